@@ -1,0 +1,98 @@
+//! The one error type. Its text is what a person reads, so it names the cause and, where it can, the remedy.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Error {
+    pub message: String,
+    /// What to try, as a sentence.
+    pub hint: Option<String>,
+    pub place: Option<Place>,
+    /// The user asked to stop: nothing went wrong.
+    pub stopped: bool,
+}
+
+/// A stretch of one line. Lines and columns count from 1, in characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub text: Text,
+    pub line: u32,
+    pub column: u32,
+    pub length: u32,
+}
+
+/// Which of the user's texts a place is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Text {
+    Model,
+    /// The `model` of a `[data]` section.
+    DataModel,
+    Study,
+}
+
+impl Place {
+    pub fn of(text: Text, source: &str, bytes: std::ops::Range<usize>) -> Self {
+        let (before, rest) = source.split_at(source.floor_char_boundary(bytes.start));
+        let length = rest.char_indices().take_while(|&(at, letter)| at < bytes.len() && letter != '\n').count();
+        Self {
+            text,
+            line: before.matches('\n').count() as u32 + 1,
+            column: before.chars().rev().take_while(|&letter| letter != '\n').count() as u32 + 1,
+            length: length.max(1) as u32,
+        }
+    }
+}
+
+impl Error {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), hint: None, place: None, stopped: false }
+    }
+
+    pub fn stopped() -> Self {
+        Self { stopped: true, ..Self::new("Stopped.") }
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    pub fn at(self, place: Place) -> Self {
+        Self { place: Some(place), ..self }
+    }
+
+    /// Replaces the hint with the known word that `typed` most resembles, if one is close enough to be a slip.
+    pub fn suggest<'a>(self, typed: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        match closest(typed, known) {
+            Some(word) => self.hint(format!("Did you mean `{word}`?")),
+            None => self,
+        }
+    }
+}
+
+/// The known word within a few slips of `typed`, whatever the letter case.
+pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    let allowed = (typed.chars().count() + 1) / 3;
+    let slips = known.into_iter().map(|word| (strsim::osa_distance(&typed, &word.to_lowercase()), word));
+    slips.filter(|&(count, _)| count <= allowed).min_by_key(|&(count, _)| count).map(|(_, word)| word)
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(Place { text, line, column, .. }) = self.place {
+            let text = match text {
+                Text::Model => "Model",
+                Text::DataModel => "The data's model",
+                Text::Study => "Study file",
+            };
+            write!(out, "{text}, line {line}, column {column}: ")?;
+        }
+        out.write_str(&self.message)?;
+        self.hint.as_ref().map_or(Ok(()), |hint| write!(out, " {hint}"))
+    }
+}
+
+impl std::error::Error for Error {}

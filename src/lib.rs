@@ -1,0 +1,9 @@
+//! Isocline's engine: from the text of a study to tables and checks.
+//!
+//! Nothing here knows the browser or the file system. `docs/code-map.md` gives the order in which modules may import
+//! each other.
+
+pub mod error;
+pub mod math;
+pub mod table;
+pub mod work;

@@ -1,0 +1,39 @@
+//! Summaries of a sample.
+
+pub fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+/// The sample standard deviation, with n - 1 degrees of freedom.
+pub fn sd(values: &[f64]) -> f64 {
+    let centre = mean(values);
+    (values.iter().map(|value| (value - centre) * (value - centre)).sum::<f64>() / (values.len() as f64 - 1.0)).sqrt()
+}
+
+/// The values in ascending order, without the missing ones.
+pub fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    let mut present: Vec<f64> = values.into_iter().filter(|value| !value.is_nan()).collect();
+    present.sort_unstable_by(f64::total_cmp);
+    present
+}
+
+/// The quantile of ascending values by linear interpolation, as R and NumPy give it. NaN if there are none.
+pub fn quantile(sorted: &[f64], share: f64) -> f64 {
+    let Some(last) = sorted.len().checked_sub(1) else { return f64::NAN };
+    let position = share * last as f64;
+    let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
+    if below == above { below } else { below + position.fract() * (above - below) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn summaries_match_hand_calculation() {
+        let values = sorted([4.0, f64::NAN, 1.0, 2.0, 9.0]);
+        assert_eq!(mean(&values), 4.0);
+        assert_eq!(sd(&values), (38.0_f64 / 3.0).sqrt());
+        assert_eq!([0.0, 0.5, 0.75, 1.0].map(|share| quantile(&values, share)), [1.0, 3.0, 5.25, 9.0]);
+    }
+}

@@ -1,0 +1,32 @@
+//! Random streams keyed by seed, stage and item, so that no number depends on who computes it or when.
+
+use rand::SeedableRng;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
+
+/// A named generator: `StdRng` may change between versions. Never sample a `usize` from it, whose width varies.
+pub type Rng = rand::rngs::Xoshiro256PlusPlus;
+
+/// A place in the tree of streams: `Seed(1).stage("bank").item(7).rng()`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seed(pub u64);
+
+impl Seed {
+    pub fn stage(self, name: &str) -> Self {
+        Self(xxh3_64_with_seed(name.as_bytes(), self.0))
+    }
+
+    pub fn item(self, index: usize) -> Self {
+        Self(xxh3_64_with_seed(&(index as u64).to_le_bytes(), self.0))
+    }
+
+    pub fn rng(self) -> Rng {
+        Rng::seed_from_u64(self.0)
+    }
+}
+
+/// A hash of a value's content, for keying what was computed from it.
+pub fn fingerprint(value: &impl Serialize) -> u128 {
+    
+    xxh3_128(&postcard::to_stdvec(value).expect("values have a known length"))
+}

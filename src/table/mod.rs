@@ -1,0 +1,81 @@
+//! What a run gives back: named tables and checks. Plots, downloads and scripts all read the same tables.
+
+mod csv;
+mod report;
+
+pub use report::{Check, Report, Tables};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+/// Named columns of equal length.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Table {
+    pub columns: IndexMap<String, Column>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Column {
+    /// NaN marks a missing cell.
+    Numbers(Vec<f64>),
+    Text(Vec<String>),
+}
+
+impl Table {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A table from numbers laid out row after row.
+    pub fn from_rows(names: &[impl AsRef<str>], values: &[f64]) -> Self {
+        names.iter().enumerate().fold(Self::new(), |table, (index, name)| {
+            table.with_numbers(name.as_ref(), values.iter().copied().skip(index).step_by(names.len()))
+        })
+    }
+
+    pub fn with_numbers(mut self, name: &str, values: impl IntoIterator<Item = f64>) -> Self {
+        self.columns.insert(name.into(), Column::Numbers(values.into_iter().collect()));
+        self
+    }
+
+    pub fn with_text(mut self, name: &str, values: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.columns.insert(name.into(), Column::Text(values.into_iter().map(Into::into).collect()));
+        self
+    }
+
+    pub fn numbers(&self, name: &str) -> Option<&[f64]> {
+        match self.columns.get(name)? {
+            Column::Numbers(values) => Some(values),
+            Column::Text(_) => None,
+        }
+    }
+
+    pub fn text(&self, name: &str) -> Option<&[String]> {
+        match self.columns.get(name)? {
+            Column::Text(values) => Some(values),
+            Column::Numbers(_) => None,
+        }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.columns.keys().map(String::as_str)
+    }
+
+    pub fn rows(&self) -> usize {
+        self.columns.values().next().map_or(0, |column| match column {
+            Column::Numbers(values) => values.len(),
+            Column::Text(values) => values.len(),
+        })
+    }
+
+    /// Adds the rows of a table that has the same columns. A table with no columns takes them.
+    pub fn append(&mut self, more: Table) {
+        for (name, added) in more.columns {
+            match (self.columns.get_mut(&name), added) {
+                (Some(Column::Numbers(values)), Column::Numbers(added)) => values.extend(added),
+                (Some(Column::Text(values)), Column::Text(added)) => values.extend(added),
+                (_, added) => drop(self.columns.insert(name, added)),
+            }
+        }
+    }
+}
