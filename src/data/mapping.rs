@@ -1,0 +1,127 @@
+//! What a study says about reading its file. Every key is optional, and overrides a guess or answers a question.
+
+use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fmt;
+
+/// The reading keys of a study's `[data]` section.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mapping {
+    /// The header of the time column.
+    pub time: Option<String>,
+    /// The headers that tell replicates apart. An empty list makes the file one series.
+    pub group: Option<Words>,
+    /// The header for each of the model's names. Several headers are replicates.
+    pub columns: BTreeMap<String, Words>,
+    /// In a long layout, the header of the column that holds the measurements.
+    pub values: Option<String>,
+    /// The time of `x(0)`.
+    pub start: Option<Word>,
+    /// The window of times to keep, ends included.
+    pub from: Option<Word>,
+    pub to: Option<Word>,
+    /// Keeps the rows that hold one of these values under each of these headers.
+    pub only: BTreeMap<String, Words>,
+    /// Lines of the file to leave out.
+    pub omit: Vec<u32>,
+    /// For each of the model's names, the lines on which its value counts as missing.
+    pub ignore: BTreeMap<String, Vec<u32>>,
+    /// Codes for a missing value, beyond the usual ones. An empty list says that -999 is a measurement.
+    pub missing: Option<Words>,
+    pub decimal: Option<Decimal>,
+    pub dates: Option<DateOrder>,
+    pub delimiter: Option<char>,
+    /// The line that names the columns, or 0 if none does.
+    pub header: Option<u32>,
+    /// The sheet of a workbook.
+    pub sheet: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Decimal {
+    #[serde(rename = ".")]
+    Point,
+    #[serde(rename = ",")]
+    Comma,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DateOrder {
+    Dmy,
+    Mdy,
+    Ymd,
+}
+
+/// Text, a number or a date in the study, kept as text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Word(pub String);
+
+/// One [`Word`] or a list of them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Words(pub Vec<String>);
+
+impl<'de> Deserialize<'de> for Words {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        // A task's bytes do not say what they hold, so only a study's text can be lenient.
+        if input.is_human_readable() { input.deserialize_any(AnyWords) } else { Vec::deserialize(input) }.map(Self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Word {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        if !input.is_human_readable() {
+            return String::deserialize(input).map(Self);
+        }
+        let [word] =
+            input.deserialize_any(AnyWords)?.try_into().map_err(|_| de::Error::custom("expected one value"))?;
+        Ok(Self(word))
+    }
+}
+
+struct AnyWords;
+
+impl<'de> Visitor<'de> for AnyWords {
+    type Value = Vec<String>;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("text, a number or a date")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+        Ok(vec![text.into()])
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<Self::Value, E> {
+        Ok(vec![number.to_string()])
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Self::Value, E> {
+        Ok(vec![number.to_string()])
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<Self::Value, E> {
+        Ok(vec![number.to_string()])
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+        std::iter::from_fn(|| items.next_element().transpose()).map(|item| item.map(|Word(word)| word)).collect()
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<Self::Value, A::Error> {
+        let date = toml_edit::Datetime::deserialize(de::value::MapAccessDeserializer::new(entries));
+        Ok(vec![date.map_err(|_| de::Error::invalid_type(de::Unexpected::Map, &self))?.to_string()])
+    }
+}
+
+/// The columns that a model looks for, under the model's names.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Wanted {
+    pub required: Vec<String>,
+    /// Taken if the file has them. With no required names, at least one of these must be found.
+    pub optional: Vec<String>,
+    /// Rows of cycles, or of a model without states, have no time and keep their order.
+    pub timed: bool,
+}
