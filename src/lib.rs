@@ -6,5 +6,6 @@
 pub mod data;
 pub mod error;
 pub mod math;
+pub mod plot;
 pub mod table;
 pub mod work;

@@ -74,7 +74,8 @@ fn direction(bits: u32x4) -> (f32x4, f32x4) {
     let angle = f32x4::from_i32x4(cast(bits << 1)) * (std::f32::consts::FRAC_PI_2 / 2_147_483_648.0);
     let square = angle * angle;
     let sine = angle * (((square * -1.836_365e-4 + 8.306_325e-3) * square - 0.166_648_28) * square + 0.999_996_6);
-    let cosine = (((square * 2.315_39e-5 - 1.385_37e-3) * square + 4.166_358e-2) * square - 0.499_999_05) * square + 1.0;
+    let cosine =
+        (((square * 2.315_39e-5 - 1.385_37e-3) * square + 4.166_358e-2) * square - 0.499_999_05) * square + 1.0;
     (cast(cast::<_, u32x4>(cosine) ^ (bits & u32x4::splat(1 << 31))), sine)
 }
 

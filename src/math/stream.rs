@@ -27,6 +27,5 @@ impl Seed {
 
 /// A hash of a value's content, for keying what was computed from it.
 pub fn fingerprint(value: &impl Serialize) -> u128 {
-    
     xxh3_128(&postcard::to_stdvec(value).expect("values have a known length"))
 }

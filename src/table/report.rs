@@ -38,7 +38,9 @@ impl Report {
         let mut hasher = Xxh3::new();
         for (table_name, table) in &self.tables {
             hasher.update(table_name.as_bytes());
-            for (name, column) in table.columns.iter().filter(|(name, _)| !["seconds", "megabytes"].contains(&&name[..])) {
+            for (name, column) in
+                table.columns.iter().filter(|(name, _)| !["seconds", "megabytes"].contains(&&name[..]))
+            {
                 hasher.update(name.as_bytes());
                 match column {
                     // The bits of a NaN vary by platform.

@@ -1,0 +1,72 @@
+//! Every figure there is. Each is a function that gives nothing when its tables are absent or still empty.
+
+mod bank;
+mod loss;
+mod phase;
+mod posterior;
+mod series;
+#[cfg(test)]
+mod tests;
+
+use super::thin::spaced;
+use super::{Figure, Point};
+use crate::table::{Table, Tables};
+
+type Build = fn(&Tables) -> Option<Figure>;
+
+/// In the order that a reader should meet them.
+const FIGURES: &[(&str, Build)] = &[
+    ("posterior", posterior::pairs),
+    ("predictive", series::predictive),
+    ("forecast", series::forecast),
+    ("series", series::trajectory),
+    ("phase", phase::plane),
+    ("prior_curves", series::prior_curves),
+    ("cycles", series::cycles),
+    ("marginals", posterior::marginals),
+    ("bank", bank::against_data),
+    ("grid", bank::maps),
+    ("runs", bank::failures),
+    ("loss", loss::curves),
+    ("traces", posterior::traces),
+];
+
+/// Whatever can be drawn from these tables.
+pub fn figures(tables: &Tables) -> Vec<Figure> {
+    FIGURES.iter().filter_map(|&(name, build)| Some(Figure { name, ..build(tables)? })).collect()
+}
+
+pub fn figure_names() -> impl Iterator<Item = &'static str> {
+    FIGURES.iter().map(|&(name, _)| name)
+}
+
+fn filled<'a>(tables: &'a Tables, name: &str) -> Option<&'a Table> {
+    tables.get(name).filter(|table| table.rows() > 0)
+}
+
+/// The numeric columns that hold quantities, rather than saying which row is which.
+fn quantities(table: &Table) -> impl Iterator<Item = (&str, &[f64])> {
+    let names = table.names().filter(|name| !name.starts_with('.') && !["time", "group", "run"].contains(name));
+    names.filter_map(|name| Some((name, table.numbers(name)?)))
+}
+
+/// At most `most` evenly spaced rows of two columns.
+fn scatter(x: &[f64], y: &[f64], most: usize) -> Vec<Point> {
+    spaced(x.len().min(y.len()), most).map(|row| [x[row], y[row]]).collect()
+}
+
+/// The `value` in the row of a table that has this `name`.
+fn named_value(tables: &Tables, table: &str, name: &str) -> Option<f64> {
+    let table = tables.get(table)?;
+    Some(table.numbers("value")?[table.text("name")?.iter().position(|known| known == name)?])
+}
+
+/// The ranges of rows over which `keys` stay the same.
+fn stretches<T: PartialEq>(keys: &[T]) -> Vec<std::ops::Range<usize>> {
+    let mut end = 0;
+    let ranges = keys.chunk_by(|a, b| a == b).map(|same| {
+        end += same.len();
+        end - same.len()..end
+    });
+    ranges.collect()
+}

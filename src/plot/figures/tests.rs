@@ -1,0 +1,64 @@
+use super::*;
+use crate::plot::Shape;
+
+/// Tables that call for every figure, with a state and an unknown of this name and values from `value`.
+fn tables(name: &str, rows: usize, value: impl Fn(usize) -> f64) -> Tables {
+    let index = || (0..rows).map(|row| row as f64);
+    let pair = |table: Table| table.with_numbers(name, (0..rows).map(&value)).with_numbers("y", index().map(libm::cos));
+    let series = || pair(Table::new().with_numbers("time", index()));
+    let observed = |table: Table| table.with_numbers("a", index()).with_numbers("b", (0..rows).map(&value));
+    let loss = Table::new().with_numbers("step", index()).with_numbers("training", (0..rows).map(&value));
+    let tables = [
+        ("trajectory", series()),
+        ("data", observed(series())),
+        ("forecast", series().with_numbers("y_low", (0..rows).map(&value)).with_numbers("y_high", index())),
+        ("predictive", series()),
+        ("prior_curves", series().with_numbers("run", vec![1.0; rows])),
+        ("recording", series()),
+        ("cycles", Table::from_rows(&["start", "end"], &[1.0, 2.0])),
+        ("draws", pair(Table::new().with_numbers(".chain", vec![1.0; rows]).with_numbers(".iteration", index()))),
+        ("prior", pair(Table::new())),
+        ("truth", Table::new().with_text("name", [name]).with_numbers("value", [0.25])),
+        ("runs", pair(Table::new()).with_text("status", (0..rows).map(|row| ["ok", "blew up"][row % 2]))),
+        ("bank", observed(pair(Table::new()))),
+        ("loss", loss),
+    ];
+    tables.into_iter().map(|(name, table)| (name.to_owned(), table)).collect()
+}
+
+fn wave(row: usize) -> f64 {
+    libm::sin(row as f64)
+}
+
+#[test]
+fn every_figure_draws_and_markup_stays_text() {
+    let figures = figures(&tables("<b>&\u{1}", 200, wave));
+    assert!(figure_names().eq(figures.iter().map(|figure| figure.name)));
+    assert!(figures.iter().map(Figure::to_svg).all(|svg| !svg.contains("<b>") && !svg.contains('\u{1}')));
+    assert!(figures[0].to_svg().contains("&lt;b&gt;&amp;"));
+}
+
+#[test]
+fn the_pair_plot_marks_the_truth() {
+    let figures = figures(&tables("x", 200, wave));
+    assert!(figures[0].panels[..2].iter().all(|panel| panel.marks.iter().any(|it| it.shape == Shape::Vertical(0.25))));
+}
+
+#[test]
+fn hostile_numbers_draw_nothing_invalid() {
+    let odd = [f64::NAN, f64::INFINITY, -f64::MAX, f64::MAX, 0.0, 5e-324, 1.0];
+    for (rows, period, first) in
+        (0..odd.len()).flat_map(|first| [(0, 1, first), (1, 1, first), (30, 1, first), (30, 3, first)])
+    {
+        for figure in figures(&tables("x", rows, |row| odd[(first + row % period) % odd.len()])) {
+            assert!(!figure.to_svg().contains("2147483"), "{} ran off the canvas", figure.name);
+        }
+    }
+}
+
+#[test]
+fn long_tables_make_small_files() {
+    for figure in figures(&tables("x", 300_000, wave)) {
+        assert!(figure.to_svg().len() < 3_000_000, "{}", figure.name);
+    }
+}

@@ -1,0 +1,51 @@
+//! The one palette. Series take Okabe and Ito's colours and maps take viridis: both survive colour blindness.
+
+use plotters::style::RGBColor;
+
+/// A colour by its role, so that a figure can be drawn light or dark.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ink {
+    Series(usize),
+    /// A place on a map's scale, from 0 to 1.
+    Level(f64),
+    Text,
+    Muted,
+    Faint,
+    Paper,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Theme {
+    Light,
+    Dark,
+}
+
+const LIGHT_SERIES: [u32; 7] = [0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x6b5b3e];
+const DARK_SERIES: [u32; 7] = [0x56b4e9, 0xf0883e, 0x2fc79b, 0xe29ac3, 0xf0e442, 0x3d8fd1, 0xc4b393];
+const VIRIDIS: [u32; 6] = [0x440154, 0x414487, 0x2a788e, 0x22a884, 0x7ad151, 0xfde725];
+
+impl Theme {
+    pub(super) fn colour(self, ink: Ink) -> RGBColor {
+        let pick = |light, dark| channels(if self == Self::Light { light } else { dark });
+        let [red, green, blue] = match ink {
+            Ink::Series(index) => {
+                pick(LIGHT_SERIES[index % LIGHT_SERIES.len()], DARK_SERIES[index % DARK_SERIES.len()])
+            }
+            Ink::Level(level) => {
+                let place = level.clamp(0.0, 1.0) * (VIRIDIS.len() - 1) as f64;
+                let (below, above) = (channels(VIRIDIS[place as usize]), channels(VIRIDIS[place.ceil() as usize]));
+                [0, 1, 2].map(|at| (below[at] as f64 + place.fract() * (above[at] as f64 - below[at] as f64)) as u8)
+            }
+            Ink::Text => pick(0x1d2329, 0xe6e9ec),
+            Ink::Muted => pick(0x5d6772, 0x9ba6b1),
+            Ink::Faint => pick(0xe8eaec, 0x282e35),
+            Ink::Paper => pick(0xffffff, 0x14181c),
+        };
+        RGBColor(red, green, blue)
+    }
+}
+
+fn channels(colour: u32) -> [u8; 3] {
+    let [_, red, green, blue] = colour.to_be_bytes();
+    [red, green, blue]
+}
