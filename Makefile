@@ -1,0 +1,39 @@
+# docs/development.md describes each target.
+SHELL := bash
+export CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/isocline
+export PATH := $(CACHE)/toolchain/bin:$(PATH)
+WEB := --target wasm32-unknown-unknown --features web --bin page --bin worker
+LINTERS := $(CACHE)/linters/bin
+BROWSER_TESTS := node --test --test-concurrency=1 --test-reporter=spec
+
+.PHONY: serve dist site test test-engine test-browser lint bench
+.NOTPARALLEL:
+
+serve: setup-site
+	trunk serve --release --dist target/serve
+
+dist: setup-site
+	trunk build --release
+
+# The site without link-time optimisation or wasm-opt: seconds to rebuild, and nearly as fast to run.
+site: setup-site
+	trunk build --dist target/site
+
+test: test-engine test-browser
+
+test-engine: setup-rust
+	cargo test --locked
+
+test-browser: site setup-browsers
+	$(BROWSER_TESTS) tests/browser/*.test.js
+
+lint: setup-linters
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked $(WEB) -- -D warnings
+	npx biome ci --error-on-warnings
+	npx tsc
+	$(LINTERS)/shellcheck tools/*.sh .ci/run
+
+setup-%:
+	@tools/setup.sh $*

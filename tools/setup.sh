@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# Installs what is missing for each part that is named: rust, site, node, browsers, linters, peers.
+# The Makefile calls it, with $CACHE set and $CACHE/toolchain/bin first on PATH. Only browsers go outside $CACHE.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+toolchain=$CACHE/toolchain
+wasm=wasm32-unknown-unknown
+
+have() { command -v "$1" >/dev/null; }
+
+fail() {
+  echo "$*" >&2
+  exit 1
+}
+
+# A Python environment that holds the packages of one requirements file.
+environment() {
+  cmp -s "$2" "$CACHE/$1/requirements.txt" && return
+  python3 -m venv "$CACHE/$1"
+  "$CACHE/$1/bin/pip" install --quiet --requirement "$2"
+  cp "$2" "$CACHE/$1/requirements.txt"
+}
+
+setup_rust() {
+  have rustc && [ -d "$(rustc --print target-libdir --target $wasm)" ] && return
+  have rustup && rustup target add $wasm && return
+  have micromamba || fail "Isocline needs Rust with the $wasm target. Install rustup (https://rustup.rs) and try again."
+  echo "rustup has no $wasm target to give, so a toolchain from conda-forge goes in $toolchain."
+  micromamba create --yes --quiet --prefix "$toolchain" --channel conda-forge \
+    rust=1.96.0 rust-std-$wasm=1.96.0 trunk binaryen
+  hash -r
+}
+
+# Unoptimised, these tools build several times sooner and run fast enough. Trunk fetches wasm-opt if there is none.
+setup_site() {
+  setup_rust
+  have trunk || cargo install trunk --version '^0.21' --locked --debug --root "$toolchain"
+  local version
+  version=$(sed -n '/^name = "wasm-bindgen"$/{n;s/version = "\(.*\)"/\1/p;}' Cargo.lock)
+  have wasm-bindgen && [ "$(wasm-bindgen --version)" = "wasm-bindgen $version" ] && return
+  cargo install wasm-bindgen-cli --version "$version" --bin wasm-bindgen --locked --debug --force --root "$toolchain"
+}
+
+setup_node() {
+  have npm || fail "This needs Node.js 20 or newer (https://nodejs.org)."
+  [ node_modules/.package-lock.json -nt package-lock.json ] || npm ci --no-audit --no-fund
+}
+
+setup_browsers() {
+  setup_node
+  local found='import("./tools/browser.js").then(({ locate }) => { locate("chrome"); locate("firefox"); })'
+  node --eval "$found" 2>/dev/null && return
+  { have apt-get && [ "$(id -u)" = 0 ]; } ||
+    fail "This needs Chrome or Chromium, and Firefox. Install them, or give their paths in CHROME and FIREFOX."
+  apt-get update --quiet
+  DEBIAN_FRONTEND=noninteractive apt-get install --quiet --yes --no-install-recommends \
+    chromium firefox-esr fonts-dejavu-core
+}
+
+setup_linters() {
+  setup_rust
+  setup_node
+  environment linters tools/requirements.txt
+}
+
+setup_peers() {
+  environment peers benches/peers/requirements.txt
+  [ -n "${CMDSTAN:-}" ] || [ -d "$CACHE/stan" ] && return
+  have micromamba || fail "The Stan peer needs CmdStan: give its folder in CMDSTAN, or install micromamba."
+  micromamba create --yes --quiet --prefix "$CACHE/stan" --channel conda-forge cmdstan
+}
+
+for part in "$@"; do
+  "setup_$part"
+done
