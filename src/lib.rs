@@ -9,3 +9,6 @@ pub mod math;
 pub mod plot;
 pub mod table;
 pub mod work;
+
+/// The version, with a hash of the engine's sources. One build gives the same numbers everywhere.
+pub const BUILD: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("SOURCE_HASH"));

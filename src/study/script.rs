@@ -1,0 +1,74 @@
+//! A run for a script: from a study's text or link to tables as CSV, so that the page's thread converts nothing.
+
+use super::link::{Link, Stamp};
+use super::{Files, Run};
+use crate::error::Result;
+use crate::table::Check;
+use crate::work::{Context, Task};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub struct Script {
+    /// The text of a study, or a link.
+    pub source: String,
+    /// These take the place of a link's files of the same names.
+    pub files: Files,
+    /// Unless it is given, a link runs as its author ran it.
+    pub all_checks: Option<bool>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Outcome {
+    pub headline: String,
+    pub notes: Vec<String>,
+    pub tables: IndexMap<String, String>,
+    pub checks: Vec<Check>,
+    pub seconds: IndexMap<String, f64>,
+    pub digest: String,
+    /// Whether the numbers are the author's, for a link that records them.
+    pub reproduced: Option<bool>,
+}
+
+impl Script {
+    pub fn link(self) -> Result<Link> {
+        if !Link::recognises(&self.source) {
+            return Ok(Link::new(self.source, self.files));
+        }
+        let mut link = Link::decode(&self.source)?;
+        for (name, bytes) in self.files {
+            if link.files.insert(name, bytes.clone()) != Some(bytes) {
+                link.stamp = None;
+            }
+        }
+        Ok(link)
+    }
+}
+
+impl Task for Script {
+    const NAME: &'static str = "script";
+    /// The stamp comes with the [`Link::key`] of what was run.
+    type Output = (Outcome, (u128, Stamp));
+
+    async fn run(self, context: &Context) -> Result<Self::Output> {
+        let asked = self.all_checks;
+        let link = self.link()?;
+        let key = link.key();
+        let Link { text, files, stamp } = link;
+        let all_checks = asked.or(stamp.as_ref().map(|stamp| stamp.all_checks)).unwrap_or(false);
+        let report = Run { text, files, all_checks }.run(context).await?;
+        let own_stamp = Stamp::of(&report, all_checks);
+        let outcome = Outcome {
+            reproduced: stamp
+                .filter(|stamp| stamp.all_checks == all_checks)
+                .map(|stamp| stamp.digest == own_stamp.digest),
+            digest: own_stamp.digest.clone(),
+            tables: report.tables.into_iter().map(|(name, table)| (name, table.to_csv())).collect(),
+            headline: report.headline,
+            notes: report.notes,
+            checks: report.checks,
+            seconds: report.seconds,
+        };
+        Ok((outcome, (key, own_stamp)))
+    }
+}
