@@ -34,6 +34,13 @@ lint: setup-linters
 	npx biome ci --error-on-warnings
 	npx tsc
 	$(LINTERS)/shellcheck tools/*.sh .ci/run
+	$(LINTERS)/ruff format --check benches/peers
+	$(LINTERS)/ruff check benches/peers
+	$(LINTERS)/mypy --config-file benches/peers/pyproject.toml benches/peers
+
+# JOBS="grid cores" runs only those.
+bench: dist setup-browsers setup-peers
+	SITE=dist node benches/run.js $(JOBS)
 
 setup-%:
 	@tools/setup.sh $*
