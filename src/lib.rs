@@ -5,7 +5,9 @@
 
 pub mod data;
 pub mod error;
+pub mod kernel;
 pub mod math;
+pub mod model;
 pub mod plot;
 pub mod table;
 pub mod work;

@@ -19,7 +19,7 @@ impl Normals {
 
     pub fn new(seed: Seed) -> Self {
         let mut rng = seed.rng();
-        Self { state: std::array::from_fn(|_| u32x4::new(std::array::from_fn(|_| rng.next_u32()))) }
+        Self { state: std::array::from_fn(|_| u32x4::from_array(std::array::from_fn(|_| rng.next_u32()))) }
     }
 
     /// Fills `out`, whose length is a multiple of [`Self::BATCH`].
@@ -35,7 +35,7 @@ impl Normals {
             *radius = rayleigh(cast(*radius)).to_array();
         }
         for [first, second] in batches {
-            let (radius, (cosine, sine)) = (f32x4::new(*first), direction(cast(*second)));
+            let (radius, (cosine, sine)) = (f32x4::from_array(*first), direction(cast(*second)));
             (*first, *second) = ((radius * cosine).to_array(), (radius * sine).to_array());
         }
     }

@@ -1,0 +1,84 @@
+//! Evaluates a tape over a block of lanes, each lane a run of its own.
+//!
+//! In a browser the tape becomes a WebAssembly function. The interpreter is the native back end, the oracle for
+//! tests, and the fallback when generated code fails its self-check. Both give the same bits.
+
+mod compiled;
+mod generator;
+mod interpreter;
+
+pub use compiled::{Compiled, Entry, Import, import, set_compiler};
+pub use generator::{ENTRY, HOST, MEMORY, generate};
+
+use crate::model::{Graph, Node, Signature, Tape};
+use std::rc::Rc;
+
+/// The width of a block of stochastic runs. A kernel has either this many lanes or one.
+pub const LANES: usize = 16;
+
+pub struct Kernel<const N: usize> {
+    tape: Tape,
+    slots: Vec<[f64; N]>,
+    compiled: Option<Rc<Compiled>>,
+}
+
+impl<const N: usize> Kernel<N> {
+    pub fn new(graph: &Graph, signature: &Signature, outputs: &[Node]) -> Self {
+        let mut kernel = Self::interpreted(graph, signature, outputs);
+        kernel.compiled = compiled::compile::<N>(&kernel.tape);
+        kernel
+    }
+
+    /// For what runs too seldom to repay compiling.
+    pub fn interpreted(graph: &Graph, signature: &Signature, outputs: &[Node]) -> Self {
+        let tape = Tape::new(graph, signature, outputs);
+        let mut slots = vec![[0.0; N]; tape.slots];
+        tape.constants.iter().for_each(|&(slot, bits)| slots[slot as usize] = [f64::from_bits(bits); N]);
+        Self { tape, slots, compiled: None }
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.tape.outputs.len()
+    }
+
+    /// Sets the fixed variables, and computes what depends on them alone.
+    pub fn fix(&mut self, values: &[[f64; N]]) {
+        self.slots[..self.tape.fixed].copy_from_slice(values);
+        interpreter::execute(&self.tape.setup, &mut self.slots, &[], &[]);
+    }
+
+    /// The live variables, to be set before a call.
+    #[inline]
+    pub fn live(&mut self) -> &mut [[f64; N]] {
+        &mut self.slots[self.tape.fixed..][..self.tape.live]
+    }
+
+    /// Slices may be longer than the tape needs.
+    #[inline]
+    pub fn call(&mut self, passed: &[[f64; N]], noises: &[[f32; N]], out: &mut [[f64; N]]) {
+        let tape = &self.tape;
+        assert!(passed.len() >= tape.passed && noises.len() >= tape.noises && out.len() >= tape.outputs.len());
+        match &self.compiled {
+            // SAFETY: the code was generated from this tape, and the slices have just been checked against it.
+            Some(compiled) => unsafe { compiled.call(&mut self.slots, passed, noises, out) },
+            None => interpreter::evaluate(tape, &mut self.slots, passed, noises, out),
+        }
+    }
+}
+
+/// A single lane takes plain slices.
+impl Kernel<1> {
+    pub fn fix_one(&mut self, values: &[f64]) {
+        self.fix(values.as_chunks().0);
+    }
+
+    #[inline]
+    pub fn live_one(&mut self) -> &mut [f64] {
+        self.live().as_flattened_mut()
+    }
+
+    #[inline]
+    pub fn call_one(&mut self, passed: &[f64], out: &mut [f64]) {
+        self.call(passed.as_chunks().0, &[], out.as_chunks_mut().0);
+    }
+}

@@ -1,0 +1,92 @@
+//! A distribution as a model uses it: a family, expressions for its arguments, and a truncation.
+
+use super::{Family, Graph, Node, lower};
+use crate::math::Rng;
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Law {
+    pub family: Family,
+    pub arguments: Vec<Node>,
+    /// Infinite where there is no truncation.
+    pub min: f64,
+    pub max: f64,
+}
+
+impl Law {
+    pub fn is_truncated(&self) -> bool {
+        self.min.is_finite() || self.max.is_finite()
+    }
+
+    /// One of the family's formulas, at these arguments.
+    fn expand(&self, graph: &mut Graph, formula: &str, more: &[(&str, Node)]) -> Node {
+        let arguments = self.family.arguments.iter().copied().zip(self.arguments.iter().copied());
+        lower::expand(graph, formula, &arguments.chain(more.iter().copied()).collect::<Vec<_>>())
+    }
+
+    /// 1 where the arguments are valid, and otherwise 0.
+    pub fn valid(&self, graph: &mut Graph) -> Node {
+        self.expand(graph, self.family.valid.0, &[])
+    }
+
+    /// The least and greatest values that can occur.
+    pub fn support(&self, graph: &mut Graph) -> [Node; 2] {
+        let ends = [("least", graph.constant(self.min)), ("most", graph.constant(self.max))];
+        let [low, high] = self.family.support;
+        [format!("max({low}, least)"), format!("min({high}, most)")].map(|end| self.expand(graph, &end, &ends))
+    }
+
+    /// The ends of the support that hold whatever the arguments are.
+    pub fn bounds(&self, graph: &mut Graph) -> [f64; 2] {
+        let [low, high] = self.support(graph);
+        [graph.value(low).unwrap_or(self.min), graph.value(high).unwrap_or(self.max)]
+    }
+
+    /// The log density at `x`, without the constant that a truncation adds. Minus infinity where `x` cannot occur.
+    pub fn log_density(&self, graph: &mut Graph, x: Node) -> Node {
+        let [least, most] = self.support(graph);
+        let names = [("x", x), ("least", least), ("most", most), ("valid", self.valid(graph))];
+        self.expand(graph, &format!("if(valid*(least <= x <= most), {}, -1/0)", self.family.log_density), &names)
+    }
+
+    /// A draw, given the values of the arguments, which must be valid. NaN if there can be none.
+    pub fn sample(&self, arguments: &[f64], rng: &mut Rng) -> f64 {
+        // Rejection is far quicker than inverting the distribution function, unless the truncation is severe.
+        for _ in 0..32 {
+            match (self.family.sample)(arguments, rng) {
+                Some(value) if (self.min..=self.max).contains(&value) => return value,
+                Some(value) if !value.is_nan() => {}
+                _ => return f64::NAN,
+            }
+        }
+        self.quantile(arguments, rng.random())
+    }
+
+    /// The value below which `share` of the truncated distribution lies. NaN if the truncation leaves nothing.
+    pub fn quantile(&self, arguments: &[f64], share: f64) -> f64 {
+        let mut graph = Graph::default();
+        let nodes = arguments.iter().map(|&value| graph.constant(value)).collect();
+        let whole = Self { arguments: nodes, min: f64::NEG_INFINITY, max: f64::INFINITY, ..*self };
+        let [bottom, top] = whole.bounds(&mut graph);
+        let cdf = |x: f64| match x {
+            _ if x < bottom || x == f64::NEG_INFINITY => 0.0,
+            _ if x >= top => 1.0,
+            _ => (self.family.cdf)(arguments, x).unwrap_or(f64::NAN),
+        };
+        let below = cdf(self.min.next_down());
+        let mass = cdf(self.max) - below;
+        if mass.is_nan() || mass < 1e-13 {
+            return f64::NAN;
+        }
+        // Bisection over the floats in order takes 64 steps at any scale.
+        let reorder = |bits: i64| if bits < 0 { i64::MIN - bits } else { bits };
+        let value = |rank: i64| f64::from_bits(reorder(rank) as u64);
+        let [mut low, mut high] = [self.min.max(bottom), self.max.min(top)].map(|end| reorder(end.to_bits() as i64));
+        while low < high {
+            let middle = (low >> 1) + (high >> 1) + (low & high & 1);
+            if cdf(value(middle)) < below + share * mass { low = middle + 1 } else { high = middle }
+        }
+        value(low)
+    }
+}

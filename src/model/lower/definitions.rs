@@ -1,0 +1,146 @@
+//! Statements that give a name its value: constants, formulas, starts, unknowns, draws and fluctuations.
+
+use super::names::start_key;
+use super::{Lowering, expand, is_momentary, is_unknown};
+use crate::error::Result;
+use crate::model::syntax::{Argument, Expr, Form, Kind, Name, Statement};
+use crate::model::{Constant, Named, Node, Random, Variable};
+
+impl Lowering<'_> {
+    pub(super) fn define(&mut self, statement: &Statement) -> Result<()> {
+        match &statement.form {
+            Form::Define(names, value) => {
+                let nodes = self.formula(statement, names, value)?;
+                self.values.extend(names.iter().map(|name| name.text.clone()).zip(nodes));
+            }
+            Form::Start(name, value) => {
+                let state = self.state_named(name)?;
+                let node = self.restricted(value, "A start", is_known_at_start)?;
+                self.note_constant(start_key(&name.text), value);
+                self.model.states[state].start = Some(node);
+                self.values.insert(start_key(&name.text), node);
+            }
+            Form::StartPrior(name, law) => {
+                let state = self.state_named(name)?;
+                self.model.states[state].start = Some(self.unknown(start_key(&name.text), name, law, Some(state))?);
+            }
+            Form::Prior(name, law) => drop(self.unknown(name.text.clone(), name, law, None)?),
+            Form::Draw(name, law) => {
+                let law =
+                    self.law(law, "A draw", |variable| matches!(variable, Variable::Unknown(_) | Variable::Draw(_)))?;
+                let node = self.model.graph.variable(Variable::Draw(self.model.draws.len()));
+                self.model.draws.push(Random {
+                    name: name.text.clone(),
+                    place: self.place(&name.bytes),
+                    law,
+                    start_of: None,
+                });
+                self.values.insert(name.text.clone(), node);
+            }
+            _ => unreachable!("only definitions are ordered"),
+        }
+        self.check_size(statement)
+    }
+
+    /// The index of a state that has an equation.
+    pub(super) fn state_named(&self, name: &Name) -> Result<usize> {
+        let states = || self.model.states.iter().filter(|state| !state.fluctuation).map(|state| &state.name[..]);
+        states().position(|state| state == name.text).ok_or_else(|| {
+            self.error(&name.bytes, format!("`{}` is not a state with an equation.", name.text))
+                .hint(format!("Give it a rate: `{}' = ...`.", name.text))
+                .suggest(&name.text, states())
+        })
+    }
+
+    fn note_constant(&mut self, name: String, value: &Expr) {
+        let constant = value.as_number().map(|number| Constant { name, value: number, bytes: value.bytes.clone() });
+        self.model.constants.extend(constant);
+    }
+
+    fn formula(&mut self, statement: &Statement, names: &[Name], value: &Expr) -> Result<Vec<Node>> {
+        let name = &names[0];
+        match &value.kind {
+            Kind::Call(callee, _) if callee.text == "nn" => self.network(value, Some((names, &statement.bytes))),
+            _ if names.len() > 1 => Err(self
+                .error(&names[1].bytes, "Only a network gives several values at once.")
+                .hint("Define each name on its own, with `;` between them.")),
+            Kind::Call(callee, arguments) if ["cir", "ou"].contains(&&callee.text[..]) => {
+                Ok(vec![self.fluctuation(name, callee, arguments)?])
+            }
+            _ => {
+                let node = self.expression(value)?;
+                self.note_constant(name.text.clone(), value);
+                let variables = self.model.graph.variables(&[node]);
+                if !variables.is_empty() && variables.into_iter().all(is_unknown) {
+                    self.model.reported.push(Named { name: name.text.clone(), place: self.place(&name.bytes), node });
+                }
+                Ok(vec![node])
+            }
+        }
+    }
+
+    /// The CIR process is fully truncated (Lord, Koekkoek and van Dijk, 2010): the stored state may dip below zero
+    /// under Euler's method, and only its positive part is ever used.
+    fn fluctuation(&mut self, name: &Name, callee: &Name, arguments: &[Argument]) -> Result<Node> {
+        let (mean, options) = match self.bind(callee, arguments, &["mean"], &["rate", "sigma"]) {
+            Ok((mean, options)) => (mean[0], options),
+            Err(_) if arguments.len() == 3 => {
+                let all = self.bind(callee, arguments, &["mean", "rate", "sigma"], &[])?.0;
+                (all[0], vec![Some(all[1]), Some(all[2])])
+            }
+            Err(error) => return Err(error),
+        };
+        let mean = self.restricted(mean, "The mean of a fluctuation", is_known_at_start)?;
+        let mut option = |given: Option<&Expr>, default: f64| match given {
+            Some(value) => self.restricted(value, "A fluctuation", is_momentary),
+            None => Ok(self.model.graph.constant(default)),
+        };
+        let (rate, sigma) = (option(options[0], 1.0)?, option(options[1], 0.1)?);
+        let (stored, w) = (self.add_state(name), self.add_noise());
+        let (value, kick) =
+            if callee.text == "cir" { ("max(stored, 0)", "sigma*sqrt(p)") } else { ("stored", "sigma") };
+        let graph = &mut self.model.graph;
+        let p = expand(graph, value, &[("stored", stored)]);
+        let names = [("p", p), ("mean", mean), ("rate", rate), ("sigma", sigma), ("w", w)];
+        let rate = expand(graph, &format!("rate*(mean - p) + {kick}*w"), &names);
+        let state = self.model.states.last_mut().expect("just added");
+        (state.start, state.rate, state.value, state.fluctuation) = (Some(mean), rate, p, true);
+        Ok(p)
+    }
+
+    fn unknown(&mut self, key: String, name: &Name, prior: &Expr, start_of: Option<usize>) -> Result<Node> {
+        let law = self.law(prior, "A prior", is_unknown)?;
+        if law.family.whole {
+            return Err(self
+                .error(
+                    &prior.bytes,
+                    format!("An unknown must be continuous, and `{}` gives whole numbers.", law.family.name),
+                )
+                .hint(
+                    "Choose a continuous prior, or write `draw` before it for a random number that is not inferred.",
+                ));
+        }
+        if law.is_truncated() && !self.model.graph.variables(&law.arguments).is_empty() {
+            return Err(self
+                .error(&prior.bytes, "A prior that depends on other unknowns cannot take `min` or `max`.")
+                .hint(
+                    "Use a family that keeps within the bounds, such as `lognormal` or `beta`, or a `require` line.",
+                ));
+        }
+        // Unknowns keep the order of the text, though they are lowered in the order of their needs.
+        let index = self.declared[&key].unknown.expect("declared as an unknown");
+        let unknown = Random { name: key.clone(), place: self.place(&name.bytes), law, start_of };
+        if self.model.unknowns.len() <= index {
+            self.model.unknowns.resize(index + 1, unknown.clone());
+        }
+        self.model.unknowns[index] = unknown;
+        self.model.prior_order.push(index);
+        let node = self.model.graph.variable(Variable::Unknown(index));
+        self.values.insert(key, node);
+        Ok(node)
+    }
+}
+
+fn is_known_at_start(variable: Variable) -> bool {
+    is_momentary(variable) && !matches!(variable, Variable::State(_))
+}

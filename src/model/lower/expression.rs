@@ -1,0 +1,164 @@
+//! Expressions into nodes.
+
+use super::Lowering;
+use super::names::start_key;
+use crate::error::{Error, Result};
+use crate::model::syntax::{Argument, Expr, Kind, Name, Operator};
+use crate::model::{Binary, Family, Function, Graph, Node, Unary, Variable};
+
+type Build = fn(&mut Graph, &[Node]) -> Node;
+
+/// Each function's name, its arguments, and how it is built.
+pub const FUNCTIONS: &[(&str, &[&str], Build)] = &[
+    ("exp", &["x"], |graph, x| graph.call(Function::Exp, x[0])),
+    ("log", &["x"], |graph, x| graph.call(Function::Log, x[0])),
+    ("sqrt", &["x"], |graph, x| graph.unary(Unary::Sqrt, x[0])),
+    ("abs", &["x"], |graph, x| graph.unary(Unary::Abs, x[0])),
+    ("sin", &["x"], |graph, x| graph.call(Function::Sin, x[0])),
+    ("cos", &["x"], |graph, x| graph.call(Function::Cos, x[0])),
+    ("tanh", &["x"], |graph, x| graph.call(Function::Tanh, x[0])),
+    ("lgamma", &["x"], |graph, x| graph.call(Function::LogGamma, x[0])),
+    ("min", &["a", "b"], |graph, x| extreme(graph, Binary::Min, x)),
+    ("max", &["a", "b"], |graph, x| extreme(graph, Binary::Max, x)),
+    ("if", &["test", "a", "b"], |graph, x| graph.select(x[0], x[1], x[2])),
+    ("change", &["x"], |graph, x| {
+        let before = graph.substitute(x, |graph, variable| match variable {
+            Variable::State(index) => Some(graph.variable(Variable::Previous(index))),
+            _ => None,
+        });
+        graph.subtract(x[0], before[0])
+    }),
+];
+
+/// A constant goes second, because only a NaN in the first place is passed on, and a failed run must stay failed.
+fn extreme(graph: &mut Graph, binary: Binary, x: &[Node]) -> Node {
+    if graph.value(x[0]).is_some() { graph.binary(binary, x[1], x[0]) } else { graph.binary(binary, x[0], x[1]) }
+}
+
+impl Lowering<'_> {
+    pub(super) fn expression(&mut self, expression: &Expr) -> Result<Node> {
+        let node = match &expression.kind {
+            Kind::Number(value) => self.model.graph.constant(*value),
+            Kind::Name(name) => self.name(name, expression)?,
+            Kind::Group(inner) => self.expression(inner)?,
+            Kind::Negate(inner) => {
+                let inner = self.expression(inner)?;
+                self.model.graph.unary(Unary::Negate, inner)
+            }
+            Kind::Power(base, exponent) => {
+                let (base, exponent) = (self.expression(base)?, self.expression(exponent)?);
+                self.model.graph.power(base, exponent)
+            }
+            Kind::Chain(first, rest) => self.chain(first, rest)?,
+            Kind::Call(name, arguments) => self.call(expression, name, arguments)?,
+            Kind::List(_) => {
+                return Err(self
+                    .error(&expression.bytes, "A list cannot stand here.")
+                    .hint("Group with round brackets."));
+            }
+        };
+        // The engine's own formulas, which declare nothing, use infinities on purpose.
+        if !self.declared.is_empty() && self.model.graph.value(node).is_some_and(|value| !value.is_finite()) {
+            let text = &self.source[expression.bytes.clone()];
+            return Err(self
+                .error(&expression.bytes, format!("`{text}` has no finite value."))
+                .hint("Look for a division by zero, or the log or root of a number that is not positive."));
+        }
+        Ok(node)
+    }
+
+    fn name(&mut self, name: &str, expression: &Expr) -> Result<Node> {
+        match (self.values.get(name), name) {
+            (Some(&node), _) => Ok(node),
+            (None, "t") => Ok(self.model.graph.variable(Variable::Time)),
+            (None, "pi" | "π") => Ok(self.model.graph.constant(std::f64::consts::PI)),
+            (None, _) => {
+                let error = self.error(&expression.bytes, format!("`{name}` is not defined."));
+                let is_known = |part: &str| self.declared.contains_key(part) || part == "t";
+                let mut halves = name.char_indices().skip(1).map(|(at, _)| name.split_at(at));
+                Err(match halves.find(|(first, second)| is_known(first) && is_known(second)) {
+                    Some((first, second)) => error.hint(format!("Did you mean `{first}*{second}`?")),
+                    None if name == "e" => error.hint("For a power of e, write `exp(x)`."),
+                    None => error
+                        .hint(format!("Give it a value (`{name} = 1`) or a prior (`{name} ~ normal(0, 1)`)."))
+                        .suggest(name, self.declared.keys().map(String::as_str)),
+                })
+            }
+        }
+    }
+
+    /// Comparisons chain as in mathematics: `a < b < c` means both `a < b` and `b < c`.
+    fn chain(&mut self, first: &Expr, rest: &[(Operator, Expr)]) -> Result<Node> {
+        let mut left = self.expression(first)?;
+        let mut all_hold = None;
+        for (operator, part) in rest {
+            let right = self.expression(part)?;
+            let graph = &mut self.model.graph;
+            let (binary, a, b) = match operator {
+                Operator::Add => (Binary::Add, left, right),
+                Operator::Subtract => (Binary::Subtract, left, right),
+                Operator::Multiply => (Binary::Multiply, left, right),
+                Operator::Divide => (Binary::Divide, left, right),
+                Operator::Less => (Binary::Less, left, right),
+                Operator::LessOrEqual => (Binary::LessOrEqual, left, right),
+                Operator::Greater => (Binary::Less, right, left),
+                Operator::GreaterOrEqual => (Binary::LessOrEqual, right, left),
+                Operator::Equal => (Binary::Equal, left, right),
+                Operator::NotEqual => (Binary::Equal, graph.binary(Binary::Equal, left, right), graph.constant(0.0)),
+            };
+            left = graph.binary(binary, a, b);
+            if binary.compares() {
+                all_hold = Some(all_hold.map_or(left, |earlier| graph.multiply(earlier, left)));
+                left = right;
+            }
+        }
+        Ok(all_hold.unwrap_or(left))
+    }
+
+    fn call(&mut self, call: &Expr, name: &Name, arguments: &[Argument]) -> Result<Node> {
+        if let Some(&start) = call.as_start().and_then(|state| self.values.get(&start_key(&state.text))) {
+            return Ok(start);
+        }
+        match &name.text[..] {
+            "noise" => return self.bind(name, arguments, &[], &[]).map(|_| self.add_noise()),
+            "nn" => return Ok(self.network(call, None)?[0]),
+            _ => {}
+        }
+        let Some((_, parameters, build)) = FUNCTIONS.iter().find(|function| function.0 == name.text) else {
+            return Err(self.not_a_function(call, name));
+        };
+        let operands = self.bind(name, arguments, parameters, &[])?.0.into_iter().map(|value| match &name.text[..] {
+            "change" => self.restricted(value, "`change`", |variable| {
+                matches!(variable, Variable::State(_) | Variable::Unknown(_) | Variable::Draw(_))
+            }),
+            _ => self.expression(value),
+        });
+        let operands = operands.collect::<Result<Vec<_>>>()?;
+        Ok(build(&mut self.model.graph, &operands))
+    }
+
+    pub(super) fn add_noise(&mut self) -> Node {
+        self.model.noises += 1;
+        self.model.graph.variable(Variable::Noise(self.model.noises - 1))
+    }
+
+    fn not_a_function(&self, call: &Expr, name: &Name) -> Error {
+        let text = &name.text[..];
+        let error = |message: &str| self.error(&name.bytes, format!("`{text}` {message}."));
+        match text {
+            "cir" | "ou" => error("must be all of a definition").hint(format!("Write `p = {text}(...)`, and use `p`.")),
+            "cycles" => error("belongs in an `observe` line").hint("Write `observe a, b, period = cycles(x, y, ...)`."),
+            _ if self.declared.contains_key(text) => error("is not a function").hint(match call.as_start() {
+                Some(_) => format!("For `{text}(0)` to have a value, `{text}` must be a state with a start."),
+                None => format!("Write `{text}` alone for its value, or `{text}*(...)` to multiply."),
+            }),
+            _ if Family::named(text).is_some() => error("is a distribution").hint(format!("Write `a ~ {text}(...)`.")),
+            "ln" => error("is not a function").hint("Did you mean `log`?"),
+            _ => {
+                let names = FUNCTIONS.iter().map(|function| function.0);
+                let all = format!("The functions are {}.", names.clone().collect::<Vec<_>>().join(", "));
+                error("is not a function").hint(all).suggest(text, names.chain(["noise", "nn", "cir", "ou", "cycles"]))
+            }
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! From the text of a model to checked expressions.
+//!
+//! [`syntax`] reads the text, `lower` resolves its names into one shared [`Graph`], and a [`Tape`] orders any part of
+//! that graph for evaluation. A [`Model`] that exists is well formed: later stages need not check it again.
+
+mod degree;
+mod derivative;
+mod family;
+mod graph;
+mod landmarks;
+mod law;
+mod lower;
+mod operation;
+pub mod syntax;
+mod tape;
+
+pub use degree::Degree;
+pub use family::Family;
+pub use graph::{Graph, Node, Op, Variable};
+pub use landmarks::Landmark;
+pub use law::Law;
+pub use lower::{FUNCTIONS, expand};
+pub use operation::{Binary, Function, Unary};
+pub use tape::{Action, Instruction, Signature, Tape};
+
+use crate::error::{Place, Result, Text};
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Model {
+    pub graph: Graph,
+    pub states: Vec<State>,
+    /// In the order of the text.
+    pub unknowns: Vec<Random>,
+    /// Indices of `unknowns`, each after those that its prior depends on.
+    pub prior_order: Vec<usize>,
+    pub constraints: Vec<Named>,
+    /// Each comes after those that it depends on.
+    pub draws: Vec<Random>,
+    /// Formulas of unknowns alone.
+    pub reported: Vec<Named>,
+    pub constants: Vec<Constant>,
+    pub inputs: Vec<Input>,
+    pub events: Vec<Event>,
+    pub networks: Vec<Network>,
+    pub observations: Vec<Observation>,
+    pub cycles: Option<Cycles>,
+    /// How many independent white noises drive the states.
+    pub noises: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct State {
+    pub name: String,
+    pub place: Place,
+    /// Absent only in a model with networks, where it is then fitted.
+    pub start: Option<Node>,
+    /// Linear in the noises.
+    pub rate: Node,
+    /// What the state's name stands for: the state itself, or its positive part for a CIR process.
+    pub value: Node,
+    /// Made by `cir` or `ou`, not by an equation of the user's.
+    pub fluctuation: bool,
+}
+
+/// An unknown with its prior, or a draw.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Random {
+    pub name: String,
+    pub place: Place,
+    pub law: Law,
+    /// The state whose start this is. Each replicate has its own.
+    pub start_of: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Named {
+    pub name: String,
+    pub place: Place,
+    pub node: Node,
+}
+
+/// A name or a start that is given as a plain number.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Constant {
+    pub name: String,
+    pub value: f64,
+    /// Where the number, with its sign, stands in the text.
+    pub bytes: Range<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Input {
+    pub name: String,
+    pub place: Place,
+    /// Straight lines between rows, where the default holds each value until the next.
+    pub interpolated: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Event {
+    pub times: Vec<f64>,
+    /// Every state's value just after the event.
+    pub states: Vec<Node>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Network {
+    pub place: Place,
+    /// The names of its outputs, which are consecutive [`Variable::Term`]s.
+    pub terms: Vec<String>,
+    /// Each is named by its text.
+    pub inputs: Vec<Named>,
+    pub hidden: Option<Vec<usize>>,
+    pub activation: Option<(String, Place)>,
+    pub positive: bool,
+    /// The text that formulas replace: the call, or the whole statement if that names the terms.
+    pub bytes: Range<usize>,
+    pub inline: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Observation {
+    pub column: String,
+    pub place: Place,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Outcome {
+    Exactly(Node),
+    From(Law),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cycles {
+    /// Two amplitudes and the period.
+    pub columns: [String; 3],
+    pub place: Place,
+    /// The two signals, each named by its text. The second marks the cycle's ends.
+    pub signals: [Named; 2],
+    pub cross: f64,
+    pub via: f64,
+}
+
+impl Model {
+    pub fn parse(source: &str) -> Result<Self> {
+        Self::parse_as(source, Text::Model)
+    }
+
+    /// Like [`Self::parse`], with errors placed in `text`.
+    pub fn parse_as(source: &str, text: Text) -> Result<Self> {
+        lower::lower(source, text, &syntax::parse_as(source, text)?)
+    }
+
+    /// The data columns that the model explains.
+    pub fn observed_columns(&self) -> Vec<String> {
+        match &self.cycles {
+            Some(cycles) => cycles.columns.to_vec(),
+            None => self.observations.iter().map(|observation| observation.column.clone()).collect(),
+        }
+    }
+
+    /// The names of the networks' outputs, in the order of [`Variable::Term`].
+    pub fn terms(&self) -> impl Iterator<Item = &str> {
+        self.networks.iter().flat_map(|network| network.terms.iter().map(String::as_str))
+    }
+
+    pub fn rates(&self) -> Vec<Node> {
+        self.states.iter().map(|state| state.rate).collect()
+    }
+
+    pub fn state_variables(&self) -> Vec<Variable> {
+        (0..self.states.len()).map(Variable::State).collect()
+    }
+
+    /// What stays the same throughout a run: the unknowns, then the draws.
+    pub fn run_variables(&self) -> Vec<Variable> {
+        (0..self.unknowns.len()).map(Variable::Unknown).chain((0..self.draws.len()).map(Variable::Draw)).collect()
+    }
+
+    /// What the clock sets: the time, then the inputs.
+    pub fn clock_variables(&self) -> Vec<Variable> {
+        std::iter::once(Variable::Time).chain((0..self.inputs.len()).map(Variable::Input)).collect()
+    }
+}
+
+impl Outcome {
+    pub fn nodes(&self) -> &[Node] {
+        match self {
+            Self::Exactly(node) => std::slice::from_ref(node),
+            Self::From(law) => &law.arguments,
+        }
+    }
+}
