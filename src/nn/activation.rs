@@ -1,0 +1,104 @@
+//! What a hidden unit does to its sum: vectorised in f32 for flows, and in f64 for terms of equations.
+
+use super::lanes::{exp, sigmoid};
+use serde::{Deserialize, Serialize};
+use wide::f32x4;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Activation {
+    Relu,
+    /// exp(-z²).
+    Rbf,
+    Tanh,
+    Sigmoid,
+    /// z sigmoid(z).
+    #[default]
+    Silu,
+}
+
+impl Activation {
+    /// Each activation under the name that users write.
+    pub const NAMED: [(&str, Self); 5] = [
+        ("relu", Self::Relu),
+        ("rbf", Self::Rbf),
+        ("tanh", Self::Tanh),
+        ("sigmoid", Self::Sigmoid),
+        ("silu", Self::Silu),
+    ];
+
+    /// The value and the slope at `z`.
+    #[inline]
+    pub fn at(self, z: f64) -> (f64, f64) {
+        let logistic = |z: f64| 1.0 / (1.0 + libm::exp(-z));
+        match self {
+            Self::Relu => (z.max(0.0), if z > 0.0 { 1.0 } else { 0.0 }),
+            Self::Rbf => {
+                let value = libm::exp(-z * z);
+                (value, -2.0 * z * value)
+            }
+            Self::Tanh => {
+                let value = libm::tanh(z);
+                (value, 1.0 - value * value)
+            }
+            Self::Sigmoid => {
+                let value = logistic(z);
+                (value, value * (1.0 - value))
+            }
+            Self::Silu => {
+                let gate = logistic(z);
+                (z * gate, gate + z * gate * (1.0 - gate))
+            }
+        }
+    }
+
+    /// Replaces each sum by its activation, and records the slope there.
+    pub fn apply(self, sums: &mut [f32x4], slopes: &mut [f32x4]) {
+        #[inline(always)]
+        fn each(sums: &mut [f32x4], slopes: &mut [f32x4], function: impl Fn(f32x4) -> (f32x4, f32x4)) {
+            sums.iter_mut().zip(slopes).for_each(|(sum, slope)| (*sum, *slope) = function(*sum));
+        }
+        match self {
+            Self::Relu => each(sums, slopes, |z| (z.fast_max(f32x4::ZERO), z.simd_gt(f32x4::ZERO) & f32x4::ONE)),
+            Self::Rbf => each(sums, slopes, |z| {
+                let value = exp(-z * z);
+                (value, z * value * -2.0)
+            }),
+            Self::Tanh => each(sums, slopes, |z| {
+                let value = f32x4::ONE - f32x4::splat(2.0) / (exp(z + z) + 1.0);
+                (value, f32x4::ONE - value * value)
+            }),
+            Self::Sigmoid => each(sums, slopes, |z| {
+                let value = sigmoid(z);
+                (value, value - value * value)
+            }),
+            Self::Silu => each(sums, slopes, |z| {
+                let gate = sigmoid(z);
+                let value = z * gate;
+                (value, gate + value - value * gate)
+            }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_precisions_agree_and_slopes_match_differences() {
+        for (name, activation) in Activation::NAMED {
+            for z in (-60..60).map(|step| f64::from(step) * 0.25 + 0.125) {
+                let (value, slope) = activation.at(z);
+                assert!(
+                    ((activation.at(z + 1e-6).0 - activation.at(z - 1e-6).0) / 2e-6 - slope).abs() < 1e-7,
+                    "{name}"
+                );
+                let (mut values, mut slopes) = ([f32x4::splat(z as f32)], [f32x4::ZERO]);
+                activation.apply(&mut values, &mut slopes);
+                assert!((f64::from(values[0].to_array()[0]) - value).abs() < 1e-5, "{name} at {z}");
+                assert!((f64::from(slopes[0].to_array()[0]) - slope).abs() < 1e-5, "{name} at {z}");
+            }
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! Small networks in f32, and the optimisers that train them.
+//!
+//! A network works on a block of [`ROWS`] rows at once, stored one feature after another, so that every operation
+//! runs across rows in SIMD lanes. Weights live in one flat vector that the caller owns. Only exactly rounded
+//! operations are used, so results are the same on every platform.
+
+mod activation;
+mod adam;
+mod dense;
+pub mod lanes;
+mod network;
+mod train;
+
+pub use activation::Activation;
+pub use adam::Adam;
+pub use lanes::{Lanes, ROWS};
+pub use network::{Network, Trace};
+pub use train::{Objective, Schedule, Split, train};

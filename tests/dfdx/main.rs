@@ -1,0 +1,4 @@
+//! Hand-written gradients against dfdx, which differentiates the same functions written as plain arithmetic in f64.
+
+mod flow;
+mod value;
