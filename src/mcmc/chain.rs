@@ -1,0 +1,75 @@
+//! A Metropolis chain with a fixed [`Proposal`], which needs no gradient and moves freely between modes.
+//!
+//! Jumps do not depend on where the chain is, so they are scored in batches.
+
+use super::proposal::Walker;
+use super::{Density, Particle, Proposal};
+use crate::error::Result;
+use crate::math::Rng;
+use serde::{Deserialize, Serialize};
+
+const BATCH: usize = 64;
+
+/// How readily a proposal's moves are accepted.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Pace {
+    pub jumps: f64,
+    pub steps: f64,
+    pub stride: f64,
+}
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self { jumps: 0.5, steps: 0.3, stride: 0.7 }
+    }
+}
+
+impl Pace {
+    /// The share of a point that one step renews, on average.
+    pub fn step_renewal(self) -> f64 {
+        self.steps * (1.0 - (1.0 - self.stride * self.stride).sqrt())
+    }
+
+    /// The jumps and steps between draws that renew a point about `renewals` times. Steps free a chain from where the
+    /// proposal is too thin, so there is always one, and they take over where jumps fail.
+    fn moves(self, renewals: f64) -> (usize, usize) {
+        let count = |renewals: f64, each: f64| (renewals / each.max(0.02)).ceil() as usize;
+        match self.jumps > self.step_renewal() {
+            true => (count(renewals, self.jumps), count(0.1 * renewals, self.jumps)),
+            false => (count(0.2 * renewals, self.step_renewal()), count(renewals, self.step_renewal())),
+        }
+    }
+}
+
+pub struct Chain {
+    proposal: Proposal,
+    stride: f64,
+    moves: (usize, usize),
+    walker: Walker,
+    /// Jumps that are scored and not yet considered.
+    ready: Vec<Particle>,
+    rng: Rng,
+}
+
+impl Chain {
+    pub fn new(start: Particle, proposal: Proposal, pace: Pace, renewals: f64, rng: Rng) -> Self {
+        let walker = Walker::new(start, &proposal, 1.0);
+        Self { proposal, stride: pace.stride, moves: pace.moves(renewals), walker, ready: Vec::new(), rng }
+    }
+
+    pub async fn draw(&mut self, density: &mut impl Density) -> Result<Particle> {
+        let (jumps, steps) = self.moves;
+        for turn in 0..jumps + steps {
+            if turn >= jumps {
+                let point = self.proposal.step(&self.walker.particle.point, self.stride, &mut self.rng);
+                self.ready.extend(Particle::all(vec![point], density).await?);
+            } else if self.ready.is_empty() {
+                self.ready =
+                    Particle::all((0..BATCH).map(|_| self.proposal.jump(&mut self.rng)).collect(), density).await?;
+            }
+            let candidate = self.ready.pop().expect("a candidate was just scored");
+            self.walker.consider(Walker::new(candidate, &self.proposal, 1.0), &mut self.rng);
+        }
+        Ok(self.walker.particle.clone())
+    }
+}

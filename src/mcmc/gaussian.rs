@@ -1,0 +1,103 @@
+//! A multivariate normal, held as its mean and the Cholesky factor L of its covariance.
+//!
+//! The factorisation is written out, so that its rounding does not depend on the processor.
+
+use crate::math::Rng;
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Gaussian {
+    pub mean: Vec<f64>,
+    /// The rows of L, each up to its diagonal.
+    factor: Vec<Vec<f64>>,
+    /// The log density at the mean.
+    pub log_peak: f64,
+}
+
+pub fn dot(left: &[f64], right: &[f64]) -> f64 {
+    left.iter().zip(right).map(|(a, b)| a * b).sum()
+}
+
+impl Gaussian {
+    /// `covariance` needs only its lower triangle. None unless it is positive definite.
+    pub fn new(mean: Vec<f64>, mut covariance: Vec<Vec<f64>>) -> Option<Self> {
+        let mut log_peak = -0.5 * mean.len() as f64 * libm::log(std::f64::consts::TAU);
+        for index in 0..mean.len() {
+            let (earlier, later) = covariance.split_at_mut(index);
+            let row = &mut later[0];
+            for (column, above) in earlier.iter().enumerate() {
+                row[column] = (row[column] - dot(&row[..column], above)) / above[column];
+            }
+            row[index] = (row[index] - dot(&row[..index], row)).sqrt();
+            row.truncate(index + 1);
+            log_peak -= libm::log(row[index]);
+        }
+        log_peak.is_finite().then_some(Self { mean, factor: covariance, log_peak })
+    }
+
+    /// The weighted mean and covariance of points. Each variance is raised by the share `shrinkage`, which weakens
+    /// correlations that few points cannot establish, and by its `floor`.
+    pub fn fit(points: &[Vec<f64>], weights: &[f64], shrinkage: f64, floor: &[f64]) -> Option<Self> {
+        let (size, total) = (floor.len(), weights.iter().sum::<f64>());
+        let shares =
+            || points.iter().zip(weights.iter().map(|weight| weight / total)).filter(|&(_, share)| share > 1e-12);
+        let mut mean = vec![0.0; size];
+        shares().for_each(|(point, share)| mean.iter_mut().zip(point).for_each(|(mean, x)| *mean += share * x));
+        let (mut covariance, mut offset): (Vec<_>, _) =
+            ((1..=size).map(|length| vec![0.0; length]).collect(), mean.clone());
+        for (point, share) in shares() {
+            offset.iter_mut().zip(point.iter().zip(&mean)).for_each(|(offset, (x, mean))| *offset = x - mean);
+            for (row, along) in covariance.iter_mut().zip(&offset) {
+                row.iter_mut().zip(&offset).for_each(|(cell, across)| *cell += share * along * across);
+            }
+        }
+        for (index, row) in covariance.iter_mut().enumerate() {
+            row[index] = row[index] * (1.0 + shrinkage) + floor[index];
+        }
+        Self::new(mean, covariance).filter(|_| total > 0.0)
+    }
+
+    /// The Gaussian with the same mean whose precision, in this one's whitened coordinates, is given.
+    pub fn with_white_precision(&self, precision: Vec<Vec<f64>>) -> Option<Self> {
+        let size = self.mean.len();
+        let precision = Self::new(vec![0.0; size], precision)?;
+        let mut roots = vec![Vec::new(); size];
+        for (root, row) in roots.iter_mut().zip(&self.factor) {
+            precision.whiten(&[&row[..], &vec![0.0; size - row.len()]].concat(), root);
+        }
+        Self::new(self.mean.clone(), roots.iter().map(|a| roots.iter().map(|b| dot(a, b)).collect()).collect())
+    }
+
+    pub fn variances(&self) -> impl Iterator<Item = f64> {
+        self.factor.iter().map(|row| dot(row, row))
+    }
+
+    /// Sets `white` to L⁻¹(point − mean), and returns its squared length.
+    pub fn whiten(&self, point: &[f64], white: &mut Vec<f64>) -> f64 {
+        white.clear();
+        for (row, (x, mean)) in self.factor.iter().zip(point.iter().zip(&self.mean)) {
+            white.push((x - mean - dot(row, white)) / row[row.len() - 1]);
+        }
+        dot(white, white)
+    }
+
+    /// mean + L white.
+    pub fn colour(&self, white: &[f64]) -> Vec<f64> {
+        self.factor.iter().zip(&self.mean).map(|(row, mean)| mean + dot(row, white)).collect()
+    }
+
+    /// Lᵀ gradient: a gradient with respect to the whitened coordinates.
+    pub fn whiten_gradient(&self, gradient: &[f64], white: &mut [f64]) {
+        white.fill(0.0);
+        for (row, slope) in self.factor.iter().zip(gradient) {
+            white.iter_mut().zip(row).for_each(|(white, entry)| *white += entry * slope);
+        }
+    }
+
+    /// A draw with every sd multiplied by `scale`.
+    pub fn sample(&self, scale: f64, rng: &mut Rng) -> Vec<f64> {
+        self.colour(&self.mean.iter().map(|_| scale * rng.sample::<f64, _>(StandardNormal)).collect::<Vec<_>>())
+    }
+}

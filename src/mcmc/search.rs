@@ -1,0 +1,84 @@
+//! Finding where a posterior's mass is, by independent searches that are then pooled.
+
+use super::{Density, Mixture, Particle, Population, Proposal, Summit};
+use crate::error::Result;
+use crate::math::{Rng, quantile, sorted};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Effort {
+    pub particles: usize,
+    /// The most sweeps of moves at one power.
+    pub sweeps: usize,
+    pub climbs: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Search {
+    population: Population,
+    summits: Vec<Summit>,
+}
+
+/// A mode with less than e^−this of the mass is ignored.
+const NEGLIGIBLE: f64 = 8.0;
+
+impl Search {
+    /// Tempers draws of the prior, and climbs from some of them. None if they are all impossible.
+    pub async fn run(
+        density: &mut impl Density,
+        draws: Vec<Vec<f64>>,
+        effort: Effort,
+        rng: &mut Rng,
+    ) -> Result<Option<Self>> {
+        let Some(mut population) = Population::new(Particle::all(draws, density).await?, rng) else { return Ok(None) };
+        let starts = |population: &Population| -> Vec<Vec<f64>> {
+            let possible = population.particles.iter().filter(|particle| particle.score.likelihood.is_finite());
+            possible.step_by(4).take(effort.climbs).map(|particle| particle.point.clone()).collect()
+        };
+        let mut visited = vec![starts(&population)];
+        while population.power < 1.0 {
+            population.heat(density, effort.sweeps, rng).await?;
+            visited.push(starts(&population));
+        }
+        let mut summits = Vec::new();
+        for climb in 0..effort.climbs {
+            // Most climbs start from the prior or early stages, before any mode can have been lost.
+            let stage = &visited[climb.pow(3) * visited.len() / effort.climbs.pow(3)];
+            summits.extend(Summit::climb(density, stage[climb % stage.len()].clone()).await?);
+        }
+        Ok(Some(Self { population, summits }))
+    }
+
+    /// One population that covers every mode that any search found, each in its due share.
+    pub async fn pool(
+        searches: Vec<Self>,
+        density: &mut impl Density,
+        effort: Effort,
+        rng: &mut Rng,
+    ) -> Result<Population> {
+        let (populations, summits): (Vec<_>, Vec<_>) =
+            searches.into_iter().map(|one| (one.population, one.summits)).unzip();
+        let (mut population, mut summits) = (Population::join(populations), summits.concat());
+        summits.sort_by(|a, b| b.log_mass.total_cmp(&a.log_mass));
+        // A particle's weight, posterior over proposal, estimates the mass of the mode that it is in.
+        let weights = sorted(population.particles.iter().map(|particle| population.proposal.log_weight(particle, 1.0)));
+        let (mut log_mass, mut missed) = (quantile(&weights, 0.8), Vec::<Summit>::new());
+        for summit in summits {
+            let centre = &summit.gaussian.mean;
+            let is_known = missed.iter().any(|known| known.gaussian.whiten(centre, &mut Vec::new()) < 9.0);
+            let is_covered = population.proposal.log_density(centre)
+                > summit.gaussian.log_peak + (summit.log_mass - log_mass).min(0.0) - 2.0;
+            if !is_known && !is_covered && summit.log_mass > log_mass - NEGLIGIBLE {
+                log_mass = log_mass.max(summit.log_mass);
+                missed.push(summit);
+            }
+        }
+        if !missed.is_empty() {
+            let missed =
+                Mixture::join(missed.into_iter().map(|summit| Mixture { components: vec![(0.0, summit.gaussian)] }));
+            population.proposal = Proposal::new(missed.blend(population.proposal.mixture.clone(), 0.5));
+        }
+        population.settle(density, effort.sweeps, rng).await?;
+        Ok(population)
+    }
+}
