@@ -5,12 +5,11 @@
 
 pub mod data;
 pub mod error;
+pub mod flow;
 pub mod kernel;
 pub mod math;
-pub mod model;
-pub mod flow;
-pub mod math;
 pub mod mcmc;
+pub mod model;
 pub mod nn;
 pub mod plot;
 pub mod table;
