@@ -6,6 +6,7 @@
 pub mod data;
 pub mod error;
 pub mod flow;
+pub mod infer;
 pub mod kernel;
 pub mod math;
 pub mod mcmc;

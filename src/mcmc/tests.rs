@@ -63,3 +63,17 @@ fn distant_modes_of_unequal_width_get_their_weights() {
     assert!(agrees(&sides, 0.2, 0.4));
     assert!(!agrees(&sides, 0.25, 0.43));
 }
+
+#[test]
+fn nuts_recovers_a_skewed_density_under_a_poor_metric() {
+    // The exponential of the first coordinate is gamma(3, 1), and the second is normal about the first.
+    let mut slope = |x: &[f64], gradient: &mut [f64]| {
+        (gradient[0], gradient[1]) = (3.0 - libm::exp(x[0]) + x[1] - x[0], x[0] - x[1]);
+        3.0 * x[0] - libm::exp(x[0]) - 0.5 * (x[1] - x[0]).powi(2)
+    };
+    let metric = Gaussian::new(vec![0.0; 2], vec![vec![4.0], vec![0.5, 0.25]]).unwrap();
+    let mut chain = Nuts::new(&mut slope, &metric, &[0.1, 0.2], 150, 0.8, &mut Seed(1).rng()).unwrap();
+    let draws: Vec<f64> = (0..6150).map(|_| libm::exp(chain.advance().unwrap().point[0])).skip(150).collect();
+    assert!(agrees(&draws, 3.0, 3.0_f64.sqrt()));
+    assert!(!agrees(&draws, 3.3, 3.3_f64.sqrt()));
+}

@@ -1,0 +1,5 @@
+//! Posteriors and their checks.
+
+mod settings;
+
+pub use settings::{FlowSettings, Method, Settings};

@@ -1,0 +1,115 @@
+//! The No-U-Turn sampler of nuts-rs, under a dense metric.
+//!
+//! The metric is a Gaussian fitted to the population, in whose whitened coordinates the chain moves. Warm-up has only
+//! the scales and the step size left to tune, so it can be short.
+
+use super::Gaussian;
+use crate::error::{Error, Result};
+use crate::math::Rng;
+use nuts_rs::{Chain, CpuLogpFunc, CpuMath, CpuMathError, DiagNutsSettings, HasDims, KineticEnergyKind, Settings};
+use std::collections::HashMap;
+
+/// Sets the gradient at a point and gives the log density, which is not finite where the point is impossible.
+pub type Slope<'a> = &'a mut dyn FnMut(&[f64], &mut [f64]) -> f64;
+
+pub struct Nuts<'a> {
+    chain: <DiagNutsSettings as Settings>::Chain<CpuMath<Whitened<'a>>>,
+    metric: &'a Gaussian,
+}
+
+pub struct Transition {
+    pub point: Vec<f64>,
+    /// The path lost its energy, a sign of curvature too sharp for the step size.
+    pub diverged: bool,
+    pub gradients: u64,
+}
+
+impl<'a> Nuts<'a> {
+    /// The first `warm_up` transitions tune the step size to the `acceptance` rate, and are not draws.
+    pub fn new(
+        slope: Slope<'a>,
+        metric: &'a Gaussian,
+        start: &[f64],
+        warm_up: usize,
+        acceptance: f64,
+        rng: &mut Rng,
+    ) -> Result<Self> {
+        let mut settings = DiagNutsSettings { num_tune: warm_up as u64, maxdepth: 8, ..Default::default() };
+        // This integrator is exact for a standard normal, which the whitened posterior nearly is.
+        settings.trajectory_kind = KineticEnergyKind::ExactNormal;
+        let step = &mut settings.adapt_options.step_size_settings;
+        (step.target_accept, step.adapt_options.dual_average.max_step_size) = (acceptance, 1.0);
+        let density = Whitened { slope, metric, gradient: vec![0.0; start.len()] };
+        let mut chain = settings.new_chain(0, CpuMath::new(density), rng).map_err(failure)?;
+        let mut white = Vec::new();
+        metric.whiten(start, &mut white);
+        chain.set_position(&white).map_err(failure)?;
+        Ok(Self { chain, metric })
+    }
+
+    pub fn advance(&mut self) -> Result<Transition> {
+        let (white, progress) = self.chain.draw().map_err(failure)?;
+        Ok(Transition {
+            point: self.metric.colour(&white),
+            diverged: progress.diverging,
+            gradients: progress.num_steps,
+        })
+    }
+}
+
+fn failure(cause: impl std::fmt::Display) -> Error {
+    Error::new(format!("The sampler could not move: {cause}."))
+}
+
+struct Whitened<'a> {
+    slope: Slope<'a>,
+    metric: &'a Gaussian,
+    gradient: Vec<f64>,
+}
+
+#[derive(Debug)]
+struct Impossible;
+
+impl std::fmt::Display for Impossible {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("the model has no finite gradient there")
+    }
+}
+
+impl std::error::Error for Impossible {}
+
+impl nuts_rs::LogpError for Impossible {
+    fn is_recoverable(&self) -> bool {
+        true
+    }
+}
+
+impl HasDims for Whitened<'_> {
+    fn dim_sizes(&self) -> HashMap<String, u64> {
+        HashMap::from([("unconstrained_parameter".into(), self.gradient.len() as u64)])
+    }
+}
+
+impl CpuLogpFunc for Whitened<'_> {
+    type LogpError = Impossible;
+    type FlowParameters = ();
+    type ExpandedVector = Vec<f64>;
+
+    fn dim(&self) -> usize {
+        self.gradient.len()
+    }
+
+    fn logp(&mut self, white: &[f64], white_gradient: &mut [f64]) -> std::result::Result<f64, Impossible> {
+        let height = (self.slope)(&self.metric.colour(white), &mut self.gradient);
+        self.metric.whiten_gradient(&self.gradient, white_gradient);
+        if (height + white_gradient.iter().sum::<f64>()).is_finite() { Ok(height) } else { Err(Impossible) }
+    }
+
+    fn expand_vector<R: rand::Rng + ?Sized>(
+        &mut self,
+        _: &mut R,
+        white: &[f64],
+    ) -> std::result::Result<Vec<f64>, CpuMathError> {
+        Ok(white.to_vec())
+    }
+}
