@@ -13,6 +13,20 @@ pub struct Error {
     pub place: Option<Place>,
     /// The user asked to stop: nothing went wrong.
     pub stopped: bool,
+    /// The answers, if the error is a question. The hint gives the same in words.
+    pub choices: Vec<Choice>,
+}
+
+/// An edit to the study that answers a question.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    pub label: String,
+    /// A dotted TOML key, such as `data.time`.
+    pub key: String,
+    /// The value as TOML text.
+    pub value: String,
+    /// The value is a list, to be added to whatever the key already holds.
+    pub append: bool,
 }
 
 /// A stretch of one line. Lines and columns count from 1, in characters.
@@ -48,7 +62,7 @@ impl Place {
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: None, place: None, stopped: false }
+        Self { message: message.into(), hint: None, place: None, stopped: false, choices: Vec::new() }
     }
 
     pub fn stopped() -> Self {

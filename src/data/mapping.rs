@@ -9,8 +9,8 @@ use std::fmt;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Mapping {
-    /// The header of the time column.
-    pub time: Option<String>,
+    /// The header of the time column, or those of the columns that a date is spread over.
+    pub time: Option<Words>,
     /// The headers that tell replicates apart. An empty list makes the file one series.
     pub group: Option<Words>,
     /// The header for each of the model's names. Several headers are replicates.
@@ -28,8 +28,10 @@ pub struct Mapping {
     pub omit: Vec<u32>,
     /// For each of the model's names, the lines on which its value counts as missing.
     pub ignore: BTreeMap<String, Vec<u32>>,
-    /// Codes for a missing value, beyond the usual ones. An empty list says that -999 is a measurement.
-    pub missing: Option<Words>,
+    /// Codes for a missing value, beyond the usual ones.
+    pub missing: Words,
+    /// Numbers such as -999 that look like those codes but were measured.
+    pub measured: Words,
     pub decimal: Option<Decimal>,
     pub dates: Option<DateOrder>,
     pub delimiter: Option<char>,

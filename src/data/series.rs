@@ -1,5 +1,7 @@
 //! Observed rows under the model's names, whether read from a file or simulated.
 
+use super::question::{self, ask};
+use crate::error::Error;
 use crate::table::Table;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -50,6 +52,22 @@ impl Series {
     /// The line of the file that holds one value.
     pub fn line(&self, column: &str, row: usize) -> u32 {
         self.value_lines.get(column).unwrap_or(&self.lines)[row]
+    }
+
+    /// The error for values that the model cannot have produced, with the ways out. `why` continues the sentence, as in
+    /// "which lognormal noise cannot produce".
+    pub fn refuse(&self, column: &str, rows: &[usize], why: &str) -> Error {
+        let mut lines: Vec<u32> = rows.iter().map(|&row| self.line(column, row)).collect();
+        lines.sort_unstable();
+        lines.dedup();
+        let Some(&first) = rows.iter().min_by_key(|&&row| self.line(column, row)) else {
+            return Error::new(format!("`{column}` has a value {why}."));
+        };
+        let (value, others) = (self.columns[column][first], question::likewise(&lines));
+        let message = format!("On line {} of the data, `{column}` is {value}, {why}.{others}", lines[0]);
+        let error = ask(message, question::ignore(column, &lines).into_iter().chain(question::omit(&lines)));
+        let hint = error.hint.as_ref().map_or(String::new(), |hint| format!("{hint} "));
+        error.hint(hint + "To use such values, observe the column with a distribution that allows them.")
     }
 
     /// The `data` table: `time`, if any, then the columns in use, then `group` if there are several.

@@ -1,0 +1,252 @@
+//! Where each of the model's names is in the file: under a header, under several (replicates side by side), or as a
+//! label in a long layout.
+
+use super::cell::Kind;
+use super::labels::Labels;
+use super::names;
+use super::question::{ask, listed, quoted, set, words};
+use super::reading::Reading;
+use crate::error::{Error, Result, closest};
+
+/// A column with more labels than this does not name variables.
+const MOST_VARIABLES: usize = 1000;
+
+/// The values of one name in one replicate.
+pub struct Source {
+    pub name: String,
+    pub replicate: usize,
+    pub column: usize,
+    /// In a long layout, the label of the rows that hold them.
+    pub label: Option<u32>,
+}
+
+pub struct Layout {
+    pub sources: Vec<Source>,
+    /// In a long layout, the column that says what each row measures, and its labels.
+    pub variables: Option<(usize, Labels)>,
+    /// The names of the replicates that lie side by side: a single blank one if there are none.
+    pub replicates: Vec<String>,
+}
+
+impl Layout {
+    pub fn columns(&self) -> Vec<usize> {
+        self.sources
+            .iter()
+            .map(|source| source.column)
+            .chain(self.variables.iter().map(|&(column, _)| column))
+            .collect()
+    }
+}
+
+impl Reading<'_> {
+    pub fn layout(&self) -> Result<Layout> {
+        let all = || self.wanted.required.iter().chain(&self.wanted.optional);
+        let mut places = Vec::<(&String, Vec<(usize, Option<u32>)>)>::new();
+        for name in all() {
+            if places.iter().all(|(known, _)| *known != name) {
+                places.push((name, self.headed(name)?.into_iter().map(|column| (column, None)).collect()));
+            }
+        }
+        let mut taken: Vec<usize> = places.iter().flat_map(|(_, found)| found).map(|&(column, _)| column).collect();
+        let absent: Vec<&String> = places.iter().filter(|(_, found)| found.is_empty()).map(|&(name, _)| name).collect();
+        let variables = self.variables(&absent, &taken);
+        if let Some((column, labels)) = &variables {
+            taken.push(*column);
+            let values = self.values_column(&taken)?;
+            for (name, found) in places.iter_mut().filter(|(_, found)| found.is_empty()) {
+                *found = self.labelled(name, labels).into_iter().map(|label| (values, Some(label))).collect();
+            }
+            let (kind, values) = (quoted(&self.frame.title(*column)), quoted(&self.frame.title(values)));
+            self.note(format!(
+                "The layout is long: {kind} says what each row measures, and {values} holds the number."
+            ));
+            self.note_spellings(labels);
+        }
+        let mut layout = Layout { sources: Vec::new(), variables, replicates: vec![String::new()] };
+        let mut unmet = None;
+        for (name, found) in &places {
+            let title = |&(column, label): &(usize, Option<u32>)| match layout.variables.as_ref().zip(label) {
+                Some(((_, labels), label)) => labels.names[label as usize].clone(),
+                None => self.frame.title(column),
+            };
+            let titles: Vec<String> = found.iter().map(title).collect();
+            if found.is_empty() {
+                let is_mapped = self.mapping.columns.get(*name).is_some_and(|headers| !headers.0.is_empty());
+                unmet = unmet.or((is_mapped || self.wanted.required.contains(name)).then_some(*name));
+                continue;
+            } else if layout.sources.is_empty() && found.len() > 1 {
+                layout.replicates.clone_from(&titles);
+            } else if found.len() != layout.replicates.len() {
+                let (first, replicates) = (&layout.sources[0].name, layout.replicates.len());
+                let message = format!(
+                    "`{first}` and `{name}` have unequal numbers of replicates: {replicates} and {}.",
+                    found.len()
+                );
+                return Err(Error::new(message).hint("Under `[data]`, give `columns` lists of equal length."));
+            }
+            if titles != [name.as_str()] {
+                self.note(format!("`{name}` is read from {}.", listed(&titles)));
+            }
+            self.roles.borrow_mut().columns.insert(name.to_string(), titles);
+            let source = |(replicate, &(column, label))| Source { name: name.to_string(), replicate, column, label };
+            layout.sources.extend(found.iter().enumerate().map(source));
+        }
+        match unmet.or(all().next().filter(|_| layout.sources.is_empty())) {
+            Some(name) => Err(self.absent(name, &taken, &layout)),
+            None => Ok(layout),
+        }
+    }
+
+    /// What the file is expected to call one of the model's names.
+    fn spellings<'a>(&'a self, name: &'a String) -> &'a [String] {
+        self.mapping.columns.get(name).map_or(std::slice::from_ref(name), |headers| &headers.0)
+    }
+
+    /// The columns headed by a name: none, one, or its replicates.
+    fn headed(&self, name: &String) -> Result<Vec<usize>> {
+        let frame = &self.frame;
+        let is_mapped = self.mapping.columns.contains_key(name);
+        // A state `T` must not take the time `t`, nor `s` the column of another state `S`.
+        let is_spoken_for = |column: usize| {
+            let header = names::bare(&frame.headers[column]);
+            let mut others =
+                self.wanted.required.iter().chain(&self.wanted.optional).flat_map(|other| self.spellings(other));
+            header != name
+                && ((self.wanted.timed && header == "t")
+                    || others.any(|other| other == header || *other == frame.headers[column]))
+        };
+        let mut columns = Vec::new();
+        for spelling in self.spellings(name) {
+            let mut found = frame.find(spelling);
+            found.retain(|&column| is_mapped || !is_spoken_for(column));
+            match found[..] {
+                [] if is_mapped => return Ok(Vec::new()),
+                [] => {
+                    let replicates = self.replicates_of(name, true);
+                    columns.extend(replicates.iter().filter(|_| replicates.len() > 1));
+                }
+                [column] => columns.push(column),
+                _ => {
+                    let titles = frame.titles(&found);
+                    let each = titles.iter().map(|title| set(title, &["columns", name], title));
+                    let all = set("All, as replicates", &["columns", name], words(&titles));
+                    return Err(ask(
+                        format!("{} could each be `{name}`. Which is it?", listed(&titles)),
+                        each.chain([all]),
+                    ));
+                }
+            }
+        }
+        Ok(columns)
+    }
+
+    fn replicates_of(&self, name: &str, outright: bool) -> Vec<usize> {
+        let says = |column: &usize| {
+            names::replicate_of(name, &self.frame.headers[*column]).is_some_and(|said| said || !outright)
+        };
+        (0..self.frame.width()).filter(says).collect()
+    }
+
+    fn labelled(&self, name: &String, labels: &Labels) -> Vec<u32> {
+        let found =
+            self.spellings(name).iter().map(|spelling| Some(*names::nearest(spelling, &labels.names).first()? as u32));
+        let found: Vec<u32> = found.collect::<Option<_>>().unwrap_or_default();
+        // As with headers, a label spelt exactly like another of the model's names belongs to that one.
+        let is_another = |label: &String| {
+            label != name && self.wanted.required.iter().chain(&self.wanted.optional).any(|other| other == label)
+        };
+        let is_free =
+            self.mapping.columns.contains_key(name) || !found.iter().any(|&id| is_another(&labels.names[id as usize]));
+        if is_free { found } else { Vec::new() }
+    }
+
+    /// The text columns whose labels repeat or are few, and so could name variables.
+    pub fn label_columns(&self, taken: &[usize]) -> impl Iterator<Item = (usize, Labels)> {
+        let texts =
+            (0..self.frame.width()).filter(|column| self.frame.kinds[*column] == Kind::Text && !taken.contains(column));
+        let few = texts.filter(|&column| {
+            Labels::of(self.frame.cells(column).take(2 * MOST_VARIABLES)).names.len() <= MOST_VARIABLES
+        });
+        few.map(|column| (column, self.labels(column))).filter(|(_, labels)| labels.names.len() <= MOST_VARIABLES)
+    }
+
+    /// The column whose labels include the most of the names that no header has.
+    fn variables(&self, absent: &[&String], taken: &[usize]) -> Option<(usize, Labels)> {
+        // Beside columns of their own, a state `A` that is also a treatment's label is a coincidence.
+        let is_needed = |name: &&String| {
+            taken.is_empty() || self.wanted.required.contains(name) || self.mapping.columns.contains_key(*name)
+        };
+        absent.iter().find(|name| is_needed(name))?;
+        let found = |labels: &Labels| absent.iter().filter(|name| !self.labelled(name, labels).is_empty()).count();
+        self.label_columns(taken)
+            .filter(|(_, labels)| found(labels) > 0)
+            .min_by_key(|(_, labels)| std::cmp::Reverse(found(labels)))
+    }
+
+    /// The numeric columns that no name, time or group accounts for.
+    pub fn spare_columns(&self, taken: &[usize]) -> Vec<usize> {
+        let frame = &self.frame;
+        let named = self.mapping.time.iter().chain(&self.mapping.group).flat_map(|words| &words.0);
+        let named: Vec<usize> = named.flat_map(|word| frame.find(word)).chain(taken.iter().copied()).collect();
+        let is_time = |column: usize| self.wanted.timed && frame.is_time(column);
+        (0..frame.width())
+            .filter(|&column| frame.is_numeric(column) && !named.contains(&column) && !is_time(column))
+            .collect()
+    }
+
+    fn values_column(&self, taken: &[usize]) -> Result<usize> {
+        let frame = &self.frame;
+        if let Some(header) = &self.mapping.values {
+            return frame.named_by("values", header);
+        }
+        let spare = self.spare_columns(taken);
+        let those = |test: fn(&str) -> bool| -> Vec<usize> {
+            spare.iter().copied().filter(|&column| test(&frame.headers[column])).collect()
+        };
+        match (&those(|header| !header.is_empty() && !names::is_group(header))[..], &those(names::is_values)[..]) {
+            (&[column], _) | (_, &[column]) => Ok(column),
+            _ => {
+                let message = format!(
+                    "each row measures one of the model's names. {} Which holds the measurement?",
+                    frame.listing()
+                );
+                Err(ask(message, frame.titles(&spare).iter().map(|title| set(title, &["values"], title))))
+            }
+        }
+    }
+
+    fn absent(&self, name: &String, taken: &[usize], layout: &Layout) -> Error {
+        let spellings = self.spellings(name);
+        let sought = spellings.iter().find(|spelling| self.frame.find(spelling).is_empty()).unwrap_or(name);
+        let spare = self.spare_columns(taken);
+        let mut offered = self.frame.titles(&spare);
+        if let Some((_, labels)) = &layout.variables {
+            let unused = |&(id, _): &(u32, &String)| layout.sources.iter().all(|source| source.label != Some(id));
+            offered = (0..).zip(&labels.names).filter(unused).map(|(_, label)| label.clone()).collect();
+        } else if spare.len() == 1 && taken.is_empty() {
+            offered.extend(
+                self.label_columns(taken)
+                    .filter(|(_, labels)| labels.names.len() <= 12)
+                    .flat_map(|(_, labels)| labels.names),
+            );
+        }
+        let likeliest = closest(sought, offered.iter().map(|title| names::bare(title))).map(String::from);
+        offered.sort_by_key(|title| Some(names::bare(title)) != likeliest.as_deref());
+        let replicates = self.frame.titles(&self.replicates_of(name, false));
+        let together = (replicates.len() > 1).then(|| {
+            set(format!("Use {} as replicates", replicates.join(", ")), &["columns", name], words(&replicates))
+        });
+        let each = offered.iter().map(|title| set(title, &["columns", name], title));
+        let sought = match &self.wanted.optional[..] {
+            states @ [_, _, ..] if layout.sources.is_empty() && self.wanted.required.is_empty() && sought == name => {
+                format!("like any of {}", listed(states))
+            }
+            _ => quoted(sought),
+        };
+        let question = if offered.is_empty() { String::new() } else { format!(" Which holds `{name}`?") };
+        ask(
+            format!("no column is named {sought}. {}{question}", self.frame.listing()),
+            together.into_iter().chain(each),
+        )
+    }
+}

@@ -1,0 +1,230 @@
+//! Which rows are replicates of each other. Series that overlap in time are never run together without a word: either
+//! one set of columns tells them apart, or the user is asked.
+
+use super::cell::Kind;
+use super::columns::Layout;
+use super::labels::Labels;
+use super::names;
+use super::question::{self, ask, count, listed, omit, set, words};
+use super::reading::Reading;
+use super::times::Times;
+use crate::error::Result;
+
+/// The study's `group` for runs that are stacked with no label: a new one begins wherever the time goes back.
+pub const RESTARTS: &str = "(time restarts)";
+const MOST_CANDIDATES: usize = 6;
+
+/// The rows in use, each with its time and, in a long layout, what it measures.
+struct Points {
+    /// In the file's order.
+    all: Vec<Point>,
+    /// The rows of each set of points that agree in time and variable.
+    ties: Vec<Vec<usize>>,
+}
+
+#[derive(Clone, Copy)]
+struct Point {
+    row: usize,
+    variable: u32,
+    time: f64,
+}
+
+impl Points {
+    fn of(layout: &Layout, times: &Times) -> Self {
+        let variable = |row: usize| match &layout.variables {
+            Some((_, labels)) => {
+                Some(labels.ids[row]).filter(|&id| layout.sources.iter().any(|source| source.label == Some(id)))
+            }
+            None => Some(0),
+        };
+        let timed = times.blocks[0].values.iter().enumerate().filter(|(_, time)| !time.is_nan());
+        let all: Vec<Point> =
+            timed.filter_map(|(row, &time)| Some(Point { row, variable: variable(row)?, time: time + 0.0 })).collect();
+        let mut sorted = all.clone();
+        sorted.sort_by(|a, b| a.variable.cmp(&b.variable).then(a.time.total_cmp(&b.time)));
+        let ties = sorted.chunk_by(|a, b| (a.variable, a.time) == (b.variable, b.time)).filter(|tie| tie.len() > 1);
+        Self { ties: ties.map(|tie| tie.iter().map(|point| point.row).collect()).collect(), all }
+    }
+
+    /// How many rows repeat the time of another in their own group.
+    fn repeats(&self, labels: &Labels) -> usize {
+        let mut last_seen = vec![usize::MAX; labels.names.len()];
+        let rows = self.ties.iter().enumerate().flat_map(|(tie, rows)| rows.iter().map(move |&row| (tie, row)));
+        rows.filter(|&(tie, row)| std::mem::replace(&mut last_seen[labels.ids[row] as usize], tie) == tie).count()
+    }
+
+    /// Whether one group begins before another has ended.
+    fn overlap(&self, labels: &Labels) -> bool {
+        let mut spans = vec![(f64::INFINITY, f64::NEG_INFINITY); labels.names.len()];
+        for point in &self.all {
+            let span = &mut spans[labels.ids[point.row] as usize];
+            *span = (span.0.min(point.time), span.1.max(point.time));
+        }
+        spans.sort_by(|a, b| a.0.total_cmp(&b.0));
+        spans.windows(2).any(|pair| pair[1].0 <= pair[0].1)
+    }
+
+    /// Numbered runs, a new one wherever a variable's time goes back.
+    fn restarts(&self, rows: usize) -> Labels {
+        let mut labels = Labels::single(rows);
+        let mut latest = std::collections::BTreeMap::new();
+        for point in &self.all {
+            let (run, time) = latest.entry(point.variable).or_insert((0, point.time));
+            (*run, *time) = (*run + u32::from(point.time < *time), point.time);
+            labels.ids[point.row] = *run;
+        }
+        labels.names = (0..=labels.ids.iter().copied().max().unwrap_or(0)).map(|run| (run + 1).to_string()).collect();
+        labels
+    }
+}
+
+struct Candidate {
+    columns: Vec<usize>,
+    labels: Labels,
+    /// How many of the columns are named like a group.
+    named: usize,
+    /// Whether every column is text, is named like a group, or comes in blocks. Another may be a count that fits by luck.
+    credible: bool,
+}
+
+impl Reading<'_> {
+    pub fn groups(&self, layout: &Layout, times: &Times) -> Result<Labels> {
+        let frame = &self.frame;
+        let columns = match self.mapping.group.as_ref().map(|words| &words.0[..]) {
+            Some([word]) if word == RESTARTS => {
+                self.roles.borrow_mut().group = vec![RESTARTS.into()];
+                self.note("A new replicate begins wherever the time goes back.".into());
+                return Ok(Points::of(layout, times).restarts(frame.len()));
+            }
+            Some(words) => words
+                .iter()
+                .filter(|word| !word.is_empty())
+                .map(|word| frame.named_by("group", word))
+                .collect::<Result<_>>()?,
+            None if self.wanted.timed => self.guess_groups(layout, times)?,
+            None => Vec::new(),
+        };
+        let mut groups = Labels::single(frame.len());
+        for &column in &columns {
+            let labels = self.labels(column);
+            let blank = (0..frame.len()).filter(|&row| labels.names[labels.ids[row] as usize].is_empty());
+            let lines: Vec<u32> = blank.map(|row| frame.line(row)).collect();
+            if !lines.is_empty() {
+                let message = format!(
+                    "{} tells replicates apart, but is blank on {}.",
+                    listed([frame.title(column)]),
+                    question::lines(&lines)
+                );
+                return Err(ask(message, omit(&lines)));
+            }
+            groups = groups.crossed(&labels);
+        }
+        if !columns.is_empty() {
+            self.note_spellings(&groups);
+            self.note(format!(
+                "{} are told apart by {}.",
+                count(groups.names.len(), "replicate"),
+                listed(frame.titles(&columns))
+            ));
+        }
+        self.roles.borrow_mut().group = frame.titles(&columns);
+        Ok(groups)
+    }
+
+    /// The spare columns that could be labels of series that overlap in time.
+    fn group_candidates(&self, layout: &Layout, times: &Times, points: &Points) -> Vec<Candidate> {
+        let (frame, taken) = (&self.frame, layout.columns());
+        let spare = (0..frame.width())
+            .filter(|&column| !taken.contains(&column) && !times.uses(column) && !frame.is_time(column));
+        let mut spare: Vec<(usize, bool)> =
+            spare.map(|column| (column, names::is_group(&frame.headers[column]))).collect();
+        spare.sort_by_key(|&(column, named)| (!named, frame.kinds[column] != Kind::Text));
+        let is_ordered = points.ties.is_empty() && points.all.is_sorted_by(|a, b| a.time <= b.time);
+        let candidates = spare.into_iter().filter(|&(_, named)| named || !is_ordered).filter_map(|(column, named)| {
+            // Labels repeat, which the first rows of most measurements show that they do not.
+            if !named && Labels::of(frame.cells(column).take(4000)).names.len() > 2000 {
+                return None;
+            }
+            let labels = self.labels(column);
+            let in_blocks = labels.ids.is_sorted();
+            let can_label = (2..=frame.len() / 2).contains(&labels.names.len()) && points.overlap(&labels);
+            let credible = named || in_blocks || (frame.kinds[column] == Kind::Text && !points.ties.is_empty());
+            can_label.then(|| Candidate { columns: vec![column], labels, named: named.into(), credible })
+        });
+        candidates.take(MOST_CANDIDATES).collect()
+    }
+
+    fn guess_groups(&self, layout: &Layout, times: &Times) -> Result<Vec<usize>> {
+        let frame = &self.frame;
+        let points = Points::of(layout, times);
+        let repeats = points.repeats(&Labels::single(frame.len()));
+        let mut singles = self.group_candidates(layout, times, &points);
+        singles.retain(|single| single.credible || (repeats > 0 && points.repeats(&single.labels) == 0));
+        let mut fits = separating(&singles, &points);
+        if fits.iter().any(|fit| fit.credible) {
+            fits.retain(|fit| fit.credible);
+        }
+        if let [fit] = &fits[..]
+            && fit.credible
+        {
+            return Ok(fit.columns.clone());
+        }
+        let runs = points.restarts(frame.len());
+        // Shuffled rows go back at every other step, and stacked runs seldom.
+        let is_stacked = points.overlap(&runs)
+            && runs.names.len() * 3 <= points.all.len()
+            && (repeats * 4 >= points.all.len() || runs.names.len() * 8 <= points.all.len());
+        singles.retain(|single| points.repeats(&single.labels) < repeats);
+        let offered = if fits.is_empty() { &singles } else { &fits };
+        if offered.is_empty() && !is_stacked {
+            if repeats > 0 {
+                self.note("Rows with the same time are repeated measurements of one series.".into());
+            }
+            return Ok(Vec::new());
+        }
+        let by_column = offered.iter().map(|candidate| {
+            let titles = frame.titles(&candidate.columns);
+            set(titles.join(" and "), &["group"], words(&titles))
+        });
+        let by_time = (is_stacked && fits.is_empty())
+            .then(|| set("A new one begins where the time goes back", &["group"], RESTARTS));
+        let fault = match (points.ties.first(), runs.ids.iter().position(|&run| run > 0)) {
+            (Some(rows), _) => format!("lines {} and {} have the same time", frame.line(rows[0]), frame.line(rows[1])),
+            (None, Some(row)) => format!("the time goes back on line {}", frame.line(row)),
+            (None, None) => "several series seem to be mixed".into(),
+        };
+        let choices = by_column.chain(by_time).chain([set("Nothing: it is all one series", &["group"], words(&[]))]);
+        Err(ask(format!("{fault}. What tells the replicates apart?"), choices))
+    }
+}
+
+/// The smallest sets of up to three columns under which no time repeats, one for each way of dividing the rows.
+fn separating(singles: &[Candidate], points: &Points) -> Vec<Candidate> {
+    let mut sets: Vec<u32> = (1..1 << singles.len()).filter(|set: &u32| set.count_ones() <= 3).collect();
+    sets.sort_by_key(|set| set.count_ones());
+    let (mut enough, mut fits) = (Vec::new(), Vec::<Candidate>::new());
+    for set in sets {
+        if enough.iter().any(|smaller| set & smaller == *smaller) {
+            continue;
+        }
+        let members: Vec<&Candidate> =
+            singles.iter().enumerate().filter(|(index, _)| set >> index & 1 == 1).map(|(_, single)| single).collect();
+        let labels =
+            members[1..].iter().fold(members[0].labels.clone(), |labels, member| labels.crossed(&member.labels));
+        if points.repeats(&labels) > 0 {
+            continue;
+        }
+        enough.push(set);
+        let mut columns: Vec<usize> = members.iter().map(|member| member.columns[0]).collect();
+        columns.sort_unstable();
+        let (named, credible) =
+            (members.iter().map(|member| member.named).sum(), members.iter().all(|member| member.credible));
+        let fit = Candidate { columns, labels, named, credible };
+        match fits.iter_mut().find(|other| other.labels.ids == fit.labels.ids) {
+            Some(same) if fit.named > same.named => *same = fit,
+            Some(_) => {}
+            None => fits.push(fit),
+        }
+    }
+    fits
+}

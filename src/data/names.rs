@@ -1,0 +1,95 @@
+//! Comparing headers as people do, and the words by which they name times, replicates and measurements.
+
+use super::cell::narrow;
+use unicode_normalization::UnicodeNormalization;
+
+const TIMES: &str = "t time times day days week weeks month months year years yr hour hours hr hrs minute minutes \
+    second seconds sec secs generation generations doy elapsed timepoint timestep zeit tag tage jahr woche temps jour \
+    annee tiempo tempo dia dias ano anno giorno tijd dag jaar время день год 时间 時間";
+const DATES: &str = "date dates datetime timestamp datum fecha дата 日期 日付";
+const REPLICATES: &str = "rep repl replicate replication run trial";
+const GROUPS: &str = "group id set series experiment exp subject patient individual animal site plot well flask tank \
+    chemostat culture batch treatment condition strain population community country region location";
+const VALUES: &str = "value values val measurement count counts abundance density concentration conc dv";
+const UNITS: &str = "s sec min h hr hours d days weeks months years g mg kg l ml m cm mm um mol mmol nm count counts \
+    cells ind individuals units unit k c au";
+
+/// The header without the units in its brackets.
+pub fn bare(header: &str) -> &str {
+    let end = header.find(|letter| "([{".contains(narrow(letter))).filter(|&at| at > 0);
+    header[..end.unwrap_or(header.len())].trim_end()
+}
+
+/// Only the letters and digits, in lower case and without accents.
+pub fn key(text: &str) -> String {
+    text.nfkd().take(200).filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// How far a header is from a name, if it is near at all. Exact spelling comes first, so that `I` and `i` can differ.
+fn distance(name: &str, header: &str) -> Option<u8> {
+    let (sought, found) = (key(name), key(bare(header)));
+    let plural = |one: &str, many: &str| one.len() > 2 && many.strip_suffix('s') == Some(one);
+    let tests = [
+        header == name,
+        bare(header) == name,
+        !sought.is_empty() && (sought == found || sought == key(header)),
+        plural(&sought, &found) || plural(&found, &sought),
+    ];
+    (0..).zip(tests).find_map(|(distance, passed)| passed.then_some(distance))
+}
+
+/// The indices of the headers that are nearest to a name.
+pub fn nearest<'a>(name: &str, headers: impl IntoIterator<Item = &'a String>) -> Vec<usize> {
+    let distances: Vec<_> = headers.into_iter().map(|header| distance(name, header)).collect();
+    let Some(&least) = distances.iter().flatten().min() else { return Vec::new() };
+    (0..distances.len()).filter(|&index| distances[index] == Some(least)).collect()
+}
+
+/// How many of the names are among the cells.
+pub fn count_found<'a>(names: &[&str], cells: impl Iterator<Item = &'a str>) -> usize {
+    let keys: std::collections::BTreeSet<_> = cells.map(|cell| key(bare(cell))).collect();
+    names.iter().filter(|name| keys.contains(&key(bare(name)))).count()
+}
+
+fn words(header: &str) -> Vec<String> {
+    bare(header).split(|letter: char| !letter.is_alphanumeric()).map(key).filter(|word| !word.is_empty()).collect()
+}
+
+fn among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|known| known == word)
+}
+
+/// `time`, `Day of year` and `sampling_time` are times; `deaths per day` and `T cells` are not.
+pub fn is_time(header: &str) -> bool {
+    match &words(header)[..] {
+        [] => false,
+        [only] => among(TIMES, only) || among(DATES, only),
+        [first, unit] if first == "t" && among("s sec ms min h hr hours d days years", unit) => true,
+        [first, .., last] => (first != "t" && among(TIMES, first)) || last == "time" || is_date(header),
+    }
+}
+
+pub fn is_date(header: &str) -> bool {
+    words(header).iter().any(|word| among(DATES, word))
+}
+
+pub fn is_group(header: &str) -> bool {
+    words(header).iter().any(|word| among(GROUPS, word) || among(REPLICATES, word))
+}
+
+pub fn is_values(header: &str) -> bool {
+    among(VALUES, &key(bare(header)))
+}
+
+pub fn is_unit(cell: &str) -> bool {
+    cell.starts_with(['(', '[']) || bare(cell).contains(['/', '%', '°', '^']) || among(UNITS, &key(cell))
+}
+
+/// For a header such as `od_2` or `OD rep B` and the name `od`: whether it says outright that it is a replicate.
+pub fn replicate_of(name: &str, header: &str) -> Option<bool> {
+    let (name, header) = (key(name), key(bare(header)));
+    let rest = header.strip_prefix(&name)?;
+    let is_mark = |mark: &str| mark.chars().count() == 1 || mark.parse::<u32>().is_ok();
+    let outright = REPLICATES.split(' ').any(|word| rest.strip_prefix(word).is_some_and(is_mark));
+    (outright || is_mark(rest)).then_some(outright)
+}

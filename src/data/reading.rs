@@ -1,0 +1,75 @@
+//! One reading of one file: its frame, what the study and the model ask of it, and what has been understood so far.
+//! The steps are in `columns`, `times`, `groups` and `assemble`.
+
+use super::frame::Frame;
+use super::question::in_file;
+use super::times::{ROW_NUMBER, Times};
+use super::{Mapping, Series, Wanted, file};
+use crate::error::Result;
+use indexmap::{IndexMap, IndexSet};
+use serde::{Deserialize, Serialize};
+use std::cell::{Cell, RefCell};
+
+pub struct Reading<'a> {
+    pub name: &'a str,
+    pub frame: Frame,
+    pub mapping: &'a Mapping,
+    pub wanted: &'a Wanted,
+    pub notes: RefCell<IndexSet<String>>,
+    pub roles: RefCell<Roles>,
+    /// The study's `from` and `to`, once the times are known.
+    pub window: Cell<[Option<f64>; 2]>,
+}
+
+/// The columns in use, as the study's `time`, `group` and `columns` would name them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Roles {
+    pub time: Vec<String>,
+    pub group: Vec<String>,
+    pub columns: IndexMap<String, Vec<String>>,
+}
+
+impl<'a> Reading<'a> {
+    pub fn open(name: &'a str, bytes: &[u8], mapping: &'a Mapping, wanted: &'a Wanted) -> Result<Self> {
+        let mapped = mapping.columns.values().chain(&mapping.time).flat_map(|words| &words.0);
+        let sought: Vec<&str> =
+            wanted.required.iter().chain(&wanted.optional).chain(mapped).map(String::as_str).collect();
+        let mut notes = Vec::new();
+        let grid = file::open(name, bytes, mapping, &sought, &mut notes)?;
+        let frame =
+            Frame::of(grid, mapping, &sought, wanted.timed, &mut notes).map_err(|error| in_file(name, error))?;
+        let notes = RefCell::new(notes.into_iter().collect());
+        let mut reading =
+            Self { name, frame, mapping, wanted, notes, roles: RefCell::default(), window: Cell::default() };
+        reading.filter_rows().map_err(|error| in_file(name, error))?;
+        Ok(reading)
+    }
+
+    pub fn series(&self) -> Result<Series> {
+        let steps = || {
+            let layout = self.layout()?;
+            let times = if self.wanted.timed { self.times(&layout.columns())? } else { Times::none(self.frame.len()) };
+            self.roles.borrow_mut().time = match &times.blocks[..] {
+                [block] if block.columns.is_empty() => Vec::from_iter(self.wanted.timed.then(|| ROW_NUMBER.into())),
+                [block] => self.frame.titles(&block.columns),
+                blocks => vec![self.frame.headers[blocks[0].columns[0]].clone()],
+            };
+            if self.wanted.timed {
+                self.window.set([times.moment("from", &self.mapping.from)?, times.moment("to", &self.mapping.to)?]);
+            }
+            let groups = self.groups(&layout, &times)?;
+            self.assemble(&layout, &times, &groups)
+        };
+        let series = steps().map_err(|error| in_file(self.name, error))?;
+        Ok(Series { notes: self.notes.borrow().iter().cloned().collect(), ..series })
+    }
+
+    /// Records a sentence about what was understood, once.
+    pub fn note(&self, sentence: String) {
+        self.notes.borrow_mut().insert(sentence);
+    }
+
+    pub fn all_rows(&self) -> Vec<usize> {
+        (0..self.frame.len()).collect()
+    }
+}

@@ -1,0 +1,272 @@
+//! Which column is the time, and its values. Numbers stay as they are; dates become days since the earliest.
+
+use super::cell::{self, Kind};
+use super::dates::{self, COMPACT, DAY, FORMATS, Format, ISO};
+use super::question::{self, ask, listed, omit, quoted, set};
+use super::reading::Reading;
+use super::{DateOrder, Decimal, Word, names};
+use crate::error::{Error, Result};
+
+/// The study's `time` for evenly spaced rows that have none.
+pub const ROW_NUMBER: &str = "(row number)";
+
+/// The file's times. Blocks side by side have a time column each; other files have one.
+pub struct Times {
+    pub blocks: Vec<Block>,
+    /// For dates, the moment that is time zero, in seconds since 1970.
+    origin: Option<f64>,
+    is_clock: bool,
+}
+
+pub struct Block {
+    /// Several when a date is spread over columns, and none for row numbers.
+    pub columns: Vec<usize>,
+    /// For each row of the frame. NaN where it is missing.
+    pub values: Vec<f64>,
+}
+
+impl Times {
+    /// For rows without times, which all tie and so keep their order.
+    pub fn none(rows: usize) -> Self {
+        Self { blocks: vec![Block { columns: Vec::new(), values: vec![0.0; rows] }], origin: None, is_clock: false }
+    }
+
+    /// The block whose time column is the nearest on the left.
+    pub fn block_of(&self, column: usize) -> usize {
+        self.blocks.iter().rposition(|block| block.columns.first().is_some_and(|&time| time < column)).unwrap_or(0)
+    }
+
+    pub fn uses(&self, column: usize) -> bool {
+        self.blocks.iter().any(|block| block.columns.contains(&column))
+    }
+
+    /// The time that a key of the study gives, as a number or a date.
+    pub fn moment(&self, key: &str, word: &Option<Word>) -> Result<Option<f64>> {
+        let Some(Word(word)) = word else { return Ok(None) };
+        let date = || Some((ISO.seconds(word)? - self.origin?) / DAY);
+        let clock = || Some(dates::clock(word).filter(|_| self.is_clock)? / 3600.0);
+        let time = cell::number(word, Decimal::Point).or_else(date).or_else(clock);
+        let wanted = if self.origin.is_some() {
+            "a number of days, or a date such as 2024-01-31"
+        } else {
+            "a number, like the file's times"
+        };
+        time.map(Some).ok_or_else(|| Error::new(format!("`{key}` must be {wanted}, not {}.", quoted(word))))
+    }
+}
+
+impl Reading<'_> {
+    /// The columns that could be the time, other than those `taken` by the model.
+    pub fn time_candidates(&self, taken: &[usize]) -> Vec<usize> {
+        let frame = &self.frame;
+        let all: Vec<usize> =
+            (0..frame.width()).filter(|column| !taken.contains(column) && frame.is_time(*column)).collect();
+        let part = |word: &str| all.iter().copied().find(|&column| names::key(&frame.headers[column]) == word);
+        let varies = |&column: &usize| frame.cells(column).any(|cell| cell != frame.cell(0, column));
+        let is_calendar = part("year").is_some() && part("month").is_some();
+        let is_kept = |column: &usize| varies(column) || is_calendar || frame.kinds[*column] == Kind::Date;
+        if all.iter().any(varies) { all.iter().copied().filter(is_kept).collect() } else { all }
+    }
+
+    /// The columns of each block's time.
+    fn choose_time(&self, taken: &[usize]) -> Result<Vec<Vec<usize>>> {
+        let frame = &self.frame;
+        let apart = |columns: &[usize]| columns.iter().map(|&column| vec![column]).collect();
+        match self.mapping.time.as_ref().map(|words| &words.0[..]) {
+            Some([word]) if word == ROW_NUMBER => return Ok(vec![Vec::new()]),
+            Some([word]) => return frame.named_by("time", word).map(|_| apart(&frame.find(word))),
+            Some(words @ [_, ..]) => {
+                return Ok(vec![words.iter().map(|word| frame.named_by("time", word)).collect::<Result<_>>()?]);
+            }
+            _ => {}
+        }
+        let found = self.time_candidates(taken);
+        let keys: Vec<String> = found.iter().map(|&column| names::key(&frame.headers[column])).collect();
+        let parts = ["year", "month", "day"].iter().map_while(|part| keys.iter().position(|key| key == part));
+        let calendar: Vec<usize> = parts.map(|index| found[index]).collect();
+        let kinds: Vec<Kind> = found.iter().map(|&column| frame.kinds[column]).collect();
+        let choice = |column: usize| set(frame.title(column), &["time"], frame.title(column));
+        // R and pandas number repeated headers, as in `time.1`.
+        let stem = |key: &String| key.trim_end_matches(char::is_numeric).to_string();
+        let side_by_side =
+            keys.iter().all(|key| stem(key) == stem(&keys[0])) && found.is_sorted_by(|left, right| left + 1 < *right);
+        match kinds[..] {
+            [] => {}
+            _ if side_by_side => return Ok(apart(&found)),
+            [Kind::Date, Kind::Clock] => return Ok(vec![found]),
+            [Kind::Clock, Kind::Date] => return Ok(vec![vec![found[1], found[0]]]),
+            _ if calendar.len() == found.len() => return Ok(vec![calendar]),
+            _ => {
+                let message = format!("{} could each be the time. Which is it?", listed(frame.titles(&found)));
+                return Err(ask(message, found.into_iter().map(choice)));
+            }
+        }
+        let free: Vec<usize> =
+            (0..frame.width()).filter(|column| !taken.contains(column) && frame.is_numeric(*column)).collect();
+        let ascends = || self.numbers(0, &self.all_rows(), None).is_ok_and(|times| times.is_sorted_by(|a, b| a < b));
+        // A blank header over 1, 2, 3 is an index, and beside other spare columns any of them may be the time.
+        let is_headless = frame.headers.iter().all(String::is_empty);
+        if free.first() == Some(&0) && (is_headless || (free.len() == 1 && !frame.headers[0].is_empty())) && ascends() {
+            return Ok(vec![vec![0]]);
+        }
+        let rows = set("The rows are at times 0, 1, 2…", &["time"], ROW_NUMBER);
+        Err(ask(
+            format!("no column is named like a time. {} Which is the time?", frame.listing()),
+            free.into_iter().take(20).map(choice).chain([rows]),
+        ))
+    }
+
+    pub fn times(&self, taken: &[usize]) -> Result<Times> {
+        let mut times = Times { blocks: Vec::new(), origin: None, is_clock: false };
+        let mut kinds = Vec::new();
+        for columns in self.choose_time(taken)? {
+            let (values, kind) = self.time_values(&columns)?;
+            times.blocks.push(Block { columns, values });
+            kinds.push(kind);
+        }
+        let titles = self.frame.titles(&times.blocks[0].columns);
+        let mut note = match times.blocks.len() {
+            _ if titles.is_empty() => "The time is the row's number, from 0".into(),
+            1 => format!("The time is {}", listed(&titles)),
+            blocks => format!("There are {blocks} time columns, each for the columns on its right"),
+        };
+        if kinds.iter().any(|&kind| kind != kinds[0]) {
+            return Err(Error::new("some time columns hold dates and others do not.").hint("Choose one with `time`."));
+        } else if kinds[0] == Kind::Date {
+            let origin = times
+                .blocks
+                .iter()
+                .flat_map(|block| &block.values)
+                .fold(f64::INFINITY, |least, &value| least.min(value));
+            times
+                .blocks
+                .iter_mut()
+                .flat_map(|block| &mut block.values)
+                .for_each(|value| *value = (*value - origin) / DAY);
+            times.origin = Some(origin);
+            note += &format!(", in days since {}", dates::written(origin));
+        } else if kinds[0] == Kind::Clock {
+            times.is_clock = true;
+            note += ", in the unit before its first colon";
+        }
+        self.note(note + ".");
+        Ok(times)
+    }
+
+    /// Numbers as they are, dates as seconds since 1970, and clock times in hours.
+    pub fn time_values(&self, columns: &[usize]) -> Result<(Vec<f64>, Kind)> {
+        let frame = &self.frame;
+        match *columns {
+            [] => Ok(((0..frame.len()).map(|row| row as f64).collect(), Kind::Number)),
+            [column] if frame.kinds[column] == Kind::Date => {
+                Ok((self.dates(column, frame.cells(column), FORMATS)?, Kind::Date))
+            }
+            [column] if frame.kinds[column] == Kind::Clock => Ok((self.clock_times(column)?, Kind::Clock)),
+            [column] => {
+                let values = self.numbers(column, &self.all_rows(), None)?;
+                let all_in =
+                    |range: std::ops::Range<f64>| values.iter().all(|value| value.is_nan() || range.contains(value));
+                let seconds = |convert: fn(f64) -> f64| values.iter().map(|&value| convert(value)).collect();
+                Ok(match names::is_date(&frame.headers[column]) {
+                    // Spreadsheets count days from 1899-12-30, and computers seconds or milliseconds from 1970.
+                    true if all_in(1e4..8e4) => (seconds(|days| (days - 25_569.0) * DAY), Kind::Date),
+                    true if all_in(1e7..3e7) => (self.dates(column, frame.cells(column), &[COMPACT])?, Kind::Date),
+                    true if all_in(1e8..5e9) => (values, Kind::Date),
+                    true if all_in(1e11..5e12) => (seconds(|milliseconds| milliseconds / 1000.0), Kind::Date),
+                    _ => (values, Kind::Number),
+                })
+            }
+            [first, ..] => {
+                let joint = if frame.kinds[first] == Kind::Date { " " } else { "-" };
+                let cells = (0..frame.len()).map(|row| {
+                    let parts: Vec<&str> = columns.iter().map(|&column| frame.cell(row, column)).collect();
+                    if parts.iter().any(|part| self.is_missing(part)) { String::new() } else { parts.join(joint) }
+                });
+                let cells: Vec<String> = cells.collect();
+                Ok((self.dates(first, cells.iter().map(String::as_str), FORMATS)?, Kind::Date))
+            }
+        }
+    }
+
+    /// Reads dates in the one format that fits them all.
+    fn dates<'a>(
+        &self,
+        column: usize,
+        cells: impl Iterator<Item = &'a str> + Clone,
+        formats: &[Format],
+    ) -> Result<Vec<f64>> {
+        let allowed =
+            formats.iter().filter(|format| format.1.zip(self.mapping.dates).is_none_or(|(own, chosen)| own == chosen));
+        let (mut fits, mut furthest) = (Vec::<(Format, Vec<f64>)>::new(), 0);
+        for &format in allowed {
+            let values = cells
+                .clone()
+                .map_while(|cell| if self.is_missing(cell) { Some(f64::NAN) } else { format.seconds(cell) });
+            let values: Vec<f64> = values.collect();
+            furthest = furthest.max(values.len());
+            if values.len() == self.frame.len() {
+                fits.push((format, values));
+            }
+        }
+        let at = |row: usize| {
+            let cell = quoted(cells.clone().nth(row).unwrap_or_default());
+            format!("line {} has {cell} under {}", self.frame.line(row), quoted(&self.frame.title(column)))
+        };
+        let Some((format, values)) = fits.first() else {
+            let message = format!("{}, which is not a date written like the others.", at(furthest));
+            return Err(ask(message, omit(&[self.frame.line(furthest)])));
+        };
+        if let Some(row) =
+            (0..values.len()).find(|&row| fits.iter().any(|(_, other)| (other[row] - values[row]).abs() > 0.0))
+        {
+            let choices = fits.iter().filter_map(|(format, values)| {
+                let (label, order) = match format.1? {
+                    DateOrder::Dmy => ("Day", "dmy"),
+                    DateOrder::Mdy => ("Month", "mdy"),
+                    DateOrder::Ymd => ("Year", "ymd"),
+                };
+                Some(set(format!("{label} first: {}", dates::written(values[row])), &["dates"], order))
+            });
+            return Err(ask(format!("{}, which can be read as more than one date. Which is it?", at(row)), choices));
+        }
+        // Two digits are taken as 1969 to 2068, which tears a series that runs through the late 1960s.
+        let before_1980 = values.iter().any(|&seconds| seconds < 3652.0 * DAY);
+        if let Some(row) =
+            values.iter().position(|&seconds| seconds > 29_220.0 * DAY && before_1980 && format.has_short_year())
+        {
+            return Err(
+                Error::new(format!("{}, whose century is unclear.", at(row))).hint("Write years with four digits.")
+            );
+        }
+        Ok(fits.swap_remove(0).1)
+    }
+
+    fn clock_times(&self, column: usize) -> Result<Vec<f64>> {
+        let title = quoted(&self.frame.title(column));
+        let hours = self.frame.cells(column).enumerate().map(|(row, cell)| {
+            let (line, seconds) =
+                (self.frame.line(row), if self.is_missing(cell) { Some(f64::NAN) } else { dates::clock(cell) });
+            let fault = || {
+                ask(
+                    format!("line {line} has {} under {title}, which is not a time like the others.", quoted(cell)),
+                    omit(&[line]),
+                )
+            };
+            Ok(seconds.ok_or_else(fault)? / 3600.0)
+        });
+        let hours: Vec<f64> = hours.collect::<Result<_>>()?;
+        // Sorting would put the hours after midnight first. Replicates differ in going back to where they began.
+        let wraps =
+            |row: &usize| hours[row - 1] - hours[*row] > 12.0 && hours[row - 1] < 24.0 && hours[*row] != hours[0];
+        match (1..hours.len()).find(wraps) {
+            Some(row) => {
+                let message = format!(
+                    "{title} passes midnight on {}, and no column has the date.",
+                    question::lines(&[self.frame.line(row)])
+                );
+                Err(Error::new(message).hint("Add a column of dates, or give the time elapsed."))
+            }
+            None => Ok(hours),
+        }
+    }
+}

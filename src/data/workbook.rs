@@ -1,0 +1,133 @@
+//! An .xlsx workbook to a grid. A row's line is its number in the sheet, and dates are written in ISO form.
+
+use super::cell::is_value;
+use super::grid::{Grid, PREAMBLE, check_limits};
+use super::question::{ask, listed, quoted, set};
+use super::{Mapping, names};
+use crate::error::{Error, Result};
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
+use std::fmt::Display;
+use std::io::{self, Cursor, Read};
+use zip::ZipArchive;
+
+/// Room for the most cells allowed, written as XML.
+const MOST_UNPACKED: u64 = 400_000_000;
+
+type Book<'a> = Xlsx<Cursor<&'a [u8]>>;
+
+/// What a zip archive is, if it is not a workbook.
+pub fn other_kind(bytes: &[u8]) -> Option<&'static str> {
+    let Ok(archive) = ZipArchive::new(Cursor::new(bytes)) else { return Some("a damaged workbook or zip archive") };
+    let parts = [
+        ("xl/workbook.xml", None),
+        ("xl/workbook.bin", Some("a binary Excel workbook (.xlsb)")),
+        ("word/document.xml", Some("a Word document")),
+        ("ppt/presentation.xml", Some("a PowerPoint presentation")),
+        ("content.xml", Some("an OpenDocument file")),
+    ];
+    let known = parts.into_iter().find(|(part, _)| archive.index_for_name(part).is_some());
+    known.map_or(Some("a zip archive"), |(_, kind)| kind)
+}
+
+pub fn read(bytes: &[u8], mapping: &Mapping, sought: &[&str], notes: &mut Vec<String>) -> Result<Grid> {
+    check_unpacked_size(bytes)?;
+    let mut book = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
+    let sheet = choose_sheet(&mut book, mapping, sought)?;
+    notes.push(format!("Read the sheet {}.", quoted(&sheet)));
+    read_sheet(&mut book, &sheet, usize::MAX)
+}
+
+fn damaged(cause: impl Display) -> Error {
+    Error::new(format!("the workbook is damaged: {cause}.")).hint("Save it again, or save the sheet as CSV.")
+}
+
+/// The sizes that an archive declares may be false, so its parts are measured.
+fn check_unpacked_size(bytes: &[u8]) -> Result<()> {
+    let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
+    let mut room = MOST_UNPACKED;
+    for index in 0..archive.len() {
+        room -=
+            io::copy(&mut archive.by_index(index).map_err(damaged)?.take(room), &mut io::sink()).map_err(damaged)?;
+        if room == 0 {
+            let message = format!("the workbook unpacks to over {} MB, which is the limit.", MOST_UNPACKED / 1_000_000);
+            return Err(Error::new(message).hint("Save the sheet that the model needs as CSV."));
+        }
+    }
+    Ok(())
+}
+
+/// The sheet with numbers that holds the most of the headers sought.
+fn choose_sheet(book: &mut Book, mapping: &Mapping, sought: &[&str]) -> Result<String> {
+    let sheets = book.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+    let sheets = sheets.filter(|sheet| mapping.sheet.is_some() || sheet.visible == SheetVisible::Visible);
+    let sheets: Vec<String> = sheets.map(|sheet| sheet.name.clone()).collect();
+    let which =
+        |message: String, sheets: &[String]| ask(message, sheets.iter().map(|name| set(name, &["sheet"], name)));
+    if let Some(chosen) = &mapping.sheet {
+        let found = sheets.iter().find(|sheet| sheet.to_lowercase() == chosen.to_lowercase()).cloned();
+        return found.ok_or_else(|| which(format!("no sheet is named {}.", quoted(chosen)), &sheets));
+    }
+    let mut scored = Vec::new();
+    for sheet in sheets {
+        // A sheet past the limits must not keep another from being read.
+        let score = read_sheet(book, &sheet, PREAMBLE).map_or(Some(0), |grid| {
+            let cells = (0..grid.rows()).flat_map(|row| grid.cells(row));
+            cells.clone().any(is_value).then(|| names::count_found(sought, cells))
+        });
+        scored.extend(score.map(|score| (score, sheet)));
+    }
+    let best = scored.iter().map(|&(score, _)| score).max();
+    let best: Vec<String> =
+        scored.into_iter().filter(|&(score, _)| Some(score) == best).map(|(_, name)| name).collect();
+    match &best[..] {
+        [] => Err(Error::new("no sheet holds any numbers.")),
+        [sheet] => Ok(sheet.clone()),
+        _ => Err(which(format!("the sheets {} hold numbers. Which one has the data?", listed(&best)), &best)),
+    }
+}
+
+/// Cells are streamed, because a sheet with one cell in a far corner would be vast as a rectangle.
+fn read_sheet(book: &mut Book, sheet: &str, most_rows: usize) -> Result<Grid> {
+    let mut reader = book.worksheet_cells_reader(sheet).map_err(damaged)?;
+    let mut grid = Grid::default();
+    let (mut line, mut cells) = (0, Vec::<String>::new());
+    while let Some(cell) = reader.next_cell().map_err(damaged)?.filter(|_| grid.rows() < most_rows) {
+        let ((row, column), text) = (cell.get_position(), text_of(cell.get_value()));
+        if row.saturating_add(1) != line {
+            grid.push(line, cells.iter().map(String::as_str))?;
+            (line, cells) = (row.saturating_add(1), Vec::new());
+        }
+        if !text.is_empty() {
+            let width = cells.len().max((column as usize).saturating_add(1));
+            check_limits(0, width, 0)?;
+            cells.resize(width, String::new());
+            cells[column as usize] = text;
+        }
+    }
+    grid.push(line, cells.iter().map(String::as_str))?;
+    Ok(grid)
+}
+
+fn text_of(value: &DataRef) -> String {
+    match value {
+        DataRef::Empty => String::new(),
+        DataRef::Int(number) => number.to_string(),
+        DataRef::Float(number) => number.to_string(),
+        DataRef::Bool(truth) => truth.to_string(),
+        DataRef::Error(error) => error.to_string(),
+        DataRef::SharedString(text) => text.to_string(),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
+        DataRef::DateTime(moment) if !(0.0..3e6).contains(&moment.as_f64()) => moment.as_f64().to_string(),
+        DataRef::DateTime(moment) if moment.is_duration() || moment.as_f64() < 1.0 => {
+            let milliseconds = (moment.as_f64() * 86_400_000.0).round() as u64;
+            let (minutes, seconds) = (milliseconds / 60_000, (milliseconds % 60_000) as f64 / 1000.0);
+            format!("{}:{:02}:{seconds:02}", minutes / 60, minutes % 60)
+        }
+        DataRef::DateTime(moment) => match moment.to_ymd_hms_milli() {
+            (year, month, day, 0, 0, 0, 0) => format!("{year}-{month:02}-{day:02}"),
+            (year, month, day, hour, minute, second, milli) => {
+                format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}.{milli:03}")
+            }
+        },
+    }
+}
