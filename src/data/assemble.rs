@@ -49,11 +49,10 @@ impl Reading<'_> {
         }
         let mut entries = self.entries(layout, times, groups, &tracks)?;
         let in_order = |a: &Entry, b: &Entry| a.group.cmp(&b.group).then(a.time.total_cmp(&b.time));
-        if entries
-            .windows(2)
-            .any(|pair| (pair[0].group, pair[0].track) == (pair[1].group, pair[1].track) && pair[1].time < pair[0].time)
-        {
-            self.note("The rows were sorted by time.".into());
+        let goes_back = |[a, b]: &&[Entry; 2]| (a.group, a.track) == (b.group, b.track) && b.time < a.time;
+        if let Some([_, entry]) = entries.array_windows().find(goes_back) {
+            let line = self.frame.line(entry.row as usize);
+            self.note(format!("The time goes back on line {line}, so the rows were sorted."));
         }
         entries.sort_by(in_order);
 

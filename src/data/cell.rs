@@ -68,7 +68,8 @@ fn plain(cell: &str, decimal: Decimal) -> Option<String> {
         letter @ ('0'..='9' | '+' | '-') => Some(letter),
         _ => None,
     });
-    let text: String = letters.collect::<Option<_>>()?;
+    // A comma at the end is a delimiter.
+    let text: String = letters.collect::<Option<_>>().filter(|_| !cell.ends_with(','))?;
     let (whole, fraction) = text.split_at(text.find(['.', 'e']).unwrap_or(text.len()));
     let Some((first, rest)) = whole.trim_start_matches(['+', '-']).split_once(THOUSANDS) else { return Some(text) };
     // The Indian system has groups of two before the last.

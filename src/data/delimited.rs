@@ -1,7 +1,7 @@
 //! Text to a grid: comments dropped, the delimiter found, and every row under the line number that an editor shows.
 
 use super::Mapping;
-use super::cell::is_value;
+use super::cell::{is_value, unit};
 use super::grid::{Grid, PREAMBLE, tidy};
 use super::question::count;
 use crate::error::{Error, Result};
@@ -89,8 +89,11 @@ fn find_delimiter(body: &str) -> char {
     let score = |delimiter: char| {
         let mut total = 0;
         let counted = split(&sample, delimiter, |_, record, _| {
-            let values = record.iter().map(tidy).filter(|cell| record.len() > 1 && is_value(cell));
-            total += values.map(str::len).sum::<usize>();
+            let values =
+                record.iter().map(tidy).filter(|cell| is_value(cell) || (record.len() > 1 && unit(cell).is_some()));
+            let inside = values.map(str::len).sum::<usize>() as isize;
+            // A number that fills its line speaks for a single column.
+            total += if record.len() > 1 { inside } else { -inside };
             Ok(())
         });
         counted.map_or(0, |()| total)

@@ -115,9 +115,10 @@ impl Frame {
             _ => "",
         };
         let lines: Vec<u32> = wrong.iter().map(|&row| self.grid.line(row)).collect();
-        let message =
-            format!("line {} has {} where {expected} were expected.{cause}", lines[0], count(written, "cell"));
-        Err(ask(message, omit(&lines).filter(|_| wrong.len() < self.rows.len())))
+        let message = format!("line {} has {} instead of {expected}.{cause}", lines[0], count(written, "cell"));
+        let whole = (expected == 1 && delimiter == ',')
+            .then(|| set("It is one column, with decimal commas", &["delimiter"], ";"));
+        Err(ask(message, whole.into_iter().chain(omit(&lines).filter(|_| wrong.len() < self.rows.len()))))
     }
 
     /// A table with a column for each time, as one with a row for each.

@@ -53,15 +53,30 @@ impl Points {
         rows.filter(|&(tie, row)| std::mem::replace(&mut last_seen[labels.ids[row] as usize], tie) == tie).count()
     }
 
-    /// Whether one group begins before another has ended.
-    fn overlap(&self, labels: &Labels) -> bool {
+    /// The first and last time of each group, the earliest group first.
+    fn spans(&self, labels: &Labels) -> Vec<(f64, f64)> {
         let mut spans = vec![(f64::INFINITY, f64::NEG_INFINITY); labels.names.len()];
         for point in &self.all {
             let span = &mut spans[labels.ids[point.row] as usize];
             *span = (span.0.min(point.time), span.1.max(point.time));
         }
         spans.sort_by(|a, b| a.0.total_cmp(&b.0));
-        spans.windows(2).any(|pair| pair[1].0 <= pair[0].1)
+        spans.retain(|(first, last)| first <= last);
+        spans
+    }
+
+    /// Whether one group begins before another has ended.
+    fn overlap(&self, labels: &Labels) -> bool {
+        self.spans(labels).windows(2).any(|pair| pair[1].0 <= pair[0].1)
+    }
+
+    /// Whether the runs look like series laid one after another. Shuffled rows go back at every other step, and one
+    /// mistyped time goes back only a little way.
+    fn are_stacked(&self, runs: &Labels) -> bool {
+        let length = |labels| self.spans(labels).iter().map(|(first, last)| last - first).sum::<f64>();
+        let whole = Labels::single(runs.ids.len());
+        let shortest = if self.repeats(&whole) * 4 >= self.all.len() { 3 } else { 8 };
+        runs.names.len() * shortest <= self.all.len() && length(runs) > 1.2 * length(&whole)
     }
 
     /// Numbered runs, a new one wherever a variable's time goes back.
@@ -170,10 +185,7 @@ impl Reading<'_> {
             return Ok(fit.columns.clone());
         }
         let runs = points.restarts(frame.len());
-        // Shuffled rows go back at every other step, and stacked runs seldom.
-        let is_stacked = points.overlap(&runs)
-            && runs.names.len() * 3 <= points.all.len()
-            && (repeats * 4 >= points.all.len() || runs.names.len() * 8 <= points.all.len());
+        let is_stacked = points.are_stacked(&runs);
         singles.retain(|single| points.repeats(&single.labels) < repeats);
         let offered = if fits.is_empty() { &singles } else { &fits };
         if offered.is_empty() && !is_stacked {

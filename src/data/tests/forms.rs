@@ -119,12 +119,13 @@ fn dates_become_days_since_the_earliest() {
 
 #[test]
 fn malformed_files_give_the_line_and_the_cause() {
-    asks("t,x\n0,1\n1,2,5\n2,3\n", "x", "line 3 has 3 cells where 2 were expected", &["0,1 2,3"]);
+    asks("t,x\n0,1\n1,2,5\n2,3\n", "x", "line 3 has 3 cells instead of 2", &["0,1 2,3"]);
     refuses("t,x,y\n0,1,2\n1,2\n2,3,4\n", "x", "", "line 3 has 2 cells");
     refuses("t,x\n1,2,5\n2,3,5\n", "x", "", "line 2 has 3 cells");
     refuses("t,x\n0,1\n1,\"2\n2,3\n", "x", "", "line 3 opens a quotation mark");
     refuses("t,x,note\n0,1,\"a\n1,2,\"b\n2,3,c\n", "x", "", "line 2 opens a quotation mark");
     refuses("t,x\n0,1\nabc,def\n2,3\n", "x", "", "line 3");
+    asks("x\n1,5\n2,25\n", "-x", "line 2 has 2 cells", &["1.5 2.25"]);
     refuses("t,x\n", "x", "", "no rows of data");
     refuses(" \n", "x", "", "is empty");
 }
