@@ -13,6 +13,8 @@ pub mod mcmc;
 pub mod model;
 pub mod nn;
 pub mod plot;
+pub mod simulate;
+pub mod solve;
 pub mod table;
 pub mod work;
 

@@ -21,6 +21,8 @@ pub struct Definition {
     /// Whether the ends of the support themselves can occur.
     pub closed: bool,
     pub whole: bool,
+    /// A typical value, to draw as a curve.
+    pub centre: &'static str,
     /// The log density at `x`, for valid arguments and `x` in the support.
     pub log_density: &'static str,
     /// Both take valid arguments. `cdf` takes an `x` strictly below the top of the support and not below its bottom.
@@ -39,6 +41,7 @@ const FAMILIES: &[Definition] = &[
         support: ["low", "high"],
         closed: true,
         whole: false,
+        centre: "(low + high)/2",
         log_density: "-log(high - low)",
         sample: |a, rng| Some(a[0] + (a[1] - a[0]) * rng.random::<f64>()),
         cdf: |a, x| Some((x - a[0]) / (a[1] - a[0])),
@@ -50,6 +53,7 @@ const FAMILIES: &[Definition] = &[
         support: REAL,
         closed: false,
         whole: false,
+        centre: "mean",
         log_density: "-log(sd*sqrt(2*pi)) - 0.5*((x - mean)*(1/sd))^2",
         sample: |a, rng| Some(a[0] + a[1] * rng.sample::<f64, _>(StandardNormal)),
         cdf: |a, x| Some(normal_cdf((x - a[0]) / a[1])),
@@ -61,6 +65,7 @@ const FAMILIES: &[Definition] = &[
         support: POSITIVE,
         closed: false,
         whole: false,
+        centre: "exp(mu)",
         log_density: "-log(sigma*sqrt(2*pi)) - log(x) - 0.5*((log(x) - mu)*(1/sigma))^2",
         sample: |a, rng| Some(libm::exp(a[0] + a[1] * rng.sample::<f64, _>(StandardNormal))),
         cdf: |a, x| Some(normal_cdf((libm::log(x) - a[0]) / a[1])),
@@ -72,6 +77,7 @@ const FAMILIES: &[Definition] = &[
         support: POSITIVE,
         closed: true,
         whole: false,
+        centre: "1/rate",
         log_density: "log(rate) - rate*x",
         sample: |a, rng| Some(rng.sample::<f64, _>(Exp1) / a[0]),
         cdf: |a, x| Some(-libm::expm1(-a[0] * x)),
@@ -83,6 +89,7 @@ const FAMILIES: &[Definition] = &[
         support: POSITIVE,
         closed: false,
         whole: false,
+        centre: "shape/rate",
         log_density: "shape*log(rate) - lgamma(shape) + (shape - 1)*log(x) - rate*x",
         sample: |a, rng| Some(Gamma::new(a[0], 1.0 / a[1]).ok()?.sample(rng)),
         cdf: |a, x| gamma_cdf(a[0], a[1] * x),
@@ -94,6 +101,7 @@ const FAMILIES: &[Definition] = &[
         support: ["0", "1"],
         closed: false,
         whole: false,
+        centre: "alpha/(alpha + beta)",
         log_density: "lgamma(alpha + beta) - lgamma(alpha) - lgamma(beta) + (alpha - 1)*log(x) + (beta - 1)*log(1 - x)",
         sample: |a, rng| Some(Beta::new(a[0], a[1]).ok()?.sample(rng)),
         cdf: |a, x| checked_beta_reg(a[0], a[1], x).ok(),
@@ -105,6 +113,7 @@ const FAMILIES: &[Definition] = &[
         support: REAL,
         closed: false,
         whole: false,
+        centre: "location",
         log_density: "lgamma((df + 1)/2) - lgamma(df/2) - log(scale*sqrt(df*pi)) \
                       - (df + 1)/2*log(1 + ((x - location)/scale)^2/df)",
         sample: |a, rng| Some(a[1] + a[2] * StudentT::new(a[0]).ok()?.sample(rng)),
@@ -120,6 +129,7 @@ const FAMILIES: &[Definition] = &[
         support: ["0", "1"],
         closed: true,
         whole: true,
+        centre: "p",
         log_density: "log(if(x, p, 1 - p))",
         sample: |a, rng| Some(f64::from(rng.random::<f64>() < a[0])),
         cdf: |a, _| Some(1.0 - a[0]),
@@ -131,6 +141,7 @@ const FAMILIES: &[Definition] = &[
         support: POSITIVE,
         closed: true,
         whole: true,
+        centre: "mean",
         log_density: "if(x, x*log(mean), 0) - mean - lgamma(x + 1)",
         sample: |a, rng| poisson(a[0], rng),
         cdf: |a, x| Some(1.0 - gamma_cdf(x.floor() + 1.0, a[0])?),
@@ -142,6 +153,7 @@ const FAMILIES: &[Definition] = &[
         support: ["0", "n"],
         closed: true,
         whole: true,
+        centre: "n*p",
         log_density: "lgamma(n + 1) - lgamma(x + 1) - lgamma(n - x + 1) \
                       + if(x, x*log(p), 0) + if(n - x, (n - x)*log(1 - p), 0)",
         sample: |a, rng| Some(Binomial::new(a[0].round().min(1e15) as u64, a[1]).ok()?.sample(rng) as f64),
@@ -154,6 +166,7 @@ const FAMILIES: &[Definition] = &[
         support: POSITIVE,
         closed: true,
         whole: true,
+        centre: "mean",
         log_density: "lgamma(x + dispersion) - lgamma(dispersion) - lgamma(x + 1) \
                       - dispersion*log(1 + mean/dispersion) + if(x, x*log(mean/(mean + dispersion)), 0)",
         sample: |a, rng| poisson(a[0] * Gamma::new(a[1], 1.0 / a[1]).ok()?.sample(rng), rng),

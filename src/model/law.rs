@@ -30,6 +30,10 @@ impl Law {
         self.expand(graph, self.family.valid.0, &[])
     }
 
+    pub fn centre(&self, graph: &mut Graph) -> Node {
+        self.expand(graph, self.family.centre, &[])
+    }
+
     /// The least and greatest values that can occur.
     pub fn support(&self, graph: &mut Graph) -> [Node; 2] {
         let ends = [("least", graph.constant(self.min)), ("most", graph.constant(self.max))];

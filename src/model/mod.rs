@@ -11,6 +11,7 @@ mod landmarks;
 mod law;
 mod lower;
 mod operation;
+mod replicates;
 pub mod syntax;
 mod tape;
 
@@ -26,6 +27,8 @@ pub use tape::{Action, Instruction, Signature, Tape};
 use crate::error::{Place, Result, Text};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
+
+const MAX_UNKNOWNS: usize = 256;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Model {
@@ -48,6 +51,8 @@ pub struct Model {
     pub cycles: Option<Cycles>,
     /// How many independent white noises drive the states.
     pub noises: usize,
+    /// For each replicate after the first, pairs of an unknown start and that replicate's own copy of it.
+    pub replicates: Vec<Vec<(usize, usize)>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -167,6 +172,24 @@ impl Model {
         self.networks.iter().flat_map(|network| network.terms.iter().map(String::as_str))
     }
 
+    pub fn unknown_names(&self) -> Vec<String> {
+        self.unknowns.iter().map(|unknown| unknown.name.clone()).collect()
+    }
+
+    pub fn state_names(&self) -> Vec<String> {
+        self.states.iter().map(|state| state.name.clone()).collect()
+    }
+
+    /// Panics for a model with networks that leaves a start to be fitted.
+    pub fn starts(&self) -> Vec<Node> {
+        self.states.iter().map(|state| state.start.expect("only learning takes a state without a start")).collect()
+    }
+
+    /// Whether any of `roots` depends on a variable that `test` accepts.
+    pub fn depends(&self, roots: &[Node], test: impl Fn(&Variable) -> bool) -> bool {
+        self.graph.variables(roots).iter().any(test)
+    }
+
     pub fn rates(&self) -> Vec<Node> {
         self.states.iter().map(|state| state.rate).collect()
     }
@@ -175,9 +198,13 @@ impl Model {
         (0..self.states.len()).map(Variable::State).collect()
     }
 
+    pub fn unknown_variables(&self) -> Vec<Variable> {
+        (0..self.unknowns.len()).map(Variable::Unknown).collect()
+    }
+
     /// What stays the same throughout a run: the unknowns, then the draws.
     pub fn run_variables(&self) -> Vec<Variable> {
-        (0..self.unknowns.len()).map(Variable::Unknown).chain((0..self.draws.len()).map(Variable::Draw)).collect()
+        self.unknown_variables().into_iter().chain((0..self.draws.len()).map(Variable::Draw)).collect()
     }
 
     /// What the clock sets: the time, then the inputs.

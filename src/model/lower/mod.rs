@@ -9,13 +9,12 @@ mod uses;
 pub use expression::FUNCTIONS;
 
 use super::syntax::{self, Expr, Form, Statement};
-use super::{Graph, Model, Node, Variable};
+use super::{Graph, MAX_UNKNOWNS, Model, Node, Variable};
 use crate::error::{Error, Place, Result, Text};
 use indexmap::IndexMap;
 use std::ops::Range;
 
 const MAX_STATES: usize = 64;
-const MAX_UNKNOWNS: usize = 256;
 const MAX_NODES: usize = 100_000;
 
 struct Lowering<'a> {

@@ -1,0 +1,49 @@
+//! Why a run could not go on.
+
+use crate::error::Error;
+use crate::math::significant;
+use crate::model::Model;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub time: f64,
+    /// The state most to blame.
+    pub state: usize,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Cause {
+    BlewUp,
+    Undefined,
+    /// Euler's method left the finite numbers, which a smaller step may cure.
+    Unstable,
+    TooManySteps,
+}
+
+impl Failure {
+    pub fn explain(&self, model: &Model) -> Error {
+        let (state, time) = (&model.states[self.state], significant(self.time, 4));
+        let name = &state.name;
+        let (message, hint) = match self.cause {
+            Cause::BlewUp => (
+                format!("The model blows up: `{name}` grows without bound near t = {time}."),
+                "Check the signs in its rate, or add a term that limits its growth.",
+            ),
+            Cause::Undefined => (
+                format!("`{name}` or its rate is not a finite number at t = {time}."),
+                "Look for a division by zero, or the log or root of a negative number.",
+            ),
+            Cause::Unstable => (
+                format!("The model blows up: `{name}` is no longer a finite number by t = {time}."),
+                "Check the signs in its rate, guard roots as `sqrt(max(x, 0))`, or set a smaller `step` under `[solver]`.",
+            ),
+            Cause::TooManySteps => (
+                format!("The solver needs too many steps to follow `{name}` past t = {time}."),
+                "Smooth any switch on a state with `tanh`, shorten the run, or leave `method` under `[solver]` unset.",
+            ),
+        };
+        Error::new(message).hint(hint).at(state.place)
+    }
+}

@@ -1,0 +1,92 @@
+//! Follows a model's states through time: adaptively for ordinary equations, and in blocks for stochastic ones.
+//!
+//! No step crosses an event, a change in an input, or a switch in the model's own formulas. At such a time a state
+//! is reported as it is just afterwards.
+
+mod course;
+mod failure;
+mod integrator;
+mod kencarp4;
+mod ode;
+mod sde;
+mod stages;
+mod system;
+mod tsit5;
+
+pub use course::{Clock, Course, Signal};
+pub use failure::{Cause, Failure};
+pub use ode::Ode;
+pub use sde::Sde;
+pub use system::{sensitivity_seed, with_sensitivities};
+
+use crate::error::{Error, Result};
+use crate::math::Seed;
+use crate::model::Model;
+use serde::{Deserialize, Serialize};
+
+/// The most steps that one run may take.
+pub const MAX_STEPS: f64 = 1e8;
+
+/// The `[solver]` section of a study.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The step of Euler's method. By default, a hundredth of the model's quickest time scale.
+    pub step: Option<f64>,
+    /// The relative error allowed in a step of an adaptive method.
+    pub tolerance: Option<f64>,
+    pub method: Method,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// Euler-Maruyama if there is noise. Otherwise Tsit5, handing over to the stiff method when it must.
+    #[default]
+    Auto,
+    Tsit5,
+    Stiff,
+    Euler,
+}
+
+impl Settings {
+    pub fn check(&self, model: &Model) -> Result<()> {
+        if self.step.is_some_and(|step| !(step > 0.0 && step.is_finite())) {
+            return Err(Error::new("`step` under `[solver]` must be above 0.").hint("Try `step = 0.01`."));
+        }
+        if self.tolerance.is_some_and(|tolerance| !(1e-13..=0.1).contains(&tolerance)) {
+            return Err(Error::new("`tolerance` under `[solver]` must be from 1e-13 to 0.1.").hint("Try 1e-6."));
+        }
+        if model.noises > 0 && matches!(self.method, Method::Tsit5 | Method::Stiff) {
+            let error = Error::new("The model has noise, which only Euler's method can follow.");
+            return Err(error.hint("Remove `method` under `[solver]`."));
+        }
+        Ok(())
+    }
+
+    pub fn uses_euler(&self, model: &Model) -> bool {
+        !model.states.is_empty() && (model.noises > 0 || self.method == Method::Euler)
+    }
+}
+
+/// A solver of `N` runs side by side.
+pub trait Path<const N: usize> {
+    /// Starts afresh. `values` are the model's run variables.
+    fn begin(&mut self, values: &[[f64; N]], course: &Course, seed: Seed);
+
+    /// Moves on to `time`, which is no earlier than the last.
+    fn advance(&mut self, time: f64, course: &Course);
+
+    /// Moves on to `time`, showing `visit` the time and the states at intervals of at most `step`.
+    fn stream(&mut self, time: f64, step: f64, course: &Course, visit: impl FnMut(f64, &[[f64; N]]));
+
+    /// NaN in a lane that has failed.
+    fn states(&self) -> &[[f64; N]];
+
+    fn failure(&self, lane: usize) -> Option<Failure>;
+}
+
+/// How many equal steps of at most `step` cover `length`. Rounding error must not add one.
+fn steps_across(length: f64, step: f64) -> u64 {
+    (length / step * (1.0 - 1e-9)).ceil() as u64
+}
