@@ -61,6 +61,7 @@ impl Reading<'_> {
                 "The layout is long: {kind} says what each row measures, and {values} holds the number."
             ));
             self.note_spellings(labels);
+            self.roles.borrow_mut().labels.clone_from(&labels.names);
         }
         let mut layout = Layout { sources: Vec::new(), variables, replicates: vec![String::new()] };
         let mut unmet = None;
@@ -93,8 +94,40 @@ impl Reading<'_> {
         }
         match unmet.or(all().next().filter(|_| layout.sources.is_empty())) {
             Some(name) => Err(self.absent(name, &taken, &layout)),
-            None => Ok(layout),
+            None => self.check_other_labels(&layout).map(|()| layout),
         }
+    }
+
+    /// In a long layout, a slip in a label would lose its row without a word.
+    fn check_other_labels(&self, layout: &Layout) -> Result<()> {
+        let Some((column, labels)) = &layout.variables else { return Ok(()) };
+        let mut rows = vec![0; labels.names.len()];
+        labels.ids.iter().for_each(|&id| rows[id as usize] += 1);
+        let is_used = |&id: &usize| layout.sources.iter().any(|source| source.label == Some(id as u32));
+        let (used, others): (Vec<usize>, Vec<usize>) = (0..rows.len()).partition(is_used);
+        let named = |ids: &[usize]| ids.iter().map(|&id| labels.names[id].clone()).collect::<Vec<_>>();
+        let is_slip = |other: usize, used: usize| {
+            let (odd, usual) = (names::key(&labels.names[other]), names::key(&labels.names[used]));
+            let is_near = odd.is_empty() || odd.contains(&usual) || closest(&odd, [usual.as_str()]).is_some();
+            odd == usual || (is_near && rows[other] * 4 <= rows[used])
+        };
+        let title = self.frame.title(*column);
+        for &other in &others {
+            if let Some(&usual) = used.iter().find(|&&used| is_slip(other, used)) {
+                let row = labels.ids.iter().position(|&id| id as usize == other).unwrap_or(0);
+                let (odd, usual) = (quoted(&labels.names[other]), quoted(&labels.names[usual]));
+                let message = format!(
+                    "line {} has {odd} under {}. If that means {usual}, correct the file.",
+                    self.frame.line(row),
+                    quoted(&title)
+                );
+                return Err(ask(message, [set("It is something else", &["only", &title], words(&named(&used)))]));
+            }
+        }
+        if !others.is_empty() {
+            self.note(format!("The rows of {} are not used.", listed(named(&others))));
+        }
+        Ok(())
     }
 
     /// What the file is expected to call one of the model's names.
@@ -219,8 +252,10 @@ impl Reading<'_> {
         let spellings = self.spellings(name);
         let sought = spellings.iter().find(|spelling| self.frame.find(spelling).is_empty()).unwrap_or(name);
         let spare = self.spare_columns(taken);
-        let mut offered = self.frame.titles(&spare);
-        if let Some((_, labels)) = &layout.variables {
+        let (mut offered, mut listing) = (self.frame.titles(&spare), self.frame.listing());
+        if let Some((column, labels)) = &layout.variables {
+            listing +=
+                &format!(" The labels under {} are {}.", quoted(&self.frame.title(*column)), listed(&labels.names));
             let unused = |&(id, _): &(u32, &String)| layout.sources.iter().all(|source| source.label != Some(id));
             offered = (0..).zip(&labels.names).filter(unused).map(|(_, label)| label.clone()).collect();
         } else if spare.len() == 1 && taken.is_empty() {
@@ -244,9 +279,6 @@ impl Reading<'_> {
             _ => quoted(sought),
         };
         let question = if offered.is_empty() { String::new() } else { format!(" Which holds `{name}`?") };
-        ask(
-            format!("no column is named {sought}. {}{question}", self.frame.listing()),
-            together.into_iter().chain(each),
-        )
+        ask(format!("no column is named {sought}. {listing}{question}"), together.into_iter().chain(each))
     }
 }

@@ -1,5 +1,6 @@
 //! Tells a file's kind from its bytes, never from its name, and turns it into a grid or says what it is instead.
 
+use super::cell::{is_value, unit};
 use super::grid::Grid;
 use super::question::{in_file, quoted};
 use super::{Mapping, delimited, workbook};
@@ -41,6 +42,17 @@ pub fn check_size(name: &str, bytes: u64) -> Result<()> {
     let (size, limit) = (bytes.div_ceil(1_000_000), MOST_BYTES / 1_000_000);
     let message = format!("{} is {size} MB, and the limit is {limit} MB.", quoted(name));
     Err(Error::new(message).hint("Keep only the rows and columns that the model needs."))
+}
+
+/// Fails for a file that no mapping could make a table of, so that it need not displace the data in use.
+pub fn screen(name: &str, bytes: &[u8]) -> Result<()> {
+    let grid = match open(name, bytes, &Mapping::default(), &[], &mut Vec::new()) {
+        Err(question) if !question.choices.is_empty() => return Ok(()),
+        opened => opened?,
+    };
+    let has_numbers =
+        (0..grid.rows()).flat_map(|row| grid.cells(row)).any(|cell| is_value(cell) || unit(cell).is_some());
+    has_numbers.then_some(()).ok_or_else(|| Error::new(format!("{} holds no table of numbers.", quoted(name))))
 }
 
 /// `sought` are the headers being looked for, which pick out a workbook's sheet.

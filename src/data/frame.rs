@@ -207,7 +207,7 @@ impl Frame {
                     if self.headers[column].is_empty() { self.title(column) } else { self.headers[column].clone() }
                 },
             );
-        format!("The columns are {}.", listed(names))
+        format!("The {} {}.", if self.width() == 1 { "only column is" } else { "columns are" }, listed(names))
     }
 }
 

@@ -149,8 +149,7 @@ impl Reading<'_> {
     /// The spare columns that could be labels of series that overlap in time.
     fn group_candidates(&self, layout: &Layout, times: &Times, points: &Points) -> Vec<Candidate> {
         let (frame, taken) = (&self.frame, layout.columns());
-        let spare = (0..frame.width())
-            .filter(|&column| !taken.contains(&column) && !times.uses(column) && !frame.is_time(column));
+        let spare = (0..frame.width()).filter(|&column| !taken.contains(&column) && !times.uses(column));
         let mut spare: Vec<(usize, bool)> =
             spare.map(|column| (column, names::is_group(&frame.headers[column]))).collect();
         spare.sort_by_key(|&(column, named)| (!named, frame.kinds[column] != Kind::Text));
@@ -182,7 +181,10 @@ impl Reading<'_> {
         if let [fit] = &fits[..]
             && fit.credible
         {
-            return Ok(fit.columns.clone());
+            // By name, so that the replicates' names do not depend on the order of the columns.
+            let mut columns = fit.columns.clone();
+            columns.sort_by_key(|&column| names::key(&frame.headers[column]));
+            return Ok(columns);
         }
         let runs = points.restarts(frame.len());
         let is_stacked = points.are_stacked(&runs);

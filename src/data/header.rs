@@ -81,6 +81,7 @@ pub fn find(grid: &Grid, line: Option<u32>, sought: &[&str], timed: bool) -> Res
     let top = Top::of(grid);
     let sampled = top.kinds.len();
     let first_data = (0..sampled).find(|&row| top.is_data(row));
+    let first_full = (0..sampled).find(|&row| top.is_data(row) && 2 * top.counts(row).0 > top.measured.len());
     let comment = grid.comment.clone().map(|(line, names)| Header { line: Some(line), names, body: 0 });
     let bare = Header { line: None, names: Vec::new(), body: first_data.unwrap_or(0) };
     let row = match line {
@@ -94,8 +95,13 @@ pub fn find(grid: &Grid, line: Option<u32>, sought: &[&str], timed: bool) -> Res
         },
         None if top.measured.is_empty() => (sampled > 0).then_some(0),
         None => {
-            let scores = (0..first_data.unwrap_or(sampled)).filter_map(|row| Some((top.score(row, sought)?, row)));
+            let scores = (0..first_full.or(first_data).unwrap_or(sampled))
+                .filter_map(|row| Some((top.score(row, sought)?, row)));
             let best = scores.max().map(|(_, row)| row);
+            // A detail such as `Exported, 2024-01-31` can pass for data, but not above a row of the very names sought.
+            let has_names = |&row: &usize| names::count_found(sought, grid.cells(row)) > 0;
+            let is_wordy = |&row: &usize| matches!(top.counts(row), (0, texts) if 2 * texts >= top.measured.len());
+            let best = best.filter(has_names).or_else(|| (0..sampled / 2).filter(is_wordy).find(has_names)).or(best);
             let across = first_data.filter(|&row| timed && top.heads_times(row));
             best.filter(|&row| across.is_none() || grid.filled(row) >= grid.filled(bare.body)).or(across)
         }

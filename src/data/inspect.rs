@@ -6,12 +6,12 @@ use super::question::shortened;
 use super::reading::{Reading, Roles};
 use super::{Decimal, Mapping, Series, Wanted, names};
 use crate::error::{Error, Result};
-use indexmap::IndexMap;
+use crate::math::extremes;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
 const EXCERPT_ROWS: usize = 50;
-/// Each stretch of a trace keeps its lowest and highest point, so that no spike is lost.
-const STRETCHES: usize = 600;
+const MOST_POINTS: usize = 1200;
 const MOST_TRACES: usize = 6;
 const MOST_LABELS: usize = 60;
 
@@ -24,6 +24,9 @@ pub struct Inspection {
     pub timed: bool,
     /// The study's `from` and `to`, as numbers.
     pub window: [Option<f64>; 2],
+    /// The model's names, and whether its rows have times.
+    pub names: Vec<String>,
+    pub needs_time: bool,
     pub roles: Roles,
     /// The titles of the columns that hold numbers or dates.
     pub numeric: Vec<String>,
@@ -59,8 +62,10 @@ pub fn inspect(name: &str, bytes: &[u8], mapping: &Mapping, wanted: &Wanted) -> 
         Ok(reading) => reading,
         Err(problem) => return (Inspection { problem: Some(problem), ..Inspection::default() }, None),
     };
-    let series = reading.series();
-    let mut inspection = reading.describe(&series);
+    // Before the filter, so that its other values can still be chosen.
+    let categories = reading.categories();
+    let series = reading.filter_rows().and_then(|()| reading.series());
+    let mut inspection = Inspection { categories, ..reading.describe(&series) };
     let unwindowed = Mapping { from: None, to: None, start: None, ..mapping.clone() };
     reading.mapping = &unwindowed;
     let whole = (unwindowed != *mapping).then(|| reading.series());
@@ -72,6 +77,16 @@ pub fn inspect(name: &str, bytes: &[u8], mapping: &Mapping, wanted: &Wanted) -> 
 }
 
 impl Reading<'_> {
+    fn categories(&self) -> IndexMap<String, Vec<String>> {
+        let most = MOST_LABELS.min(self.frame.len() / 2);
+        let is_few = |&column: &usize| {
+            let mut seen = IndexSet::new();
+            self.frame.cells(column).all(|cell| !seen.insert(cell) || seen.len() <= most) && seen.len() > 1
+        };
+        let columns = (0..self.frame.width()).filter(is_few);
+        columns.map(|column| (self.frame.title(column), self.labels(column).names)).collect()
+    }
+
     fn describe(&self, series: &Result<Series>) -> Inspection {
         let frame = &self.frame;
         let used = |&column: &usize| frame.kinds[column] != Kind::Missing || !frame.headers[column].is_empty();
@@ -79,18 +94,21 @@ impl Reading<'_> {
         let row = |row| (frame.line(row), columns.iter().map(|&column| shortened(frame.cell(row, column))).collect());
         let rows = (0..frame.len().min(EXCERPT_ROWS)).map(row).collect();
         let numeric = columns.iter().filter(|&&column| frame.is_numeric(column) || frame.is_time(column));
-        let categories = columns.iter().filter_map(|&column| {
-            let most = MOST_LABELS.min(frame.len() / 2);
-            let mut seen = indexmap::IndexSet::new();
-            let is_few = frame.cells(column).all(|cell| !seen.insert(cell) || seen.len() <= most);
-            (is_few && seen.len() > 1).then(|| (frame.title(column), self.labels(column).names))
-        });
         Inspection {
             excerpt: Excerpt { titles: frame.titles(&columns), rows, total: frame.len() },
             window: self.window.get(),
             roles: self.roles.take(),
             numeric: numeric.map(|&column| frame.title(column)).collect(),
-            categories: categories.collect(),
+            names: self
+                .wanted
+                .required
+                .iter()
+                .chain(&self.wanted.optional)
+                .cloned()
+                .collect::<IndexSet<_>>()
+                .into_iter()
+                .collect(),
+            needs_time: self.wanted.timed,
             rows: series.as_ref().map_or(0, Series::rows),
             groups: series.as_ref().map_or(0, |series| series.groups.len()),
             notes: self.notes.take().into_iter().collect(),
@@ -108,7 +126,7 @@ impl Reading<'_> {
             let number = |cell| cell::number(cell, Decimal::Point).or_else(|| cell::number(cell, Decimal::Comma));
             let points =
                 frame.cells(column).enumerate().filter_map(|(row, cell)| Some([frame.line(row).into(), number(cell)?]));
-            Trace { name: frame.title(column), lines: vec![thinned(points.collect(), STRETCHES)] }
+            Trace { name: frame.title(column), lines: vec![thinned(points.collect(), MOST_POINTS)] }
         });
         traces.collect()
     }
@@ -120,23 +138,14 @@ fn traces(series: &Series) -> Vec<Trace> {
     let traces = series.columns.iter().take(MOST_TRACES).map(|(name, values)| {
         let lines = groups.iter().map(|group| {
             let points = group.rows.clone().filter(|&row| !values[row].is_nan()).map(|row| [place(row), values[row]]);
-            thinned(points.collect(), (STRETCHES / groups.len()).max(100))
+            thinned(points.collect(), (MOST_POINTS / groups.len()).max(200))
         });
         Trace { name: name.clone(), lines: lines.collect() }
     });
     traces.collect()
 }
 
-fn thinned(points: Vec<[f64; 2]>, stretches: usize) -> Vec<[f64; 2]> {
-    if points.len() <= 2 * stretches {
-        return points;
-    }
-    let extremes = points.chunks(points.len().div_ceil(stretches)).flat_map(|stretch| {
-        let by_value = |a: &&[f64; 2], b: &&[f64; 2]| a[1].total_cmp(&b[1]);
-        let mut pair = [stretch.iter().min_by(by_value), stretch.iter().max_by(by_value)]
-            .map(|point| *point.unwrap_or(&stretch[0]));
-        pair.sort_by(|a, b| a[0].total_cmp(&b[0]));
-        pair
-    });
-    [points[0]].into_iter().chain(extremes).chain(points.last().copied()).collect()
+fn thinned(points: Vec<[f64; 2]>, most: usize) -> Vec<[f64; 2]> {
+    let values: Vec<f64> = points.iter().map(|point| point[1]).collect();
+    extremes(&values, most).into_iter().map(|row| points[row]).collect()
 }

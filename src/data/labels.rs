@@ -1,7 +1,7 @@
 //! A column as categories: which rows belong together, and under what name.
 
 use super::cell::narrow;
-use super::question::{ask, count, listed, quoted, set};
+use super::question::{ask, count, in_file, listed, quoted, set};
 use super::reading::Reading;
 use crate::error::Result;
 use indexmap::{IndexMap, IndexSet};
@@ -25,7 +25,10 @@ impl Labels {
     pub fn of<'a>(cells: impl Iterator<Item = &'a str>) -> Self {
         let mut counts = IndexMap::<&str, usize>::new();
         let mut ids: Vec<u32> = Vec::new();
-        for cell in cells {
+        // Some programs write every number with a point.
+        for cell in
+            cells.map(|cell| cell.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok()).unwrap_or(cell))
+        {
             let entry = counts.entry(cell);
             ids.push(entry.index() as u32);
             *entry.or_default() += 1;
@@ -94,6 +97,10 @@ impl Reading<'_> {
 
     /// Applies the study's `only`.
     pub fn filter_rows(&mut self) -> Result<()> {
+        self.keep_only().map_err(|error| in_file(self.name, error))
+    }
+
+    fn keep_only(&mut self) -> Result<()> {
         for (header, words) in &self.mapping.only {
             let column = self.frame.named_by("only", header)?;
             let (labels, title) = (self.labels(column), quoted(&self.frame.title(column)));

@@ -27,7 +27,7 @@ mod tests;
 mod times;
 mod workbook;
 
-pub use file::check_size;
+pub use file::{check_size, screen};
 pub use groups::RESTARTS;
 pub use inspect::{Excerpt, Inspection, Trace, inspect};
 pub use mapping::{DateOrder, Decimal, Mapping, Wanted, Word, Words};
@@ -39,5 +39,7 @@ use crate::error::Result;
 
 /// Reads the columns that a model wants from a file. `name` is only for messages: the bytes tell the file's kind.
 pub fn read(name: &str, bytes: &[u8], mapping: &Mapping, wanted: &Wanted) -> Result<Series> {
-    reading::Reading::open(name, bytes, mapping, wanted)?.series()
+    let mut reading = reading::Reading::open(name, bytes, mapping, wanted)?;
+    reading.filter_rows()?;
+    reading.series()
 }

@@ -6,6 +6,7 @@ use super::cell::{self, Kind, number};
 use super::question::{self, add, ask, quoted, set};
 use super::reading::Reading;
 use crate::error::{Error, Result};
+use std::collections::BTreeSet;
 
 /// Numbers that often stand for a missing value.
 const SENTINELS: [f64; 12] =
@@ -115,14 +116,15 @@ impl Reading<'_> {
             (None, None) => Point,
             (None, Some(index)) => {
                 let cell = cells.clone().nth(index).unwrap_or_default();
-                // Points mark thousands only where commas mark decimals, and so do not separate cells. Elsewhere, only
-                // whole hundreds beside 1.234 cast doubt on it.
-                let has_hundreds = || cells.clone().any(|cell| cell.len() == 3 && cell.parse::<u32>().is_ok());
-                let is_plain = !cell.contains(',')
-                    && match frame.grid.delimiter {
-                        None | Some(',') => true,
-                        Some(delimiter) => delimiter != ';' && !has_hundreds(),
-                    };
+                let hundreds = cells.clone().filter(|cell| cell.len() == 3 && cell.parse::<u32>().is_ok());
+                let hundreds = hundreds.collect::<BTreeSet<_>>().len();
+                // Whole hundreds beside such cells speak for thousands; commas between cells speak for a decimal point.
+                let is_plain = match (frame.grid.delimiter, cell.contains(',')) {
+                    (Some(','), true) => hundreds >= 3,
+                    (_, true) | (Some(';'), _) => false,
+                    (None | Some(','), _) => true,
+                    _ => hundreds == 0,
+                };
                 shown().or(is_plain.then_some(Point)).ok_or_else(|| {
                     let answer = |decimal, mark| {
                         set(format!("It is {}", number(cell, decimal).unwrap_or(f64::NAN)), &["decimal"], mark)
@@ -136,6 +138,8 @@ impl Reading<'_> {
         };
         if decimal == Comma {
             self.note("The comma is the decimal mark.".into());
+        } else if cells.take(1000).any(|cell| cell.contains(',')) {
+            self.note("Commas in numbers mark thousands.".into());
         }
         Ok(decimal)
     }

@@ -62,7 +62,7 @@ fn uncapitalised(label: &str) -> String {
 /// Text from a file, cut to a length that suits a message.
 pub fn shortened(text: &str) -> String {
     let end = text.floor_char_boundary(60);
-    format!("{}{}", &text[..end], if end < text.len() { "…" } else { "" })
+    format!("{}{}", text[..end].replace(char::is_control, " "), if end < text.len() { "…" } else { "" })
 }
 
 pub fn quoted(text: &str) -> String {

@@ -27,6 +27,8 @@ pub struct Roles {
     pub time: Vec<String>,
     pub group: Vec<String>,
     pub columns: IndexMap<String, Vec<String>>,
+    /// In a long layout, the labels that `columns` may name.
+    pub labels: Vec<String>,
 }
 
 impl<'a> Reading<'a> {
@@ -39,10 +41,7 @@ impl<'a> Reading<'a> {
         let frame =
             Frame::of(grid, mapping, &sought, wanted.timed, &mut notes).map_err(|error| in_file(name, error))?;
         let notes = RefCell::new(notes.into_iter().collect());
-        let mut reading =
-            Self { name, frame, mapping, wanted, notes, roles: RefCell::default(), window: Cell::default() };
-        reading.filter_rows().map_err(|error| in_file(name, error))?;
-        Ok(reading)
+        Ok(Self { name, frame, mapping, wanted, notes, roles: RefCell::default(), window: Cell::default() })
     }
 
     pub fn series(&self) -> Result<Series> {

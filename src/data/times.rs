@@ -16,6 +16,8 @@ pub struct Times {
     /// For dates, the moment that is time zero, in seconds since 1970.
     origin: Option<f64>,
     is_clock: bool,
+    /// Each block ends with its time column, rather than beginning with it.
+    trail: bool,
 }
 
 pub struct Block {
@@ -28,12 +30,19 @@ pub struct Block {
 impl Times {
     /// For rows without times, which all tie and so keep their order.
     pub fn none(rows: usize) -> Self {
-        Self { blocks: vec![Block { columns: Vec::new(), values: vec![0.0; rows] }], origin: None, is_clock: false }
+        Self {
+            blocks: vec![Block { columns: Vec::new(), values: vec![0.0; rows] }],
+            origin: None,
+            is_clock: false,
+            trail: false,
+        }
     }
 
-    /// The block whose time column is the nearest on the left.
+    /// The block that a column of measurements is in.
     pub fn block_of(&self, column: usize) -> usize {
-        self.blocks.iter().rposition(|block| block.columns.first().is_some_and(|&time| time < column)).unwrap_or(0)
+        let before =
+            self.blocks.iter().filter(|block| block.columns.first().is_some_and(|&time| time < column)).count();
+        if self.trail { before.min(self.blocks.len() - 1) } else { before.saturating_sub(1) }
     }
 
     pub fn uses(&self, column: usize) -> bool {
@@ -117,18 +126,21 @@ impl Reading<'_> {
     }
 
     pub fn times(&self, taken: &[usize]) -> Result<Times> {
-        let mut times = Times { blocks: Vec::new(), origin: None, is_clock: false };
+        let mut times = Times { blocks: Vec::new(), origin: None, is_clock: false, trail: false };
         let mut kinds = Vec::new();
         for columns in self.choose_time(taken)? {
             let (values, kind) = self.time_values(&columns)?;
             times.blocks.push(Block { columns, values });
             kinds.push(kind);
         }
+        let last = self.frame.kinds.iter().rposition(|kind| kind.is_value());
+        times.trail = last.is_some_and(|last| times.uses(last));
+        let side = if times.trail { "left" } else { "right" };
         let titles = self.frame.titles(&times.blocks[0].columns);
         let mut note = match times.blocks.len() {
             _ if titles.is_empty() => "The time is the row's number, from 0".into(),
             1 => format!("The time is {}", listed(&titles)),
-            blocks => format!("There are {blocks} time columns, each for the columns on its right"),
+            blocks => format!("There are {blocks} time columns, each for the columns on its {side}"),
         };
         if kinds.iter().any(|&kind| kind != kinds[0]) {
             return Err(Error::new("some time columns hold dates and others do not.").hint("Choose one with `time`."));

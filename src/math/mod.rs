@@ -9,5 +9,5 @@ mod stream;
 
 pub use format::{significant, with_separators};
 pub use normals::Normals;
-pub use stats::{mean, quantile, sd, sorted};
+pub use stats::{extremes, mean, quantile, sd, sorted};
 pub use stream::{Rng, Seed, fingerprint};

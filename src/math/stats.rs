@@ -25,6 +25,25 @@ pub fn quantile(sorted: &[f64], share: f64) -> f64 {
     if below == above { below } else { below + position.fract() * (above - below) }
 }
 
+/// At most about `most` rows of a series, keeping its ends and the least and greatest of each stretch: no spike is lost.
+pub fn extremes(values: &[f64], most: usize) -> Vec<usize> {
+    if values.len() <= most {
+        return (0..values.len()).collect();
+    }
+    let stretch = (2 * values.len()).div_ceil(most);
+    let mut kept = vec![0];
+    for start in (0..values.len()).step_by(stretch) {
+        let rows = (start..values.len().min(start + stretch)).filter(|&row| !values[row].is_nan());
+        let by_value = |a: &usize, b: &usize| values[*a].total_cmp(&values[*b]);
+        let (least, greatest) =
+            (rows.clone().min_by(by_value).unwrap_or(start), rows.max_by(by_value).unwrap_or(start));
+        kept.extend([least.min(greatest), least.max(greatest)]);
+    }
+    kept.push(values.len() - 1);
+    kept.dedup();
+    kept
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,29 +1,11 @@
 //! Fewer points that draw the same picture.
 
 use super::{Frame, Point};
+pub use crate::math::extremes;
 
 /// Every so many rows, so that at most `most` remain.
 pub fn spaced(rows: usize, most: usize) -> impl Iterator<Item = usize> + Clone {
     (0..rows).step_by(rows.div_ceil(most).max(1))
-}
-
-/// At most about `most` rows of a series, keeping its ends and the least and greatest of each stretch: no spike is lost.
-pub fn extremes(values: &[f64], most: usize) -> Vec<usize> {
-    if values.len() <= most {
-        return (0..values.len()).collect();
-    }
-    let stretch = (2 * values.len()).div_ceil(most);
-    let mut kept = vec![0];
-    for start in (0..values.len()).step_by(stretch) {
-        let rows = (start..values.len().min(start + stretch)).filter(|&row| !values[row].is_nan());
-        let by_value = |a: &usize, b: &usize| values[*a].total_cmp(&values[*b]);
-        let (least, greatest) =
-            (rows.clone().min_by(by_value).unwrap_or(start), rows.max_by(by_value).unwrap_or(start));
-        kept.extend([least.min(greatest), least.max(greatest)]);
-    }
-    kept.push(values.len() - 1);
-    kept.dedup();
-    kept
 }
 
 /// The stretches of a line that lie inside the frame, in pixels, without steps too short to see.

@@ -79,6 +79,7 @@ fn a_blank_is_never_a_zero() {
 #[test]
 fn marks_follow_the_evidence_or_are_asked_about() {
     reads("t,x\n0,\"1,234\"\n1,\"1,234,567.5\"\n", "x", "", "0,1234 1,1234567.5");
+    reads("t,x\n0,\"1,234\"\n1,987\n2,654\n3,321\n", "x", "", "0,1234 1,987 2,654 3,321");
     reads("t;x\n0,5;1.234\n1;987\n", "x", "", "0.5,1234 1,987");
     reads("t;x\n0;1 234,5\n1;−2\n", "x", "", "0,1234.5 1,-2");
     reads("t,x\n0,100\n1,90.484\n", "x", "", "0,100 1,90.484");
@@ -142,5 +143,7 @@ fn other_kinds_of_file_are_named() {
     ];
     for (file, kind) in files {
         refuses(file, "x", "", kind);
+        assert!(screen("f", file).is_err());
     }
+    assert!(screen("f", b"Dear Ann,\nthe counts follow.\n").is_err() && screen("f", b"a,b\n1,2,3\n").is_ok());
 }

@@ -68,6 +68,8 @@ fn long_and_wide_layouts_give_the_same_rows() {
         "variable,t,sd,value\nHare,0,9,1\nHare,1,9,3\nHare,2,9,5\nLynx,0,9,2\nLynx,1,9,4\n",
         "year,0,1,2\nhare,1,3,5\nlynx,2,4,\n",
         "species,day 0,day 1,day 2\nhare,1,3,5\nlynx,2,4,NA\n",
+        "hare,time,lynx,time\n1,0,2,0\n3,1,4,1\n5,2,,\n",
+        "Exported,2024-01-31,\nspecies,t,n\nhare,0,1\nhare,1,3\nhare,2,5\nlynx,0,2\nlynx,1,4\n",
         "time,hare,time,lynx\n0,1,0,2\n1,3,1,4\n2,5,,\n",
     ];
     for file in files {
@@ -76,6 +78,19 @@ fn long_and_wide_layouts_give_the_same_rows() {
     reads("t,kind,n,heat\n0,x,1,7\n0,y,2,7\n", "x y heat", "", "0,1,2,7");
     reads("t,kind,n\n0,x,1\n0,x,2\n0,y,3\n", "x y", "", "0,1,3 0,2,");
     reads("t,rep,kind,n\n0,1,x,1\n0,1,y,2\n0,2,x,3\n0,2,y,4\n", "x y", "", "0,1,2,1 0,3,4,2");
+    asks(
+        "t,kind,n\n0,prey,1\n1,prey,2\n2,pery,3\n3,prey,4\n4,prey,5\n",
+        "prey",
+        "line 4 has `pery`",
+        &["0,1 1,2 3,4 4,5"],
+    );
+    reads("x,time,y,time\n1,0,2,0.5\n", "x y", "", "0,1, 0.5,,2");
+    reads(
+        "year,day,x\n2001,1,5\n2001,2,6\n2002,1,7\n2002,2,8\n",
+        "x",
+        "time = 'day'",
+        "1,5,2001 2,6,2001 1,7,2002 2,8,2002",
+    );
     reads("time,x,time,y\n0,1,0.5,2\n", "x y", "", "0,1, 0.5,,2");
     reads("t,1,2,3\n0,4,5,6\n1,7,8,9\n", "x", "columns.x = '2'", "0,5 1,8");
     asks("t,kind,a,b\n0,x,1,2\n1,x,3,4\n", "x", "Which holds the measurement?", &["0,1 1,3", "0,2 1,4"]);

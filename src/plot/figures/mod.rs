@@ -4,9 +4,12 @@ mod bank;
 mod loss;
 mod phase;
 mod posterior;
+mod record;
 mod series;
 #[cfg(test)]
 mod tests;
+
+pub use record::record;
 
 use super::thin::spaced;
 use super::{Figure, Point};
