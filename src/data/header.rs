@@ -101,7 +101,10 @@ pub fn find(grid: &Grid, line: Option<u32>, sought: &[&str], timed: bool) -> Res
             // A detail such as `Exported, 2024-01-31` can pass for data, but not above a row of the very names sought.
             let has_names = |&row: &usize| names::count_found(sought, grid.cells(row)) > 0;
             let is_wordy = |&row: &usize| matches!(top.counts(row), (0, texts) if 2 * texts >= top.measured.len());
-            let best = best.filter(has_names).or_else(|| (0..sampled / 2).filter(is_wordy).find(has_names)).or(best);
+            let best = best
+                .filter(has_names)
+                .or_else(|| (best.unwrap_or(0)..sampled / 2).filter(is_wordy).find(has_names))
+                .or(best);
             let across = first_data.filter(|&row| timed && top.heads_times(row));
             best.filter(|&row| across.is_none() || grid.filled(row) >= grid.filled(bare.body)).or(across)
         }

@@ -156,7 +156,9 @@ impl Reading<'_> {
         let others = question::likewise(&lines);
         let title = quoted(&self.frame.title(column));
         let message = format!("line {} has {} under {title}, which {fault}.{others}", lines[0], quoted(cell));
-        let is_code = name.is_some() && rows.iter().all(|&row| self.frame.cell(row, column) == cell);
+        let is_code = name.is_some()
+            && Kind::of(cell) == Kind::Text
+            && rows.iter().all(|&row| self.frame.cell(row, column) == cell);
         let missing = match name {
             _ if is_code => Some(add(format!("Treat {} as missing", question::shortened(cell)), &["missing"], [cell])),
             Some(name) => question::ignore(name, &lines),

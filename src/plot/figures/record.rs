@@ -12,7 +12,8 @@ pub fn record(inspection: &Inspection) -> Option<Figure> {
     let traces = inspection.traces.iter().filter(|trace| trace.lines.iter().any(|line| !line.is_empty()));
     let [first, last] = extent(traces.clone().flat_map(|trace| trace.lines.iter().flatten()).map(|point| point[0]))?;
     let [from, to] = inspection.window.map(|end| end.filter(|_| inspection.timed));
-    let unused = [from.filter(|&from| from > first).map(|from| [first, from]), to.filter(|&to| to < last).map(|to| [to, last])];
+    let unused =
+        [from.filter(|&from| from > first).map(|from| [first, from]), to.filter(|&to| to < last).map(|to| [to, last])];
     let panel = |(index, Trace { name, lines }): (usize, &Trace)| {
         let mut marks = Vec::new();
         let has_dots = lines.iter().map(Vec::len).sum::<usize>() <= MOST_DOTS;
