@@ -8,6 +8,7 @@ pub mod error;
 pub mod flow;
 pub mod infer;
 pub mod kernel;
+pub mod learn;
 pub mod math;
 pub mod mcmc;
 pub mod model;
@@ -15,6 +16,7 @@ pub mod nn;
 pub mod plot;
 pub mod simulate;
 pub mod solve;
+pub mod study;
 pub mod table;
 pub mod work;
 

@@ -1,1 +1,91 @@
-fn main() {}
+//! The command line: `isocline run study.toml --out DIR`.
+
+mod files;
+mod threads;
+
+use clap::{Args, Parser};
+use indicatif::{ProgressBar, ProgressStyle};
+use isocline::error::Result;
+use isocline::study::{Run, link::Link};
+use isocline::table::Report;
+use isocline::work::{Context, Event, Task};
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::rc::Rc;
+
+/// Learn dynamics from data.
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    /// Run a study, and save each table as CSV, each figure as SVG, and checks.json
+    Run(RunArguments),
+}
+
+#[derive(Args)]
+struct RunArguments {
+    /// A study file, or a link
+    study: String,
+    /// The folder for the results
+    #[arg(long, value_name = "DIR", default_value = "results")]
+    out: PathBuf,
+    /// How many threads to use [default: one for each core]
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    workers: Option<u16>,
+    /// Run the costly checks too
+    #[arg(long)]
+    all_checks: bool,
+}
+
+fn main() -> ExitCode {
+    let Command::Run(arguments) = Command::parse();
+    match run(&arguments) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(arguments: &RunArguments) -> Result<()> {
+    let Link { text, files, stamp } = files::load(&arguments.study)?;
+    files::prepare(&arguments.out)?;
+    let style =
+        ProgressStyle::with_template("{msg:24} {wide_bar} {percent:>3}%, {eta} left").expect("a valid template");
+    let bar = ProgressBar::new(1000).with_style(style);
+    let shown = bar.clone();
+    let host = Rc::new(threads::Threads::new(arguments.workers.map_or(0, usize::from))?);
+    let context = Context::new(host, Rc::default(), move |event| match event {
+        Event::Stage(label) => {
+            shown.reset();
+            shown.set_message(label);
+        }
+        Event::Progress(share) => shown.set_position((share * 1000.0) as u64),
+        _ => {}
+    });
+    let all_checks = arguments.all_checks || stamp.is_some_and(|stamp| stamp.all_checks);
+    let report = futures::executor::block_on(Run { text, files, all_checks }.run(&context));
+    bar.finish_and_clear();
+    let report = report?;
+    files::save(&report, &arguments.out, &arguments.study)?;
+    // The results are saved, so a reader that has closed the pipe has lost nothing.
+    drop(writeln!(std::io::stdout(), "{}\nSaved in {}.", summary(&report), arguments.out.display()));
+    Ok(())
+}
+
+fn summary(report: &Report) -> String {
+    let checks = report
+        .checks
+        .iter()
+        .map(|check| format!("{} {}", if check.passed { "Passed:" } else { "FAILED:" }, check.message));
+    let seconds: Vec<_> = report.seconds.iter().map(|(stage, seconds)| format!("{stage} {seconds:.2} s")).collect();
+    let footer = format!("Digest {}; {}.", report.digest(), seconds.join(", "));
+    let lines: Vec<_> = [report.headline.clone()]
+        .into_iter()
+        .chain(checks)
+        .chain(report.notes.iter().cloned())
+        .chain([footer])
+        .collect();
+    lines.join("\n")
+}

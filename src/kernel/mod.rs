@@ -41,6 +41,11 @@ impl<const N: usize> Kernel<N> {
         self.tape.outputs.len()
     }
 
+    /// The memory that generated code is given.
+    pub fn slots(&self) -> &[[f64; N]] {
+        &self.slots
+    }
+
     /// Sets the fixed variables, and computes what depends on them alone.
     pub fn fix(&mut self, values: &[[f64; N]]) {
         self.slots[..self.tape.fixed].copy_from_slice(values);

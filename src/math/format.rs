@@ -1,8 +1,13 @@
 //! Numbers as people read them.
 
+/// The nearest number that has only so many significant figures.
+pub fn rounded(value: f64, figures: usize) -> f64 {
+    format!("{value:.*e}", figures.saturating_sub(1)).parse().unwrap_or(value)
+}
+
 /// Rounds to significant figures, so that 3e-7 never prints as 0. The text parses in the model language.
 pub fn significant(value: f64, figures: usize) -> String {
-    let rounded: f64 = format!("{value:.*e}", figures.saturating_sub(1)).parse().unwrap_or(value);
+    let rounded = rounded(value, figures);
     let plain = rounded == 0.0 || !rounded.is_finite() || (1e-4..1e7).contains(&rounded.abs());
     if plain { format!("{}", rounded + 0.0) } else { format!("{rounded:e}") }
 }
@@ -20,7 +25,7 @@ mod tests {
 
     #[test]
     fn small_and_large_numbers_keep_their_figures() {
-        let shown = [0.30001, 3.14159e-7, 1234.5, -2.5e9, -0.0].map(|value| significant(value, 3));
+        let shown = [0.30001, 3.14259e-7, 1234.5, -2.5e9, -0.0].map(|value| significant(value, 3));
         assert_eq!(shown, ["0.3", "3.14e-7", "1230", "-2.5e9", "0"]);
         assert_eq!([999, 1000, 1_234_567].map(with_separators), ["999", "1,000", "1,234,567"]);
     }

@@ -4,10 +4,12 @@
 
 mod format;
 mod normals;
+mod spacing;
 mod stats;
 mod stream;
 
-pub use format::{significant, with_separators};
+pub use format::{rounded, significant, with_separators};
 pub use normals::Normals;
+pub use spacing::{evenly_spaced, round_step};
 pub use stats::{extremes, mean, quantile, sd, sorted};
 pub use stream::{Rng, Seed, fingerprint};

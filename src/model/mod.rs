@@ -190,6 +190,11 @@ impl Model {
         self.graph.variables(roots).iter().any(test)
     }
 
+    /// Whether an observation is of a change since the row before.
+    pub fn is_change(&self, outcome: &Outcome) -> bool {
+        self.depends(outcome.nodes(), |variable| matches!(variable, Variable::Previous(_)))
+    }
+
     pub fn rates(&self) -> Vec<Node> {
         self.states.iter().map(|state| state.rate).collect()
     }

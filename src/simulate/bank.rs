@@ -103,6 +103,13 @@ impl Bank {
             let repeated = self.runs().flat_map(|run| std::iter::repeat_n(run.point[index], run.rows.len() / width));
             table = table.with_numbers(name, repeated);
         }
+        table.columns.extend(self.rows_table().columns);
+        table
+    }
+
+    /// Every row: `time` if rows have times, and each column.
+    pub fn rows_table(&self) -> Table {
+        let mut table = Table::new();
         if !self.times.is_empty() {
             table = table.with_numbers("time", self.runs().flat_map(|_| self.times.iter().copied()));
         }

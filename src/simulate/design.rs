@@ -1,9 +1,8 @@
 //! A mesh over the prior, and Hou and Rubin's way of fetching a run from its nearest point.
 
-use super::prior::rounded;
 use super::{Bank, MAX_SIMULATIONS, Points, Prior, Run};
 use crate::error::{Error, Result};
-use crate::math::significant;
+use crate::math::{rounded, significant};
 
 impl Prior {
     /// Every point of the prior's region on a mesh that starts at its lower corner, edges included.

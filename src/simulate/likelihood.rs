@@ -1,7 +1,7 @@
 //! The exact likelihood of data under a model whose only randomness is in its observations, and its gradient.
 
 use super::Simulator;
-use super::observer::{is_change, row_variables, set_clock};
+use super::observer::{row_variables, set_clock};
 use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
@@ -140,8 +140,7 @@ impl Likelihood {
 /// The observed columns row after row, without any change at the start, where no time has passed.
 fn cells(simulator: &Simulator, series: &Series) -> Vec<f64> {
     let model = &simulator.model;
-    let columns =
-        model.observations.iter().map(|each| (&series.columns[&each.column], is_change(model, &each.outcome)));
+    let columns = model.observations.iter().map(|each| (&series.columns[&each.column], model.is_change(&each.outcome)));
     let columns: Vec<_> = columns.collect();
     let at_start = simulator.courses.iter().flat_map(|course| course.times.iter().map(|&time| time == course.start));
     let rows = at_start.enumerate().flat_map(|(row, at_start)| {

@@ -30,10 +30,6 @@ pub fn row_variables(size: usize) -> Vec<Variable> {
     (0..size).map(Variable::State).chain((0..size).map(Variable::Previous)).collect()
 }
 
-pub fn is_change(model: &Model, outcome: &Outcome) -> bool {
-    model.depends(outcome.nodes(), |variable| matches!(variable, Variable::Previous(_)))
-}
-
 /// Sets the clock for a row. Without states, inputs are looked up by row and not by time.
 pub fn set_clock<const N: usize>(
     clock: &mut Clock,
@@ -60,7 +56,7 @@ impl<const N: usize> Observer<N> {
             }
             Record::Observations | Record::Centres => {
                 for observation in &model.observations {
-                    let mut column = Column { law: None, is_change: is_change(model, &observation.outcome) };
+                    let mut column = Column { law: None, is_change: model.is_change(&observation.outcome) };
                     match &observation.outcome {
                         Outcome::Exactly(node) => outputs.push(*node),
                         Outcome::From(law) if record == Record::Centres => outputs.push(law.centre(&mut graph)),

@@ -4,7 +4,7 @@ use super::Points;
 use super::sampler::Sampler;
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
-use crate::math::{Rng, Seed, quantile, significant, sorted};
+use crate::math::{Rng, Seed, quantile, rounded, sorted};
 use crate::model::{Model, Named, Node, Signature, Variable, expand};
 
 /// A prior whose constraints refuse this many draws in a row is as good as empty.
@@ -136,9 +136,4 @@ impl Prior {
         };
         Ok(draws.iter().min_by_key(off_centre).expect("there are draws").to_vec())
     }
-}
-
-/// Rounds to significant figures, so that a mesh point or a median is the decimal that a person expects.
-pub fn rounded(value: f64, figures: usize) -> f64 {
-    significant(value, figures).parse().unwrap_or(value)
 }

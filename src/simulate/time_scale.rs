@@ -4,7 +4,7 @@ use super::Prior;
 use super::sampler::Sampler;
 use crate::error::Result;
 use crate::kernel::Kernel;
-use crate::math::{Seed, quantile, sorted};
+use crate::math::{Seed, quantile, round_step, sorted};
 use crate::model::{Model, Signature, Variable};
 use crate::solve::{Clock, Course};
 
@@ -42,11 +42,9 @@ pub fn estimate(model: &Model, course: &Course) -> Result<f64> {
 
 /// A round step of about a hundredth of the time scale, with from 500 to ten million steps in the span, if it is known.
 pub fn step(time_scale: f64, span: f64) -> f64 {
-    let step = match time_scale / 100.0 {
+    round_step(match time_scale / 100.0 {
         step if span > 0.0 => step.clamp(span / 1e7, span / 500.0),
         step if step.is_finite() => step,
         _ => 0.01,
-    };
-    let decade = libm::exp10(libm::floor(libm::log10(step * 1.2)));
-    [5.0, 2.0].into_iter().find(|multiple| multiple * decade <= step * 1.2).unwrap_or(1.0) * decade
+    })
 }

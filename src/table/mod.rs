@@ -68,6 +68,15 @@ impl Table {
         })
     }
 
+    /// At most `most` evenly spaced rows.
+    pub fn thinned(&self, most: usize) -> Self {
+        let stride = self.rows().div_ceil(most).max(1);
+        self.columns.iter().fold(Self::new(), |table, (name, column)| match column {
+            Column::Numbers(values) => table.with_numbers(name, values.iter().copied().step_by(stride)),
+            Column::Text(values) => table.with_text(name, values.iter().step_by(stride)),
+        })
+    }
+
     /// Adds the rows of a table that has the same columns. A table with no columns takes them.
     pub fn append(&mut self, more: Table) {
         for (name, added) in more.columns {

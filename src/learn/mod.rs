@@ -1,0 +1,5 @@
+//! Neural terms, forecasts and formulas.
+
+mod settings;
+
+pub use settings::{Optimiser, Phase, Settings};

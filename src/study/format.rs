@@ -1,0 +1,139 @@
+//! The study file's keys. A key that is not known is an error, so a slip never passes for a default.
+
+use crate::data::Mapping;
+use crate::error::{Error, Place, Result, Text};
+use crate::{infer, learn, solve};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use toml_edit::{Document, DocumentMut, Item, Table};
+
+const FORMAT: i64 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Study {
+    #[serde(default)]
+    format: Option<u32>,
+    #[serde(default)]
+    pub title: String,
+    #[serde(default = "first_seed")]
+    pub seed: u64,
+    pub model: String,
+    #[serde(default)]
+    pub solver: solve::Settings,
+    pub data: Option<DataSection>,
+    pub simulate: Option<SimulateSection>,
+    pub infer: Option<infer::Settings>,
+    pub learn: Option<learn::Settings>,
+}
+
+fn first_seed() -> u64 {
+    1
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DataSection {
+    pub file: Option<String>,
+    pub text: Option<String>,
+    pub truth: IndexMap<String, f64>,
+    pub model: Option<String>,
+    pub rows: Option<u32>,
+    pub until: Option<f64>,
+    pub every: Option<f64>,
+    pub times: Option<Vec<f64>>,
+    pub noise: Option<f64>,
+    pub relative_noise: Option<f64>,
+    pub seed: Option<u64>,
+    /// Every other key of the section.
+    pub mapping: Mapping,
+}
+
+const DATA_KEYS: [&str; 11] =
+    ["file", "text", "truth", "model", "rows", "until", "every", "times", "noise", "relative_noise", "seed"];
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SimulateSection {
+    pub until: Option<f64>,
+    pub every: Option<f64>,
+    pub grid: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verb {
+    Simulate,
+    Infer,
+    Learn,
+}
+
+impl Study {
+    pub fn parse(text: &str) -> Result<Self> {
+        let text = text.trim_start_matches('\u{feff}');
+        let placed = |error: Error, bytes: Option<_>| Error {
+            place: bytes.map(|bytes| Place::of(Text::Study, text, bytes)),
+            ..error
+        };
+        let document = Document::parse(text).map_err(|cause| {
+            let error = Error::new(format!("This is not valid TOML: {}.", cause.message().trim().replace('\n', "; ")));
+            placed(error.hint("Text goes in quotes, and a model between `model = \"\"\"` and `\"\"\"`."), cause.span())
+        })?;
+        let mut root = document.as_table().clone();
+        if let Some(format) = root.get("format").and_then(Item::as_integer).filter(|&format| format != FORMAT) {
+            let error = Error::new(format!("The study is in format {format}, and this version reads format {FORMAT}."));
+            return Err(error.hint("Open it in a newer version of Isocline."));
+        }
+        if let Some(data) = root.get_mut("data")
+            && let Ok(mut own) = data.clone().into_table()
+        {
+            let mut mapping = own.clone();
+            own.retain(|key, _| DATA_KEYS.contains(&key));
+            mapping.retain(|key, _| !DATA_KEYS.contains(&key));
+            own.insert("mapping", Item::Table(mapping));
+            *data = Item::Table(own);
+        }
+        Self::from_table(root)
+            .map_err(|cause| placed(explain(cause.message()), cause.span().filter(|bytes| !bytes.is_empty())))
+    }
+
+    fn from_table(root: Table) -> std::result::Result<Self, toml_edit::de::Error> {
+        toml_edit::de::from_document(DocumentMut::from(root))
+    }
+
+    /// The last of the sections that is present.
+    pub fn verb(&self) -> Verb {
+        match (&self.learn, &self.infer) {
+            (Some(_), _) => Verb::Learn,
+            (None, Some(_)) => Verb::Infer,
+            (None, None) => Verb::Simulate,
+        }
+    }
+}
+
+/// Puts serde's complaint in plain words.
+fn explain(complaint: &str) -> Error {
+    let mut quoted = complaint.split('`').skip(1).step_by(2);
+    let (typed, mut known) = (quoted.next().unwrap_or_default(), quoted.collect::<Vec<_>>());
+    // Whatever the `[data]` section does not know itself was offered to its mapping.
+    if known.contains(&"columns") {
+        known.extend(DATA_KEYS);
+    }
+    let choices = format!("Choose from {}.", known.join(", "));
+    if complaint.starts_with("unknown field") {
+        Error::new(format!("There is no key `{typed}` here.")).hint(choices).suggest(typed, known)
+    } else if complaint.starts_with("unknown variant") {
+        Error::new(format!("`{typed}` is not a choice here.")).hint(choices).suggest(typed, known)
+    } else if complaint.starts_with("missing field") {
+        Error::new(format!("The study has no `{typed}`.")).hint("The model goes above the first `[section]`.")
+    } else {
+        let plain = [
+            ("f64", "a number"),
+            ("u64", "a whole number, 0 or more"),
+            ("u32", "a whole number, 0 or more"),
+            ("invalid type: ", ""),
+            ("invalid value: ", ""),
+        ];
+        let complaint = plain.iter().fold(complaint.to_string(), |text, (rust, words)| text.replace(rust, words));
+        Error::new(format!("This value does not fit: {}.", complaint.trim()))
+    }
+}

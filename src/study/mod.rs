@@ -1,0 +1,19 @@
+//! A study is one TOML text that holds everything that determines a result. This module reads it and runs it.
+
+mod format;
+pub mod link;
+mod observed;
+mod preview;
+mod run;
+pub mod script;
+mod simulation;
+mod synthetic;
+pub mod tasks;
+mod times;
+
+pub use format::{DataSection, SimulateSection, Study, Verb};
+pub use preview::Preview;
+pub use run::Run;
+
+/// The files that a study may name. Cloning shares their bytes.
+pub type Files = std::collections::BTreeMap<String, bytes::Bytes>;

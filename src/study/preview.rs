@@ -1,0 +1,102 @@
+//! A quick look at a study, cheap enough to follow a slider: its data, one run, and what its priors allow.
+
+use super::observed::{self, Observed};
+use super::{Files, Study, Verb, simulation};
+use crate::error::Result;
+use crate::math::Seed;
+use crate::model::Model;
+use crate::simulate::{Prior, Record, Simulator, is_timed};
+use crate::table::{Report, Table};
+use crate::work::{Context, Task};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+/// More rows than a figure can show.
+pub const MOST_ROWS: usize = 5000;
+/// A preview shows only the beginning of a longer stochastic run.
+const MOST_STEPS: f64 = 100_000.0;
+const PRIOR_CURVES: usize = 32;
+
+#[derive(Serialize, Deserialize)]
+pub struct Preview {
+    pub text: String,
+    pub files: Files,
+    /// Values for some of the unknowns. The rest are at their truth, if the data have one, or their prior median.
+    pub values: IndexMap<String, f64>,
+}
+
+impl Task for Preview {
+    const NAME: &'static str = "preview";
+    type Output = Report;
+
+    async fn run(self, context: &Context) -> Result<Report> {
+        let study = Study::parse(&self.text)?;
+        let (model, seed, mut report) = (Model::parse(&study.model)?, Seed(study.seed), Report::default());
+        let observed = Observed::of(&study, &model, &self.files, context).await?;
+        observed.iter().for_each(|observed| observed.add_to(&mut report));
+        report.tables.values_mut().for_each(|table| *table = table.thinned(MOST_ROWS));
+        if !model.networks.is_empty() {
+            return Ok(report);
+        }
+        let simulator = observed::simulator(&study, model, observed.as_deref())?;
+        let mut prior = Prior::new(&simulator.model);
+        let mut point = prior.medians()?;
+        let truths = study.data.as_ref().map(|data| &data.truth);
+        for (value, name) in point.iter_mut().zip(&prior.names) {
+            *value = self.values.get(name).or_else(|| truths?.get(name)).copied().unwrap_or(*value);
+        }
+        report.tables.insert("values".into(), slider_table(&mut prior, &point));
+
+        let mut section = study.simulate.clone().unwrap_or_default();
+        section.every = None;
+        section.until = section.until.filter(|_| section.grid.is_none() || simulator.model.cycles.is_none());
+        if simulator.solver.uses_euler(&simulator.model) {
+            let mut whole = simulation::on_times(simulator.clone(), &section, 1.0)?;
+            let (step, course) = (whole.step(), whole.courses.remove(0));
+            section.until = (course.end() - course.start > MOST_STEPS * step)
+                .then_some(course.start + MOST_STEPS * step)
+                .or(section.until);
+        }
+        if !simulator.model.states.is_empty() {
+            let (name, table) = simulation::one_run(simulator.clone(), &section, &point, seed, context).await?;
+            report.tables.insert(name.into(), table);
+        }
+        let model = &simulator.model;
+        let shows_prior = study.verb() == Verb::Infer && !point.is_empty() && !model.observations.is_empty();
+        if shows_prior && is_timed(model) && simulator.span() > 0.0 {
+            // A change since the last row, like an input that belongs to a row, has a value only at the data's own times.
+            let by_row =
+                model.states.is_empty() || model.observations.iter().any(|each| model.is_change(&each.outcome));
+            let mut simulator = if by_row { simulator } else { simulation::on_times(simulator, &section, 150.0)? };
+            simulator.courses.truncate(1);
+            simulator.courses[0].times.truncate(MOST_ROWS);
+            let curves =
+                context.reuse(&(&simulator, seed), prior_curves(&simulator, &mut prior, seed, context)).await?;
+            report.tables.insert("prior_curves".into(), Table::clone(&curves));
+        }
+        Ok(report)
+    }
+}
+
+/// Each unknown's value, and a range for its slider: its bounds, or the bulk of its prior where it has none.
+fn slider_table(prior: &mut Prior, point: &[f64]) -> Table {
+    let table = Table::new().with_text("name", &prior.names).with_numbers("value", point.iter().copied());
+    [("low", 0.01, 0), ("high", 0.99, 1)].into_iter().fold(table, |table, (name, share, side)| {
+        let bulk = prior.quantiles(share);
+        let ends = prior
+            .bounds
+            .iter()
+            .zip(bulk)
+            .map(|(ends, bulk)| if (ends[1] - ends[0]).is_finite() { ends[side] } else { bulk });
+        table.with_numbers(name, ends)
+    })
+}
+
+async fn prior_curves(simulator: &Simulator, prior: &mut Prior, seed: Seed, context: &Context) -> Result<Table> {
+    let seed = seed.stage("prior curves");
+    let bank = simulator.run(&prior.draw(PRIOR_CURVES, seed)?, Record::Centres, seed, false, context).await?;
+    let runs = (0..bank.statuses.len()).flat_map(|run| std::iter::repeat_n(run as f64, bank.times.len()));
+    let mut table = Table::new().with_numbers("run", runs);
+    table.columns.extend(bank.rows_table().columns);
+    Ok(table)
+}

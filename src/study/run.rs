@@ -1,0 +1,83 @@
+//! A whole study, from its text to its result. Every way in comes through here.
+
+use super::observed::{self, Observed};
+use super::{Files, Study, Verb, simulation};
+use crate::error::{Error, Result};
+use crate::math::Seed;
+use crate::model::Model;
+use crate::table::Report;
+use crate::work::{Context, Event, Task};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub struct Run {
+    pub text: String,
+    pub files: Files,
+    /// Also runs the costly checks.
+    pub all_checks: bool,
+}
+
+impl Task for Run {
+    const NAME: &'static str = "run";
+    type Output = Report;
+
+    async fn run(self, context: &Context) -> Result<Report> {
+        context.memo().set_aside();
+        let mut report = Study::parse(&self.text)?.run(&self.files, self.all_checks, context).await?;
+        report.seconds = context.seconds();
+        Ok(report)
+    }
+}
+
+impl Study {
+    pub async fn run(&self, files: &Files, all_checks: bool, context: &Context) -> Result<Report> {
+        let (model, seed) = (Model::parse(&self.model)?, Seed(self.seed));
+        self.check(&model)?;
+        let observed = context.stage("data", "Preparing the data", Observed::of(self, &model, files, context)).await?;
+        let mut so_far = Report::default();
+        observed.iter().for_each(|observed| observed.add_to(&mut so_far));
+        for (name, table) in so_far.tables.drain(..) {
+            context.report(Event::Replace(name, table.thinned(super::preview::MOST_ROWS)));
+        }
+        let needs_data = || {
+            let error = Error::new("There are no data to fit.");
+            error.hint("Add a file, or simulate some: under `[data]`, give `file` or `truth`.")
+        };
+        let mut report = match self.verb() {
+            Verb::Simulate => {
+                let simulator = observed::simulator(self, model, observed.as_deref())?;
+                let section = self.simulate.clone().unwrap_or_default();
+                context.stage("simulate", "Simulating", simulation::run(simulator, &section, seed, context)).await?
+            }
+            Verb::Infer => {
+                let observed = observed.as_deref().ok_or_else(needs_data)?;
+                let (simulator, settings) =
+                    (observed::simulator(self, model, Some(observed))?, self.infer.clone().unwrap_or_default());
+                let _ = (simulator, settings, all_checks);
+                return Err(Error::new("Infer is not wired in."));
+            }
+            Verb::Learn => return Err(Error::new("Learn is not wired in.")),
+        };
+        observed.iter().for_each(|observed| observed.add_to(&mut report));
+        Ok(report)
+    }
+
+    /// Refuses a model that does not suit the verb, before any data are read.
+    fn check(&self, model: &Model) -> Result<()> {
+        let refuse = |message: &str, hint: &str| Err(Error::new(message).hint(hint));
+        match self.verb() {
+            Verb::Infer if model.networks.is_empty() && model.unknowns.is_empty() => {
+                refuse("The model has no unknowns to infer.", "Give a number a prior, such as `a ~ lognormal(0, 1)`.")
+            }
+            Verb::Infer if model.networks.is_empty() && model.observed_columns().is_empty() => refuse(
+                "The model does not say how the data arise.",
+                "Add a line such as `observe count ~ normal(x, 0.1)`.",
+            ),
+            Verb::Learn if model.networks.is_empty() => refuse(
+                "The model has no unknown term to learn.",
+                "Write `nn(x, y)` for the part of a rate that you do not know.",
+            ),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The Simulate verb: one run, or one at each point of a grid.
+
+use super::{SimulateSection, times};
+use crate::error::Result;
+use crate::math::{Seed, round_step, significant, with_separators};
+use crate::simulate::{Points, Prior, Quota, Record, Simulator, Status, is_timed};
+use crate::table::{Check, Report, Table};
+use crate::work::Context;
+
+/// Unless the study or its data say otherwise, a run lasts this many of the model's quickest time scale.
+const SPAN: f64 = 50.0;
+const SPAN_OF_CYCLES: f64 = 200.0;
+/// How many runs show what a model without states gives.
+const STATELESS_RUNS: usize = 1000;
+
+/// The simulator on one course, at the times that the section asks for.
+pub fn on_times(mut simulator: Simulator, section: &SimulateSection, rows: f64) -> Result<Simulator> {
+    simulator.courses.truncate(1);
+    let (start, span) = (simulator.courses[0].start, simulator.span());
+    let natural = simulator.time_scale * if simulator.model.cycles.is_some() { SPAN_OF_CYCLES } else { SPAN };
+    let natural = if natural.is_finite() { round_step(natural) } else { 10.0 };
+    let until = section.until.unwrap_or(start + if span > 0.0 { span } else { natural });
+    simulator.courses[0].times = vec![until];
+    let finest = if simulator.solver.uses_euler(&simulator.model) { simulator.step().min(until - start) } else { 0.0 };
+    let every = section.every.unwrap_or(round_step((until - start) / rows).max(finest));
+    simulator.courses[0].times = times::spaced("simulate", start, until, every)?;
+    Ok(simulator)
+}
+
+/// One run's table: the trajectory or, for a model without states, a bank of its observations.
+pub async fn one_run(
+    simulator: Simulator,
+    section: &SimulateSection,
+    point: &[f64],
+    seed: Seed,
+    context: &Context,
+) -> Result<(&'static str, Table)> {
+    let has_states = !simulator.model.states.is_empty();
+    let simulator = if is_timed(&simulator.model) && simulator.model.inputs.is_empty() || has_states {
+        on_times(simulator, section, 1000.0)?
+    } else {
+        simulator
+    };
+    let (runs, record) = match has_states {
+        true => (1, Record::States),
+        false => (STATELESS_RUNS.div_ceil(simulator.courses[0].times.len()), Record::Observations),
+    };
+    let bank = simulator.run(&Points::repeat(point, runs), record, seed.stage("simulate"), false, context).await?;
+    bank.statuses.iter().try_for_each(|status| status.explain(&simulator.model))?;
+    Ok(if has_states { ("trajectory", bank.rows_table()) } else { ("bank", bank.to_table()) })
+}
+
+pub async fn run(simulator: Simulator, section: &SimulateSection, seed: Seed, context: &Context) -> Result<Report> {
+    let mut prior = Prior::new(&simulator.model);
+    if let Some(spacing) = section.grid {
+        return grid(simulator, section, &prior.mesh(spacing)?, seed, context).await;
+    }
+    let point = prior.medians()?;
+    let (name, table) = one_run(simulator, section, &point, seed, context).await?;
+    let mut headline = match table.numbers("time").and_then(|times| times.last()) {
+        Some(&end) => format!("The model ran to t = {}", significant(end, 6)),
+        None => format!("The model ran {} times", with_separators(STATELESS_RUNS)),
+    };
+    if !point.is_empty() {
+        let values: Vec<_> = prior
+            .names
+            .iter()
+            .zip(&point)
+            .map(|(name, &value)| format!("{name} = {}", significant(value, 4)))
+            .collect();
+        headline += &format!(", with each unknown at its prior median: {}", values.join(", "));
+    }
+    Ok(Report { headline: headline + ".", tables: [(name.into(), table)].into(), ..Report::default() })
+}
+
+async fn grid(
+    mut simulator: Simulator,
+    section: &SimulateSection,
+    points: &Points,
+    seed: Seed,
+    context: &Context,
+) -> Result<Report> {
+    let model = simulator.model.clone();
+    let record = match (&model.cycles, section.until) {
+        (Some(_), Some(until)) => {
+            let start = simulator.courses[0].start;
+            times::spaced("simulate", start, until, until - start)?;
+            Record::Cycles(Quota::all_within(until - start))
+        }
+        (Some(_), None) => {
+            Record::Cycles(Quota::all_within(Quota::for_about(100, &simulator, context).await?.duration))
+        }
+        (None, _) => {
+            if is_timed(&model) && (section.until.is_some() || section.every.is_some() || simulator.span() == 0.0) {
+                simulator = on_times(simulator, section, 100.0)?;
+            }
+            if model.observations.is_empty() { Record::States } else { Record::Observations }
+        }
+    };
+    let bank = simulator.run(points, record, seed.stage("grid"), true, context).await?;
+    let failures: Vec<_> =
+        bank.statuses.iter().filter(|status| !matches!(status, Status::Ok | Status::NoCycles)).collect();
+    let message = match failures.first().map_or(Ok(()), |status| status.explain(&model)) {
+        Ok(()) => "Every run finished.".into(),
+        Err(error) if failures.len() == points.count => return Err(error),
+        Err(error) => format!(
+            "{} of the runs failed, and the `runs` table says where. {}",
+            with_separators(failures.len()),
+            error.message
+        ),
+    };
+    let table = bank.to_table();
+    let (count, rows) = (with_separators(points.count), with_separators(table.rows()));
+    Ok(Report {
+        headline: format!(
+            "The grid's {count} runs gave {rows} {}.",
+            if model.cycles.is_some() { "cycles" } else { "rows" }
+        ),
+        checks: vec![Check::new("runs", failures.is_empty(), message)],
+        tables: [("bank".into(), table), ("runs".into(), bank.runs_table())].into(),
+        ..Report::default()
+    })
+}

@@ -1,0 +1,15 @@
+//! Every task that a worker can be sent.
+
+use crate::work::{Runner, Task, runner};
+
+macro_rules! tasks {
+    ($($task:ty),* $(,)?) => {
+        &[$((<$task>::NAME, runner::<$task>)),*]
+    };
+}
+
+const TASKS: &[(&str, Runner)] = tasks![super::Run, super::Preview, super::script::Script, crate::simulate::Batch,];
+
+pub fn find(name: &str) -> Option<Runner> {
+    TASKS.iter().find(|(known, _)| *known == name).map(|(_, runner)| *runner)
+}
