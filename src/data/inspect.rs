@@ -56,11 +56,11 @@ pub struct Trace {
     pub lines: Vec<Vec<[f64; 2]>>,
 }
 
-/// Also gives the series, if there is no problem, for a caller that has further checks.
-pub fn inspect(name: &str, bytes: &[u8], mapping: &Mapping, wanted: &Wanted) -> (Inspection, Option<Series>) {
+/// With no names wanted, the file is only shown.
+pub fn inspect(name: &str, bytes: &[u8], mapping: &Mapping, wanted: &Wanted) -> Inspection {
     let mut reading = match Reading::open(name, bytes, mapping, wanted) {
         Ok(reading) => reading,
-        Err(problem) => return (Inspection { problem: Some(problem), ..Inspection::default() }, None),
+        Err(problem) => return Inspection { problem: Some(problem), ..Inspection::default() },
     };
     // Before the filter, so that its other values can still be chosen.
     let categories = reading.categories();
@@ -73,7 +73,7 @@ pub fn inspect(name: &str, bytes: &[u8], mapping: &Mapping, wanted: &Wanted) -> 
         Some(shown) => (inspection.traces, inspection.timed) = (traces(shown), wanted.timed),
         None => inspection.traces = reading.rough_traces(),
     }
-    (inspection, series.ok())
+    inspection
 }
 
 impl Reading<'_> {
@@ -94,25 +94,18 @@ impl Reading<'_> {
         let row = |row| (frame.line(row), columns.iter().map(|&column| shortened(frame.cell(row, column))).collect());
         let rows = (0..frame.len().min(EXCERPT_ROWS)).map(row).collect();
         let numeric = columns.iter().filter(|&&column| frame.is_numeric(column) || frame.is_time(column));
+        let names: IndexSet<String> = self.wanted.required.iter().chain(&self.wanted.optional).cloned().collect();
         Inspection {
             excerpt: Excerpt { titles: frame.titles(&columns), rows, total: frame.len() },
             window: self.window.get(),
             roles: self.roles.take(),
             numeric: numeric.map(|&column| frame.title(column)).collect(),
-            names: self
-                .wanted
-                .required
-                .iter()
-                .chain(&self.wanted.optional)
-                .cloned()
-                .collect::<IndexSet<_>>()
-                .into_iter()
-                .collect(),
             needs_time: self.wanted.timed,
             rows: series.as_ref().map_or(0, Series::rows),
             groups: series.as_ref().map_or(0, |series| series.groups.len()),
             notes: self.notes.take().into_iter().collect(),
-            problem: series.as_ref().err().cloned(),
+            problem: series.as_ref().err().filter(|_| !names.is_empty()).cloned(),
+            names: names.into_iter().collect(),
             ..Inspection::default()
         }
     }

@@ -68,8 +68,7 @@ fn an_impossible_value_names_its_own_line_and_can_be_set_aside() {
 
 #[test]
 fn an_inspection_shows_the_whole_record_and_something_under_a_question() {
-    let look =
-        |file: &str, keys| inspect("f", file.as_bytes(), &toml_edit::de::from_str(keys).unwrap(), &wanted("x")).0;
+    let look = |file: &str, keys| inspect("f", file.as_bytes(), &toml_edit::de::from_str(keys).unwrap(), &wanted("x"));
     let windowed = look("date,x\n2020-01-01,5\n2020-01-02,6\n2020-01-04,7\n", "from = 2020-01-02");
     assert_eq!((windowed.rows, windowed.window, windowed.timed), (2, [Some(1.0), None], true));
     assert_eq!(windowed.traces[0].lines, [[[0.0, 5.0], [1.0, 6.0], [3.0, 7.0]]]);

@@ -39,7 +39,9 @@ fn keeps_its_promises(file: &[u8], rng: &mut Rng) -> bool {
         "ignore.x = [3]",
     ];
     let mapping = toml_edit::de::from_str(pick(rng, &keys)).unwrap();
-    let Some(series) = inspect("f", file, &mapping, &wanted(names)).1 else { return false };
+    let inspection = inspect("f", file, &mapping, &wanted(names));
+    let Ok(series) = read("f", file, &mapping, &wanted(names)) else { return false };
+    assert_eq!((inspection.rows, inspection.problem), (series.rows(), None));
     let mut next = 0;
     for group in &series.groups {
         assert!(group.rows.start == next && !group.rows.is_empty());
