@@ -8,7 +8,9 @@ macro_rules! tasks {
     };
 }
 
-const TASKS: &[(&str, Runner)] = tasks![super::Run, super::Preview, super::script::Script, crate::simulate::Batch,];
+const TASKS: &[(&str, Runner)] = tasks![super::Run, super::Preview, super::script::Script,
+    super::inspect::Inspect,
+    super::inspect::Screen, crate::simulate::Batch,];
 
 pub fn find(name: &str) -> Option<Runner> {
     TASKS.iter().find(|(known, _)| *known == name).map(|(_, runner)| *runner)
