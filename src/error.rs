@@ -11,6 +11,8 @@ pub struct Error {
     /// What to try, as a sentence.
     pub hint: Option<String>,
     pub place: Option<Place>,
+    /// Text that would mend it, if put in place of the place.
+    pub fix: Option<String>,
     /// The user asked to stop: nothing went wrong.
     pub stopped: bool,
     /// The answers, if the error is a question. The hint gives the same in words.
@@ -58,11 +60,20 @@ impl Place {
             length: length.max(1) as u32,
         }
     }
+
+    /// Its bytes in `source`. At the end of a line, where there is nothing, they are those of the character before.
+    pub fn bytes(self, source: &str) -> std::ops::Range<usize> {
+        let start: usize = source.split_inclusive('\n').take(self.line as usize - 1).map(str::len).sum();
+        let line = source[start..].lines().next().unwrap_or_default();
+        let first = (self.column as usize).min(line.chars().count()).saturating_sub(1);
+        let offset = |column: usize| start + line.char_indices().nth(column).map_or(line.len(), |(at, _)| at);
+        offset(first)..offset(first + self.length as usize)
+    }
 }
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: None, place: None, stopped: false, choices: Vec::new() }
+        Self { message: message.into(), hint: None, place: None, fix: None, stopped: false, choices: Vec::new() }
     }
 
     pub fn stopped() -> Self {
@@ -73,6 +84,10 @@ impl Error {
         Self { hint: Some(hint.into()), ..self }
     }
 
+    pub fn fix(self, text: impl Into<String>) -> Self {
+        Self { fix: Some(text.into()), ..self }
+    }
+
     pub fn at(self, place: Place) -> Self {
         Self { place: Some(place), ..self }
     }
@@ -80,7 +95,10 @@ impl Error {
     /// Replaces the hint with the known word that `typed` most resembles, if one is close enough to be a slip.
     pub fn suggest<'a>(self, typed: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         match closest(typed, known) {
-            Some(word) => self.hint(format!("Did you mean `{word}`?")),
+            Some(word) => {
+                let fits = self.place.is_some_and(|place| place.length as usize == typed.chars().count());
+                Self { fix: fits.then(|| word.into()), ..self.hint(format!("Did you mean `{word}`?")) }
+            }
             None => self,
         }
     }

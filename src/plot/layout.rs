@@ -49,7 +49,7 @@ impl Frame {
         (-0.5..=self.width + 0.5).contains(&(x - self.left)) && (-0.5..=self.height + 0.5).contains(&(y - self.top))
     }
 
-    pub(super) fn clamp(&self, [x, y]: Point) -> Point {
+    pub fn clamp(&self, [x, y]: Point) -> Point {
         [x.clamp(self.left, self.left + self.width), y.clamp(self.top, self.top + self.height)]
     }
 

@@ -8,6 +8,7 @@ mod failure;
 mod integrator;
 mod kencarp4;
 mod ode;
+mod portrait;
 mod sde;
 mod stages;
 mod system;
@@ -16,6 +17,7 @@ mod tsit5;
 pub use course::{Clock, Course, Signal};
 pub use failure::{Cause, Failure};
 pub use ode::Ode;
+pub use portrait::Portrait;
 pub use sde::Sde;
 pub use system::{sensitivity_seed, with_sensitivities};
 

@@ -1,9 +1,12 @@
 //! A study is one TOML text that holds everything that determines a result. This module reads it and runs it.
 
+pub mod edit;
 mod format;
 pub mod inspect;
 pub mod link;
+pub mod methods;
 mod observed;
+mod plane;
 mod preview;
 mod run;
 pub mod script;

@@ -1,7 +1,7 @@
 //! A quick look at a study, cheap enough to follow a slider: its data, one run, and what its priors allow.
 
 use super::observed::{self, Observed};
-use super::{Files, Study, Verb, simulation};
+use super::{Files, Study, Verb, plane, simulation};
 use crate::error::Result;
 use crate::math::Seed;
 use crate::model::Model;
@@ -17,12 +17,14 @@ pub const MOST_ROWS: usize = 5000;
 const MOST_STEPS: f64 = 100_000.0;
 const PRIOR_CURVES: usize = 32;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Preview {
     pub text: String,
     pub files: Files,
     /// Values for some of the unknowns. The rest are at their truth, if the data have one, or their prior median.
     pub values: IndexMap<String, f64>,
+    /// Where further orbits in the phase plane begin.
+    pub starts: Vec<[f64; 2]>,
 }
 
 impl Task for Preview {
@@ -60,6 +62,11 @@ impl Task for Preview {
         if !simulator.model.states.is_empty() {
             let (name, table) = simulation::one_run(simulator.clone(), &section, &point, seed, context).await?;
             report.tables.insert(name.into(), table);
+            report.tables.extend(plane::portrait(&simulator, &point, &report.tables));
+            if report.tables.contains_key("field") {
+                let orbits = plane::orbits(&simulator, &section, &point, &self.starts, seed, context).await?;
+                report.tables.insert("orbits".into(), orbits);
+            }
         }
         let model = &simulator.model;
         let shows_prior = study.verb() == Verb::Infer && !point.is_empty() && !model.observations.is_empty();

@@ -100,7 +100,8 @@ impl<'a> Parser<'a> {
                 .hint("Put it on a line of its own, or after `;`."),
             Token::Name | Token::Number | Token::Open => self
                 .error(bytes, format!("An operator is missing before `{word}`."))
-                .hint("To multiply, put `*` between them."),
+                .hint("To multiply, put `*` between them.")
+                .fix(format!("*{word}")),
             Token::Prime => self
                 .error(bytes, "A rate cannot be used inside an expression.")
                 .hint("Give the rate's formula a name, and use that name in both places."),

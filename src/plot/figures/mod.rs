@@ -6,6 +6,7 @@ mod phase;
 mod posterior;
 mod record;
 mod series;
+mod terms;
 #[cfg(test)]
 mod tests;
 
@@ -22,6 +23,7 @@ const FIGURES: &[(&str, Build)] = &[
     ("posterior", posterior::pairs),
     ("predictive", series::predictive),
     ("forecast", series::forecast),
+    ("terms", terms::learned),
     ("series", series::trajectory),
     ("phase", phase::plane),
     ("prior_curves", series::prior_curves),

@@ -22,6 +22,8 @@ fn tables(name: &str, rows: usize, value: impl Fn(usize) -> f64) -> Tables {
         ("runs", pair(Table::new()).with_text("status", (0..rows).map(|row| ["ok", "blew up"][row % 2]))),
         ("bank", observed(pair(Table::new()))),
         ("loss", loss),
+        ("term_y", pair(Table::new()).with_numbers("supported", index())),
+        ("term_a", observed(pair(Table::new())).with_numbers("supported", index())),
     ];
     tables.into_iter().map(|(name, table)| (name.to_owned(), table)).collect()
 }

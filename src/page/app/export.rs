@@ -1,0 +1,79 @@
+//! Taking things away: the study, each table and figure, and a paragraph on the methods.
+
+use crate::browser;
+use crate::parts::figure::SaveFigure;
+use crate::parts::forms::Copyable;
+use crate::state::Lab;
+use isocline::math::with_separators;
+use isocline::plot;
+use isocline::study::methods;
+use isocline::table::Report;
+use leptos::prelude::*;
+use std::sync::Arc;
+
+#[component]
+pub fn Export(lab: Lab) -> impl IntoView {
+    let result = move || match lab.run.outcome.get().and_then(|outcome| outcome.report.ok()) {
+        Some(report) => downloads(lab, report),
+        None => view! { <p>"Run the study, and its tables, figures and methods will be here."</p> }.into_any(),
+    };
+    view! { <p><SaveStudy lab /></p>{result} }.into_any()
+}
+
+fn downloads(lab: Lab, report: Arc<Report>) -> AnyView {
+    let tables = report.tables.iter().map(|(name, table)| {
+        let (report, file, key) = (report.clone(), format!("{name}.csv"), name.clone());
+        let label = format!("Save {file}");
+        let save = move |_| browser::download(&file, "text/csv", report.tables[&key].to_csv().as_bytes());
+        view! {
+            <li>
+                <span>{name.clone()}</span>
+                <span class="hint">{with_separators(table.rows())}" × "{table.columns.len()}</span>
+                <button class="quiet small" aria-label=label on:click=save>"CSV"</button>
+            </li>
+        }
+    });
+    let figures = plot::figures(&report.tables).into_iter();
+    let figures = figures.map(|figure| view! { <li><span>{figure.title.clone()}</span><SaveFigure figure /></li> });
+    let methods = match lab.run.fresh() {
+        Some(_) => {
+            let text = methods::paragraph(&lab.document.draft.get().unwrap_or_default(), &report);
+            view! { <h3>"Methods"</h3><Copyable text label="Paragraph" /> }.into_any()
+        }
+        None => view! { <p class="problem">"These are from a run that was stopped, or of the study before its latest edits."</p> }.into_any(),
+    };
+    view! {
+        {methods}
+        <h3>"Tables"</h3>
+        <ul class="list">{tables.collect_view()}</ul>
+        <h3>"Figures"</h3>
+        <ul class="list">{figures.collect_view()}</ul>
+    }
+    .into_any()
+}
+
+/// Saves one file with the data inside it, or two if the data are not plain text.
+#[component]
+pub fn SaveStudy(lab: Lab) -> impl IntoView {
+    let save = move |_| {
+        let (link, title) = untrack(|| (lab.document.contents().link(), lab.document.title()));
+        let mut text = link.text;
+        for (name, bytes) in &link.files {
+            match (str::from_utf8(bytes), lab.document.draft.get_untracked()) {
+                (Ok(data), Ok(mut draft)) if bytes.len() < 1_000_000 && !data.contains('\0') => {
+                    draft.remove("data.file");
+                    draft.set("data.text", data);
+                    text = draft.to_string();
+                }
+                _ => browser::download(name, "application/octet-stream", bytes),
+            }
+        }
+        let words: Vec<_> =
+            title.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).take(8).collect();
+        let name = if words.is_empty() { "study".into() } else { words.join("-").to_lowercase() };
+        browser::download(&format!("{name}.toml"), "application/toml", text.as_bytes());
+    };
+    let label =
+        move || if lab.document.reads_data() { "Save the study and its data" } else { "Save the study as a file" };
+    view! { <button data-saves="study" on:click=save>{label}</button> }.into_any()
+}

@@ -1,0 +1,83 @@
+//! The study's settings as a form: those of its task first, and the rare ones folded away.
+
+use crate::parts::forms::{Field, Kind};
+use crate::parts::verbs::VERBS;
+use crate::state::Lab;
+use leptos::prelude::*;
+
+/// A key, its label, its control, what its default is, and a line of help.
+type Setting = (&'static str, &'static str, Kind, &'static str, &'static str);
+
+const AUTOMATIC: &str = "automatic";
+const METHODS: Kind = Kind::Choice(&[
+    ("exact", "Exact likelihood"),
+    ("neural", "Best neural method"),
+    ("nle", "Neural likelihood"),
+    ("npe", "Neural posterior"),
+]);
+const SOLVERS: Kind = Kind::Choice(&[("tsit5", "Tsit5"), ("stiff", "Stiff"), ("euler", "Euler")]);
+const YES: Kind = Kind::Choice(&[("true", "Yes")]);
+const NO: Kind = Kind::Choice(&[("false", "No")]);
+
+const COMMON: &[Setting] = &[
+    ("simulate.until", "Until time", Kind::Value, AUTOMATIC, ""),
+    ("simulate.every", "One row every", Kind::Value, AUTOMATIC, ""),
+    ("infer.method", "Method", METHODS, "Automatic", "Exact where the model allows it."),
+    ("infer.draws", "Draws", Kind::Value, "4000", "Over all chains."),
+    ("learn.train", "Share to train on", Kind::Value, "1", "The rest of the data test the forecast."),
+    ("learn.until", "Forecast until", Kind::Value, AUTOMATIC, ""),
+    ("sweep.repeats", "Repeats", Kind::Value, "1", ""),
+    ("sweep.vary", "Keys to vary", Kind::Value, "", "Such as { \"learn.train\" = [0.9, 0.5] }."),
+];
+
+const RARE: &[Setting] = &[
+    ("title", "Title", Kind::Text, "Untitled study", ""),
+    ("seed", "Seed", Kind::Value, "1", "The same seed gives the same numbers."),
+    ("simulate.grid", "Grid spacing", Kind::Value, "no grid", "Runs every mesh point of the prior."),
+    ("infer.simulations", "Simulations", Kind::Value, AUTOMATIC, "Runs that train a neural method."),
+    ("infer.rounds", "Rounds", Kind::Value, AUTOMATIC, "Later rounds simulate near the posterior."),
+    ("infer.chains", "Chains", Kind::Value, "4", ""),
+    ("infer.until", "Forecast until", Kind::Value, AUTOMATIC, "For the exact method."),
+    ("infer.grid", "Grid spacing", Kind::Value, "no grid", "Simulates on a mesh, not at random."),
+    ("infer.independent", "Independent cycles", YES, "No", "No lets each depend on the one before."),
+    ("infer.flow.transforms", "Flow transforms", Kind::Value, AUTOMATIC, ""),
+    ("infer.flow.hidden", "Flow hidden layers", Kind::Value, AUTOMATIC, "Their widths, such as [50, 50]."),
+    ("infer.flow.ensemble", "Flows to average", Kind::Value, AUTOMATIC, ""),
+    ("learn.ensemble", "Networks", Kind::Value, AUTOMATIC, "Their spread gives the bands."),
+    ("learn.formulas", "Look for formulas", NO, "Yes", ""),
+    ("learn.library", "More formulas to try", Kind::Value, "none", "Such as [\"x*exp(-k*y)\"]."),
+    ("solver.step", "Time step", Kind::Value, AUTOMATIC, "For models with noise."),
+    ("solver.tolerance", "Tolerance", Kind::Value, AUTOMATIC, "For models without noise."),
+    ("solver.method", "Solver", SOLVERS, "Automatic", ""),
+];
+
+#[component]
+pub fn Settings(lab: Lab) -> impl IntoView {
+    let task = lab.document.task;
+    let fields = move |settings: &'static [Setting]| {
+        move || {
+            let of_other_task = |key: &str| VERBS.iter().any(|(verb, ..)| key.starts_with(verb) && *verb != task.get());
+            let shown = settings.iter().filter(|(key, ..)| !of_other_task(key));
+            shown
+                .map(|&(key, label, kind, default, help)| view! { <Field lab key label kind default help /> })
+                .collect_view()
+        }
+    };
+    let tabs = VERBS.map(|(verb, label, _)| {
+        let (chosen, choose) = (move || task.get() == verb, move |_| lab.document.edit("", |draft| draft.set_task(verb)));
+        view! {
+            <button class="quiet small" aria-label=format!("Settings for {label}") aria-pressed=move || chosen().to_string()
+                hidden=move || verb == "sweep" && !chosen() on:click=choose>
+                "for "{label.to_lowercase()}
+            </button>
+        }
+    });
+    view! {
+        <section class="settings stack">
+            <header class="row spread"><h2>"Settings"</h2><span>{tabs.into_iter().collect_view()}</span></header>
+            <div class="fields">{fields(COMMON)}</div>
+            <details><summary>"More settings"</summary><div class="fields">{fields(RARE)}<Show when=move || task.get() == "learn"><super::phases::Phases lab /></Show></div></details>
+        </section>
+    }
+    .into_any()
+}

@@ -1,0 +1,96 @@
+//! Where the data come from: a file of the user's, or a simulation at true values of their choosing.
+
+use super::intake::FilePicker;
+use crate::data::DataPanel;
+use crate::parts::forms::Field;
+use crate::state::Lab;
+use isocline::math::significant;
+use leptos::prelude::*;
+use toml_edit::Key;
+
+#[component]
+pub fn Source(lab: Lab) -> impl IntoView {
+    let read = Memo::new(move |_| lab.document.reads_data());
+    let simulated = Memo::new(move |_| lab.document.has("data") && !read.get());
+    view! {
+        <section class="source stack">
+            <header class="row spread">
+                <h2>"Data"</h2>
+                <span class="hint">{move || simulated.get().then_some("Simulated, so the truth is known")}</span>
+            </header>
+            <Show when=move || read.get()><DataPanel lab /></Show>
+            <Show when=move || simulated.get()><Simulated lab /></Show>
+            <p class="row">
+                <FilePicker lab label="Use a file of mine…" />
+                <button hidden=simulated on:click=move |_| simulate(lab)>"Simulate data"</button>
+            </p>
+            <p class="hint">"Or drop or paste it anywhere: CSV, other delimited text, or xlsx. It stays in this browser."</p>
+        </section>
+    }
+    .into_any()
+}
+
+/// Simulates at the sliders' values, over the time that the preview shows.
+fn simulate(lab: Lab) {
+    let Ok(model) = lab.preview.model.get_untracked() else { return };
+    let (knobs, tables) = (lab.preview.knobs.get_untracked(), lab.preview.tables.get_untracked());
+    let time = tables.get("trajectory").and_then(|path| path.numbers("time")).unwrap_or_default();
+    let span = time.last().zip(time.first()).map_or(10.0, |(last, first)| last - first);
+    let rounded = |value: f64, figures| significant(value, figures).parse().unwrap_or(value);
+    lab.document.edit("", |draft| {
+        draft.remove("data");
+        if model.cycles.is_some() || model.states.is_empty() {
+            draft.set("data.rows", 20);
+        } else {
+            draft.set("data.until", rounded(span, 2));
+            draft.set("data.every", rounded(span / 40.0, 1));
+        }
+        for knob in knobs.iter().filter(|knob| knob.prior.is_some()) {
+            draft.set(&truth_key(&knob.name), rounded(knob.value, 4));
+        }
+    });
+}
+
+fn truth_key(name: &str) -> String {
+    format!("data.truth.{}", Key::new(name))
+}
+
+#[component]
+fn Simulated(lab: Lab) -> impl IntoView {
+    // The unknowns, and whether a row is a cycle or a run rather than a time.
+    let shape = Memo::new(move |last: Option<&(Vec<String>, bool)>| match lab.preview.model.get() {
+        Ok(model) => {
+            let names = model.unknowns.iter().map(|unknown| unknown.name.clone());
+            (
+                names.filter(|_| !lab.document.has("data.model")).collect(),
+                model.cycles.is_some() || model.states.is_empty(),
+            )
+        }
+        Err(_) => last.cloned().unwrap_or_default(),
+    });
+    let fields = move || {
+        let (unknowns, counted) = shape.get();
+        let truths = unknowns
+            .into_iter()
+            .map(|name| view! { <Field lab key=truth_key(&name) label=format!("True {name}") default="" /> });
+        let extent = if counted {
+            view! { <Field lab key="data.rows" label="Rows" /> }.into_any()
+        } else {
+            view! { <Field lab key="data.until" label="Until time" /><Field lab key="data.every" label="One row every" /> }.into_any()
+        };
+        view! { {truths.collect_view()}{extent} }
+    };
+    view! {
+        <div class="fields brief">{fields}<Field lab key="data.noise" label="Added noise (sd)" default="none" /></div>
+        <details>
+            <summary>"More about the simulation"</summary>
+            <div class="fields">
+                <Field lab key="data.relative_noise" label="Relative noise" default="none" help="In each column's standard deviations." />
+                <Field lab key="data.seed" label="Seed of the data" help="Another whole number gives other data." />
+                <Field lab key="data.times" label="Times" default="evenly spaced" help="A list, such as [0, 1, 5]." />
+            </div>
+            <p class="hint" hidden=move || !lab.document.has("data.model")>"These data have a model of their own, in the study file."</p>
+        </details>
+    }
+    .into_any()
+}

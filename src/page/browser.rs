@@ -1,0 +1,91 @@
+//! What the page asks of the browser. In a frame any of it can be refused, so each says whether it worked.
+
+use isocline::plot::Theme;
+use leptos::prelude::*;
+use std::time::Duration;
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{Blob, BlobPropertyBag, HtmlAnchorElement, Url};
+
+const DARK: &str = "(prefers-color-scheme: dark)";
+
+thread_local! {
+    static THEME: ArcRwSignal<Theme> = {
+        let listener = Closure::<dyn Fn()>::new(refresh_theme).into_js_value();
+        window().match_media(DARK).into_iter().flatten().for_each(|query| query.set_onchange(Some(listener.unchecked_ref())));
+        ArcRwSignal::new(read_theme())
+    };
+}
+
+fn read_theme() -> Theme {
+    let chosen = document().document_element().and_then(|root| root.get_attribute("data-theme"));
+    match chosen.as_deref() {
+        Some("light") => Theme::Light,
+        Some("dark") => Theme::Dark,
+        _ if prefers(DARK) => Theme::Dark,
+        _ => Theme::Light,
+    }
+}
+
+/// The theme that `<html data-theme>` names, or else the system's. Whatever reads it follows it.
+pub fn theme() -> Theme {
+    THEME.with(|theme| theme.get())
+}
+
+/// To be called after changing `data-theme`.
+pub fn refresh_theme() {
+    THEME.with(|theme| theme.set(read_theme()));
+}
+
+pub fn prefers(query: &str) -> bool {
+    window().match_media(query).ok().flatten().is_some_and(|query| query.matches())
+}
+
+pub fn download(name: &str, kind: &str, bytes: &[u8]) {
+    let options = BlobPropertyBag::new();
+    options.set_type(kind);
+    let parts = js_sys::Array::of1(&js_sys::Uint8Array::from(bytes));
+    let blob = Blob::new_with_u8_array_sequence_and_options(&parts, &options).expect("bytes make a blob");
+    download_blob(name, &blob);
+}
+
+pub fn download_blob(name: &str, blob: &Blob) {
+    let url = Url::create_object_url_with_blob(blob).expect("a blob has an address");
+    let link: HtmlAnchorElement = create("a");
+    link.set_href(&url);
+    link.set_download(name);
+    link.click();
+    set_timeout(move || drop(Url::revoke_object_url(&url)), Duration::from_secs(60));
+}
+
+pub fn create<T: JsCast>(tag: &str) -> T {
+    document().create_element(tag).expect("a known tag").unchecked_into()
+}
+
+pub async fn copy(text: &str) -> bool {
+    let clipboard = window().navigator().clipboard();
+    !clipboard.is_undefined() && JsFuture::from(clipboard.write_text(text)).await.is_ok()
+}
+
+/// The page's own address, without query or fragment.
+pub fn address() -> String {
+    window().location().href().unwrap_or_default().split(['?', '#']).next().unwrap_or_default().into()
+}
+
+/// Runs only the last of the actions that it is given in quick succession.
+#[derive(Clone, Copy)]
+pub struct Debounce(StoredValue<Option<TimeoutHandle>>, Duration);
+
+impl Debounce {
+    pub fn new(milliseconds: u64) -> Self {
+        Self(StoredValue::new(None), Duration::from_millis(milliseconds))
+    }
+
+    pub fn run(self, action: impl FnOnce() + 'static) {
+        let alive = move || (!self.0.is_disposed()).then(action).unwrap_or_default();
+        self.0.update_value(|waiting| {
+            waiting.take().into_iter().for_each(|timeout| timeout.clear());
+            *waiting = set_timeout_with_handle(alive, self.1).ok();
+        });
+    }
+}

@@ -1,0 +1,103 @@
+//! The figures of a lab, and the handles on them that edit its study.
+
+use super::figure::{FigureView, pixels};
+use crate::browser;
+use crate::state::Lab;
+use isocline::plot::{Figure, Layout, Shape};
+use leptos::prelude::*;
+
+/// How long the dot on a new phase plane runs, in milliseconds.
+const TRACING: f64 = 4000.0;
+
+/// Each figure keeps its canvas, and its zoom, for as long as one of its name is in the list.
+#[component]
+pub fn Figures(lab: Lab, #[prop(into)] figures: Signal<Vec<Figure>>) -> impl IntoView {
+    let names = Memo::new(move |_| figures.read().iter().map(|figure| figure.name).collect::<Vec<_>>());
+    let one = move |name: &'static str| {
+        let figure = Memo::new(move |last: Option<&Figure>| {
+            let figures = figures.read();
+            figures.iter().find(|figure| figure.name == name).or(last).cloned().expect("it was listed")
+        });
+        let overlay = Callback::new(move |layout| match name {
+            "series" | "forecast" => training_cut(lab, layout),
+            "phase" => tracer(figure, layout),
+            _ => ().into_any(),
+        });
+        let on_pick = (name == "phase").then(|| Callback::new(move |point| lab.preview.start_from(point)));
+        view! { <FigureView figure overlay on_pick /> }
+    };
+    view! { <div class="figures"><For each=move || names.get() key=|name| *name children=one /></div> }.into_any()
+}
+
+/// A dot that runs along the orbit for a few seconds, to show which way it goes and where it lingers.
+fn tracer(figure: Memo<Figure>, layout: Memo<Layout>) -> AnyView {
+    let share = RwSignal::new(None::<f64>);
+    fn advance(share: RwSignal<Option<f64>>, began: f64) {
+        let now = Some((js_sys::Date::now() - began) / TRACING).filter(|&now| now < 1.0);
+        if share.try_set(now).is_none() && now.is_some() {
+            request_animation_frame(move || advance(share, began));
+        }
+    }
+    if !browser::prefers("(prefers-reduced-motion: reduce)") {
+        advance(share, js_sys::Date::now());
+    }
+    let place = Memo::new(move |_| {
+        let (share, figure, layout) = (share.get()?, figure.read(), layout.read());
+        let orbit = figure.panels[0].marks.iter().rev().find_map(|mark| match &mark.shape {
+            Shape::Line(points) if !mark.backdrop => Some(points),
+            _ => None,
+        })?;
+        Some(layout.frames[0].pixel(orbit[(0.4 * share * orbit.len() as f64) as usize]))
+            .filter(|&pixel| layout.frames[0].holds(pixel))
+    });
+    let at = move |side: usize| pixels(place.get().unwrap_or_default()[side]);
+    view! { <div class="tracer" hidden=move || place.read().is_none() style:left=move || at(0) style:top=move || at(1) /> }.into_any()
+}
+
+/// A handle on the time at which training ends, when there is a network to train.
+fn training_cut(lab: Lab, layout: Memo<Layout>) -> AnyView {
+    let span = Memo::new(move |_| {
+        let tables = lab.preview.tables.read();
+        let time = tables.get("data")?.numbers("time").filter(|_| lab.document.task.get() == "learn")?;
+        time.iter().map(|&time| [time; 2]).reduce(|all, one| [all[0].min(one[0]), all[1].max(one[1])])
+    });
+    let share = move || lab.document.number("learn.train").unwrap_or(1.0).clamp(0.0, 1.0);
+    // The left, top, width and height of the data's span, unless zoom has hidden an end of it.
+    let area = Memo::new(move |_| {
+        let layout = layout.read();
+        let (first, last) = (layout.frames.first()?, layout.frames.last()?);
+        let [left, right] = span.get()?.map(|time| first.pixel([time, 1.0])[0]);
+        let whole = left < right && first.holds([left, first.top]) && first.holds([right, first.top]);
+        whole.then_some([left, first.top, right - left, last.top + last.height - first.top])
+    });
+    let side = move |index: usize| area.get().map_or(0.0, |area| area[index]);
+    let drag = move |event| lab.document.set("learn.train", Some(event_target_value(&event)));
+    view! {
+        <Show when=move || area.read().is_some()>
+            <div
+                class="held-out"
+                style:left=move || pixels(side(0) + share() * side(2))
+                style:top=move || pixels(side(1))
+                style:width=move || pixels((1.0 - share()) * side(2))
+                style:height=move || pixels(side(3))
+            >
+                "held out"
+            </div>
+            <input
+                class="cut"
+                type="range"
+                min="0"
+                max="1"
+                step="0.01"
+                aria-label="Share of the data to train on"
+                title="Drag to choose where training ends"
+                prop:value=share
+                style:left=move || pixels(side(0))
+                style:top=move || pixels(side(1))
+                style:width=move || pixels(side(2) + 14.0)
+                on:input=drag
+            />
+        </Show>
+    }
+    .into_any()
+}

@@ -1,0 +1,61 @@
+//! Which stretches of a text get which colour, and what a half-typed word could become.
+
+use isocline::model::syntax::{KEYWORDS, Token, tokens};
+use isocline::model::{FUNCTIONS, Family};
+use std::ops::Range;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Language {
+    Model,
+    Study,
+}
+
+/// Ascending and apart, each with its class. TOML is near enough to the model language to share its tokens.
+pub fn spans(language: Language, text: &str) -> Vec<(Range<usize>, &'static str)> {
+    let tokens: Vec<_> = tokens(text).collect();
+    let kind = |index: Option<usize>| index.and_then(|index| tokens.get(index)).map_or(Token::End, |token| token.0);
+    let spans = tokens.iter().enumerate().filter_map(|(index, (token, bytes))| {
+        let (before, after) = (kind(index.checked_sub(1)), kind(Some(index + 1)));
+        let is_heading =
+            language == Language::Study && before == Token::OpenList && kind(index.checked_sub(2)) == Token::End;
+        let class = match token {
+            Token::Comment => "comment",
+            Token::Number => "number",
+            Token::Name
+                if is_heading
+                    || before == Token::End && after != Token::Equals && KEYWORDS.contains(&&text[bytes.clone()]) =>
+            {
+                "keyword"
+            }
+            Token::Name if after == Token::Open && !text[bytes.end..].starts_with("(0)") => "call",
+            _ => return None,
+        };
+        Some((bytes.clone(), class))
+    });
+    spans.collect()
+}
+
+pub fn distributions() -> impl Iterator<Item = &'static str> {
+    Family::all().map(|family| family.name)
+}
+
+pub fn functions() -> impl Iterator<Item = &'static str> {
+    FUNCTIONS.iter().map(|function| function.0)
+}
+
+/// The model's own names first, then the language's.
+pub fn completions(model: &str, word: &str) -> Vec<String> {
+    let own = tokens(model).filter(|(token, _)| *token == Token::Name).map(|(_, bytes)| &model[bytes]);
+    let mut found: Vec<String> = Vec::new();
+    for name in own.chain(KEYWORDS.into_iter().chain(distributions()).chain(functions()).map(|name| -> &str { name })) {
+        if word.chars().count() >= 2
+            && name.starts_with(word)
+            && name != word
+            && !found.iter().any(|known| known == name)
+        {
+            found.push(name.into());
+        }
+    }
+    found.truncate(4);
+    found
+}

@@ -1,0 +1,176 @@
+//! Statements as MathML, from the same tree that the engine runs, so that what is typeset is what was understood.
+
+use isocline::model::syntax::{Expr, Form, Kind, Name, Operator};
+
+const GREEK: &str = "alpha α beta β gamma γ delta δ epsilon ε zeta ζ eta η theta θ iota ι kappa κ lambda λ mu μ nu ν xi ξ \
+                     pi π rho ρ sigma σ tau τ phi φ chi χ psi ψ omega ω Gamma Γ Delta Δ Theta Θ Lambda Λ Pi Π Sigma Σ \
+                     Phi Φ Psi Ψ Omega Ω";
+const GAP: &str = "<mspace width=\"0.4em\"></mspace>";
+const THIN: &str = "<mspace width=\"0.12em\"></mspace>";
+
+pub fn statement(form: &Form) -> String {
+    let relate = |left: String, sign: &str, right: &Expr| format!("{left}<mo>{sign}</mo>{}", expression(right));
+    let names = |names: &[Name]| commas(names.iter().map(|name| symbol(&name.text)));
+    let start = |state: &Name| symbol(&format!("{}(0)", state.text));
+    let (keyword, rest) = match form {
+        Form::Rate(state, rate) => {
+            let d = "<mi mathvariant=\"normal\">d</mi>";
+            let gap = if state.text.chars().count() > 1 { THIN } else { "" };
+            ("", relate(fraction(format!("{d}{gap}{}", symbol(&state.text)), format!("{d}<mi>t</mi>")), "=", rate))
+        }
+        Form::Start(state, value) => ("", relate(start(state), "=", value)),
+        Form::StartPrior(state, law) => ("", relate(start(state), "∼", law)),
+        Form::Define(defined, value) => ("", relate(names(defined), "=", value)),
+        Form::Prior(unknown, law) => ("", relate(symbol(&unknown.text), "∼", law)),
+        Form::Require(test) => ("given", expression(test)),
+        Form::Draw(name, law) => ("draw", relate(symbol(&name.text), "∼", law)),
+        Form::ObserveFrom(column, law) => ("observe", relate(symbol(&column.text), "∼", law)),
+        Form::Observe(columns, value) => ("observe", relate(names(columns), "=", value)),
+        Form::Input { names: inputs, .. } => ("input", names(inputs)),
+        Form::At { times, changes } => {
+            let changes = commas(changes.iter().map(|(state, value)| relate(symbol(&state.text), "←", value)));
+            ("at", format!("<mi>t</mi><mo>=</mo>{}<mo>:</mo>{changes}", commas(times.iter().map(expression))))
+        }
+    };
+    let keyword = if keyword.is_empty() { String::new() } else { format!("<mtext>{keyword}</mtext>{GAP}") };
+    format!("<math>{keyword}{rest}</math>")
+}
+
+/// A name, with Greek letters spelt as such and any `_part` or final digits as a subscript. Also `x(0)`.
+pub fn symbol(name: &str) -> String {
+    if let Some(state) = name.strip_suffix("(0)") {
+        return format!("<mrow>{}{}</mrow>", symbol(state), fenced("<mn>0</mn>".into()));
+    }
+    let stem = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    let (base, index) = name.split_once('_').unwrap_or((stem, &name[stem.len()..]));
+    if index.is_empty() || letter(base).chars().count() != 1 {
+        return element("mi", letter(name));
+    }
+    format!(
+        "<msub>{}{}</msub>",
+        element("mi", letter(base)),
+        element(if index.parse::<u32>().is_ok() { "mn" } else { "mi" }, letter(index))
+    )
+}
+
+fn letter(name: &str) -> &str {
+    let mut words = GREEK.split(' ').skip_while(|word| *word != name || !name.is_ascii());
+    words.nth(1).unwrap_or(name)
+}
+
+fn expression(expr: &Expr) -> String {
+    let inner = match &expr.kind {
+        Kind::Number(value) => number(*value),
+        Kind::Name(name) => symbol(name),
+        Kind::Group(inner) => fenced(expression(inner)),
+        Kind::Negate(inner) => format!("<mo form=\"prefix\">−</mo>{}", signed(inner)),
+        Kind::Power(base, exponent) => format!("<msup>{}{}</msup>", expression(base), bare(exponent)),
+        Kind::Chain(first, rest) if matches!(rest[0].0, Operator::Multiply | Operator::Divide) => product(first, rest),
+        Kind::Chain(first, rest) => {
+            let terms = rest.iter().map(|(operator, term)| element("mo", sign(*operator)) + &signed(term));
+            expression(first) + &terms.collect::<String>()
+        }
+        Kind::List(items) => format!("<mo>[</mo>{}<mo>]</mo>", commas(items.iter().map(expression))),
+        Kind::Call(name, arguments) => match (&name.text[..], &arguments[..]) {
+            _ if expr.as_start().is_some() => symbol(&format!("{}(0)", name.text)),
+            ("sqrt", [only]) => format!("<msqrt>{}</msqrt>", expression(&only.value)),
+            ("abs", [only]) => format!("<mo>|</mo>{}<mo>|</mo>", expression(&only.value)),
+            (function, _) => {
+                let arguments = arguments.iter().map(|argument| {
+                    let label = argument.name.as_ref().map(|name| element("mtext", &name.text) + "<mo>=</mo>");
+                    label.unwrap_or_default() + &expression(&argument.value)
+                });
+                element("mtext", function) + &fenced(commas(arguments))
+            }
+        },
+    };
+    format!("<mrow>{inner}</mrow>")
+}
+
+/// Factors side by side. A division puts the run of factors before it over the line, back to the last division.
+fn product(first: &Expr, rest: &[(Operator, Expr)]) -> String {
+    let negated = if let Kind::Negate(inner) = &first.kind { Some(&**inner) } else { None };
+    let mut pieces = Vec::new();
+    let mut above = vec![negated.unwrap_or(first)];
+    for (operator, factor) in rest {
+        if *operator == Operator::Multiply {
+            above.push(factor);
+            continue;
+        }
+        let numerator = match above[..] {
+            [] => "<mn>1</mn>".into(),
+            [only] => bare(only),
+            _ => side_by_side(&above),
+        };
+        pieces.push(fraction(numerator, bare(factor)));
+        above.clear();
+    }
+    pieces.extend((!above.is_empty()).then(|| side_by_side(&above)));
+    format!("{}{}", negated.map_or("", |_| "<mo form=\"prefix\">−</mo>"), pieces.join(THIN))
+}
+
+/// A dot parts factors that would otherwise read as one word or one number.
+fn side_by_side(factors: &[&Expr]) -> String {
+    let is_word = |factor: &Expr| matches!(&factor.kind, Kind::Name(name) if letter(name).chars().count() > 2 && !symbol(name).contains("msub"));
+    let is_number = |factor: &Expr| match &factor.kind {
+        Kind::Power(base, _) => base.as_number().is_some(),
+        _ => factor.as_number().is_some(),
+    };
+    let later = factors.windows(2).map(|pair| {
+        let parted = is_word(pair[0]) || is_word(pair[1]) || is_number(pair[1]);
+        format!("{}{}", if parted { "<mo>·</mo>" } else { THIN }, signed(pair[1]))
+    });
+    signed(factors[0]) + &later.collect::<String>()
+}
+
+/// In brackets if it has a sign of its own.
+fn signed(expr: &Expr) -> String {
+    if matches!(expr.kind, Kind::Negate(_)) { fenced(expression(expr)) } else { expression(expr) }
+}
+
+/// Without the brackets that its place makes needless.
+fn bare(expr: &Expr) -> String {
+    expression(if let Kind::Group(inner) = &expr.kind { inner } else { expr })
+}
+
+fn number(value: f64) -> String {
+    match isocline::math::significant(value, 12).split_once('e') {
+        Some((digits, power)) => {
+            format!("<mn>{digits}</mn><mo>×</mo><msup><mn>10</mn><mn>{}</mn></msup>", power.replace('-', "−"))
+        }
+        None => element("mn", &isocline::math::significant(value, 12)),
+    }
+}
+
+fn sign(operator: Operator) -> &'static str {
+    match operator {
+        Operator::Add => "+",
+        Operator::Subtract => "−",
+        Operator::Multiply => "×",
+        Operator::Divide => "/",
+        Operator::Less => "<",
+        Operator::LessOrEqual => "≤",
+        Operator::Greater => ">",
+        Operator::GreaterOrEqual => "≥",
+        Operator::Equal => "=",
+        Operator::NotEqual => "≠",
+    }
+}
+
+fn fraction(above: String, below: String) -> String {
+    format!("<mfrac><mrow>{above}</mrow><mrow>{below}</mrow></mfrac>")
+}
+
+fn fenced(inner: String) -> String {
+    let grows = inner.contains("<mfrac>");
+    format!("<mrow><mo stretchy=\"{grows}\">(</mo>{inner}<mo stretchy=\"{grows}\">)</mo></mrow>")
+}
+
+fn commas(items: impl Iterator<Item = String>) -> String {
+    items.collect::<Vec<_>>().join("<mo>,</mo>")
+}
+
+/// The only way that a user's text enters the markup.
+fn element(tag: &str, text: &str) -> String {
+    format!("<{tag}>{}</{tag}>", text.replace('&', "&amp;").replace('<', "&lt;"))
+}

@@ -1,0 +1,15 @@
+//! The components that show and edit a study. Each needs only a `Lab`, so an embed can use any of them without the app.
+
+pub mod editor;
+pub mod equations;
+pub mod figure;
+pub mod figures;
+pub mod forms;
+pub mod formulas;
+pub mod highlight;
+pub mod mathml;
+pub mod problem;
+pub mod result;
+pub mod sliders;
+pub mod table;
+pub mod verbs;

@@ -1,0 +1,105 @@
+//! A result: its sentence and checks, then its figures, then its tables. While it runs, the figures alone.
+
+use super::figures::Figures;
+use super::formulas::Formulas;
+use super::problem::{Problem, prose};
+use super::table::TableView;
+use crate::state::{Lab, Outcome};
+use isocline::math::{significant, with_separators};
+use isocline::plot;
+use isocline::table::{Check, Report};
+use leptos::prelude::*;
+use std::sync::Arc;
+
+/// Tables that are short, and are what the reader came for.
+const OPEN_TABLES: [&str; 3] = ["parameters", "scores", "sweep"];
+
+#[component]
+pub fn ResultView(lab: Lab) -> impl IntoView {
+    let run = lab.run;
+    let figures = Memo::new(move |_| plot::figures(&run.tables.read()));
+    let begun = Memo::new(move |_| run.progress.read().is_some() || run.outcome.read().is_some());
+    let tables = move || run.outcome.get().and_then(|outcome| Some(tables(outcome.report.ok()?, outcome.seconds)));
+    view! {
+        <Show when=move || begun.get()>
+            <StaleNote lab />
+            <div class="result stack" class:stale=run.stale>
+                <Summary lab />
+                <Figures lab figures />
+                {tables}
+            </div>
+        </Show>
+    }
+    .into_any()
+}
+
+#[component]
+pub fn StaleNote(lab: Lab) -> impl IntoView {
+    view! {
+        <p class="stale-note row spread" role="status" hidden=move || !lab.run.stale.get()>
+            "The study has changed since this run."
+            <button on:click=move |_| lab.run.start(false)>"Run again"</button>
+        </p>
+    }
+    .into_any()
+}
+
+/// The result in words, or why there is none.
+#[component]
+pub fn Summary(lab: Lab) -> impl IntoView {
+    let summary = move || {
+        let Outcome { report, verdict, partial, all_checks, .. } = lab.run.outcome.get()?;
+        let report = match report {
+            Ok(report) => report,
+            Err(error) if error.stopped => {
+                return Some(view! { <p class="headline">"Stopped before there was a result."</p> }.into_any());
+            }
+            Err(error) => return Some(view! { <Problem lab error /> }.into_any()),
+        };
+        let mut checks: Vec<_> = report.checks.iter().collect();
+        checks.sort_by_key(|check| check.passed);
+        let deeper = !all_checks && !partial && report.tables.contains_key("draws");
+        let view = view! {
+            <p class="headline">{partial.then_some("Stopped early. ")}{prose(&report.headline)}</p>
+            <ul class="checks">{verdict.iter().chain(checks).map(check).collect_view()}</ul>
+            <Formulas lab table=report.tables.get("formulas").cloned() />
+            <details>
+                <summary>"How it was reached"</summary>
+                <ul class="notes">{report.notes.iter().map(|note| view! { <li>{prose(note)}</li> }).collect_view()}</ul>
+                {deeper.then(|| view! { <button on:click=move |_| lab.run.start(true)>"Run the slower checks too"</button> })}
+            </details>
+        };
+        Some(view.into_any())
+    };
+    view! { <div class="summary stack" aria-live="polite">{summary}</div> }.into_any()
+}
+
+fn check(check: &Check) -> AnyView {
+    let (class, sign, word) = if check.passed { ("check", "✓", "Passed") } else { ("check failed", "✕", "Failed") };
+    view! {
+        <li class=class data-check=check.name.clone()>
+            <span role="img" aria-label=word>{sign}</span>
+            <span>{prose(&check.message)}</span>
+        </li>
+    }
+    .into_any()
+}
+
+fn tables(report: Arc<Report>, seconds: f64) -> AnyView {
+    let mut names: Vec<_> = report.tables.keys().cloned().collect();
+    names.sort_by_key(|name| !OPEN_TABLES.contains(&&name[..]));
+    let tables = names.into_iter().map(|name| {
+        let (report, starts_open) = (report.clone(), OPEN_TABLES.contains(&&name[..]));
+        let (open, rows) = (RwSignal::new(starts_open), report.tables[&name].rows());
+        let summary = format!("{name} · {} {}", with_separators(rows), if rows == 1 { "row" } else { "rows" });
+        let id = name.clone();
+ view! {
+            <details data-table=id open=starts_open on:toggle=move |_| open.set(true)>
+                <summary>{summary}</summary>
+                {move || open.get().then(|| view! { <TableView table=report.tables[&name].clone() label=name.clone() /> })}
+            </details>
+        }
+    });
+    let footing = format!("Computed in this browser in {} s.", significant(seconds, 2));
+    view! { <div class="stack"><h3>"Tables"</h3>{tables.collect_view()}<p class="hint">{footing}</p></div> }.into_any()
+}

@@ -1,0 +1,39 @@
+//! The first rows of a table.
+
+use isocline::math::{significant, with_separators};
+use isocline::table::{Column, Table};
+use leptos::prelude::*;
+
+const MOST_COLUMNS: usize = 40;
+
+#[component]
+pub fn TableView(table: Table, #[prop(into)] label: String, #[prop(default = 50)] rows: usize) -> impl IntoView {
+    let columns = || table.columns.iter().take(MOST_COLUMNS);
+    let class = |column: &Column| matches!(column, Column::Text(_)).then_some("text");
+    let head = columns()
+        .map(|(name, column)| view! { <th scope="col" class=class(column)>{name.clone()}</th> })
+        .collect_view();
+    let body = (0..table.rows().min(rows)).map(|row| {
+        let cells = columns().map(|(name, column)| view! { <td class=class(column)>{cell(name, column, row)}</td> });
+        view! { <tr>{cells.collect_view()}</tr> }
+    });
+    let more = (table.rows() > rows).then(|| format!("The first {rows} of {} rows.", with_separators(table.rows())));
+    view! {
+        <div class="table" tabindex="0" role="group" aria-label=label>
+            <table><thead><tr>{head}</tr></thead><tbody>{body.collect_view()}</tbody></table>
+        </div>
+        {more.map(|more| view! { <p class="hint">{more}</p> })}
+    }
+    .into_any()
+}
+
+fn cell(name: &str, column: &Column, row: usize) -> String {
+    match column {
+        Column::Text(values) => values[row].clone(),
+        Column::Numbers(values) => match values[row] {
+            value if value.is_nan() => "–".into(),
+            value if name == "rhat" => format!("{value:.3}"),
+            value => significant(value, if name == "time" || value.fract() == 0.0 { 10 } else { 4 }),
+        },
+    }
+}

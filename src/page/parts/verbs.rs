@@ -1,0 +1,55 @@
+//! The buttons that start a run, and the bar that follows and stops it.
+
+use crate::state::Lab;
+use leptos::prelude::*;
+
+/// Each task's section, its button, and what it is for.
+pub const VERBS: [(&str, &str, &str); 4] = [
+    ("simulate", "Simulate", "Run the model"),
+    ("infer", "Infer", "Estimate the unknowns"),
+    ("learn", "Learn", "Find the missing terms"),
+    ("sweep", "Sweep", "Vary the settings"),
+];
+
+#[component]
+pub fn Verbs(
+    lab: Lab,
+    /// The tasks to offer. Without it, the three verbs, and a sweep if the study has one.
+    #[prop(optional_no_strip)]
+    only: Option<Vec<String>>,
+) -> impl IntoView {
+    let buttons =
+        VERBS.into_iter().filter(|(task, ..)| only.as_ref().is_none_or(|only| only.iter().any(|it| it == task)));
+    let buttons = buttons.map(|(task, label, purpose)| {
+        let chosen = move || lab.document.task.get() == task;
+        view! {
+            <button data-verb=task class:primary=chosen hidden=move || task == "sweep" && !chosen() on:click=move |_| lab.run.start_task(task)>
+                <strong>{label}</strong>
+                <span>{purpose}</span>
+            </button>
+        }
+    });
+    view! { <div class="verbs">{buttons.collect_view()}</div> }.into_any()
+}
+
+#[component]
+pub fn ProgressBar(lab: Lab) -> impl IntoView {
+    let progress = lab.run.progress;
+    let stage = Memo::new(move |_| progress.read().as_ref().map(|progress| format!("{}…", progress.stage)));
+    let left = move || {
+        Some(match progress.read().as_ref()?.seconds_left()?.ceil() {
+            seconds if seconds < 90.0 => format!("about {seconds} s left in this stage"),
+            seconds => format!("about {} min left in this stage", (seconds / 60.0).round()),
+        })
+    };
+    let share = move || progress.read().as_ref().and_then(|progress| progress.share).unwrap_or(0.0);
+    view! {
+        <div class="progress" hidden=move || progress.read().is_none()>
+            <span role="status">{stage}</span>
+            <span class="hint">{left}</span>
+            <button on:click=move |_| lab.run.stop()>"Stop"</button>
+            <progress aria-label="Progress of this stage" value=share />
+        </div>
+    }
+    .into_any()
+}

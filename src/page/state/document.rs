@@ -1,0 +1,202 @@
+//! The saved state: a study's text and its files. Every control edits that text, and every edit can be undone.
+
+use isocline::error::Result;
+use isocline::study::Files;
+use isocline::study::edit::Draft;
+use isocline::study::link::Link;
+use leptos::prelude::*;
+use std::sync::Arc;
+use toml_edit::Value;
+
+const MOST_UNDO_STEPS: usize = 200;
+/// Edits of one kind that come closer together than this many milliseconds are undone as one.
+const ONE_STEP: f64 = 900.0;
+
+#[derive(Clone)]
+pub struct Contents {
+    pub text: String,
+    pub files: Arc<Files>,
+    pub origin: Arc<Origin>,
+}
+
+/// Where a study came from. It stays the same through edits.
+pub struct Origin {
+    /// Differs for every study that is opened.
+    pub id: String,
+    /// The example or link that it began as, whose data are no secret.
+    pub link: Option<Link>,
+}
+
+impl Contents {
+    pub fn new(text: String, files: Files) -> Self {
+        Self { text, files: Arc::new(files), origin: Arc::new(Origin { id: fresh_id(), link: None }) }
+    }
+
+    pub fn linked(link: Link) -> Self {
+        let (text, files) = (link.text.clone(), Arc::new(link.files.clone()));
+        Self { text, files, origin: Arc::new(Origin { id: fresh_id(), link: Some(link) }) }
+    }
+
+    /// Whether it still is the example or link that it began as.
+    pub fn untouched(&self) -> bool {
+        self.origin.link.as_ref().is_some_and(|link| link.text == self.text && link.files == *self.files)
+    }
+
+    /// The study with the file that it reads, if any, and no other.
+    pub fn link(&self) -> Link {
+        Link::new(self.text.clone(), (*self.files).clone())
+    }
+
+    /// The study without any data of the user's own. Text that is not TOML could hide some, so it is an error.
+    pub fn link_without_own_data(&self) -> Result<Link> {
+        let mut draft = Draft::parse(&self.text)?;
+        let public = self.origin.link.as_ref();
+        let first = public.and_then(|link| Draft::parse(&link.text).ok()).unwrap_or_default();
+        if draft.has("data.text") && draft.string("data.text") != first.string("data.text") {
+            draft.remove("data.text");
+            draft.set("data.file", "data.csv");
+        }
+        let files = public.filter(|link| link.files == *self.files).map(|link| link.files.clone());
+        Ok(Link::new(draft.to_string(), files.unwrap_or_default()))
+    }
+}
+
+pub fn fresh_id() -> String {
+    format!("{:x}", (js_sys::Math::random() * 2e15) as u64)
+}
+
+#[derive(Default)]
+struct History {
+    past: Vec<Contents>,
+    future: Vec<Contents>,
+    /// The kind and time of the last edit.
+    last: (String, f64),
+}
+
+#[derive(Clone, Copy)]
+pub struct Document {
+    contents: RwSignal<Contents>,
+    history: RwSignal<History>,
+    pub text: Memo<String>,
+    pub files: Memo<Arc<Files>>,
+    /// Changes when another study is opened.
+    pub id: Memo<String>,
+    pub draft: Memo<Result<Draft>>,
+    /// The text of the model, or the last there was while the study is not valid TOML.
+    pub model: Memo<String>,
+    pub task: Memo<&'static str>,
+}
+
+impl Document {
+    pub fn new(contents: Contents) -> Self {
+        let contents = RwSignal::new(contents);
+        let text = Memo::new(move |_| contents.read().text.clone());
+        let files = Memo::new_with_compare(
+            move |_| contents.read().files.clone(),
+            |old, new| old.map(Arc::as_ptr) != new.map(Arc::as_ptr),
+        );
+        let id = Memo::new(move |_| contents.read().origin.id.clone());
+        let draft = Memo::new_with_compare(move |_| Draft::parse(&text.read()), |_, _| true);
+        let model = Memo::new(move |last: Option<&String>| match &*draft.read() {
+            Ok(draft) => draft.string("model").unwrap_or_default().to_owned(),
+            Err(_) => last.cloned().unwrap_or_default(),
+        });
+        let task =
+            Memo::new(move |last| draft.read().as_ref().map_or(last.copied().unwrap_or("simulate"), Draft::task));
+        Self { contents, history: RwSignal::default(), text, files, id, draft, model, task }
+    }
+
+    pub fn contents(self) -> Contents {
+        self.contents.get()
+    }
+
+    pub fn get(self, key: &str) -> Option<Value> {
+        self.draft.read().as_ref().ok()?.get(key)
+    }
+
+    pub fn has(self, key: &str) -> bool {
+        self.draft.read().as_ref().is_ok_and(|draft| draft.has(key))
+    }
+
+    pub fn string(self, key: &str) -> Option<String> {
+        self.draft.read().as_ref().ok()?.string(key).map(Into::into)
+    }
+
+    pub fn number(self, key: &str) -> Option<f64> {
+        self.draft.read().as_ref().ok()?.number(key)
+    }
+
+    pub fn title(self) -> String {
+        self.string("title").filter(|title| !title.trim().is_empty()).unwrap_or("Untitled study".into())
+    }
+
+    /// Whether the data are read, rather than simulated or absent.
+    pub fn reads_data(self) -> bool {
+        self.has("data.file") || self.has("data.text")
+    }
+
+    /// Sets a key to a value written in TOML (anything else is taken as a string), or removes it.
+    pub fn set(self, key: &str, value: Option<String>) {
+        self.edit(key, |draft| match value {
+            Some(value) => draft.set(key, value.parse::<Value>().unwrap_or(value.into())),
+            None => draft.remove(key),
+        });
+    }
+
+    /// Does nothing while the study is not valid TOML. A run of edits of one `kind` is one step to undo.
+    pub fn edit(self, kind: &str, change: impl FnOnce(&mut Draft)) {
+        if let Ok(mut draft) = self.draft.get_untracked() {
+            change(&mut draft);
+            self.set_text(kind, draft.to_string());
+        }
+    }
+
+    pub fn set_model(self, kind: &str, model: String) {
+        self.edit(kind, |draft| draft.set("model", model));
+    }
+
+    pub fn set_text(self, kind: &str, text: String) {
+        if text != *self.text.read_untracked() {
+            self.change(kind, Contents { text, ..self.contents.get_untracked() });
+        }
+    }
+
+    /// Makes this file the study's data.
+    pub fn attach(self, name: String, bytes: Vec<u8>) {
+        let mut contents = self.contents.get_untracked();
+        if let Ok(mut draft) = self.draft.get_untracked() {
+            draft.set_file(&name);
+            contents.text = draft.to_string();
+        }
+        self.change("", Contents { files: Arc::new([(name, bytes.into())].into_iter().collect()), ..contents });
+    }
+
+    pub fn open(self, contents: Contents) {
+        self.change("", contents);
+    }
+
+    fn change(self, kind: &str, contents: Contents) {
+        let (before, now) = (std::mem::replace(&mut *self.contents.write(), contents), js_sys::Date::now());
+        self.history.update(|history| {
+            if kind.is_empty() || kind != history.last.0 || now - history.last.1 > ONE_STEP {
+                history.past.push(before);
+                history.past.drain(..history.past.len().saturating_sub(MOST_UNDO_STEPS));
+            }
+            history.future.clear();
+            history.last = (kind.into(), now);
+        });
+    }
+
+    pub fn can_travel(self, back: bool) -> bool {
+        self.history.with(|history| !if back { &history.past } else { &history.future }.is_empty())
+    }
+
+    /// Undoes a step, or redoes one.
+    pub fn travel(self, back: bool) {
+        self.history.update(|History { past, future, last }| {
+            let (from, to) = if back { (past, future) } else { (future, past) };
+            to.extend(from.pop().map(|contents| std::mem::replace(&mut *self.contents.write(), contents)));
+            last.0.clear();
+        });
+    }
+}

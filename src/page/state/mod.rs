@@ -1,0 +1,38 @@
+//! What the page knows. A [`Document`] is all that is saved or shared; the rest of a [`Lab`] is computed from it.
+
+mod document;
+mod preview;
+mod run;
+
+pub use document::{Contents, Document, fresh_id};
+pub use preview::{Knob, Preview};
+pub use run::{Outcome, Run};
+
+use leptos::prelude::*;
+
+/// One open study. The app has one, and so has each embed.
+#[derive(Clone, Copy)]
+pub struct Lab {
+    pub document: Document,
+    pub preview: Preview,
+    pub run: Run,
+    /// Sentences for the user that belong to no one part of the page.
+    pub notices: RwSignal<Vec<String>>,
+}
+
+impl Lab {
+    pub fn new(contents: Contents) -> Self {
+        let document = Document::new(contents);
+        let preview = Preview::new(document);
+        Self { document, preview, run: Run::new(document, preview), notices: RwSignal::default() }
+    }
+
+    pub fn tell(self, notice: impl ToString) {
+        let notice = notice.to_string();
+        self.notices.update(|notices| {
+            notices.retain(|shown| *shown != notice);
+            notices.push(notice);
+            notices.drain(..notices.len().saturating_sub(3));
+        });
+    }
+}

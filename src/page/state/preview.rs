@@ -1,0 +1,124 @@
+//! What follows every edit at once: the parsed model, its sliders, and one quick run of it.
+
+use super::Document;
+use crate::engine::Latest;
+use indexmap::IndexMap;
+use isocline::error::{Error, Result};
+use isocline::math::significant;
+use isocline::model::Model;
+use isocline::plot::{self, Figure, Point};
+use isocline::study;
+use isocline::table::Tables;
+use leptos::prelude::*;
+use std::sync::Arc;
+
+/// A number that a slider can move.
+#[derive(Clone, PartialEq)]
+pub struct Knob {
+    pub name: String,
+    pub value: f64,
+    /// The bulk of its prior, if it is an unknown.
+    pub prior: Option<[f64; 2]>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Preview {
+    document: Document,
+    /// The unknowns that the user has moved. They are no part of the study.
+    pub values: RwSignal<IndexMap<String, f64>>,
+    /// Where the user has started orbits of their own.
+    pub starts: RwSignal<Vec<Point>>,
+    pub model: Memo<Result<Arc<Model>>>,
+    /// From the last quick run that worked.
+    pub tables: RwSignal<Arc<Tables>>,
+    pub figures: Memo<Vec<Figure>>,
+    pub knobs: Memo<Vec<Knob>>,
+    /// The first thing that is wrong with the study.
+    pub error: Memo<Option<Error>>,
+}
+
+impl Preview {
+    pub(super) fn new(document: Document) -> Self {
+        let (values, starts) = (RwSignal::new(IndexMap::new()), RwSignal::new(Vec::new()));
+        let (tables, failure) = (RwSignal::new(Arc::new(Tables::new())), RwSignal::new(None));
+        let model = Memo::new_with_compare(
+            move |_| {
+                document.draft.with(|draft| draft.as_ref().map(drop).map_err(Error::clone))?;
+                Model::parse(&document.model.read()).map(Arc::new)
+            },
+            |_, _| true,
+        );
+        let error = Memo::new(move |_| model.get().err().or(failure.get()));
+        let figures = Memo::new(move |_| plot::figures(&tables.read()));
+        let knobs = Memo::new(move |last: Option<&Vec<Knob>>| match model.get() {
+            Ok(model) => knobs(&model, &tables.read(), &values.read()),
+            Err(_) => last.cloned().unwrap_or_default(),
+        });
+
+        let worker = Latest::new();
+        Effect::new(move |last: Option<String>| {
+            let id = document.id.get();
+            if last.is_some_and(|last| last != id) {
+                values.write_untracked().clear();
+                starts.write_untracked().clear();
+                tables.set(Arc::default());
+                failure.set(None);
+            }
+            let mut values = values.get();
+            values.retain(|name, _| {
+                model.get().is_ok_and(|model| model.unknowns.iter().any(|unknown| unknown.name == *name))
+            });
+            let task = study::Preview {
+                text: document.text.get(),
+                files: (*document.files.get()).clone(),
+                values,
+                starts: starts.get(),
+            };
+            let asked_for = id.clone();
+            worker.ask(task, move |answer| {
+                if document.id.try_get_untracked() == Some(asked_for) {
+                    failure.set(answer.map(|report| tables.set(Arc::new(report.tables))).err());
+                }
+            });
+            id
+        });
+        Self { document, values, starts, model, tables, figures, knobs, error }
+    }
+
+    /// Whether the figures are of an earlier version of the study.
+    pub fn outdated(self) -> bool {
+        self.error.read().is_some()
+    }
+
+    /// Gives a constant or an unknown this value.
+    pub fn turn(self, name: &str, value: f64) {
+        let Ok(model) = self.model.get_untracked() else { return };
+        match model.constants.iter().find(|constant| constant.name == name) {
+            Some(constant) => {
+                let mut text = self.document.model.get_untracked();
+                text.replace_range(constant.bytes.clone(), &significant(value, 15));
+                self.document.set_model(name, text);
+            }
+            None => drop(self.values.write().insert(name.into(), value)),
+        }
+    }
+
+    pub fn start_from(self, point: Point) {
+        self.starts.write().push(point);
+    }
+}
+
+fn knobs(model: &Model, tables: &Tables, moved: &IndexMap<String, f64>) -> Vec<Knob> {
+    let unknowns = model.unknowns.iter().filter_map(|unknown| {
+        let (name, table) = (unknown.name.clone(), tables.get("values")?);
+        let row = table.text("name")?.iter().position(|known| *known == name)?;
+        let cell = |column| Some(table.numbers(column)?[row]);
+        Some(Knob {
+            value: moved.get(&name).copied().or(cell("value"))?,
+            prior: Some([cell("low")?, cell("high")?]),
+            name,
+        })
+    });
+    let constants = model.constants.iter().map(|it| Knob { name: it.name.clone(), value: it.value, prior: None });
+    unknowns.chain(constants).collect()
+}

@@ -1,0 +1,186 @@
+//! A run of the study: its progress, its tables as they fill in, and its result.
+//!
+//! A result remembers what it was computed from, so whether it is stale is a comparison and never a flag to keep up.
+
+use super::{Contents, Document, Preview};
+use crate::engine::{self, Engine, Stopper};
+use isocline::error::Result;
+use isocline::study::{self, Files, edit::Draft};
+use isocline::table::{Check, Report, Tables};
+use isocline::work::Event;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// Drawing competes with the workers for cores, so live figures are redrawn only this often.
+const REDRAW: Duration = Duration::from_millis(200);
+
+#[derive(Clone)]
+pub struct Outcome {
+    pub report: Result<Arc<Report>>,
+    pub all_checks: bool,
+    /// Whether it has the numbers of the link's author, if the study is still the one that they sent.
+    pub verdict: Option<Check>,
+    /// Stop cut it short.
+    pub partial: bool,
+    pub seconds: f64,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Progress {
+    pub stage: String,
+    pub share: Option<f64>,
+    /// When the stage began, in milliseconds.
+    began: f64,
+}
+
+impl Progress {
+    fn new(stage: String) -> Self {
+        Self { stage, share: None, began: js_sys::Date::now() }
+    }
+
+    /// At the pace so far, once there is enough of it to go by.
+    pub fn seconds_left(&self) -> Option<f64> {
+        let spent = (js_sys::Date::now() - self.began) / 1000.0;
+        self.share.filter(|&share| share > 0.01 && spent > 0.3).map(|share| spent * (1.0 - share) / share)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Run {
+    document: Document,
+    preview: Preview,
+    engine: StoredValue<Engine, LocalStorage>,
+    stopper: StoredValue<Option<Stopper>, LocalStorage>,
+    /// Counts runs, so that news of an abandoned one is ignored.
+    number: StoredValue<u32>,
+    basis: RwSignal<Option<(String, Arc<Files>)>>,
+    /// Present while it runs.
+    pub progress: RwSignal<Option<Progress>>,
+    pub tables: RwSignal<Tables>,
+    pub outcome: RwSignal<Option<Outcome>>,
+    /// The study has changed since the run began.
+    pub stale: Memo<bool>,
+}
+
+impl Run {
+    pub(super) fn new(document: Document, preview: Preview) -> Self {
+        let basis = RwSignal::new(None::<(String, Arc<Files>)>);
+        let stale = Memo::new(move |_| {
+            let changed = |(text, files): &(String, Arc<Files>)| {
+                *text != substance(&document.text.read()) || *files != *document.files.read()
+            };
+            basis.read().as_ref().is_some_and(changed)
+        });
+        let run = Self {
+            document,
+            preview,
+            engine: StoredValue::new_local(Engine::new(engine::cores())),
+            stopper: StoredValue::new_local(None),
+            number: StoredValue::new(0),
+            basis,
+            progress: RwSignal::new(None),
+            tables: RwSignal::default(),
+            outcome: RwSignal::new(None),
+            stale,
+        };
+        Effect::watch(move || document.id.track(), move |_, _, _| run.clear(), false);
+        run
+    }
+
+    /// The result, if there is one and it is whole and of the study as it stands.
+    pub fn fresh(self) -> Option<(Arc<Report>, bool)> {
+        let outcome = self.outcome.get().filter(|outcome| !outcome.partial && !self.stale.get())?;
+        Some((outcome.report.ok()?, outcome.all_checks))
+    }
+
+    /// Runs the study as it stands, in place of any run under way.
+    pub fn start(self, all_checks: bool) {
+        self.clear();
+        let (number, began) = (self.number.get_value(), js_sys::Date::now());
+        let contents = untrack(|| self.document.contents());
+        let stamp = contents.origin.link.as_ref().and_then(|link| link.stamp.clone()).filter(|_| contents.untouched());
+        let all_checks = all_checks || stamp.as_ref().is_some_and(|stamp| stamp.all_checks);
+        let Contents { text, files, .. } = contents;
+        self.basis.set(Some((substance(&text), files.clone())));
+        self.progress.set(Some(Progress::new("Starting".into())));
+        let known = self.preview.tables.get_untracked();
+        let known = known.iter().filter(|(name, _)| ["data", "truth"].contains(&&name[..]));
+        self.tables.write_untracked().extend(known.map(|(name, table)| (name.clone(), table.clone())));
+
+        let current = move || self.number.try_get_value() == Some(number);
+        let (redraw_due, shown) = (StoredValue::new(false), StoredValue::new(Vec::new()));
+        let watcher = move |event| match event {
+            _ if !current() => {}
+            Event::Stage(stage) => self.progress.set(Some(Progress::new(stage))),
+            Event::Progress(share) => {
+                self.progress.maybe_update(|progress| {
+                    progress.as_mut().is_some_and(|progress| {
+                        let visible = progress.share.is_none_or(|old| (share - old).abs() > 0.01);
+                        progress.share = if visible { Some(share) } else { progress.share };
+                        visible
+                    })
+                });
+            }
+            Event::Append(ref name, _) | Event::Replace(ref name, _) => {
+                // The run's own rows replace those borrowed from the preview.
+                if !shown.read_value().contains(name) {
+                    shown.write_value().push(name.clone());
+                    self.tables.write_untracked().shift_remove(name);
+                }
+                event.apply(&mut self.tables.write_untracked());
+                if !std::mem::replace(&mut *redraw_due.write_value(), true) {
+                    set_timeout(move || (redraw_due.set_value(false), self.tables.notify()).1, REDRAW);
+                }
+            }
+        };
+        let running = self.engine.read_value().start(study::Run { text, files: (*files).clone(), all_checks }, watcher);
+        self.stopper.set_value(Some(running.stopper()));
+        spawn_local(async move {
+            let report = running.finish().await;
+            if !current() {
+                return;
+            }
+            let partial = self.stopper.write_value().take().is_none();
+            let whole = report.as_ref().ok().filter(|_| !partial);
+            let verdict = stamp.zip(whole).map(|(stamp, report)| stamp.verdict(report));
+            if let Ok(report) = &report {
+                self.tables.set(report.tables.clone());
+            }
+            let seconds = (js_sys::Date::now() - began) / 1000.0;
+            self.outcome.set(Some(Outcome { report: report.map(Arc::new), all_checks, verdict, partial, seconds }));
+            self.progress.set(None);
+        });
+    }
+
+    /// Makes `task` the study's task, and runs it.
+    pub fn start_task(self, task: &str) {
+        if self.document.task.get_untracked() != task {
+            self.document.edit("", |draft| draft.set_task(task));
+        }
+        self.start(false);
+    }
+
+    pub fn stop(self) {
+        let stopper = self.stopper.write_value().take();
+        stopper.into_iter().for_each(|stopper| stopper.stop());
+    }
+
+    fn clear(self) {
+        self.stop();
+        *self.number.write_value() += 1;
+        self.basis.set(None);
+        self.progress.set(None);
+        self.tables.set(Tables::new());
+        self.outcome.set(None);
+    }
+}
+
+/// The part of a study's text that decides its result.
+fn substance(text: &str) -> String {
+    Draft::parse(text).map_or(text.into(), |mut draft| {
+        draft.set("title", "");
+        draft.to_string()
+    })
+}

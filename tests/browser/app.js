@@ -1,0 +1,94 @@
+// Working the app as a person would.
+
+import { mkdtempSync, readdirSync, readFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { click, open } from "./harness.js";
+
+export const EDITOR = ".editor textarea";
+export const DECAY = `title = "Decay"
+model = """
+x' = -k*x
+x(0) = 1
+k = 0.5
+"""
+
+[simulate]
+until = 5
+`;
+
+/** Opens the app on a study, or on its opening example, once its first figure is drawn. */
+export async function app(t, study, options) {
+  const page = await open(t, options);
+  if (study) {
+    const link = await page.evaluate((text) => isocline.link(text), study);
+    await page.goto("about:blank");
+    await page.goto(link);
+  }
+  await page.waitForSelector(".explore canvas[width]");
+  return page;
+}
+
+export const value = (page, selector = EDITOR) => page.$eval(selector, (control) => control.value);
+export const text = (page, selector) => page.$eval(selector, (element) => element.textContent);
+export const picture = (page, name) => page.$eval(`[data-figure=${name}] canvas`, (canvas) => canvas.toDataURL());
+
+/** Replaces the first `old` in the editor, as selecting it and pasting would. */
+export async function replace(page, old, typed) {
+  const select = (editor, old) => {
+    const start = editor.value.indexOf(old);
+    if (start < 0) throw new Error(`The editor has no "${old}".`);
+    editor.focus();
+    editor.setSelectionRange(start, start + old.length);
+  };
+  await page.$eval(EDITOR, select, old);
+  await page.keyboard.sendCharacter(typed);
+}
+
+export async function studyText(page) {
+  await click(page, "Study file");
+  const study = await value(page);
+  await click(page, "Equations");
+  return study;
+}
+
+export async function drop(page, name, contents) {
+  const send = (name, contents) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([contents], name));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+  };
+  await page.evaluate(send, name, contents);
+}
+
+/** Presses a verb, and waits for the run to end. */
+export async function verb(page, name) {
+  await page.locator(`[data-verb=${name}]`).click();
+  await page.waitForSelector(".result :is(.headline, .problem)", { timeout: 120_000 });
+}
+
+export async function dialog(page, title) {
+  await page.locator(`[data-opens="${title}"]`).click();
+  await page.waitForSelector("dialog[open] .stack > :nth-child(2)");
+}
+
+export async function until(test) {
+  for (let tries = 0; tries < 400; tries++) {
+    const found = await test();
+    if (found) return found;
+    await sleep(25);
+  }
+  throw new Error(`This never came true: ${test}`);
+}
+
+/** Sends downloads to a new folder. Returns a function that clicks a control and gives the file that it saves. */
+export async function downloads(page) {
+  const folder = mkdtempSync(join(tmpdir(), "isocline-"));
+  await page.browserContext().setDownloadBehavior({ policy: "allow", downloadPath: folder });
+  return async (selector, name) => {
+    await page.locator(selector).click();
+    await until(() => readdirSync(folder).includes(name));
+    return readFileSync(join(folder, name));
+  };
+}
