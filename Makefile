@@ -6,7 +6,7 @@ WEB := --target wasm32-unknown-unknown --features web --bin page --bin worker
 LINTERS := $(CACHE)/linters/bin
 BROWSER_TESTS := node --test --test-concurrency=1 --test-reporter=spec
 
-.PHONY: serve dist site test test-engine test-browser lint bench
+.PHONY: serve dist site release test test-engine test-browser test-release lint bench
 .NOTPARALLEL:
 
 serve: setup-site
@@ -19,6 +19,9 @@ dist: setup-site
 site: setup-site
 	trunk build --dist target/site
 
+release: dist setup-node
+	SITE=dist node tools/release.js release
+
 test: test-engine test-browser
 
 test-engine: setup-rust
@@ -27,12 +30,16 @@ test-engine: setup-rust
 test-browser: site setup-browsers
 	$(BROWSER_TESTS) tests/browser/*.test.js
 
+test-release: release setup-browsers setup-publishers
+	SITE=dist $(BROWSER_TESTS) tests/release/*.test.js
+
 lint: setup-linters
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked $(WEB) -- -D warnings
 	npx biome ci --error-on-warnings
 	npx tsc
+	npx tsc --project src/worker
 	$(LINTERS)/shellcheck tools/*.sh .ci/run
 	$(LINTERS)/ruff format --check benches/peers
 	$(LINTERS)/ruff check benches/peers

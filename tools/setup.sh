@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for each part that is named: rust, site, node, browsers, linters, peers.
+# Installs what is missing for each part that is named: rust, site, node, browsers, linters, peers, publishers.
 # The Makefile calls it, with $CACHE set and $CACHE/toolchain/bin first on PATH. Only browsers go outside $CACHE.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -68,6 +68,14 @@ setup_peers() {
   [ -n "${CMDSTAN:-}" ] || [ -d "$CACHE/stan" ] && return
   have micromamba || fail "The Stan peer needs CmdStan: give its folder in CMDSTAN, or install micromamba."
   micromamba create --yes --quiet --prefix "$CACHE/stan" --channel conda-forge cmdstan
+}
+
+# What builds the documented snippets into real pages.
+setup_publishers() {
+  environment sphinx tests/release/requirements.txt
+  have quarto || [ -d "$CACHE/quarto" ] && return
+  have micromamba || fail "This needs Quarto (https://quarto.org), or micromamba to install it."
+  micromamba create --yes --quiet --prefix "$CACHE/quarto" --channel conda-forge quarto
 }
 
 for part in "$@"; do

@@ -5,6 +5,7 @@
 use crate::engine::{self, Engine};
 use futures::future::{Either, select};
 use isocline::error::Error;
+use isocline::study::Files;
 use isocline::study::link::Stamp;
 use isocline::study::script::{Outcome, Script};
 use isocline::work::Event;
@@ -44,7 +45,7 @@ pub async fn run_study(
     let engine = kept.map_or_else(|| Engine::new(workers), |(_, engine)| engine);
     ENGINE.set(Some((workers, engine.clone())));
 
-    let running = engine.start(script(source, &files, all_checks), move |event| {
+    let running = engine.start(Script { source, files: files_from(&files), all_checks }, move |event| {
         let news = match event {
             Event::Stage(name) => name.into(),
             Event::Progress(share) => share.into(),
@@ -62,24 +63,28 @@ pub async fn run_study(
     };
     let (outcome, made) = output.map_err(thrown)?;
     LAST.set(is_whole.then_some(made));
-    Ok(Measured { outcome, megabytes: engine.megabytes() }
-        .serialize(&serde_wasm_bindgen::Serializer::json_compatible())?)
+    Ok(plain(&Measured { outcome, megabytes: engine.megabytes() }))
 }
 
 #[wasm_bindgen(js_name = linkFragment)]
 pub fn link_fragment(source: String, files: Map) -> Result<String, JsValue> {
-    let mut link = script(source, &files, None).link().map_err(thrown)?;
+    let mut link = Script { source, files: files_from(&files), all_checks: None }.link().map_err(thrown)?;
     let last = LAST.with_borrow(Clone::clone).filter(|(key, _)| *key == link.key());
     link.stamp = last.map(|(_, stamp)| stamp).or(link.stamp);
     link.encode().map_err(thrown)
 }
 
-fn script(source: String, given: &Map, all_checks: Option<bool>) -> Script {
-    let mut files = isocline::study::Files::default();
+pub fn files_from(given: &Map) -> Files {
+    let mut files = Files::default();
     given.for_each(&mut |bytes, name| {
         files.insert(name.as_string().unwrap_or_default(), bytes.unchecked_into::<Uint8Array>().to_vec().into());
     });
-    Script { source, files, all_checks }
+    files
+}
+
+/// A value as plain JavaScript objects and arrays.
+pub fn plain(value: &impl Serialize) -> JsValue {
+    value.serialize(&serde_wasm_bindgen::Serializer::json_compatible()).expect("every key is a string")
 }
 
 pub fn thrown(error: Error) -> JsValue {

@@ -1,4 +1,4 @@
-/** What the page's wasm exports: see src/page/script.rs. */
+/** What the page's wasm exports: see src/page/script.rs and src/page/embed/host.rs. */
 interface PageExports {
   runStudy(
     source: string,
@@ -10,8 +10,30 @@ interface PageExports {
     stop: Promise<unknown>,
   ): Promise<Isocline.Result>;
   linkFragment(source: string, files: Map<string, Uint8Array>): string;
+  embedThemeChanged(): void;
+  embedNeeds(study: string): string[];
+  embedOpen(study: string, files: Map<string, Uint8Array>): Promise<void>;
+  embedSet(values: Record<string, unknown>): void;
+  embedValues(): Record<string, number>;
+  embedRun(task?: string): Promise<Isocline.Outcome>;
+  embedStop(): void;
+  embedLink(): string;
+}
+
+/** What a host page may ask of an embed. */
+interface EmbedCalls {
+  theme(theme: string): void;
+  /** The names of the files that a study reads. */
+  needs(study: string): Promise<string[]>;
+  open(study: string, files: Map<string, Uint8Array>): Promise<void>;
+  set(values: Record<string, unknown>): Promise<void>;
+  values(): Promise<Record<string, number>>;
+  run(task?: string): Promise<Isocline.Outcome>;
+  stop(): Promise<void>;
+  link(): Promise<string>;
 }
 
 /** Set by Trunk's loader. */
 declare var wasmBindings: PageExports;
 declare var isocline: Isocline.Api;
+declare var tellHost: (news: string, value: unknown) => void;

@@ -11,6 +11,7 @@ mod preview;
 mod run;
 pub mod script;
 mod simulation;
+pub mod stages;
 mod synthetic;
 pub mod tasks;
 mod times;

@@ -3,7 +3,7 @@
 use super::link::{Link, Stamp};
 use super::{Files, Run};
 use crate::error::Result;
-use crate::table::Check;
+use crate::table::{Check, Report};
 use crate::work::{Context, Task};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,20 @@ pub struct Outcome {
     pub digest: String,
     /// Whether the numbers are the author's, for a link that records them.
     pub reproduced: Option<bool>,
+}
+
+impl Outcome {
+    pub fn of(report: &Report, reproduced: Option<bool>) -> Self {
+        Self {
+            headline: report.headline.clone(),
+            notes: report.notes.clone(),
+            tables: report.tables.iter().map(|(name, table)| (name.clone(), table.to_csv())).collect(),
+            checks: report.checks.clone(),
+            seconds: report.seconds.clone(),
+            digest: report.digest(),
+            reproduced,
+        }
+    }
 }
 
 impl Script {
@@ -58,17 +72,7 @@ impl Task for Script {
         let all_checks = asked.or(stamp.as_ref().map(|stamp| stamp.all_checks)).unwrap_or(false);
         let report = Run { text, files, all_checks }.run(context).await?;
         let own_stamp = Stamp::of(&report, all_checks);
-        let outcome = Outcome {
-            reproduced: stamp
-                .filter(|stamp| stamp.all_checks == all_checks)
-                .map(|stamp| stamp.digest == own_stamp.digest),
-            digest: own_stamp.digest.clone(),
-            tables: report.tables.into_iter().map(|(name, table)| (name, table.to_csv())).collect(),
-            headline: report.headline,
-            notes: report.notes,
-            checks: report.checks,
-            seconds: report.seconds,
-        };
-        Ok((outcome, (key, own_stamp)))
+        let reproduced = stamp.filter(|stamp| stamp.all_checks == all_checks).map(|it| it.digest == own_stamp.digest);
+        Ok((Outcome::of(&report, reproduced), (key, own_stamp)))
     }
 }

@@ -8,9 +8,16 @@ macro_rules! tasks {
     };
 }
 
-const TASKS: &[(&str, Runner)] = tasks![super::Run, super::Preview, super::script::Script,
+const TASKS: &[(&str, Runner)] = tasks![
+    super::Run,
+    super::Preview,
+    super::script::Script,
+    super::stages::Save,
+    super::stages::Load,
     super::inspect::Inspect,
-    super::inspect::Screen, crate::simulate::Batch,];
+    super::inspect::Screen,
+    crate::simulate::Batch,
+];
 
 pub fn find(name: &str) -> Option<Runner> {
     TASKS.iter().find(|(known, _)| *known == name).map(|(_, runner)| *runner)

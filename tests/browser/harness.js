@@ -1,7 +1,8 @@
 // What every browser test needs: the built site on a server, browsers, and pages that fail a test by throwing.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after } from "node:test";
 import { launch, ROOT, serve } from "../../tools/browser.js";
@@ -33,6 +34,13 @@ export async function open(t, { url = site.url, browser = "chrome", context, pre
   await prepare?.(page);
   await page.goto(url);
   return page;
+}
+
+/** A folder that lasts as long as the test `t`. */
+export function scratch(t) {
+  const folder = mkdtempSync(join(tmpdir(), "isocline-"));
+  t.after(() => rmSync(folder, { recursive: true }));
+  return folder;
 }
 
 /** The text of a file of the repository. */

@@ -3,7 +3,7 @@
 use super::wire::{Letter, Listener, Port};
 use futures::future::{FutureExt, LocalBoxFuture, Shared};
 use isocline::error::{Error, Result};
-use js_sys::{Array, Math, Promise, Uint8Array, WebAssembly};
+use js_sys::{Array, Math, Uint8Array, WebAssembly};
 use leptos::prelude::{document, window};
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -37,7 +37,7 @@ impl Program {
     }
 
     async fn load() -> std::result::Result<Self, JsValue> {
-        let (bindings, code) = futures::try_join!(fetch("worker-script"), fetch("worker-module"))?;
+        let (bindings, code) = futures::try_join!(fetch("worker.js"), fetch("worker_bg.wasm"))?;
         let module = JsFuture::from(WebAssembly::compile(&code)).await?;
         let options = BlobPropertyBag::new();
         options.set_type("text/javascript");
@@ -47,10 +47,11 @@ impl Program {
     }
 }
 
-/// The file that a `<link>` of the page points to. In the single-file build its address holds the bytes themselves.
-async fn fetch(link: &str) -> std::result::Result<Uint8Array, JsValue> {
-    let address = document().get_element_by_id(link).and_then(|link| link.get_attribute("href"));
-    let request: Promise = window().fetch_with_str(&address.expect("index.html links to the worker's files"));
+/// Trunk gives the worker's files no hash, so the build is in their address to keep a cache from serving old ones.
+/// The single-file build has their bytes in the address of a `<link>`.
+async fn fetch(name: &str) -> std::result::Result<Uint8Array, JsValue> {
+    let inlined = document().get_element_by_id(name).and_then(|link| link.get_attribute("href"));
+    let request = window().fetch_with_str(&inlined.unwrap_or_else(|| format!("{name}?{}", isocline::BUILD)));
     let response: Response = JsFuture::from(request).await?.unchecked_into();
     if !response.ok() {
         return Err(js_sys::Error::new(&format!("{} gave status {}", response.url(), response.status())).into());

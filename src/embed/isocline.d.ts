@@ -28,7 +28,7 @@ declare namespace Isocline {
     message: string;
   }
 
-  interface Result {
+  interface Outcome {
     /** The result in a plain sentence. */
     headline: string;
     notes: string[];
@@ -41,6 +41,9 @@ declare namespace Isocline {
     digest: string;
     /** Whether the numbers are the author's, for a link that records them. */
     reproduced: boolean | null;
+  }
+
+  interface Result extends Outcome {
     /** The memory of the largest worker. */
     megabytes: number;
   }

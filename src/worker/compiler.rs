@@ -1,0 +1,48 @@
+//! Loads a generated kernel over this program's own memory, and gives it a place in the function table.
+//!
+//! A function pointer in wasm is an index into that table, so Rust then calls the kernel as it would its own code.
+
+use isocline::kernel::{self, Compiled, Entry};
+use js_sys::WebAssembly::{Instance, Module, Table};
+use js_sys::{Object, Reflect, Uint8Array};
+use std::cell::RefCell;
+use wasm_bindgen::prelude::*;
+
+thread_local! {
+    /// Places in the table that kernels have given up. It can only grow.
+    static VACANT: RefCell<Vec<u32>> = RefCell::default();
+}
+
+pub fn install() {
+    // SAFETY: `load` gives the module's entry, instantiated with this memory and with `kernel::import`'s functions.
+    unsafe { kernel::set_compiler(|bytes| load(bytes).inspect_err(warn).ok()) }
+}
+
+#[wasm_bindgen]
+extern "C" {
+    /// The interpreter takes over and gives the same numbers, so only a developer needs to know.
+    #[wasm_bindgen(js_namespace = console)]
+    fn warn(cause: &JsValue);
+}
+
+fn load(bytes: &[u8]) -> Result<Compiled, JsValue> {
+    let (module, table) =
+        (Module::new(&Uint8Array::from(bytes))?, wasm_bindgen::function_table().unchecked_into::<Table>());
+    let (imports, host) = (Object::new(), Object::new());
+    Reflect::set(&imports, &kernel::HOST.into(), &host)?;
+    Reflect::set(&host, &kernel::MEMORY.into(), &wasm_bindgen::memory())?;
+    for import in Module::imports(&module) {
+        let name = Reflect::get(&import, &"name".into())?;
+        if let Some(function) = name.as_string().and_then(|name| kernel::import(&name)) {
+            Reflect::set(&host, &name, &table.get(function as usize as u32)?.into())?;
+        }
+    }
+    let entry = Reflect::get(&Instance::new(&module, &imports)?.exports(), &kernel::ENTRY.into())?;
+    let place = VACANT.with_borrow_mut(Vec::pop).map_or_else(|| table.grow(1), Ok)?;
+    table.set(place, entry.unchecked_ref())?;
+    Ok(Compiled {
+        // SAFETY: the table holds a function of this type at this place.
+        entry: unsafe { std::mem::transmute::<usize, Entry>(place as usize) },
+        release: |entry| VACANT.with_borrow_mut(|vacant| vacant.push(entry as usize as u32)),
+    })
+}
