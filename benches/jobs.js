@@ -1,9 +1,10 @@
 // The benchmarks. A job times a peer and Isocline one after the other, and fails unless ours did the work asked of it.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { rows } from "../tools/browser.js";
-import { ours, peer } from "./timing.js";
+import { ours, peer, pin, printedBy } from "./timing.js";
 
 /**
  * @typedef {object} Row
@@ -73,5 +74,15 @@ export const JOBS = {
         quality: qualityAgain,
       },
     ];
+  },
+
+  async layer() {
+    // The dev profile is fully optimised, and `make test` has already built dfdx in it.
+    const command = ["cargo", "bench", "--quiet", "--profile", "dev", "--bench", "layer"];
+    pin(Infinity);
+    execFileSync(command[0], [...command.slice(1), "--no-run"], { stdio: "inherit" });
+    pin(1);
+    const { dfdx, seconds } = printedBy(command);
+    return [{ job: "A flow's layer, natively", against: "dfdx", theirs: dfdx * 1e6, ours: seconds * 1e6, unit: "µs" }];
   },
 };

@@ -12,7 +12,7 @@ import optax
 FEATURES, CONTEXT, HIDDEN, TRANSFORMS, BATCH, BATCHES = 3, 2, 50, 5, 200, 45
 rng = np.random.default_rng(0)
 hidden = np.arange(HIDDEN) % (FEATURES - 1) + 1
-degrees = [np.r_[1:FEATURES + 1, [0] * CONTEXT], hidden, hidden, hidden, np.tile(np.arange(FEATURES), 2)]
+degrees = [np.r_[1 : FEATURES + 1, [0] * CONTEXT], hidden, hidden, hidden, np.tile(np.arange(FEATURES), 2)]
 MASKS = [(a[:, None] <= b).astype("f4") for a, b in pairwise(degrees)]
 
 Weights = list[list[tuple[jax.Array, jax.Array]]]
@@ -42,7 +42,9 @@ def epoch(state: State, batches: jax.Array) -> State:
     return jax.lax.scan(step, state, batches)[0]
 
 
-start = [[(rng.normal(0, 0.1, m.shape).astype("f4"), np.zeros(m.shape[1], "f4")) for m in MASKS] for _ in range(TRANSFORMS)]
+start = [
+    [(rng.normal(0, 0.1, m.shape).astype("f4"), np.zeros(m.shape[1], "f4")) for m in MASKS] for _ in range(TRANSFORMS)
+]
 data = jnp.array(rng.normal(size=(BATCHES, BATCH, FEATURES + CONTEXT)), "f4")
 state = jax.block_until_ready(epoch((start, adam.init(start)), data))
 clock = time.perf_counter()

@@ -6,10 +6,11 @@ import warnings
 
 import numpy as np
 import torch
-from grid_numba import GRID, cycles
 from numpy.typing import NDArray
 from sbi.inference import NLE
 from sbi.utils import BoxUniform
+
+from grid_numba import GRID, cycles
 
 warnings.filterwarnings("ignore")
 torch.set_num_threads(1)
@@ -37,7 +38,15 @@ sampled = time.perf_counter()
 
 low, median, high = np.quantile(fold(draws.numpy()), [0.025, 0.5, 0.975], axis=0)
 print()
-print(json.dumps({
-    "seconds": sampled - clock, "train": trained - clock, "sample": sampled - trained,
-    "epochs": inference.summary["epochs_trained"][-1], "median": median.tolist(), "width": (high - low).tolist(),
-}))
+print(
+    json.dumps(
+        {
+            "seconds": sampled - clock,
+            "train": trained - clock,
+            "sample": sampled - trained,
+            "epochs": inference.summary["epochs_trained"][-1],
+            "median": median.tolist(),
+            "width": (high - low).tolist(),
+        }
+    )
+)

@@ -37,13 +37,25 @@ with tempfile.TemporaryDirectory() as folder:
     model = CmdStanModel(stan_file=source)
     compiled = time.perf_counter()
     fit = model.sample(
-        {"pelts": table[:, 1:]}, chains=4, parallel_chains=1, seed=1, show_progress=False, metric="dense_e",
+        {"pelts": table[:, 1:]},
+        chains=4,
+        parallel_chains=1,
+        seed=1,
+        show_progress=False,
+        metric="dense_e",
         # Started near the answer: from the prior means, a chain can stick in a false mode.
         inits={"k": [0.55, 0.028, 0.8, 0.024], "start": [33, 6], "noise": [0.3, 0.3]},
     )
     seconds = time.perf_counter() - compiled
     summary = fit.summary().drop("lp__")
-print(json.dumps({
-    "seconds": seconds, "compile": compiled - clock, "least_ess": summary["ESS_bulk"].min(),
-    "worst_rhat": summary["R_hat"].max(), "mean": summary["Mean"].tolist(),
-}))
+print(
+    json.dumps(
+        {
+            "seconds": seconds,
+            "compile": compiled - clock,
+            "least_ess": summary["ESS_bulk"].min(),
+            "worst_rhat": summary["R_hat"].max(),
+            "mean": summary["Mean"].tolist(),
+        }
+    )
+)

@@ -16,7 +16,11 @@ from scipy.integrate import solve_ivp
 TIMES, TRAINING = np.linspace(0, 20, 201), 36
 TRUTH = solve_ivp(
     lambda t, u: [1.5 * u[0] - u[0] * u[1], -2 * u[1] + 0.5 * u[0] * u[1]],
-    (0, 20), [1, 1], t_eval=TIMES, rtol=1e-11, atol=1e-11,
+    (0, 20),
+    [1, 1],
+    t_eval=TIMES,
+    rtol=1e-11,
+    atol=1e-11,
 ).y.T
 
 Networks = list[eqx.nn.MLP]
@@ -28,9 +32,17 @@ def rates(t: float, u: jax.Array, nets: Networks) -> jax.Array:
 
 def solve(nets: Networks, times: NDArray[np.float64]) -> jax.Array:
     return diffrax.diffeqsolve(
-        diffrax.ODETerm(rates), diffrax.Tsit5(), 0.0, times[-1], 0.05, jnp.ones(2), args=nets,
-        saveat=diffrax.SaveAt(ts=times), stepsize_controller=diffrax.PIDController(1e-3, 1e-6),
-        max_steps=512, throw=False,
+        diffrax.ODETerm(rates),
+        diffrax.Tsit5(),
+        0.0,
+        times[-1],
+        0.05,
+        jnp.ones(2),
+        args=nets,
+        saveat=diffrax.SaveAt(ts=times),
+        stepsize_controller=diffrax.PIDController(1e-3, 1e-6),
+        max_steps=512,
+        throw=False,
     ).ys
 
 
