@@ -18,8 +18,14 @@ test("one click takes the opening example to a pair plot, with no request elsewh
   const medians = await page.$$eval("[data-table=parameters] tbody td:nth-child(5)", (cells) =>
     cells.map((cell) => Number(cell.textContent)),
   );
-  assert.deepEqual(medians.map((median) => Math.abs(median - 0.3) < 0.04), [true, true]);
-  assert.deepEqual(requests.filter((url) => /^http/.test(url) && !url.startsWith(site.url)), []);
+  assert.deepEqual(
+    medians.map((median) => Math.abs(median - 0.3) < 0.04),
+    [true, true],
+  );
+  assert.deepEqual(
+    requests.filter((url) => /^http/.test(url) && !url.startsWith(site.url)),
+    [],
+  );
 
   await replace(page, "K = 1", "K = 1.1");
   await page.waitForSelector(".result.stale");

@@ -141,7 +141,10 @@ test("a result exports as CSV, SVG, PNG and a paragraph, and the saved study ope
   const path = rows(String(await save('[aria-label="Save trajectory.csv"]', "trajectory.csv"))).at(-1);
   assert.ok(Math.abs(path.x - Math.exp(-0.5 * path.time)) < 1e-4);
   assert.match(String(await save('dialog [aria-label="Save Time series as SVG"]', "series.svg")), /^<svg.*<polyline/s);
-  assert.equal((await save('dialog [aria-label="Save Time series as PNG"]', "series.png")).toString("latin1", 1, 4), "PNG");
+  assert.equal(
+    (await save('dialog [aria-label="Save Time series as PNG"]', "series.png")).toString("latin1", 1, 4),
+    "PNG",
+  );
   assert.match(await value(page, "dialog[open] textarea"), /x' = -k\*x.*4 rows of observed data/);
 
   const study = String(await save("[data-saves=study]", "img-src-x-decay.toml"));
