@@ -95,5 +95,6 @@ pub fn unit(cell: &str) -> Option<&str> {
         _ => cell.split_at(cell.rfind(char::is_numeric).and_then(|last| cell.get(last + 1..).map(|_| last + 1))?),
     };
     let is_unit = tail.starts_with(|letter: char| letter.is_alphabetic() || "%°‰".contains(letter));
-    (is_unit && Kind::of(head) == Kind::Number).then_some(tail)
+    // `2k` is two thousand.
+    (is_unit && tail != "k" && Kind::of(head) == Kind::Number).then_some(tail)
 }

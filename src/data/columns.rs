@@ -64,7 +64,7 @@ impl Reading<'_> {
             self.roles.borrow_mut().labels.clone_from(&labels.names);
         }
         let mut layout = Layout { sources: Vec::new(), variables, replicates: vec![String::new()] };
-        let mut unmet = None;
+        let (mut unmet, mut unobserved) = (None, Vec::new());
         for (name, found) in &places {
             let title = |&(column, label): &(usize, Option<u32>)| match layout.variables.as_ref().zip(label) {
                 Some(((_, labels), label)) => labels.names[label as usize].clone(),
@@ -74,6 +74,7 @@ impl Reading<'_> {
             if found.is_empty() {
                 let is_mapped = self.mapping.columns.get(*name).is_some_and(|headers| !headers.0.is_empty());
                 unmet = unmet.or((is_mapped || self.wanted.required.contains(name)).then_some(*name));
+                unobserved.push(name);
                 continue;
             } else if layout.sources.is_empty() && found.len() > 1 {
                 layout.replicates.clone_from(&titles);
@@ -94,7 +95,12 @@ impl Reading<'_> {
         }
         match unmet.or(all().next().filter(|_| layout.sources.is_empty())) {
             Some(name) => Err(self.absent(name, &taken, &layout)),
-            None => self.check_other_labels(&layout).map(|()| layout),
+            None => {
+                if !unobserved.is_empty() {
+                    self.note(format!("Not observed, for want of a column: {}.", listed(unobserved)));
+                }
+                self.check_other_labels(&layout).map(|()| layout)
+            }
         }
     }
 
@@ -131,7 +137,7 @@ impl Reading<'_> {
     }
 
     /// What the file is expected to call one of the model's names.
-    fn spellings<'a>(&'a self, name: &'a String) -> &'a [String] {
+    pub fn spellings<'a>(&'a self, name: &'a String) -> &'a [String] {
         self.mapping.columns.get(name).map_or(std::slice::from_ref(name), |headers| &headers.0)
     }
 
@@ -173,7 +179,7 @@ impl Reading<'_> {
         Ok(columns)
     }
 
-    fn replicates_of(&self, name: &str, outright: bool) -> Vec<usize> {
+    pub fn replicates_of(&self, name: &str, outright: bool) -> Vec<usize> {
         let says = |column: &usize| {
             names::replicate_of(name, &self.frame.headers[*column]).is_some_and(|said| said || !outright)
         };
@@ -246,39 +252,5 @@ impl Reading<'_> {
                 Err(ask(message, frame.titles(&spare).iter().map(|title| set(title, &["values"], title))))
             }
         }
-    }
-
-    fn absent(&self, name: &String, taken: &[usize], layout: &Layout) -> Error {
-        let spellings = self.spellings(name);
-        let sought = spellings.iter().find(|spelling| self.frame.find(spelling).is_empty()).unwrap_or(name);
-        let spare = self.spare_columns(taken);
-        let (mut offered, mut listing) = (self.frame.titles(&spare), self.frame.listing());
-        if let Some((column, labels)) = &layout.variables {
-            listing +=
-                &format!(" The labels under {} are {}.", quoted(&self.frame.title(*column)), listed(&labels.names));
-            let unused = |&(id, _): &(u32, &String)| layout.sources.iter().all(|source| source.label != Some(id));
-            offered = (0..).zip(&labels.names).filter(unused).map(|(_, label)| label.clone()).collect();
-        } else if spare.len() == 1 && taken.is_empty() {
-            offered.extend(
-                self.label_columns(taken)
-                    .filter(|(_, labels)| labels.names.len() <= 12)
-                    .flat_map(|(_, labels)| labels.names),
-            );
-        }
-        let likeliest = closest(sought, offered.iter().map(|title| names::bare(title))).map(String::from);
-        offered.sort_by_key(|title| Some(names::bare(title)) != likeliest.as_deref());
-        let replicates = self.frame.titles(&self.replicates_of(name, false));
-        let together = (replicates.len() > 1).then(|| {
-            set(format!("Use {} as replicates", replicates.join(", ")), &["columns", name], words(&replicates))
-        });
-        let each = offered.iter().map(|title| set(title, &["columns", name], title));
-        let sought = match &self.wanted.optional[..] {
-            states @ [_, _, ..] if layout.sources.is_empty() && self.wanted.required.is_empty() && sought == name => {
-                format!("like any of {}", listed(states))
-            }
-            _ => quoted(sought),
-        };
-        let question = if offered.is_empty() { String::new() } else { format!(" Which holds `{name}`?") };
-        ask(format!("no column is named {sought}. {listing}{question}"), together.into_iter().chain(each))
     }
 }

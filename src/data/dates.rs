@@ -15,6 +15,8 @@ pub const ISO: Format = Format("%Y-%m-%d", None);
 /// This looks like a number, so it is tried only under a header that says it is a date.
 pub const COMPACT: Format = Format("%Y%m%d", None);
 
+pub const ORDINAL: Format = Format("%Y-%j", None);
+
 #[rustfmt::skip]
 pub const FORMATS: &[Format] = &[
     ISO, Format("%Y/%m/%d", None), Format("%Y.%m.%d", None), Format("%Y年%m月%d日", None), Format("%Y-%b-%d", None),
@@ -24,7 +26,8 @@ pub const FORMATS: &[Format] = &[
     Format("%m-%d-%y", Some(Mdy)), Format("%y-%m-%d", Some(Ymd)), Format("%y/%m/%d", Some(Ymd)),
     Format("%d %b %Y", None), Format("%d %B %Y", None), Format("%d-%b-%Y", None), Format("%d-%b-%y", None),
     Format("%d/%b/%Y", None), Format("%d %b %y", None), Format("%b %d, %Y", None), Format("%B %d, %Y", None),
-    Format("%b %d %Y", None), Format("%B %d %Y", None),
+    Format("%b %d %Y", None), Format("%B %d %Y", None), Format("%Y-%B-%d", None), Format("%a %d %b %Y", None),
+    Format("%a, %d %b %Y", None), Format("%A, %B %d, %Y", None), Format("%A, %d %B %Y", None),
     Format("%Y-%m", None), Format("%Y/%m", None), Format("%m/%Y", None), Format("%Y-%b", None), Format("%Y-%B", None),
     Format("%b %Y", None), Format("%B %Y", None), Format("%b-%Y", None), Format("%G-W%V", None),
 ];
@@ -35,7 +38,7 @@ impl Format {
         let (mut parts, used) = BrokenDownTime::parse_prefix(self.0, cell).ok()?;
         if self.0.contains("%V") {
             parts.set_weekday(Some(jiff::civil::Weekday::Monday));
-        } else if parts.day().is_none() {
+        } else if parts.day().is_none() && !self.0.contains("%j") {
             parts.set_day(Some(1)).ok()?;
         }
         // `%Y` would also take the 24 of 01/02/24.

@@ -7,6 +7,7 @@ use super::question::count;
 use crate::error::{Error, Result};
 use csv::StringRecord;
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 /// In order of preference. The space stands for any run of blanks.
 const DELIMITERS: [(char, &str); 5] =
@@ -87,16 +88,21 @@ fn find_delimiter(body: &str) -> char {
     let lines = body.split_inclusive('\n').filter(|line| !line.trim().is_empty()).take(PREAMBLE + 100);
     let sample: String = lines.map(|line| &line[..line.floor_char_boundary(4000)]).collect();
     let score = |delimiter: char| {
-        let mut total = 0;
+        let (mut total, mut wordy, mut width) = (0, BTreeSet::new(), 0);
         let counted = split(&sample, delimiter, |_, record, _| {
             let values =
                 record.iter().map(tidy).filter(|cell| is_value(cell) || (record.len() > 1 && unit(cell).is_some()));
             let inside = values.map(str::len).sum::<usize>() as isize;
             // A number that fills its line speaks for a single column.
             total += if record.len() > 1 { inside } else { -inside };
+            match inside {
+                0 => _ = wordy.insert(record.len()),
+                _ => width = record.len(),
+            }
             Ok(())
         });
-        counted.map_or(0, |()| total)
+        // A row of words with as many cells as the data is their header.
+        counted.map_or(0, |()| if wordy.contains(&width) { 8 * total } else { total })
     };
     let scores = DELIMITERS.map(|(delimiter, _)| (score(delimiter), delimiter));
     scores.into_iter().rev().filter(|&(score, _)| score > 0).max_by_key(|&(score, _)| score).map_or(',', |best| best.1)

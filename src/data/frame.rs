@@ -158,6 +158,10 @@ impl Frame {
         self.grid.line(self.rows[row])
     }
 
+    pub fn is_headless(&self) -> bool {
+        self.headers.iter().all(String::is_empty)
+    }
+
     pub fn is_time(&self, column: usize) -> bool {
         let kind = self.kinds[column];
         matches!(kind, Kind::Date | Kind::Clock) || (names::is_time(&self.headers[column]) && self.is_numeric(column))

@@ -117,6 +117,9 @@ pub fn find(grid: &Grid, line: Option<u32>, sought: &[&str], timed: bool) -> Res
     let body = (row + 1..sampled).find(|&row| !top.is_filler(row)).unwrap_or(sampled.max(row + 1));
     if body > row + 1 {
         merge(&mut names, grid.cells(row + 1).collect());
+    } else if row > 0 && grid.filled(row - 1) > 1 && names[0].is_empty() && names::is_time(grid.cell(row - 1, 0)) {
+        // In a header of two rows, the time has nothing under it.
+        names[0] = grid.cell(row - 1, 0).into();
     }
     Ok(Header { line: Some(grid.line(row)), names, body })
 }

@@ -4,6 +4,7 @@
 //! (`reading`). A blank is never a zero. Every guess is told in the series' notes, and a doubtful one is instead an
 //! error whose choices are the study keys that answer it.
 
+mod absent;
 mod assemble;
 mod cell;
 mod columns;
@@ -24,6 +25,7 @@ mod reading;
 mod series;
 #[cfg(test)]
 mod tests;
+mod time_column;
 mod times;
 mod workbook;
 
@@ -33,7 +35,7 @@ pub use inspect::{Excerpt, Inspection, Trace, inspect};
 pub use mapping::{DateOrder, Decimal, Mapping, Wanted, Word, Words};
 pub use reading::Roles;
 pub use series::{Group, Series};
-pub use times::ROW_NUMBER;
+pub use time_column::ROW_NUMBER;
 
 use crate::error::Result;
 

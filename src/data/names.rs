@@ -10,6 +10,7 @@ const DATES: &str = "date dates datetime timestamp datum fecha дата 日期 �
 const REPLICATES: &str = "rep repl replicate replication run trial";
 const GROUPS: &str = "group id set series experiment exp subject patient individual animal site plot well flask tank \
     chemostat culture batch treatment condition strain population community country region location";
+const INDICES: &str = "index idx row rownames no nr n number obs unnamed";
 const VALUES: &str = "value values val measurement count counts abundance density concentration conc dv";
 const UNITS: &str = "s sec min h hr hours d days weeks months years g mg kg l ml m cm mm um mol mmol nm count counts \
     cells ind individuals units unit k c au";
@@ -51,8 +52,12 @@ pub fn count_found<'a>(names: &[&str], cells: impl Iterator<Item = &'a str>) -> 
     names.iter().filter(|name| keys.contains(&key(bare(name)))).count()
 }
 
+/// Words end at spaces and signs, and at the humps of `TimeHours`.
 fn words(header: &str) -> Vec<String> {
-    bare(header).split(|letter: char| !letter.is_alphanumeric()).map(key).filter(|word| !word.is_empty()).collect()
+    let letters: Vec<char> = bare(header).nfc().take(200).collect();
+    let runs =
+        letters.chunk_by(|a, b| a.is_alphanumeric() && b.is_alphanumeric() && !(a.is_lowercase() && b.is_uppercase()));
+    runs.map(|run| key(&String::from_iter(run))).filter(|word| !word.is_empty()).collect()
 }
 
 fn among(list: &str, word: &str) -> bool {
@@ -75,6 +80,11 @@ pub fn is_date(header: &str) -> bool {
 
 pub fn is_group(header: &str) -> bool {
     words(header).iter().any(|word| among(GROUPS, word) || among(REPLICATES, word))
+}
+
+/// A header over row numbers, which ascend like a time.
+pub fn is_index(header: &str) -> bool {
+    key(header).is_empty() || is_group(header) || words(header).iter().any(|word| among(INDICES, word))
 }
 
 pub fn is_values(header: &str) -> bool {

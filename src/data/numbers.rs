@@ -164,7 +164,7 @@ impl Reading<'_> {
             Some(name) => question::ignore(name, &lines),
             None => None,
         };
-        ask(message, missing.into_iter().chain(question::omit(&lines)))
+        ask(message, missing.into_iter().chain(question::omit(&lines)).filter(|_| rows.len() < self.frame.len()))
     }
 
     /// The first value that looks like a code and lies far outside all the others.

@@ -3,7 +3,8 @@
 
 use super::frame::Frame;
 use super::question::in_file;
-use super::times::{ROW_NUMBER, Times};
+use super::time_column::ROW_NUMBER;
+use super::times::Times;
 use super::{Mapping, Series, Wanted, file};
 use crate::error::Result;
 use indexmap::{IndexMap, IndexSet};

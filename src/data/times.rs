@@ -1,14 +1,11 @@
-//! Which column is the time, and its values. Numbers stay as they are; dates become days since the earliest.
+//! The values of the time. Numbers stay as they are; dates become days since the earliest.
 
 use super::cell::{self, Kind};
-use super::dates::{self, COMPACT, DAY, FORMATS, Format, ISO};
+use super::dates::{self, COMPACT, DAY, FORMATS, Format, ISO, ORDINAL};
 use super::question::{self, ask, listed, omit, quoted, set};
 use super::reading::Reading;
 use super::{DateOrder, Decimal, Word, names};
 use crate::error::{Error, Result};
-
-/// The study's `time` for evenly spaced rows that have none.
-pub const ROW_NUMBER: &str = "(row number)";
 
 /// The file's times. Blocks side by side have a time column each; other files have one.
 pub struct Times {
@@ -65,66 +62,6 @@ impl Times {
 }
 
 impl Reading<'_> {
-    /// The columns that could be the time, other than those `taken` by the model.
-    pub fn time_candidates(&self, taken: &[usize]) -> Vec<usize> {
-        let frame = &self.frame;
-        let all: Vec<usize> =
-            (0..frame.width()).filter(|column| !taken.contains(column) && frame.is_time(*column)).collect();
-        let part = |word: &str| all.iter().copied().find(|&column| names::key(&frame.headers[column]) == word);
-        let varies = |&column: &usize| frame.cells(column).any(|cell| cell != frame.cell(0, column));
-        let is_calendar = part("year").is_some() && part("month").is_some();
-        let is_kept = |column: &usize| varies(column) || is_calendar || frame.kinds[*column] == Kind::Date;
-        if all.iter().any(varies) { all.iter().copied().filter(is_kept).collect() } else { all }
-    }
-
-    /// The columns of each block's time.
-    fn choose_time(&self, taken: &[usize]) -> Result<Vec<Vec<usize>>> {
-        let frame = &self.frame;
-        let apart = |columns: &[usize]| columns.iter().map(|&column| vec![column]).collect();
-        match self.mapping.time.as_ref().map(|words| &words.0[..]) {
-            Some([word]) if word == ROW_NUMBER => return Ok(vec![Vec::new()]),
-            Some([word]) => return frame.named_by("time", word).map(|_| apart(&frame.find(word))),
-            Some(words @ [_, ..]) => {
-                return Ok(vec![words.iter().map(|word| frame.named_by("time", word)).collect::<Result<_>>()?]);
-            }
-            _ => {}
-        }
-        let found = self.time_candidates(taken);
-        let keys: Vec<String> = found.iter().map(|&column| names::key(&frame.headers[column])).collect();
-        let parts = ["year", "month", "day"].iter().map_while(|part| keys.iter().position(|key| key == part));
-        let calendar: Vec<usize> = parts.map(|index| found[index]).collect();
-        let kinds: Vec<Kind> = found.iter().map(|&column| frame.kinds[column]).collect();
-        let choice = |column: usize| set(frame.title(column), &["time"], frame.title(column));
-        // R and pandas number repeated headers, as in `time.1`.
-        let stem = |key: &String| key.trim_end_matches(char::is_numeric).to_string();
-        let side_by_side =
-            keys.iter().all(|key| stem(key) == stem(&keys[0])) && found.is_sorted_by(|left, right| left + 1 < *right);
-        match kinds[..] {
-            [] => {}
-            _ if side_by_side => return Ok(apart(&found)),
-            [Kind::Date, Kind::Clock] => return Ok(vec![found]),
-            [Kind::Clock, Kind::Date] => return Ok(vec![vec![found[1], found[0]]]),
-            _ if calendar.len() == found.len() => return Ok(vec![calendar]),
-            _ => {
-                let message = format!("{} could each be the time. Which is it?", listed(frame.titles(&found)));
-                return Err(ask(message, found.into_iter().map(choice)));
-            }
-        }
-        let free: Vec<usize> =
-            (0..frame.width()).filter(|column| !taken.contains(column) && frame.is_numeric(*column)).collect();
-        let ascends = || self.numbers(0, &self.all_rows(), None).is_ok_and(|times| times.is_sorted_by(|a, b| a < b));
-        // A blank header over 1, 2, 3 is an index, and beside other spare columns any of them may be the time.
-        let is_headless = frame.headers.iter().all(String::is_empty);
-        if free.first() == Some(&0) && (is_headless || (free.len() == 1 && !frame.headers[0].is_empty())) && ascends() {
-            return Ok(vec![vec![0]]);
-        }
-        let rows = set("The rows are at times 0, 1, 2…", &["time"], ROW_NUMBER);
-        Err(ask(
-            format!("no column is named like a time. {} Which is the time?", frame.listing()),
-            free.into_iter().take(20).map(choice).chain([rows]),
-        ))
-    }
-
     pub fn times(&self, taken: &[usize]) -> Result<Times> {
         let mut times = Times { blocks: Vec::new(), origin: None, is_clock: false, trail: false };
         let mut kinds = Vec::new();
@@ -188,14 +125,26 @@ impl Reading<'_> {
                     _ => (values, Kind::Number),
                 })
             }
-            [first, ..] => {
-                let joint = if frame.kinds[first] == Kind::Date { " " } else { "-" };
+            [first, second, ..] => {
+                let (joint, ending, formats) = match names::key(&frame.headers[second]).as_str() {
+                    _ if frame.kinds[first] == Kind::Date && frame.kinds[second] == Kind::Number => {
+                        (" ", ":00", FORMATS)
+                    }
+                    _ if frame.kinds[first] == Kind::Date => (" ", "", FORMATS),
+                    "week" => ("-W", "", FORMATS),
+                    "day" | "doy" | "dayofyear" if columns.len() == 2 => ("-", "", &[ORDINAL][..]),
+                    _ => ("-", "", FORMATS),
+                };
                 let cells = (0..frame.len()).map(|row| {
                     let parts: Vec<&str> = columns.iter().map(|&column| frame.cell(row, column)).collect();
-                    if parts.iter().any(|part| self.is_missing(part)) { String::new() } else { parts.join(joint) }
+                    if parts.iter().any(|part| self.is_missing(part)) {
+                        String::new()
+                    } else {
+                        parts.join(joint) + ending
+                    }
                 });
                 let cells: Vec<String> = cells.collect();
-                Ok((self.dates(first, cells.iter().map(String::as_str), FORMATS)?, Kind::Date))
+                Ok((self.dates(first, cells.iter().map(String::as_str), formats)?, Kind::Date))
             }
         }
     }

@@ -49,7 +49,8 @@ fn names_match_forgivingly_but_exact_ones_win() {
         &["0,2", "0,1"],
     );
     asks("t,x (a),x (b)\n0,1,2\n", "x", "could each be `x`", &["0,1", "0,2", "0,1,x (a) 0,2,x (b)"]);
-    asks("0 5\n1 6\n2 7\n", "x", "`column 1` and `column 2`", &[]);
+    asks("0 5\n1 6\n2 7\n", "x", "`column 1` and `column 2`", &["0,5 1,6 2,7"]);
+    asks("1,2\n3,4\n", "-a b", "in order: a, b", &["1,2 3,4"]);
     reads("0 5\n1 6\n2 7\n", "x", "columns.x = 2", "0,5 1,6 2,7");
     refuses("t,a\n0,1\n", "| x y", "", "like any of `x` and `y`");
     refuses("t,x\n0,1\n", "x | y", "columns.y = 'z'", "no column is named `z`");
@@ -110,6 +111,12 @@ fn dates_become_days_since_the_earliest() {
     reads("month,x\n2024-01,5\n2024-02,6\n", "x", "", "0,5 31,6");
     reads("week,x\n2020-W53,5\n2021-W01,6\n", "x", "", "0,5 7,6");
     reads("year,month,day,x\n2024,2,28,5\n2024,3,1,6\n", "x", "", "0,5 2,6");
+    reads("year,month,x\n2024,January,5\n2024,February,6\n", "x", "", "0,5 31,6");
+    reads("date,x\nMon 15 Jan 2024,5\nTue 16 Jan 2024,6\n", "x", "", "0,5 1,6");
+    asks("week,year,x\n53,2020,5\n1,2021,6\n", "x", "could each be the time", &["0,5 7,6"]);
+    asks("year,doy,x\n2020,366,5\n2021,2,6\n", "x", "could each be the time", &["0,5 2,6"]);
+    asks("date,hour,x\n2024-01-01,18,5\n2024-01-02,6,6\n", "x", "could each be the time", &["0,5 0.5,6"]);
+    refuses("day,x\nD0,5\nD7,6\n", "x", "", "line 2 has `D0` under `day`");
     reads("date,time,x\n2024-01-01,18:00,5\n2024-01-02,06:00,6\n", "x", "", "0,5 0.5,6");
     reads("time,x\n0:30:00,5\n36:00:00,6\n", "x", "", "0.5,5 36,6");
     asks("date,x\n01/02/2024,5\n01/03/2024,6\n", "x", "line 2 has `01/02/2024`", &["0,5 29,6", "0,5 1,6"]);

@@ -8,6 +8,9 @@ fn the_time_is_found_or_asked_for() {
     reads("x,deaths per day,Sampling time [h]\n5,0,2\n6,1,1\n", "x", "", "1,6 2,5");
     asks("day,hours,x\n1,24,5\n2,48,6\n", "x", "`day` and `hours` could each be the time", &["1,5 2,6", "24,5 48,6"]);
     asks(",x\n1,5\n2,6\n", "x", "Which is the time?", &["1,5 2,6", "0,5 1,6"]);
+    asks("id,x\n1,5\n2,6\n", "x", "Which is the time?", &["1,5 2,6"]);
+    reads("x,z,ElapsedHours\n5,0,1\n6,1,2\n", "x", "", "1,5 2,6");
+    reads("Day,Counts,\n,x,y\n3,1,2\n", "x y", "", "3,1,2");
     reads("cycle,a\n3,5\n1,6\n", "-a", "", "5 6");
 }
 

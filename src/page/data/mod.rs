@@ -1,20 +1,169 @@
-//! The data panel: what was read from the user's file.
+//! The data panel: a picture of the user's file, what was understood of it, and controls to correct that.
+//!
+//! A worker reads the file. What comes back is small, however many rows there are.
 
-use crate::parts::table::TableView;
+mod controls;
+mod excerpt;
+
+use crate::engine::Latest;
+use crate::parts::figure::FigureView;
+use crate::parts::problem::{Problem, prose};
 use crate::state::Lab;
+use controls::{Columns, Rarities};
+use excerpt::ExcerptView;
+use isocline::data::Inspection;
+use isocline::error::Error;
+use isocline::math::with_separators;
+use isocline::plot;
+use isocline::study::inspect::{Inspect, Screen};
 use leptos::prelude::*;
 
-/// Makes a dropped, chosen or pasted file the study's data.
+thread_local! {
+    /// A worker apart from the preview's, so that a large file never holds up a slider.
+    static READER: Latest = Latest::new();
+}
+
+/// Makes a dropped, chosen or pasted file the study's data. One that holds no table is named, and changes nothing.
 pub fn load(lab: Lab, name: String, bytes: Vec<u8>) {
-    lab.document.attach(name, bytes);
+    let task = Screen { name: name.clone(), bytes: bytes.clone().into() };
+    leptos::task::spawn_local(async move {
+        match crate::engine::Engine::new(0).run(task).await {
+            Ok(()) => {
+                lab.document.attach(name, bytes);
+                request_animation_frame(reveal);
+            }
+            Err(error) => lab.tell(error),
+        }
+    });
+}
+
+fn reveal() {
+    if let Ok(Some(panel)) = document().query_selector(".data-panel") {
+        panel.scroll_into_view();
+    }
+}
+
+/// Once the file has been read, the model may still have a question about its values.
+fn question(lab: Lab) -> Option<Error> {
+    lab.preview.error.get().filter(|error| !error.choices.is_empty())
+}
+
+/// Says, where the equations are typed, that the panel is waiting for an answer.
+#[component]
+pub fn QuestionPointer(lab: Lab) -> impl IntoView {
+    view! {
+        <Show when=move || question(lab).is_some()>
+            <p class="row hint">"There is a question about the data."<button on:click=|_| reveal()>"Go to it"</button></p>
+        </Show>
+    }
+    .into_any()
 }
 
 #[component]
 pub fn DataPanel(lab: Lab) -> impl IntoView {
-    let table = move || lab.preview.tables.read().get("data").cloned();
+    let (inspection, busy) = follow(lab);
+    let summary = move || match *inspection.read() {
+        _ if busy.get() => "Reading…".into(),
+        Inspection { rows: 0, .. } => String::new(),
+        Inspection { rows: 1, .. } => "1 row in use".into(),
+        Inspection { rows, groups: 1, .. } => format!("{} rows in use", with_separators(rows)),
+        Inspection { rows, groups, .. } => {
+            format!("{} rows in {} replicates", with_separators(rows), with_separators(groups))
+        }
+    };
+    let problem = Memo::new(move |_| inspection.read().problem.clone().or_else(|| question(lab)));
+    let notes = move || inspection.read().notes.iter().map(|note| view! { <li>{prose(note)}</li> }).collect_view();
     view! {
-        <p>{move || lab.document.string("data.file")}</p>
-        {move || table().map(|table| view! { <TableView table label="The data" rows=6 /> })}
+        <div class="data-panel stack" aria-busy=move || busy.get().to_string()>
+            <p class="row spread">
+                <strong>{move || lab.document.string("data.file").unwrap_or("The table in the study file".into())}</strong>
+                <span class="hint" role="status">{summary}</span>
+            </p>
+            {move || problem.get().map(|error| view! { <Problem lab error /> })}
+            <Record lab inspection />
+            <Columns lab inspection />
+            <ul class="understood" aria-label="What was understood">{notes}</ul>
+            <ExcerptView excerpt=Memo::new(move |_| inspection.read().excerpt.clone()) />
+            <Rarities lab inspection />
+        </div>
     }
     .into_any()
+}
+
+/// What decides how a file is read: the `[data]` section, the task, and the names that the model observes and has.
+type Inputs = (Option<String>, &'static str, Option<(Vec<String>, Vec<String>)>);
+
+/// The latest look at the file, and whether a newer one is on its way.
+fn follow(lab: Lab) -> (RwSignal<Inspection>, RwSignal<bool>) {
+    let (inspection, busy) = (RwSignal::new(Inspection::default()), RwSignal::new(true));
+    // A slider changes the study's text, but nothing about how its file is read.
+    let reading = Memo::new(move |last: Option<&Inputs>| {
+        let names = lab.preview.model.get().ok().map(|model| {
+            let (states, inputs) = (model.states.iter().map(|it| &it.name), model.inputs.iter().map(|it| &it.name));
+            (model.observed_columns(), states.chain(inputs).cloned().collect::<Vec<_>>())
+        });
+        // Half-typed equations leave the panel as it was.
+        let names = names.or_else(|| last?.2.clone());
+        (lab.document.get("data").map(|keys| keys.to_string()), lab.document.task.get(), names)
+    });
+    let asked = StoredValue::new(0);
+    Effect::new(move || {
+        reading.track();
+        let task = Inspect { text: lab.document.text.get_untracked(), files: (*lab.document.files.get()).clone() };
+        let turn = asked.try_update_value(|asked| {
+            *asked += 1;
+            *asked
+        });
+        busy.set(true);
+        READER.with(|reader| {
+            reader.ask(task, move |answer| {
+                if asked.try_get_value() == turn {
+                    inspection.set(
+                        answer.unwrap_or_else(|error| Inspection { problem: Some(error), ..Inspection::default() }),
+                    );
+                    busy.set(false);
+                }
+            });
+        });
+    });
+    (inspection, busy)
+}
+
+/// The whole record. Dragging across it chooses the window of times.
+#[component]
+fn Record(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
+    let figure = Memo::new(move |_| plot::record(&inspection.read()));
+    let shown = Memo::new(move |_| figure.read().is_some().then(|| inspection.read().timed));
+    let set_window = move |window: Option<[f64; 2]>| {
+        lab.document.edit("", |draft| {
+            for (end, key) in ["data.from", "data.to"].into_iter().enumerate() {
+                match window {
+                    Some(window) => draft.set(key, rounded(window)[end]),
+                    None => draft.remove(key),
+                }
+            }
+        });
+    };
+    let plot = move |timed: bool| {
+        let first = figure.get_untracked()?;
+        let figure = Signal::derive(move || figure.get().unwrap_or_else(|| first.clone()));
+        let on_brush = Callback::new(move |window| set_window(Some(window)));
+        Some(if timed {
+            view! { <FigureView figure on_brush /> }.into_any()
+        } else {
+            view! { <FigureView figure /> }.into_any()
+        })
+    };
+    let is_windowed = move || lab.document.has("data.from") || lab.document.has("data.to");
+    view! {
+        {move || shown.get().and_then(plot)}
+        <p hidden=move || !is_windowed()><button on:click=move |_| set_window(None)>"Use all times"</button></p>
+    }
+    .into_any()
+}
+
+/// The ends of a window with no more digits than a drag can mean: about a hundredth of its width.
+fn rounded(window: [f64; 2]) -> [f64; 2] {
+    let decimals = (2.0 - (window[1] - window[0]).log10().floor()).clamp(0.0, 300.0) as usize;
+    window.map(|end| format!("{end:.decimals$}").parse().unwrap_or(end))
 }

@@ -1,0 +1,59 @@
+//! The question about a name that the file does not have, with the likeliest answers first.
+
+use super::columns::Layout;
+use super::names;
+use super::question::{ask, listed, quoted, set, words};
+use super::reading::Reading;
+use crate::error::{Choice, Error, closest};
+use toml_edit::InlineTable;
+
+impl Reading<'_> {
+    /// For a file with no header and just enough columns, the choice that takes them in the model's order.
+    fn in_order(&self, spare: &[usize]) -> Option<Choice> {
+        let names = if self.wanted.required.is_empty() { &self.wanted.optional } else { &self.wanted.required };
+        let has_time = !self.wanted.timed
+            || self.mapping.time.is_some()
+            || (0..self.frame.width()).any(|column| self.frame.is_time(column));
+        let columns =
+            spare.get(usize::from(!has_time)..).filter(|rest| self.frame.is_headless() && rest.len() == names.len())?;
+        let order: Vec<&str> =
+            (!has_time).then_some("time").into_iter().chain(names.iter().map(String::as_str)).collect();
+        let columns = InlineTable::from_iter(names.iter().zip(self.frame.titles(columns)));
+        Some(set(format!("In order: {}", order.join(", ")), &["columns"], columns))
+    }
+
+    pub fn absent(&self, name: &String, taken: &[usize], layout: &Layout) -> Error {
+        let spellings = self.spellings(name);
+        let sought = spellings.iter().find(|spelling| self.frame.find(spelling).is_empty()).unwrap_or(name);
+        let spare = self.spare_columns(taken);
+        let (mut offered, mut listing) = (self.frame.titles(&spare), self.frame.listing());
+        if let Some((column, labels)) = &layout.variables {
+            listing +=
+                &format!(" The labels under {} are {}.", quoted(&self.frame.title(*column)), listed(&labels.names));
+            let unused = |&(id, _): &(u32, &String)| layout.sources.iter().all(|source| source.label != Some(id));
+            offered = (0..).zip(&labels.names).filter(unused).map(|(_, label)| label.clone()).collect();
+        } else if spare.len() == 1 && taken.is_empty() {
+            offered.extend(
+                self.label_columns(taken)
+                    .filter(|(_, labels)| labels.names.len() <= 12)
+                    .flat_map(|(_, labels)| labels.names),
+            );
+        }
+        let likeliest = closest(sought, offered.iter().map(|title| names::bare(title))).map(String::from);
+        offered.sort_by_key(|title| Some(names::bare(title)) != likeliest.as_deref());
+        let replicates = self.frame.titles(&self.replicates_of(name, false));
+        let together = (replicates.len() > 1).then(|| {
+            set(format!("Use {} as replicates", replicates.join(", ")), &["columns", name], words(&replicates))
+        });
+        let together = together.or_else(|| self.in_order(&spare).filter(|_| taken.is_empty()));
+        let each = offered.iter().map(|title| set(title, &["columns", name], title));
+        let sought = match &self.wanted.optional[..] {
+            states @ [_, _, ..] if layout.sources.is_empty() && self.wanted.required.is_empty() && sought == name => {
+                format!("like any of {}", listed(states))
+            }
+            _ => quoted(sought),
+        };
+        let question = if offered.is_empty() { String::new() } else { format!(" Which holds `{name}`?") };
+        ask(format!("no column is named {sought}. {listing}{question}"), together.into_iter().chain(each))
+    }
+}
