@@ -36,9 +36,7 @@ impl Task for FitChance {
         let schedule = Schedule { rate: 0.01, batch: 128, epochs, patience: epochs, decay: true };
         let split = Split::by_run(&(0..count as u32).collect::<Vec<_>>(), 0.15, self.seed.stage("split"));
         let start = network.initial_weights(&mut self.seed.stage("start").rng());
-        // Its loss is on another scale than a flow's, so it stays out of the `loss` table.
-        let (weights, _) =
-            train(&mut objective, start, split, schedule, "", self.seed, &context.watched_by(drop)).await?;
+        let (weights, _) = train(&mut objective, start, split, schedule, None, self.seed, context).await?;
         Ok(Chance { scales, network, weights })
     }
 }

@@ -4,7 +4,7 @@ use super::{Maf, Pass, Scales, Shape};
 use crate::error::Result;
 use crate::math::{Rng, Seed};
 use crate::nn::lanes::{cells, cells_mut, leading_ones, set_row, total};
-use crate::nn::{Objective, ROWS, Schedule, Split, train};
+use crate::nn::{Lanes, Objective, ROWS, Schedule, Split, train};
 use crate::table::Table;
 use crate::work::{Context, Task};
 use ndarray::{Array2, ArrayView2};
@@ -38,7 +38,8 @@ pub struct FitFlow {
     pub schedule: Schedule,
     /// The share of runs held out.
     pub validation: f64,
-    pub phase: String,
+    /// Names its rows of the `loss` table, if it is to have any.
+    pub phase: Option<String>,
     pub seed: Seed,
 }
 
@@ -60,7 +61,7 @@ impl Task for FitFlow {
         drop(examples);
         let (start, mut objective) = (maf.initial_weights(&mut rng), Surprise { maf: &maf, pass: maf.pass(), rows });
         let (weights, loss) =
-            train(&mut objective, start, split, self.schedule, &self.phase, self.seed, context).await?;
+            train(&mut objective, start, split, self.schedule, self.phase.as_deref(), self.seed, context).await?;
         Ok((Flow { context: given, features, maf, weights }, loss))
     }
 }
@@ -87,11 +88,13 @@ impl Objective for Surprise<'_> {
 }
 
 impl Flow {
-    /// Appends the log density of scaled rows, in scaled units. Each row comes in two parts, which are joined.
-    pub fn scaled_log_densities<'a>(
+    /// Appends what `pick` takes from the log densities of scaled rows, in scaled units, and from their pass. Each row
+    /// comes in two parts, which are joined.
+    pub fn score_scaled<'a>(
         &self,
         pass: &mut Pass,
         rows: impl Iterator<Item = (&'a [f32], &'a [f32])>,
+        pick: impl Fn(Lanes, &Pass) -> Lanes,
         out: &mut Vec<f32>,
     ) {
         let mut rows = rows.peekable();
@@ -102,7 +105,7 @@ impl Flow {
                 set_row(&mut pass.rows[head.len()..], count, tail);
                 count += 1;
             }
-            out.extend(&cells(&self.maf.log_density(&self.weights, pass))[..count]);
+            out.extend(&cells(&pick(self.maf.log_density(&self.weights, pass), pass))[..count]);
         }
     }
 
@@ -113,7 +116,7 @@ impl Flow {
         };
         let (heads, tails, mut out) = (scaled(&self.context, context), scaled(&self.features, features), Vec::new());
         let rows = heads.iter().zip(&tails).map(|(head, tail)| (&head[..], &tail[..]));
-        self.scaled_log_densities(&mut self.maf.pass(), rows, &mut out);
+        self.score_scaled(&mut self.maf.pass(), rows, |log_density, _| log_density, &mut out);
         out.iter()
             .zip(features.rows())
             .map(|(&scaled, row)| f64::from(scaled) + self.features.log_slope(row, |_| 0.0))
@@ -167,7 +170,7 @@ mod tests {
             shape: Shape { bijection, transforms: 1, hidden: vec![32, 32], activation: Activation::Silu },
             schedule: Schedule { rate: 0.01, batch: 128, epochs, patience: 20, decay: true },
             validation: 0.1,
-            phase: String::new(),
+            phase: None,
             seed: Seed(2),
         };
         let (flow, _) = run_inline(async |context| context.run(task).await).unwrap();

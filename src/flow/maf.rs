@@ -56,6 +56,13 @@ impl Bijection {
     }
 }
 
+impl Pass {
+    /// After [`Maf::log_density`], the squared length of the noise that each row became.
+    pub fn square_noise(&self) -> Lanes {
+        std::array::from_fn(|vector| self.carried.iter().fold(f32x4::ZERO, |sum, z| sum + z[vector] * z[vector]))
+    }
+}
+
 impl Maf {
     pub fn new(context: usize, features: usize, shape: &Shape) -> Self {
         let each = shape.bijection.parameters();
@@ -98,9 +105,7 @@ impl Maf {
             }
             pass.carried.reverse();
         }
-        for feature in &pass.carried {
-            total.iter_mut().zip(feature).for_each(|(total, &z)| *total -= z * z * 0.5);
-        }
+        total.iter_mut().zip(pass.square_noise()).for_each(|(total, square)| *total -= square * 0.5);
         total
     }
 

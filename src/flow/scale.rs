@@ -28,10 +28,11 @@ struct Scale {
 const SAMPLE: usize = 4000;
 /// A bend must make the column likelier under a normal by this many nats a value.
 const WORTHWHILE: f64 = 0.05;
-/// Scaled values are held to this many spreads.
-const FARTHEST: f64 = 50.0;
 
 impl Scales {
+    /// Scaled values are held to this many spreads.
+    pub const FARTHEST: f32 = 50.0;
+
     /// NaN cells are left out. With `dequantise`, repeating values will be spread out.
     pub fn fit(matrix: ArrayView2<f64>, dequantise: bool) -> Self {
         Self(matrix.columns().into_iter().map(|column| Scale::fit(column, dequantise)).collect())
@@ -54,7 +55,7 @@ impl Scales {
     ) -> impl Iterator<Item = f32> {
         self.0.iter().zip(row).enumerate().map(move |(column, (scale, &value))| {
             let scaled = (bent(scale.bend, scale.opened(value, || place(column))) - scale.centre) / scale.spread;
-            if value.is_nan() { 0.0 } else { scaled.clamp(-FARTHEST, FARTHEST) as f32 }
+            if value.is_nan() { 0.0 } else { (scaled as f32).clamp(-Self::FARTHEST, Self::FARTHEST) }
         })
     }
 

@@ -1,5 +1,191 @@
 //! Posteriors and their checks.
+//!
+//! The likelihood is either exact or learned from simulations (`neural`). Both become a `Posterior`, which one set of
+//! samplers draws from and one set of checks judges. A result that fails a check that it depends on has no headline.
 
+mod bands;
+mod checks;
+mod draws;
+mod neural;
+mod observed;
+mod posterior;
+mod sample;
 mod settings;
 
+pub use neural::FitSummary;
+pub use sample::{Explore, RunChain};
 pub use settings::{FlowSettings, Method, Settings};
+
+use crate::data::Series;
+use crate::error::{Error, Result};
+use crate::math::{Seed, with_separators};
+use crate::simulate::{Simulator, is_timed};
+use crate::table::{Check, Report, Table};
+use crate::work::{Context, Event};
+use draws::Draws;
+use observed::{Form, Observed};
+use posterior::{Evidence, Posterior, Space};
+use sample::Sample;
+use std::rc::Rc;
+
+const PRIOR_DRAWS: usize = 4000;
+/// Simulated data sets for one check hold at most this many cells in all.
+const REPLICATED_CELLS: usize = 2_000_000;
+/// Draws are held about five times over, within 1 GB.
+const MOST_DRAWN_NUMBERS: u64 = 25_000_000;
+
+/// What every stage of one inference reads.
+struct Problem<'a> {
+    simulator: Rc<Simulator>,
+    observed: Observed,
+    settings: &'a Settings,
+    seed: Seed,
+    context: &'a Context,
+}
+
+/// The posterior of the simulator's unknowns given `series`. Costly checks run only with `all_checks`.
+pub async fn run(
+    simulator: &Simulator,
+    series: &Series,
+    settings: &Settings,
+    seed: Seed,
+    all_checks: bool,
+    context: &Context,
+) -> Result<Report> {
+    let problem = Problem::new(simulator, series, settings, seed, context)?;
+    let (mut report, prior) = (Report::default(), problem.prior()?);
+    problem.publish(&mut report, "prior", prior.add_to(Table::new()));
+
+    let is_exact =
+        settings.method == Method::Exact || settings.method == Method::Auto && simulator.obstacle_to_exact().is_none();
+    let learned = if is_exact { None } else { Some(neural::learn(&problem, &mut report).await?) };
+    if is_exact {
+        report
+            .notes
+            .push("Used the exact likelihood, which exists because the only randomness is in the observations.".into());
+    }
+    let posterior = learned.as_ref().map_or_else(|| problem.exact(), |learned| learned.posterior(&problem, 1.0));
+    let Sample { draws, convergence, modes } = context.stage("sample", "Sampling", problem.sample(&posterior)).await?;
+    problem.publish(&mut report, "draws", draws.table());
+    problem.publish(&mut report, "parameters", draws.parameters(&convergence.diagnoses));
+
+    report.checks.extend(learned.iter().map(|learned| checks::resemblance(&problem.observed, learned, &draws)));
+    report.checks.push(convergence.check(&draws));
+    let fatal = report.checks.iter().find(|check| !check.passed).map(|check| check.message.clone());
+    report.checks.extend([checks::contraction(&draws, &prior), checks::prior_edge(&draws, &prior)]);
+    if modes > 1 {
+        report.notes.push(
+            "The posterior has separate modes, each drawn in its due share. A median may fall between them.".into(),
+        );
+    }
+    report.notes.extend(checks::trade_offs(&draws));
+
+    let remaining = async {
+        if all_checks || problem.observed.form != Form::Cycles {
+            problem.predict(&draws, &mut report).await?;
+        }
+        if let Some(learned) = learned.as_ref().filter(|_| fatal.is_none()) {
+            checks::learned_likelihood(&problem, learned, &draws, all_checks, &mut report).await?;
+        }
+        Result::Ok(())
+    };
+    context.stage("check", "Checking", remaining).await?;
+    report.headline = headline(&draws, fatal, &report.checks);
+    Ok(report)
+}
+
+fn headline(draws: &Draws, fatal: Option<String>, checks: &[Check]) -> String {
+    let failed: Vec<_> = checks.iter().filter(|check| !check.passed).map(|check| &check.name).collect();
+    match (fatal, failed.len()) {
+        (Some(reason), _) => format!("There is no estimate to trust. {reason}"),
+        (None, 0) => draws.headline(),
+        (None, 1) => format!("The {} check failed, so read this with care. {}", failed[0], draws.headline()),
+        (None, _) => {
+            format!("The {} checks failed, so read this with care. {}", draws::in_words(failed), draws.headline())
+        }
+    }
+}
+
+impl<'a> Problem<'a> {
+    fn new(
+        simulator: &Simulator,
+        series: &Series,
+        settings: &'a Settings,
+        seed: Seed,
+        context: &'a Context,
+    ) -> Result<Self> {
+        settings.check()?;
+        bands::check_until(simulator, settings.until)?;
+        let model = &simulator.model;
+        if settings.draws * (model.unknown_names().len() + model.reported.len()) as u64 > MOST_DRAWN_NUMBERS {
+            let error = Error::new(format!(
+                "{} draws of this model are past the limit of 1 GB.",
+                with_separators(settings.draws)
+            ));
+            return Err(error.hint("Ask for fewer `draws`."));
+        }
+        let observed = Observed::new(simulator, series)?;
+        Ok(Self { simulator: Rc::new(simulator.clone()), observed, settings, seed, context })
+    }
+
+    /// Adds a table to the report, and shows it to watchers at once.
+    fn publish(&self, report: &mut Report, name: &str, table: Table) {
+        self.context.report(Event::Replace(name.into(), table.clone()));
+        report.tables.insert(name.into(), table);
+    }
+
+    fn prior(&self) -> Result<Draws> {
+        let (model, mut space) = (&self.simulator.model, Space::new(&self.simulator.model));
+        let points = space.prior.draw(PRIOR_DRAWS, self.seed.stage("prior"))?;
+        Ok(Draws::new(
+            model,
+            &points.iter().map(|point| space.with_formulas(model, point.to_vec())).collect::<Vec<_>>(),
+            1,
+        ))
+    }
+
+    fn exact(&self) -> Posterior {
+        Posterior {
+            simulator: self.simulator.clone(),
+            evidence: Evidence::Exact(Rc::new(self.observed.series.clone())),
+        }
+    }
+
+    async fn sample(&self, posterior: &Posterior) -> Result<Sample> {
+        posterior.sample(self.settings.draws as usize, self.settings.chains as usize, self.seed, self.context).await
+    }
+
+    /// How many simulated data sets a check can afford, up to `wanted`.
+    fn affordable(&self, wanted: usize) -> usize {
+        let cells = self.observed.cells.len() * if self.observed.form == Form::Rows { 5 } else { 1 };
+        wanted.min(REPLICATED_CELLS / cells)
+    }
+
+    /// The predictive check and, where rows have times, the `predictive` and `forecast` tables.
+    async fn predict(&self, draws: &Draws, report: &mut Report) -> Result<()> {
+        let Self { simulator, observed, seed, context, .. } = self;
+        let points = draws.spaced(self.affordable(if observed.form == Form::Course { 400 } else { 200 }));
+        if points.len() < checks::FEWEST_REPLICATES {
+            report
+                .notes
+                .push("There are too many rows to simulate them again, so there is no predictive check.".into());
+        } else {
+            let replicates: Vec<_> = observed
+                .replicate(simulator, &points, seed.stage("predictive"), context)
+                .await?
+                .into_iter()
+                .flatten()
+                .collect();
+            report.checks.push(checks::predictive(observed, &replicates, &mut seed.stage("ties").rng()));
+            if is_timed(&simulator.model) {
+                self.publish(report, "predictive", bands::predictive(simulator, observed, &replicates));
+            }
+        }
+        if observed.form == Form::Course && !simulator.model.states.is_empty() {
+            let forecast =
+                bands::forecast(simulator, observed, draws, self.settings.until, seed.stage("forecast"), context);
+            self.publish(report, "forecast", forecast.await?);
+        }
+        Ok(())
+    }
+}

@@ -24,6 +24,8 @@ pub struct Settings {
     pub independent: bool,
     /// The end of the forecast.
     pub until: Option<f64>,
+    /// Samples the exact posterior too, to set beside a neural one.
+    pub compare: bool,
     pub flow: FlowSettings,
 }
 
@@ -72,6 +74,7 @@ impl Default for Settings {
             pairs: 10_000,
             independent: false,
             until: None,
+            compare: false,
             flow: FlowSettings::default(),
         }
     }

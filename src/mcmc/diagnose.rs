@@ -40,6 +40,10 @@ impl Diagnosis {
     }
 }
 
+pub fn normal_quantile(share: f64) -> f64 {
+    -std::f64::consts::SQRT_2 * statrs::function::erf::erfc_inv(2.0 * share)
+}
+
 /// Φ⁻¹((rank − 3/8)/(count + 1/4)), where ties share their mean rank.
 fn normal_scores(draws: &[f64]) -> Vec<f64> {
     let mut order: Vec<(f64, usize)> = draws.iter().copied().zip(0..).collect();
@@ -47,7 +51,7 @@ fn normal_scores(draws: &[f64]) -> Vec<f64> {
     let (mut scores, mut below) = (vec![0.0; draws.len()], 0);
     for ties in order.chunk_by(|a, b| a.0 == b.0) {
         let share = (below as f64 + 0.5 * (ties.len() + 1) as f64 - 0.375) / (draws.len() as f64 + 0.25);
-        let score = -std::f64::consts::SQRT_2 * statrs::function::erf::erfc_inv(2.0 * share);
+        let score = normal_quantile(share);
         ties.iter().for_each(|&(_, index)| scores[index] = score);
         below += ties.len();
     }

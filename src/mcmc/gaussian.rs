@@ -70,6 +70,12 @@ impl Gaussian {
         Self::new(self.mean.clone(), roots.iter().map(|a| roots.iter().map(|b| dot(a, b)).collect()).collect())
     }
 
+    /// With every sd multiplied by `factor`.
+    pub fn widened(mut self, factor: f64) -> Self {
+        self.factor.iter_mut().flatten().for_each(|entry| *entry *= factor);
+        Self { log_peak: self.log_peak - self.mean.len() as f64 * libm::log(factor), ..self }
+    }
+
     pub fn variances(&self) -> impl Iterator<Item = f64> {
         self.factor.iter().map(|row| dot(row, row))
     }

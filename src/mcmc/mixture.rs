@@ -106,6 +106,11 @@ impl Mixture {
         log_sum_exp(terms)
     }
 
+    /// With every component's sds multiplied by `factor`.
+    pub fn widened(self, factor: f64) -> Self {
+        Self { components: self.components.into_iter().map(|(weight, part)| (weight, part.widened(factor))).collect() }
+    }
+
     /// This mixture with `share` of its weight given to another.
     pub fn blend(self, other: Self, share: f64) -> Self {
         let scaled = |mixture: Self, share: f64| {

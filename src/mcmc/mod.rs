@@ -16,7 +16,7 @@ mod summit;
 mod tests;
 
 pub use chain::{Chain, Pace};
-pub use diagnose::Diagnosis;
+pub use diagnose::{Diagnosis, normal_quantile};
 pub use gaussian::Gaussian;
 pub use mixture::{Mixture, log_sum_exp};
 pub use nuts::{Nuts, Transition};
@@ -75,6 +75,10 @@ pub struct Particle {
 }
 
 impl Particle {
+    pub fn is_possible(&self) -> bool {
+        self.score.likelihood.is_finite()
+    }
+
     pub async fn all(points: Vec<Vec<f64>>, density: &mut impl Density) -> Result<Vec<Self>> {
         let scores = density.score(&points).await?;
         Ok(points.into_iter().zip(scores).map(|(point, score)| Self { point, score }).collect())

@@ -3,7 +3,7 @@
 
 use super::mixture::effective_count;
 use super::proposal::Walker;
-use super::{Density, Mixture, Pace, Particle, Proposal};
+use super::{Density, Gaussian, Mixture, Pace, Particle, Proposal};
 use crate::error::Result;
 use crate::math::Rng;
 use rand::RngExt;
@@ -28,7 +28,7 @@ const LAST_STAGE: usize = 150;
 impl Population {
     /// From draws of the prior. None if they are all impossible.
     pub fn new(particles: Vec<Particle>, rng: &mut Rng) -> Option<Self> {
-        particles.iter().find(|particle| particle.score.likelihood.is_finite())?;
+        particles.iter().find(|particle| particle.is_possible())?;
         let proposal = fit(&particles, &vec![1.0; particles.len()], 1, rng);
         Some(Self { particles, power: 0.0, proposal, pace: Pace::default(), stages: 0 })
     }
@@ -47,8 +47,7 @@ impl Population {
         let weights = |rise: f64| -> Vec<f64> {
             self.particles.iter().map(|particle| libm::exp(rise * (particle.score.likelihood - best))).collect()
         };
-        let wanted =
-            SURVIVING * self.particles.iter().filter(|particle| particle.score.likelihood.is_finite()).count() as f64;
+        let wanted = SURVIVING * self.particles.iter().filter(|particle| particle.is_possible()).count() as f64;
         let mut rise = 1.0 - self.power;
         self.stages += 1;
         if self.stages < LAST_STAGE && effective_count(&weights(rise)) < wanted {
@@ -115,6 +114,12 @@ impl Population {
         }
         self.particles = walkers.into_iter().map(|walker| walker.particle).collect();
         Ok(())
+    }
+
+    /// One Gaussian for the whole population.
+    pub fn gaussian(&self) -> Gaussian {
+        let mut rng = crate::math::Seed(0).rng();
+        fit(&self.particles, &vec![1.0; self.particles.len()], 1, &mut rng).mixture.components.swap_remove(0).1
     }
 
     /// Systematic resampling.

@@ -20,19 +20,21 @@ pub struct Search {
 }
 
 /// A mode with less than e^−this of the mass is ignored.
-const NEGLIGIBLE: f64 = 8.0;
+const NEGLIGIBLE: f64 = 6.0;
+/// Summits are separate if their squared distance, in the higher one's sds, is more than this.
+const SEPARATE: f64 = 16.0;
 
 impl Search {
     /// Tempers draws of the prior, and climbs from some of them. None if they are all impossible.
     pub async fn run(
         density: &mut impl Density,
-        draws: Vec<Vec<f64>>,
+        draws: Vec<Particle>,
         effort: Effort,
         rng: &mut Rng,
     ) -> Result<Option<Self>> {
-        let Some(mut population) = Population::new(Particle::all(draws, density).await?, rng) else { return Ok(None) };
+        let Some(mut population) = Population::new(draws, rng) else { return Ok(None) };
         let starts = |population: &Population| -> Vec<Vec<f64>> {
-            let possible = population.particles.iter().filter(|particle| particle.score.likelihood.is_finite());
+            let possible = population.particles.iter().filter(|particle| particle.is_possible());
             possible.step_by(4).take(effort.climbs).map(|particle| particle.point.clone()).collect()
         };
         let mut visited = vec![starts(&population)];
@@ -49,36 +51,38 @@ impl Search {
         Ok(Some(Self { population, summits }))
     }
 
-    /// One population that covers every mode that any search found, each in its due share.
+    /// One population that covers every mode that any search found, each in its due share, and how many
+    /// separate modes the climbs found to matter.
     pub async fn pool(
         searches: Vec<Self>,
         density: &mut impl Density,
         effort: Effort,
         rng: &mut Rng,
-    ) -> Result<Population> {
+    ) -> Result<(Population, usize)> {
         let (populations, summits): (Vec<_>, Vec<_>) =
             searches.into_iter().map(|one| (one.population, one.summits)).unzip();
         let (mut population, mut summits) = (Population::join(populations), summits.concat());
         summits.sort_by(|a, b| b.log_mass.total_cmp(&a.log_mass));
         // A particle's weight, posterior over proposal, estimates the mass of the mode that it is in.
         let weights = sorted(population.particles.iter().map(|particle| population.proposal.log_weight(particle, 1.0)));
-        let (mut log_mass, mut missed) = (quantile(&weights, 0.8), Vec::<Summit>::new());
-        for summit in summits {
-            let centre = &summit.gaussian.mean;
-            let is_known = missed.iter().any(|known| known.gaussian.whiten(centre, &mut Vec::new()) < 9.0);
-            let is_covered = population.proposal.log_density(centre)
-                > summit.gaussian.log_peak + (summit.log_mass - log_mass).min(0.0) - 2.0;
-            if !is_known && !is_covered && summit.log_mass > log_mass - NEGLIGIBLE {
-                log_mass = log_mass.max(summit.log_mass);
-                missed.push(summit);
+        let log_mass = summits.first().map_or(f64::NEG_INFINITY, |summit| summit.log_mass).max(quantile(&weights, 0.5));
+        let mut distinct = Vec::<Summit>::new();
+        for summit in summits.into_iter().filter(|summit| summit.log_mass > log_mass - NEGLIGIBLE) {
+            if distinct.iter().all(|known| known.gaussian.whiten(&summit.gaussian.mean, &mut Vec::new()) > SEPARATE) {
+                distinct.push(summit);
             }
         }
+        let modes = distinct.len().max(1);
+        let is_missed = |Summit { gaussian, log_mass: own }: &Summit| {
+            population.proposal.log_density(&gaussian.mean) < gaussian.log_peak + own - log_mass - 2.0
+        };
+        let missed: Vec<_> = distinct.into_iter().filter(is_missed).collect();
         if !missed.is_empty() {
             let missed =
                 Mixture::join(missed.into_iter().map(|summit| Mixture { components: vec![(0.0, summit.gaussian)] }));
             population.proposal = Proposal::new(missed.blend(population.proposal.mixture.clone(), 0.5));
         }
         population.settle(density, effort.sweeps, rng).await?;
-        Ok(population)
+        Ok((population, modes))
     }
 }

@@ -23,9 +23,10 @@ fn draws(size: usize, likelihood: impl Fn(&[f64]) -> f64) -> Vec<f64> {
         let (effort, mut searches) = (Effort { particles: 200, sweeps: 10, climbs: 4 }, Vec::new());
         for _ in 0..4 {
             let points = (0..200).map(|_| (0..size).map(|_| 10.0 * rng.sample::<f64, _>(StandardNormal)).collect());
-            searches.extend(Search::run(&mut density, points.collect(), effort, &mut rng).await?);
+            let particles = Particle::all(points.collect(), &mut density).await?;
+            searches.extend(Search::run(&mut density, particles, effort, &mut rng).await?);
         }
-        let population = Search::pool(searches, &mut density, effort, &mut rng).await?;
+        let (population, _) = Search::pool(searches, &mut density, effort, &mut rng).await?;
         let mut chain = Chain::new(population.particles[0].clone(), population.proposal, population.pace, 2.0, rng);
         let mut draws = Vec::new();
         for _ in 0..4000 {

@@ -52,16 +52,17 @@ impl Split {
 
 /// Gradients longer than this many times their recent length are shortened, so that one outlier cannot undo a fit.
 const CLIP: f64 = 2.0;
-/// At most this many rows of the `loss` table come from one training.
+/// Each of this many first epochs has a row in the `loss` table, and later ones ever fewer.
 const REPORTS: usize = 200;
 
-/// The weights with the least validation loss, and the `loss` table, whose rows are also reported as they come.
+/// The weights with the least validation loss. With a `phase` to name them, rows of the `loss` table are returned
+/// too, and reported as they come.
 pub async fn train(
     objective: &mut impl Objective,
     mut weights: Vec<f32>,
     Split { mut training, validation }: Split,
     schedule: Schedule,
-    phase: &str,
+    phase: Option<&str>,
     seed: Seed,
     context: &Context,
 ) -> Result<(Vec<f32>, Table)> {
@@ -98,7 +99,7 @@ pub async fn train(
             best.copy_from_slice(&averaged);
             (least, best_epoch) = (validation_loss, epoch);
         }
-        if (epoch - 1) % schedule.epochs.div_ceil(REPORTS).min(epoch.div_ceil(REPORTS)) == 0 {
+        if let Some(phase) = phase.filter(|_| epoch % epoch.div_ceil(REPORTS) == 0) {
             let row = Table::new()
                 .with_numbers("step", [step as f64])
                 .with_text("phase", [phase])
@@ -106,8 +107,8 @@ pub async fn train(
                 .with_numbers("validation", [validation_loss / validation.len() as f64]);
             history.append(row.clone());
             context.report(Event::Append("loss".into(), row));
-            context.report(Event::Progress(epoch as f64 / schedule.epochs as f64));
         }
+        context.report(Event::Progress(epoch as f64 / schedule.epochs as f64));
         if epoch - best_epoch >= schedule.patience {
             break;
         }
@@ -162,7 +163,7 @@ mod tests {
         let schedule = Schedule { rate: 0.01, batch: 1, epochs: 1000, patience: 5, decay: false };
         let split = Split { training: vec![0], validation: vec![1] };
         let fit = run_inline(async |context| {
-            train(&mut Overfitting, vec![0.0; 4], split, schedule, "", Seed(1), context).await
+            train(&mut Overfitting, vec![0.0; 4], split, schedule, Some("test"), Seed(1), context).await
         });
         let (weights, history) = fit.unwrap();
         assert!((weights[0] - 0.5).abs() < 0.01 && history.rows() < 200);

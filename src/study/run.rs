@@ -53,8 +53,7 @@ impl Study {
                 let observed = observed.as_deref().ok_or_else(needs_data)?;
                 let (simulator, settings) =
                     (observed::simulator(self, model, Some(observed))?, self.infer.clone().unwrap_or_default());
-                let _ = (simulator, settings, all_checks);
-                return Err(Error::new("Infer is not wired in."));
+                crate::infer::run(&simulator, &observed.series, &settings, seed, all_checks, context).await?
             }
             Verb::Learn => return Err(Error::new("Learn is not wired in.")),
         };

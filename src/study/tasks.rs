@@ -17,6 +17,11 @@ const TASKS: &[(&str, Runner)] = tasks![
     super::inspect::Inspect,
     super::inspect::Screen,
     crate::simulate::Batch,
+    crate::flow::FitFlow,
+    crate::flow::FitChance,
+    crate::infer::FitSummary,
+    crate::infer::Explore,
+    crate::infer::RunChain,
 ];
 
 pub fn find(name: &str) -> Option<Runner> {

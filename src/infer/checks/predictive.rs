@@ -1,0 +1,116 @@
+//! The posterior predictive check: do data simulated from the posterior look like the user's?
+//!
+//! Each value is replaced by its rank among the replicates' values in the same cell, which puts every column and
+//! distribution on one scale. The data fail if some statistic of their ranks lies far beyond that of every replicate.
+
+use super::correlation;
+use crate::infer::observed::Observed;
+use crate::math::{Rng, mean, sd};
+use crate::table::Check;
+use ndarray::{Array2, ArrayView2};
+use rand::RngExt;
+
+/// How many of the replicates' sds away a statistic must be.
+const FAR: f64 = 4.0;
+
+pub const FEWEST_REPLICATES: usize = 20;
+
+/// `replicates` are laid out like the observed cells.
+pub fn predictive(observed: &Observed, replicates: &[Vec<f64>], rng: &mut Rng) -> Check {
+    if replicates.len() < FEWEST_REPLICATES {
+        return Check::new(
+            "predictive",
+            false,
+            "Runs at the posterior's own values mostly fail. Simulate the model there to see why.",
+        );
+    }
+    let sets: Vec<_> = [&observed.cells].into_iter().chain(replicates).collect();
+    let columns = observed.columns.iter().enumerate().map(|(column, name)| {
+        let places: Vec<_> = observed.places(column).collect();
+        (name.clone(), Array2::from_shape_fn((sets.len(), places.len()), |(set, cell)| sets[set][places[cell]]))
+    });
+    compare(&columns.collect::<Vec<_>>(), rng)
+}
+
+/// Each column's cells, as a matrix whose first row is the user's and whose other rows are replicates.
+fn compare(columns: &[(String, Array2<f64>)], rng: &mut Rng) -> Check {
+    let scores: Vec<_> = columns.iter().map(|(_, cells)| normal_scores(cells.view(), rng)).collect();
+    let mut faults = Vec::new();
+    let mut test = |statistic: &dyn Fn(usize) -> f64, words: [String; 2]| {
+        let (own, others) = (statistic(0), (1..scores[0].len()).map(statistic).collect::<Vec<_>>());
+        let distance = (own - mean(&others)) / sd(&others);
+        if distance.abs() > FAR && others.iter().all(|other| (own - other) * distance > 0.0) {
+            faults.push((distance.abs(), words[usize::from(distance > 0.0)].clone()));
+        }
+    };
+    for (index, ((name, _), own)) in columns.iter().zip(&scores).enumerate() {
+        let about = |words: [&str; 2]| words.map(|words| format!("`{name}` {words}"));
+        test(&|run| mean(&own[run]), about(["lies below the model's values", "lies above the model's values"]));
+        let spread = |run: usize| libm::cbrt(own[run].iter().map(|score| score * score).sum());
+        test(&spread, about(["scatters less than the model says", "strays further from the model than it allows"]));
+        if own[0].len() >= 8 {
+            let memory = |run: usize| correlation(&own[run], &own[run][1..]);
+            test(
+                &memory,
+                about([
+                    "is rougher from row to row than the model",
+                    "stays above or below the model for long stretches",
+                ]),
+            );
+        }
+        for ((other, _), theirs) in columns.iter().zip(&scores).take(index) {
+            if own[0].len() >= 8 && own[0].len() == theirs[0].len() {
+                let words =
+                    ["less", "more"].map(|word| format!("`{name}` rises with `{other}` {word} than in the model"));
+                test(&|run| correlation(&own[run], &theirs[run]), words);
+            }
+        }
+    }
+    let message = match faults.iter().max_by(|a, b| a.0.total_cmp(&b.0)) {
+        None => "Data simulated from the posterior look like yours in level, scatter and persistence.".into(),
+        Some((_, fault)) => format!(
+            "The model cannot reproduce the data: {fault}. The intervals assume that it can, so revisit the \
+             equations, the noise or the priors."
+        ),
+    };
+    Check::new("predictive", faults.is_empty(), message)
+}
+
+/// Each row's cells as the normal quantiles of their ranks within their columns. Ties are broken at random.
+fn normal_scores(cells: ArrayView2<f64>, rng: &mut Rng) -> Vec<Vec<f64>> {
+    let runs = cells.nrows();
+    let levels: Vec<f64> =
+        (0..runs).map(|rank| crate::mcmc::normal_quantile((rank as f64 + 0.5) / runs as f64)).collect();
+    let mut scores = vec![Vec::with_capacity(cells.ncols()); runs];
+    for cell in cells.columns() {
+        let mut order: Vec<(f64, u32, usize)> =
+            cell.iter().zip(0..).map(|(&value, run)| (value, rng.random(), run)).collect();
+        order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        order.iter().zip(&levels).for_each(|(&(.., run), &level)| scores[run].push(level));
+    }
+    scores
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::Seed;
+    use rand_distr::StandardNormal;
+
+    /// Data made from a cell's index and a normal number, against standard normal replicates.
+    fn verdict(seed: u64, data: impl Fn(f64, f64) -> f64) -> Check {
+        let mut rng = Seed(seed).rng();
+        let mut cells = Array2::from_shape_simple_fn((201, 60), || rng.sample(StandardNormal));
+        cells.row_mut(0).indexed_iter_mut().for_each(|(index, cell)| *cell = data(index as f64, *cell));
+        compare(&[("y".into(), cells)], &mut rng)
+    }
+
+    #[test]
+    fn sound_data_pass_and_each_kind_of_misfit_is_named() {
+        assert!((0..20).all(|seed| verdict(seed, |_, z| z).passed));
+        assert!(verdict(1, |_, z| z + 1.0).message.contains("lies above"));
+        assert!(verdict(1, |_, z| 3.0 * z).message.contains("strays further"));
+        assert!(verdict(1, |_, z| 0.3 * z).message.contains("scatters less"));
+        assert!(verdict(1, |row, z| 1.3 * libm::sin(0.3 * row) + 0.3 * z).message.contains("long stretches"));
+    }
+}

@@ -1,0 +1,122 @@
+//! Draws in the user's units, and the tables and the sentence that sum them up.
+
+use crate::math::{mean, quantile, sd, significant, sorted};
+use crate::mcmc::Diagnosis;
+use crate::model::Model;
+use crate::table::Table;
+
+/// The headline names no more quantities than this.
+const HEADLINED: usize = 4;
+
+pub struct Draws {
+    /// The unknowns, then the formulas reported with them.
+    pub quantities: Vec<Quantity>,
+    pub unknowns: usize,
+    pub chains: usize,
+}
+
+pub struct Quantity {
+    pub name: String,
+    /// Chain after chain.
+    pub values: Vec<f64>,
+    pub sorted: Vec<f64>,
+}
+
+impl Quantity {
+    pub fn quantile(&self, share: f64) -> f64 {
+        quantile(&self.sorted, share)
+    }
+
+    /// The share of the draws that are at most `value`.
+    pub fn share_below(&self, value: f64) -> f64 {
+        self.sorted.partition_point(|&draw| draw <= value) as f64 / self.sorted.len() as f64
+    }
+
+    /// The median and the 95% interval, with enough figures to tell their ends apart.
+    fn sentence(&self) -> String {
+        let [low, median, high] = [0.025, 0.5, 0.975].map(|share| self.quantile(share));
+        let figures = (libm::log10(median.abs() / (high - low)).ceil() + 1.0).clamp(3.0, 12.0) as usize;
+        let [low, median, high] = [low, median, high].map(|value| significant(value, figures));
+        format!("{} is {median} ({low} to {high})", self.name)
+    }
+}
+
+impl Draws {
+    /// Each row has the model's unknowns, then its reported formulas.
+    pub fn new(model: &Model, rows: &[Vec<f64>], chains: usize) -> Self {
+        let mut names = model.unknown_names();
+        let unknowns = names.len();
+        names.extend(model.reported.iter().map(|formula| formula.name.clone()));
+        Self::named(names, unknowns, rows, chains)
+    }
+
+    pub fn named(names: Vec<String>, unknowns: usize, rows: &[Vec<f64>], chains: usize) -> Self {
+        let quantities = names.into_iter().enumerate().map(|(index, name)| {
+            let values: Vec<f64> = rows.iter().map(|row| row[index]).collect();
+            Quantity { name, sorted: sorted(values.iter().copied()), values }
+        });
+        Self { quantities: quantities.collect(), unknowns, chains }
+    }
+
+    pub fn count(&self) -> usize {
+        self.quantities[0].values.len()
+    }
+
+    pub fn unknowns(&self) -> &[Quantity] {
+        &self.quantities[..self.unknowns]
+    }
+
+    /// The unknowns of `count` evenly spaced draws.
+    pub fn spaced(&self, count: usize) -> Vec<Vec<f64>> {
+        let draws = (0..count as u64).map(|index| (index * self.count() as u64 / count as u64) as usize);
+        draws.map(|draw| self.unknowns().iter().map(|unknown| unknown.values[draw]).collect()).collect()
+    }
+
+    pub fn diagnose(&self) -> Vec<Diagnosis> {
+        self.quantities.iter().map(|quantity| Diagnosis::of(&quantity.values, self.chains)).collect()
+    }
+
+    /// `table` with a column for each quantity.
+    pub fn add_to(&self, table: Table) -> Table {
+        self.quantities
+            .iter()
+            .fold(table, |table, quantity| table.with_numbers(&quantity.name, quantity.values.clone()))
+    }
+
+    /// The `draws` table.
+    pub fn table(&self) -> Table {
+        let (draws, length) = (0..self.count(), self.count() / self.chains);
+        let chains = Table::new().with_numbers(".chain", draws.clone().map(|draw| (draw / length + 1) as f64));
+        self.add_to(chains.with_numbers(".iteration", draws.map(|draw| (draw % length + 1) as f64)))
+    }
+
+    /// The `parameters` table.
+    pub fn parameters(&self, diagnoses: &[Diagnosis]) -> Table {
+        let quantiles = |share| self.quantities.iter().map(move |quantity| quantity.quantile(share));
+        Table::new()
+            .with_text("name", self.quantities.iter().map(|quantity| &quantity.name))
+            .with_numbers("mean", self.quantities.iter().map(|quantity| mean(&quantity.sorted)))
+            .with_numbers("sd", self.quantities.iter().map(|quantity| sd(&quantity.sorted)))
+            .with_numbers("q2.5", quantiles(0.025))
+            .with_numbers("median", quantiles(0.5))
+            .with_numbers("q97.5", quantiles(0.975))
+            .with_numbers("rhat", diagnoses.iter().map(|diagnosis| diagnosis.rhat))
+            .with_numbers("ess", diagnoses.iter().map(|diagnosis| diagnosis.bulk))
+    }
+
+    pub fn headline(&self) -> String {
+        let named = in_words(self.quantities.iter().take(HEADLINED).map(Quantity::sentence));
+        let rest = match self.quantities.len().saturating_sub(HEADLINED) {
+            0 => String::new(),
+            more => format!(" The table has {more} more."),
+        };
+        format!("With 95% intervals, {named}.{rest}")
+    }
+}
+
+/// "a, b and c".
+pub fn in_words(items: impl IntoIterator<Item = impl Into<String>>) -> String {
+    let mut items: Vec<String> = items.into_iter().map(Into::into).collect();
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
+}

@@ -1,0 +1,148 @@
+//! A likelihood learned from simulations, and its training.
+//!
+//! p(data | unknowns) = Π over runs of chance(the run is valid) × Π over rows of q(row | unknowns, the row before).
+//! Dropping the first factor would bias the posterior towards where runs fail. Rows that lack some columns have flows
+//! of their own, over the columns that they have.
+
+use super::plan::{Plan, Reading};
+use super::region::Region;
+use crate::error::{Error, Result};
+use crate::flow::{Chance, Examples, FitFlow, Flow};
+use crate::infer::posterior::Space;
+use crate::math::Seed;
+use crate::table::Table;
+use crate::work::Context;
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+/// One row in this many also serves as an example with no row before it.
+const UNCHAINED: usize = 8;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Emulator {
+    pub chained: bool,
+    pub inverted: bool,
+    pub terms: Vec<Term>,
+    /// Absent if every run was valid.
+    pub chance: Option<Chance>,
+    pub region: Option<Region>,
+}
+
+/// The flows for rows that have one pattern of columns.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Term {
+    pub pattern: Vec<usize>,
+    /// Those of the pattern that varied in the simulations. A constant has no density.
+    pub columns: Vec<usize>,
+    pub members: Vec<Flow>,
+}
+
+/// Valid runs, each as its unknowns and its feature rows.
+#[derive(Serialize, Deserialize)]
+pub struct Corpus {
+    pub width: usize,
+    pub runs: Vec<(Vec<f64>, Vec<f64>)>,
+}
+
+/// Which flows to train.
+pub struct Training<'a> {
+    pub plan: &'a Plan,
+    pub members: Range<usize>,
+    pub is_last: bool,
+    /// Names the first member's rows of the `loss` table.
+    pub phase: Option<String>,
+    pub seed: Seed,
+}
+
+impl Emulator {
+    pub fn covers(&self, free: &[f64]) -> bool {
+        self.region.as_ref().is_none_or(|region| region.contains(free))
+    }
+
+    pub fn members(&self) -> usize {
+        self.terms.first().map_or(0, |term| term.members.len())
+    }
+
+    /// The same with only one member of its ensemble.
+    pub fn only(&self, member: usize) -> Self {
+        let mut alone = self.clone();
+        alone.terms.iter_mut().for_each(|term| term.members = vec![term.members.swap_remove(member)]);
+        alone
+    }
+}
+
+/// What a chained row is conditioned on besides the unknowns: the row before, and whether there is one.
+pub fn link(before: Option<&[f64]>, width: usize) -> impl Iterator<Item = f64> {
+    let before = before.filter(|row| row.iter().all(|value| !value.is_nan()));
+    (0..width).map(move |column| before.map_or(f64::NAN, |row| row[column])).chain([f64::from(before.is_none())])
+}
+
+impl Corpus {
+    /// The flows for each pattern, and their rows of the `loss` table.
+    pub async fn train(
+        &self,
+        patterns: &[Vec<usize>],
+        space: &Space,
+        training: Training<'_>,
+        context: &Context,
+    ) -> Result<(Vec<Term>, Table)> {
+        let Training { plan, members, is_last, mut phase, seed } = training;
+        let rows = || self.runs.iter().flat_map(|(_, rows)| rows.chunks(self.width));
+        let varies = |&column: &usize| rows().any(|row| row[column] != self.runs[0].1[column]);
+        let (mut terms, mut loss) = (Vec::new(), Table::new());
+        for pattern in patterns {
+            let columns: Vec<usize> = pattern.iter().copied().filter(varies).collect();
+            if columns.is_empty() {
+                continue;
+            }
+            let examples = self.examples(&columns, plan, space);
+            plan.check_size(examples.context.ncols(), examples.features.ncols())?;
+            let tasks = members.clone().map(|member| FitFlow {
+                examples: examples.clone(),
+                shape: plan.shape.clone(),
+                schedule: plan.schedule(examples.runs.len(), is_last),
+                validation: plan.validation(),
+                phase: phase.take(),
+                seed: seed.item(member),
+            });
+            let (members, losses): (_, Vec<_>) = context.map(tasks).await?.into_iter().unzip();
+            losses.into_iter().for_each(|rows| loss.append(rows));
+            terms.push(Term { pattern: pattern.clone(), columns, members });
+        }
+        if terms.is_empty() {
+            let error =
+                Error::new("Every simulation gave the same values, so the data can say nothing about the unknowns.");
+            return Err(error.hint("Check that the observed columns depend on them."));
+        }
+        Ok((terms, loss))
+    }
+
+    fn examples(&self, columns: &[usize], plan: &Plan, space: &Space) -> Examples {
+        let (mut context, mut features, mut runs) = (Vec::new(), Vec::new(), Vec::new());
+        for (run, (point, rows)) in self.runs.iter().enumerate() {
+            let point = if plan.inverted { space.free(point) } else { point.clone() };
+            let mut add = |row: &[f64], before: Option<&[f64]>| {
+                context.extend(&point);
+                if plan.reading == Reading::Chained {
+                    context.extend(link(before, self.width));
+                }
+                features.extend(columns.iter().map(|&column| row[column]));
+                runs.push(run as u32);
+            };
+            let mut before = None;
+            for (index, row) in rows.chunks(self.width).enumerate() {
+                if before.is_some() && index % UNCHAINED == 0 {
+                    add(row, None);
+                }
+                add(row, before);
+                before = Some(row).filter(|_| plan.reading == Reading::Chained);
+            }
+        }
+        let matrix = |values: Vec<f64>| {
+            Array2::from_shape_vec((runs.len(), values.len() / runs.len()), values).expect("rows are alike")
+        };
+        let (context, features) = if plan.inverted { (features, context) } else { (context, features) };
+        Examples { context: matrix(context), features: matrix(features), runs }
+    }
+}

@@ -1,0 +1,208 @@
+//! Learning a likelihood from simulations, in one round or in several that close in on the posterior.
+//!
+//! One round does not depend on the data's values, so new data reuse its flow, and a new flow reuses its bank.
+
+mod emulator;
+mod evaluator;
+mod plan;
+mod reader;
+mod region;
+mod runs;
+mod summary;
+
+pub use emulator::Emulator;
+pub use evaluator::Evaluator;
+pub use reader::Dataset;
+pub use runs::Extent;
+pub use summary::FitSummary;
+
+use super::Problem;
+use super::observed::Form;
+use super::posterior::{Evidence, Posterior, Space};
+use crate::error::{Error, Result};
+use crate::flow::FitChance;
+use crate::math::with_separators;
+use crate::simulate::{Bank, Run, Status};
+use crate::table::{Report, Table};
+use emulator::{Corpus, Training};
+use ndarray::Array2;
+use plan::{Plan, Reading};
+use reader::Reader;
+use region::Region;
+use serde::{Deserialize, Serialize};
+use std::rc::Rc;
+
+/// Each pattern of missing cells costs a flow.
+const MOST_PATTERNS: usize = 16;
+const FEWEST_VALID: usize = 20;
+/// The power of the likelihood that a region is drawn around, for one row. It makes the region wider than the posterior.
+const CAUTION: f64 = 0.5;
+
+/// All that the rounds leave behind.
+#[derive(Serialize, Deserialize)]
+pub struct Learned {
+    pub reader: Reader,
+    pub emulator: Rc<Emulator>,
+    /// Of each observed column.
+    pub extents: Vec<Extent>,
+    /// The tables `bank`, `runs` and `loss`.
+    tables: [Table; 3],
+    /// The last round's examples.
+    corpus: Corpus,
+}
+
+/// Learns the likelihood, or finds it learned, and tells the report how.
+pub async fn learn(problem: &Problem<'_>, report: &mut Report) -> Result<Rc<Learned>> {
+    let Problem { simulator, observed, settings, seed, context } = problem;
+    let plan = Plan::new(problem)?;
+    let mut rows = observed.cells.chunks(observed.columns.len());
+    let shown: Vec<Vec<u64>> = match plan.reading {
+        _ if plan.rounds > 1 => vec![
+            observed.cells.iter().map(|cell| cell.to_bits()).collect(),
+            observed.series.groups.iter().map(|group| group.rows.end as u64).collect(),
+        ],
+        Reading::Wide | Reading::Summarised => {
+            rows.by_ref().map(|row| reader::pattern(row).into_iter().map(|column| column as u64).collect()).collect()
+        }
+        _ => patterns(problem, &Reader::Rows(observed.columns.len()))?
+            .into_iter()
+            .map(|pattern| pattern.into_iter().map(|column| column as u64).collect())
+            .collect(),
+    };
+    let inputs = (simulator, &plan, settings.grid, settings.pairs, seed, shown);
+    let learned = context.keep(&inputs, Learned::in_rounds(problem, &plan)).await?;
+    for (name, table) in ["bank", "runs", "loss"].into_iter().zip(&learned.tables) {
+        problem.publish(report, name, table.clone());
+    }
+    report.notes.push(plan.describe(observed, simulator.obstacle_to_exact()));
+    let statuses = learned.tables[1].text("status").unwrap_or_default();
+    let failed = statuses.iter().filter(|status| *status != Status::Ok.label()).count();
+    if failed > 0 {
+        let [failed, all] = [failed, statuses.len()].map(with_separators);
+        let what = if observed.form == Form::Cycles { "failed or did not keep cycling" } else { "failed" };
+        report.notes.push(format!(
+            "{failed} of {all} runs {what}. The chance of that was learned, and is part of the likelihood."
+        ));
+    }
+    Ok(learned)
+}
+
+fn patterns(problem: &Problem, reader: &Reader) -> Result<Vec<Vec<usize>>> {
+    let patterns = reader.dataset(&problem.observed, &problem.observed.cells).patterns();
+    if patterns.len() > MOST_PATTERNS {
+        let error = Error::new(format!(
+            "The rows have {} patterns of missing cells, past the limit of {MOST_PATTERNS}.",
+            patterns.len()
+        ));
+        return Err(error.hint("Leave out the sparsest column, or the incomplete rows."));
+    }
+    Ok(patterns)
+}
+
+impl Learned {
+    /// With the likelihood raised to `power`.
+    pub fn posterior(&self, problem: &Problem, power: f64) -> Posterior {
+        let data = Rc::new(self.reader.dataset(&problem.observed, &problem.observed.cells));
+        Posterior {
+            simulator: problem.simulator.clone(),
+            evidence: Evidence::Neural { emulator: self.emulator.clone(), data, power },
+        }
+    }
+
+    async fn in_rounds(problem: &Problem<'_>, plan: &Plan) -> Result<Self> {
+        let Problem { seed, context, .. } = problem;
+        let mut banks = vec![context.stage("simulate", "Simulating", runs::first(problem, plan)).await?];
+        let (mut region, mut loss) = (None, Table::new());
+        loop {
+            let round = banks.len() - 1;
+            let label = |verb: &str, round: usize| {
+                if plan.rounds > 1 { format!("{verb}, round {} of {}", round + 1, plan.rounds) } else { verb.into() }
+            };
+            let mut learned =
+                context.stage("train", &label("Training", round), Self::fit(problem, plan, &banks, region)).await?;
+            loss.append(std::mem::take(&mut learned.tables[2]));
+            if round + 1 == plan.rounds {
+                let [bank, runs] = runs::tables(&banks);
+                return Ok(Self { tables: [bank, runs, loss], extents: runs::extents(&banks), ..learned });
+            }
+            // With many rows the posterior is too narrow to learn slopes across, so the region is that of a few.
+            let rows = learned.reader.dataset(&problem.observed, &problem.observed.cells).rows() as f64;
+            let (posterior, seed) =
+                (learned.posterior(problem, CAUTION / rows.sqrt()), seed.stage("round").item(round));
+            let (population, _) =
+                context.stage("sample", &label("Narrowing", round), posterior.search(seed, context)).await?;
+            let next = Region::around(&population, &mut seed.stage("region").rng());
+            let simulated = runs::within(problem, plan, &next, plan.runs_in(round + 1), seed);
+            banks.push(Rc::new(context.stage("simulate", &label("Simulating", round + 1), simulated).await?));
+            region = Some(next);
+        }
+    }
+
+    /// One round's training, on the runs so far that lie in the region.
+    async fn fit(problem: &Problem<'_>, plan: &Plan, banks: &[Rc<Bank>], region: Option<Region>) -> Result<Self> {
+        let (space, context, seed) =
+            (Space::new(&problem.simulator.model), problem.context, problem.seed.stage("train").item(banks.len()));
+        let fetched = runs::fetch(problem, plan, &banks[0]).await?;
+        let all = fetched.iter().chain(banks.iter().map(Rc::as_ref).filter(|_| fetched.is_none())).flat_map(Bank::runs);
+        let runs: Vec<Run> =
+            all.filter(|run| region.as_ref().is_none_or(|region| region.contains(&space.free(run.point)))).collect();
+        let (valid, failed): (Vec<Run>, Vec<Run>) = runs.iter().partition(|run| run.status == Status::Ok);
+        if valid.len() < FEWEST_VALID {
+            let cause = failed
+                .first()
+                .and_then(|run| run.status.explain(&problem.simulator.model).err())
+                .unwrap_or(Error::new(""));
+            let message =
+                format!("Only {} of {} runs were usable. {}", valid.len(), with_separators(runs.len()), cause.message);
+            return Err(Error { message, ..cause });
+        }
+        // A summary flatters the runs that it was learned from, so the flow learns from others.
+        let (for_summary, for_flow) =
+            valid.split_at(if plan.reading == Reading::Summarised { valid.len() * 2 / 3 } else { 0 });
+        let (reader, mut loss) = Reader::new(problem, plan, for_summary, seed.stage("summary")).await?;
+        let mut corpus = Corpus { width: reader.width(), runs: Vec::with_capacity(for_flow.len()) };
+        for (index, run) in for_flow.iter().enumerate() {
+            corpus.runs.push((run.point.to_vec(), reader.read(run.rows)));
+            if index % 16 == 0 {
+                context.pause().await?;
+            }
+        }
+        let phase = if plan.rounds > 1 { format!("round {}", banks.len()) } else { "flow".into() };
+        let training =
+            Training { plan, members: 0..plan.members, is_last: banks.len() == plan.rounds, phase: Some(phase), seed };
+        let (terms, rows) = corpus.train(&patterns(problem, &reader)?, &space, training, context).await?;
+        loss.append(rows);
+        // A flow of the unknowns is trained on valid runs only, which weighs it by their chance already.
+        let mut chance = None;
+        if !failed.is_empty() && !plan.inverted {
+            let points =
+                Array2::from_shape_fn((runs.len(), runs[0].point.len()), |(run, unknown)| runs[run].point[unknown]);
+            let outcomes = runs.iter().map(|run| run.status == Status::Ok).collect();
+            chance = Some(context.run(FitChance { context: points, outcomes, seed: seed.stage("chance") }).await?);
+        }
+        let emulator =
+            Emulator { chained: plan.reading == Reading::Chained, inverted: plan.inverted, terms, chance, region };
+        Ok(Self {
+            reader,
+            emulator: Rc::new(emulator),
+            extents: Vec::new(),
+            tables: [Table::new(), Table::new(), loss],
+            corpus,
+        })
+    }
+
+    /// Another emulator, trained on the same runs from another start.
+    pub async fn second_opinion(&self, problem: &Problem<'_>) -> Result<Emulator> {
+        let (plan, space) = (Plan::new(problem)?, Space::new(&problem.simulator.model));
+        let training = Training {
+            plan: &plan,
+            members: 0..1,
+            is_last: true,
+            phase: None,
+            seed: problem.seed.stage("second opinion"),
+        };
+        let (terms, _) =
+            self.corpus.train(&patterns(problem, &self.reader)?, &space, training, problem.context).await?;
+        Ok(Emulator { terms, ..Emulator::clone(&self.emulator) })
+    }
+}

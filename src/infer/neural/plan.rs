@@ -1,0 +1,155 @@
+//! What to learn, from how many simulations and with what flow: the defaults, under the user's settings.
+
+use crate::error::{Error, Result};
+use crate::flow::{Bijection, Maf, Shape};
+use crate::infer::observed::{Form, Observed};
+use crate::infer::{FlowSettings, Method, Problem};
+use crate::math::with_separators;
+use crate::nn::Schedule;
+use serde::Serialize;
+
+/// A course with more cells than this is summarised.
+const WIDEST_ROW: usize = 32;
+/// The cells of all the courses that a summary is learned from.
+const SUMMARISED_CELLS: usize = 9_000_000;
+const MOST_WEIGHTS: usize = 500_000;
+/// How many cycles a typical simulated run keeps.
+pub const CYCLES: usize = 16;
+
+/// How a run's rows become the features that a flow sees.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+pub enum Reading {
+    /// Each row is independent of the others.
+    Independent,
+    /// Each row is conditioned on the one before.
+    Chained,
+    /// All cells make one row.
+    Wide,
+    /// A network makes one row from all cells.
+    Summarised,
+}
+
+#[derive(Serialize)]
+pub struct Plan {
+    pub reading: Reading,
+    /// Whether the flow is of the unknowns given the data, and not the data given the unknowns.
+    pub inverted: bool,
+    pub simulations: usize,
+    pub rounds: usize,
+    pub members: usize,
+    pub shape: Shape,
+    /// How many examples a flow of the last round sees, counting repeats.
+    passes: usize,
+    chosen: FlowSettings,
+}
+
+impl Plan {
+    pub fn new(Problem { observed, settings, .. }: &Problem) -> Result<Self> {
+        let (rows, cells) = (observed.rows(), observed.cells.iter().filter(|cell| !cell.is_nan()).count());
+        let inverted = settings.method == Method::Npe;
+        let reading = match observed.form {
+            Form::Rows => Reading::Independent,
+            Form::Cycles if settings.independent => Reading::Independent,
+            Form::Cycles if !inverted => Reading::Chained,
+            Form::Course if cells <= WIDEST_ROW => Reading::Wide,
+            Form::Cycles | Form::Course => Reading::Summarised,
+        };
+        if settings.grid.is_some()
+            && (observed.form != Form::Cycles || reading == Reading::Summarised || settings.rounds > Some(1))
+        {
+            let error =
+                Error::new("`infer.grid` is for one round of likelihood estimation on a model that observes `cycles`.");
+            return Err(error.hint("Remove it, and runs are simulated at continuous values."));
+        }
+        // A flow's error counts once for each row, so more rows need more simulations, nearer to the posterior.
+        let (simulations, rounds, members) = match (reading, observed.form) {
+            (Reading::Summarised, _) => ((SUMMARISED_CELLS / observed.cells.len()).clamp(1500, 60_000), 1, 2),
+            (_, Form::Cycles) if rows <= 64 || settings.grid.is_some() => (1500, 1, 1),
+            (_, Form::Cycles) => ((25 * rows).min(20_000), 2, 2),
+            (_, Form::Rows) if rows > 1 => ((150 * rows).clamp(30_000, 1_000_000), 3, 2),
+            _ => (20_000, 6, 2),
+        };
+        let simulations = settings.simulations.map_or(simulations, |chosen| chosen as usize);
+        let rounds = settings.rounds.map_or(rounds.min(simulations / 500).max(1), |chosen| chosen as usize);
+        if simulations / rounds < 50 {
+            return Err(Error::new("Each round needs at least 50 simulations.")
+                .hint("Ask for more `simulations` or fewer `rounds`."));
+        }
+        let (bijection, transforms, hidden, passes) = match (reading, observed.form) {
+            (Reading::Summarised, _) => (Bijection::Spline, 1, 32, 500_000),
+            (_, Form::Cycles) => (Bijection::Affine, 3, 24, 50 * CYCLES * simulations),
+            _ => (Bijection::Spline, 2, 48, 500_000 + 12 * simulations),
+        };
+        let chosen = settings.flow.clone();
+        let shape = Shape {
+            bijection: chosen.bijection.unwrap_or(bijection),
+            transforms: chosen.transforms.map_or(transforms, |chosen| chosen as usize),
+            hidden: chosen
+                .hidden
+                .as_ref()
+                .map_or(vec![hidden; 2], |widths| widths.iter().map(|&width| width as usize).collect()),
+            activation: chosen.activation.unwrap_or_default(),
+        };
+        let members = chosen.ensemble.map_or(members, |chosen| chosen as usize);
+        let plan = Self { reading, inverted, simulations, rounds, members, shape, passes, chosen };
+        plan.check_size(1, 1)?;
+        Ok(plan)
+    }
+
+    pub fn check_size(&self, context: usize, features: usize) -> Result<()> {
+        match Maf::new(context, features, &self.shape).network.size() * self.shape.transforms {
+            weights if weights > MOST_WEIGHTS => {
+                let error = Error::new(format!(
+                    "The flow would have {} weights, past the limit of 500,000.",
+                    with_separators(weights)
+                ));
+                Err(error.hint("Use fewer `transforms` or narrower `hidden` layers under `[infer.flow]`."))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// How many runs a round simulates. Earlier rounds only have to find the posterior, so the last has the most.
+    pub fn runs_in(&self, round: usize) -> usize {
+        let early = (self.simulations / self.rounds).min(1000 + self.simulations / (3 * self.rounds));
+        if round + 1 < self.rounds { early } else { self.simulations - early * (self.rounds - 1) }
+    }
+
+    pub fn schedule(&self, examples: usize, is_last: bool) -> Schedule {
+        let passes = if is_last { self.passes } else { self.passes / 5 };
+        let count = |chosen: Option<u64>, default: usize| chosen.map_or(default, |chosen| chosen as usize);
+        let epochs = count(self.chosen.epochs, passes.div_ceil(examples.max(1)).clamp(4, 400));
+        Schedule {
+            rate: self.chosen.rate.unwrap_or(0.008),
+            batch: count(self.chosen.batch, (passes / 8000).next_multiple_of(32).clamp(64, 512)),
+            epochs,
+            patience: count(self.chosen.patience, (epochs / 3).max(20)),
+            decay: self.chosen.decay.unwrap_or(true),
+        }
+    }
+
+    pub fn validation(&self) -> f64 {
+        self.chosen.validation.unwrap_or(0.1)
+    }
+
+    /// What was chosen and why.
+    pub fn describe(&self, observed: &Observed, obstacle: Option<&str>) -> String {
+        let method = if self.inverted { "neural posterior estimation" } else { "neural likelihood estimation" };
+        let reason = obstacle.map_or("as asked".into(), |obstacle| format!("because {obstacle}"));
+        let kind = if self.shape.bijection == Bijection::Spline { "spline" } else { "masked autoregressive" };
+        let flows = if self.members == 1 { format!("A {kind} flow") } else { format!("{} {kind} flows", self.members) };
+        let subject = match (self.reading, observed.form) {
+            (Reading::Chained, _) => "each cycle given the one before",
+            (Reading::Independent, Form::Cycles) => "each cycle as if it were independent",
+            (Reading::Independent, _) => "each row as one run",
+            (Reading::Wide, _) => "the whole series as one row, since it is short",
+            (Reading::Summarised, _) => "a summary of the series that a network had learned",
+        };
+        let rounds = if self.rounds > 1 {
+            format!(", in {} rounds that closed in on the posterior", self.rounds)
+        } else {
+            String::new()
+        };
+        format!("Used {method}, {reason}. {flows} modelled {subject}{rounds}.")
+    }
+}
