@@ -67,6 +67,11 @@ pub async fn copy(text: &str) -> bool {
     !clipboard.is_undefined() && JsFuture::from(clipboard.write_text(text)).await.is_ok()
 }
 
+/// The single-file build holds the worker's files, and has no others beside it.
+pub fn is_single_file() -> bool {
+    document().get_element_by_id("worker.js").is_some()
+}
+
 /// The page's own address, without query or fragment.
 pub fn address() -> String {
     window().location().href().unwrap_or_default().split(['?', '#']).next().unwrap_or_default().into()

@@ -3,6 +3,7 @@
 mod app;
 mod browser;
 mod data;
+mod embed;
 mod engine;
 mod parts;
 mod saved;
@@ -10,5 +11,8 @@ mod script;
 mod state;
 
 fn main() {
-    wasm_bindgen_futures::spawn_local(app::start());
+    match embed::Options::of_frame() {
+        Some(_) => embed::start(),
+        None => wasm_bindgen_futures::spawn_local(app::start()),
+    }
 }

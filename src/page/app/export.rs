@@ -3,6 +3,7 @@
 use crate::browser;
 use crate::parts::figure::SaveFigure;
 use crate::parts::forms::Copyable;
+use crate::saved::stages::SaveStages;
 use crate::state::Lab;
 use isocline::math::with_separators;
 use isocline::plot;
@@ -44,6 +45,7 @@ fn downloads(lab: Lab, report: Arc<Report>) -> AnyView {
     };
     view! {
         {methods}
+        <SaveStages lab />
         <h3>"Tables"</h3>
         <ul class="list">{tables.collect_view()}</ul>
         <h3>"Figures"</h3>

@@ -1,10 +1,11 @@
 //! Files coming in, by drop, picker or paste. A `.toml` file is a study; anything else is data for the open one.
 
-use crate::data;
 use crate::state::{Contents, Lab};
+use crate::{data, saved};
 use isocline::error::{Error, Result};
 use isocline::study::Files;
 use isocline::study::edit::Draft;
+use isocline::study::stages;
 use leptos::ev;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -61,6 +62,9 @@ async fn open(lab: Lab, files: Vec<File>) -> Result<()> {
         files.iter().partition(|file| file.name().to_lowercase().ends_with(".toml"));
     match (&studies[..], &others[..]) {
         ([], []) => {}
+        ([], [file]) if file.name().ends_with(stages::EXTENSION) => {
+            saved::stages::load(lab, bytes(file).await?).await?
+        }
         ([], [file]) => data::load(lab, file.name(), bytes(file).await?),
         ([study], [] | [_]) => {
             let text = String::from_utf8(bytes(study).await?).ok();

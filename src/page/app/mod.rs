@@ -66,7 +66,10 @@ fn App(contents: Contents) -> impl IntoView {
                 </div>
             </div>
         </main>
-        <footer class="colophon hint">"Everything is computed in this tab. Your data never leave it unless you share them."</footer>
+        <footer class="colophon hint">
+            "Everything is computed in this tab. Your data never leave it unless you share them. "
+            <a href="tutorial/" hidden=browser::is_single_file()>"New here? Take the tutorial."</a>
+        </footer>
         <Notices lab />
     }
     .into_any()
@@ -86,7 +89,7 @@ fn Explore(lab: Lab) -> impl IntoView {
 
 #[component]
 fn Masthead(lab: Lab, saved: Saved) -> impl IntoView {
-    let [examples, studies, export, share] = [(); 4].map(|()| RwSignal::new(false));
+    let [examples, studies, export, embed, share] = [(); 5].map(|()| RwSignal::new(false));
     let travel = move |label, back| {
         let disabled = move || !lab.document.can_travel(back);
         view! { <button class="quiet" disabled=disabled on:click=move |_| lab.document.travel(back)>{label}</button> }
@@ -108,6 +111,7 @@ fn Masthead(lab: Lab, saved: Saved) -> impl IntoView {
                     {travel("Undo", true)}
                     {travel("Redo", false)}
                     <Dialog title="Export" open=export><export::Export lab /></Dialog>
+                    <Dialog title="Embed" open=embed wide=true><crate::embed::Author lab /></Dialog>
                     <Dialog title="Share" open=share look=""><share::Share lab /></Dialog>
                 </nav>
             </div>

@@ -4,6 +4,7 @@
 //! large, go to IndexedDB under a hash of their bytes. A tab never overwrites an entry that it has not seen.
 
 mod blobs;
+pub mod stages;
 
 use crate::state::{Contents, Lab, fresh_id};
 use isocline::error::{Error, Result};
@@ -51,6 +52,7 @@ impl Saved {
             files.iter().map(|(name, bytes)| (name.clone(), hash(bytes))).collect::<Vec<_>>()
         });
         Effect::new(move || saved.save(lab.document.contents(), hashes.get()));
+        stages::keep(lab);
         saved
     }
 
@@ -104,7 +106,7 @@ impl Saved {
             let needed = |hash: &str| {
                 list().unwrap_or_default().iter().flat_map(|entry| &entry.files).any(|file| file.1 == hash)
             };
-            _ = blobs::retain(needed).await;
+            _ = blobs::retain(|key| key == stages::KEY || needed(key)).await;
         });
     }
 }

@@ -89,6 +89,11 @@ impl Run {
         run
     }
 
+    /// It holds the stages that runs have kept.
+    pub fn engine(self) -> Engine {
+        self.engine.get_value()
+    }
+
     /// The result, if there is one and it is whole and of the study as it stands.
     pub fn fresh(self) -> Option<(Arc<Report>, bool)> {
         let outcome = self.outcome.get().filter(|outcome| !outcome.partial && !self.stale.get())?;

@@ -1,0 +1,172 @@
+//! The author's side of an embed: choose what shows, see it work, and copy the snippet.
+
+use super::options::{Equations, Options};
+use super::{Embed, snippet, usual_buttons};
+use crate::browser;
+use crate::parts::forms::Copyable;
+use crate::parts::problem::Problem;
+use crate::parts::verbs::VERBS;
+use crate::state::{Contents, Lab};
+use isocline::error::Result;
+use isocline::plot;
+use isocline::study::link::Link;
+use leptos::prelude::*;
+
+/// Until the preview has been measured.
+const USUAL_HEIGHT: f64 = 600.0;
+
+#[component]
+pub fn Author(lab: Lab) -> impl IntoView {
+    let contents = lab.document.contents();
+    let (whole, bare) = (contents.link(), contents.link_without_own_data());
+    let own_data = whole.holds_data() && !bare.as_ref().is_ok_and(Link::holds_data);
+    // The preview has a copy of the study, so trying it out changes nothing of the author's.
+    let trial = Lab::new(Contents::linked(whole.clone()));
+    let options = RwSignal::new(Options::default());
+    let (as_frame, include) = (RwSignal::new(false), RwSignal::new(false));
+    let site = RwSignal::new(browser::address().trim_end_matches(|letter| letter != '/').to_owned());
+    let height = RwSignal::new(USUAL_HEIGHT);
+
+    let link = Signal::derive(move || -> Result<Link> {
+        bare.clone().map(|bare| if own_data && !include.get() { bare } else { whole.clone() })
+    });
+    let text = move || -> Result<String> {
+        let (link, options) = (link.get()?, options.get());
+        let site = format!("{}/", site.read().trim().trim_end_matches("index.html").trim_end_matches('/'));
+        Ok(match as_frame.get() {
+            true => snippet::frame(&site, &link.encode()?, &lab.document.title(), height.get(), &options),
+            false => snippet::element(&site, &link.text, &options),
+        })
+    };
+    let output = move || match text() {
+        Ok(text) => view! { <Copyable text label="Snippet" code=true /> }.into_any(),
+        Err(error) => view! { <Problem lab error /> }.into_any(),
+    };
+    let about_data = move || {
+        let link = link.get().ok()?;
+        let file = isocline::study::edit::Draft::parse(&link.text).ok()?.string("data.file").map(str::to_owned);
+        match (as_frame.get(), file) {
+            (false, Some(file)) => {
+                Some(format!("Put your data beside your page, as {file}. Its readers can then see them."))
+            }
+            (true, _) if own_data && !include.get() => Some("Your data are left out, so this frame cannot run.".into()),
+            _ => own_data.then(|| "This snippet holds your data: anyone who has it can read them.".into()),
+        }
+    };
+    let is_local = move || ["file:", "about:", "//localhost", "//127."].iter().any(|sign| site.read().contains(sign));
+    let kind = move |label, frame| {
+        let pressed = move || (as_frame.get() == frame).to_string();
+        view! { <button class="quiet small" aria-pressed=pressed on:click=move |_| as_frame.set(frame)>{label}</button> }
+    };
+    let holder = NodeRef::<leptos::html::Div>::new();
+    let measure = move || holder.get_untracked().map(|holder| f64::from(holder.offset_height()));
+    let timer = set_interval_with_handle(
+        move || _ = measure().filter(|&now| now != height.get_untracked()).map(|now| height.set(now)),
+        std::time::Duration::from_millis(300),
+    );
+    on_cleanup(move || timer.into_iter().for_each(|timer| timer.clear()));
+
+    view! {
+        <div class="embedding">
+            <div class="stack">
+                <Choices lab trial options />
+                <label class="field">
+                    "Where Isocline is hosted"
+                    <input type="text" bind:value=site />
+                    <span class="hint" hidden=move || !is_local()>"Readers cannot reach this address. Give the public one."</span>
+                </label>
+                <p class="row">{kind("Element", false)}{kind("Frame", true)}</p>
+                <label class="row" hidden=!own_data><input type="checkbox" bind:checked=include />"Include my data"</label>
+                {output}
+                <p class="hint">{about_data}</p>
+            </div>
+            <div node_ref=holder>{move || view! { <Embed lab=trial options=options.get() /> }}</div>
+        </div>
+    }
+    .into_any()
+}
+
+#[component]
+fn Choices(lab: Lab, trial: Lab, options: RwSignal<Options>) -> impl IntoView {
+    let figures = Memo::new(move |_| {
+        let mut offered: Vec<Offer> = Vec::new();
+        let quick = lab.preview.figures.get();
+        let computed = [lab, trial].into_iter().flat_map(|lab| plot::figures(&lab.run.tables.read()));
+        for (place, figure) in quick.iter().cloned().chain(computed).enumerate() {
+            if offered.iter().all(|offer| offer.name != figure.name) {
+                let usual = place < quick.len() || offered.len() == quick.len();
+                offered.push(Offer { name: figure.name.into(), label: figure.title, usual });
+            }
+        }
+        offered
+    });
+    let sliders = Memo::new(move |_| {
+        let knobs = lab.preview.knobs.get().into_iter();
+        knobs.map(|knob| Offer { label: knob.name.clone(), name: knob.name, usual: true }).collect()
+    });
+    let buttons = Memo::new(move |_| {
+        let usual = usual_buttons(lab);
+        let verbs = VERBS.into_iter().filter(|&(task, ..)| task != "sweep" || lab.document.task.get() == task);
+        verbs
+            .map(|(task, label, _)| Offer {
+                name: task.into(),
+                label: label.into(),
+                usual: usual.contains(&task.into()),
+            })
+            .collect()
+    });
+    let has_run = move || [lab, trial].iter().any(|lab| !lab.run.tables.read().is_empty());
+    let choose =
+        move |event| options.write().equations = Equations::named(&event_target_value(&event)).unwrap_or_default();
+    view! {
+        <Ticks legend="Figures" offers=figures options list=|options| &mut options.figures />
+        <p class="hint" hidden=has_run>"Run it once to choose among the result's figures too."</p>
+        <Ticks legend="Sliders" offers=sliders options list=|options| &mut options.sliders />
+        <Ticks legend="Buttons" offers=buttons options list=|options| &mut options.buttons />
+        <label class="field">
+            "Equations"
+            <select on:change=choose>{Equations::NAMED.map(|(name, _)| view! { <option>{name}</option> })}</select>
+        </label>
+    }
+    .into_any()
+}
+
+#[derive(Clone, PartialEq)]
+struct Offer {
+    name: String,
+    label: String,
+    /// It shows unless the author chooses otherwise.
+    usual: bool,
+}
+
+/// A tick box for each thing that could be in one of the options' lists.
+#[component]
+fn Ticks(
+    legend: &'static str,
+    offers: Memo<Vec<Offer>>,
+    options: RwSignal<Options>,
+    list: fn(&mut Options) -> &mut Option<Vec<String>>,
+) -> impl IntoView {
+    let ticked = move || -> Vec<String> {
+        let usual = || offers.get().into_iter().filter(|offer| offer.usual).map(|offer| offer.name).collect();
+        list(&mut options.get()).take().unwrap_or_else(usual)
+    };
+    let tick = move |Offer { name, label, .. }| {
+        let (value, own) = (name.clone(), name.clone());
+        let toggle = move |event| {
+            let mut names = untrack(ticked);
+            names.retain(|other| *other != name);
+            names.extend(event_target_checked(&event).then(|| name.clone()));
+            *list(&mut options.write()) = Some(names);
+        };
+        let checked = move || ticked().contains(&own);
+        view! { <label class="row"><input type="checkbox" value=value prop:checked=checked on:change=toggle />{label}</label> }
+    };
+    view! {
+        <fieldset class="row" hidden=move || offers.read().is_empty()>
+            <legend>{legend}</legend>
+            <For each=move || offers.get() key=|offer| offer.name.clone() children=tick />
+        </fieldset>
+    }
+    .into_any()
+}

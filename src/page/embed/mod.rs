@@ -1,0 +1,118 @@
+//! A study inside someone else's page: only the parts that its author chose, and no long work without a click.
+//!
+//! An embed saves nothing and reads no storage, so several can share a page, and a host learns nothing of its reader.
+
+mod author;
+mod host;
+mod options;
+mod snippet;
+
+pub use author::Author;
+pub use options::Options;
+
+use crate::browser::{self, Debounce};
+use crate::parts::editor::ModelEditor;
+use crate::parts::equations::Equations as Typeset;
+use crate::parts::figures::Figures;
+use crate::parts::problem::{Problem, prose};
+use crate::parts::result::{StaleNote, Summary};
+use crate::parts::sliders::Sliders;
+use crate::parts::verbs::{ProgressBar, Verbs};
+use crate::state::{Contents, Lab};
+use isocline::error::Result;
+use isocline::plot::{self, Figure};
+use isocline::study::link::{Link, Stamp};
+use leptos::prelude::*;
+use options::Equations;
+
+/// Opens the study in the frame's address. The element's frame has none, and is sent one.
+pub fn start() {
+    let fragment = window().location().hash().unwrap_or_default();
+    match Link::decode(&fragment) {
+        Ok(link) => drop(mount(link)),
+        Err(_) if fragment.is_empty() && window().name().is_ok_and(|name| name == "isocline-study") => {}
+        Err(error) => mount_to_body(move || {
+            view! { <main class="embed"><p class="problem" role="alert">{prose(&error.to_string())}</p></main> }
+        }),
+    }
+}
+
+fn mount(link: Link) -> Lab {
+    mount_to_body(move || {
+        let lab = Lab::new(Contents::linked(link));
+        host::attach(lab);
+        view! { <main><Embed lab options=Options::of_frame().unwrap_or_default() /></main> }
+    });
+    host::lab().expect("it has just been attached")
+}
+
+/// The address at which the whole app opens on the study as it stands.
+fn address_of(lab: Lab) -> Result<String> {
+    let (contents, fresh) = untrack(|| (lab.document.contents(), lab.run.fresh()));
+    let arrived_by = contents.origin.link.clone().filter(|_| contents.untouched());
+    let mut link = arrived_by.unwrap_or_else(|| contents.link());
+    link.stamp = fresh.map(|(report, all_checks)| Stamp::of(&report, all_checks)).or(link.stamp);
+    Ok(format!("{}#{}", browser::address(), link.encode()?))
+}
+
+/// Unless the author chooses, a study offers its own task. Simulating needs no button: it follows the sliders.
+fn usual_buttons(lab: Lab) -> Vec<String> {
+    let task = lab.document.task.get_untracked();
+    let needs_click = task != "simulate" || untrack(|| lab.document.has("simulate.grid"));
+    needs_click.then(|| task.into()).into_iter().collect()
+}
+
+#[component]
+fn Embed(lab: Lab, options: Options) -> impl IntoView {
+    let Options { figures, sliders, buttons, equations } = options;
+    let chosen = StoredValue::new(figures);
+    let is_chosen = move |figure: &Figure| {
+        chosen.read_value().as_ref().is_none_or(|names| names.iter().any(|name| name == figure.name))
+    };
+    let quick = Memo::new(move |_| lab.preview.figures.get().into_iter().filter(is_chosen).collect::<Vec<_>>());
+    // A run adds the figures that the sliders cannot draw: its leading one, unless the author named them.
+    let computed = Memo::new(move |_| {
+        let is_new = |figure: &Figure| lab.preview.figures.read().iter().all(|shown| shown.name != figure.name);
+        let most = if chosen.read_value().is_some() { usize::MAX } else { 1 };
+        plot::figures(&lab.run.tables.read())
+            .into_iter()
+            .filter(is_new)
+            .filter(is_chosen)
+            .take(most)
+            .collect::<Vec<_>>()
+    });
+    let begun = Memo::new(move |_| lab.run.progress.read().is_some() || lab.run.outcome.read().is_some());
+
+    let (address, debounce) = (RwSignal::new(address_of(lab).ok()), Debounce::new(200));
+    let changes = move || (lab.document.text.track(), lab.run.outcome.track());
+    Effect::watch(changes, move |_, _, _| debounce.run(move || address.set(address_of(lab).ok())), false);
+    let original = StoredValue::new(untrack(|| lab.document.text.get()));
+    let is_original =
+        move || *lab.document.text.read() == *original.read_value() && lab.preview.values.read().is_empty();
+    let reset = move |_| {
+        lab.preview.values.write().clear();
+        lab.document.set_text("", original.get_value());
+    };
+
+    view! {
+        <div class="embed stack">
+            <header class="row">
+                <h1>{move || lab.document.string("title")}</h1>
+                <button class="quiet small" class:idle=is_original disabled=is_original on:click=reset>"Reset"</button>
+                <a href=address hidden=move || address.read().is_none() target="_blank" rel="noopener">"Open in Isocline"</a>
+            </header>
+            {(equations == Equations::Editable).then(|| view! { <ModelEditor lab /> })}
+            {(equations == Equations::Locked).then(|| view! { <Typeset lab /> })}
+            {move || lab.preview.error.get().map(|error| view! { <Problem lab error /> })}
+            <div class:outdated=move || lab.preview.outdated()><Figures lab figures=quick /></div>
+            <Sliders lab only=sliders />
+            <Verbs lab only=Some(buttons.unwrap_or_else(|| usual_buttons(lab))) />
+            <ProgressBar lab />
+            <Show when=move || begun.get()>
+                <StaleNote lab />
+                <div class="result stack" class:stale=lab.run.stale><Summary lab /><Figures lab figures=computed /></div>
+            </Show>
+        </div>
+    }
+    .into_any()
+}

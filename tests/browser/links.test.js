@@ -1,0 +1,93 @@
+// Links: they carry a study to another browser, and say what is wrong with them when they cannot.
+
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { click, needsShared, open, ROOT, read, rows, run, see, shared, site } from "./harness.js";
+import { DECAY, ENDLESS, FILES, neural } from "./studies.js";
+
+const link = (page, study, files) =>
+  page.evaluate((study, files) => isocline.link(study, { files }), study, files ?? {});
+
+test("a link made in Chromium reproduces its numbers in Firefox, with other workers", async (t) => {
+  const [chrome, firefox] = [await open(t), await open(t, { browser: "firefox" })];
+  for (const study of [neural(), DECAY]) {
+    const { digest, reproduced } = await run(chrome, study, { files: FILES, workers: 1 });
+    const again = await run(firefox, await link(chrome, study, FILES), { workers: 3 });
+    assert.deepEqual([reproduced, again.digest, again.reproduced], [null, digest, true]);
+  }
+});
+
+test("the page says whether it reproduced the author's numbers", async (t) => {
+  const author = await open(t);
+  await run(author, DECAY, { files: FILES });
+  const cases = [
+    [await link(author, DECAY, FILES), "This run reproduced the author's numbers"],
+    [`${site.url}#${read("tests/fixtures/link-1.txt").trim()}`, "did not reproduce the author's numbers"],
+  ];
+  for (const [url, verdict] of cases) {
+    const reader = await open(t, { url });
+    await click(reader, "Infer");
+    await see(reader, verdict);
+  }
+});
+
+test("a link holds no file that its study does not name", async (t) => {
+  const page = await open(t);
+  assert.equal(await link(page, DECAY, { ...FILES, "diary.csv": "secret" }), await link(page, DECAY, FILES));
+});
+
+test("every example's link is under 2,000 characters", async (t) => {
+  const page = await open(t);
+  const paths = readdirSync(join(ROOT, "examples"), { recursive: true }).filter((name) => name.endsWith(".toml"));
+  assert(paths.length > 0);
+  for (const path of paths) {
+    const { length } = await link(page, read(`examples/${path}`));
+    // The rest is room for a digest and a longer address.
+    assert(length < 1850, `${path} takes ${length}`);
+  }
+});
+
+test("a link holds a real data file", needsShared, async (t) => {
+  const study = `model = """
+a' = -k*a; a(0) = 1; k ~ uniform(0, 1)
+observe algae ~ normal(a, 1)
+"""
+[data]
+file = "C1.csv"
+[infer]
+draws = 400`;
+  const files = { "C1.csv": readFileSync(shared("data/series/C1.csv"), "utf8") };
+  const page = await open(t);
+  const direct = await run(page, study, { files });
+  assert(rows(direct.tables.data).length > 300);
+  const reader = await open(t, { url: await link(page, study, files) });
+  await click(reader, "Infer");
+  await see(reader, "This run reproduced the author's numbers");
+});
+
+test("a cut, damaged, oversized or newer link says which it is, and opens nothing", async (t) => {
+  const author = await open(t);
+  const whole = await link(author, DECAY, FILES);
+  const cases = [
+    [whole.slice(0, -60), "cut short"],
+    [`${whole.slice(0, -60)}${whole.at(-60) === "A" ? "B" : "A"}${whole.slice(-59)}`, "damaged"],
+    [`${site.url}#v1.300000.${"A".repeat(300000)}.00000000`, "too large"],
+    [whole.replace("#v1.", "#v2."), "newer Isocline"],
+  ];
+  for (const [url, what] of cases) {
+    const page = await open(t, { url });
+    await see(page, what);
+    assert.equal(await page.$("canvas, textarea"), null);
+    await assert.rejects(run(author, url), new RegExp(what));
+  }
+});
+
+test("opening a link starts no long work", async (t) => {
+  const page = await open(t, { url: await link(await open(t), ENDLESS) });
+  await page.waitForSelector("[data-figure] canvas");
+  await new Promise((resolve) => setTimeout(resolve, 500));
+  assert.equal(page.workers().length, 1, "Only the preview has a worker.");
+  assert.equal(await page.$eval(".progress", (bar) => bar.hidden), true);
+});

@@ -1,0 +1,65 @@
+// The built site: it asks no other origin for anything, works offline, and packs into a single file.
+
+import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { singleFile } from "../../tools/single-file.js";
+import { host } from "./embeds.js";
+import { open, run, scratch, see, serve } from "./harness.js";
+import { neural } from "./studies.js";
+
+test("the site stays within its own folder, and works offline after one visit", async (t) => {
+  const site = await serve();
+  t.after(site.close);
+  const asked = [];
+  const page = await open(t, { url: site.url, prepare: (page) => page.on("request", (it) => asked.push(it.url())) });
+  const { digest } = await run(page, neural());
+  assert.deepEqual(
+    asked.filter((url) => !url.startsWith(site.url) && !/^(blob|data):/.test(url)),
+    [],
+  );
+
+  await page.waitForFunction(() => caches.match("./"), { polling: 50 });
+  const link = await page.evaluate((study) => isocline.link(study), neural());
+  site.close();
+  const later = await open(t, {
+    url: link,
+    context: page.browserContext(),
+    prepare: (page) => page.setCacheEnabled(false),
+  });
+  await later.waitForSelector("canvas");
+  assert.equal((await run(later, link)).digest, digest);
+});
+
+test("the single file runs from disk, and in a frame that allows only scripts", async (t) => {
+  const [html, folder] = [singleFile(), scratch(t)];
+  writeFileSync(join(folder, "isocline.html"), html);
+  const url = pathToFileURL(join(folder, "isocline.html")).href;
+  const framed = await host(
+    t,
+    '<iframe sandbox="allow-scripts" src="isocline.html" width="700" height="800"></iframe>',
+    {
+      "isocline.html": html,
+    },
+  );
+  const { digest } = await run(await open(t), neural());
+  for (const view of [
+    await (await framed.$("iframe")).contentFrame(),
+    await open(t, { url }),
+    await open(t, { url, browser: "firefox" }),
+  ]) {
+    await view.waitForSelector("canvas");
+    assert.equal((await run(view, neural())).digest, digest);
+  }
+});
+
+test("a browser without SIMD is told so", async (t) => {
+  const prepare = (page) =>
+    page.evaluateOnNewDocument(() => {
+      WebAssembly.validate = () => false;
+      addEventListener("unhandledrejection", (event) => event.preventDefault());
+    });
+  await see(await open(t, { prepare }), "needs WebAssembly with SIMD");
+});

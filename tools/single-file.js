@@ -1,0 +1,19 @@
+// The site as one HTML file.
+
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { SITE } from "./browser.js";
+
+/** The page with every file that it loads turned into a data URL, which works from disk and in any sandbox. */
+export function singleFile() {
+  /** @param {string} name */
+  const inline = (name) => {
+    const type = name.endsWith(".wasm") ? "application/wasm" : "text/javascript";
+    return `data:${type};base64,${readFileSync(join(SITE, name), "base64")}`;
+  };
+  const worker = ["worker.js", "worker_bg.wasm"].map((name) => `<link id="${name}" href="${inline(name)}">\n`);
+  return readFileSync(join(SITE, "index.html"), "utf8")
+    .replace(/<link rel="(module)?preload"[^>]*>/g, "")
+    .replace(/'\.\/(page-\w+\.(?:js|wasm))'/g, (_, name) => `'${inline(name)}'`)
+    .replace('<script type="module">', (tag) => worker.join("") + tag);
+}
