@@ -1,0 +1,10 @@
+//! Tests of the engine through its public parts, most of them whole studies.
+
+mod cycles;
+mod distributions;
+mod kernels;
+mod language;
+mod likelihood;
+mod solvers;
+mod studies;
+mod support;

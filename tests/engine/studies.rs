@@ -1,0 +1,87 @@
+//! The study file, simulated data, and the command line.
+
+use crate::support::{PREDATOR_PREY, assert_close, column, error_of, run, study};
+use isocline::math::sd;
+use std::process::Command;
+
+const DECAY: &str = "x' = -k*x; x(0) = 10; k ~ lognormal(0, 1); half = log(2)/k; observe y = 2*x";
+
+#[test]
+fn a_wrong_study_is_refused_with_its_cause() {
+    let cases = [
+        ("[simulate]\nuntill = 5", "line 6, column 1: There is no key `untill` here. Did you mean `until`?"),
+        ("[simulat]", "Did you mean `simulate`?"),
+        ("[data]\nfiel = 'a'", "line 6, column 1: There is no key `fiel` here. Did you mean `file`?"),
+        ("[data]\ntme = 'a'", "Did you mean `time`?"),
+        ("[solver]\nmethod = 'tsit'", "Did you mean `tsit5`?"),
+        ("[simulate]\nuntil = 'long'", "expected a number"),
+        ("[simulate\n", "not valid TOML"),
+        ("[simulate]\nuntil = -1", "must be after the start"),
+        ("[simulate]\nuntil = 1e9\nevery = 1", "limit of 1,000,000"),
+        ("[simulate]\ngrid = 0.1", "needs a bounded prior"),
+        ("[solver]\nstep = 0", "must be above 0"),
+        ("[solver]\nstep = 1e-9\nmethod = 'euler'\n[simulate]\nuntil = 10", "limit of 1e8"),
+        ("[data]\nfile = 'gone.csv'", "needs the file `gone.csv`"),
+        ("[data]\ntruth = { K = 1 }\nuntil = 1", "Did you mean `k`?"),
+        ("[data]\ntruth = { k = 1 }", "need their times"),
+        ("[infer]", "no data"),
+    ];
+    for (sections, expected) in cases {
+        let error = error_of(&study(DECAY, sections));
+        assert!(error.contains(expected), "{sections}: {error}");
+    }
+    assert!(error_of("format = 2\nnew_key = 1").contains("newer version"));
+}
+
+#[test]
+fn simulated_data_follow_their_truth_times_and_noise() {
+    let clean = run(&study(DECAY, "[data]\ntruth = { k = 0.5, 'x(0)' = 3 }\ntimes = [2, 1]"));
+    assert_eq!(column(&clean, "data", "time"), [1.0, 2.0]);
+    assert_close(column(&clean, "data", "y")[1], 6.0 * (-1.0_f64).exp(), 1e-8);
+    assert_eq!(column(&clean, "truth", "value"), [0.5, 2.0_f64.ln() / 0.5]);
+
+    let data = |more: &str| {
+        column(&run(&study(DECAY, &format!("[data]\nuntil = 4\nevery = 0.001\n{more}"))), "data", "y").to_vec()
+    };
+    let exact = data("");
+    let noise = |more| sd(&data(more).iter().zip(&exact).map(|(noisy, exact)| noisy - exact).collect::<Vec<_>>());
+    assert_close(noise("noise = 0.3"), 0.3, 0.05);
+    assert_close(noise("relative_noise = 0.1"), 0.1 * sd(&exact), 0.05);
+    assert_ne!(data("noise = 1\nseed = 2"), data("noise = 1"));
+}
+
+#[test]
+fn without_states_each_row_is_a_run_with_its_own_draws() {
+    let report =
+        run(&study("a ~ uniform(1, 3); draw z ~ normal(0, a); observe u = z; observe v = -z", "[data]\nrows = 4000"));
+    assert_close(sd(column(&report, "data", "u")), 2.0, 0.05);
+    assert!(column(&report, "data", "u").iter().zip(column(&report, "data", "v")).all(|(u, v)| *u == -v));
+}
+
+#[test]
+fn the_command_line_saves_the_same_result_with_any_number_of_threads() {
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("command-line");
+    let file = "x_amp,y_amp,period,note\n0.9,0.5,30,mine\n";
+    let text = study(PREDATOR_PREY, "[data]\nfile = 'data.csv'\n[simulate]\ngrid = 0.04\nuntil = 2000");
+    drop(std::fs::remove_dir_all(&folder));
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join("study.toml"), &text).unwrap();
+    std::fs::write(folder.join("data.csv"), file).unwrap();
+    let expected = crate::support::run_with(&text, &[("data.csv", file.as_bytes())]);
+    let read = |name: &str| std::fs::read_to_string(folder.join(name)).unwrap();
+    for workers in ["1", "3"] {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_isocline"));
+        let output = command
+            .arg("run")
+            .arg(folder.join("study.toml"))
+            .arg("--out")
+            .arg(&folder)
+            .args(["--workers", workers])
+            .output()
+            .unwrap();
+        assert!(String::from_utf8_lossy(&output.stdout).contains(&expected.digest()), "{output:?}");
+        assert_eq!(read("bank.csv"), expected.tables["bank"].to_csv());
+    }
+    assert!(read("grid.svg").contains("<svg") && read("checks.json").contains("\"passed\": true"));
+    assert_eq!(read("data.csv"), file, "the user's own file must be left as it was");
+}

@@ -1,0 +1,68 @@
+//! What the tests share.
+
+use isocline::error::Result;
+use isocline::study::{Files, Run};
+use isocline::table::Report;
+use isocline::work::{Task, run_inline};
+
+pub const PREDATOR_PREY: &str = "
+x' = r_t*x*(1 - x/K) - a*eaten
+y' = a*b*eaten - m_t*y
+eaten = x*y/(x + h_t)
+x(0) = 0.1; y(0) = 0.02
+K = 1; a = 2; b = 0.5
+m ~ uniform(0.2, 0.6)
+h ~ uniform(0.2, 0.6)
+require m + h <= 0.8
+r_t = cir(1, rate = 1, sigma = 0.1)
+m_t = cir(m, rate = 1, sigma = 0.1)
+h_t = cir(h, rate = 1, sigma = 0.1)
+observe x_amp, y_amp, period = cycles(x, y, cross = 0.2, via = 0.2)
+";
+
+/// The text of a study with this model and these sections.
+pub fn study(model: &str, sections: &str) -> String {
+    format!("format = 1\nmodel = \"\"\"\n{model}\n\"\"\"\n{sections}\n")
+}
+
+pub fn attempt(text: &str, files: &[(&str, &[u8])]) -> Result<Report> {
+    let files: Files = files.iter().map(|&(name, bytes)| (name.into(), bytes.to_vec().into())).collect();
+    run_inline(async |context| Run { text: text.into(), files, all_checks: false }.run(context).await)
+}
+
+#[track_caller]
+pub fn run_with(text: &str, files: &[(&str, &[u8])]) -> Report {
+    match attempt(text, files) {
+        Ok(report) => report,
+        Err(error) => panic!("{error}"),
+    }
+}
+
+#[track_caller]
+pub fn run(text: &str) -> Report {
+    run_with(text, &[])
+}
+
+#[track_caller]
+pub fn error_of(text: &str) -> String {
+    attempt(text, &[]).map(|report| report.headline).expect_err("the study should be refused").to_string()
+}
+
+#[track_caller]
+pub fn column<'a>(report: &'a Report, table: &str, name: &str) -> &'a [f64] {
+    report.tables[table].numbers(name).expect("the table has this column")
+}
+
+#[track_caller]
+pub fn assert_close(found: f64, expected: f64, relative: f64) {
+    assert!((found - expected).abs() <= relative * expected.abs(), "{found} is not within {relative} of {expected}");
+}
+
+/// A file of other people's data. Without the folder, the test that needs it says so and passes.
+pub fn shared(path: &str) -> Option<Vec<u8>> {
+    let Some(folder) = std::env::var_os("ISOCLINE_SHARED") else {
+        eprintln!("Skipped: ISOCLINE_SHARED does not name the folder that holds {path}.");
+        return None;
+    };
+    Some(std::fs::read(std::path::Path::new(&folder).join(path)).expect("the folder holds this file"))
+}
