@@ -76,8 +76,11 @@ impl Figure {
         let frames = scales.into_iter().enumerate().map(|(index, scales)| {
             let ([left, down, width, height], labelled) = match self.arrangement {
                 Arrangement::Stack => {
-                    let height =
-                        if count == 1 { (0.4 * inner).clamp(170.0, 270.0) } else { (0.22 * inner).clamp(100.0, 150.0) };
+                    let height = if count == 1 {
+                        (0.48 * inner).clamp(170.0, 270.0)
+                    } else {
+                        (0.22 * inner).clamp(100.0, 150.0)
+                    };
                     ([0.0, index as f64 * (height + 16.0), inner, height], [index + 1 == count, true])
                 }
                 Arrangement::Tiles => {
@@ -85,7 +88,7 @@ impl Figure {
                     let columns = count.div_ceil(count.div_ceil(most));
                     let pitch = width / columns as f64;
                     let tile = pitch - gutter - 12.0;
-                    let height = (0.8 * tile).clamp(100.0, if self.panels[index].y.bare { 130.0 } else { 270.0 });
+                    let height = (0.85 * tile).clamp(100.0, if self.panels[index].y.bare { 130.0 } else { 270.0 });
                     let head = if self.panels[index].levels.is_some() { HEAD } else { 0.0 };
                     let down = head + (index / columns) as f64 * (head + height + FOOT + 10.0);
                     ([(index % columns) as f64 * pitch, down, tile, height], [true; 2])

@@ -8,7 +8,7 @@ use plotters_backend::{DrawingBackend, DrawingErrorKind};
 
 pub(super) type Drawn<B> = Result<(), DrawingErrorKind<<B as DrawingBackend>::ErrorType>>;
 
-const FAMILY: &str = "system-ui, Helvetica, Arial, sans-serif";
+const FAMILY: &str = "Segoe UI, Helvetica Neue, Roboto, Arial, sans-serif";
 
 pub struct Pen<B> {
     pub backend: B,

@@ -12,6 +12,7 @@ mod run;
 pub mod script;
 mod simulation;
 pub mod stages;
+pub mod starter;
 mod synthetic;
 pub mod tasks;
 mod times;

@@ -60,7 +60,11 @@ impl Task for Preview {
                 .or(section.until);
         }
         if !simulator.model.states.is_empty() {
-            let (name, table) = simulation::one_run(simulator.clone(), &section, &point, seed, context).await?;
+            let (name, mut table) = simulation::one_run(simulator.clone(), &section, &point, seed, context).await?;
+            // Fluctuating parameters would crowd out the states that the sliders are about.
+            table
+                .columns
+                .retain(|name, _| !simulator.model.states.iter().any(|state| state.fluctuation && state.name == *name));
             report.tables.insert(name.into(), table);
             report.tables.extend(plane::portrait(&simulator, &point, &report.tables));
             if report.tables.contains_key("field") {

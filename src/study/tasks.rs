@@ -11,6 +11,7 @@ macro_rules! tasks {
 const TASKS: &[(&str, Runner)] = tasks![
     super::Run,
     super::Preview,
+    super::starter::Starter,
     super::script::Script,
     super::stages::Save,
     super::stages::Load,

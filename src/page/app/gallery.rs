@@ -14,7 +14,8 @@ use leptos::task::spawn_local;
 const EXAMPLES: &[(&str, &str)] = include!("../../../examples/gallery.list");
 
 thread_local! {
-    static PAINTER: Engine = Engine::new(0);
+    /// A worker for the dialogs' small tasks.
+    pub static HELPER: Engine = Engine::new(0);
 }
 
 pub fn example(index: usize) -> Contents {
@@ -28,7 +29,7 @@ pub fn Gallery(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
         let (title, about) = (draft.string("title").unwrap_or_default().to_owned(), description(text));
         let curves = RwSignal::new(Vec::new());
         spawn_local(async move {
-            let preview = PAINTER.with(Engine::clone).run(Preview { text: text.into(), ..Preview::default() }).await;
+            let preview = HELPER.with(Engine::clone).run(Preview { text: text.into(), ..Preview::default() }).await;
             curves.try_set(preview.map(|report| sketch(&report.tables)).unwrap_or_default());
         });
         let choose = move |_| {

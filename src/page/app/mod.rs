@@ -10,6 +10,7 @@ mod phases;
 mod settings;
 mod share;
 mod source;
+mod starters;
 mod studies;
 
 use crate::browser;

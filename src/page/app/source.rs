@@ -1,6 +1,8 @@
 //! Where the data come from: a file of the user's, or a simulation at true values of their choosing.
 
+use super::dialog::Dialog;
 use super::intake::FilePicker;
+use super::starters::Starters;
 use crate::data::DataPanel;
 use crate::parts::forms::Field;
 use crate::state::Lab;
@@ -11,6 +13,7 @@ use toml_edit::Key;
 #[component]
 pub fn Source(lab: Lab) -> impl IntoView {
     let read = Memo::new(move |_| lab.document.reads_data());
+    let starting = RwSignal::new(false);
     let simulated = Memo::new(move |_| lab.document.has("data") && !read.get());
     view! {
         <section class="source stack">
@@ -18,7 +21,13 @@ pub fn Source(lab: Lab) -> impl IntoView {
                 <h2>"Data"</h2>
                 <span class="hint">{move || simulated.get().then_some("Simulated, so the truth is known")}</span>
             </header>
-            <Show when=move || read.get()><DataPanel lab /></Show>
+            <Show when=move || read.get()>
+                <DataPanel lab />
+                <div class="row">
+                    <Dialog title="Start from my data" open=starting look=""><Starters lab open=starting /></Dialog>
+                    <span class="hint">"Get a model to suit this file."</span>
+                </div>
+            </Show>
             <Show when=move || simulated.get()><Simulated lab /></Show>
             <p class="row">
                 <FilePicker lab label="Use a file of mine…" />
@@ -81,7 +90,7 @@ fn Simulated(lab: Lab) -> impl IntoView {
         view! { {truths.collect_view()}{extent} }
     };
     view! {
-        <div class="fields brief">{fields}<Field lab key="data.noise" label="Added noise (sd)" default="none" /></div>
+        <div class="fields brief">{fields}<Field lab key="data.noise" label="Noise (sd)" default="none" /></div>
         <details>
             <summary>"More about the simulation"</summary>
             <div class="fields">

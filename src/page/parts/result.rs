@@ -6,8 +6,8 @@ use super::problem::{Problem, prose};
 use super::table::TableView;
 use crate::state::{Lab, Outcome};
 use isocline::math::{significant, with_separators};
-use isocline::plot;
 use isocline::table::{Check, Report};
+use isocline::{model, plot};
 use leptos::prelude::*;
 use std::sync::Arc;
 
@@ -58,16 +58,27 @@ pub fn Summary(lab: Lab) -> impl IntoView {
         };
         let mut checks: Vec<_> = report.checks.iter().collect();
         checks.sort_by_key(|check| check.passed);
-        let deeper = !all_checks && !partial && report.tables.contains_key("draws");
+        let neural = !partial && report.tables.contains_key("draws") && report.tables.contains_key("loss");
+        let has_likelihood = lab.preview.model.get_untracked().is_ok_and(|model| {
+            model.noises == 0
+                && model.draws.is_empty()
+                && model.cycles.is_none()
+                && model.observations.iter().all(|it| matches!(it.outcome, model::Outcome::From(_)))
+        });
+        let comparable = neural && has_likelihood && !report.tables.contains_key("exact_draws");
+        let compare = move |_| {
+            lab.document.set("infer.compare", Some("true".into()));
+            lab.run.start(all_checks);
+        };
         let view = view! {
             <p class="headline">{partial.then_some("Stopped early. ")}{prose(&report.headline)}</p>
             <ul class="checks">{verdict.iter().chain(checks).map(check).collect_view()}</ul>
             <Formulas lab table=report.tables.get("formulas").cloned() />
-            <details>
-                <summary>"How it was reached"</summary>
-                <ul class="notes">{report.notes.iter().map(|note| view! { <li>{prose(note)}</li> }).collect_view()}</ul>
-                {deeper.then(|| view! { <button on:click=move |_| lab.run.start(true)>"Run the slower checks too"</button> })}
-            </details>
+            <ul class="notes">{report.notes.iter().map(|note| view! { <li>{prose(note)}</li> }).collect_view()}</ul>
+            <p class="row" hidden=!neural || all_checks && !comparable>
+                <button hidden=all_checks on:click=move |_| lab.run.start(true)>"Check its calibration"</button>
+                <button hidden=!comparable on:click=compare>"Compare with the exact posterior"</button>
+            </p>
         };
         Some(view.into_any())
     };

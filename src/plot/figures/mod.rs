@@ -1,6 +1,7 @@
 //! Every figure there is. Each is a function that gives nothing when its tables are absent or still empty.
 
 mod bank;
+mod calibration;
 mod loss;
 mod phase;
 mod posterior;
@@ -29,6 +30,7 @@ const FIGURES: &[(&str, Build)] = &[
     ("prior_curves", series::prior_curves),
     ("cycles", series::cycles),
     ("marginals", posterior::marginals),
+    ("calibration", calibration::coverage),
     ("bank", bank::against_data),
     ("grid", bank::maps),
     ("runs", bank::failures),

@@ -17,6 +17,8 @@ struct Margin<'a> {
     name: &'a str,
     draws: &'a [f64],
     sorted: Vec<f64>,
+    /// Draws by the exact likelihood, to compare a neural method with.
+    exact: Option<&'a [f64]>,
     truth: Option<f64>,
     range: [f64; 2],
 }
@@ -24,8 +26,11 @@ struct Margin<'a> {
 fn margins(tables: &Tables, most: usize) -> Option<Vec<Margin<'_>>> {
     let margins = quantities(filled(tables, "draws")?).take(most).filter_map(|(name, draws)| {
         let (sorted, truth) = (sample(draws), named_value(tables, "truth", name));
-        let [low, high] = extent([quantile(&sorted, 0.001), quantile(&sorted, 0.999)].into_iter().chain(truth))?;
-        Some(Margin { name, draws, sorted, truth, range: [low - 0.1 * (high - low), high + 0.1 * (high - low)] })
+        let exact = tables.get("exact_draws").and_then(|exact| exact.numbers(name));
+        let ends = |sorted: &[f64]| [0.001, 0.999].map(|share| quantile(sorted, share));
+        let [low, high] =
+            extent(ends(&sorted).into_iter().chain(ends(&sample(exact.unwrap_or_default()))).chain(truth))?;
+        Some(Margin { name, draws, sorted, exact, truth, range: [low - 0.1 * (high - low), high + 0.1 * (high - low)] })
     });
     Some(margins.collect())
 }
@@ -38,6 +43,8 @@ pub fn pairs(tables: &Tables) -> Option<Figure> {
         for x in &margins[..row] {
             let cloud = Shape::Dots(scatter(x.draws, y.draws, (12_000 / (side * side)).min(2000)));
             let mut marks = vec![cloud.mark(POSTERIOR).weight(if side > 3 { 1.2 } else { 1.7 }, 0.25)];
+            let exact = x.exact.zip(y.exact).map(|(x, y)| Shape::Dots(scatter(x, y, 300)));
+            marks.extend(exact.map(|cloud| cloud.mark(Ink::Text).weight(1.0, 0.4)));
             let rules = x.truth.map(Shape::Vertical).into_iter().chain(y.truth.map(Shape::Horizontal));
             marks.extend(rules.map(|rule| rule.mark(TRUTH)));
             marks
@@ -99,6 +106,8 @@ impl Margin<'_> {
         let central: Vec<_> = curve.iter().copied().filter(|point| interval.contains(&point[0])).collect();
         marks.push(Shape::Line(curve).mark(POSTERIOR).label("posterior"));
         marks.push(filled_curve(&central).mark(POSTERIOR).label("95% interval"));
+        let exact = self.exact.map(|exact| Shape::Dashes(density(&sample(exact), self.range)));
+        marks.extend(exact.map(|curve| curve.mark(Ink::Text).weight(1.3, 1.0).label("exact")));
         marks.extend(self.truth.map(|truth| Shape::Vertical(truth).mark(TRUTH).weight(1.4, 1.0).label("truth")));
         let mut panel = Panel::new(self.axis(), Axis { bare: true, ..Axis::new("density") }, marks);
         panel.y.range = panel.extent(1).map(|[_, peak]| [0.0, 1.05 * peak]);

@@ -22,6 +22,10 @@ fn tables(name: &str, rows: usize, value: impl Fn(usize) -> f64) -> Tables {
         ("runs", pair(Table::new()).with_text("status", (0..rows).map(|row| ["ok", "blew up"][row % 2]))),
         ("bank", observed(pair(Table::new()))),
         ("loss", loss),
+        (
+            "calibration",
+            Table::from_rows(&["level", "coverage", "ranks", "low", "high"], &[0.5; 5]).with_text("name", [name]),
+        ),
         ("term_y", pair(Table::new()).with_numbers("supported", index())),
         ("term_a", observed(pair(Table::new())).with_numbers("supported", index())),
     ];

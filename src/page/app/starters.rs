@@ -1,0 +1,81 @@
+//! "Start from my data": a choice of simple models, each opened with its columns mapped and its priors in scale.
+
+use super::gallery::HELPER;
+use crate::engine::Engine;
+use crate::parts::problem::Problem;
+use crate::state::{Contents, Lab};
+use isocline::study::edit::{Draft, description};
+use isocline::study::inspect::Inspect;
+use isocline::study::starter::Starter;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+
+const TEMPLATES: &[&str] = include!("../../../examples/starters/starters.list");
+
+#[component]
+pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
+    let (headers, problem) = (RwSignal::new(Vec::new()), RwSignal::new(None));
+    let chosen = RwSignal::new([String::new(), String::new()]);
+    let Contents { text, files, .. } = lab.document.contents();
+    // Without a model, the file's own measurements are listed, whatever the open study would have made of them.
+    let mut bare = Draft::parse(&text).unwrap_or_default();
+    bare.set("model", "");
+    bare.remove("data.columns");
+    spawn_local(async move {
+        let inspection =
+            HELPER.with(Engine::clone).run(Inspect { text: bare.to_string(), files: (*files).clone() }).await;
+        let inspection = inspection.unwrap_or_default();
+        chosen.try_set(
+            [0, 1].map(|index| inspection.traces.get(index).map(|trace| trace.name.clone()).unwrap_or_default()),
+        );
+        headers.try_set(if inspection.roles.labels.is_empty() { inspection.numeric } else { inspection.roles.labels });
+    });
+
+    let select = move |index: usize, label: &'static str| {
+        let option = move |header: String| {
+            let (value, own) = (header.clone(), header.clone());
+            view! { <option value=value prop:selected=move || chosen.read()[index] == own>{header}</option> }
+        };
+        view! {
+            <label class="field">
+                {label}
+                <select name=format!("starter-{index}") on:change=move |event| chosen.write()[index] = event_target_value(&event)>
+                    {move || std::iter::once(String::new()).chain(headers.get()).map(option).collect_view()}
+                </select>
+            </label>
+        }
+    };
+    let row = move |template: &'static str| {
+        let title = Draft::parse(template).unwrap_or_default().string("title").unwrap_or_default().to_owned();
+        let start = move |_| {
+            let Contents { text, files, .. } = untrack(|| lab.document.contents());
+            let columns = chosen.get_untracked().into_iter().filter(|header| !header.is_empty()).collect();
+            let task = Starter { text, files: (*files).clone(), template: template.into(), columns };
+            spawn_local(async move {
+                match HELPER.with(Engine::clone).run(task).await {
+                    Ok(text) => {
+                        lab.document.open(Contents::new(text, (*files).clone()));
+                        open.try_set(false);
+                        window().scroll_to_with_x_and_y(0.0, 0.0);
+                    }
+                    Err(error) => drop(problem.try_set(Some(error))),
+                }
+            });
+        };
+        view! {
+            <li>
+                <button class="quiet" disabled=move || chosen.read()[0].is_empty() on:click=start>
+                    <strong>{title}</strong><span class="hint">{description(template)}</span>
+                </button>
+            </li>
+        }
+    };
+    Effect::watch(move || lab.document.text.track(), move |_, _, _| problem.set(None), false);
+    view! {
+        <p>"Choose the columns and the nearest story. You get a model to edit, with priors in the units of your data."</p>
+        <div class="fields">{select(0, "First column, x")}{select(1, "Second column, y")}</div>
+        {move || problem.get().map(|error| view! { <Problem lab error /> })}
+        <ul class="list">{TEMPLATES.iter().copied().map(row).collect_view()}</ul>
+    }
+    .into_any()
+}
