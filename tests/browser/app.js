@@ -69,7 +69,7 @@ export async function verb(page, name) {
 }
 
 export async function dialog(page, title) {
-  await page.locator(`[data-opens="${title}"]`).click();
+  await page.$eval(`[data-opens="${title}"]`, (button) => button.click());
   await page.waitForSelector("dialog[open] .stack > :nth-child(2)");
 }
 
