@@ -22,6 +22,8 @@ pub enum Arrangement {
     Stack,
     /// Squarish panels, as many to a row as fit.
     Tiles,
+    /// Like tiles, but low.
+    Strips,
     /// The lower triangle of a square with this many panels a side, row by row, with axes only on the outside.
     Triangle(usize),
 }

@@ -83,12 +83,13 @@ impl Figure {
                     };
                     ([0.0, index as f64 * (height + 16.0), inner, height], [index + 1 == count, true])
                 }
-                Arrangement::Tiles => {
+                Arrangement::Tiles | Arrangement::Strips => {
                     let most = ((width / NARROWEST_TILE) as usize).max(1);
                     let columns = count.div_ceil(count.div_ceil(most));
                     let pitch = width / columns as f64;
                     let tile = pitch - gutter - 12.0;
-                    let height = (0.85 * tile).clamp(100.0, if self.panels[index].y.bare { 130.0 } else { 270.0 });
+                    let height =
+                        (0.85 * tile).clamp(100.0, if self.arrangement == Arrangement::Strips { 120.0 } else { 270.0 });
                     let head = if self.panels[index].levels.is_some() { HEAD } else { 0.0 };
                     let down = head + (index / columns) as f64 * (head + height + FOOT + 10.0);
                     ([(index % columns) as f64 * pitch, down, tile, height], [true; 2])

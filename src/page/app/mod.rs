@@ -23,6 +23,7 @@ use crate::saved::Saved;
 use crate::state::{Contents, Lab};
 use dialog::Dialog;
 use isocline::error::Error;
+use isocline::plot::Figure;
 use isocline::study::edit::description;
 use leptos::prelude::*;
 
@@ -63,6 +64,7 @@ fn App(contents: Contents) -> impl IntoView {
                     <Explore lab />
                     <section class="run stack" aria-label="Run" node_ref=run>
                         <Verbs lab /><ProgressBar lab /><ResultView lab />
+                        <Figures lab figures=preview_figures(lab, false) />
                     </section>
                 </div>
             </div>
@@ -76,12 +78,21 @@ fn App(contents: Contents) -> impl IntoView {
     .into_any()
 }
 
+/// Those that follow the sliders, or the rest. The rest are about the data and priors, and give way to a fresh run.
+fn preview_figures(lab: Lab, moving: bool) -> Memo<Vec<Figure>> {
+    Memo::new(move |_| {
+        let wanted = moving || !(lab.preview.outdated() || lab.run.begun() && !lab.run.stale.get());
+        let belongs = |figure: &&Figure| wanted && ["prior_curves", "cycles"].contains(&figure.name) != moving;
+        lab.preview.figures.read().iter().filter(belongs).cloned().collect()
+    })
+}
+
 #[component]
 fn Explore(lab: Lab) -> impl IntoView {
     view! {
         <section class="explore stack">
             <header class="row spread"><h2>"Explore"</h2><span class="hint">"Move a slider, or drag across a plot to zoom"</span></header>
-            <div class:outdated=move || lab.preview.outdated()><Figures lab figures=lab.preview.figures /></div>
+            <div class:outdated=move || lab.preview.outdated()><Figures lab figures=preview_figures(lab, true) /></div>
             <Sliders lab />
         </section>
     }

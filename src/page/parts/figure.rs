@@ -90,7 +90,7 @@ pub fn FigureView(
     };
     let class = move || match (shown.read().arrangement, shown.read().panels.len()) {
         (Arrangement::Stack, _) => "figure long",
-        (_, 1) => "figure tile",
+        (Arrangement::Tiles | Arrangement::Triangle(_), 1) => "figure tile",
         _ => "figure",
     };
 

@@ -1,22 +1,41 @@
-//! The formulas that were read from the networks.
+//! The formulas that were read from the networks, and the button that writes them into the model.
 
 use super::mathml;
 use crate::state::Lab;
 use isocline::model::syntax;
-use isocline::table::Table;
+use isocline::table::Tables;
 use leptos::prelude::*;
 
-#[component]
-pub fn Formulas(lab: Lab, table: Option<Table>) -> impl IntoView {
-    let _ = lab;
-    let typeset = |table: Table| {
-        let rows = table.text("name")?.iter().zip(table.text("formula")?);
-        let statements =
-            rows.flat_map(|(name, formula)| syntax::parse(&format!("{name} = {formula}")).unwrap_or_default());
-        Some(statements.map(|statement| mathml::statement(&statement.form)).collect::<String>())
-    };
-    let view = table.and_then(typeset).filter(|markup| !markup.is_empty()).map(|markup| view! {
-        <div class="formulas"><h3>"Formulas for the missing terms"</h3><div class="equations" inner_html=markup /></div>
+pub fn formulas(lab: Lab, tables: &Tables) -> Option<AnyView> {
+    let table = tables.get("formulas").filter(|table| table.rows() > 0)?;
+    let rows = table.text("name")?.iter().zip(table.text("formula")?);
+    let markup: String = rows
+        .filter_map(|(name, formula)| Some(mathml::definition(name, &syntax::parse_expression(formula).ok()?)))
+        .collect();
+    let model = tables.get("formula_model").and_then(|table| table.text("model")?.first().cloned());
+    let adopt = model.map(|model| {
+        let adopt = move |_| {
+            lab.document.edit("", |draft| {
+                draft.set("model", &model);
+                draft.set_task("infer");
+            });
+            lab.run.clear();
+            window().scroll_to_with_x_and_y(0.0, 0.0);
+        };
+        view! {
+            <p class="row">
+                // It replaces the whole model, so it must not follow later edits.
+                <button disabled=lab.run.stale on:click=adopt>"Write them into the model"</button>
+                <span class="hint">"Their coefficients get priors, ready for Infer."</span>
+            </p>
+        }
     });
-    view.into_any()
+    let view = view! {
+        <div class="formulas">
+            <h3>"Formulas for the missing terms"</h3>
+            <div class="equations" tabindex="0" role="group" aria-label="Formulas"><div class="dynamics" inner_html=markup /></div>
+            {adopt}
+        </div>
+    };
+    Some(view.into_any())
 }

@@ -36,6 +36,10 @@ pub fn statement(form: &Form) -> String {
     format!("<math>{keyword}{rest}</math>")
 }
 
+pub fn definition(name: &str, value: &Expr) -> String {
+    format!("<math>{}<mo>=</mo>{}</math>", symbol(name), expression(value))
+}
+
 /// A name, with Greek letters spelt as such and any `_part` or final digits as a subscript. Also `x(0)`.
 pub fn symbol(name: &str) -> String {
     if let Some(state) = name.strip_suffix("(0)") {

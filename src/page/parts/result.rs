@@ -1,7 +1,7 @@
 //! A result: its sentence and checks, then its figures, then its tables. While it runs, the figures alone.
 
 use super::figures::Figures;
-use super::formulas::Formulas;
+use super::formulas::formulas;
 use super::problem::{Problem, prose};
 use super::table::TableView;
 use crate::state::{Lab, Outcome};
@@ -18,7 +18,7 @@ const OPEN_TABLES: [&str; 3] = ["parameters", "scores", "sweep"];
 pub fn ResultView(lab: Lab) -> impl IntoView {
     let run = lab.run;
     let figures = Memo::new(move |_| plot::figures(&run.tables.read()));
-    let begun = Memo::new(move |_| run.progress.read().is_some() || run.outcome.read().is_some());
+    let begun = Memo::new(move |_| run.begun());
     let tables = move || run.outcome.get().and_then(|outcome| Some(tables(outcome.report.ok()?, outcome.seconds)));
     view! {
         <Show when=move || begun.get()>
@@ -73,7 +73,7 @@ pub fn Summary(lab: Lab) -> impl IntoView {
         let view = view! {
             <p class="headline">{partial.then_some("Stopped early. ")}{prose(&report.headline)}</p>
             <ul class="checks">{verdict.iter().chain(checks).map(check).collect_view()}</ul>
-            <Formulas lab table=report.tables.get("formulas").cloned() />
+            {formulas(lab, &report.tables)}
             <ul class="notes">{report.notes.iter().map(|note| view! { <li>{prose(note)}</li> }).collect_view()}</ul>
             <p class="row" hidden=!neural || all_checks && !comparable>
                 <button hidden=all_checks on:click=move |_| lab.run.start(true)>"Check its calibration"</button>

@@ -94,6 +94,11 @@ impl Run {
         self.engine.get_value()
     }
 
+    /// Whether there is a run to show, finished or not.
+    pub fn begun(self) -> bool {
+        self.basis.read().is_some()
+    }
+
     /// The result, if there is one and it is whole and of the study as it stands.
     pub fn fresh(self) -> Option<(Arc<Report>, bool)> {
         let outcome = self.outcome.get().filter(|outcome| !outcome.partial && !self.stale.get())?;
@@ -172,7 +177,8 @@ impl Run {
         stopper.into_iter().for_each(|stopper| stopper.stop());
     }
 
-    fn clear(self) {
+    /// Abandons any run, and forgets the result.
+    pub fn clear(self) {
         self.stop();
         *self.number.write_value() += 1;
         self.basis.set(None);

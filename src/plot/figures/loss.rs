@@ -33,5 +33,5 @@ pub fn curves(tables: &Tables) -> Option<Figure> {
     );
     let log = extent(training.iter().copied()).is_some_and(|[low, high]| low > 0.0 && high > 30.0 * low);
     let panel = Panel::new(Axis::new("step"), Axis { log, ..Axis::new("loss") }, marks);
-    Figure::new("Training", "The loss should fall and then level off.", Arrangement::Tiles, vec![panel])
+    Figure::new("Training", "The loss should fall and then level off.", Arrangement::Strips, vec![panel])
 }

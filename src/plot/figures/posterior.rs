@@ -41,7 +41,7 @@ pub fn pairs(tables: &Tables) -> Option<Figure> {
     let mut panels = Vec::new();
     for (row, y) in margins.iter().enumerate() {
         for x in &margins[..row] {
-            let cloud = Shape::Dots(scatter(x.draws, y.draws, (12_000 / (side * side)).min(2000)));
+            let cloud = Shape::Dots(scatter(x.draws, y.draws, (18_000 / (side * side)).min(2000)));
             let mut marks = vec![cloud.mark(POSTERIOR).weight(if side > 3 { 1.2 } else { 1.7 }, 0.25)];
             let exact = x.exact.zip(y.exact).map(|(x, y)| Shape::Dots(scatter(x, y, 300)));
             marks.extend(exact.map(|cloud| cloud.mark(Ink::Text).weight(1.0, 0.4)));
@@ -77,7 +77,7 @@ pub fn marginals(tables: &Tables) -> Option<Figure> {
         ]))
     });
     let caption = "The more a posterior narrows from its prior, the more the data had to say.";
-    Figure::new("Prior and posterior", caption, Arrangement::Tiles, panels.collect())
+    Figure::new("Prior and posterior", caption, Arrangement::Strips, panels.collect())
 }
 
 pub fn traces(tables: &Tables) -> Option<Figure> {
@@ -91,7 +91,7 @@ pub fn traces(tables: &Tables) -> Option<Figure> {
         Panel::new(Axis::new("iteration"), Axis::new(name), marks.collect())
     });
     let caption = "One colour a chain. They should overlap, with no trend.";
-    Figure::new("Traces", caption, Arrangement::Tiles, panels.collect())
+    Figure::new("Traces", caption, Arrangement::Strips, panels.collect())
 }
 
 impl Margin<'_> {

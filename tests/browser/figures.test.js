@@ -1,0 +1,79 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { app, DECAY, dialog, drop, picture, replace, studyText, text, until, value, verb } from "./app.js";
+import { click, read, run, see } from "./harness.js";
+
+/** The point of a figure's canvas at these shares of its width and height. */
+async function point(page, name, across, down) {
+  const box = await (await page.$(`[data-figure=${name}] canvas`)).boundingBox();
+  return [box.x + across * box.width, box.y + down * box.height];
+}
+
+test("a plot reads out its curve, and zooms in and out", async (t) => {
+  const page = await app(t, DECAY);
+  const whole = await picture(page, "series");
+  await page.mouse.move(...(await point(page, "series", 0.3, 0.4)));
+  const [time, x] = (await text(page, ".readout")).match(/[\d.]+/g).map(Number);
+  assert.ok(Math.abs(x - Math.exp(-0.5 * time)) < 1e-3, `${x} at ${time}`);
+  await page.mouse.down();
+  await page.mouse.move(...(await point(page, "series", 0.6, 0.4)));
+  await page.mouse.up();
+  await until(async () => (await picture(page, "series")) !== whole);
+  await click(page, "Zoom out");
+  await until(async () => (await picture(page, "series")) === whole);
+});
+
+test("a click in the phase plane starts an orbit, and leaves the study alone", async (t) => {
+  const page = await app(t, read("examples/brusselator.toml"));
+  await page.waitForSelector("[data-figure=phase] canvas[width]");
+  const [before, model] = [await picture(page, "phase"), await value(page)];
+  await page.mouse.click(...(await point(page, "phase", 0.8, 0.3)));
+  await until(async () => (await picture(page, "phase")) !== before);
+  assert.equal(await value(page), model);
+});
+
+test("a missing * is mended with one click", async (t) => {
+  const page = await app(t, DECAY);
+  await replace(page, "-k*x", "−2k*x");
+  await click(page, "Write *k");
+  assert.match(await value(page), /^x' = −2\*k\*x/);
+  await page.waitForSelector(".problem", { hidden: true });
+});
+
+test("a recording's cycles are shown before any run", async (t) => {
+  const page = await app(t);
+  const simulation = read("examples/cycle-grid.toml").replace("grid = 0.02\nuntil = 5000", "until = 300\nevery = 0.5");
+  await drop(page, "recording.csv", (await run(page, simulation)).tables.trajectory);
+  await page.waitForSelector("[data-figure=cycles] canvas[width]");
+  assert.match(await text(page, "[data-figure=cycles] figcaption"), /in the recording: [1-9]/);
+});
+
+test("a newcomer's file goes to a posterior with no typing", async (t) => {
+  const page = await app(t);
+  const yeast = (hour) => Math.round(4e6 / (1 + 79 * Math.exp(-0.3 * hour)) + 5e4 * Math.sin(hour * hour));
+  const lines = Array.from({ length: 16 }, (_, row) => `${2 * row},${yeast(2 * row)}`);
+  await drop(page, "yeast.csv", `hours,Cells (per ml)\n${lines.join("\n")}\n`);
+  await dialog(page, "Start from my data");
+  await click(page, "Logistic growth");
+  await page.waitForSelector("[data-figure=prior_curves]");
+  await verb(page, "infer");
+  assert.equal(await page.$(".check.failed"), null);
+  assert.match(await text(page, ".headline"), /r is 0\.(29|3)/);
+  for (const name of ["predictive", "forecast", "marginals", "traces"])
+    await page.waitForSelector(`[data-figure=${name}]`);
+});
+
+test("a term is learned from a chosen share of the data, and its formula goes on to Infer", async (t) => {
+  const page = await app(t, read("examples/spring.toml"));
+  await page.focus(".explore .cut");
+  await page.keyboard.press("ArrowRight");
+  assert.match(await studyText(page), /train = 0\.51/);
+  await verb(page, "learn");
+  for (const name of ["forecast", "terms", "loss"]) await page.waitForSelector(`[data-figure=${name}] canvas[width]`);
+  await click(page, "Write them into the model");
+  assert.doesNotMatch(await value(page), /nn\(/);
+  assert.match(await value(page), /x\^3/);
+  await verb(page, "infer");
+  await see(page, "R-hat");
+  assert.equal(await page.$(".check.failed"), null);
+});
