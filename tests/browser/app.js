@@ -62,14 +62,19 @@ export async function drop(page, name, contents) {
   await page.evaluate(send, name, contents);
 }
 
+/** By keyboard, which cannot miss while the page scrolls. */
+export async function press(page, selector) {
+  await (await page.waitForSelector(selector)).press("Enter");
+}
+
 /** Presses a verb, and waits for the run to end. */
 export async function verb(page, name) {
-  await page.locator(`[data-verb=${name}]`).click();
+  await press(page, `[data-verb=${name}]`);
   await page.waitForSelector(".result :is(.headline, .problem)", { timeout: 120_000 });
 }
 
 export async function dialog(page, title) {
-  await page.$eval(`[data-opens="${title}"]`, (button) => button.click());
+  await press(page, `[data-opens="${title}"]`);
   await page.waitForSelector("dialog[open] .stack > :nth-child(2)");
 }
 

@@ -45,7 +45,7 @@ pub fn Gallery(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
                     </svg>
                     <span class="eyebrow">{field}" · "{draft.task()}</span>
                     <strong>{title}</strong>
-                    <span class="hint">{about.split_inclusive(". ").next().map(str::to_owned)}</span>
+                    <span class="hint">{about.split_inclusive(['.', '?']).next().map(str::to_owned)}</span>
                 </button>
             </li>
         }

@@ -90,7 +90,7 @@ fn preview_figures(lab: Lab, moving: bool) -> Memo<Vec<Figure>> {
 #[component]
 fn Explore(lab: Lab) -> impl IntoView {
     view! {
-        <section class="explore stack">
+        <section class="explore stack" class:waiting=move || lab.preview.tables.read().is_empty()>
             <header class="row spread"><h2>"Explore"</h2><span class="hint">"Move a slider, or drag across a plot to zoom"</span></header>
             <div class:outdated=move || lab.preview.outdated()><Figures lab figures=preview_figures(lab, true) /></div>
             <Sliders lab />

@@ -22,11 +22,11 @@ pub fn Source(lab: Lab) -> impl IntoView {
                 <span class="hint">{move || simulated.get().then_some("Simulated, so the truth is known")}</span>
             </header>
             <Show when=move || read.get()>
-                <DataPanel lab />
-                <div class="row">
+                <div class="row invitation" class:urgent=move || lab.preview.outdated()>
                     <Dialog title="Start from my data" open=starting look=""><Starters lab open=starting /></Dialog>
-                    <span class="hint">"Get a model to suit this file."</span>
+                    <span class="hint">"Get a model that suits this file."</span>
                 </div>
+                <DataPanel lab />
             </Show>
             <Show when=move || simulated.get()><Simulated lab /></Show>
             <p class="row">

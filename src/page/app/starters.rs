@@ -17,9 +17,9 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
     let (headers, problem) = (RwSignal::new(Vec::new()), RwSignal::new(None));
     let chosen = RwSignal::new([String::new(), String::new()]);
     let Contents { text, files, .. } = lab.document.contents();
-    // Without a model, the file's own measurements are listed, whatever the open study would have made of them.
+    // A model that wants only times has the file's own measurements listed, whatever the open study makes of them.
     let mut bare = Draft::parse(&text).unwrap_or_default();
-    bare.set("model", "");
+    bare.set("model", "unnamed' = 0; unnamed(0) = 0");
     bare.remove("data.columns");
     spawn_local(async move {
         let inspection =

@@ -38,7 +38,7 @@ pub fn load(lab: Lab, name: String, bytes: Vec<u8>) {
 }
 
 fn reveal() {
-    if let Ok(Some(panel)) = document().query_selector(".data-panel") {
+    if let Ok(Some(panel)) = document().query_selector(".source") {
         panel.scroll_into_view();
     }
 }
