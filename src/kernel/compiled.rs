@@ -2,7 +2,7 @@
 
 use super::{generate, interpreter};
 use crate::math::Seed;
-use crate::model::{Function, Tape};
+use crate::model::Tape;
 use indexmap::IndexMap;
 use rand::RngExt;
 use std::cell::{Cell, RefCell};
@@ -10,9 +10,6 @@ use std::rc::Rc;
 
 /// A generated function. It takes the addresses of the slots, the passed values, the noises and the outputs.
 pub type Entry = unsafe extern "C" fn(*mut f64, *const f64, *const f32, *mut f64);
-
-/// What generated code imports: a function of the lanes at two addresses, written to a third, and their number.
-pub type Import = unsafe extern "C" fn(*const f64, *const f64, *mut f64, usize);
 
 /// Loads a module made by [`generate`] into this program's own memory and function table.
 type Compiler = fn(&[u8]) -> Option<Compiled>;
@@ -36,24 +33,9 @@ thread_local! {
 ///
 /// # Safety
 /// `compiler` must return the export [`super::ENTRY`] of the module that it is given, instantiated with this
-/// program's memory and with [`import`]'s functions.
+/// program's memory and with [`super::import`]'s functions.
 pub unsafe fn set_compiler(compiler: Compiler) {
     COMPILER.set(Some(compiler));
-}
-
-/// The function that a module imports under `name`.
-pub fn import(name: &str) -> Option<Import> {
-    unsafe extern "C" fn each<const INDEX: usize>(x: *const f64, y: *const f64, out: *mut f64, lanes: usize) {
-        use std::slice::{from_raw_parts, from_raw_parts_mut};
-        // SAFETY: generated code passes three slots of `lanes` values, and the last is distinct from the others.
-        unsafe {
-            let (x, y) = (from_raw_parts(x, lanes), from_raw_parts(y, lanes));
-            Function::ALL[INDEX].apply_each(x, y, from_raw_parts_mut(out, lanes));
-        }
-    }
-    const IMPORTS: [Import; Function::ALL.len()] =
-        [each::<0>, each::<1>, each::<2>, each::<3>, each::<4>, each::<5>, each::<6>, each::<7>];
-    Function::ALL.iter().position(|function| format!("{function:?}") == name).map(|index| IMPORTS[index])
 }
 
 impl Compiled {

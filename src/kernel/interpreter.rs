@@ -39,7 +39,7 @@ pub fn execute<const N: usize>(list: &[Instruction], slots: &mut [[f64; N]], pas
                 each!(binary, Binary: Add Subtract Multiply Divide Min Max Less LessOrEqual Equal;
                     |op: Binary, lane: usize| op.apply(a[lane], b[lane]));
             }
-            Action::Call(function, a, b) => function.apply_each(at(a), at(b), out),
+            Action::Call(function, a, b) => super::calls::call(function, at(a), at(b), out),
             Action::Select(test, yes, no) => {
                 let (test, yes, no) = (at(test), at(yes), at(no));
                 *out = from_fn(|lane| if test[lane] != 0.0 { yes[lane] } else { no[lane] });

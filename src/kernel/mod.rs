@@ -3,11 +3,13 @@
 //! In a browser the tape becomes a WebAssembly function. The interpreter is the native back end, the oracle for
 //! tests, and the fallback when generated code fails its self-check. Both give the same bits.
 
+mod calls;
 mod compiled;
 mod generator;
 mod interpreter;
 
-pub use compiled::{Compiled, Entry, Import, import, set_compiler};
+pub use calls::{Import, import};
+pub use compiled::{Compiled, Entry, set_compiler};
 pub use generator::{ENTRY, HOST, MEMORY, generate};
 
 use crate::model::{Graph, Node, Signature, Tape};

@@ -14,6 +14,8 @@ pub struct Settings {
     pub ensemble: Option<u32>,
     /// Takes the place of the default trainer.
     pub phases: Vec<Phase>,
+    /// Whether networks see standardised inputs and outputs. Only reproducing a published recipe needs them raw.
+    pub scaled: bool,
     /// Whether formulas are sought for the learned terms.
     pub formulas: bool,
     /// More candidates for those formulas. A name that the model lacks is a constant to be fitted.
@@ -39,7 +41,15 @@ pub enum Optimiser {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { train: 1.0, until: None, ensemble: None, phases: Vec::new(), formulas: true, library: Vec::new() }
+        Self {
+            train: 1.0,
+            until: None,
+            ensemble: None,
+            phases: Vec::new(),
+            scaled: true,
+            formulas: true,
+            library: Vec::new(),
+        }
     }
 }
 

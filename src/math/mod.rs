@@ -1,7 +1,9 @@
 //! Numbers that are the same on every platform: seeded streams, summaries and hashes.
 //!
-//! Elementary functions come from `libm` throughout the engine, because those of `std` vary by platform.
+//! Elementary functions come from `libm`, or from [`elementary`] in inner loops, because
+//! those of `std` vary by platform.
 
+pub mod elementary;
 mod format;
 mod normals;
 mod spacing;

@@ -156,7 +156,19 @@ impl Model {
 
     /// Like [`Self::parse`], with errors placed in `text`.
     pub fn parse_as(source: &str, text: Text) -> Result<Self> {
-        lower::lower(source, text, &syntax::parse_as(source, text)?)
+        Ok(lower::lower(source, text, &syntax::parse_as(source, text)?, &[])?.0)
+    }
+
+    /// A model, and the nodes of further expressions in its names.
+    pub fn parse_with(source: &str, expressions: &[&str]) -> Result<(Self, Vec<Node>)> {
+        let (statements, mut whole, mut more) = (syntax::parse(source)?, source.to_string(), Vec::new());
+        for expression in expressions {
+            let start = whole.len() + 1;
+            whole = format!("{whole}\n{expression}");
+            // Padding keeps the expression's places true of the joined text.
+            more.push(syntax::parse_expression(&format!("{}{expression}", " ".repeat(start)))?);
+        }
+        lower::lower(&whole, Text::Model, &statements, &more)
     }
 
     /// The data columns that the model explains.

@@ -1,5 +1,6 @@
 //! The arithmetic of expressions. `apply` is each operation's definition, which generated code must match to the bit.
 
+use crate::math::elementary;
 use serde::{Deserialize, Serialize};
 
 /// An operation with an instruction of its own in WebAssembly.
@@ -75,8 +76,24 @@ impl Function {
     pub const ALL: [Self; 8] =
         [Self::Exp, Self::Log, Self::Sin, Self::Cos, Self::Tanh, Self::Power, Self::LogGamma, Self::Digamma];
 
+    /// The value by a formula with no branches, and whether that formula holds at these arguments.
     #[inline(always)]
-    pub fn apply(self, x: f64, y: f64) -> f64 {
+    fn quickly(self, x: f64, y: f64) -> (f64, bool) {
+        use elementary::{WIDEST_ANGLE, is_positive_and_normal};
+        match self {
+            Self::Exp => (elementary::exp(x), true),
+            Self::Log => (elementary::log(x), is_positive_and_normal(x)),
+            Self::Sin => (elementary::sin(x), x.abs() <= WIDEST_ANGLE),
+            Self::Cos => (elementary::cos(x), x.abs() <= WIDEST_ANGLE),
+            // Near zero the subtraction would lose digits.
+            Self::Tanh => (1.0 - 2.0 / (elementary::exp(2.0 * x) + 1.0), x.abs() >= 1e-3),
+            Self::Power => (elementary::exp(y * elementary::log(x)), is_positive_and_normal(x) & (y.abs() <= 64.0)),
+            Self::LogGamma | Self::Digamma => (0.0, false),
+        }
+    }
+
+    #[inline(never)]
+    fn carefully(self, x: f64, y: f64) -> f64 {
         match self {
             Self::Exp => libm::exp(x),
             Self::Log => libm::log(x),
@@ -90,9 +107,23 @@ impl Function {
     }
 
     #[inline(always)]
+    pub fn apply(self, x: f64, y: f64) -> f64 {
+        match self.quickly(x, y) {
+            (value, true) => value,
+            _ => self.carefully(x, y),
+        }
+    }
+
+    /// [`Self::apply`] across lanes. Where `self` is known at compile time, the first loop is vectorised.
+    #[inline(always)]
     pub fn apply_each(self, x: &[f64], y: &[f64], out: &mut [f64]) {
+        let mut any_awkward = 0_u64;
         for ((out, &x), &y) in out.iter_mut().zip(x).zip(y) {
-            *out = self.apply(x, y);
+            let (value, holds) = self.quickly(x, y);
+            (*out, any_awkward) = (value, any_awkward | u64::from(!holds).wrapping_neg());
+        }
+        if any_awkward != 0 {
+            out.iter_mut().zip(x).zip(y).for_each(|((out, &x), &y)| *out = self.apply(x, y));
         }
     }
 }

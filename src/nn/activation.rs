@@ -1,6 +1,7 @@
 //! What a hidden unit does to its sum: vectorised in f32 for flows, and in f64 for terms of equations.
 
 use super::lanes::{exp, sigmoid};
+use crate::math::elementary;
 use serde::{Deserialize, Serialize};
 use wide::f32x4;
 
@@ -28,17 +29,23 @@ impl Activation {
     ];
 
     /// The value and the slope at `z`.
-    #[inline]
+    #[inline(always)]
     pub fn at(self, z: f64) -> (f64, f64) {
-        let logistic = |z: f64| 1.0 / (1.0 + libm::exp(-z));
+        let logistic = |z: f64| 1.0 / (1.0 + elementary::exp(-z));
         match self {
-            Self::Relu => (z.max(0.0), if z > 0.0 { 1.0 } else { 0.0 }),
+            Self::Relu => {
+                if z > 0.0 {
+                    (z, 1.0)
+                } else {
+                    (0.0, 0.0)
+                }
+            }
             Self::Rbf => {
-                let value = libm::exp(-z * z);
+                let value = elementary::exp(-z * z);
                 (value, -2.0 * z * value)
             }
             Self::Tanh => {
-                let value = libm::tanh(z);
+                let value = 2.0 * logistic(2.0 * z) - 1.0;
                 (value, 1.0 - value * value)
             }
             Self::Sigmoid => {

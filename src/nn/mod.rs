@@ -9,10 +9,12 @@ mod adam;
 mod dense;
 pub mod lanes;
 mod network;
+mod perceptron;
 mod train;
 
 pub use activation::Activation;
 pub use adam::Adam;
 pub use lanes::{Lanes, ROWS};
 pub use network::{Network, Trace};
+pub use perceptron::Perceptron;
 pub use train::{Objective, Schedule, Split, train};

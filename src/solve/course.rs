@@ -50,6 +50,10 @@ impl Signal {
         Self { times, values, interpolated }
     }
 
+    pub fn at(&self, time: f64) -> f64 {
+        self.line(time).0
+    }
+
     /// The value just after `time`, the slope, and the time until which that slope holds.
     fn line(&self, time: f64) -> (f64, f64, f64) {
         let next = self.times.partition_point(|&knot| knot <= time);

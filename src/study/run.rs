@@ -55,7 +55,15 @@ impl Study {
                     (observed::simulator(self, model, Some(observed))?, self.infer.clone().unwrap_or_default());
                 crate::infer::run(&simulator, &observed.series, &settings, seed, all_checks, context).await?
             }
-            Verb::Learn => return Err(Error::new("Learn is not wired in.")),
+            Verb::Learn => {
+                let (observed, settings) =
+                    (observed.as_deref().ok_or_else(needs_data)?, self.learn.clone().unwrap_or_default());
+                let truth = async |times: &[f64]| match &observed.truth {
+                    Some(truth) => truth.states_at(times, context).await,
+                    None => Ok(None),
+                };
+                crate::learn::run(&self.model, &observed.series, &settings, seed, truth, context).await?
+            }
         };
         observed.iter().for_each(|observed| observed.add_to(&mut report));
         Ok(report)

@@ -18,6 +18,8 @@ const TASKS: &[(&str, Runner)] = tasks![
     super::inspect::Inspect,
     super::inspect::Screen,
     crate::simulate::Batch,
+    crate::learn::Member,
+    crate::learn::Search,
     crate::flow::FitFlow,
     crate::flow::FitChance,
     crate::infer::FitSummary,

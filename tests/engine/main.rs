@@ -1,9 +1,11 @@
 //! Tests of the engine through its public parts, most of them whole studies.
 
+mod adjoint;
 mod cycles;
 mod distributions;
 mod kernels;
 mod language;
+mod learning;
 mod likelihood;
 mod solvers;
 mod studies;

@@ -29,7 +29,8 @@ struct Lowering<'a> {
     declared: IndexMap<String, names::Declared<'a>>,
 }
 
-pub fn lower(source: &str, text: Text, statements: &[Statement]) -> Result<Model> {
+/// Also lowers `more` expressions, with the model's names in scope.
+pub fn lower(source: &str, text: Text, statements: &[Statement], more: &[Expr]) -> Result<(Model, Vec<Node>)> {
     if statements.is_empty() {
         return Err(Error::new("The model is empty.").hint("Start with a rate and a start: `x' = -x; x(0) = 1`."));
     }
@@ -48,7 +49,9 @@ pub fn lower(source: &str, text: Text, statements: &[Statement]) -> Result<Model
         }
         lowering.check_size(statement)?;
     }
-    lowering.finish()
+    let more = more.iter().map(|expression| lowering.restricted(expression, "A formula", is_momentary));
+    let more = more.collect::<Result<_>>()?;
+    Ok((lowering.finish()?, more))
 }
 
 /// Builds one of the engine's own formulas, with its names standing for the given nodes.

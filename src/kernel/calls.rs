@@ -1,0 +1,38 @@
+//! The functions that take a call, each compiled once as a loop over lanes, for generated code and the interpreter.
+
+use crate::model::Function;
+use std::slice::{from_raw_parts, from_raw_parts_mut};
+
+/// What generated code imports: a function of the lanes at two addresses, written to a third, and their number.
+pub type Import = unsafe extern "C" fn(*const f64, *const f64, *mut f64, usize);
+
+const IMPORTS: [Import; Function::ALL.len()] =
+    [each::<0>, each::<1>, each::<2>, each::<3>, each::<4>, each::<5>, each::<6>, each::<7>];
+
+/// # Safety
+/// Each address holds `lanes` values, and the last overlaps neither of the others.
+unsafe extern "C" fn each<const INDEX: usize>(x: *const f64, y: *const f64, out: *mut f64, lanes: usize) {
+    // As parameters, the slices are known not to overlap, which lets the loop be vectorised without checks.
+    #[inline(always)]
+    fn over<const INDEX: usize>(x: &[f64], y: &[f64], out: &mut [f64]) {
+        match out {
+            [only] => *only = Function::ALL[INDEX].apply(x[0], y[0]),
+            _ => Function::ALL[INDEX].apply_each(x, y, out),
+        }
+    }
+    // SAFETY: as the caller promised.
+    unsafe { over::<INDEX>(from_raw_parts(x, lanes), from_raw_parts(y, lanes), from_raw_parts_mut(out, lanes)) }
+}
+
+/// The function that a module imports under `name`.
+pub fn import(name: &str) -> Option<Import> {
+    Function::ALL
+        .into_iter()
+        .find(|function| format!("{function:?}") == name)
+        .map(|function| IMPORTS[function as usize])
+}
+
+pub fn call<const N: usize>(function: Function, x: &[f64; N], y: &[f64; N], out: &mut [f64; N]) {
+    // SAFETY: each array has N values, and `out` is borrowed alone.
+    unsafe { IMPORTS[function as usize](x.as_ptr(), y.as_ptr(), out.as_mut_ptr(), N) }
+}

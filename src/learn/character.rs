@@ -1,0 +1,49 @@
+//! Priors over what a term looks like.
+//!
+//! Small input weights with large output weights make a network nearly a low polynomial, which extrapolates a product
+//! very well and a saturating curve very badly. No one prior suits both, so the first members of an ensemble each try
+//! one, and the evidence chooses. The numbers were tuned on products and saturating terms, clean and noisy.
+
+use crate::nn::Perceptron;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Character {
+    /// The hidden layers of a network of two inputs and one output whose user gives none.
+    depth: usize,
+    width: usize,
+    /// The sd of a unit's sum that is due to its weights, and the sd of its bias, in each kind of layer.
+    first: [f64; 2],
+    middle: [f64; 2],
+    last: [f64; 2],
+}
+
+const PLAIN: Character = Character { depth: 1, width: 12, first: [0.7, 1.0], middle: [1.4, 0.5], last: [5.0, 3.0] };
+
+impl Character {
+    /// Plain, gentle, deep and sharp.
+    pub const ALL: [Self; 4] = [
+        PLAIN,
+        Self { first: [0.25, 1.0], middle: [0.7, 0.5], last: [100.0, 3.0], ..PLAIN },
+        Self { depth: 2, width: 8, ..PLAIN },
+        Self { first: [1.3, 1.5], last: [4.0, 3.0], ..PLAIN },
+    ];
+
+    /// Each further input or output widens the layers by a third, up to a point.
+    pub fn hidden(&self, inputs: usize, outputs: usize) -> Vec<usize> {
+        vec![self.width + self.width * (inputs.max(2) + outputs - 3).min(9) / 3; self.depth]
+    }
+
+    /// The sd of each weight's prior.
+    pub fn spreads(&self, perceptron: &Perceptron) -> impl Iterator<Item = f64> {
+        let last = perceptron.layers().len() - 1;
+        perceptron.layers().enumerate().flat_map(move |(layer, (inputs, units))| {
+            let [gain, bias] = match layer {
+                _ if layer == last => self.last,
+                0 => self.first,
+                _ => self.middle,
+            };
+            std::iter::repeat_n(gain / (inputs as f64).sqrt(), inputs * units).chain(std::iter::repeat_n(bias, units))
+        })
+    }
+}

@@ -1,0 +1,83 @@
+//! Many members' forecasts as one, with a band.
+//!
+//! The band allows both for what each member's own posterior leaves open and for how far the members disagree.
+
+use super::Problem;
+use super::forecast::Forecast;
+use super::member::Trained;
+use crate::math::{mean, quantile, sorted};
+use crate::table::Table;
+
+/// Laid out like a [`Forecast`].
+pub struct Pooled {
+    pub states: Vec<f64>,
+    pub half_widths: Vec<f64>,
+    pub outputs: Vec<f64>,
+}
+
+/// Twice the log of the evidence that rules a character out. Laplace's approximation is rough, so this is lenient.
+const DECISIVE: f64 = 30.0;
+/// A forecast that strays this many scales from where it began has run away.
+const RUNAWAY: f64 = 30.0;
+
+/// The members that deserve a say, the best first: those that fit well under a prior that the data do not rule out
+/// and, unless all do, that do not run away.
+pub fn sound(problem: &Problem, mut members: Vec<Trained>) -> Vec<Trained> {
+    members.sort_by(|a, b| a.fit.cost.total_cmp(&b.fit.cost).then(a.error.total_cmp(&b.error)));
+    let (error, cost, character) = (members[0].error, members[0].fit.cost, members[0].character);
+    members.retain(|member| {
+        member.error <= 1.3 * error + 0.01 && (member.character == character || member.fit.cost <= cost + DECISIVE)
+    });
+    let stays = |member: &Trained| {
+        let states = &member.forecast.states;
+        states.chunks(problem.scales.len()).all(|now| {
+            now.iter()
+                .zip(states)
+                .zip(&problem.scales)
+                .all(|((now, first), scale)| (now - first).abs() < RUNAWAY * scale)
+        })
+    };
+    if members.iter().any(stays) {
+        members.retain(stays);
+    }
+    members
+}
+
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    quantile(&sorted(values), 0.5)
+}
+
+pub fn pooled(forecasts: &[&Forecast]) -> Pooled {
+    let across = |part: fn(&Forecast) -> &[f64]| {
+        (0..part(forecasts[0]).len()).map(|at| median(forecasts.iter().map(|each| part(each)[at]))).collect()
+    };
+    let (states, outputs): (Vec<f64>, Vec<f64>) = (across(|each| &each.states), across(|each| &each.outputs));
+    let half_widths = states.iter().enumerate().map(|(at, centre)| {
+        let own = mean(&sorted(forecasts.iter().map(|each| each.variances[at])));
+        let gaps = sorted(forecasts.iter().map(|each| (each.states[at] - centre).powi(2)));
+        let between = gaps.iter().sum::<f64>() / (gaps.len() as f64 - 1.0).max(1.0);
+        1.96 * (own + between).sqrt()
+    });
+    Pooled { half_widths: half_widths.collect(), states, outputs }
+}
+
+impl Pooled {
+    /// `time`, then `x`, `x_low` and `x_high` for each state, then `group` if there are replicates.
+    pub fn table(&self, problem: &Problem) -> Table {
+        let moments =
+            problem.timelines.iter().flat_map(|timeline| timeline.moments.iter().map(move |moment| (timeline, moment)));
+        let rows: Vec<_> = moments.enumerate().filter(|(_, (_, moment))| moment.shown).collect();
+        let mut table = Table::new().with_numbers("time", rows.iter().map(|(_, (_, moment))| moment.time));
+        for (index, state) in problem.model.states[..problem.own_states].iter().enumerate() {
+            for (suffix, side) in [("", None), ("_low", Some(-1.0)), ("_high", Some(1.0))] {
+                let places = rows.iter().map(|(row, _)| row * problem.model.states.len() + index);
+                let values = places.map(|at| self.states[at] + side.map_or(0.0, |side| side * self.half_widths[at]));
+                table = table.with_numbers(&format!("{}{suffix}", state.name), values);
+            }
+        }
+        if problem.timelines.len() > 1 {
+            table = table.with_text("group", rows.iter().map(|(_, (timeline, _))| &timeline.name));
+        }
+        table
+    }
+}

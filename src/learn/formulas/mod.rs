@@ -1,0 +1,222 @@
+//! Formulas for the learned terms.
+//!
+//! Regression on each term's values proposes sums of candidates. Each proposal is then written into the model's text
+//! and refitted to the data through the solver, and the one kept has the least deviance plus a charge for its size.
+
+mod library;
+mod regression;
+mod rewrite;
+
+pub use library::from_user;
+
+use super::ensemble::{Pooled, pooled};
+use super::member::Trained;
+use super::terms::Samples;
+use super::trainer::{Fit, Trainer};
+use super::{Problem, Settings};
+use crate::data::Series;
+use crate::error::Result;
+use crate::model::Model;
+use crate::table::Table;
+use crate::work::{Context, Event, Task};
+use library::Variant;
+use regression::{Regression, Sum};
+use rewrite::{Formula, Names, Number, Part};
+use serde::{Deserialize, Serialize};
+
+/// Beyond Schwarz's log n, what each fitted number is charged for having been picked from a library.
+const CHARGE_FOR_CHOICE: f64 = 4.0;
+/// How many proposals are refitted for each term in each round.
+const TRIED: usize = 6;
+/// A formula is not made longer to explain errors below this share of the data's scale.
+const NEGLIGIBLE: f64 = 1e-3;
+
+#[derive(Serialize, Deserialize)]
+pub struct Search {
+    pub(super) source: String,
+    pub(super) series: Series,
+    pub(super) settings: Settings,
+    pub(super) problem: Problem,
+    /// The user's candidates, as [`from_user`] gives them.
+    pub(super) library: Vec<String>,
+    pub(super) samples: Samples,
+    /// Each term along the samples.
+    pub(super) targets: Vec<Vec<f64>>,
+    /// The best network's unknowns, and its error as a share of the data's scale.
+    pub(super) unknowns: Vec<f64>,
+    pub(super) error: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Recovered {
+    /// Each term's formula, in full and rounded for a sentence.
+    pub formulas: Vec<[String; 2]>,
+    /// The model with the formulas in it, ready for Infer.
+    pub model: String,
+    pub problem: Problem,
+    pub trained: Trained,
+}
+
+/// One sum for each term, refitted.
+struct Trial {
+    sums: Vec<Sum>,
+    formulas: Vec<Formula>,
+    problem: Problem,
+    fit: Fit,
+    score: f64,
+}
+
+impl Recovered {
+    pub fn pooled(&self) -> Pooled {
+        pooled(&[&self.trained.forecast])
+    }
+
+    pub fn table(&self, model: &Model) -> Table {
+        Table::new().with_text("name", model.terms()).with_text("formula", self.formulas.iter().map(|[full, _]| full))
+    }
+}
+
+impl Task for Search {
+    const NAME: &'static str = "formulas";
+    /// Nothing if no formula can be followed through the data.
+    type Output = Option<Recovered>;
+
+    async fn run(self, context: &Context) -> Result<Self::Output> {
+        let model = Model::parse(&self.source)?;
+        let mut libraries = Vec::new();
+        for network in &model.networks {
+            let variants = library::variants(&self.source, network, &self.library, &self.samples, &self.unknowns)?;
+            libraries.extend(network.terms.iter().map(|_| variants.clone()));
+        }
+        let mut regressions: Vec<_> =
+            libraries.iter().zip(&self.targets).map(|(variants, target)| Regression::new(variants, target)).collect();
+        let ranked: Vec<_> = regressions
+            .iter_mut()
+            .zip(&libraries)
+            .map(|(regression, variants)| self.rank(regression.search(2), variants))
+            .collect();
+        let Some(first) = ranked.iter().map(|sums| sums.first().cloned()).collect::<Option<Vec<_>>>() else {
+            return Ok(None);
+        };
+
+        let mut tried = vec![first.clone()];
+        let mut best = self.refit(&model, &libraries, first.clone());
+        for round in 0..3 {
+            let before = best.as_ref().map(|best| best.score);
+            for (term, regression) in regressions.iter_mut().enumerate() {
+                let current = best.as_ref().map_or(&first, |best| &best.sums).clone();
+                let chosen: Vec<_> = current[term].parts.iter().map(|part| part.0).collect();
+                let shorter = (0..chosen.len())
+                    .filter(|_| chosen.len() > 1)
+                    .filter_map(|dropped| regression.fit(&[&chosen[..dropped], &chosen[dropped + 1..]].concat()));
+                for sum in shorter.chain(ranked[term].iter().take(TRIED).cloned()).collect::<Vec<_>>() {
+                    let mut sums = current.clone();
+                    sums[term] = sum;
+                    if !tried.contains(&sums)
+                        && best.as_ref().is_none_or(|best| self.could_beat(best, &sums, &libraries))
+                    {
+                        tried.push(sums.clone());
+                        best = [best, self.refit(&model, &libraries, sums)]
+                            .into_iter()
+                            .flatten()
+                            .min_by(|a, b| a.score.total_cmp(&b.score));
+                        context.pause().await?;
+                    }
+                }
+                context.report(Event::Progress((round as f64 + (term + 1) as f64 / ranked.len() as f64) / 3.0));
+            }
+            if best.as_ref().map(|best| best.score) == before {
+                break;
+            }
+        }
+        Ok(best.and_then(|best| self.conclude(&model, best)))
+    }
+}
+
+impl Search {
+    /// The charge for a sum's size. A longer text breaks a tie.
+    fn charge(&self, sum: &Sum, variants: &[Variant]) -> f64 {
+        let each = libm::log(self.problem.cells() as f64) + CHARGE_FOR_CHOICE;
+        let operators = |text: &str| text.matches(['*', '/', '^', '+']).count() as f64;
+        sum.parts
+            .iter()
+            .map(|&(index, _)| {
+                each * (1 + variants[index].constants.len()) as f64 + 0.5 * operators(&variants[index].text)
+            })
+            .sum()
+    }
+
+    fn charges(&self, sums: &[Sum], libraries: &[Vec<Variant>]) -> f64 {
+        sums.iter().zip(libraries).map(|(sum, variants)| self.charge(sum, variants)).sum()
+    }
+
+    /// The most promising sums first. A network's term is itself only about as accurate as its fit.
+    fn rank(&self, mut sums: Vec<Sum>, variants: &[Variant]) -> Vec<Sum> {
+        let blur = self.error.clamp(0.01, 0.1);
+        let promise = |sum: &Sum| 15.0 * libm::log(sum.error * sum.error + blur * blur) + self.charge(sum, variants);
+        sums.sort_by(|a, b| promise(a).total_cmp(&promise(b)));
+        sums
+    }
+
+    /// Once a fit is exact, only a shorter formula can do better.
+    fn could_beat(&self, best: &Trial, sums: &[Sum], libraries: &[Vec<Variant>]) -> bool {
+        let is_exact = best
+            .fit
+            .noise
+            .iter()
+            .zip(&self.problem.outputs)
+            .all(|(noise, output)| *noise < NEGLIGIBLE * output.scale / 3.0);
+        !is_exact || self.charges(sums, libraries) < self.charges(&best.sums, libraries)
+    }
+
+    fn refit(&self, model: &Model, libraries: &[Vec<Variant>], sums: Vec<Sum>) -> Option<Trial> {
+        let part = |variant: &Variant, coefficient| Part {
+            text: variant.text.clone(),
+            coefficient,
+            constants: variant.constants.clone(),
+        };
+        let formulas = sums.iter().zip(libraries).map(|(sum, variants)| {
+            Formula(sum.parts.iter().map(|&(index, amount)| part(&variants[index], amount)).collect())
+        });
+        let mut formulas: Vec<_> = formulas.collect();
+        let (mut names, mut lines) = (Names::new(&self.source), Vec::new());
+        let mut unknown = |Number { value, is_coefficient }| {
+            let name = names.fresh("c");
+            lines.push(if is_coefficient {
+                format!("{name} ~ normal({value:e}, {:e})", 10.0 * value.abs())
+            } else {
+                format!("{name} ~ lognormal(log({value:e}), 2)")
+            });
+            name
+        };
+        let texts: Vec<_> = formulas.iter().map(|formula| formula.write(&mut unknown)).collect();
+        lines.extend(rewrite::start_priors(model, &self.problem, &self.unknowns));
+        let rewritten = Model::parse(&rewrite::replace_networks(&self.source, model, &texts, &lines)).ok()?;
+        let problem = Problem::new(rewritten, &self.series, &self.settings).ok()?;
+
+        let own = model.unknowns.len();
+        let mut trainer = Trainer::near(&problem, &self.unknowns[..own], self.error.max(0.01)).ok()?;
+        while trainer.advance() {}
+        let fitted = trainer.filter.stepper.set(&trainer.fit.parameters);
+        formulas
+            .iter_mut()
+            .flat_map(Formula::numbers)
+            .zip(&fitted[own..])
+            .for_each(|(number, fitted)| *number = *fitted);
+        let score = trainer.filter.deviance(NEGLIGIBLE) + self.charges(&sums, libraries);
+        let fit = trainer.fit;
+        score.is_finite().then_some(Trial { sums, formulas, problem, fit, score })
+    }
+
+    fn conclude(&self, model: &Model, Trial { formulas, problem, fit, .. }: Trial) -> Option<Recovered> {
+        let trained = Trained::new(Trainer::at(&problem, &fit).ok()?.filter, fit).ok()?;
+        let starts = rewrite::start_priors(model, &problem, &trained.unknowns);
+        let model = rewrite::for_inference(&self.source, model, &problem, &formulas, &starts, &trained.fit.noise);
+        Some(Recovered {
+            formulas: formulas.iter().map(|formula| [7, 3].map(|figures| formula.with_values(figures))).collect(),
+            model,
+            problem,
+            trained,
+        })
+    }
+}

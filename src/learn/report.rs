@@ -1,0 +1,143 @@
+//! The Learn verb: an ensemble, its forecast and scores, formulas, and all that in words.
+
+use super::character::Character;
+use super::formulas::{self, Recovered, Search};
+use super::member::{Member, Trained};
+use super::scores;
+use super::terms::{Learned, Samples};
+use super::{Problem, Settings, ensemble, words};
+use crate::data::Series;
+use crate::error::{Error, Result};
+use crate::math::Seed;
+use crate::model::Model;
+use crate::table::{Report, Table};
+use crate::work::{Context, Event};
+
+const DEFAULT_ENSEMBLE: u32 = 6;
+/// Multiplications in one step, beyond which the default ensemble is small.
+const COSTLY_STEP: f64 = 1e8;
+
+/// `truth` gives the true states at some times, if they are known.
+pub async fn run(
+    source: &str,
+    series: &Series,
+    settings: &Settings,
+    seed: Seed,
+    truth: impl AsyncFnOnce(&[f64]) -> Result<Option<Table>>,
+    context: &Context,
+) -> Result<Report> {
+    let model = Model::parse(source)?;
+    let library = settings.library.iter().map(|text| formulas::from_user(source, text)).collect::<Result<Vec<_>>>()?;
+    let problem = Problem::new(model.clone(), series, settings)?;
+    let timeline = &problem.timelines[0];
+    let truth = truth(&timeline.moments.iter().map(|moment| moment.time).collect::<Vec<_>>()).await?;
+    let training = Table::new().with_text("name", ["until"]).with_numbers("value", [timeline.cut()]);
+    context.report(Event::Replace("training".into(), training.clone()));
+
+    let members = context.stage("train", "Training", train(&problem, settings, seed, context)).await?;
+    let (stopped, curve) = (members.iter().any(|member| member.stopped), members[0].curve.clone());
+    let (count, members) = (members.len(), ensemble::sound(&problem, members));
+    let pooled = ensemble::pooled(&members.iter().map(|member| &member.forecast).collect::<Vec<_>>());
+    let (references, samples) = (scores::references(&problem, truth.as_ref()), Samples::new(&problem, &pooled));
+    let learned = Learned::all(&problem, &members, &samples);
+    let mut report = Report::default();
+    report.tables.extend(
+        [("forecast", pooled.table(&problem)), ("training", training), ("loss", curve)]
+            .map(|(name, table)| (name.into(), table)),
+    );
+    report.tables.extend(learned.iter().flat_map(Learned::grids));
+    context.report(Event::Replace("forecast".into(), report.tables["forecast"].clone()));
+
+    let mut recovered = None;
+    if settings.formulas && !stopped {
+        let (targets, unknowns) = (learned.iter().flat_map(Learned::along_path).collect(), members[0].unknowns.clone());
+        let (source, series, settings, error) = (source.into(), series.clone(), settings.clone(), members[0].error);
+        let search =
+            Search { source, series, settings, problem: problem.clone(), library, samples, targets, unknowns, error };
+        recovered = match context.stage("formulas", "Seeking formulas", context.run(search)).await {
+            Err(error) if error.stopped => None,
+            outcome => outcome?,
+        };
+    }
+    let mut scores = vec![("network", pooled.score(&problem, &references))];
+    if let Some(recovered) = &recovered {
+        let pooled = recovered.pooled();
+        scores.push((
+            "formula",
+            pooled.score(&recovered.problem, &scores::references(&recovered.problem, truth.as_ref())),
+        ));
+        let ready = Table::new().with_text("model", [&recovered.model]);
+        let tables = [
+            ("formulas", recovered.table(&model)),
+            ("formula_forecast", pooled.table(&recovered.problem)),
+            ("formula_model", ready),
+        ];
+        report.tables.extend(tables.map(|(name, table)| (name.into(), table)));
+    }
+    scores.extend(["last value", "mean"].into_iter().zip(scores::naive(&problem, &references)));
+    report.tables.insert("scores".into(), scores::table(&scores));
+    report.tables.extend(
+        (!problem.model.unknowns.is_empty()).then(|| ("fitted".into(), fitted(&problem, &members, recovered.as_ref()))),
+    );
+
+    report.checks = words::checks(&problem, &members, &pooled, &scores);
+    report.headline = words::headline(&model, &report.checks[0], recovered.as_ref(), &scores, truth.is_some());
+    report.notes = words::notes(&members, count, stopped, recovered.as_ref());
+    Ok(report)
+}
+
+/// The members that could be trained, in order. After Stop, those that had begun, as they then stood.
+///
+/// The first members each try a character, and the rest take the one that did best. A recipe is followed as given.
+async fn train(problem: &Problem, settings: &Settings, seed: Seed, context: &Context) -> Result<Vec<Trained>> {
+    let (parameters, cells) = (problem.parameters() as f64, problem.cells() as f64);
+    let is_costly = parameters * cells * parameters.min(cells) > COSTLY_STEP;
+    let (default, characters) = match settings.phases.is_empty() {
+        true if is_costly => (2, 1),
+        true => (DEFAULT_ENSEMBLE, Character::ALL.len()),
+        false => (1, 1),
+    };
+    let count = settings.ensemble.unwrap_or(default) as usize;
+    let scouts = if characters == 1 { count } else { count.min(characters) };
+    let mut members: Vec<Option<Trained>> = vec![None; count];
+    for round in [0..scouts, scouts..count] {
+        let best = (!round.is_empty() && round.start > 0)
+            .then(|| ensemble::sound(problem, members.iter().flatten().cloned().collect())[0].character);
+        let tasks = round.clone().map(|index| Member {
+            problem: problem.with_character(best.unwrap_or(Character::ALL[index % characters])),
+            settings: settings.clone(),
+            seed: seed.stage("learn").item(index),
+            live: index == 0,
+        });
+        let (outer, first, size) = (context.clone(), round.start as f64, round.len() as f64);
+        let part = context.watched_by(move |event| {
+            outer.report(if let Event::Progress(share) = event {
+                Event::Progress((first + share * size) / count as f64)
+            } else {
+                event
+            })
+        });
+        let outcome = part.for_each(tasks, |index, trained| members[round.start + index] = Some(trained)).await;
+        match (outcome, members.iter_mut().flatten().next()) {
+            (Err(Error { stopped: true, .. }), Some(first)) => first.stopped = true,
+            (outcome, _) => outcome?,
+        }
+        if members.iter().flatten().any(|member| member.stopped) {
+            break;
+        }
+    }
+    Ok(members.into_iter().flatten().collect())
+}
+
+/// The unknowns' values beside the networks, and beside the formulas.
+fn fitted(problem: &Problem, members: &[Trained], recovered: Option<&Recovered>) -> Table {
+    let names = problem.model.unknown_names();
+    let with_networks = (0..names.len()).map(|at| ensemble::median(members.iter().map(|member| member.unknowns[at])));
+    let with_formulas = names.iter().map(|name| {
+        let own = recovered.and_then(|recovered| {
+            Some((recovered, recovered.problem.model.unknowns.iter().position(|unknown| unknown.name == *name)?))
+        });
+        own.map_or(f64::NAN, |(recovered, at)| recovered.trained.unknowns[at])
+    });
+    Table::new().with_text("name", &names).with_numbers("network", with_networks).with_numbers("formula", with_formulas)
+}

@@ -1,0 +1,113 @@
+//! What a fit comes to, in plain words: its checks, its headline and its notes.
+
+use super::formulas::Recovered;
+use super::member::Trained;
+use super::scores::Score;
+use super::{Problem, ensemble};
+use crate::math::significant;
+use crate::model::Model;
+use crate::table::Check;
+
+/// A fit must leave less than this share of the error that a constant leaves.
+const BETTER_THAN_CONSTANT: f64 = 0.8;
+
+fn percent(share: f64) -> String {
+    format!("{}%", significant(100.0 * share, 2))
+}
+
+pub fn checks(
+    problem: &Problem,
+    members: &[Trained],
+    pooled: &ensemble::Pooled,
+    scores: &[(&str, Score)],
+) -> Vec<Check> {
+    // A constant's error is one scale, so a free run's error as a share of the scale compares the two.
+    let free_error = ensemble::median(members.iter().map(|member| member.free_error));
+    let fits = free_error < BETTER_THAN_CONSTANT;
+    let size = if free_error < 10.0 {
+        format!("{} of a constant's", percent(free_error))
+    } else {
+        "far beyond a constant's".into()
+    };
+    let mut checks = vec![Check::new(
+        "fit",
+        fits,
+        match fits {
+            true => format!("Run freely from the start, the model's error on the training data is {size}."),
+            false => format!(
+                "The fit is no better than a constant: run freely from the start, its error is {size}. Check the known terms and the starts, give the networks other inputs, or choose a shorter window."
+            ),
+        },
+    )];
+    let times = problem.timelines.iter().flat_map(|timeline| &timeline.moments);
+    let lost = times.zip(pooled.states.chunks(problem.model.states.len())).find(|(_, states)| {
+        states.iter().zip(&problem.scales).any(|(state, scale)| state.is_nan() || state.abs() > 1e6 * scale)
+    });
+    let (own, mean) = (scores[0].1.held_out, scores[scores.len() - 1].1.held_out);
+    let [shown, of_mean] = [own, mean].map(|rmse| significant(rmse, 2));
+    let advice = "Train on more of the data, or forecast with the formulas.";
+    checks.extend(match lost {
+        Some((moment, _)) => Some(Check::new(
+            "forecast",
+            false,
+            format!("The networks' forecast blows up near t = {}. {advice}", significant(moment.time, 4)),
+        )),
+        None if own.is_nan() => None,
+        None if own < mean => Some(Check::new(
+            "forecast",
+            true,
+            format!("After training, the networks' RMSE is {shown}, against {of_mean} for the mean."),
+        )),
+        None => Some(Check::new(
+            "forecast",
+            false,
+            format!("After training, the networks' RMSE of {shown} is no better than the mean's {of_mean}. {advice}"),
+        )),
+    });
+    checks
+}
+
+pub fn headline(
+    model: &Model,
+    fit: &Check,
+    recovered: Option<&Recovered>,
+    scores: &[(&str, Score)],
+    against_truth: bool,
+) -> String {
+    if !fit.passed {
+        return "The learned model does not follow the data, so its terms and forecast should not be trusted.".into();
+    }
+    let mut sentence = match recovered {
+        Some(recovered) => {
+            let terms: Vec<_> =
+                model.terms().zip(&recovered.formulas).map(|(name, [_, short])| format!("{name} = {short}")).collect();
+            format!("The simplest formula that fits is {}.", terms.join(", with "))
+        }
+        None => "The networks follow the data.".into(),
+    };
+    let own = scores[..scores.len() - 2].iter().filter(|(_, score)| score.held_out.is_finite());
+    let own: Vec<_> = own.map(|(name, score)| format!("{} by {name}", significant(score.held_out, 2))).collect();
+    if !own.is_empty() {
+        sentence += &format!(
+            " The forecast's RMSE against {} is {}.",
+            if against_truth { "the truth" } else { "the held-out data" },
+            own.join(" and ")
+        );
+    }
+    sentence
+}
+
+pub fn notes(members: &[Trained], trained: usize, stopped: bool, recovered: Option<&Recovered>) -> Vec<String> {
+    let worse = recovered
+        .map(|recovered| recovered.trained.free_error)
+        .filter(|&error| error > 1.3 * members[0].free_error + 0.02);
+    let notes = [
+        stopped.then(|| "Training was stopped early. This is the best fit so far.".into()),
+        (members.len() < trained).then(|| format!("The forecast pools the {} of {trained} fits that the data support best.", members.len())),
+        (members[0].fit.slack > 0.0 && !stopped).then(|| {
+            "The data wander more than one smooth run can explain. So the curve is nudged by each observation, and the forecast sets out from the last.".into()
+        }),
+        worse.map(|_| "No formula in the library fits as well as the networks do. Add candidates with `library` under `[learn]`.".into()),
+    ];
+    notes.into_iter().flatten().collect()
+}

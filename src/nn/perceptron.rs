@@ -1,0 +1,146 @@
+//! A network in f64 that takes one point at a time, as a solver asks for them.
+//!
+//! The caller owns the weights and the trace, so nothing here allocates. A layer's weights are its rows, one for each
+//! unit, and then its biases. A trace is the input, each hidden layer's slopes and values, and the output.
+
+use super::Activation;
+use serde::{Deserialize, Serialize};
+use wide::f64x2;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Perceptron {
+    /// From the input to the output.
+    pub widths: Vec<usize>,
+    pub activation: Activation,
+}
+
+impl Perceptron {
+    /// Each layer's number of inputs and of units.
+    pub fn layers(&self) -> impl DoubleEndedIterator<Item = (usize, usize)> + ExactSizeIterator {
+        self.widths.windows(2).map(|pair| (pair[0], pair[1]))
+    }
+
+    pub fn weights(&self) -> usize {
+        self.layers().map(|(inputs, units)| (inputs + 1) * units).sum()
+    }
+
+    pub fn trace_length(&self) -> usize {
+        self.widths.iter().sum::<usize>() + self.widths[1..self.widths.len() - 1].iter().sum::<usize>()
+    }
+
+    /// Completes a trace that begins with the input. It then ends with the output.
+    #[inline]
+    pub fn evaluate(&self, mut weights: &[f64], trace: &mut [f64]) {
+        let (mut input, mut rest) = trace.split_at_mut(self.widths[0]);
+        for (inputs, units) in self.layers() {
+            let (rows, biases);
+            (rows, weights) = weights.split_at(inputs * units);
+            (biases, weights) = weights.split_at(units);
+            let (slopes, values);
+            (slopes, rest) = rest.split_at_mut(if weights.is_empty() { 0 } else { units });
+            (values, rest) = rest.split_at_mut(units);
+            by_width!(inputs, multiply(rows, biases, input, values));
+            activate(self.activation, values, slopes);
+            input = values;
+        }
+    }
+
+    /// Given the gradient with respect to the output at the end of `cotangents`, which is laid out like a trace, adds
+    /// the weights' to `gradient` and leaves the input's at its beginning.
+    #[inline]
+    pub fn pull_back(
+        &self,
+        mut weights: &[f64],
+        mut trace: &[f64],
+        mut cotangents: &mut [f64],
+        mut gradient: &mut [f64],
+    ) {
+        for (layer, (inputs, units)) in self.layers().enumerate().rev() {
+            let is_hidden = layer + 2 < self.widths.len();
+            let begins = trace.len() - if is_hidden { 2 * units } else { units };
+            let (own_weights, own_gradient, own_trace, own_cotangents);
+            (weights, own_weights) = weights.split_at(weights.len() - (inputs + 1) * units);
+            (gradient, own_gradient) = gradient.split_at_mut(weights.len());
+            (trace, own_trace) = trace.split_at(begins);
+            (cotangents, own_cotangents) = cotangents.split_at_mut(begins);
+            let pulled = &mut own_cotangents[own_trace.len() - units..][..units];
+            if is_hidden {
+                pulled.iter_mut().zip(own_trace).for_each(|(pulled, slope)| *pulled *= slope);
+            }
+            let (row_gradients, bias_gradients) = own_gradient.split_at_mut(inputs * units);
+            bias_gradients.iter_mut().zip(&*pulled).for_each(|(sum, pulled)| *sum += pulled);
+            let (input, onward) = (&trace[begins - inputs..], &mut cotangents[begins - inputs..]);
+            by_width!(inputs, spread(own_weights, pulled, input, onward, row_gradients));
+        }
+    }
+}
+
+/// Calls a layer's loop with its width known at compile time if that is small, so that the loop is unrolled.
+macro_rules! by_width {
+    ($width:expr, $function:ident $arguments:tt) => {
+        by_width!($width, $function $arguments: 1 2 3 4 5 8 10 12 16)
+    };
+    ($width:expr, $function:ident $arguments:tt: $($known:literal)*) => {
+        match $width {
+            $($known => $function::<$known> $arguments,)*
+            _ => $function::<0> $arguments,
+        }
+    };
+}
+use by_width;
+
+#[inline(always)]
+fn pair(values: &[f64; 2]) -> f64x2 {
+    f64x2::from(*values)
+}
+
+/// `out = biases + rows * input`. `WIDTH` is the input's length, or 0 if that is not known.
+fn multiply<const WIDTH: usize>(rows: &[f64], biases: &[f64], input: &[f64], out: &mut [f64]) {
+    let input = if WIDTH == 0 { input } else { &input[..WIDTH] };
+    let (pairs, odd) = input.as_chunks::<2>();
+    for ((out, row), bias) in out.iter_mut().zip(rows.chunks_exact(input.len())).zip(biases) {
+        // Several sums, so that each addition need not wait for the last.
+        let (mut sums, row_pairs) = ([f64x2::ZERO; 4], row.as_chunks::<2>().0);
+        let ((quads, more), (row_quads, row_more)) = (pairs.as_chunks::<4>(), row_pairs.as_chunks::<4>());
+        for (x, w) in quads.iter().zip(row_quads) {
+            sums = std::array::from_fn(|at| sums[at] + pair(&x[at]) * pair(&w[at]));
+        }
+        let total = if quads.is_empty() { f64x2::ZERO } else { (sums[0] + sums[1]) + (sums[2] + sums[3]) };
+        let [even, uneven] = more.iter().zip(row_more).fold(total, |sum, (x, w)| sum + pair(x) * pair(w)).to_array();
+        *out = odd.iter().fold(bias + (even + uneven), |sum, x| sum + x * row[input.len() - 1]);
+    }
+}
+
+/// `onward = rowsᵀ * pulled`, and `gradients += pulled * inputᵀ`.
+fn spread<const WIDTH: usize>(rows: &[f64], pulled: &[f64], input: &[f64], onward: &mut [f64], gradients: &mut [f64]) {
+    let width = if WIDTH == 0 { input.len() } else { WIDTH };
+    let ((inputs, odd_input), (onward, odd_onward)) =
+        (input[..width].as_chunks::<2>(), onward[..width].as_chunks_mut::<2>());
+    onward.fill([0.0; 2]);
+    odd_onward.fill(0.0);
+    for ((&amount, row), gradients) in
+        pulled.iter().zip(rows.chunks_exact(width)).zip(gradients.chunks_exact_mut(width))
+    {
+        let (both, pairs) = (f64x2::splat(amount), gradients.as_chunks_mut::<2>().0.iter_mut().zip(inputs));
+        for ((sum, x), (onward, w)) in pairs.zip(onward.iter_mut().zip(row.as_chunks::<2>().0)) {
+            *sum = (pair(sum) + both * pair(x)).to_array();
+            *onward = (pair(onward) + both * pair(w)).to_array();
+        }
+        if let ([x], [onward]) = (odd_input, &mut *odd_onward) {
+            gradients[width - 1] += amount * x;
+            *onward += amount * row[width - 1];
+        }
+    }
+}
+
+fn activate(activation: Activation, values: &mut [f64], slopes: &mut [f64]) {
+    // Naming each activation gives it a loop of its own, which the compiler vectorises.
+    macro_rules! each {
+        ($($name:ident)*) => {
+            match activation {
+                $(Activation::$name => values.iter_mut().zip(slopes).for_each(|(z, slope)| (*z, *slope) = Activation::$name.at(*z)),)*
+            }
+        };
+    }
+    each!(Relu Rbf Tanh Sigmoid Silu);
+}
