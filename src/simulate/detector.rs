@@ -5,6 +5,7 @@
 //! detector cuts simulations and recordings.
 
 use crate::model::Cycles;
+use wide::f64x2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cycle {
@@ -63,15 +64,19 @@ impl<const N: usize> Detector<N> {
     /// Takes the next sample, and gives `found` the lane and the cycle of any that it completes.
     #[inline(always)]
     pub fn push(&mut self, time: f64, [x, y]: [&[f64; N]; 2], found: impl FnMut(usize, Cycle)) {
-        let mut any = 0_u64;
-        for lane in 0..N {
-            for (signal, value) in [x[lane], y[lane]].into_iter().enumerate() {
-                let (low, high) = (&mut self.lows[signal][lane], &mut self.highs[signal][lane]);
-                (*low, *high) = (if value < *low { value } else { *low }, if *high < value { value } else { *high });
+        // Lanes go in pairs, by hand, since the compiler leaves this loop scalar in wasm. A lone lane pairs with itself.
+        let (mut due, beside) = (f64x2::ZERO, usize::from(N > 1));
+        for lane in (0..N).step_by(2) {
+            let pair = |values: &[f64; N]| f64x2::from_array([values[lane], values[lane + beside]]);
+            let (x, y) = (pair(x), pair(y));
+            for (signal, value) in [x, y].into_iter().enumerate() {
+                let (lows, highs) = (&mut self.lows[signal], &mut self.highs[signal]);
+                [lows[lane], lows[lane + beside]] = value.simd_lt(pair(lows)).select(value, pair(lows)).to_array();
+                [highs[lane], highs[lane + beside]] = pair(highs).simd_lt(value).select(value, pair(highs)).to_array();
             }
-            any |= u64::from(self.is_due(lane, x[lane], y[lane])).wrapping_neg();
+            due |= x.simd_gt(pair(&self.x_above)) | y.simd_gt(pair(&self.y_above)) | y.simd_lt(pair(&self.y_below));
         }
-        if any != 0 {
+        if due.any() {
             self.move_on(time, [x, y], found);
         }
         (self.last_time, self.last_y) = (time, *y);
