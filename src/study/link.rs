@@ -260,6 +260,14 @@ mod tests {
     }
 
     #[test]
+    fn the_first_format_still_opens() {
+        let link = Link::decode(include_str!("../../tests/fixtures/link-1.txt")).unwrap();
+        assert!(link.text.contains("title = \"Decay\"") && link.text.ends_with("[infer]\n"));
+        assert!(link.files["decay.csv"].starts_with(b"t,x\n0,10.1\n"));
+        assert_eq!(link.stamp.unwrap().digest, "0123456789abcdef");
+    }
+
+    #[test]
     fn every_cut_is_called_a_cut() {
         let fragment = sample().encode().unwrap();
         (0..fragment.len()).for_each(|end| assert!(refusal(&fragment[..end]).contains("cut short"), "{end}"));
