@@ -87,12 +87,13 @@ impl Frame {
                 .unwrap_or(Kind::Missing)
         };
         let filled = rows.iter().map(|&row| grid.filled(row)).max().unwrap_or(0);
-        check_limits(rows.len(), filled, rows.iter().map(|&row| grid.filled(row)).sum())?;
         while headers.len() > filled && headers.last().is_some_and(String::is_empty) {
             headers.pop();
         }
-        let kinds =
+        let kinds: Vec<Kind> =
             (0..headers.len()).map(|column| if column < filled { kind(column) } else { Kind::Missing }).collect();
+        let columns = kinds.iter().filter(|&&kind| kind != Kind::Missing).count();
+        check_limits(rows.len(), columns, rows.len() * columns)?;
         Ok(Self { grid, headers, kinds, rows })
     }
 

@@ -134,7 +134,7 @@ impl Reading<'_> {
             }
             groups = groups.crossed(&labels);
         }
-        if !columns.is_empty() {
+        if groups.names.len() > 1 {
             self.note_spellings(&groups);
             self.note(format!(
                 "{} are told apart by {}.",

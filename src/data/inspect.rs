@@ -71,7 +71,10 @@ pub fn inspect(name: &str, bytes: &[u8], mapping: &Mapping, wanted: &Wanted) -> 
     let whole = (unwindowed != *mapping).then(|| reading.series());
     match whole.iter().chain([&series]).flatten().next() {
         Some(shown) => (inspection.traces, inspection.timed) = (traces(shown), wanted.timed),
-        None => inspection.traces = reading.rough_traces(),
+        None => {
+            let times = wanted.timed.then(|| reading.ascending_times()).flatten();
+            (inspection.traces, inspection.timed) = (reading.rough_traces(times.as_deref()), times.is_some());
+        }
     }
     inspection
 }
@@ -83,7 +86,8 @@ impl Reading<'_> {
             let mut seen = IndexSet::new();
             self.frame.cells(column).all(|cell| !seen.insert(cell) || seen.len() <= most) && seen.len() > 1
         };
-        let columns = (0..self.frame.width()).filter(is_few);
+        let columns =
+            (0..self.frame.width()).filter(|&column| self.frame.kinds[column] != Kind::Missing).filter(is_few);
         columns.map(|column| (self.frame.title(column), self.labels(column).names)).collect()
     }
 
@@ -110,16 +114,19 @@ impl Reading<'_> {
         }
     }
 
-    /// The numeric columns by line of the file, which takes no guess about times or replicates.
-    fn rough_traces(&self) -> Vec<Trace> {
+    /// The numeric columns over these times, or else by line of the file, which takes no guess about replicates.
+    fn rough_traces(&self, times: Option<&[f64]>) -> Vec<Trace> {
         let frame = &self.frame;
+        let place = |row: usize| times.map_or(frame.line(row).into(), |times| times[row]);
         let is_measured = |&column: &usize| !names::is_group(&frame.headers[column]);
         let columns = self.spare_columns(&[]).into_iter().filter(is_measured).take(MOST_TRACES);
         let traces = columns.map(|column| {
             let number = |cell| cell::number(cell, Decimal::Point).or_else(|| cell::number(cell, Decimal::Comma));
-            let points =
-                frame.cells(column).enumerate().filter_map(|(row, cell)| Some([frame.line(row).into(), number(cell)?]));
-            Trace { name: frame.title(column), lines: vec![thinned(points.collect(), MOST_POINTS)] }
+            let points = frame.cells(column).enumerate().filter_map(|(row, cell)| Some([place(row), number(cell)?]));
+            Trace {
+                name: names::bare(&frame.title(column)).into(),
+                lines: vec![thinned(points.collect(), MOST_POINTS)],
+            }
         });
         traces.collect()
     }

@@ -38,10 +38,25 @@ pub use series::{Group, Series};
 pub use time_column::ROW_NUMBER;
 
 use crate::error::Result;
+use reading::Reading;
 
 /// Reads the columns that a model wants from a file. `name` is only for messages: the bytes tell the file's kind.
 pub fn read(name: &str, bytes: &[u8], mapping: &Mapping, wanted: &Wanted) -> Result<Series> {
-    let mut reading = reading::Reading::open(name, bytes, mapping, wanted)?;
+    let mut reading = Reading::open(name, bytes, mapping, wanted)?;
     reading.filter_rows()?;
     reading.series()
+}
+
+/// Whether a file has a column for any of these names, whatever is wrong with its cells.
+pub fn has_any(name: &str, bytes: &[u8], mapping: &Mapping, names: &[String]) -> bool {
+    let wanted = Wanted { optional: names.to_vec(), ..Wanted::default() };
+    Reading::open(name, bytes, mapping, &wanted).and_then(|reading| reading.layout()).is_ok()
+}
+
+/// Whether a file has a time that ascends from row to row.
+pub fn is_recording(name: &str, bytes: &[u8], mapping: &Mapping) -> bool {
+    let wanted = Wanted::default();
+    Reading::open(name, bytes, mapping, &wanted).is_ok_and(|reading| {
+        (0..reading.frame.width()).any(|column| reading.frame.is_time(column)) && reading.ascending_times().is_some()
+    })
 }

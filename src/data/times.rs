@@ -62,6 +62,12 @@ impl Times {
 }
 
 impl Reading<'_> {
+    /// The times, if they need no question and no sorting.
+    pub fn ascending_times(&self) -> Option<Vec<f64>> {
+        let [block] = <[Block; 1]>::try_from(self.times(&[]).ok()?.blocks).ok()?;
+        block.values.is_sorted_by(|earlier, later| earlier < later).then_some(block.values)
+    }
+
     pub fn times(&self, taken: &[usize]) -> Result<Times> {
         let mut times = Times { blocks: Vec::new(), origin: None, is_clock: false, trail: false };
         let mut kinds = Vec::new();

@@ -115,7 +115,8 @@ fn text_of(value: &DataRef) -> String {
         DataRef::Float(number) => number.to_string(),
         DataRef::Bool(truth) => truth.to_string(),
         DataRef::Error(error) => error.to_string(),
-        DataRef::SharedString(text) => text.to_string(),
+        // One long text can stand in every cell at no cost to the file.
+        DataRef::SharedString(text) => text[..text.floor_char_boundary(256)].into(),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
         DataRef::DateTime(moment) if !(0.0..3e6).contains(&moment.as_f64()) => moment.as_f64().to_string(),
         DataRef::DateTime(moment) if moment.is_duration() || moment.as_f64() < 1.0 => {

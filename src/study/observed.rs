@@ -159,11 +159,10 @@ pub fn wanted(study: &Study, model: &Model, name: &str, bytes: &[u8]) -> Wanted 
     let (rows, mapping) = (wanted_rows(study, model), study.data.as_ref().map(|data| &data.mapping));
     let (Some(cycles), Some(mapping)) = (&model.cycles, mapping) else { return rows };
     let has_any = |names: &[String]| {
-        names.iter().any(|name| mapping.columns.contains_key(name))
-            || data::read(name, bytes, mapping, &Wanted { optional: names.to_vec(), ..Wanted::default() }).is_ok()
+        names.iter().any(|name| mapping.columns.contains_key(name)) || data::has_any(name, bytes, mapping, names)
     };
     let signals = signal_names(cycles);
-    if has_any(&cycles.columns) || !has_any(&signals) {
+    if has_any(&cycles.columns) || !(has_any(&signals) || data::is_recording(name, bytes, mapping)) {
         return rows;
     }
     let required = signals.into_iter().chain(model.inputs.iter().map(|input| input.name.clone())).collect();

@@ -86,6 +86,16 @@ test("a file of the wrong kind is named, and the study is unharmed", async (t) =
   await see(page, "2 rows in use");
 });
 
+test("a line left out of one file is not left out of its successor", async (t) => {
+  const page = await app(t, STUDY);
+  await drop(page, "counts.csv", "t,prey,predator\n0,1,2\n1,2,3,4\n2,3,4\n");
+  await see(page, "line 3 has 4 cells instead of 3");
+  await answer(page, "Leave out this line");
+  await see(page, "2 rows in use");
+  await drop(page, "counts.csv", "t,prey,predator\n0,1,2\n1,2,3\n2,3,4\n");
+  await see(page, "3 rows in use");
+});
+
 test("a zero under lognormal noise comes with its line and a choice", needsShared, async (t) => {
   const page = await app(t, STUDY);
   await choose(page, shared("data/series/C1.csv"));

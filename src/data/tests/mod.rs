@@ -73,6 +73,16 @@ fn an_inspection_shows_the_whole_record_and_something_under_a_question() {
     assert_eq!((windowed.rows, windowed.window, windowed.timed), (2, [Some(1.0), None], true));
     assert_eq!(windowed.traces[0].lines, [[[0.0, 5.0], [1.0, 6.0], [3.0, 7.0]]]);
     let unmatched = look("t,prey\n0,5\n1,6\n", "");
-    assert!(unmatched.problem.is_some() && !unmatched.timed);
+    assert!(unmatched.problem.is_some() && unmatched.timed && !look("a,b\n3,5\n1,6\n", "").timed);
     assert_eq!((&unmatched.traces[0].name[..], unmatched.excerpt.rows.len()), ("prey", 2));
+}
+
+#[test]
+fn a_recording_is_known_by_its_names_or_its_time() {
+    let (mapping, names) = (Mapping::default(), ["x".to_string()]);
+    let kind =
+        |file: &str| [has_any("f", file.as_bytes(), &mapping, &names), is_recording("f", file.as_bytes(), &mapping)];
+    assert_eq!(kind("t,x\n0,1\n1,oops\n2,3\n"), [true, true]);
+    assert_eq!(kind("t,algae\n0,1\n1,2\n"), [false, true]);
+    assert_eq!(kind("size,cycle time\n1,40\n2,35\n"), [false, false]);
 }

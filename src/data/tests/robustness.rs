@@ -13,6 +13,40 @@ fn pick<T: Copy>(rng: &mut Rng, items: &[T]) -> T {
     items[below(rng, items.len())]
 }
 
+fn damage(file: &mut Vec<u8>, rng: &mut Rng) {
+    let pieces = [
+        "\"",
+        ",",
+        ";",
+        "\t",
+        " ",
+        "\n",
+        "\r",
+        "#",
+        "(",
+        "é",
+        "１",
+        "²",
+        "\u{feff}",
+        "\0",
+        "-",
+        ":",
+        "1e999",
+        "-999",
+        "x",
+        "t",
+        "9",
+        "99999999999",
+        "ZZZZZZZZ",
+    ];
+    for _ in 0..below(rng, 6) {
+        let at = below(rng, file.len() + 1);
+        let end = file.len().min(at + pick(rng, &[0, 0, 1, 3, 12]));
+        let (piece, byte) = (pick(rng, &pieces).as_bytes(), [rng.random::<u8>()]);
+        file.splice(at..end, pick(rng, &[piece, piece, &byte, b""]).iter().copied());
+    }
+}
+
 /// Whether the file was read.
 fn keeps_its_promises(file: &[u8], rng: &mut Rng) -> bool {
     let names = pick(rng, &["x", "x y", "| x y", "-x", "x | t", ""]);
@@ -66,23 +100,30 @@ fn damaged_files_never_panic() {
         b"t\tx\t\tt\ty\n\trep1\trep2\n0:10\t1 g\t2\t0:20\t3\n".to_vec(),
         workbooks::workbook(&[("A", "t;x;y\n@45350;1;2\n@0.5;3;4")]),
     ];
-    let pieces = [
-        "\"", ",", ";", "\t", " ", "\n", "\r", "#", "(", "é", "１", "²", "\u{feff}", "\0", "-", ":", "1e999", "-999",
-        "x", "t", "9",
-    ];
     let mut read = 0;
     for case in 0..20_000 {
         let rng = &mut Seed(1).item(case).rng();
         let mut file = samples[below(rng, samples.len())].clone();
-        for _ in 0..below(rng, 6) {
-            let at = below(rng, file.len() + 1);
-            let end = file.len().min(at + pick(rng, &[0, 0, 1, 3, 12]));
-            let (piece, byte) = (pick(rng, &pieces).as_bytes(), [rng.random::<u8>()]);
-            file.splice(at..end, pick(rng, &[piece, piece, &byte, b""]).iter().copied());
-        }
+        damage(&mut file, rng);
         read += usize::from(keeps_its_promises(&file, rng));
     }
     assert!((1000..19_000).contains(&read), "{read} were read, so one outcome is hardly tested");
+}
+
+/// Damage to an archive seldom gets past its checksums, so this damages what is inside.
+#[test]
+fn damaged_sheets_never_panic() {
+    let mut read = 0;
+    for case in 0..3000 {
+        let rng = &mut Seed(3).item(case).rng();
+        let mut parts = workbooks::parts(&[("A", "t;x;y\n@45350;1;2\n@45351.5;3;4")]);
+        let part = pick(rng, &[0, 0, 0, 1, 2, 3, 4]);
+        let mut text = parts[part].1.clone().into_bytes();
+        damage(&mut text, rng);
+        parts[part].1 = String::from_utf8_lossy(&text).into();
+        read += usize::from(keeps_its_promises(&workbooks::archive(&parts), rng));
+    }
+    assert!(read > 100, "only {read} were read");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::*;
 use std::io::{Cursor, Write};
 
-fn archive(parts: &[(String, String)]) -> Vec<u8> {
+pub fn archive(parts: &[(String, String)]) -> Vec<u8> {
     let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, text) in parts {
         writer.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
@@ -13,7 +13,7 @@ fn archive(parts: &[(String, String)]) -> Vec<u8> {
 }
 
 /// Each sheet is a name and its rows, with `;` between cells. A number after `@` is formatted as a date.
-fn parts(sheets: &[(&str, &str)]) -> Vec<(String, String)> {
+pub fn parts(sheets: &[(&str, &str)]) -> Vec<(String, String)> {
     let (mut parts, mut listed, mut links) = (Vec::new(), String::new(), String::new());
     for (index, (name, rows)) in sheets.iter().enumerate() {
         let rows = rows.lines().zip(1..).map(|(row, line)| {

@@ -33,7 +33,7 @@ fn guess(lab: Lab, key: &str, in_use: &[String], otherwise: &str) -> String {
     match in_use {
         _ if lab.document.has(key) => "automatic".into(),
         [] => otherwise.into(),
-        titles => format!("{} (found)", titles.join(", ")),
+        titles => format!("auto: {}", titles.join(", ")),
     }
 }
 
@@ -57,7 +57,7 @@ pub fn Columns(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
     });
     let group = Memo::new(move |_| {
         let Inspection { roles, categories, problem, .. } = &*inspection.read();
-        let unset = guess(lab, "data.group", &roles.group, if problem.is_some() { "automatic" } else { "none found" });
+        let unset = guess(lab, "data.group", &roles.group, if problem.is_some() { "automatic" } else { "auto: none" });
         Menu::of(unset, categories.keys())
             .and("[]".into(), "none: one series")
             .and(in_toml(RESTARTS), "where time goes back")

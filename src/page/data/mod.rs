@@ -17,10 +17,14 @@ use isocline::math::with_separators;
 use isocline::plot;
 use isocline::study::inspect::{Inspect, Screen};
 use leptos::prelude::*;
+use std::cell::Cell;
+use toml_edit::Value;
 
 thread_local! {
     /// A worker apart from the preview's, so that a large file never holds up a slider.
     static READER: Latest = Latest::new();
+    /// A file has just come in, so the panel should scroll into view once it has something to show.
+    static IS_NEW: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Makes a dropped, chosen or pasted file the study's data. One that holds no table is named, and changes nothing.
@@ -29,8 +33,13 @@ pub fn load(lab: Lab, name: String, bytes: Vec<u8>) {
     leptos::task::spawn_local(async move {
         match crate::engine::Engine::new(0).run(task).await {
             Ok(()) => {
+                // A file of the same name keeps its mapping, but answers about particular cells do not carry over.
+                if lab.document.files.get_untracked().get(&name).is_some_and(|old| *old != bytes) {
+                    let answers = ["data.omit", "data.ignore", "data.measured", "data.decimal", "data.dates"];
+                    lab.document.edit("", |draft| answers.iter().for_each(|key| draft.remove(key)));
+                }
                 lab.document.attach(name, bytes);
-                request_animation_frame(reveal);
+                IS_NEW.set(true);
             }
             Err(error) => lab.tell(error),
         }
@@ -122,6 +131,9 @@ fn follow(lab: Lab) -> (RwSignal<Inspection>, RwSignal<bool>) {
                         answer.unwrap_or_else(|error| Inspection { problem: Some(error), ..Inspection::default() }),
                     );
                     busy.set(false);
+                    if IS_NEW.take() {
+                        request_animation_frame(reveal);
+                    }
                 }
             });
         });
@@ -138,7 +150,7 @@ fn Record(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
         lab.document.edit("", |draft| {
             for (end, key) in ["data.from", "data.to"].into_iter().enumerate() {
                 match window {
-                    Some(window) => draft.set(key, rounded(window)[end]),
+                    Some(window) => draft.set(key, rounded(window, end)),
                     None => draft.remove(key),
                 }
             }
@@ -162,8 +174,8 @@ fn Record(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
     .into_any()
 }
 
-/// The ends of a window with no more digits than a drag can mean: about a hundredth of its width.
-fn rounded(window: [f64; 2]) -> [f64; 2] {
+/// One end of a window, with no more digits than a drag can mean: about a hundredth of its width.
+fn rounded(window: [f64; 2], end: usize) -> Value {
     let decimals = (2.0 - (window[1] - window[0]).log10().floor()).clamp(0.0, 300.0) as usize;
-    window.map(|end| format!("{end:.decimals$}").parse().unwrap_or(end))
+    format!("{:.decimals$}", window[end]).parse().unwrap_or(window[end].into())
 }
