@@ -35,7 +35,7 @@ fn network(mut weights: &[Value], activation: Activation, input: [Value; 2]) -> 
 
 /// The mean squared error of the classical Runge-Kutta method's run.
 fn loss(weights: &[Value], activation: Activation, series: &Series) -> Value {
-    let number = Value::new::<f64>;
+    let number = |value: f64| Value::new(value);
     let rates = |[x, y]: [Value; 2]| {
         let terms = network(weights, activation, [x, x * y]);
         [number(0.5) * x - terms[0] * y, terms[1] - y]

@@ -5,6 +5,7 @@ mod cycles;
 mod distributions;
 mod kernels;
 mod language;
+mod layers;
 mod learning;
 mod likelihood;
 mod solvers;
