@@ -1,6 +1,7 @@
 //! A study is one TOML text that holds everything that determines a result. This module reads it and runs it.
 
 pub mod edit;
+pub mod export;
 mod format;
 pub mod inspect;
 pub mod link;

@@ -3,7 +3,7 @@
 use crate::browser::{self, Debounce};
 use crate::saved::{self, Saved};
 use crate::state::{Contents, Lab};
-use isocline::error::Result;
+use isocline::error::{Result, Text};
 use isocline::study::link::Link;
 use leptos::prelude::*;
 use wasm_bindgen::JsValue;
@@ -29,7 +29,14 @@ pub fn follow(lab: Lab, saved: Saved) {
     let debounce = Debounce::new(400);
     let write = move || {
         let contents = untrack(|| lab.document.contents());
-        let Ok(link) = contents.link_without_own_data() else { return };
+        // Data under a misspelt key would not be known for data.
+        let misread = lab
+            .preview
+            .error
+            .get_untracked()
+            .and_then(|error| error.place)
+            .is_some_and(|place| place.text == Text::Study);
+        let Some(link) = contents.link_without_own_data().ok().filter(|_| !misread) else { return };
         let arrived_by = contents.origin.link.clone().filter(|_| contents.untouched());
         // A study too long for a link leaves a bare address, never an older study's.
         let encoded = arrived_by.unwrap_or(link).encode().unwrap_or_default();

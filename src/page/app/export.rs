@@ -1,15 +1,18 @@
 //! Taking things away: the study, each table and figure, and a paragraph on the methods.
 
 use crate::browser;
+use crate::engine::Engine;
 use crate::parts::figure::SaveFigure;
 use crate::parts::forms::Copyable;
 use crate::saved::stages::SaveStages;
 use crate::state::Lab;
 use isocline::math::with_separators;
 use isocline::plot;
+use isocline::study::export::Csv;
 use isocline::study::methods;
 use isocline::table::Report;
 use leptos::prelude::*;
+use leptos::task::spawn_local;
 use std::sync::Arc;
 
 #[component]
@@ -25,7 +28,15 @@ fn downloads(lab: Lab, report: Arc<Report>) -> AnyView {
     let tables = report.tables.iter().map(|(name, table)| {
         let (report, file, key) = (report.clone(), format!("{name}.csv"), name.clone());
         let label = format!("Save {file}");
-        let save = move |_| browser::download(&file, "text/csv", report.tables[&key].to_csv().as_bytes());
+        let save = move |_| {
+            let (file, task) = (file.clone(), Csv(report.tables[&key].clone()));
+            spawn_local(async move {
+                match Engine::new(0).run(task).await {
+                    Ok(csv) => browser::download(&file, "text/csv", csv.as_bytes()),
+                    Err(error) => lab.tell(error),
+                }
+            });
+        };
         view! {
             <li>
                 <span>{name.clone()}</span>

@@ -17,14 +17,15 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
     let (headers, problem) = (RwSignal::new(Vec::new()), RwSignal::new(None));
     let chosen = RwSignal::new([String::new(), String::new()]);
     let Contents { text, files, .. } = lab.document.contents();
-    // A model that wants only times has the file's own measurements listed, whatever the open study makes of them.
+    // Without a model, the file's own measurements are listed, whatever the open study would have made of them.
     let mut bare = Draft::parse(&text).unwrap_or_default();
-    bare.set("model", "unnamed' = 0; unnamed(0) = 0");
+    bare.set("model", "");
     bare.remove("data.columns");
     spawn_local(async move {
         let inspection =
             HELPER.with(Engine::clone).run(Inspect { text: bare.to_string(), files: (*files).clone() }).await;
-        let inspection = inspection.unwrap_or_default();
+        let mut inspection = inspection.unwrap_or_default();
+        inspection.traces.retain(|trace| !isocline::data::is_time(&trace.name));
         chosen.try_set(
             [0, 1].map(|index| inspection.traces.get(index).map(|trace| trace.name.clone()).unwrap_or_default()),
         );

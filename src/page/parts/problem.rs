@@ -21,11 +21,15 @@ pub fn Problem(lab: Lab, error: Error) -> impl IntoView {
         .and_then(|hint| if error.choices.is_empty() { Some(hint) } else { Some(hint.split_once(". ")?.1) });
     let hint = hint.map(prose);
     let fix = error.fix.zip(error.place).filter(|(_, place)| place.text == Text::Model).map(|(fix, place)| {
-        let (label, faulty) = (format!("Write {fix}"), lab.document.model.get_untracked());
-        let mut mended = faulty.clone();
-        mended.replace_range(place.bytes(&faulty), &fix);
-        let mend = move |_| lab.document.set_model("", mended.clone());
-        view! { <p hidden=move || *lab.document.model.read() != faulty><button on:click=mend>{label}</button></p> }
+        let label = format!("Write {fix}");
+        let mend = move |_| {
+            let mut model = lab.document.model.get_untracked();
+            model.replace_range(place.bytes(&model), &fix);
+            lab.document.set_model("", model);
+        };
+        // A run's error can outlive the text that it was about.
+        let gone = move || lab.preview.model.get().err().and_then(|error| error.place) != Some(place);
+        view! { <p hidden=gone><button on:click=mend>{label}</button></p> }
     });
     let choices = error.choices.into_iter().map(|choice| {
         let label = choice.label.clone();

@@ -12,7 +12,7 @@ use leptos::prelude::*;
 use std::sync::Arc;
 
 /// Tables that are short, and are what the reader came for.
-const OPEN_TABLES: [&str; 3] = ["parameters", "scores", "sweep"];
+const OPEN_TABLES: [&str; 4] = ["parameters", "scores", "fitted", "sweep"];
 
 #[component]
 pub fn ResultView(lab: Lab) -> impl IntoView {

@@ -92,22 +92,17 @@ impl Saved {
                         ));
                     }
                 }
+                prune().await;
             });
         }
         SEEN.with_borrow_mut(|seen| seen.insert(contents.origin.id.clone(), entry));
     }
 
-    /// Removes an entry, and every file that no other needs.
     pub fn delete(self, id: &str) {
         storage().into_iter().for_each(|storage| _ = storage.remove_item(&format!("{PREFIX}{id}")));
         SEEN.with_borrow_mut(|seen| seen.retain(|_, entry| entry.id != id));
         self.current.update(|current| drop(current.take_if(|current| current == id)));
-        spawn_local(async {
-            let needed = |hash: &str| {
-                list().unwrap_or_default().iter().flat_map(|entry| &entry.files).any(|file| file.1 == hash)
-            };
-            _ = blobs::retain(|key| key == stages::KEY || needed(key)).await;
-        });
+        spawn_local(prune());
     }
 }
 
@@ -123,6 +118,13 @@ impl Entry {
         SEEN.with_borrow_mut(|seen| seen.insert(contents.origin.id.clone(), self));
         contents
     }
+}
+
+/// Removes every file that no saved study needs.
+async fn prune() {
+    let needed =
+        |hash: &str| list().unwrap_or_default().iter().flat_map(|entry| &entry.files).any(|file| file.1 == hash);
+    _ = blobs::retain(|key| key == stages::KEY || needed(key)).await;
 }
 
 /// The newest first.
