@@ -89,7 +89,7 @@ pub fn FigureView(
         Some(view! { <div class=class style:left=pixels(pixel[0]) style:top=pixels(pixel[1])>{text}</div> })
     };
     let class = move || match (shown.read().arrangement, shown.read().panels.len()) {
-        (Arrangement::Stack, _) => "figure long",
+        (Arrangement::Stack, _) if shown.read().name == "series" => "figure long",
         (Arrangement::Tiles | Arrangement::Triangle(_), 1) => "figure tile",
         _ => "figure",
     };

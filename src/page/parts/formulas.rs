@@ -2,7 +2,8 @@
 
 use super::mathml;
 use crate::state::Lab;
-use isocline::model::syntax;
+use isocline::math::significant;
+use isocline::model::syntax::{self, Token};
 use isocline::table::Tables;
 use leptos::prelude::*;
 
@@ -10,7 +11,9 @@ pub fn formulas(lab: Lab, tables: &Tables) -> Option<AnyView> {
     let table = tables.get("formulas").filter(|table| table.rows() > 0)?;
     let rows = table.text("name")?.iter().zip(table.text("formula")?);
     let markup: String = rows
-        .filter_map(|(name, formula)| Some(mathml::definition(name, &syntax::parse_expression(formula).ok()?)))
+        .filter_map(|(name, formula)| {
+            Some(mathml::definition(name, &syntax::parse_expression(&rounded(formula)).ok()?))
+        })
         .collect();
     let model = tables.get("formula_model").and_then(|table| table.text("model")?.first().cloned());
     let adopt = model.map(|model| {
@@ -38,4 +41,13 @@ pub fn formulas(lab: Lab, tables: &Tables) -> Option<AnyView> {
         </div>
     };
     Some(view.into_any())
+}
+
+/// With each coefficient to four figures. The table has them all.
+fn rounded(formula: &str) -> String {
+    let word = |(token, bytes): (Token, std::ops::Range<usize>)| match formula[bytes.clone()].parse() {
+        Ok(value) if token == Token::Number => significant(value, 4),
+        _ => formula[bytes].to_owned(),
+    };
+    syntax::tokens(formula).map(word).collect()
 }

@@ -70,11 +70,13 @@ pub fn Summary(lab: Lab) -> impl IntoView {
             lab.document.set("infer.compare", Some("true".into()));
             lab.run.start(all_checks);
         };
+        // The data panel already says how the file was read.
+        let notes = report.notes.iter().filter(|note| !lab.preview.notes.read_value().contains(note));
         let view = view! {
             <p class="headline">{partial.then_some("Stopped early. ")}{prose(&report.headline)}</p>
             <ul class="checks">{verdict.iter().chain(checks).map(check).collect_view()}</ul>
             {formulas(lab, &report.tables)}
-            <ul class="notes">{report.notes.iter().map(|note| view! { <li>{prose(note)}</li> }).collect_view()}</ul>
+            <ul class="notes">{notes.map(|note| view! { <li>{prose(note)}</li> }).collect_view()}</ul>
             <p class="row" hidden=!neural || all_checks && !comparable>
                 <button hidden=all_checks on:click=move |_| lab.run.start(true)>"Check its calibration"</button>
                 <button hidden=!comparable on:click=compare>"Compare with the exact posterior"</button>

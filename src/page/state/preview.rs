@@ -31,6 +31,8 @@ pub struct Preview {
     pub model: Memo<Result<Arc<Model>>>,
     /// From the last quick run that worked.
     pub tables: RwSignal<Arc<Tables>>,
+    /// How the data were read.
+    pub notes: StoredValue<Vec<String>>,
     pub figures: Memo<Vec<Figure>>,
     pub knobs: Memo<Vec<Knob>>,
     /// The first thing that is wrong with the study.
@@ -41,6 +43,7 @@ impl Preview {
     pub(super) fn new(document: Document) -> Self {
         let (values, starts) = (RwSignal::new(IndexMap::new()), RwSignal::new(Vec::new()));
         let (tables, failure) = (RwSignal::new(Arc::new(Tables::new())), RwSignal::new(None));
+        let notes = StoredValue::new(Vec::new());
         let model = Memo::new_with_compare(
             move |_| {
                 document.draft.with(|draft| draft.as_ref().map(drop).map_err(Error::clone))?;
@@ -77,12 +80,16 @@ impl Preview {
             let asked_for = id.clone();
             worker.ask(task, move |answer| {
                 if document.id.try_get_untracked() == Some(asked_for) {
-                    failure.set(answer.map(|report| tables.set(Arc::new(report.tables))).err());
+                    let shown = answer.map(|report| {
+                        notes.set_value(report.notes);
+                        tables.set(Arc::new(report.tables));
+                    });
+                    failure.set(shown.err());
                 }
             });
             id
         });
-        Self { document, values, starts, model, tables, figures, knobs, error }
+        Self { document, values, starts, model, tables, notes, figures, knobs, error }
     }
 
     /// Whether the figures are of an earlier version of the study.

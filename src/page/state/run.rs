@@ -6,7 +6,7 @@ use super::{Contents, Document, Preview};
 use crate::engine::{self, Engine, Stopper};
 use isocline::error::Result;
 use isocline::study::{self, Files, edit::Draft};
-use isocline::table::{Check, Report, Tables};
+use isocline::table::{Check, Report, Table, Tables};
 use isocline::work::Event;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -56,6 +56,8 @@ pub struct Run {
     /// Counts runs, so that news of an abandoned one is ignored.
     number: StoredValue<u32>,
     basis: RwSignal<Option<(String, Arc<Files>)>>,
+    /// The last forecast of this study, to draw beside the next.
+    earlier: StoredValue<Option<Table>>,
     /// Present while it runs.
     pub progress: RwSignal<Option<Progress>>,
     pub tables: RwSignal<Tables>,
@@ -80,12 +82,13 @@ impl Run {
             stopper: StoredValue::new_local(None),
             number: StoredValue::new(0),
             basis,
+            earlier: StoredValue::new(None),
             progress: RwSignal::new(None),
             tables: RwSignal::default(),
             outcome: RwSignal::new(None),
             stale,
         };
-        Effect::watch(move || document.id.track(), move |_, _, _| run.clear(), false);
+        Effect::watch(move || document.id.track(), move |_, _, _| (run.clear(), run.earlier.set_value(None)).1, false);
         run
     }
 
@@ -156,7 +159,16 @@ impl Run {
             let whole = report.as_ref().ok().filter(|_| !partial);
             let verdict = stamp.zip(whole).map(|(stamp, report)| stamp.verdict(report));
             if let Ok(report) = &report {
-                self.tables.set(report.tables.clone());
+                let mut tables = report.tables.clone();
+                if let Some(forecast) = report.tables.get("forecast") {
+                    let earlier = self.earlier.write_value().replace(forecast.clone());
+                    tables.extend(
+                        earlier
+                            .filter(|earlier| earlier != forecast)
+                            .map(|earlier| ("earlier_forecast".into(), earlier)),
+                    );
+                }
+                self.tables.set(tables);
             }
             let seconds = (js_sys::Date::now() - began) / 1000.0;
             self.outcome.set(Some(Outcome { report: report.map(Arc::new), all_checks, verdict, partial, seconds }));

@@ -48,6 +48,11 @@ pub fn trajectory(tables: &Tables) -> Option<Figure> {
 pub fn forecast(tables: &Tables) -> Option<Figure> {
     let mut panels = banded(tables, filled(tables, "forecast")?);
     for panel in &mut panels {
+        let earlier = filled(tables, "earlier_forecast").and_then(|table| curve(table, &panel.y.label));
+        panel.marks.extend(
+            earlier
+                .map(|points| Shape::Line(points).mark(Ink::Muted).weight(1.1, 0.8).label("previous run").backdrop()),
+        );
         let formula = filled(tables, "formula_forecast").and_then(|table| curve(table, &panel.y.label));
         panel.marks.extend(
             formula.map(|points| Shape::Dashes(points).mark(Ink::Text).weight(1.2, 1.0).label("formula").backdrop()),
