@@ -2,7 +2,7 @@
 
 use super::columns::Layout;
 use super::names;
-use super::question::{ask, listed, quoted, set, words};
+use super::question::{ask, listed, quoted, set, uncapitalised, words};
 use super::reading::Reading;
 use crate::error::{Choice, Error, closest};
 use toml_edit::InlineTable;
@@ -28,8 +28,12 @@ impl Reading<'_> {
         let spare = self.spare_columns(taken);
         let (mut offered, mut listing) = (self.frame.titles(&spare), self.frame.listing());
         if let Some((column, labels)) = &layout.variables {
-            listing +=
-                &format!(" The labels under {} are {}.", quoted(&self.frame.title(*column)), listed(&labels.names));
+            listing.pop();
+            listing += &format!(
+                ", and the labels under {} are {}.",
+                quoted(&self.frame.title(*column)),
+                listed(&labels.names)
+            );
             let unused = |&(id, _): &(u32, &String)| layout.sources.iter().all(|source| source.label != Some(id));
             offered = (0..).zip(&labels.names).filter(unused).map(|(_, label)| label.clone()).collect();
         } else if spare.len() == 1 && taken.is_empty() {
@@ -40,7 +44,7 @@ impl Reading<'_> {
             );
         }
         let likeliest = closest(sought, offered.iter().map(|title| names::bare(title))).map(String::from);
-        offered.sort_by_key(|title| Some(names::bare(title)) != likeliest.as_deref());
+        offered.sort_by_key(|title| (Some(names::bare(title)) != likeliest.as_deref(), names::is_time(title)));
         let replicates = self.frame.titles(&self.replicates_of(name, false));
         let together = (replicates.len() > 1).then(|| {
             set(format!("Use {} as replicates", replicates.join(", ")), &["columns", name], words(&replicates))
@@ -53,7 +57,14 @@ impl Reading<'_> {
             }
             _ => quoted(sought),
         };
-        let question = if offered.is_empty() { String::new() } else { format!(" Which holds `{name}`?") };
-        ask(format!("no column is named {sought}. {listing}{question}"), together.into_iter().chain(each))
+        if offered.is_empty() {
+            return Error::new(format!("no column is named {sought}. {listing}"));
+        }
+        // Buttons stand in for the hint's first sentence, and they list the columns anyway.
+        let error =
+            ask(format!("no column is named {sought}. Which holds `{name}`?"), together.into_iter().chain(each));
+        let hint =
+            format!("{}; {}", listing.trim_end_matches('.'), uncapitalised(error.hint.as_deref().unwrap_or_default()));
+        error.hint(hint)
     }
 }

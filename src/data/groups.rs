@@ -1,5 +1,5 @@
-//! Which rows are replicates of each other. Series that overlap in time are never run together without a word: either
-//! one set of columns tells them apart, or the user is asked.
+//! Which rows are replicates of each other. Series that overlap in time or are labelled apart are never run together
+//! without a word: either one set of columns tells them apart, or the user is asked.
 
 use super::cell::Kind;
 use super::columns::Layout;
@@ -168,6 +168,30 @@ impl Reading<'_> {
         candidates.take(MOST_CANDIDATES).collect()
     }
 
+    /// Labels on stretches of time that follow one another. Under `replicate` they are separate series, but under
+    /// `batch` or `treatment` they may be phases of one.
+    fn successive_groups(&self, layout: &Layout, times: &Times) -> Result<Vec<usize>> {
+        let (frame, taken) = (&self.frame, layout.columns());
+        let is_named = |&column: &usize| {
+            names::is_group(&frame.headers[column]) && !taken.contains(&column) && !times.uses(column)
+        };
+        let divides = |&column: &usize| (2..=frame.len() / 2).contains(&self.labels(column).names.len());
+        let columns: Vec<usize> = (0..frame.width()).filter(is_named).filter(divides).collect();
+        let titles = frame.titles(&columns);
+        match &titles[..] {
+            [] => Ok(columns),
+            [title] if names::is_replicate(title) => Ok(columns),
+            _ => {
+                let each = titles.iter().map(|title| set(format!("Yes, by {title}"), &["group"], title));
+                let message = format!(
+                    "the rows have several labels under {}. Are they replicates, each with its own start?",
+                    listed(&titles)
+                );
+                Err(ask(message, each.chain([set("No, it is all one series", &["group"], words(&[]))])))
+            }
+        }
+    }
+
     fn guess_groups(&self, layout: &Layout, times: &Times) -> Result<Vec<usize>> {
         let frame = &self.frame;
         let points = Points::of(layout, times);
@@ -194,7 +218,7 @@ impl Reading<'_> {
             if repeats > 0 {
                 self.note("Rows with the same time are repeated measurements of one series.".into());
             }
-            return Ok(Vec::new());
+            return self.successive_groups(layout, times);
         }
         let by_column = offered.iter().map(|candidate| {
             let titles = frame.titles(&candidate.columns);

@@ -78,8 +78,12 @@ pub fn is_date(header: &str) -> bool {
     words(header).iter().any(|word| among(DATES, word))
 }
 
+pub fn is_replicate(header: &str) -> bool {
+    words(header).iter().any(|word| among(REPLICATES, word))
+}
+
 pub fn is_group(header: &str) -> bool {
-    words(header).iter().any(|word| among(GROUPS, word) || among(REPLICATES, word))
+    words(header).iter().any(|word| among(GROUPS, word)) || is_replicate(header)
 }
 
 /// A header over row numbers, which ascend like a time.

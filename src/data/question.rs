@@ -54,7 +54,7 @@ pub fn ask(message: impl Into<String>, choices: impl IntoIterator<Item = Choice>
     Error { hint, choices, ..Error::new(message) }
 }
 
-fn uncapitalised(label: &str) -> String {
+pub fn uncapitalised(label: &str) -> String {
     let mut letters = label.chars();
     letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect()
 }

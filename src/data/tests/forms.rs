@@ -45,7 +45,7 @@ fn names_match_forgivingly_but_exact_ones_win() {
     asks(
         "t,hare,pray\n0,1,2\n",
         "prey",
-        "no column is named `prey`. The columns are `t`, `hare` and `pray`.",
+        "Which holds `prey`? The columns are `t`, `hare` and `pray`; under `[data]`, write `columns.prey = \"pray\"`",
         &["0,2", "0,1"],
     );
     asks("t,x (a),x (b)\n0,1,2\n", "x", "could each be `x`", &["0,1", "0,2", "0,1,x (a) 0,2,x (b)"]);

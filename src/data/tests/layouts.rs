@@ -32,7 +32,11 @@ fn replicates_are_told_apart_or_asked_about() {
     reads("t,x,jar\n0,1,a\n0,2,b\n1,3,a\n1,4,b\n", "x", "", "0,1,a 1,3,a 0,2,b 1,4,b");
     reads("t,x,rep\n0,1,1\n0.5,2,2\n1,3,1\n1.5,4,2\n", "x", "", "0,1,1 1,3,1 0.5,2,2 1.5,4,2");
     reads("jar,t,x\na,0,1\n,1,2\nb,0,3\n,1,4\n", "x", "", "0,1,a 1,2,a 0,3,b 1,4,b");
-    reads("t,x,batch\n0,1,a\n1,2,a\n2,3,b\n3,4,b\n", "x", "", "0,1 1,2 2,3 3,4");
+    let successive = |header: &str| format!("t,x,{header}\n0,1,a\n1,2,a\n2,3,b\n3,4,b\n");
+    let [apart, joined] = ["0,1,a 1,2,a 2,3,b 3,4,b", "0,1 1,2 2,3 3,4"];
+    reads(successive("replicate"), "x", "", apart);
+    asks(successive("site"), "x", "Are they replicates", &[apart, joined]);
+    reads(successive("observer"), "x", "", joined);
     reads("t,x\n0,1\n0,2\n1,3\n1,4\n", "x", "", "0,1 0,2 1,3 1,4");
     let mistyped: String = (0..40).map(|row| format!("{},1\n", if row == 20 { 18.5 } else { row.into() })).collect();
     assert!(load(format!("t,x\n{mistyped}"), "x", "").unwrap().notes[2].contains("goes back on line 22"));
