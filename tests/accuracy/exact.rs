@@ -1,0 +1,109 @@
+//! Posteriors against exact ones, over many seeds.
+
+use crate::references::{self, Moments, errors, quadrature};
+use crate::support::{column, study};
+use crate::{Session, has_failure, trials};
+use isocline::math::Seed;
+use isocline::table::Report;
+use rand::RngExt;
+
+/// Runs a study for each seed, and holds the worst errors to the limits.
+fn check(seeds: usize, limits: (f64, f64), case: impl Fn(usize) -> (Report, Vec<(f64, f64)>)) {
+    let (mut worst, mut failures, seeds) = ((0.0_f64, 0.0_f64), 0, trials(seeds));
+    for seed in 1..=seeds {
+        let (report, reference) = case(seed);
+        let ((shift, stretch), sizes) = (errors(&report, &reference), column(&report, "parameters", "ess"));
+        let (size, seconds) =
+            (sizes.iter().copied().fold(f64::INFINITY, f64::min), report.seconds.values().sum::<f64>());
+        println!(
+            "seed {seed}: means within {shift:.3} sd, sds within {:.1}%, ESS {size:.0}, {seconds:.2} s",
+            100.0 * stretch
+        );
+        failures += usize::from(has_failure("failed", &report));
+        worst = (worst.0.max(shift), worst.1.max(stretch));
+    }
+    assert!(worst.0 <= limits.0 && worst.1 <= limits.1, "at worst {worst:?}");
+    assert!(10 * failures <= seeds.max(10));
+}
+
+fn example(text: &str, reference: &Moments) {
+    check(20, (0.15, 0.1), |seed| {
+        let report = Session::new().run(&text.replace("seed = 1", &format!("seed = {seed}")), &[], false);
+        assert!(column(&report, "parameters", "ess").iter().all(|&size| size >= 2000.0), "seed {seed}");
+        assert!(column(&report, "parameters", "rhat").iter().all(|&rhat| rhat < 1.01), "seed {seed}");
+        (report, reference.to_vec())
+    });
+}
+
+#[test]
+#[ignore = "make accuracy"]
+fn lynx_hare() {
+    example(include_str!("../../examples/lynx-hare.toml"), &references::LYNX_HARE);
+}
+
+#[test]
+#[ignore = "make accuracy"]
+fn influenza() {
+    example(include_str!("../../examples/influenza.toml"), &references::INFLUENZA);
+}
+
+fn neural(seed: usize, model: &str, data: &str) -> Report {
+    Session::new().run(
+        &study(model, &format!("seed = {seed}\n[data]\n{data}\n[infer]\nmethod = \"neural\"")),
+        &[],
+        true,
+    )
+}
+
+#[test]
+#[ignore = "make accuracy"]
+fn two_thousand_rows() {
+    check(5, (0.25, 0.25), |seed| {
+        let report = neural(seed, references::NORMAL_ROWS, "truth = { mu = 1, sigma = 0.7 }\nrows = 2000");
+        let [count, sum, squares] =
+            [0, 1, 2].map(|power| column(&report, "data", "y").iter().map(|y| y.powi(power)).sum::<f64>());
+        let exact = quadrature(&[[0.8, 1.2], [0.6, 0.8]], 100, |at| {
+            -count * at[1].ln() - (squares - 2.0 * at[0] * sum + count * at[0] * at[0]) / (2.0 * at[1] * at[1])
+        });
+        (report, exact)
+    });
+}
+
+#[test]
+#[ignore = "make accuracy"]
+fn failing_runs() {
+    check(5, (0.25, 0.25), |seed| {
+        let rows = &[0.9, 0.4, 0.7, 0.55, 1.1][..seed.min(5)];
+        let text = rows.iter().map(|y| format!("{y}\\n")).collect::<String>();
+        (
+            neural(seed, references::FAILING, &format!("text = \"y\\n{text}\"")),
+            references::failing(rows, rows.len() as f64),
+        )
+    });
+}
+
+#[test]
+#[ignore = "make accuracy"]
+fn noisy_ou_at_irregular_times() {
+    let model =
+        "k ~ uniform(0.2, 2)\ns ~ uniform(0.3, 2)\nw = noise()\nx' = -k*x + s*w\nx(0) = 0\nobserve y ~ normal(x, 0.3)";
+    check(5, (0.25, 0.25), |seed| {
+        let mut rng = Seed(seed as u64).rng();
+        let times = isocline::math::sorted((0..100).map(|_| rng.random_range(0.0..50.0)));
+        let report = neural(seed, model, &format!("truth = {{ k = 0.8, s = 1 }}\ntimes = {times:?}"));
+        let kalman = |at: &[f64]| {
+            let (mut mean, mut variance, mut before, mut total) = (0.0, 0.0, 0.0, 0.0);
+            for (&time, y) in times.iter().zip(column(&report, "data", "y")) {
+                let kept = (-at[0] * (time - before)).exp();
+                (mean, variance) =
+                    (kept * mean, kept * kept * variance + at[1] * at[1] * (1.0 - kept * kept) / (2.0 * at[0]));
+                let (surprise, spread) = (y - mean, variance + 0.09);
+                total -= 0.5 * (surprise * surprise / spread + f64::ln(spread));
+                (mean, variance, before) = (mean + variance / spread * surprise, variance * 0.09 / spread, time);
+            }
+            total
+        };
+        let exact = quadrature(&[[0.2, 2.0], [0.3, 2.0]], 100, kalman);
+        (report, exact)
+    });
+}

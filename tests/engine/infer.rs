@@ -1,0 +1,227 @@
+//! Whole inferences against known posteriors, and the checks on data that should fail them.
+
+use crate::references::{self, errors};
+use crate::support::{PREDATOR_PREY, assert_close, column, error_of, run, run_with, shared, study};
+use isocline::study::Run;
+use isocline::table::Report;
+use isocline::work::{Context, Inline, Task, run_inline};
+use std::rc::Rc;
+
+/// A small budget, for tests of what happens and not of how well.
+const QUICK: &str =
+    "simulations = 3000\nrounds = 1\nflow = { ensemble = 1, epochs = 20, hidden = [16], transforms = 1 }";
+
+fn failed(report: &Report) -> Vec<&str> {
+    report.checks.iter().filter(|check| !check.passed).map(|check| &check.name[..]).collect()
+}
+
+#[track_caller]
+fn assert_matches(report: &Report, reference: &references::Moments, shift: f64, stretch: f64) {
+    let found = errors(report, reference);
+    assert!(found.0 < shift && found.1 < stretch, "{found:?}: {} {}", report.headline, report.notes[0]);
+    assert!(failed(report).is_empty(), "{:?}", report.checks);
+}
+
+#[test]
+fn every_method_recovers_a_known_gaussian_posterior() {
+    let model = "a ~ normal(0, 1)\nb ~ normal(0, 1)\nobserve u ~ normal(a, 0.5)\nobserve v ~ normal(a + b, 0.5)";
+    // Two rows lack a cell each, so each column has two values: the precision is [[17, 8], [8, 9]].
+    let data = r#"text = "u,v\n0.5,1.2\nNA,0.8\n0.9,NA""#;
+    let exact = [(58.4, 9.0), (27.2, 17.0)].map(|(mean, variance)| (mean / 89.0, f64::sqrt(variance / 89.0)));
+    for (method, tolerance) in [("auto", 0.07), ("nle", 0.15), ("npe", 0.15)] {
+        let settings = "simulations = 20000\nrounds = 1\nflow = { bijection = \"affine\", hidden = [8], epochs = 10 }";
+        let report = run(&study(model, &format!("[data]\n{data}\n[infer]\nmethod = \"{method}\"\n{settings}")));
+        assert_matches(&report, &exact, tolerance, tolerance);
+        assert_eq!(report.notes[0].contains("exact"), method == "auto");
+        assert!(errors(&report, &[(exact[0].0 + 0.1, exact[0].1)]).0 > tolerance, "a third of an sd must show");
+    }
+}
+
+#[test]
+fn runs_that_fail_are_accounted_for() {
+    let settings = "simulations = 20000\nrounds = 1\nflow = { hidden = [16], epochs = 10, transforms = 1 }";
+    let report = run(&study(references::FAILING, &format!("[data]\ntext = \"y\\n0.9\\n0.5\"\n[infer]\n{settings}")));
+    assert_matches(&report, &references::failing(&[0.9, 0.5], 2.0), 0.2, 0.2);
+    assert!(errors(&report, &references::failing(&[0.9, 0.5], 0.0)).0 > 0.5, "dropping them must show");
+    assert!(report.tables["runs"].text("status").unwrap().contains(&"failed".into()));
+}
+
+#[test]
+fn counts_match_their_conjugate_posterior_over_rounds() {
+    let model = "rate ~ gamma(2, 0.5)\nobserve n ~ poisson(rate)";
+    let settings = "method = \"neural\"\nsimulations = 20000\ncompare = true\nflow = { hidden = [16], epochs = 15 }";
+    let report = run(&study(model, &format!("[data]\ntruth = {{ rate = 1.5 }}\nrows = 30\n[infer]\n{settings}")));
+    let shape = 2.0 + column(&report, "data", "n").iter().sum::<f64>();
+    assert_matches(&report, &[(shape / 30.5, shape.sqrt() / 30.5)], 0.25, 0.2);
+    assert_eq!(report.tables["exact_draws"].rows(), 4000);
+}
+
+#[test]
+fn mirror_modes_get_the_weights_that_the_prior_gives_them() {
+    // The prior's densities at 2 and -2 are in the ratio e to 1.
+    let model = "a ~ normal(1, 2)\nobserve y ~ normal(a^2, 0.2)";
+    for method in ["exact", "neural"] {
+        let settings =
+            format!("method = \"{method}\"\nsimulations = 9000\nrounds = 3\nflow = {{ hidden = [16], epochs = 30 }}");
+        let report = run(&study(model, &format!("[data]\ntext = \"y\\n4\"\n[infer]\n{settings}")));
+        let positive = column(&report, "draws", "a").iter().filter(|&&a| a > 0.0).count();
+        assert_close(positive as f64 / 4000.0, 0.731, 0.06);
+        assert!(report.notes.iter().any(|note| note.contains("separate modes")), "{method}");
+    }
+}
+
+#[test]
+fn the_authors_cycles_give_their_truth_and_new_data_reuse_the_flow() {
+    let context = Context::new(Rc::new(Inline), Rc::default(), drop);
+    let infer = |data: &str| {
+        let text = study(PREDATOR_PREY, &format!("[solver]\nstep = 0.01\n[data]\n{data}\n[infer]"));
+        futures::executor::block_on(Run { text, files: Default::default(), all_checks: false }.run(&context)).unwrap()
+    };
+    let near = |report: &Report, truth: [f64; 2]| {
+        column(report, "parameters", "median")
+            .iter()
+            .zip(truth)
+            .for_each(|(&found, truth)| assert_close(found, truth, 0.1));
+        assert!(failed(report).is_empty() && column(report, "parameters", "ess").iter().all(|&size| size > 1000.0));
+    };
+    let first = infer("truth = { m = 0.4, h = 0.25 }\nrows = 20");
+    near(&first, [0.4, 0.25]);
+    let rows = |scale: f64, period: f64| {
+        let rows: String =
+            column(&first, "data", "x_amp").iter().map(|x| format!("{},0.4,{period}\\n", x * scale)).collect();
+        format!("text = \"x_amp,y_amp,period\\n{rows}\"")
+    };
+    let scaled = infer(&rows(1000.0, 30.0));
+    assert!(
+        scaled.headline.starts_with("There is no estimate") && scaled.headline.contains("`x_amp` is"),
+        "{}",
+        scaled.headline
+    );
+    assert!(infer(&rows(0.3, 45.0)).headline.contains("no simulation has them together"));
+    assert_eq!(context.seconds()["train"], first.seconds["train"], "the flow was trained once");
+
+    let Some(file) = shared("data/cycles/hou-rubin-cycles.csv") else { return };
+    let text = String::from_utf8(file).unwrap();
+    let theirs: Vec<_> = text.lines().filter(|line| line.starts_with("0.30,0.30,")).skip(2).take(20).collect();
+    near(&infer(&format!("text = \"m,h,cycle,x_amp,y_amp,period\\n{}\"", theirs.join("\\n"))), [0.3, 0.3]);
+}
+
+#[test]
+fn the_papers_grid_and_fetcher_find_the_truth() {
+    let settings = "grid = 0.1\npairs = 4000\nindependent = true\nflow = { epochs = 40 }";
+    let report = run(&study(
+        PREDATOR_PREY,
+        &format!("[solver]\nstep = 0.01\n[data]\ntruth = {{ m = 0.3, h = 0.3 }}\nrows = 20\n[infer]\n{settings}"),
+    ));
+    assert_eq!(report.tables["runs"].rows(), 15);
+    column(&report, "parameters", "median").iter().for_each(|&found| assert_close(found, 0.3, 0.2));
+}
+
+#[test]
+fn a_food_chain_of_three_states_needs_no_code_of_its_own() {
+    let model = "
+        w = noise()
+        grass' = growth*grass*(1 - grass) - bite*grass*voles/(grass + 0.25) + jitter*grass*w
+        voles' = 0.6*bite*grass*voles/(grass + 0.25) - 0.25*voles - 0.1*voles*owls
+        owls' = 0.3*(voles - owls)
+        grass(0) = 0.5; voles(0) = 0.2; owls(0) = 0.1
+        growth ~ uniform(0.8, 1.6); bite ~ uniform(0.9, 1.5); jitter ~ uniform(0.02, 0.15)
+        observe lush, plague, wait = cycles(grass, voles, cross = 0.25, via = 0.2)";
+    let data = "truth = { growth = 1.3, bite = 1.1, jitter = 0.06 }\nrows = 30";
+    let report = run(&study(model, &format!("[solver]\nstep = 0.02\n[data]\n{data}\n[infer]")));
+    let [means, sds] = ["mean", "sd"].map(|name| column(&report, "parameters", name));
+    for (at, (truth, range)) in [(1.3, 0.8), (1.1, 0.6), (0.06, 0.13)].into_iter().enumerate() {
+        assert!((means[at] - truth).abs() < 3.5 * sds[at] && sds[at] < 0.1 * range, "{}", report.headline);
+    }
+    assert!(failed(&report).is_empty(), "{:?}", report.checks);
+}
+
+#[test]
+fn lynx_hare_and_influenza_match_their_references() {
+    let cases = [
+        (include_str!("../../examples/lynx-hare.toml"), &references::LYNX_HARE[..], "hudson-bay-lynx-hare.csv", ""),
+        (
+            include_str!("../../examples/influenza.toml"),
+            &references::INFLUENZA[..],
+            "influenza_england_1978_school.csv",
+            "start = -1",
+        ),
+    ];
+    for (example, reference, name, start) in cases {
+        let untouched =
+            format!("{}[data]\nfile = \"{name}\"\n{start}\n[infer]", example.split_once("[data]").unwrap().0);
+        let report = shared(&format!("data/series/{name}"))
+            .map_or_else(|| run(example), |file| run_with(&untouched, &[(name, &file)]));
+        assert_matches(&report, reference, 0.15, 0.1);
+        assert!(column(&report, "parameters", "ess").iter().all(|&size| size >= 2000.0));
+    }
+}
+
+const DECAY: &str = "x' = -k*x\nx(0) ~ lognormal(0, 1)\nk ~ uniform(0.1, 1)\nobserve y ~ normal(x, 0.02)";
+
+#[test]
+fn bands_hold_the_truth_and_the_data() {
+    let data = "truth = { k = 0.4, \"x(0)\" = 2 }\nuntil = 10\nevery = 0.1";
+    let report = run(&study(DECAY, &format!("[data]\n{data}\n[infer]\nuntil = 15")));
+    let held = |table: &str, name: &str, values: Vec<f64>| {
+        let [low, high] = ["low", "high"].map(|end| column(&report, table, &format!("{name}_{end}")));
+        (0..values.len()).filter(|&row| (low[row]..=high[row]).contains(&values[row])).count() as f64
+            / values.len() as f64
+    };
+    let times = column(&report, "forecast", "time");
+    assert_eq!((times[0], times[times.len() - 1]), (0.0, 15.0));
+    assert!(held("forecast", "x", times.iter().map(|time| 2.0 * (-0.4 * time).exp()).collect()) > 0.9);
+    assert!(held("forecast", "x", times.iter().map(|time| 2.0 * (-0.42 * time).exp()).collect()) < 0.2);
+    assert!((0.88..1.0).contains(&held("predictive", "y", column(&report, "data", "y").to_vec())));
+}
+
+#[test]
+fn each_fault_fails_its_own_check() {
+    let fails = |model: &str, data: &str, settings: &str| {
+        let report = run(&study(model, &format!("[data]\n{data}\n[infer]\n{settings}")));
+        assert!(!report.headline.starts_with("With 95%"), "{}", report.headline);
+        failed(&report).join(", ")
+    };
+    assert!(fails(DECAY, "truth = { k = 1.1 }\nuntil = 10\nevery = 0.1", "").contains("prior edge"));
+    let wavy =
+        "model = \"x' = -0.4*x + 0.1*sin(2*t)\\nx(0) = 1\\nobserve y ~ normal(x, 0.02)\"\nuntil = 10\nevery = 0.1";
+    assert_eq!(fails(DECAY, wavy, ""), "predictive");
+    assert_eq!(fails("a ~ normal(0, 1)\nobserve y ~ normal(a, 1000)", "rows = 5", ""), "contraction");
+    let neural = format!("method = \"nle\"\n{QUICK}");
+    assert!(
+        fails(references::NORMAL_ROWS, "truth = { mu = 5.8, sigma = 1 }\nrows = 30", &neural).contains("prior edge")
+    );
+    assert!(fails(references::NORMAL_ROWS, "truth = { mu = 900 }\nrows = 5", &neural).contains("data in range"));
+}
+
+#[test]
+fn an_undertrained_flow_fails_calibration() {
+    let calibrated = |settings: &str| {
+        let text = study(
+            references::NORMAL_ROWS,
+            &format!("[data]\ntruth = {{ mu = 1, sigma = 1 }}\nrows = 10\n[infer]\nmethod = \"nle\"\n{settings}"),
+        );
+        let report =
+            run_inline(async |context| Run { text, files: Default::default(), all_checks: true }.run(context).await)
+                .unwrap();
+        assert_eq!(report.tables["calibration"].rows(), 38);
+        !failed(&report).contains(&"calibration")
+    };
+    assert!(calibrated(&QUICK.replace("3000", "20000")));
+    assert!(!calibrated(&QUICK.replace("epochs = 20", "epochs = 1")));
+}
+
+#[test]
+fn bad_requests_are_refused_by_name() {
+    let refusal = |model: &str, settings: &str| {
+        error_of(&study(model, &format!("[data]\ntext = \"y\\n3\"\n[infer]\n{settings}")))
+    };
+    let plain = references::NORMAL_ROWS;
+    assert!(refusal(plain, "draws = 2000000").contains("`infer.draws` is 2,000,000"));
+    assert!(refusal(plain, "method = \"nle\"\nflow = { hidden = [1000, 1000] }").contains("limit of 500,000"));
+    assert!(refusal(plain, "method = \"nle\"\ngrid = 0.1").contains("`cycles`"));
+    assert!(refusal(references::FAILING, "method = \"exact\"").contains("because the model has a `draw`"));
+    assert!(refusal("a ~ uniform(0, 1)\nobserve y ~ uniform(0, a)", "").contains("cannot produce these data"));
+    assert!(refusal("a ~ uniform(0, 1)\nobserve y = log(-a)", QUICK).contains("Only 0 of 3,000 runs were usable"));
+    assert!(refusal("a ~ uniform(0, 1)\nobserve y = a > 2", QUICK).contains("the same values"));
+}
