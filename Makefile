@@ -6,7 +6,7 @@ WEB := --target wasm32-unknown-unknown --features web --bin page --bin worker
 LINTERS := $(CACHE)/linters/bin
 BROWSER_TESTS := node --test --test-concurrency=1 --test-reporter=spec
 
-.PHONY: serve dist site release test test-engine test-browser test-release lint bench
+.PHONY: serve dist site release test test-engine test-browser test-release accuracy lint bench
 .NOTPARALLEL:
 
 serve: setup-site
@@ -32,6 +32,10 @@ test-browser: site setup-browsers
 
 test-release: release setup-browsers setup-publishers
 	SITE=dist $(BROWSER_TESTS) tests/release/*.test.js
+
+# Long statistical runs. ONLY="twenty_cycles lynx_hare" runs only those.
+accuracy: setup-rust
+	cargo test --locked --test accuracy -- --ignored --nocapture --test-threads=1 $(ONLY)
 
 lint: setup-linters
 	cargo fmt --check

@@ -11,6 +11,8 @@ use crate::work::{Context, Event, Task};
 use serde::{Deserialize, Serialize};
 
 const SEARCHES: usize = 4;
+/// Exact draws are made again if they are worth less than this share of their number.
+const AIM: f64 = 0.5;
 /// A search draws up to this many times its number of particles, to find some that are possible.
 const PATIENCE: usize = 40;
 
@@ -30,13 +32,15 @@ enum Sampler {
 /// The samplers to try, in turn. NUTS cannot cross between modes, and loses its way at the wall of a constraint.
 fn samplers(posterior: &Posterior, modes: usize) -> [Sampler; 3] {
     let metropolis = |renewals| Sampler::Metropolis { renewals };
-    let careful = Sampler::Nuts { warm_up: 300, acceptance: 0.95, thinning: 2 };
+    let careful = Sampler::Nuts { warm_up: 300, acceptance: 0.9, thinning: 2 };
+    // With few unknowns a path is short and cheap, and its end is not far from its start.
+    let thinning = if posterior.simulator.model.unknown_names().len() <= 4 { 2 } else { 1 };
     match posterior.evidence {
-        Evidence::Neural { .. } => [1.5, 4.0, 10.0].map(metropolis),
+        Evidence::Neural { .. } => [2.0, 4.0, 10.0].map(metropolis),
         Evidence::Exact(_) if modes > 1 || !posterior.simulator.model.constraints.is_empty() => {
-            [metropolis(2.5), metropolis(6.0), careful]
+            [metropolis(4.0), metropolis(10.0), careful]
         }
-        Evidence::Exact(_) => [Sampler::Nuts { warm_up: 100, acceptance: 0.8, thinning: 1 }, careful, metropolis(6.0)],
+        Evidence::Exact(_) => [Sampler::Nuts { warm_up: 100, acceptance: 0.8, thinning }, careful, metropolis(10.0)],
     }
 }
 
@@ -105,8 +109,11 @@ impl Posterior {
             });
             let draws = Draws::new(model, &rows.collect::<Vec<_>>(), chains);
             let convergence = Convergence::of(&draws, divergences.iter().sum());
-            let is_good = convergence.shortfall() <= 1.0;
-            if best.as_ref().is_none_or(|best| convergence.shortfall() < best.convergence.shortfall()) {
+            let is_thin = attempt == 0
+                && matches!(self.evidence, Evidence::Exact(_))
+                && convergence.least_size() < AIM * draws.count().min(4000) as f64;
+            let is_good = convergence.shortfall() <= 1.0 && !is_thin;
+            if is_good || best.as_ref().is_none_or(|best| convergence.shortfall() < best.convergence.shortfall()) {
                 best = Some(Sample { draws, convergence, modes });
             }
             if is_good {

@@ -6,6 +6,7 @@ use super::proposal::Walker;
 use super::{Density, Particle, Proposal};
 use crate::error::Result;
 use crate::math::Rng;
+use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 const BATCH: usize = 64;
@@ -30,21 +31,19 @@ impl Pace {
         self.steps * (1.0 - (1.0 - self.stride * self.stride).sqrt())
     }
 
-    /// The jumps and steps between draws that renew a point about `renewals` times. Steps free a chain from where the
-    /// proposal is too thin, so there is always one, and they take over where jumps fail.
-    fn moves(self, renewals: f64) -> (usize, usize) {
-        let count = |renewals: f64, each: f64| (renewals / each.max(0.02)).ceil() as usize;
-        match self.jumps > self.step_renewal() {
-            true => (count(renewals, self.jumps), count(0.1 * renewals, self.jumps)),
-            false => (count(0.2 * renewals, self.step_renewal()), count(renewals, self.step_renewal())),
-        }
+    /// The mean numbers of jumps and steps between draws that renew a point about `renewals` times. Steps free a
+    /// chain from where the proposal is too thin, so there are always some, and they take over where jumps fail.
+    fn moves(self, renewals: f64) -> [f64; 2] {
+        let (jumps, steps) = (renewals / self.jumps.max(0.02), renewals / self.step_renewal().max(0.02));
+        // A step is scored alone, which can cost as much as a batch of jumps.
+        if jumps < 3.0 * steps { [jumps, 0.1 * jumps] } else { [0.2 * steps, steps] }
     }
 }
 
 pub struct Chain {
     proposal: Proposal,
     stride: f64,
-    moves: (usize, usize),
+    moves: [f64; 2],
     walker: Walker,
     /// Jumps that are scored and not yet considered.
     ready: Vec<Particle>,
@@ -58,10 +57,11 @@ impl Chain {
     }
 
     pub async fn draw(&mut self, density: &mut impl Density) -> Result<Particle> {
-        let (jumps, steps) = self.moves;
+        let [jumps, steps] = self.moves.map(|mean| (mean + self.rng.random::<f64>()) as usize);
         for turn in 0..jumps + steps {
             if turn >= jumps {
-                let point = self.proposal.step(&self.walker.particle.point, self.stride, &mut self.rng);
+                let stride = self.stride * self.rng.random_range(0.4..1.0);
+                let point = self.proposal.step(&self.walker.particle.point, stride, &mut self.rng);
                 self.ready.extend(Particle::all(vec![point], density).await?);
             } else if self.ready.is_empty() {
                 self.ready =

@@ -23,6 +23,8 @@ pub struct Search {
 const NEGLIGIBLE: f64 = 6.0;
 /// Summits are separate if their squared distance, in the higher one's sds, is more than this.
 const SEPARATE: f64 = 16.0;
+/// A dip in the log density of less than this is no obstacle to a chain.
+const VALLEY: f64 = 3.0;
 
 impl Search {
     /// Tempers draws of the prior, and climbs from some of them. None if they are all impossible.
@@ -72,7 +74,7 @@ impl Search {
                 distinct.push(summit);
             }
         }
-        let modes = distinct.len().max(1);
+        let modes = count_modes(&distinct, density).await?;
         let is_missed = |Summit { gaussian, log_mass: own }: &Summit| {
             population.proposal.log_density(&gaussian.mean) < gaussian.log_peak + own - log_mass - 2.0
         };
@@ -85,4 +87,22 @@ impl Search {
         population.settle(density, effort.sweeps, rng).await?;
         Ok((population, modes))
     }
+}
+
+/// How many of the summits, the highest first, have a valley on the straight way to every higher one.
+async fn count_modes(summits: &[Summit], density: &mut impl Density) -> Result<usize> {
+    let mut modes = 1;
+    'summits: for (index, summit) in summits.iter().enumerate().skip(1) {
+        for higher in &summits[..index] {
+            let ends = || summit.gaussian.mean.iter().zip(&higher.gaussian.mean);
+            let way =
+                (0..8).map(|eighths| ends().map(|(from, to)| from + (to - from) * f64::from(eighths) / 8.0).collect());
+            let scores = density.score(&way.collect::<Vec<_>>()).await?;
+            if scores.iter().all(|score| score.tempered(1.0) > scores[0].tempered(1.0) - VALLEY) {
+                continue 'summits;
+            }
+        }
+        modes += 1;
+    }
+    Ok(modes)
 }

@@ -3,11 +3,13 @@
 mod adjoint;
 mod cycles;
 mod distributions;
+mod infer;
 mod kernels;
 mod language;
 mod layers;
 mod learning;
 mod likelihood;
+mod references;
 mod solvers;
 mod studies;
 mod support;

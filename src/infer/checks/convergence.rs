@@ -40,6 +40,11 @@ impl Convergence {
         })
     }
 
+    /// The least effective sample size.
+    pub fn least_size(&self) -> f64 {
+        self.diagnoses.iter().map(|each| each.bulk).fold(f64::INFINITY, f64::min)
+    }
+
     /// At most 1 if the draws are good.
     pub fn shortfall(&self) -> f64 {
         self.shortfalls().fold(self.divergences as f64 / (DIVERGENT * self.draws), f64::max)
@@ -51,8 +56,8 @@ impl Convergence {
         let whole = |count: f64| with_separators(count as u64);
         let message = if self.shortfall() <= 1.0 {
             let rhat = self.diagnoses.iter().map(|each| each.rhat).fold(1.0, f64::max);
-            let size = self.diagnoses.iter().map(|each| each.bulk).fold(f64::INFINITY, f64::min);
-            let [all, size] = [self.draws, size].map(whole);
+
+            let [all, size] = [self.draws, self.least_size()].map(whole);
             format!(
                 "The {} chains agree (R-hat at most {rhat:.3}), and their {all} draws are worth {size} independent ones.",
                 draws.chains

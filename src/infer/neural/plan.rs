@@ -78,7 +78,7 @@ impl Plan {
         let (bijection, transforms, hidden, passes) = match (reading, observed.form) {
             (Reading::Summarised, _) => (Bijection::Spline, 1, 32, 500_000),
             (_, Form::Cycles) => (Bijection::Affine, 3, 24, 50 * CYCLES * simulations),
-            _ => (Bijection::Spline, 2, 48, 500_000 + 12 * simulations),
+            _ => (Bijection::Spline, 2, 48, 400_000 + 10 * simulations),
         };
         let chosen = settings.flow.clone();
         let shape = Shape {
@@ -116,7 +116,7 @@ impl Plan {
     }
 
     pub fn schedule(&self, examples: usize, is_last: bool) -> Schedule {
-        let passes = if is_last { self.passes } else { self.passes / 5 };
+        let passes = if is_last { self.passes } else { (self.passes / 6).max(8 * examples).min(self.passes / 4) };
         let count = |chosen: Option<u64>, default: usize| chosen.map_or(default, |chosen| chosen as usize);
         let epochs = count(self.chosen.epochs, passes.div_ceil(examples.max(1)).clamp(4, 400));
         Schedule {
