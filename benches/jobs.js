@@ -9,8 +9,8 @@ import { ours, peer, pin, printedBy } from "./timing.js";
 /**
  * @typedef {object} Row
  * @property {string} job
- * @property {string} against
- * @property {number} theirs
+ * @property {string} [against]
+ * @property {number} [theirs]
  * @property {number} ours
  * @property {string} [unit] Of the two times; seconds unless given.
  * @property {number} [target] The least ratio of their time to ours that will do.
@@ -21,6 +21,7 @@ import { ours, peer, pin, printedBy } from "./timing.js";
 /** @param {string} name */
 const study = (name) => readFileSync(new URL(`studies/${name}.toml`, import.meta.url), "utf8");
 
+const EPOCHS = 40;
 const GRID = `${study("predator-prey")}\n[simulate]\ngrid = 0.02\nuntil = 5000\n`;
 
 /** @param {string} truth */
@@ -38,6 +39,22 @@ function mixing({ tables }) {
   const [ess, rhat] = [Math.min(...parameters.map((row) => row.ess)), Math.max(...parameters.map((row) => row.rhat))];
   assert(ess >= 1000 && rhat < 1.01, `The chains did not mix: ESS ${ess}, R-hat ${rhat}.`);
   return { ess, quality: `ESS ${Math.round(ess)}, R-hat ${rhat.toFixed(3)}` };
+}
+
+/**
+ * The error of a forecast of missing-term.toml after its training window, as the peer measures its own.
+ * @param {Isocline.Result} result
+ */
+async function forecastError({ tables }, cut = 3.5) {
+  const model = study("missing-term").match(/\[data\]\n(model = """.*?""")/s)?.[1];
+  const truth = await ours(`${model}\n[solver]\ntolerance = 1e-10\n[simulate]\nuntil = 20\nevery = 0.1`, {
+    repeats: 1,
+  });
+  const expected = rows(truth.result.tables.trajectory);
+  const errors = rows(tables.forecast).flatMap(({ time, x, y }, row) =>
+    time > cut + 0.05 ? [x - expected[row].x, y - expected[row].y] : [],
+  );
+  return Math.hypot(...errors) / Math.sqrt(errors.length);
 }
 
 /** @type {Record<string, () => Promise<Row[]>>} */
@@ -74,6 +91,52 @@ export const JOBS = {
         quality: qualityAgain,
       },
     ];
+  },
+
+  async flow() {
+    const recipe = `grid = 0.02\npairs = 10000\nindependent = true\n[infer.flow]\nensemble = 1\nepochs = ${EPOCHS}
+patience = ${EPOCHS}\ntransforms = 5\nhidden = [50, 50, 50]\nactivation = "tanh"\nrate = 5e-4\nbatch = 200\n`;
+    const [jax, { result }] = [peer("maf_jax"), await ours(cycles("m = 0.3, h = 0.3") + recipe)];
+    const times = { theirs: 1000 * jax.seconds, ours: (1000 * result.seconds.train) / EPOCHS, unit: "ms" };
+    return [{ job: "An epoch of sbi's flow", against: "JAX", ...times, quality: "Ours also validates" }];
+  },
+
+  async learn() {
+    const usual = study("missing-term");
+    const phases =
+      '[{ optimiser = "adam", steps = 20000, rate = 1e-3 }, { optimiser = "rmsprop", steps = 5000, rate = 1e-3 }]';
+    const small = usual.replaceAll("nn(x, y)", "nn(x, y, hidden = [10, 10, 10], activation = relu)");
+    const paper = `${small}ensemble = 1\nscaled = false\nformulas = false\nphases = ${phases}\n`;
+    const diffrax = peer("ude_diffrax", 1);
+    /** @type {(job: string, text: string, target: number) => Promise<Row>} */
+    const compare = async (job, text, target) => {
+      const timing = await ours(text);
+      const errors = [await forecastError(timing.result), diffrax.forecast_rmse].map((error) => error.toPrecision(2));
+      const quality = `Forecast RMSE ${errors.join(" against ")}`;
+      return { job, against: "diffrax", theirs: diffrax.seconds, ...measured(timing), target, quality };
+    };
+    return [
+      await compare("A UDE, with ensemble and formulas", usual, 10),
+      await compare("The paper's UDE recipe", paper, 2),
+    ];
+  },
+
+  async wide() {
+    const terms = "x' = f\ny' = g\nf, g = nn(x, y, hidden = [100, 100, 100], activation = rbf)\n";
+    const text = study("missing-term")
+      .replace(/x' = .*?(?=x\(0\))/s, terms)
+      .replace("0.35", "0.5");
+    const timing = await ours(text, { repeats: 1 });
+    const quality = `Forecast RMSE ${(await forecastError(timing.result, 5)).toPrecision(2)}`;
+    return [{ job: "A Neural ODE of 3 × 100 units", ...measured(timing), quality }];
+  },
+
+  async exact() {
+    const [stan, timing] = [peer("nuts_stan", 1), await ours(study("lynx-hare"))];
+    const { ess, quality } = mixing(timing.result);
+    const [theirs, own] = [(1000 * stan.seconds) / stan.least_ess, (1000 * timing.seconds) / ess];
+    const job = "Lynx-hare, per 1,000 effective draws";
+    return [{ job, against: "Stan", theirs, ...measured(timing), ours: own, target: 2, quality }];
   },
 
   async layer() {

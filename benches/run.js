@@ -17,11 +17,13 @@ const figure = (value) => Number(value.toPrecision(3)).toLocaleString("en", { ma
 console.log(`${cpus().length} cores of ${cpus()[0].model}${CAN_PIN ? "" : "; nothing is confined to one core"}\n`);
 console.log("| Job | Against | Theirs | Ours | Ratio | Target | Worker | Quality |\n|---|---|---|---|---|---|---|---|");
 for (const name of chosen) {
-  for (const { job, against, theirs, ours, unit = "s", target, megabytes, quality } of await JOBS[name]()) {
+  for (const { job, against, theirs = Number.NaN, ours, unit = "s", target, megabytes, quality } of await JOBS[
+    name
+  ]()) {
     const ratio = theirs / ours;
     const goal = target ? `${target}${ratio < target ? ", missed" : ""}` : "";
-    const times = [theirs, ours].map((time) => `${figure(time)} ${unit}`);
+    const times = [theirs, ours].map((time) => (time ? `${figure(time)} ${unit}` : ""));
     const memory = megabytes ? `${Math.ceil(megabytes)} MB` : "";
-    console.log(`| ${[job, against, ...times, figure(ratio), goal, memory, quality ?? ""].join(" | ")} |`);
+    console.log(`| ${[job, against, ...times, ratio ? figure(ratio) : "", goal, memory, quality ?? ""].join(" | ")} |`);
   }
 }

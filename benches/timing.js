@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { launch, ROOT, serve } from "../tools/browser.js";
 
-export const REPEATS = 3;
+const REPEATS = 3;
 /** Only Linux has `taskset`. Elsewhere nothing is confined. */
 export const CAN_PIN = process.platform === "linux";
 const CORES = availableParallelism();
@@ -25,7 +25,7 @@ export function pin(cores) {
  * @template {{ seconds: number }} T
  * @param {T[]} timings
  */
-export const median = (timings) => timings.toSorted((a, b) => a.seconds - b.seconds)[timings.length >> 1];
+const median = (timings) => timings.toSorted((a, b) => a.seconds - b.seconds)[timings.length >> 1];
 
 /**
  * What a command prints as its last line, in JSON.
@@ -53,18 +53,19 @@ export function peer(name, repeats = REPEATS) {
  * Times `isocline.run` from call to result in a new browser, with new workers for every repeat. `before` is run
  * first each time, untimed, for the study to reuse its stages.
  * @param {string} study
- * @param {{ workers?: number, cores?: number, before?: string }} options
+ * @param {{ workers?: number, cores?: number, before?: string, repeats?: number }} options
  */
-export async function ours(study, { workers = 1, cores = workers, before } = {}) {
+export async function ours(study, { workers = 1, cores = workers, before, repeats = REPEATS } = {}) {
   pin(cores);
   const [site, browser] = await Promise.all([serve(), launch()]);
   try {
     const page = await browser.newPage();
-    await page.goto(site.url);
-    // Lets the browser finish starting, and the page its opening example.
-    await sleep(4000);
+    // The opening example is animated, which would take time from the one core. A bare embed has only the script API.
+    await page.goto(`${site.url}?embed`);
+    // Lets the browser finish starting.
+    await sleep(2000);
     const timings = [];
-    for (let repeat = 0; repeat < REPEATS; repeat++) {
+    for (let repeat = 0; repeat < repeats; repeat++) {
       const timing = await page.evaluate(
         async (study, workers, before) => {
           if (before) await isocline.run(before, { workers, fresh: true });
@@ -78,7 +79,7 @@ export async function ours(study, { workers = 1, cores = workers, before } = {})
       );
       timings.push(timing);
     }
-    return { ...median(timings), first: timings[0].seconds };
+    return median(timings);
   } finally {
     await browser.close();
     site.close();

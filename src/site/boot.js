@@ -1,19 +1,35 @@
 // Defines `window.isocline` as the page is read, so that a script may call it before the wasm has arrived.
 // `isocline.d.ts` describes it.
-{
+
+/**
+ * The page's wasm, once it runs. If it cannot, the page says why.
+ * @type {Promise<PageExports>}
+ */
+const pageStarted = new Promise((resolve, reject) => {
   /** A module of one function that returns a vector. Only a browser with WebAssembly SIMD accepts it. */
   const SIMD_PROBE = "AGFzbQEAAAABBQFgAAF7AwIBAAoKAQgAQQD9D/1iCw==";
-  const MOST_WORKERS = 64;
+  if (!globalThis.WebAssembly?.validate(Uint8Array.from(atob(SIMD_PROBE), (byte) => byte.charCodeAt(0)))) {
+    reject(new Error("Isocline needs WebAssembly with SIMD, which this browser lacks or has turned off."));
+  }
+  addEventListener("TrunkApplicationStarted", () => resolve(wasmBindings));
+  // The loader is an inline module: it fails to get its import, or throws. Errors of others' scripts are not ours.
+  const failed = (/** @type {ErrorEvent} */ { target, filename }) => {
+    const isOurs =
+      target instanceof HTMLScriptElement
+        ? !target.src
+        : /\/page-\w+\.js$/.test(filename) || location.href.startsWith(filename || "?");
+    if (isOurs) reject(new Error("Isocline could not be loaded. Check the connection, and reload the page."));
+  };
+  addEventListener("error", failed, { capture: true });
+});
+pageStarted.catch(({ message }) => {
+  const show = () => document.body.replaceChildren(message);
+  if (document.body) show();
+  else addEventListener("DOMContentLoaded", show);
+});
 
-  /** @type {Promise<PageExports>} */
-  const started = new Promise((resolve, reject) => {
-    addEventListener("TrunkApplicationStarted", () => resolve(wasmBindings));
-    if (!globalThis.WebAssembly?.validate(Uint8Array.from(atob(SIMD_PROBE), (byte) => byte.charCodeAt(0)))) {
-      const message = "Isocline needs WebAssembly with SIMD: Chrome 96, Firefox 89, Safari 16.4, or anything newer.";
-      addEventListener("DOMContentLoaded", () => document.body.replaceChildren(message));
-      reject(new Error(message));
-    }
-  });
+{
+  const MOST_WORKERS = 64;
 
   /**
    * @param {unknown} holds
@@ -68,14 +84,14 @@
         queueMicrotask(() => onProgress?.(progress));
       };
       const stop = new Promise((resolve) => signal?.addEventListener("abort", resolve, { once: true }));
-      const page = await started;
+      const page = await pageStarted;
       signal?.throwIfAborted();
       return page.runStudy(study, files, workers, allChecks, fresh, watch, stop);
     },
 
     async link(study, options = {}) {
       const files = filesOf(study, options, ["files"]);
-      return `${location.href.split(/[?#]/)[0]}#${(await started).linkFragment(study, files)}`;
+      return `${location.href.split(/[?#]/)[0]}#${(await pageStarted).linkFragment(study, files)}`;
     },
   };
 }

@@ -18,23 +18,20 @@ if (new URLSearchParams(location.search).has("embed")) {
     if (theme === "light" || theme === "dark") document.documentElement.dataset.theme = theme;
   };
 
-  /** @type {Promise<PageExports>} */
-  const page = new Promise((resolve) => addEventListener("TrunkApplicationStarted", () => resolve(wasmBindings)));
-
   /** @type {EmbedCalls} */
   const calls = {
     // It answers before the wasm has arrived, which tells the host that this is Isocline.
     theme(theme) {
       setTheme(theme);
-      page.then((page) => page.embedThemeChanged());
+      pageStarted.then((page) => page.embedThemeChanged()).catch(() => {});
     },
-    needs: async (study) => (await page).embedNeeds(study),
-    open: async (study, files) => (await page).embedOpen(study, files),
-    set: async (values) => (await page).embedSet(values),
-    values: async () => (await page).embedValues(),
-    run: async (task) => (await page).embedRun(task),
-    stop: async () => (await page).embedStop(),
-    link: async () => (await page).embedLink(),
+    needs: async (study) => (await pageStarted).embedNeeds(study),
+    open: async (study, files) => (await pageStarted).embedOpen(study, files),
+    set: async (values) => (await pageStarted).embedSet(values),
+    values: async () => (await pageStarted).embedValues(),
+    run: async (task) => (await pageStarted).embedRun(task),
+    stop: async () => (await pageStarted).embedStop(),
+    link: async () => (await pageStarted).embedLink(),
   };
 
   addEventListener("message", ({ source, data, ports: [port] }) => {

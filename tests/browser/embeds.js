@@ -16,7 +16,8 @@ export async function host(t, body, files = {}, options = {}) {
 export async function frameOf(page, index = 0) {
   const element = (await page.$$("isocline-study"))[index];
   await element.scrollIntoView();
-  const frame = await (await element.waitForSelector(">>> iframe")).contentFrame();
+  const find = (element) => element.shadowRoot?.querySelector("iframe");
+  const frame = await (await page.waitForFunction(find, { polling: 50 }, element)).contentFrame();
   await frame.waitForSelector("canvas");
   return frame;
 }

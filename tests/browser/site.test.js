@@ -1,13 +1,13 @@
 // The built site: it asks no other origin for anything, works offline, and packs into a single file.
 
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { singleFile } from "../../tools/single-file.js";
 import { host } from "./embeds.js";
-import { open, run, scratch, see, serve } from "./harness.js";
+import { open, run, SITE, scratch, see, serve } from "./harness.js";
 import { neural } from "./studies.js";
 
 test("the site stays within its own folder, and works offline after one visit", async (t) => {
@@ -59,7 +59,18 @@ test("a browser without SIMD is told so", async (t) => {
   const prepare = (page) =>
     page.evaluateOnNewDocument(() => {
       WebAssembly.validate = () => false;
-      addEventListener("unhandledrejection", (event) => event.preventDefault());
+      WebAssembly.instantiateStreaming = () => new Promise(() => {});
     });
   await see(await open(t, { prepare }), "needs WebAssembly with SIMD");
+});
+
+test("a page whose program does not arrive says so", async (t) => {
+  for (const name of readdirSync(SITE).filter((name) => name.startsWith("page-"))) {
+    const site = await serve(SITE, { [name]: "<h1>Not found</h1>" });
+    t.after(site.close);
+    const prepare = (page) => page.removeAllListeners("pageerror");
+    const page = await open(t, { url: site.url, prepare });
+    await see(page, "could not be loaded");
+    await assert.rejects(run(page, neural()), /could not be loaded/);
+  }
 });

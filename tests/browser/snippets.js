@@ -3,7 +3,7 @@
 import { read, site } from "./harness.js";
 
 /** The file that the snippets read. */
-export const DECAY_FILE = { "decay.csv": "t,count\n1,6.0\n2,3.8\n3,2.1\n4,1.5\n" };
+export const DECAY_FILE = { "decay.csv": "t,count\n0,10.1\n1,6.0\n2,3.8\n3,2.1\n4,1.5\n" };
 
 /** The first block of code after a heading of a page of the docs. */
 export function snippet(page, heading) {
