@@ -1,6 +1,6 @@
 //! Draws a figure: its legend, then each panel's axes and marks. Nothing is drawn outside a panel's frame.
 
-use super::layout::text_width;
+use super::layout::{HEAD, LINE, text_width, title_lines};
 use super::pen::{Drawn, Paint};
 use super::thin::{dashes, distance, visible};
 use super::{Axis, Figure, Frame, Ink, Layout, Mark, Panel, Pen, Point, Shape};
@@ -17,6 +17,7 @@ impl<B: DrawingBackend> Pen<B> {
         }
         for (panel, frame) in figure.panels.iter().zip(&layout.frames) {
             self.axes(panel, frame, layout.gutter)?;
+            self.title(panel, frame, layout.gutter)?;
             panel.marks.iter().try_for_each(|mark| self.mark(mark, frame))?;
             panel.levels.iter().try_for_each(|levels| self.colour_scale(levels, frame))?;
         }
@@ -38,10 +39,22 @@ impl<B: DrawingBackend> Pen<B> {
         self.text(mark.label.as_deref().unwrap_or_default(), [x + 20.0, y], HPos::Left, Ink::Text)
     }
 
+    fn title(&mut self, panel: &Panel, frame: &Frame, gutter: f64) -> Drawn<B> {
+        let (room, bottom) =
+            (frame.width + gutter + 12.0, frame.top - 9.0 - if panel.levels.is_some() { HEAD } else { 0.0 });
+        title_lines(&panel.title, room).into_iter().rev().enumerate().try_for_each(|(above, line)| {
+            let line = shortened(line, room - 6.0);
+            let left = frame.left.min(frame.left + frame.width + 10.0 - text_width(&line));
+            self.text(&line, [left, bottom - LINE * above as f64], HPos::Left, Ink::Text)
+        })
+    }
+
     fn axes(&mut self, panel: &Panel, frame: &Frame, gutter: f64) -> Drawn<B> {
         let (right, bottom) = (frame.left + frame.width, frame.top + frame.height);
         let rule = Paint { opacity: 0.7, ..Paint::solid(Ink::Muted) };
-        for (value, label) in frame.ticks(1).into_iter().filter(|_| !panel.y.bare) {
+        let categories =
+            panel.y.categories.iter().enumerate().map(|(row, name)| (-(row as f64), shortened(name, gutter)));
+        for (value, label) in frame.ticks(1).into_iter().filter(|_| !panel.y.bare).chain(categories) {
             let y = frame.pixel([1.0, value])[1].floor() + 0.5;
             self.line(&[[frame.left, y], [right, y]], Paint::solid(Ink::Faint))?;
             if frame.labelled[1] {
@@ -75,10 +88,10 @@ impl<B: DrawingBackend> Pen<B> {
         const STEPS: usize = 40;
         let (top, step) = (frame.top - 14.0, frame.width / STEPS as f64);
         for index in 0..STEPS {
-            let (left, ink) = (frame.left + index as f64 * step, Ink::Level(index as f64 / (STEPS - 1) as f64));
+            let (left, ink) = (frame.left + index as f64 * step, levels.ink(index as f64 / (STEPS - 1) as f64));
             self.rectangle([left.round(), top], [(left + step).round(), top + 5.0], Paint::solid(ink))?;
         }
-        let [low, high] = levels.range.unwrap_or_default().map(|end| significant(end, 2));
+        let [low, high] = levels.range.unwrap_or_default().map(|end| significant(end, 2).replace('-', "−"));
         let label = shortened(&levels.label, frame.width - 2.0 * text_width(&low).max(text_width(&high)));
         self.text(&low, [frame.left, top - 9.0], HPos::Left, Ink::Muted)?;
         self.text(&high, [frame.left + frame.width, top - 9.0], HPos::Right, Ink::Muted)?;

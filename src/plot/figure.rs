@@ -30,6 +30,8 @@ pub enum Arrangement {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Panel {
+    /// Tells it from the panels beside it. It may be empty.
+    pub title: String,
     pub x: Axis,
     pub y: Axis,
     pub marks: Vec<Mark>,
@@ -45,6 +47,10 @@ pub struct Axis {
     pub log: bool,
     /// Its numbers would tell a reader nothing, as with a density.
     pub bare: bool,
+    /// Names for the places 0, -1, -2 and so on, down a bare vertical axis.
+    pub categories: Vec<String>,
+    /// On a scale of colours: its middle is zero.
+    pub signed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -124,7 +130,7 @@ impl Figure {
 
 impl Panel {
     pub(super) fn new(x: Axis, y: Axis, marks: Vec<Mark>) -> Self {
-        Self { x, y, marks, levels: None }
+        Self { title: String::new(), x, y, marks, levels: None }
     }
 
     /// The least and greatest value that the marks reach along x (`side` 0) or y (1).
@@ -153,6 +159,11 @@ impl Panel {
 impl Axis {
     pub(super) fn new(label: impl Into<String>) -> Self {
         Self { label: label.into(), ..Self::default() }
+    }
+
+    /// The colour at this share of the way along a scale of colours.
+    pub(super) fn ink(&self, share: f64) -> Ink {
+        if self.signed { Ink::Signed(2.0 * share - 1.0) } else { Ink::Level(share) }
     }
 
     pub(super) fn over(self, range: Option<[f64; 2]>) -> Self {

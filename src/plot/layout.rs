@@ -10,8 +10,9 @@ const LEGEND_ROW: f64 = 20.0;
 /// Room below a panel for its numbers and label.
 const FOOT: f64 = 42.0;
 /// Room above a map for its scale of colours.
-const HEAD: f64 = 36.0;
-const NARROWEST_TILE: f64 = 190.0;
+pub(super) const HEAD: f64 = 30.0;
+pub(super) const LINE: f64 = 15.0;
+const NARROWEST_TILE: f64 = 140.0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layout {
@@ -62,13 +63,23 @@ pub(super) fn text_width(text: &str) -> f64 {
     0.56 * FONT * text.chars().count() as f64
 }
 
+/// A panel's title, broken at a comma if it is too long for one line.
+pub(super) fn title_lines(title: &str, room: f64) -> Vec<&str> {
+    let commas = title.match_indices(", ").map(|(at, _)| at + 1).filter(|_| text_width(title) > room);
+    match commas.min_by_key(|at| at.abs_diff(title.len() / 2)) {
+        Some(at) => vec![&title[..at], &title[at + 1..]],
+        None => Some(title).filter(|title| !title.is_empty()).into_iter().collect(),
+    }
+}
+
 impl Figure {
     pub fn layout(&self, width: f64) -> Layout {
         let width = width.max(200.0);
         let scales: Vec<_> = self.panels.iter().map(|panel| self.scales(panel)).collect();
         let numbered = self.panels.iter().zip(&scales).filter(|(panel, _)| !panel.y.bare);
-        let labels = numbered.flat_map(|(_, scales)| scales[1].ticks(7));
-        let gutter = (26.0 + labels.map(|(_, label)| text_width(&label)).fold(0.0, f64::max)).round().min(width / 3.0);
+        let labels = numbered.flat_map(|(_, scales)| scales[1].ticks(7)).map(|(_, label)| label);
+        let labels = labels.chain(self.panels.iter().flat_map(|panel| panel.y.categories.clone()));
+        let gutter = (26.0 + labels.map(|label| text_width(&label)).fold(0.0, f64::max)).round().min(0.45 * width);
         let legend = self.place_legend(gutter, width);
         let top = legend.last().map_or(8.0, |entry| entry[1] + LEGEND_ROW);
         let (count, inner) = (self.panels.len(), width - gutter - 12.0);
@@ -84,13 +95,18 @@ impl Figure {
                     ([0.0, index as f64 * (height + 16.0), inner, height], [index + 1 == count, true])
                 }
                 Arrangement::Tiles | Arrangement::Strips => {
-                    let most = ((width / NARROWEST_TILE) as usize).max(1);
+                    let most = ((width / (gutter + NARROWEST_TILE)) as usize).max(1);
                     let columns = count.div_ceil(count.div_ceil(most));
                     let pitch = width / columns as f64;
                     let tile = pitch - gutter - 12.0;
                     let height =
                         (0.85 * tile).clamp(100.0, if self.arrangement == Arrangement::Strips { 120.0 } else { 270.0 });
-                    let head = if self.panels[index].levels.is_some() { HEAD } else { 0.0 };
+                    let rows = self.panels[index].y.categories.len() as f64;
+                    let height = if rows > 0.0 { 26.0 * rows } else { height };
+                    let lines =
+                        self.panels.iter().map(|panel| title_lines(&panel.title, pitch).len()).max().unwrap_or(0);
+                    let head = LINE * lines as f64
+                        + if self.panels.iter().any(|panel| panel.levels.is_some()) { HEAD } else { 0.0 };
                     let down = head + (index / columns) as f64 * (head + height + FOOT + 10.0);
                     ([(index % columns) as f64 * pitch, down, tile, height], [true; 2])
                 }

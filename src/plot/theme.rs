@@ -8,6 +8,8 @@ pub enum Ink {
     Series(usize),
     /// A place on a map's scale, from 0 to 1.
     Level(f64),
+    /// A place on a map of differences, from -1 to 1.
+    Signed(f64),
     Text,
     Muted,
     Faint,
@@ -33,8 +35,11 @@ impl Theme {
             }
             Ink::Level(level) => {
                 let place = level.clamp(0.0, 1.0) * (VIRIDIS.len() - 1) as f64;
-                let (below, above) = (channels(VIRIDIS[place as usize]), channels(VIRIDIS[place.ceil() as usize]));
-                [0, 1, 2].map(|at| (below[at] as f64 + place.fract() * (above[at] as f64 - below[at] as f64)) as u8)
+                blend(channels(VIRIDIS[place as usize]), channels(VIRIDIS[place.ceil() as usize]), place.fract())
+            }
+            Ink::Signed(level) => {
+                let side = usize::from(level > 0.0);
+                blend(pick(0xeeeeee, 0x343a42), pick(LIGHT_SERIES[side], DARK_SERIES[side]), level.abs().min(1.0))
             }
             Ink::Text => pick(0x1d2329, 0xe6e9ec),
             Ink::Muted => pick(0x5d6772, 0x9ba6b1),
@@ -43,6 +48,10 @@ impl Theme {
         };
         RGBColor(red, green, blue)
     }
+}
+
+fn blend(from: [u8; 3], to: [u8; 3], share: f64) -> [u8; 3] {
+    [0, 1, 2].map(|at| (from[at] as f64 + share * (to[at] as f64 - from[at] as f64)) as u8)
 }
 
 fn channels(colour: u32) -> [u8; 3] {

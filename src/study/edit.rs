@@ -97,6 +97,11 @@ impl Draft {
         TASKS.into_iter().rfind(|task| self.has(task)).unwrap_or(TASKS[0])
     }
 
+    /// Whether it has a section for this task, in use or set aside.
+    pub fn remembers(&self, task: &str) -> bool {
+        self.has(task) || self.0.trailing().as_str().is_some_and(|text| text.contains(&format!("{PARKED}[{task}")))
+    }
+
     /// Makes `task` the one that runs. The settings of later tasks become comments, and return when theirs does.
     pub fn set_task(&mut self, task: &str) {
         let trailing = self.0.trailing().as_str().unwrap_or_default();

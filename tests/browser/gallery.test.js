@@ -19,8 +19,8 @@ test("every example has a card with a picture", async (t) => {
 
 test("every example passes its checks", async (t) => {
   const page = await app(t);
-  // A paper's own recipe is slow, and may fail: that is what it is there to show.
-  for (const name of examples.filter((name) => !name.startsWith("paper-"))) {
+  
+  for (const name of examples) {
     const { checks } = await run(page, read(`examples/${name}`));
     assert.deepEqual(
       checks.filter((check) => !check.passed),

@@ -18,7 +18,7 @@ pub async fn arrival() -> Result<Contents> {
     let resume = session().and_then(|session| session.get_item(RESUME).ok()?);
     match resume.and_then(|resume| saved::read(resume.strip_suffix(&fragment)?.strip_suffix('#')?)) {
         Some(entry) => Ok(entry.load().await),
-        None if fragment.is_empty() => Ok(super::gallery::example(0)),
+        None if fragment.is_empty() => Ok(super::gallery::opening_example()),
         None => Link::decode(&fragment).map(Contents::linked),
     }
 }

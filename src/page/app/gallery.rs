@@ -13,44 +13,66 @@ use leptos::task::spawn_local;
 /// Each example's field and text. The page opens on the first.
 const EXAMPLES: &[(&str, &str)] = include!("../../../examples/gallery.list");
 
+/// Each paper, and the studies that repeat its experiments.
+const PAPERS: &[(&str, &[&str])] = include!("../../../examples/papers.list");
+
 thread_local! {
     /// A worker for the dialogs' small tasks.
     pub static HELPER: Engine = Engine::new(0);
 }
 
-pub fn example(index: usize) -> Contents {
-    Contents::linked(Link::new(EXAMPLES[index].1, Files::default()))
+pub fn opening_example() -> Contents {
+    example(EXAMPLES[0].1)
+}
+
+/// A study's title, and the first sentence about it.
+pub fn blurb(text: &str) -> (String, String) {
+    let (draft, about) = (Draft::parse(text).unwrap_or_default(), description(text));
+    let end = [". ", "? "].into_iter().filter_map(|stop| about.find(stop)).min().map_or(about.len(), |at| at + 1);
+    (draft.string("title").unwrap_or_default().into(), about[..end].into())
+}
+
+fn example(text: &str) -> Contents {
+    Contents::linked(Link::new(text, Files::default()))
 }
 
 #[component]
 pub fn Gallery(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
-    let cards = EXAMPLES.iter().enumerate().map(|(index, &(field, text))| {
+    let choose = move |text| {
+        lab.document.open(example(text));
+        open.set(false);
+        window().scroll_to_with_x_and_y(0.0, 0.0);
+    };
+    let papers = PAPERS.iter().map(|&(paper, studies)| {
+let rows = studies.iter().map(|&text| {
+let (title, about) = blurb(text);
+view! { <li><button class="quiet" on:click=move |_| choose(text)><strong>{title}</strong><span class="hint">{about}</span></button></li> }
+});
+view! { <h3>{paper}</h3><ul class="list paper">{rows.collect_view()}</ul> }
+});
+    let cards = EXAMPLES.iter().map(|&(field, text)| {
         let draft = Draft::parse(text).unwrap_or_default();
-        let (title, about) = (draft.string("title").unwrap_or_default().to_owned(), description(text));
+        let (title, about) = blurb(text);
         let curves = RwSignal::new(Vec::new());
         spawn_local(async move {
             let preview = HELPER.with(Engine::clone).run(Preview { text: text.into(), ..Preview::default() }).await;
             curves.try_set(preview.map(|report| sketch(&report.tables)).unwrap_or_default());
         });
-        let choose = move |_| {
-            lab.document.open(example(index));
-            open.set(false);
-            window().scroll_to_with_x_and_y(0.0, 0.0);
-        };
+
         view! {
             <li>
-                <button class="card" on:click=choose>
+                <button class="card" on:click=move |_| choose(text)>
                     <svg viewBox="0 0 200 60" preserveAspectRatio="none" aria-hidden="true">
                         {move || curves.get().into_iter().map(|curve| view! { <path d=curve /> }).collect_view()}
                     </svg>
                     <span class="eyebrow">{field}" · "{draft.task()}</span>
                     <strong>{title}</strong>
-                    <span class="hint">{about.split_inclusive(['.', '?']).next().map(str::to_owned)}</span>
+                    <span class="hint">{about}</span>
                 </button>
             </li>
         }
     });
-    view! { <ul class="cards">{cards.collect_view()}</ul> }.into_any()
+    view! { <ul class="cards">{cards.collect_view()}</ul>{papers.collect_view()} }.into_any()
 }
 
 /// SVG paths through the first few series, each stretched to fill the picture. Data stand in for a model not yet fitted.

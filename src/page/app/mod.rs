@@ -12,6 +12,7 @@ mod share;
 mod source;
 mod starters;
 mod studies;
+mod sweep;
 
 use crate::browser;
 use crate::parts::figures::Figures;

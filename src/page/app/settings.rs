@@ -27,7 +27,6 @@ const COMMON: &[Setting] = &[
     ("learn.train", "Share to train on", Kind::Value, "1", "The rest of the data test the forecast."),
     ("learn.until", "Forecast until", Kind::Value, AUTOMATIC, ""),
     ("sweep.repeats", "Repeats", Kind::Value, "1", ""),
-    ("sweep.vary", "Keys to vary", Kind::Value, "", "Such as { \"learn.train\" = [0.9, 0.5] }."),
 ];
 
 const RARE: &[Setting] = &[
@@ -54,10 +53,21 @@ const RARE: &[Setting] = &[
 #[component]
 pub fn Settings(lab: Lab) -> impl IntoView {
     let task = lab.document.task;
+    // A sweep repeats the last of the other tasks.
+    let inner =
+        Memo::new(move |_| ["learn", "infer"].into_iter().find(|task| lab.document.has(task)).unwrap_or("simulate"));
+    let applies = move |key: &str| {
+        VERBS.iter().all(|(verb, ..)| !key.starts_with(verb) || [task.get(), inner.get()].contains(verb))
+    };
+    let keys = Signal::derive(move || {
+        let keys = COMMON.iter().chain(RARE).map(|setting| setting.0).chain(["data.noise", "data.rows"]);
+        keys.filter(|key| applies(key) && key.contains('.') && !key.starts_with("sweep"))
+            .map(String::from)
+            .collect::<Vec<_>>()
+    });
     let fields = move |settings: &'static [Setting]| {
         move || {
-            let of_other_task = |key: &str| VERBS.iter().any(|(verb, ..)| key.starts_with(verb) && *verb != task.get());
-            let shown = settings.iter().filter(|(key, ..)| !of_other_task(key));
+            let shown = settings.iter().filter(|(key, ..)| applies(key));
             shown
                 .map(|&(key, label, kind, default, help)| view! { <Field lab key label kind default help /> })
                 .collect_view()
@@ -67,16 +77,17 @@ pub fn Settings(lab: Lab) -> impl IntoView {
         let (chosen, choose) = (move || task.get() == verb, move |_| lab.document.edit("", |draft| draft.set_task(verb)));
         view! {
             <button class="quiet small" aria-label=format!("Settings for {label}") aria-pressed=move || chosen().to_string()
-                hidden=move || verb == "sweep" && !chosen() on:click=choose>
-                "for "{label.to_lowercase()}
+                on:click=choose>
+                {verb}
             </button>
         }
     });
     view! {
         <section class="settings stack">
-            <header class="row spread"><h2>"Settings"</h2><span>{tabs.into_iter().collect_view()}</span></header>
+            <header class="row spread"><h2>"Settings for"</h2><span>{tabs.into_iter().collect_view()}</span></header>
+            <Show when=move || task.get() == "sweep"><super::sweep::Vary lab keys /></Show>
             <div class="fields">{fields(COMMON)}</div>
-            <details><summary>"More settings"</summary><div class="fields">{fields(RARE)}<Show when=move || task.get() == "learn"><super::phases::Phases lab /></Show></div></details>
+            <details><summary>"More settings"</summary><div class="fields">{fields(RARE)}<Show when=move || inner.get() == "learn"><super::phases::Phases lab /></Show></div></details>
         </section>
     }
     .into_any()

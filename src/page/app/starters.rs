@@ -1,10 +1,10 @@
 //! "Start from my data": a choice of simple models, each opened with its columns mapped and its priors in scale.
 
-use super::gallery::HELPER;
+use super::gallery::{HELPER, blurb};
 use crate::engine::Engine;
 use crate::parts::problem::Problem;
 use crate::state::{Contents, Lab};
-use isocline::study::edit::{Draft, description};
+use isocline::study::edit::Draft;
 use isocline::study::inspect::Inspect;
 use isocline::study::starter::Starter;
 use leptos::prelude::*;
@@ -47,7 +47,7 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
         }
     };
     let row = move |template: &'static str| {
-        let title = Draft::parse(template).unwrap_or_default().string("title").unwrap_or_default().to_owned();
+        let (title, about) = blurb(template);
         let start = move |_| {
             let Contents { text, files, .. } = untrack(|| lab.document.contents());
             let columns = chosen.get_untracked().into_iter().filter(|header| !header.is_empty()).collect();
@@ -66,7 +66,7 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
         view! {
             <li>
                 <button class="quiet" disabled=move || chosen.read()[0].is_empty() on:click=start>
-                    <strong>{title}</strong><span class="hint">{description(template)}</span>
+                    <strong>{title}</strong><span class="hint">{about}</span>
                 </button>
             </li>
         }

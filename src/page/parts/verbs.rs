@@ -23,7 +23,7 @@ pub fn Verbs(
     let buttons = buttons.map(|(task, label, purpose)| {
         let chosen = move || lab.document.task.get() == task;
         view! {
-            <button data-verb=task class:primary=chosen hidden=move || task == "sweep" && !chosen() on:click=move |_| lab.run.start_task(task)>
+            <button data-verb=task class:primary=chosen hidden=move || task == "sweep" && !lab.document.draft.read().as_ref().is_ok_and(|draft| draft.remembers(task)) on:click=move |_| lab.run.start_task(task)>
                 <strong>{label}</strong>
                 <span>{purpose}</span>
             </button>
@@ -32,16 +32,16 @@ pub fn Verbs(
     view! { <div class="verbs">{buttons.collect_view()}</div> }.into_any()
 }
 
+pub fn duration(seconds: f64) -> String {
+    if seconds < 90.0 { format!("{} s", seconds.ceil().max(1.0)) } else { format!("{} min", (seconds / 60.0).round()) }
+}
+
 #[component]
 pub fn ProgressBar(lab: Lab) -> impl IntoView {
     let progress = lab.run.progress;
     let stage = Memo::new(move |_| progress.read().as_ref().map(|progress| format!("{}…", progress.stage)));
-    let left = move || {
-        Some(match progress.read().as_ref()?.seconds_left()?.ceil() {
-            seconds if seconds < 90.0 => format!("about {seconds} s left in this stage"),
-            seconds => format!("about {} min left in this stage", (seconds / 60.0).round()),
-        })
-    };
+    let left =
+        move || Some(format!("about {} left in this stage", duration(progress.read().as_ref()?.seconds_left()?)));
     let share = move || progress.read().as_ref().and_then(|progress| progress.share).unwrap_or(0.0);
     view! {
         <div class="progress" hidden=move || progress.read().is_none()>

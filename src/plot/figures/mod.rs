@@ -7,6 +7,7 @@ mod phase;
 mod posterior;
 mod record;
 mod series;
+mod sweep;
 mod terms;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,12 @@ type Build = fn(&Tables) -> Option<Figure>;
 
 /// In the order that a reader should meet them.
 const FIGURES: &[(&str, Build)] = &[
+    ("sweep", sweep::measures),
+    ("differences", sweep::differences),
+    ("case_orbits", sweep::orbits),
+    ("case_posteriors", sweep::posteriors),
+    ("case_forecasts", sweep::forecasts),
+    ("case_losses", sweep::losses),
     ("posterior", posterior::pairs),
     ("predictive", series::predictive),
     ("forecast", series::forecast),

@@ -29,7 +29,23 @@ fn tables(name: &str, rows: usize, value: impl Fn(usize) -> f64) -> Tables {
         ("term_y", pair(Table::new()).with_numbers("supported", index())),
         ("term_a", observed(pair(Table::new())).with_numbers("supported", index())),
     ];
-    tables.into_iter().map(|(name, table)| (name.to_owned(), table)).collect()
+    let mut tables: Tables = tables.into_iter().map(|(name, table)| (name.to_owned(), table)).collect();
+    for kind in ["trajectory", "forecast", "data", "loss", "draws"] {
+        let cases = tables[kind].clone().with_text("case", (0..rows).map(|row| [name, "b"][2 * row / rows]));
+        tables.insert(format!("case_{kind}"), cases);
+    }
+    let rows = rows.min(500);
+    let sweep = ["a.b.c", "a.b.d"]
+        .into_iter()
+        .zip([2, 6])
+        .fold(Table::new(), |table, (key, run)| table.with_numbers(key, (0..rows).map(|row| (row / run % 3) as f64)));
+    let sweep =
+        sweep.with_text("variant", (0..rows).map(|row| [name, "b"][row % 2])).with_numbers("repeat", vec![1.0; rows]);
+    tables.insert(
+        "sweep".into(),
+        sweep.with_text("status", vec!["ok"; rows]).with_numbers("rmse", (0..rows).map(&value)),
+    );
+    tables
 }
 
 fn wave(row: usize) -> f64 {
@@ -46,8 +62,8 @@ fn every_figure_draws_and_markup_stays_text() {
 
 #[test]
 fn the_pair_plot_marks_the_truth() {
-    let figures = figures(&tables("x", 200, wave));
-    assert!(figures[0].panels[..2].iter().all(|panel| panel.marks.iter().any(|it| it.shape == Shape::Vertical(0.25))));
+    let figure = posterior::pairs(&tables("x", 200, wave)).unwrap();
+    assert!(figure.panels[..2].iter().all(|panel| panel.marks.iter().any(|it| it.shape == Shape::Vertical(0.25))));
 }
 
 #[test]
