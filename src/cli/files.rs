@@ -10,10 +10,10 @@ fn complaint(action: &str, path: &Path) -> impl FnOnce(std::io::Error) -> Error 
     move |cause| Error::new(format!("Could not {action} {}: {cause}.", path.display()))
 }
 
-/// The data file that a study names: its name there, and its path, which is relative to the study's own.
-fn data_file(study: &Path, text: &str) -> Result<Option<(String, PathBuf)>> {
-    let name = Study::parse(text)?.data.and_then(|data| data.file);
-    Ok(name.map(|name| (name.clone(), study.parent().unwrap_or(Path::new("")).join(name))))
+/// The data files that a study names: each one's name there, and its path, which is relative to the study's own.
+fn data_files(study: &Path, text: &str) -> Result<Vec<(String, PathBuf)>> {
+    let folder = study.parent().unwrap_or(Path::new(""));
+    Ok(Study::file_names(text)?.into_iter().map(|name| (name.clone(), folder.join(name))).collect())
 }
 
 /// A link brings its own files, and is never let read one from the disk.
@@ -23,7 +23,7 @@ pub fn load(source: &str) -> Result<Link> {
     }
     let (study, mut files) = (Path::new(source), Files::new());
     let text = fs::read_to_string(study).map_err(complaint("read", study))?;
-    if let Some((name, path)) = data_file(study, &text)? {
+    for (name, path) in data_files(study, &text)? {
         let size = fs::metadata(&path).map_err(complaint("read", &path))?.len();
         isocline::data::check_size(&name, size)?;
         files.insert(name, fs::read(&path).map_err(complaint("read", &path))?.into());
@@ -37,8 +37,8 @@ pub fn prepare(folder: &Path) -> Result<()> {
 }
 
 pub fn save(report: &Report, folder: &Path, source: &str) -> Result<()> {
-    let text = fs::read_to_string(source).ok();
-    let input = text.and_then(|text| data_file(Path::new(source), &text).ok()??.1.canonicalize().ok());
+    let named = fs::read_to_string(source).ok().and_then(|text| data_files(Path::new(source), &text).ok());
+    let inputs: Vec<_> = named.into_iter().flatten().filter_map(|(_, path)| path.canonicalize().ok()).collect();
     let tables = report.tables.iter().map(|(name, table)| (format!("{name}.csv"), table.to_csv()));
     let figures = isocline::plot::figures(&report.tables)
         .into_iter()
@@ -47,7 +47,7 @@ pub fn save(report: &Report, folder: &Path, source: &str) -> Result<()> {
     for (name, content) in tables.chain(figures).chain([("checks.json".into(), checks)]) {
         let mut path = folder.join(name);
         // A table must never replace the very file that the study read.
-        if input.is_some() && path.canonicalize().ok() == input {
+        if path.canonicalize().is_ok_and(|path| inputs.contains(&path)) {
             path.set_extension("result.csv");
         }
         fs::write(&path, content).map_err(complaint("write", &path))?;

@@ -14,6 +14,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::rc::Rc;
 
+#[global_allocator]
+static ALLOCATOR: isocline::work::Metered = isocline::work::Metered;
+
 /// Learn dynamics from data.
 #[derive(Parser)]
 #[command(version)]

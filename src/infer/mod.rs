@@ -6,12 +6,14 @@
 mod bands;
 mod checks;
 mod draws;
+mod effort;
 mod neural;
 mod observed;
 mod posterior;
 mod sample;
 mod settings;
 
+pub use effort::seconds;
 pub use neural::FitSummary;
 pub use sample::{Explore, RunChain};
 pub use settings::{FlowSettings, Method, Settings};

@@ -2,9 +2,10 @@
 //!
 //! The band allows both for what each member's own posterior leaves open and for how far the members disagree.
 
-use super::Problem;
+use super::character::Character;
 use super::forecast::Forecast;
 use super::member::Trained;
+use super::{Problem, Settings};
 use crate::math::{mean, quantile, sorted};
 use crate::table::Table;
 
@@ -15,10 +16,40 @@ pub struct Pooled {
     pub outputs: Vec<f64>,
 }
 
+const DEFAULT_ENSEMBLE: u32 = 6;
+/// Multiplications in one step, beyond which the default ensemble is small.
+const COSTLY_STEP: f64 = 1e8;
 /// Twice the log of the evidence that rules a character out. Laplace's approximation is rough, so this is lenient.
 const DECISIVE: f64 = 30.0;
 /// A forecast that strays this many scales from where it began has run away.
 const RUNAWAY: f64 = 30.0;
+
+/// Multiplications in the linear algebra of one step of the default trainer.
+fn algebra(problem: &Problem) -> f64 {
+    let (parameters, cells) = (problem.parameters() as f64, problem.cells() as f64);
+    parameters * cells * parameters.min(cells)
+}
+
+/// How many members are trained, and how many characters they try.
+pub fn plan(problem: &Problem, settings: &Settings) -> (usize, usize) {
+    let (default, characters) = match settings.phases.is_empty() {
+        true if algebra(problem) > COSTLY_STEP => (2, 1),
+        true => (DEFAULT_ENSEMBLE, Character::ALL.len()),
+        false => (1, 1),
+    };
+    (settings.ensemble.unwrap_or(default) as usize, characters)
+}
+
+/// Roughly how long training takes one worker in a browser.
+pub fn seconds(problem: &Problem, settings: &Settings) -> f64 {
+    let evaluations: f64 = problem.timelines.iter().map(|timeline| 4.0 * timeline.trained.max(30) as f64).sum();
+    let gradient = evaluations * (400e-9 + 1.2e-9 * problem.weights() as f64);
+    let each = match &settings.phases[..] {
+        [] => 80.0 * (gradient * (2 + problem.model.states.len()) as f64 + 0.3e-9 * algebra(problem)),
+        phases => phases.iter().map(|phase| gradient * f64::from(phase.steps)).sum(),
+    };
+    each * plan(problem, settings).0 as f64
+}
 
 /// The members that deserve a say, the best first: those that fit well under a prior that the data do not rule out
 /// and, unless all do, that do not run away.

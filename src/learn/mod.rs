@@ -26,6 +26,7 @@ mod timeline;
 mod trainer;
 mod words;
 
+pub use ensemble::seconds;
 pub use formulas::Search;
 pub use member::Member;
 pub use phases::FreeRun;

@@ -13,10 +13,6 @@ use crate::model::Model;
 use crate::table::{Report, Table};
 use crate::work::{Context, Event};
 
-const DEFAULT_ENSEMBLE: u32 = 6;
-/// Multiplications in one step, beyond which the default ensemble is small.
-const COSTLY_STEP: f64 = 1e8;
-
 /// `truth` gives the true states at some times, if they are known.
 pub async fn run(
     source: &str,
@@ -90,14 +86,7 @@ pub async fn run(
 ///
 /// The first members each try a character, and the rest take the one that did best. A recipe is followed as given.
 async fn train(problem: &Problem, settings: &Settings, seed: Seed, context: &Context) -> Result<Vec<Trained>> {
-    let (parameters, cells) = (problem.parameters() as f64, problem.cells() as f64);
-    let is_costly = parameters * cells * parameters.min(cells) > COSTLY_STEP;
-    let (default, characters) = match settings.phases.is_empty() {
-        true if is_costly => (2, 1),
-        true => (DEFAULT_ENSEMBLE, Character::ALL.len()),
-        false => (1, 1),
-    };
-    let count = settings.ensemble.unwrap_or(default) as usize;
+    let (count, characters) = ensemble::plan(problem, settings);
     let scouts = if characters == 1 { count } else { count.min(characters) };
     let mut members: Vec<Option<Trained>> = vec![None; count];
     for round in [0..scouts, scouts..count] {

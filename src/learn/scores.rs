@@ -38,6 +38,8 @@ pub struct Score {
     pub training: f64,
     pub held_out: f64,
     pub breakdown: f64,
+    /// The share of the true states after training that lie within the band.
+    pub coverage: f64,
 }
 
 /// `truth` has the true states at each moment of the first timeline. It serves for the states that are observed.
@@ -92,15 +94,23 @@ fn score(references: &[Reference], predict: impl Fn(&Reference, &Cell) -> f64) -
         }
     }
     let [training, held_out] = squares.map(|squares| mean(&squares).sqrt());
-    Score { training, held_out, breakdown }
+    Score { training, held_out, breakdown, coverage: f64::NAN }
 }
 
 impl Pooled {
     pub fn score(&self, problem: &Problem, references: &[Reference]) -> Score {
-        score(references, |reference, cell| match reference.source {
-            Source::State(state) => self.states[cell.moment * problem.model.states.len() + state],
+        let place = |cell: &Cell, state: usize| cell.moment * problem.model.states.len() + state;
+        let mut held = Vec::new();
+        for Reference { source, cells, .. } in references {
+            let Source::State(state) = *source else { continue };
+            let ahead = cells.iter().filter(|cell| cell.held_out).map(|cell| (place(cell, state), cell.value));
+            held.extend(ahead.map(|(at, value)| f64::from((self.states[at] - value).abs() <= self.half_widths[at])));
+        }
+        let score = score(references, |reference, cell| match reference.source {
+            Source::State(state) => self.states[place(cell, state)],
             Source::Output(output) => self.outputs[cell.moment * problem.outputs.len() + output],
-        })
+        });
+        Score { coverage: mean(&held), ..score }
     }
 }
 
@@ -127,4 +137,5 @@ pub fn table(scores: &[(&str, Score)]) -> Table {
         .with_numbers("training_rmse", column(|score| score.training))
         .with_numbers("held_out_rmse", column(|score| score.held_out))
         .with_numbers("breakdown_time", column(|score| score.breakdown))
+        .with_numbers("coverage", column(|score| score.coverage))
 }

@@ -49,7 +49,7 @@ pub async fn run_study(
         let news = match event {
             Event::Stage(name) => name.into(),
             Event::Progress(share) => share.into(),
-            Event::Append(..) | Event::Replace(..) => return,
+            Event::Append(..) | Event::Replace(..) | Event::Memory(_) => return,
         };
         let _ = watcher.call1(&JsValue::NULL, &news);
     });

@@ -102,12 +102,14 @@ impl Integrator {
 
     /// Steps until `target` is reached or passed, and never past `limit`.
     pub fn advance(&mut self, system: &mut System, target: f64, limit: f64) -> Result<(), Failure> {
-        let (mut steps, mut forced) = (0, 0);
+        let (mut steps, mut forced) = (0, 0_u32);
         while self.time < target {
             // The stiff method has no interpolant as accurate as its steps, so it lands on the target.
             let limit = if self.stiff { target.min(limit) } else { limit };
             // A step this short is kept whatever its error, to get across a kink or away from an exact zero.
-            let shortest = (8.0 * f64::EPSILON * self.time.abs()).max(1e-22 * self.span);
+            // It grows as more are needed, since rounding can make a switch flicker for a while.
+            let shortest =
+                (8.0 * f64::EPSILON * self.time.abs()).max(1e-22 * self.span) * f64::from(1 << (forced / 4).min(16));
             self.stages.roll();
             let mut most_growth = 5.0;
             let (step, lands) = loop {

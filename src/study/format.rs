@@ -1,5 +1,6 @@
 //! The study file's keys. A key that is not known is an error, so a slip never passes for a default.
 
+use super::sweep::SweepSection;
 use crate::data::Mapping;
 use crate::error::{Error, Place, Result, Text};
 use crate::{infer, learn, solve};
@@ -13,7 +14,7 @@ const FORMAT: i64 = 1;
 #[serde(deny_unknown_fields)]
 pub struct Study {
     #[serde(default)]
-    format: Option<u32>,
+    pub format: Option<u32>,
     #[serde(default)]
     pub title: String,
     #[serde(default = "first_seed")]
@@ -25,6 +26,7 @@ pub struct Study {
     pub simulate: Option<SimulateSection>,
     pub infer: Option<infer::Settings>,
     pub learn: Option<learn::Settings>,
+    pub sweep: Option<SweepSection>,
 }
 
 fn first_seed() -> u64 {
@@ -100,7 +102,17 @@ impl Study {
         toml_edit::de::from_document(DocumentMut::from(root))
     }
 
-    /// The last of the sections that is present.
+    /// The data files that the study reads, in any case of its sweep.
+    pub fn file_names(text: &str) -> Result<Vec<String>> {
+        let study = Self::parse(text)?;
+        let cases = if study.sweep.is_some() { super::sweep::expand(text, 1)? } else { Vec::new() };
+        let studies =
+            cases.into_iter().filter_map(|case| case.study.ok()).chain(study.sweep.is_none().then_some(study));
+        let names: indexmap::IndexSet<_> = studies.filter_map(|study| study.data?.file).collect();
+        Ok(names.into_iter().collect())
+    }
+
+    /// What the study, or each case of its sweep, does: the last of the sections that is present.
     pub fn verb(&self) -> Verb {
         match (&self.learn, &self.infer) {
             (Some(_), _) => Verb::Learn,

@@ -1,6 +1,7 @@
 //! A study is one TOML text that holds everything that determines a result. This module reads it and runs it.
 
 pub mod edit;
+mod estimate;
 pub mod export;
 mod format;
 pub mod inspect;
@@ -14,10 +15,12 @@ pub mod script;
 mod simulation;
 pub mod stages;
 pub mod starter;
+mod sweep;
 mod synthetic;
 pub mod tasks;
 mod times;
 
+pub use estimate::{Estimate, Estimated};
 pub use format::{DataSection, SimulateSection, Study, Verb};
 pub use preview::Preview;
 pub use run::Run;

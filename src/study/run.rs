@@ -1,7 +1,7 @@
 //! A whole study, from its text to its result. Every way in comes through here.
 
 use super::observed::{self, Observed};
-use super::{Files, Study, Verb, simulation};
+use super::{Files, Study, Verb, simulation, sweep};
 use crate::error::{Error, Result};
 use crate::math::Seed;
 use crate::model::Model;
@@ -23,7 +23,11 @@ impl Task for Run {
 
     async fn run(self, context: &Context) -> Result<Report> {
         context.memo().set_aside();
-        let mut report = Study::parse(&self.text)?.run(&self.files, self.all_checks, context).await?;
+        let study = Study::parse(&self.text)?;
+        let mut report = match &study.sweep {
+            Some(section) => sweep::run(&self.text, section, &self.files, self.all_checks, context).await?,
+            None => study.run(&self.files, self.all_checks, context).await?,
+        };
         report.seconds = context.seconds();
         Ok(report)
     }

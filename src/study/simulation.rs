@@ -121,3 +121,13 @@ async fn grid(
         ..Report::default()
     })
 }
+
+/// Roughly how long the section takes one worker in a browser.
+pub fn seconds(simulator: Simulator, section: &SimulateSection) -> Result<f64> {
+    let runs =
+        section.grid.map_or(Ok(1), |spacing| Prior::new(&simulator.model).mesh(spacing).map(|mesh| mesh.count))?;
+    let simulator = on_times(simulator, section, 1.0)?;
+    let is_stepped = simulator.solver.uses_euler(&simulator.model) || simulator.model.cycles.is_some();
+    let steps = if is_stepped { simulator.span() / simulator.step() } else { 1e4 };
+    Ok(3e-9 * steps * simulator.model.states.len() as f64 * runs.max(4) as f64)
+}

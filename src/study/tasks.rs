@@ -11,6 +11,7 @@ macro_rules! tasks {
 const TASKS: &[(&str, Runner)] = tasks![
     super::Run,
     super::Preview,
+    super::Estimate,
     super::export::Csv,
     super::starter::Starter,
     super::script::Script,

@@ -77,14 +77,29 @@ impl Table {
         })
     }
 
-    /// Adds the rows of a table that has the same columns. A table with no columns takes them.
+    /// Adds the rows of another table. Where only one of the two has a column, the other's cells are missing.
     pub fn append(&mut self, more: Table) {
+        let (before, after) = (self.rows(), self.rows() + more.rows());
         for (name, added) in more.columns {
-            match (self.columns.get_mut(&name), added) {
-                (Some(Column::Numbers(values)), Column::Numbers(added)) => values.extend(added),
-                (Some(Column::Text(values)), Column::Text(added)) => values.extend(added),
-                (_, added) => drop(self.columns.insert(name, added)),
+            let blank =
+                || if let Column::Numbers(_) = added { Column::Numbers(Vec::new()) } else { Column::Text(Vec::new()) };
+            let column = self.columns.entry(name).or_insert_with(blank);
+            column.pad(before);
+            match (column, added) {
+                (Column::Numbers(values), Column::Numbers(added)) => values.extend(added),
+                (Column::Text(values), Column::Text(added)) => values.extend(added),
+                _ => {}
             }
+        }
+        self.columns.values_mut().for_each(|column| column.pad(after));
+    }
+}
+
+impl Column {
+    fn pad(&mut self, rows: usize) {
+        match self {
+            Self::Numbers(values) => values.resize(rows, f64::NAN),
+            Self::Text(values) => values.resize(rows, String::new()),
         }
     }
 }

@@ -28,6 +28,11 @@ impl Context {
         Self { watcher: Rc::new(watcher), ..self.clone() }
     }
 
+    /// How many tasks can run at once.
+    pub fn workers(&self) -> usize {
+        self.host.workers()
+    }
+
     pub fn report(&self, event: Event) {
         (self.watcher)(event);
     }

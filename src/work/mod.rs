@@ -7,10 +7,12 @@
 mod context;
 mod inline;
 mod memo;
+mod meter;
 
 pub use context::Context;
 pub use inline::{Inline, run_inline};
 pub use memo::Memo;
+pub use meter::Metered;
 
 use crate::error::{Error, Result};
 use crate::table::{Table, Tables};
@@ -41,7 +43,10 @@ pub fn runner<T: Task>(input: Vec<u8>, context: Context) -> LocalBoxFuture<'stat
     Box::pin(async move {
         let task: T = decode(&input)?;
         drop(input);
-        Ok(encode(&task.run(&context).await?))
+        meter::reset();
+        let output = task.run(&context).await?;
+        context.report(Event::Memory(meter::peak()));
+        Ok(encode(&output))
     })
 }
 
@@ -69,6 +74,8 @@ pub enum Event {
     Append(String, Table),
     /// A table of the result, as it now stands.
     Replace(String, Table),
+    /// The most bytes that a task used at once, now that it is over.
+    Memory(u64),
 }
 
 impl Event {
@@ -77,7 +84,7 @@ impl Event {
         match self {
             Self::Append(name, rows) => tables.entry(name).or_default().append(rows),
             Self::Replace(name, table) => drop(tables.insert(name, table)),
-            Self::Stage(_) | Self::Progress(_) => {}
+            Self::Stage(_) | Self::Progress(_) | Self::Memory(_) => {}
         }
     }
 }

@@ -19,6 +19,9 @@ use wasm_bindgen::prelude::*;
 use web_time::Instant;
 use wire::{Letter, Message, Port};
 
+#[global_allocator]
+static ALLOCATOR: isocline::work::Metered = isocline::work::Metered;
+
 /// Progress more frequent than this is more than anyone can see.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(30);
 

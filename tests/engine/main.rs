@@ -13,3 +13,4 @@ mod references;
 mod solvers;
 mod studies;
 mod support;
+mod sweeps;

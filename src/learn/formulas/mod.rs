@@ -26,8 +26,8 @@ use serde::{Deserialize, Serialize};
 
 /// Beyond Schwarz's log n, what each fitted number is charged for having been picked from a library.
 const CHARGE_FOR_CHOICE: f64 = 4.0;
-/// How many proposals are refitted for each term in each round.
-const TRIED: usize = 6;
+/// How many of the most promising proposals are refitted for each term.
+const TRIED: usize = 5;
 /// A formula is not made longer to explain errors below this share of the data's scale.
 const NEGLIGIBLE: f64 = 1e-3;
 
@@ -109,7 +109,7 @@ impl Task for Search {
                 let shorter = (0..chosen.len())
                     .filter(|_| chosen.len() > 1)
                     .filter_map(|dropped| regression.fit(&[&chosen[..dropped], &chosen[dropped + 1..]].concat()));
-                for sum in shorter.chain(ranked[term].iter().take(TRIED).cloned()).collect::<Vec<_>>() {
+                for sum in shorter.chain(ranked[term].iter().cloned()).collect::<Vec<_>>() {
                     let mut sums = current.clone();
                     sums[term] = sum;
                     if !tried.contains(&sums)
@@ -155,7 +155,12 @@ impl Search {
         let blur = self.error.clamp(0.01, 0.1);
         let promise = |sum: &Sum| 15.0 * libm::log(sum.error * sum.error + blur * blur) + self.charge(sum, variants);
         sums.sort_by(|a, b| promise(a).total_cmp(&promise(b)));
-        sums
+        // A constant is only roughly placed until it is refitted, so the best short sum with one always gets its chance.
+        let with_constant = |parts: usize| {
+            let has_constant = |sum: &&Sum| sum.parts.iter().any(|&(index, _)| !variants[index].constants.is_empty());
+            sums.iter().filter(|sum| sum.parts.len() == parts).find(has_constant)
+        };
+        sums.iter().take(TRIED).chain((1..=3).filter_map(with_constant)).cloned().collect()
     }
 
     /// Once a fit is exact, only a shorter formula can do better.

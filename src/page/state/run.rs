@@ -126,6 +126,7 @@ impl Run {
         let (redraw_due, shown) = (StoredValue::new(false), StoredValue::new(Vec::new()));
         let watcher = move |event| match event {
             _ if !current() => {}
+            Event::Memory(_) => {}
             Event::Stage(stage) => self.progress.set(Some(Progress::new(stage))),
             Event::Progress(share) => {
                 self.progress.maybe_update(|progress| {
