@@ -6,7 +6,7 @@ WEB := --target wasm32-unknown-unknown --features web --bin page --bin worker
 LINTERS := $(CACHE)/linters/bin
 BROWSER_TESTS := node --test --test-concurrency=1 --test-reporter=spec
 
-.PHONY: serve dist site release test test-engine test-browser test-release accuracy lint bench
+.PHONY: serve dist site release test test-engine test-browser test-release accuracy lint bench papers
 .NOTPARALLEL:
 
 serve: setup-site
@@ -52,6 +52,10 @@ lint: setup-linters
 # JOBS="grid cores" runs only those.
 bench: dist setup-browsers setup-peers
 	SITE=dist node benches/run.js $(JOBS)
+
+# STUDIES="maps noise" runs only those.
+papers: dist setup-browsers
+	SITE=dist node tools/papers.js $(STUDIES)
 
 setup-%:
 	@tools/setup.sh $*

@@ -70,7 +70,7 @@ impl Task for Member {
             }
             (trainer.filter, trainer.fit)
         } else {
-            let mut recipe = Recipe::new(problem, &settings.phases, settings.scaled, parameters)?;
+            let mut recipe = Recipe::new(problem, settings, parameters)?;
             let total: u64 = settings.phases.iter().map(|phase| u64::from(phase.steps)).sum();
             let pause_every = (2_000_000 / (problem.parameters() * problem.cells()) as u64).max(1);
             for step in 1..=total {

@@ -1,11 +1,9 @@
 //! The optimisers that a phase may name, each taking one step at a time on a loss and its gradient.
 
+use super::Optimiser;
 use super::filter::dot;
-use super::{Optimiser, Phase};
 use crate::nn::Adam;
 use std::collections::VecDeque;
-
-const DEFAULT_RATE: f64 = 1e-3;
 
 /// Parameters, with the loss and its gradient there.
 #[derive(Clone)]
@@ -39,13 +37,13 @@ impl Optimiser {
 }
 
 impl Descent {
-    pub fn new(phase: &Phase, parameters: usize) -> Self {
-        let method = match phase.optimiser {
+    pub fn new(optimiser: Optimiser, rate: f64, parameters: usize) -> Self {
+        let method = match optimiser {
             Optimiser::Adam => Method::Adam(Adam::new(parameters)),
             Optimiser::RmsProp => Method::RmsProp(vec![0.0; parameters]),
             Optimiser::Lbfgs => Method::Lbfgs(VecDeque::new()),
         };
-        Self { rate: phase.rate.unwrap_or(DEFAULT_RATE), method }
+        Self { rate, method }
     }
 
     /// Moves the point. `evaluate` sets a point's loss and gradient from its parameters.
@@ -118,7 +116,7 @@ mod tests {
             [(Optimiser::Adam, 20_000, 1e-5), (Optimiser::RmsProp, 20_000, 1e-3), (Optimiser::Lbfgs, 100, 1e-12)]
         {
             let mut point = Point { parameters: vec![-0.5, 0.5], gradient: Vec::new(), loss: 0.0 };
-            let mut descent = Descent::new(&Phase { optimiser, steps, rate: None }, 2);
+            let mut descent = Descent::new(optimiser, 1e-3, 2);
             evaluate(&mut point);
             (0..steps).for_each(|_| descent.step(&mut point, evaluate));
             assert!(point.loss < bound, "{optimiser:?}: {}", point.loss);

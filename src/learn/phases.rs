@@ -1,10 +1,10 @@
 //! Training by a list of phases, on the squared error of one free run, as Devgupta and others (2024) do.
 
-use super::Phase;
 use super::filter::Lost;
 use super::optimisers::{Descent, Point};
 use super::problem::Problem;
 use super::stepper::Stepper;
+use super::{Phase, Settings};
 use crate::error::Result;
 
 /// The loss of a free run through the training window, with its gradient by the discrete adjoint.
@@ -72,9 +72,16 @@ impl<'a> FreeRun<'a> {
     }
 }
 
+impl Phase {
+    fn descent(&self, default_rate: f64, parameters: usize) -> Descent {
+        Descent::new(self.optimiser, self.rate.unwrap_or(default_rate), parameters)
+    }
+}
+
 pub struct Recipe<'a> {
     run: FreeRun<'a>,
     phases: &'a [Phase],
+    rate: f64,
     descent: Descent,
     point: Point,
     /// The best point so far, which is the result.
@@ -84,14 +91,15 @@ pub struct Recipe<'a> {
 }
 
 impl<'a> Recipe<'a> {
-    pub fn new(problem: &'a Problem, phases: &'a [Phase], scaled: bool, parameters: Vec<f64>) -> Result<Self> {
+    pub fn new(problem: &'a Problem, settings: &'a Settings, parameters: Vec<f64>) -> Result<Self> {
+        let Settings { ref phases, rate, scaled, .. } = *settings;
         let (mut run, mut gradient) = (FreeRun::new(problem, scaled), parameters.clone());
         let loss = run.loss(&parameters, &mut gradient);
         if !loss.is_finite() {
             return Err(run.lost.unwrap_or(Lost { time: problem.timelines[0].cut(), state: 0 }).explain(problem));
         }
-        let (descent, point) = (Descent::new(&phases[0], parameters.len()), Point { parameters, gradient, loss });
-        Ok(Self { run, phases, descent, best: point.clone(), point, phase: 0, step: 0 })
+        let (descent, point) = (phases[0].descent(rate, parameters.len()), Point { parameters, gradient, loss });
+        Ok(Self { run, phases, rate, descent, best: point.clone(), point, phase: 0, step: 0 })
     }
 
     pub fn label(&self) -> &'static str {
@@ -106,7 +114,7 @@ impl<'a> Recipe<'a> {
     pub fn advance(&mut self) -> bool {
         if self.step == self.phases[self.phase].steps {
             (self.phase, self.step) = (self.phase + 1, 0);
-            self.descent = Descent::new(&self.phases[self.phase], self.point.parameters.len());
+            self.descent = self.phases[self.phase].descent(self.rate, self.point.parameters.len());
         }
         self.descent.step(&mut self.point, |point| point.loss = self.run.loss(&point.parameters, &mut point.gradient));
         self.step += 1;
@@ -116,10 +124,9 @@ impl<'a> Recipe<'a> {
             self.best.loss = self.point.loss;
         } else if !self.point.loss.is_finite() {
             // The run blew up: go back, forget the momentum that led there, and tread more lightly.
-            let rate = self.descent.rate / 2.0;
-            (self.point, self.descent) =
-                (self.best.clone(), Descent::new(&self.phases[self.phase], self.best.parameters.len()));
-            self.descent.rate = rate;
+            self.point = self.best.clone();
+            self.descent =
+                Descent::new(self.phases[self.phase].optimiser, self.descent.rate / 2.0, self.point.parameters.len());
         }
         self.phase + 1 < self.phases.len() || self.step < self.phases[self.phase].steps
     }

@@ -14,6 +14,8 @@ pub struct Settings {
     pub ensemble: Option<u32>,
     /// Takes the place of the default trainer.
     pub phases: Vec<Phase>,
+    /// The learning rate of a phase that gives none.
+    pub rate: f64,
     /// Whether networks see standardised inputs and outputs. Only reproducing a published recipe needs them raw.
     pub scaled: bool,
     /// Whether formulas are sought for the learned terms.
@@ -46,6 +48,7 @@ impl Default for Settings {
             until: None,
             ensemble: None,
             phases: Vec::new(),
+            rate: 1e-3,
             scaled: true,
             formulas: true,
             library: Vec::new(),
@@ -65,8 +68,12 @@ impl Settings {
                 "A phase's `steps` must be from 1 to 10,000,000.",
             ),
             (
-                self.phases.iter().filter_map(|phase| phase.rate).all(|rate| rate > 0.0 && rate <= 10.0),
-                "A phase's `rate` must be above 0 and at most 10.",
+                self.phases
+                    .iter()
+                    .filter_map(|phase| phase.rate)
+                    .chain([self.rate])
+                    .all(|rate| rate > 0.0 && rate <= 10.0),
+                "A learning `rate` must be above 0 and at most 10.",
             ),
             (self.library.len() <= 64, "`learn.library` has more than the limit of 64 candidates."),
         ];

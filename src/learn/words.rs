@@ -35,7 +35,8 @@ pub fn checks(
         match fits {
             true => format!("Run freely from the start, the model's error on the training data is {size}."),
             false => format!(
-                "The fit is no better than a constant: run freely from the start, its error is {size}. Check the known terms and the starts, give the networks other inputs, or choose a shorter window."
+                "The fit is no better than a constant: run freely from the start, its error is {size}. \
+                 Check the known terms and the starts, give the networks other inputs, or choose a shorter window."
             ),
         },
     )];
@@ -45,7 +46,12 @@ pub fn checks(
     });
     let (own, mean) = (scores[0].1.held_out, scores[scores.len() - 1].1.held_out);
     let [shown, of_mean] = [own, mean].map(|rmse| significant(rmse, 2));
-    let advice = "Train on more of the data, or forecast with the formulas.";
+    let formula_is_sound = scores.iter().any(|(name, score)| *name == "formula" && score.held_out < mean / 2.0);
+    let advice = if formula_is_sound {
+        "Use the formula's forecast, which holds up."
+    } else {
+        "Train on more of the data, or forecast less far."
+    };
     checks.extend(match lost {
         Some((moment, _)) => Some(Check::new(
             "forecast",
@@ -75,7 +81,15 @@ pub fn headline(
     against_truth: bool,
 ) -> String {
     if !fit.passed {
-        return "The learned model does not follow the data, so its terms and forecast should not be trusted.".into();
+        let beats_naive = scores[scores.len() - 2..].iter().all(|(_, naive)| scores[0].1.held_out < naive.held_out);
+        return match beats_naive {
+            true => {
+                "Left to itself the learned model drifts from the data, so its terms should not be trusted. \
+                     Set out from the last observation, its forecast does beat the naive ones."
+            }
+            false => "The learned model does not follow the data, so its terms and forecast should not be trusted.",
+        }
+        .into();
     }
     let mut sentence = match recovered {
         Some(recovered) => {
@@ -103,11 +117,18 @@ pub fn notes(members: &[Trained], trained: usize, stopped: bool, recovered: Opti
         .filter(|&error| error > 1.3 * members[0].free_error + 0.02);
     let notes = [
         stopped.then(|| "Training was stopped early. This is the best fit so far.".into()),
-        (members.len() < trained).then(|| format!("The forecast pools the {} of {trained} fits that the data support best.", members.len())),
+        (members.len() < trained)
+            .then(|| format!("The forecast pools the {} of {trained} fits that the data support best.", members.len())),
         (members[0].fit.slack > 0.0 && !stopped).then(|| {
-            "The data wander more than one smooth run can explain. So the curve is nudged by each observation, and the forecast sets out from the last.".into()
+            "The data wander more than one smooth run can explain. \
+             So the curve is nudged by each observation, and the forecast sets out from the last."
+                .into()
         }),
-        worse.map(|_| "No formula in the library fits as well as the networks do. Add candidates with `library` under `[learn]`.".into()),
+        worse.map(|_| {
+            "No formula in the library fits as well as the networks do. \
+             Add candidates with `library` under `[learn]`."
+                .into()
+        }),
     ];
     notes.into_iter().flatten().collect()
 }

@@ -93,7 +93,7 @@ impl Task for Search {
         let ranked: Vec<_> = regressions
             .iter_mut()
             .zip(&libraries)
-            .map(|(regression, variants)| self.rank(regression.search(2), variants))
+            .map(|(regression, variants)| self.rank(regression.search(3), variants))
             .collect();
         let Some(first) = ranked.iter().map(|sums| sums.first().cloned()).collect::<Option<Vec<_>>>() else {
             return Ok(None);
@@ -160,7 +160,9 @@ impl Search {
             let has_constant = |sum: &&Sum| sum.parts.iter().any(|&(index, _)| !variants[index].constants.is_empty());
             sums.iter().filter(|sum| sum.parts.len() == parts).find(has_constant)
         };
-        sums.iter().take(TRIED).chain((1..=3).filter_map(with_constant)).cloned().collect()
+        // A network also absorbs what the model's own unknowns could explain, so its term may look longer than it is.
+        let single = sums.iter().filter(|sum| sum.parts.len() == 1);
+        sums.iter().take(TRIED).chain(single).chain((2..=3).filter_map(with_constant)).cloned().collect()
     }
 
     /// Once a fit is exact, only a shorter formula can do better.

@@ -87,24 +87,13 @@ fn axes(study: &Draft) -> Result<Vec<Axis>> {
                 .hint("Write `quick = { \"infer.draws\" = 1000 }`.")
         };
         let levels = variants.as_inline_table().ok_or_else(usage)?.iter().map(|(name, changes)| {
-            let changes = changes.as_inline_table().ok_or_else(usage)?.get_values().into_iter();
-            Ok(Level {
-                shown: name.into(),
-                changes: changes.map(|(path, value)| (dotted(&path), value.clone())).collect(),
-            })
+            let changes = changes.is_inline_table().then(|| leaves("", changes)).ok_or_else(usage)?;
+            Ok(Level { shown: name.into(), changes })
         });
         axes.push(Axis { name: "variant".into(), levels: levels.collect::<Result<_>>()? });
     }
-    let mut pending: Vec<_> = study.get("sweep.vary").map(|vary| (String::new(), vary)).into_iter().collect();
-    while let Some((name, value)) = pending.pop() {
+    for (name, value) in study.get("sweep.vary").iter().flat_map(|vary| leaves("", vary)) {
         match value {
-            Value::InlineTable(table) => {
-                let inner: Vec<_> = table
-                    .into_iter()
-                    .map(|(key, value)| (format!("{name}.{key}").trim_start_matches('.').into(), value))
-                    .collect();
-                pending.extend(inner.into_iter().rev());
-            }
             Value::Array(values) if !values.is_empty() && !name.is_empty() => {
                 let levels = values
                     .into_iter()
@@ -123,8 +112,10 @@ fn axes(study: &Draft) -> Result<Vec<Axis>> {
     Ok(axes)
 }
 
-fn dotted(path: &[&toml_edit::Key]) -> String {
-    path.iter().map(|part| part.get()).collect::<Vec<_>>().join(".")
+/// The values within nested tables, each under its whole dotted key.
+fn leaves(key: &str, value: &Value) -> Vec<(String, Value)> {
+    let inner = |(name, value)| leaves(format!("{key}.{name}").trim_start_matches('.'), value);
+    value.as_inline_table().map_or(vec![(key.into(), value.clone())], |table| table.iter().flat_map(inner).collect())
 }
 
 /// A key as the editor takes it: quoted part by part, so that `data.truth.x(0)` needs no quotes of its own.
