@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { app, DECAY, dialog, drop, picture, replace, studyText, text, until, value, verb } from "./app.js";
+import { app, DECAY, dialog, drop, picture, press, replace, studyText, text, until, value, verb } from "./app.js";
 import { click, read, run, see } from "./harness.js";
 
 /** The point of a figure's canvas at these shares of its width and height. */
@@ -76,4 +76,17 @@ test("a term is learned from a chosen share of the data, and its formula goes on
   await verb(page, "infer");
   await see(page, "R-hat");
   assert.equal(await page.$(".check.failed"), null);
+});
+
+test("a sweep is made in the form, sized first, and drawn", async (t) => {
+  const page = await app(t, DECAY);
+  await press(page, '[aria-label="Settings for Sweep"]');
+  await page.type("[name=sweep-key]", "model.k");
+  await page.type("[name=sweep-values]", "0.5, 1, 2\n");
+  await see(page, "The sweep has 3 cases");
+  await verb(page, "sweep");
+  for (const name of ["sweep", "case_orbits"]) await page.waitForSelector(`[data-figure=${name}] canvas[width]`);
+  await verb(page, "simulate");
+  await verb(page, "sweep");
+  await see(page, "all 3 of its cases");
 });

@@ -19,7 +19,7 @@ test("every example has a card with a picture", async (t) => {
 
 test("every example passes its checks", async (t) => {
   const page = await app(t);
-  
+
   for (const name of examples) {
     const { checks } = await run(page, read(`examples/${name}`));
     assert.deepEqual(

@@ -15,6 +15,7 @@ mod studies;
 mod sweep;
 
 use crate::browser;
+use crate::parts::estimate::TimeEstimate;
 use crate::parts::figures::Figures;
 use crate::parts::problem::prose;
 use crate::parts::result::ResultView;
@@ -64,7 +65,7 @@ fn App(contents: Contents) -> impl IntoView {
                 <div class="column">
                     <Explore lab />
                     <section class="run stack" aria-label="Run" node_ref=run>
-                        <Verbs lab /><ProgressBar lab /><ResultView lab />
+                        <Verbs lab /><TimeEstimate lab /><ProgressBar lab /><ResultView lab />
                         <Figures lab figures=preview_figures(lab, false) />
                     </section>
                 </div>

@@ -2,6 +2,7 @@
 
 pub mod editor;
 pub mod equations;
+pub mod estimate;
 pub mod figure;
 pub mod figures;
 pub mod forms;

@@ -69,7 +69,10 @@ impl<'a> Sweep<'a> {
             measures.retain(|measure| !measure.name.ends_with("_median"));
         }
         measures.sort_by_key(|measure| {
-            ["_error", "_width", "rmse"].iter().position(|end| measure.name.ends_with(end)).unwrap_or(3)
+            ["_error", "_width"]
+                .iter()
+                .position(|end| measure.name.ends_with(end))
+                .unwrap_or(2 + usize::from(measure.name.starts_with("training")))
         });
         measures.truncate(MOST_MEASURES);
         let failures = table.text("status")?.iter().filter(|status| *status != "ok").count();
