@@ -101,7 +101,10 @@ mod tests {
             Files::from([("a.csv".into(), format!("year,other,hares (n)\n{}", rows.collect::<String>()).into())]);
         let text = "model = ''\n[data]\nfile = 'a.csv'\ncolumns = { old = 'other' }".into();
         let template = "model = \"x' = -pace*x; x(0) = x_first; pace = 1; x_first = 1; k = 2\"".into();
-        let study = run_inline(Starter { text, files, template, columns: vec!["hares (n)".into()] }).unwrap();
+        let study = run_inline(async |context| {
+            Starter { text, files, template, columns: vec!["hares (n)".into()] }.run(context).await
+        })
+        .unwrap();
         assert!(study.contains("pace = 0.314; x_first = 6000000; k = 2"), "{study}");
         assert!(study.contains("columns = { x = \"hares (n)\" }"), "{study}");
     }
