@@ -54,7 +54,7 @@ impl Scale {
         };
         let large = values.iter().any(|value| value.abs() >= 1e6);
         let label = |value: f64| match significant(value, 13).parse::<f64>() {
-            Ok(rounded) if large && rounded != 0.0 => format!("{rounded:e}"),
+            Ok(rounded) if large && rounded.abs() >= 1e4 => format!("{rounded:e}"),
             _ => significant(value, 13),
         };
         values.into_iter().map(|value| (value, label(value).replace('-', "−"))).collect()

@@ -17,6 +17,15 @@ test("every example has a card with a picture", async (t) => {
   );
 });
 
+test("every study of the papers is in the gallery", async (t) => {
+  const files = readdirSync(join(ROOT, "examples"), { recursive: true });
+  const studies = files.filter((name) => /^(?!starters).+\/.+\.toml$/.test(name));
+  const page = await app(t);
+  await dialog(page, "Examples");
+  const titles = await page.$$eval(".paper strong", (titles) => titles.map((title) => title.textContent));
+  assert.deepEqual(titles.sort(), studies.map((name) => read(`examples/${name}`).match(/^title = "(.*)"/m)[1]).sort());
+});
+
 test("every example passes its checks", async (t) => {
   const page = await app(t);
 

@@ -73,7 +73,7 @@ pub fn Summary(lab: Lab) -> impl IntoView {
         // The data panel already says how the file was read.
         let notes = report.notes.iter().filter(|note| !lab.preview.notes.read_value().contains(note));
         let view = view! {
-            <p class="headline">{partial.then_some("Stopped early. ")}{prose(&report.headline)}</p>
+            <p class="headline">{(partial && !report.tables.contains_key("sweep")).then_some("Stopped early. ")}{prose(&report.headline)}</p>
             <ul class="checks">{verdict.iter().chain(checks).map(check).collect_view()}</ul>
             {formulas(lab, &report.tables)}
             <ul class="notes">{notes.map(|note| view! { <li>{prose(note)}</li> }).collect_view()}</ul>

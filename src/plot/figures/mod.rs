@@ -22,9 +22,9 @@ type Build = fn(&Tables) -> Option<Figure>;
 
 /// In the order that a reader should meet them.
 const FIGURES: &[(&str, Build)] = &[
+    ("case_orbits", sweep::orbits),
     ("sweep", sweep::measures),
     ("differences", sweep::differences),
-    ("case_orbits", sweep::orbits),
     ("case_posteriors", sweep::posteriors),
     ("case_forecasts", sweep::forecasts),
     ("case_losses", sweep::losses),

@@ -45,7 +45,9 @@ pub fn forecasts(tables: &Tables) -> Option<Figure> {
 }
 
 pub fn losses(tables: &Tables) -> Option<Figure> {
-    let mut panels = multiples(tables, &["loss"], |case| loss::curves(case)?.panels.pop());
+    // Posteriors mostly share one trained flow, whose loss would only be repeated.
+    let wanted: &[&str] = if tables.contains_key("case_forecast") { &["loss"] } else { &[] };
+    let mut panels = multiples(tables, wanted, |case| loss::curves(case)?.panels.pop());
     // One legend serves them all, so a phase must have one colour throughout.
     let mut phases = indexmap::IndexSet::new();
     for mark in panels.iter_mut().flat_map(|panel| &mut panel.marks).filter(|mark| matches!(mark.shape, Shape::Line(_)))
