@@ -1,15 +1,14 @@
-//! A flow in the user's units: fitting it, its density and its draws.
+//! A flow in the user's units: fitting it, and its density.
 
-use super::{Maf, Pass, Scales, Shape};
+use super::{Maf, Pass, Scales, Scaling, Shape};
 use crate::error::Result;
-use crate::math::{Rng, Seed};
-use crate::nn::lanes::{cells, cells_mut, leading_ones, set_row, total};
+use crate::math::Seed;
+use crate::nn::lanes::{cells, leading_ones, set_row, total};
 use crate::nn::{Lanes, Objective, ROWS, Schedule, Split, train};
 use crate::table::Table;
 use crate::work::{Context, Task};
 use ndarray::{Array2, ArrayView2};
 use rand::RngExt;
-use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 /// One row an example.
@@ -35,6 +34,7 @@ pub struct Flow {
 pub struct FitFlow {
     pub examples: Examples,
     pub shape: Shape,
+    pub scaling: Scaling,
     pub schedule: Schedule,
     /// The share of runs held out.
     pub validation: f64,
@@ -51,7 +51,7 @@ impl Task for FitFlow {
         let (examples, mut rng) = (self.examples, self.seed.stage("start").rng());
         let maf = Maf::new(examples.context.ncols(), examples.features.ncols(), &self.shape);
         let (given, features) =
-            (Scales::fit(examples.context.view(), false), Scales::fit(examples.features.view(), true));
+            (self.scaling.fit(examples.context.view(), false), self.scaling.fit(examples.features.view(), true));
         let mut rows = Vec::with_capacity(examples.context.len() + examples.features.len());
         for (context, values) in examples.context.rows().into_iter().zip(examples.features.rows()) {
             rows.extend(given.apply(context, |_| 0.0));
@@ -122,23 +122,6 @@ impl Flow {
             .map(|(&scaled, row)| f64::from(scaled) + self.features.log_slope(row, |_| 0.0))
             .collect()
     }
-
-    /// Draws continuous features given one context, a row each.
-    pub fn sample(&self, context: &[f64], count: usize, rng: &mut Rng) -> Array2<f64> {
-        let (mut pass, given) = (self.maf.pass(), self.context.width());
-        for (lanes, value) in pass.rows.iter_mut().zip(self.context.apply(context, |_| 0.0)) {
-            cells_mut(lanes).fill(value);
-        }
-        let mut draws = Array2::zeros((count, self.features.width()));
-        for mut block in draws.axis_chunks_iter_mut(ndarray::Axis(0), ROWS) {
-            pass.rows[given..].iter_mut().for_each(|lanes| cells_mut(lanes).fill_with(|| rng.sample(StandardNormal)));
-            self.maf.invert(&self.weights, &mut pass);
-            for ((row, column), draw) in block.indexed_iter_mut() {
-                *draw = self.features.restore(column, cells(&pass.rows[given + column])[row]);
-            }
-        }
-        draws
-    }
 }
 
 #[cfg(test)]
@@ -148,6 +131,7 @@ mod tests {
     use crate::math::mean;
     use crate::nn::Activation;
     use crate::work::run_inline;
+    use rand_distr::StandardNormal;
 
     /// How many nats a row a flow falls short of the true density of a curved, two-humped conditional.
     fn shortfall(bijection: Bijection, humps: f64, epochs: usize) -> f64 {
@@ -169,6 +153,7 @@ mod tests {
             },
             shape: Shape { bijection, transforms: 1, hidden: vec![32, 32], activation: Activation::Silu },
             schedule: Schedule { rate: 0.01, batch: 128, epochs, patience: 20, decay: true },
+            scaling: Scaling::Robust,
             validation: 0.1,
             phase: None,
             seed: Seed(2),

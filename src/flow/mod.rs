@@ -13,4 +13,4 @@ mod spline;
 pub use chance::{Chance, FitChance};
 pub use conditional::{Examples, FitFlow, Flow};
 pub use maf::{Bijection, Maf, Pass, Shape};
-pub use scale::Scales;
+pub use scale::{Scales, Scaling};

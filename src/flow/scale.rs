@@ -29,6 +29,32 @@ const SAMPLE: usize = 4000;
 /// A bend must make the column likelier under a normal by this many nats a value.
 const WORTHWHILE: f64 = 0.05;
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scaling {
+    #[default]
+    Robust,
+    /// By the mean and sd alone, for comparison.
+    Zscore,
+}
+
+impl Scaling {
+    pub fn fit(self, matrix: ArrayView2<f64>, dequantise: bool) -> Scales {
+        let standard = |column: ArrayView1<f64>| {
+            let values = sorted(column.iter().copied());
+            Scale {
+                centre: mean(&values),
+                spread: Some(sd(&values)).filter(|&sd| sd > 0.0).unwrap_or(1.0),
+                ..Scale::NONE
+            }
+        };
+        match self {
+            Self::Robust => Scales::fit(matrix, dequantise),
+            Self::Zscore => Scales(matrix.columns().into_iter().map(standard).collect()),
+        }
+    }
+}
+
 impl Scales {
     /// Scaled values are held to this many spreads.
     pub const FARTHEST: f32 = 50.0;
@@ -76,9 +102,11 @@ impl Scales {
 }
 
 impl Scale {
+    const NONE: Self = Self { cell: 0.0, atoms: Vec::new(), gap: 0.0, bend: None, centre: 0.0, spread: 1.0 };
+
     fn fit(column: ArrayView1<f64>, dequantise: bool) -> Self {
         let values = sorted(column.iter().copied().step_by(column.len().div_ceil(SAMPLE).max(1)));
-        let mut scale = Self { cell: 0.0, atoms: Vec::new(), gap: 0.0, bend: None, centre: 0.0, spread: 1.0 };
+        let mut scale = Self::NONE;
         if values.is_empty() {
             return scale;
         }

@@ -6,17 +6,15 @@
 mod bands;
 mod checks;
 mod draws;
-mod effort;
 mod neural;
 mod observed;
 mod posterior;
 mod sample;
 mod settings;
 
-pub use effort::seconds;
-pub use neural::FitSummary;
+pub use neural::{FitSummary, baseline::FitMixture};
 pub use sample::{Explore, RunChain};
-pub use settings::{FlowSettings, Method, Settings};
+pub use settings::{Fetcher, FlowSettings, Method, Placement, Settings};
 
 use crate::data::Series;
 use crate::error::{Error, Result};
@@ -58,21 +56,30 @@ pub async fn run(
     let (mut report, prior) = (Report::default(), problem.prior()?);
     problem.publish(&mut report, "prior", prior.add_to(Table::new()));
 
-    let is_exact =
-        settings.method == Method::Exact || settings.method == Method::Auto && simulator.obstacle_to_exact().is_none();
+    let is_exact = is_exact(simulator, settings);
     let learned = if is_exact { None } else { Some(neural::learn(&problem, &mut report).await?) };
     if is_exact {
         report
             .notes
             .push("Used the exact likelihood, which exists because the only randomness is in the observations.".into());
     }
-    let posterior = learned.as_ref().map_or_else(|| problem.exact(), |learned| learned.posterior(&problem, 1.0));
-    let Sample { draws, convergence, modes } = context.stage("sample", "Sampling", problem.sample(&posterior)).await?;
+    let Sample { draws, convergence, modes } = match &learned {
+        Some(learned) if settings.method.is_baseline() => {
+            let (draws, note) = neural::baseline::draws(&problem, learned).await?;
+            report.notes.push(note);
+            Sample { convergence: checks::Convergence::of(&draws, 0), draws, modes: 1 }
+        }
+        _ => {
+            let posterior =
+                learned.as_ref().map_or_else(|| problem.exact(), |learned| learned.posterior(&problem, 1.0));
+            context.stage("sample", "Sampling", problem.sample(&posterior)).await?
+        }
+    };
     problem.publish(&mut report, "draws", draws.table());
     problem.publish(&mut report, "parameters", draws.parameters(&convergence.diagnoses));
 
     report.checks.extend(learned.iter().map(|learned| checks::resemblance(&problem.observed, learned, &draws)));
-    report.checks.push(convergence.check(&draws));
+    report.checks.extend((!settings.method.is_baseline()).then(|| convergence.check(&draws)));
     let fatal = report.checks.iter().find(|check| !check.passed).map(|check| check.message.clone());
     report.checks.extend([checks::contraction(&draws, &prior), checks::prior_edge(&draws, &prior)]);
     if modes > 1 {
@@ -86,7 +93,7 @@ pub async fn run(
         if all_checks || problem.observed.form != Form::Cycles {
             problem.predict(&draws, &mut report).await?;
         }
-        if let Some(learned) = learned.as_ref().filter(|_| fatal.is_none()) {
+        if let Some(learned) = learned.as_ref().filter(|_| fatal.is_none() && !settings.method.is_baseline()) {
             checks::learned_likelihood(&problem, learned, &draws, all_checks, &mut report).await?;
         }
         Result::Ok(())
@@ -94,6 +101,23 @@ pub async fn run(
     context.stage("check", "Checking", remaining).await?;
     report.headline = headline(&draws, fatal, &report.checks);
     Ok(report)
+}
+
+fn is_exact(simulator: &Simulator, settings: &Settings) -> bool {
+    settings.method == Method::Exact || settings.method == Method::Auto && simulator.obstacle_to_exact().is_none()
+}
+
+/// A rough estimate of the seconds that one worker needs: for the work that other data could reuse, and for the rest.
+/// A study that would be refused needs none.
+pub fn seconds(simulator: &Simulator, series: &Series, settings: &Settings) -> [f64; 2] {
+    let (states, unknowns) = (simulator.model.states.len() as f64, simulator.model.unknown_names().len() as f64);
+    if is_exact(simulator, settings) {
+        let gradient =
+            (1.0 + unknowns) * (1.5e-6 * states * simulator.courses.len() as f64 + 1e-8 * series.rows() as f64);
+        return [0.0, 0.05 + gradient * (1e4 + 6.0 * settings.draws as f64)];
+    }
+    let observed = settings.check().and_then(|()| Observed::new(simulator, series));
+    observed.and_then(|observed| neural::seconds(simulator, &observed, settings, 2.5e-9 * states)).unwrap_or_default()
 }
 
 fn headline(draws: &Draws, fatal: Option<String>, checks: &[Check]) -> String {

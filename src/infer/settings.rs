@@ -1,7 +1,7 @@
 //! The `[infer]` section of a study. A key that is absent is chosen from the model and the data.
 
 use crate::error::{Error, Result};
-use crate::flow::Bijection;
+use crate::flow::{Bijection, Scaling};
 use crate::math::with_separators;
 use crate::nn::Activation;
 use serde::{Deserialize, Serialize};
@@ -16,9 +16,13 @@ pub struct Settings {
     /// Over all chains.
     pub draws: u64,
     pub chains: u64,
-    /// Simulates on a mesh of this spacing, and gives each training pair a row of the nearest mesh point.
+    pub design: Option<Placement>,
+    pub fetcher: Option<Fetcher>,
+    /// How many cycles a typical run keeps.
+    pub cycles: Option<u64>,
+    /// Simulates on a mesh of this spacing, edges included.
     pub grid: Option<f64>,
-    /// How many training pairs are fetched from the mesh.
+    /// How many training pairs are fetched, or given to a baseline.
     pub pairs: u64,
     /// Treats cycles as independent, where the default conditions each on the one before.
     pub independent: bool,
@@ -26,6 +30,8 @@ pub struct Settings {
     pub until: Option<f64>,
     /// Samples the exact posterior too, to set beside a neural one.
     pub compare: bool,
+    /// For `knn`.
+    pub neighbours: Option<u64>,
     pub flow: FlowSettings,
 }
 
@@ -41,6 +47,40 @@ pub enum Method {
     Nle,
     /// Neural posterior estimation.
     Npe,
+    /// A baseline: a Gaussian mixture.
+    Gmm,
+    /// A baseline: nearest neighbours.
+    Knn,
+}
+
+impl Method {
+    pub fn is_baseline(self) -> bool {
+        matches!(self, Self::Gmm | Self::Knn)
+    }
+}
+
+/// Where the first round's runs are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Placement {
+    /// At draws of the prior.
+    Random,
+    /// The same, with a run of its own for every training pair.
+    Fresh,
+    Latin,
+    Grid,
+    /// On a grid that is refined where the output changes fastest.
+    Adaptive,
+}
+
+/// How training pairs come from runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fetcher {
+    /// Each row is paired with its own run's unknowns.
+    Own,
+    Nearest,
+    Kriging,
 }
 
 /// The `[infer.flow]` section.
@@ -48,6 +88,7 @@ pub enum Method {
 #[serde(default, deny_unknown_fields)]
 pub struct FlowSettings {
     pub bijection: Option<Bijection>,
+    pub scaling: Scaling,
     pub transforms: Option<u64>,
     pub hidden: Option<Vec<u64>>,
     pub activation: Option<Activation>,
@@ -70,6 +111,10 @@ impl Default for Settings {
             rounds: None,
             draws: 4000,
             chains: 4,
+            design: None,
+            fetcher: None,
+            cycles: None,
+            neighbours: None,
             grid: None,
             pairs: 10_000,
             independent: false,
@@ -85,10 +130,12 @@ impl Settings {
     pub fn check(&self) -> Result<()> {
         let flow = &self.flow;
         let counts = [
-            ("simulations", self.simulations, 50, 1_000_000),
+            ("simulations", self.simulations, 20, 1_000_000),
             ("rounds", self.rounds, 1, 50),
             ("chains", Some(self.chains), 4, 64),
             ("draws", Some(self.draws), self.chains.saturating_mul(10), 1_000_000),
+            ("cycles", self.cycles, 1, 100_000),
+            ("neighbours", self.neighbours, 1, 1000),
             ("pairs", Some(self.pairs), 50, 1_000_000),
             ("flow.transforms", flow.transforms, 1, 20),
             ("flow.ensemble", flow.ensemble, 1, 32),

@@ -1,6 +1,6 @@
 //! Random streams keyed by seed, stage and item, so that no number depends on who computes it or when.
 
-use rand::SeedableRng;
+use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
@@ -22,6 +22,13 @@ impl Seed {
 
     pub fn rng(self) -> Rng {
         Rng::seed_from_u64(self.0)
+    }
+}
+
+/// Fisher and Yates's shuffle, on 32-bit draws so that it is the same on every platform.
+pub fn shuffle<T>(items: &mut [T], rng: &mut Rng) {
+    for last in (1..items.len()).rev() {
+        items.swap(last, rng.random_range(0..=last as u32) as usize);
     }
 }
 

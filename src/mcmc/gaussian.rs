@@ -89,6 +89,32 @@ impl Gaussian {
         dot(white, white)
     }
 
+    /// covariance⁻¹(point − mean).
+    pub fn solve(&self, point: &[f64]) -> Vec<f64> {
+        let mut solution = Vec::new();
+        self.whiten(point, &mut solution);
+        for (index, row) in self.factor.iter().enumerate().rev() {
+            let value = solution[index] / row[index];
+            solution.iter_mut().zip(row).for_each(|(earlier, entry)| *earlier -= entry * value);
+            solution[index] = value;
+        }
+        solution
+    }
+
+    /// The log density of the first coordinates alone, but for a constant that depends only on how many they are.
+    pub fn log_marginal(&self, first: &[f64]) -> f64 {
+        let log_volume: f64 = self.factor[..first.len()].iter().map(|row| libm::log(row[row.len() - 1])).sum();
+        -0.5 * self.whiten(first, &mut Vec::new()) - log_volume
+    }
+
+    /// A draw whose first coordinates are given.
+    pub fn complete(&self, first: &[f64], rng: &mut Rng) -> Vec<f64> {
+        let mut white = Vec::new();
+        self.whiten(first, &mut white);
+        white.resize_with(self.mean.len(), || rng.sample(StandardNormal));
+        self.colour(&white)
+    }
+
     /// mean + L white.
     pub fn colour(&self, white: &[f64]) -> Vec<f64> {
         self.factor.iter().zip(&self.mean).map(|(row, mean)| mean + dot(row, white)).collect()

@@ -106,6 +106,13 @@ impl Mixture {
         log_sum_exp(terms)
     }
 
+    /// A draw whose first coordinates are given.
+    pub fn complete(&self, first: &[f64], rng: &mut Rng) -> Vec<f64> {
+        let terms: Vec<f64> = self.components.iter().map(|(weight, part)| weight + part.log_marginal(first)).collect();
+        let total = log_sum_exp(&terms);
+        self.components[choose(terms.iter().map(|term| libm::exp(term - total)), rng)].1.complete(first, rng)
+    }
+
     /// With every component's sds multiplied by `factor`.
     pub fn widened(self, factor: f64) -> Self {
         Self { components: self.components.into_iter().map(|(weight, part)| (weight, part.widened(factor))).collect() }
@@ -141,4 +148,28 @@ fn nearest_centres(points: &[Vec<f64>], weights: &[f64], units: &[f64], count: u
     let members =
         |centre| nearest.iter().zip(weights).map(move |(near, &weight)| if near.0 == centre { weight } else { 0.0 });
     (0..count).map(|centre| members(centre).collect()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::{Seed, mean};
+
+    #[test]
+    fn fits_match_scikit_learn_and_condition_on_a_coordinate() {
+        let points = (0..2000).map(|n| [0.618_034, 0.414_214, 0.732_051].map(|step| (f64::from(n) * step).fract()));
+        let points: Vec<_> = points.map(|[a, b, c]| vec![a + b, libm::sin(3.0 * (a + b)) + 0.3 * (c + b)]).collect();
+        let mut rng = Seed(1).rng();
+        // From GaussianMixture(size, tol = 1e-5).score on the same points. With eight, its own starts differ by 1e-3.
+        for (size, score, tolerance) in [(1, -0.803_179, 1e-5), (3, 0.099_634, 1e-4), (8, 0.3202, 0.02)] {
+            let (mixture, fit) = Mixture::fit_sized(&points, &[1.0; 2000], size, 1e-5, &mut rng);
+            assert!((fit - score).abs() < tolerance, "{size} components: {fit}");
+            let given: Vec<f64> = (0..4000).map(|_| mixture.complete(&[0.5], &mut rng)[1]).collect();
+            assert!(
+                size == 3 || ((mean(&given) - libm::sin(1.5) - 0.225).abs() < 0.04) == (size == 8),
+                "{size}: {}",
+                mean(&given)
+            );
+        }
+    }
 }

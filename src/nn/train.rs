@@ -5,7 +5,7 @@
 
 use super::{Adam, ROWS};
 use crate::error::{Error, Result};
-use crate::math::{Rng, Seed};
+use crate::math::{Seed, shuffle};
 use crate::table::Table;
 use crate::work::{Context, Event};
 use rand::RngExt;
@@ -133,13 +133,6 @@ fn clip(gradient: &mut [f32], usual_length: &mut f64) -> bool {
     }
     *usual_length = if usual_length.is_finite() { 0.9 * *usual_length + 0.1 * allowed } else { allowed };
     true
-}
-
-/// Fisher and Yates's shuffle, on 32-bit draws so that it is the same on every platform.
-fn shuffle(items: &mut [u32], rng: &mut Rng) {
-    for last in (1..items.len()).rev() {
-        items.swap(last, rng.random_range(0..=last as u32) as usize);
-    }
 }
 
 #[cfg(test)]

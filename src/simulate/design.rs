@@ -1,6 +1,6 @@
-//! A mesh over the prior, and Hou and Rubin's way of fetching a run from its nearest point.
+//! A mesh over the prior, in the unknowns' own units.
 
-use super::{Bank, MAX_SIMULATIONS, Points, Prior, Run};
+use super::{MAX_SIMULATIONS, Points, Prior};
 use crate::error::{Error, Result};
 use crate::math::{rounded, significant};
 
@@ -41,14 +41,5 @@ impl Prior {
             0 => Err(Error::new("No point of the grid meets the constraints.").hint("Use a finer spacing.")),
             _ => Ok(points),
         }
-    }
-}
-
-impl Bank {
-    /// The run whose point is nearest to `point`.
-    pub fn nearest(&self, point: &[f64]) -> Run<'_> {
-        let distance = |run: &Run| run.point.iter().zip(point).map(|(a, b)| (a - b) * (a - b)).sum::<f64>();
-        let measured = self.runs().map(|run| (distance(&run), run));
-        measured.min_by(|a, b| a.0.total_cmp(&b.0)).expect("a bank has runs").1
     }
 }

@@ -2,6 +2,7 @@
 
 mod bank;
 mod batch;
+mod cube;
 mod cycles;
 mod design;
 mod detector;
@@ -16,6 +17,7 @@ mod transform;
 
 pub use bank::{Bank, Run, Status};
 pub use batch::Batch;
+pub use cube::{Design, nearest};
 pub use cycles::Quota;
 pub use detector::{Cycle, cut_recording};
 pub use layout::{courses, is_timed};

@@ -25,6 +25,7 @@ const TASKS: &[(&str, Runner)] = tasks![
     crate::flow::FitFlow,
     crate::flow::FitChance,
     crate::infer::FitSummary,
+    crate::infer::FitMixture,
     crate::infer::Explore,
     crate::infer::RunChain,
 ];

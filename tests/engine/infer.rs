@@ -107,14 +107,23 @@ fn the_authors_cycles_give_their_truth_and_new_data_reuse_the_flow() {
 }
 
 #[test]
-fn the_papers_grid_and_fetcher_find_the_truth() {
-    let settings = "grid = 0.1\npairs = 4000\nindependent = true\nflow = { epochs = 40 }";
-    let report = run(&study(
-        PREDATOR_PREY,
-        &format!("[solver]\nstep = 0.01\n[data]\ntruth = {{ m = 0.3, h = 0.3 }}\nrows = 20\n[infer]\n{settings}"),
-    ));
-    assert_eq!(report.tables["runs"].rows(), 15);
-    column(&report, "parameters", "median").iter().for_each(|&found| assert_close(found, 0.3, 0.2));
+fn every_design_and_baseline_finds_the_truth() {
+    let cases = [
+        ("grid = 0.1\nindependent = true", 15..16),
+        ("design = \"fresh\"\npairs = 1000", 1000..1001),
+        ("design = \"grid\"\nsimulations = 100\nfetcher = \"kriging\"", 85..101),
+        ("design = \"adaptive\"\nsimulations = 100", 100..101),
+        ("design = \"latin\"\nsimulations = 200\nflow.scaling = \"zscore\"", 160..240),
+        ("method = \"gmm\"\nsimulations = 200\npairs = 2000", 200..201),
+        ("method = \"knn\"\nsimulations = 200", 200..201),
+    ];
+    for (settings, runs) in cases {
+        let data = "[solver]\nstep = 0.02\n[data]\ntruth = { m = 0.4, h = 0.3 }\nrows = 20";
+        let report = run(&study(PREDATOR_PREY, &format!("{data}\n[infer]\n{settings}\nflow.epochs = 30")));
+        assert!(runs.contains(&report.tables["runs"].rows()), "{settings}: {}", report.tables["runs"].rows());
+        let medians = column(&report, "parameters", "median");
+        assert!((medians[0] - 0.4).abs() < 0.04 && (medians[1] - 0.3).abs() < 0.04, "{settings}: {medians:?}");
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //!
 //! Each value is replaced by its rank among the replicates' values in the same cell, which puts every column and
 //! distribution on one scale. The data fail if some statistic of their ranks lies far beyond that of every replicate.
+//! Correlations are taken through Fisher's atanh, without which those near 1 have a long tail.
 
 use super::correlation;
 use crate::infer::observed::Observed;
@@ -49,7 +50,7 @@ fn compare(columns: &[(String, Array2<f64>)], rng: &mut Rng) -> Check {
         let spread = |run: usize| libm::cbrt(own[run].iter().map(|score| score * score).sum());
         test(&spread, about(["scatters less than the model says", "strays further from the model than it allows"]));
         if own[0].len() >= 8 {
-            let memory = |run: usize| correlation(&own[run], &own[run][1..]);
+            let memory = |run: usize| libm::atanh(correlation(&own[run], &own[run][1..]));
             test(
                 &memory,
                 about([
@@ -62,7 +63,7 @@ fn compare(columns: &[(String, Array2<f64>)], rng: &mut Rng) -> Check {
             if own[0].len() >= 8 && own[0].len() == theirs[0].len() {
                 let words =
                     ["less", "more"].map(|word| format!("`{name}` rises with `{other}` {word} than in the model"));
-                test(&|run| correlation(&own[run], &theirs[run]), words);
+                test(&|run| libm::atanh(correlation(&own[run], &theirs[run])), words);
             }
         }
     }

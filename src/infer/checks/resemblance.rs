@@ -24,7 +24,7 @@ pub fn resemblance(observed: &Observed, learned: &Learned, draws: &Draws) -> Che
             format!("The data lie outside what was simulated. {} {ADVICE}", outside.join(" ")),
         );
     }
-    if !learned.emulator.inverted && is_atypical(observed, learned, draws) {
+    if !learned.emulator.inverted && learned.emulator.members() > 0 && is_atypical(observed, learned, draws) {
         let names = crate::infer::draws::in_words(observed.columns.iter().map(|name| format!("`{name}`")));
         let message = format!(
             "The values of {names} are each within the simulated range, but no simulation has them together. {ADVICE}"

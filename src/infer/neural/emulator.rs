@@ -101,6 +101,7 @@ impl Corpus {
             let tasks = members.clone().map(|member| FitFlow {
                 examples: examples.clone(),
                 shape: plan.shape.clone(),
+                scaling: plan.scaling(),
                 schedule: plan.schedule(examples.runs.len(), is_last),
                 validation: plan.validation(),
                 phase: phase.take(),

@@ -2,8 +2,11 @@
 //!
 //! One round does not depend on the data's values, so new data reuse its flow, and a new flow reuses its bank.
 
+pub mod baseline;
 mod emulator;
 mod evaluator;
+mod fetch;
+mod kriging;
 mod plan;
 mod reader;
 mod region;
@@ -16,13 +19,13 @@ pub use reader::Dataset;
 pub use runs::Extent;
 pub use summary::FitSummary;
 
-use super::Problem;
-use super::observed::Form;
+use super::observed::{Form, Observed};
 use super::posterior::{Evidence, Posterior, Space};
+use super::{Method, Problem, Settings};
 use crate::error::{Error, Result};
 use crate::flow::FitChance;
-use crate::math::with_separators;
-use crate::simulate::{Bank, Run, Status};
+use crate::math::{fingerprint, with_separators};
+use crate::simulate::{Bank, Prior, Run, Simulator, Status};
 use crate::table::{Report, Table};
 use emulator::{Corpus, Training};
 use ndarray::Array2;
@@ -54,25 +57,20 @@ pub struct Learned {
 /// Learns the likelihood, or finds it learned, and tells the report how.
 pub async fn learn(problem: &Problem<'_>, report: &mut Report) -> Result<Rc<Learned>> {
     let Problem { simulator, observed, settings, seed, context } = problem;
-    let plan = Plan::new(problem)?;
-    let mut rows = observed.cells.chunks(observed.columns.len());
-    let shown: Vec<Vec<u64>> = match plan.reading {
-        _ if plan.rounds > 1 => vec![
-            observed.cells.iter().map(|cell| cell.to_bits()).collect(),
-            observed.series.groups.iter().map(|group| group.rows.end as u64).collect(),
-        ],
-        Reading::Wide | Reading::Summarised => {
-            rows.by_ref().map(|row| reader::pattern(row).into_iter().map(|column| column as u64).collect()).collect()
-        }
-        _ => patterns(problem, &Reader::Rows(observed.columns.len()))?
-            .into_iter()
-            .map(|pattern| pattern.into_iter().map(|column| column as u64).collect())
-            .collect(),
+    let plan = Plan::new(observed, settings)?;
+    // What of the data the learning depends on: its values over several rounds, and otherwise only its gaps.
+    let shown = match plan.reading {
+        _ if plan.rounds > 1 => fingerprint(&(&observed.series.columns, &observed.series.groups)),
+        Reading::Wide | Reading::Summarised => fingerprint(&reader::pattern(&observed.cells)),
+        _ => fingerprint(&patterns(problem, &Reader::Rows(observed.columns.len()))?),
     };
-    let inputs = (simulator, &plan, settings.grid, settings.pairs, seed, shown);
+    let inputs = (simulator, &plan, seed, shown);
     let learned = context.keep(&inputs, Learned::in_rounds(problem, &plan)).await?;
     for (name, table) in ["bank", "runs", "loss"].into_iter().zip(&learned.tables) {
         problem.publish(report, name, table.clone());
+    }
+    if settings.method.is_baseline() {
+        return Ok(learned);
     }
     report.notes.push(plan.describe(observed, simulator.obstacle_to_exact()));
     let statuses = learned.tables[1].text("status").unwrap_or_default();
@@ -85,6 +83,27 @@ pub async fn learn(problem: &Problem<'_>, report: &mut Report) -> Result<Rc<Lear
         ));
     }
     Ok(learned)
+}
+
+/// See [`super::seconds`].
+pub fn seconds(simulator: &Simulator, observed: &Observed, settings: &Settings, step: f64) -> Result<[f64; 2]> {
+    // A cycle lasts some thirty of the model's quickest time scales.
+    let span = if observed.form == Form::Cycles {
+        (30.0 * simulator.time_scale).min(1e5 * simulator.step())
+    } else {
+        simulator.span()
+    };
+    let is_stepped = observed.form == Form::Cycles || simulator.model.noises > 0;
+    let run = 1e-6 + step * if is_stepped { span / simulator.step() } else { 1500.0 };
+    let mesh = settings
+        .grid
+        .filter(|_| settings.cycles.is_none())
+        .map(|spacing| Prior::new(&simulator.model).mesh(spacing))
+        .transpose()?;
+    let mesh = mesh.map(|points| points.count as f64 * runs::GRID_STEPS * step);
+    let [learning, sampling] =
+        Plan::new(observed, settings)?.seconds(observed, simulator.model.unknown_names().len(), run, mesh);
+    Ok([learning + if settings.method == Method::Gmm { 4e-4 * settings.pairs as f64 } else { 0.0 }, sampling])
 }
 
 fn patterns(problem: &Problem, reader: &Reader) -> Result<Vec<Vec<usize>>> {
@@ -142,7 +161,7 @@ impl Learned {
     async fn fit(problem: &Problem<'_>, plan: &Plan, banks: &[Rc<Bank>], region: Option<Region>) -> Result<Self> {
         let (space, context, seed) =
             (Space::new(&problem.simulator.model), problem.context, problem.seed.stage("train").item(banks.len()));
-        let fetched = runs::fetch(problem, plan, &banks[0]).await?;
+        let fetched = fetch::fetch(problem, plan, &banks[0]).await?;
         let all = fetched.iter().chain(banks.iter().map(Rc::as_ref).filter(|_| fetched.is_none())).flat_map(Bank::runs);
         let runs: Vec<Run> =
             all.filter(|run| region.as_ref().is_none_or(|region| region.contains(&space.free(run.point)))).collect();
@@ -170,11 +189,15 @@ impl Learned {
         let phase = if plan.rounds > 1 { format!("round {}", banks.len()) } else { "flow".into() };
         let training =
             Training { plan, members: 0..plan.members, is_last: banks.len() == plan.rounds, phase: Some(phase), seed };
-        let (terms, rows) = corpus.train(&patterns(problem, &reader)?, &space, training, context).await?;
+        let (terms, rows) = if plan.members == 0 {
+            Default::default()
+        } else {
+            corpus.train(&patterns(problem, &reader)?, &space, training, context).await?
+        };
         loss.append(rows);
         // A flow of the unknowns is trained on valid runs only, which weighs it by their chance already.
         let mut chance = None;
-        if !failed.is_empty() && !plan.inverted {
+        if !failed.is_empty() && !plan.inverted && plan.members > 0 {
             let points =
                 Array2::from_shape_fn((runs.len(), runs[0].point.len()), |(run, unknown)| runs[run].point[unknown]);
             let outcomes = runs.iter().map(|run| run.status == Status::Ok).collect();
@@ -193,7 +216,7 @@ impl Learned {
 
     /// Another emulator, trained on the same runs from another start.
     pub async fn second_opinion(&self, problem: &Problem<'_>) -> Result<Emulator> {
-        let (plan, space) = (Plan::new(problem)?, Space::new(&problem.simulator.model));
+        let (plan, space) = (Plan::new(&problem.observed, problem.settings)?, Space::new(&problem.simulator.model));
         let training = Training {
             plan: &plan,
             members: 0..1,

@@ -1,9 +1,9 @@
 //! What to learn, from how many simulations and with what flow: the defaults, under the user's settings.
 
 use crate::error::{Error, Result};
-use crate::flow::{Bijection, Maf, Shape};
+use crate::flow::{Bijection, Maf, Scaling, Shape};
 use crate::infer::observed::{Form, Observed};
-use crate::infer::{FlowSettings, Method, Problem};
+use crate::infer::{Fetcher, FlowSettings, Method, Placement, Settings};
 use crate::math::with_separators;
 use crate::nn::Schedule;
 use serde::Serialize;
@@ -14,7 +14,9 @@ const WIDEST_ROW: usize = 32;
 const SUMMARISED_CELLS: usize = 9_000_000;
 const MOST_WEIGHTS: usize = 500_000;
 /// How many cycles a typical simulated run keeps.
-pub const CYCLES: usize = 16;
+const CYCLES: usize = 16;
+/// Refining compares every pair of runs.
+const MOST_REFINED: usize = 5000;
 
 /// How a run's rows become the features that a flow sees.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -29,8 +31,20 @@ pub enum Reading {
     Summarised,
 }
 
+/// Where the first round runs, for how long, and how its rows are paired with unknowns.
+#[derive(Clone, Copy, Serialize)]
+pub struct Layout {
+    pub placement: Placement,
+    pub spacing: Option<f64>,
+    /// The cycles in a run. None on a mesh, whose runs have a fixed length.
+    pub cycles: Option<usize>,
+    pub fetcher: Fetcher,
+}
+
 #[derive(Serialize)]
 pub struct Plan {
+    pub layout: Layout,
+    pub pairs: usize,
     pub reading: Reading,
     /// Whether the flow is of the unknowns given the data, and not the data given the unknowns.
     pub inverted: bool,
@@ -43,41 +57,81 @@ pub struct Plan {
     chosen: FlowSettings,
 }
 
+impl Layout {
+    fn new(observed: &Observed, settings: &Settings, reading: Reading) -> Result<Self> {
+        let placement =
+            settings.design.unwrap_or(if settings.grid.is_some() { Placement::Grid } else { Placement::Random });
+        let is_gridded = matches!(placement, Placement::Grid | Placement::Adaptive);
+        let fetcher = settings.fetcher.unwrap_or(if is_gridded { Fetcher::Nearest } else { Fetcher::Own });
+        let is_plain = observed.form != Form::Cycles || reading == Reading::Summarised || settings.rounds > Some(1);
+        if is_plain && (is_gridded || fetcher != Fetcher::Own) {
+            let error = Error::new(
+                "Grids and fetchers are for one round of likelihood estimation on a model that observes `cycles`.",
+            );
+            return Err(
+                error.hint("Remove `grid`, `design` and `fetcher`, and runs are simulated at continuous values.")
+            );
+        } else if settings.grid.is_some() && placement != Placement::Grid {
+            return Err(
+                Error::new("`infer.grid` is the spacing of `design = \"grid\"`.").hint("Remove one of the two keys.")
+            );
+        } else if settings.method.is_baseline() && reading == Reading::Summarised {
+            return Err(Error::new("The series is too long for a baseline.").hint("Use `method = \"auto\"`."));
+        }
+        let cycles = match (reading, placement) {
+            (Reading::Summarised, _) => Some(observed.rows()),
+            (_, Placement::Fresh) => Some(if reading == Reading::Chained { 2 } else { 1 }),
+            _ => settings.cycles.map(|chosen| chosen as usize).or(settings.grid.is_none().then_some(CYCLES)),
+        };
+        Ok(Self { placement, spacing: settings.grid, cycles, fetcher })
+    }
+}
+
 impl Plan {
-    pub fn new(Problem { observed, settings, .. }: &Problem) -> Result<Self> {
+    pub fn new(observed: &Observed, settings: &Settings) -> Result<Self> {
         let (rows, cells) = (observed.rows(), observed.cells.iter().filter(|cell| !cell.is_nan()).count());
         let inverted = settings.method == Method::Npe;
         let reading = match observed.form {
             Form::Rows => Reading::Independent,
-            Form::Cycles if settings.independent => Reading::Independent,
+            Form::Cycles if settings.independent || settings.method.is_baseline() => Reading::Independent,
             Form::Cycles if !inverted => Reading::Chained,
-            Form::Course if cells <= WIDEST_ROW => Reading::Wide,
+            Form::Course if cells <= WIDEST_ROW || settings.method.is_baseline() && cells <= 2 * WIDEST_ROW => {
+                Reading::Wide
+            }
             Form::Cycles | Form::Course => Reading::Summarised,
         };
-        if settings.grid.is_some()
-            && (observed.form != Form::Cycles || reading == Reading::Summarised || settings.rounds > Some(1))
-        {
-            let error =
-                Error::new("`infer.grid` is for one round of likelihood estimation on a model that observes `cycles`.");
-            return Err(error.hint("Remove it, and runs are simulated at continuous values."));
-        }
+        let (layout, pairs) = (Layout::new(observed, settings, reading)?, settings.pairs as usize);
         // A flow's error counts once for each row, so more rows need more simulations, nearer to the posterior.
         let (simulations, rounds, members) = match (reading, observed.form) {
             (Reading::Summarised, _) => ((SUMMARISED_CELLS / observed.cells.len()).clamp(1500, 60_000), 1, 2),
-            (_, Form::Cycles) if rows <= 64 || settings.grid.is_some() => (1500, 1, 1),
+            (_, Form::Cycles) if layout.placement == Placement::Fresh => (pairs, 1, 1),
+            (_, Form::Cycles)
+                if rows <= 64 || layout.placement != Placement::Random || layout.fetcher != Fetcher::Own =>
+            {
+                (1500, 1, 1)
+            }
             (_, Form::Cycles) => ((25 * rows).min(20_000), 2, 2),
             (_, Form::Rows) if rows > 1 => ((150 * rows).clamp(30_000, 1_000_000), 3, 2),
             _ => (20_000, 6, 2),
         };
         let simulations = settings.simulations.map_or(simulations, |chosen| chosen as usize);
         let rounds = settings.rounds.map_or(rounds.min(simulations / 500).max(1), |chosen| chosen as usize);
-        if simulations / rounds < 50 {
+        let rounds = if settings.method.is_baseline() { 1 } else { rounds };
+        if layout.placement == Placement::Adaptive && simulations > MOST_REFINED {
+            return Err(Error::new("An adaptive design has a limit of 5,000 `simulations`."));
+        }
+        if rounds > 1 && simulations / rounds < 50 {
             return Err(Error::new("Each round needs at least 50 simulations.")
                 .hint("Ask for more `simulations` or fewer `rounds`."));
         }
         let (bijection, transforms, hidden, passes) = match (reading, observed.form) {
             (Reading::Summarised, _) => (Bijection::Spline, 1, 32, 500_000),
-            (_, Form::Cycles) => (Bijection::Affine, 3, 24, 50 * CYCLES * simulations),
+            (_, Form::Cycles) => (
+                Bijection::Affine,
+                3,
+                24,
+                50 * CYCLES * if layout.placement == Placement::Random { simulations.max(1500) } else { 1500 },
+            ),
             _ => (Bijection::Spline, 2, 48, 400_000 + 10 * simulations),
         };
         let chosen = settings.flow.clone();
@@ -90,8 +144,9 @@ impl Plan {
                 .map_or(vec![hidden; 2], |widths| widths.iter().map(|&width| width as usize).collect()),
             activation: chosen.activation.unwrap_or_default(),
         };
-        let members = chosen.ensemble.map_or(members, |chosen| chosen as usize);
-        let plan = Self { reading, inverted, simulations, rounds, members, shape, passes, chosen };
+        let members =
+            if settings.method.is_baseline() { 0 } else { chosen.ensemble.map_or(members, |chosen| chosen as usize) };
+        let plan = Self { layout, pairs, reading, inverted, simulations, rounds, members, shape, passes, chosen };
         plan.check_size(1, 1)?;
         Ok(plan)
     }
@@ -128,8 +183,38 @@ impl Plan {
         }
     }
 
+    pub fn scaling(&self) -> Scaling {
+        self.chosen.scaling
+    }
+
     pub fn validation(&self) -> f64 {
         self.chosen.validation.unwrap_or(0.1)
+    }
+
+    /// Rough seconds on one worker: for simulating and training, and for sampling. `run` is those of one run, or cycle.
+    pub fn seconds(&self, observed: &Observed, unknowns: usize, run: f64, mesh: Option<f64>) -> [f64; 2] {
+        let (width, rows) = match self.reading {
+            Reading::Wide => (observed.cells.len(), 1),
+            Reading::Summarised => (unknowns, 1),
+            _ => (observed.columns.len(), observed.rows()),
+        };
+        let context = unknowns + if self.reading == Reading::Chained { width + 1 } else { 0 };
+        let per_pass = 2e-10
+            * (Maf::new(context, width, &self.shape).network.size() * self.shape.transforms * self.members) as f64;
+        let cycles = self.layout.cycles.filter(|_| observed.form == Form::Cycles);
+        let examples = match self.layout.fetcher {
+            Fetcher::Own => self.simulations * cycles.filter(|_| self.reading != Reading::Summarised).unwrap_or(1),
+            _ => self.pairs,
+        };
+        let schedule = self.schedule(examples, true);
+        let passes =
+            examples as f64 * schedule.epochs.min(8 * schedule.patience) as f64 * (0.8 + 0.2 * self.rounds as f64);
+        let simulating =
+            mesh.unwrap_or(self.simulations as f64 * run * cycles.map_or(1.0, |cycles| cycles as f64 + 2.0));
+        let summary = if self.reading == Reading::Summarised { 12.0 * self.members as f64 } else { 0.0 };
+        let (learning, sampling) =
+            (simulating + passes * per_pass + summary, 0.05 + 4e3 * per_pass * (unknowns * rows.max(8)) as f64);
+        if self.rounds > 1 { [0.0, learning + sampling] } else { [learning, sampling] }
     }
 
     /// What was chosen and why.

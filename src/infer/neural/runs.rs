@@ -1,72 +1,73 @@
 //! The simulations that a likelihood is learned from.
 
-use super::plan::{CYCLES, Plan, Reading};
+use super::plan::{Layout, Plan, Reading};
 use super::region::Region;
 use crate::error::Result;
 use crate::flow::Scales;
-use crate::infer::Problem;
 use crate::infer::observed::Form;
 use crate::infer::posterior::Space;
+use crate::infer::{Placement, Problem};
 use crate::math::Seed;
-use crate::simulate::{Bank, Prior, Quota, Record, Run, Status};
+use crate::simulate::{Bank, Design, Points, Prior, Quota, Record, Status};
 use crate::table::Table;
 use ndarray::ArrayView1;
-use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
 /// The length of a run on the grid, as in Hou and Rubin's code.
-const GRID_STEPS: f64 = 500_000.0;
+pub const GRID_STEPS: f64 = 500_000.0;
 /// The `bank` table holds the first runs that fit in this many numbers.
 const TABLED_NUMBERS: usize = 1_500_000;
 
+/// An adaptive design starts with at most half its runs, and adds the rest in this many waves.
+const WAVES: usize = 4;
+
 async fn record(problem: &Problem<'_>, plan: &Plan) -> Result<Record> {
-    let is_whole = plan.reading == Reading::Summarised;
-    let cycles = if is_whole { problem.observed.rows() } else { CYCLES };
+    let Some(cycles) = plan.layout.cycles else {
+        let quota = Quota::all_within(GRID_STEPS * problem.simulator.step());
+        return Ok(Record::Cycles(Quota { transient: Quota::TRANSIENT, ..quota }));
+    };
+    let is_exact = plan.reading == Reading::Summarised || plan.layout.placement == Placement::Fresh;
     Ok(match problem.simulator.record_like_data(cycles, problem.context).await? {
-        Record::Cycles(quota) if is_whole => Record::Cycles(quota.exactly(cycles)),
+        Record::Cycles(quota) if is_exact => Record::Cycles(quota.exactly(cycles)),
         record => record,
     })
 }
 
-/// The first round's runs, across the prior or on its mesh.
+/// The first round's runs.
 pub async fn first(problem: &Problem<'_>, plan: &Plan) -> Result<Rc<Bank>> {
-    let Problem { simulator, observed, settings, seed, context } = problem;
+    let Problem { simulator, observed, seed, context, .. } = problem;
+    let (Layout { placement, spacing, cycles, .. }, count) = (plan.layout, plan.runs_in(0));
     let work = async {
-        let (mut prior, seed) = (Prior::new(&simulator.model), seed.stage("bank"));
-        let (points, record) = match settings.grid {
-            Some(spacing) => {
-                let quota = Quota { transient: Quota::TRANSIENT, ..Quota::all_within(GRID_STEPS * simulator.step()) };
-                (prior.mesh(spacing)?, Record::Cycles(quota))
-            }
-            None => (prior.draw(plan.runs_in(0), seed.stage("points"))?, record(problem, plan).await?),
+        let (mut prior, seed, record) =
+            (Prior::new(&simulator.model), seed.stage("bank"), record(problem, plan).await?);
+        let run = async |points: &Points, seed| {
+            simulator.run(points, record, seed, observed.form != Form::Course, context).await
         };
-        simulator.run(&points, record, seed, observed.form != Form::Course, context).await
+        let points = match (placement, spacing) {
+            (_, Some(spacing)) => prior.mesh(spacing)?,
+            (Placement::Random | Placement::Fresh, _) => prior.draw(count, seed.stage("points"))?,
+            (Placement::Latin, _) => Design::latin(&mut prior, count, seed.stage("points")).points,
+            (Placement::Grid, _) => Design::regular(&mut prior, count)?.points,
+            (Placement::Adaptive, _) => {
+                let mut design = Design::regular(&mut prior, count / 2)?;
+                let mut bank = run(&design.points, seed).await?;
+                for wave in 0..WAVES {
+                    let more = design.refine(&mut prior, &bank, (count - bank.points.count) / (WAVES - wave));
+                    bank = bank.joined(run(&more, seed.stage("wave").item(wave)).await?);
+                }
+                return Ok(bank);
+            }
+        };
+        run(&points, seed).await
     };
-    let length = (plan.reading == Reading::Summarised).then(|| observed.rows());
-    context.keep(&(simulator, settings.grid, plan.runs_in(0), length, seed), work).await
+    context.keep(&(simulator, placement, spacing, cycles, plan.reading == Reading::Summarised, count, seed), work).await
 }
 
 /// A later round's runs.
 pub async fn within(problem: &Problem<'_>, plan: &Plan, region: &Region, count: usize, seed: Seed) -> Result<Bank> {
     let points = region.draw(count, plan.inverted, &mut Space::new(&problem.simulator.model), seed.stage("points"));
     problem.simulator.run(&points, record(problem, plan).await?, seed, false, problem.context).await
-}
-
-/// On a grid, Hou and Rubin's data fetcher: each draw of the prior gets a random cycle of the nearest mesh point, with
-/// the cycle before it if cycles are chained.
-pub async fn fetch(problem: &Problem<'_>, plan: &Plan, mesh: &Bank) -> Result<Option<Bank>> {
-    let Some(_) = problem.settings.grid else { return Ok(None) };
-    let (seed, width) = (problem.seed.stage("fetch"), mesh.columns.len());
-    let (mut fetched, mut rng) = (Bank::default(), seed.item(0).rng());
-    for point in Prior::new(&problem.simulator.model).draw(problem.settings.pairs as usize, seed)?.iter() {
-        let nearest = mesh.nearest(point);
-        let length = nearest.rows.len().min(width * if plan.reading == Reading::Chained { 2 } else { 1 });
-        let first = rng.random_range(0..=((nearest.rows.len() - length) / width) as u32) as usize * width;
-        fetched.push(Run { point, status: nearest.status, rows: &nearest.rows[first..first + length] });
-        problem.context.pause().await?;
-    }
-    Ok(Some(fetched))
 }
 
 /// The tables `bank` and `runs`.
@@ -98,7 +99,7 @@ pub fn extents(banks: &[Rc<Bank>]) -> Vec<Extent> {
     let width = banks[0].columns.len();
     let extent = |column: usize| {
         let valid = banks.iter().flat_map(|bank| bank.runs()).filter(|run| run.status == Status::Ok);
-        let values: Vec<f64> = valid.flat_map(|run| run.rows.iter().copied().skip(column).step_by(width)).collect();
+        let values: Vec<f64> = valid.flat_map(|run| run.column(column, width)).collect();
         let [low, high] = [f64::min, f64::max].map(|pick| values.iter().copied().fold(f64::NAN, pick));
         Extent { low, high, scale: Scales::fit(ArrayView1::from(&values).insert_axis(ndarray::Axis(1)), false) }
     };
