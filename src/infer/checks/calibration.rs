@@ -37,7 +37,7 @@ impl Ranks {
             Mixture::fit(&frees, &vec![1.0; frees.len()], 8, &mut rng).widened(1.0 + 3.0 / draws.unknowns as f64),
         );
         // Every truth is scored against every data set, so many rows allow fewer truths.
-        let count = problem.affordable(TRUTHS).min((20_000_000 / observed.rows()).isqrt());
+        let count = problem.affordable(TRUTHS).min((4_000_000 / observed.rows()).isqrt().max(FEWEST_TRUTHS + 5));
         let candidates = (0..100 * count).map(|_| proposal.jump(&mut rng)).filter(|free| learned.emulator.covers(free));
         let truths: Vec<_> = candidates
             .map(|free| space.locate(&free))
