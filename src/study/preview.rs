@@ -2,7 +2,7 @@
 
 use super::observed::{self, Observed};
 use super::{Files, Study, Verb, plane, simulation};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::math::Seed;
 use crate::model::Model;
 use crate::simulate::{Prior, Record, Simulator, is_timed};
@@ -10,12 +10,14 @@ use crate::table::{Report, Table};
 use crate::work::{Context, Task};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use web_time::Duration;
 
 /// More rows than a figure can show.
 pub const MOST_ROWS: usize = 5000;
 /// A preview shows only the beginning of a longer stochastic run.
 const MOST_STEPS: f64 = 100_000.0;
 const PRIOR_CURVES: usize = 32;
+const MOMENT: Duration = Duration::from_millis(1500);
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Preview {
@@ -25,6 +27,8 @@ pub struct Preview {
     pub values: IndexMap<String, f64>,
     /// Where further orbits in the phase plane begin.
     pub starts: Vec<[f64; 2]>,
+    /// Nobody has touched the study, which may be a stranger's, so it gets only a moment.
+    pub unasked: bool,
 }
 
 impl Task for Preview {
@@ -32,6 +36,9 @@ impl Task for Preview {
     type Output = Report;
 
     async fn run(self, context: &Context) -> Result<Report> {
+        let waiting = Error::new("This study takes more than a moment to preview, so it is waiting for you.");
+        let brief = context.within(MOMENT, waiting.hint("Run it, or change anything, and it will go on."));
+        let context = if self.unasked { &brief } else { context };
         let study = Study::parse(&self.text)?;
         let (model, seed, mut report) = (Model::parse(&study.model)?, Seed(study.seed), Report::default());
         let observed = Observed::of(&study, &model, &self.files, context).await?;

@@ -1,13 +1,13 @@
 //! A running task's link to its host and its watcher.
 
 use super::{Event, Host, Job, Memo, Task, decode, encode, runner};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use futures::stream::{FuturesUnordered, StreamExt};
 use indexmap::IndexMap;
 use serde::{Serialize, de::DeserializeOwned};
 use std::cell::RefCell;
 use std::rc::Rc;
-use web_time::Instant;
+use web_time::{Duration, Instant};
 
 #[derive(Clone)]
 pub struct Context {
@@ -15,12 +15,13 @@ pub struct Context {
     watcher: Rc<dyn Fn(Event)>,
     memo: Rc<Memo>,
     seconds: Rc<RefCell<IndexMap<String, f64>>>,
+    deadline: Option<Rc<(Instant, Error)>>,
 }
 
 impl Context {
     /// `memo` outlives the run, so that the next one can reuse its stages.
     pub fn new(host: Rc<dyn Host>, memo: Rc<Memo>, watcher: impl Fn(Event) + 'static) -> Self {
-        Self { host, watcher: Rc::new(watcher), memo, seconds: Rc::default() }
+        Self { host, watcher: Rc::new(watcher), memo, seconds: Rc::default(), deadline: None }
     }
 
     /// The same context with another watcher.
@@ -33,12 +34,21 @@ impl Context {
         self.host.workers()
     }
 
+    /// The same context, in which a pause fails with `error` once `limit` has passed. Not for work that gives a result:
+    /// it would depend on the machine.
+    pub fn within(&self, limit: Duration, error: Error) -> Self {
+        Self { deadline: Some(Rc::new((Instant::now() + limit, error))), ..self.clone() }
+    }
+
     pub fn report(&self, event: Event) {
         (self.watcher)(event);
     }
 
     pub async fn pause(&self) -> Result<()> {
-        self.host.pause().await
+        match self.deadline.as_deref() {
+            Some((deadline, error)) if Instant::now() > *deadline => Err(error.clone()),
+            _ => self.host.pause().await,
+        }
     }
 
     /// Announces `work` under `label`, and adds its time to the result's `seconds` under `key`.

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { call, frameOf, host, SCRIPT } from "./embeds.js";
+import { call, frameOf, host, infer, SCRIPT } from "./embeds.js";
 import { click, open, rows, run, see, site } from "./harness.js";
 import { DECAY, ENDLESS, FILES } from "./studies.js";
 
@@ -28,7 +28,7 @@ test("six embeds load when scrolled to, work apart, and train only on a click", 
   const starts = await Promise.all(frames.map(async (_, index) => (await call(page, index, "values")).start));
   assert.deepEqual(starts, [10, 10, 12, 10, 10, 10]);
 
-  await click(frames[5], "Infer");
+  await infer(frames[5]);
   await frames[5].waitForSelector(".headline");
   assert.deepEqual(await page.evaluate(() => [...new Set(heard)]), [5]);
 });
@@ -121,7 +121,7 @@ test("the dialog's snippets run as its preview does, and markup in a study stays
     await see(frame, title);
     await frame.waitForSelector("[data-name=k]");
     assert.deepEqual(await names(frame, "data-name"), ["k"]);
-    await click(frame, "Infer");
+    await infer(frame);
     await frame.waitForSelector("[data-figure=posterior]");
     await frame.waitForFunction(() => Math.abs(innerHeight - document.body.getBoundingClientRect().height) <= 1);
     assert((await frame.$eval("header a", (link) => link.href)).startsWith(site.url));

@@ -25,3 +25,6 @@ export async function frameOf(page, index = 0) {
 /** Calls a method of the page's element of this index. */
 export const call = (page, index, method, ...args) =>
   page.$$eval("isocline-study", (all, index, method, args) => all[index][method](...args), index, method, args);
+
+/** Presses Infer. A pointer could miss it, since a frame from another origin moves some time after it is told to. */
+export const infer = (frame) => frame.$eval("[data-verb=infer]", (button) => button.click());

@@ -67,7 +67,7 @@ test("cargo install, of the packaged crate and of a git URL", (t) => {
   const sources = { crate: ["--path", NAME], git: ["--git", pathToFileURL(ROOT).href, "isocline"] };
   for (const [name, source] of Object.entries(sources)) {
     mkdirSync(join(folder, name));
-    // The dev profile is optimised too, and spares the link-time optimisation.
+    // The dev profile is optimised too, and `make test` has built most of its dependencies.
     sh(
       folder,
       "cargo",
@@ -78,7 +78,7 @@ test("cargo install, of the packaged crate and of a git URL", (t) => {
       "--root",
       name,
       "--target-dir",
-      join(ROOT, "target/install"),
+      join(ROOT, "target"),
     );
     sh(folder, join(folder, name, "bin/isocline"), "run", "study.toml", "--out", `${name}/out`);
     const table = (table) => readFileSync(join(folder, name, "out", `${table}.csv`), "utf8");

@@ -4,8 +4,8 @@ import { execFileSync } from "node:child_process";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { frameOf } from "../browser/embeds.js";
-import { click, open, scratch, serve } from "../browser/harness.js";
+import { frameOf, infer } from "../browser/embeds.js";
+import { open, scratch, serve } from "../browser/harness.js";
 import { DECAY_FILE, snippet } from "../browser/snippets.js";
 
 const cached = (name) => join(process.env.CACHE, name);
@@ -18,7 +18,7 @@ async function publish(t, files, [program, ...args]) {
   const site = await serve(join(folder, "out"));
   t.after(site.close);
   const frame = await frameOf(await open(t, { url: site.url.replace("127.0.0.1", "localhost") }));
-  await click(frame, "Infer");
+  await infer(frame);
   await frame.waitForSelector("[data-figure=posterior]");
 }
 

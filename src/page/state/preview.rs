@@ -74,6 +74,7 @@ impl Preview {
             let task = study::Preview {
                 text: document.text.get(),
                 files: (*document.files.get()).clone(),
+                unasked: values.is_empty() && starts.read().is_empty() && untrack(|| document.contents()).untouched(),
                 values,
                 starts: starts.get(),
             };
