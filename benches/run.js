@@ -17,9 +17,13 @@ const figure = (value) => Number(value.toPrecision(3)).toLocaleString("en", { ma
 console.log(`${cpus().length} cores of ${cpus()[0].model}${CAN_PIN ? "" : "; nothing is confined to one core"}\n`);
 console.log("| Job | Against | Theirs | Ours | Ratio | Target | Worker | Quality |\n|---|---|---|---|---|---|---|---|");
 for (const name of chosen) {
-  for (const { job, against, theirs = Number.NaN, ours, unit = "s", target, megabytes, quality } of await JOBS[
-    name
-  ]()) {
+  // The other jobs' figures are worth having even if one fails.
+  const timed = await JOBS[name]().catch((error) => {
+    console.error(`The job "${name}" failed: ${error.message}`);
+    process.exitCode = 1;
+    return [];
+  });
+  for (const { job, against, theirs = Number.NaN, ours, unit = "s", target, megabytes, quality } of timed) {
     const ratio = theirs / ours;
     const goal = target ? `${target}${ratio < target ? ", missed" : ""}` : "";
     const times = [theirs, ours].map((time) => (time ? `${figure(time)} ${unit}` : ""));
