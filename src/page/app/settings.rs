@@ -14,7 +14,18 @@ const METHODS: Kind = Kind::Choice(&[
     ("neural", "Best neural method"),
     ("nle", "Neural likelihood"),
     ("npe", "Neural posterior"),
+    ("gmm", "Gaussian mixture"),
+    ("knn", "Nearest neighbours"),
 ]);
+const DESIGNS: Kind = Kind::Choice(&[
+    ("random", "At random"),
+    ("fresh", "A fresh run for each pair"),
+    ("latin", "Latin hypercube"),
+    ("grid", "Grid"),
+    ("adaptive", "Refined grid"),
+]);
+const FETCHERS: Kind = Kind::Choice(&[("own", "Its own run"), ("nearest", "The nearest run"), ("kriging", "Kriging")]);
+const SCALINGS: Kind = Kind::Choice(&[("robust", "Robust"), ("zscore", "Z-score")]);
 const SOLVERS: Kind = Kind::Choice(&[("tsit5", "Tsit5"), ("stiff", "Stiff"), ("euler", "Euler")]);
 const YES: Kind = Kind::Choice(&[("true", "Yes")]);
 const NO: Kind = Kind::Choice(&[("false", "No")]);
@@ -37,6 +48,9 @@ const RARE: &[Setting] = &[
     ("infer.rounds", "Rounds", Kind::Value, AUTOMATIC, "Later rounds simulate near the posterior."),
     ("infer.chains", "Chains", Kind::Value, "4", ""),
     ("infer.until", "Forecast until", Kind::Value, AUTOMATIC, "For the exact method."),
+    ("infer.design", "Where to simulate", DESIGNS, "Automatic", ""),
+    ("infer.fetcher", "A training pair comes from", FETCHERS, "Automatic", ""),
+    ("infer.flow.scaling", "Scaling", SCALINGS, "Automatic", ""),
     ("infer.grid", "Grid spacing", Kind::Value, "no grid", "Simulates on a mesh, not at random."),
     ("infer.independent", "Independent cycles", YES, "No", "No lets each depend on the one before."),
     ("infer.flow.transforms", "Flow transforms", Kind::Value, AUTOMATIC, ""),
