@@ -33,7 +33,8 @@ const NETWORKS: &str =
 const FORMULAS: &str = "Brunton, Proctor and Kutz (2016). Discovering governing equations from data by sparse \
                         identification of nonlinear dynamical systems. PNAS 113, 3932–3937.";
 
-pub fn paragraph(study: &Draft, report: &Report) -> String {
+/// `routine` notes, such as those on how a file was read, are left out.
+pub fn paragraph(study: &Draft, report: &Report, routine: &[String]) -> String {
     let source = study.string("model").unwrap_or_default();
     let (model, statements) = (Model::parse(source).unwrap_or_default(), syntax::parse(source).unwrap_or_default());
     let part = |lead: &str, belongs: &dyn Fn(&Form) -> bool| {
@@ -44,7 +45,7 @@ pub fn paragraph(study: &Draft, report: &Report) -> String {
     let is_prior = |form: &Form| matches!(form, Form::Prior(..) | Form::StartPrior(..) | Form::Require(_));
     let is_observation = |form: &Form| matches!(form, Form::Observe(..) | Form::ObserveFrom(..));
 
-    let seed = study.get("seed").map_or("the default seed".into(), |seed| format!("seed {seed}"));
+    let seed = study.get("seed").map_or("seed 1".into(), |seed| format!("seed {seed}"));
     let mut sentences = vec![format!("The analysis used Isocline {}, with {seed}.", crate::BUILD)];
     sentences.extend(part("The model was", &|form| !is_prior(form) && !is_observation(form)));
     sentences.extend(part("The priors were", &is_prior));
@@ -57,12 +58,15 @@ pub fn paragraph(study: &Draft, report: &Report) -> String {
         let step = study.get("solver.step").map(|step| format!(" with a step of {step}")).unwrap_or_default();
         sentences.push(format!("The equations were integrated by the Euler-Maruyama method{step}."));
     }
-    sentences.extend(report.notes.iter().cloned());
+    sentences.extend(report.notes.iter().filter(|note| !routine.contains(note)).cloned());
     sentences.extend(report.checks.iter().map(|check| match check.passed {
         true => check.message.clone(),
         false => format!("A check failed: {}", check.message),
     }));
-    sentences.extend([report.headline.clone(), format!("The result's digest is {}.", report.digest())]);
+    sentences.extend([
+        report.headline.split(" The table has").next().unwrap_or_default().into(),
+        format!("The result's digest is {}.", report.digest()),
+    ]);
     let text = sentences.join(" ").replace('`', "");
 
     let named = SOURCES.iter().filter(|(words, _)| words.iter().any(|word| text.contains(word)));
@@ -82,7 +86,8 @@ mod tests {
     fn it_cites_only_what_was_used_and_owns_up_to_failures() {
         let study = Draft::parse("seed = 7\nmodel = \"x' = -k*x; x(0) = 1; k ~ uniform(0, 1)\"\n[infer]").unwrap();
         let checks = vec![Check::new("convergence", false, "R-hat is 1.3.")];
-        let text = paragraph(&study, &Report { notes: vec!["NUTS drew them.".into()], checks, ..Report::default() });
+        let text =
+            paragraph(&study, &Report { notes: vec!["NUTS drew them.".into()], checks, ..Report::default() }, &[]);
         for wanted in ["seed 7", "priors were k ~ uniform(0, 1).", "A check failed: R-hat", "Hoffman", "Vehtari"] {
             assert!(text.contains(wanted), "{wanted} is not in {text}");
         }

@@ -49,7 +49,7 @@ fn downloads(lab: Lab, report: Arc<Report>) -> AnyView {
     let figures = figures.map(|figure| view! { <li><span>{figure.title.clone()}</span><SaveFigure figure /></li> });
     let methods = match lab.run.fresh() {
         Some(_) => {
-            let text = methods::paragraph(&lab.document.draft.get().unwrap_or_default(), &report);
+            let text = methods::paragraph(&lab.document.draft.get().unwrap_or_default(), &report, &lab.preview.notes.read_value());
             view! { <h3>"Methods"</h3><Copyable text label="Paragraph" /> }.into_any()
         }
         None => view! { <p class="problem">"These are from a run that was stopped, or of the study before its latest edits."</p> }.into_any(),

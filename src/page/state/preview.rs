@@ -121,8 +121,10 @@ fn knobs(model: &Model, tables: &Tables, moved: &IndexMap<String, f64>) -> Vec<K
         let (name, table) = (unknown.name.clone(), tables.get("values")?);
         let row = table.text("name")?.iter().position(|known| *known == name)?;
         let cell = |column| Some(table.numbers(column)?[row]);
+        // A median of zero is found only to within rounding.
+        let resting = if cell("value")?.abs() < 1e-12 * (cell("high")? - cell("low")?) { 0.0 } else { cell("value")? };
         Some(Knob {
-            value: moved.get(&name).copied().or(cell("value"))?,
+            value: moved.get(&name).copied().unwrap_or(resting),
             prior: Some([cell("low")?, cell("high")?]),
             name,
         })

@@ -1,8 +1,9 @@
 //! The phase plane of a model's first two states, over its portrait if it has one.
 
-use super::series::{centres, data_dots};
+use super::series::{broken, centres, data_dots};
 use super::{filled, scatter, stretches};
 use crate::plot::figure::extent;
+use crate::plot::thin::spaced;
 use crate::plot::{Arrangement, Axis, Figure, Ink, Mark, Panel, Shape};
 use crate::table::{Table, Tables};
 
@@ -13,7 +14,9 @@ pub fn plane(tables: &Tables) -> Option<Figure> {
     let field = filled(tables, "field");
     let mut marks: Vec<_> = field.and_then(arrows).into_iter().collect();
     marks.extend(filled(tables, "nullclines").and_then(nullclines).unwrap_or_default());
-    marks.push(Shape::Line(scatter(x, y, 6000)).mark(Ink::Series(2)).weight(1.3, 0.9));
+    let time = path.numbers("time")?;
+    let orbit = broken(spaced(time.len(), 6000).map(|row| [time[row], x[row], y[row]]).collect());
+    marks.push(Shape::Line(orbit.into_iter().map(|[_, x, y]| [x, y]).collect()).mark(Ink::Series(2)).weight(1.3, 0.9));
     marks.push(Shape::Dots(vec![[x[0], y[0]]]).mark(Ink::Series(2)).weight(3.0, 1.0));
     let orbits = filled(tables, "orbits").and_then(|orbits| points(orbits, 20_000));
     marks.extend(orbits.map(|orbits| Shape::Line(orbits).mark(Ink::Series(3)).weight(1.3, 0.9).backdrop()));

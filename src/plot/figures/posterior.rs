@@ -53,8 +53,10 @@ pub fn pairs(tables: &Tables) -> Option<Figure> {
         }
         panels.push(y.panel(Vec::new()));
     }
-    let mut caption =
-        "Each quantity alone, and each pair together. A slanted cloud means that two trade off.".to_owned();
+    let mut caption = String::from(match side {
+        1 => "How likely each value is, given the data.",
+        _ => "Each quantity alone, and each pair together. A slanted cloud means that two trade off.",
+    });
     if quantities(&tables["draws"]).count() > MOST_PAIRED {
         caption += &format!(" Only the first {MOST_PAIRED} are shown.");
     }

@@ -148,7 +148,7 @@ fn curve(table: &Table, name: &str) -> Option<Vec<Point>> {
 }
 
 /// Puts a gap wherever time starts again, as it does with each replicate.
-fn broken<const N: usize>(rows: Vec<[f64; N]>) -> Vec<[f64; N]> {
+pub fn broken<const N: usize>(rows: Vec<[f64; N]>) -> Vec<[f64; N]> {
     rows.chunk_by(|earlier, later| earlier[0] <= later[0]).collect::<Vec<_>>().join(&[f64::NAN; N])
 }
 
