@@ -104,13 +104,20 @@ impl Draws {
             .with_numbers("ess", diagnoses.iter().map(|diagnosis| diagnosis.bulk))
     }
 
-    pub fn headline(&self) -> String {
-        let named = in_words(self.quantities.iter().take(HEADLINED).map(Quantity::sentence));
-        let rest = match self.quantities.len().saturating_sub(HEADLINED) {
-            0 => String::new(),
-            more => format!(" The table has {more} more."),
-        };
-        format!("With 95% intervals, {named}.{rest}")
+    /// Starts come after rates and formulas. An `uninformed` unknown's numbers would be the prior's, so it has none.
+    pub fn headline(&self, uninformed: &[&str]) -> String {
+        let uninformed = if uninformed.len() < self.unknowns { uninformed } else { &[] };
+        let mut quoted: Vec<_> = self.quantities.iter().filter(|each| !uninformed.contains(&&each.name[..])).collect();
+        quoted.sort_by_key(|quantity| quantity.name.contains("(0)"));
+        let mut text =
+            format!("With 95% intervals, {}.", in_words(quoted.iter().take(HEADLINED).map(|each| each.sentence())));
+        if !uninformed.is_empty() {
+            text += &format!(" The data say next to nothing about {}.", in_words(uninformed.iter().copied()));
+        }
+        if quoted.len() > HEADLINED {
+            text += &format!(" The table has {} more.", quoted.len() - HEADLINED);
+        }
+        text
     }
 }
 

@@ -99,7 +99,7 @@ pub async fn run(
         Result::Ok(())
     };
     context.stage("check", "Checking", remaining).await?;
-    report.headline = headline(&draws, fatal, &report.checks);
+    report.headline = headline(draws.headline(&checks::uninformed(&draws, &prior)), fatal, &report.checks);
     Ok(report)
 }
 
@@ -120,14 +120,14 @@ pub fn seconds(simulator: &Simulator, series: &Series, settings: &Settings) -> [
     observed.and_then(|observed| neural::seconds(simulator, &observed, settings, 2.5e-9 * states)).unwrap_or_default()
 }
 
-fn headline(draws: &Draws, fatal: Option<String>, checks: &[Check]) -> String {
+fn headline(estimates: String, fatal: Option<String>, checks: &[Check]) -> String {
     let failed: Vec<_> = checks.iter().filter(|check| !check.passed).map(|check| &check.name).collect();
     match (fatal, failed.len()) {
         (Some(reason), _) => format!("There is no estimate to trust. {reason}"),
-        (None, 0) => draws.headline(),
-        (None, 1) => format!("The {} check failed, so read this with care. {}", failed[0], draws.headline()),
+        (None, 0) => estimates,
+        (None, 1) => format!("The {} check failed, so read this with care. {estimates}", failed[0]),
         (None, _) => {
-            format!("The {} checks failed, so read this with care. {}", draws::in_words(failed), draws.headline())
+            format!("The {} checks failed, so read this with care. {estimates}", draws::in_words(failed))
         }
     }
 }

@@ -204,6 +204,20 @@ fn each_fault_fails_its_own_check() {
 }
 
 #[test]
+fn a_bad_fit_to_a_short_series_fails_and_an_idle_unknown_is_not_quoted() {
+    let fit = |model: &str, rows: &str| {
+        let model = format!("x' = -k*x\nk ~ lognormal(0, 1)\n{model}");
+        run(&study(&model, &format!("[data]\ntext = \"t,y\\n{}\"\n[infer]", rows.replace(' ', "\\n"))))
+    };
+    let (plain, decay) = ("x(0) = 10\nobserve y ~ normal(x, 0.3)", "0,10 1,6 2,3.7 3,2.2 4,1.3");
+    assert!(failed(&fit(plain, &decay[5..])).contains(&"predictive"), "the first row is not the start");
+    assert!(failed(&fit(plain, "0,10 1,6 2,8.7 3,5.3 4,3.2")).contains(&"predictive"), "a dose is left out");
+    assert!(failed(&fit("x(0) = 10\nobserve y ~ lognormal(x, 0.3)", decay)).contains(&"predictive"), "no log");
+    let sound = fit("x(0) ~ normal(8, 3)\nobserve y ~ normal(x, s)\ns ~ uniform(0.2, 0.21)", decay);
+    assert!(failed(&sound).is_empty() && sound.headline.ends_with("nothing about s."), "{}", sound.headline);
+}
+
+#[test]
 fn an_undertrained_flow_fails_calibration() {
     let calibrated = |settings: &str| {
         let text = study(

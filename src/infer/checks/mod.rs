@@ -10,7 +10,7 @@ mod shape;
 pub use convergence::Convergence;
 pub use predictive::{FEWEST_REPLICATES, predictive};
 pub use resemblance::resemblance;
-pub use shape::{contraction, prior_edge, trade_offs};
+pub use shape::{contraction, prior_edge, trade_offs, uninformed};
 
 use super::Problem;
 use super::draws::Draws;

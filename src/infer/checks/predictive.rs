@@ -13,6 +13,8 @@ use rand::RngExt;
 
 /// How many of the replicates' sds away a statistic must be.
 const FAR: f64 = 4.0;
+/// A score is at most this far beyond the next in its cell.
+const FARTHEST: f64 = 20.0;
 
 pub const FEWEST_REPLICATES: usize = 20;
 
@@ -88,6 +90,14 @@ fn normal_scores(cells: ArrayView2<f64>, rng: &mut Rng) -> Vec<Vec<f64>> {
             cell.iter().zip(0..).map(|(&value, run)| (value, rng.random(), run)).collect();
         order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
         order.iter().zip(&levels).for_each(|(&(.., run), &level)| scores[run].push(level));
+        // A rank cannot say how far out the last value is, so each end continues the slope of its tail.
+        let value = |rank: usize| if order[0].0 > 0.0 { libm::log(order[rank].0) } else { order[rank].0 };
+        for [end, next, inner] in [[0, 1, runs / 5], [runs - 1, runs - 2, runs - 1 - runs / 5]] {
+            let beyond = (value(end) - value(next)) * (levels[next] - levels[inner]) / (value(next) - value(inner));
+            if let Some(score) = scores[order[end].2].last_mut().filter(|_| beyond.is_finite()) {
+                *score = levels[next] + beyond.clamp(-FARTHEST, FARTHEST);
+            }
+        }
     }
     scores
 }
@@ -111,6 +121,7 @@ mod tests {
         assert!((0..20).all(|seed| verdict(seed, |_, z| z).passed));
         assert!(verdict(1, |_, z| z + 1.0).message.contains("lies above"));
         assert!(verdict(1, |_, z| 3.0 * z).message.contains("strays further"));
+        assert!(!verdict(1, |row, z| if row == 7.0 { 13.0 } else { z }).passed, "one wild value must show");
         assert!(verdict(1, |_, z| 0.3 * z).message.contains("scatters less"));
         assert!(verdict(1, |row, z| 1.3 * libm::sin(0.3 * row) + 0.3 * z).message.contains("long stretches"));
     }

@@ -11,10 +11,16 @@ const TRADING: f64 = 0.9;
 /// Distances from an edge have this sd, relative to their mean, when the likelihood peaks 1.3 sds beyond the edge.
 const PRESSED: f64 = 0.87;
 
+/// The unknowns whose posteriors repeat their priors.
+pub fn uninformed<'a>(posterior: &'a Draws, prior: &Draws) -> Vec<&'a str> {
+    let pairs = posterior.unknowns().iter().zip(prior.unknowns());
+    pairs.filter(|(after, before)| !differ(&after.sorted, &before.sorted)).map(|(after, _)| &after.name[..]).collect()
+}
+
 /// Fails if the posterior is the prior over again, which every test of calibration would pass.
 pub fn contraction(posterior: &Draws, prior: &Draws) -> Check {
     let pairs = || posterior.unknowns().iter().zip(prior.unknowns());
-    let unmoved: Vec<_> = pairs().filter(|(after, before)| !differ(&after.sorted, &before.sorted)).collect();
+    let unmoved = uninformed(posterior, prior);
     let mut message = "The data".to_string();
     if unmoved.len() == posterior.unknowns {
         if !combination_moved(posterior, prior) {
@@ -30,8 +36,11 @@ pub fn contraction(posterior: &Draws, prior: &Draws) -> Check {
         let share = significant(share, 2);
         message += &format!(" inform every unknown. The least narrowed, {name}, has {share}% of its prior's width.");
     } else {
-        let names = in_words(unmoved.iter().map(|(after, _)| &after.name));
-        message += &format!(" say next to nothing about {names}, where the posterior repeats the prior.");
+        let (informed, all) = (posterior.unknowns - unmoved.len(), posterior.unknowns);
+        message += &format!(
+            " inform {informed} of the {all} unknowns. For {}, the posterior repeats the prior.",
+            in_words(unmoved)
+        );
     }
     Check::new("contraction", true, message)
 }
@@ -140,7 +149,7 @@ mod tests {
         let prior = draws(1, |point, _| point);
         assert!(!contraction(&draws(2, |point, _| point), &prior).passed);
         let partly = contraction(&draws(2, |[_, b], z| [0.5 + 0.1 * z, b]), &prior);
-        assert!(partly.passed && partly.message.contains("nothing about b"), "{}", partly.message);
+        assert!(partly.passed && partly.message.contains("For b, the posterior repeats"), "{}", partly.message);
         let ridge = draws(2, |[a, _], z| [a, 1.0 - a + 0.01 * z]);
         assert!(contraction(&ridge, &prior).message.contains("in combination"));
         assert!(trade_offs(&ridge)[0].contains("a larger a with a smaller b") && trade_offs(&prior).is_empty());
