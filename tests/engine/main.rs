@@ -9,6 +9,7 @@ mod language;
 mod layers;
 mod learning;
 mod likelihood;
+mod manual;
 mod references;
 mod solvers;
 mod studies;

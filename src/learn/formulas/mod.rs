@@ -10,6 +10,7 @@ mod rewrite;
 pub use library::from_user;
 
 use super::ensemble::{Pooled, pooled};
+use super::guess::rms;
 use super::member::Trained;
 use super::terms::Samples;
 use super::trainer::{Fit, Trainer};
@@ -25,7 +26,7 @@ use rewrite::{Formula, Names, Number, Part};
 use serde::{Deserialize, Serialize};
 
 /// Beyond Schwarz's log n, what each fitted number is charged for having been picked from a library.
-const CHARGE_FOR_CHOICE: f64 = 4.0;
+const CHARGE_FOR_CHOICE: f64 = 6.0;
 /// How many of the most promising proposals are refitted for each term.
 const TRIED: usize = 5;
 /// A formula is not made longer to explain errors below this share of the data's scale.
@@ -134,16 +135,18 @@ impl Task for Search {
 }
 
 impl Search {
-    /// The charge for a sum's size. A longer text breaks a tie.
+    /// The charge for a sum's size, and for parts that largely cancel, which is how a sum bends to fit anything. A longer
+    /// text breaks a tie.
     fn charge(&self, sum: &Sum, variants: &[Variant]) -> f64 {
         let each = libm::log(self.problem.cells() as f64) + CHARGE_FOR_CHOICE;
-        let operators = |text: &str| text.matches(['*', '/', '^', '+']).count() as f64;
-        sum.parts
-            .iter()
-            .map(|&(index, _)| {
-                each * (1 + variants[index].constants.len()) as f64 + 0.5 * operators(&variants[index].text)
-            })
-            .sum()
+        let (mut charge, mut apart, mut whole) = (0.0, 0.0, vec![0.0; variants[0].values.len()]);
+        for (variant, amount) in sum.parts.iter().map(|&(index, amount)| (&variants[index], amount)) {
+            let operators = variant.text.matches(['*', '/', '^', '+']).count() as f64;
+            charge += each * (1 + variant.constants.len()) as f64 + 0.5 * operators;
+            apart += rms(variant.values.iter().map(|value| amount * value));
+            whole.iter_mut().zip(&variant.values).for_each(|(whole, value)| *whole += amount * value);
+        }
+        charge + each * libm::log(apart / rms(whole.into_iter())).max(0.0)
     }
 
     fn charges(&self, sums: &[Sum], libraries: &[Vec<Variant>]) -> f64 {

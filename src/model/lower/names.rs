@@ -63,6 +63,9 @@ impl<'a> Lowering<'a> {
         if name.text == "t" {
             return Err(self.error(&name.bytes, "`t` is time, so it cannot be defined.").hint("Choose another name."));
         }
+        if key == "time" && (declared.unknown.is_some() || matches!(declared.statement.form, Form::Rate(..))) {
+            return Err(self.error(&name.bytes, "`time` names a column of the results.").hint("Choose another name."));
+        }
         let Some(earlier) = self.declared.insert(key.clone(), declared) else { return Ok(()) };
         let hint = match [earlier, declared].map(|each| matches!(each.statement.form, Form::Rate(..))) {
             [true, false] | [false, true] => format!("For the state's value at the start, write `{key}(0)`."),
