@@ -101,7 +101,9 @@ const [site, browser, chosen] = [await serve(), await launch(), process.argv.sli
 const studies = ["hou-rubin", "devgupta"].flatMap((paper) =>
   readdirSync(join(ROOT, "examples", paper)).map((file) => [file.replace(".toml", ""), `examples/${paper}/${file}`]),
 );
-for (const [name, path] of studies.filter(([name]) => chosen.length === 0 || chosen.includes(name))) {
+for (const [name, path] of studies.filter(
+  ([name]) => chosen.includes(name) || (chosen.length === 0 && !name.startsWith("recipe")),
+)) {
   // A new page has kept no stages, so each study pays for all of its own work.
   const page = await browser.newPage();
   await page.goto(site.url);

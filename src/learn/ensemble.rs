@@ -93,6 +93,18 @@ pub fn pooled(forecasts: &[&Forecast]) -> Pooled {
 }
 
 impl Pooled {
+    /// Stretches the band over another forecast's. Networks can agree with each other and all be wrong, and a formula
+    /// that fits as well as they do is the best sign of it.
+    pub fn widen_to(&mut self, other: &Self) {
+        if self.states.len() == other.states.len() {
+            for (at, half_width) in
+                self.half_widths.iter_mut().enumerate().filter(|(_, half_width)| !half_width.is_nan())
+            {
+                *half_width = half_width.max(1.1 * (other.states[at] - self.states[at]).abs() + other.half_widths[at]);
+            }
+        }
+    }
+
     /// `time`, then `x`, `x_low` and `x_high` for each state, then `group` if there are replicates.
     pub fn table(&self, problem: &Problem) -> Table {
         let moments =

@@ -53,9 +53,9 @@ pub struct Lost {
 impl Output {
     /// The noise's variance at a prediction, over that at the mean level. A wild prediction must not excuse itself.
     fn relative_variance(&self, predicted: f64, value: f64) -> f64 {
-        let size = (predicted.clamp(value.abs() / 3.0, value.abs() * 3.0 + 1.0)
-            + if self.power == 1 { 1.0 } else { 0.0 })
-            / self.level.abs();
+        // A count of zero is still uncertain.
+        let one = f64::from(self.power == 1);
+        let size = (predicted.clamp(value.abs() / 3.0, value.abs() * 3.0 + one) + one) / (self.level.abs() + one);
         [1.0, size, size * size][usize::from(self.power)]
     }
 }

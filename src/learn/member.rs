@@ -45,15 +45,24 @@ pub struct Trained {
 
 impl Task for Member {
     const NAME: &'static str = "learn";
-    type Output = Trained;
+    /// One member's failure need not end the ensemble.
+    type Output = Result<Trained>;
 
-    async fn run(self, context: &Context) -> Result<Trained> {
-        let Self { problem, settings, .. } = &self;
-        let parameters = problem.first_parameters(&mut self.seed.rng());
-        let mut watch = Watch { member: &self, context, curve: Table::new(), shown: None };
+    async fn run(self, context: &Context) -> Result<Self::Output> {
+        Ok(self.train(context).await)
+    }
+}
+
+impl Member {
+    async fn train(&self, context: &Context) -> Result<Trained> {
+        let Self { problem, settings, .. } = self;
+        // Small terms break the symmetry between units sooner, but even they can blow a delicate model up.
+        let [parameters, silent] = [0.01, 0.0].map(|share| problem.first_parameters(share, &mut self.seed.rng()));
+        let mut watch = Watch { member: self, context, curve: Table::new(), shown: None };
         let mut stopped = false;
         let (filter, fit) = if settings.phases.is_empty() {
-            let mut trainer = Trainer::new(problem, parameters, FIRST_NOISE)?;
+            let mut trainer = Trainer::new(problem, parameters, FIRST_NOISE)
+                .or_else(|_| Trainer::new(problem, silent, FIRST_NOISE))?;
             for step in 1.. {
                 let goes_on = trainer.advance();
                 watch.note(

@@ -128,15 +128,15 @@ impl Problem {
         spreads
     }
 
-    /// Hidden layers drawn from their prior, terms near zero, and unknowns at their prior medians.
-    pub fn first_parameters(&self, rng: &mut Rng) -> Vec<f64> {
+    /// Hidden layers drawn from their prior, output layers a `share` of that, and unknowns at their prior medians.
+    pub fn first_parameters(&self, share: f64, rng: &mut Rng) -> Vec<f64> {
         let mut parameters: Vec<_> =
             self.spreads().iter().map(|spread| spread * rng.sample::<f64, _>(StandardNormal)).collect();
         let mut end = 0;
         for ScaledNetwork { perceptron, .. } in &self.networks {
             end += perceptron.weights();
             let (inputs, units) = perceptron.layers().next_back().expect("a network has a layer");
-            parameters[end - (inputs + 1) * units..end].iter_mut().for_each(|weight| *weight *= 0.01);
+            parameters[end - (inputs + 1) * units..end].iter_mut().for_each(|weight| *weight *= share);
         }
         parameters[end..].fill(0.0);
         parameters
@@ -147,8 +147,11 @@ impl Problem {
         for index in 0..self.own_states {
             let State { name, place, start: None, .. } = self.model.states[index].clone() else { continue };
             let output = self.output_of(index).map(|output| &self.outputs[output]);
+            let output = output.or(self.outputs.iter().find(|output| output.name == name));
             let first = output.and_then(|output| training_values(&output.values, &self.timelines).next());
-            let prior = output.zip(first).map_or([0.0, 1.0], |(output, first)| [first, 5.0 * output.scale]);
+            let prior = output
+                .zip(first)
+                .map_or([0.0, 5.0 * self.outputs[0].scale], |(output, first)| [first, 5.0 * output.scale]);
             let (unknown, model) = (Variable::Unknown(self.model.unknowns.len()), &mut self.model);
             let (family, arguments) =
                 (Family::named("normal").expect("a family"), prior.map(|value| model.graph.constant(value)));

@@ -33,7 +33,7 @@ pub async fn run(
     let members = context.stage("train", "Training", train(&problem, settings, seed, context)).await?;
     let (stopped, curve) = (members.iter().any(|member| member.stopped), members[0].curve.clone());
     let (count, members) = (members.len(), ensemble::sound(&problem, members));
-    let pooled = ensemble::pooled(&members.iter().map(|member| &member.forecast).collect::<Vec<_>>());
+    let mut pooled = ensemble::pooled(&members.iter().map(|member| &member.forecast).collect::<Vec<_>>());
     let (references, samples) = (scores::references(&problem, truth.as_ref()), Samples::new(&problem, &pooled));
     let learned = Learned::all(&problem, &members, &samples);
     let mut report = Report::default();
@@ -54,6 +54,10 @@ pub async fn run(
             Err(error) if error.stopped => None,
             outcome => outcome?,
         };
+    }
+    if let Some(rival) = recovered.as_ref().filter(|recovered| recovered.rivals(&members[0])) {
+        pooled.widen_to(&rival.pooled());
+        report.tables.insert("forecast".into(), pooled.table(&problem));
     }
     let mut scores = vec![("network", pooled.score(&problem, &references))];
     if let Some(recovered) = &recovered {
@@ -89,6 +93,7 @@ async fn train(problem: &Problem, settings: &Settings, seed: Seed, context: &Con
     let (count, characters) = ensemble::plan(problem, settings);
     let scouts = if characters == 1 { count } else { count.min(characters) };
     let mut members: Vec<Option<Trained>> = vec![None; count];
+    let mut failures = std::collections::BTreeMap::new();
     for round in [0..scouts, scouts..count] {
         let best = (!round.is_empty() && round.start > 0)
             .then(|| ensemble::sound(problem, members.iter().flatten().cloned().collect())[0].character);
@@ -106,9 +111,16 @@ async fn train(problem: &Problem, settings: &Settings, seed: Seed, context: &Con
                 event
             })
         });
-        let outcome = part.for_each(tasks, |index, trained| members[round.start + index] = Some(trained)).await;
+        let receive = |index: usize, trained: Result<Trained>| match trained {
+            Ok(trained) => members[round.start + index] = Some(trained),
+            Err(error) => drop(failures.insert(round.start + index, error)),
+        };
+        let outcome = part.for_each(tasks, receive).await;
         match (outcome, members.iter_mut().flatten().next()) {
             (Err(Error { stopped: true, .. }), Some(first)) => first.stopped = true,
+            (Ok(()), None) => {
+                return Err(failures.into_values().next().expect("a member that gives no fit gives an error"));
+            }
             (outcome, _) => outcome?,
         }
         if members.iter().flatten().any(|member| member.stopped) {

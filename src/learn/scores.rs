@@ -37,6 +37,8 @@ struct Cell {
 pub struct Score {
     pub training: f64,
     pub held_out: f64,
+    /// The same with each error in its reference's standard deviations, so that no column's units drown another's.
+    pub relative: f64,
     pub breakdown: f64,
     /// The share of the true states after training that lie within the band.
     pub coverage: f64,
@@ -80,7 +82,7 @@ pub fn references(problem: &Problem, truth: Option<&Table>) -> Vec<Reference> {
 }
 
 fn score(references: &[Reference], predict: impl Fn(&Reference, &Cell) -> f64) -> Score {
-    let (mut squares, mut breakdown) = ([Vec::new(), Vec::new()], f64::NAN);
+    let (mut squares, mut breakdown) = ([Vec::new(), Vec::new(), Vec::new()], f64::NAN);
     for reference in references {
         let limit = sd(&reference.cells.iter().map(|cell| cell.value).collect::<Vec<_>>()) / 2.0;
         for cell in &reference.cells {
@@ -88,13 +90,14 @@ fn score(references: &[Reference], predict: impl Fn(&Reference, &Cell) -> f64) -
                 .filter(|error| !error.is_nan())
                 .unwrap_or(f64::INFINITY);
             squares[usize::from(cell.held_out)].push(error * error);
+            squares[2].extend((cell.held_out && limit > 0.0).then(|| (error / (2.0 * limit)).powi(2)));
             if cell.held_out && error > limit {
                 breakdown = breakdown.min(cell.time);
             }
         }
     }
-    let [training, held_out] = squares.map(|squares| mean(&squares).sqrt());
-    Score { training, held_out, breakdown, coverage: f64::NAN }
+    let [training, held_out, relative] = squares.map(|squares| mean(&squares).sqrt());
+    Score { training, held_out, relative, breakdown, coverage: f64::NAN }
 }
 
 impl Pooled {
@@ -136,6 +139,7 @@ pub fn table(scores: &[(&str, Score)]) -> Table {
         .with_text("forecast", scores.iter().map(|(name, _)| *name))
         .with_numbers("training_rmse", column(|score| score.training))
         .with_numbers("held_out_rmse", column(|score| score.held_out))
+        .with_numbers("relative_rmse", column(|score| score.relative))
         .with_numbers("breakdown_time", column(|score| score.breakdown))
         .with_numbers("coverage", column(|score| score.coverage))
 }

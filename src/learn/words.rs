@@ -44,9 +44,9 @@ pub fn checks(
     let lost = times.zip(pooled.states.chunks(problem.model.states.len())).find(|(_, states)| {
         states.iter().zip(&problem.scales).any(|(state, scale)| state.is_nan() || state.abs() > 1e6 * scale)
     });
-    let (own, mean) = (scores[0].1.held_out, scores[scores.len() - 1].1.held_out);
-    let [shown, of_mean] = [own, mean].map(|rmse| significant(rmse, 2));
-    let formula_is_sound = scores.iter().any(|(name, score)| *name == "formula" && score.held_out < mean / 2.0);
+    let (own, mean) = (scores[0].1.relative, scores[scores.len() - 1].1.relative);
+    let [shown, of_mean] = [own, mean].map(|rmse| format!("{} sd", significant(rmse, 2)));
+    let formula_is_sound = scores.iter().any(|(name, score)| *name == "formula" && score.relative < mean / 2.0);
     let advice = if formula_is_sound {
         "Use the formula's forecast, which holds up."
     } else {
@@ -81,7 +81,7 @@ pub fn headline(
     against_truth: bool,
 ) -> String {
     if !fit.passed {
-        let beats_naive = scores[scores.len() - 2..].iter().all(|(_, naive)| scores[0].1.held_out < naive.held_out);
+        let beats_naive = scores[scores.len() - 2..].iter().all(|(_, naive)| scores[0].1.relative < naive.relative);
         return match beats_naive {
             true => {
                 "Left to itself the learned model drifts from the data, so its terms should not be trusted. \
@@ -99,8 +99,8 @@ pub fn headline(
         }
         None => "The networks follow the data.".into(),
     };
-    let own = scores[..scores.len() - 2].iter().filter(|(_, score)| score.held_out.is_finite());
-    let own: Vec<_> = own.map(|(name, score)| format!("{} by {name}", significant(score.held_out, 2))).collect();
+    let own = scores[..scores.len() - 2].iter().filter(|(_, score)| score.relative.is_finite());
+    let own: Vec<_> = own.map(|(name, score)| format!("{} sd by {name}", significant(score.relative, 2))).collect();
     if !own.is_empty() {
         sentence += &format!(
             " The forecast's RMSE against {} is {}.",
@@ -112,9 +112,7 @@ pub fn headline(
 }
 
 pub fn notes(members: &[Trained], trained: usize, stopped: bool, recovered: Option<&Recovered>) -> Vec<String> {
-    let worse = recovered
-        .map(|recovered| recovered.trained.free_error)
-        .filter(|&error| error > 1.3 * members[0].free_error + 0.02);
+    let worse = recovered.filter(|recovered| !recovered.rivals(&members[0]));
     let notes = [
         stopped.then(|| "Training was stopped early. This is the best fit so far.".into()),
         (members.len() < trained)

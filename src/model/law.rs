@@ -1,6 +1,6 @@
 //! A distribution as a model uses it: a family, expressions for its arguments, and a truncation.
 
-use super::{Family, Graph, Node, lower};
+use super::{Family, Function, Graph, Node, Op, lower};
 use crate::math::Rng;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
@@ -31,7 +31,13 @@ impl Law {
     }
 
     pub fn centre(&self, graph: &mut Graph) -> Node {
-        self.expand(graph, self.family.centre, &[])
+        let centre = self.expand(graph, self.family.centre, &[]);
+        // The centre of `lognormal(log(x), s)` is `x` itself.
+        let inside = |node, function| match graph.op(node) {
+            Op::Call(called, operand, _) if called == function => Some(operand),
+            _ => None,
+        };
+        inside(centre, Function::Exp).and_then(|log| inside(log, Function::Log)).unwrap_or(centre)
     }
 
     /// The least and greatest values that can occur.
@@ -91,6 +97,11 @@ impl Law {
             let middle = (low >> 1) + (high >> 1) + (low & high & 1);
             if cdf(value(middle)) < below + share * mass { low = middle + 1 } else { high = middle }
         }
-        value(low)
+        // The distribution function is flat to rounding about a median of zero.
+        if low != 0 && cdf(0.0) == cdf(value(low)) && !self.family.whole && self.min < 0.0 && 0.0 < self.max {
+            0.0
+        } else {
+            value(low)
+        }
     }
 }

@@ -105,6 +105,7 @@ pub struct Input {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Event {
+    pub place: Place,
     pub times: Vec<f64>,
     /// Every state's value just after the event.
     pub states: Vec<Node>,

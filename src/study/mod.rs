@@ -19,6 +19,7 @@ mod sweep;
 mod synthetic;
 pub mod tasks;
 mod times;
+mod timing;
 
 pub use estimate::{Estimate, Estimated};
 pub use format::{DataSection, SimulateSection, Study, Verb};

@@ -38,6 +38,8 @@ impl Study {
         let (model, seed) = (Model::parse(&self.model)?, Seed(self.seed));
         self.check(&model)?;
         let observed = context.stage("data", "Preparing the data", Observed::of(self, &model, files, context)).await?;
+        let timing =
+            observed.as_ref().map(|observed| super::timing::review(self, &model, &observed.series)).transpose()?;
         let mut so_far = Report::default();
         observed.iter().for_each(|observed| observed.add_to(&mut so_far));
         for (name, table) in so_far.tables.drain(..) {
@@ -69,6 +71,7 @@ impl Study {
                 crate::learn::run(&self.model, &observed.series, &settings, seed, truth, context).await?
             }
         };
+        report.notes.extend(timing.into_iter().flatten());
         observed.iter().for_each(|observed| observed.add_to(&mut report));
         Ok(report)
     }

@@ -33,13 +33,13 @@ fn a_recording_is_cut_like_a_simulation_and_keeps_every_cycle() {
 
 #[test]
 fn simulations_are_measured_as_coarsely_as_the_recording() {
-    // Six samples a turn miss the extremes by up to 13%, and miss them differently in each cycle.
+    // Four or five samples a turn miss the extremes, and miss them differently in each cycle.
     let rows = (0..=40)
-        .map(|row| f64::from(row) * 1.4)
+        .map(|row| f64::from(row) * 1.86)
         .map(|t| format!("{t},{},{}\n", 2.0 * (0.75 * t).cos(), (0.75 * t).sin()));
     let file = format!("t,x,y\n{}", rows.collect::<String>());
     let report =
-        run_with(&study(CIRCLE, "[data]\nfile = 'd'\n[simulate]\ngrid = 0.5\nuntil = 56"), &[("d", file.as_bytes())]);
+        run_with(&study(CIRCLE, "[data]\nfile = 'd'\n[simulate]\ngrid = 0.5\nuntil = 74.4"), &[("d", file.as_bytes())]);
     let at_truth = column(&report, "bank", "w").iter().zip(column(&report, "bank", "a")).filter(|(w, _)| **w == 1.5);
     let (simulated, recorded): (Vec<_>, _) = (at_truth.map(|(_, a)| *a).collect(), column(&report, "data", "a"));
     assert!(simulated.len() == recorded.len() && mean(recorded) < 3.95);

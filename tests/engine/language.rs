@@ -71,6 +71,7 @@ fn an_error_gives_its_place_its_cause_and_a_suggestion() {
         ("x' = 0; x(0) = 0,5", (1, 17), "comma", "point"),
         ("x' = x @ 2", (1, 8), "no meaning", "Remove"),
         ("time' = 1", (1, 1), "column of the results", "another name"),
+        ("x' = 0; at t = 2024-03-24: x = 1", (1, 16), "looks like a date", "days since"),
         ("t = 3", (1, 1), "is time", "another name"),
         ("x' = nn(x, hidden = [1000, 1000])", (1, 21), "500,000 weights", "narrower"),
     ];

@@ -232,3 +232,14 @@ fn stop_keeps_the_best_fit_so_far() {
     assert!(report.notes[0].contains("stopped early") && report.tables["loss"].rows() < 25);
     assert!(judge(&report, "forecast", ORBIT).rmse < 0.5);
 }
+
+#[test]
+fn lognormal_and_count_observations_are_learned_from_without_starts() {
+    let known = "x' = 1.5*x - f; y' = -2*y + g; observe x ~ lognormal(log(x), 0.05); observe y ~ poisson(y)";
+    let truth = format!("{known}; f = 0.01*x*y; g = 5e-7*x*y; x(0) = 1e6; y(0) = 100");
+    let report = run(&learning(&format!("{known}; f = nn(x, y); g = nn(x, y)"), &truth, "until = 10\nevery = 0.1", ""));
+    assert!(passed(&report, "fit") && passed(&report, "forecast"), "{:?}", report.checks);
+    for (formula, exact) in formulas(&report).iter().zip([0.01, 5e-7]) {
+        assert_close(formula.strip_suffix("*x*y").expect(formula).parse().unwrap(), exact, 0.03);
+    }
+}

@@ -85,3 +85,14 @@ fn the_command_line_saves_the_same_result_with_any_number_of_threads() {
     assert!(read("grid.svg").contains("<svg") && read("checks.json").contains("\"passed\": true"));
     assert_eq!(read("data.csv"), file, "the user's own file must be left as it was");
 }
+
+#[test]
+fn clocks_that_may_not_be_the_users_are_pointed_out() {
+    let with_event = |time: u32| {
+        study(&format!("x' = -x; x(0) = 1; at t = {time}: x = 2"), "[data]\ntext = \"year,x\\n2000,1\\n2004,2\"")
+    };
+    assert!(error_of(&with_event(2)).contains("never happens: the run starts at t = 2000"));
+    let notes = run(&with_event(2010)).notes;
+    assert!(notes[0].contains("first row, t = 2000") && notes[1].contains("after the last row"), "{notes:?}");
+    assert!(!run(&with_event(2002)).notes.concat().contains("event"));
+}

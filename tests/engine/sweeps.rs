@@ -88,6 +88,7 @@ fn a_key_that_does_not_exist_is_refused_by_name() {
         ("model.n", "`N`"),
         ("learn.train", "not `[learn]`"),
         ("nothing.at.all", "Choose from"),
+        ("N", "`model.N`"),
         ("seed.x", ""),
         ("sweep.repeats", ""),
     ];

@@ -68,6 +68,11 @@ struct Trial {
 }
 
 impl Recovered {
+    /// Whether the formulas fit about as well as a network.
+    pub fn rivals(&self, network: &Trained) -> bool {
+        self.trained.free_error <= 1.3 * network.free_error + 0.02
+    }
+
     pub fn pooled(&self) -> Pooled {
         pooled(&[&self.trained.forecast])
     }

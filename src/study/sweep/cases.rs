@@ -132,6 +132,12 @@ fn check_key(base: &Draft, key: &str, value: &Value) -> Result<()> {
     if TASKS[1..].contains(&section) && !base.has(section) {
         return Err(missing(key).hint(format!("Its task is not `[{section}]`.")));
     }
+    if !key.contains('.')
+        && !["seed", "title"].contains(&key)
+        && apply(&mut draft, &format!("model.{key}"), value).is_ok()
+    {
+        return Err(missing(key).hint(format!("Did you mean `model.{key}`?")));
+    }
     apply(&mut draft, key, value)?;
     let study = match Study::parse(&draft.to_string()) {
         Err(error) if error.message.starts_with("There is no key") => {
