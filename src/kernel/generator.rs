@@ -191,6 +191,8 @@ impl Writer<'_> {
                     Unary::Negate => either!(self, f64_neg, f64x2_neg),
                     Unary::Abs => either!(self, f64_abs, f64x2_abs),
                     Unary::Sqrt => either!(self, f64_sqrt, f64x2_sqrt),
+                    Unary::RoughSqrt if self.lanes == 1 => self.code.f32_demote_f64().f32_sqrt().f64_promote_f32(),
+                    Unary::RoughSqrt => self.code.f32x4_demote_f64x2_zero().f32x4_sqrt().f64x2_promote_low_f32x4(),
                 };
             }
             Action::Binary(binary, a, b) => self.binary(binary, a, b),

@@ -32,7 +32,7 @@ pub fn execute<const N: usize>(list: &[Instruction], slots: &mut [[f64; N]], pas
             Action::Noise(index) => *out = noises[index as usize].map(f64::from),
             Action::Unary(unary, a) => {
                 let a = at(a);
-                each!(unary, Unary: Negate Abs Sqrt; |op: Unary, lane: usize| op.apply(a[lane]));
+                each!(unary, Unary: Negate Abs Sqrt RoughSqrt; |op: Unary, lane: usize| op.apply(a[lane]));
             }
             Action::Binary(binary, a, b) => {
                 let (a, b) = (at(a), at(b));

@@ -15,7 +15,7 @@ pub use generator::{ENTRY, HOST, MEMORY, generate};
 use crate::model::{Graph, Node, Signature, Tape};
 use std::rc::Rc;
 
-/// The width of a block of stochastic runs. A kernel has either this many lanes or one.
+/// The width of a block of stochastic runs. A kernel has one lane, or an even number.
 pub const LANES: usize = 16;
 
 pub struct Kernel<const N: usize> {

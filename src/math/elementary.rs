@@ -52,7 +52,7 @@ pub fn exp(x: f64) -> f64 {
 /// Whether [`log`] takes `x`.
 #[inline(always)]
 pub fn is_positive_and_normal(x: f64) -> bool {
-    (x >= f64::MIN_POSITIVE) & (x <= f64::MAX)
+    (f64::MIN_POSITIVE..=f64::MAX).contains(&x)
 }
 
 #[inline(always)]

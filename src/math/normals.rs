@@ -31,9 +31,11 @@ impl Normals {
             (*radius, *angle) = (cast(next_bits(&mut state)), cast(next_bits(&mut state)));
         }
         self.state = state;
+        let rayleigh = rayleigh();
         for [radius, _] in batches.iter_mut() {
             *radius = rayleigh(cast(*radius)).to_array();
         }
+        let direction = direction();
         for [first, second] in batches {
             let (radius, (cosine, sine)) = (f32x4::from_array(*first), direction(cast(*second)));
             (*first, *second) = ((radius * cosine).to_array(), (radius * sine).to_array());
@@ -53,30 +55,41 @@ fn next_bits([a, b, c, d]: &mut [u32x4; 4]) -> u32x4 {
     bits
 }
 
-/// sqrt(-2 log u) for u uniform on (0, 1].
+/// Constants that the compiler must treat as data. V8 would otherwise rebuild each vector in every turn of a loop.
 #[inline(always)]
-fn rayleigh(bits: u32x4) -> f32x4 {
-    const ROOT_HALF: i32 = 0x3f35_04f3;
-    // 2^31 u = 2^exponent * m with m in [1/sqrt 2, sqrt 2), and log m = 2 atanh((m - 1)/(m + 1)).
-    let scaled = f32x4::from_i32x4(cast((bits >> 1) | u32x4::splat(1)));
-    let offset = cast::<_, i32x4>(scaled) - i32x4::splat(ROOT_HALF);
-    let halvings = f32x4::from_i32x4(i32x4::splat(31) - (offset >> 23));
-    let mantissa: f32x4 = cast((offset & i32x4::splat(0x007f_ffff)) + i32x4::splat(ROOT_HALF));
-    let ratio = (mantissa - 1.0) / (mantissa + 1.0);
-    let square = ratio * ratio;
-    let twice_log = ratio * ((square * 0.817_48 + 1.333_077_6) * square + 4.0);
-    (halvings * (2.0 * std::f32::consts::LN_2) - twice_log).sqrt()
+fn held<T, V: From<T>, const N: usize>(constants: [T; N]) -> [V; N] {
+    std::hint::black_box(constants.map(V::from))
 }
 
-/// A point uniform on the unit circle: the top bit picks a half, the rest an angle within it.
+/// From random bits to sqrt(-2 log u), for u uniform on (0, 1].
 #[inline(always)]
-fn direction(bits: u32x4) -> (f32x4, f32x4) {
-    let angle = f32x4::from_i32x4(cast(bits << 1)) * (std::f32::consts::FRAC_PI_2 / 2_147_483_648.0);
-    let square = angle * angle;
-    let sine = angle * (((square * -1.836_365e-4 + 8.306_325e-3) * square - 0.166_648_28) * square + 0.999_996_6);
-    let cosine =
-        (((square * 2.315_39e-5 - 1.385_37e-3) * square + 4.166_358e-2) * square - 0.499_999_05) * square + 1.0;
-    (cast(cast::<_, u32x4>(cosine) ^ (bits & u32x4::splat(1 << 31))), sine)
+fn rayleigh() -> impl Fn(u32x4) -> f32x4 {
+    let [odd, root_half, top, fraction]: [i32x4; 4] = held([1, 0x3f35_04f3, 31, 0x007f_ffff]);
+    let [one, fifth, third, first, twice_log_2]: [f32x4; 5] =
+        held([1.0, 0.817_48, 1.333_077_6, 4.0, 2.0 * std::f32::consts::LN_2]);
+    move |bits| {
+        // 2^31 u = 2^exponent * m with m in [1/sqrt 2, sqrt 2), and log m = 2 atanh((m - 1)/(m + 1)).
+        let offset = cast::<_, i32x4>(f32x4::from_i32x4(cast::<_, i32x4>(bits >> 1) | odd)) - root_half;
+        let halvings = f32x4::from_i32x4(top - (offset >> 23));
+        let mantissa: f32x4 = cast((offset & fraction) + root_half);
+        let ratio = (mantissa - one) / (mantissa + one);
+        let square = ratio * ratio;
+        (halvings * twice_log_2 - ratio * ((square * fifth + third) * square + first)).sqrt()
+    }
+}
+
+/// From random bits to a point uniform on the unit circle: the top bit picks a half, the rest an angle within it.
+#[inline(always)]
+fn direction() -> impl Fn(u32x4) -> (f32x4, f32x4) {
+    let [unit, sign]: [f32x4; 2] = held([std::f32::consts::FRAC_PI_2 / 2_147_483_648.0, -0.0]);
+    let sines: [f32x4; 4] = held([-1.836_365e-4, 8.306_325e-3, -0.166_648_28, 0.999_996_6]);
+    let cosines: [f32x4; 5] = held([2.315_39e-5, -1.385_37e-3, 4.166_358e-2, -0.499_999_05, 1.0]);
+    move |bits| {
+        let angle = f32x4::from_i32x4(cast(bits << 1)) * unit;
+        let square = angle * angle;
+        let horner = |terms: &[f32x4]| terms[1..].iter().fold(terms[0], |sum, &term| sum * square + term);
+        (horner(&cosines) ^ (cast::<_, f32x4>(bits) & sign), angle * horner(&sines))
+    }
 }
 
 #[cfg(test)]
@@ -108,8 +121,8 @@ mod tests {
     fn polynomials_match_the_exact_functions() {
         for bits in (1..=u32::MAX).step_by(65_521) {
             let exact = (-2.0 * libm::log(f64::from((bits >> 1) | 1) / 2_147_483_648.0)).sqrt();
-            assert!((f64::from(rayleigh(u32x4::splat(bits)).to_array()[0]) - exact).abs() < 2e-5, "{bits}");
-            let (cosine, sine) = direction(u32x4::splat(bits));
+            assert!((f64::from(rayleigh()(u32x4::splat(bits)).to_array()[0]) - exact).abs() < 2e-5, "{bits}");
+            let (cosine, sine) = direction()(u32x4::splat(bits));
             assert!(((cosine * cosine + sine * sine).to_array()[0] - 1.0).abs() < 5e-6, "{bits}");
         }
     }

@@ -35,7 +35,7 @@ impl Graph {
                 let (negative, reversed) = (self.binary(Binary::Less, a, zero), self.unary(Unary::Negate, da));
                 self.select(negative, reversed, da)
             }
-            Unary::Sqrt => {
+            Unary::Sqrt | Unary::RoughSqrt => {
                 let twice = self.add(node, node);
                 let slope = self.divide(da, twice);
                 // A state resting at zero must not turn its zero sensitivity into 0/0.

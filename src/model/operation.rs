@@ -9,6 +9,8 @@ pub enum Unary {
     Negate,
     Abs,
     Sqrt,
+    /// In single precision, which takes half as long. For the size of a noise, whose increments are no finer.
+    RoughSqrt,
 }
 
 /// Likewise. Comparisons give 1 or 0.
@@ -45,6 +47,7 @@ impl Unary {
             Self::Negate => -x,
             Self::Abs => x.abs(),
             Self::Sqrt => x.sqrt(),
+            Self::RoughSqrt => (x as f32).sqrt().into(),
         }
     }
 }

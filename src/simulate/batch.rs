@@ -1,6 +1,6 @@
 //! A share of the runs, as one task.
 //!
-//! Random numbers are keyed by the block of [`LANES`] runs, so it does not matter how blocks are gathered into tasks.
+//! Batches depend only on the work, and random numbers are keyed by the block of runs, so workers do not matter.
 
 use super::observer::Observer;
 use super::sampler::Sampler;
@@ -65,6 +65,9 @@ impl Task for Batch {
         let Simulator { model, solver, .. } = &self.simulator;
         match (solver.uses_euler(model), self.alone) {
             (true, true) => self.run_on(Sde::<1>::new(model, self.simulator.step()), context).await,
+            (true, false) if self.points.count <= LANES / 2 => {
+                self.run_on(Sde::<{ LANES / 2 }>::new(model, self.simulator.step()), context).await
+            }
             (true, false) => self.run_on(Sde::<LANES>::new(model, self.simulator.step()), context).await,
             (false, alone) => {
                 let tolerance =

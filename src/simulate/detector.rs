@@ -79,7 +79,12 @@ impl<const N: usize> Detector<N> {
         if due.any() {
             self.move_on(time, [x, y], found);
         }
-        (self.last_time, self.last_y) = (time, *y);
+        // Adding zero keeps this from becoming a block copy, which in wasm leaves the module.
+        for lane in (0..N).step_by(2) {
+            let kept = f64x2::from_array([y[lane], y[lane + beside]]) + f64x2::ZERO;
+            [self.last_y[lane], self.last_y[lane + beside]] = kept.to_array();
+        }
+        self.last_time = time;
     }
 
     #[inline(always)]

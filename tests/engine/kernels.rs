@@ -30,7 +30,7 @@ fn random_expressions(rng: &mut Rng, size: u32, calls: bool) -> (Graph, Vec<Node
         let [a, b, c] = [(); 3].map(|()| pick(rng, &nodes));
         nodes.push(match rng.random_range(0..10) {
             0 => graph.constant(number(rng)),
-            1 => graph.unary(pick(rng, &[Unary::Negate, Unary::Abs, Unary::Sqrt]), a),
+            1 => graph.unary(pick(rng, &[Unary::Negate, Unary::Abs, Unary::Sqrt, Unary::RoughSqrt]), a),
             2 => graph.select(a, b, c),
             3 if calls => graph.call(pick(rng, &Function::ALL), a),
             4 if calls => graph.power(a, b),

@@ -4,7 +4,7 @@ use super::names::start_key;
 use super::{Lowering, expand, is_momentary, is_unknown};
 use crate::error::Result;
 use crate::model::syntax::{Argument, Expr, Form, Kind, Name, Statement};
-use crate::model::{Constant, Named, Node, Random, Variable};
+use crate::model::{Constant, Named, Node, Random, Unary, Variable};
 
 impl Lowering<'_> {
     pub(super) fn define(&mut self, statement: &Statement) -> Result<()> {
@@ -97,11 +97,17 @@ impl Lowering<'_> {
         };
         let (rate, sigma) = (option(options[0], 1.0)?, option(options[1], 0.1)?);
         let (stored, w) = (self.add_state(name), self.add_noise());
-        let (value, kick) =
-            if callee.text == "cir" { ("max(stored, 0)", "sigma*sqrt(p)") } else { ("stored", "sigma") };
+        let (value, kick) = if callee.text == "cir" { ("max(stored, 0)", "sigma*root") } else { ("stored", "sigma") };
         let graph = &mut self.model.graph;
         let p = expand(graph, value, &[("stored", stored)]);
-        let names = [("p", p), ("mean", mean), ("rate", rate), ("sigma", sigma), ("w", w)];
+        let names = [
+            ("p", p),
+            ("root", graph.unary(Unary::RoughSqrt, p)),
+            ("mean", mean),
+            ("rate", rate),
+            ("sigma", sigma),
+            ("w", w),
+        ];
         let rate = expand(graph, &format!("rate*(mean - p) + {kick}*w"), &names);
         let state = self.model.states.last_mut().expect("just added");
         (state.start, state.rate, state.value, state.fluctuation) = (Some(mean), rate, p, true);

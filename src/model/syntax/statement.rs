@@ -55,7 +55,7 @@ impl Parser<'_> {
                 .error(self.look(1).1, format!("A start is always written `{}(0)`.", name.text))
                 .hint("To start at another time, set `start` in the study's `[data]` section."));
         }
-        (0..3).for_each(|_| drop(self.advance()));
+        (0..3).for_each(|_| _ = self.advance());
         if self.accept(Token::Tilde) {
             return Ok(Form::StartPrior(name, self.expression()?));
         }
@@ -89,7 +89,7 @@ impl Parser<'_> {
         let is_rate = self.peek() == Token::Operator(Operator::Divide) && self.word(1) == "dt";
         match first.text.strip_prefix('d').filter(|state| is_rate && !state.is_empty()) {
             Some(state) => {
-                (0..2).for_each(|_| drop(self.advance()));
+                (0..2).for_each(|_| _ = self.advance());
                 self.expect(Token::Equals, "`=`", FORMS)?;
                 let name = Name { text: state.into(), bytes: first.bytes.start + 1..first.bytes.end };
                 Ok(Form::Rate(name, self.expression()?))
