@@ -17,6 +17,8 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
+/// A network with more weights than this is wide.
+const WIDE: usize = 3000;
 const FEWEST_ROWS: usize = 5;
 /// The Jacobian of the residuals is held about three times over, within 1 GB.
 const LARGEST_JACOBIAN: f64 = 4e7;
@@ -126,6 +128,22 @@ impl Problem {
             self.networks.iter().flat_map(|network| self.character.spreads(&network.perceptron)).collect();
         spreads.resize(self.parameters(), 1.0);
         spreads
+    }
+
+    /// The centre of each parameter's prior. Pulling weights towards zero prunes a small network, but leaves a wide
+    /// one, or one whose activation is level at zero, stuck at a constant. Those are held to where they began.
+    pub fn anchors(&self, first: &[f64]) -> Vec<f64> {
+        let is_anchored = self.networks.iter().flat_map(|ScaledNetwork { perceptron, .. }| {
+            std::iter::repeat_n(
+                perceptron.weights() > WIDE || perceptron.activation == Activation::Rbf,
+                perceptron.weights(),
+            )
+        });
+        is_anchored
+            .chain(std::iter::repeat(false))
+            .zip(first)
+            .map(|(is_anchored, &first)| if is_anchored { first } else { 0.0 })
+            .collect()
     }
 
     /// Hidden layers drawn from their prior, output layers a `share` of that, and unknowns at their prior medians.

@@ -35,6 +35,7 @@ pub struct Fit {
 pub struct Trainer<'a> {
     pub filter: Filter<'a>,
     pub fit: Fit,
+    anchors: Vec<f64>,
     spreads: Vec<f64>,
     prior: Prior,
     damping: f64,
@@ -69,6 +70,7 @@ impl<'a> Trainer<'a> {
         filter.tune(&parameters).map_err(|lost| lost.explain(problem))?;
         let fit = Fit { parameters, noise, slack: filter.slack, cost: f64::INFINITY };
         Ok(Self {
+            anchors: problem.anchors(&fit.parameters),
             filter,
             fit,
             spreads: problem.spreads(),
@@ -155,7 +157,8 @@ impl<'a> Trainer<'a> {
         let mut jacobian = std::mem::replace(&mut self.filter.jacobian, faer::Mat::new());
         scale_rows(&mut jacobian, &self.spreads);
         let curvature = Curvature::new(jacobian.as_ref());
-        let position = Col::from_fn(self.spreads.len(), |at| self.fit.parameters[at] / self.spreads[at]);
+        let position =
+            Col::from_fn(self.spreads.len(), |at| (self.fit.parameters[at] - self.anchors[at]) / self.spreads[at]);
         let mut residuals = self.filter.residuals.clone();
         let gain = self.descend(&curvature, &position, &mut residuals);
         let (determined, complexity) = curvature
@@ -208,7 +211,12 @@ impl<'a> Trainer<'a> {
 
     /// Writes the residuals at a position, and returns its parameters if the prior allows them.
     fn try_at(&mut self, position: &Col<f64>, residuals: &mut [f64]) -> Option<Vec<f64>> {
-        let parameters: Vec<_> = position.iter().zip(&self.spreads).map(|(at, spread)| at * spread).collect();
+        let parameters: Vec<_> = position
+            .iter()
+            .zip(&self.spreads)
+            .zip(&self.anchors)
+            .map(|((at, spread), anchor)| anchor + at * spread)
+            .collect();
         self.filter.replay(&parameters, residuals);
         let was_allowed = self.prior.log_density(self.filter.stepper.set(&self.fit.parameters)).is_finite();
         (self.prior.log_density(self.filter.stepper.set(&parameters)).is_finite() || !was_allowed).then_some(parameters)

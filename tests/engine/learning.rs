@@ -243,3 +243,16 @@ fn lognormal_and_count_observations_are_learned_from_without_starts() {
         assert_close(formula.strip_suffix("*x*y").expect(formula).parse().unwrap(), exact, 0.03);
     }
 }
+
+#[test]
+fn a_wide_network_of_bumps_does_not_settle_on_a_constant() {
+    let model = NEURAL_ODE.replace("nn(x, y", "nn(x, y, hidden = [40, 40, 40], activation = rbf");
+    let report = run(&learning(
+        &model,
+        ORBIT,
+        "until = 10\nevery = 0.1",
+        "train = 0.5\nuntil = 20\nensemble = 1\nformulas = false",
+    ));
+    let rmse = judge(&report, "forecast", ORBIT).rmse;
+    assert!(rmse < 0.1, "{rmse}");
+}
