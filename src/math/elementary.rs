@@ -7,9 +7,13 @@ use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LOG2_E};
 
 /// Adding this rounds a number to a whole one, which then stands in the low bits of the sum.
 const ROUNDER: f64 = 1.5 * (1_u64 << 52) as f64;
-/// The first part has so few bits that its product with a whole number is exact.
+/// In each, the first part has so few bits that its product with a whole number is exact.
 const LN_2: [f64; 2] = [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10];
-const PI: [f64; 3] = [3.141_592_653_468_251, 1.215_420_101_260_793_2e-10, 4.044_532_497_591_901e-21];
+const PI: [f64; 3] = [
+    f64::from_bits(std::f64::consts::PI.to_bits() >> 20 << 20),
+    1.215_420_101_260_793_2e-10,
+    4.044_532_497_591_901e-21,
+];
 
 /// The greatest size of angle that [`sin`] and [`cos`] reduce exactly.
 pub const WIDEST_ANGLE: f64 = 1e6;

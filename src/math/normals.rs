@@ -1,8 +1,8 @@
 //! Standard normal numbers in bulk, for the increments of stochastic equations.
 //!
 //! Box and Muller's transform, four at a time in f32, on four xoshiro128+ generators (Blackman and Vigna, 2021). Only
-//! exactly rounded operations are used, so the numbers are the same on every platform. They reach 6.6 sds and are
-//! good to about 1e-6, far below the error of an Euler step.
+//! exactly rounded operations are used, so the numbers are the same on every platform. They reach 6.6 sds, and
+//! their squares are good to about 1e-6, far below the error of an Euler step.
 
 use super::Seed;
 use bytemuck::cast;
@@ -120,8 +120,9 @@ mod tests {
     #[test]
     fn polynomials_match_the_exact_functions() {
         for bits in (1..=u32::MAX).step_by(65_521) {
-            let exact = (-2.0 * libm::log(f64::from((bits >> 1) | 1) / 2_147_483_648.0)).sqrt();
-            assert!((f64::from(rayleigh()(u32x4::splat(bits)).to_array()[0]) - exact).abs() < 2e-5, "{bits}");
+            let exact = -2.0 * libm::log(f64::from((bits >> 1) | 1) / 2_147_483_648.0);
+            let square = f64::from(rayleigh()(u32x4::splat(bits)).to_array()[0]).powi(2);
+            assert!((square - exact).abs() < 2e-6 * (1.0 + exact), "{bits}");
             let (cosine, sine) = direction()(u32x4::splat(bits));
             assert!(((cosine * cosine + sine * sine).to_array()[0] - 1.0).abs() < 5e-6, "{bits}");
         }

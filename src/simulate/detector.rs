@@ -71,8 +71,8 @@ impl<const N: usize> Detector<N> {
             let (x, y) = (pair(x), pair(y));
             for (signal, value) in [x, y].into_iter().enumerate() {
                 let (lows, highs) = (&mut self.lows[signal], &mut self.highs[signal]);
-                [lows[lane], lows[lane + beside]] = value.simd_lt(pair(lows)).select(value, pair(lows)).to_array();
-                [highs[lane], highs[lane + beside]] = pair(highs).simd_lt(value).select(value, pair(highs)).to_array();
+                [lows[lane], lows[lane + beside]] = pair(lows).fast_min(value).to_array();
+                [highs[lane], highs[lane + beside]] = pair(highs).fast_max(value).to_array();
             }
             due |= x.simd_gt(pair(&self.x_above)) | y.simd_gt(pair(&self.y_above)) | y.simd_lt(pair(&self.y_below));
         }

@@ -2,7 +2,7 @@
 
 use super::observed::{self, Observed};
 use super::{Files, Study, Verb, sweep};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::work::{Context, Task};
 use crate::{infer, learn};
@@ -29,6 +29,8 @@ impl Task for Estimate {
     type Output = Estimated;
 
     async fn run(self, context: &Context) -> Result<Estimated> {
+        // Sizing makes each case's data, and nobody has asked for long work yet.
+        let context = &context.within(super::preview::MOMENT, Error::new("The study is too large to size quickly."));
         let study = Study::parse(&self.text)?;
         let Some(section) = &study.sweep else {
             return Ok(Estimated { cases: 1, seconds: self.seconds(&study, context).await?.iter().sum() });
@@ -37,16 +39,21 @@ impl Task for Estimate {
         let families = sweep::families(&cases);
         let (mut total, mut sized) = (0.0, 0.0);
         for family in families.iter().step_by(families.len().div_ceil(MOST_SIZED)) {
-            // A case that cannot even be sized will fail at once.
             if let Ok(study) = &cases[family[0]].study
                 && let Ok([once, each]) = self.seconds(study, context).await
             {
                 total += once + each * family.len() as f64;
+                sized += 1.0;
             }
-            sized += 1.0;
+            if context.pause().await.is_err() {
+                break;
+            }
         }
         let side_by_side = self.workers.clamp(1, cases.len()) as f64;
-        Ok(Estimated { cases: cases.len(), seconds: total * families.len() as f64 / sized / side_by_side })
+        Ok(Estimated {
+            cases: cases.len(),
+            seconds: total * families.len() as f64 / f64::max(sized, 1.0) / side_by_side,
+        })
     }
 }
 

@@ -17,7 +17,7 @@ pub const MOST_ROWS: usize = 5000;
 /// A preview shows only the beginning of a longer stochastic run.
 const MOST_STEPS: f64 = 100_000.0;
 const PRIOR_CURVES: usize = 32;
-const MOMENT: Duration = Duration::from_millis(1500);
+pub const MOMENT: Duration = Duration::from_millis(1500);
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Preview {

@@ -1,7 +1,6 @@
 //! A table as CSV: numbers that read back to the same bits, and text that no spreadsheet runs.
 
 use super::{Column, Table};
-use std::fmt::Write;
 
 impl Table {
     pub fn to_csv(&self) -> String {
@@ -24,12 +23,9 @@ impl Table {
 }
 
 fn write_number(cell: &mut String, value: f64) {
-    let written = match value.abs() {
-        size if size.is_nan() => Ok(()),
-        0.0 | 1e-5..1e16 => write!(cell, "{value}"),
-        _ => write!(cell, "{value:e}"),
-    };
-    written.expect("writing to memory");
+    if !value.is_nan() {
+        cell.push_str(ryu::Buffer::new().format(value).trim_end_matches(".0"));
+    }
 }
 
 /// Spreadsheets run a cell that starts like a formula, unless an apostrophe leads it.

@@ -88,7 +88,7 @@ test("opening a link starts no long work", async (t) => {
   const page = await open(t, { url: await link(await open(t), ENDLESS) });
   await page.waitForSelector("[data-figure] canvas");
   await new Promise((resolve) => setTimeout(resolve, 500));
-  assert.equal(page.workers().length, 1, "Only the preview has a worker.");
+  assert(page.workers().length <= 2, "Only the preview and the time estimate have workers.");
   assert.equal(await page.$eval(".progress", (bar) => bar.hidden), true);
 });
 
