@@ -7,12 +7,16 @@ import { test } from "node:test";
 import { open, run, SITE, serve } from "./harness.js";
 import { ENDLESS, grid } from "./studies.js";
 
+const once = (page, event) => new Promise((resolve) => page.once(event, resolve));
+
 const QUICK = grid(0.05, 300);
 
 /** Starts a run that would take minutes, and returns once it is under way. */
 async function busy(t) {
   const page = await open(t);
   await page.waitForSelector("canvas");
+  // The page's own two, for the preview and the time estimate, must not be taken for the run's.
+  while (page.workers().length < 2) await once(page, "workercreated");
   const started = [];
   page.on("workercreated", (worker) => started.push(worker));
   const { digest } = await run(page, QUICK, { workers: 2 });
