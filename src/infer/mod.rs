@@ -63,11 +63,11 @@ pub async fn run(
             .notes
             .push("Used the exact likelihood, which exists because the only randomness is in the observations.".into());
     }
-    let Sample { draws, convergence, modes } = match &learned {
+    let Sample { draws, convergence, modes, sampler } = match &learned {
         Some(learned) if settings.method.is_baseline() => {
             let (draws, note) = neural::baseline::draws(&problem, learned).await?;
             report.notes.push(note);
-            Sample { convergence: checks::Convergence::of(&draws, 0), draws, modes: 1 }
+            Sample { convergence: checks::Convergence::of(&draws, 0), draws, modes: 1, sampler: "direct" }
         }
         _ => {
             let posterior =
@@ -82,6 +82,7 @@ pub async fn run(
     report.checks.extend((!settings.method.is_baseline()).then(|| convergence.check(&draws)));
     let fatal = report.checks.iter().find(|check| !check.passed).map(|check| check.message.clone());
     report.checks.extend([checks::contraction(&draws, &prior), checks::prior_edge(&draws, &prior)]);
+    report.notes.push(format!("The draws are by {sampler} sampling."));
     if modes > 1 {
         report.notes.push(
             "The posterior has separate modes, each drawn in its due share. A median may fall between them.".into(),

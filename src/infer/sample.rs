@@ -21,6 +21,8 @@ pub struct Sample {
     pub convergence: Convergence,
     /// How many separate modes matter.
     pub modes: usize,
+    /// The name of the sampler that made the draws.
+    pub sampler: &'static str,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -114,7 +116,8 @@ impl Posterior {
                 && convergence.least_size() < AIM * draws.count().min(4000) as f64;
             let is_good = convergence.shortfall() <= 1.0 && !is_thin;
             if is_good || best.as_ref().is_none_or(|best| convergence.shortfall() < best.convergence.shortfall()) {
-                best = Some(Sample { draws, convergence, modes });
+                let sampler = if let Sampler::Nuts { .. } = sampler { "NUTS" } else { "Metropolis" };
+                best = Some(Sample { draws, convergence, modes, sampler });
             }
             if is_good {
                 break;

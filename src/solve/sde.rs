@@ -1,4 +1,4 @@
-//! The Euler-Maruyama method over a block of lanes: x += step * rate, with each white noise z / sqrt(step).
+//! The Euler-Maruyama method over a block of lanes: x += step * drift + sqrt(step) * diffusion * z.
 //!
 //! States are never clamped. Between two times that matter the steps are equal, and as long as they may be.
 
@@ -6,7 +6,7 @@ use super::system::Jumps;
 use super::{Cause, Clock, Course, Failure, Path, steps_across};
 use crate::kernel::Kernel;
 use crate::math::{Normals, Seed};
-use crate::model::{Model, Signature, Variable, expand};
+use crate::model::{Binary, Graph, Model, Node, Op, Signature, Variable, expand};
 
 /// About how many normal numbers are made at once: few enough to stay in the nearest cache.
 const NOISE_BUFFER: usize = 1024;
@@ -32,19 +32,39 @@ pub struct Sde<const N: usize> {
     failures: [Option<Failure>; N],
 }
 
+/// Each state after one step.
+fn stepped(model: &Model, graph: &mut Graph) -> Vec<Node> {
+    let (rates, step, zero, one) =
+        (model.rates(), graph.variable(Variable::Step), graph.constant(0.0), graph.constant(1.0));
+    let drifts = graph.substitute(&rates, |_, variable| matches!(variable, Variable::Noise(_)).then_some(zero));
+    let moved = model.state_variables().into_iter().zip(drifts).map(|(state, drift)| {
+        let names = [("x", graph.variable(state)), ("step", step), ("drift", drift)];
+        expand(graph, "x + step*drift", &names)
+    });
+    let mut states: Vec<_> = moved.collect();
+    for noise in (0..model.noises).map(Variable::Noise) {
+        for (state, diffusion) in
+            states.iter_mut().zip(graph.partials(&rates, noise)).filter(|(_, diffusion)| *diffusion != zero)
+        {
+            // A constant factor joins the root of the step, which is computed once.
+            let (factor, rest) = match graph.op(diffusion) {
+                Op::Binary(Binary::Multiply, a, b) if graph.value(a).is_some() => (a, b),
+                Op::Binary(Binary::Multiply, a, b) if graph.value(b).is_some() => (b, a),
+                Op::Constant(_) | Op::Variable(Variable::Unknown(_)) => (diffusion, one),
+                _ => (one, diffusion),
+            };
+            let names =
+                [("x", *state), ("step", step), ("factor", factor), ("rest", rest), ("z", graph.variable(noise))];
+            *state = expand(graph, "x + factor*sqrt(step)*z*rest", &names);
+        }
+    }
+    states
+}
+
 impl<const N: usize> Sde<N> {
     pub fn new(model: &Model, longest_step: f64) -> Self {
         let (mut graph, passed) = (model.graph.clone(), model.state_variables());
-        let step = graph.variable(Variable::Step);
-        let rates = graph.substitute(&model.rates(), |graph, variable| {
-            let z = matches!(variable, Variable::Noise(_)).then(|| graph.variable(variable))?;
-            Some(expand(graph, "z*(1/sqrt(step))", &[("z", z), ("step", step)]))
-        });
-        let moved = passed.iter().zip(rates).map(|(&state, rate)| {
-            let names = [("x", graph.variable(state)), ("step", step), ("rate", rate)];
-            expand(&mut graph, "x + step*rate", &names)
-        });
-        let outputs: Vec<_> = moved.collect();
+        let outputs = stepped(model, &mut graph);
         let (fixed, live) = ([model.run_variables(), vec![Variable::Step]].concat(), model.clock_variables());
         let landmarks = graph.landmarks(&model.rates()).into_iter().filter_map(|landmark| graph.value(landmark.time));
         let steps_buffered = (NOISE_BUFFER / (N * model.noises).max(1)).max(1).next_multiple_of(Normals::BATCH);

@@ -5,35 +5,34 @@ use super::{Column, Table};
 impl Table {
     pub fn to_csv(&self) -> String {
         let mut writer = csv::Writer::from_writer(Vec::new());
-        let mut cell = String::new();
-        for row in std::iter::once(None).chain((0..self.rows()).map(Some)) {
-            for (name, column) in &self.columns {
-                cell.clear();
-                match (row, column) {
-                    (None, _) => write_text(&mut cell, name),
-                    (Some(row), Column::Text(values)) => write_text(&mut cell, &values[row]),
-                    (Some(row), Column::Numbers(values)) => write_number(&mut cell, values[row]),
+        // Each column's last cell is kept, since a bank repeats its unknowns on row after row.
+        let mut cells: Vec<_> = self.names().map(as_text).collect();
+        writer.write_record(&cells).expect("writing to memory");
+        for row in 0..self.rows() {
+            for (cell, column) in cells.iter_mut().zip(self.columns.values()) {
+                match column {
+                    Column::Text(values) => *cell = as_text(&values[row]),
+                    Column::Numbers(values) if row > 0 && values[row].to_bits() == values[row - 1].to_bits() => {}
+                    Column::Numbers(values) => write_number(cell, values[row]),
                 }
-                writer.write_field(&cell).expect("writing to memory");
             }
-            writer.write_record(None::<&str>).expect("columns are of equal length");
+            writer.write_record(&cells).expect("columns are of equal length");
         }
         String::from_utf8(writer.into_inner().expect("writing to memory")).expect("every cell is text")
     }
 }
 
 fn write_number(cell: &mut String, value: f64) {
+    cell.clear();
     if !value.is_nan() {
         cell.push_str(ryu::Buffer::new().format(value).trim_end_matches(".0"));
     }
 }
 
 /// Spreadsheets run a cell that starts like a formula, unless an apostrophe leads it.
-fn write_text(cell: &mut String, text: &str) {
-    if text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']) {
-        cell.push('\'');
-    }
-    cell.push_str(text);
+fn as_text(text: &str) -> String {
+    let would_run = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
+    if would_run { format!("'{text}") } else { text.into() }
 }
 
 #[cfg(test)]

@@ -62,7 +62,7 @@ impl Contents {
 }
 
 pub fn fresh_id() -> String {
-    format!("{:x}", (js_sys::Math::random() * 2e15) as u64)
+    format!("{:x}", getrandom::u64().expect("browsers have a source of randomness"))
 }
 
 #[derive(Default)]
