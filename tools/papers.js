@@ -36,8 +36,9 @@ const median = (heading, name) => [
   heading,
   (rows) => {
     const all = values(rows, name).sort((a, b) => a - b);
+    if (all.length === 0) return "";
     const [low, middle, high] = [0, all.length >> 1, all.length - 1].map((at) => figure(all[at]));
-    return all.length === 0 ? "" : middle + (low === high ? "" : ` (${low} to ${high})`);
+    return middle + (low === high ? "" : ` (${low} to ${high})`);
   },
 ];
 
