@@ -37,7 +37,11 @@ const median = (heading, name) => [
   (rows) => {
     const all = values(rows, name).sort((a, b) => a - b);
     if (all.length === 0) return "";
-    const [low, middle, high] = [0, all.length >> 1, all.length - 1].map((at) => figure(all[at]));
+    const [low, middle, high] = [
+      all[0],
+      (all[(all.length - 1) >> 1] + all[all.length >> 1]) / 2,
+      all[all.length - 1],
+    ].map(figure);
     return middle + (low === high ? "" : ` (${low} to ${high})`);
   },
 ];
@@ -77,7 +81,7 @@ const TABLES = {
   "learning-rates": [["variant", "learn.rate"], FIT],
   "neural-ode-shares": [["variant", "learn.train"], FORECAST],
   "ude-shares": [["variant", "learn.train"], FORECAST],
-  noise: [["variant", "data.noise"], FORECAST],
+  noise: [["variant", "data.noise"], FORECAST.filter((column) => column !== BROKEN)],
   breakdown: [
     ["variant", "learn.train"],
     [FORECAST[1], FORECAST[2], BROKEN],
