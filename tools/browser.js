@@ -33,8 +33,11 @@ export function locate(kind) {
 
 /** @param {Kind} kind */
 export function launch(kind = "chrome") {
+  // When two frames move to a process of their own at once, Puppeteer can lose one for good, though it runs on.
+  // Sharing a process leaves the rules between origins as they are.
+  const args = ["--disable-component-update", "--disable-quic", "--disable-site-isolation-trials"];
   // Chromium refuses to sandbox itself as root.
-  const args = ["--disable-component-update", "--disable-quic", ...(process.getuid?.() === 0 ? ["--no-sandbox"] : [])];
+  if (process.getuid?.() === 0) args.push("--no-sandbox");
   return puppeteer.launch({
     browser: kind,
     executablePath: locate(kind),

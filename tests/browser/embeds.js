@@ -18,9 +18,7 @@ export async function frameOf(page, index = 0) {
   await element.scrollIntoView();
   const find = (element) => element.shadowRoot?.querySelector("iframe");
   const frame = await (await page.waitForFunction(find, { polling: 50 }, element)).contentFrame();
-  // A frame draws only while it is in view, and its neighbours may push it out as they grow.
-  const following = setInterval(() => element.scrollIntoView().catch(() => {}), 1000);
-  await frame.waitForSelector("canvas").finally(() => clearInterval(following));
+  await frame.waitForSelector("canvas");
   return frame;
 }
 
