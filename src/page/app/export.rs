@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 #[component]
 pub fn Export(lab: Lab) -> impl IntoView {
-    let result = move || match lab.run.outcome.get().and_then(|outcome| outcome.report.ok()) {
+    let result = move || match lab.run.report() {
         Some(report) => downloads(lab, report),
         None => view! { <p>"Run the study, and its tables, figures and methods will be here."</p> }.into_any(),
     };

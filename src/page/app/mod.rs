@@ -167,7 +167,7 @@ fn shortcut(lab: Lab, event: &web_sys::KeyboardEvent) {
     match event.key().to_lowercase().as_str() {
         "z" => lab.document.travel(!event.shift_key()),
         "y" => lab.document.travel(false),
-        "enter" => lab.run.start(false),
+        "enter" => lab.run.start(),
         _ => return,
     }
     event.prevent_default();

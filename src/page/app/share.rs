@@ -7,7 +7,7 @@ use crate::parts::problem::Problem;
 use crate::state::Lab;
 use isocline::error::Result;
 use isocline::math::with_separators;
-use isocline::study::link::{COMFORTABLE, Link, Stamp};
+use isocline::study::link::{COMFORTABLE, Link};
 use leptos::prelude::*;
 
 #[component]
@@ -21,7 +21,7 @@ pub fn Share(lab: Lab) -> impl IntoView {
             return bare.clone();
         }
         bare.clone()?;
-        Ok(Link { stamp: lab.run.fresh().map(|(report, all_checks)| Stamp::of(&report, all_checks)), ..whole.clone() })
+        Ok(Link { stamp: lab.run.stamp(), ..whole.clone() })
     });
     let body = move || {
         let (link, fragment) = match link.get().and_then(|link| Ok((link.encode()?, link))) {

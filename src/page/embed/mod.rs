@@ -21,7 +21,7 @@ use crate::parts::verbs::{ProgressBar, Verbs};
 use crate::state::{Contents, Lab};
 use isocline::error::Result;
 use isocline::plot::{self, Figure};
-use isocline::study::link::{Link, Stamp};
+use isocline::study::link::Link;
 use leptos::prelude::*;
 use options::Equations;
 
@@ -48,10 +48,10 @@ fn mount(link: Link) -> Lab {
 
 /// The address at which the whole app opens on the study as it stands.
 fn address_of(lab: Lab) -> Result<String> {
-    let (contents, fresh) = untrack(|| (lab.document.contents(), lab.run.fresh()));
+    let (contents, stamp) = untrack(|| (lab.document.contents(), lab.run.stamp()));
     let arrived_by = contents.origin.link.clone().filter(|_| contents.untouched());
     let mut link = arrived_by.unwrap_or_else(|| contents.link());
-    link.stamp = fresh.map(|(report, all_checks)| Stamp::of(&report, all_checks)).or(link.stamp);
+    link.stamp = stamp.or(link.stamp);
     Ok(format!("{}#{}", browser::address(), link.encode()?))
 }
 

@@ -4,7 +4,7 @@ use super::figures::Figures;
 use super::formulas::formulas;
 use super::problem::{Problem, prose};
 use super::table::TableView;
-use crate::state::{Lab, Outcome};
+use crate::state::{Checking, Lab, Outcome, is_neural};
 use isocline::math::{significant, with_separators};
 use isocline::table::{Check, Report};
 use isocline::{model, plot};
@@ -13,13 +13,19 @@ use std::sync::Arc;
 
 /// Tables that are short, and are what the reader came for.
 const OPEN_TABLES: [&str; 4] = ["parameters", "scores", "fitted", "sweep"];
+/// Each check that may be left until after the posterior, and what it asks.
+const COSTLY: [(&str, &str); 3] = [
+    ("predictive", "whether the fitted model gives data like these."),
+    ("ensemble", "whether networks trained apart agree."),
+    ("calibration", "whether such intervals hold the truth as often as they claim."),
+];
 
 #[component]
 pub fn ResultView(lab: Lab) -> impl IntoView {
     let run = lab.run;
     let figures = Memo::new(move |_| plot::figures(&run.tables.read()));
     let begun = Memo::new(move |_| run.begun());
-    let tables = move || run.outcome.get().and_then(|outcome| Some(tables(outcome.report.ok()?, outcome.seconds)));
+    let tables = move || run.outcome.get().and_then(|outcome| Some(tables(run.report()?, outcome.seconds)));
     view! {
         <Show when=move || begun.get()>
             <StaleNote lab />
@@ -38,7 +44,7 @@ pub fn StaleNote(lab: Lab) -> impl IntoView {
     view! {
         <p class="stale-note row spread" role="status" hidden=move || !lab.run.stale.get()>
             "The study has changed since this run."
-            <button on:click=move |_| lab.run.start(false)>"Run again"</button>
+            <button on:click=move |_| lab.run.start()>"Run again"</button>
         </p>
     }
     .into_any()
@@ -48,9 +54,9 @@ pub fn StaleNote(lab: Lab) -> impl IntoView {
 #[component]
 pub fn Summary(lab: Lab) -> impl IntoView {
     let summary = move || {
-        let Outcome { report, verdict, partial, all_checks, .. } = lab.run.outcome.get()?;
+        let Outcome { report, verdict, partial, .. } = lab.run.outcome.get()?;
         let report = match report {
-            Ok(report) => report,
+            Ok(report) => lab.run.report().unwrap_or(report),
             Err(error) if error.stopped => {
                 return Some(view! { <p class="headline">"Stopped before there was a result."</p> }.into_any());
             }
@@ -58,33 +64,57 @@ pub fn Summary(lab: Lab) -> impl IntoView {
         };
         let mut checks: Vec<_> = report.checks.iter().collect();
         checks.sort_by_key(|check| check.passed);
-        let neural = !partial && report.tables.contains_key("draws") && report.tables.contains_key("loss");
         let has_likelihood = lab.preview.model.get_untracked().is_ok_and(|model| {
             model.noises == 0
                 && model.draws.is_empty()
                 && model.cycles.is_none()
                 && model.observations.iter().all(|it| matches!(it.outcome, model::Outcome::From(_)))
         });
-        let comparable = neural && has_likelihood && !report.tables.contains_key("exact_draws");
+        let comparable = !partial && is_neural(&report) && has_likelihood && !report.tables.contains_key("exact_draws");
         let compare = move |_| {
             lab.document.set("infer.compare", Some("true".into()));
-            lab.run.start(all_checks);
+            lab.run.start();
         };
         // The data panel already says how the file was read.
         let notes = report.notes.iter().filter(|note| !lab.preview.notes.read_value().contains(note));
         let view = view! {
             <p class="headline">{(partial && !report.tables.contains_key("sweep")).then_some("Stopped early. ")}{prose(&report.headline)}</p>
             <ul class="checks">{verdict.iter().chain(checks).map(check).collect_view()}</ul>
+            {costly_checks(lab, &report)}
             {formulas(lab, &report.tables)}
             <ul class="notes">{notes.map(|note| view! { <li>{prose(note)}</li> }).collect_view()}</ul>
-            <p class="row" hidden=!neural || all_checks && !comparable>
-                <button hidden=all_checks on:click=move |_| lab.run.start(true)>"Check its calibration"</button>
-                <button hidden=!comparable on:click=compare>"Compare with the exact posterior"</button>
-            </p>
+            <p hidden=!comparable><button on:click=compare>"Compare with the exact posterior"</button></p>
         };
         Some(view.into_any())
     };
     view! { <div class="summary stack" aria-live="polite">{summary}</div> }.into_any()
+}
+
+/// The checks that are still to come, or that did not finish.
+fn costly_checks(lab: Lab, report: &Report) -> Option<AnyView> {
+    let (why_not, action) = match lab.run.checks.state.get() {
+        Checking::NotNeeded | Checking::Done(_) => return None,
+        Checking::Pending => {
+            let action = view! {
+                <progress aria-label="Progress of the checks" value=lab.run.checks.share />
+                <button on:click=move |_| lab.run.stop()>"Stop"</button>
+            };
+            (None, action.into_any())
+        }
+        Checking::Unfinished(error) => {
+            let action =
+                view! { <button disabled=lab.run.stale on:click=move |_| lab.run.check()>"Finish the checks"</button> };
+            (Some(error), action.into_any())
+        }
+    };
+    let (class, lead) =
+        if why_not.is_none() { ("check pending", "Checking") } else { ("check skipped", "Not checked:") };
+    let missing = COSTLY.iter().filter(|(name, _)| report.checks.iter().all(|check| check.name != *name));
+    let rows = missing.map(
+        |(_, question)| view! { <li class=class><span aria-hidden="true" /><span>{lead}" "{*question}</span></li> },
+    );
+    let fault = why_not.filter(|error| !error.stopped).map(|error| view! { <Problem lab error /> });
+    Some(view! { <div class="costly"><ul class="checks">{rows.collect_view()}</ul><p class="row">{action}</p></div>{fault} }.into_any())
 }
 
 fn check(check: &Check) -> AnyView {

@@ -1,9 +1,11 @@
 //! What the page knows. A [`Document`] is all that is saved or shared; the rest of a [`Lab`] is computed from it.
 
+mod checks;
 mod document;
 mod preview;
 mod run;
 
+pub use checks::{Checking, is_neural};
 pub use document::{Contents, Document, fresh_id};
 pub use preview::{Knob, Preview};
 pub use run::{Outcome, Run};

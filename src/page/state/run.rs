@@ -2,14 +2,18 @@
 //!
 //! A result remembers what it was computed from, so whether it is stale is a comparison and never a flag to keep up.
 
+use super::checks::{Checking, Checks, is_neural};
 use super::{Contents, Document, Preview};
 use crate::engine::{self, Engine, Stopper};
 use isocline::error::Result;
+use isocline::study::link::Stamp;
 use isocline::study::{self, Files, edit::Draft};
 use isocline::table::{Check, Report, Table, Tables};
 use isocline::work::Event;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,8 +22,10 @@ const REDRAW: Duration = Duration::from_millis(200);
 
 #[derive(Clone)]
 pub struct Outcome {
+    /// It does not change when the costly checks finish, so a link's digest does not depend on when it was made.
     pub report: Result<Arc<Report>>,
-    pub all_checks: bool,
+    /// The report has those checks already, since the link's digest covers them.
+    all_checks: bool,
     /// Whether it has the numbers of the link's author, if the study is still the one that they sent.
     pub verdict: Option<Check>,
     /// Stop cut it short.
@@ -58,6 +64,7 @@ pub struct Run {
     basis: RwSignal<Option<(String, Arc<Files>)>>,
     /// The last forecast of this study, to draw beside the next.
     earlier: StoredValue<Option<Table>>,
+    pub checks: Checks,
     /// Present while it runs.
     pub progress: RwSignal<Option<Progress>>,
     pub tables: RwSignal<Tables>,
@@ -83,12 +90,18 @@ impl Run {
             number: StoredValue::new(0),
             basis,
             earlier: StoredValue::new(None),
+            checks: Checks::new(),
             progress: RwSignal::new(None),
             tables: RwSignal::default(),
             outcome: RwSignal::new(None),
             stale,
         };
         Effect::watch(move || document.id.track(), move |_, _, _| (run.clear(), run.earlier.set_value(None)).1, false);
+        Effect::new(move || {
+            if stale.get() && matches!(*run.checks.state.read(), Checking::Pending) {
+                run.checks.stop();
+            }
+        });
         run
     }
 
@@ -103,18 +116,30 @@ impl Run {
     }
 
     /// The result, if there is one and it is whole and of the study as it stands.
-    pub fn fresh(self) -> Option<(Arc<Report>, bool)> {
-        let outcome = self.outcome.get().filter(|outcome| !outcome.partial && !self.stale.get())?;
-        Some((outcome.report.ok()?, outcome.all_checks))
+    pub fn fresh(self) -> Option<Arc<Report>> {
+        self.outcome.get().filter(|outcome| !outcome.partial && !self.stale.get())?.report.ok()
+    }
+
+    /// What a link to the study as it stands should record of its result.
+    pub fn stamp(self) -> Option<Stamp> {
+        Some(Stamp::of(&*self.fresh()?, self.outcome.read().as_ref()?.all_checks))
+    }
+
+    /// The result to show: with the costly checks, once they are done.
+    pub fn report(self) -> Option<Arc<Report>> {
+        match self.checks.state.get() {
+            Checking::Done(report) => Some(report),
+            _ => self.outcome.get()?.report.ok(),
+        }
     }
 
     /// Runs the study as it stands, in place of any run under way.
-    pub fn start(self, all_checks: bool) {
+    pub fn start(self) {
         self.clear();
         let (number, began) = (self.number.get_value(), js_sys::Date::now());
         let contents = untrack(|| self.document.contents());
         let stamp = contents.origin.link.as_ref().and_then(|link| link.stamp.clone()).filter(|_| contents.untouched());
-        let all_checks = all_checks || stamp.as_ref().is_some_and(|stamp| stamp.all_checks);
+        let all_checks = stamp.as_ref().is_some_and(|stamp| stamp.all_checks);
         let Contents { text, files, .. } = contents;
         self.basis.set(Some((substance(&text), files.clone())));
         self.progress.set(Some(Progress::new("Starting".into())));
@@ -123,7 +148,8 @@ impl Run {
         self.tables.write_untracked().extend(known.map(|(name, table)| (name.clone(), table.clone())));
 
         let current = move || self.number.try_get_value() == Some(number);
-        let (redraw_due, shown) = (StoredValue::new(false), StoredValue::new(Vec::new()));
+        // Not stored values: those would end with the button that started the run.
+        let (redraw_due, shown) = (Rc::new(Cell::new(false)), RefCell::new(Vec::new()));
         let watcher = move |event| match event {
             _ if !current() => {}
             Event::Memory(_) => {}
@@ -139,13 +165,14 @@ impl Run {
             }
             Event::Append(ref name, _) | Event::Replace(ref name, _) => {
                 // The run's own rows replace those borrowed from the preview.
-                if !shown.read_value().contains(name) {
-                    shown.write_value().push(name.clone());
+                if !shown.borrow().contains(name) {
+                    shown.borrow_mut().push(name.clone());
                     self.tables.write_untracked().shift_remove(name);
                 }
                 event.apply(&mut self.tables.write_untracked());
-                if !std::mem::replace(&mut *redraw_due.write_value(), true) {
-                    set_timeout(move || (redraw_due.set_value(false), self.tables.notify()).1, REDRAW);
+                if !redraw_due.replace(true) {
+                    let redraw_due = redraw_due.clone();
+                    set_timeout(move || (redraw_due.set(false), self.tables.notify()).1, REDRAW);
                 }
             }
         };
@@ -174,7 +201,19 @@ impl Run {
             let seconds = (js_sys::Date::now() - began) / 1000.0;
             self.outcome.set(Some(Outcome { report: report.map(Arc::new), all_checks, verdict, partial, seconds }));
             self.progress.set(None);
+            self.check();
         });
+    }
+
+    /// Starts the costly checks, if the result is fresh and has any.
+    pub fn check(self) {
+        let (fresh, contents) = untrack(|| (self.fresh(), self.document.contents()));
+        let has_them = self.outcome.read_untracked().as_ref().is_some_and(|outcome| outcome.all_checks);
+        if has_them || fresh.is_none_or(|report| !is_neural(&report)) {
+            return;
+        }
+        let task = study::Run { text: contents.text, files: (*contents.files).clone(), all_checks: true };
+        self.checks.start(self.engine(), task, move |report| self.tables.write().extend(report.tables.clone()));
     }
 
     /// Makes `task` the study's task, and runs it.
@@ -182,12 +221,13 @@ impl Run {
         if self.document.task.get_untracked() != task {
             self.document.edit("", |draft| draft.set_task(task));
         }
-        self.start(false);
+        self.start();
     }
 
     pub fn stop(self) {
         let stopper = self.stopper.write_value().take();
         stopper.into_iter().for_each(|stopper| stopper.stop());
+        self.checks.stop();
     }
 
     /// Abandons any run, and forgets the result.
@@ -198,6 +238,7 @@ impl Run {
         self.progress.set(None);
         self.tables.set(Tables::new());
         self.outcome.set(None);
+        self.checks.clear();
     }
 }
 
