@@ -29,6 +29,14 @@ impl Task for Run {
             None => study.run(&self.files, self.all_checks, context).await?,
         };
         report.seconds = context.seconds();
+        report.borrowed_from = context.memo().foreign_build();
+        report.notes.extend(report.borrowed_from.iter().map(|build| {
+            format!(
+                "These numbers rest on a bank or network that Isocline {build} saved. This is {}, which may give \
+                 others without that file.",
+                crate::BUILD
+            )
+        }));
         Ok(report)
     }
 }

@@ -62,10 +62,7 @@ impl Table {
     }
 
     pub fn rows(&self) -> usize {
-        self.columns.values().next().map_or(0, |column| match column {
-            Column::Numbers(values) => values.len(),
-            Column::Text(values) => values.len(),
-        })
+        self.columns.values().next().map_or(0, Column::rows)
     }
 
     /// At most `most` evenly spaced rows.
@@ -93,6 +90,11 @@ impl Table {
         }
         self.columns.values_mut().for_each(|column| column.pad(after));
     }
+
+    /// Whether its columns are of equal length, which only a table from a file might not be.
+    pub fn is_rectangular(&self) -> bool {
+        self.columns.values().all(|column| column.rows() == self.rows())
+    }
 }
 
 impl Column {
@@ -100,6 +102,13 @@ impl Column {
         match self {
             Self::Numbers(values) => values.resize(rows, f64::NAN),
             Self::Text(values) => values.resize(rows, String::new()),
+        }
+    }
+
+    fn rows(&self) -> usize {
+        match self {
+            Self::Numbers(values) => values.len(),
+            Self::Text(values) => values.len(),
         }
     }
 }

@@ -24,6 +24,8 @@ pub struct Report {
     pub checks: Vec<Check>,
     pub tables: Tables,
     pub seconds: IndexMap<String, f64>,
+    /// The other build whose saved bank or network it rests on.
+    pub borrowed_from: Option<String>,
 }
 
 impl Check {
