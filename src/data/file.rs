@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use std::borrow::Cow;
 
-const MOST_BYTES: u64 = 50_000_000;
+pub const MOST_BYTES: u64 = 50_000_000;
 /// How much of a file is enough to tell its encoding, or that it is not text.
 const SAMPLE: usize = 1 << 16;
 
@@ -23,7 +23,6 @@ const SIGNATURES: &[(&[u8], &str)] = &[
     (b"BZh9", "a bzip2 archive"),
     (b"\xfd7zXZ", "an xz archive"),
     (b"7z\xbc\xaf", "a 7z archive"),
-    (b"\xd0\xcf\x11\xe0", "an old or password-protected Office file (such as .xls)"),
     (b"\x89HDF", "an HDF5 or NetCDF file"),
     (b"CDF\x01", "a NetCDF file"),
     (b"MATLAB ", "a MATLAB file"),
@@ -65,7 +64,7 @@ pub fn open(name: &str, bytes: &[u8], mapping: &Mapping, sought: &[&str], notes:
     if let Some((_, kind)) = SIGNATURES.iter().find(|(signature, _)| bytes.starts_with(signature)) {
         return Err(wrong_kind(kind));
     }
-    let grid = if bytes.starts_with(b"PK\x03\x04") {
+    let grid = if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(workbook::OLD_OFFICE) {
         workbook::other_kind(bytes).map_or(Ok(()), |kind| Err(wrong_kind(kind)))?;
         workbook::read(bytes, mapping, sought, notes)
     } else {

@@ -7,7 +7,7 @@ const MOST_ROWS: usize = 1_000_000;
 const MOST_COLUMNS: usize = 256;
 const MOST_CELLS: usize = 5_000_000;
 /// A workbook can repeat one long text in every cell.
-const MOST_TEXT: usize = 200_000_000;
+pub const MOST_TEXT: usize = 200_000_000;
 /// How many rows of titles and headers may come before the data.
 pub const PREAMBLE: usize = 500;
 
@@ -97,7 +97,7 @@ pub fn check_limits(rows: usize, columns: usize, cells: usize) -> Result<()> {
     within(cells, MOST_CELLS, "cells")
 }
 
-fn within(count: usize, limit: usize, things: &str) -> Result<()> {
+pub fn within(count: usize, limit: usize, things: &str) -> Result<()> {
     if count <= limit {
         return Ok(());
     }

@@ -20,6 +20,7 @@ mod labels;
 mod mapping;
 mod names;
 mod numbers;
+mod opendocument;
 mod question;
 mod reading;
 mod series;
@@ -29,6 +30,7 @@ mod time_column;
 mod times;
 mod workbook;
 
+pub use file::MOST_BYTES;
 pub use file::{check_size, screen};
 pub use groups::RESTARTS;
 pub use inspect::{Excerpt, Inspection, Trace, inspect};

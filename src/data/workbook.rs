@@ -1,49 +1,78 @@
-//! An .xlsx workbook to a grid. A row's line is its number in the sheet, and dates are written in ISO form.
+//! An .xlsx, .xls or .ods workbook to a grid. A row's line is its number in the sheet, and dates are written in ISO form.
 
 use super::cell::is_value;
 use super::grid::{Grid, PREAMBLE, check_limits};
 use super::question::{ask, listed, quoted, set};
-use super::{Mapping, names};
+use super::{Mapping, names, opendocument};
 use crate::error::{Error, Result};
-use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{Data, DataRef, Ods, Range, Reader, Sheet, SheetType, SheetVisible, Xls, Xlsx};
+use jiff::SignedDuration;
 use std::fmt::Display;
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read};
 use zip::ZipArchive;
 
 /// Room for the most cells allowed, written as XML.
 const MOST_UNPACKED: u64 = 400_000_000;
 
-type Book<'a> = Xlsx<Cursor<&'a [u8]>>;
+/// How the files of Office 97 begin, and later ones that have a password.
+pub const OLD_OFFICE: &[u8] = b"\xd0\xcf\x11\xe0";
+
+enum Book<'a> {
+    /// Cells are streamed, because a sheet with one cell in a far corner would be vast as a rectangle.
+    Streamed(Box<Xlsx<Cursor<&'a [u8]>>>),
+    /// The other formats can only be read whole.
+    Whole(Vec<(String, Range<Data>)>),
+}
 
 /// What a zip archive is, if it is not a workbook.
 pub fn other_kind(bytes: &[u8]) -> Option<&'static str> {
+    if bytes.starts_with(OLD_OFFICE) {
+        return None;
+    }
     let Ok(archive) = ZipArchive::new(Cursor::new(bytes)) else { return Some("a damaged workbook or zip archive") };
     let parts = [
         ("xl/workbook.xml", None),
         ("xl/workbook.bin", Some("a binary Excel workbook (.xlsb)")),
         ("word/document.xml", Some("a Word document")),
         ("ppt/presentation.xml", Some("a PowerPoint presentation")),
-        ("content.xml", Some("an OpenDocument file")),
+        ("content.xml", None),
     ];
     let known = parts.into_iter().find(|(part, _)| archive.index_for_name(part).is_some());
     known.map_or(Some("a zip archive"), |(_, kind)| kind)
 }
 
 pub fn read(bytes: &[u8], mapping: &Mapping, sought: &[&str], notes: &mut Vec<String>) -> Result<Grid> {
-    check_unpacked_size(bytes)?;
-    let mut book = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
-    let sheet = choose_sheet(&mut book, mapping, sought)?;
+    let (sheets, mut book) = open(bytes)?;
+    let sheet = choose_sheet(&mut book, &sheets, mapping, sought)?;
     notes.push(format!("Read the sheet {}.", quoted(&sheet)));
     read_sheet(&mut book, &sheet, usize::MAX)
 }
 
-fn damaged(cause: impl Display) -> Error {
+fn open(bytes: &[u8]) -> Result<(Vec<Sheet>, Book<'_>)> {
+    fn whole<'a>(mut book: impl Reader<Cursor<&'a [u8]>>) -> (Vec<Sheet>, Book<'a>) {
+        (book.sheets_metadata().into(), Book::Whole(book.worksheets()))
+    }
+    if bytes.starts_with(OLD_OFFICE) {
+        let error = Error::new("this Office file is damaged, has a password, or is not a workbook.");
+        return Xls::new(Cursor::new(bytes)).map(whole).map_err(|_| error.hint("Save the sheet as CSV."));
+    }
+    let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
+    check_unpacked_size(&mut archive)?;
+    if let Ok(content) = archive.by_name("content.xml") {
+        opendocument::check_extent(BufReader::new(content))?;
+        let error = Error::new("this OpenDocument file is damaged, has a password, or is not a spreadsheet.");
+        return Ods::new(Cursor::new(bytes)).map(whole).map_err(|_| error.hint("Save the sheet as CSV."));
+    }
+    let book = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
+    Ok((book.sheets_metadata().into(), Book::Streamed(book.into())))
+}
+
+pub fn damaged(cause: impl Display) -> Error {
     Error::new(format!("the workbook is damaged: {cause}.")).hint("Save it again, or save the sheet as CSV.")
 }
 
 /// The sizes that an archive declares may be false, so its parts are measured.
-fn check_unpacked_size(bytes: &[u8]) -> Result<()> {
-    let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
+fn check_unpacked_size(archive: &mut ZipArchive<Cursor<&[u8]>>) -> Result<()> {
     let mut room = MOST_UNPACKED;
     for index in 0..archive.len() {
         room -=
@@ -57,8 +86,8 @@ fn check_unpacked_size(bytes: &[u8]) -> Result<()> {
 }
 
 /// The sheet with numbers that holds the most of the headers sought.
-fn choose_sheet(book: &mut Book, mapping: &Mapping, sought: &[&str]) -> Result<String> {
-    let sheets = book.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+fn choose_sheet(book: &mut Book, sheets: &[Sheet], mapping: &Mapping, sought: &[&str]) -> Result<String> {
+    let sheets = sheets.iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
     let sheets = sheets.filter(|sheet| mapping.sheet.is_some() || sheet.visible == SheetVisible::Visible);
     let sheets: Vec<String> = sheets.map(|sheet| sheet.name.clone()).collect();
     let which =
@@ -86,13 +115,36 @@ fn choose_sheet(book: &mut Book, mapping: &Mapping, sought: &[&str]) -> Result<S
     }
 }
 
-/// Cells are streamed, because a sheet with one cell in a far corner would be vast as a rectangle.
 fn read_sheet(book: &mut Book, sheet: &str, most_rows: usize) -> Result<Grid> {
-    let mut reader = book.worksheet_cells_reader(sheet).map_err(damaged)?;
-    let mut grid = Grid::default();
-    let (mut line, mut cells) = (0, Vec::<String>::new());
-    while let Some(cell) = reader.next_cell().map_err(damaged)?.filter(|_| grid.rows() < most_rows) {
-        let ((row, column), text) = (cell.get_position(), text_of(cell.get_value()));
+    match book {
+        Book::Streamed(book) => {
+            let mut reader = book.worksheet_cells_reader(sheet).map_err(damaged)?;
+            let cells = std::iter::from_fn(|| reader.next_cell().map_err(damaged).transpose());
+            let text = |value: &DataRef| match value {
+                // One long text can stand in every cell at no cost to the file.
+                DataRef::SharedString(text) => text[..text.floor_char_boundary(256)].into(),
+                value => text_of(&value.clone().into()),
+            };
+            grid_of(cells.map(|cell| cell.map(|cell| (cell.get_position(), text(cell.get_value())))), most_rows)
+        }
+        Book::Whole(sheets) => {
+            let (_, range) =
+                sheets.iter().find(|(name, _)| name == sheet).ok_or_else(|| damaged("a sheet is missing"))?;
+            let (top, left) = range.start().unwrap_or_default();
+            let placed = |(row, column, value)| Ok(((top + row as u32, left + column as u32), text_of(value)));
+            grid_of(range.used_cells().map(placed), most_rows)
+        }
+    }
+}
+
+/// From cells in the order of reading, each with its row and column.
+fn grid_of(placed: impl Iterator<Item = Result<((u32, u32), String)>>, most_rows: usize) -> Result<Grid> {
+    let (mut grid, mut line, mut cells) = (Grid::default(), 0, Vec::<String>::new());
+    for cell in placed {
+        let ((row, column), text) = cell?;
+        if grid.rows() >= most_rows {
+            break;
+        }
         if row.saturating_add(1) != line {
             grid.push(line, cells.iter().map(String::as_str))?;
             (line, cells) = (row.saturating_add(1), Vec::new());
@@ -108,27 +160,30 @@ fn read_sheet(book: &mut Book, sheet: &str, most_rows: usize) -> Result<Grid> {
     Ok(grid)
 }
 
-fn text_of(value: &DataRef) -> String {
+fn text_of(value: &Data) -> String {
     match value {
-        DataRef::Empty => String::new(),
-        DataRef::Int(number) => number.to_string(),
-        DataRef::Float(number) => number.to_string(),
-        DataRef::Bool(truth) => truth.to_string(),
-        DataRef::Error(error) => error.to_string(),
-        // One long text can stand in every cell at no cost to the file.
-        DataRef::SharedString(text) => text[..text.floor_char_boundary(256)].into(),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
-        DataRef::DateTime(moment) if !(0.0..3e6).contains(&moment.as_f64()) => moment.as_f64().to_string(),
-        DataRef::DateTime(moment) if moment.is_duration() || moment.as_f64() < 1.0 => {
-            let milliseconds = (moment.as_f64() * 86_400_000.0).round() as u64;
-            let (minutes, seconds) = (milliseconds / 60_000, (milliseconds % 60_000) as f64 / 1000.0);
-            format!("{}:{:02}:{seconds:02}", minutes / 60, minutes % 60)
+        Data::Empty => String::new(),
+        Data::Int(number) => number.to_string(),
+        Data::Float(number) => number.to_string(),
+        Data::Bool(truth) => truth.to_string(),
+        Data::Error(error) => error.to_string(),
+        Data::String(text) | Data::DateTimeIso(text) => text.clone(),
+        Data::DurationIso(text) => {
+            text.parse().map_or(text.clone(), |length: SignedDuration| clock(length.as_secs_f64()))
         }
-        DataRef::DateTime(moment) => match moment.to_ymd_hms_milli() {
+        Data::DateTime(moment) if !(0.0..3e6).contains(&moment.as_f64()) => moment.as_f64().to_string(),
+        Data::DateTime(moment) if moment.is_duration() || moment.as_f64() < 1.0 => clock(moment.as_f64() * 86_400.0),
+        Data::DateTime(moment) => match moment.to_ymd_hms_milli() {
             (year, month, day, 0, 0, 0, 0) => format!("{year}-{month:02}-{day:02}"),
             (year, month, day, hour, minute, second, milli) => {
                 format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}.{milli:03}")
             }
         },
     }
+}
+
+fn clock(seconds: f64) -> String {
+    let milliseconds = (seconds.abs() * 1000.0).round() as u64;
+    let (sign, minutes) = (if seconds < 0.0 { "-" } else { "" }, milliseconds / 60_000);
+    format!("{sign}{}:{:02}:{:02}", minutes / 60, minutes % 60, (milliseconds % 60_000) as f64 / 1000.0)
 }

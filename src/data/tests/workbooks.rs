@@ -3,7 +3,7 @@
 use super::*;
 use std::io::{Cursor, Write};
 
-pub fn archive(parts: &[(String, String)]) -> Vec<u8> {
+fn archive(parts: &[(String, String)]) -> Vec<u8> {
     let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, text) in parts {
         writer.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
@@ -13,7 +13,7 @@ pub fn archive(parts: &[(String, String)]) -> Vec<u8> {
 }
 
 /// Each sheet is a name and its rows, with `;` between cells. A number after `@` is formatted as a date.
-pub fn parts(sheets: &[(&str, &str)]) -> Vec<(String, String)> {
+fn parts(sheets: &[(&str, &str)]) -> Vec<(String, String)> {
     let (mut parts, mut listed, mut links) = (Vec::new(), String::new(), String::new());
     for (index, (name, rows)) in sheets.iter().enumerate() {
         let rows = rows.lines().zip(1..).map(|(row, line)| {
@@ -41,7 +41,7 @@ pub fn parts(sheets: &[(&str, &str)]) -> Vec<(String, String)> {
     parts
 }
 
-pub fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
+fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
     archive(&parts(sheets))
 }
 
@@ -66,6 +66,24 @@ fn a_cell_in_a_far_corner_is_refused() {
     let mut parts = parts(&[("A", "t;x\n0;1")]);
     parts[0].1 = parts[0].1.replace("B2", "XFD1048576");
     refuses(archive(&parts), "x", "", "more than 256 columns");
+}
+
+#[test]
+fn the_workbooks_of_other_programs_read_alike() {
+    let (old, open) =
+        (include_bytes!("../../../tests/fixtures/pond.xls"), include_bytes!("../../../tests/fixtures/pond.ods"));
+    reads(old, "x y", "", "0,1.5,1 1,3,2 2,4.5,3");
+    reads(open, "x y", "time = 't'", "0,1.5,1 1,3,2 2,4.5,3");
+    reads(open, "x", "time = 'lap'", "1.5,1.5 2.5,3 3.5,4.5");
+    assert_eq!(load(open, "x", "time = 't'").unwrap().lines, [4, 5, 6]);
+    refuses(&old[..600], "x", "", "is damaged, has a password");
+}
+
+#[test]
+fn a_cell_that_stands_for_millions_is_refused() {
+    let cell = "<table:table-cell table:number-columns-repeated='99' office:value='1'/>";
+    let content = format!("<table:table><table:table-row table:number-rows-repeated='999999'>{cell}</table:table-row>");
+    refuses(archive(&[("content.xml".into(), content)]), "x", "", "more than 5,000,000 cells");
 }
 
 #[test]

@@ -33,7 +33,7 @@ pub fn Source(lab: Lab) -> impl IntoView {
                 <FilePicker lab label="Use a file of mine…" />
                 <button hidden=simulated on:click=move |_| simulate(lab)>"Simulate data"</button>
             </p>
-            <p class="hint">"Or drop or paste it anywhere: CSV, other delimited text, or xlsx. It stays in this browser."</p>
+            <p class="hint">"Or drop or paste it anywhere: CSV, other delimited text, or a workbook. It stays in this browser."</p>
         </section>
     }
     .into_any()

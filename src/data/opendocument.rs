@@ -1,0 +1,55 @@
+//! The size of an .ods workbook, before it is read.
+//!
+//! A row or a cell there can stand for a million of itself, and calamine writes each one out.
+
+use super::grid::{MOST_TEXT, PREAMBLE, check_limits, within};
+use super::workbook::damaged;
+use crate::error::Result;
+use quick_xml::events::{BytesStart, Event};
+use std::io::BufRead;
+
+/// Refuses sheets whose filled rectangles, taken together, are past a file's limits.
+pub fn check_extent(content: impl BufRead) -> Result<()> {
+    let (mut reader, mut buffer) = (quick_xml::Reader::from_reader(content), Vec::new());
+    // Where the present row and cell end, and how many they stand for.
+    let ([mut row, mut rows], [mut column, mut columns]) = ([0_usize; 2], [0_usize; 2]);
+    let (mut width, mut area, mut earlier_area, mut text) = (0, 0, 0, 0_usize);
+    loop {
+        buffer.clear();
+        let bytes = match reader.read_event_into(&mut buffer).map_err(damaged)? {
+            Event::Eof => return Ok(()),
+            Event::Start(tag) | Event::Empty(tag) => match tag.name().0 {
+                "table:table" => {
+                    (earlier_area, area, width, row, columns) = (earlier_area + area, 0, 0, 0, 0);
+                    continue;
+                }
+                "table:table-row" => {
+                    rows = repeats(&tag, "table:number-rows-repeated");
+                    (row, column, columns) = (row.saturating_add(rows), 0, 0);
+                    continue;
+                }
+                "table:table-cell" | "table:covered-table-cell" => {
+                    columns = repeats(&tag, "table:number-columns-repeated");
+                    column = column.saturating_add(columns);
+                    if tag.contains("value") || tag.contains("formula") { tag.len() / 8 } else { continue }
+                }
+                "text:s" => repeats(&tag, "text:c"),
+                _ => continue,
+            },
+            Event::Text(words) if !words.trim().is_empty() => words.len(),
+            _ => continue,
+        };
+        if columns > 0 {
+            width = width.max(column);
+            area = row.saturating_mul(width);
+            text = text.saturating_add(bytes.saturating_mul(rows).saturating_mul(columns));
+            check_limits(row.saturating_sub(PREAMBLE), width, area.saturating_add(earlier_area))?;
+            within(text, MOST_TEXT, "bytes of text")?;
+        }
+    }
+}
+
+fn repeats(tag: &BytesStart, name: &str) -> usize {
+    let count = tag.try_get_attribute(name).ok().flatten().and_then(|attribute| attribute.value.parse().ok());
+    count.unwrap_or(1)
+}
