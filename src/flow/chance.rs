@@ -55,6 +55,11 @@ impl Chance {
         }
         out
     }
+
+    /// Whether one from a file takes a context of this width.
+    pub fn fits(&self, width: usize) -> bool {
+        self.scales.width() == width && self.network.fits(width, 1) && self.network.size() == self.weights.len()
+    }
 }
 
 fn log_sigmoid(logit: f64) -> f64 {

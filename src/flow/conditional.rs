@@ -122,6 +122,12 @@ impl Flow {
             .map(|(&scaled, row)| f64::from(scaled) + self.features.log_slope(row, |_| 0.0))
             .collect()
     }
+
+    /// Whether a flow from a file has these sizes throughout.
+    pub fn fits(&self, context: usize, features: usize) -> bool {
+        (self.context.width(), self.features.width()) == (context, features)
+            && self.maf.fits(context, features, self.weights.len())
+    }
 }
 
 #[cfg(test)]

@@ -28,7 +28,7 @@ pub struct Shape {
     pub activation: Activation,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Maf {
     context: usize,
     features: usize,
@@ -162,6 +162,13 @@ impl Maf {
         trace.input()[..self.context].copy_from_slice(&rows[..self.context]);
         trace.input()[self.context..][..self.features].copy_from_slice(features);
         self.network.forward(weights, trace);
+    }
+
+    /// Whether a flow from a file has these sizes throughout.
+    pub fn fits(&self, context: usize, features: usize, weights: usize) -> bool {
+        (self.context, self.features) == (context, features)
+            && self.network.fits(context + features, features * self.bijection.parameters())
+            && self.network.size().checked_mul(self.transforms) == Some(weights)
     }
 }
 

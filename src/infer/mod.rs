@@ -33,6 +33,8 @@ const PRIOR_DRAWS: usize = 4000;
 const REPLICATED_CELLS: usize = 2_000_000;
 /// Draws are held about five times over, within 1 GB.
 const MOST_DRAWN_NUMBERS: u64 = 25_000_000;
+/// Each operation has a derivative for each unknown, and one takes some 200 bytes.
+const MOST_DERIVATIVES: usize = 5_000_000;
 
 /// What every stage of one inference reads.
 struct Problem<'a> {
@@ -150,6 +152,10 @@ impl<'a> Problem<'a> {
                 with_separators(settings.draws)
             ));
             return Err(error.hint("Ask for fewer `draws`."));
+        }
+        if is_exact(simulator, settings) && model.graph.size() * model.unknowns.len() > MOST_DERIVATIVES {
+            let error = Error::new("The gradients of this model are past the limit of 1 GB.");
+            return Err(error.hint("Use fewer unknowns, or `method = \"neural\"`, which needs no gradients."));
         }
         let observed = Observed::new(simulator, series)?;
         Ok(Self { simulator: Rc::new(simulator.clone()), observed, settings, seed, context })

@@ -14,4 +14,4 @@ pub use format::{rounded, significant, with_separators};
 pub use normals::Normals;
 pub use spacing::{evenly_spaced, round_step};
 pub use stats::{extremes, mean, quantile, sd, sorted};
-pub use stream::{Rng, Seed, fingerprint, shuffle};
+pub use stream::{Rng, Seed, choices, fingerprint, shuffle};

@@ -2,6 +2,7 @@
 
 use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
 /// A named generator: `StdRng` may change between versions. Never sample a `usize` from it, whose width varies.
@@ -35,4 +36,23 @@ pub fn shuffle<T>(items: &mut [T], rng: &mut Rng) {
 /// A hash of a value's content, for keying what was computed from it.
 pub fn fingerprint(value: &impl Serialize) -> u128 {
     xxh3_128(&postcard::to_stdvec(value).expect("values have a known length"))
+}
+
+/// The settings that differ from their defaults, by name. A later build with more keys or other defaults gives the same.
+pub fn choices<T: Serialize + Default>(settings: &T) -> Vec<String> {
+    fn differences(key: &str, chosen: &Value, default: &Value) -> Vec<String> {
+        match chosen {
+            _ if chosen == default => Vec::new(),
+            Value::Object(parts) => parts
+                .iter()
+                .flat_map(|(name, part)| differences(&format!("{key}.{name}"), part, &default[name]))
+                .collect(),
+            _ => vec![format!("{key}={chosen}")],
+        }
+    }
+    let [chosen, default] =
+        [settings, &T::default()].map(|it| serde_json::to_value(it).expect("settings are plain data"));
+    let mut choices = differences("", &chosen, &default);
+    choices.sort();
+    choices
 }

@@ -132,4 +132,9 @@ impl Gaussian {
     pub fn sample(&self, scale: f64, rng: &mut Rng) -> Vec<f64> {
         self.colour(&self.mean.iter().map(|_| scale * rng.sample::<f64, _>(StandardNormal)).collect::<Vec<_>>())
     }
+
+    /// Whether one from a file has this many dimensions.
+    pub fn fits(&self, size: usize) -> bool {
+        self.mean.len() == size && self.factor.iter().map(Vec::len).eq(1..=size)
+    }
 }

@@ -132,6 +132,11 @@ impl Mixture {
         let components = mixtures.flat_map(|mixture| mixture.components);
         Self { components: components.map(|(weight, gaussian)| (weight - log_count, gaussian)).collect() }
     }
+
+    /// Whether one from a file has this many dimensions.
+    pub fn fits(&self, size: usize) -> bool {
+        !self.components.is_empty() && self.components.iter().all(|(_, gaussian)| gaussian.fits(size))
+    }
 }
 
 /// For each of some well-spread centres (Arthur and Vassilvitskii, 2007), the weights of the points nearest to it.

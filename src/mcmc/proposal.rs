@@ -71,6 +71,11 @@ impl Proposal {
             .for_each(|(to, (from, mean))| *to += kept * (from - mean));
         point
     }
+
+    /// Whether one from a file has this many dimensions.
+    pub fn fits(&self, size: usize) -> bool {
+        self.mixture.fits(size) && self.weights.len() == self.mixture.components.len() * COPIES.len()
+    }
 }
 
 /// A particle with its log w.

@@ -27,11 +27,14 @@ pub use tape::{Action, Instruction, Signature, Tape};
 use crate::error::{Place, Result, Text};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
+use syntax::Token;
 
 const MAX_UNKNOWNS: usize = 256;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Model {
+    /// A hash of its text, but for comments and spacing.
+    pub wording: u128,
     pub graph: Graph,
     pub states: Vec<State>,
     /// In the order of the text.
@@ -157,7 +160,14 @@ impl Model {
 
     /// Like [`Self::parse`], with errors placed in `text`.
     pub fn parse_as(source: &str, text: Text) -> Result<Self> {
-        Ok(lower::lower(source, text, &syntax::parse_as(source, text)?, &[])?.0)
+        let statements = syntax::parse_as(source, text)?;
+        let words = |statement: &syntax::Statement| -> Vec<&str> {
+            let line = &source[statement.bytes.clone()];
+            let is_word = |token: &Token| !matches!(token, Token::Comment | Token::End);
+            syntax::tokens(line).filter(|(token, _)| is_word(token)).map(|(_, bytes)| &line[bytes]).collect()
+        };
+        let wording = crate::math::fingerprint(&statements.iter().map(words).collect::<Vec<_>>());
+        Ok(Self { wording, ..lower::lower(source, text, &statements, &[])?.0 })
     }
 
     /// A model, and the nodes of further expressions in its names.

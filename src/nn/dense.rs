@@ -15,7 +15,7 @@ pub fn padded(features: usize) -> usize {
 }
 
 /// Its weights are a padded matrix, one row an output, followed by the biases.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Dense {
     inputs: usize,
     /// How many leading inputs each output sees.
@@ -28,6 +28,11 @@ impl Dense {
     pub fn new(inputs: usize, reach: Vec<usize>) -> Self {
         assert!(reach.is_sorted() && reach.last() <= Some(&inputs), "a mask is a staircase");
         Self { inputs, reach }
+    }
+
+    /// Whether a layer from a file is a staircase over this many inputs.
+    pub fn fits(&self, inputs: usize) -> bool {
+        self.inputs == inputs && self.reach.is_sorted() && self.reach.last().is_some_and(|&reach| reach <= inputs)
     }
 
     pub fn outputs(&self) -> usize {

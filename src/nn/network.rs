@@ -11,7 +11,7 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Network {
     inputs: usize,
     /// The hidden layers, the output layer, then the direct path; each with the offset of its weights.
@@ -111,6 +111,16 @@ impl Network {
     /// Which of a trace's values a layer joins.
     fn ends(&self, depth: usize) -> [usize; 2] {
         if depth + 1 < self.layers.len() { [depth, depth + 1] } else { [0, depth] }
+    }
+
+    /// Whether a network from a file has these ends, with layers that join up between them.
+    pub fn fits(&self, inputs: usize, outputs: usize) -> bool {
+        let Some(((direct, _), stacked @ [_, ..])) = self.layers.split_last() else { return false };
+        let last = stacked.iter().try_fold(inputs, |width, (layer, _)| layer.fits(width).then(|| layer.outputs()));
+        let next = |end: usize, (layer, offset): &(Dense, usize)| (*offset == end).then(|| end + layer.size());
+        (self.inputs == inputs && last == Some(outputs))
+            && (direct.fits(inputs) && direct.outputs() == outputs)
+            && self.layers.iter().try_fold(0, next).is_some()
     }
 }
 

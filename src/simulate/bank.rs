@@ -1,6 +1,7 @@
 //! Simulated runs, kept whole: a run that failed is a result too, and dropping it would bias what is learned.
 
 use super::Points;
+use crate::model::Model;
 use crate::solve::Failure;
 use crate::table::Table;
 use serde::{Deserialize, Serialize};
@@ -48,7 +49,7 @@ impl Status {
     }
 
     /// What went wrong, in words.
-    pub fn explain(self, model: &crate::model::Model) -> crate::error::Result<()> {
+    pub fn explain(self, model: &Model) -> crate::error::Result<()> {
         use crate::error::Error;
         Err(match self {
             Self::Ok => return Ok(()),
@@ -121,5 +122,25 @@ impl Bank {
     pub fn runs_table(&self) -> Table {
         Table::from_rows(&self.unknowns, &self.points.values)
             .with_text("status", self.statuses.iter().map(|status| status.label()))
+    }
+
+    /// Whether a bank from a file could have come from this model, with a number of `rows` in a valid run.
+    pub fn fits(&self, model: &Model, rows: impl Fn(usize) -> bool) -> bool {
+        let (count, width) = (self.ends.len(), self.columns.len());
+        let is_whole = |Run { status, rows: numbers, .. }| {
+            numbers.len().is_multiple_of(width)
+                && (self.times.is_empty() || numbers.len() == self.times.len() * width)
+                && match status {
+                    Status::Ok => rows(numbers.len() / width),
+                    Status::NoCycles => true,
+                    Status::Failed(failure) => failure.state < model.states.len(),
+                    Status::Unobservable(index) => index < model.observations.len(),
+                }
+        };
+        (self.unknowns == model.unknown_names() && self.columns == model.observed_columns())
+            && [self.points.count, self.statuses.len()] == [count; 2]
+            && self.points.values.len() == count * self.unknowns.len()
+            && (self.ends.is_sorted() && self.ends.last() == Some(&self.rows.len()))
+            && self.runs().all(is_whole)
     }
 }

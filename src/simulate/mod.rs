@@ -28,7 +28,7 @@ pub use transform::Transform;
 
 use crate::data::Series;
 use crate::error::{Error, Result};
-use crate::math::{Seed, significant, with_separators};
+use crate::math::{Seed, choices, fingerprint, significant, with_separators};
 use crate::model::Model;
 use crate::solve::{self, Course, MAX_STEPS};
 use crate::work::{Context, Event};
@@ -89,6 +89,12 @@ impl Simulator {
         Ok(Self { model, solver, time_scale, courses, sampling: Vec::new() })
     }
 
+    /// A hash of what the user's text and data say of the runs, which is the same in every build.
+    pub fn identity(&self) -> u128 {
+        let Self { model, solver, courses, sampling, .. } = self;
+        fingerprint(&(model.wording, model.unknown_names(), choices(solver), courses, sampling))
+    }
+
     /// Whether each data row is a run or a cycle of its own, and not a moment of a longer run.
     pub fn has_exchangeable_rows(&self) -> bool {
         !is_timed(&self.model) && (self.model.cycles.is_some() || self.model.inputs.is_empty())
@@ -141,7 +147,7 @@ impl Simulator {
     }
 
     /// Refuses work past the limits, and returns about how many steps and rows each run takes.
-    fn size_of_run(&self, runs: usize, record: Record) -> Result<(f64, f64)> {
+    pub fn size_of_run(&self, runs: usize, record: Record) -> Result<(f64, f64)> {
         let (span, rows) = match record {
             Record::Cycles(quota) => (quota.expected_span(), quota.least as f64),
             _ => (self.span(), self.courses.iter().map(|course| course.times.len() as f64).sum()),

@@ -4,7 +4,7 @@ use super::{Event, Host, Job, Memo, Task, decode, encode, runner};
 use crate::error::{Error, Result};
 use futures::stream::{FuturesUnordered, StreamExt};
 use indexmap::IndexMap;
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
 use std::cell::RefCell;
 use std::rc::Rc;
 use web_time::{Duration, Instant};
@@ -70,16 +70,7 @@ impl Context {
         inputs: &impl Serialize,
         work: impl Future<Output = Result<T>>,
     ) -> Result<Rc<T>> {
-        self.memo.get_or(crate::math::fingerprint(inputs), work).await
-    }
-
-    /// Like [`Self::reuse`], for a stage that is worth saving to a file: a bank, or a trained network.
-    pub async fn keep<T: Serialize + DeserializeOwned + 'static>(
-        &self,
-        inputs: &impl Serialize,
-        work: impl Future<Output = Result<T>>,
-    ) -> Result<Rc<T>> {
-        self.memo.keep(crate::math::fingerprint(inputs), work).await
+        self.memo.get_or(inputs, work).await
     }
 
     pub fn memo(&self) -> &Memo {

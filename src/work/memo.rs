@@ -1,20 +1,17 @@
 //! Stages kept by a hash of their inputs: new data reuse the trained flow, and a new flow reuses the bank.
 //!
-//! Stages that took long can also be saved as bytes and loaded in another worker or on another day. A stage is found
-//! only under the hash of everything that it depends on, so a loaded one can never stand in for a different one.
+//! Stages that took long can also be saved, and loaded on another day. One that this build computed is found only under
+//! the hash of everything that it depends on, so it changes no number. One from another build may, and is told apart.
 
-use super::{decode, encode};
-use crate::error::{Error, Result};
-use serde::{Serialize, de::DeserializeOwned};
+use super::encode;
+use crate::error::Result;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::any::{Any, type_name};
 use std::cell::RefCell;
 use std::rc::Rc;
-use xxhash_rust::xxh3::xxh3_64;
 
-/// How many results of one type are kept. Two let a user go back and forth; more would let memory creep.
+/// How many results of one kind are kept. Two let a user go back and forth; more would let memory creep.
 const KEPT: usize = 2;
-/// A saved file is this, the build and a line break, a checksum of 8 bytes, and the stages in postcard.
-const SIGNATURE: &str = "Isocline stages\n";
 
 #[derive(Default)]
 pub struct Memo {
@@ -22,10 +19,23 @@ pub struct Memo {
     entries: RefCell<Vec<Entry>>,
 }
 
+/// How a stage is found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Label {
+    pub kind: String,
+    /// A hash of all that it depends on.
+    pub key: u128,
+    /// Hashes of what the user asked for, whatever the defaults were. Another build's stage serves if it shares one.
+    pub purposes: Vec<u128>,
+    /// The build that computed it, or that computed what it was made from.
+    pub build: String,
+}
+
+/// A stage with its value in postcard.
+pub type Saved = (Label, Vec<u8>);
+
 struct Entry {
-    /// The name of the value's type.
-    kind: String,
-    key: u128,
+    label: Label,
     value: Value,
     /// The latest run asked for it.
     in_use: bool,
@@ -38,51 +48,80 @@ enum Value {
 }
 
 type Encoder = fn(&dyn Any) -> Vec<u8>;
-type SavedStage = (String, u128, Vec<u8>);
 
-impl Memo {
-    pub async fn get_or<T: 'static>(&self, key: u128, work: impl Future<Output = Result<T>>) -> Result<Rc<T>> {
-        self.find(key, None, |_| None, work).await
+impl Label {
+    pub fn new(kind: &str, inputs: &impl Serialize) -> Self {
+        Self {
+            kind: kind.into(),
+            key: crate::math::fingerprint(inputs),
+            purposes: Vec::new(),
+            build: crate::BUILD.into(),
+        }
     }
 
-    /// Like [`Self::get_or`], for a stage that can be saved.
+    pub fn is_foreign(&self) -> bool {
+        self.build != crate::BUILD
+    }
+
+    fn serves(&self, wanted: &Self) -> bool {
+        let shares_purpose = self.is_foreign() && self.purposes.iter().any(|purpose| wanted.purposes.contains(purpose));
+        self.kind == wanted.kind && (self.key == wanted.key || shares_purpose)
+    }
+}
+
+impl Memo {
+    pub async fn get_or<T: 'static>(
+        &self,
+        inputs: &impl Serialize,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<Rc<T>> {
+        self.find(Label::new(type_name::<T>(), inputs), None, |_| None, work).await
+    }
+
+    /// Like [`Self::get_or`], for a stage that can be saved. A file may hold anything, so a loaded value is used only if
+    /// it `fits`, which must mean that using it cannot panic.
     pub async fn keep<T: Serialize + DeserializeOwned + 'static>(
         &self,
-        key: u128,
+        label: Label,
+        fits: impl Fn(&T) -> bool,
         work: impl Future<Output = Result<T>>,
     ) -> Result<Rc<T>> {
         let encoder: Encoder = |value| encode(value.downcast_ref::<T>().expect("the entry is of this type"));
-        self.find(key, Some(encoder), |bytes| decode(bytes).ok(), work).await
+        let decoder = |bytes: &[u8]| match postcard::take_from_bytes(bytes) {
+            Ok((value, [])) if fits(&value) => Some(value),
+            _ => None,
+        };
+        self.find(label, Some(encoder), decoder, work).await
     }
 
     async fn find<T: 'static>(
         &self,
-        key: u128,
+        wanted: Label,
         encoder: Option<Encoder>,
-        decoder: fn(&[u8]) -> Option<T>,
+        decoder: impl Fn(&[u8]) -> Option<T>,
         work: impl Future<Output = Result<T>>,
     ) -> Result<Rc<T>> {
-        let kind = type_name::<T>();
-        let found =
-            self.entries.borrow().iter().find(|entry| entry.key == key && entry.kind == kind).and_then(|entry| {
-                match &entry.value {
-                    Value::Live(value, _) => value.clone().downcast().ok(),
-                    Value::Encoded(bytes) => decoder(bytes).map(Rc::new),
-                }
-            });
-        let value = match found {
-            Some(value) => value,
-            None => Rc::new(work.await?),
+        let found = self.entries.borrow().iter().rev().filter(|entry| entry.label.serves(&wanted)).find_map(|entry| {
+            let value = match &entry.value {
+                Value::Live(value, _) => value.clone().downcast().ok(),
+                Value::Encoded(bytes) => decoder(bytes).map(Rc::new),
+            };
+            Some((value?, Some(entry.label.build.clone())))
+        });
+        let (value, build) = match found {
+            Some(found) => found,
+            None => (Rc::new(work.await?), encoder.and(self.foreign_build())),
         };
-        self.insert(Entry { kind: kind.into(), key, value: Value::Live(value.clone(), encoder), in_use: true });
+        let label = Label { build: build.unwrap_or(wanted.build), ..wanted };
+        self.insert(Entry { label, value: Value::Live(value.clone(), encoder), in_use: true });
         Ok(value)
     }
 
     fn insert(&self, new: Entry) {
         let mut entries = self.entries.borrow_mut();
-        entries.retain(|entry| entry.key != new.key || entry.kind != new.kind);
-        if entries.iter().filter(|entry| entry.kind == new.kind).count() >= KEPT {
-            entries.extract_if(.., |entry| entry.kind == new.kind).next();
+        entries.retain(|entry| entry.label.key != new.label.key || entry.label.kind != new.label.kind);
+        if entries.iter().filter(|entry| entry.label.kind == new.label.kind).count() >= KEPT {
+            entries.extract_if(.., |entry| entry.label.kind == new.label.kind).next();
         }
         entries.push(new);
     }
@@ -92,37 +131,23 @@ impl Memo {
         self.entries.borrow_mut().iter_mut().for_each(|entry| entry.in_use = false);
     }
 
-    /// The stages of the latest run as a file, if it had any. One study's file holds nothing of another's.
-    pub fn save(&self) -> Option<Vec<u8>> {
+    /// The other build whose stages the latest run used, if it used any.
+    pub fn foreign_build(&self) -> Option<String> {
         let entries = self.entries.borrow();
-        let saved = |Entry { kind, key, value, .. }: &Entry| match value {
-            Value::Live(value, encoder) => Some((kind.clone(), *key, (*encoder)?(&**value))),
-            Value::Encoded(_) => None,
-        };
-        let stages: Vec<SavedStage> = entries.iter().filter(|entry| entry.in_use).filter_map(saved).collect();
-        let body = encode(&stages);
-        let checksum = xxh3_64(&body).to_le_bytes();
-        (!stages.is_empty()).then(|| [SIGNATURE.as_bytes(), crate::BUILD.as_bytes(), b"\n", &checksum, &body].concat())
+        entries.iter().find(|entry| entry.in_use && entry.label.is_foreign()).map(|entry| entry.label.build.clone())
     }
 
-    pub fn load(&self, file: &[u8]) -> Result<()> {
-        let damaged = || Error::new("This file of saved stages is damaged or cut short.").hint("Save it again.");
-        let rest = file.strip_prefix(SIGNATURE.as_bytes());
-        let rest = rest.ok_or_else(|| Error::new("This is not a bank or network that Isocline saved."))?;
-        let line = rest.iter().take(64).position(|&byte| byte == b'\n').ok_or_else(damaged)?;
-        let build = String::from_utf8_lossy(&rest[..line]);
-        if build != crate::BUILD {
-            let message = format!("These stages were computed by Isocline {build}, and this is {}.", crate::BUILD);
-            return Err(
-                Error::new(message).hint("They could differ from its own, so run the study to compute them anew.")
-            );
-        }
-        let whole = |(checksum, body): &(&[u8; 8], &[u8])| u64::from_le_bytes(**checksum) == xxh3_64(body);
-        let (_, body) = rest[line + 1..].split_first_chunk().filter(whole).ok_or_else(damaged)?;
-        for (kind, key, bytes) in decode::<Vec<SavedStage>>(body).map_err(|_| damaged())? {
-            self.insert(Entry { kind, key, value: Value::Encoded(bytes), in_use: false });
-        }
-        Ok(())
+    /// The stages of the latest run, and so nothing of another study's.
+    pub fn save(&self) -> Vec<Saved> {
+        let saved = |Entry { label, value, .. }: &Entry| match value {
+            Value::Live(value, encoder) => Some((label.clone(), (*encoder)?(&**value))),
+            Value::Encoded(_) => None,
+        };
+        self.entries.borrow().iter().filter(|entry| entry.in_use).filter_map(saved).collect()
+    }
+
+    pub fn load(&self, (label, bytes): Saved) {
+        self.insert(Entry { label, value: Value::Encoded(bytes), in_use: false });
     }
 }
 
@@ -131,18 +156,13 @@ mod tests {
     use super::*;
     use futures::executor::block_on;
 
-    /// The value under `key`, which is `fresh` unless one was kept.
-    fn ask(memo: &Memo, key: u128, fresh: f64) -> f64 {
-        *block_on(memo.keep(key, async { Ok(fresh) })).unwrap()
+    fn label(key: u8) -> Label {
+        Label { purposes: vec![7], ..Label::new("number", &key) }
     }
 
-    fn saved() -> Vec<u8> {
-        let memo = Memo::default();
-        ask(&memo, 1, 0.1);
-        memo.set_aside();
-        assert_eq!(memo.save(), None);
-        ask(&memo, 2, 0.2);
-        memo.save().unwrap()
+    /// The value under `key`, which is `fresh` unless one was kept. Only a positive one fits.
+    fn ask(memo: &Memo, key: u8, fresh: f64) -> f64 {
+        *block_on(memo.keep(label(key), |&value| value > 0.0, async { Ok(fresh) })).unwrap()
     }
 
     #[test]
@@ -153,25 +173,26 @@ mod tests {
     }
 
     #[test]
-    fn a_file_holds_the_latest_run_and_no_other() {
+    fn only_the_latest_run_is_saved_and_only_what_fits_is_used() {
+        let (memo, later) = (Memo::default(), Memo::default());
+        ask(&memo, 1, 0.1);
+        memo.set_aside();
+        assert_eq!(memo.save(), []);
+        ask(&memo, 2, 0.2);
+        ask(&memo, 3, -0.3);
+        memo.save().into_iter().for_each(|stage| later.load(stage));
+        assert_eq!([3, 2, 1].map(|key| ask(&later, key, 9.0)), [9.0, 0.2, 9.0]);
+        assert_eq!(later.foreign_build(), None);
+    }
+
+    #[test]
+    fn another_builds_stage_serves_its_purpose_and_marks_what_is_made_from_it() {
         let memo = Memo::default();
-        memo.load(&saved()).unwrap();
-        assert_eq!([ask(&memo, 2, 9.0), ask(&memo, 1, 9.0)], [0.2, 9.0]);
-    }
-
-    #[test]
-    fn no_cut_or_changed_file_loads() {
-        let (memo, file) = (Memo::default(), saved());
-        for at in 0..file.len() {
-            let mut changed = file.clone();
-            changed[at] ^= 1;
-            assert!(memo.load(&changed).is_err() && memo.load(&file[..at]).is_err(), "{at}");
-        }
-    }
-
-    #[test]
-    fn a_file_of_another_build_is_refused_by_name() {
-        let error = Memo::default().load(b"Isocline stages\n0.1.0+00000000\n").unwrap_err();
-        assert!(error.message.contains("computed by Isocline 0.1.0+00000000"), "{error}");
+        memo.load((Label { build: "old".into(), ..label(1) }, encode(&0.1)));
+        let square = || block_on(memo.keep(Label::new("square", &0), |_| true, async { Ok(0.01) })).unwrap();
+        assert_eq!((memo.foreign_build(), ask(&memo, 2, 9.0), *square()), (None, 0.1, 0.01));
+        memo.set_aside();
+        square();
+        assert_eq!(memo.foreign_build().as_deref(), Some("old"));
     }
 }

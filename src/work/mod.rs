@@ -7,11 +7,11 @@
 mod context;
 mod inline;
 mod memo;
-mod meter;
+pub mod meter;
 
 pub use context::Context;
 pub use inline::{Inline, run_inline};
-pub use memo::Memo;
+pub use memo::{Label, Memo, Saved};
 pub use meter::Metered;
 
 use crate::error::{Error, Result};

@@ -44,7 +44,7 @@ test("new data need only sampling, in a later tab and from a saved file", async 
   assert.deepEqual(await infer(later), { ...afresh, trained: false });
 
   const elsewhere = await app(t, OTHER_DATA);
-  await drop(elsewhere, "stages.isocline", "Isocline stages\n");
+  await drop(elsewhere, "stages.isocline", "Isocline stages\n1\n");
   await see(elsewhere, "damaged or cut short");
   const path = join(scratch(t), "stages.isocline");
   writeFileSync(path, file);

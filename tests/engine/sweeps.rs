@@ -58,7 +58,9 @@ fn repeats_on_fresh_data_reuse_one_flow() {
             futures::executor::block_on(Run { text, files: Default::default(), all_checks: false }.run(&context))
                 .unwrap();
         assert_eq!((report.tables["sweep"].rows(), progress.get()), (repeats as usize, 1.0));
-        memo.save().expect("a flow was trained")
+        let stages: Vec<_> = memo.save().into_iter().map(|(label, value)| (label.key, value)).collect();
+        assert!(!stages.is_empty());
+        stages
     };
     assert!(jobs(1) == jobs(4), "more repeats must leave the same stages");
 }

@@ -12,7 +12,7 @@ use crate::infer::{Method, Problem};
 use crate::math::{Seed, shuffle};
 use crate::mcmc::Mixture;
 use crate::simulate::nearest;
-use crate::work::{Context, Task};
+use crate::work::{Context, Label, Task};
 use ndarray::{Array2, s};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
@@ -84,7 +84,9 @@ pub async fn draws(problem: &Problem<'_>, learned: &Learned) -> Result<(Draws, S
         let best = async {
             Ok(context.map(tasks).await?.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).expect("sizes were tried").0)
         };
-        let mixture = context.stage("train", "Fitting mixtures", context.keep(&(&joint, seed), best)).await?;
+        let fits = |mixture: &Mixture| mixture.fits(pairs[0].len());
+        let kept = context.memo().keep(Label::new("mixture", &(&joint, seed)), fits, best);
+        let mixture = context.stage("train", "Fitting mixtures", kept).await?;
         for row in rows.iter().cycle().take(count) {
             let tries = std::iter::repeat_with(|| -> Vec<f64> {
                 let draw = mixture.complete(row, &mut rng);

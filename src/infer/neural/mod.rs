@@ -11,6 +11,7 @@ mod plan;
 mod reader;
 mod region;
 mod runs;
+mod saved;
 mod summary;
 
 pub use emulator::Emulator;
@@ -27,6 +28,7 @@ use crate::flow::FitChance;
 use crate::math::{fingerprint, with_separators};
 use crate::simulate::{Bank, Prior, Run, Simulator, Status};
 use crate::table::{Report, Table};
+use crate::work::Label;
 use emulator::{Corpus, Training};
 use ndarray::Array2;
 use plan::{Plan, Reading};
@@ -52,6 +54,8 @@ pub struct Learned {
     tables: [Table; 3],
     /// The last round's examples.
     corpus: Corpus,
+    /// How it was learned, which another build's plan could not say.
+    description: String,
 }
 
 /// Learns the likelihood, or finds it learned, and tells the report how.
@@ -64,15 +68,17 @@ pub async fn learn(problem: &Problem<'_>, report: &mut Report) -> Result<Rc<Lear
         Reading::Wide | Reading::Summarised => fingerprint(&reader::pattern(&observed.cells)),
         _ => fingerprint(&patterns(problem, &Reader::Rows(observed.columns.len()))?),
     };
-    let inputs = (simulator, &plan, seed, shown);
-    let learned = context.keep(&inputs, Learned::in_rounds(problem, &plan)).await?;
+    let inputs = (simulator.identity(), &plan, seed, shown);
+    let label = Label { purposes: saved::purposes(problem, &plan), ..Label::new("network", &inputs) };
+    let fits = |learned: &Learned| learned.fits(problem, &plan);
+    let learned = context.memo().keep(label, fits, Learned::in_rounds(problem, &plan)).await?;
     for (name, table) in ["bank", "runs", "loss"].into_iter().zip(&learned.tables) {
         problem.publish(report, name, table.clone());
     }
     if settings.method.is_baseline() {
         return Ok(learned);
     }
-    report.notes.push(plan.describe(observed, simulator.obstacle_to_exact()));
+    report.notes.push(learned.description.clone());
     let statuses = learned.tables[1].text("status").unwrap_or_default();
     let failed = statuses.iter().filter(|status| *status != Status::Ok.label()).count();
     if failed > 0 {
@@ -211,6 +217,7 @@ impl Learned {
             extents: Vec::new(),
             tables: [Table::new(), Table::new(), loss],
             corpus,
+            description: plan.describe(&problem.observed, problem.simulator.obstacle_to_exact()),
         })
     }
 

@@ -10,6 +10,7 @@ use crate::infer::{Placement, Problem};
 use crate::math::Seed;
 use crate::simulate::{Bank, Design, Points, Prior, Quota, Record, Status};
 use crate::table::Table;
+use crate::work::Label;
 use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
@@ -41,6 +42,8 @@ pub async fn first(problem: &Problem<'_>, plan: &Plan) -> Result<Rc<Bank>> {
     let work = async {
         let (mut prior, seed, record) =
             (Prior::new(&simulator.model), seed.stage("bank"), record(problem, plan).await?);
+        // Later rounds' runs are held beside these.
+        simulator.size_of_run(if spacing.is_some() { 1 } else { plan.simulations }, record)?;
         let run = async |points: &Points, seed| {
             simulator.run(points, record, seed, observed.form != Form::Course, context).await
         };
@@ -61,7 +64,14 @@ pub async fn first(problem: &Problem<'_>, plan: &Plan) -> Result<Rc<Bank>> {
         };
         run(&points, seed).await
     };
-    context.keep(&(simulator, placement, spacing, cycles, plan.reading == Reading::Summarised, count, seed), work).await
+    let is_summarised = plan.reading == Reading::Summarised;
+    let label = Label::new("bank", &(simulator.identity(), placement, spacing, cycles, is_summarised, count, seed));
+    let is_whole = |rows| match observed.form {
+        Form::Rows => rows == 1,
+        Form::Cycles if !is_summarised => rows > 0,
+        Form::Cycles | Form::Course => rows == observed.rows(),
+    };
+    context.memo().keep(label, |bank: &Bank| bank.fits(&simulator.model, is_whole), work).await
 }
 
 /// A later round's runs.

@@ -11,6 +11,7 @@ pub use expression::FUNCTIONS;
 use super::syntax::{self, Expr, Form, Statement};
 use super::{Graph, MAX_UNKNOWNS, Model, Node, Variable};
 use crate::error::{Error, Place, Result, Text};
+use crate::math::with_separators;
 use indexmap::IndexMap;
 use std::ops::Range;
 
@@ -90,7 +91,8 @@ impl<'a> Lowering<'a> {
             (self.model.graph.size(), MAX_NODES, "operations"),
         ];
         counts.into_iter().find(|(count, limit, _)| count > limit).map_or(Ok(()), |(_, limit, what)| {
-            Err(self.error(&statement.bytes, format!("The model has more than the limit of {limit} {what}.")))
+            let message = format!("The model has more than the limit of {} {what}.", with_separators(limit));
+            Err(self.error(&statement.bytes, message).hint("Make it smaller."))
         })
     }
 

@@ -63,7 +63,7 @@ async fn open(lab: Lab, files: Vec<File>) -> Result<()> {
     match (&studies[..], &others[..]) {
         ([], []) => {}
         ([], [file]) if file.name().ends_with(stages::EXTENSION) => {
-            saved::stages::load(lab, bytes(file).await?).await?
+            saved::stages::load(lab, whole(file).await?).await?
         }
         ([], [file]) => data::load(lab, file.name(), bytes(file).await?),
         ([study], [] | [_]) => {
@@ -88,6 +88,14 @@ async fn open(lab: Lab, files: Vec<File>) -> Result<()> {
 
 async fn bytes(file: &File) -> Result<Vec<u8>> {
     isocline::data::check_size(&file.name(), file.size() as _)?;
+    whole(file).await
+}
+
+/// Saved stages can be far larger than a data file may be.
+async fn whole(file: &File) -> Result<Vec<u8>> {
+    if file.size() > 1e9 {
+        return Err(Error::new(format!("{} is past the limit of 1 GB.", file.name())));
+    }
     let buffer = JsFuture::from(file.array_buffer()).await;
     let buffer = buffer.map_err(|_| Error::new(format!("The browser could not read {}.", file.name())))?;
     Ok(js_sys::Uint8Array::new(&buffer).to_vec())

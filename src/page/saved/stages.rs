@@ -18,7 +18,7 @@ const MOST_STORED: usize = 50_000_000;
 pub fn keep(lab: Lab) {
     spawn_local(async move {
         if let Ok(file) = blobs::get(KEY).await {
-            _ = lab.run.engine().run(Load(file)).await;
+            _ = lab.run.engine().run(Load { file, asked: false }).await;
         }
     });
     Effect::new(move || {
@@ -35,7 +35,7 @@ pub fn keep(lab: Lab) {
 }
 
 pub async fn load(lab: Lab, file: Vec<u8>) -> Result<()> {
-    lab.run.engine().run(Load(file)).await?;
+    lab.run.engine().run(Load { file, asked: true }).await?;
     lab.tell("The bank and network are loaded. A study with their model and settings now needs only sampling.");
     Ok(())
 }

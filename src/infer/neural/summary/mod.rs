@@ -114,6 +114,13 @@ impl Summary {
         self.head.forward(&self.weights[self.encoder.size()..], &mut trace);
         trace.output().iter().step_by(2).take(self.unknowns).map(|mean| cells(mean)[0].into()).collect()
     }
+
+    /// Whether one from a file takes a record of this many cells to this many unknowns.
+    pub fn fits(&self, cells: usize, unknowns: usize) -> bool {
+        (self.unknowns == unknowns && self.windows.fits(cells))
+            && (self.encoder.fits(self.windows.width(), self.pooled) && self.head.fits(self.pooled, 2 * unknowns))
+            && self.weights.len() == self.encoder.size() + self.head.size()
+    }
 }
 
 fn add_scaled(sums: &mut [Lanes], terms: &[Lanes], factors: &Lanes) {

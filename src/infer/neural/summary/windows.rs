@@ -111,6 +111,15 @@ impl Windows {
         }
         timing.iter_mut().zip(self.timing.row(window)).for_each(|(lanes, &value)| cells_mut(lanes)[row] = value);
     }
+
+    /// Whether windows from a file are over a record of this many cells.
+    pub fn fits(&self, cells: usize) -> bool {
+        let next =
+            |end, Column { places, .. }: &Column| (places.start == end && end <= places.end).then_some(places.end);
+        self.columns.iter().try_fold(0, next) == Some(cells)
+            && (self.count() > 0 && self.places.dim() == (self.timing.nrows(), self.columns.len()))
+            && self.places.iter().flatten().all(|&place| (place as usize) < cells)
+    }
 }
 
 impl Column {

@@ -1,0 +1,63 @@
+//! Finding a network that another build trained, and making sure that one from a file suits the problem.
+
+use super::Learned;
+use super::emulator::Term;
+use super::plan::{Plan, Reading};
+use super::reader::{Reader, pattern};
+use crate::infer::{Problem, Settings};
+use crate::math::{choices, fingerprint};
+use crate::table::Table;
+
+/// What the study asks for, free of defaults: a network for these very data and, after one round, for any like them.
+pub fn purposes(problem: &Problem, plan: &Plan) -> Vec<u128> {
+    let Problem { simulator, observed, settings, seed, .. } = problem;
+    let Settings { draws, chains, until, compare, neighbours, .. } = Settings::default();
+    let of_learning = Settings { draws, chains, until, compare, neighbours, ..Settings::clone(settings) };
+    let (asked, gaps) = ((simulator.identity(), choices(&of_learning), seed), pattern(&observed.cells));
+    let values: Vec<f64> = gaps.iter().map(|&place| observed.cells[place]).collect();
+    let ends: Vec<usize> = observed.series.groups.iter().map(|group| group.rows.end).collect();
+    let alike = match plan.reading {
+        Reading::Wide | Reading::Summarised => vec![gaps.clone()],
+        _ => Reader::Rows(observed.columns.len()).dataset(observed, &observed.cells).patterns(),
+    };
+    let alike = (plan.rounds == 1).then(|| fingerprint(&(&asked, alike)));
+    [fingerprint(&(&asked, gaps, values, ends))].into_iter().chain(alike).collect()
+}
+
+impl Learned {
+    /// Whether each of its parts has the sizes that the problem and the other parts give it.
+    pub(super) fn fits(&self, problem: &Problem, plan: &Plan) -> bool {
+        let Self { reader, emulator, extents, tables, corpus, .. } = self;
+        let (observed, unknowns, width) = (&problem.observed, problem.simulator.model.unknowns.len(), corpus.width);
+        let are_within = |places: &[usize], end: usize| !places.is_empty() && places.iter().all(|&place| place < end);
+        let reads = match reader {
+            Reader::Rows(columns) => *columns == observed.columns.len() && observed.form != super::Form::Course,
+            Reader::Wide(places) => are_within(places, observed.cells.len()),
+            Reader::Summarised(places, summaries) => {
+                are_within(places, observed.cells.len())
+                    && !summaries.is_empty()
+                    && summaries.iter().all(|summary| summary.fits(places.len(), unknowns))
+            }
+        };
+        let models = |Term { columns, members, .. }: &Term| {
+            let given = unknowns + if emulator.chained { width + 1 } else { 0 };
+            let [given, features] = if emulator.inverted { [columns.len(), unknowns] } else { [given, columns.len()] };
+            are_within(columns, width)
+                && members.len() == emulator.members().max(1)
+                && members.iter().all(|flow| flow.fits(given, features) && flow.maf == members[0].maf)
+        };
+        let is_run = |(point, rows): &(Vec<f64>, Vec<f64>)| {
+            point.len() == unknowns && !rows.is_empty() && rows.len().is_multiple_of(width)
+        };
+        reads
+            && reader.width() == width
+            && (emulator.chained, emulator.inverted) == (plan.reading == Reading::Chained, plan.inverted)
+            && emulator.terms.iter().all(models)
+            && emulator.chance.iter().all(|chance| chance.fits(unknowns))
+            && emulator.region.iter().all(|region| region.proposal.fits(unknowns))
+            && extents.len() == observed.columns.len()
+            && tables.iter().all(Table::is_rectangular)
+            && corpus.runs.len() > 1
+            && corpus.runs.iter().all(is_run)
+    }
+}
