@@ -37,7 +37,8 @@ impl Timeline {
         let (times, start, last) = (&course.times, course.start, course.end());
         let gaps = sorted(times.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0));
         let spacing = if gaps.is_empty() { (last - start).max(1.0) } else { rounded(quantile(&gaps, 0.5), 9) };
-        let until = settings.until.unwrap_or(if settings.train < 1.0 { last } else { last + (last - start) / 2.0 });
+        let onward = ((last - start) / 2.0).min(0.99 * MOST_FORECAST_ROWS * spacing);
+        let until = settings.until.unwrap_or(if settings.train < 1.0 { last } else { last + onward });
         if until <= start {
             return Err(Error::new(format!(
                 "`learn.until` must be after the start, at t = {}.",

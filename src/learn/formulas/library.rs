@@ -21,8 +21,14 @@ pub struct Variant {
 }
 
 /// Products of the inputs, and forms that saturate: Holling's types II and III, and ratio dependence.
-fn built_in(network: &Network) -> Vec<String> {
-    let inputs: Vec<_> = network.inputs.iter().map(|input| grouped(&input.name, false)).collect();
+///
+/// Time is counted from the `start`, since powers of a year or of Unix seconds are all but constant.
+fn built_in(network: &Network, start: f64) -> Vec<String> {
+    let factor = |name: &str| match name {
+        "t" if start != 0.0 => format!("(t {} {})", if start > 0.0 { '-' } else { '+' }, start.abs()),
+        _ => grouped(name, false),
+    };
+    let inputs: Vec<_> = network.inputs.iter().map(|input| factor(&input.name)).collect();
     let (mut texts, half) = (vec![String::new()], HOLES[0]);
     for (first, u) in inputs.iter().enumerate() {
         texts.extend([
@@ -94,8 +100,9 @@ pub fn variants(
     extra: &[String],
     samples: &Samples,
     unknowns: &[f64],
+    start: f64,
 ) -> Result<Vec<Variant>> {
-    let texts: Vec<_> = built_in(network).into_iter().chain(extra.iter().cloned()).collect();
+    let texts: Vec<_> = built_in(network, start).into_iter().chain(extra.iter().cloned()).collect();
     let expressions: Vec<_> = texts.iter().map(|text| if text.is_empty() { "1" } else { text }).collect();
     let (model, nodes) = Model::parse_with(&with_holes(source), &expressions)?;
     let own = &unknowns[..model.unknowns.len() - HOLES.len()];

@@ -89,9 +89,10 @@ impl Task for Search {
 
     async fn run(self, context: &Context) -> Result<Self::Output> {
         let model = Model::parse(&self.source)?;
-        let mut libraries = Vec::new();
+        let (mut libraries, start) = (Vec::new(), self.problem.timelines[0].course.start);
         for network in &model.networks {
-            let variants = library::variants(&self.source, network, &self.library, &self.samples, &self.unknowns)?;
+            let variants =
+                library::variants(&self.source, network, &self.library, &self.samples, &self.unknowns, start)?;
             libraries.extend(network.terms.iter().map(|_| variants.clone()));
         }
         let mut regressions: Vec<_> =
