@@ -6,7 +6,7 @@ WEB := --target wasm32-unknown-unknown --features web --bin page --bin worker
 LINTERS := $(CACHE)/linters/bin
 BROWSER_TESTS := node --test --test-concurrency=1 --test-reporter=spec
 
-.PHONY: serve dist site release test test-engine test-browser test-release accuracy lint bench papers
+.PHONY: serve dist site release test test-engine test-browser test-release accuracy fuzz soak fixtures lint bench papers
 .NOTPARALLEL:
 
 serve: setup-site
@@ -36,6 +36,19 @@ test-release: release setup-browsers setup-publishers
 # Long statistical runs. ONLY="twenty_cycles lynx_hare" runs only those.
 accuracy: setup-rust
 	cargo test --locked --test accuracy -- --ignored --nocapture --test-threads=1 $(ONLY)
+
+# Each reader for ten minutes. FUZZ_SECONDS=60 FUZZ_SEED=2 ONLY=table changes how long, on what, and which.
+fuzz: setup-rust
+	cargo test --locked --test fuzz --no-run
+	ulimit -v 8000000; FUZZ_SECONDS=$(or $(FUZZ_SECONDS),600) cargo test --locked --test fuzz -- --nocapture --test-threads=1 $(ONLY)
+
+# Half an hour in a browser. SOAK_MINUTES=5 shortens it.
+soak: site setup-browsers
+	$(BROWSER_TESTS) tests/soak/*.test.js
+
+# Writes the saved stages that tests/fixtures lacks for the present format.
+fixtures: setup-rust
+	cargo test --locked --test engine -- --ignored write_missing_fixtures
 
 lint: setup-linters
 	cargo fmt --check

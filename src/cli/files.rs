@@ -1,9 +1,11 @@
 //! A study from the disk, and its result back onto it.
 
+use isocline::data::{MOST_BYTES, check_size};
 use isocline::error::{Error, Result};
 use isocline::study::{Files, Study, link::Link};
 use isocline::table::Report;
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 fn complaint(action: &str, path: &Path) -> impl FnOnce(std::io::Error) -> Error {
@@ -16,17 +18,25 @@ fn data_files(study: &Path, text: &str) -> Result<Vec<(String, PathBuf)>> {
     Ok(Study::file_names(text)?.into_iter().map(|name| (name.clone(), folder.join(name))).collect())
 }
 
+/// A pipe has no size to ask for, so no more than the limit is read.
+fn read(path: &Path) -> Result<Vec<u8>> {
+    let (name, mut bytes) = (path.to_string_lossy(), Vec::new());
+    let file = fs::File::open(path).map_err(complaint("read", path))?;
+    check_size(&name, file.metadata().map_err(complaint("read", path))?.len())?;
+    file.take(MOST_BYTES + 1).read_to_end(&mut bytes).map_err(complaint("read", path))?;
+    check_size(&name, bytes.len() as u64).map(|()| bytes)
+}
+
 /// A link brings its own files, and is never let read one from the disk.
 pub fn load(source: &str) -> Result<Link> {
     if Link::recognises(source) {
         return Link::decode(source);
     }
     let (study, mut files) = (Path::new(source), Files::new());
-    let text = fs::read_to_string(study).map_err(complaint("read", study))?;
+    let text = String::from_utf8(read(study)?);
+    let text = text.map_err(|_| Error::new(format!("{source} is not UTF-8 text.")).hint("Save it as UTF-8."))?;
     for (name, path) in data_files(study, &text)? {
-        let size = fs::metadata(&path).map_err(complaint("read", &path))?.len();
-        isocline::data::check_size(&name, size)?;
-        files.insert(name, fs::read(&path).map_err(complaint("read", &path))?.into());
+        files.insert(name, read(&path)?.into());
     }
     Ok(Link::new(text, files))
 }

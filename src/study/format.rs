@@ -71,6 +71,7 @@ pub enum Verb {
 
 impl Study {
     pub fn parse(text: &str) -> Result<Self> {
+        crate::data::check_size("the study", text.len() as u64)?;
         let text = text.trim_start_matches('\u{feff}');
         let placed = |error: Error, bytes: Option<_>| Error {
             place: bytes.map(|bytes| Place::of(Text::Study, text, bytes)),

@@ -1,9 +1,12 @@
 // The tutorial, and the docs' snippets for a page and its console.
 
 import assert from "node:assert/strict";
+import { execSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { call, frameOf, host } from "./embeds.js";
-import { click, open, rows, site } from "./harness.js";
+import { click, open, ROOT, rows, scratch, site } from "./harness.js";
 import { DECAY_FILE, snippet } from "./snippets.js";
 
 /** Runs a snippet in a page, and gives what it logs. */
@@ -43,4 +46,10 @@ test("the tutorial simulates, recovers the constants that it names, and learns t
   }
 
   assert.match((await call(page, 2, "run")).tables.formulas, /x\^3/);
+});
+
+test("the command for a screenshot takes one", (t) => {
+  const path = join(scratch(t), "shot.png");
+  execSync(snippet("development", "Taking a screenshot").replace("shot.png", path), { cwd: ROOT });
+  assert.equal(readFileSync(path).toString("latin1", 1, 4), "PNG");
 });

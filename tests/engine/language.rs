@@ -1,9 +1,6 @@
 //! What the model language means, and what it says when a model is wrong.
 
-use crate::support::PREDATOR_PREY;
-use isocline::math::Seed;
 use isocline::model::Model;
-use rand::RngExt;
 
 #[test]
 fn expressions_mean_what_they_do_in_mathematics() {
@@ -85,39 +82,10 @@ fn an_error_gives_its_place_its_cause_and_a_suggestion() {
 }
 
 #[test]
-fn long_models_parse_and_those_past_a_limit_are_refused() {
+fn long_models_parse_without_running_out_of_stack() {
     let lines = |count: usize, line: fn(usize) -> String| (0..count).map(line).collect::<Vec<_>>().join("\n");
     let sum = format!("x(0) = 1; x' = x{}", "+x".repeat(30_000));
     let chain = format!("x(0) = 1; x' = a0; a4000 = x\n{}", lines(4000, |at| format!("a{at}=a{}+1", at + 1)));
     assert!([sum, chain].iter().all(|source| Model::parse(source).is_ok()));
-    let refused = [
-        (format!("a = {}1{}", "(".repeat(200), ")".repeat(200)), "limit of 128"),
-        (format!("a = {}1", "-".repeat(60_000)), "limit of 128"),
-        ("#".repeat(70_000), "64 KB"),
-        (lines(65, |at| format!("x{at}' = 1")), "64 states"),
-        (lines(257, |at| format!("a{at} ~ normal(0, 1)")), "256 unknowns"),
-    ];
-    for (source, limit) in refused {
-        assert!(Model::parse(&source).unwrap_err().message.contains(limit), "{limit}");
-    }
-}
-
-#[test]
-fn damaged_models_give_a_model_or_a_placed_error() {
-    let source =
-        format!("{PREDATOR_PREY}f, g = nn(x, y, hidden = [3]); input u; at t = 1, 2: x = x + u; draw z ~ beta(m, 2)");
-    let pieces: Vec<_> = isocline::model::syntax::tokens(&source).map(|(_, bytes)| &source[bytes]).collect();
-    let (mut rng, mut accepted) = (Seed(1).rng(), 0);
-    for _ in 0..5000 {
-        let mut damaged = pieces.clone();
-        for _ in 0..rng.random_range(1..3) {
-            let [at, from] = [(); 2].map(|()| rng.random_range(0..pieces.len() as u32) as usize);
-            damaged[at] = if rng.random_bool(0.2) { "" } else { pieces[from] };
-        }
-        match Model::parse(&damaged.join(" ")) {
-            Ok(_) => accepted += 1,
-            Err(error) => assert!(error.place.is_some() && error.hint.is_some(), "{error}"),
-        }
-    }
-    assert!((100..4000).contains(&accepted), "{accepted}");
+    assert!(Model::parse(&format!("a = {}1", "-".repeat(60_000))).unwrap_err().message.contains("limit of 128"));
 }

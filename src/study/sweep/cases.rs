@@ -6,9 +6,12 @@ use crate::model::syntax::{self, Form, Kind};
 use crate::study::edit::{Draft, TASKS};
 use crate::study::{Study, Verb};
 use crate::table::Table;
+use std::collections::BTreeSet;
 use toml_edit::Value;
 
 const MOST_CASES: usize = 10_000;
+/// Each case holds a whole study.
+const MOST_TEXT: usize = 50_000_000;
 
 pub struct Case {
     /// One row: each varied key, and `repeat`.
@@ -31,18 +34,32 @@ struct Level {
     changes: Vec<(String, Value)>,
 }
 
+impl Level {
+    fn bytes(&self) -> usize {
+        self.changes.iter().map(|(key, value)| key.len() + plain(value).len()).sum()
+    }
+}
+
 /// Every combination, with the last key varying fastest and repeats faster still.
 pub fn expand(text: &str, repeats: u32) -> Result<Vec<Case>> {
     let mut base = Draft::parse(text)?;
     let axes = axes(&base)?;
     base.remove("sweep");
-    for (key, value) in axes.iter().flat_map(|axis| &axis.levels).flat_map(|level| &level.changes) {
-        check_key(&base, key, value)?;
-    }
     let combinations = axes.iter().try_fold(1_usize, |count, axis| count.checked_mul(axis.levels.len()));
     let combinations = combinations.filter(|count| (1..=MOST_CASES).contains(&count.saturating_mul(repeats as usize)));
     let combinations = combinations
         .ok_or_else(|| Error::new("A sweep must have from 1 to the limit of 10,000 cases, counting repeats."))?;
+    let changes = || axes.iter().flat_map(|axis| &axis.levels).flat_map(|level| &level.changes);
+    let longest = |axis: &Axis| axis.levels.iter().map(Level::bytes).max().unwrap_or(0);
+    let each = base.to_string().len() + axes.iter().map(longest).sum::<usize>();
+    if each.saturating_mul(combinations * repeats as usize) > MOST_TEXT {
+        let error = Error::new("The sweep's cases together are past the limit of 50 MB of text.");
+        return Err(error.hint("Put the data in a file, or vary fewer values."));
+    }
+    let mut checked = BTreeSet::new();
+    for (key, value) in changes().filter(|(key, value)| checked.insert(key) || value.is_inline_table()) {
+        check_key(&base, key, value)?;
+    }
     let mut cases = Vec::new();
     for combination in 0..combinations {
         let (mut draft, mut keys, mut words, mut truth) = (base.clone(), Table::new(), Vec::new(), 0);
