@@ -2,7 +2,7 @@
 SHELL := bash
 export CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/isocline
 export PATH := $(CACHE)/toolchain/bin:$(PATH)
-WEB := --target wasm32-unknown-unknown --features web --bin page --bin worker
+WEB := --target wasm32-unknown-unknown --features web --bin page --bin poster --bin unpack --bin worker
 LINTERS := $(CACHE)/linters/bin
 BROWSER_TESTS := node --test --test-concurrency=1 --test-reporter=spec
 
@@ -51,8 +51,8 @@ fixtures: setup-rust
 	cargo test --locked --test engine -- --ignored write_missing_fixtures
 
 lint: setup-linters
-	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked $(WEB) -- -D warnings
 	npx biome ci --error-on-warnings
 	npx tsc

@@ -7,7 +7,7 @@ use std::io::Result;
 use std::path::{Path, PathBuf};
 
 /// What computes no number. Leaving these out spares the engine a rebuild when only they change.
-const OUTSIDE: [&str; 5] = ["cli", "embed", "page", "plot", "site"];
+const OUTSIDE: [&str; 7] = ["cli", "embed", "page", "plot", "poster", "site", "typeset.rs"];
 
 fn main() -> Result<()> {
     let mut hasher = DefaultHasher::new();

@@ -18,6 +18,7 @@ pub mod simulate;
 pub mod solve;
 pub mod study;
 pub mod table;
+pub mod typeset;
 pub mod work;
 
 /// The version, with a hash of the engine's sources. One build gives the same numbers everywhere.

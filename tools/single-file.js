@@ -11,9 +11,9 @@ export function singleFile() {
     const type = name.endsWith(".wasm") ? "application/wasm" : "text/javascript";
     return `data:${type};base64,${readFileSync(join(SITE, name), "base64")}`;
   };
-  const worker = ["worker.js", "worker_bg.wasm"].map((name) => `<link id="${name}" href="${inline(name)}">\n`);
+  const unhashed = ["unpack.js", "unpack_bg.wasm", "poster.js", "poster.lzma", "worker.js", "worker_bg.wasm"];
+  const links = unhashed.map((name) => `<link id="${name}" href="${inline(name)}">\n`);
   return readFileSync(join(SITE, "index.html"), "utf8")
-    .replace(/<link rel="(module)?preload"[^>]*>/g, "")
-    .replace(/'\.\/(page-\w+\.(?:js|wasm))'/g, (_, name) => `'${inline(name)}'`)
-    .replace('<script type="module">', (tag) => worker.join("") + tag);
+    .replace(/"\.\/(page-\w+\.(?:js|wasm))"/g, (_, name) => `"${inline(name)}"`)
+    .replace("</head>", (tag) => links.join("") + tag);
 }

@@ -1,11 +1,10 @@
 //! Dates and clock times as seconds. No time zone of the machine is used: a date without an offset is taken as written.
 
 use super::DateOrder::{self, Dmy, Mdy, Ymd};
-use jiff::civil::{Date, date};
-use jiff::fmt::strtime::BrokenDownTime;
+use chrono::format::{Parsed, StrftimeItems, parse_and_remainder};
+use chrono::{DateTime, Datelike, Timelike, Weekday};
 
 pub const DAY: f64 = 86_400.0;
-const EPOCH: Date = date(1970, 1, 1);
 
 /// A way of writing a date, and the order that it implies if another order could look the same.
 #[derive(Clone, Copy)]
@@ -35,24 +34,35 @@ pub const FORMATS: &[Format] = &[
 impl Format {
     /// Seconds since 1970. A month or a week stands for its first day.
     pub fn seconds(self, cell: &str) -> Option<f64> {
-        let (mut parts, used) = BrokenDownTime::parse_prefix(self.0, cell).ok()?;
+        let (mut parts, rest) = parse_start(self.0, cell)?;
         if self.0.contains("%V") {
-            parts.set_weekday(Some(jiff::civil::Weekday::Monday));
+            parts.set_weekday(Weekday::Mon).ok()?;
         } else if parts.day().is_none() && !self.0.contains("%j") {
-            parts.set_day(Some(1)).ok()?;
+            parts.set_day(1).ok()?;
+        }
+        // POSIX puts the turn of the century a year before chrono does.
+        if parts.year_mod_100() == Some(69) {
+            parts.set_year_div_100(19).ok()?;
         }
         // `%Y` would also take the 24 of 01/02/24.
-        let day = parts.to_date().ok().filter(|day| day.year() >= 1000)?;
-        let time = match cell.get(used..)? {
+        let day = parts.to_naive_date().ok().filter(|day| (1000..=9999).contains(&day.year()))?;
+        let time = match rest {
             "" => 0.0,
             rest => time_of_day(rest.strip_prefix(['T', ' ', ',', '_'])?.trim_start())?,
         };
-        Some(day.duration_since(EPOCH).as_secs_f64() + time)
+        Some(f64::from(day.to_epoch_days()) * DAY + time)
     }
 
     pub fn has_short_year(self) -> bool {
         self.0.contains("%y")
     }
+}
+
+/// The fields at the start of a text, and the rest of it.
+fn parse_start<'a>(format: &str, text: &'a str) -> Option<(Parsed, &'a str)> {
+    let mut parts = Parsed::new();
+    let rest = parse_and_remainder(&mut parts, text, StrftimeItems::new(format)).ok()?;
+    Some((parts, rest))
 }
 
 pub fn is_date(cell: &str) -> bool {
@@ -63,8 +73,8 @@ pub fn is_date(cell: &str) -> bool {
 fn time_of_day(text: &str) -> Option<f64> {
     let text = ["Z", "UTC", "GMT"].iter().find_map(|zone| text.strip_suffix(zone)).unwrap_or(text);
     let (time, offset) = text.split_at(text.find(['+', '-']).unwrap_or(text.len()));
-    let parse = |format| Some(BrokenDownTime::parse(format, offset).ok()?.offset()?.seconds());
-    let offset = if offset.is_empty() { 0 } else { ["%:z", "%z", "%:::z"].into_iter().find_map(parse)? };
+    let parse = || parse_start("%#z", offset).filter(|(_, rest)| rest.is_empty())?.0.offset();
+    let offset = if offset.is_empty() { 0 } else { parse()? };
     Some(clock(time.trim_end()).filter(|&seconds| seconds <= DAY)? - f64::from(offset))
 }
 
@@ -87,6 +97,10 @@ pub fn clock(cell: &str) -> Option<f64> {
 
 /// The moment in ISO form, with its time if it has one.
 pub fn written(seconds: f64) -> String {
-    let moment = jiff::Timestamp::from_second(seconds as i64).unwrap_or_default();
-    moment.strftime(if seconds % DAY == 0.0 { "%Y-%m-%d" } else { "%Y-%m-%d %H:%M:%S" }).to_string()
+    let moment = DateTime::from_timestamp(seconds as i64, 0).unwrap_or_default().naive_utc();
+    let day = format!("{:04}-{:02}-{:02}", moment.year(), moment.month(), moment.day());
+    match seconds % DAY == 0.0 {
+        true => day,
+        false => format!("{day} {:02}:{:02}:{:02}", moment.hour(), moment.minute(), moment.second()),
+    }
 }

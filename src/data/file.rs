@@ -3,14 +3,12 @@
 use super::cell::{is_value, unit};
 use super::grid::Grid;
 use super::question::{in_file, quoted};
-use super::{Mapping, delimited, workbook};
+use super::{Mapping, delimited, readers, workbook};
 use crate::error::{Error, Result};
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use std::borrow::Cow;
 
 pub const MOST_BYTES: u64 = 50_000_000;
 /// How much of a file is enough to tell its encoding, or that it is not text.
-const SAMPLE: usize = 1 << 16;
+pub const SAMPLE: usize = 1 << 16;
 
 const SIGNATURES: &[(&[u8], &str)] = &[
     (b"%PDF", "a PDF document"),
@@ -64,11 +62,15 @@ pub fn open(name: &str, bytes: &[u8], mapping: &Mapping, sought: &[&str], notes:
     if let Some((_, kind)) = SIGNATURES.iter().find(|(signature, _)| bytes.starts_with(signature)) {
         return Err(wrong_kind(kind));
     }
+    let readers = || readers::linked().ok_or_else(|| Error::new("This program reads only UTF-8 text."));
     let grid = if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(workbook::OLD_OFFICE) {
-        workbook::other_kind(bytes).map_or(Ok(()), |kind| Err(wrong_kind(kind)))?;
-        workbook::read(bytes, mapping, sought, notes)
+        (readers()?.archive_kind)(bytes).map_or(Ok(()), |kind| Err(wrong_kind(kind)))?;
+        (readers()?.workbook)(bytes, mapping, sought, notes)
     } else {
-        let text = decode(bytes);
+        let text = match str::from_utf8(bytes) {
+            Ok(text) => text.strip_prefix('\u{feff}').unwrap_or(text).into(),
+            Err(_) => (readers()?.decode)(bytes),
+        };
         other_kind(&text).map_or(Ok(()), |kind| Err(wrong_kind(kind)))?;
         if text.trim().is_empty() {
             return Err(Error::new(format!("{} is empty.", quoted(name))));
@@ -76,14 +78,6 @@ pub fn open(name: &str, bytes: &[u8], mapping: &Mapping, sought: &[&str], notes:
         delimited::read(&text, mapping, notes)
     };
     grid.map_err(|error| in_file(name, error))
-}
-
-/// A byte-order mark overrides the guess.
-fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let unsure = &bytes[encoding_rs::Encoding::ascii_valid_up_to(bytes)..];
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&unsure[..unsure.len().min(SAMPLE)], unsure.len() <= SAMPLE);
-    detector.guess(None, Utf8Detection::Allow).decode(bytes).0
 }
 
 fn other_kind(text: &str) -> Option<&'static str> {

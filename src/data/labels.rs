@@ -2,10 +2,10 @@
 
 use super::cell::narrow;
 use super::question::{ask, count, in_file, listed, quoted, set};
+use super::readers::composed;
 use super::reading::Reading;
 use crate::error::Result;
 use indexmap::{IndexMap, IndexSet};
-use unicode_normalization::UnicodeNormalization;
 
 #[derive(Clone)]
 pub struct Labels {
@@ -49,7 +49,7 @@ impl Labels {
         }
         let mut respelt = Vec::new();
         let spellings = counts.iter().map(|(&name, &rows)| match usual[&fold(name)] {
-            (common, most) if common != name && (rows * 4 <= most || name.nfc().eq(common.nfc())) => {
+            (common, most) if common != name && (rows * 4 <= most || composed(name) == composed(common)) => {
                 respelt.push((name.into(), common.into()));
                 common
             }
@@ -61,7 +61,7 @@ impl Labels {
         for id in &mut ids {
             *id = *renumbered[*id as usize].get_or_insert_with(|| names.insert_full(spellings[*id as usize]).0 as u32);
         }
-        Self { names: names.into_iter().map(|name| name.nfc().collect()).collect(), ids, respelt }
+        Self { names: names.into_iter().map(|name| composed(&name)).collect(), ids, respelt }
     }
 
     /// A category for each pair of categories that occurs.
@@ -80,7 +80,8 @@ pub fn pair(first: &str, second: &str) -> String {
 
 /// A label without what a slip of the hand changes. Signs stay, since `A+` is not `A-`.
 fn fold(label: &str) -> String {
-    let letters = label.trim_end_matches('.').nfc().map(narrow).filter(|letter| !letter.is_whitespace());
+    let label = composed(label.trim_end_matches('.'));
+    let letters = label.chars().map(narrow).filter(|letter| !letter.is_whitespace());
     letters.flat_map(char::to_lowercase).collect()
 }
 

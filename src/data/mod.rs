@@ -22,6 +22,7 @@ mod names;
 mod numbers;
 mod opendocument;
 mod question;
+mod readers;
 mod reading;
 mod series;
 #[cfg(test)]
@@ -36,6 +37,7 @@ pub use groups::RESTARTS;
 pub use inspect::{Excerpt, Inspection, Trace, inspect};
 pub use mapping::{DateOrder, Decimal, Mapping, Wanted, Word, Words};
 pub use names::is_time;
+pub use readers::read_every_format;
 pub use reading::Roles;
 pub use series::{Group, Series};
 pub use time_column::ROW_NUMBER;

@@ -1,7 +1,7 @@
 //! Comparing headers as people do, and the words by which they name times, replicates and measurements.
 
 use super::cell::narrow;
-use unicode_normalization::UnicodeNormalization;
+use super::readers::{composed, decomposed};
 
 const TIMES: &str = "t time times day days week weeks month months year years yr hour hours hr hrs minute minutes \
     second seconds sec secs generation generations doy elapsed timepoint timestep zeit tag tage jahr woche temps jour \
@@ -23,7 +23,17 @@ pub fn bare(header: &str) -> &str {
 
 /// Only the letters and digits, in lower case and without accents.
 pub fn key(text: &str) -> String {
-    text.nfkd().take(200).filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    decomposed(beginning(text))
+        .chars()
+        .take(200)
+        .filter(|letter| letter.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
+}
+
+/// Enough of a text to hold 200 letters, since a cell may be a whole file long.
+fn beginning(text: &str) -> &str {
+    &text[..text.floor_char_boundary(1000)]
 }
 
 /// How far a header is from a name, if it is near at all. Exact spelling comes first, so that `I` and `i` can differ.
@@ -54,7 +64,7 @@ pub fn count_found<'a>(names: &[&str], cells: impl Iterator<Item = &'a str>) -> 
 
 /// Words end at spaces and signs, and at the humps of `TimeHours`.
 fn words(header: &str) -> Vec<String> {
-    let letters: Vec<char> = bare(header).nfc().take(200).collect();
+    let letters: Vec<char> = composed(beginning(bare(header))).chars().take(200).collect();
     let runs =
         letters.chunk_by(|a, b| a.is_alphanumeric() && b.is_alphanumeric() && !(a.is_lowercase() && b.is_uppercase()));
     runs.map(|run| key(&String::from_iter(run))).filter(|word| !word.is_empty()).collect()

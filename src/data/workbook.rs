@@ -6,7 +6,6 @@ use super::question::{ask, listed, quoted, set};
 use super::{Mapping, names, opendocument};
 use crate::error::{Error, Result};
 use calamine::{Data, DataRef, Ods, Range, Reader, Sheet, SheetType, SheetVisible, Xls, Xlsx};
-use jiff::SignedDuration;
 use std::fmt::Display;
 use std::io::{self, BufReader, Cursor, Read};
 use zip::ZipArchive;
@@ -168,9 +167,7 @@ fn text_of(value: &Data) -> String {
         Data::Bool(truth) => truth.to_string(),
         Data::Error(error) => error.to_string(),
         Data::String(text) | Data::DateTimeIso(text) => text.clone(),
-        Data::DurationIso(text) => {
-            text.parse().map_or(text.clone(), |length: SignedDuration| clock(length.as_secs_f64()))
-        }
+        Data::DurationIso(text) => iso_seconds(text).map_or(text.clone(), clock),
         Data::DateTime(moment) if !(0.0..3e6).contains(&moment.as_f64()) => moment.as_f64().to_string(),
         Data::DateTime(moment) if moment.is_duration() || moment.as_f64() < 1.0 => clock(moment.as_f64() * 86_400.0),
         Data::DateTime(moment) => match moment.to_ymd_hms_milli() {
@@ -186,4 +183,13 @@ fn clock(seconds: f64) -> String {
     let milliseconds = (seconds.abs() * 1000.0).round() as u64;
     let (sign, minutes) = (if seconds < 0.0 { "-" } else { "" }, milliseconds / 60_000);
     format!("{sign}{}:{:02}:{:02}", minutes / 60, minutes % 60, (milliseconds % 60_000) as f64 / 1000.0)
+}
+
+/// The length of a duration such as `PT36H05M00S`.
+fn iso_seconds(text: &str) -> Option<f64> {
+    let parts = text.strip_prefix("PT")?.split_inclusive(['H', 'M', 'S']).map(|part| {
+        let mut units = [('H', 3600.0), ('M', 60.0), ('S', 1.0)].into_iter();
+        units.find_map(|(letter, seconds)| Some(part.strip_suffix(letter)?.parse::<f64>().ok()? * seconds))
+    });
+    parts.sum()
 }

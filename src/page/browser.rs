@@ -1,5 +1,6 @@
 //! What the page asks of the browser. In a frame any of it can be refused, so each says whether it worked.
 
+use crate::parts::canvas::{DARK, read_theme};
 use isocline::plot::Theme;
 use leptos::prelude::*;
 use std::time::Duration;
@@ -7,24 +8,12 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, BlobPropertyBag, HtmlAnchorElement, Url};
 
-const DARK: &str = "(prefers-color-scheme: dark)";
-
 thread_local! {
     static THEME: ArcRwSignal<Theme> = {
         let listener = Closure::<dyn Fn()>::new(refresh_theme).into_js_value();
         window().match_media(DARK).into_iter().flatten().for_each(|query| query.set_onchange(Some(listener.unchecked_ref())));
         ArcRwSignal::new(read_theme())
     };
-}
-
-fn read_theme() -> Theme {
-    let chosen = document().document_element().and_then(|root| root.get_attribute("data-theme"));
-    match chosen.as_deref() {
-        Some("light") => Theme::Light,
-        Some("dark") => Theme::Dark,
-        _ if prefers(DARK) => Theme::Dark,
-        _ => Theme::Light,
-    }
 }
 
 /// The theme that `<html data-theme>` names, or else the system's. Whatever reads it follows it.
@@ -35,10 +24,6 @@ pub fn theme() -> Theme {
 /// To be called after changing `data-theme`.
 pub fn refresh_theme() {
     THEME.with(|theme| theme.set(read_theme()));
-}
-
-pub fn prefers(query: &str) -> bool {
-    window().match_media(query).ok().flatten().is_some_and(|query| query.matches())
 }
 
 pub fn download(name: &str, kind: &str, bytes: &[u8]) {
@@ -56,6 +41,16 @@ pub fn download_blob(name: &str, blob: &Blob) {
     link.set_download(name);
     link.click();
     set_timeout(move || drop(Url::revoke_object_url(&url)), Duration::from_secs(60));
+}
+
+/// Says that the page has stopped working, which would otherwise look like a run that never ends.
+pub fn report_fault(cause: &str) {
+    let notice: web_sys::Element = create("p");
+    notice.set_class_name("problem fault");
+    _ = notice.set_attribute("role", "alert");
+    let text = format!("The page failed, which is a fault in Isocline and not in your study. Reload it. ({cause})");
+    notice.set_text_content(Some(&text));
+    _ = document().body().map(|body| body.prepend_with_node_1(&notice));
 }
 
 pub fn create<T: JsCast>(tag: &str) -> T {

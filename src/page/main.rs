@@ -6,11 +6,13 @@ mod data;
 mod embed;
 mod engine;
 mod parts;
+mod poster;
 mod saved;
 mod script;
 mod state;
 
 fn main() {
+    std::panic::set_hook(Box::new(|panic| browser::report_fault(&panic.to_string())));
     match embed::Options::of_frame() {
         Some(_) => embed::start(),
         None => wasm_bindgen_futures::spawn_local(app::start()),

@@ -13,6 +13,7 @@ const FOOT: f64 = 42.0;
 pub(super) const HEAD: f64 = 30.0;
 pub(super) const LINE: f64 = 15.0;
 const NARROWEST_TILE: f64 = 140.0;
+const NARROWEST_STRIP: f64 = 110.0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layout {
@@ -95,7 +96,8 @@ impl Figure {
                     ([0.0, index as f64 * (height + 16.0), inner, height], [index + 1 == count, true])
                 }
                 Arrangement::Tiles | Arrangement::Strips => {
-                    let most = ((width / (gutter + NARROWEST_TILE)) as usize).max(1);
+                    let least = if self.arrangement == Arrangement::Strips { NARROWEST_STRIP } else { NARROWEST_TILE };
+                    let most = ((width / (gutter + least)) as usize).max(1);
                     let columns = count.div_ceil(count.div_ceil(most));
                     let pitch = width / columns as f64;
                     let tile = pitch - gutter - 12.0;

@@ -14,7 +14,7 @@ mod theme;
 mod thin;
 
 pub use figure::{Arrangement, Axis, Figure, Mark, Panel, Point, Shape};
-pub use figures::{figure_names, figures, record};
+pub use figures::{figure_names, figures, preview_figures, record};
 pub use layout::{Frame, Layout};
 pub use pen::Pen;
 pub use theme::{Ink, Theme};

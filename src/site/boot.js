@@ -5,23 +5,25 @@
  * The page's wasm, once it runs. If it cannot, the page says why.
  * @type {Promise<PageExports>}
  */
-const pageStarted = new Promise((resolve, reject) => {
+const pageStarted = (async () => {
   /** A module of one function that returns a vector. Only a browser with WebAssembly SIMD accepts it. */
   const SIMD_PROBE = "AGFzbQEAAAABBQFgAAF7AwIBAAoKAQgAQQD9D/1iCw==";
   if (!globalThis.WebAssembly?.validate(Uint8Array.from(atob(SIMD_PROBE), (byte) => byte.charCodeAt(0)))) {
-    reject(new Error("Isocline needs WebAssembly with SIMD, which this browser lacks or has turned off."));
+    throw new Error("Isocline needs WebAssembly with SIMD, which this browser lacks or has turned off.");
   }
-  addEventListener("TrunkApplicationStarted", () => resolve(wasmBindings));
-  // The loader is an inline module: it fails to get its import, or throws. Errors of others' scripts are not ours.
-  const failed = (/** @type {ErrorEvent} */ { target, filename }) => {
-    const isOurs =
-      target instanceof HTMLScriptElement
-        ? !target.src
-        : /\/page-\w+\.js$/.test(filename) || location.href.startsWith(filename || "?");
-    if (isOurs) reject(new Error("Isocline could not be loaded. Check the connection, and reload the page."));
-  };
-  addEventListener("error", failed, { capture: true });
-});
+  await poster.shown;
+  try {
+    const [page, code] = await Promise.all([
+      import(poster.addressOf("page.js")),
+      fetch(poster.addressOf("page_bg.wasm")),
+    ]);
+    await page.default({ module_or_path: code });
+    window.wasmBindings = page;
+    return page;
+  } catch (cause) {
+    throw new Error("Isocline could not be loaded. Check the connection, and reload the page.", { cause });
+  }
+})();
 pageStarted.catch(({ message }) => {
   const show = () => document.body.replaceChildren(message);
   if (document.body) show();

@@ -25,8 +25,16 @@ if (new URLSearchParams(location.search).has("embed")) {
       setTheme(theme);
       pageStarted.then((page) => page.embedThemeChanged()).catch(() => {});
     },
-    needs: async (study) => (await pageStarted).embedNeeds(study),
-    open: async (study, files) => (await pageStarted).embedOpen(study, files),
+    // Where the poster cannot run, the page has a reason to give.
+    needs: (study) =>
+      poster.needs(study).then(
+        (name) => (name ? [name] : []),
+        () => [],
+      ),
+    async open(study, files) {
+      poster.give([study, [...files.values()][0]]);
+      await (await pageStarted).embedOpen(study, files);
+    },
     set: async (values) => (await pageStarted).embedSet(values),
     values: async () => (await pageStarted).embedValues(),
     run: async (task) => (await pageStarted).embedRun(task),

@@ -11,7 +11,6 @@ interface PageExports {
   ): Promise<Isocline.Result>;
   linkFragment(source: string, files: Map<string, Uint8Array>): string;
   embedThemeChanged(): void;
-  embedNeeds(study: string): string[];
   embedOpen(study: string, files: Map<string, Uint8Array>): Promise<void>;
   embedSet(values: Record<string, unknown>): void;
   embedValues(): Record<string, number>;
@@ -33,7 +32,14 @@ interface EmbedCalls {
   link(): Promise<string>;
 }
 
-/** Set by Trunk's loader. */
+/** What wasm-bindgen generates for src/poster/main.rs. */
+declare const wasm_bindgen: {
+  (options: { module_or_path: WebAssembly.Module }): Promise<unknown>;
+  needs(study: string): string | undefined;
+  show(glimpse: Uint8Array, poster: Element, chosen?: string[]): void;
+};
+
+/** Set once the page's wasm runs. */
 declare var wasmBindings: PageExports;
 declare var isocline: Isocline.Api;
 declare var tellHost: (news: string, value: unknown) => void;

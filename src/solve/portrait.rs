@@ -110,7 +110,10 @@ impl Portrait {
             let step = [(f * gy - g * fy) / determinant, (g * fx - f * gx) / determinant];
             point = [point[0] - step[0], point[1] - step[1]];
             if (0..2).all(|side| step[side].abs() < 1e-9 * cell[side]) {
+                let size = [fx, gy, fy * cell[1] / cell[0], gx * cell[0] / cell[1]].map(|entry| entry * entry);
                 let kind = match trace {
+                    // One of a whole line of them, as in an epidemic that has ended.
+                    _ if determinant.abs() < 1e-10 * size.iter().sum::<f64>() => return None,
                     _ if determinant < 0.0 => "saddle",
                     _ if trace * trace < 1e-12 * determinant => "centre",
                     ..0.0 => "stable",
@@ -150,6 +153,7 @@ mod tests {
             ["0 0 saddle", "3 2 centre"]
         );
         assert_eq!(of("x' = x - y; y' = x + y + w; w = noise()").unwrap(), ["0 0 unstable"]);
+        assert_eq!(of("x' = -0.3*x*y; y' = 0.3*x*y - 0.7*y").unwrap(), [""; 0]);
         assert_eq!(of("x' = y; y' = sin(t)"), None);
     }
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 /// How many of a sweep's families are sized. The rest are taken to be like them.
 const MOST_SIZED: usize = 48;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Estimate {
     pub text: String,
     pub files: Files,

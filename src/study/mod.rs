@@ -10,6 +10,7 @@ pub mod methods;
 mod observed;
 mod plane;
 mod preview;
+pub mod resident;
 mod run;
 pub mod script;
 mod simulation;
@@ -23,7 +24,7 @@ mod timing;
 
 pub use estimate::{Estimate, Estimated};
 pub use format::{DataSection, SimulateSection, Study, Verb};
-pub use preview::Preview;
+pub use preview::{Glimpse, Preview};
 pub use run::Run;
 
 /// The files that a study may name. Cloning shares their bytes.

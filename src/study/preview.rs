@@ -1,11 +1,11 @@
 //! A quick look at a study, cheap enough to follow a slider: its data, one run, and what its priors allow.
 
 use super::observed::{self, Observed};
-use super::{Files, Study, Verb, plane, simulation};
+use super::{Files, SimulateSection, Study, Verb, plane, simulation};
 use crate::error::{Error, Result};
 use crate::math::Seed;
 use crate::model::Model;
-use crate::simulate::{Prior, Record, Simulator, is_timed};
+use crate::simulate::{Points, Prior, Record, Simulator, is_timed};
 use crate::table::{Report, Table};
 use crate::work::{Context, Task};
 use indexmap::IndexMap;
@@ -19,7 +19,7 @@ const MOST_STEPS: f64 = 100_000.0;
 const PRIOR_CURVES: usize = 32;
 pub const MOMENT: Duration = Duration::from_millis(1500);
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Preview {
     pub text: String,
     pub files: Files,
@@ -31,13 +31,27 @@ pub struct Preview {
     pub unasked: bool,
 }
 
+/// A preview that one program hands to another, with what it is of.
+#[derive(Serialize, Deserialize)]
+pub struct Glimpse {
+    pub build: String,
+    pub text: String,
+    pub report: Report,
+}
+
+impl Preview {
+    /// How an unasked preview ends when its moment is over.
+    pub fn waiting() -> Error {
+        Error::new("This study takes more than a moment to preview, so it is waiting for you.")
+    }
+}
+
 impl Task for Preview {
     const NAME: &'static str = "preview";
     type Output = Report;
 
     async fn run(self, context: &Context) -> Result<Report> {
-        let waiting = Error::new("This study takes more than a moment to preview, so it is waiting for you.");
-        let brief = context.within(MOMENT, waiting.hint("Run it, or change anything, and it will go on."));
+        let brief = context.within(MOMENT, Self::waiting());
         let context = if self.unasked { &brief } else { context };
         let study = Study::parse(&self.text)?;
         let (model, seed, mut report) = (Model::parse(&study.model)?, Seed(study.seed), Report::default());
@@ -52,7 +66,9 @@ impl Task for Preview {
         let mut point = prior.medians()?;
         let truths = study.data.as_ref().map(|data| &data.truth);
         for (value, name) in point.iter_mut().zip(&prior.names) {
-            *value = self.values.get(name).or_else(|| truths?.get(name)).copied().unwrap_or(*value);
+            // One slider moves a start in every replicate.
+            let shared = name.split('[').next().unwrap_or(name);
+            *value = self.values.get(shared).or_else(|| truths?.get(name)).copied().unwrap_or(*value);
         }
         report.tables.insert("values".into(), slider_table(&mut prior, &point));
 
@@ -66,13 +82,16 @@ impl Task for Preview {
                 .then_some(course.start + MOST_STEPS * step)
                 .or(section.until);
         }
-        if !simulator.model.states.is_empty() {
+        if simulator.model.states.is_empty() {
+            report.tables.extend(stateless(&simulator, &section, &point, seed, context).await?);
+        } else {
             let (name, mut table) = simulation::one_run(simulator.clone(), &section, &point, seed, context).await?;
             // Fluctuating parameters would crowd out the states that the sliders are about.
             table
                 .columns
                 .retain(|name, _| !simulator.model.states.iter().any(|state| state.fluctuation && state.name == *name));
             report.tables.insert(name.into(), table);
+            report.tables.extend(simulation::changes(&simulator, &point, seed, context).await?);
             report.tables.extend(plane::portrait(&simulator, &point, &report.tables));
             if report.tables.contains_key("field") {
                 let orbits = plane::orbits(&simulator, &section, &point, &self.starts, seed, context).await?;
@@ -94,6 +113,30 @@ impl Task for Preview {
         }
         Ok(report)
     }
+}
+
+/// A model without states has a curve through its observations' centres if it depends on time, and else just rows.
+async fn stateless(
+    simulator: &Simulator,
+    section: &SimulateSection,
+    point: &[f64],
+    seed: Seed,
+    context: &Context,
+) -> Result<Option<(String, Table)>> {
+    let (mut simulator, timed) = (simulator.clone(), is_timed(&simulator.model));
+    if simulator.model.observations.is_empty() {
+        return Ok(None);
+    } else if timed && simulator.model.inputs.is_empty() {
+        simulator = simulation::on_times(simulator, section, 300.0)?;
+    }
+    simulator.courses.truncate(1);
+    simulator.courses[0].times.truncate(MOST_ROWS);
+    let (name, runs, record) = match timed {
+        true => ("trajectory", 1, Record::Centres),
+        false => ("rows", MOST_ROWS.div_ceil(simulator.courses[0].times.len()), Record::Observations),
+    };
+    let bank = simulator.run(&Points::repeat(point, runs), record, seed.stage("simulate"), false, context).await?;
+    Ok(Some((name.into(), bank.rows_table())))
 }
 
 /// Each unknown's value, and a range for its slider: its bounds, or the bulk of its prior where it has none.

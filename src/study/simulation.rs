@@ -4,7 +4,7 @@ use super::{SimulateSection, times};
 use crate::error::Result;
 use crate::math::{Seed, round_step, significant, with_separators};
 use crate::simulate::{Points, Prior, Quota, Record, Simulator, Status, is_timed};
-use crate::table::{Check, Report, Table};
+use crate::table::{Check, Report, Table, Tables};
 use crate::work::Context;
 
 /// Unless the study or its data say otherwise, a run lasts this many of the model's quickest time scale.
@@ -50,12 +50,29 @@ pub async fn one_run(
     Ok(if has_states { ("trajectory", bank.rows_table()) } else { ("bank", bank.to_table()) })
 }
 
+/// The table `changes`: what one run expects, at the data's times, of each column that is a change since the row before.
+pub async fn changes(simulator: &Simulator, point: &[f64], seed: Seed, context: &Context) -> Result<Tables> {
+    let model = &simulator.model;
+    let is_change = |name: &str| model.observations.iter().any(|it| it.column == name && model.is_change(&it.outcome));
+    if simulator.span() == 0.0 || !model.observations.iter().any(|it| is_change(&it.column)) {
+        return Ok(Tables::new());
+    }
+    let mut simulator = simulator.clone();
+    simulator.courses.truncate(1);
+    let bank =
+        simulator.run(&Points::repeat(point, 1), Record::Centres, seed.stage("simulate"), false, context).await?;
+    let mut table = bank.rows_table().thinned(super::preview::MOST_ROWS);
+    table.columns.retain(|name, _| name == "time" || is_change(name));
+    Ok([("changes".into(), table)].into())
+}
+
 pub async fn run(simulator: Simulator, section: &SimulateSection, seed: Seed, context: &Context) -> Result<Report> {
     let mut prior = Prior::new(&simulator.model);
     if let Some(spacing) = section.grid {
         return grid(simulator, section, &prior.mesh(spacing)?, seed, context).await;
     }
     let point = prior.medians()?;
+    let changes = changes(&simulator, &point, seed, context).await?;
     let (name, table) = one_run(simulator, section, &point, seed, context).await?;
     let mut headline = match table.numbers("time").and_then(|times| times.last()) {
         Some(&end) => format!("The model ran to t = {}", significant(end, 6)),
@@ -70,7 +87,8 @@ pub async fn run(simulator: Simulator, section: &SimulateSection, seed: Seed, co
             .collect();
         headline += &format!(", with each unknown at its prior median: {}", values.join(", "));
     }
-    Ok(Report { headline: headline + ".", tables: [(name.into(), table)].into(), ..Report::default() })
+    let tables = [(name.into(), table)].into_iter().chain(changes).collect();
+    Ok(Report { headline: headline + ".", tables, ..Report::default() })
 }
 
 async fn grid(

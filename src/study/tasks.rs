@@ -11,7 +11,8 @@ macro_rules! tasks {
 const TASKS: &[(&str, Runner)] = tasks![
     super::Run,
     super::Preview,
-    super::Estimate,
+    super::resident::Resident<super::Preview>,
+    super::resident::Resident<super::Estimate>,
     super::export::Csv,
     super::starter::Starter,
     super::script::Script,

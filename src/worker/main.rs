@@ -36,6 +36,7 @@ fn main() {
     // The trap that follows a panic says nothing of its cause.
     std::panic::set_hook(Box::new(|panic| report_fault(&panic.to_string())));
     compiler::install();
+    isocline::data::read_every_format();
 }
 
 /// The page compares this with its own, since a cache can pair an old worker with a new page.

@@ -18,7 +18,7 @@ export async function frameOf(page, index = 0) {
   await element.scrollIntoView();
   const find = (element) => element.shadowRoot?.querySelector("iframe");
   const frame = await (await page.waitForFunction(find, { polling: 50 }, element)).contentFrame();
-  await frame.waitForSelector("canvas");
+  await frame.waitForSelector("[data-figure] canvas");
   return frame;
 }
 

@@ -35,7 +35,7 @@ test("a click in the phase plane starts an orbit, and leaves the study alone", a
 test("a missing * is mended with one click", async (t) => {
   const page = await app(t, DECAY);
   await replace(page, "-k*x", "−2k*x");
-  await click(page, "Write *k");
+  await click(page, "Insert the *");
   assert.match(await value(page), /^x' = −2\*k\*x/);
   await page.waitForSelector(".problem", { hidden: true });
 });
@@ -89,4 +89,35 @@ test("a sweep is made in the form, sized first, and drawn", async (t) => {
   await verb(page, "simulate");
   await verb(page, "sweep");
   await see(page, "all 3 of its cases");
+});
+
+test("keys read out a plot, zoom it, and start an orbit", async (t) => {
+  const page = await app(t, DECAY.replace("k = 0.5", "k = 0.5; y' = x - y; y(0) = 0"));
+  await page.waitForSelector("[data-figure=phase] canvas[width]");
+  const [whole, plane] = [await picture(page, "series"), await picture(page, "phase")];
+  await page.focus("[data-figure=series] canvas");
+  await page.keyboard.press("ArrowLeft");
+  const [time, x] = (await text(page, "[data-figure=series] [aria-live]")).match(/[\d.]+/g).map(Number);
+  assert.ok(time < 2.4 && Math.abs(x - Math.exp(-0.5 * time)) < 1e-3, `${x} at ${time}`);
+  await page.keyboard.press("+");
+  await until(async () => (await picture(page, "series")) !== whole);
+  await page.keyboard.press("-");
+  await until(async () => (await picture(page, "series")) === whole);
+  await press(page, "[data-figure=phase] canvas");
+  await until(async () => (await picture(page, "phase")) !== plane);
+});
+
+test("a model without states has a picture, and a missing file is named once", async (t) => {
+  const model = 'model = "mu ~ normal(0, 1); observe y ~ normal(mu, 1)"\n[data]\n';
+  const page = await app(t, `${model}rows = 5`);
+  assert.match(await page.$eval("[data-figure=rows] canvas", (canvas) => canvas.ariaLabel), /y runs from -[23]/);
+  await page.evaluate(async (study) => location.assign(await isocline.link(study)), `${model}file = "a.csv"`);
+  await see(page, "The data need your attention");
+  assert.equal((await page.$$(".problem")).length, 1);
+  await page.evaluate(() => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData("text/plain", "y\tnote\n21\ta\n22\tb\n23\tc\n");
+    document.body.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+  });
+  await page.waitForSelector('[data-figure=rows] canvas[aria-label*=" to 23"]');
 });

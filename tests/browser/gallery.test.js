@@ -58,7 +58,7 @@ for (const [width, theme] of [
     await verb(page, "infer");
     assert.deepEqual(await faults(), []);
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width);
-    for (const title of ["Examples", "My studies", "Export", "Share"]) {
+    for (const title of ["Examples", "My studies", "Export", "Share", "Embed"]) {
       await dialog(page, title);
       assert.deepEqual(await faults(), [], title);
       await page.keyboard.press("Escape");

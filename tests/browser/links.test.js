@@ -96,5 +96,7 @@ test("a link whose very preview is long work waits for its reader", async (t) =>
   // Simulating these data would take about a minute.
   const costly = Array.from({ length: 60 }, (_, index) => `1e-9*sin(${index}*x + y)`).join(" + ");
   const study = neural().replace("rows = 10", "rows = 40000").replace("- m*y", `- m*y + ${costly}`);
-  await see(await open(t, { url: await link(await open(t), study) }), "waiting for you");
+  const page = await open(t, { url: await link(await open(t), study) });
+  await see(page, "waiting for you");
+  await page.waitForSelector("button::-p-text(Draw it)");
 });

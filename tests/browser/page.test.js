@@ -1,12 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { app, DECAY, drop, EDITOR, picture, replace, studyText, text, until, value, verb } from "./app.js";
+import { app, DECAY, dialog, drop, EDITOR, picture, replace, studyText, text, until, value, verb } from "./app.js";
 import { click, open, see, site } from "./harness.js";
 
-const alive = async (page) => {
-  await click(page, "Examples");
-  await page.waitForSelector("dialog[open] .card");
-};
+const alive = (page) => dialog(page, "Examples");
 
 test("one click takes the opening example to a pair plot, with no request elsewhere", async (t) => {
   const requests = [];

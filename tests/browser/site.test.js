@@ -29,7 +29,7 @@ test("the site stays within its own folder, and works offline after one visit", 
     context: page.browserContext(),
     prepare: (page) => page.setCacheEnabled(false),
   });
-  await later.waitForSelector("canvas");
+  await later.waitForSelector("[data-figure] canvas");
   assert.equal((await run(later, link)).digest, digest);
 });
 
@@ -50,7 +50,7 @@ test("the single file runs from disk, and in a frame that allows only scripts", 
     await open(t, { url }),
     await open(t, { url, browser: "firefox" }),
   ]) {
-    await view.waitForSelector("canvas");
+    await view.waitForSelector("[data-figure] canvas");
     assert.equal((await run(view, neural())).digest, digest);
   }
 });

@@ -14,7 +14,7 @@ const QUICK = grid(0.05, 300);
 /** Starts a run that would take minutes, and returns once it is under way. */
 async function busy(t) {
   const page = await open(t);
-  await page.waitForSelector("canvas");
+  await page.waitForSelector("[data-figure] canvas");
   // The page's own two, for the preview and the time estimate, must not be taken for the run's.
   while (page.workers().length < 2) await once(page, "workercreated");
   const started = [];

@@ -33,7 +33,7 @@ pub fn blurb(text: &str) -> (String, String) {
 }
 
 fn example(text: &str) -> Contents {
-    Contents::linked(Link::new(text, Files::default()))
+    Contents::trusted(Link::new(text, Files::default()))
 }
 
 #[component]
@@ -75,25 +75,34 @@ view! { <h3>{paper}</h3><ul class="list paper">{rows.collect_view()}</ul> }
     view! { <ul class="cards">{cards.collect_view()}</ul>{papers.collect_view()} }.into_any()
 }
 
-/// SVG paths through the first few series, each stretched to fill the picture. Data stand in for a model not yet fitted.
+/// SVG paths through the first few series, stretched to fill the picture. Data stand in for a model not yet fitted, and
+/// without data two states are drawn against each other.
 fn sketch(tables: &Tables) -> Vec<String> {
-    let Some(figure) = plot::figures(tables).into_iter().find(|figure| figure.name == "series") else {
+    let figures = plot::figures(tables);
+    let named = |name| figures.iter().find(|figure| figure.name == name);
+    let Some(figure) = named("phase").filter(|_| !tables.contains_key("data")).or(named("series")) else {
         return Vec::new();
     };
     let (layout, mut data, mut model) = (figure.layout(600.0), Vec::new(), Vec::new());
     for (panel, frame) in figure.panels.iter().zip(&layout.frames) {
         for mark in &panel.marks {
             let (paths, points) = match &mark.shape {
-                Shape::Dots(points) => (&mut data, points),
-                Shape::Line(points) => (&mut model, points),
+                // Labelled lines in a phase plane are its nullclines, and a lone dot is a start or an equilibrium.
+                Shape::Line(points) if figure.name == "series" || mark.label.is_none() => (&mut model, points),
+                Shape::Dots(points) if points.len() > 1 => (&mut data, points),
                 _ => continue,
             };
             let pixels = points.iter().map(|&point| frame.pixel(point)).filter(|&pixel| frame.holds(pixel));
-            let steps = pixels.map(|[x, y]| {
-                format!(" {:.1},{:.1}", 200.0 * (x - frame.left) / frame.width, 60.0 * (y - frame.top) / frame.height)
-            });
-            paths.push(format!("M{}", steps.collect::<String>()));
+            paths.push(pixels.map(|[x, y]| [x, (y - frame.top) / frame.height]).collect::<Vec<_>>());
         }
     }
-    if data.is_empty() { model } else { data }.into_iter().take(3).collect()
+    let paths = if data.is_empty() { model } else { data };
+    let paths = &paths[..paths.len().min(3)];
+    let [across, down] = [(0, 196.0), (1, 56.0)].map(|(side, length)| {
+        let values = paths.iter().flatten().map(|point| point[side]);
+        let (low, high) = (values.clone().fold(f64::MAX, f64::min), values.fold(f64::MIN, f64::max));
+        move |value: f64| 2.0 + length * (value - low) / (high - low).max(1e-9)
+    });
+    let step = |&[x, y]: &[f64; 2]| format!(" {:.1},{:.1}", across(x), down(y));
+    paths.iter().map(|path| format!("M{}", path.iter().map(step).collect::<String>())).collect()
 }

@@ -94,7 +94,10 @@ fn Explore(lab: Lab) -> impl IntoView {
     view! {
         <section class="explore stack" class:waiting=move || lab.preview.tables.read().is_empty()>
             <header class="row spread"><h2>"Explore"</h2><span class="hint">"Move a slider, or drag across a plot to zoom"</span></header>
-            <div class:outdated=move || lab.preview.outdated()><Figures lab figures=preview_figures(lab, true) /></div>
+            <p class="vacant hint" hidden=move || !(lab.preview.outdated() && lab.preview.figures.read().is_empty())>
+                "The picture will appear here, once the study can run."
+            </p>
+            <div class="moving" class:outdated=move || lab.preview.outdated()><Figures lab figures=preview_figures(lab, true) /></div>
             <Sliders lab />
         </section>
     }
@@ -111,13 +114,8 @@ fn Masthead(lab: Lab, saved: Saved) -> impl IntoView {
     view! {
         <header class="top">
             <div class="masthead">
-                <span class="brand">
-                    <svg viewBox="0 0 24 24" aria-hidden="true">
-                        <path d="M11 12a2 2 0 0 1 4 0 4 4 0 0 1-8 0 6.5 6.5 0 0 1 13 0 9 9 0 0 1-18 0" />
-                    </svg>
-                    "Isocline"
-                </span>
-                <span class="tagline hint">"Type the equations, add the data, and learn the rest."</span>
+                <span class="brand">"Isocline"</span>
+                <span class="tagline hint">"Fit differential equations to your data, in this tab."</span>
                 <nav class="row" aria-label="Study">
                     <span class="hint" role="status">{move || saved.failing.get().then_some("Not saved")}</span>
                     <Dialog title="Examples" open=examples wide=true><gallery::Gallery lab open=examples /></Dialog>

@@ -48,7 +48,7 @@ pub fn ModelPanel(lab: Lab) -> impl IntoView {
         <section class="model stack">
             <header class="row spread"><h2>"Model"</h2><span>{tab("Equations", false)}{tab("Study file", true)}</span></header>
             <Show when=move || !shows_raw.get() fallback=file_editor><ModelEditor lab /></Show>
-            {move || lab.preview.error.get().filter(|error| error.choices.is_empty()).map(|error| view! { <Problem lab error /> })}
+            {move || lab.preview.error.get().filter(|error| !crate::data::is_in_panel(lab, error)).map(|error| view! { <Problem lab error /> })}
             <crate::data::QuestionPointer lab />
             <Equations lab />
             <details>

@@ -36,7 +36,7 @@ pub fn Phases(lab: Lab) -> impl IntoView {
         let options = OPTIMISERS.map(|(name, label)| view! { <option value=name prop:selected=move || read("optimiser") == name>{label}</option> });
         let input = move |key: &'static str| {
             view! {
-                <input type="text" aria-label=format!("Phase {}: {key}", index + 1) placeholder=key prop:value=move || read(key) on:change=move |event| write(key, event) />
+                <input type="text" aria-label=format!("Phase {}: {key}", index + 1) placeholder="default" prop:value=move || read(key) on:change=move |event| write(key, event) />
             }
         };
         view! {
@@ -58,6 +58,7 @@ pub fn Phases(lab: Lab) -> impl IntoView {
     view! {
         <div class="field wide">
             "Training phases"
+            <div class="phase hint" aria-hidden="true" hidden=move || phases().is_empty()><span>"Optimiser"</span><span>"Steps"</span><span>"Learning rate"</span></div>
             <For each=move || 0..phases().len() key=|index| *index children=row />
             <p class="row"><button on:click=add>"Add a phase"</button><span class="hint">"With none, the default trainer runs."</span></p>
         </div>

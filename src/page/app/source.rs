@@ -15,6 +15,9 @@ pub fn Source(lab: Lab) -> impl IntoView {
     let read = Memo::new(move |_| lab.document.reads_data());
     let starting = RwSignal::new(false);
     let simulated = Memo::new(move |_| lab.document.has("data") && !read.get());
+    let is_absent =
+        move || lab.document.string("data.file").is_some_and(|name| !lab.document.files.read().contains_key(&name));
+    let misfit = move || lab.data_problem.read().is_some();
     view! {
         <section class="source stack">
             <header class="row spread">
@@ -22,9 +25,9 @@ pub fn Source(lab: Lab) -> impl IntoView {
                 <span class="hint">{move || simulated.get().then_some("Simulated, so the truth is known")}</span>
             </header>
             <Show when=move || read.get()>
-                <div class="row invitation" class:urgent=move || lab.preview.outdated()>
+                <div class="row invitation" class:urgent=misfit hidden=is_absent>
                     <Dialog title="Start from my data" open=starting look=""><Starters lab open=starting /></Dialog>
-                    <span class="hint">"Get a model that suits this file."</span>
+                    <span class="hint">{move || if misfit() { "Get a model that suits this file, or answer below to keep the open one." } else { "Get a model that suits this file." }}</span>
                 </div>
                 <DataPanel lab />
             </Show>

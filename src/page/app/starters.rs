@@ -35,7 +35,7 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
     let select = move |index: usize, label: &'static str| {
         let option = move |header: String| {
             let (value, own) = (header.clone(), header.clone());
-            view! { <option value=value prop:selected=move || chosen.read()[index] == own>{header}</option> }
+            view! { <option value=value prop:selected=move || chosen.read()[index] == own>{if header.is_empty() { "none".into() } else { header }}</option> }
         };
         view! {
             <label class="field">
@@ -48,6 +48,7 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
     };
     let row = move |template: &'static str| {
         let (title, about) = blurb(template);
+        let columns = if template.contains("y' =") { 2 } else { 1 };
         let start = move |_| {
             let Contents { text, files, .. } = untrack(|| lab.document.contents());
             let columns = chosen.get_untracked().into_iter().filter(|header| !header.is_empty()).collect();
@@ -65,7 +66,7 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
         };
         view! {
             <li>
-                <button class="quiet" disabled=move || chosen.read()[0].is_empty() on:click=start>
+                <button class="quiet" disabled=move || chosen.read()[..columns].iter().any(String::is_empty) on:click=start>
                     <strong>{title}</strong><span class="hint">{about}</span>
                 </button>
             </li>

@@ -9,6 +9,7 @@ use crate::engine::Latest;
 use crate::parts::figure::FigureView;
 use crate::parts::problem::{Problem, prose};
 use crate::state::Lab;
+use bytes::Bytes;
 use controls::{Columns, Rarities};
 use excerpt::ExcerptView;
 use isocline::data::Inspection;
@@ -29,7 +30,8 @@ thread_local! {
 
 /// Makes a dropped, chosen or pasted file the study's data. One that holds no table is named, and changes nothing.
 pub fn load(lab: Lab, name: String, bytes: Vec<u8>) {
-    let task = Screen { name: name.clone(), bytes: bytes.clone().into() };
+    let bytes = Bytes::from(bytes);
+    let task = Screen { name: name.clone(), bytes: bytes.clone() };
     leptos::task::spawn_local(async move {
         match crate::engine::Engine::new(0).run(task).await {
             Ok(()) => {
@@ -57,12 +59,17 @@ fn question(lab: Lab) -> Option<Error> {
     lab.preview.error.get().filter(|error| !error.choices.is_empty())
 }
 
+/// Whether the data panel is the place for this error.
+pub fn is_in_panel(lab: Lab, error: &Error) -> bool {
+    !error.choices.is_empty() || lab.data_problem.read().as_ref().is_some_and(|shown| shown.message == error.message)
+}
+
 /// Says, where the equations are typed, that the panel is waiting for an answer.
 #[component]
 pub fn QuestionPointer(lab: Lab) -> impl IntoView {
     view! {
-        <Show when=move || question(lab).is_some()>
-            <p class="row hint">"There is a question about the data."<button on:click=|_| reveal()>"Go to it"</button></p>
+        <Show when=move || lab.preview.error.get().is_some_and(|error| is_in_panel(lab, &error))>
+            <p class="row hint">{move || if question(lab).is_some() { "There is a question about the data." } else { "The data need your attention." }}<button on:click=|_| reveal()>"Go to it"</button></p>
         </Show>
     }
     .into_any()
@@ -81,6 +88,8 @@ pub fn DataPanel(lab: Lab) -> impl IntoView {
         }
     };
     let problem = Memo::new(move |_| inspection.read().problem.clone().or_else(|| question(lab)));
+    Effect::new(move || lab.data_problem.set(problem.get()));
+    on_cleanup(move || _ = lab.data_problem.try_set(None));
     let notes = move || inspection.read().notes.iter().map(|note| view! { <li>{prose(note)}</li> }).collect_view();
     view! {
         <div class="data-panel stack" aria-busy=move || busy.get().to_string()>

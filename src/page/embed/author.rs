@@ -21,7 +21,7 @@ pub fn Author(lab: Lab) -> impl IntoView {
     let (whole, bare) = (contents.link(), contents.link_without_own_data());
     let own_data = whole.holds_data() && !bare.as_ref().is_ok_and(Link::holds_data);
     // The preview has a copy of the study, so trying it out changes nothing of the author's.
-    let trial = Lab::new(Contents::linked(whole.clone()));
+    let trial = Lab::new(Contents::trusted(whole.clone()));
     let options = RwSignal::new(Options::default());
     let (as_frame, include) = (RwSignal::new(false), RwSignal::new(false));
     let site = RwSignal::new(browser::address().trim_end_matches(|letter| letter != '/').to_owned());

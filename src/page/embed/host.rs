@@ -2,12 +2,12 @@
 
 use crate::browser;
 use crate::script::{files_from, plain, thrown};
-use crate::state::Lab;
+use crate::state::{Contents, Lab};
 use futures::channel::oneshot;
 use indexmap::IndexMap;
 use isocline::error::{Error, Result};
 use isocline::study::Study;
-use isocline::study::edit::{Draft, TASKS};
+use isocline::study::edit::TASKS;
 use isocline::study::link::Link;
 use isocline::study::script::Outcome;
 use leptos::prelude::*;
@@ -84,15 +84,10 @@ pub fn theme_changed() {
     browser::refresh_theme();
 }
 
-#[wasm_bindgen(js_name = embedNeeds)]
-pub fn needs(study: &str) -> Vec<String> {
-    Draft::parse(study).iter().filter_map(|draft| draft.string("data.file")).map(Into::into).collect()
-}
-
 /// Ends when there is a first picture, or an error in its place. The reader may be able to mend that.
 #[wasm_bindgen(js_name = embedOpen)]
 pub async fn open(study: String, files: js_sys::Map) -> Answer<()> {
-    let preview = super::mount(Link::new(study, files_from(&files))).preview;
+    let preview = super::mount(Contents::trusted(Link::new(study, files_from(&files)))).preview;
     if let Err(error) =
         once(move || preview.error.get().map(Err).or((!preview.tables.read().is_empty()).then_some(Ok(())))).await
     {

@@ -29,7 +29,7 @@ use options::Equations;
 pub fn start() {
     let fragment = window().location().hash().unwrap_or_default();
     match Link::decode(&fragment) {
-        Ok(link) => drop(mount(link)),
+        Ok(link) => drop(mount(Contents::linked(link))),
         Err(_) if fragment.is_empty() && window().name().is_ok_and(|name| name == "isocline-study") => {}
         Err(error) => mount_to_body(move || {
             view! { <main class="embed"><p class="problem" role="alert">{prose(&error.to_string())}</p></main> }
@@ -37,9 +37,9 @@ pub fn start() {
     }
 }
 
-fn mount(link: Link) -> Lab {
+fn mount(contents: Contents) -> Lab {
     mount_to_body(move || {
-        let lab = Lab::new(Contents::linked(link));
+        let lab = Lab::new(contents);
         host::attach(lab);
         view! { <main><Embed lab options=Options::of_frame().unwrap_or_default() /></main> }
     });

@@ -2,11 +2,11 @@
 
 use super::verbs::duration;
 use crate::browser::Debounce;
-use crate::engine::{self, Latest};
-use crate::state::Lab;
+use crate::engine;
+use crate::state::{Follower, Lab};
 use isocline::error::Result;
 use isocline::math::with_separators;
-use isocline::study::{Estimate, Estimated};
+use isocline::study::{Estimate, Estimated, Files};
 use leptos::prelude::*;
 
 const LONG: f64 = 10.0;
@@ -14,14 +14,14 @@ const LONG: f64 = 10.0;
 #[component]
 pub fn TimeEstimate(lab: Lab) -> impl IntoView {
     let (sentence, debounce) = (RwSignal::new(None), Debounce::new(250));
-    let worker = Latest::new();
+    let worker = Follower::new();
     Effect::new(move || {
         let (text, files, task) = (lab.document.text.get(), lab.document.files.get(), lab.document.task.get());
         // Sizing a study makes its data, so the preview must first have shown that to be quick.
         if lab.preview.outdated() || lab.preview.tables.read().is_empty() {
             return sentence.set(None);
         }
-        let (worker, question) = (worker.clone(), Estimate { text, files: (*files).clone(), workers: engine::cores() });
+        let (worker, question) = (worker.clone(), Estimate { text, files: Files::new(), workers: engine::cores() });
         let tell = move |answer: Result<Estimated>| {
             sentence.try_set(match answer {
                 Ok(Estimated { cases, seconds }) if task == "sweep" => Some(format!(
@@ -36,7 +36,7 @@ pub fn TimeEstimate(lab: Lab) -> impl IntoView {
                 _ => None,
             });
         };
-        debounce.run(move || worker.ask(question, tell));
+        debounce.run(move || worker.ask(question, files, tell));
     });
     let hidden = move || sentence.read().is_none() || lab.run.begun() && !lab.run.stale.get();
     view! { <p class="estimate" role="status" hidden=hidden>{move || sentence.get().as_deref().map(super::problem::prose)}</p> }.into_any()

@@ -1,16 +1,15 @@
-//! One figure on a canvas that is as sharp as the screen, with read-outs, zoom and downloads.
+//! One figure on a canvas that is as sharp as the screen, with read-outs and zoom by pointer or keys, and downloads.
 
+use super::canvas::{self, paint};
+use super::cursor::{self, Action};
 use crate::browser;
 use isocline::math::significant;
-use isocline::plot::{Arrangement, Figure, Layout, Pen, Point, Theme};
+use isocline::plot::{Arrangement, Figure, Layout, Point, Theme};
 use leptos::html::{Canvas, Div};
 use leptos::prelude::*;
-use plotters_canvas::CanvasBackend;
 use wasm_bindgen::prelude::*;
-use web_sys::{Blob, CanvasRenderingContext2d, HtmlCanvasElement, PointerEvent, ResizeObserver};
+use web_sys::{Blob, HtmlCanvasElement, KeyboardEvent, PointerEvent, ResizeObserver};
 
-/// Plotters' whole-number coordinates to a CSS pixel.
-const UNITS: f64 = 8.0;
 /// A press that moves fewer pixels than this is a click.
 const SLIP: f64 = 6.0;
 
@@ -29,10 +28,11 @@ pub fn FigureView(
 ) -> impl IntoView {
     let (holder, canvas) = (NodeRef::<Div>::new(), NodeRef::<Canvas>::new());
     let width = watch_width(holder);
-    let zoom = RwSignal::new(Vec::<(String, [f64; 2])>::new());
+    // Each step sets the ranges of the axes with these labels.
+    let zoom = RwSignal::new(Vec::<Vec<(String, [f64; 2])>>::new());
     let shown = Memo::new(move |_| {
         let mut figure = figure.get();
-        zoom.read().iter().for_each(|(label, range)| figure.zoom(label, *range));
+        zoom.read().iter().flatten().for_each(|(label, range)| figure.zoom(label, *range));
         figure
     });
     let layout = Memo::new(move |_| shown.read().layout(width.get()));
@@ -59,20 +59,43 @@ pub fn FigureView(
         let (top, bottom) = if level { (f64::MIN, f64::MAX) } else { (from[1].min(to[1]), from[1].max(to[1])) };
         Some((panel, level, frame.clamp([from[0].min(to[0]), bottom]), frame.clamp([from[0].max(to[0]), top])))
     };
+    let value = move |panel: usize, pixel| layout.read_untracked().frames[panel].value(pixel);
+    let narrow = move |panel: usize, level: bool, low, high| {
+        let (low, high, panel) = (value(panel, low), value(panel, high), shown.read_untracked().panels[panel].clone());
+        let ranges = [(panel.x.label, [low[0], high[0]]), (panel.y.label, [low[1], high[1]])];
+        match on_brush {
+            Some(on_brush) => on_brush.run(ranges[0].1),
+            None => zoom.write().push(ranges.into_iter().take(if level { 1 } else { 2 }).collect()),
+        }
+    };
     let release = move |event: PointerEvent| {
-        let value = |panel: usize, pixel| layout.read_untracked().frames[panel].value(pixel);
         if let Some((panel, level, low, high)) = untrack(selection) {
-            let (low, high, panel) =
-                (value(panel, low), value(panel, high), shown.read_untracked().panels[panel].clone());
-            let ranges = [(panel.x.label, [low[0], high[0]]), (panel.y.label, [low[1], high[1]])];
-            match on_brush {
-                Some(on_brush) => on_brush.run(ranges[0].1),
-                None => zoom.write().extend(ranges.into_iter().take(if level { 1 } else { 2 })),
-            }
+            narrow(panel, level, low, high);
         } else if let Some((on_pick, panel)) = on_pick.zip(untrack(|| pressed.get().and(panel_at(at(&event))))) {
             on_pick.run(value(panel, at(&event)));
         }
         pressed.set(None);
+    };
+    let by_keys = RwSignal::new(false);
+    let key = move |event: KeyboardEvent| {
+        let (frames, stacked) =
+            (layout.get_untracked().frames, shown.read_untracked().arrangement == Arrangement::Stack);
+        let action = cursor::action(&event.key(), event.shift_key(), pointer.get_untracked(), &frames, stacked);
+        let Some(action) = action.filter(|_| !(event.ctrl_key() || event.meta_key() || event.alt_key())) else {
+            return;
+        };
+        event.prevent_default();
+        by_keys.set(true);
+        match action {
+            Action::Move(pixel) => pointer.set(Some(pixel)),
+            Action::ZoomIn(panel, low, high) => {
+                let level = stacked || shown.read_untracked().panels[panel].y.bare;
+                narrow(panel, level, low, high);
+                pointer.set(Some(cursor::centre(&frames[panel])));
+            }
+            Action::ZoomOut => drop(zoom.write().pop()),
+            Action::Pick(panel, pixel) => on_pick.into_iter().for_each(|on_pick| on_pick.run(value(panel, pixel))),
+        }
     };
     let brush = move || {
         let (_, _, [left, bottom], [right, top]) = selection()?;
@@ -81,18 +104,22 @@ pub fn FigureView(
             view! { <div class="brush" style:left=pixels(left) style:top=pixels(top) style:width=width style:height=height /> },
         )
     };
-    let readout = move || {
+    let reading = Memo::new(move |_| {
         let pixel = pointer.get()?;
         let panel = panel_at(pixel)?;
-        let text = reading(&shown.read(), panel, layout.read().frames[panel].value(pixel));
-        let class = if pixel[0] > width.get() / 2.0 { "readout flipped" } else { "readout" };
-        Some(view! { <div class=class style:left=pixels(pixel[0]) style:top=pixels(pixel[1])>{text}</div> })
+        Some((pixel, reading(&shown.read(), panel, layout.read().frames[panel].value(pixel))))
+    });
+    let readout = move || {
+        let ([x, y], text) = reading.get()?;
+        let class = if x > width.get() / 2.0 { "readout flipped" } else { "readout" };
+        Some(view! {
+            <div class="cursor" hidden=!by_keys.get() style:left=pixels(x) style:top=pixels(y) />
+            <div class=class aria-hidden="true" style:left=pixels(x) style:top=pixels(y)>{text}</div>
+        })
     };
-    let class = move || match (shown.read().arrangement, shown.read().panels.len()) {
-        (Arrangement::Stack, _) if shown.read().name == "series" => "figure long",
-        (Arrangement::Tiles | Arrangement::Triangle(_), 1) => "figure tile",
-        _ => "figure",
-    };
+    let spoken = move || reading.get().filter(|_| by_keys.get()).map(|(_, text)| text);
+    let help = format!("{}{}", cursor::HELP, if on_pick.is_some() { " Enter starts an orbit." } else { "" });
+    let class = move || canvas::class(&shown.read());
 
     view! {
         <figure class=class data-figure=figure.read_untracked().name>
@@ -107,6 +134,10 @@ pub fn FigureView(
                 <canvas
                     node_ref=canvas
                     role="img"
+                    tabindex="0"
+                    aria-description=help.clone()
+                    on:keydown=key
+                    on:blur=move |_| _ = pointer.try_set(None)
                     aria-label=move || shown.read().alternative()
                     style:height=move || pixels(layout.read().height)
                     on:pointerdown=move |event| {
@@ -114,13 +145,15 @@ pub fn FigureView(
                         pressed.set(Some(at(&event)).filter(|_| event.button() == 0));
                         pointer.set(Some(at(&event)));
                     }
-                    on:pointermove=move |event| pointer.set(Some(at(&event)))
+                    on:pointermove=move |event| (by_keys.set(false), pointer.set(Some(at(&event)))).1
                     on:pointerup=release
                     on:pointerleave=move |_| (pointer.set(None), pressed.set(None)).1
                 />
                 {overlay.map(|overlay| overlay.run(layout))}
                 {brush}
                 {readout}
+                <p class="keys hint" aria-hidden="true">{help.clone()}</p>
+                <p class="unseen" aria-live="polite">{spoken}</p>
             </div>
             <figcaption class="hint">{move || shown.read().caption.clone()}</figcaption>
         </figure>
@@ -151,17 +184,6 @@ pub fn SaveFigure(#[prop(into)] figure: Signal<Figure>) -> impl IntoView {
 
 pub fn pixels(length: f64) -> String {
     format!("{length:.1}px")
-}
-
-fn paint(canvas: &HtmlCanvasElement, figure: &Figure, layout: &Layout, theme: Theme, ratio: f64) {
-    canvas.set_width((layout.width * ratio).round() as u32);
-    canvas.set_height((layout.height * ratio).round() as u32);
-    let Some(backend) = CanvasBackend::with_canvas_object(canvas.clone()) else { return };
-    let context: CanvasRenderingContext2d =
-        canvas.get_context("2d").into_iter().flatten().next().expect("the backend has one").unchecked_into();
-    _ = context.scale(ratio / UNITS, ratio / UNITS);
-    context.set_line_join("round");
-    _ = Pen { backend, theme, units: UNITS, font_scale: 1.0 }.draw(figure, layout);
 }
 
 /// What is under the pointer, a line a value.

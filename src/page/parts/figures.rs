@@ -1,7 +1,7 @@
 //! The figures of a lab, and the handles on them that edit its study.
 
+use super::canvas::prefers;
 use super::figure::{FigureView, pixels};
-use crate::browser;
 use crate::state::Lab;
 use isocline::plot::{Figure, Layout, Shape};
 use leptos::prelude::*;
@@ -38,7 +38,7 @@ fn tracer(figure: Memo<Figure>, layout: Memo<Layout>) -> AnyView {
             request_animation_frame(move || advance(share, began));
         }
     }
-    if !browser::prefers("(prefers-reduced-motion: reduce)") {
+    if !prefers("(prefers-reduced-motion: reduce)") {
         advance(share, js_sys::Date::now());
     }
     let place = Memo::new(move |_| {

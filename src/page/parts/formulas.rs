@@ -1,10 +1,10 @@
 //! The formulas that were read from the networks, and the button that writes them into the model.
 
-use super::mathml;
 use crate::state::Lab;
 use isocline::math::significant;
 use isocline::model::syntax::{self, Token};
 use isocline::table::Tables;
+use isocline::typeset;
 use leptos::prelude::*;
 
 pub fn formulas(lab: Lab, tables: &Tables) -> Option<AnyView> {
@@ -12,16 +12,22 @@ pub fn formulas(lab: Lab, tables: &Tables) -> Option<AnyView> {
     let rows = table.text("name")?.iter().zip(table.text("formula")?);
     let markup: String = rows
         .filter_map(|(name, formula)| {
-            Some(mathml::definition(name, &syntax::parse_expression(&rounded(formula)).ok()?))
+            Some(typeset::definition(name, &syntax::parse_expression(&rounded(formula)).ok()?))
         })
         .collect();
     let model = tables.get("formula_model").and_then(|table| table.text("model")?.first().cloned());
+    let fitted = tables.get("fitted").and_then(|table| {
+        let values = table.text("name")?.iter().cloned().zip(table.numbers("formula")?.iter().copied());
+        Some(values.filter(|(_, value)| value.is_finite()).collect::<Vec<_>>())
+    });
     let adopt = model.map(|model| {
         let adopt = move |_| {
             lab.document.edit("", |draft| {
                 draft.set("model", &model);
                 draft.set_task("infer");
             });
+            // So that the preview shows the fit, and not the other unknowns at their prior medians.
+            lab.preview.values.write().extend(fitted.iter().flatten().cloned());
             lab.run.clear();
             window().scroll_to_with_x_and_y(0.0, 0.0);
         };

@@ -1,5 +1,7 @@
 //! The components that show and edit a study. Each needs only a `Lab`, so an embed can use any of them without the app.
 
+pub mod canvas;
+mod cursor;
 pub mod editor;
 pub mod equations;
 pub mod estimate;
@@ -8,7 +10,6 @@ pub mod figures;
 pub mod forms;
 pub mod formulas;
 pub mod highlight;
-pub mod mathml;
 pub mod problem;
 pub mod result;
 pub mod sliders;

@@ -2,10 +2,15 @@
 
 use crate::state::Lab;
 use isocline::error::{Error, Text};
+use isocline::study::Preview;
 use leptos::prelude::*;
 
 #[component]
 pub fn Problem(lab: Lab, error: Error) -> impl IntoView {
+    if error == Preview::waiting() {
+        let go_on = view! { <button on:click=move |_| lab.preview.asked.set(true)>"Draw it"</button> };
+        return view! { <p class="stale-note row spread" role="status">{error.message}{go_on}</p> }.into_any();
+    }
     let place = error.place.map(|place| {
         let text = match place.text {
             Text::Model => "Line",
@@ -21,7 +26,7 @@ pub fn Problem(lab: Lab, error: Error) -> impl IntoView {
         .and_then(|hint| if error.choices.is_empty() { Some(hint) } else { Some(hint.split_once(". ")?.1) });
     let hint = hint.map(prose);
     let fix = error.fix.zip(error.place).filter(|(_, place)| place.text == Text::Model).map(|(fix, place)| {
-        let label = format!("Write {fix}");
+        let label = if fix.starts_with('*') { "Insert the *".into() } else { format!("Write {fix}") };
         let mend = move |_| {
             let mut model = lab.document.model.get_untracked();
             model.replace_range(place.bytes(&model), &fix);

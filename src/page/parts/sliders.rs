@@ -1,8 +1,8 @@
 //! A slider for each unknown, which moves only the preview, and for each constant, which rewrites it in the text.
 
-use super::mathml;
 use crate::state::{Knob, Lab};
 use isocline::math::significant;
+use isocline::typeset;
 use leptos::prelude::*;
 
 #[component]
@@ -34,7 +34,7 @@ pub fn Sliders(
 
 #[component]
 fn Slider(lab: Lab, name: String, unknown: bool) -> impl IntoView {
-    let symbol = format!("<math>{}</math>", mathml::symbol(&name));
+    let symbol = format!("<math>{}</math>", typeset::symbol(&name));
     let name = StoredValue::new(name);
     let knob =
         Memo::new(move |_| lab.preview.knobs.read().iter().find(|knob| knob.name == *name.read_value()).cloned());

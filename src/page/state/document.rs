@@ -25,16 +25,31 @@ pub struct Origin {
     pub id: String,
     /// The example or link that it began as, whose data are no secret.
     pub link: Option<Link>,
+    /// It came by a link, which anyone could have made.
+    pub is_strangers: bool,
 }
 
 impl Contents {
     pub fn new(text: String, files: Files) -> Self {
-        Self { text, files: Arc::new(files), origin: Arc::new(Origin { id: fresh_id(), link: None }) }
+        Self {
+            text,
+            files: Arc::new(files),
+            origin: Arc::new(Origin { id: fresh_id(), link: None, is_strangers: false }),
+        }
     }
 
     pub fn linked(link: Link) -> Self {
+        Self::begun_as(link, true)
+    }
+
+    /// An example, or what the page around an embed gave it.
+    pub fn trusted(link: Link) -> Self {
+        Self::begun_as(link, false)
+    }
+
+    fn begun_as(link: Link, is_strangers: bool) -> Self {
         let (text, files) = (link.text.clone(), Arc::new(link.files.clone()));
-        Self { text, files, origin: Arc::new(Origin { id: fresh_id(), link: Some(link) }) }
+        Self { text, files, origin: Arc::new(Origin { id: fresh_id(), link: Some(link), is_strangers }) }
     }
 
     /// Whether it still is the example or link that it began as.
@@ -106,6 +121,18 @@ impl Document {
         Self { contents, history: RwSignal::default(), text, files, id, draft, model, task }
     }
 
+    /// What `make` last gave for this study, so that a half-typed line takes nothing away.
+    pub fn last_good<T>(self, make: impl Fn() -> Option<T> + Send + Sync + 'static) -> Memo<T>
+    where
+        T: Clone + Default + PartialEq + Send + Sync + 'static,
+    {
+        let made_for = StoredValue::new(String::new());
+        Memo::new(move |last: Option<&T>| {
+            let is_same = std::mem::replace(&mut *made_for.write_value(), self.id.get()) == *self.id.read();
+            make().or_else(|| last.filter(|_| is_same).cloned()).unwrap_or_default()
+        })
+    }
+
     pub fn contents(self) -> Contents {
         self.contents.get()
     }
@@ -162,13 +189,13 @@ impl Document {
     }
 
     /// Makes this file the study's data.
-    pub fn attach(self, name: String, bytes: Vec<u8>) {
+    pub fn attach(self, name: String, bytes: bytes::Bytes) {
         let mut contents = self.contents.get_untracked();
         if let Ok(mut draft) = self.draft.get_untracked() {
             draft.set_file(&name);
             contents.text = draft.to_string();
         }
-        self.change("", Contents { files: Arc::new([(name, bytes.into())].into_iter().collect()), ..contents });
+        self.change("", Contents { files: Arc::new([(name, bytes)].into_iter().collect()), ..contents });
     }
 
     pub fn open(self, contents: Contents) {

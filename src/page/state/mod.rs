@@ -2,14 +2,17 @@
 
 mod checks;
 mod document;
+mod follower;
 mod preview;
 mod run;
 
 pub use checks::{Checking, is_neural};
 pub use document::{Contents, Document, fresh_id};
+pub use follower::Follower;
 pub use preview::{Knob, Preview};
 pub use run::{Outcome, Run};
 
+use isocline::error::Error;
 use leptos::prelude::*;
 
 /// One open study. The app has one, and so has each embed.
@@ -18,6 +21,8 @@ pub struct Lab {
     pub document: Document,
     pub preview: Preview,
     pub run: Run,
+    /// What the data panel shows as wrong, so that nothing else repeats it.
+    pub data_problem: RwSignal<Option<Error>>,
     /// Sentences for the user that belong to no one part of the page.
     pub notices: RwSignal<Vec<String>>,
 }
@@ -26,7 +31,13 @@ impl Lab {
     pub fn new(contents: Contents) -> Self {
         let document = Document::new(contents);
         let preview = Preview::new(document);
-        Self { document, preview, run: Run::new(document, preview), notices: RwSignal::default() }
+        Self {
+            document,
+            preview,
+            run: Run::new(document, preview),
+            data_problem: RwSignal::default(),
+            notices: RwSignal::default(),
+        }
     }
 
     pub fn tell(self, notice: impl ToString) {

@@ -1,7 +1,6 @@
 //! What follows every edit at once: the parsed model, its sliders, and one quick run of it.
 
-use super::Document;
-use crate::engine::Latest;
+use super::{Document, Follower};
 use indexmap::IndexMap;
 use isocline::error::{Error, Result};
 use isocline::math::significant;
@@ -28,6 +27,8 @@ pub struct Preview {
     pub values: RwSignal<IndexMap<String, f64>>,
     /// Where the user has started orbits of their own.
     pub starts: RwSignal<Vec<Point>>,
+    /// The user wants the picture, however long it takes.
+    pub asked: RwSignal<bool>,
     pub model: Memo<Result<Arc<Model>>>,
     /// From the last quick run that worked.
     pub tables: RwSignal<Arc<Tables>>,
@@ -42,8 +43,9 @@ pub struct Preview {
 impl Preview {
     pub(super) fn new(document: Document) -> Self {
         let (values, starts) = (RwSignal::new(IndexMap::new()), RwSignal::new(Vec::new()));
-        let (tables, failure) = (RwSignal::new(Arc::new(Tables::new())), RwSignal::new(None));
-        let notes = StoredValue::new(Vec::new());
+        let first = crate::poster::take_over(&document.text.read_untracked()).unwrap_or_default();
+        let (tables, notes) = (RwSignal::new(Arc::new(first.tables)), StoredValue::new(first.notes));
+        let (failure, asked) = (RwSignal::new(None), RwSignal::new(false));
         let model = Memo::new_with_compare(
             move |_| {
                 document.draft.with(|draft| draft.as_ref().map(drop).map_err(Error::clone))?;
@@ -52,18 +54,16 @@ impl Preview {
             |_, _| true,
         );
         let error = Memo::new(move |_| model.get().err().or(failure.get()));
-        let figures = Memo::new(move |_| plot::figures(&tables.read()));
-        let knobs = Memo::new(move |last: Option<&Vec<Knob>>| match model.get() {
-            Ok(model) => knobs(&model, &tables.read(), &values.read()),
-            Err(_) => last.cloned().unwrap_or_default(),
-        });
+        let figures = Memo::new(move |_| plot::preview_figures(&tables.read()));
+        let knobs = document.last_good(move || Some(knobs(&*model.get().ok()?, &tables.read(), &values.read())));
 
-        let worker = Latest::new();
+        let worker = Follower::new();
         Effect::new(move |last: Option<String>| {
             let id = document.id.get();
             if last.is_some_and(|last| last != id) {
                 values.write_untracked().clear();
                 starts.write_untracked().clear();
+                *asked.write_untracked() = false;
                 tables.set(Arc::default());
                 failure.set(None);
             }
@@ -71,15 +71,17 @@ impl Preview {
             values.retain(|name, _| {
                 model.get().is_ok_and(|model| model.unknowns.iter().any(|unknown| unknown.name == *name))
             });
+            let contents = untrack(|| document.contents());
+            let is_strangers = contents.origin.is_strangers && contents.untouched();
             let task = study::Preview {
                 text: document.text.get(),
-                files: (*document.files.get()).clone(),
-                unasked: values.is_empty() && starts.read().is_empty() && untrack(|| document.contents()).untouched(),
+                files: study::Files::new(),
+                unasked: !asked.get() && values.is_empty() && starts.read().is_empty() && is_strangers,
                 values,
                 starts: starts.get(),
             };
             let asked_for = id.clone();
-            worker.ask(task, move |answer| {
+            worker.ask(task, document.files.get(), move |answer| {
                 if document.id.try_get_untracked() == Some(asked_for) {
                     let shown = answer.map(|report| {
                         notes.set_value(report.notes);
@@ -90,7 +92,7 @@ impl Preview {
             });
             id
         });
-        Self { document, values, starts, model, tables, notes, figures, knobs, error }
+        Self { document, values, starts, asked, model, tables, notes, figures, knobs, error }
     }
 
     /// Whether the figures are of an earlier version of the study.
@@ -119,7 +121,7 @@ impl Preview {
 fn knobs(model: &Model, tables: &Tables, moved: &IndexMap<String, f64>) -> Vec<Knob> {
     let unknowns = model.unknowns.iter().filter_map(|unknown| {
         let (name, table) = (unknown.name.clone(), tables.get("values")?);
-        let row = table.text("name")?.iter().position(|known| *known == name)?;
+        let row = table.text("name")?.iter().position(|known| known.split('[').next() == Some(&name))?;
         let cell = |column| Some(table.numbers(column)?[row]);
         // A median of zero is found only to within rounding.
         let resting = if cell("value")?.abs() < 1e-12 * (cell("high")? - cell("low")?) { 0.0 } else { cell("value")? };

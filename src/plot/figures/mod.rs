@@ -20,8 +20,10 @@ use crate::table::{Table, Tables};
 
 type Build = fn(&Tables) -> Option<Figure>;
 
-/// In the order that a reader should meet them.
-const FIGURES: &[(&str, Build)] = &[
+/// In the order that a reader should meet them. The middle ones are all that a preview can have.
+const FIGURES: [&[(&str, Build)]; 3] = [LEADING, PREVIEWED, TRAILING];
+
+const LEADING: &[(&str, Build)] = &[
     ("case_orbits", sweep::orbits),
     ("sweep", sweep::measures),
     ("differences", sweep::differences),
@@ -32,10 +34,17 @@ const FIGURES: &[(&str, Build)] = &[
     ("predictive", series::predictive),
     ("forecast", series::forecast),
     ("terms", terms::learned),
+];
+
+const PREVIEWED: &[(&str, Build)] = &[
     ("series", series::trajectory),
     ("phase", phase::plane),
+    ("rows", posterior::rows),
     ("prior_curves", series::prior_curves),
     ("cycles", series::cycles),
+];
+
+const TRAILING: &[(&str, Build)] = &[
     ("marginals", posterior::marginals),
     ("calibration", calibration::coverage),
     ("bank", bank::against_data),
@@ -47,11 +56,20 @@ const FIGURES: &[(&str, Build)] = &[
 
 /// Whatever can be drawn from these tables.
 pub fn figures(tables: &Tables) -> Vec<Figure> {
-    FIGURES.iter().filter_map(|&(name, build)| Some(Figure { name, ..build(tables)? })).collect()
+    FIGURES.iter().flat_map(|listed| drawn(listed, tables)).collect()
+}
+
+/// The same for a preview's tables, without the code of the other figures.
+pub fn preview_figures(tables: &Tables) -> Vec<Figure> {
+    drawn(PREVIEWED, tables)
+}
+
+fn drawn(listed: &[(&'static str, Build)], tables: &Tables) -> Vec<Figure> {
+    listed.iter().filter_map(|&(name, build)| Some(Figure { name, ..build(tables)? })).collect()
 }
 
 pub fn figure_names() -> impl Iterator<Item = &'static str> {
-    FIGURES.iter().map(|&(name, _)| name)
+    FIGURES.into_iter().flatten().map(|&(name, _)| name)
 }
 
 fn filled<'a>(tables: &'a Tables, name: &str) -> Option<&'a Table> {

@@ -82,6 +82,21 @@ pub fn marginals(tables: &Tables) -> Option<Figure> {
     Figure::new("Prior and posterior", caption, Arrangement::Strips, panels.collect())
 }
 
+/// What a model without states or time gives at one value of its unknowns.
+pub fn rows(tables: &Tables) -> Option<Figure> {
+    let panels = quantities(filled(tables, "rows")?).take(MOST_TILES).map(|(name, values)| {
+        let values = sample(values);
+        let curve = density(&values, [0.002, 0.998].map(|share| quantile(&values, share)));
+        let mut marks = vec![filled_curve(&curve).mark(POSTERIOR), Shape::Line(curve).mark(POSTERIOR).label("model")];
+        let data = filled(tables, "data").and_then(|data| data.numbers(name));
+        let rug = data.map(|data| spaced(data.len(), 300).map(|row| [data[row], 0.0]).collect());
+        marks.extend(rug.map(|rug| Shape::Dots(rug).mark(Ink::Text).weight(2.6, 0.5).label("data")));
+        Panel::new(Axis::new(name), Axis { bare: true, ..Axis::new("density") }, marks)
+    });
+    let caption = "How the model's rows are spread, at the sliders' values.";
+    Figure::new("Simulated rows", caption, Arrangement::Tiles, panels.collect())
+}
+
 pub fn traces(tables: &Tables) -> Option<Figure> {
     let draws = filled(tables, "draws")?;
     let (chains, iteration) = (stretches(draws.numbers(".chain")?), draws.numbers(".iteration")?);

@@ -5,17 +5,24 @@ use crate::plot::figure::extent;
 use crate::plot::thin::{extremes, spaced};
 use crate::plot::{Arrangement, Axis, Figure, Ink, Mark, Panel, Point, Shape};
 use crate::table::{Table, Tables};
+use std::ops::Range;
 
 const MOST_POINTS: usize = 4000;
 const MOST_SERIES: usize = 24;
+/// More replicates than there are colours share one.
+const MOST_COLOURED: usize = 7;
 /// Series share a panel while the largest is within this factor of the smallest.
 const SHARED_SCALE: f64 = 8.0;
 
 pub fn trajectory(tables: &Tables) -> Option<Figure> {
     let path = filled(tables, "trajectory");
     let data = timed(tables, "data").filter(|_| path.is_some() || tables.len() == 1);
+    // A column of changes is in other units than any state, even one of its own name.
+    let changes = filled(tables, "changes");
+    let is_change = |name: &str| changes.is_some_and(|changes| changes.numbers(name).is_some());
+    let levels = data.into_iter().flat_map(quantities).filter(|(name, _)| !is_change(name));
     let mut series: Vec<(&str, f64)> = Vec::new();
-    for (name, values) in path.into_iter().chain(data).flat_map(quantities) {
+    for (name, values) in path.into_iter().flat_map(quantities).chain(levels) {
         let size = extent(values.iter().map(|value| value.abs())).map_or(0.0, |ends| ends[1]);
         match series.iter_mut().find(|(known, _)| *known == name) {
             // The data's size decides, so that panels stay put while a slider moves.
@@ -27,7 +34,8 @@ pub fn trajectory(tables: &Tables) -> Option<Figure> {
     for (index, &(name, size)) in series.iter().enumerate().take(MOST_SERIES) {
         let ink = Ink::Series(index);
         let line = path.and_then(|path| curve(path, name)).map(|points| Shape::Line(points).mark(ink));
-        let marks = line.into_iter().chain(observed(data, name, ink)).map(|mark| mark.label(name));
+        let marks =
+            line.into_iter().chain(observed(data.filter(|_| !is_change(name)), name, ink)).map(|mark| mark.label(name));
         let near = |other: f64| size.max(other) <= SHARED_SCALE * size.min(other) || size == 0.0;
         let place = panels.iter().position(|panel| near(panel.0)).unwrap_or_else(|| {
             panels.push((size, Vec::new(), Vec::new()));
@@ -36,17 +44,25 @@ pub fn trajectory(tables: &Tables) -> Option<Figure> {
         panels[place].1.push(name);
         panels[place].2.extend(marks);
     }
-    let panels = panels.into_iter().map(|(_, names, marks)| against_time(&names.join(", "), marks)).collect();
+    let panels = panels.into_iter().map(|(_, names, marks)| against_time(&names.join(", "), marks));
+    let changed = changes.into_iter().flat_map(quantities).take(MOST_SERIES).zip(series.len()..).filter_map(
+        |((name, _), index)| {
+            let (ink, label) = (Ink::Series(index), format!("{name} per row"));
+            let marks = [Shape::Line(curve(changes?, name)?).mark(ink)].into_iter().chain(observed(data, name, ink));
+            Some(against_time(&label, marks.map(|mark| mark.label(&label)).collect()))
+        },
+    );
+    let panels = changed.chain(panels).collect();
     let caption = match (path, data) {
         (Some(_), Some(_)) => "Lines are one run of the model; dots are the data.",
         (Some(_), None) => "One run of the model.",
-        (None, _) => "The data, as they were read.",
+        (None, _) => "The data.",
     };
     Figure::new("Time series", caption, Arrangement::Stack, panels)
 }
 
 pub fn forecast(tables: &Tables) -> Option<Figure> {
-    let mut panels = banded(tables, filled(tables, "forecast")?);
+    let mut panels = banded(tables, filled(tables, "forecast")?, Gaps::Kept);
     for panel in &mut panels {
         let earlier = filled(tables, "earlier_forecast").and_then(|table| curve(table, &panel.y.label));
         panel.marks.extend(
@@ -66,7 +82,12 @@ pub fn forecast(tables: &Tables) -> Option<Figure> {
 
 pub fn predictive(tables: &Tables) -> Option<Figure> {
     let caption = "What the fitted model expects to be observed. About 95% of the dots should lie in the band.";
-    Figure::new("Predictions and data", caption, Arrangement::Stack, banded(tables, filled(tables, "predictive")?))
+    Figure::new(
+        "Predictions and data",
+        caption,
+        Arrangement::Stack,
+        banded(tables, filled(tables, "predictive")?, Gaps::Bridged),
+    )
 }
 
 pub fn prior_curves(tables: &Tables) -> Option<Figure> {
@@ -106,15 +127,42 @@ pub fn cycles(tables: &Tables) -> Option<Figure> {
     Figure::new("Cycles found", caption, Arrangement::Stack, panels.collect())
 }
 
+/// What a row without a value means.
+#[derive(Clone, Copy, PartialEq)]
+enum Gaps {
+    /// The runs failed there.
+    Kept,
+    /// Only that the data have no cell there.
+    Bridged,
+}
+
 /// A panel for each column `x` of the table, with the band from `x_low` to `x_high` and the data of that name.
-fn banded(tables: &Tables, table: &Table) -> Vec<Panel> {
+fn banded(tables: &Tables, table: &Table, gaps: Gaps) -> Vec<Panel> {
+    let (data, groups) = (timed(tables, "data"), replicates(table));
+    let data_groups = data.map(replicates).unwrap_or_default();
     let panels = centres(table).enumerate().take(MOST_SERIES).filter_map(|(index, (name, _))| {
-        let ink = Ink::Series(index);
-        let line = Shape::Line(curve(table, name)?).mark(ink).label("model");
-        let dots = observed(timed(tables, "data"), name, Ink::Text).map(|dots| dots.label("data"));
-        let mut panel = against_time(name, [line].into_iter().chain(dots).collect());
+        let (mut bands, mut marks) = (Vec::new(), Vec::new());
+        for (place, (group, rows)) in groups.iter().enumerate() {
+            let ink = Ink::Series(if group.is_some() { place } else { index });
+            bands.extend(band(table, name, rows.clone(), gaps).map(|band| band.mark(ink)));
+            marks.push(
+                Shape::Line(part_of_curve(table, name, rows.clone(), gaps)?).mark(ink).label(group.unwrap_or("model")),
+            );
+        }
+        for (group, rows) in &data_groups {
+            let place = groups.iter().position(|(known, _)| group.is_some() && known == group);
+            let dots = data.and_then(|data| part_of_curve(data, name, rows.clone(), Gaps::Kept));
+            marks.extend(dots.map(|dots| match place {
+                Some(place) => data_dots(dots, Ink::Series(place)),
+                None => data_dots(dots, Ink::Text).label("data"),
+            }));
+        }
+        if let [only] = &mut bands[..] {
+            only.label = Some("95% band".into());
+        }
+        let mut panel = against_time(name, marks);
         let core = panel.extent(1);
-        panel.marks.splice(..0, band(table, name).map(|band| band.mark(ink).label("95% band")));
+        panel.marks.splice(..0, bands);
         // A band that fans out must not flatten the fit.
         if let Some(([low, high], [least, greatest])) = core.zip(panel.extent(1)) {
             let span = high - low;
@@ -135,16 +183,41 @@ pub fn centres(table: &Table) -> impl Iterator<Item = (&str, &[f64])> {
     })
 }
 
-fn band(table: &Table, name: &str) -> Option<Shape> {
+/// The name and rows of each replicate, if there are few enough to tell apart. Otherwise all the rows, unnamed.
+fn replicates(table: &Table) -> Vec<(Option<&str>, Range<usize>)> {
+    let names = table.text(".group").or(table.text("group")).unwrap_or_default();
+    match stretches(names) {
+        groups if (2..=MOST_COLOURED).contains(&groups.len()) => {
+            groups.into_iter().map(|rows| (Some(&names[rows.start][..]), rows)).collect()
+        }
+        _ => vec![(None, 0..table.rows())],
+    }
+}
+
+fn band(table: &Table, name: &str, rows: Range<usize>, gaps: Gaps) -> Option<Shape> {
     let [time, low, high] = ["time", &format!("{name}_low"), &format!("{name}_high")].map(|name| table.numbers(name));
-    let (time, low, high) = (time?, low?, high?);
-    let rows = spaced(time.len(), MOST_POINTS).map(|row| [time[row], low[row], high[row]]);
-    Some(Shape::Band(broken(rows.collect())))
+    let [time, low, high] = [time?, low?, high?].map(|column| &column[rows.clone()]);
+    Some(Shape::Band(
+        gaps.applied(spaced(time.len(), MOST_POINTS).map(|row| [time[row], low[row], high[row]]).collect()),
+    ))
 }
 
 fn curve(table: &Table, name: &str) -> Option<Vec<Point>> {
-    let (time, values) = (table.numbers("time")?, table.numbers(name)?);
-    Some(broken(extremes(values, MOST_POINTS).into_iter().map(|row| [time[row], values[row]]).collect()))
+    part_of_curve(table, name, 0..table.rows(), Gaps::Kept)
+}
+
+fn part_of_curve(table: &Table, name: &str, rows: Range<usize>, gaps: Gaps) -> Option<Vec<Point>> {
+    let (time, values) = (&table.numbers("time")?[rows.clone()], &table.numbers(name)?[rows]);
+    Some(gaps.applied(extremes(values, MOST_POINTS).into_iter().map(|row| [time[row], values[row]]).collect()))
+}
+
+impl Gaps {
+    /// To rows that each begin with their time. Replicates stay apart either way.
+    fn applied<const N: usize>(self, rows: Vec<[f64; N]>) -> Vec<[f64; N]> {
+        let mut rows = broken(rows);
+        rows.retain(|row| self == Self::Kept || row[0].is_nan() || !row[1].is_nan());
+        rows
+    }
 }
 
 /// Puts a gap wherever time starts again, as it does with each replicate.

@@ -1,5 +1,5 @@
 use super::*;
-use crate::plot::Shape;
+use crate::plot::{Ink, Shape};
 
 /// Tables that call for every figure, with a state and an unknown of this name and values from `value`.
 fn tables(name: &str, rows: usize, value: impl Fn(usize) -> f64) -> Tables {
@@ -17,6 +17,7 @@ fn tables(name: &str, rows: usize, value: impl Fn(usize) -> f64) -> Tables {
         ("recording", series()),
         ("cycles", Table::from_rows(&["start", "end"], &[1.0, 2.0])),
         ("draws", pair(Table::new().with_numbers(".chain", vec![1.0; rows]).with_numbers(".iteration", index()))),
+        ("rows", pair(Table::new())),
         ("prior", pair(Table::new())),
         ("truth", Table::new().with_text("name", [name]).with_numbers("value", [0.25])),
         ("runs", pair(Table::new()).with_text("status", (0..rows).map(|row| ["ok", "blew up"][row % 2]))),
@@ -83,4 +84,29 @@ fn long_tables_make_small_files() {
     for figure in figures(&tables("x", 300_000, wave)) {
         assert!(figure.to_svg().len() < 3_000_000, "{}", figure.name);
     }
+}
+
+#[test]
+fn replicates_have_colours_of_their_own_and_a_band_bridges_a_missing_cell() {
+    let values = [1.0, f64::NAN, 3.0, 4.0, 5.0, 6.0];
+    let data = Table::new().with_numbers("time", [0.0, 1.0, 2.0].repeat(2)).with_numbers("x", values);
+    let data = data.with_text("group", ["a", "a", "a", "b", "b", "b"]);
+    let bands = data.clone().with_numbers("x_low", values).with_numbers("x_high", values);
+    let tables = [("data", data), ("predictive", bands.clone()), ("forecast", bands)];
+    let tables = tables.into_iter().map(|(name, table)| (name.to_owned(), table)).collect();
+    let marks = |figure: Option<Figure>| figure.unwrap().panels.remove(0).marks;
+    let predictive = marks(series::predictive(&tables));
+    assert!(predictive.iter().map(|mark| mark.ink).eq([0, 1].repeat(3).into_iter().map(Ink::Series)));
+    assert_eq!(predictive[0].shape, Shape::Band(vec![[0.0, 1.0, 1.0], [2.0, 3.0, 3.0]]));
+    let has_gap = matches!(&marks(series::forecast(&tables))[0].shape, Shape::Band(rows) if rows[1][1].is_nan());
+    assert!(has_gap, "where a forecast's runs failed, it has no band");
+}
+
+#[test]
+fn changes_never_share_an_axis_with_their_total() {
+    let table = |values: [f64; 2]| Table::new().with_numbers("time", [1.0, 2.0]).with_numbers("C", values);
+    let tables = [("trajectory", [5.0, 9.0]), ("data", [5.0, 3.0]), ("changes", [5.0, 4.0])];
+    let figure = series::trajectory(&tables.into_iter().map(|(name, values)| (name.into(), table(values))).collect());
+    let panels: Vec<_> = figure.unwrap().panels.into_iter().map(|panel| (panel.y.label, panel.marks.len())).collect();
+    assert_eq!(panels, [("C per row".into(), 2), ("C".into(), 1)]);
 }

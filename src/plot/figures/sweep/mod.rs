@@ -64,6 +64,11 @@ impl<'a> Sweep<'a> {
         let measures = quantities(table).filter(|(name, _)| table.columns.get_index_of(*name) > Some(count));
         let measures = measures.filter(|(_, values)| values.iter().any(|value| value.is_finite()));
         let mut measures: Vec<_> = measures.map(|(name, values)| Measure { name, values }).collect();
+        // So little time or memory is only the machine's noise.
+        let is_cost = |measure: &Measure| ["seconds", "megabytes"].contains(&measure.name);
+        if measures.iter().any(|measure| !is_cost(measure)) {
+            measures.retain(|measure| !is_cost(measure) || measure.values.iter().any(|&value| value > 0.25));
+        }
         // An estimate itself says little beside its error, and the machine's measures come last.
         if measures.iter().any(|measure| measure.name.ends_with("_error")) {
             measures.retain(|measure| !measure.name.ends_with("_median"));

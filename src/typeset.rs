@@ -1,14 +1,37 @@
 //! Statements as MathML, from the same tree that the engine runs, so that what is typeset is what was understood.
 
-use isocline::model::syntax::{Expr, Form, Kind, Name, Operator};
+use crate::model::syntax::{Expr, Form, Kind, Name, Operator, Statement};
 
 const GREEK: &str = "alpha α beta β gamma γ delta δ epsilon ε zeta ζ eta η theta θ iota ι kappa κ lambda λ mu μ nu ν xi ξ \
                      pi π rho ρ sigma σ tau τ phi φ chi χ psi ψ omega ω Gamma Γ Delta Δ Theta Θ Lambda Λ Pi Π Sigma Σ \
                      Phi Φ Psi Ψ Omega Ω";
 const GAP: &str = "<mspace width=\"0.4em\"></mspace>";
 const THIN: &str = "<mspace width=\"0.12em\"></mspace>";
+const MOST_STATEMENTS: usize = 80;
 
-pub fn statement(form: &Form) -> String {
+/// A `<div>` for each kind of statement.
+pub fn model(statements: &[Statement]) -> String {
+    let mut groups: [String; 4] = Default::default();
+    for Statement { form, .. } in statements.iter().take(MOST_STATEMENTS) {
+        groups[group(form)] += &statement(form);
+    }
+    let groups = groups.iter().zip(["dynamics", "", "", ""]).filter(|(markup, _)| !markup.is_empty());
+    let markup = groups.map(|(markup, class)| format!("<div class=\"{class}\">{markup}</div>"));
+    markup.chain((statements.len() > MOST_STATEMENTS).then(|| "…".into())).collect()
+}
+
+/// The dynamics come first, then given values, then priors, then what is observed.
+fn group(form: &Form) -> usize {
+    match form {
+        Form::Define(_, value) if matches!(value.kind, Kind::Number(_) | Kind::Negate(_) | Kind::Call(..)) => 1,
+        Form::Rate(..) | Form::Define(..) => 0,
+        Form::Start(..) | Form::Input { .. } | Form::At { .. } => 1,
+        Form::Prior(..) | Form::StartPrior(..) | Form::Require(_) | Form::Draw(..) => 2,
+        Form::Observe(..) | Form::ObserveFrom(..) => 3,
+    }
+}
+
+fn statement(form: &Form) -> String {
     let relate = |left: String, sign: &str, right: &Expr| format!("{left}<mo>{sign}</mo>{}", expression(right));
     let names = |names: &[Name]| commas(names.iter().map(|name| symbol(&name.text)));
     let start = |state: &Name| symbol(&format!("{}(0)", state.text));
@@ -138,11 +161,11 @@ fn bare(expr: &Expr) -> String {
 }
 
 fn number(value: f64) -> String {
-    match isocline::math::significant(value, 12).split_once('e') {
+    match crate::math::significant(value, 12).split_once('e') {
         Some((digits, power)) => {
             format!("<mn>{digits}</mn><mo>×</mo><msup><mn>10</mn><mn>{}</mn></msup>", power.replace('-', "−"))
         }
-        None => element("mn", &isocline::math::significant(value, 12)),
+        None => element("mn", &crate::math::significant(value, 12)),
     }
 }
 

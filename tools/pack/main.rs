@@ -1,0 +1,20 @@
+//! Packs the poster's wasm with LZMA, after Trunk has built the site. `src/poster/unpack.rs` undoes it.
+//!
+//! That is a fifth smaller than gzip, which is the most that a plain static host offers.
+
+use lzma_rust2::{LzmaOptions, LzmaWriter};
+use std::error::Error;
+use std::io::Write;
+use std::path::PathBuf;
+use std::{env, fs};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let site = PathBuf::from(env::var("TRUNK_STAGING_DIR")?);
+    let wasm = fs::read(site.join("poster_bg.wasm"))?;
+    // Wasm has no alignment for position bits to exploit.
+    let options = LzmaOptions { pb: 0, dict_size: 1 << 21, ..LzmaOptions::with_preset(6) };
+    let mut writer = LzmaWriter::new_use_header(Vec::new(), &options, Some(wasm.len() as u64))?;
+    writer.write_all(&wasm)?;
+    fs::write(site.join("poster.lzma"), writer.finish()?)?;
+    Ok(fs::remove_file(site.join("poster_bg.wasm"))?)
+}
