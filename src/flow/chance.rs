@@ -34,7 +34,7 @@ impl Task for FitChance {
         let mut objective = Logistic { network: &network, trace: network.trace(), rows, outcomes: &self.outcomes };
         let epochs = (200_000 / count).clamp(10, 200);
         let schedule = Schedule { rate: 0.01, batch: 128, epochs, patience: epochs, decay: true };
-        let split = Split::by_run(&(0..count as u32).collect::<Vec<_>>(), 0.15, self.seed.stage("split"));
+        let split = Split::by_example(count, 0.15);
         let start = network.initial_weights(&mut self.seed.stage("start").rng());
         let (weights, _) = train(&mut objective, start, split, schedule, None, self.seed, context).await?;
         Ok(Chance { scales, network, weights })

@@ -38,6 +38,8 @@ pub struct FitFlow {
     pub schedule: Schedule,
     /// The share of runs held out.
     pub validation: f64,
+    /// Which runs those are: see [`Split::by_run`].
+    pub fold: usize,
     /// Names its rows of the `loss` table, if it is to have any.
     pub phase: Option<String>,
     pub seed: Seed,
@@ -57,20 +59,25 @@ impl Task for FitFlow {
             rows.extend(given.apply(context, |_| 0.0));
             rows.extend(features.apply(values, |_| rng.random::<f64>() - 0.5));
         }
-        let split = Split::by_run(&examples.runs, self.validation, self.seed.stage("split"));
+        let split = Split::by_run(&examples.runs, self.validation, self.fold);
+        let log_slopes =
+            examples.features.rows().into_iter().map(|row| features.log_slope(row, |_| 0.0) as f32).collect();
         drop(examples);
-        let (start, mut objective) = (maf.initial_weights(&mut rng), Surprise { maf: &maf, pass: maf.pass(), rows });
+        let (start, mut objective) =
+            (maf.initial_weights(&mut rng), Surprise { maf: &maf, pass: maf.pass(), rows, log_slopes });
         let (weights, loss) =
             train(&mut objective, start, split, self.schedule, self.phase.as_deref(), self.seed, context).await?;
         Ok((Flow { context: given, features, maf, weights }, loss))
     }
 }
 
-/// The negative log density of scaled rows.
+/// The negative log density of scaled rows, in the user's units.
 struct Surprise<'a> {
     maf: &'a Maf,
     pass: Pass,
     rows: Vec<f32>,
+    /// Of each row's scaling.
+    log_slopes: Vec<f32>,
 }
 
 impl Objective for Surprise<'_> {
@@ -83,7 +90,8 @@ impl Objective for Surprise<'_> {
         if let Some(gradient) = gradient {
             self.maf.add_gradient(weights, &mut self.pass, &leading_ones(examples.len()), gradient);
         }
-        -total(&log_density, examples.len())
+        let scaling: f64 = examples.iter().map(|&example| f64::from(self.log_slopes[example as usize])).sum();
+        -total(&log_density, examples.len()) - scaling
     }
 }
 
@@ -161,6 +169,7 @@ mod tests {
             schedule: Schedule { rate: 0.01, batch: 128, epochs, patience: 20, decay: true },
             scaling: Scaling::Robust,
             validation: 0.1,
+            fold: 0,
             phase: None,
             seed: Seed(2),
         };

@@ -61,7 +61,12 @@ impl Scales {
 
     /// NaN cells are left out. With `dequantise`, repeating values will be spread out.
     pub fn fit(matrix: ArrayView2<f64>, dequantise: bool) -> Self {
-        Self(matrix.columns().into_iter().map(|column| Scale::fit(column, dequantise)).collect())
+        Self(matrix.columns().into_iter().map(|column| Scale::fit(column, dequantise, true)).collect())
+    }
+
+    /// Like [`Self::fit`] with `dequantise`, but without a bend.
+    pub fn fit_straight(matrix: ArrayView2<f64>) -> Self {
+        Self(matrix.columns().into_iter().map(|column| Scale::fit(column, true, false)).collect())
     }
 
     pub fn width(&self) -> usize {
@@ -104,7 +109,7 @@ impl Scales {
 impl Scale {
     const NONE: Self = Self { cell: 0.0, atoms: Vec::new(), gap: 0.0, bend: None, centre: 0.0, spread: 1.0 };
 
-    fn fit(column: ArrayView1<f64>, dequantise: bool) -> Self {
+    fn fit(column: ArrayView1<f64>, dequantise: bool, may_bend: bool) -> Self {
         let values = sorted(column.iter().copied().step_by(column.len().div_ceil(SAMPLE).max(1)));
         let mut scale = Self::NONE;
         if values.is_empty() {
@@ -128,7 +133,8 @@ impl Scale {
                 - libm::log(sd(&values.iter().map(|&value| bent(bend, value)).collect::<Vec<_>>()))
         };
         let plain = (fitness(None) + WORTHWHILE, None);
-        let scored = bends.into_iter().filter(|&(_, unit)| unit > 0.0).map(|bend| (fitness(Some(bend)), Some(bend)));
+        let scored =
+            bends.into_iter().filter(|&(_, unit)| may_bend && unit > 0.0).map(|bend| (fitness(Some(bend)), Some(bend)));
         scale.bend = scored.fold(plain, |best, next| if next.0 > best.0 || best.0.is_nan() { next } else { best }).1;
         let values: Vec<f64> = values.iter().map(|&value| bent(scale.bend, value)).collect();
         (scale.centre, scale.spread) = (quantile(&values, 0.5), robust_spread(&values));

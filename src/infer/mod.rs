@@ -12,7 +12,7 @@ mod posterior;
 mod sample;
 mod settings;
 
-pub use neural::{FitSummary, baseline::FitMixture};
+pub use neural::{FitSummary, MeasureTilt, baseline::FitMixture};
 pub use sample::{Explore, RunChain};
 pub use settings::{Fetcher, FlowSettings, Method, Placement, Settings};
 
@@ -72,8 +72,7 @@ pub async fn run(
             Sample { convergence: checks::Convergence::of(&draws, 0), draws, modes: 1, sampler: "direct" }
         }
         _ => {
-            let posterior =
-                learned.as_ref().map_or_else(|| problem.exact(), |learned| learned.posterior(&problem, 1.0));
+            let posterior = learned.as_ref().map_or_else(|| problem.exact(), |learned| learned.posterior(&problem));
             context.stage("sample", "Sampling", problem.sample(&posterior)).await?
         }
     };

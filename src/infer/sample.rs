@@ -38,6 +38,7 @@ fn samplers(posterior: &Posterior, modes: usize) -> [Sampler; 3] {
     // With few unknowns a path is short and cheap, and its end is not far from its start.
     let thinning = if posterior.simulator.model.unknown_names().len() <= 4 { 2 } else { 1 };
     match posterior.evidence {
+        Evidence::Neural { .. } if posterior.is_costly() => [1.0, 3.0, 8.0].map(metropolis),
         Evidence::Neural { .. } => [2.0, 4.0, 10.0].map(metropolis),
         Evidence::Exact(_) if modes > 1 || !posterior.simulator.model.constraints.is_empty() => {
             [metropolis(4.0), metropolis(10.0), careful]
@@ -47,12 +48,17 @@ fn samplers(posterior: &Posterior, modes: usize) -> [Sampler; 3] {
 }
 
 impl Posterior {
+    /// A flow over many rows is slow to score, and gives a posterior that is nearly normal and easy to draw from.
+    fn is_costly(&self) -> bool {
+        matches!(&self.evidence, Evidence::Neural { data, .. } if data.rows() > 200)
+    }
+
     fn effort(&self) -> Effort {
         let unknowns = self.simulator.model.unknown_names().len();
         match &self.evidence {
             Evidence::Exact(_) => Effort { particles: (16 * unknowns).clamp(96, 512), sweeps: 4, climbs: 8 },
-            Evidence::Neural { data, .. } if data.rows() > 200 => {
-                Effort { particles: (24 * unknowns).clamp(64, 512), sweeps: 6, climbs: 0 }
+            Evidence::Neural { .. } if self.is_costly() => {
+                Effort { particles: (16 * unknowns).clamp(40, 512), sweeps: 5, climbs: 0 }
             }
             Evidence::Neural { .. } => Effort { particles: (80 * unknowns).clamp(160, 800), sweeps: 10, climbs: 2 },
         }

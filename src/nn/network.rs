@@ -96,6 +96,15 @@ impl Network {
 
     /// From the output's slopes, adds to `gradient` and sets [`Trace::input_slopes`] for the inputs from `first` on.
     pub fn backward(&self, weights: &[f32], trace: &mut Trace, gradient: &mut [f32], first: usize) {
+        self.pass_back(weights, trace, Some(gradient), first);
+    }
+
+    /// Like [`Self::backward`], where the weights' gradient is not wanted.
+    pub fn pull_back(&self, weights: &[f32], trace: &mut Trace, first: usize) {
+        self.pass_back(weights, trace, None, first);
+    }
+
+    fn pass_back(&self, weights: &[f32], trace: &mut Trace, mut gradient: Option<&mut [f32]>, first: usize) {
         trace.slopes[..self.layers.len() - 1].iter_mut().for_each(|slopes| slopes.fill(ZEROS));
         for (depth, (layer, offset)) in self.layers.iter().enumerate().rev() {
             let ends @ [from, _] = self.ends(depth);
@@ -103,7 +112,9 @@ impl Network {
             if let Some(gains) = trace.gains.get(depth) {
                 later.as_flattened_mut().iter_mut().zip(gains.as_flattened()).for_each(|(slope, &gain)| *slope *= gain);
             }
-            layer.add_gradient(&trace.values[from], later, &mut gradient[*offset..]);
+            if let Some(gradient) = &mut gradient {
+                layer.add_gradient(&trace.values[from], later, &mut gradient[*offset..]);
+            }
             layer.pull_back(&weights[*offset..], later, earlier, if from == 0 { first } else { 0 });
         }
     }

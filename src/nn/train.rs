@@ -8,7 +8,6 @@ use crate::error::{Error, Result};
 use crate::math::{Seed, shuffle};
 use crate::table::Table;
 use crate::work::{Context, Event};
-use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 /// A loss over numbered examples.
@@ -36,17 +35,22 @@ pub struct Split {
 
 impl Split {
     /// Holds out a share of the runs, whole: examples of one run resemble each other, and would flatter the fit.
-    /// `runs` gives each example's run, and a run's examples are adjacent.
-    pub fn by_run(runs: &[u32], share: f64, seed: Seed) -> Self {
-        let mut split = Self { training: Vec::new(), validation: Vec::new() };
-        let (mut next, mut credit) = (0, seed.rng().random::<f64>());
-        for run in runs.chunk_by(|a, b| a == b) {
-            credit += share;
-            let side = if credit >= 1.0 { &mut split.validation } else { &mut split.training };
+    /// `runs` gives each example's run, and a run's examples are adjacent. The held-out runs are evenly spaced, and
+    /// each `fold` has others: with a share of 0.1, fold 0 has the tenth, the twentieth and so on.
+    pub fn by_run(runs: &[u32], share: f64, fold: usize) -> Self {
+        let (mut split, mut next) = (Self { training: Vec::new(), validation: Vec::new() }, 0);
+        let held = |count: usize| (count as f64 * share + (0.618 * fold as f64).fract() + 1e-9).floor();
+        for (index, run) in runs.chunk_by(|a, b| a == b).enumerate() {
+            let side = if held(index + 1) > held(index) { &mut split.validation } else { &mut split.training };
             side.extend(next..next + run.len() as u32);
-            (next, credit) = (next + run.len() as u32, credit.fract());
+            next += run.len() as u32;
         }
         split
+    }
+
+    /// For examples that each come from a run of their own.
+    pub fn by_example(count: usize, share: f64) -> Self {
+        Self::by_run(&(0..count as u32).collect::<Vec<_>>(), share, 0)
     }
 }
 
@@ -165,7 +169,7 @@ mod tests {
     #[test]
     fn no_run_is_on_both_sides_of_a_split() {
         let runs: Vec<u32> = (0..1000).map(|example| example / 5).collect();
-        let Split { training, validation } = Split::by_run(&runs, 0.1, Seed(1));
+        let Split { training, validation } = Split::by_run(&runs, 0.1, 1);
         assert_eq!((training.len(), validation.len()), (900, 100));
         assert!(validation.iter().all(|held| training.iter().all(|kept| kept / 5 != held / 5)));
     }

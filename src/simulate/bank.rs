@@ -126,7 +126,7 @@ impl Bank {
 
     /// Whether a bank from a file could have come from this model, with a number of `rows` in a valid run.
     pub fn fits(&self, model: &Model, rows: impl Fn(usize) -> bool) -> bool {
-        let (count, width) = (self.ends.len(), self.columns.len());
+        let width = self.columns.len();
         let is_whole = |Run { status, rows: numbers, .. }| {
             numbers.len().is_multiple_of(width)
                 && (self.times.is_empty() || numbers.len() == self.times.len() * width)
@@ -138,9 +138,15 @@ impl Bank {
                 }
         };
         (self.unknowns == model.unknown_names() && self.columns == model.observed_columns())
-            && [self.points.count, self.statuses.len()] == [count; 2]
-            && self.points.values.len() == count * self.unknowns.len()
-            && (self.ends.is_sorted() && self.ends.last() == Some(&self.rows.len()))
+            && (!self.ends.is_empty() && self.is_indexed(self.unknowns.len()))
             && self.runs().all(is_whole)
+    }
+
+    /// Whether each run of one from a file can be found, with this many unknowns.
+    pub fn is_indexed(&self, unknowns: usize) -> bool {
+        let count = self.ends.len();
+        [self.points.count, self.statuses.len()] == [count; 2]
+            && self.points.values.len() == count * unknowns
+            && (self.ends.is_sorted() && self.ends.last().unwrap_or(&0) == &self.rows.len())
     }
 }

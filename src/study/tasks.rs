@@ -26,6 +26,7 @@ const TASKS: &[(&str, Runner)] = tasks![
     crate::flow::FitFlow,
     crate::flow::FitChance,
     crate::infer::FitSummary,
+    crate::infer::MeasureTilt,
     crate::infer::FitMixture,
     crate::infer::Explore,
     crate::infer::RunChain,

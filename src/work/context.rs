@@ -29,6 +29,15 @@ impl Context {
         Self { watcher: Rc::new(watcher), ..self.clone() }
     }
 
+    /// The same context, for work that takes the progress from `start` to `end`.
+    pub fn spanning(&self, start: f64, end: f64) -> Self {
+        let outer = self.clone();
+        self.watched_by(move |event| match event {
+            Event::Progress(share) => outer.report(Event::Progress(start + share * (end - start))),
+            other => outer.report(other),
+        })
+    }
+
     /// How many tasks can run at once.
     pub fn workers(&self) -> usize {
         self.host.workers()

@@ -3,9 +3,7 @@
 use crate::references::{self, Moments, errors, quadrature};
 use crate::support::{column, study};
 use crate::{Session, has_failure, trials};
-use isocline::math::Seed;
 use isocline::table::Report;
-use rand::RngExt;
 
 /// Runs a study for each seed, and holds the worst errors to the limits.
 fn check(seeds: usize, limits: (f64, f64), case: impl Fn(usize) -> (Report, Vec<(f64, f64)>)) {
@@ -79,31 +77,5 @@ fn failing_runs() {
             neural(seed, references::FAILING, &format!("text = \"y\\n{text}\"")),
             references::failing(rows, rows.len() as f64),
         )
-    });
-}
-
-#[test]
-#[ignore = "make accuracy"]
-fn noisy_ou_at_irregular_times() {
-    let model =
-        "k ~ uniform(0.2, 2)\ns ~ uniform(0.3, 2)\nw = noise()\nx' = -k*x + s*w\nx(0) = 0\nobserve y ~ normal(x, 0.3)";
-    check(5, (0.25, 0.25), |seed| {
-        let mut rng = Seed(seed as u64).rng();
-        let times = isocline::math::sorted((0..100).map(|_| rng.random_range(0.0..50.0)));
-        let report = neural(seed, model, &format!("truth = {{ k = 0.8, s = 1 }}\ntimes = {times:?}"));
-        let kalman = |at: &[f64]| {
-            let (mut mean, mut variance, mut before, mut total) = (0.0, 0.0, 0.0, 0.0);
-            for (&time, y) in times.iter().zip(column(&report, "data", "y")) {
-                let kept = (-at[0] * (time - before)).exp();
-                (mean, variance) =
-                    (kept * mean, kept * kept * variance + at[1] * at[1] * (1.0 - kept * kept) / (2.0 * at[0]));
-                let (surprise, spread) = (y - mean, variance + 0.09);
-                total -= 0.5 * (surprise * surprise / spread + f64::ln(spread));
-                (mean, variance, before) = (mean + variance / spread * surprise, variance * 0.09 / spread, time);
-            }
-            total
-        };
-        let exact = quadrature(&[[0.2, 2.0], [0.3, 2.0]], 100, kalman);
-        (report, exact)
     });
 }

@@ -4,6 +4,7 @@
 
 mod coverage;
 mod exact;
+mod kalman;
 #[path = "../engine/references.rs"]
 mod references;
 mod sbibm;

@@ -14,8 +14,11 @@ use crate::infer::posterior::Space;
 use crate::math::{Rng, mean};
 use crate::mcmc::{Mixture, Proposal};
 use crate::table::{Check, Table};
+use crate::work::Event;
 use rand::RngExt;
 
+/// Past this many cells in the data, the test would take too long and hold too much.
+pub const MOST_CELLS: usize = 250_000;
 const TRUTHS: usize = 200;
 const FEWEST_TRUTHS: usize = 30;
 /// A departure fails if it is this many standard errors, which a sound likelihood seldom shows for any unknown.
@@ -37,7 +40,7 @@ impl Ranks {
             Mixture::fit(&frees, &vec![1.0; frees.len()], 8, &mut rng).widened(1.0 + 3.0 / draws.unknowns as f64),
         );
         // Every truth is scored against every data set, so many rows allow fewer truths.
-        let count = problem.affordable(TRUTHS).min((4_000_000 / observed.rows()).isqrt().max(FEWEST_TRUTHS + 5));
+        let count = problem.affordable(TRUTHS).min((8_000_000 / observed.rows()).isqrt()).max(FEWEST_TRUTHS + 10);
         let candidates = (0..100 * count).map(|_| proposal.jump(&mut rng)).filter(|free| learned.emulator.covers(free));
         let truths: Vec<_> = candidates
             .map(|free| space.locate(&free))
@@ -45,11 +48,15 @@ impl Ranks {
             .map(|(point, _)| point)
             .take(count)
             .collect();
-        let replicates = observed.replicate(simulator, &truths, seed, context).await?;
+        let mut replicates = Vec::new();
+        for (index, some) in truths.chunks(problem.affordable(TRUTHS).max(1)).enumerate() {
+            replicates.extend(observed.replicate(simulator, some, seed.item(index), context).await?);
+        }
         let (truths, replicates): (Vec<_>, Vec<_>) =
             truths.into_iter().zip(replicates).filter_map(|(truth, cells)| Some((truth, cells?))).unzip();
         let mut logs = Vec::new();
         for cells in &replicates {
+            context.report(Event::Progress(logs.len() as f64 / replicates.len() as f64));
             let mut evaluator = Evaluator::new(&learned.emulator, &learned.reader.dataset(observed, cells));
             logs.push(evaluator.log_likelihoods(&truths, &mut space, context).await?);
         }
@@ -80,8 +87,7 @@ impl Ranks {
     pub fn check(&self) -> Check {
         let count = self.count();
         if count < FEWEST_TRUTHS as f64 {
-            let message =
-                "Too few data sets of this size could be simulated to test the intervals. Try a subset of the rows.";
+            let message = "Most runs near the posterior fail, so its intervals could not be tested. Simulate the model there to see why.";
             return Check::new("calibration", false, message);
         }
         // A uniform rank has mean 1/2 and variance 1/12; its distance from 1/2 has mean 1/4 and variance 1/48.

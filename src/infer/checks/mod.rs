@@ -35,7 +35,9 @@ pub async fn learned_likelihood(
     if all_checks || learned.emulator.members() > 1 {
         report.checks.push(agreement::within_ensemble(problem, learned, draws).await?);
     }
-    if all_checks {
+    if all_checks && problem.observed.cells.len() > calibration::MOST_CELLS {
+        report.notes.push("There are too many rows to simulate them many times, so calibration was not tested.".into());
+    } else if all_checks {
         let ranks = calibration::Ranks::simulate(problem, learned, draws).await?;
         report.checks.push(ranks.check());
         problem.publish(report, "calibration", ranks.table());

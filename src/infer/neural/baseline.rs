@@ -50,8 +50,8 @@ pub async fn draws(problem: &Problem<'_>, learned: &Learned) -> Result<(Draws, S
     let pairs: Vec<_> = learned
         .corpus
         .runs
-        .iter()
-        .flat_map(|(point, rows)| rows.chunks(width).map(move |row| [row, point].concat()))
+        .runs()
+        .flat_map(|run| run.rows.chunks(width).map(move |row| [row, run.point].concat()))
         .collect();
     let pairs: Vec<_> = pairs.iter().step_by(pairs.len().div_ceil(settings.pairs as usize)).collect();
     let matrix = Array2::from_shape_fn((pairs.len(), pairs[0].len()), |(pair, column)| pairs[pair][column]);

@@ -6,10 +6,12 @@
 
 use super::plan::{Plan, Reading};
 use super::region::Region;
+use super::tilt::Tilt;
 use crate::error::{Error, Result};
 use crate::flow::{Chance, Examples, FitFlow, Flow};
 use crate::infer::posterior::Space;
 use crate::math::Seed;
+use crate::simulate::{Bank, Run};
 use crate::table::Table;
 use crate::work::Context;
 use ndarray::Array2;
@@ -27,6 +29,7 @@ pub struct Emulator {
     /// Absent if every run was valid.
     pub chance: Option<Chance>,
     pub region: Option<Region>,
+    pub tilt: Option<Tilt>,
 }
 
 /// The flows for rows that have one pattern of columns.
@@ -38,11 +41,11 @@ pub struct Term {
     pub members: Vec<Flow>,
 }
 
-/// Valid runs, each as its unknowns and its feature rows.
+/// Valid runs, with rows of features in place of their own.
 #[derive(Serialize, Deserialize)]
 pub struct Corpus {
     pub width: usize,
-    pub runs: Vec<(Vec<f64>, Vec<f64>)>,
+    pub runs: Bank,
 }
 
 /// Which flows to train.
@@ -88,8 +91,8 @@ impl Corpus {
         context: &Context,
     ) -> Result<(Vec<Term>, Table)> {
         let Training { plan, members, is_last, mut phase, seed } = training;
-        let rows = || self.runs.iter().flat_map(|(_, rows)| rows.chunks(self.width));
-        let varies = |&column: &usize| rows().any(|row| row[column] != self.runs[0].1[column]);
+        let cells = &self.runs.rows;
+        let varies = |&column: &usize| cells.chunks(self.width).any(|row| row[column] != cells[column]);
         let (mut terms, mut loss) = (Vec::new(), Table::new());
         for pattern in patterns {
             let columns: Vec<usize> = pattern.iter().copied().filter(varies).collect();
@@ -104,6 +107,7 @@ impl Corpus {
                 scaling: plan.scaling(),
                 schedule: plan.schedule(examples.runs.len(), is_last),
                 validation: plan.validation(),
+                fold: member,
                 phase: phase.take(),
                 seed: seed.item(member),
             });
@@ -121,8 +125,8 @@ impl Corpus {
 
     fn examples(&self, columns: &[usize], plan: &Plan, space: &Space) -> Examples {
         let (mut context, mut features, mut runs) = (Vec::new(), Vec::new(), Vec::new());
-        for (run, (point, rows)) in self.runs.iter().enumerate() {
-            let point = if plan.inverted { space.free(point) } else { point.clone() };
+        for (run, Run { point, rows, .. }) in self.runs.runs().enumerate() {
+            let point = if plan.inverted { space.free(point) } else { point.to_vec() };
             let mut add = |row: &[f64], before: Option<&[f64]>| {
                 context.extend(&point);
                 if plan.reading == Reading::Chained {

@@ -44,7 +44,8 @@ impl<'a> Evaluator<'a> {
         space: &mut Space,
         context: &Context,
     ) -> Result<Vec<f64>> {
-        let mut totals = vec![0.0; points.len()];
+        let tilt = |point: &Vec<f64>| self.emulator.tilt.as_ref().map_or(0.0, |tilt| -tilt.at(&space.free(point)));
+        let mut totals: Vec<f64> = points.iter().map(tilt).collect();
         for part in &mut self.parts {
             let size = SLICE.div_ceil(part.rows.len().max(1));
             for (points, totals) in points.chunks(size).zip(totals.chunks_mut(size)) {

@@ -13,12 +13,14 @@ mod region;
 mod runs;
 mod saved;
 mod summary;
+mod tilt;
 
 pub use emulator::Emulator;
 pub use evaluator::Evaluator;
 pub use reader::Dataset;
 pub use runs::Extent;
 pub use summary::FitSummary;
+pub use tilt::MeasureTilt;
 
 use super::observed::{Form, Observed};
 use super::posterior::{Evidence, Posterior, Space};
@@ -36,6 +38,7 @@ use reader::Reader;
 use region::Region;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
+use tilt::Tilt;
 
 /// Each pattern of missing cells costs a flow.
 const MOST_PATTERNS: usize = 16;
@@ -50,9 +53,11 @@ pub struct Learned {
     pub emulator: Rc<Emulator>,
     /// Of each observed column.
     pub extents: Vec<Extent>,
+    /// How many runs failed, out of how many.
+    failures: [usize; 2],
     /// The tables `bank`, `runs` and `loss`.
     tables: [Table; 3],
-    /// The last round's examples.
+    /// The last round's examples, for a baseline or a second opinion. An ensemble keeps none.
     corpus: Corpus,
     /// How it was learned, which another build's plan could not say.
     description: String,
@@ -79,10 +84,8 @@ pub async fn learn(problem: &Problem<'_>, report: &mut Report) -> Result<Rc<Lear
         return Ok(learned);
     }
     report.notes.push(learned.description.clone());
-    let statuses = learned.tables[1].text("status").unwrap_or_default();
-    let failed = statuses.iter().filter(|status| *status != Status::Ok.label()).count();
-    if failed > 0 {
-        let [failed, all] = [failed, statuses.len()].map(with_separators);
+    if learned.failures[0] > 0 {
+        let [failed, all] = learned.failures.map(with_separators);
         let what = if observed.form == Form::Cycles { "failed or did not keep cycling" } else { "failed" };
         report.notes.push(format!(
             "{failed} of {all} runs {what}. The chance of that was learned, and is part of the likelihood."
@@ -125,13 +128,24 @@ fn patterns(problem: &Problem, reader: &Reader) -> Result<Vec<Vec<usize>>> {
 }
 
 impl Learned {
+    pub fn posterior(&self, problem: &Problem) -> Posterior {
+        self.given(problem, self.reader.dataset(&problem.observed, &problem.observed.cells), 1.0)
+    }
+
+    /// What the next region is drawn around. With many rows the posterior is too narrow to learn slopes across, so
+    /// this is as wide as that of a few, and a sample of the rows is enough to place it.
+    fn widened_posterior(&self, problem: &Problem) -> Posterior {
+        let data = self.reader.dataset(&problem.observed, &problem.observed.cells);
+        let worth = CAUTION * (data.rows() as f64).sqrt();
+        let data = if problem.observed.form == Form::Rows { data.thinned(64 + 8 * worth as usize) } else { data };
+        let power = worth / data.rows() as f64;
+        self.given(problem, data, power)
+    }
+
     /// With the likelihood raised to `power`.
-    pub fn posterior(&self, problem: &Problem, power: f64) -> Posterior {
-        let data = Rc::new(self.reader.dataset(&problem.observed, &problem.observed.cells));
-        Posterior {
-            simulator: problem.simulator.clone(),
-            evidence: Evidence::Neural { emulator: self.emulator.clone(), data, power },
-        }
+    fn given(&self, problem: &Problem, data: Dataset, power: f64) -> Posterior {
+        let evidence = Evidence::Neural { emulator: self.emulator.clone(), data: Rc::new(data), power };
+        Posterior { simulator: problem.simulator.clone(), evidence }
     }
 
     async fn in_rounds(problem: &Problem<'_>, plan: &Plan) -> Result<Self> {
@@ -147,13 +161,17 @@ impl Learned {
                 context.stage("train", &label("Training", round), Self::fit(problem, plan, &banks, region)).await?;
             loss.append(std::mem::take(&mut learned.tables[2]));
             if round + 1 == plan.rounds {
+                if plan.tilting > 0 {
+                    let tilt = context.stage("train", "Removing bias", Tilt::measure(problem, &learned, plan.tilting));
+                    let tilt = Some(tilt.await?);
+                    Rc::make_mut(&mut learned.emulator).tilt = tilt;
+                }
                 let [bank, runs] = runs::tables(&banks);
-                return Ok(Self { tables: [bank, runs, loss], extents: runs::extents(&banks), ..learned });
+                let statuses = || banks.iter().flat_map(|bank| &bank.statuses);
+                let failures = [statuses().filter(|status| **status != Status::Ok).count(), statuses().count()];
+                return Ok(Self { tables: [bank, runs, loss], extents: runs::extents(&banks), failures, ..learned });
             }
-            // With many rows the posterior is too narrow to learn slopes across, so the region is that of a few.
-            let rows = learned.reader.dataset(&problem.observed, &problem.observed.cells).rows() as f64;
-            let (posterior, seed) =
-                (learned.posterior(problem, CAUTION / rows.sqrt()), seed.stage("round").item(round));
+            let (posterior, seed) = (learned.widened_posterior(problem), seed.stage("round").item(round));
             let (population, _) =
                 context.stage("sample", &label("Narrowing", round), posterior.search(seed, context)).await?;
             let next = Region::around(&population, &mut seed.stage("region").rng());
@@ -181,17 +199,8 @@ impl Learned {
                 format!("Only {} of {} runs were usable. {}", valid.len(), with_separators(runs.len()), cause.message);
             return Err(Error { message, ..cause });
         }
-        // A summary flatters the runs that it was learned from, so the flow learns from others.
-        let (for_summary, for_flow) =
-            valid.split_at(if plan.reading == Reading::Summarised { valid.len() * 2 / 3 } else { 0 });
-        let (reader, mut loss) = Reader::new(problem, plan, for_summary, seed.stage("summary")).await?;
-        let mut corpus = Corpus { width: reader.width(), runs: Vec::with_capacity(for_flow.len()) };
-        for (index, run) in for_flow.iter().enumerate() {
-            corpus.runs.push((run.point.to_vec(), reader.read(run.rows)));
-            if index % 16 == 0 {
-                context.pause().await?;
-            }
-        }
+        let (reader, examples, mut loss) = Reader::new(problem, plan, &valid, seed.stage("summary")).await?;
+        let mut corpus = Corpus { width: reader.width(), runs: examples };
         let phase = if plan.rounds > 1 { format!("round {}", banks.len()) } else { "flow".into() };
         let training =
             Training { plan, members: 0..plan.members, is_last: banks.len() == plan.rounds, phase: Some(phase), seed };
@@ -201,6 +210,9 @@ impl Learned {
             corpus.train(&patterns(problem, &reader)?, &space, training, context).await?
         };
         loss.append(rows);
+        if plan.members > 1 {
+            corpus.runs = Bank::default();
+        }
         // A flow of the unknowns is trained on valid runs only, which weighs it by their chance already.
         let mut chance = None;
         if !failed.is_empty() && !plan.inverted && plan.members > 0 {
@@ -209,12 +221,19 @@ impl Learned {
             let outcomes = runs.iter().map(|run| run.status == Status::Ok).collect();
             chance = Some(context.run(FitChance { context: points, outcomes, seed: seed.stage("chance") }).await?);
         }
-        let emulator =
-            Emulator { chained: plan.reading == Reading::Chained, inverted: plan.inverted, terms, chance, region };
+        let emulator = Emulator {
+            chained: plan.reading == Reading::Chained,
+            inverted: plan.inverted,
+            terms,
+            chance,
+            region,
+            tilt: None,
+        };
         Ok(Self {
             reader,
             emulator: Rc::new(emulator),
             extents: Vec::new(),
+            failures: [0; 2],
             tables: [Table::new(), Table::new(), loss],
             corpus,
             description: plan.describe(&problem.observed, problem.simulator.obstacle_to_exact()),

@@ -12,6 +12,8 @@ use serde::Serialize;
 const WIDEST_ROW: usize = 32;
 /// The cells of all the courses that a summary is learned from.
 const SUMMARISED_CELLS: usize = 9_000_000;
+/// From this many independent rows, a flow's bias matters more than its shape.
+const MANY_ROWS: usize = 30;
 const MOST_WEIGHTS: usize = 500_000;
 /// How many cycles a typical simulated run keeps.
 const CYCLES: usize = 16;
@@ -48,7 +50,10 @@ pub struct Plan {
     pub reading: Reading,
     /// Whether the flow is of the unknowns given the data, and not the data given the unknowns.
     pub inverted: bool,
+    /// The runs that flows learn from.
     pub simulations: usize,
+    /// How many data sets are simulated after that, to measure the flows' bias.
+    pub tilting: usize,
     pub rounds: usize,
     pub members: usize,
     pub shape: Shape,
@@ -103,7 +108,7 @@ impl Plan {
         let (layout, pairs) = (Layout::new(observed, settings, reading)?, settings.pairs as usize);
         // A flow's error counts once for each row, so more rows need more simulations, nearer to the posterior.
         let (simulations, rounds, members) = match (reading, observed.form) {
-            (Reading::Summarised, _) => ((SUMMARISED_CELLS / observed.cells.len()).clamp(1500, 60_000), 1, 2),
+            (Reading::Summarised, _) => ((SUMMARISED_CELLS / observed.cells.len()).clamp(1500, 90_000), 1, 2),
             (_, Form::Cycles) if layout.placement == Placement::Fresh => (pairs, 1, 1),
             (_, Form::Cycles)
                 if rows <= 64 || layout.placement != Placement::Random || layout.fetcher != Fetcher::Own =>
@@ -111,12 +116,17 @@ impl Plan {
                 (1500, 1, 1)
             }
             (_, Form::Cycles) => ((25 * rows).min(20_000), 2, 2),
-            (_, Form::Rows) if rows > 1 => ((150 * rows).clamp(30_000, 1_000_000), 3, 2),
+            (_, Form::Rows) if rows > 1 => ((30_000 + 550 * rows).min(1_000_000), 3, 2),
             _ => (20_000, 6, 2),
         };
         let simulations = settings.simulations.map_or(simulations, |chosen| chosen as usize);
         let rounds = settings.rounds.map_or(rounds.min(simulations / 500).max(1), |chosen| chosen as usize);
         let rounds = if settings.method.is_baseline() { 1 } else { rounds };
+        let has_many_rows = observed.form == Form::Rows && rows >= MANY_ROWS;
+        let tilting =
+            Some((simulations / 4 * 3 / rows).min(400)).filter(|&count| count >= 10 && has_many_rows && rounds > 1);
+        let tilting = tilting.unwrap_or(0);
+        let simulations = simulations - tilting * rows;
         if layout.placement == Placement::Adaptive && simulations > MOST_REFINED {
             return Err(Error::new("An adaptive design has a limit of 5,000 `simulations`."));
         }
@@ -132,7 +142,10 @@ impl Plan {
                 24,
                 50 * CYCLES * if layout.placement == Placement::Random { simulations.max(1500) } else { 1500 },
             ),
-            _ => (Bijection::Spline, 2, 48, 400_000 + 10 * simulations),
+            _ if has_many_rows => {
+                (Bijection::Spline, 2, (16 + 8 * observed.columns.len()).min(48), 600_000 + 6 * simulations)
+            }
+            _ => (Bijection::Spline, 2, 48, 400_000 + (10 * simulations).min(1_000_000 + 3 * simulations)),
         };
         let chosen = settings.flow.clone();
         let shape = Shape {
@@ -146,7 +159,8 @@ impl Plan {
         };
         let members =
             if settings.method.is_baseline() { 0 } else { chosen.ensemble.map_or(members, |chosen| chosen as usize) };
-        let plan = Self { layout, pairs, reading, inverted, simulations, rounds, members, shape, passes, chosen };
+        let plan =
+            Self { layout, pairs, reading, inverted, simulations, tilting, rounds, members, shape, passes, chosen };
         plan.check_size(1, 1)?;
         Ok(plan)
     }
@@ -166,16 +180,17 @@ impl Plan {
 
     /// How many runs a round simulates. Earlier rounds only have to find the posterior, so the last has the most.
     pub fn runs_in(&self, round: usize) -> usize {
-        let early = (self.simulations / self.rounds).min(1000 + self.simulations / (3 * self.rounds));
+        let early = (self.simulations / self.rounds).min(1000 + self.simulations / (3 * self.rounds)).min(20_000);
         if round + 1 < self.rounds { early } else { self.simulations - early * (self.rounds - 1) }
     }
 
     pub fn schedule(&self, examples: usize, is_last: bool) -> Schedule {
-        let passes = if is_last { self.passes } else { (self.passes / 6).max(8 * examples).min(self.passes / 4) };
+        let passes =
+            if is_last { self.passes } else { (self.passes / 6).max(8 * examples).min(self.passes / 4).min(400_000) };
         let count = |chosen: Option<u64>, default: usize| chosen.map_or(default, |chosen| chosen as usize);
         let epochs = count(self.chosen.epochs, passes.div_ceil(examples.max(1)).clamp(4, 400));
         Schedule {
-            rate: self.chosen.rate.unwrap_or(0.008),
+            rate: self.chosen.rate.unwrap_or(if is_last && self.tilting > 0 { 0.003 } else { 0.008 }),
             batch: count(self.chosen.batch, (passes / 8000).next_multiple_of(32).clamp(64, 512)),
             epochs,
             patience: count(self.chosen.patience, (epochs / 3).max(20)),
@@ -211,7 +226,7 @@ impl Plan {
             examples as f64 * schedule.epochs.min(8 * schedule.patience) as f64 * (0.8 + 0.2 * self.rounds as f64);
         let simulating =
             mesh.unwrap_or(self.simulations as f64 * run * cycles.map_or(1.0, |cycles| cycles as f64 + 2.0));
-        let summary = if self.reading == Reading::Summarised { 12.0 * self.members as f64 } else { 0.0 };
+        let summary = if self.reading == Reading::Summarised { 10.0 * self.members as f64 } else { 0.0 };
         let (learning, sampling) =
             (simulating + passes * per_pass + summary, 0.05 + 4e3 * per_pass * (unknowns * rows.max(8)) as f64);
         if self.rounds > 1 { [0.0, learning + sampling] } else { [learning, sampling] }
@@ -235,6 +250,10 @@ impl Plan {
         } else {
             String::new()
         };
-        format!("Used {method}, {reason}. {flows} modelled {subject}{rounds}.")
+        let tilt = match self.tilting {
+            0 => String::new(),
+            count => format!(" The bias was then measured on {count} data sets simulated there, and removed."),
+        };
+        format!("Used {method}, {reason}. {flows} modelled {subject}{rounds}.{tilt}")
     }
 }

@@ -1,18 +1,19 @@
 //! From rows, observed or simulated, to the features that a flow sees.
 
 use super::plan::{Plan, Reading};
-use super::summary::{FitSummary, Summary, Windows};
+use super::summary::{Columns, FitSummary, Summary, Windows};
 use crate::error::Result;
 use crate::infer::Problem;
 use crate::infer::observed::Observed;
 use crate::math::Seed;
-use crate::simulate::Run;
+use crate::simulate::{Bank, Run};
 use crate::table::Table;
-use ndarray::{Array2, ArrayView1};
+use ndarray::Array2;
 use serde::{Deserialize, Serialize};
+use std::rc::Rc;
 
-/// How many records a summary network sees in training, counting repeats.
-const SUMMARY_PASSES: usize = 500_000;
+/// How many runs the scales of a summary's columns come from.
+const SCALED_FROM: usize = 200;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Reader {
@@ -20,8 +21,8 @@ pub enum Reader {
     Rows(usize),
     /// The cells at these places, as one row.
     Wide(Vec<usize>),
-    /// The mean of the networks' summaries of the cells at these places.
-    Summarised(Vec<usize>, Vec<Summary>),
+    /// The mean of the networks' estimates of this many unknowns, from the cells at these places.
+    Summarised { places: Vec<usize>, windows: Rc<Windows>, summaries: Vec<Summary>, unknowns: usize },
 }
 
 /// Runs of feature rows. NaN is missing.
@@ -38,6 +39,16 @@ impl Dataset {
         self.runs.iter().map(|run| run.len() / self.width).sum()
     }
 
+    /// About `wanted` of its rows, taken evenly. Not for rows that depend on the one before.
+    pub fn thinned(&self, wanted: usize) -> Self {
+        let share = (wanted as f64 / self.rows() as f64).min(1.0);
+        // An irrational stride cannot fall in step with a pattern in the rows.
+        let is_kept = |&(index, _): &(usize, _)| (index as f64 * 0.618_033_988_749_895).fract() < share;
+        let rows = self.runs.iter().flat_map(|run| run.chunks(self.width)).enumerate().filter(is_kept);
+        let runs = vec![rows.flat_map(|(_, row)| row).copied().collect()];
+        Self { width: self.width, runs, trials: (share * self.trials as f64).round() as usize }
+    }
+
     /// Each distinct set of columns that some row has values in.
     pub fn patterns(&self) -> Vec<Vec<usize>> {
         let rows = self.runs.iter().flat_map(|run| run.chunks(self.width));
@@ -51,59 +62,71 @@ pub fn pattern(row: &[f64]) -> Vec<usize> {
 }
 
 impl Reader {
-    /// A summary is learned from `runs`, and gives rows of the `loss` table.
-    pub async fn new(problem: &Problem<'_>, plan: &Plan, runs: &[Run<'_>], seed: Seed) -> Result<(Self, Table)> {
+    /// A reader, the flow's examples as it reads them from the valid `runs`, and a summary's rows of the `loss` table.
+    pub async fn new(problem: &Problem<'_>, plan: &Plan, runs: &[Run<'_>], seed: Seed) -> Result<(Self, Bank, Table)> {
         let observed = &problem.observed;
         let places: Vec<usize> = (0..observed.columns.len()).flat_map(|column| observed.places(column)).collect();
-        match plan.reading {
-            Reading::Independent | Reading::Chained => return Ok((Self::Rows(observed.columns.len()), Table::new())),
-            Reading::Wide => return Ok((Self::Wide(places), Table::new())),
-            Reading::Summarised => {}
-        }
-        let sample =
-            Array2::from_shape_fn((runs.len().min(200), places.len()), |(run, cell)| runs[run].rows[places[cell]]);
-        let windows = Windows::new(&observed.series, &observed.columns, sample.view());
+        let reader = match plan.reading {
+            Reading::Independent | Reading::Chained => Self::Rows(observed.columns.len()),
+            Reading::Wide => Self::Wide(places),
+            Reading::Summarised => return Self::summarising(problem, plan, places, runs, seed).await,
+        };
+        let mut examples = Bank::default();
+        runs.iter().for_each(|run| examples.push(Run { rows: &reader.read(run.rows), ..*run }));
+        Ok((reader, examples, Table::new()))
+    }
+
+    async fn summarising(
+        problem: &Problem<'_>,
+        plan: &Plan,
+        places: Vec<usize>,
+        runs: &[Run<'_>],
+        seed: Seed,
+    ) -> Result<(Self, Bank, Table)> {
+        let Problem { observed, context, .. } = problem;
+        let sample: Vec<_> = runs.iter().take(SCALED_FROM).map(|run| pick(&places, run.rows)).collect();
+        let columns = Columns::fit(&sample, (0..observed.columns.len()).map(|column| observed.places(column).count()));
         let mut records = Vec::with_capacity(runs.len());
         for run in runs {
-            records.push(windows.prepare(ArrayView1::from(&pick(&places, run.rows))));
-            problem.context.pause().await?;
+            records.push(columns.record(&pick(&places, run.rows)));
+            context.pause().await?;
         }
-        let points =
-            Array2::from_shape_fn((runs.len(), runs[0].point.len()), |(run, unknown)| runs[run].point[unknown]);
-        let records = std::rc::Rc::new(records);
+        // A summary flatters the runs that it was learned from, so the flow learns from others.
+        let (lessons, others) = runs.split_at(runs.len() * 2 / 3);
+        let windows = Rc::new(Windows::new(&observed.series, &observed.columns, columns, &records[..lessons.len()]));
+        let (unknowns, records) = (runs[0].point.len(), Rc::new(records));
         let tasks = (0..plan.members).map(|member| FitSummary {
             windows: windows.clone(),
             records: records.clone(),
-            points: points.clone(),
-            passes: SUMMARY_PASSES,
+            points: Array2::from_shape_fn((lessons.len(), unknowns), |(run, unknown)| runs[run].point[unknown]),
             phase: (member == 0).then(|| "summary".into()),
             seed: seed.item(member),
         });
-        let (summaries, losses): (_, Vec<_>) = problem.context.map(tasks).await?.into_iter().unzip();
-        Ok((Self::Summarised(places, summaries), losses.into_iter().next().unwrap_or_default()))
+        let (summaries, estimates, mut losses): (_, Vec<_>, Vec<_>) = context.map(tasks).await?.into_iter().collect();
+        let mut examples = Bank::default();
+        for (run, row) in others.iter().zip(averaged(&estimates).chunks(unknowns)) {
+            examples.push(Run { rows: row, ..*run });
+        }
+        Ok((Self::Summarised { places, windows, summaries, unknowns }, examples, losses.swap_remove(0)))
     }
 
     pub fn width(&self) -> usize {
         match self {
-            Self::Rows(width) => *width,
+            Self::Rows(width) | Self::Summarised { unknowns: width, .. } => *width,
             Self::Wide(places) => places.len(),
-            Self::Summarised(_, summaries) => summaries[0].unknowns,
         }
     }
 
     /// The feature rows of one run.
-    pub fn read(&self, rows: &[f64]) -> Vec<f64> {
+    fn read(&self, rows: &[f64]) -> Vec<f64> {
         match self {
             Self::Rows(_) => rows.to_vec(),
             Self::Wide(places) => pick(places, rows),
-            Self::Summarised(places, summaries) => {
-                let record = summaries[0].windows.prepare(ArrayView1::from(&pick(places, rows)));
-                let estimates: Vec<_> =
-                    summaries.iter().map(|summary| summary.estimate(&summary.pool(&record))).collect();
-                let mean = |unknown| {
-                    estimates.iter().map(|estimate: &Vec<f64>| estimate[unknown]).sum::<f64>() / estimates.len() as f64
-                };
-                (0..self.width()).map(mean).collect()
+            Self::Summarised { places, windows, summaries, unknowns } => {
+                let record = windows.columns.record(&pick(places, rows));
+                averaged(
+                    &summaries.iter().map(|summary| summary.estimate(windows, &record, *unknowns)).collect::<Vec<_>>(),
+                )
             }
         }
     }
@@ -125,4 +148,10 @@ impl Reader {
 
 fn pick(places: &[usize], rows: &[f64]) -> Vec<f64> {
     places.iter().map(|&place| rows[place]).collect()
+}
+
+/// The mean of the members' matrices, row after row.
+fn averaged(estimates: &[Array2<f32>]) -> Vec<f64> {
+    let sum = estimates[1..].iter().fold(estimates[0].clone(), |sum, member| sum + member);
+    sum.iter().map(|&sum| f64::from(sum) / estimates.len() as f64).collect()
 }

@@ -8,7 +8,7 @@ use crate::infer::observed::Form;
 use crate::infer::posterior::Space;
 use crate::infer::{Placement, Problem};
 use crate::math::Seed;
-use crate::simulate::{Bank, Design, Points, Prior, Quota, Record, Status};
+use crate::simulate::{Bank, Design, Points, Prior, Quota, Record, Run, Status};
 use crate::table::Table;
 use crate::work::Label;
 use ndarray::ArrayView1;
@@ -19,6 +19,8 @@ use std::rc::Rc;
 pub const GRID_STEPS: f64 = 500_000.0;
 /// The `bank` table holds the first runs that fit in this many numbers.
 const TABLED_NUMBERS: usize = 1_500_000;
+/// The `runs` table holds this many of the first runs.
+const TABLED_RUNS: usize = 200_000;
 
 /// An adaptive design starts with at most half its runs, and adds the rest in this many waves.
 const WAVES: usize = 4;
@@ -85,16 +87,16 @@ pub fn tables(banks: &[Rc<Bank>]) -> [Table; 2] {
     let Bank { unknowns, columns, times, .. } = &*banks[0];
     let mut shown =
         Bank { unknowns: unknowns.clone(), columns: columns.clone(), times: times.clone(), ..Bank::default() };
-    let (room, mut runs) = (TABLED_NUMBERS * columns.len() / (unknowns.len() + columns.len()), Table::new());
-    for bank in banks {
-        runs.append(bank.runs_table());
-        for run in bank.runs() {
-            if shown.rows.len() < room {
-                shown.push(run);
-            }
+    let (room, mut runs) = (TABLED_NUMBERS * columns.len() / (unknowns.len() + columns.len()), shown.clone());
+    for run in banks.iter().flat_map(|bank| bank.runs()) {
+        if runs.ends.len() < TABLED_RUNS {
+            runs.push(Run { rows: &[], ..run });
+        }
+        if shown.rows.len() < room {
+            shown.push(run);
         }
     }
-    [shown.to_table(), runs]
+    [shown.to_table(), runs.runs_table()]
 }
 
 /// The range of a column over the valid runs.

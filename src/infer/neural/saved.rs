@@ -6,6 +6,7 @@ use super::plan::{Plan, Reading};
 use super::reader::{Reader, pattern};
 use crate::infer::{Problem, Settings};
 use crate::math::{choices, fingerprint};
+use crate::simulate::Run;
 use crate::table::Table;
 
 /// What the study asks for, free of defaults: a network for these very data and, after one round, for any like them.
@@ -33,10 +34,10 @@ impl Learned {
         let reads = match reader {
             Reader::Rows(columns) => *columns == observed.columns.len() && observed.form != super::Form::Course,
             Reader::Wide(places) => are_within(places, observed.cells.len()),
-            Reader::Summarised(places, summaries) => {
-                are_within(places, observed.cells.len())
-                    && !summaries.is_empty()
-                    && summaries.iter().all(|summary| summary.fits(places.len(), unknowns))
+            Reader::Summarised { places, windows, summaries, .. } => {
+                (are_within(places, observed.cells.len()) && windows.fits(places.len()))
+                    && (width == unknowns && !summaries.is_empty())
+                    && summaries.iter().all(|summary| summary.fits(windows, unknowns))
             }
         };
         let models = |Term { columns, members, .. }: &Term| {
@@ -46,18 +47,17 @@ impl Learned {
                 && members.len() == emulator.members().max(1)
                 && members.iter().all(|flow| flow.fits(given, features) && flow.maf == members[0].maf)
         };
-        let is_run = |(point, rows): &(Vec<f64>, Vec<f64>)| {
-            point.len() == unknowns && !rows.is_empty() && rows.len().is_multiple_of(width)
-        };
+        let is_run = |run: Run| !run.rows.is_empty() && run.rows.len().is_multiple_of(width);
         reads
             && reader.width() == width
             && (emulator.chained, emulator.inverted) == (plan.reading == Reading::Chained, plan.inverted)
             && emulator.terms.iter().all(models)
             && emulator.chance.iter().all(|chance| chance.fits(unknowns))
             && emulator.region.iter().all(|region| region.proposal.fits(unknowns))
+            && emulator.tilt.iter().all(|tilt| tilt.fits(unknowns))
             && extents.len() == observed.columns.len()
             && tables.iter().all(Table::is_rectangular)
-            && corpus.runs.len() > 1
-            && corpus.runs.iter().all(is_run)
+            && (emulator.members() > 1 || corpus.runs.ends.len() > 1)
+            && (corpus.runs.is_indexed(unknowns) && corpus.runs.runs().all(is_run))
     }
 }

@@ -1,216 +1,100 @@
-//! A learned summary of a series: a network's estimate of each unknown (Fearnhead and Prangle, 2012).
+//! A learned summary of a series: an estimate of each unknown's posterior mean (Fearnhead and Prangle, 2012).
 //!
-//! An encoder reads every window, its outputs are averaged over the series, and a head turns that average into a mean
-//! and an sd for each unknown. Both are first trained on a few windows of each record at a time, which gives many more
-//! steps for the same work. The head is then tuned on whole records. A poor summary makes a posterior wider, not wrong.
+//! One network learns to predict each row from those before it and the unknowns. Near the truth, the slope of its log
+//! likelihood with the unknowns holds nearly all that a series says of them (Alsing and Wandelt, 2018). So an estimate
+//! starts at the prior's middle, and a few learned steps each move it by that slope. A flow then learns how the
+//! estimate scatters, so a poor summary makes a posterior wider, not wrong.
 
+mod predictor;
+mod step;
 mod windows;
 
-pub use windows::Windows;
+pub use windows::{Columns, Record, Windows};
 
 use crate::error::Result;
 use crate::flow::Scales;
-use crate::math::{Rng, Seed};
-use crate::nn::lanes::{self, ZEROS, cells, cells_mut, leading_ones, set_row, total};
-use crate::nn::{Activation, Lanes, Network, Objective, ROWS, Schedule, Split, Trace, train};
+use crate::math::Seed;
 use crate::table::Table;
-use crate::work::{Context, Task};
-use ndarray::Array2;
-use rand::RngExt;
+use crate::work::{Context, Event, Task};
+use ndarray::{Array2, Axis};
+use predictor::{Predictor, SHAPES};
 use serde::{Deserialize, Serialize};
-use wide::f32x4;
+use std::rc::Rc;
+use step::Step;
 
-/// How many of a record's windows one training step sees.
-const GLIMPSE: usize = 32;
+/// How many records each step sees in training, counting repeats. Only the last has to be exact.
+const STEP_PASSES: [usize; 3] = [400_000, 600_000, 2_000_000];
+/// The predictor sees every cell about twice, and at least and at most this many cells.
+const PREDICTED_CELLS: [usize; 2] = [2_000_000, 12_000_000];
+/// About this many windows are read between pauses.
+const SLICE: usize = 20_000;
+/// The share of the time that goes to the predictor.
+const PREDICTING: f64 = 0.45;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Summary {
-    pub windows: Windows,
-    encoder: Network,
-    head: Network,
-    /// The encoder's, then the head's.
-    weights: Vec<f32>,
-    pooled: usize,
-    pub unknowns: usize,
+    predictor: Predictor,
+    steps: Vec<Step>,
 }
 
+/// Gives a summary, its estimates for the records that it did not learn from, and rows of the `loss` table.
 #[derive(Serialize, Deserialize)]
 pub struct FitSummary {
-    pub windows: Windows,
-    /// As [`Windows::prepare`] gives them.
-    pub records: std::rc::Rc<Vec<Vec<[f32; 2]>>>,
-    /// The unknowns of each record.
+    pub windows: Rc<Windows>,
+    pub records: Rc<Vec<Record>>,
+    /// The unknowns of the leading records, which are the ones to learn from.
     pub points: Array2<f64>,
-    /// How many records are seen in training, counting repeats.
-    pub passes: usize,
     pub phase: Option<String>,
     pub seed: Seed,
 }
 
 impl Task for FitSummary {
     const NAME: &'static str = "fit summary";
-    type Output = (Summary, Table);
+    type Output = (Summary, Array2<f32>, Table);
 
     async fn run(self, context: &Context) -> Result<Self::Output> {
-        let (count, unknowns) = self.points.dim();
-        let (pooled, mut rng) = ((4 * unknowns).clamp(16, 48), self.seed.stage("start").rng());
-        let encoder = Network::new(self.windows.width(), &[32, 32], pooled, Activation::Silu);
-        let head = Network::new(pooled, &[32, 32], 2 * unknowns, Activation::Silu);
-        let mut weights = [encoder.initial_weights(&mut rng), head.initial_weights(&mut rng)].concat();
-        // With the head's output at zero, an encoder whose output is zero too would get no gradient.
-        for (row, _) in &encoder.layout()[2] {
-            weights[row.clone()].fill_with(|| rng.random_range(-0.3..0.3));
-        }
-        let mut summary = Summary { windows: self.windows, encoder, head, weights: Vec::new(), pooled, unknowns };
-        let scales = Scales::fit(self.points.view(), false);
-        let targets: Vec<Vec<f32>> =
-            self.points.rows().into_iter().map(|row| scales.apply(row, |_| 0.0).collect()).collect();
-        let split = || Split::by_run(&(0..count as u32).collect::<Vec<_>>(), 0.1, self.seed.stage("split"));
-        let schedule = |rate, passes: usize| {
-            let epochs = passes.div_ceil(count);
-            Schedule { rate, batch: 2 * ROWS, epochs, patience: epochs.div_ceil(2), decay: true }
-        };
+        let Self { windows, records, points, phase, seed } = self;
+        let scales = Scales::fit(points.view(), false);
+        let truths = points.rows().into_iter().flat_map(|row| scales.apply(row, |_| 0.0));
+        let truths = Array2::from_shape_vec(points.dim(), truths.collect()).expect("rows are alike");
+        let lessons = (&records[..truths.nrows()], truths.view());
+        let cells = (2 * lessons.0.len() * records[0].len()).clamp(PREDICTED_CELLS[0], PREDICTED_CELLS[1]);
+        let (passes, early) = (cells / windows.columns.count(), context.spanning(0.0, PREDICTING));
+        let (predictor, loss) = Predictor::fit(&windows, lessons, passes, (phase.as_deref(), seed), &early).await?;
 
-        let traces = (0..GLIMPSE.min(summary.windows.count())).map(|_| summary.encoder.trace()).collect();
-        let head = Head { network: &summary.head, trace: summary.head.trace(), targets: &targets };
-        let mut glimpses = Glimpses { summary: &summary, records: &self.records, traces, head, rng };
-        let plan = schedule(0.01, self.passes);
-        let (weights, loss) =
-            train(&mut glimpses, weights, split(), plan, self.phase.as_deref(), self.seed, context).await?;
-        summary.weights = weights;
-
-        let mut averages = Vec::with_capacity(count);
-        for record in self.records.iter() {
-            averages.push(summary.pool(record));
-            context.pause().await?;
+        let (mut estimates, mut steps) = (Array2::zeros((records.len(), truths.ncols())), Vec::new());
+        let size = SLICE.div_ceil(windows.count());
+        for (index, passes) in STEP_PASSES.into_iter().enumerate() {
+            let at = |share: f64| PREDICTING + (1.0 - PREDICTING) * (index as f64 + share) / STEP_PASSES.len() as f64;
+            let mut evidence = Array2::zeros((0, truths.ncols() + SHAPES * windows.columns.count()));
+            for (some, estimates) in records.chunks(size).zip(estimates.axis_chunks_iter(Axis(0), size)) {
+                evidence.append(Axis(0), predictor.evidence(&windows, some, estimates).view()).expect("rows are alike");
+                context.report(Event::Progress(at(0.7 * evidence.nrows() as f64 / records.len() as f64)));
+                context.pause().await?;
+            }
+            let (known, late) = ((estimates.view(), evidence.view()), context.spanning(at(0.7), at(1.0)));
+            let step = Step::fit(known, truths.view(), passes, seed.stage("step").item(index), &late).await?;
+            step.correct(estimates.view_mut(), evidence.view());
+            steps.push(step);
         }
-        let mut wholes =
-            Wholes { averages, head: Head { network: &summary.head, trace: summary.head.trace(), targets: &targets } };
-        let start = summary.weights.split_off(summary.encoder.size());
-        summary
-            .weights
-            .extend(train(&mut wholes, start, split(), schedule(0.003, 300_000), None, self.seed, context).await?.0);
-        Ok((summary, loss))
+        Ok((Summary { predictor, steps }, estimates.slice_move(ndarray::s![truths.nrows().., ..]), loss))
     }
 }
 
 impl Summary {
-    /// The encoder's mean output over a prepared record.
-    pub fn pool(&self, record: &[[f32; 2]]) -> Vec<f32> {
-        let (mut trace, mut sums, count) = (self.encoder.trace(), vec![ZEROS; self.pooled], self.windows.count());
-        for first in (0..count).step_by(ROWS) {
-            let rows = ROWS.min(count - first);
-            (0..rows).for_each(|row| self.windows.write(record, first + row, trace.input(), row));
-            self.encoder.forward(&self.weights, &mut trace);
-            add_scaled(&mut sums, trace.output(), &leading_ones(rows));
+    /// The estimate of each unknown, on a scale of its own, as one row.
+    pub fn estimate(&self, windows: &Windows, record: &Record, unknowns: usize) -> Array2<f32> {
+        let mut estimate = Array2::zeros((1, unknowns));
+        for step in &self.steps {
+            let evidence = self.predictor.evidence(windows, std::slice::from_ref(record), estimate.view());
+            step.correct(estimate.view_mut(), evidence.view());
         }
-        sums.iter().map(|sums| (total(sums, ROWS) / count as f64) as f32).collect()
+        estimate
     }
 
-    /// The estimate of each unknown, on a scale of its own, from [`Self::pool`].
-    pub fn estimate(&self, pooled: &[f32]) -> Vec<f64> {
-        let mut trace = self.head.trace();
-        set_row(trace.input(), 0, pooled);
-        self.head.forward(&self.weights[self.encoder.size()..], &mut trace);
-        trace.output().iter().step_by(2).take(self.unknowns).map(|mean| cells(mean)[0].into()).collect()
-    }
-
-    /// Whether one from a file takes a record of this many cells to this many unknowns.
-    pub fn fits(&self, cells: usize, unknowns: usize) -> bool {
-        (self.unknowns == unknowns && self.windows.fits(cells))
-            && (self.encoder.fits(self.windows.width(), self.pooled) && self.head.fits(self.pooled, 2 * unknowns))
-            && self.weights.len() == self.encoder.size() + self.head.size()
-    }
-}
-
-fn add_scaled(sums: &mut [Lanes], terms: &[Lanes], factors: &Lanes) {
-    for (sums, terms) in sums.iter_mut().zip(terms) {
-        sums.iter_mut().zip(terms.iter().zip(factors)).for_each(|(sum, (&term, &factor))| *sum += term * factor);
-    }
-}
-
-/// The head's loss, ½((unknown − mean)/sd)² + log sd, once its input is set.
-struct Head<'a> {
-    network: &'a Network,
-    trace: Trace,
-    targets: &'a [Vec<f32>],
-}
-
-impl Objective for Head<'_> {
-    fn loss(&mut self, weights: &[f32], examples: &[u32], gradient: Option<&mut [f32]>) -> f64 {
-        self.network.forward(weights, &mut self.trace);
-        let ((_, output, slopes), present, mut losses) = (self.trace.ends(), leading_ones(examples.len()), ZEROS);
-        let pairs = output.as_chunks().0.iter().zip(slopes.as_chunks_mut().0).take(self.targets[0].len());
-        for (unknown, ([mean, log_sd], [of_mean, of_log_sd])) in pairs.enumerate() {
-            let mut target = ZEROS;
-            cells_mut(&mut target)
-                .iter_mut()
-                .zip(examples)
-                .for_each(|(cell, &example)| *cell = self.targets[example as usize][unknown]);
-            for vector in 0..lanes::VECTORS {
-                let precision = lanes::exp(-log_sd[vector]);
-                let error = (mean[vector] - target[vector]) * precision;
-                losses[vector] += error * error * 0.5 + log_sd[vector];
-                of_mean[vector] = error * precision * present[vector];
-                of_log_sd[vector] = (f32x4::ONE - error * error) * present[vector];
-            }
-        }
-        if let Some(gradient) = gradient {
-            self.network.backward(weights, &mut self.trace, gradient, 0);
-        }
-        total(&losses, examples.len())
-    }
-}
-
-/// Encoder and head together, on one window from each of [`GLIMPSE`] equal stretches of a record.
-struct Glimpses<'a> {
-    summary: &'a Summary,
-    records: &'a [Vec<[f32; 2]>],
-    traces: Vec<Trace>,
-    head: Head<'a>,
-    rng: Rng,
-}
-
-impl Objective for Glimpses<'_> {
-    fn loss(&mut self, weights: &[f32], examples: &[u32], gradient: Option<&mut [f32]>) -> f64 {
-        let Summary { windows, encoder, pooled, .. } = self.summary;
-        let (slots, stretch) = (self.traces.len(), windows.count() as f64 / self.traces.len() as f64);
-        for (row, &example) in examples.iter().enumerate() {
-            for (slot, trace) in self.traces.iter_mut().enumerate() {
-                let place = if gradient.is_some() { self.rng.random() } else { 0.5 };
-                let window = (((slot as f64 + place) * stretch) as usize).min(windows.count() - 1);
-                windows.write(&self.records[example as usize], window, trace.input(), row);
-            }
-        }
-        let share = [f32x4::splat(1.0 / slots as f32); lanes::VECTORS];
-        self.head.trace.input().fill(ZEROS);
-        for trace in &mut self.traces {
-            encoder.forward(weights, trace);
-            add_scaled(self.head.trace.input(), &trace.output()[..*pooled], &share);
-        }
-        let Some(gradient) = gradient else { return self.head.loss(&weights[encoder.size()..], examples, None) };
-        let loss = self.head.loss(&weights[encoder.size()..], examples, Some(&mut gradient[encoder.size()..]));
-        for trace in &mut self.traces {
-            let (_, _, slopes) = trace.ends();
-            slopes.fill(ZEROS);
-            add_scaled(slopes, &self.head.trace.input_slopes()[..*pooled], &share);
-            encoder.backward(weights, trace, gradient, windows.width());
-        }
-        loss
-    }
-}
-
-/// The head alone, on averages over whole records.
-struct Wholes<'a> {
-    averages: Vec<Vec<f32>>,
-    head: Head<'a>,
-}
-
-impl Objective for Wholes<'_> {
-    fn loss(&mut self, weights: &[f32], examples: &[u32], gradient: Option<&mut [f32]>) -> f64 {
-        for (row, &example) in examples.iter().enumerate() {
-            set_row(self.head.trace.input(), row, &self.averages[example as usize]);
-        }
-        self.head.loss(weights, examples, gradient)
+    /// Whether one from a file is for these windows and this many unknowns.
+    pub fn fits(&self, windows: &Windows, unknowns: usize) -> bool {
+        let evidence = unknowns + SHAPES * windows.columns.count();
+        self.predictor.fits(windows, unknowns) && self.steps.iter().all(|step| step.fits(unknowns, evidence))
     }
 }

@@ -1,140 +1,251 @@
-//! A series cut into overlapping windows, one ending at each row, as the inputs of a network.
+//! A series as a network sees it: at each row, what came before, and the values to predict.
 //!
 //! A *record* is a series' present cells, column after column. Simulations share the data's times and gaps, so which
-//! cells make up a window, and how far apart they are in time, is worked out once.
+//! cells make up a window is worked out once. A value is given as its *innovation*: its distance from a straight-line
+//! guess from the value before, in that guess's sds over all simulations. This takes most of a gap's effect away.
 
 use crate::data::Series;
 use crate::flow::Scales;
 use crate::math::{mean, sd};
 use crate::nn::Lanes;
-use crate::nn::lanes::cells_mut;
-use ndarray::{Array2, ArrayView1, ArrayView2, s};
+use crate::nn::lanes::{cells_mut, set_row};
+use indexmap::IndexMap;
+use ndarray::{Array2, ArrayView1, Axis};
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
 
-/// A window holds this many of each column's latest values.
-const SPAN: usize = 5;
-/// The scales come from this many records.
-const SAMPLE: usize = 200;
+/// A window holds this many of each column's latest innovations.
+const LAGS: usize = 4;
+/// A column's inputs: its latest value, then those innovations.
+pub const PAST: usize = 1 + LAGS;
+/// Only this many columns have their gaps described. Others mostly share them.
+const TIMED_COLUMNS: usize = 4;
+
+/// For each cell, its scaled value, and the width on that scale of what rounds to it.
+pub type Record = Vec<[f32; 2]>;
+
+/// The scale of each column, and how many cells it has.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Columns(Vec<(Scales, usize)>);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Windows {
-    /// For each window and column, the places in a record of its values, the latest first. A series' first value
-    /// stands in for those before it.
-    places: Array2<[u32; SPAN]>,
-    /// For each window, what does not depend on the values: its time, and the gaps between its values.
+    pub columns: Columns,
+    /// For each row and column.
+    spots: Array2<Spot>,
+    /// For each cell.
+    guesses: Vec<Guess>,
+    /// For each row, what does not depend on the values.
     timing: Array2<f32>,
-    columns: Vec<Column>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-struct Column {
-    places: Range<usize>,
-    scale: Scales,
-    /// The mean and sd of the raw values, which the network sees too: rates are often simpler in them.
-    raw: [f64; 2],
-    /// One over the sd of the change from one scaled value to the next.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Spot {
+    /// The place in a record of this cell, or of the next if this one is missing.
+    place: u32,
+    /// How many earlier cells its replicate has in its column.
+    earlier: u32,
+    is_present: bool,
+}
+
+/// innovation = gain × (value − slope × the value before − offset)
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Guess {
+    slope: f32,
+    offset: f32,
+    /// Zero for a cell that is the same in every simulation.
     gain: f32,
 }
 
-impl Windows {
-    /// `records` are simulated on the pattern of the named `columns` of `series`.
-    pub fn new(series: &Series, columns: &[String], records: ArrayView2<f64>) -> Self {
-        let time = |row: usize| series.times.as_ref().map_or(row as f64, |times| times[row]);
-        let mut places = Array2::from_elem((series.rows(), columns.len()), [0; SPAN]);
-        let mut timing = Array2::from_elem((series.rows(), 2 + columns.len() * SPAN), f64::NAN);
-        let (mut next, mut fitted) = (0, Vec::new());
-        for (column, name) in columns.iter().enumerate() {
-            let first = next;
-            for (index, group) in series.groups.iter().enumerate() {
-                let (mut recent, mut times) = (None, [group.start; SPAN]);
-                for row in group.rows.clone() {
-                    if !series.columns[name][row].is_nan() {
-                        let recent: &mut [u32; SPAN] = recent.get_or_insert([next; SPAN]);
-                        recent.rotate_right(1);
-                        times.rotate_right(1);
-                        (recent[0], times[0], next) = (next, time(row), next + 1);
-                    }
-                    places[[row, column]] = recent.unwrap_or([first; SPAN]);
-                    (timing[[row, 0]], timing[[row, 1]]) = (time(row) - group.start, index as f64);
-                    let later = std::iter::once(time(row)).chain(times);
-                    for (lag, (later, earlier)) in later.zip(times).enumerate() {
-                        timing[[row, 2 + column * SPAN + lag]] = (later - earlier).sqrt();
-                    }
-                }
-            }
-            let sample = records.slice(s![..records.nrows().min(SAMPLE), first as usize..next as usize]);
-            fitted.push(Column::fit(first as usize..next as usize, sample));
-        }
-        // Gaps that vary only as the first windows fill say nothing that the time does not.
-        let varies =
-            |values: &ArrayView1<f64>| values.iter().skip(SPAN).any(|value| (value / values[SPAN] - 1.0).abs() > 1e-6);
-        let kept: Vec<Vec<f64>> = timing.columns().into_iter().filter(varies).map(|values| values.to_vec()).collect();
-        let standard: Vec<_> = kept.iter().map(|values| (values, mean(values), sd(values))).collect();
-        let timing = Array2::from_shape_fn((series.rows(), kept.len()), |(row, index)| {
-            let (values, centre, spread) = standard[index];
-            ((values[row] - centre) / spread) as f32
-        });
-        Self { places, timing, columns: fitted }
+/// One column's values to predict, for a block of windows.
+#[derive(Clone, Default)]
+pub struct Targets {
+    pub innovation: Lanes,
+    /// The variance that rounding adds to the innovation.
+    pub grain: Lanes,
+    /// One where there is a value to predict, and otherwise zero.
+    pub weight: Lanes,
+}
+
+impl Columns {
+    /// `sample` holds the cells of some simulated records, whose columns have these `lengths`.
+    pub fn fit(sample: &[Vec<f64>], lengths: impl Iterator<Item = usize>) -> Self {
+        let mut end = 0;
+        let column = |length: usize| {
+            end += length;
+            let values: Vec<f64> = sample.iter().flat_map(|cells| &cells[end - length..end]).copied().collect();
+            let matrix = ArrayView1::from(&values).insert_axis(Axis(1));
+            let choices = [Scales::fit(matrix, true), Scales::fit_straight(matrix)];
+            let [bent, straight] = choices.map(|scale| (predictability(&scale, &values, length), scale));
+            (if straight.0 > bent.0 { straight.1 } else { bent.1 }, length)
+        };
+        Self(lengths.map(column).collect())
     }
 
     pub fn count(&self) -> usize {
-        self.places.nrows()
+        self.0.len()
     }
 
-    /// How many inputs a window makes.
-    pub fn width(&self) -> usize {
-        self.timing.ncols() + self.columns.len() * (SPAN + 1)
-    }
-
-    /// Each cell of a record in two forms: scaled, and raw but standardised.
-    pub fn prepare(&self, record: ArrayView1<f64>) -> Vec<[f32; 2]> {
-        let cells =
-            self.columns.iter().flat_map(|column| column.places.clone().map(move |place| (column, record[place])));
-        let both = |(column, value): (&Column, f64)| {
-            [column.scaled(value), ((value - column.raw[0]) / column.raw[1]).clamp(-6.0, 6.0) as f32]
+    pub fn record(&self, cells: &[f64]) -> Record {
+        let scales = self.0.iter().flat_map(|(scale, length)| std::iter::repeat_n(scale, *length));
+        let both = |(scale, value): (&Scales, &f64)| {
+            let at = |place: f64| scale.apply([value], |_| place).sum::<f32>();
+            [at(0.0), if scale.is_discrete() { at(0.5) - at(-0.5) } else { 0.0 }]
         };
-        cells.map(both).collect()
+        scales.zip(cells).map(both).collect()
     }
+}
 
-    /// Writes one window of a prepared record into one row of a block.
-    #[inline]
-    pub fn write(&self, record: &[[f32; 2]], window: usize, block: &mut [Lanes], row: usize) {
-        let (values, timing) = block.split_at_mut(self.columns.len() * (SPAN + 1));
-        let inputs = values.as_chunks_mut::<{ SPAN + 1 }>().0;
-        for ((inputs, column), places) in inputs.iter_mut().zip(&self.columns).zip(self.places.row(window)) {
-            let cells = places.map(|place| record[place as usize]);
-            (cells_mut(&mut inputs[0])[row], cells_mut(&mut inputs[1])[row]) = (cells[0][0], cells[0][1]);
-            for lag in 1..SPAN {
-                cells_mut(&mut inputs[lag + 1])[row] = (cells[lag - 1][0] - cells[lag][0]) * column.gain;
+impl Windows {
+    /// `records` are simulated on the pattern of the `names` columns of `series`.
+    pub fn new(series: &Series, names: &[String], columns: Columns, records: &[Record]) -> Self {
+        let time = |row: usize| series.times.as_ref().map_or(row as f64, |times| times[row]);
+        let mut spots = Array2::default((series.rows(), names.len()));
+        // Cells that follow the same gap share a guess. A replicate's first cell has one of its own.
+        let (mut gaps, mut kinds, mut known) = (Vec::new(), Vec::new(), IndexMap::new());
+        for (column, name) in names.iter().enumerate() {
+            for (index, group) in series.groups.iter().enumerate() {
+                let (first, mut before) = (gaps.len(), group.start);
+                for row in group.rows.clone() {
+                    let (earlier, is_present) = ((gaps.len() - first) as u32, !series.columns[name][row].is_nan());
+                    spots[[row, column]] = Spot { place: gaps.len() as u32, earlier, is_present };
+                    if is_present {
+                        let gap = time(row) - std::mem::replace(&mut before, time(row));
+                        let kind = if earlier == 0 { Err(index) } else { Ok((libm::log(gap) * 1e3).round() as i64) };
+                        kinds.push((known.insert_full((column, kind), ()).0, earlier > 0));
+                        gaps.push(gap);
+                    }
+                }
             }
         }
-        timing.iter_mut().zip(self.timing.row(window)).for_each(|(lanes, &value)| cells_mut(lanes)[row] = value);
+        let mut windows = Self { columns, spots, guesses: guesses(&kinds, records), timing: Array2::zeros((0, 0)) };
+        windows.timing = windows.describe(series, time, &gaps, records);
+        windows
+    }
+
+    /// Each row's time, gaps and guesses, leaving out whatever is the same for every row or repeats another input.
+    fn describe(&self, series: &Series, time: impl Fn(usize) -> f64, gaps: &[f64], records: &[Record]) -> Array2<f32> {
+        let groups = series.groups.iter().enumerate();
+        let rows: Vec<_> =
+            groups.flat_map(|(index, group)| group.rows.clone().map(move |row| (index, group, row))).collect();
+        let mut scaled: Vec<Vec<f64>> = vec![
+            rows.iter().map(|&(_, group, row)| time(row) - group.start).collect(),
+            rows.iter().map(|&(index, ..)| index as f64).collect(),
+        ];
+        let mut plain =
+            vec![rows.iter().map(|&(_, group, row)| 3.0 / (1 << (row - group.rows.start).min(20)) as f64).collect()];
+        for spots in self.spots.columns().into_iter().take(TIMED_COLUMNS) {
+            let of = |lag: u32, value: &dyn Fn(usize, Guess) -> f64| -> Vec<f64> {
+                let places =
+                    spots.iter().map(|spot| ((spot.place - lag.min(spot.earlier)) as usize).min(gaps.len() - 1));
+                places.map(|place| value(place, self.guesses[place])).collect()
+            };
+            scaled.extend((0..LAGS as u32).map(|lag| of(lag, &|place, _| gaps[place].sqrt())));
+            scaled.extend((0..2).map(|lag| of(lag, &|_, guess| libm::log(guess.gain.max(0.1).into()))));
+            scaled.push(of(0, &|_, guess| guess.slope.into()));
+            plain.push(spots.iter().map(|spot| f64::from(spot.is_present)).collect());
+            plain.push(of(0, &|_, guess| (guess.offset * guess.gain).clamp(-4.0, 4.0).into()));
+            // What doses and covariates do to every simulation alike.
+            let usual =
+                |place| records.iter().take(2000).map(|record| f64::from(self.innovation(record, place))).collect();
+            plain.push(of(0, &|place, _| {
+                Vec::as_slice(&usual(place)).iter().sum::<f64>() / records.len().min(2000) as f64
+            }));
+        }
+        // A replicate's first rows differ in everything, which one input says already.
+        let settled: Vec<usize> = (0..rows.len()).filter(|&at| rows[at].2 - rows[at].1.rows.start > LAGS).collect();
+        let standardised = scaled.into_iter().filter_map(|values| {
+            let usual = if settled.len() < 2 { values.clone() } else { settled.iter().map(|&at| values[at]).collect() };
+            let (centre, spread) = (mean(&usual), sd(&usual));
+            (spread > 1e-3 * centre.abs())
+                .then(|| values.iter().map(|value| ((value - centre) / spread).clamp(-5.0, 5.0)).collect())
+        });
+        let mut kept = Vec::<Vec<f64>>::new();
+        for values in standardised.chain(plain.into_iter().filter(|values: &Vec<f64>| sd(values) > 0.05)) {
+            if !kept.contains(&values) {
+                kept.push(values);
+            }
+        }
+        Array2::from_shape_fn((rows.len(), kept.len()), |(row, index)| kept[index][row] as f32)
+    }
+
+    pub fn count(&self) -> usize {
+        self.spots.nrows()
+    }
+
+    /// How many inputs a window makes: each column's past, then the timing.
+    pub fn width(&self) -> usize {
+        self.columns.count() * PAST + self.timing.ncols()
+    }
+
+    #[inline]
+    fn innovation(&self, record: &[[f32; 2]], place: usize) -> f32 {
+        let Guess { slope, offset, gain } = self.guesses[place];
+        gain * (record[place][0] - slope * record[place.saturating_sub(1)][0] - offset)
+    }
+
+    /// Writes one window of a record into one row of a block.
+    #[inline]
+    pub fn write(&self, record: &[[f32; 2]], window: usize, inputs: &mut [Lanes], targets: &mut [Targets], row: usize) {
+        let (pasts, timing) = inputs.split_at_mut(targets.len() * PAST);
+        for ((past, targets), spot) in
+            pasts.as_chunks_mut::<PAST>().0.iter_mut().zip(targets).zip(self.spots.row(window))
+        {
+            let (place, earlier) = (spot.place as usize, spot.earlier as usize);
+            cells_mut(&mut past[0])[row] = if earlier > 0 { record[place - 1][0] } else { 0.0 };
+            for (lag, lanes) in past.iter_mut().enumerate().skip(1) {
+                cells_mut(lanes)[row] = if earlier >= lag { self.innovation(record, place - lag) } else { 0.0 };
+            }
+            let gain = if spot.is_present { self.guesses[place].gain } else { 0.0 };
+            let (innovation, width) =
+                if gain > 0.0 { (self.innovation(record, place), gain * record[place][1]) } else { (0.0, 0.0) };
+            cells_mut(&mut targets.innovation)[row] = innovation;
+            cells_mut(&mut targets.grain)[row] = width * width / 12.0;
+            cells_mut(&mut targets.weight)[row] = f32::from(gain > 0.0);
+        }
+        set_row(timing, row, self.timing.row(window).as_slice().expect("a row is contiguous"));
     }
 
     /// Whether windows from a file are over a record of this many cells.
     pub fn fits(&self, cells: usize) -> bool {
-        let next =
-            |end, Column { places, .. }: &Column| (places.start == end && end <= places.end).then_some(places.end);
-        self.columns.iter().try_fold(0, next) == Some(cells)
-            && (self.count() > 0 && self.places.dim() == (self.timing.nrows(), self.columns.len()))
-            && self.places.iter().flatten().all(|&place| (place as usize) < cells)
+        let lengths = self.columns.0.iter().map(|(scale, length)| (scale.width() == 1).then_some(*length as u64));
+        let is_inside = |spot: &Spot| {
+            spot.earlier <= spot.place && u64::from(spot.place) + u64::from(spot.is_present) <= cells as u64
+        };
+        lengths.map(|length| length.filter(|&length| length <= cells as u64)).sum::<Option<u64>>() == Some(cells as u64)
+            && (self.guesses.len() == cells && self.spots.iter().all(is_inside))
+            && (!self.spots.is_empty() && self.spots.dim() == (self.timing.nrows(), self.columns.count()))
     }
 }
 
-impl Column {
-    fn fit(places: Range<usize>, sample: ArrayView2<f64>) -> Self {
-        let values: Vec<f64> = sample.iter().copied().collect();
-        let scale = Scales::fit(ArrayView1::from(&values).insert_axis(ndarray::Axis(1)), false);
-        let spread = |values: &[f64]| Some(sd(values)).filter(|&spread| spread > 0.0).unwrap_or(1.0);
-        let mut column = Self { places, scale, raw: [mean(&values), spread(&values)], gain: 1.0 };
-        let scaled: Vec<f64> = values.iter().map(|&value| column.scaled(value).into()).collect();
-        let changes = scaled.chunks(sample.ncols()).flat_map(|record| record.windows(2).map(|pair| pair[1] - pair[0]));
-        column.gain = 1.0 / spread(&changes.collect::<Vec<_>>()) as f32;
-        column
-    }
+/// The log likelihood of records of this `length`, if on this scale each changes by normal steps of a size of its own.
+/// All records together have heavy tails whenever the noise level is unknown, which is no reason to bend the scale.
+fn predictability(scale: &Scales, values: &[f64], length: usize) -> f64 {
+    let place = |index: usize| (index as f64 * 0.618_033_988_749_895).fract() - 0.5;
+    let each = values.chunks(length).map(|values| {
+        let scaled: Vec<f64> =
+            (0..length).map(|at| scale.apply([&values[at]], |_| place(at)).sum::<f32>().into()).collect();
+        let steps: Vec<f64> = scaled.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        let slopes: f64 = (1..length).map(|at| scale.log_slope([&values[at]], |_| place(at))).sum();
+        slopes - steps.len() as f64 * libm::log(sd(&steps).max(1e-6))
+    });
+    each.sum()
+}
 
-    fn scaled(&self, value: f64) -> f32 {
-        self.scale.apply([&value], |_| 0.0).sum()
+/// Each cell's least-squares guess. `kinds` gives each cell's kind, and whether it has a cell before it.
+fn guesses(kinds: &[(usize, bool)], records: &[Record]) -> Vec<Guess> {
+    let mut sums = vec![[0.0; 6]; kinds.len()];
+    for record in records {
+        for (place, &(kind, follows)) in kinds.iter().enumerate() {
+            let (x, y) = (if follows { f64::from(record[place - 1][0]) } else { 0.0 }, f64::from(record[place][0]));
+            sums[kind].iter_mut().zip([1.0, x, y, x * x, x * y, y * y]).for_each(|(sum, term)| *sum += term);
+        }
     }
+    let guess = |&(kind, _): &(usize, bool)| {
+        let [_, x, y, xx, xy, yy] = sums[kind].map(|sum| sum / sums[kind][0]);
+        let slope = if xx - x * x > 1e-9 { (xy - x * y) / (xx - x * x) } else { 0.0 };
+        let variance = yy - y * y - slope * (xy - x * y);
+        let gain = if variance > 1e-10 { 1.0 / variance.sqrt() } else { 0.0 };
+        Guess { slope: slope as f32, offset: (y - slope * x) as f32, gain: gain as f32 }
+    };
+    kinds.iter().map(guess).collect()
 }
