@@ -2,6 +2,7 @@
 
 use crate::references::{self, errors};
 use crate::support::{PREDATOR_PREY, assert_close, column, error_of, run, run_with, shared, study};
+use isocline::math::{mean, sd};
 use isocline::study::Run;
 use isocline::table::Report;
 use isocline::work::{Context, Inline, Task, run_inline};
@@ -54,6 +55,36 @@ fn counts_match_their_conjugate_posterior_over_rounds() {
     let shape = 2.0 + column(&report, "data", "n").iter().sum::<f64>();
     assert_matches(&report, &[(shape / 30.5, shape.sqrt() / 30.5)], 0.25, 0.2);
     assert_eq!(report.tables["exact_draws"].rows(), 4000);
+}
+
+#[test]
+fn the_bias_of_a_poor_flow_is_taken_out_of_many_rows() {
+    let shifts = |rounds: usize, simulations: usize| {
+        let flow =
+            "flow = { bijection = \"affine\", transforms = 1, hidden = [4], epochs = 2, rate = 0.05, decay = false }";
+        let settings =
+            format!("method = \"nle\"\nsimulations = {simulations}\nrounds = {rounds}\n{flow}\ncompare = true");
+        let data = "truth = { mu = 1, sigma = 0.7 }\nrows = 400";
+        let report = run(&study(references::NORMAL_ROWS, &format!("[data]\n{data}\n[infer]\n{settings}")));
+        let exact =
+            ["mu", "sigma"].map(|name| column(&report, "exact_draws", name)).map(|draws| (mean(draws), sd(draws)));
+        (errors(&report, &exact).0, report.notes[0].contains("bias"))
+    };
+    assert!(matches!(shifts(3, 200_000), (..0.25, true)), "{:?}", shifts(3, 200_000));
+    assert!(matches!(shifts(1, 50_000), (0.5.., false)), "the same flow, uncorrected, must show");
+}
+
+#[test]
+fn a_learned_summary_of_a_series_with_gaps_gives_the_exact_posterior() {
+    let model = "x' = -k*x\nx(0) = 2\nk ~ uniform(0.1, 1)\ns ~ uniform(0.05, 0.4)\nobserve y ~ normal(x, s)";
+    let times: Vec<f64> = (1..=40).map(|row| f64::from(row) / 6.0 + 0.1 * f64::from(row % 3)).collect();
+    let data = format!("truth = {{ k = 0.4, s = 0.15 }}\ntimes = {times:?}");
+    let settings = "method = \"neural\"\nsimulations = 9000\ncompare = true\nflow = { ensemble = 1, epochs = 40 }";
+    let report = run(&study(model, &format!("[data]\n{data}\n[infer]\n{settings}")));
+    let exact = ["k", "s"].map(|name| column(&report, "exact_draws", name)).map(|draws| (mean(draws), sd(draws)));
+    assert!(report.notes[0].contains("summary"));
+    assert_matches(&report, &exact, 0.35, 0.25);
+    assert!(errors(&report, &[(exact[0].0 + exact[0].1, exact[0].1)]).0 > 0.35, "a shift of one sd must show");
 }
 
 #[test]

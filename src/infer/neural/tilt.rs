@@ -19,6 +19,8 @@ use std::rc::Rc;
 
 /// This many rows are enough to place the posterior, since the bias changes slowly.
 const PLACING_ROWS: usize = 400;
+/// Several parts must raise the mean log density by this much, as modes some nine sds apart do.
+const SEPARATE: f64 = 0.8;
 /// Slopes are differences over this share of a part's sd, to each side.
 const NUDGE: f64 = 0.2;
 /// The correction levels off this many of a part's sds away.
@@ -41,7 +43,7 @@ impl Tilt {
         let (seed, data) = (seed.stage("tilt"), learned.reader.dataset(observed, &observed.cells));
         let (population, _) = learned.given(problem, data.thinned(PLACING_ROWS), 1.0).search(seed, context).await?;
         let points: Vec<_> = population.particles.into_iter().map(|particle| particle.point).collect();
-        let parts = Mixture::fit(&points, &vec![1.0; points.len()], 4, &mut seed.stage("parts").rng());
+        let parts = separate_parts(&points, seed.stage("parts"));
 
         let (mut slopes, each) = (Vec::new(), TASK_ROWS.div_ceil(observed.rows()));
         let shared = Rc::new((Simulator::clone(simulator), observed.clone(), Emulator::clone(&learned.emulator)));
@@ -83,6 +85,15 @@ impl Tilt {
     pub fn fits(&self, unknowns: usize) -> bool {
         self.parts.fits(unknowns)
     }
+}
+
+/// One Gaussian, unless several fit the points far better. Each further part leaves the others fewer data sets.
+fn separate_parts(points: &[Vec<f64>], seed: Seed) -> Mixture {
+    let [one, several] = [1, 4].map(|most| Mixture::fit(points, &vec![1.0; points.len()], most, &mut seed.rng()));
+    let fit = |mixture: &Mixture| -> f64 {
+        points.iter().map(|point| mixture.log_terms(point, &mut Vec::new(), &mut Vec::new())).sum()
+    };
+    if fit(&several) - fit(&one) > SEPARATE * points.len() as f64 { several } else { one }
 }
 
 /// Simulates data sets at the centre, and gives the log likelihood of each at each probe.
