@@ -91,7 +91,7 @@ impl<'a> Target<'a> {
     /// Where the likelihood was learned in a small region, tempering starts from that region and not from the prior.
     fn base(&self) -> Option<&'a Proposal> {
         match &self.likelihood {
-            Source::Neural(evaluator, _) => evaluator.emulator.region.as_ref().map(|region| &region.proposal),
+            Source::Neural(evaluator, _) => evaluator.emulator.start(),
             Source::Exact(_) => None,
         }
     }

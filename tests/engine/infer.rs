@@ -23,6 +23,10 @@ fn assert_matches(report: &Report, reference: &references::Moments, shift: f64, 
     assert!(failed(report).is_empty(), "{:?}", report.checks);
 }
 
+fn exact_moments(report: &Report, names: [&str; 2]) -> [(f64, f64); 2] {
+    names.map(|name| column(report, "exact_draws", name)).map(|draws| (mean(draws), sd(draws)))
+}
+
 #[test]
 fn every_method_recovers_a_known_gaussian_posterior() {
     let model = "a ~ normal(0, 1)\nb ~ normal(0, 1)\nobserve u ~ normal(a, 0.5)\nobserve v ~ normal(a + b, 0.5)";
@@ -59,19 +63,14 @@ fn counts_match_their_conjugate_posterior_over_rounds() {
 
 #[test]
 fn the_bias_of_a_poor_flow_is_taken_out_of_many_rows() {
-    let shifts = |rounds: usize, simulations: usize| {
-        let flow =
-            "flow = { bijection = \"affine\", transforms = 1, hidden = [4], epochs = 2, rate = 0.05, decay = false }";
-        let settings =
-            format!("method = \"nle\"\nsimulations = {simulations}\nrounds = {rounds}\n{flow}\ncompare = true");
-        let data = "truth = { mu = 1, sigma = 0.7 }\nrows = 400";
-        let report = run(&study(references::NORMAL_ROWS, &format!("[data]\n{data}\n[infer]\n{settings}")));
-        let exact =
-            ["mu", "sigma"].map(|name| column(&report, "exact_draws", name)).map(|draws| (mean(draws), sd(draws)));
-        (errors(&report, &exact).0, report.notes[0].contains("bias"))
-    };
-    assert!(matches!(shifts(3, 200_000), (..0.25, true)), "{:?}", shifts(3, 200_000));
-    assert!(matches!(shifts(1, 50_000), (0.5.., false)), "the same flow, uncorrected, must show");
+    let flow =
+        "bijection = \"affine\", transforms = 1, hidden = [4], epochs = 2, rate = 0.2, decay = false, batch = 32";
+    let settings = format!("method = \"nle\"\nsimulations = 200000\ncompare = true\nflow = {{ {flow}, ensemble = 1 }}");
+    let data = "truth = { mu = 1, sigma = 0.7 }\nrows = 400";
+    let report = run(&study(references::NORMAL_ROWS, &format!("[data]\n{data}\n[infer]\n{settings}")));
+    let removed: f64 = report.notes[1].split(' ').nth(3).unwrap().parse().unwrap();
+    let (left, _) = errors(&report, &exact_moments(&report, ["mu", "sigma"]));
+    assert!(left < 0.25 && removed > 0.6, "{removed} sd was removed, and {left} is left");
 }
 
 #[test]
@@ -81,7 +80,7 @@ fn a_learned_summary_of_a_series_with_gaps_gives_the_exact_posterior() {
     let data = format!("truth = {{ k = 0.4, s = 0.15 }}\ntimes = {times:?}");
     let settings = "method = \"neural\"\nsimulations = 9000\ncompare = true\nflow = { ensemble = 1, epochs = 40 }";
     let report = run(&study(model, &format!("[data]\n{data}\n[infer]\n{settings}")));
-    let exact = ["k", "s"].map(|name| column(&report, "exact_draws", name)).map(|draws| (mean(draws), sd(draws)));
+    let exact = exact_moments(&report, ["k", "s"]);
     assert!(report.notes[0].contains("summary"));
     assert_matches(&report, &exact, 0.35, 0.25);
     assert!(errors(&report, &[(exact[0].0 + exact[0].1, exact[0].1)]).0 > 0.35, "a shift of one sd must show");

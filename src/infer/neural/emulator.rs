@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::flow::{Chance, Examples, FitFlow, Flow};
 use crate::infer::posterior::Space;
 use crate::math::Seed;
+use crate::mcmc::Proposal;
 use crate::simulate::{Bank, Run};
 use crate::table::Table;
 use crate::work::Context;
@@ -61,6 +62,11 @@ pub struct Training<'a> {
 impl Emulator {
     pub fn covers(&self, free: &[f64]) -> bool {
         self.region.as_ref().is_none_or(|region| region.contains(free))
+    }
+
+    /// Where a search for the posterior should start, if not at the prior.
+    pub fn start(&self) -> Option<&Proposal> {
+        self.tilt.as_ref().map(|tilt| &tilt.around).or(self.region.as_ref().map(|region| &region.proposal))
     }
 
     pub fn members(&self) -> usize {

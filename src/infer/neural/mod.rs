@@ -84,6 +84,9 @@ pub async fn learn(problem: &Problem<'_>, report: &mut Report) -> Result<Rc<Lear
         return Ok(learned);
     }
     report.notes.push(learned.description.clone());
+    report.notes.extend(learned.emulator.tilt.iter().map(|tilt| {
+        format!("A bias of {:.2} sd was measured on data simulated at the posterior, and removed.", tilt.shift())
+    }));
     if learned.failures[0] > 0 {
         let [failed, all] = learned.failures.map(with_separators);
         let what = if observed.form == Form::Cycles { "failed or did not keep cycling" } else { "failed" };

@@ -250,10 +250,6 @@ impl Plan {
         } else {
             String::new()
         };
-        let tilt = match self.tilting {
-            0 => String::new(),
-            count => format!(" The bias was then measured on {count} data sets simulated there, and removed."),
-        };
-        format!("Used {method}, {reason}. {flows} modelled {subject}{rounds}.{tilt}")
+        format!("Used {method}, {reason}. {flows} modelled {subject}{rounds}.")
     }
 }

@@ -11,14 +11,12 @@ use crate::infer::Problem;
 use crate::infer::observed::Observed;
 use crate::infer::posterior::Space;
 use crate::math::Seed;
-use crate::mcmc::Mixture;
+use crate::mcmc::{Mixture, Proposal};
 use crate::simulate::Simulator;
 use crate::work::{Context, Task};
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
-/// This many rows are enough to place the posterior, since the bias changes slowly.
-const PLACING_ROWS: usize = 400;
 /// Several parts must raise the mean log density by this much, as modes some nine sds apart do.
 const SEPARATE: f64 = 0.8;
 /// Slopes are differences over this share of a part's sd, to each side.
@@ -30,8 +28,8 @@ const TASK_ROWS: usize = 30_000;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Tilt {
-    /// The posterior, roughly, in free coordinates.
-    parts: Mixture,
+    /// The posterior before the correction, roughly, in free coordinates. Its components are the parts.
+    pub around: Proposal,
     /// For each part, the mean slope of the log likelihood along each of its whitened axes.
     slopes: Vec<Vec<f64>>,
 }
@@ -40,8 +38,8 @@ impl Tilt {
     /// From about `data_sets` simulated ones.
     pub async fn measure(problem: &Problem<'_>, learned: &Learned, data_sets: usize) -> Result<Self> {
         let Problem { simulator, observed, seed, context, .. } = problem;
-        let (seed, data) = (seed.stage("tilt"), learned.reader.dataset(observed, &observed.cells));
-        let (population, _) = learned.given(problem, data.thinned(PLACING_ROWS), 1.0).search(seed, context).await?;
+        let seed = seed.stage("tilt");
+        let (population, _) = learned.posterior(problem).search(seed, context).await?;
         let points: Vec<_> = population.particles.into_iter().map(|particle| particle.point).collect();
         let parts = separate_parts(&points, seed.stage("parts"));
 
@@ -66,14 +64,21 @@ impl Tilt {
             };
             slopes.push((0..size).map(slope).collect());
         }
-        Ok(Self { parts, slopes })
+        Ok(Self { around: Proposal::new(parts), slopes })
+    }
+
+    /// How many of its sds the posterior is moved by.
+    pub fn shift(&self) -> f64 {
+        let parts = self.around.mixture.components.iter().zip(&self.slopes);
+        let length = |slopes: &[f64]| slopes.iter().map(|slope| slope * slope).sum::<f64>().sqrt();
+        parts.map(|((log_weight, _), slopes)| libm::exp(*log_weight) * length(slopes)).sum()
     }
 
     /// What to subtract from the log likelihood at these free coordinates.
     pub fn at(&self, free: &[f64]) -> f64 {
-        let (mut white, mut terms) = (Vec::new(), Vec::new());
-        let total = self.parts.log_terms(free, &mut white, &mut terms);
-        let each = self.parts.components.iter().zip(&self.slopes).zip(terms).map(|(((_, part), slopes), term)| {
+        let (parts, mut white, mut terms) = (&self.around.mixture, Vec::new(), Vec::new());
+        let total = parts.log_terms(free, &mut white, &mut terms);
+        let each = parts.components.iter().zip(&self.slopes).zip(terms).map(|(((_, part), slopes), term)| {
             let distance = part.whiten(free, &mut white);
             let rise: f64 = slopes.iter().zip(&white).map(|(slope, along)| slope * along).sum();
             libm::exp(term - total) * rise / (1.0 + (distance / (REACH * REACH)).powi(2)).sqrt().sqrt()
@@ -83,7 +88,7 @@ impl Tilt {
 
     /// Whether one from a file is over this many unknowns.
     pub fn fits(&self, unknowns: usize) -> bool {
-        self.parts.fits(unknowns)
+        self.around.fits(unknowns)
     }
 }
 
