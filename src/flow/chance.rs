@@ -33,7 +33,7 @@ impl Task for FitChance {
         let rows = self.context.rows().into_iter().flat_map(|row| scales.apply(row, |_| 0.0)).collect();
         let mut objective = Logistic { network: &network, trace: network.trace(), rows, outcomes: &self.outcomes };
         let epochs = (200_000 / count).clamp(10, 200);
-        let schedule = Schedule { rate: 0.01, batch: 128, epochs, patience: epochs, decay: true };
+        let schedule = Schedule::falling(0.01, 128, epochs);
         let split = Split::by_example(count, 0.15);
         let start = network.initial_weights(&mut self.seed.stage("start").rng());
         let (weights, _) = train(&mut objective, start, split, schedule, None, self.seed, context).await?;

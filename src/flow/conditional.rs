@@ -166,7 +166,7 @@ mod tests {
                 runs: (0..rows as u32).collect(),
             },
             shape: Shape { bijection, transforms: 1, hidden: vec![32, 32], activation: Activation::Silu },
-            schedule: Schedule { rate: 0.01, batch: 128, epochs, patience: 20, decay: true },
+            schedule: Schedule::falling(0.01, 128, epochs),
             scaling: Scaling::Robust,
             validation: 0.1,
             fold: 0,

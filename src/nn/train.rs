@@ -26,6 +26,15 @@ pub struct Schedule {
     pub patience: usize,
     /// Whether the rate falls to zero at the last epoch.
     pub decay: bool,
+    /// Each step shrinks the weights by this times its rate (Loshchilov and Hutter, 2019).
+    pub shrinkage: f64,
+}
+
+impl Schedule {
+    /// One that runs for all its epochs, at a falling rate.
+    pub fn falling(rate: f64, batch: usize, epochs: usize) -> Self {
+        Self { rate, batch, epochs, patience: epochs, decay: true, shrinkage: 0.0 }
+    }
 }
 
 pub struct Split {
@@ -89,7 +98,10 @@ pub async fn train(
             if clip(&mut gradient, &mut usual_length) {
                 let warming = (step as f64 / 50.0).min(1.0);
                 let cooling = if schedule.decay { (1.5 * (1.0 - step as f64 / steps as f64)).min(1.0) } else { 1.0 };
-                adam.step(&mut weights, &gradient, schedule.rate * warming * cooling);
+                let rate = schedule.rate * warming * cooling;
+                adam.step(&mut weights, &gradient, rate);
+                let kept = (1.0 - schedule.shrinkage * rate) as f32;
+                weights.iter_mut().for_each(|weight| *weight *= kept);
             }
             // The average spans the last twentieth or so of the steps taken.
             let pull = 20.0 / (step as f32 + 19.0);
@@ -157,7 +169,7 @@ mod tests {
 
     #[test]
     fn training_stops_early_and_keeps_the_best_weights() {
-        let schedule = Schedule { rate: 0.01, batch: 1, epochs: 1000, patience: 5, decay: false };
+        let schedule = Schedule { patience: 5, decay: false, ..Schedule::falling(0.01, 1, 1000) };
         let split = Split { training: vec![0], validation: vec![1] };
         let fit = run_inline(async |context| {
             train(&mut Overfitting, vec![0.0; 4], split, schedule, Some("test"), Seed(1), context).await

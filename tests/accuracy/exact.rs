@@ -69,6 +69,22 @@ fn two_thousand_rows() {
 
 #[test]
 #[ignore = "make accuracy"]
+fn two_thousand_skewed_rows_with_counts() {
+    let model = "a ~ uniform(0.5, 6)\nb ~ uniform(0.2, 4)\nobserve size ~ gamma(a, b)\nobserve n ~ poisson(a + b)";
+    check(3, (0.25, 0.25), |seed| {
+        let report = neural(seed, model, "truth = { a = 2, b = 1.5 }\nrows = 2000");
+        let total = |name, of: fn(f64) -> f64| column(&report, "data", name).iter().copied().map(of).sum::<f64>();
+        let (sizes, logs, counts) = (total("size", f64::abs), total("size", f64::ln), total("n", f64::abs));
+        let exact = quadrature(&[[1.6, 2.4], [1.1, 1.9]], 200, |at| {
+            let (a, b) = (at[0], at[1]);
+            2000.0 * (a * b.ln() - libm::lgamma(a) - a - b) + a * logs - b * sizes + counts * (a + b).ln()
+        });
+        (report, exact)
+    });
+}
+
+#[test]
+#[ignore = "make accuracy"]
 fn failing_runs() {
     check(5, (0.25, 0.25), |seed| {
         let rows = &[0.9, 0.4, 0.7, 0.55, 1.1][..seed.min(5)];

@@ -80,7 +80,7 @@ fn two_sample_score(reference: &[Vec<f64>], draws: &[Vec<f64>]) -> f64 {
         let split = Split { validation: training.iter().copied().step_by(8).collect(), training };
         let (mut classifier, start) =
             (Classifier { network: &network, trace: network.trace(), rows: &rows }, network.initial_weights(&mut rng));
-        let schedule = Schedule { rate: 0.01, batch: 192, epochs: 30, patience: 30, decay: true };
+        let schedule = Schedule::falling(0.01, 192, 30);
         let (weights, _) =
             run_inline(async |context| train(&mut classifier, start, split, schedule, None, Seed(1), context).await)
                 .unwrap();

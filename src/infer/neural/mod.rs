@@ -45,6 +45,8 @@ const MOST_PATTERNS: usize = 16;
 const FEWEST_VALID: usize = 20;
 /// The power of the likelihood that a region is drawn around, for one row. It makes the region wider than the posterior.
 const CAUTION: f64 = 0.5;
+/// No region is narrower than the posterior of this many rows.
+const MOST_WORTH: f64 = 10.0;
 
 /// All that the rounds leave behind.
 #[derive(Serialize, Deserialize)]
@@ -139,7 +141,7 @@ impl Learned {
     /// this is as wide as that of a few, and a sample of the rows is enough to place it.
     fn widened_posterior(&self, problem: &Problem) -> Posterior {
         let data = self.reader.dataset(&problem.observed, &problem.observed.cells);
-        let worth = CAUTION * (data.rows() as f64).sqrt();
+        let worth = (CAUTION * (data.rows() as f64).sqrt()).min(MOST_WORTH);
         let data = if problem.observed.form == Form::Rows { data.thinned(64 + 8 * worth as usize) } else { data };
         let power = worth / data.rows() as f64;
         self.given(problem, data, power)

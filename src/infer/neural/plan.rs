@@ -189,8 +189,11 @@ impl Plan {
             if is_last { self.passes } else { (self.passes / 6).max(8 * examples).min(self.passes / 4).min(400_000) };
         let count = |chosen: Option<u64>, default: usize| chosen.map_or(default, |chosen| chosen as usize);
         let epochs = count(self.chosen.epochs, passes.div_ceil(examples.max(1)).clamp(4, 400));
+        // Over many rows, every wiggle that a flow has learned from noise moves the posterior.
+        let (rate, shrinkage) = if is_last && self.tilting > 0 { (0.003, 0.1) } else { (0.008, 0.0) };
         Schedule {
-            rate: self.chosen.rate.unwrap_or(if is_last && self.tilting > 0 { 0.003 } else { 0.008 }),
+            shrinkage,
+            rate: self.chosen.rate.unwrap_or(rate),
             batch: count(self.chosen.batch, (passes / 8000).next_multiple_of(32).clamp(64, 512)),
             epochs,
             patience: count(self.chosen.patience, (epochs / 3).max(20)),

@@ -59,7 +59,7 @@ impl Predictor {
         let network = Network::new(windows.width() + points.ncols(), &hidden, outputs(columns), Activation::Silu);
         let (start, rng) = (network.initial_weights(&mut seed.stage("start").rng()), seed.stage("windows").rng());
         let epochs = passes.div_ceil(GLIMPSE * records.len());
-        let schedule = Schedule { rate: 0.005, batch: 2 * ROWS, epochs, patience: epochs, decay: true };
+        let schedule = Schedule::falling(0.005, 2 * ROWS, epochs);
         let split = Split::by_example(records.len(), 0.04);
         let mut lessons = Lessons { block: Block::new(windows, &network), records, points, rng };
         let (weights, loss) = train(&mut lessons, start, split, schedule, phase, seed, context).await?;

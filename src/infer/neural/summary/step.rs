@@ -43,7 +43,7 @@ impl Step {
         let mut objective = Normal { network: &step.network, trace: step.network.trace(), inputs, targets };
         let epochs = passes.div_ceil(count).min(200);
         let batch = (count / 200).next_multiple_of(ROWS).clamp(ROWS, 8 * ROWS);
-        let schedule = Schedule { rate: 0.005, batch, epochs, patience: epochs.div_ceil(2), decay: true };
+        let schedule = Schedule { patience: epochs.div_ceil(2), ..Schedule::falling(0.005, batch, epochs) };
         let start = step.network.initial_weights(&mut seed.stage("start").rng());
         let split = Split::by_example(count, 0.1);
         step.weights = train(&mut objective, start, split, schedule, None, seed, context).await?.0;
