@@ -1,5 +1,6 @@
 //! A study from the disk, and its result back onto it.
 
+use indexmap::IndexMap;
 use isocline::data::{MOST_BYTES, check_size};
 use isocline::error::{Error, Result};
 use isocline::study::{Files, Study, link::Link};
@@ -46,10 +47,11 @@ pub fn prepare(folder: &Path) -> Result<()> {
     fs::create_dir_all(folder).map_err(complaint("create", folder))
 }
 
-pub fn save(report: &Report, folder: &Path, source: &str) -> Result<()> {
+/// `tables` are the report's, as CSV.
+pub fn save(report: &Report, tables: IndexMap<String, String>, folder: &Path, source: &str) -> Result<()> {
     let named = fs::read_to_string(source).ok().and_then(|text| data_files(Path::new(source), &text).ok());
     let inputs: Vec<_> = named.into_iter().flatten().filter_map(|(_, path)| path.canonicalize().ok()).collect();
-    let tables = report.tables.iter().map(|(name, table)| (format!("{name}.csv"), table.to_csv()));
+    let tables = tables.into_iter().map(|(name, text)| (format!("{name}.csv"), text));
     let figures = isocline::plot::figures(&report.tables)
         .into_iter()
         .map(|figure| (format!("{}.svg", figure.name), figure.to_svg()));

@@ -6,7 +6,7 @@ mod threads;
 use clap::{Args, Parser};
 use indicatif::{ProgressBar, ProgressStyle};
 use isocline::error::Result;
-use isocline::study::{Run, link::Link};
+use isocline::study::{Run, export::all_as_csv, link::Link};
 use isocline::table::Report;
 use isocline::work::{Context, Event, Task};
 use std::io::Write;
@@ -71,7 +71,8 @@ fn run(arguments: &RunArguments) -> Result<()> {
     let report = futures::executor::block_on(Run { text, files, all_checks }.run(&context));
     bar.finish_and_clear();
     let report = report?;
-    files::save(&report, &arguments.out, &arguments.study)?;
+    let tables = futures::executor::block_on(all_as_csv(&report.tables, &context));
+    files::save(&report, tables, &arguments.out, &arguments.study)?;
     // The results are saved, so a reader that has closed the pipe has lost nothing.
     drop(writeln!(std::io::stdout(), "{}\nSaved in {}.", summary(&report), arguments.out.display()));
     Ok(())

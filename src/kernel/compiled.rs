@@ -1,39 +1,49 @@
 //! Generated code once it is loaded: how a host plugs in its loader, and the self-check that code must pass.
 
-use super::{generate, interpreter};
+use super::{interpreter, plan};
 use crate::math::Seed;
 use crate::model::Tape;
 use indexmap::IndexMap;
 use rand::RngExt;
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 /// A generated function. It takes the addresses of the slots, the passed values, the noises and the outputs.
 pub type Entry = unsafe extern "C" fn(*mut f64, *const f64, *const f32, *mut f64);
 
-/// Loads a module made by [`generate`] into this program's own memory and function table.
-type Compiler = fn(&[u8]) -> Option<Compiled>;
+#[derive(Clone, Copy)]
+pub struct Compiler {
+    /// Code for a tape and a number of lanes.
+    pub generate: fn(&Tape, usize) -> Vec<u8>,
+    /// Makes that code callable.
+    pub load: fn(&[u8]) -> Option<Compiled>,
+}
 
 pub struct Compiled {
     pub entry: Entry,
-    /// Frees the entry's place in the function table.
-    pub release: fn(Entry),
+    /// What holds the code, and frees it when dropped.
+    pub home: Box<dyn Any>,
 }
+
+#[cfg(all(target_arch = "x86_64", unix))]
+const NATIVE: Option<Compiler> = Some(super::x86::COMPILER);
+#[cfg(not(all(target_arch = "x86_64", unix)))]
+const NATIVE: Option<Compiler> = None;
 
 /// How many loaded kernels are kept for reuse, so that the engine's optimised code for them is too.
 const KEPT: usize = 48;
 
 thread_local! {
-    static COMPILER: Cell<Option<Compiler>> = const { Cell::new(None) };
-    /// By the module's hash, the most recently used last.
+    static COMPILER: Cell<Option<Compiler>> = const { Cell::new(NATIVE) };
+    /// By the code's hash, the most recently used last.
     static LOADED: RefCell<IndexMap<u128, Option<Rc<Compiled>>>> = RefCell::default();
 }
 
 /// Makes this thread's kernels run as generated code.
 ///
 /// # Safety
-/// `compiler` must return the export [`super::ENTRY`] of the module that it is given, instantiated with this
-/// program's memory and with [`super::import`]'s functions.
+/// What `compiler` loads must touch only the memory that its tape names.
 pub unsafe fn set_compiler(compiler: Compiler) {
     COMPILER.set(Some(compiler));
 }
@@ -61,18 +71,12 @@ impl Compiled {
     }
 }
 
-impl Drop for Compiled {
-    fn drop(&mut self) {
-        (self.release)(self.entry);
-    }
-}
-
 pub fn compile<const N: usize>(tape: &Tape) -> Option<Rc<Compiled>> {
     let compiler = COMPILER.get()?;
-    let module = generate(tape, N);
-    let key = xxhash_rust::xxh3::xxh3_128(&module);
+    let code = (compiler.generate)(tape, N);
+    let key = xxhash_rust::xxh3::xxh3_128(&code);
     LOADED.with_borrow_mut(|loaded| {
-        let load = || compiler(&module).filter(|compiled| agrees::<N>(tape, compiled)).map(Rc::new);
+        let load = || (compiler.load)(&code).filter(|compiled| agrees::<N>(tape, compiled)).map(Rc::new);
         let compiled = loaded.shift_remove(&key).unwrap_or_else(load);
         if loaded.len() >= KEPT {
             loaded.shift_remove_index(0);
@@ -88,7 +92,9 @@ fn agrees<const N: usize>(tape: &Tape, compiled: &Compiled) -> bool {
     let mut random = |count| -> Vec<[f64; N]> {
         (0..count).map(|_| std::array::from_fn(|_| rng.random_range(-0.25..2.0))).collect()
     };
-    let (mut slots, passed) = (random(tape.slots), random(tape.passed));
+    let (mut slots, passed) = (random(plan::rows(tape, N)), random(tape.passed));
+    tape.uniform.iter().for_each(|&slot| slots[slot as usize] = [slots[slot as usize][0]; N]);
+    plan::pack(tape, &mut slots);
     let noises: Vec<_> = random(tape.noises).iter().map(|lanes| lanes.map(|value| value as f32)).collect();
     let (mut expected, mut found) = (random(tape.outputs.len()), random(tape.outputs.len()));
     interpreter::evaluate(tape, &mut slots.clone(), &passed, &noises, &mut expected);

@@ -30,6 +30,10 @@ pub fn execute<const N: usize>(list: &[Instruction], slots: &mut [[f64; N]], pas
         match action {
             Action::Passed(index) => *out = passed[index as usize],
             Action::Noise(index) => *out = noises[index as usize].map(f64::from),
+            Action::RootTimesNoise(a, index) => {
+                let (a, noise) = (at(a), &noises[index as usize]);
+                *out = from_fn(|lane| ((a[lane] as f32).sqrt() * noise[lane]).into());
+            }
             Action::Unary(unary, a) => {
                 let a = at(a);
                 each!(unary, Unary: Negate Abs Sqrt RoughSqrt; |op: Unary, lane: usize| op.apply(a[lane]));

@@ -1,26 +1,31 @@
 //! Evaluates a tape over a block of lanes, each lane a run of its own.
 //!
-//! In a browser the tape becomes a WebAssembly function. The interpreter is the native back end, the oracle for
-//! tests, and the fallback when generated code fails its self-check. Both give the same bits.
+//! In a browser the tape becomes a WebAssembly function, and on x86-64 machine code. The interpreter serves other
+//! processors, is the oracle for tests, and takes over when generated code fails its self-check. All give the same bits.
 
+mod aligned;
 mod calls;
 mod compiled;
-mod generator;
 mod interpreter;
+mod plan;
+mod wasm;
+#[cfg(all(target_arch = "x86_64", unix))]
+mod x86;
 
+pub use aligned::Aligned;
 pub use calls::{Import, import};
-pub use compiled::{Compiled, Entry, set_compiler};
-pub use generator::{ENTRY, HOST, MEMORY, generate};
+pub use compiled::{Compiled, Compiler, Entry, set_compiler};
+pub use wasm::{ENTRY, HOST, MEMORY, generate};
 
 use crate::model::{Graph, Node, Signature, Tape};
 use std::rc::Rc;
 
-/// The width of a block of stochastic runs. A kernel has one lane, or an even number.
+/// The width of a block of stochastic runs. A kernel has one lane, or a multiple of four.
 pub const LANES: usize = 16;
 
 pub struct Kernel<const N: usize> {
     tape: Tape,
-    slots: Vec<[f64; N]>,
+    slots: Aligned<f64, N>,
     compiled: Option<Rc<Compiled>>,
 }
 
@@ -34,13 +39,23 @@ impl<const N: usize> Kernel<N> {
     /// For what runs too seldom to repay compiling.
     pub fn interpreted(graph: &Graph, signature: &Signature, outputs: &[Node]) -> Self {
         let tape = Tape::new(graph, signature, outputs);
-        let mut slots = vec![[0.0; N]; tape.slots];
+        let mut slots = Aligned::zeros(plan::rows(&tape, N));
         tape.constants.iter().for_each(|&(slot, bits)| slots[slot as usize] = [f64::from_bits(bits); N]);
+        plan::pack(&tape, &mut slots);
         Self { tape, slots, compiled: None }
     }
 
     pub fn outputs(&self) -> usize {
         self.tape.outputs.len()
+    }
+
+    /// How many instructions a call runs.
+    pub fn instructions(&self) -> usize {
+        self.tape.body.len()
+    }
+
+    pub fn is_compiled(&self) -> bool {
+        self.compiled.is_some()
     }
 
     /// The memory that generated code is given.
@@ -52,6 +67,7 @@ impl<const N: usize> Kernel<N> {
     pub fn fix(&mut self, values: &[[f64; N]]) {
         self.slots[..self.tape.fixed].copy_from_slice(values);
         interpreter::execute(&self.tape.setup, &mut self.slots, &[], &[]);
+        plan::pack(&self.tape, &mut self.slots);
     }
 
     /// The live variables, to be set before a call.
@@ -71,6 +87,12 @@ impl<const N: usize> Kernel<N> {
             None => interpreter::evaluate(tape, &mut self.slots, passed, noises, out),
         }
     }
+
+    /// A call without noises, on plain slices that hold one row of lanes after another.
+    #[inline]
+    pub fn call_flat(&mut self, passed: &[f64], out: &mut [f64]) {
+        self.call(passed.as_chunks().0, &[], out.as_chunks_mut().0);
+    }
 }
 
 /// A single lane takes plain slices.
@@ -86,6 +108,6 @@ impl Kernel<1> {
 
     #[inline]
     pub fn call_one(&mut self, passed: &[f64], out: &mut [f64]) {
-        self.call(passed.as_chunks().0, &[], out.as_chunks_mut().0);
+        self.call_flat(passed, out);
     }
 }

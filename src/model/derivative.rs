@@ -80,7 +80,14 @@ impl Graph {
                 self.subtract(one, square)
             }
             Function::LogGamma => self.call(Function::Digamma, a),
-            Function::Digamma => unreachable!("only first derivatives of densities are taken"),
+            // Only the stiff method's linearisation takes second derivatives, and a central difference is close enough.
+            Function::Digamma => {
+                let [above, below] = ["x*(1 + 1e-5)", "x*(1 - 1e-5)"].map(|near| {
+                    let near = super::expand(self, near, &[("x", a)]);
+                    self.call(Function::Digamma, near)
+                });
+                super::expand(self, "(above - below)/(2e-5*x)", &[("above", above), ("below", below), ("x", a)])
+            }
             Function::Power => {
                 // d a^b = a^b (b da/a + log a db), which at a = 0 is da if b = 1 and is otherwise taken as 0.
                 let (ratio, log) = (self.divide(b, a), self.call(Function::Log, a));

@@ -199,18 +199,25 @@ impl Graph {
         mut replace: impl FnMut(&mut Self, Variable) -> Option<Node>,
     ) -> Vec<Node> {
         self.transform(roots, |graph, node, new| match graph.op(node) {
-            Op::Constant(_) => node,
             Op::Variable(variable) => replace(graph, variable).unwrap_or(node),
-            Op::Unary(unary, a) => graph.unary(unary, new(a)),
-            Op::Binary(binary, a, b) => graph.binary(binary, new(a), new(b)),
-            Op::Call(Function::Power, a, b) => graph.power(new(a), new(b)),
-            Op::Call(function, a, _) => graph.call(function, new(a)),
-            Op::Select(test, yes, no) => graph.select(new(test), new(yes), new(no)),
+            _ => graph.rebuilt(node, new),
         })
     }
 
+    /// The same operation on other operands.
+    pub fn rebuilt(&mut self, node: Node, new: &dyn Fn(Node) -> Node) -> Node {
+        match self.op(node) {
+            Op::Constant(_) | Op::Variable(_) => node,
+            Op::Unary(unary, a) => self.unary(unary, new(a)),
+            Op::Binary(binary, a, b) => self.binary(binary, new(a), new(b)),
+            Op::Call(Function::Power, a, b) => self.power(new(a), new(b)),
+            Op::Call(function, a, _) => self.call(function, new(a)),
+            Op::Select(test, yes, no) => self.select(new(test), new(yes), new(no)),
+        }
+    }
+
     /// Gives each needed node an image under `rule`, which can look up the images of the node's operands.
-    pub(super) fn transform(
+    pub fn transform(
         &mut self,
         roots: &[Node],
         mut rule: impl FnMut(&mut Self, Node, &dyn Fn(Node) -> Node) -> Node,

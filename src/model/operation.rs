@@ -79,19 +79,41 @@ impl Function {
     pub const ALL: [Self; 8] =
         [Self::Exp, Self::Log, Self::Sin, Self::Cos, Self::Tanh, Self::Power, Self::LogGamma, Self::Digamma];
 
-    /// The value by a formula with no branches, and whether that formula holds at these arguments.
+    /// By a formula with no branches. `inner` is room for as many values.
     #[inline(always)]
-    fn quickly(self, x: f64, y: f64) -> (f64, bool) {
+    fn quickly<const MANY: bool>(self, x: &[f64], y: &[f64], inner: &mut [f64], out: &mut [f64]) {
+        use elementary::{exp_each, log_each, sine_each};
+        match self {
+            Self::Exp => exp_each::<MANY>(x, out),
+            Self::Log => log_each::<MANY>(x, out),
+            Self::Sin => sine_each::<MANY, false>(x, out),
+            Self::Cos => sine_each::<MANY, true>(x, out),
+            Self::Tanh => {
+                inner.iter_mut().zip(x).for_each(|(twice, x)| *twice = x + x);
+                exp_each::<MANY>(inner, out);
+                out.iter_mut().for_each(|out| *out = 1.0 - 2.0 / (*out + 1.0));
+            }
+            Self::Power => {
+                log_each::<MANY>(x, inner);
+                inner.iter_mut().zip(y).for_each(|(log, y)| *log *= y);
+                exp_each::<MANY>(inner, out);
+            }
+            Self::LogGamma | Self::Digamma => {}
+        }
+    }
+
+    /// Whether that formula holds at these arguments.
+    #[inline(always)]
+    fn is_quick(self, x: f64, y: f64) -> bool {
         use elementary::{WIDEST_ANGLE, is_positive_and_normal};
         match self {
-            Self::Exp => (elementary::exp(x), true),
-            Self::Log => (elementary::log(x), is_positive_and_normal(x)),
-            Self::Sin => (elementary::sin(x), x.abs() <= WIDEST_ANGLE),
-            Self::Cos => (elementary::cos(x), x.abs() <= WIDEST_ANGLE),
+            Self::Exp => true,
+            Self::Log => is_positive_and_normal(x),
+            Self::Sin | Self::Cos => x.abs() <= WIDEST_ANGLE,
             // Near zero the subtraction would lose digits.
-            Self::Tanh => (1.0 - 2.0 / (elementary::exp(2.0 * x) + 1.0), x.abs() >= 1e-3),
-            Self::Power => (elementary::exp(y * elementary::log(x)), is_positive_and_normal(x) & (y.abs() <= 64.0)),
-            Self::LogGamma | Self::Digamma => (0.0, false),
+            Self::Tanh => x.abs() >= 1e-3,
+            Self::Power => is_positive_and_normal(x) & (y.abs() <= 64.0),
+            Self::LogGamma | Self::Digamma => false,
         }
     }
 
@@ -111,22 +133,23 @@ impl Function {
 
     #[inline(always)]
     pub fn apply(self, x: f64, y: f64) -> f64 {
-        match self.quickly(x, y) {
-            (value, true) => value,
-            _ => self.carefully(x, y),
+        if !self.is_quick(x, y) {
+            return self.carefully(x, y);
         }
+        let mut out = [0.0];
+        self.quickly::<false>(&[x], &[y], &mut [0.0], &mut out);
+        out[0]
     }
 
-    /// [`Self::apply`] across lanes. Where `self` is known at compile time, the first loop is vectorised.
+    /// [`Self::apply`] across up to 16 lanes. Where `self` is known at compile time, it is vectorised.
     #[inline(always)]
     pub fn apply_each(self, x: &[f64], y: &[f64], out: &mut [f64]) {
-        let mut any_awkward = 0_u64;
-        for ((out, &x), &y) in out.iter_mut().zip(x).zip(y) {
-            let (value, holds) = self.quickly(x, y);
-            (*out, any_awkward) = (value, any_awkward | u64::from(!holds).wrapping_neg());
-        }
-        if any_awkward != 0 {
-            out.iter_mut().zip(x).zip(y).for_each(|((out, &x), &y)| *out = self.apply(x, y));
+        self.quickly::<true>(x, y, &mut [0.0; 16][..out.len()], out);
+        let awkward = x.iter().zip(y).map(|(&x, &y)| u64::from(!self.is_quick(x, y)).wrapping_neg());
+        if awkward.fold(0, |any, awkward| any | awkward) != 0 {
+            for ((out, &x), &y) in out.iter_mut().zip(x).zip(y).filter(|&((_, &x), &y)| !self.is_quick(x, y)) {
+                *out = self.carefully(x, y);
+            }
         }
     }
 }

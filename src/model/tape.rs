@@ -24,6 +24,8 @@ pub enum Action {
     Binary(Binary, u32, u32),
     Call(Function, u32, u32),
     Select(u32, u32, u32),
+    /// The product of a slot's [`Unary::RoughSqrt`] and a noise. Both are in single precision, and so is this.
+    RootTimesNoise(u32, u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,6 +43,8 @@ pub struct Tape {
     pub slots: usize,
     /// Slots and the bits of their values.
     pub constants: Vec<(u32, u64)>,
+    /// The slots that the body reads which are the same in every lane, as they depend only on constants and the step.
+    pub uniform: Vec<u32>,
     pub setup: Vec<Instruction>,
     /// Calls that do not wait on each other stand together, which keeps the stretches of arithmetic between them long.
     pub body: Vec<Instruction>,
@@ -51,7 +55,7 @@ impl Action {
     pub fn operands(self) -> impl Iterator<Item = u32> {
         let (slots, count) = match self {
             Self::Passed(_) | Self::Noise(_) => ([0; 3], 0),
-            Self::Unary(_, a) => ([a, 0, 0], 1),
+            Self::Unary(_, a) | Self::RootTimesNoise(a, _) => ([a, 0, 0], 1),
             Self::Binary(_, a, b) | Self::Call(_, a, b) => ([a, b, 0], 2),
             Self::Select(a, b, c) => ([a, b, c], 3),
         };
@@ -69,7 +73,8 @@ impl Tape {
         // For each slot, its turn: 0 is the set-up, then arithmetic takes the odd turns and calls the even ones.
         let mut turns: Vec<u32> = (0..held.len()).map(|slot| u32::from(slot >= fixed.len())).collect();
         let mut slots = vec![0; graph.size()];
-        for node in graph.needed(outputs) {
+        let mut is_uniform: Vec<_> = held.iter().map(|&&variable| variable == Variable::Step).collect();
+        for node in depth_first(graph, outputs) {
             let (slot, of) = (turns.len() as u32, |operand: Node| slots[operand.index()]);
             let action = match graph.op(node) {
                 Op::Variable(variable) if held.contains(&variable) => {
@@ -80,21 +85,26 @@ impl Tape {
                     tape.constants.push((slot, bits));
                     slots[node.index()] = slot;
                     turns.push(0);
+                    is_uniform.push(true);
                     continue;
                 }
-                Op::Variable(Variable::Noise(index)) => {
-                    tape.noises = tape.noises.max(index + 1);
-                    Action::Noise(index as u32)
-                }
+                Op::Variable(Variable::Noise(index)) => Action::Noise(index as u32),
                 Op::Variable(variable) => {
                     Action::Passed(passed.get_index_of(&variable).expect("the signature has every variable") as u32)
                 }
                 Op::Unary(unary, a) => Action::Unary(unary, of(a)),
-                Op::Binary(binary, a, b) => Action::Binary(binary, of(a), of(b)),
+                Op::Binary(binary, a, b) => match root_times_noise(graph, node) {
+                    Some((radicand, noise)) => Action::RootTimesNoise(of(radicand), noise),
+                    None => Action::Binary(binary, of(a), of(b)),
+                },
                 Op::Call(function, a, b) => Action::Call(function, of(a), of(b)),
                 Op::Select(test, yes, no) => Action::Select(of(test), of(yes), of(no)),
             };
-            let turn = match (action, action.operands().map(|operand| turns[operand as usize]).max().unwrap_or(1)) {
+            let mut latest = action.operands().map(|operand| turns[operand as usize]).max().unwrap_or(1);
+            if let Action::Noise(index) | Action::RootTimesNoise(_, index) = action {
+                (tape.noises, latest) = (tape.noises.max(index as usize + 1), latest.max(1));
+            }
+            let turn = match (action, latest) {
                 (_, 0) => 0,
                 (Action::Call(..), latest) => latest.next_multiple_of(2),
                 (_, latest) => latest | 1,
@@ -102,10 +112,55 @@ impl Tape {
             if turn == 0 { &mut tape.setup } else { &mut tape.body }.push(Instruction { action, slot });
             slots[node.index()] = slot;
             turns.push(turn);
+            is_uniform.push(turn == 0 && action.operands().all(|operand| is_uniform[operand as usize]));
         }
         tape.body.sort_by_key(|instruction| turns[instruction.slot as usize]);
+        let read = tape.body.iter().flat_map(|instruction| instruction.action.operands());
+        tape.uniform = read.filter(|&slot| is_uniform[slot as usize]).collect();
+        tape.uniform.sort_unstable();
+        tape.uniform.dedup();
         tape.slots = turns.len();
         tape.outputs = outputs.iter().map(|node| slots[node.index()]).collect();
         tape
     }
+}
+
+/// The radicand and the noise, if the node is an [`Action::RootTimesNoise`].
+fn root_times_noise(graph: &Graph, node: Node) -> Option<(Node, u32)> {
+    let Op::Binary(Binary::Multiply, a, b) = graph.op(node) else { return None };
+    [(a, b), (b, a)].into_iter().find_map(|(a, b)| match (graph.op(a), graph.op(b)) {
+        (Op::Unary(Unary::RoughSqrt, radicand), Op::Variable(Variable::Noise(index))) => Some((radicand, index as u32)),
+        _ => None,
+    })
+}
+
+/// The nodes that `outputs` need, each as late as it can be, so that few values wait in registers at once.
+///
+/// A few outputs take turns, one addition each. Their sums then do not wait on each other, and share what they load.
+/// Any more would not fit in sixteen registers.
+fn depth_first(graph: &Graph, outputs: &[Node]) -> Vec<Node> {
+    let (mut order, mut placed) = (Vec::new(), vec![false; graph.size()]);
+    for together in outputs.chunks(if outputs.len() > 6 { 3 } else { 2 }) {
+        let mut turns: std::collections::VecDeque<_> = together.iter().map(|&output| vec![output]).collect();
+        while let Some(pending) = turns.front_mut() {
+            let Some(&node) = pending.last() else {
+                turns.pop_front();
+                continue;
+            };
+            let is_missing = |operand: &Node| !placed[operand.index()];
+            let missing = match root_times_noise(graph, node) {
+                Some((radicand, _)) => Some(radicand).filter(is_missing),
+                None => graph.op(node).operands().find(is_missing),
+            };
+            if let Some(operand) = missing {
+                pending.push(operand);
+                continue;
+            }
+            order.extend(pending.pop().filter(|_| !std::mem::replace(&mut placed[node.index()], true)));
+            if let Op::Binary(Binary::Add | Binary::Subtract, ..) = graph.op(node) {
+                turns.rotate_left(1);
+            }
+        }
+    }
+    order
 }

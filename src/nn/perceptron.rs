@@ -134,11 +134,25 @@ fn spread<const WIDTH: usize>(rows: &[f64], pulled: &[f64], input: &[f64], onwar
 }
 
 fn activate(activation: Activation, values: &mut [f64], slopes: &mut [f64]) {
-    // Naming each activation gives it a loop of its own, which the compiler vectorises.
+    /// Takes the units `N` at a time, and returns those left over.
+    #[inline(always)]
+    fn groups<const N: usize>(activation: Activation, [values, slopes]: [&mut [f64]; 2]) -> [&mut [f64]; 2] {
+        let ((values, more_values), (slopes, more_slopes)) = (values.as_chunks_mut::<N>(), slopes.as_chunks_mut::<N>());
+        for (values, slopes) in values.iter_mut().zip(slopes) {
+            for unit in 0..N {
+                (values[unit], slopes[unit]) = activation.at(values[unit]);
+            }
+        }
+        [more_values, more_slopes]
+    }
+    // Naming each activation gives it loops of its own, which the compiler vectorises. A group shares its constants.
     macro_rules! each {
         ($($name:ident)*) => {
             match activation {
-                $(Activation::$name => values.iter_mut().zip(slopes).for_each(|(z, slope)| (*z, *slope) = Activation::$name.at(*z)),)*
+                $(Activation::$name => {
+                    let rest = groups::<8>(Activation::$name, [values, slopes]);
+                    groups::<1>(Activation::$name, groups::<4>(Activation::$name, rest))
+                })*
             }
         };
     }

@@ -8,12 +8,15 @@ use super::{Bank, Points, Record, Run, Simulator, Status, cycles};
 use crate::error::Result;
 use crate::kernel::LANES;
 use crate::math::Seed;
-use crate::solve::{Ode, Path, Sde};
+use crate::solve::{Abreast, Ode, Path, Sde};
 use crate::work::{Context, Task};
 use serde::{Deserialize, Serialize};
 
 /// Enough steps to dwarf the cost of a message, and few enough to share out evenly.
 const STEPS_IN_A_BATCH: f64 = 3e6;
+
+/// How many evaluations of the rates pass between pauses.
+const BETWEEN_PAUSES: u64 = 1 << 13;
 
 /// Inference needs less accuracy than a trajectory that is read as the answer.
 const TOLERANCE_OF_MANY: f64 = 1e-6;
@@ -69,10 +72,15 @@ impl Task for Batch {
                 self.run_on(Sde::<{ LANES / 2 }>::new(model, self.simulator.step()), context).await
             }
             (true, false) => self.run_on(Sde::<LANES>::new(model, self.simulator.step()), context).await,
-            (false, alone) => {
-                let tolerance =
-                    if alone { solver.tolerance.unwrap_or(TOLERANCE_OF_ONE) } else { self.simulator.tolerance() };
-                self.run_on(Ode::new(model, solver.method, tolerance, &[]), context).await
+            (false, true) => {
+                let tolerance = solver.tolerance.unwrap_or(TOLERANCE_OF_ONE);
+                self.run_on(Ode::<1>::new(model, solver.method, tolerance, &[]), context).await
+            }
+            (false, false) if model.states.is_empty() => {
+                self.run_on(Ode::<1>::new(model, solver.method, TOLERANCE_OF_MANY, &[]), context).await
+            }
+            (false, false) => {
+                self.run_on(Abreast::new(model, solver.method, self.simulator.tolerance()), context).await
             }
         }
     }
@@ -89,6 +97,8 @@ impl Batch {
         let (mut draws, mut observer) = (Sampler::of_draws(model), Observer::<N>::new(model, *record));
         let mut values = vec![[0.0; N]; model.run_variables().len()];
         let mut lanes = Lanes { statuses: [Status::Ok; N], rows: std::array::from_fn(|_| Vec::new()) };
+        let is_stepped = simulator.solver.uses_euler(model);
+        let stride = if is_stepped { BETWEEN_PAUSES as f64 * simulator.step() } else { f64::INFINITY };
         for first in (0..points.count).step_by(N) {
             // Lanes past the last point repeat it, so that they finish when it does.
             let block: [_; N] = std::array::from_fn(|lane| points.get((first + lane).min(points.count - 1)));
@@ -110,14 +120,23 @@ impl Batch {
                 }
                 path.begin(&values, course, seed.item(replicate));
                 observer.remember(path.states());
+                let (mut reached, mut paused_at) = (course.start, 0);
                 for (row, &time) in course.times.iter().enumerate() {
                     if model.states.is_empty() && row > 0 {
                         draws.fill_lanes(&mut values, &mut rng);
                         observer.fix(&values);
                     }
+                    // The second test ends the loop where times are too large for a stride to move them.
+                    while reached + 1.5 * stride < time && reached + stride > reached {
+                        reached += stride;
+                        path.advance(reached, course);
+                        context.pause().await?;
+                    }
+                    reached = time;
                     path.advance(time, course);
                     observer.record(&path, course, row, &mut rng, &mut lanes);
-                    if row % 512 == 511 {
+                    if row % 512 == 511 || path.evaluations() > paused_at + BETWEEN_PAUSES {
+                        paused_at = path.evaluations();
                         context.pause().await?;
                     }
                 }
@@ -125,7 +144,7 @@ impl Batch {
             for (lane, point) in block.into_iter().enumerate().take(points.count - first) {
                 bank.push(Run { point, status: lanes.statuses[lane], rows: &lanes.rows[lane] });
             }
-            if N > 1 || first % LANES == 0 {
+            if first % LANES == 0 {
                 context.pause().await?;
             }
         }

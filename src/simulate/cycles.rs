@@ -6,7 +6,7 @@ use super::observer::Observer;
 use super::{Prior, Record, Simulator, Status};
 use crate::error::Result;
 use crate::math::{Seed, quantile, sorted};
-use crate::solve::{Course, MAX_STEPS, Path};
+use crate::solve::{Course, MAX_STEPS, Path, Samples};
 use crate::work::Context;
 use serde::{Deserialize, Serialize};
 
@@ -100,12 +100,14 @@ pub async fn collect<const N: usize>(
                 open[lane] = counts[lane] < quota.transient + quota.least || cycle.end - course.start < quota.duration;
             }
         };
-        let mut sample =
-            |time: f64, states: &[[f64; N]]| detector.push(time, observer.signals(time, states, course), &mut found);
+        let mut sample = |states: Samples<N>| {
+            let (samples, signals) = observer.signals(states, course);
+            detector.push(samples, signals, &mut found);
+        };
         if let Some(gap) = gaps.next() {
             time = end.min(time + gap);
             path.advance(time, course);
-            sample(time, path.states());
+            sample(Samples::one(time, path.states()));
         } else {
             time = end.min(course.start + f64::from(slice) * SLICE * step);
             path.stream(time, step, course, sample);

@@ -5,7 +5,7 @@ use super::{Record, Status};
 use crate::kernel::Kernel;
 use crate::math::Rng;
 use crate::model::{Law, Model, Node, Op, Outcome, Signature, Variable};
-use crate::solve::{Clock, Course, Path};
+use crate::solve::{Clock, Course, Path, Samples};
 
 pub struct Observer<const N: usize> {
     kernel: Kernel<N>,
@@ -99,17 +99,19 @@ impl<const N: usize> Observer<N> {
         self.passed[states.len()..].copy_from_slice(states);
     }
 
-    /// The two signals of a cycle.
-    #[inline]
-    pub fn signals<'a>(&'a mut self, time: f64, states: &'a [[f64; N]], course: &Course) -> [&'a [f64; N]; 2] {
-        if let Some([x, y]) = self.plain_signals {
-            return [&states[x], &states[y]];
+    /// Samples that hold the two signals of a cycle, and where those are in each row.
+    pub fn signals<'a>(&'a mut self, states: Samples<'a, N>, course: &Course) -> (Samples<'a, N>, [usize; 2]) {
+        if let Some(places) = self.plain_signals {
+            return (states, places);
         }
-        self.passed[..states.len()].copy_from_slice(states);
-        self.clock.enter(time, course);
-        self.clock.write(time, self.kernel.live());
-        self.kernel.call(&self.passed, &[], &mut self.outputs);
-        [&self.outputs[0], &self.outputs[1]]
+        self.outputs.resize(2 * states.rows, [0.0; N]);
+        for ((time, states), signals) in states.iter().zip(self.outputs.chunks_exact_mut(2)) {
+            self.passed[..states.len()].copy_from_slice(states);
+            self.clock.enter(time, course);
+            self.clock.write(time, self.kernel.live());
+            self.kernel.call(&self.passed, &[], signals);
+        }
+        (Samples { values: &self.outputs, ..states }, [0, 1])
     }
 
     /// Adds a row to every lane. A change has no value at the start, since no time has passed.

@@ -78,6 +78,11 @@ impl Clock {
         })
     }
 
+    /// The rate of change of each input.
+    pub fn slopes(&self) -> impl Iterator<Item = f64> {
+        self.lines.iter().map(|&(_, slope)| slope)
+    }
+
     /// Writes the model's clock variables.
     #[inline]
     pub fn write<const N: usize>(&self, time: f64, live: &mut [[f64; N]]) {

@@ -2,8 +2,9 @@
 //!
 //! Error is relative to each state's own size, so the units of a model do not matter and a population is followed
 //! accurately through a trough of 1e-13. Only the states are controlled, so sensitivities do not change the steps.
+//! Lanes share their steps, so each is at least as accurate as it would be alone.
 
-use super::kencarp4::Newton;
+use super::rodas::Rodas;
 use super::stages::{MOST_STAGES, Stages, Vector};
 use super::system::System;
 use super::{Cause, Failure, Method, tsit5};
@@ -15,7 +16,7 @@ const MOST_STEPS: u32 = 500_000;
 /// How many steps in a row at the edge of stability, each a small share of the span, show a problem to be stiff.
 const STIFF_AFTER: u32 = 15;
 
-pub struct Integrator {
+pub struct Integrator<const N: usize> {
     pub stages: Stages,
     /// The time at `stages.end`.
     pub time: f64,
@@ -24,40 +25,67 @@ pub struct Integrator {
     next_step: f64,
     span: f64,
     method: Method,
-    scale: Scale,
-    newton: Newton,
+    scale: Scale<N>,
+    /// Built when it is first needed.
+    rodas: Option<Rodas<N>>,
     steps_at_edge: u32,
 }
 
-struct Scale {
+struct Scale<const N: usize> {
     tolerance: f64,
     peaks: Vec<f64>,
+    /// For each lane, what rounding its largest state would hide.
+    roundings: [f64; N],
     /// The reciprocal of each state's allowed error.
     weights: Vec<f64>,
 }
 
-impl Scale {
+impl<const N: usize> Scale<N> {
     /// The largest error, as a share of what is allowed, of a step between these solutions. NaN if any is NaN.
     #[inline]
     fn measure(&mut self, error: &[f64], begin: &[f64], end: &[f64]) -> f64 {
-        let larger = |a: f64, b: f64| if a < b { b } else { a };
-        let rounding = self.peaks.iter().copied().fold(0.0, larger) * f64::EPSILON * 1e-2 + 1e-290;
-        let (mut worst, mut total) = (0.0, 0.0);
-        for (at, (weight, peak)) in self.weights.iter_mut().zip(&self.peaks).enumerate() {
-            *weight = 1.0 / (self.tolerance * (larger(end[at].abs(), begin[at].abs()) + FLOOR * peak) + rounding);
-            let share = (error[at] * *weight).abs();
-            (worst, total) = (larger(worst, share), total + share + end[at] * 0.0);
+        let (mut worst, mut total) = ([0.0; N], [0.0; N]);
+        let solutions = rows::<N>(begin).iter().zip(rows::<N>(end));
+        let scales = self.weights.as_chunks_mut::<N>().0.iter_mut().zip(rows::<N>(&self.peaks));
+        for (((weights, &peaks), (&begin, &end)), &error) in scales.zip(solutions).zip(rows::<N>(error)) {
+            let mut own = [0.0; N];
+            for lane in 0..N {
+                let size = larger(end[lane].abs(), begin[lane].abs()) + FLOOR * peaks[lane];
+                own[lane] = 1.0 / (self.tolerance * size + self.roundings[lane]);
+                let share = (error[lane] * own[lane]).abs();
+                (worst[lane], total[lane]) = (larger(worst[lane], share), total[lane] + (share + end[lane] * 0.0));
+            }
+            *weights = own;
         }
+        let (worst, total) = (worst.into_iter().fold(0.0, larger), total.into_iter().sum::<f64>());
         if total.is_nan() { total } else { worst }
     }
 }
 
-impl Integrator {
+#[inline(always)]
+fn rows<const N: usize>(values: &[f64]) -> &[[f64; N]] {
+    values.as_chunks().0
+}
+
+#[inline(always)]
+fn larger(a: f64, b: f64) -> f64 {
+    if a < b { b } else { a }
+}
+
+/// error^(-3/16) within 7%, which is near enough to the fifth root. A number's bits are nearly its logarithm, and the
+/// next step need not wait for a root.
+#[inline]
+fn rough_growth(error: f64) -> f64 {
+    const ONE: u64 = 1.0_f64.to_bits();
+    f64::from_bits(ONE + ONE / 16 * 3 - error.to_bits() / 16 * 3 - (1 << 47))
+}
+
+impl<const N: usize> Integrator<N> {
     pub fn new(states: usize, size: usize, method: Method, tolerance: f64) -> Self {
-        let scale = Scale { tolerance, peaks: vec![0.0; states], weights: vec![0.0; states] };
-        let (stages, newton) = (Stages::new(size), Newton::new(states, size));
+        let scale =
+            Scale { tolerance, roundings: [0.0; N], peaks: vec![0.0; N * states], weights: vec![0.0; N * states] };
         Self {
-            stages,
+            stages: Stages::new(N * size),
             time: 0.0,
             stiff: false,
             last_step: 0.0,
@@ -65,7 +93,7 @@ impl Integrator {
             span: 0.0,
             method,
             scale,
-            newton,
+            rodas: None,
             steps_at_edge: 0,
         }
     }
@@ -75,15 +103,16 @@ impl Integrator {
         (self.time, self.span, self.next_step) = (time, span, f64::INFINITY);
         (self.stiff, self.steps_at_edge) = (self.method == Method::Stiff, 0);
         self.scale.peaks.fill(0.0);
+        self.scale.roundings = [1e-290; N];
     }
 
     /// Starts from `stages.end`, which may have jumped, as may the rates.
-    pub fn restart(&mut self, system: &mut System) -> Result<(), Failure> {
+    pub fn restart(&mut self, system: &mut System<N>) -> Result<(), Failure> {
         let Stages { end, rates: [.., rate], .. } = &mut self.stages;
         system.rates(self.time, end, rate);
-        let states = || end.iter().zip(rate.iter()).take(system.states);
+        let states = || end.iter().zip(rate.iter()).take(N * system.states);
         if let Some(state) = states().position(|(y, rate)| !(y + rate).is_finite()) {
-            return Err(Failure { time: self.time, state, cause: Cause::Undefined });
+            return Err(Failure { time: self.time, state: state / N, cause: Cause::Undefined });
         }
         if self.next_step.is_infinite() {
             let quickest =
@@ -95,16 +124,19 @@ impl Integrator {
     }
 
     fn note_peaks(&mut self) {
-        for (peak, y) in self.scale.peaks.iter_mut().zip(self.stages.end.iter()) {
-            *peak = if *peak < y.abs() { y.abs() } else { *peak };
+        let mut largest = [0.0; N];
+        for (peaks, &end) in self.scale.peaks.as_chunks_mut::<N>().0.iter_mut().zip(rows::<N>(&self.stages.end)) {
+            *peaks = std::array::from_fn(|lane| larger(peaks[lane], end[lane].abs()));
+            largest = std::array::from_fn(|lane| larger(largest[lane], peaks[lane]));
         }
+        self.scale.roundings = largest.map(|peak| peak * f64::EPSILON * 1e-2 + 1e-290);
     }
 
     /// Steps until `target` is reached or passed, and never past `limit`.
-    pub fn advance(&mut self, system: &mut System, target: f64, limit: f64) -> Result<(), Failure> {
+    pub fn advance(&mut self, system: &mut System<N>, target: f64, limit: f64) -> Result<(), Failure> {
         let (mut steps, mut forced) = (0, 0_u32);
         while self.time < target {
-            // The stiff method has no interpolant as accurate as its steps, so it lands on the target.
+            // A stiff step can be accurate at its end and nowhere within, so it lands on the target.
             let limit = if self.stiff { target.min(limit) } else { limit };
             // A step this short is kept whatever its error, to get across a kink or away from an exact zero.
             // It grows as more are needed, since rounding can make a switch flicker for a while.
@@ -118,13 +150,7 @@ impl Integrator {
                 let step = if lands { limit - self.time } else { wanted };
                 let error = self.attempt(system, step);
                 let kept = error <= 1.0 || (wanted == shortest && !error.is_nan());
-                // error^(-3/16) suits methods of both orders, and square roots are far quicker than a power.
-                let eighth_root = error.sqrt().sqrt().sqrt();
-                let growth = if error.is_nan() {
-                    0.2
-                } else {
-                    (0.9 / (eighth_root * eighth_root.sqrt())).clamp(0.2, most_growth)
-                };
+                let growth = if error.is_nan() { 0.2 } else { (0.9 * rough_growth(error)).clamp(0.2, most_growth) };
                 self.next_step = if kept && lands && growth > 1.0 { wanted.max(step * growth) } else { step * growth };
                 steps += 1;
                 forced += u32::from(wanted == shortest);
@@ -150,12 +176,9 @@ impl Integrator {
 
     /// Tries one step from `stages.begin`, and returns its error as a share of what is allowed.
     #[inline]
-    fn attempt(&mut self, system: &mut System, step: f64) -> f64 {
+    fn attempt(&mut self, system: &mut System<N>, step: f64) -> f64 {
         if self.stiff {
-            let norm = |correction: &[f64], solution: &[f64]| self.scale.measure(correction, solution, solution);
-            if !self.newton.attempt(system, &mut self.stages, (self.time, step), norm) {
-                return f64::NAN;
-            }
+            self.rodas.get_or_insert_with(|| Rodas::new(system)).attempt(system, &mut self.stages, self.time, step);
         } else {
             tsit5::attempt(system, &mut self.stages, self.time, step);
         }
@@ -175,7 +198,7 @@ impl Integrator {
             _ if begin[state].abs() > 1e100 || (at_peak && speed(&state) * self.span > 1e9) => (state, Cause::BlewUp),
             undefined => (undefined.unwrap_or(state), Cause::Undefined),
         };
-        Failure { time: self.time, state, cause }
+        Failure { time: self.time, state: state / N, cause }
     }
 
     /// The solution at a time within the last step.
@@ -203,7 +226,7 @@ mod tests {
     fn errors(method: Method, count: u32, time_slip: f64) -> [f64; 2] {
         let model = Model::parse("x' = -x^2*cos(t); x(0) = 1").unwrap();
         let exact = |time: f64| 1.0 / (1.0 + libm::sin(time));
-        let mut system = System::new(&model, &mut model.graph.clone(), &[]);
+        let mut system = System::<1>::new(&model, &mut model.graph.clone(), &[]);
         let mut solver = Integrator::new(1, 1, method, 1e-13);
         system.fix(&[]);
         solver.reset(0.0, 2.0);
@@ -236,9 +259,9 @@ mod tests {
     }
 
     #[test]
-    fn the_stiff_method_converges_at_order_four() {
+    fn the_stiff_method_converges_at_order_five() {
         let found = orders(Method::Stiff, 0.0)[0];
-        assert!((3.8..4.2).contains(&found), "{found}");
+        assert!((4.7..5.6).contains(&found), "{found}");
         assert!(orders(Method::Stiff, 0.001)[0] < 1.5, "stages at slightly wrong times must show");
     }
 }

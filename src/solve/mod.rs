@@ -3,17 +3,21 @@
 //! No step crosses an event, a change in an input, or a switch in the model's own formulas. At such a time a state
 //! is reported as it is just afterwards.
 
+mod abreast;
 mod course;
+mod elimination;
+mod euler;
 mod failure;
 mod integrator;
-mod kencarp4;
 mod ode;
 mod portrait;
+mod rodas;
 mod sde;
 mod stages;
 mod system;
 mod tsit5;
 
+pub use abreast::Abreast;
 pub use course::{Clock, Course, Signal};
 pub use failure::{Cause, Failure};
 pub use ode::Ode;
@@ -71,6 +75,33 @@ impl Settings {
     }
 }
 
+/// Rows of values at evenly spaced times, one after another.
+#[derive(Clone, Copy)]
+pub struct Samples<'a, const N: usize> {
+    pub values: &'a [[f64; N]],
+    pub rows: usize,
+    pub last_time: f64,
+    pub step: f64,
+}
+
+impl<'a, const N: usize> Samples<'a, N> {
+    pub fn one(time: f64, values: &'a [[f64; N]]) -> Self {
+        Self { values, rows: 1, last_time: time, step: 0.0 }
+    }
+
+    pub fn width(&self) -> usize {
+        self.values.len() / self.rows
+    }
+
+    /// Each row with its time.
+    pub fn iter(self) -> impl Iterator<Item = (f64, &'a [[f64; N]])> {
+        let (width, rows) = (self.width(), 0..self.rows);
+        rows.map(move |row| {
+            (self.last_time - (self.rows - 1 - row) as f64 * self.step, &self.values[row * width..][..width])
+        })
+    }
+}
+
 /// A solver of `N` runs side by side.
 pub trait Path<const N: usize> {
     /// Starts afresh. `values` are the model's run variables.
@@ -79,8 +110,20 @@ pub trait Path<const N: usize> {
     /// Moves on to `time`, which is no earlier than the last.
     fn advance(&mut self, time: f64, course: &Course);
 
-    /// Moves on to `time`, showing `visit` the time and the states at intervals of at most `step`.
-    fn stream(&mut self, time: f64, step: f64, course: &Course, visit: impl FnMut(f64, &[[f64; N]]));
+    /// Moves on to `time`, showing `visit` the states at intervals of at most `step`.
+    fn stream(&mut self, time: f64, step: f64, course: &Course, mut visit: impl FnMut(Samples<N>)) {
+        let (from, count) = (self.time(), steps_across(time - self.time(), step));
+        for left in (0..count).rev() {
+            self.advance(time - (time - from) * left as f64 / count as f64, course);
+            visit(Samples::one(self.time(), self.states()));
+        }
+    }
+
+    /// The time last asked for.
+    fn time(&self) -> f64;
+
+    /// How many times the rates have been evaluated in this run.
+    fn evaluations(&self) -> u64;
 
     /// NaN in a lane that has failed.
     fn states(&self) -> &[[f64; N]];

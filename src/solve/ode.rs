@@ -1,20 +1,23 @@
-//! One run of an ordinary equation, from one smooth stretch to the next.
+//! Runs of an ordinary equation, from one smooth stretch to the next. Several share their steps, and fail as one.
 
 use super::integrator::Integrator;
 use super::stages::Vector;
 use super::system::{Jumps, System};
-use super::{Cause, Course, Failure, MAX_STEPS, Method, Path, steps_across, with_sensitivities};
+use super::{Cause, Course, Failure, MAX_STEPS, Method, Path, with_sensitivities};
 use crate::kernel::Kernel;
 use crate::math::Seed;
 use crate::model::{Model, Signature};
 
-pub struct Ode {
-    system: System,
-    jumps: Jumps<1>,
-    integrator: Integrator,
-    landmark_kernel: Kernel<1>,
+/// After this many evaluations, a run whose pace would take it past the limit of steps is given up.
+const PACE_KNOWN: u64 = 3_000_000;
+
+pub struct Ode<const N: usize = 1> {
+    system: System<N>,
+    jumps: Jumps<N>,
+    integrator: Integrator<N>,
+    landmark_kernel: Kernel<N>,
     /// For each landmark: its interval, its time, and that time's derivative in each direction.
-    landmarks: Vec<f64>,
+    landmarks: Vec<[f64; N]>,
     directions: usize,
     /// Where the present stretch ends.
     limit: f64,
@@ -25,9 +28,10 @@ pub struct Ode {
     evaluations_before: u64,
 }
 
-impl Ode {
-    /// Follows the states' sensitivities to the unknowns listed in `directions`.
+impl<const N: usize> Ode<N> {
+    /// Follows the states' sensitivities to the unknowns listed in `directions`, which only a single lane may have.
     pub fn new(model: &Model, method: Method, tolerance: f64, directions: &[usize]) -> Self {
+        assert!(N == 1 || directions.is_empty());
         let (mut graph, states) = (model.graph.clone(), model.states.len());
         let size = states * (1 + directions.len());
         let mut outputs = Vec::new();
@@ -38,14 +42,14 @@ impl Ode {
         let signature = Signature { fixed: &model.run_variables(), ..Signature::default() };
         Self {
             landmark_kernel: Kernel::interpreted(&graph, &signature, &outputs),
-            landmarks: vec![0.0; outputs.len()],
+            landmarks: vec![[0.0; N]; outputs.len()],
             system: System::new(model, &mut graph, directions),
             jumps: Jumps::new(model, &mut graph, directions),
             integrator: Integrator::new(states, size, method, tolerance),
             directions: directions.len(),
             limit: 0.0,
             time: 0.0,
-            solution: Vector::new(size),
+            solution: Vector::new(N * size),
             failure: None,
             evaluations_before: 0,
         }
@@ -53,12 +57,7 @@ impl Ode {
 
     /// The states, then each direction's sensitivities.
     pub fn solution(&self) -> &[f64] {
-        &self.solution[..self.system.states * (1 + self.directions)]
-    }
-
-    /// How many times the rates have been evaluated in this run.
-    pub fn evaluations(&self) -> u64 {
-        self.system.evaluations - self.evaluations_before
+        &self.solution[..N * self.system.states * (1 + self.directions)]
     }
 
     pub fn turned_stiff(&self) -> bool {
@@ -72,10 +71,12 @@ impl Ode {
         let next_event = self.jumps.apply(time, &self.system.clock, self.integrator.stages.end.as_chunks_mut().0);
         // Landmarks are computed, so they may be a few roundings away from the switches that they mark.
         let margin = |time: f64| 16.0 * f64::EPSILON * time.abs().max(1e-6 * span).min(f64::MAX);
-        let next_landmarks = self.landmarks.chunks(2 + self.directions).map(|landmark| match landmark[0].abs() {
-            0.0 => landmark[1],
-            every => landmark[1] + (((time + margin(time) - landmark[1]) / every).floor() + 1.0) * every,
-        });
+        let lanes = |landmark: &[[f64; N]]| landmark[0].into_iter().zip(landmark[1]);
+        let next_landmarks =
+            self.landmarks.chunks(2 + self.directions).flat_map(lanes).map(|(every, at)| match every.abs() {
+                0.0 => at,
+                every => at + (((time + margin(time) - at) / every).floor() + 1.0) * every,
+            });
         self.limit = next_landmarks.filter(|&next| next > time).fold(inputs_end.min(next_event), f64::min);
         self.system.inside = (time + margin(time), self.limit - margin(self.limit));
         self.integrator.restart(&mut self.system)
@@ -87,7 +88,8 @@ impl Ode {
         self.solution.copy_from_slice(self.integrator.rates());
         self.enter(course)?;
         let is_moving = |landmark: &&[f64]| landmark[1] == time && landmark[2..].iter().any(|&slope| slope != 0.0);
-        let Some(landmark) = self.landmarks.chunks(2 + self.directions).find(is_moving) else { return Ok(()) };
+        let mut landmarks = self.landmarks.chunks(2 + self.directions).map(<[_]>::as_flattened);
+        let Some(landmark) = landmarks.find(is_moving).filter(|_| self.directions > 0) else { return Ok(()) };
         self.solution.iter_mut().zip(self.integrator.rates()).for_each(|(before, after)| *before -= after);
         for (block, slope) in self.integrator.stages.end[states..].chunks_mut(states).zip(&landmark[2..]) {
             block.iter_mut().zip(self.solution.iter()).for_each(|(sensitivity, jump)| *sensitivity += jump * slope);
@@ -95,10 +97,15 @@ impl Ode {
         self.integrator.restart(&mut self.system)
     }
 
+    /// How many evaluations the whole run would take at its pace so far.
+    fn foreseen_evaluations(&self, course: &Course) -> f64 {
+        self.evaluations() as f64 * ((course.end() - course.start) / (self.integrator.time - course.start)).max(1.0)
+    }
+
     fn reach(&mut self, time: f64, course: &Course) -> Result<(), Failure> {
         loop {
             self.integrator.advance(&mut self.system, time.min(self.limit), self.limit)?;
-            if self.evaluations() as f64 > 6.0 * MAX_STEPS {
+            if self.evaluations() > PACE_KNOWN && self.foreseen_evaluations(course) > 6.0 * MAX_STEPS {
                 return Err(Failure { time: self.integrator.time, state: 0, cause: Cause::TooManySteps });
             } else if time < self.limit {
                 self.integrator.solution_at(time, &mut self.solution);
@@ -109,12 +116,12 @@ impl Ode {
     }
 }
 
-impl Path<1> for Ode {
-    fn begin(&mut self, values: &[[f64; 1]], course: &Course, _: Seed) {
+impl<const N: usize> Path<N> for Ode<N> {
+    fn begin(&mut self, values: &[[f64; N]], course: &Course, _: Seed) {
         (self.time, self.evaluations_before) = (course.start, self.system.evaluations);
-        self.system.fix(values.as_flattened());
+        self.system.fix(values);
         self.landmark_kernel.fix(values);
-        self.landmark_kernel.call_one(&[], &mut self.landmarks);
+        self.landmark_kernel.call(&[], &[], &mut self.landmarks);
         let span = course.end() - course.start;
         self.integrator.reset(course.start, if span > 0.0 { span } else { 1.0 });
         self.jumps.begin(values, course, &mut self.system.clock, self.integrator.stages.end.as_chunks_mut().0);
@@ -133,15 +140,15 @@ impl Path<1> for Ode {
         self.time = time;
     }
 
-    fn stream(&mut self, time: f64, step: f64, course: &Course, mut visit: impl FnMut(f64, &[[f64; 1]])) {
-        let (from, count) = (self.time, steps_across(time - self.time, step));
-        for left in (0..count).rev() {
-            self.advance(time - (time - from) * left as f64 / count as f64, course);
-            visit(self.time, self.states());
-        }
+    fn time(&self) -> f64 {
+        self.time
     }
 
-    fn states(&self) -> &[[f64; 1]] {
+    fn evaluations(&self) -> u64 {
+        self.system.evaluations - self.evaluations_before
+    }
+
+    fn states(&self) -> &[[f64; N]] {
         self.solution().as_chunks().0
     }
 

@@ -1,7 +1,7 @@
 //! A model's equations as kernels, with forward sensitivities if they are wanted.
 //!
 //! With n states, the vector that is solved for holds the states and then, for each direction, the n derivatives of
-//! the states with respect to that unknown.
+//! the states with respect to that unknown. Each of these is a row of lanes.
 
 use super::{Clock, Course};
 use crate::kernel::Kernel;
@@ -76,41 +76,44 @@ impl<const N: usize> Jumps<N> {
 }
 
 /// The right-hand side of an ordinary equation, over one smooth stretch of time.
-pub struct System {
+pub struct System<const N: usize> {
     pub states: usize,
     pub clock: Clock,
     /// Times are held just inside the stretch, so that a switch at either end is seen from this side.
     pub inside: (f64, f64),
     pub evaluations: u64,
-    rates: Kernel<1>,
-    values: Vec<f64>,
-    model: Model,
-    /// Built when the stiff method first needs it.
-    jacobian: Option<Kernel<1>>,
+    rates: Kernel<N>,
+    /// What the stiff method builds its own kernels from, if it is ever needed.
+    pub(super) values: Vec<[f64; N]>,
+    pub(super) model: Model,
+    pub(super) directions: Vec<usize>,
 }
 
-impl System {
+impl<const N: usize> System<N> {
     pub fn new(model: &Model, graph: &mut Graph, directions: &[usize]) -> Self {
         let states = model.states.len();
         let outputs = with_sensitivities(graph, &model.rates(), states, directions);
-        let rates = Self::kernel(model, graph, outputs.len(), &outputs);
-        let (clock, values, inside) = (Clock::default(), Vec::new(), (f64::NEG_INFINITY, f64::INFINITY));
-        Self { states, clock, inside, evaluations: 0, rates, values, model: model.clone(), jacobian: None }
-    }
-
-    fn kernel(model: &Model, graph: &Graph, size: usize, outputs: &[Node]) -> Kernel<1> {
-        let passed: Vec<_> = (0..size).map(Variable::State).collect();
+        let passed: Vec<_> = (0..outputs.len()).map(Variable::State).collect();
         let signature = Signature { passed: &passed, fixed: &model.run_variables(), live: &model.clock_variables() };
-        Kernel::new(graph, &signature, outputs)
+        Self {
+            states,
+            clock: Clock::default(),
+            inside: (f64::NEG_INFINITY, f64::INFINITY),
+            evaluations: 0,
+            rates: Kernel::new(graph, &signature, &outputs),
+            values: Vec::new(),
+            model: model.clone(),
+            directions: directions.to_vec(),
+        }
     }
 
-    pub fn fix(&mut self, values: &[f64]) {
+    pub fn fix(&mut self, values: &[[f64; N]]) {
         values.clone_into(&mut self.values);
-        self.jacobian.iter_mut().chain([&mut self.rates]).for_each(|kernel| kernel.fix_one(values));
+        self.rates.fix(values);
     }
 
     #[inline]
-    fn held_inside(&self, time: f64) -> f64 {
+    pub fn held_inside(&self, time: f64) -> f64 {
         if time < self.inside.0 {
             self.inside.0
         } else if time > self.inside.1 {
@@ -124,20 +127,6 @@ impl System {
     pub fn rates(&mut self, time: f64, y: &[f64], out: &mut [f64]) {
         self.evaluations += 1;
         self.clock.write(self.held_inside(time), self.rates.live());
-        self.rates.call_one(y, out);
-    }
-
-    /// The derivatives of the states' rates with respect to the states, column by column.
-    pub fn jacobian(&mut self, time: f64, y: &[f64], out: &mut [f64]) {
-        let time = self.held_inside(time);
-        let kernel = self.jacobian.get_or_insert_with(|| {
-            let mut graph = self.model.graph.clone();
-            let outputs = graph.jacobian(&self.model.rates(), &self.model.state_variables());
-            let mut kernel = Self::kernel(&self.model, &graph, self.states, &outputs);
-            kernel.fix_one(&self.values);
-            kernel
-        });
-        self.clock.write(time, kernel.live());
-        kernel.call_one(y, out);
+        self.rates.call_flat(y, out);
     }
 }

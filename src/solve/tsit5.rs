@@ -38,7 +38,7 @@ const DENSE: [[f64; 4]; 7] = [
 const STABILITY_EDGE: f64 = 3.0;
 
 #[inline]
-pub fn attempt(system: &mut System, stages: &mut Stages, time: f64, step: f64) {
+pub fn attempt<const N: usize>(system: &mut System<N>, stages: &mut Stages, time: f64, step: f64) {
     let Stages { begin, end, rates, scratch, error } = stages;
     macro_rules! stage {
         ($index:literal, $weights:expr) => {

@@ -1,10 +1,11 @@
 //! A run for a script: from a study's text or link to tables as CSV, so that the page's thread converts nothing.
 
+use super::export::all_as_csv;
 use super::link::{Link, Stamp};
 use super::{Files, Run};
 use crate::error::Result;
 use crate::table::{Check, Report};
-use crate::work::{Context, Task};
+use crate::work::{Context, Event, Task};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -32,13 +33,18 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn of(report: &Report, reproduced: Option<bool>) -> Self {
+        let tables = report.tables.iter().map(|(name, table)| (name.clone(), table.to_csv())).collect();
+        Self::with(report, tables, report.digest(), reproduced)
+    }
+
+    fn with(report: &Report, tables: IndexMap<String, String>, digest: String, reproduced: Option<bool>) -> Self {
         Self {
             headline: report.headline.clone(),
             notes: report.notes.clone(),
-            tables: report.tables.iter().map(|(name, table)| (name.clone(), table.to_csv())).collect(),
+            tables,
             checks: report.checks.clone(),
             seconds: report.seconds.clone(),
-            digest: report.digest(),
+            digest,
             reproduced,
         }
     }
@@ -70,9 +76,16 @@ impl Task for Script {
         let key = link.key();
         let Link { text, files, stamp } = link;
         let all_checks = asked.or(stamp.as_ref().map(|stamp| stamp.all_checks)).unwrap_or(false);
+        // A script is shown no table until the end.
+        let outer = context.clone();
+        let context = &context.watched_by(move |event| match event {
+            Event::Append(..) | Event::Replace(..) => {}
+            event => outer.report(event),
+        });
         let report = Run { text, files, all_checks }.run(context).await?;
         let own_stamp = Stamp::of(&report, all_checks);
         let reproduced = stamp.filter(|stamp| stamp.all_checks == all_checks).map(|it| it.digest == own_stamp.digest);
-        Ok((Outcome::of(&report, reproduced), (key, own_stamp)))
+        let tables = all_as_csv(&report.tables, context).await;
+        Ok((Outcome::with(&report, tables, own_stamp.digest.clone(), reproduced), (key, own_stamp)))
     }
 }

@@ -1,38 +1,45 @@
 //! A table as CSV: numbers that read back to the same bits, and text that no spreadsheet runs.
 
 use super::{Column, Table};
+use std::ops::Range;
 
 impl Table {
     pub fn to_csv(&self) -> String {
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        // Each column's last cell is kept, since a bank repeats its unknowns on row after row.
-        let mut cells: Vec<_> = self.names().map(as_text).collect();
-        writer.write_record(&cells).expect("writing to memory");
+        let names: Vec<_> = self.names().map(as_text).collect();
+        let (mut text, mut digits) = (names.join(",") + "\n", zmij::Buffer::new());
+        text.reserve(16 * self.rows() * names.len());
+        // Where each column's last cell stands in the text, since a bank repeats its unknowns on row after row.
+        let mut cells: Vec<Range<usize>> = vec![0..0; names.len()];
         for row in 0..self.rows() {
             for (cell, column) in cells.iter_mut().zip(self.columns.values()) {
+                let start = text.len();
                 match column {
-                    Column::Text(values) => *cell = as_text(&values[row]),
-                    Column::Numbers(values) if row > 0 && values[row].to_bits() == values[row - 1].to_bits() => {}
-                    Column::Numbers(values) => write_number(cell, values[row]),
+                    Column::Text(values) => text.push_str(&as_text(&values[row])),
+                    Column::Numbers(values) if values[row].is_nan() => {}
+                    Column::Numbers(values) if row > 0 && values[row].to_bits() == values[row - 1].to_bits() => {
+                        text.extend_from_within(cell.clone());
+                    }
+                    Column::Numbers(values) => {
+                        let number = digits.format(values[row]);
+                        text.push_str(number.strip_suffix(".0").unwrap_or(number));
+                    }
                 }
+                *cell = start..text.len();
+                text.push(',');
             }
-            writer.write_record(&cells).expect("columns are of equal length");
+            text.pop();
+            // Readers skip a line with nothing on it.
+            text.push_str(if names.len() == 1 && cells[0].is_empty() { "\"\"\n" } else { "\n" });
         }
-        String::from_utf8(writer.into_inner().expect("writing to memory")).expect("every cell is text")
-    }
-}
-
-fn write_number(cell: &mut String, value: f64) {
-    cell.clear();
-    if !value.is_nan() {
-        cell.push_str(ryu::Buffer::new().format(value).trim_end_matches(".0"));
+        text
     }
 }
 
 /// Spreadsheets run a cell that starts like a formula, unless an apostrophe leads it.
 fn as_text(text: &str) -> String {
     let would_run = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
-    if would_run { format!("'{text}") } else { text.into() }
+    let text = if would_run { format!("'{text}") } else { text.into() };
+    if text.contains([',', '"', '\n', '\r']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
 }
 
 #[cfg(test)]
@@ -43,5 +50,17 @@ mod tests {
     fn cells_keep_their_meaning() {
         let table = Table::new().with_text("=a", ["@b", "c,d", "e"]).with_numbers("x", [-0.1, f64::NAN, 3e-20]);
         assert_eq!(table.to_csv(), "'=a,x\n'@b,-0.1\n\"c,d\",\ne,3e-20\n");
+    }
+
+    #[test]
+    fn another_reader_gets_the_same_cells_back() {
+        let (texts, numbers) = (["say \"a\"", "", "two\nlines", " b "], [1e300, 1e300, f64::NAN, -f64::INFINITY]);
+        let cells = |table: Table| -> Vec<String> {
+            let text = table.to_csv();
+            csv::Reader::from_reader(text.as_bytes()).records().map(|record| record.unwrap()[0].into()).collect()
+        };
+        assert_eq!(cells(Table::new().with_text("a,b", texts)), texts);
+        let read = cells(Table::new().with_numbers("x", numbers)).into_iter().map(|cell| cell.parse().ok());
+        assert!(read.eq(numbers.map(|number| (!number.is_nan()).then_some(number))));
     }
 }

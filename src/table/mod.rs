@@ -65,6 +65,13 @@ impl Table {
         self.columns.values().next().map_or(0, Column::rows)
     }
 
+    pub fn slice(&self, rows: std::ops::Range<usize>) -> Self {
+        self.columns.iter().fold(Self::new(), |table, (name, column)| match column {
+            Column::Numbers(values) => table.with_numbers(name, values[rows.clone()].iter().copied()),
+            Column::Text(values) => table.with_text(name, &values[rows.clone()]),
+        })
+    }
+
     /// At most `most` evenly spaced rows.
     pub fn thinned(&self, most: usize) -> Self {
         let stride = self.rows().div_ceil(most).max(1);

@@ -45,10 +45,14 @@ impl Report {
             {
                 hasher.update(name.as_bytes());
                 match column {
-                    // The bits of a NaN vary by platform.
-                    Column::Numbers(values) => values.iter().for_each(|value| {
-                        hasher.update(&(if value.is_nan() { u64::MAX } else { value.to_bits() }).to_le_bytes())
-                    }),
+                    Column::Numbers(values) => {
+                        // The bits of a NaN vary by platform.
+                        let bytes =
+                            |value: &f64| (if value.is_nan() { u64::MAX } else { value.to_bits() }).to_le_bytes();
+                        for values in values.chunks(4096) {
+                            hasher.update(values.iter().map(bytes).collect::<Vec<_>>().as_flattened());
+                        }
+                    }
                     Column::Text(values) => hasher.update(values.join("\0").as_bytes()),
                 }
             }

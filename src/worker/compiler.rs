@@ -2,7 +2,7 @@
 //!
 //! A function pointer in wasm is an index into that table, so Rust then calls the kernel as it would its own code.
 
-use isocline::kernel::{self, Compiled, Entry};
+use isocline::kernel::{self, Compiled, Compiler, Entry};
 use js_sys::WebAssembly::{Instance, Module, Table};
 use js_sys::{Object, Reflect, Uint8Array};
 use std::cell::RefCell;
@@ -13,9 +13,19 @@ thread_local! {
     static VACANT: RefCell<Vec<u32>> = RefCell::default();
 }
 
+/// A kernel's place in the table.
+struct Place(u32);
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        VACANT.with_borrow_mut(|vacant| vacant.push(self.0));
+    }
+}
+
 pub fn install() {
+    let compiler = Compiler { generate: kernel::generate, load: |bytes| load(bytes).inspect_err(warn).ok() };
     // SAFETY: `load` gives the module's entry, instantiated with this memory and with `kernel::import`'s functions.
-    unsafe { kernel::set_compiler(|bytes| load(bytes).inspect_err(warn).ok()) }
+    unsafe { kernel::set_compiler(compiler) }
 }
 
 #[wasm_bindgen]
@@ -43,6 +53,6 @@ fn load(bytes: &[u8]) -> Result<Compiled, JsValue> {
     Ok(Compiled {
         // SAFETY: the table holds a function of this type at this place.
         entry: unsafe { std::mem::transmute::<usize, Entry>(place as usize) },
-        release: |entry| VACANT.with_borrow_mut(|vacant| vacant.push(entry as usize as u32)),
+        home: Box::new(Place(place)),
     })
 }

@@ -49,7 +49,7 @@ pub fn build() -> String {
 pub fn serve(client: Port) {
     let (pool, memo, port) = (Pool::new(client.clone()), Rc::new(Memo::default()), client.clone());
     let listener = port.listen(move |letter| {
-        let Letter { message, payload, .. } = letter.expect("a client sends only letters");
+        let Letter { message, payload, port } = letter.expect("a client sends only letters");
         match message {
             Message::Start { name, hands } => {
                 pool.begin(hands);
@@ -65,6 +65,7 @@ pub fn serve(client: Port) {
                 });
             }
             Message::Stop => pool.stop(),
+            Message::Hired { hand } => pool.adopt(hand, port.expect("a hand comes with its port")),
             Message::Lost { hand, error } => pool.lose(hand, error),
             Message::Event(_) | Message::Done { .. } | Message::Hire { .. } => unreachable!("only workers send these"),
         }

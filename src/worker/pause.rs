@@ -3,13 +3,11 @@
 //! It waits for a message from itself, which joins the queue behind those that have come. A timer would do the same,
 //! but hidden tabs slow timers to one a second.
 
-use crate::wire::{Listener, Message, Port};
+use crate::wire::{Listener, Message, Port, channel};
 use futures::channel::oneshot;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
-use wasm_bindgen::JsCast;
-use web_sys::MessageChannel;
 use web_time::Instant;
 
 /// How long a worker computes before it looks up.
@@ -20,12 +18,6 @@ pub struct Pause {
     waiting: Rc<RefCell<Vec<oneshot::Sender<()>>>>,
     resumed: Cell<Instant>,
     _listener: Listener,
-}
-
-/// The two ends of a new channel.
-pub fn channel() -> (Port, Port) {
-    let channel = MessageChannel::new().expect("workers can make channels");
-    (channel.port1().unchecked_into(), channel.port2().unchecked_into())
 }
 
 impl Pause {

@@ -1,10 +1,10 @@
 //! The conductor's hands: a queue of jobs, and the workers that take them one at a time.
 //!
-//! A hand is hired only when a job would otherwise wait. The page starts and ends the workers themselves, because it
+//! Beyond the first few, a hand is hired only when a job would otherwise wait. The page starts and ends the workers themselves, because it
 //! alone can end one that no longer answers. With a limit of no hands, jobs run on this thread.
 
-use crate::pause::{Pause, channel};
-use crate::wire::{Letter, Listener, Message, Port};
+use crate::pause::Pause;
+use crate::wire::{Letter, Listener, Message, Port, channel};
 use futures::channel::oneshot;
 use futures::future::LocalBoxFuture;
 use isocline::error::{Error, Result};
@@ -108,6 +108,16 @@ impl Pool {
     fn hire(&self, number: u32) -> Hand {
         let (port, far_end) = channel();
         self.0.client.send(Letter { port: Some(far_end), ..Message::Hire { hand: number }.into() });
+        self.hand_at(number, port)
+    }
+
+    /// Takes on a hand that the page started unasked.
+    pub fn adopt(&self, number: u32, port: Port) {
+        self.0.hired.set(number + 1);
+        self.0.hands.borrow_mut().insert(number, self.hand_at(number, port));
+    }
+
+    fn hand_at(&self, number: u32, port: Port) -> Hand {
         let pool = self.clone();
         let listener = port.listen(move |letter| pool.hear(number, letter.expect("last words go to the page")));
         Hand { port, claim: None, megabytes: 0.0, _listener: listener }

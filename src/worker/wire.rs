@@ -8,7 +8,7 @@ use isocline::work::{Event, decode, encode};
 use js_sys::{Array, Uint8Array};
 use serde::{Deserialize, Serialize};
 use wasm_bindgen::prelude::*;
-use web_sys::MessageEvent;
+use web_sys::{MessageChannel, MessageEvent};
 
 #[derive(Serialize, Deserialize)]
 pub enum Message {
@@ -26,6 +26,10 @@ pub enum Message {
     },
     /// From the conductor to the page: start a hand that serves the attached port.
     Hire {
+        hand: u32,
+    },
+    /// From the page to a new conductor: a hand that was started with it is at the other end of the attached port.
+    Hired {
         hand: u32,
     },
     /// From the page to the conductor: this hand is gone, and its job, if any, ends in this error.
@@ -58,6 +62,12 @@ extern "C" {
 
     #[wasm_bindgen(method, setter = onmessage)]
     fn set_listener(this: &Port, listener: &JsValue);
+}
+
+/// The two ends of a new channel.
+pub fn channel() -> (Port, Port) {
+    let channel = MessageChannel::new().expect("pages and workers can make channels");
+    (channel.port1().unchecked_into(), channel.port2().unchecked_into())
 }
 
 impl Port {

@@ -1,4 +1,4 @@
-//! Generated code, run by an independent WebAssembly engine, against the interpreter and against plain recursion.
+//! Generated code, run natively and by an independent WebAssembly engine, against the interpreter and against plain recursion.
 
 use isocline::kernel::{ENTRY, HOST, Kernel, LANES, MEMORY, generate};
 use isocline::math::{Rng, Seed};
@@ -26,9 +26,14 @@ fn random_expressions(rng: &mut Rng, size: u32, calls: bool) -> (Graph, Vec<Node
     let mut graph = Graph::default();
     let variables = [SIGNATURE.passed, SIGNATURE.fixed, SIGNATURE.live, &[Variable::Noise(0)]].concat();
     let mut nodes: Vec<_> = variables.into_iter().map(|variable| graph.variable(variable)).collect();
+    let noise = graph.variable(Variable::Noise(0));
     for _ in 0..size {
         let [a, b, c] = [(); 3].map(|()| pick(rng, &nodes));
-        nodes.push(match rng.random_range(0..10) {
+        nodes.push(match rng.random_range(0..11) {
+            10 => {
+                let root = graph.unary(Unary::RoughSqrt, a);
+                graph.multiply(root, noise)
+            }
             0 => graph.constant(number(rng)),
             1 => graph.unary(pick(rng, &[Unary::Negate, Unary::Abs, Unary::Sqrt, Unary::RoughSqrt]), a),
             2 => graph.select(a, b, c),
@@ -74,12 +79,20 @@ fn bits(values: &[f64]) -> Vec<Option<u64>> {
 fn check<const N: usize>(rng: &mut Rng, graph: &Graph, outputs: &[Node]) {
     let [x, y, unknown, time, noise] = [(); 5].map(|()| [(); N].map(|()| number(rng)));
     let noise = noise.map(|value| value as f32);
-    let mut kernel = Kernel::<N>::interpreted(graph, &SIGNATURE, outputs);
-    let mut interpreted = vec![[0.0; N]; outputs.len()];
-    kernel.fix(&[unknown]);
-    kernel.live()[0] = time;
-    let slots = kernel.slots().as_flattened().to_vec();
-    kernel.call(&[x, y], &[noise], &mut interpreted);
+    let run = |mut kernel: Kernel<N>| {
+        let mut out = vec![[0.0; N]; outputs.len()];
+        kernel.fix(&[unknown]);
+        kernel.live()[0] = time;
+        let slots = kernel.slots().as_flattened().to_vec();
+        kernel.call(&[x, y], &[noise], &mut out);
+        (slots, out)
+    };
+    let (slots, interpreted) = run(Kernel::interpreted(graph, &SIGNATURE, outputs));
+
+    let native = Kernel::new(graph, &SIGNATURE, outputs);
+    #[cfg(all(target_arch = "x86_64", unix))]
+    assert_eq!(native.is_compiled(), is_x86_feature_detected!("avx2"), "the self-check must not hide a fault");
+    assert_eq!(bits(run(native).1.as_flattened()), bits(interpreted.as_flattened()));
 
     let module = generate(&Tape::new(graph, &SIGNATURE, outputs), N);
     let (passed, blank) = ([x, y], vec![0; 8 * N * outputs.len()]);
@@ -91,6 +104,8 @@ fn check<const N: usize>(rng: &mut Rng, graph: &Graph, outputs: &[Node]) {
     ];
     assert_eq!(bits(&run_module(&module, regions)), bits(interpreted.as_flattened()));
 
+    let is_kick =
+        |a, b| matches!((graph.op(a), graph.op(b)), (Op::Unary(Unary::RoughSqrt, _), Op::Variable(Variable::Noise(_))));
     let (lane, mut values) = (N - 1, vec![0.0; graph.size()]);
     for node in graph.needed(outputs) {
         let of = |operand: Node| values[operand.index()];
@@ -101,6 +116,9 @@ fn check<const N: usize>(rng: &mut Rng, graph: &Graph, outputs: &[Node]) {
             Op::Variable(Variable::Noise(_)) => noise[lane].into(),
             Op::Variable(_) => unknown[lane],
             Op::Unary(unary, a) => unary.apply(of(a)),
+            Op::Binary(Binary::Multiply, a, b) if is_kick(a, b) || is_kick(b, a) => {
+                (of(a) as f32 * of(b) as f32).into()
+            }
             Op::Binary(binary, a, b) => binary.apply(of(a), of(b)),
             Op::Call(function, a, b) => function.apply(of(a), of(b)),
             Op::Select(test, yes, no) => of(if of(test) != 0.0 { yes } else { no }),

@@ -31,7 +31,7 @@ fn incidence_and_replicates_match_a_closed_form() {
 #[test]
 fn the_gradient_matches_finite_differences() {
     let model = "
-        S' = -force + 0.1*feed; I' = force - g*I^1.2 - 0.01*tanh(sqrt(I))*cos(t); C' = force
+        S' = -force + 0.1*feed; I' = force - g*I^1.2 - 0.01*tanh(sqrt(I))*cos(t) - 0.01*lgamma(1 + I); C' = force
         force = if(t < day, b, 0.4*b)*S*I/max(S + I, 1)
         S(0) = 100 - I(0); I(0) ~ lognormal(0, 1); C(0) = 0
         at t = 2.5: I = I*(1 + g)

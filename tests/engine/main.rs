@@ -1,6 +1,7 @@
 //! Tests of the engine through its public parts, most of them whole studies.
 
 mod adjoint;
+mod counts;
 mod cycles;
 mod distributions;
 mod infer;

@@ -4,7 +4,7 @@ use crate::support::{assert_close, column, error_of, run, run_with, study};
 use isocline::math::{Seed, mean, sd};
 use isocline::model::Model;
 use isocline::simulate::{Points, Record, Simulator};
-use isocline::solve::{Course, Method, Ode, Path, Settings};
+use isocline::solve::Settings;
 use isocline::work::run_inline;
 
 fn last(model: &str, until: f64, state: &str) -> f64 {
@@ -39,6 +39,24 @@ fn stiff_problems_reach_their_published_values() {
     let van_der_pol = "x' = v; v' = 1000*(1 - x^2)*v - x; x(0) = 2; v(0) = 0";
     assert_close(last(van_der_pol, 2000.0, "x"), 1.706167732170469, 1e-6);
     assert_close(last(van_der_pol, 2000.0, "v"), -0.8928097010248125e-3, 1e-5);
+}
+
+#[test]
+fn a_stiff_state_follows_a_forcing_between_and_at_the_steps() {
+    let report = run(&study("x' = -1e7*(x - sin(t)) + cos(t); x(0) = 0", "[simulate]\nuntil = 20\nevery = 0.7"));
+    for (time, x) in column(&report, "trajectory", "time").iter().zip(column(&report, "trajectory", "x")) {
+        assert_close(*x, time.sin(), 1e-7);
+    }
+}
+
+#[test]
+fn steady_factors_leave_an_euler_step_unchanged() {
+    let model = "x' = -(3 - x + y*x - s + (x - y/7 - (y*y - s)) - 2*x*x)/5; y' = -2*(x*y)*3; s = x*x*x + y
+        x(0) = 0.3; y(0) = 0.7";
+    let report = run(&study(model, "[solver]\nmethod = 'euler'\nstep = 1\n[simulate]\nuntil = 1\nevery = 1"));
+    let (x, y) = (0.3, 0.7);
+    assert_close(column(&report, "trajectory", "x")[1], x - (3.0 + y * x - y / 7.0 - y * y - 2.0 * x * x) / 5.0, 1e-14);
+    assert_close(column(&report, "trajectory", "y")[1], y - 6.0 * x * y, 1e-14);
 }
 
 #[test]
@@ -83,29 +101,40 @@ fn a_model_that_fails_says_which_state_and_when() {
         ("x' = x^3 + 0.1*noise(); x(0) = 1", "blows up: `x`"),
         ("x' = 1/x; x(0) = 0", "`x` or its rate is not a finite number at t = 0."),
         ("x' = -1; y' = sqrt(x); x(0) = 1; y(0) = 0", "`y` or its rate is not a finite number at t = 1."),
+        ("x' = sin(1e9*t); x(0) = 1", "too many steps"),
     ];
     for (model, expected) in cases {
         assert!(error(model).contains(expected), "{model}: {}", error(model));
     }
 }
 
-/// A slower solver shows here on any machine, with nothing timed.
 #[test]
-fn counts_of_evaluations_are_as_recorded() {
-    let cases = [
-        ("x' = 1.5*x - x*y; y' = -2*y + 0.5*x*y; x(0) = 1; y(0) = 1", 20.0),
-        ("x' = v; v' = 1000*(1 - x^2)*v - x; x(0) = 2; v(0) = 0", 2000.0),
-    ];
-    let counts = cases.map(|(model, until)| {
-        let (mut ode, course) = (
-            Ode::new(&Model::parse(model).unwrap(), Method::Auto, 1e-6, &[]),
-            Course { times: vec![until], ..Course::default() },
-        );
-        ode.begin(&[], &course, Seed(0));
-        ode.advance(until, &course);
-        (ode.evaluations(), ode.turned_stiff())
+fn runs_side_by_side_keep_their_own_accuracy_and_their_own_failures() {
+    let grid = |model: &str| run(&study(model, "[simulate]\ngrid = 1\nuntil = 4\nevery = 0.4"));
+    let check = |model: &str, exact: fn(f64, f64) -> f64| {
+        let report = grid(model);
+        let [a, time, x] = ["a", "time", "x"].map(|name| column(&report, "bank", name));
+        assert_eq!(x.len(), 77);
+        for ((&a, &time), &x) in a.iter().zip(time).zip(x) {
+            match exact(a, time) {
+                exact if exact.is_nan() => assert!(x.is_nan(), "{model}: {x} at {a}, {time}"),
+                exact => assert_close(x, exact, 2e-4),
+            }
+        }
+    };
+    // One lane grows by forty powers of ten beside another that shrinks.
+    check("x' = if(a == -2, 24, -1)*x; x(0) = 1; a ~ uniform(-3, 3)", |a, time| {
+        (if a == -2.0 { 24.0 * time } else { -time }).exp()
     });
-    assert_eq!(counts, [(1129, false), (10023, true)]);
+    check("x' = 100*(t > a + 3.1)*(t < a + 3.11); x(0) = 1; a ~ uniform(-3, 3)", |a, time| {
+        1.0 + f64::from(time > a + 3.1)
+    });
+    check("x' = -10^(2*a)*(x - 2 - sin(t)) + cos(t); x(0) = 2; a ~ uniform(-3, 3)", |_, time| 2.0 + time.sin());
+    // Those with a positive `a` blow up at 1/(0.3 a), and the others go on.
+    check("x' = 0.3*a*x^2; x(0) = 1; a ~ uniform(-3, 3)", |a, time| match 1.0 - 0.3 * a * time {
+        left if left > 0.0 => 1.0 / left,
+        _ => f64::NAN,
+    });
 }
 
 /// The observed columns at `until`, over many runs.

@@ -3,7 +3,7 @@
 //! Everything that can happen arrives as a [`Signal`] in one queue, so nothing here runs inside anything else. Every
 //! order is answered exactly once, whatever becomes of the workers.
 
-use super::wire::{Letter, Message, Port};
+use super::wire::{Letter, Message, Port, channel};
 use super::worker::{Program, Worker};
 use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender};
@@ -19,6 +19,9 @@ use std::time::Duration;
 const GRACE: Duration = Duration::from_secs(1);
 /// How long hands are kept for the next task. Only ending a worker gives its memory back.
 const IDLE: Duration = Duration::from_secs(20);
+
+/// How many hands start together with the conductor, and not after it.
+const FIRST_HANDS: usize = 2;
 
 pub struct Order {
     pub number: u64,
@@ -117,6 +120,12 @@ impl Crew {
         self.current = Some(order);
         if self.conductor.is_none() {
             self.conductor = Some(self.start_worker(None).await?);
+            for hand in 0..self.limit.min(FIRST_HANDS) as u32 {
+                let (port, far_end) = channel();
+                let (serial, worker) = self.start_worker(Some(far_end)).await?;
+                self.hands.insert(serial, (hand, worker));
+                self.tell_conductor(Letter { port: Some(port), ..Message::Hired { hand }.into() });
+            }
         }
         self.tell_conductor(letter);
         Ok(())
@@ -156,7 +165,9 @@ impl Crew {
                 Ok((serial, worker)) => drop(self.hands.insert(serial, (hand, worker))),
                 Err(error) => self.tell_conductor(Message::Lost { hand, error }),
             },
-            Message::Start { .. } | Message::Stop | Message::Lost { .. } => unreachable!("only clients send these"),
+            Message::Start { .. } | Message::Stop | Message::Hired { .. } | Message::Lost { .. } => {
+                unreachable!("only clients send these")
+            }
         }
     }
 
