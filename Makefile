@@ -64,6 +64,7 @@ lint: setup-linters
 
 # JOBS="grid cores" runs only those.
 bench: dist setup-browsers setup-peers
+	cargo build --locked --bin isocline
 	SITE=dist node benches/run.js $(JOBS)
 
 # STUDIES="maps noise" runs only those.

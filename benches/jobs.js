@@ -2,8 +2,8 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
 import { rows } from "../tools/browser.js";
+import { cycles, GRID, NEURAL_ODE, study } from "./studies.js";
 import { ours, peer, pin, printedBy } from "./timing.js";
 
 /**
@@ -14,27 +14,23 @@ import { ours, peer, pin, printedBy } from "./timing.js";
  * @property {number} ours
  * @property {string} [unit] Of the two times; seconds unless given.
  * @property {number} [target] The least ratio of their time to ours that will do.
+ * @property {number} [most] For growth: the greatest ratio of our time to theirs that will do.
  * @property {number} [megabytes]
  * @property {string} [quality]
  */
 
-/** @param {string} name */
-const study = (name) => readFileSync(new URL(`studies/${name}.toml`, import.meta.url), "utf8");
+/** @typedef {Record<string, () => Promise<Row[]>>} Jobs */
 
 const EPOCHS = 40;
-const GRID = `${study("predator-prey")}\n[simulate]\ngrid = 0.02\nuntil = 5000\n`;
-
-/** @param {string} truth */
-const cycles = (truth) => `${study("predator-prey")}\n[data]\ntruth = { ${truth} }\nrows = 20\n[infer]\n`;
 
 /** @param {Awaited<ReturnType<typeof ours>>} timing */
-const measured = ({ seconds, result }) => ({ ours: seconds, megabytes: result.megabytes });
+export const measured = ({ seconds, result }) => ({ ours: seconds, megabytes: result.megabytes });
 
 /**
  * How well the chains mixed, which must be well enough for their time to count.
  * @param {Isocline.Result} result
  */
-function mixing({ tables }) {
+export function mixing({ tables }) {
   const parameters = rows(tables.parameters);
   const [ess, rhat] = [Math.min(...parameters.map((row) => row.ess)), Math.max(...parameters.map((row) => row.rhat))];
   assert(ess >= 1000 && rhat < 1.01, `The chains did not mix: ESS ${ess}, R-hat ${rhat}.`);
@@ -57,7 +53,7 @@ async function forecastError({ tables }, cut = 3.5) {
   return Math.hypot(...errors) / Math.sqrt(errors.length);
 }
 
-/** @type {Record<string, () => Promise<Row[]>>} */
+/** @type {Jobs} */
 export const JOBS = {
   async grid() {
     const [numba, timing] = [peer("grid_numba"), await ours(GRID)];
@@ -65,15 +61,8 @@ export const JOBS = {
     assert(Math.abs(found / numba.cycles - 1) < 0.03, `${found} cycles against Numba's ${numba.cycles}.`);
     const quality = `${found} cycles against ${numba.cycles}`;
     return [
-      { job: "The 231-point grid", against: "Numba", theirs: numba.seconds, ...measured(timing), target: 1.5, quality },
+      { job: "The 231-point grid", against: "Numba", theirs: numba.seconds, ...measured(timing), target: 2, quality },
     ];
-  },
-
-  async cores() {
-    const [one, two] = [await ours(GRID, { workers: 1, cores: 2 }), await ours(GRID, { workers: 2 })];
-    assert.equal(one.result.digest, two.result.digest);
-    const job = "The grid on two workers";
-    return [{ job, against: "One worker", theirs: one.seconds, ...measured(two), target: 1.7, quality: "Same digest" }];
   },
 
   async posterior() {
@@ -82,12 +71,13 @@ export const JOBS = {
     const [{ quality }, { quality: qualityAgain }] = [mixing(whole.result), mixing(again.result)];
     const sbi = peer("nle_sbi", 1);
     return [
-      { job: "Equations to a posterior", against: "sbi", theirs: sbi.seconds, ...measured(whole), target: 15, quality },
+      { job: "Equations to a posterior", against: "sbi", theirs: sbi.seconds, ...measured(whole), target: 40, quality },
       {
         job: "New data on a trained flow",
         against: "sbi's sampling",
         theirs: sbi.sample,
         ...measured(again),
+        target: 150,
         quality: qualityAgain,
       },
     ];
@@ -108,25 +98,22 @@ patience = ${EPOCHS}\ntransforms = 5\nhidden = [50, 50, 50]\nactivation = "tanh"
     const small = usual.replaceAll("nn(x, y)", "nn(x, y, hidden = [10, 10, 10], activation = relu)");
     const paper = `${small}ensemble = 1\nscaled = false\nformulas = false\nphases = ${phases}\n`;
     const diffrax = peer("ude_diffrax", 1);
-    /** @type {(job: string, text: string, target: number) => Promise<Row>} */
-    const compare = async (job, text, target) => {
+    /** @type {(job: string, text: string, target: number, allowed?: number) => Promise<Row>} */
+    const compare = async (job, text, target, allowed = Infinity) => {
       const timing = await ours(text);
-      const errors = [await forecastError(timing.result), diffrax.forecast_rmse].map((error) => error.toPrecision(2));
-      const quality = `Forecast RMSE ${errors.join(" against ")}`;
+      const errors = [await forecastError(timing.result), diffrax.forecast_rmse];
+      assert(errors[0] <= allowed, `The forecast's RMSE is ${errors[0]}.`);
+      const quality = `Forecast RMSE ${errors.map((error) => error.toPrecision(2)).join(" against ")}`;
       return { job, against: "diffrax", theirs: diffrax.seconds, ...measured(timing), target, quality };
     };
     return [
-      await compare("A UDE, with ensemble and formulas", usual, 10),
+      await compare("A UDE, with ensemble and formulas", usual, 25, 0.15),
       await compare("The paper's UDE recipe", paper, 2),
     ];
   },
 
   async wide() {
-    const terms = "x' = f\ny' = g\nf, g = nn(x, y, hidden = [100, 100, 100], activation = rbf)\n";
-    const text = study("missing-term")
-      .replace(/x' = .*?(?=x\(0\))/s, terms)
-      .replace("0.35", "0.5");
-    const timing = await ours(text, { repeats: 1 });
+    const timing = await ours(NEURAL_ODE, { repeats: 1 });
     const quality = `Forecast RMSE ${(await forecastError(timing.result, 5)).toPrecision(2)}`;
     return [{ job: "A Neural ODE of 3 × 100 units", ...measured(timing), quality }];
   },
@@ -136,7 +123,7 @@ patience = ${EPOCHS}\ntransforms = 5\nhidden = [50, 50, 50]\nactivation = "tanh"
     const { ess, quality } = mixing(timing.result);
     const [theirs, own] = [(1000 * stan.seconds) / stan.least_ess, (1000 * timing.seconds) / ess];
     const job = "Lynx-hare, per 1,000 effective draws";
-    return [{ job, against: "Stan", theirs, ...measured(timing), ours: own, target: 2, quality }];
+    return [{ job, against: "Stan", theirs, ...measured(timing), ours: own, target: 5, quality }];
   },
 
   async layer() {

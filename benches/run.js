@@ -1,9 +1,15 @@
 // Runs the jobs that are named, or all of them, and prints one table. See docs/benchmarks.md.
 
 import { cpus } from "node:os";
-import { JOBS } from "./jobs.js";
-import { CAN_PIN } from "./timing.js";
+import { JOBS as GROWTH } from "./growth.js";
+import { JOBS as PAPERS } from "./jobs.js";
+import { JOBS as MODELS } from "./models.js";
+import { CAN_PIN, finish } from "./timing.js";
+import { JOBS as WAYS } from "./ways.js";
 
+const { grid, ...others } = PAPERS;
+/** @type {import("./jobs.js").Jobs} */
+const JOBS = { grid, ...MODELS, ...others, ...WAYS, ...GROWTH };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(JOBS);
 const unknown = chosen.find((name) => !Object.hasOwn(JOBS, name));
 if (unknown) {
@@ -15,7 +21,7 @@ if (unknown) {
 const figure = (value) => Number(value.toPrecision(3)).toLocaleString("en", { maximumSignificantDigits: 3 });
 
 console.log(`${cpus().length} cores of ${cpus()[0].model}${CAN_PIN ? "" : "; nothing is confined to one core"}\n`);
-console.log("| Job | Against | Theirs | Ours | Ratio | Target | Worker | Quality |\n|---|---|---|---|---|---|---|---|");
+console.log(`| \`JOBS\` | Work | Against | Theirs | Ours | Ratio | Target | Worker | Quality |\n${"|---".repeat(9)}|`);
 for (const name of chosen) {
   // The other jobs' figures are worth having even if one fails.
   const timed = await JOBS[name]().catch((error) => {
@@ -23,11 +29,15 @@ for (const name of chosen) {
     process.exitCode = 1;
     return [];
   });
-  for (const { job, against, theirs = Number.NaN, ours, unit = "s", target, megabytes, quality } of timed) {
-    const ratio = theirs / ours;
-    const goal = target ? `${target}${ratio < target ? ", missed" : ""}` : "";
+  for (const row of timed) {
+    const { job, against, theirs = Number.NaN, ours, unit = "s", target, most, megabytes, quality } = row;
+    const ratio = most ? `Costs × ${figure(ours / theirs)}` : theirs ? figure(theirs / ours) : "";
+    const missed = most ? ours / theirs > most : target && theirs / ours < target;
+    const goal = `${most ? `At most ${figure(most)}` : (target ?? "")}${missed ? ", **missed**" : ""}`;
     const times = [theirs, ours].map((time) => (time ? `${figure(time)} ${unit}` : ""));
     const memory = megabytes ? `${Math.ceil(megabytes)} MB` : "";
-    console.log(`| ${[job, against, ...times, ratio ? figure(ratio) : "", goal, memory, quality ?? ""].join(" | ")} |`);
+    const cells = [row === timed[0] ? `\`${name}\`` : "", job, against, ...times, ratio, goal, memory, quality];
+    console.log(`| ${cells.join(" | ")} |`);
   }
 }
+await finish();

@@ -1,7 +1,8 @@
-// Times a peer's script, and a study in Chromium, each confined to the same core.
+// Times a peer's script, and a study by each of the ways in, all confined to the same cores.
 
 import { execFileSync } from "node:child_process";
-import { availableParallelism } from "node:os";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { launch, ROOT, serve } from "../tools/browser.js";
@@ -39,33 +40,65 @@ export function printedBy([program, ...args]) {
 
 /**
  * Runs a script of peers/ on one core.
- * @param {string} name
+ * @param {string} words Its name, and any arguments.
  */
-export function peer(name, repeats = REPEATS) {
+export function peer(words, repeats = REPEATS) {
+  const [name, ...args] = words.split(" ");
   pin(1);
   // CmdStan from conda-forge finds its compiler only in its own environment.
   const stan = name.includes("stan") && !process.env.CMDSTAN ? ["micromamba", "run", "-p", join(CACHE, "stan")] : [];
-  const command = [...stan, join(CACHE, "peers/bin/python"), "-B", join("benches/peers", `${name}.py`)];
+  const command = [...stan, join(CACHE, "peers/bin/python"), "-B", join("benches/peers", `${name}.py`), ...args];
   return median(Array.from({ length: repeats }, () => printedBy(command)));
 }
 
+/** A server and a browser for each number of cores, started when first needed. */
+const hosts = new Map();
+
 /**
- * Times `isocline.run` from call to result in a new browser, with new workers for every repeat. `before` is run
- * first each time, untimed, for the study to reuse its stages.
- * @param {string} study
- * @param {{ workers?: number, cores?: number, before?: string, repeats?: number }} options
+ * Opens a page that is confined to some cores, and closes it after `use`.
+ * @template T
+ * @param {number} cores
+ * @param {(page: import("puppeteer-core").Page) => Promise<T>} use
  */
-export async function ours(study, { workers = 1, cores = workers, before, repeats = REPEATS } = {}) {
+async function withPage(cores, use) {
   pin(cores);
-  const [site, browser] = await Promise.all([serve(), launch()]);
+  // The wait lets the browser finish starting.
+  if (!hosts.has(cores)) hosts.set(cores, await Promise.all([serve(), launch(), sleep(3000)]));
+  const [site, browser] = hosts.get(cores);
+  // A context of its own has nothing saved from an earlier run.
+  const context = await browser.createBrowserContext();
   try {
-    const page = await browser.newPage();
-    // The opening example is animated, which would take time from the one core. A bare embed has only the script API.
+    const page = await context.newPage();
+    // The opening example is animated, which would take time from the cores. A bare embed has only the script API.
     await page.goto(`${site.url}?embed`);
-    // Lets the browser finish starting.
-    await sleep(2000);
-    const timings = [];
-    for (let repeat = 0; repeat < repeats; repeat++) {
+    await sleep(700);
+    return await use(page);
+  } finally {
+    await context.close();
+  }
+}
+
+export async function finish() {
+  for (const [site, browser] of hosts.values()) {
+    await browser.close();
+    site.close();
+  }
+}
+
+/** @typedef {{ cores?: number, before?: string, repeats?: number }} Options */
+
+/**
+ * Times `isocline.run` from call to result, with each number of workers in turn and new workers every time. `before`
+ * is run first each time, untimed, for the study to reuse its stages.
+ * @param {string} study
+ * @param {number[]} counts
+ * @param {Options} options
+ */
+export function inTurn(study, counts, { cores = Math.max(...counts), before, repeats = REPEATS } = {}) {
+  return withPage(cores, async (page) => {
+    /** @type {{ seconds: number, result: Isocline.Result }[][]} */
+    const timings = counts.map(() => []);
+    for (let turn = 0; turn < repeats * counts.length; turn++) {
       const timing = await page.evaluate(
         async (study, workers, before) => {
           if (before) await isocline.run(before, { workers, fresh: true });
@@ -74,14 +107,62 @@ export async function ours(study, { workers = 1, cores = workers, before, repeat
           return { seconds: (performance.now() - began) / 1000, result };
         },
         study,
-        workers,
+        counts[turn % counts.length],
         before,
       );
-      timings.push(timing);
+      timings[turn % counts.length].push(timing);
     }
+    return timings.map(median);
+  });
+}
+
+/**
+ * @param {string} study
+ * @param {Options & { workers?: number }} options
+ */
+export const ours = async (study, { workers = 1, ...options } = {}) => (await inTurn(study, [workers], options))[0];
+
+/**
+ * Times the app on two cores, from a click on a verb to the frame that shows the result.
+ * @param {string} study
+ * @param {string} verb
+ */
+export function onPage(study, verb) {
+  return withPage(2, async (page) => {
+    const link = new URL(await page.evaluate((text) => isocline.link(text), study));
+    link.search = "";
+    await page.goto(link.href);
+    await page.waitForSelector(".explore canvas[width]");
+    await sleep(1000);
+    const seconds = await page.$eval(`button[data-verb=${verb}]`, async (button) => {
+      const began = performance.now();
+      button.click();
+      do await new Promise(requestAnimationFrame);
+      while (!document.querySelector(".result :is(.headline, .problem)"));
+      if (document.querySelector(".result .problem")) throw new Error("The run failed.");
+      await new Promise(requestAnimationFrame);
+      return (performance.now() - began) / 1000;
+    });
+    return { seconds };
+  });
+}
+
+/**
+ * Times `isocline run` on two cores, from its start to its end, with every table and figure saved.
+ * @param {string} study
+ */
+export function onCommandLine(study) {
+  pin(2);
+  const folder = mkdtempSync(join(tmpdir(), "isocline-"));
+  try {
+    writeFileSync(join(folder, "study.toml"), study);
+    const timings = Array.from({ length: REPEATS }, () => {
+      const began = performance.now();
+      const printed = execFileSync(join(ROOT, "target/debug/isocline"), ["run", "study.toml"], { cwd: folder });
+      return { seconds: (performance.now() - began) / 1000, digest: `${printed}`.match(/Digest (\w+)/)?.[1] };
+    });
     return median(timings);
   } finally {
-    await browser.close();
-    site.close();
+    rmSync(folder, { recursive: true });
   }
 }

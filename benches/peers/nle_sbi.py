@@ -1,6 +1,8 @@
 """Hou and Rubin's inference on sbi's defaults: 10,000 pairs, a MAF, MCMC on 20 cycles. One core."""
 
 import json
+import os
+import tempfile
 import time
 import warnings
 
@@ -12,6 +14,9 @@ from sbi.utils import BoxUniform
 
 from grid_numba import GRID, cycles
 
+# sbi logs its training into the working folder.
+scratch = tempfile.TemporaryDirectory()
+os.chdir(scratch.name)
 warnings.filterwarnings("ignore")
 torch.set_num_threads(1)
 torch.manual_seed(0)
