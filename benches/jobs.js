@@ -21,8 +21,6 @@ import { ours, peer, pin, printedBy } from "./timing.js";
 
 /** @typedef {Record<string, () => Promise<Row[]>>} Jobs */
 
-const EPOCHS = 40;
-
 /** @param {Awaited<ReturnType<typeof ours>>} timing */
 export const measured = ({ seconds, result }) => ({ ours: seconds, megabytes: result.megabytes });
 
@@ -81,14 +79,6 @@ export const JOBS = {
         quality: qualityAgain,
       },
     ];
-  },
-
-  async flow() {
-    const recipe = `grid = 0.02\npairs = 10000\nindependent = true\n[infer.flow]\nensemble = 1\nepochs = ${EPOCHS}
-patience = ${EPOCHS}\ntransforms = 5\nhidden = [50, 50, 50]\nactivation = "tanh"\nrate = 5e-4\nbatch = 200\n`;
-    const [jax, { result }] = [peer("maf_jax"), await ours(cycles("m = 0.3, h = 0.3") + recipe)];
-    const times = { theirs: 1000 * jax.seconds, ours: (1000 * result.seconds.train) / EPOCHS, unit: "ms" };
-    return [{ job: "An epoch of sbi's flow", against: "JAX", ...times, quality: "Ours also validates" }];
   },
 
   async learn() {

@@ -1,15 +1,17 @@
 // Runs the jobs that are named, or all of them, and prints one table. See docs/benchmarks.md.
 
 import { cpus } from "node:os";
+import { JOBS as FLOWS } from "./flows.js";
 import { JOBS as GROWTH } from "./growth.js";
 import { JOBS as PAPERS } from "./jobs.js";
 import { JOBS as MODELS } from "./models.js";
+import { JOBS as PAGE } from "./page.js";
 import { CAN_PIN, finish } from "./timing.js";
 import { JOBS as WAYS } from "./ways.js";
 
 const { grid, ...others } = PAPERS;
 /** @type {import("./jobs.js").Jobs} */
-const JOBS = { grid, ...MODELS, ...others, ...WAYS, ...GROWTH };
+const JOBS = { grid, ...MODELS, ...others, ...FLOWS, ...WAYS, ...GROWTH, ...PAGE };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(JOBS);
 const unknown = chosen.find((name) => !Object.hasOwn(JOBS, name));
 if (unknown) {
