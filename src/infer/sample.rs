@@ -60,7 +60,10 @@ impl Posterior {
             Evidence::Neural { .. } if self.is_costly() => {
                 Effort { particles: (16 * unknowns).clamp(40, 512), sweeps: 5, climbs: 0 }
             }
-            Evidence::Neural { .. } => Effort { particles: (80 * unknowns).clamp(160, 800), sweeps: 10, climbs: 2 },
+            Evidence::Neural { data, .. } => {
+                let climbs = if data.rows() < 8 { 4 } else { 2 };
+                Effort { particles: (80 * unknowns).clamp(160, 800), sweeps: 10, climbs }
+            }
         }
     }
 
