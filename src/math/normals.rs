@@ -1,15 +1,26 @@
 //! Standard normal numbers in bulk, for the increments of stochastic equations.
 //!
 //! Box and Muller's transform, four at a time in f32, on four xoshiro128+ generators (Blackman and Vigna, 2021). Only
-//! exactly rounded operations are used, so the numbers are the same on every platform. A pair takes 31 bits for its
-//! radius and 16 for its direction. They reach 6.6 sds, and their squares are good to about 1e-6, far below the error
-//! of an Euler step.
+//! exactly rounded operations are used, so the numbers are the same on every platform. A pair has a radius of 31 bits,
+//! which reaches 6.6 sds and whose square is good to about 1e-6, and one of 1,024 evenly spaced directions. Those
+//! average every polynomial of a lower degree exactly, so the pair has a true normal pair's moments up to that degree.
 
 use super::Seed;
-use bytemuck::cast;
+use bytemuck::{cast, cast_ref};
 use rand::Rng as _;
-use std::f32::consts::{FRAC_PI_2, LN_2};
-use wide::{f32x4, i32x4, u32x4};
+use std::f32::consts::LN_2;
+use std::sync::LazyLock;
+use wide::{f32x4, i32x4, u32x4, u64x2};
+
+const DIRECTIONS: usize = 1024;
+
+/// The bits of each direction's cosine and sine, times the radius of one halving.
+static CIRCLE: LazyLock<[u64; DIRECTIONS]> = LazyLock::new(|| {
+    std::array::from_fn(|direction| {
+        let (sine, cosine) = libm::sincos(std::f64::consts::TAU * (direction as f64 + 0.5) / DIRECTIONS as f64);
+        cast([cosine, sine].map(|part| (part * (2.0 * std::f64::consts::LN_2).sqrt()) as f32))
+    })
+});
 
 pub struct Normals {
     state: [u32x4; 4],
@@ -37,10 +48,18 @@ impl Normals {
             *angles = cast(next_bits(&mut state));
         }
         self.state = state;
-        let pair = pair();
+        let circle = &*CIRCLE;
         for batch in batches {
-            let angles: u32x4 = cast(batch[2]);
-            *batch = cast([pair(batch[0].into(), angles), pair(batch[1].into(), angles << 16)]);
+            let [first, second] = [batch[0], batch[1]].map(|halvings| f32x4::from(halvings).sqrt());
+            let angles: &[u16; 8] = cast_ref(&batch[2]);
+            let point = |pair: usize| circle[usize::from(angles[pair]) % DIRECTIONS];
+            let two = |pair: usize| cast::<_, f32x4>(u64x2::from([point(pair), point(pair + 1)]));
+            *batch = cast([
+                two(0) * first.unpack_lo(first),
+                two(2) * first.unpack_hi(first),
+                two(4) * second.unpack_lo(second),
+                two(6) * second.unpack_hi(second),
+            ]);
         }
     }
 }
@@ -79,23 +98,6 @@ fn halvings() -> impl Fn(u32x4) -> f32x4 {
     }
 }
 
-/// From -log2 u and random bits to the point at a radius of sqrt(-2 log u). The top bit picks a half of the circle, and
-/// those below it an angle within that half.
-#[inline(always)]
-fn pair() -> impl Fn(f32x4, u32x4) -> [f32x4; 2] {
-    let scaled = |term: f32| term * (2.0 * LN_2).sqrt();
-    let [unit, sign]: [f32x4; 2] = held([FRAC_PI_2 / 2_147_483_648.0, -0.0]);
-    let sines: [f32x4; 4] = held([-1.836_365e-4, 8.306_325e-3, -0.166_648_28, 0.999_996_6].map(scaled));
-    let cosines: [f32x4; 5] = held([2.315_39e-5, -1.385_37e-3, 4.166_358e-2, -0.499_999_05, 1.0].map(scaled));
-    move |halvings, bits| {
-        let radius = halvings.sqrt() ^ (cast::<_, f32x4>(bits) & sign);
-        let angle = f32x4::from_i32x4(cast(bits << 1)) * unit;
-        let square = angle * angle;
-        let horner = |terms: &[f32x4]| terms[1..].iter().fold(terms[0], |sum, &term| sum * square + term);
-        [horner(&cosines) * radius, angle * radius * horner(&sines)]
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -115,22 +117,28 @@ mod tests {
         Normals::new(Seed(1)).fill(&mut sample);
         assert!(distance_from_normal(sample.iter().map(|&x| x.into())) < 1.95);
         assert!(distance_from_normal(sample.iter().map(|&x| f64::from(x) * 1.01)) > 1.95, "a 1% error must show");
-        for lag in [1, 4, 8, 12] {
+        for lag in [1, 2, 4, 8] {
             let sums = sample.chunks(16).map(|batch| f64::from(batch[0] + batch[lag]) / 2.0_f64.sqrt());
             assert!(distance_from_normal(sums) < 1.95, "lag {lag}");
         }
     }
 
     #[test]
-    fn polynomials_match_the_exact_functions() {
+    fn the_logarithm_matches_the_exact_one() {
         for bits in (1..=u32::MAX).step_by(65_521) {
-            let exact = -2.0 * libm::log(f64::from((bits >> 1) | 1) / 2_147_483_648.0);
-            let [x, y] = pair()(halvings()(u32x4::splat(bits)), u32x4::splat(bits)).map(|z| f64::from(z.to_array()[0]));
-            assert!((x * x + y * y - exact).abs() < 5e-6 * (0.4 + exact), "{bits}");
-            let angle = std::f64::consts::TAU * f64::from(bits) / 4_294_967_296.0;
-            // Within each half, the angle runs from the middle to one end, and then from the other end.
-            let side = if bits >> 30 & 1 == 1 { -1.0 } else { 1.0 };
-            assert!((y - side * exact.sqrt() * libm::sin(angle)).abs() < 1e-5 + 1e-7 / exact.sqrt(), "{bits}");
+            let exact = -libm::log2(f64::from((bits >> 1) | 1) / 2_147_483_648.0);
+            let found = f64::from(halvings()(u32x4::splat(bits)).to_array()[0]);
+            assert!(found >= 0.0 && (found - exact).abs() < 2e-6 * (0.7 + exact), "{bits}");
+        }
+    }
+
+    #[test]
+    fn the_directions_have_the_moments_of_a_whole_circle() {
+        let radius = (2.0 * std::f64::consts::LN_2).sqrt();
+        for ([a, b], exact) in [([1, 0], 0.0), ([1, 1], 0.0), ([0, 2], 0.5), ([2, 2], 0.125), ([8, 0], 35.0 / 128.0)] {
+            let points = CIRCLE.iter().map(|&point| cast::<_, [f32; 2]>(point).map(|part| f64::from(part) / radius));
+            let mean = points.map(|[x, y]| x.powi(a) * y.powi(b)).sum::<f64>() / DIRECTIONS as f64;
+            assert!((mean - exact).abs() < 1e-7, "{a} {b}: {mean}");
         }
     }
 }
