@@ -55,10 +55,10 @@ impl Normals {
             let point = |pair: usize| circle[usize::from(angles[pair]) % DIRECTIONS];
             let two = |pair: usize| cast::<_, f32x4>(u64x2::from([point(pair), point(pair + 1)]));
             *batch = cast([
-                two(0) * first.unpack_lo(first),
-                two(2) * first.unpack_hi(first),
-                two(4) * second.unpack_lo(second),
-                two(6) * second.unpack_hi(second),
+                two(0) * first.interleave_low(first),
+                two(2) * first.interleave_high(first),
+                two(4) * second.interleave_low(second),
+                two(6) * second.interleave_high(second),
             ]);
         }
     }

@@ -154,7 +154,7 @@ fn euler_maruyama_has_strong_order_a_half_and_weak_order_one() {
     let order = |exact: &str, measure: fn(&[f64]) -> f64, steps: [f64; 2]| {
         let model =
             format!("x' = x + 0.8*x*w; W' = w; w = noise(); x(0) = 1; W(0) = 0; observe gap = x - exp({exact})");
-        let [coarse, fine] = steps.map(|step| measure(&endpoints(&model, step, 1.0, 20_000)).abs());
+        let [coarse, fine] = steps.map(|step| measure(&endpoints(&model, step, 1.0, 200_000)).abs());
         (coarse / fine).ln() / (steps[0] / steps[1]).ln()
     };
     let (ito, stratonovich) = ("(1 - 0.8^2/2)*t + 0.8*W", "t + 0.8*W");
