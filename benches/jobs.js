@@ -122,7 +122,17 @@ export const JOBS = {
     pin(Infinity);
     execFileSync(command[0], [...command.slice(1), "--no-run"], { stdio: "inherit" });
     pin(1);
-    const { dfdx, seconds } = printedBy(command);
-    return [{ job: "A flow's layer, natively", against: "dfdx", theirs: dfdx * 1e6, ours: seconds * 1e6, unit: "µs" }];
+    const { dfdx, seconds, peak } = printedBy(command);
+    const quality = `The core's peak is ${(peak / 1e9).toFixed(1)} vector operations a nanosecond`;
+    return [
+      {
+        job: "A flow's layer, natively",
+        against: "dfdx",
+        theirs: dfdx * 1e6,
+        ours: seconds * 1e6,
+        unit: "µs",
+        quality,
+      },
+    ];
   },
 };

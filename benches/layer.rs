@@ -10,6 +10,7 @@ use isocline::nn::{Activation, Network, ROWS};
 use rand::RngExt;
 use std::hint::black_box;
 use std::time::Instant;
+use wide::f32x4;
 
 const BATCH: usize = 6 * ROWS;
 
@@ -50,6 +51,19 @@ fn ours() -> f64 {
     })
 }
 
+/// How many 128-bit operations the core does in a second: products and sums, none of which waits for another.
+fn peak() -> f64 {
+    const TURNS: usize = 10_000;
+    let taken = seconds(|| {
+        let [mut products, mut sums, [one, ..]] = black_box([[f32x4::ONE; 6]; 3]);
+        for _ in 0..TURNS {
+            (products, sums) = (products.map(|product| product * one), sums.map(|sum| sum + one));
+        }
+        black_box([products, sums]);
+    });
+    12.0 * TURNS as f64 / taken
+}
+
 fn main() {
-    println!("{}", serde_json::json!({ "dfdx": dfdx(), "seconds": ours() }));
+    println!("{}", serde_json::json!({ "dfdx": dfdx(), "seconds": ours(), "peak": peak() }));
 }

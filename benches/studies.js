@@ -57,8 +57,8 @@ ${each(10, (i) => `observe y${i} ~ normal(x${i}, 0.05)`)}
 [data]\nuntil = 10\nevery = ${10 / rows}\n[infer]\n`;
 }
 
-/** Exact posteriors for 24 sets of simulated data. */
-export const SWEEP = `${ring(2, 20)}[sweep]\nrepeats = 12\nvary = { "data.truth.r0" = [0.8, 1.2] }\n`;
+/** Exact posteriors for 8 sets of simulated data. */
+export const SWEEP = `${ring(2, 20)}[sweep]\nrepeats = 4\nvary = { "data.truth.r0" = [0.8, 1.2] }\n`;
 
 export const NEURAL_ODE = study("missing-term")
   .replace(/x' = .*?(?=x\(0\))/s, "x' = f\ny' = g\nf, g = nn(x, y, hidden = [100, 100, 100], activation = rbf)\n")

@@ -15,7 +15,7 @@ const FEATURES = [
   ["Equations to a posterior", POSTERIOR, "infer"],
   ["Lynx-hare", study("lynx-hare"), "infer"],
   ["The UDE", study("missing-term"), "learn"],
-  ["A sweep of 24 posteriors", SWEEP, "sweep"],
+  ["A sweep of 8 posteriors", SWEEP, "sweep"],
 ];
 
 /**
@@ -37,8 +37,8 @@ export const JOBS = {
   ],
 
   parts: async () => [
-    await onTwo("Runs: a longer community", changed(community(20), { until: 2000 })),
-    await onTwo("Chains: 20 unknowns", ring(20, 200)),
+    await onTwo("Runs: a longer community", changed(community(20), { until: 1500 })),
+    await onTwo("Chains: 20 unknowns", ring(20, 20)),
     await onTwo("Flows: equations to a posterior", POSTERIOR),
     await onTwo("Members: the Neural ODE", NEURAL_ODE, { repeats: 1 }),
     await onTwo("Cases: the sweep", SWEEP),
