@@ -93,24 +93,29 @@ async function firstPlot(page, { url, log }, name) {
  * Changes a control 30 times, and gives the milliseconds from each change until every figure of the preview is redrawn.
  * @param {Page} page
  * @param {string} selector
+ * @param {number} index Which of the controls that match.
  */
-function redraws(page, selector) {
-  return page.$eval(selector, async (element) => {
-    const control = /** @type {HTMLInputElement} */ (element);
-    const [first, times] = [control.value, /** @type {number[]} */ ([])];
-    for (let change = 1; change <= 30; change++) {
-      const began = performance.now();
-      control.value =
-        control.type === "range"
-          ? String(Number(first) + 1 + (change % 4))
-          : first.replace("' = ", `' = 0.99${change}*`);
-      control.dispatchEvent(new Event("input", { bubbles: true }));
-      await new Promise((resolve) => addEventListener("painted", resolve, { once: true }));
-      await new Promise((resolve) => setTimeout(resolve, 50));
-      times.push((performance.getEntriesByName("painted").at(-1)?.startTime ?? 0) - began);
-    }
-    return times;
-  });
+function redraws(page, selector, index) {
+  return page.$$eval(
+    selector,
+    async (all, index) => {
+      const control = /** @type {HTMLInputElement} */ (all.at(index));
+      const [first, times] = [control.value, /** @type {number[]} */ ([])];
+      for (let change = 1; change <= 30; change++) {
+        const began = performance.now();
+        control.value =
+          control.type === "range"
+            ? String(Number(first) + 1 + (change % 4))
+            : first.replace("' = ", `' = 0.99${change}*`);
+        control.dispatchEvent(new Event("input", { bubbles: true }));
+        await new Promise((resolve) => addEventListener("painted", resolve, { once: true }));
+        await new Promise((resolve) => setTimeout(resolve, 50));
+        times.push((performance.getEntriesByName("painted").at(-1)?.startTime ?? 0) - began);
+      }
+      return times;
+    },
+    index,
+  );
 }
 
 /**
@@ -186,11 +191,12 @@ export const JOBS = {
 
       for (const name of ["predator-prey", "lynx-hare", "brusselator"]) {
         await working(example(name), async (page) => {
-          for (const [what, selector, limit] of /** @type {const} */ ([
-            ["A slider", ".slider [type=range]", FRAME],
-            ["An edit", ".editor textarea", 100],
+          for (const [what, selector, index, limit] of /** @type {const} */ ([
+            ["The first slider", ".slider [type=range]", 0, FRAME],
+            ["The last slider", ".slider [type=range]", -1, FRAME],
+            ["An edit", ".editor textarea", 0, 100],
           ])) {
-            const times = await redraws(page, selector);
+            const times = await redraws(page, selector, index);
             rows.push(
               row(`${what}: ${name}`, median(times), limit, "ms", `At worst ${Math.max(...times).toFixed(0)} ms`),
             );
@@ -198,12 +204,11 @@ export const JOBS = {
         });
       }
 
-      await working(example("predator-prey"), async (page) => {
-        const stops = [];
-        for (const after of [150, 400, 700]) stops.push(await run(page, after));
+      for (const name of ["predator-prey", "neural-ode"]) {
+        const stops = await working(example(name), async (page) => [await run(page, 150), await run(page, 400)]);
         assert(stops[0].wasRunning, "The run ended before Stop was pressed.");
-        rows.push(row("Stop, the slowest of three", Math.max(...stops.map((stop) => stop.answered)), 100, "ms"));
-      });
+        rows.push(row(`Stop, the slower of two: ${name}`, Math.max(...stops.map((stop) => stop.answered)), 100, "ms"));
+      }
       for (const name of ["predator-prey", "lynx-hare", "missing-term", "cycle-grid"]) {
         const { longest } = await working(example(name), (page) => run(page));
         // The browser reports only tasks of over 50 ms.

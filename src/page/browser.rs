@@ -3,12 +3,14 @@
 use crate::parts::canvas::{DARK, read_theme};
 use isocline::plot::Theme;
 use leptos::prelude::*;
+use std::cell::Cell;
 use std::time::Duration;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, BlobPropertyBag, HtmlAnchorElement, Url};
 
 thread_local! {
+    static NEXT_FRAME: Cell<f64> = const { Cell::new(0.0) };
     static THEME: ArcRwSignal<Theme> = {
         let listener = Closure::<dyn Fn()>::new(refresh_theme).into_js_value();
         window().match_media(DARK).into_iter().flatten().for_each(|query| query.set_onchange(Some(listener.unchecked_ref())));
@@ -70,6 +72,16 @@ pub fn is_single_file() -> bool {
 /// The page's own address, without query or fragment.
 pub fn address() -> String {
     window().location().href().unwrap_or_default().split(['?', '#']).next().unwrap_or_default().into()
+}
+
+/// Runs an action a frame's time after the one before it, so that drawing a whole result never holds up the page.
+/// Timers are used because a page out of sight gets no frames.
+pub fn in_own_frame(action: impl FnOnce() + 'static) {
+    let now = js_sys::Date::now();
+    // The upper limit is for a clock that has been put back.
+    let wait = (NEXT_FRAME.get() - now).clamp(0.0, 500.0);
+    NEXT_FRAME.set(now + wait + 20.0);
+    set_timeout(action, Duration::from_millis(wait as u64));
 }
 
 /// Runs only the last of the actions that it is given in quick succession.

@@ -56,7 +56,7 @@ impl Frame {
     }
 
     pub(super) fn ticks(&self, side: usize) -> Vec<(f64, String)> {
-        self.scales[side].ticks([self.width / 58.0, self.height / 34.0][side].clamp(2.0, 9.0) as usize)
+        self.scales[side].ticks([self.width / 58.0, self.height / 30.0][side].clamp(2.0, 9.0) as usize)
     }
 }
 
@@ -89,7 +89,7 @@ impl Figure {
             let ([left, down, width, height], labelled) = match self.arrangement {
                 Arrangement::Stack => {
                     let height = if count == 1 {
-                        (0.48 * inner).clamp(170.0, 270.0)
+                        (0.48 * inner).clamp(210.0, 270.0)
                     } else {
                         (0.22 * inner).clamp(100.0, 150.0)
                     };

@@ -53,65 +53,85 @@ impl Task for Preview {
     async fn run(self, context: &Context) -> Result<Report> {
         let brief = context.within(MOMENT, Self::waiting());
         let context = if self.unasked { &brief } else { context };
-        let study = Study::parse(&self.text)?;
+        let hashes: Vec<_> =
+            self.files.iter().map(|(name, bytes)| (name, xxhash_rust::xxh3::xxh3_128(bytes))).collect();
+        let backdrop = context.reuse(&(&self.text, hashes), Backdrop::of(&self.text, &self.files, context)).await?;
+        let mut report = backdrop.report.clone();
+        let Some(Runnable { simulator, section, sliders, seed }) = &backdrop.runnable else { return Ok(report) };
+
+        let resting = sliders.text("name").into_iter().flatten().zip(sliders.numbers("value").into_iter().flatten());
+        // One slider moves a start in every replicate.
+        let moved = |name: &str| self.values.get(name.split('[').next()?);
+        let point: Vec<_> = resting.map(|(name, value)| *moved(name).unwrap_or(value)).collect();
+        report.tables.insert("values".into(), sliders.clone().with_numbers("value", point.iter().copied()));
+        if simulator.model.states.is_empty() {
+            report.tables.extend(stateless(simulator, section, &point, *seed, context).await?);
+            return Ok(report);
+        }
+        let (name, mut table) = simulation::one_run(simulator.clone(), section, &point, *seed, context).await?;
+        // Fluctuating parameters would crowd out the states that the sliders are about.
+        table
+            .columns
+            .retain(|name, _| !simulator.model.states.iter().any(|state| state.fluctuation && state.name == *name));
+        report.tables.insert(name.into(), table);
+        report.tables.extend(simulation::changes(simulator, &point, *seed, context).await?);
+        report.tables.extend(plane::portrait(simulator, &point, &report.tables));
+        if report.tables.contains_key("field") {
+            let orbits = plane::orbits(simulator, section, &point, &self.starts, *seed, context).await?;
+            report.tables.insert("orbits".into(), orbits);
+        }
+        Ok(report)
+    }
+}
+
+/// All of a preview that an unknown's slider does not change.
+struct Backdrop {
+    report: Report,
+    /// Absent if the model has a network, which must be trained before it can run.
+    runnable: Option<Runnable>,
+}
+
+struct Runnable {
+    simulator: Simulator,
+    section: SimulateSection,
+    sliders: Table,
+    seed: Seed,
+}
+
+impl Backdrop {
+    async fn of(text: &str, files: &Files, context: &Context) -> Result<Self> {
+        let study = Study::parse(text)?;
         let (model, seed, mut report) = (Model::parse(&study.model)?, Seed(study.seed), Report::default());
-        let observed = Observed::of(&study, &model, &self.files, context).await?;
+        let observed = Observed::of(&study, &model, files, context).await?;
         observed.iter().for_each(|observed| observed.add_to(&mut report));
         report.tables.values_mut().for_each(|table| *table = table.thinned(MOST_ROWS));
         if !model.networks.is_empty() {
-            return Ok(report);
+            return Ok(Self { report, runnable: None });
         }
         let simulator = observed::simulator(&study, model, observed.as_deref())?;
-        let mut prior = Prior::new(&simulator.model);
+        let (model, mut prior) = (&simulator.model, Prior::new(&simulator.model));
         let mut point = prior.medians()?;
-        let truths = study.data.as_ref().map(|data| &data.truth);
         for (value, name) in point.iter_mut().zip(&prior.names) {
-            // One slider moves a start in every replicate.
-            let shared = name.split('[').next().unwrap_or(name);
-            *value = self.values.get(shared).or_else(|| truths?.get(name)).copied().unwrap_or(*value);
+            *value = study.data.as_ref().and_then(|data| data.truth.get(name)).copied().unwrap_or(*value);
         }
-        report.tables.insert("values".into(), slider_table(&mut prior, &point));
 
         let mut section = study.simulate.clone().unwrap_or_default();
         section.every = None;
-        section.until = section.until.filter(|_| section.grid.is_none() || simulator.model.cycles.is_none());
-        if simulator.solver.uses_euler(&simulator.model) {
+        section.until = section.until.filter(|_| section.grid.is_none() || model.cycles.is_none());
+        if simulator.solver.uses_euler(model) {
             let mut whole = simulation::on_times(simulator.clone(), &section, 1.0)?;
             let (step, course) = (whole.step(), whole.courses.remove(0));
             section.until = (course.end() - course.start > MOST_STEPS * step)
                 .then_some(course.start + MOST_STEPS * step)
                 .or(section.until);
         }
-        if simulator.model.states.is_empty() {
-            report.tables.extend(stateless(&simulator, &section, &point, seed, context).await?);
-        } else {
-            let (name, mut table) = simulation::one_run(simulator.clone(), &section, &point, seed, context).await?;
-            // Fluctuating parameters would crowd out the states that the sliders are about.
-            table
-                .columns
-                .retain(|name, _| !simulator.model.states.iter().any(|state| state.fluctuation && state.name == *name));
-            report.tables.insert(name.into(), table);
-            report.tables.extend(simulation::changes(&simulator, &point, seed, context).await?);
-            report.tables.extend(plane::portrait(&simulator, &point, &report.tables));
-            if report.tables.contains_key("field") {
-                let orbits = plane::orbits(&simulator, &section, &point, &self.starts, seed, context).await?;
-                report.tables.insert("orbits".into(), orbits);
-            }
-        }
-        let model = &simulator.model;
         let shows_prior = study.verb() == Verb::Infer && !point.is_empty() && !model.observations.is_empty();
         if shows_prior && is_timed(model) && simulator.span() > 0.0 {
-            // A change since the last row, like an input that belongs to a row, has a value only at the data's own times.
-            let by_row =
-                model.states.is_empty() || model.observations.iter().any(|each| model.is_change(&each.outcome));
-            let mut simulator = if by_row { simulator } else { simulation::on_times(simulator, &section, 150.0)? };
-            simulator.courses.truncate(1);
-            simulator.courses[0].times.truncate(MOST_ROWS);
-            let curves =
-                context.reuse(&(&simulator, seed), prior_curves(&simulator, &mut prior, seed, context)).await?;
-            report.tables.insert("prior_curves".into(), Table::clone(&curves));
+            let curves = prior_curves(simulator.clone(), &section, &mut prior, seed, context).await?;
+            report.tables.insert("prior_curves".into(), curves);
         }
-        Ok(report)
+        let sliders = slider_table(&mut prior, &point);
+        Ok(Self { report, runnable: Some(Runnable { simulator, section, sliders, seed }) })
     }
 }
 
@@ -153,8 +173,19 @@ fn slider_table(prior: &mut Prior, point: &[f64]) -> Table {
     })
 }
 
-async fn prior_curves(simulator: &Simulator, prior: &mut Prior, seed: Seed, context: &Context) -> Result<Table> {
-    let seed = seed.stage("prior curves");
+async fn prior_curves(
+    simulator: Simulator,
+    section: &SimulateSection,
+    prior: &mut Prior,
+    seed: Seed,
+    context: &Context,
+) -> Result<Table> {
+    let (model, seed) = (&simulator.model, seed.stage("prior curves"));
+    // A change since the last row, like an input that belongs to a row, has a value only at the data's own times.
+    let by_row = model.states.is_empty() || model.observations.iter().any(|each| model.is_change(&each.outcome));
+    let mut simulator = if by_row { simulator } else { simulation::on_times(simulator, section, 150.0)? };
+    simulator.courses.truncate(1);
+    simulator.courses[0].times.truncate(MOST_ROWS);
     let bank = simulator.run(&prior.draw(PRIOR_CURVES, seed)?, Record::Centres, seed, false, context).await?;
     let runs = (0..bank.statuses.len()).flat_map(|run| std::iter::repeat_n(run as f64, bank.times.len()));
     let mut table = Table::new().with_numbers("run", runs);

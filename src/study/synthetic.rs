@@ -45,7 +45,8 @@ pub async fn make(
 ) -> Result<Observed> {
     let model = true_model(study, section)?;
     let mut prior = Prior::new(&model);
-    let mut point = prior.medians()?;
+    let is_all_given = prior.names.iter().all(|name| section.truth.contains_key(name));
+    let mut point = if is_all_given { vec![0.0; prior.names.len()] } else { prior.medians()? };
     point
         .iter_mut()
         .zip(&prior.names)

@@ -97,7 +97,7 @@ fn Explore(lab: Lab) -> impl IntoView {
             <p class="vacant hint" hidden=move || !(lab.preview.outdated() && lab.preview.figures.read().is_empty())>
                 "The picture will appear here, once the study can run."
             </p>
-            <div class="moving" class:outdated=move || lab.preview.outdated()><Figures lab figures=preview_figures(lab, true) /></div>
+            <div class="moving" class:outdated=move || lab.preview.outdated()><Figures lab figures=preview_figures(lab, true) at_once=true /></div>
             <Sliders lab />
         </section>
     }

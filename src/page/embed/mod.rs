@@ -104,7 +104,7 @@ fn Embed(lab: Lab, options: Options) -> impl IntoView {
             {(equations == Equations::Editable).then(|| view! { <ModelEditor lab /> })}
             {(equations == Equations::Locked).then(|| view! { <Typeset lab /> })}
             {move || lab.preview.error.get().map(|error| view! { <Problem lab error /> })}
-            <div class:outdated=move || lab.preview.outdated()><Figures lab figures=quick /></div>
+            <div class:outdated=move || lab.preview.outdated()><Figures lab figures=quick at_once=true /></div>
             <Sliders lab only=sliders />
             <Verbs lab only=Some(buttons.unwrap_or_else(|| usual_buttons(lab))) />
             <ProgressBar lab />

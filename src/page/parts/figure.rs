@@ -22,6 +22,9 @@ pub fn FigureView(
     /// Takes the point that was clicked.
     #[prop(optional_no_strip)]
     on_pick: Option<Callback<Point>>,
+    /// It follows a slider, so it does not wait its turn to be drawn.
+    #[prop(optional)]
+    at_once: bool,
     /// Makes what lies over the canvas.
     #[prop(optional)]
     overlay: Option<Callback<Memo<Layout>, AnyView>>,
@@ -36,13 +39,22 @@ pub fn FigureView(
         figure
     });
     let layout = Memo::new(move |_| shown.read().layout(width.get()));
-    // Each figure is drawn in a task of its own, so that a whole result never holds up the page.
-    let soon = browser::Debounce::new(0);
+    let is_queued = StoredValue::new(false);
     Effect::new(move || {
-        let (theme, ratio) = (browser::theme(), window().device_pixel_ratio());
         shown.track();
-        if let Some(canvas) = canvas.get().filter(|_| width.get() > 0.0) {
-            soon.run(move || paint(&canvas, &shown.read_untracked(), &layout.read_untracked(), theme, ratio));
+        browser::theme();
+        let Some(canvas) = canvas.get().filter(|_| width.get() > 0.0) else { return };
+        let draw = move || {
+            if is_queued.try_set_value(false).is_none() {
+                untrack(|| {
+                    paint(&canvas, &shown.read(), &layout.read(), browser::theme(), window().device_pixel_ratio())
+                });
+            }
+        };
+        if at_once {
+            draw();
+        } else if !std::mem::replace(&mut *is_queued.write_value(), true) {
+            browser::in_own_frame(draw);
         }
     });
 

@@ -11,7 +11,7 @@ const TRACING: f64 = 4000.0;
 
 /// Each figure keeps its canvas, and its zoom, for as long as one of its name is in the list.
 #[component]
-pub fn Figures(lab: Lab, #[prop(into)] figures: Signal<Vec<Figure>>) -> impl IntoView {
+pub fn Figures(lab: Lab, #[prop(into)] figures: Signal<Vec<Figure>>, #[prop(optional)] at_once: bool) -> impl IntoView {
     let names = Memo::new(move |_| figures.read().iter().map(|figure| figure.name).collect::<Vec<_>>());
     let one = move |name: &'static str| {
         let figure = Memo::new(move |last: Option<&Figure>| {
@@ -24,7 +24,7 @@ pub fn Figures(lab: Lab, #[prop(into)] figures: Signal<Vec<Figure>>) -> impl Int
             _ => ().into_any(),
         });
         let on_pick = (name == "phase").then(|| Callback::new(move |point| lab.preview.start_from(point)));
-        view! { <FigureView figure overlay on_pick /> }
+        view! { <FigureView figure overlay on_pick at_once /> }
     };
     view! { <div class="figures"><For each=move || names.get() key=|name| *name children=one /></div> }.into_any()
 }

@@ -5,7 +5,7 @@
 use super::checks::{Checking, Checks, is_neural};
 use super::{Contents, Document, Preview};
 use crate::engine::{self, Engine, Stopper};
-use isocline::error::Result;
+use isocline::error::{Error, Result};
 use isocline::study::link::Stamp;
 use isocline::study::{self, Files, edit::Draft};
 use isocline::table::{Check, Report, Table, Tables};
@@ -61,6 +61,8 @@ pub struct Run {
     stopper: StoredValue<Option<Stopper>, LocalStorage>,
     /// Counts runs, so that news of an abandoned one is ignored.
     number: StoredValue<u32>,
+    /// The task under way hands in a partial result on Stop. Otherwise there is nothing to wait for.
+    has_best_so_far: StoredValue<bool>,
     basis: RwSignal<Option<(String, Arc<Files>)>>,
     /// The last forecast of this study, to draw beside the next.
     earlier: StoredValue<Option<Table>>,
@@ -88,6 +90,7 @@ impl Run {
             engine: StoredValue::new_local(Engine::new(engine::cores())),
             stopper: StoredValue::new_local(None),
             number: StoredValue::new(0),
+            has_best_so_far: StoredValue::new(false),
             basis,
             earlier: StoredValue::new(None),
             checks: Checks::new(),
@@ -140,6 +143,7 @@ impl Run {
         let contents = untrack(|| self.document.contents());
         let stamp = contents.origin.link.as_ref().and_then(|link| link.stamp.clone()).filter(|_| contents.untouched());
         let all_checks = stamp.as_ref().is_some_and(|stamp| stamp.all_checks);
+        self.has_best_so_far.set_value(["learn", "sweep"].contains(&self.document.task.get_untracked()));
         let Contents { text, files, .. } = contents;
         self.basis.set(Some((substance(&text), files.clone())));
         self.progress.set(Some(Progress::new("Starting".into())));
@@ -226,8 +230,15 @@ impl Run {
 
     pub fn stop(self) {
         let stopper = self.stopper.write_value().take();
-        stopper.into_iter().for_each(|stopper| stopper.stop());
         self.checks.stop();
+        let Some(stopper) = stopper else { return };
+        stopper.stop();
+        if !self.has_best_so_far.get_value() {
+            *self.number.write_value() += 1;
+            let report = Err(Error::stopped());
+            self.outcome.set(Some(Outcome { report, all_checks: false, verdict: None, partial: true, seconds: 0.0 }));
+            self.progress.set(None);
+        }
     }
 
     /// Abandons any run, and forgets the result.
