@@ -1,7 +1,7 @@
 //! Errors that a key of `[data]` answers. Each gives its answers twice: as choices for buttons, and as a hint.
 
 use crate::error::{Choice, Error};
-use crate::math::with_separators;
+use crate::math::{in_words, with_separators};
 use toml_edit::{Array, Key, Value};
 
 /// How many items a message names before it counts the rest.
@@ -89,8 +89,7 @@ fn joined(mut items: Vec<String>) -> String {
         let rest = items.split_off(NAMED).len();
         items.push(format!("{} more", with_separators(rest)));
     }
-    let last = items.pop().unwrap_or_default();
-    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
+    in_words(items)
 }
 
 /// "1 row", or "1,200 rows".

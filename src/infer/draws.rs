@@ -1,6 +1,6 @@
 //! Draws in the user's units, and the tables and the sentence that sum them up.
 
-use crate::math::{mean, quantile, sd, significant, sorted};
+use crate::math::{in_words, mean, quantile, sd, significant, sorted};
 use crate::mcmc::Diagnosis;
 use crate::model::Model;
 use crate::table::Table;
@@ -119,11 +119,4 @@ impl Draws {
         }
         text
     }
-}
-
-/// "a, b and c".
-pub fn in_words(items: impl IntoIterator<Item = impl Into<String>>) -> String {
-    let mut items: Vec<String> = items.into_iter().map(Into::into).collect();
-    let last = items.pop().unwrap_or_default();
-    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
 }

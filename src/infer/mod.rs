@@ -18,7 +18,7 @@ pub use settings::{Fetcher, FlowSettings, Method, Placement, Settings};
 
 use crate::data::Series;
 use crate::error::{Error, Result};
-use crate::math::{Seed, with_separators};
+use crate::math::{Seed, in_words, with_separators};
 use crate::simulate::{Simulator, is_timed};
 use crate::table::{Check, Report, Table};
 use crate::work::{Context, Event};
@@ -129,7 +129,7 @@ fn headline(estimates: String, fatal: Option<String>, checks: &[Check]) -> Strin
         (None, 0) => estimates,
         (None, 1) => format!("The {} check failed, so read this with care. {estimates}", failed[0]),
         (None, _) => {
-            format!("The {} checks failed, so read this with care. {estimates}", draws::in_words(failed))
+            format!("The {} checks failed, so read this with care. {estimates}", in_words(failed))
         }
     }
 }

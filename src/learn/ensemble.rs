@@ -5,6 +5,7 @@
 use super::character::Character;
 use super::forecast::Forecast;
 use super::member::Trained;
+use super::trainer::STRONG_EVIDENCE;
 use super::{Problem, Settings};
 use crate::math::{mean, quantile, sorted};
 use crate::table::Table;
@@ -16,6 +17,8 @@ pub struct Pooled {
     pub outputs: Vec<f64>,
 }
 
+/// A fit must leave less than this share of the error that a constant leaves.
+pub const BETTER_THAN_CONSTANT: f64 = 0.8;
 const DEFAULT_ENSEMBLE: u32 = 6;
 /// Multiplications in one step, beyond which the default ensemble is small.
 const COSTLY_STEP: f64 = 1e8;
@@ -72,6 +75,21 @@ pub fn sound(problem: &Problem, mut members: Vec<Trained>) -> Vec<Trained> {
         members.retain(stays);
     }
     members
+}
+
+fn best(members: &[Trained]) -> &Trained {
+    members.iter().min_by(|a, b| a.fit.cost.total_cmp(&b.fit.cost)).expect("an ensemble has a member")
+}
+
+/// Whether training ran to its end, and yet its best fit needs the data's guidance or is no better than a constant.
+pub fn is_wanting(members: &[Trained]) -> bool {
+    let best = best(members);
+    members.iter().all(|member| !member.stopped) && (best.fit.slack > 0.0 || best.free_error >= BETTER_THAN_CONSTANT)
+}
+
+/// Whether an ensemble that was trained to its end has much the better evidence.
+pub fn is_better(members: &[Trained], others: &[Trained]) -> bool {
+    members.iter().all(|member| !member.stopped) && best(members).fit.cost + STRONG_EVIDENCE < best(others).fit.cost
 }
 
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {

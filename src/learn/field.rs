@@ -45,7 +45,9 @@ impl ScaledNetwork {
         self.perceptron.evaluate(weights, &mut trace);
         let softened = |z: f64| z.max(0.0) + libm::log1p(elementary::exp(-3.0 * z.abs())) / 3.0;
         let raw = &trace[trace.len() - self.outputs.len()..];
-        raw.iter().zip(&self.outputs).map(|(&z, size)| size * if self.positive { softened(z) } else { z }).collect()
+        let terms = raw.iter().zip(&self.outputs).map(|(&z, size)| size * if self.positive { softened(z) } else { z });
+        let multiplied = |term, &(input, unit): &(usize, f64)| term * inputs[input] / unit;
+        terms.zip(&self.factors).map(|(term, factors)| factors.iter().fold(term, multiplied)).collect()
     }
 }
 
@@ -59,9 +61,13 @@ impl Field {
                     [("x", input.node), ("centre", graph.constant(*centre)), ("factor", graph.constant(1.0 / spread))];
                 inputs.push(expand(graph, "(x - centre)*factor", &names));
             }
-            for &size in &scaled.outputs {
+            for (&size, factors) in scaled.outputs.iter().zip(&scaled.factors) {
                 let names = [("z", graph.variable(Variable::Term(terms.len()))), ("size", graph.constant(size))];
-                terms.push(expand(graph, if scaled.positive { POSITIVE } else { "size*z" }, &names));
+                let term = expand(graph, if scaled.positive { POSITIVE } else { "size*z" }, &names);
+                terms.push(factors.iter().fold(term, |term, &(input, unit)| {
+                    let names = [("term", term), ("x", network.inputs[input].node), ("unit", graph.constant(unit))];
+                    expand(graph, "term*(x/unit)", &names)
+                }));
             }
         }
         let rates = model.graph.substitute(&problem.model.rates(), |_, variable| match variable {
@@ -69,7 +75,8 @@ impl Field {
             _ => None,
         });
         let (states, input_count) = (model.states.len(), inputs.len());
-        let (inputs, rates) = (Linearised::new(&model, &inputs), Linearised::new(&model, &rates));
+        let rates = problem.where_logged(&mut model.graph, "own/x", &rates);
+        let [inputs, rates] = [inputs, rates].map(|roots| Linearised::new(problem, &model.graph, &roots));
         let mut ends = [0, 0, states, rates.length() + inputs.length()];
         let networks = problem.networks.iter().map(|network| {
             let lengths = [

@@ -53,8 +53,8 @@ impl Forecast {
         filter.stepper.steps.iter_mut().flatten().for_each(|steps| *steps *= 2);
         filter.run(parameters, true, &mut |known| {
             let first = forecast.record(problem, &known) * known.states.len();
-            for (place, sensitivity) in (first..).zip(known.sensitivities.col_iter()) {
-                places.push(place);
+            for (state, sensitivity) in known.sensitivities.col_iter().enumerate() {
+                places.push((first + state, problem.in_own_units(state, known.states[state])[1]));
                 waiting.extend(sensitivity.iter());
                 if places.len() % BATCH == 0 {
                     flush(&mut waiting, BATCH);
@@ -62,8 +62,9 @@ impl Forecast {
             }
         })?;
         flush(&mut waiting, places.len() % BATCH);
-        for (place, variance) in places.into_iter().zip(variances) {
-            forecast.variances[place] += variance + (forecast.states[place] - coarse.states[place]).powi(2).max(0.0);
+        for ((place, slope), variance) in places.into_iter().zip(variances) {
+            forecast.variances[place] +=
+                variance * slope * slope + (forecast.states[place] - coarse.states[place]).powi(2).max(0.0);
         }
         Ok(forecast)
     }
@@ -79,12 +80,13 @@ impl Forecast {
         let at = known.moment
             + problem.timelines[..known.replicate].iter().map(|timeline| timeline.moments.len()).sum::<usize>();
         let count = known.states.len();
-        self.states[at * count..][..count].copy_from_slice(known.states);
         self.outputs[at * known.outputs.len()..][..known.outputs.len()].copy_from_slice(known.outputs);
-        self.variances[at * count..][..count]
-            .iter_mut()
-            .zip(known.covariance.iter().step_by(count + 1))
-            .for_each(|(out, own)| *out = *own);
+        for (state, (&solved, variance)) in
+            known.states.iter().zip(known.covariance.iter().step_by(count + 1)).enumerate()
+        {
+            let [value, slope] = problem.in_own_units(state, solved);
+            (self.states[at * count + state], self.variances[at * count + state]) = (value, variance * slope * slope);
+        }
         at
     }
 }

@@ -1,9 +1,10 @@
 //! Expressions evaluated together with those of their partial derivatives that are not zero.
 //!
-//! Their variables are the states, the terms and the unknowns, in that order, and cotangents are laid out likewise.
+//! Their variables are the solver's states, the terms and the unknowns, in that order, and cotangents are laid out likewise.
 
+use super::Problem;
 use crate::kernel::Kernel;
-use crate::model::{Model, Node, Signature, Variable};
+use crate::model::{Graph, Node, Signature, Variable};
 use crate::solve::Clock;
 
 pub struct Linearised {
@@ -14,10 +15,12 @@ pub struct Linearised {
 }
 
 impl Linearised {
-    pub fn new(model: &Model, roots: &[Node]) -> Self {
+    /// `roots` are in the model's own states, and `graph` is the model's or has grown from it.
+    pub fn new(problem: &Problem, graph: &Graph, roots: &[Node]) -> Self {
+        let (model, mut graph) = (&problem.model, graph.clone());
+        let (roots, fixed) = (&problem.of_solver_states(&mut graph, roots), model.unknown_variables());
         let passed: Vec<_> =
             model.state_variables().into_iter().chain((0..model.terms().count()).map(Variable::Term)).collect();
-        let (fixed, mut graph) = (model.unknown_variables(), model.graph.clone());
         let (mut outputs, mut entries, used) = (roots.to_vec(), Vec::new(), graph.variables(roots));
         for (column, &variable) in
             passed.iter().chain(&fixed).enumerate().filter(|(_, variable)| used.contains(variable))

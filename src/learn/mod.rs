@@ -13,6 +13,7 @@ mod formulas;
 mod guess;
 mod least_squares;
 mod linearised;
+mod logs;
 mod member;
 mod optimisers;
 mod phases;

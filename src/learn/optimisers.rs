@@ -1,7 +1,7 @@
 //! The optimisers that a phase may name, each taking one step at a time on a loss and its gradient.
 
 use super::Optimiser;
-use super::filter::dot;
+use crate::math::dot;
 use crate::nn::Adam;
 use std::collections::VecDeque;
 

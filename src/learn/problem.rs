@@ -35,6 +35,8 @@ pub struct Problem {
     pub timelines: Vec<Timeline>,
     /// How much each state typically varies.
     pub scales: Vec<f64>,
+    /// For each state that the solver follows by its logarithm, the value at which that is zero.
+    pub log_units: Vec<Option<f64>>,
     pub networks: Vec<ScaledNetwork>,
     pub character: Character,
 }
@@ -59,11 +61,18 @@ pub struct ScaledNetwork {
     pub inputs: Vec<[f64; 2]>,
     /// The size of each term.
     pub outputs: Vec<f64>,
+    /// For each term, the inputs that it is multiplied by, each over a unit.
+    pub factors: Vec<Vec<(usize, f64)>>,
     pub positive: bool,
 }
 
 impl Problem {
-    pub fn new(mut model: Model, series: &Series, settings: &Settings) -> Result<Self> {
+    pub fn new(model: Model, series: &Series, settings: &Settings) -> Result<Self> {
+        Self::with_logs(model, series, settings, false)
+    }
+
+    /// With `logs`, any state that looks like a population is followed by its logarithm.
+    pub fn with_logs(mut model: Model, series: &Series, settings: &Settings, logs: bool) -> Result<Self> {
         settings.check()?;
         check_model(&model)?;
         let timelines = courses(&model, series)?.into_iter().zip(&series.groups);
@@ -74,18 +83,21 @@ impl Problem {
         let own_states = model.states.len();
         let remembered = remember_changes(&mut model, &mut outputs);
         let mut problem = Self {
+            log_units: vec![None; model.states.len()],
+            networks: model.networks.iter().map(unscaled).collect::<Result<_>>()?,
             model,
             own_states,
             remembered,
             outputs,
             timelines,
             scales: Vec::new(),
-            networks: Vec::new(),
             character: Character::ALL[0],
         };
+        if logs {
+            problem.take_logs();
+        }
         problem.add_missing_starts();
         problem.model.replicate(&series.groups.iter().map(|group| &group.name[..]).collect::<Vec<_>>())?;
-        problem.networks = problem.model.networks.iter().map(unscaled).collect::<Result<_>>()?;
         guess::set_scales(&mut problem, settings.scaled)?;
         let size = problem.cells() as f64 * problem.parameters() as f64;
         if size > LARGEST_JACOBIAN {
@@ -170,9 +182,13 @@ impl Problem {
             let prior = output
                 .zip(first)
                 .map_or([0.0, 5.0 * self.outputs[0].scale], |(output, first)| [first, 5.0 * output.scale]);
+            let (family, prior) = match self.log_units[index] {
+                Some(unit) => ("lognormal", [libm::log(prior[0].max(0.1 * unit)), 2.0]),
+                None => ("normal", prior),
+            };
             let (unknown, model) = (Variable::Unknown(self.model.unknowns.len()), &mut self.model);
             let (family, arguments) =
-                (Family::named("normal").expect("a family"), prior.map(|value| model.graph.constant(value)));
+                (Family::named(family).expect("a family"), prior.map(|value| model.graph.constant(value)));
             let law = Law { family, arguments: arguments.into(), min: f64::NEG_INFINITY, max: f64::INFINITY };
             model.states[index].start = Some(model.graph.variable(unknown));
             model.prior_order.push(model.unknowns.len());
@@ -282,6 +298,7 @@ fn unscaled(network: &Network) -> Result<ScaledNetwork> {
         perceptron: Perceptron { widths: widths(network, Character::ALL[0]), activation },
         inputs: vec![[0.0, 1.0]; inputs],
         outputs: vec![1.0; terms],
+        factors: vec![Vec::new(); terms],
         positive: network.positive,
     })
 }

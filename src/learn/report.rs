@@ -24,13 +24,26 @@ pub async fn run(
 ) -> Result<Report> {
     let model = Model::parse(source)?;
     let library = settings.library.iter().map(|text| formulas::from_user(source, text)).collect::<Result<Vec<_>>>()?;
-    let problem = Problem::new(model.clone(), series, settings)?;
+    let mut problem = Problem::new(model.clone(), series, settings)?;
     let timeline = &problem.timelines[0];
     let truth = truth(&timeline.moments.iter().map(|moment| moment.time).collect::<Vec<_>>()).await?;
     let training = Table::new().with_text("name", ["until"]).with_numbers("value", [timeline.cut()]);
     context.report(Event::Replace("training".into(), training.clone()));
 
-    let members = context.stage("train", "Training", train(&problem, settings, seed, context)).await?;
+    let mut members = context.stage("train", "Training", train(&problem, settings, seed, context)).await?;
+    if settings.phases.is_empty()
+        && ensemble::is_wanting(&members)
+        && let logged = Problem::with_logs(model.clone(), series, settings, true)?
+        && logged.has_logs()
+    {
+        // The first fit's loss curve is replaced, not added to.
+        context.report(Event::Replace("loss".into(), Table::new()));
+        let again = context.stage("train", "Training again, on logarithms", train(&logged, settings, seed, context));
+        match again.await {
+            Ok(others) if ensemble::is_better(&others, &members) => (problem, members) = (logged, others),
+            _ => members[0].stopped = context.pause().await.is_err(),
+        }
+    }
     let (stopped, curve) = (members.iter().any(|member| member.stopped), members[0].curve.clone());
     let (count, members) = (members.len(), ensemble::sound(&problem, members));
     let mut pooled = ensemble::pooled(&members.iter().map(|member| &member.forecast).collect::<Vec<_>>());
@@ -81,8 +94,9 @@ pub async fn run(
     );
 
     report.checks = words::checks(&problem, &members, &pooled, &scores);
-    report.headline = words::headline(&model, &report.checks[0], recovered.as_ref(), &scores, truth.is_some());
-    report.notes = words::notes(&members, count, stopped, recovered.as_ref());
+    report.headline =
+        words::headline(&model, &report.checks[0], recovered.as_ref(), &members[0], &scores, truth.is_some());
+    report.notes = words::notes(&problem, &members, count, stopped, recovered.as_ref());
     Ok(report)
 }
 

@@ -42,7 +42,13 @@ pub struct Stepper<'a> {
 impl<'a> Stepper<'a> {
     pub fn new(problem: &'a Problem) -> Self {
         let model = &problem.model;
-        let outputs = Linearised::new(model, &problem.outputs.iter().map(|output| output.centre).collect::<Vec<_>>());
+        let centres: Vec<_> = problem.outputs.iter().map(|output| output.centre).collect();
+        let outputs = Linearised::new(problem, &model.graph, &centres);
+        let jump_to = |states: &[_]| {
+            let mut graph = model.graph.clone();
+            let states = problem.where_logged(&mut graph, "log(own/unit)", states);
+            Linearised::new(problem, &graph, &states)
+        };
         let steps = problem.timelines.iter().map(|timeline| {
             let intervals = (timeline.trained as f64 - 1.0).max(FEWEST_STEPS);
             let longest = (timeline.cut() - timeline.course.start) / intervals * 1.5;
@@ -61,8 +67,8 @@ impl<'a> Stepper<'a> {
             stack: Vec::new(),
             top: 0,
             field: Field::new(problem),
-            starts: Linearised::new(model, &model.starts()),
-            events: model.events.iter().map(|event| Linearised::new(model, &event.states)).collect(),
+            starts: jump_to(&model.starts()),
+            events: model.events.iter().map(|event| jump_to(&event.states)).collect(),
             outputs,
             clock: Clock::default(),
             transform: Transform::new(&mut Prior::new(model)),
@@ -144,11 +150,12 @@ impl<'a> Stepper<'a> {
         let (length, [moved, ..]) = (self.field.record_length(), &mut self.scratch);
         copy(&self.states, self.field.states_mut());
         copy(&self.states, moved);
+        let margin = (4.0 * f64::EPSILON * time.abs() / step).clamp(1e-9, 0.25);
         for (stage, (along, weight)) in STAGES.into_iter().enumerate() {
             let record = &mut self.stack[self.top..][..length];
             self.top += length;
             // Just inside the step, so that a switch at either end is seen from this side.
-            self.field.evaluate(time + along.clamp(1e-9, 1.0 - 1e-9) * step, &self.clock, &self.weights, record);
+            self.field.evaluate(time + along.max(margin).min(1.0 - margin) * step, &self.clock, &self.weights, record);
             let onward = STAGES.get(stage + 1).map_or(0.0, |(along, _)| along * step);
             for (((next, moved), state), rate) in
                 self.field.states_mut().iter_mut().zip(&mut *moved).zip(&self.states).zip(&*record)

@@ -70,7 +70,7 @@ impl Timeline {
             events: (0..model.events.len()).filter(|&event| model.events[event].times.contains(&time)).collect(),
         });
         let moments: Vec<_> = moments.collect();
-        let cut = times[0] + (settings.train + 1e-9) * (last - times[0]);
+        let cut = times[0] + (settings.train + 1e-9) * (last - times[0]) + 2.0 * f64::EPSILON * last.abs();
         let trained =
             moments.iter().rposition(|moment| moment.time <= cut && !moment.rows.is_empty()).map_or(1, |last| last + 1);
         Ok(Self { name: name.into(), course, moments, trained })

@@ -4,10 +4,11 @@
 //! regularisation follows the noise. Steps bend along the valley by geodesic acceleration (Transtrum and Sethna,
 //! 2012). A step that does not lower the loss, as when the model blows up, is never taken.
 
-use super::filter::{Filter, Lost, dot};
+use super::filter::{Filter, Lost};
 use super::least_squares::Curvature;
 use super::problem::Problem;
 use crate::error::{Error, Result};
+use crate::math::dot;
 use crate::simulate::{Prior, Transform};
 use crate::solve::{Cause, Failure};
 use faer::{Col, ColRef};
@@ -18,7 +19,7 @@ const STAGES: [(f64, usize); 5] = [(10.0, 40), (0.3, 10), (0.01, 10), (3e-4, 6),
 /// The least noise that is assumed, as a share of an output's scale.
 pub const LEAST_NOISE: f64 = 2e-5;
 /// A free run is kept unless twice the log of the evidence against it passes this...
-const STRONG_EVIDENCE: f64 = 20.0;
+pub const STRONG_EVIDENCE: f64 = 20.0;
 /// ...and it misses the data by more than this share of their scale.
 const VISIBLE_ERROR: f64 = 0.03;
 

@@ -4,12 +4,9 @@ use super::formulas::Recovered;
 use super::member::Trained;
 use super::scores::Score;
 use super::{Problem, ensemble};
-use crate::math::significant;
+use crate::math::{in_words, significant};
 use crate::model::Model;
 use crate::table::Check;
-
-/// A fit must leave less than this share of the error that a constant leaves.
-const BETTER_THAN_CONSTANT: f64 = 0.8;
 
 fn percent(share: f64) -> String {
     format!("{}%", significant(100.0 * share, 2))
@@ -23,7 +20,7 @@ pub fn checks(
 ) -> Vec<Check> {
     // A constant's error is one scale, so a free run's error as a share of the scale compares the two.
     let free_error = ensemble::median(members.iter().map(|member| member.free_error));
-    let fits = free_error < BETTER_THAN_CONSTANT;
+    let fits = free_error < ensemble::BETTER_THAN_CONSTANT;
     let size = if free_error < 10.0 {
         format!("{} of a constant's", percent(free_error))
     } else {
@@ -77,6 +74,7 @@ pub fn headline(
     model: &Model,
     fit: &Check,
     recovered: Option<&Recovered>,
+    network: &Trained,
     scores: &[(&str, Score)],
     against_truth: bool,
 ) -> String {
@@ -95,7 +93,11 @@ pub fn headline(
         Some(recovered) => {
             let terms: Vec<_> =
                 model.terms().zip(&recovered.formulas).map(|(name, [_, short])| format!("{name} = {short}")).collect();
-            format!("The simplest formula that fits is {}.", terms.join(", with "))
+            let lead = match recovered.rivals(network) {
+                true => "The simplest formula that fits is",
+                false => "The networks follow the data better than any formula. The nearest is",
+            };
+            format!("{lead} {}.", terms.join(", with "))
         }
         None => "The networks follow the data.".into(),
     };
@@ -111,7 +113,13 @@ pub fn headline(
     sentence
 }
 
-pub fn notes(members: &[Trained], trained: usize, stopped: bool, recovered: Option<&Recovered>) -> Vec<String> {
+pub fn notes(
+    problem: &Problem,
+    members: &[Trained],
+    trained: usize,
+    stopped: bool,
+    recovered: Option<&Recovered>,
+) -> Vec<String> {
     let worse = recovered.filter(|recovered| !recovered.rivals(&members[0]));
     let notes = [
         stopped.then(|| "Training was stopped early. This is the best fit so far.".into()),
@@ -121,6 +129,11 @@ pub fn notes(members: &[Trained], trained: usize, stopped: bool, recovered: Opti
             "The data wander more than one smooth run can explain. \
              So the curve is nudged by each observation, and the forecast sets out from the last."
                 .into()
+        }),
+        problem.has_logs().then(|| {
+            let states = problem.model.states.iter().zip(&problem.log_units).filter(|(_, unit)| unit.is_some());
+            let names = in_words(states.map(|(state, _)| format!("`{}`", state.name)));
+            format!("The data are better explained with {names} kept above zero, by rates that vanish there.")
         }),
         worse.map(|_| {
             "No formula in the library fits as well as the networks do. \

@@ -19,6 +19,13 @@ pub fn with_separators(count: impl ToString) -> String {
     groups.join(",")
 }
 
+/// "a, b and c".
+pub fn in_words(items: impl IntoIterator<Item = impl Into<String>>) -> String {
+    let mut items: Vec<String> = items.into_iter().map(Into::into).collect();
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -10,8 +10,8 @@ mod spacing;
 mod stats;
 mod stream;
 
-pub use format::{rounded, significant, with_separators};
+pub use format::{in_words, rounded, significant, with_separators};
 pub use normals::Normals;
 pub use spacing::{evenly_spaced, round_step};
-pub use stats::{extremes, mean, quantile, sd, sorted};
+pub use stats::{dot, extremes, mean, quantile, sd, sorted};
 pub use stream::{Rng, Seed, choices, fingerprint, shuffle};

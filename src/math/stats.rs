@@ -4,6 +4,10 @@ pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
+pub fn dot(left: &[f64], right: &[f64]) -> f64 {
+    left.iter().zip(right).map(|(a, b)| a * b).sum()
+}
+
 /// The sample standard deviation, with n - 1 degrees of freedom.
 pub fn sd(values: &[f64]) -> f64 {
     let centre = mean(values);

@@ -2,7 +2,7 @@
 //!
 //! The factorisation is written out, so that its rounding does not depend on the processor.
 
-use crate::math::Rng;
+use crate::math::{Rng, dot};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
@@ -14,10 +14,6 @@ pub struct Gaussian {
     factor: Vec<Vec<f64>>,
     /// The log density at the mean.
     pub log_peak: f64,
-}
-
-pub fn dot(left: &[f64], right: &[f64]) -> f64 {
-    left.iter().zip(right).map(|(a, b)| a * b).sum()
 }
 
 impl Gaussian {

@@ -3,9 +3,9 @@
 //! Tempering loses a narrow mode that a broad one outweighs at every power short of 1. A climb finds it from anywhere
 //! in its basin.
 
-use super::gaussian::dot;
 use super::{Density, Gaussian};
 use crate::error::Result;
+use crate::math::dot;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -245,6 +245,17 @@ fn lognormal_and_count_observations_are_learned_from_without_starts() {
 }
 
 #[test]
+fn prey_that_crash_far_below_the_noise_are_followed_by_their_logarithm() {
+    let truth = "x' = x*(1 - x) - 2*e; y' = e - 0.2*y; e = x*y/(x + 0.2); x(0) = 0.1; y(0) = 0.02";
+    let data = "until = 200\nevery = 1\nnoise = 0.03";
+    let report = run(&learning("x' = x*(1 - x) - 2*f; y' = f - 0.2*y; f = nn(x, y)", truth, data, "train = 0.7"));
+    assert!(passed(&report, "fit") && report.notes.concat().contains("kept above zero"), "{:?}", report.checks);
+    let Verdict { relative, coverage, .. } = judge(&report, "forecast", truth);
+    assert!(relative < 0.3 && coverage > 0.8, "{relative}, {coverage}");
+    assert!(formulas(&report)[0].contains("*x*y/(x + 0."), "{:?}", formulas(&report));
+}
+
+#[test]
 fn a_wide_network_of_bumps_does_not_settle_on_a_constant() {
     let model = NEURAL_ODE.replace("nn(x, y", "nn(x, y, hidden = [40, 40, 40], activation = rbf");
     let report = run(&learning(

@@ -25,7 +25,7 @@ pub fn resemblance(observed: &Observed, learned: &Learned, draws: &Draws) -> Che
         );
     }
     if !learned.emulator.inverted && learned.emulator.members() > 0 && is_atypical(observed, learned, draws) {
-        let names = crate::infer::draws::in_words(observed.columns.iter().map(|name| format!("`{name}`")));
+        let names = crate::math::in_words(observed.columns.iter().map(|name| format!("`{name}`")));
         let message = format!(
             "The values of {names} are each within the simulated range, but no simulation has them together. {ADVICE}"
         );

@@ -1,7 +1,7 @@
 //! What the posterior's shape says when it is set beside the prior's.
 
-use crate::infer::draws::{Draws, Quantity, in_words};
-use crate::math::{mean, sd, significant, sorted};
+use crate::infer::draws::{Draws, Quantity};
+use crate::math::{in_words, mean, sd, significant, sorted};
 use crate::table::Check;
 
 /// Two samples differ if their distribution functions do by more than this, or by more than chance allows.

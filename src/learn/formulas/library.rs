@@ -133,6 +133,6 @@ pub fn variants(
 
 /// Whether no multiple of one is within 1% of the other.
 fn differ(a: &[f64], b: &[f64]) -> bool {
-    use crate::learn::filter::dot;
+    use crate::math::dot;
     (dot(a, b) / dot(a, a).sqrt() / dot(b, b).sqrt()).powi(2) < 1.0 - 1e-4
 }

@@ -208,7 +208,7 @@ impl Search {
         let texts: Vec<_> = formulas.iter().map(|formula| formula.write(&mut unknown)).collect();
         lines.extend(rewrite::start_priors(model, &self.problem, &self.unknowns));
         let rewritten = Model::parse(&rewrite::replace_networks(&self.source, model, &texts, &lines)).ok()?;
-        let problem = Problem::new(rewritten, &self.series, &self.settings).ok()?;
+        let problem = Problem::with_logs(rewritten, &self.series, &self.settings, self.problem.has_logs()).ok()?;
 
         let own = model.unknowns.len();
         let mut trainer = Trainer::near(&problem, &self.unknowns[..own], self.error.max(0.01)).ok()?;

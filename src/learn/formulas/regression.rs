@@ -1,7 +1,7 @@
 //! Sparse regression: the few variants whose sum best matches a term along the path, by a beam search.
 
 use super::library::Variant;
-use crate::learn::filter::dot;
+use crate::math::dot;
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat, Side};
 

@@ -5,9 +5,12 @@
 //! none they are the errors of a free run. States that are not observed are corrected through those that are.
 //! The gains are held fixed while a step is tried, so the Jacobian is exact.
 
+mod replay;
+
 use super::guess::rms;
 use super::problem::{Output, Problem};
 use super::stepper::Stepper;
+use crate::math::dot;
 use faer::{Mat, MatRef};
 
 pub struct Filter<'a> {
@@ -114,11 +117,6 @@ impl<'a> Filter<'a> {
             .sum()
     }
 
-    /// Makes [`Self::replay`] a free run.
-    pub fn forget_gains(&mut self) {
-        self.gains.fill(0.0);
-    }
-
     /// Sets the gains, residuals and Jacobian at these parameters.
     pub fn tune(&mut self, parameters: &[f64]) -> Result<(), Lost> {
         self.run(parameters, false, &mut |_| ())
@@ -129,7 +127,8 @@ impl<'a> Filter<'a> {
         let (problem, count) = (self.stepper.problem, self.stepper.problem.model.states.len());
         let relative = self.relative_noise();
         let wander = |state: usize| {
-            problem.output_of(state).map_or(relative * problem.scales[state], |output| self.noise[output])
+            let output = problem.output_of(state).filter(|_| problem.log_units[state].is_none());
+            output.map_or(relative * problem.solver_scale(state), |output| self.noise[output])
         };
         let wander: Vec<_> =
             (0..problem.own_states).map(|state| self.slack * wander(state).powi(2) / self.typical_interval).collect();
@@ -157,10 +156,8 @@ impl<'a> Filter<'a> {
                     }
                 }
                 let states = &self.stepper.states[..count];
-                match states
-                    .iter()
-                    .zip(&problem.scales)
-                    .position(|(state, scale)| state.is_nan() || state.abs() > 1e60 * scale)
+                match (0..count)
+                    .find(|&state| states[state].is_nan() || states[state].abs() > 1e60 * problem.solver_scale(state))
                 {
                     Some(state) if index < timeline.trained => return Err(Lost { time: moment.time, state }),
                     Some(_) => break,
@@ -236,6 +233,11 @@ impl<'a> Filter<'a> {
             self.noise[output].powi(2) * self.stepper.problem.outputs[output].relative_variance(predicted, value);
         let variance = noise + dot(gains, slopes).max(0.0);
         gains.iter_mut().for_each(|gain| *gain /= variance);
+        // A nudge to a logarithm must raise the state no further than the same nudge to the state itself would.
+        for (gain, _) in gains.iter_mut().zip(&self.stepper.problem.log_units).filter(|(_, unit)| unit.is_some()) {
+            let nudge = *gain * (value - predicted);
+            *gain *= if nudge > 0.0 { libm::log1p(nudge) / nudge } else { 1.0 };
+        }
         for (state, &gain) in gains.iter().enumerate().filter(|(_, gain)| **gain != 0.0) {
             self.stepper.states[state] += gain * (value - predicted);
             add_mixture(&mut self.sensitivities[0][state * parameters..][..parameters], &[-gain], gradient);
@@ -245,79 +247,6 @@ impl<'a> Filter<'a> {
         gradient.iter_mut().for_each(|entry| *entry *= 1.0 / sd);
         (self.outputs[cell], self.sds[cell], self.residuals[cell]) = (output, sd, (value - predicted) / sd);
     }
-
-    /// The residuals at other parameters, with the gains as they are. Far quicker than tuning.
-    pub fn replay(&mut self, parameters: &[f64], residuals: &mut [f64]) {
-        self.replay_with(parameters, residuals, |stepper, _, moment| stepper.forward(moment));
-    }
-
-    fn replay_with(
-        &mut self,
-        parameters: &[f64],
-        residuals: &mut [f64],
-        mut forward: impl FnMut(&mut Stepper, usize, usize),
-    ) {
-        let (problem, count) = (self.stepper.problem, self.stepper.problem.model.states.len());
-        let mut cells = residuals.iter_mut().zip(&self.sds).zip(self.gains.chunks(count));
-        self.stepper.set(parameters);
-        for (replicate, timeline) in problem.timelines.iter().enumerate() {
-            self.stepper.select(replicate);
-            for (index, moment) in timeline.training().iter().enumerate() {
-                self.stepper.top = 0;
-                forward(&mut self.stepper, replicate, index);
-                let values = moment
-                    .rows
-                    .clone()
-                    .flat_map(|row| problem.outputs.iter().map(move |output| output.values[row]).enumerate());
-                for ((output, value), ((residual, sd), gains)) in
-                    values.filter(|(_, value)| !value.is_nan()).zip(cells.by_ref())
-                {
-                    self.stepper.observe(moment.time);
-                    let error = value - self.stepper.observed[output];
-                    self.stepper.states.iter_mut().zip(gains).for_each(|(state, gain)| *state += gain * error);
-                    *residual = error / sd;
-                }
-            }
-        }
-    }
-
-    /// Doubles the steps of each interval until doubling them again would move no state by more than `tolerance` of
-    /// its scale, so that a network cannot profit from a coarse solver. Returns whether any changed.
-    pub fn refine(&mut self, parameters: &[f64], tolerance: f64) -> bool {
-        const MOST_STEPS: u32 = 256;
-        let (mut changed, mut residuals) = (false, self.residuals.clone());
-        self.replay_with(parameters, &mut residuals, |stepper, replicate, moment| {
-            let (before, original) = (stepper.states.clone(), stepper.steps[replicate][moment]);
-            let mut solve = |steps: u32| {
-                stepper.states.copy_from_slice(&before);
-                (stepper.top, stepper.steps[replicate][moment]) = (0, steps);
-                stepper.forward(moment);
-                stepper
-                    .states
-                    .iter()
-                    .zip(&stepper.problem.scales)
-                    .map(|(state, scale)| state / scale)
-                    .collect::<Vec<_>>()
-            };
-            let (mut steps, mut coarse) = (original, solve(original));
-            while (1..MOST_STEPS).contains(&steps) {
-                let fine = solve(2 * steps);
-                if coarse
-                    .iter()
-                    .zip(&fine)
-                    .all(|(coarse, fine)| (coarse - fine).abs() <= tolerance * fine.abs().max(1.0))
-                {
-                    break;
-                }
-                (steps, coarse) = (2 * steps, fine);
-            }
-            // More steps are no cure for a blow-up.
-            let steps = if coarse.iter().all(|state| state.is_finite()) { steps } else { original };
-            solve(steps);
-            changed |= steps != original;
-        });
-        changed
-    }
 }
 
 /// `out += sum(amounts[i] * rows[i])`, where `rows` holds rows as long as `out`.
@@ -326,8 +255,4 @@ fn add_mixture(out: &mut [f64], amounts: &[f64], rows: &[f64]) {
     {
         out.iter_mut().zip(row).for_each(|(out, entry)| *out += amount * entry);
     }
-}
-
-pub fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
