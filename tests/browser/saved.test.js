@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { app, DECAY, dialog, downloads, drop, replace, studyText, text, until, value, verb } from "./app.js";
-import { click, open, rows, see, site } from "./harness.js";
+import { click, open, read, rows, see, site } from "./harness.js";
 
 const OBSERVED = DECAY.replace("k = 0.5", "k = 0.5\nobserve x ~ normal(x, 0.1)");
 const CSV = "time,x\n0,1.0123\n1,0.6123\n2,0.3123\n3,0.2123\n";
@@ -153,4 +153,25 @@ test("a result exports as CSV, SVG, PNG and a paragraph, and the saved study ope
   await see(other, "<img src=x> Decay");
   await hasData(other);
   assert.equal(await other.$("img"), null);
+});
+
+test("work that the first version saved opens with its data", async (t) => {
+  const page = await app(t);
+  await page.evaluate(
+    async (saved) => {
+      Object.assign(localStorage, saved.localStorage);
+      const opening = indexedDB.open("isocline");
+      opening.onupgradeneeded = () => opening.result.createObjectStore("files");
+      await new Promise((resolve) => (opening.onsuccess = resolve));
+      const store = opening.result.transaction("files", "readwrite").objectStore("files");
+      for (const [hash, text] of Object.entries(saved.indexedDB)) store.put(new TextEncoder().encode(text), hash);
+      await new Promise((resolve) => (store.transaction.oncomplete = resolve));
+    },
+    JSON.parse(read("tests/fixtures/saved-1.json")),
+  );
+  await dialog(page, "My studies");
+  await click(page, "Größe");
+  await hasData(page);
+  assert.equal(await value(page), "x' = -k*x\nx(0) = 1\nk = 0.625\n");
+  await see(page, "0.6123");
 });

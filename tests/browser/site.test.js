@@ -74,3 +74,8 @@ test("a page whose program does not arrive says so", async (t) => {
     await assert.rejects(run(page, neural()), /could not be loaded/);
   }
 });
+
+test("a browser without WebAssembly is told so", async (t) => {
+  const prepare = (page) => page.evaluateOnNewDocument(() => delete globalThis.WebAssembly);
+  await see(await open(t, { prepare }), "needs WebAssembly with SIMD");
+});
