@@ -15,5 +15,6 @@ export function singleFile() {
   const links = unhashed.map((name) => `<link id="${name}" href="${inline(name)}">\n`);
   return readFileSync(join(SITE, "index.html"), "utf8")
     .replace(/"\.\/(page-\w+\.(?:js|wasm))"/g, (_, name) => `"${inline(name)}"`)
+    .replace(/"default-src[^"]*"/, (policy) => policy.replaceAll("'self'", "data:"))
     .replace("</head>", (tag) => links.join("") + tag);
 }

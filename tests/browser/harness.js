@@ -19,7 +19,8 @@ after(async () => {
 
 /**
  * Opens a page for the test `t`, with empty storage unless it shares the `context` of another. `prepare(page)` runs
- * before it loads. The test fails if the page throws anything that it does not catch.
+ * before it loads. The test fails if the page throws anything that it does not catch, or breaks its own
+ * content security policy.
  */
 export async function open(t, { url = site.url, browser = "chrome", context, prepare } = {}) {
   browsers[browser] ??= launch(browser);
@@ -27,6 +28,7 @@ export async function open(t, { url = site.url, browser = "chrome", context, pre
   const page = await (context ?? own).newPage();
   const uncaught = [];
   page.on("pageerror", (error) => uncaught.push(String(error)));
+  page.on("console", (line) => /Content.Security.Policy/.test(line.text()) && uncaught.push(line.text()));
   t.after(async () => {
     await own?.close();
     assert.deepEqual(uncaught, []);

@@ -79,3 +79,20 @@ test("a browser without WebAssembly is told so", async (t) => {
   const prepare = (page) => page.evaluateOnNewDocument(() => delete globalThis.WebAssembly);
   await see(await open(t, { prepare }), "needs WebAssembly with SIMD");
 });
+
+test("the page's policy lets no script or style in, and no request out", async (t) => {
+  const other = await serve();
+  t.after(other.close);
+  const page = await open(t, { prepare: (page) => page.removeAllListeners("console") });
+  const refused = await page.evaluate(async (url) => {
+    const directives = new Set();
+    addEventListener("securitypolicyviolation", (event) => directives.add(event.effectiveDirective));
+    for (const [tag, textContent] of Object.entries({ script: "window.ran = true", style: "body { display: none }" })) {
+      document.head.append(Object.assign(document.createElement(tag), { textContent }));
+    }
+    const fetched = await fetch(url, { mode: "no-cors" }).then(Boolean, () => false);
+    while (!fetched && !window.ran && directives.size < 3) await new Promise((resolve) => setTimeout(resolve, 10));
+    return [...directives].sort();
+  }, other.url);
+  assert.deepEqual(refused, ["connect-src", "script-src-elem", "style-src-elem"]);
+});
