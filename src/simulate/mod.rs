@@ -45,6 +45,8 @@ pub struct Simulator {
     pub solver: solve::Settings,
     /// The reciprocal of the quickest rate at the start, or infinity.
     pub time_scale: f64,
+    /// The same, or less if the model speeds up greatly later.
+    pub step_scale: f64,
     /// One for each replicate. Where rows have no times, there is one, which does not depend on the data.
     pub courses: Vec<Course>,
     /// The gaps between the samples of a recording, in turn, if cycles are to be measured as coarsely as it was.
@@ -85,8 +87,9 @@ impl Simulator {
                 None => vec![Course { times: vec![0.0], ..Course::default() }],
             },
         };
-        let time_scale = time_scale::estimate(&model, &courses[0])?;
-        Ok(Self { model, solver, time_scale, courses, sampling: Vec::new() })
+        let look_ahead = solver.uses_euler(&model) && solver.step.is_none();
+        let [time_scale, step_scale] = time_scale::estimate(&model, &courses[0], look_ahead)?;
+        Ok(Self { model, solver, time_scale, step_scale, courses, sampling: Vec::new() })
     }
 
     /// A hash of what the user's text and data say of the runs, which is the same in every build.
@@ -102,7 +105,7 @@ impl Simulator {
 
     /// The step of Euler's method, and the spacing at which cycles are measured.
     pub fn step(&self) -> f64 {
-        self.solver.step.unwrap_or_else(|| time_scale::step(self.time_scale, self.span()))
+        self.solver.step.unwrap_or_else(|| time_scale::step(self.step_scale, self.span()))
     }
 
     /// The length of the longest course.

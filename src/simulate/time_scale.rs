@@ -5,39 +5,106 @@ use super::sampler::Sampler;
 use crate::error::Result;
 use crate::kernel::Kernel;
 use crate::math::{Seed, quantile, round_step, sorted};
-use crate::model::{Model, Signature, Variable};
+use crate::model::{Graph, Model, Signature, Variable};
 use crate::solve::{Clock, Course};
 
-/// The reciprocal of the quickest rate at the start, across most of the prior.
+/// How many points of the prior are followed beyond the start, and for how many steps.
+const PILOTS: usize = 4;
+const PILOT_STEPS: usize = 400;
+/// A pilot that speeds up by more than this is blowing up, which no step would mend.
+const RUNAWAY: f64 = 1e4;
+
+/// The reciprocal of the quickest rate at the start, across most of the prior. With `look_ahead`, also the time scale
+/// that a step must suit, which is shorter if the model speeds up more than tenfold as it runs without its noise.
 ///
 /// The rate is the largest of sqrt|J[i][j] J[j][i]| for the Jacobian J of the drift, which does not depend on the
 /// units of any state and is close to the largest eigenvalue.
-pub fn estimate(model: &Model, course: &Course) -> Result<f64> {
-    let (mut graph, states, starts) = (model.graph.clone(), model.states.len(), model.starts());
-    let jacobian = graph.jacobian(&model.rates(), &model.state_variables());
-    let at_start = graph.substitute(&jacobian, |graph, variable| match variable {
-        Variable::State(index) => Some(starts[index]),
-        Variable::Noise(_) => Some(graph.constant(0.0)),
-        _ => None,
-    });
-    let signature = Signature { fixed: &model.run_variables(), live: &model.clock_variables(), ..Signature::default() };
-    let (mut kernel, mut clock) = (Kernel::<1>::interpreted(&graph, &signature, &at_start), Clock::default());
-    clock.enter(course.start, course);
-    clock.write(course.start, kernel.live());
-
-    let seed = Seed(0).stage("time scale");
-    let (mut draws, mut rng, mut entries) = (Sampler::of_draws(model), seed.item(0).rng(), vec![0.0; states * states]);
-    let points = Prior::new(model).draw(32, seed)?;
-    let quickest = points.iter().map(|point| {
+pub fn estimate(model: &Model, course: &Course, look_ahead: bool) -> Result<[f64; 2]> {
+    let (mut drift, seed) = (Drift::new(model, course), Seed(0).stage("time scale"));
+    let (mut draws, mut rng) = (Sampler::of_draws(model), seed.item(0).rng());
+    let (mut at_start, mut later) = (Vec::new(), 0.0_f64);
+    for (index, point) in Prior::new(model).draw(32, seed)?.iter().enumerate() {
         let mut values = [point, &vec![0.0; model.draws.len()]].concat();
         draws.fill(&mut values, &mut rng);
-        kernel.fix_one(&values);
-        kernel.call_one(&[], &mut entries);
-        let rates =
-            (0..entries.len()).map(|at| (entries[at] * entries[at % states * states + at / states]).abs().sqrt());
+        let states = drift.begin(&values);
+        at_start.push(drift.evaluate(course.start, &states));
+        if look_ahead && index < PILOTS && at_start[index] > 0.0 {
+            later = later.max(drift.quickest_ahead(states, at_start[index]));
+        }
+    }
+    let at_start = quantile(&sorted(at_start), 0.9);
+    Ok([1.0 / at_start, 1.0 / at_start.max(later / 10.0)])
+}
+
+/// A model without its noise.
+struct Drift<'a> {
+    course: &'a Course,
+    starts: Kernel<1>,
+    kernel: Kernel<1>,
+    clock: Clock,
+    states: usize,
+    /// The rates, then their Jacobian.
+    outputs: Vec<f64>,
+}
+
+impl<'a> Drift<'a> {
+    fn new(model: &Model, course: &'a Course) -> Self {
+        let (mut graph, passed) = (model.graph.clone(), model.state_variables());
+        let quiet = |graph: &mut Graph, variable| matches!(variable, Variable::Noise(_)).then(|| graph.constant(0.0));
+        let rates = graph.substitute(&model.rates(), quiet);
+        let outputs = [rates.clone(), graph.jacobian(&rates, &passed)].concat();
+        let signature = Signature { passed: &passed, fixed: &model.run_variables(), live: &model.clock_variables() };
+        let [starts, kernel] = [&model.starts(), &outputs].map(|nodes| Kernel::interpreted(&graph, &signature, nodes));
+        Self {
+            course,
+            starts,
+            kernel,
+            clock: Clock::default(),
+            states: passed.len(),
+            outputs: vec![0.0; outputs.len()],
+        }
+    }
+
+    /// Sets the run's variables, and gives its first states.
+    fn begin(&mut self, values: &[f64]) -> Vec<f64> {
+        let mut states = vec![0.0; self.states];
+        self.kernel.fix_one(values);
+        self.starts.fix_one(values);
+        self.clock.enter(self.course.start, self.course);
+        self.clock.write(self.course.start, self.starts.live());
+        self.starts.call_one(&states.clone(), &mut states);
+        states
+    }
+
+    /// Leaves the rates in the outputs, and gives the quickest rate of change.
+    fn evaluate(&mut self, time: f64, states: &[f64]) -> f64 {
+        self.clock.enter(time, self.course);
+        self.clock.write(time, self.kernel.live());
+        self.kernel.call_one(states, &mut self.outputs);
+        let (count, entries) = (self.states, &self.outputs[self.states..]);
+        let rates = (0..entries.len()).map(|at| (entries[at] * entries[at % count * count + at / count]).abs().sqrt());
         rates.filter(|rate| rate.is_finite()).fold(0.0, f64::max)
-    });
-    Ok(1.0 / quantile(&sorted(quickest), 0.9))
+    }
+
+    /// The quickest rate along a rough run by the midpoint method, or zero if that runs away.
+    fn quickest_ahead(&mut self, mut states: Vec<f64>, first: f64) -> f64 {
+        let (mut time, mut quickest, end) = (self.course.start, first, self.course.end());
+        let moved = |states: &[f64], rates: &[f64], step: f64| -> Vec<f64> {
+            states.iter().zip(rates).map(|(state, rate)| state + step * rate).collect()
+        };
+        for _ in 0..PILOT_STEPS {
+            let rate = self.evaluate(time, &states);
+            if rate > RUNAWAY * first || states.iter().any(|state| !state.is_finite()) {
+                return 0.0;
+            } else if time > end && end > self.course.start {
+                break;
+            }
+            let step = 0.2 / rate.max(first);
+            self.evaluate(time + step / 2.0, &moved(&states, &self.outputs, step / 2.0));
+            (states, time, quickest) = (moved(&states, &self.outputs, step), time + step, quickest.max(rate));
+        }
+        quickest
+    }
 }
 
 /// A round step of about a hundredth of the time scale, with from 500 to ten million steps in the span, if it is known.

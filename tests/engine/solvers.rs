@@ -173,3 +173,13 @@ fn fluctuations_settle_to_their_stationary_laws() {
         assert_eq!(values.iter().any(|&value| value < 0.0), process.starts_with("ou"));
     }
 }
+
+#[test]
+fn the_default_step_suits_a_model_that_speeds_up() {
+    // The step that the start alone would give, 0.01, is unstable once `x` nears 1.
+    let model = "x' = 1 - x; y' = 400*x^4*(x - y); x(0) = 0; y(0) = 0";
+    let euler =
+        |step: &str| study(model, &format!("[solver]\nmethod = 'euler'\n{step}\n[simulate]\nuntil = 50\nevery = 50"));
+    assert_close(column(&run(&euler("")), "trajectory", "y")[1], 1.0, 1e-6);
+    assert!(error_of(&euler("step = 0.01")).contains("blows up"));
+}
