@@ -55,7 +55,7 @@ fn models_and_work_past_a_limit() {
         (study(&format!("x' = 0{tangled}; x(0) = 1; observe y ~ normal(x, 1)\n{}", unknowns(256)), DATA), "1 GB"),
         (study("y' = nn(y, hidden = [700, 700])", "[data]\nmodel = \"y' = -y; y(0) = 1\"\nuntil = 5\n[learn]"), "1 GB"),
         (study(DECAY, &format!("[sweep]\nvary.seed = {:?}", Vec::from_iter(0..10_001))), "10,000 cases"),
-        (study(DECAY, &format!("#{}\n[sweep]\nrepeats = 1000", "a".repeat(60_000))), "50 MB"),
+        (study(&format!("{DECAY} #{}", "a".repeat(60_000)), "[sweep]\nrepeats = 1000"), "50 MB"),
     ];
     let folder = folder("limits-of-work");
     for (text, figure) in cases {

@@ -50,8 +50,8 @@ fn exact_inference() {
 
 #[test]
 fn neural_inference() {
-    let task = "omit = [3, 5, 7, 9, 11, 13, 15, 17]\n[infer]\nsimulations = 1500\nrounds = 1\ndraws = 1000";
-    assert_one_posterior("+ 0.05*X*w; w = noise()", &format!("{task}\nflow = {{ epochs = 15, ensemble = 1 }}"));
+    let task = "omit = [3, 5, 7, 9, 11, 13, 15, 17]\n[infer]\nsimulations = 3000\nrounds = 2\ndraws = 1000";
+    assert_one_posterior("+ 0.05*X*w; w = noise()", &format!("{task}\nflow = {{ epochs = 20, bijection = 'affine' }}"));
 }
 
 #[test]

@@ -18,10 +18,13 @@ ${DECAY_DATA}"""
 [learn]
 `;
 
-/** The megabytes of wasm memory that a page or a worker still holds. Asking also collects its garbage. */
+/** The megabytes of wasm memory that a page still holds. Asking also collects its garbage. */
 async function wasmMegabytes(session) {
   const objectGroup = "memory";
-  const { result } = await session.send("Runtime.evaluate", { expression: "WebAssembly.Memory.prototype", objectGroup });
+  const { result } = await session.send("Runtime.evaluate", {
+    expression: "WebAssembly.Memory.prototype",
+    objectGroup,
+  });
   const { objects } = await session.send("Runtime.queryObjects", { prototypeObjectId: result.objectId, objectGroup });
   const sum = await session.send("Runtime.callFunctionOn", {
     objectId: objects.objectId,
@@ -31,20 +34,38 @@ async function wasmMegabytes(session) {
   return sum.result.value;
 }
 
+/** The driver's handles would keep each element that a test has looked at alive, as if the page had leaked it. */
+const handles = [];
+async function watchedApp(t) {
+  const page = await app(t, PACED);
+  page.setDefaultTimeout(120_000);
+  for (const method of ["$", "waitForSelector", "waitForFunction"]) {
+    const find = page[method].bind(page);
+    page[method] = async (...query) => {
+      handles.push(await find(...query));
+      return handles.at(-1);
+    };
+  }
+  return page;
+}
+
 async function usage(page) {
+  await Promise.all(handles.splice(0).map((handle) => handle?.dispose()));
   const session = await page.createCDPSession();
   const pageWasm = await wasmMegabytes(session);
+  const { usedSize } = await session.send("Runtime.getHeapUsage");
+  const { nodes, jsEventListeners } = await session.send("Memory.getDOMCounters");
   await session.detach();
+  const megabytes = () => wasm_bindgen.initSync().memory.buffer.byteLength / 1e6;
   // An idle worker may end while it is being asked.
-  const ofWorkers = await Promise.all(page.workers().map(({ client }) => wasmMegabytes(client).catch(() => 0)));
-  const { JSHeapUsedSize, Nodes, JSEventListeners } = await page.metrics();
+  const ofWorkers = await Promise.all(page.workers().map((worker) => worker.evaluate(megabytes).catch(() => 0)));
   return {
-    heap: JSHeapUsedSize / 1e6,
+    heap: usedSize / 1e6,
     pageWasm,
     largestWorker: Math.max(...ofWorkers),
     workers: ofWorkers.length,
-    nodes: Nodes,
-    listeners: JSEventListeners,
+    nodes,
+    listeners: jsEventListeners,
   };
 }
 
@@ -65,7 +86,7 @@ function assertLevel(t, samples) {
 const paceFor = (turn) => (0.5 + (turn % 23) / 10).toFixed(2);
 
 test("200 starts and stops", async (t) => {
-  const [page, samples] = [await app(t, PACED), []];
+  const [page, samples] = [await watchedApp(t), []];
   for (let turn = 1; turn <= 200; turn++) {
     await startAndStop(page, (turn * 7) % 60);
     if (turn % 20) continue;
@@ -77,8 +98,7 @@ test("200 starts and stops", async (t) => {
 });
 
 test(`${MINUTES} minutes of every kind of run`, async (t) => {
-  const [page, samples, end] = [await app(t, PACED), [], Date.now() + MINUTES * 60_000];
-  page.setDefaultTimeout(120_000);
+  const [page, samples, end] = [await watchedApp(t), [], Date.now() + MINUTES * 60_000];
   for (let turn = 0; Date.now() < end; turn++) {
     for (const [study, title, task] of [
       [`title = "Cycles"\nseed = ${turn}${neural()}`, "Cycles", "infer"],
@@ -98,6 +118,7 @@ test(`${MINUTES} minutes of every kind of run`, async (t) => {
     await setPace(page, paceFor(turn + 1));
     await runThrough(page);
     samples.push(await usage(page));
+    console.log(JSON.stringify(samples.at(-1)));
     // Now and then, long enough for idle workers to end.
     await sleep(turn % 3 ? 10_000 : 25_000);
   }
