@@ -4,6 +4,7 @@ mod adjoint;
 mod counts;
 mod cycles;
 mod distributions;
+mod formats;
 mod infer;
 mod kernels;
 mod language;

@@ -5,5 +5,6 @@
 mod harness;
 mod links;
 mod mutate;
+mod stages;
 mod studies;
 mod tables;
