@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { DECAY as BARE } from "./app.js";
-import { open, site } from "./harness.js";
+import { open, SITE, serve } from "./harness.js";
 import { DECAY, FILES } from "./studies.js";
 
 /** Notes in each frame what it had fetched when its poster went up, and how much ink that had. */
@@ -32,9 +32,12 @@ async function assertPosterCameFirst(view, span) {
 }
 
 test("both kinds of embed draw their own study before they fetch the page", async (t) => {
-  const link = await (await open(t)).evaluate((study) => isocline.link(study), BARE.replace("x(0) = 1", "x(0) = 7"));
+  const own = await serve(SITE, { "host.html": "<body>" });
+  t.after(own.close);
+  const app = await open(t, { url: own.url });
+  const link = await app.evaluate((study) => isocline.link(study), BARE.replace("x(0) = 1", "x(0) = 7"));
   // From the site's own origin, where a new frame is sure to get the script that watches it.
-  const page = await open(t, { url: `${site.url}?embed`, prepare: watch });
+  const page = await open(t, { url: `${own.url}host.html`, prepare: watch });
   const embed = async (markup, selector) => {
     await page.$eval("body", (body, markup) => body.setHTMLUnsafe(markup), markup);
     return (await page.waitForSelector(selector)).contentFrame();
