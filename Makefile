@@ -6,7 +6,7 @@ WEB := --target wasm32-unknown-unknown --features web --bin page --bin poster --
 LINTERS := $(CACHE)/linters/bin
 BROWSER_TESTS := node --test --test-concurrency=1 --test-reporter=spec
 
-.PHONY: serve dist site release test test-engine test-browser test-release accuracy fuzz soak fixtures lint bench papers
+.PHONY: serve dist site release test test-engine test-browser test-release accuracy sbibm fuzz soak fixtures lint bench papers
 .NOTPARALLEL:
 
 serve: setup-site
@@ -36,6 +36,10 @@ test-release: release setup-browsers setup-publishers
 # Long statistical runs. ONLY="twenty_cycles lynx_hare" runs only those.
 accuracy: setup-rust
 	cargo test --locked --test accuracy -- --ignored --nocapture --test-threads=1 $(ONLY)
+
+# Scores the five sbibm tasks at 10,000 and 100,000 simulations. TASKS="sir slcp" scores only those.
+sbibm:
+	$(MAKE) accuracy ONLY=sbibm
 
 # Each reader for ten minutes. FUZZ_SECONDS=60 FUZZ_SEED=2 ONLY=table changes how long, on what, and which.
 fuzz: setup-rust

@@ -8,9 +8,8 @@ mod kalman;
 #[path = "../engine/references.rs"]
 mod references;
 mod sbibm;
-#[allow(dead_code, reason = "the engine's tests use the rest")]
 #[path = "../engine/support.rs"]
-mod support;
+pub mod support;
 
 use isocline::study::Run;
 use isocline::table::Report;

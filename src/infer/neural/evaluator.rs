@@ -12,6 +12,8 @@ use ndarray::Array2;
 
 /// About this many rows are scored between pauses.
 const SLICE: usize = 1024;
+/// More distinct rows than this are many.
+const CROWDED: usize = 200;
 
 pub struct Evaluator<'a> {
     pub emulator: &'a Emulator,
@@ -93,12 +95,14 @@ impl<'a> Part<'a> {
             }
         }
         let flow = &term.members[0];
+        // Among many distinct rows one place each will do, if it differs from row to row as it did in training.
+        let is_crowded = distinct.len() > CROWDED;
         let places = if flow.features.is_discrete() && !emulator.inverted {
-            (4 * data.rows() / distinct.len().max(1)).min(32)
+            (if is_crowded { 1 } else { 4 } * data.rows() / distinct.len().max(1)).min(32)
         } else {
             1
         };
-        let scaled = |bits: &Vec<u64>, place: usize| -> Vec<f32> {
+        let scaled = |bits: &Vec<u64>, row: usize, place: usize| -> Vec<f32> {
             let values: Vec<f64> = bits.iter().copied().map(f64::from_bits).collect();
             if emulator.inverted {
                 return flow.context.apply(&values, |_| 0.0).collect();
@@ -107,11 +111,17 @@ impl<'a> Part<'a> {
             let unknowns = flow.context.width() - link.len();
             let link = flow.context.apply(std::iter::repeat_n(&f64::NAN, unknowns).chain(link), |_| 0.0).skip(unknowns);
             // Each column takes the places in another order, as in a Latin hypercube.
-            let within =
-                |column: usize| (((place * (2 * column + 1) + column) % places) as f64 + 0.5) / places as f64 - 0.5;
+            let within = |column: usize| {
+                let turn = if is_crowded { row as f64 * ((column + 2) as f64 + 0.1).sqrt() } else { 0.0 };
+                (((place * (2 * column + 1) + column) % places) as f64 + (0.5 + turn).fract()) / places as f64 - 0.5
+            };
             link.chain(flow.features.apply(features, within)).collect()
         };
-        let rows = distinct.keys().flat_map(|bits| (0..places).map(|place| scaled(bits, place))).collect();
+        let rows = distinct
+            .keys()
+            .enumerate()
+            .flat_map(|(row, bits)| (0..places).map(move |place| scaled(bits, row, place)))
+            .collect();
         Self { term, pass: flow.maf.pass(), rows, counts: distinct.into_values().collect(), places }
     }
 

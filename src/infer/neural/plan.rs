@@ -108,7 +108,7 @@ impl Plan {
         let (layout, pairs) = (Layout::new(observed, settings, reading)?, settings.pairs as usize);
         // A flow's error counts once for each row, so more rows need more simulations, nearer to the posterior.
         let (simulations, rounds, members) = match (reading, observed.form) {
-            (Reading::Summarised, _) => ((SUMMARISED_CELLS / observed.cells.len()).clamp(1500, 90_000), 1, 2),
+            (Reading::Summarised, _) => ((SUMMARISED_CELLS / observed.cells.len()).clamp(1500, 150_000), 1, 2),
             (_, Form::Cycles) if layout.placement == Placement::Fresh => (pairs, 1, 1),
             (_, Form::Cycles)
                 if rows <= 64 || layout.placement != Placement::Random || layout.fetcher != Fetcher::Own =>

@@ -22,8 +22,9 @@ use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 use step::Step;
 
-/// How many records each step sees in training, counting repeats. Only the last has to be exact.
-const STEP_PASSES: [usize; 3] = [400_000, 600_000, 2_000_000];
+/// How many records each step sees in training, counting repeats. Only the last has to be exact, and up to
+/// two unknowns can do without the first.
+const STEP_PASSES: [usize; 4] = [400_000, 400_000, 600_000, 2_000_000];
 /// The predictor sees every cell about twice, and at least and at most this many cells.
 const PREDICTED_CELLS: [usize; 2] = [2_000_000, 12_000_000];
 /// About this many windows are read between pauses.
@@ -64,8 +65,9 @@ impl Task for FitSummary {
 
         let (mut estimates, mut steps) = (Array2::zeros((records.len(), truths.ncols())), Vec::new());
         let size = SLICE.div_ceil(windows.count());
-        for (index, passes) in STEP_PASSES.into_iter().enumerate() {
-            let at = |share: f64| PREDICTING + (1.0 - PREDICTING) * (index as f64 + share) / STEP_PASSES.len() as f64;
+        let step_passes = &STEP_PASSES[usize::from(truths.ncols() <= 2)..];
+        for (index, &passes) in step_passes.iter().enumerate() {
+            let at = |share: f64| PREDICTING + (1.0 - PREDICTING) * (index as f64 + share) / step_passes.len() as f64;
             let mut evidence = Array2::zeros((0, truths.ncols() + SHAPES * windows.columns.count()));
             for (some, estimates) in records.chunks(size).zip(estimates.axis_chunks_iter(Axis(0), size)) {
                 evidence.append(Axis(0), predictor.evidence(&windows, some, estimates).view()).expect("rows are alike");
