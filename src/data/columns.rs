@@ -97,7 +97,10 @@ impl Reading<'_> {
             Some(name) => Err(self.absent(name, &taken, &layout)),
             None => {
                 if !unobserved.is_empty() {
-                    self.note(format!("Not observed, for want of a column: {}.", listed(unobserved)));
+                    self.note(format!(
+                        "No column has the name {}, so only an `observe` line can tie it to the data.",
+                        listed(unobserved)
+                    ));
                 }
                 self.check_other_labels(&layout).map(|()| layout)
             }

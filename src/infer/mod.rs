@@ -82,7 +82,8 @@ pub async fn run(
     report.checks.extend(learned.iter().map(|learned| checks::resemblance(&problem.observed, learned, &draws)));
     report.checks.extend((!settings.method.is_baseline()).then(|| convergence.check(&draws)));
     let fatal = report.checks.iter().find(|check| !check.passed).map(|check| check.message.clone());
-    report.checks.extend([checks::contraction(&draws, &prior), checks::prior_edge(&draws, &prior)]);
+    report.checks.extend(fatal.is_none().then(|| checks::contraction(&draws, &prior)));
+    report.checks.push(checks::prior_edge(&draws, &prior));
     report.notes.push(format!("The draws are by {sampler} sampling."));
     if modes > 1 {
         report.notes.push(

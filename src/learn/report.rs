@@ -61,8 +61,18 @@ pub async fn run(
     if settings.formulas && !stopped {
         let (targets, unknowns) = (learned.iter().flat_map(Learned::along_path).collect(), members[0].unknowns.clone());
         let (source, series, settings, error) = (source.into(), series.clone(), settings.clone(), members[0].error);
-        let search =
-            Search { source, series, settings, problem: problem.clone(), library, samples, targets, unknowns, error };
+        let search = Search {
+            source,
+            series,
+            settings,
+            problem: problem.clone(),
+            library,
+            samples,
+            targets,
+            unknowns,
+            error,
+            free_error: members[0].free_error,
+        };
         recovered = match context.stage("formulas", "Seeking formulas", context.run(search)).await {
             Err(error) if error.stopped => None,
             outcome => outcome?,

@@ -234,6 +234,18 @@ fn each_fault_fails_its_own_check() {
 }
 
 #[test]
+fn a_truth_outside_the_prior_shows_even_when_other_unknowns_make_up_for_it() {
+    let model = |most: u32| {
+        let priors = format!("r ~ lognormal(log(0.2), 0.7)\nK ~ uniform(50, {most})\nsigma ~ uniform(0, 0.4)");
+        format!("w = noise()\nN' = r*N*(1 - N/K) + sigma*N*w\nN(0) = 10\n{priors}\nobserve n ~ poisson(N)")
+    };
+    let data = "truth = { r = 0.3, K = 240, sigma = 0.12 }\nuntil = 58\nevery = 2";
+    let sections = format!("[solver]\nstep = 0.05\n[data]\n{data}\n[infer]\n{}", QUICK.replace("3000", "10000"));
+    assert!(!failed(&run(&study(&model(150), &sections))).is_empty());
+    assert_eq!(failed(&run(&study(&model(400), &sections))), [""; 0]);
+}
+
+#[test]
 fn a_bad_fit_to_a_short_series_fails_and_an_idle_unknown_is_not_quoted() {
     let fit = |model: &str, rows: &str| {
         let model = format!("x' = -k*x\nk ~ lognormal(0, 1)\n{model}");

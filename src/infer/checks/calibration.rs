@@ -21,8 +21,11 @@ use rand::RngExt;
 pub const MOST_CELLS: usize = 250_000;
 const TRUTHS: usize = 200;
 const FEWEST_TRUTHS: usize = 30;
-/// A departure fails if it is this many standard errors, which a sound likelihood seldom shows for any unknown.
-const SIGNIFICANT: f64 = 3.5;
+/// No learned likelihood is perfect, and enough truths would show it. These are what a shift of 0.25 sd does to the
+/// mean rank, 0.25/2√π, and what intervals 15% too narrow do to its distance from 1/2, atan(1/0.85)/π − 1/4.
+const TOLERATED: [f64; 2] = [0.0705, 0.0257];
+/// A departure fails if it is this many standard errors past what is tolerated.
+const SIGNIFICANT: f64 = 2.5;
 
 pub struct Ranks {
     names: Vec<String>,
@@ -92,11 +95,15 @@ impl Ranks {
         }
         // A uniform rank has mean 1/2 and variance 1/12; its distance from 1/2 has mean 1/4 and variance 1/48.
         let departures = self.names.iter().zip(&self.ranks).flat_map(|(name, ranks)| {
-            let bias = (mean(ranks) - 0.5) * (12.0 * count).sqrt();
-            let spread =
-                (ranks.iter().map(|rank| (rank - 0.5).abs()).sum::<f64>() / count - 0.25) * (48.0 * count).sqrt();
-            let faults = [(bias, "too low"), (-bias, "too high"), (spread, "too narrow"), (-spread, "too wide")];
-            faults.map(|(errors, fault)| (errors, fault, name, Self::coverage(ranks, 0.95)))
+            let spread = ranks.iter().map(|rank| (rank - 0.5).abs()).sum::<f64>() / count - 0.25;
+            let kinds = [
+                (mean(ranks) - 0.5, TOLERATED[0], 12.0, ["too high", "too low"]),
+                (spread, TOLERATED[1], 48.0, ["too wide", "too narrow"]),
+            ];
+            kinds.map(|(departure, tolerated, precision, faults)| {
+                let errors = (departure.abs() - tolerated) * (precision * count).sqrt();
+                (errors, faults[usize::from(departure > 0.0)], name, Self::coverage(ranks, 0.95))
+            })
         });
         let (errors, fault, name, coverage) =
             departures.max_by(|a, b| a.0.total_cmp(&b.0)).expect("there is an unknown");
@@ -169,7 +176,7 @@ mod tests {
     #[test]
     fn a_sound_likelihood_passes_and_a_shifted_or_narrow_one_fails() {
         for seed in 0..10 {
-            assert!(verdict(seed, 0.0, 1.0).passed);
+            assert!(verdict(seed, 0.0, 1.0).passed && verdict(seed, 0.2, 1.0).passed);
             assert!(verdict(seed, 1.0, 1.0).message.contains("for a were too high"));
             assert!(verdict(seed, 0.0, 0.5).message.contains("for a were too narrow"), "{:?}", verdict(seed, 0.0, 0.5));
         }

@@ -1,7 +1,7 @@
 //! The posterior predictive check: do data simulated from the posterior look like the user's?
 //!
 //! Each value is replaced by its rank among the replicates' values in the same cell, which puts every column and
-//! distribution on one scale. The data fail if some statistic of their ranks lies far beyond that of every replicate.
+//! distribution on one scale. The data fail if some statistic of their ranks lies far out among those of the replicates.
 //! Correlations are taken through Fisher's atanh, without which those near 1 have a long tail.
 
 use super::correlation;
@@ -13,6 +13,8 @@ use rand::RngExt;
 
 /// How many of the replicates' sds away a statistic must be.
 const FAR: f64 = 4.0;
+/// The same for a level. A fit has already matched that, so sound data lie nearer to the middle than replicates do.
+const FAR_LEVEL: f64 = 2.8;
 /// A score is at most this far beyond the next in its cell.
 const FARTHEST: f64 = 20.0;
 
@@ -39,22 +41,32 @@ pub fn predictive(observed: &Observed, replicates: &[Vec<f64>], rng: &mut Rng) -
 fn compare(columns: &[(String, Array2<f64>)], rng: &mut Rng) -> Check {
     let scores: Vec<_> = columns.iter().map(|(_, cells)| normal_scores(cells.view(), rng)).collect();
     let mut faults = Vec::new();
-    let mut test = |statistic: &dyn Fn(usize) -> f64, words: [String; 2]| {
+    let mut test = |statistic: &dyn Fn(usize) -> f64, far: f64, words: [String; 2]| {
         let (own, others) = (statistic(0), (1..scores[0].len()).map(statistic).collect::<Vec<_>>());
         let distance = (own - mean(&others)) / sd(&others);
-        if distance.abs() > FAR && others.iter().all(|other| (own - other) * distance > 0.0) {
+        let further = others.iter().filter(|&other| (own - other) * distance <= 0.0).count();
+        if distance.abs() > far && further <= others.len() / 200 {
             faults.push((distance.abs(), words[usize::from(distance > 0.0)].clone()));
         }
     };
     for (index, ((name, _), own)) in columns.iter().zip(&scores).enumerate() {
         let about = |words: [&str; 2]| words.map(|words| format!("`{name}` {words}"));
-        test(&|run| mean(&own[run]), about(["lies below the model's values", "lies above the model's values"]));
+        test(
+            &|run| mean(&own[run]),
+            FAR_LEVEL,
+            about(["lies below the model's values", "lies above the model's values"]),
+        );
         let spread = |run: usize| libm::cbrt(own[run].iter().map(|score| score * score).sum());
-        test(&spread, about(["scatters less than the model says", "strays further from the model than it allows"]));
+        test(
+            &spread,
+            FAR,
+            about(["scatters less than the model says", "strays further from the model than it allows"]),
+        );
         if own[0].len() >= 8 {
             let memory = |run: usize| libm::atanh(correlation(&own[run], &own[run][1..]));
             test(
                 &memory,
+                FAR,
                 about([
                     "is rougher from row to row than the model",
                     "stays above or below the model for long stretches",
@@ -65,7 +77,7 @@ fn compare(columns: &[(String, Array2<f64>)], rng: &mut Rng) -> Check {
             if own[0].len() >= 8 && own[0].len() == theirs[0].len() {
                 let words =
                     ["less", "more"].map(|word| format!("`{name}` rises with `{other}` {word} than in the model"));
-                test(&|run| libm::atanh(correlation(&own[run], &theirs[run])), words);
+                test(&|run| libm::atanh(correlation(&own[run], &theirs[run])), FAR, words);
             }
         }
     }

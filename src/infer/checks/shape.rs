@@ -95,7 +95,7 @@ pub fn prior_edge(posterior: &Draws, prior: &Draws) -> Check {
         let place = format!("{} at the {side} end of its prior", after.name);
         if !is_soft_zero && (reach < 0.15 && steepness > PRESSED || (middle - end).abs() < 5e-4 && reach < 2e-3) {
             pushed.push(place);
-        } else if reach < 0.25 && steepness > 0.55 {
+        } else if reach < 0.4 && steepness > 0.55 {
             touching.push(place);
         }
     }
@@ -105,7 +105,9 @@ pub fn prior_edge(posterior: &Draws, prior: &Draws) -> Check {
              Widen the prior, or check the data's units."
         ),
         (_, places) if !places.is_empty() => {
-            format!("The posterior is cut short with {places}, but not pressed against it.")
+            format!(
+                "The posterior is cut short with {places}, but not pressed against it. Widen the prior unless that end is certain."
+            )
         }
         _ => "No unknown is piled at an end of its prior.".into(),
     };

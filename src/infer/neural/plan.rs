@@ -240,19 +240,25 @@ impl Plan {
         let method = if self.inverted { "neural posterior estimation" } else { "neural likelihood estimation" };
         let reason = obstacle.map_or("as asked".into(), |obstacle| format!("because {obstacle}"));
         let kind = if self.shape.bijection == Bijection::Spline { "spline" } else { "masked autoregressive" };
-        let flows = if self.members == 1 { format!("A {kind} flow") } else { format!("{} {kind} flows", self.members) };
+        let flows = if self.members == 1 {
+            format!("A neural network (a {kind} flow)")
+        } else {
+            format!("{} neural networks ({kind} flows)", self.members)
+        };
         let subject = match (self.reading, observed.form) {
             (Reading::Chained, _) => "each cycle given the one before",
             (Reading::Independent, Form::Cycles) => "each cycle as if it were independent",
             (Reading::Independent, _) => "each row as one run",
             (Reading::Wide, _) => "the whole series as one row, since it is short",
-            (Reading::Summarised, _) => "a summary of the series that a network had learned",
+            (Reading::Summarised, _) => "the series by way of a learned summary",
         };
         let rounds = if self.rounds > 1 {
             format!(", in {} rounds that closed in on the posterior", self.rounds)
         } else {
             String::new()
         };
-        format!("Used {method}, {reason}. {flows} modelled {subject}{rounds}.")
+        format!(
+            "Used {method}, {reason}. {flows} learned from simulations how the data depend on the unknowns, taking {subject}{rounds}."
+        )
     }
 }

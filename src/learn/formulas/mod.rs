@@ -46,6 +46,8 @@ pub struct Search {
     /// The best network's unknowns, and its error as a share of the data's scale.
     pub(super) unknowns: Vec<f64>,
     pub(super) error: f64,
+    /// The same in a free run.
+    pub(super) free_error: f64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -70,7 +72,11 @@ struct Trial {
 impl Recovered {
     /// Whether the formulas fit about as well as a network.
     pub fn rivals(&self, network: &Trained) -> bool {
-        self.trained.free_error <= 1.3 * network.free_error + 0.02
+        self.runs_as_well_as(network.free_error)
+    }
+
+    fn runs_as_well_as(&self, free_error: f64) -> bool {
+        self.trained.free_error <= 1.3 * free_error + 0.02
     }
 
     pub fn pooled(&self) -> Pooled {
@@ -107,11 +113,11 @@ impl Task for Search {
         };
 
         let mut tried = vec![first.clone()];
-        let mut best = self.refit(&model, &libraries, first.clone());
+        let mut trials: Vec<_> = self.refit(&model, &libraries, first.clone()).into_iter().collect();
         for round in 0..3 {
-            let before = best.as_ref().map(|best| best.score);
+            let before = trials.first().map(|best| best.score);
             for (term, regression) in regressions.iter_mut().enumerate() {
-                let current = best.as_ref().map_or(&first, |best| &best.sums).clone();
+                let current = trials.first().map_or(&first, |best| &best.sums).clone();
                 let chosen: Vec<_> = current[term].parts.iter().map(|part| part.0).collect();
                 let shorter = (0..chosen.len())
                     .filter(|_| chosen.len() > 1)
@@ -120,23 +126,25 @@ impl Task for Search {
                     let mut sums = current.clone();
                     sums[term] = sum;
                     if !tried.contains(&sums)
-                        && best.as_ref().is_none_or(|best| self.could_beat(best, &sums, &libraries))
+                        && trials.first().is_none_or(|best| self.could_beat(best, &sums, &libraries))
                     {
                         tried.push(sums.clone());
-                        best = [best, self.refit(&model, &libraries, sums)]
-                            .into_iter()
-                            .flatten()
-                            .min_by(|a, b| a.score.total_cmp(&b.score));
+                        trials.extend(self.refit(&model, &libraries, sums));
+                        trials.sort_by(|a, b| a.score.total_cmp(&b.score));
                         context.pause().await?;
                     }
                 }
                 context.report(Event::Progress((round as f64 + (term + 1) as f64 / ranked.len() as f64) / 3.0));
             }
-            if best.as_ref().map(|best| best.score) == before {
+            if trials.first().map(|best| best.score) == before {
                 break;
             }
         }
-        Ok(best.and_then(|best| self.conclude(&model, best)))
+        // Observations can nudge a poor formula along, so the best that also holds up in a free run is preferred.
+        let mut concluded = trials.into_iter().filter_map(|trial| self.conclude(&model, trial));
+        let Some(best) = concluded.next() else { return Ok(None) };
+        let is_sound = |recovered: &Recovered| recovered.runs_as_well_as(self.free_error);
+        Ok(Some(if is_sound(&best) { best } else { concluded.find(is_sound).unwrap_or(best) }))
     }
 }
 

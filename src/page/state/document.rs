@@ -193,7 +193,16 @@ impl Document {
         let mut contents = self.contents.get_untracked();
         if let Ok(mut draft) = self.draft.get_untracked() {
             draft.set_file(&name);
-            contents.text = draft.to_string();
+            // An example's title and opening comments are about its own data.
+            let example = contents.origin.link.as_ref().filter(|_| !contents.origin.is_strangers);
+            let example = example.and_then(|link| Draft::parse(&link.text).ok());
+            if example.is_some_and(|example| example.string("title") == draft.string("title")) {
+                draft.set("title", &name[..]);
+                let text = draft.to_string();
+                contents.text = text.split_inclusive('\n').skip_while(|line| line.starts_with('#')).collect();
+            } else {
+                contents.text = draft.to_string();
+            }
         }
         self.change("", Contents { files: Arc::new([(name, bytes)].into_iter().collect()), ..contents });
     }

@@ -8,7 +8,13 @@ use crate::table::Tables;
 
 pub fn curves(tables: &Tables) -> Option<Figure> {
     let loss = filled(tables, "loss")?;
-    let (step, training) = (loss.numbers("step")?, loss.numbers("training")?);
+    let (mut step, training) = (loss.numbers("step")?.to_vec(), loss.numbers("training")?);
+    // A phase that counts its steps afresh is drawn after the one before.
+    let mut earlier = 0.0;
+    for row in 1..step.len() {
+        earlier = if step[row] + earlier < step[row - 1] { step[row - 1] } else { earlier };
+        step[row] += earlier;
+    }
     let line = |values: &[f64], rows: std::ops::Range<usize>| -> Vec<Point> {
         spaced(rows.len(), 1000).map(|row| [step[rows.start + row], values[rows.start + row]]).collect()
     };
