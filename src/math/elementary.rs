@@ -107,7 +107,6 @@ pub fn exp(x: f64) -> f64 {
 
 /// Whether [`log_each`] takes `x`.
 #[inline(always)]
-#[allow(clippy::manual_range_contains, reason = "without a branch, it vectorises")]
 pub fn is_positive_and_normal(x: f64) -> bool {
     (f64::MIN_POSITIVE..=f64::MAX).contains(&x)
 }
