@@ -25,7 +25,7 @@ release: dist setup-node
 test: test-engine test-browser
 
 test-engine: setup-rust
-	cargo test --locked
+	cargo test --locked --no-fail-fast
 
 test-browser: site setup-browsers
 	$(BROWSER_TESTS) tests/browser/*.test.js

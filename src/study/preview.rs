@@ -29,6 +29,8 @@ pub struct Preview {
     pub starts: Vec<[f64; 2]>,
     /// Nobody has touched the study, which may be a stranger's, so it gets only a moment.
     pub unasked: bool,
+    /// A slider is moving, so simulated data, which can take longer than a frame, are left out.
+    pub hurried: bool,
 }
 
 /// A preview that one program hands to another, with what it is of.
@@ -55,7 +57,7 @@ impl Task for Preview {
         let context = if self.unasked { &brief } else { context };
         let hashes: Vec<_> =
             self.files.iter().map(|(name, bytes)| (name, xxhash_rust::xxh3::xxh3_128(bytes))).collect();
-        let backdrop = context.reuse(&(&self.text, hashes), Backdrop::of(&self.text, &self.files, context)).await?;
+        let backdrop = context.reuse(&(&self.text, hashes, self.hurried), Backdrop::of(&self, context)).await?;
         let mut report = backdrop.report.clone();
         let Some(Runnable { simulator, section, sliders, seed }) = &backdrop.runnable else { return Ok(report) };
 
@@ -99,10 +101,12 @@ struct Runnable {
 }
 
 impl Backdrop {
-    async fn of(text: &str, files: &Files, context: &Context) -> Result<Self> {
+    async fn of(Preview { text, files, hurried, .. }: &Preview, context: &Context) -> Result<Self> {
         let study = Study::parse(text)?;
         let (model, seed, mut report) = (Model::parse(&study.model)?, Seed(study.seed), Report::default());
-        let observed = Observed::of(&study, &model, files, context).await?;
+        let is_simulated = study.data.as_ref().is_some_and(|data| data.file.is_none() && data.text.is_none());
+        let observed =
+            if *hurried && is_simulated { None } else { Observed::of(&study, &model, files, context).await? };
         observed.iter().for_each(|observed| observed.add_to(&mut report));
         report.tables.values_mut().for_each(|table| *table = table.thinned(MOST_ROWS));
         if !model.networks.is_empty() {

@@ -7,6 +7,7 @@ use crate::math::Seed;
 use crate::model::Model;
 use crate::table::Report;
 use crate::work::{Context, Event, Task};
+use futures::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -22,6 +23,18 @@ impl Task for Run {
     type Output = Report;
 
     async fn run(self, context: &Context) -> Result<Report> {
+        self.boxed(context).await
+    }
+}
+
+impl Run {
+    /// A future is compiled in the crate that polls it. Unboxed, each program and test would compile the engine again.
+    #[inline(never)]
+    fn boxed(self, context: &Context) -> LocalBoxFuture<'_, Result<Report>> {
+        Box::pin(self.report(context))
+    }
+
+    async fn report(self, context: &Context) -> Result<Report> {
         context.memo().set_aside();
         let study = Study::parse(&self.text)?;
         let mut report = match &study.sweep {

@@ -130,7 +130,8 @@ mod tests {
 
     #[test]
     fn sound_data_pass_and_each_kind_of_misfit_is_named() {
-        assert!((0..20).all(|seed| verdict(seed, |_, z| z).passed));
+        // These data were not fitted, so their level is past its limit about once in 200.
+        assert!((0..100).filter(|&seed| !verdict(seed, |_, z| z).passed).count() <= 3);
         assert!(verdict(1, |_, z| z + 1.0).message.contains("lies above"));
         assert!(verdict(1, |_, z| 3.0 * z).message.contains("strays further"));
         assert!(!verdict(1, |row, z| if row == 7.0 { 13.0 } else { z }).passed, "one wild value must show");

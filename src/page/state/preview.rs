@@ -1,6 +1,7 @@
 //! What follows every edit at once: the parsed model, its sliders, and one quick run of it.
 
 use super::{Document, Follower};
+use crate::browser::Debounce;
 use indexmap::IndexMap;
 use isocline::error::{Error, Result};
 use isocline::math::significant;
@@ -29,6 +30,9 @@ pub struct Preview {
     pub starts: RwSignal<Vec<Point>>,
     /// The user wants the picture, however long it takes.
     pub asked: RwSignal<bool>,
+    /// A constant of a model of cycles is being dragged. Its data catch up once it rests.
+    hurried: RwSignal<bool>,
+    resting: Debounce,
     pub model: Memo<Result<Arc<Model>>>,
     /// From the last quick run that worked.
     pub tables: RwSignal<Arc<Tables>>,
@@ -45,7 +49,7 @@ impl Preview {
         let (values, starts) = (RwSignal::new(IndexMap::new()), RwSignal::new(Vec::new()));
         let first = crate::poster::take_over(&document.text.read_untracked()).unwrap_or_default();
         let (tables, notes) = (RwSignal::new(Arc::new(first.tables)), StoredValue::new(first.notes));
-        let (failure, asked) = (RwSignal::new(None), RwSignal::new(false));
+        let (failure, asked, hurried) = (RwSignal::new(None), RwSignal::new(false), RwSignal::new(false));
         let model = Memo::new_with_compare(
             move |_| {
                 document.draft.with(|draft| draft.as_ref().map(drop).map_err(Error::clone))?;
@@ -77,13 +81,17 @@ impl Preview {
                 text: document.text.get(),
                 files: study::Files::new(),
                 unasked: !asked.get() && values.is_empty() && starts.read().is_empty() && is_strangers,
+                hurried: hurried.get(),
                 values,
                 starts: starts.get(),
             };
-            let asked_for = id.clone();
+            let (asked_for, was_hurried) = (id.clone(), task.hurried);
             worker.ask(task, document.files.get(), move |answer| {
                 if document.id.try_get_untracked() == Some(asked_for) {
-                    let shown = answer.map(|report| {
+                    let shown = answer.map(|mut report| {
+                        if let Some(data) = tables.read_untracked().get("data").filter(|_| was_hurried) {
+                            report.tables.entry("data".into()).or_insert_with(|| data.clone());
+                        }
                         notes.set_value(report.notes);
                         tables.set(Arc::new(report.tables));
                     });
@@ -92,7 +100,20 @@ impl Preview {
             });
             id
         });
-        Self { document, values, starts, asked, model, tables, notes, figures, knobs, error }
+        Self {
+            document,
+            values,
+            starts,
+            asked,
+            hurried,
+            resting: Debounce::new(150),
+            model,
+            tables,
+            notes,
+            figures,
+            knobs,
+            error,
+        }
     }
 
     /// Whether the figures are of an earlier version of the study.
@@ -105,6 +126,10 @@ impl Preview {
         let Ok(model) = self.model.get_untracked() else { return };
         match model.constants.iter().find(|constant| constant.name == name) {
             Some(constant) => {
+                if model.cycles.is_some() {
+                    self.hurried.set(true);
+                    self.resting.run(move || self.hurried.set(false));
+                }
                 let mut text = self.document.model.get_untracked();
                 text.replace_range(constant.bytes.clone(), &significant(value, 15));
                 self.document.set_model(name, text);
