@@ -61,7 +61,7 @@ impl Labels {
         for id in &mut ids {
             *id = *renumbered[*id as usize].get_or_insert_with(|| names.insert_full(spellings[*id as usize]).0 as u32);
         }
-        Self { names: names.into_iter().map(|name| composed(name)).collect(), ids, respelt }
+        Self { names: names.into_iter().map(composed).collect(), ids, respelt }
     }
 
     /// A category for each pair of categories that occurs.
