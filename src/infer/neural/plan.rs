@@ -10,6 +10,7 @@ use serde::Serialize;
 
 /// A course with more cells than this is summarised.
 const WIDEST_ROW: usize = 32;
+const LONG_ROW: usize = 12;
 /// The cells of all the courses that a summary is learned from.
 const SUMMARISED_CELLS: usize = 9_000_000;
 /// From this many independent rows, a flow's bias matters more than its shape.
@@ -134,6 +135,8 @@ impl Plan {
             return Err(Error::new("Each round needs at least 50 simulations.")
                 .hint("Ask for more `simulations` or fewer `rounds`."));
         }
+        // A pass costs in proportion to the row, so long rows get fewer.
+        let is_long_row = reading == Reading::Wide && cells > LONG_ROW;
         let (bijection, transforms, hidden, passes) = match (reading, observed.form) {
             (Reading::Summarised, _) => (Bijection::Spline, 1, 32, 500_000),
             (_, Form::Cycles) => (
@@ -145,6 +148,7 @@ impl Plan {
             _ if has_many_rows => {
                 (Bijection::Spline, 2, (16 + 8 * observed.columns.len()).min(48), 600_000 + 6 * simulations)
             }
+            _ if is_long_row => (Bijection::Spline, 2, 48, 400_000 + (10 * simulations).min(600_000)),
             _ => (Bijection::Spline, 2, 48, 400_000 + (10 * simulations).min(1_000_000 + 3 * simulations)),
         };
         let chosen = settings.flow.clone();
