@@ -5,6 +5,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "n
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { rows } from "../tools/browser.js";
+import { study } from "./studies.js";
 import { ours, peer } from "./timing.js";
 
 /** @param {string} path */
@@ -19,28 +20,44 @@ const SIMULATED = /** @type {Record<string, string>} */ ({
   lotka_volterra: "truth = { alpha = 0.7, beta = 0.1, gamma = 0.9, delta = 0.12 }\nuntil = 18.9\nevery = 2.1",
 });
 
+/**
+ * Our held-out loss on one bank, JAX's, our seconds of training, and JAX's.
+ * @param {number} seed
+ */
+async function besideJax(seed) {
+  const data = '[data]\ntruth = { m = 0.3, h = 0.3 }\nrows = 20\n[infer]\ndesign = "fresh"\nindependent = true\n';
+  const { result } = await ours(`seed = ${seed}\n${study("predator-prey")}\n${data}`, { repeats: 3 });
+  const folder = mkdtempSync(join(tmpdir(), "isocline-"));
+  writeFileSync(join(folder, "pairs.csv"), result.tables.bank);
+  const jax = peer(`maf_jax ${join(folder, "pairs.csv")}`, 1);
+  rmSync(folder, { recursive: true });
+  const loss = Math.min(...rows(result.tables.loss).map((row) => row.validation));
+  return [loss, Number(jax.loss), result.seconds.train, jax.seconds];
+}
+
 /** @type {import("./jobs.js").Jobs} */
 export const JOBS = {
+  // Both sides come near the best that the pairs allow, and one bank's held-out pairs can favour either by 0.01.
   async flow() {
-    const data = '[data]\ntruth = { m = 0.3, h = 0.3 }\nrows = 20\n[infer]\ndesign = "fresh"\nindependent = true\n';
-    const { result } = await ours(`${read("studies/predator-prey.toml")}\n${data}`);
-    const folder = mkdtempSync(join(tmpdir(), "isocline-"));
-    writeFileSync(join(folder, "pairs.csv"), result.tables.bank);
-    const jax = peer(`maf_jax ${join(folder, "pairs.csv")}`, 1);
-    rmSync(folder, { recursive: true });
-    const loss = Math.min(...rows(result.tables.loss).map((row) => row.validation));
-    assert(loss <= jax.loss, `Our held-out log likelihood is ${-loss}, and JAX's ${-jax.loss}.`);
-    const quality = `Held-out log likelihood ${(-loss).toFixed(2)} against ${(-jax.loss).toFixed(2)}`;
-    const times = { theirs: jax.seconds, ours: result.seconds.train, megabytes: result.megabytes };
-    return [{ job: "A flow on 10,000 pairs", against: "sbi's flow in JAX", ...times, target: 2, quality }];
+    /** @type {number[][]} */
+    const banks = [];
+    for (let seed = 1; seed <= 5; seed++) banks.push(await besideJax(seed));
+    const [loss, theirLoss, own, theirs] = [0, 1, 2, 3].map(
+      (at) => banks.reduce((sum, bank) => sum + bank[at], 0) / banks.length,
+    );
+    assert(loss <= theirLoss, `Our held-out log likelihood is ${-loss}, and JAX's ${-theirLoss}.`);
+    const better = banks.filter(([loss, theirLoss]) => loss <= theirLoss).length;
+    const quality = `Held-out log likelihood ${(-loss).toFixed(3)} against ${(-theirLoss).toFixed(3)}; higher on ${better} of 5`;
+    const job = "A flow on 10,000 pairs, mean of five banks";
+    return [{ job, against: "sbi's flow in JAX", theirs, ours: own, target: 2, quality }];
   },
 
   async sbibm() {
     const timed = [];
     for (const file of readdirSync(new URL("sbibm", import.meta.url))) {
       const task = file.replace(".toml", "");
-      const study = `${read(`sbibm/${file}`).replace(/file = .*/, SIMULATED[task])}simulations = 100000\n`;
-      const { seconds, result } = await ours(study, { workers: 2, repeats: 1 });
+      const text = `${read(`sbibm/${file}`).replace(/file = .*/, SIMULATED[task])}simulations = 100000\n`;
+      const { seconds, result } = await ours(text, { workers: 2, repeats: 1 });
       timed.push({ job: `${task}, 100,000 simulations, two workers`, ours: seconds, megabytes: result.megabytes });
     }
     return timed;

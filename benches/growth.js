@@ -20,6 +20,7 @@ async function grow(job, what, sizes, write, repeats = 3) {
     against: `${fewer} ${what}`,
     theirs: small.seconds,
     ...measured(large),
+    first: undefined,
     most: 12 ** Math.log10(sizes[1] / sizes[0]),
     quality: [`Memory × ${(large.result.megabytes / small.result.megabytes).toFixed(1)}`, mixed[1]]
       .filter(Boolean)

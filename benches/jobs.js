@@ -12,6 +12,7 @@ import { ours, peer, pin, printedBy } from "./timing.js";
  * @property {string} [against]
  * @property {number} [theirs]
  * @property {number} ours
+ * @property {number} [first] Our time on a page that has run nothing yet.
  * @property {string} [unit] Of the two times; seconds unless given.
  * @property {number} [target] The least ratio of their time to ours that will do.
  * @property {number} [most] For growth: the greatest ratio of our time to theirs that will do.
@@ -22,7 +23,7 @@ import { ours, peer, pin, printedBy } from "./timing.js";
 /** @typedef {Record<string, () => Promise<Row[]>>} Jobs */
 
 /** @param {Awaited<ReturnType<typeof ours>>} timing */
-export const measured = ({ seconds, result }) => ({ ours: seconds, megabytes: result.megabytes });
+export const measured = ({ seconds, first, result }) => ({ ours: seconds, first, megabytes: result.megabytes });
 
 /**
  * How well the chains mixed, which must be well enough for their time to count.

@@ -138,8 +138,10 @@ function run(page, stopAfter) {
     if (stopAfter) press(".progress button");
     while (!document.querySelector(".headline") || document.querySelector(".check.pending")) await wait(4);
     const answered = performance.now() - pressed;
+    while (document.querySelector(".headline[aria-busy=true]")) await wait(4);
+    const gathered = performance.now() - pressed;
     await wait(400);
-    return { answered, longest, wasRunning };
+    return { answered, gathered, longest, wasRunning };
   }, stopAfter);
 }
 
@@ -207,7 +209,9 @@ export const JOBS = {
       for (const name of ["predator-prey", "neural-ode"]) {
         const stops = await working(example(name), async (page) => [await run(page, 150), await run(page, 400)]);
         assert(stops[0].wasRunning, "The run ended before Stop was pressed.");
-        rows.push(row(`Stop, the slower of two: ${name}`, Math.max(...stops.map((stop) => stop.answered)), 100, "ms"));
+        const answered = Math.max(...stops.map((stop) => stop.answered));
+        const gathered = `Any best so far follows by ${Math.max(...stops.map((stop) => stop.gathered)).toFixed(0)} ms`;
+        rows.push(row(`Stop, the slower of two: ${name}`, answered, 100, "ms", gathered));
       }
       for (const name of ["predator-prey", "lynx-hare", "missing-term", "cycle-grid"]) {
         const { longest } = await working(example(name), (page) => run(page));

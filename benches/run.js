@@ -23,7 +23,9 @@ if (unknown) {
 const figure = (value) => Number(value.toPrecision(3)).toLocaleString("en", { maximumSignificantDigits: 3 });
 
 console.log(`${cpus().length} cores of ${cpus()[0].model}${CAN_PIN ? "" : "; nothing is confined to one core"}\n`);
-console.log(`| \`JOBS\` | Work | Against | Theirs | Ours | Ratio | Target | Worker | Quality |\n${"|---".repeat(9)}|`);
+console.log(
+  `| \`JOBS\` | Work | Against | Theirs | Ours | Ratio | Target | First run | Worker | Quality |\n${"|---".repeat(10)}|`,
+);
 for (const name of chosen) {
   // The other jobs' figures are worth having even if one fails.
   const timed = await JOBS[name]().catch((error) => {
@@ -32,13 +34,13 @@ for (const name of chosen) {
     return [];
   });
   for (const row of timed) {
-    const { job, against, theirs = Number.NaN, ours, unit = "s", target, most, megabytes, quality } = row;
+    const { job, against, theirs = Number.NaN, ours, first, unit = "s", target, most, megabytes, quality } = row;
     const ratio = most ? `Costs × ${figure(ours / theirs)}` : theirs ? figure(theirs / ours) : "";
     const missed = most ? ours / theirs > most : target && theirs / ours < target;
     const goal = `${most ? `At most ${figure(most)}` : (target ?? "")}${missed ? ", **missed**" : ""}`;
-    const times = [theirs, ours].map((time) => (time ? `${figure(time)} ${unit}` : ""));
+    const [cold, ...times] = [first, theirs, ours].map((time) => (time ? `${figure(time)} ${unit}` : ""));
     const memory = megabytes ? `${Math.ceil(megabytes)} MB` : "";
-    const cells = [row === timed[0] ? `\`${name}\`` : "", job, against, ...times, ratio, goal, memory, quality];
+    const cells = [row === timed[0] ? `\`${name}\`` : "", job, against, ...times, ratio, goal, cold, memory, quality];
     console.log(`| ${cells.join(" | ")} |`);
   }
 }

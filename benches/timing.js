@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { launch, ROOT, serve } from "../tools/browser.js";
 
-const REPEATS = 3;
+const REPEATS = 5;
 /** Only Linux has `taskset`. Elsewhere nothing is confined. */
 export const CAN_PIN = process.platform === "linux";
 const CORES = availableParallelism();
@@ -51,6 +51,23 @@ export function peer(words, repeats = REPEATS) {
   return median(Array.from({ length: repeats }, () => printedBy(command)));
 }
 
+/**
+ * Waits until the browser is idle. Opening a window keeps it busy for seconds, on the cores that are being timed.
+ * @param {import("puppeteer-core").Browser} browser
+ */
+export async function settled(browser) {
+  const session = await browser.target().createCDPSession();
+  const spent = async () =>
+    (await session.send("SystemInfo.getProcessInfo")).processInfo.reduce((sum, { cpuTime }) => sum + cpuTime, 0);
+  // An animation never settles, so the wait has an end.
+  for (let wait = 0; wait < 12; wait++) {
+    const before = await spent();
+    await sleep(500);
+    if (Math.abs((await spent()) - before) < 0.025) break;
+  }
+  await session.detach();
+}
+
 /** A server and a browser for each number of cores, started when first needed. */
 const hosts = new Map();
 
@@ -62,8 +79,7 @@ const hosts = new Map();
  */
 async function withPage(cores, use) {
   pin(cores);
-  // The wait lets the browser finish starting.
-  if (!hosts.has(cores)) hosts.set(cores, await Promise.all([serve(), launch(), sleep(3000)]));
+  if (!hosts.has(cores)) hosts.set(cores, await Promise.all([serve(), launch()]));
   const [site, browser] = hosts.get(cores);
   // A context of its own has nothing saved from an earlier run.
   const context = await browser.createBrowserContext();
@@ -71,7 +87,7 @@ async function withPage(cores, use) {
     const page = await context.newPage();
     // The opening example is animated, which would take time from the cores. A bare embed has only the script API.
     await page.goto(`${site.url}?embed`);
-    await sleep(700);
+    await settled(browser);
     return await use(page);
   } finally {
     await context.close();
@@ -112,7 +128,7 @@ export function inTurn(study, counts, { cores = Math.max(...counts), before, rep
       );
       timings[turn % counts.length].push(timing);
     }
-    return timings.map(median);
+    return timings.map((all) => ({ ...median(all), first: all[0].seconds }));
   });
 }
 
@@ -133,7 +149,7 @@ export function onPage(study, verb) {
     link.search = "";
     await page.goto(link.href);
     await page.waitForSelector(".explore canvas[width]");
-    await sleep(1000);
+    await settled(page.browser());
     const seconds = await page.$eval(`button[data-verb=${verb}]`, async (button) => {
       const began = performance.now();
       button.click();

@@ -25,7 +25,7 @@ const FEATURES = [
 async function onTwo(job, text, { target = 1.6, repeats = 3, warm = false } = {}) {
   const [one, two] = await inTurn(text, [1, 2], { repeats, before: warm ? WARM_UP : undefined });
   assert.equal(one.result.digest, two.result.digest);
-  const times = { against: "One worker", theirs: one.seconds, ...measured(two) };
+  const times = { against: "One worker", theirs: one.seconds, ...measured(two), first: undefined };
   return { job: `${job}, on two workers${warm ? " already running" : ""}`, ...times, target, quality: "Same digest" };
 }
 

@@ -6,11 +6,13 @@
 mod affine;
 mod chance;
 mod conditional;
+mod fit;
 mod maf;
 mod scale;
 mod spline;
 
 pub use chance::{Chance, FitChance};
-pub use conditional::{Examples, FitFlow, Flow};
+pub use conditional::Flow;
+pub use fit::{Examples, FitFlow, Leg};
 pub use maf::{Bijection, Maf, Pass, Shape};
 pub use scale::{Scales, Scaling};

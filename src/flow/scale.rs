@@ -146,7 +146,8 @@ impl Scale {
         let repeated = || groups.iter().filter(|group| group.len() > 1);
         let steps = groups.windows(2).map(|pair| pair[1][0] - pair[0][0]);
         // Steps at the level of rounding error are one value reached by two routes.
-        let step = steps.filter(|&step| step > 1e-9 * robust_spread(values)).fold(f64::INFINITY, f64::min);
+        let rounding = 1e-9 * robust_spread(values);
+        let step = steps.filter(|&step| step > rounding).fold(f64::INFINITY, f64::min);
         let on_lattice = |group: &&[f64]| {
             let steps = (group[0] - values[0]) / step;
             (steps - steps.round()).abs() < 1e-6

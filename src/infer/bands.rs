@@ -4,31 +4,32 @@ use super::draws::Draws;
 use super::observed::Observed;
 use crate::error::{Error, Result};
 use crate::math::{Seed, quantile, significant, sorted};
-use crate::simulate::{Record, Simulator};
+use crate::simulate::{Follow, Points, Record, Simulator};
 use crate::table::Table;
 use crate::work::Context;
+use std::rc::Rc;
 
 /// A forecast has at least this many times, and at most ten times as many.
 const TIMES: f64 = 200.0;
-const RUNS: usize = 400;
+const RUNS: usize = 25 * crate::kernel::LANES;
 /// Unless `until` is given, the forecast goes on for this share of the data's span.
 const BEYOND: f64 = 0.25;
 
 /// The `predictive` table, from data sets simulated at draws of the posterior.
 pub fn predictive(simulator: &Simulator, observed: &Observed, replicates: &[Vec<f64>]) -> Table {
-    table(simulator, observed, &observed.columns, &replicates.iter().map(Vec::as_slice).collect::<Vec<_>>())
+    table(simulator, observed, &observed.columns, replicates)
 }
 
 /// The `forecast` table. Its times divide the data's usual spacing, so that evenly spaced rows are among them.
 pub async fn forecast(
-    simulator: &Simulator,
+    simulator: &Rc<Simulator>,
     observed: &Observed,
     draws: &Draws,
     until: Option<f64>,
     seed: Seed,
     context: &Context,
 ) -> Result<Table> {
-    let mut extended = simulator.clone();
+    let mut extended = Simulator::clone(simulator);
     let times = TIMES.min(20.0 * TIMES / extended.courses.len() as f64).max(10.0);
     for course in &mut extended.courses {
         let span =
@@ -40,8 +41,34 @@ pub async fn forecast(
         *course = course.at(inner.chain([course.start + span]).collect());
     }
     let points = draws.spaced(RUNS);
-    let bank = extended.run(&points.iter().map(Vec::as_slice).collect(), Record::States, seed, false, context).await?;
-    Ok(table(&extended, observed, &bank.columns, &bank.runs().map(|run| run.rows).collect::<Vec<_>>()))
+    let points = points.iter().map(Vec::as_slice);
+    let runs: Vec<_> = if simulator.model.noises > 0 {
+        following(simulator, &extended, observed, points.cycle().take(RUNS).collect(), seed, context).await?
+    } else {
+        let bank = extended.run(&points.collect(), Record::States, seed, false, context).await?;
+        bank.runs().map(|run| run.rows.to_vec()).collect()
+    };
+    Ok(table(&extended, observed, &simulator.model.state_names(), &runs))
+}
+
+/// Runs at the times of `extended` that keep to the path that each replicate's data took.
+async fn following(
+    simulator: &Rc<Simulator>,
+    extended: &Simulator,
+    observed: &Observed,
+    points: Points,
+    seed: Seed,
+    context: &Context,
+) -> Result<Vec<Vec<f64>>> {
+    extended.size_of_run(points.count, Record::States)?;
+    let mut cells = &observed.cells[..];
+    let tasks = simulator.courses.iter().zip(&extended.courses).enumerate().map(|(replicate, (course, shown))| {
+        let own = cells.split_off(..course.times.len() * observed.columns.len()).expect("each row has its cells");
+        let (simulator, points, seed) = (simulator.clone(), points.clone(), seed.item(replicate));
+        Follow { simulator, replicate, cells: own.to_vec(), shown: shown.times.clone(), points, seed }
+    });
+    let parts = context.map(tasks).await?;
+    Ok((0..points.count).map(|run| parts.iter().flat_map(|part| &part[run]).copied().collect()).collect())
 }
 
 /// Refuses a forecast that would end before it began.
@@ -58,7 +85,7 @@ pub fn check_until(simulator: &Simulator, until: Option<f64>) -> Result<()> {
 }
 
 /// `time`, then each column's median and 95% band over the runs, then `group` if there are several.
-fn table(simulator: &Simulator, observed: &Observed, columns: &[String], runs: &[&[f64]]) -> Table {
+fn table(simulator: &Simulator, observed: &Observed, columns: &[String], runs: &[Vec<f64>]) -> Table {
     let mut table =
         Table::new().with_numbers("time", simulator.courses.iter().flat_map(|course| course.times.iter().copied()));
     for (column, name) in columns.iter().enumerate() {

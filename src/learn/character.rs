@@ -2,8 +2,9 @@
 //!
 //! Small input weights with large output weights make a network nearly a low polynomial, which extrapolates a product
 //! very well and a saturating curve very badly. No one prior suits both, so the first members of an ensemble each try
-//! one, and the evidence chooses. The numbers were tuned on products and saturating terms, clean and noisy.
+//! one, and the evidence chooses. The numbers were tuned on products, saturating terms and waves.
 
+use crate::model::{Model, Variable};
 use crate::nn::Perceptron;
 use serde::{Deserialize, Serialize};
 
@@ -16,18 +17,28 @@ pub struct Character {
     first: [f64; 2],
     middle: [f64; 2],
     last: [f64; 2],
+    /// Whether weights are held to where they began, and not pulled towards zero.
+    pub is_anchored: bool,
 }
 
-const PLAIN: Character = Character { depth: 1, width: 12, first: [0.7, 1.0], middle: [1.4, 0.5], last: [5.0, 3.0] };
+pub const PLAIN: Character =
+    Character { depth: 1, width: 12, first: [0.7, 1.0], middle: [1.4, 0.5], last: [5.0, 3.0], is_anchored: false };
+const GENTLE: Character = Character { first: [0.25, 1.0], middle: [0.7, 0.5], last: [100.0, 3.0], ..PLAIN };
+const DEEP: Character = Character { depth: 2, width: 8, ..PLAIN };
+const SHARP: Character = Character { first: [1.3, 1.5], last: [4.0, 3.0], ..PLAIN };
+const WAVY: Character = Character { width: 24, first: [3.0, 3.6], last: [10.0, 3.0], is_anchored: true, ..PLAIN };
+const WAVIER: Character = Character { width: 48, first: [7.0, 8.4], last: [20.0, 3.0], ..WAVY };
 
 impl Character {
-    /// Plain, gentle, deep and sharp.
-    pub const ALL: [Self; 4] = [
-        PLAIN,
-        Self { first: [0.25, 1.0], middle: [0.7, 0.5], last: [100.0, 3.0], ..PLAIN },
-        Self { depth: 2, width: 8, ..PLAIN },
-        Self { first: [1.3, 1.5], last: [4.0, 3.0], ..PLAIN },
-    ];
+    /// Those worth trying. A term of time may rise and fall many times, as with the seasons.
+    pub fn suited_to(model: &Model) -> Vec<Self> {
+        let inputs: Vec<_> = model.networks.iter().flat_map(|network| &network.inputs).map(|it| it.node).collect();
+        if model.depends(&inputs, |variable| *variable == Variable::Time) {
+            vec![PLAIN, GENTLE, SHARP, WAVY, WAVIER]
+        } else {
+            vec![PLAIN, GENTLE, DEEP, SHARP]
+        }
+    }
 
     /// Each further input or output widens the layers by a third, up to a point.
     pub fn hidden(&self, inputs: usize, outputs: usize) -> Vec<usize> {

@@ -37,7 +37,7 @@ fn algebra(problem: &Problem) -> f64 {
 pub fn plan(problem: &Problem, settings: &Settings) -> (usize, usize) {
     let (default, characters) = match settings.phases.is_empty() {
         true if algebra(problem) > COSTLY_STEP => (2, 1),
-        true => (DEFAULT_ENSEMBLE, Character::ALL.len()),
+        true => (DEFAULT_ENSEMBLE, Character::suited_to(&problem.model).len()),
         false => (1, 1),
     };
     (settings.ensemble.unwrap_or(default) as usize, characters)

@@ -4,7 +4,7 @@
 //! standard normal.
 
 use super::Settings;
-use super::character::Character;
+use super::character::{Character, PLAIN};
 use super::guess;
 use super::timeline::Timeline;
 use crate::data::Series;
@@ -91,7 +91,7 @@ impl Problem {
             outputs,
             timelines,
             scales: Vec::new(),
-            character: Character::ALL[0],
+            character: PLAIN,
         };
         if logs {
             problem.take_logs();
@@ -147,7 +147,7 @@ impl Problem {
     pub fn anchors(&self, first: &[f64]) -> Vec<f64> {
         let is_anchored = self.networks.iter().flat_map(|ScaledNetwork { perceptron, .. }| {
             std::iter::repeat_n(
-                perceptron.weights() > WIDE || perceptron.activation == Activation::Rbf,
+                self.character.is_anchored || perceptron.weights() > WIDE || perceptron.activation == Activation::Rbf,
                 perceptron.weights(),
             )
         });
@@ -295,7 +295,7 @@ fn unscaled(network: &Network) -> Result<ScaledNetwork> {
     };
     let (inputs, terms) = (network.inputs.len(), network.terms.len());
     Ok(ScaledNetwork {
-        perceptron: Perceptron { widths: widths(network, Character::ALL[0]), activation },
+        perceptron: Perceptron { widths: widths(network, PLAIN), activation },
         inputs: vec![[0.0, 1.0]; inputs],
         outputs: vec![1.0; terms],
         factors: vec![Vec::new(); terms],

@@ -115,6 +115,7 @@ pub async fn run(
 /// The first members each try a character, and the rest take the one that did best. A recipe is followed as given.
 async fn train(problem: &Problem, settings: &Settings, seed: Seed, context: &Context) -> Result<Vec<Trained>> {
     let (count, characters) = ensemble::plan(problem, settings);
+    let suited = Character::suited_to(&problem.model);
     let scouts = if characters == 1 { count } else { count.min(characters) };
     let mut members: Vec<Option<Trained>> = vec![None; count];
     let mut failures = std::collections::BTreeMap::new();
@@ -122,7 +123,7 @@ async fn train(problem: &Problem, settings: &Settings, seed: Seed, context: &Con
         let best = (!round.is_empty() && round.start > 0)
             .then(|| ensemble::sound(problem, members.iter().flatten().cloned().collect())[0].character);
         let tasks = round.clone().map(|index| Member {
-            problem: problem.with_character(best.unwrap_or(Character::ALL[index % characters])),
+            problem: problem.with_character(best.unwrap_or(suited[index % characters])),
             settings: settings.clone(),
             seed: seed.stage("learn").item(index),
             live: index == 0,

@@ -79,7 +79,8 @@ pub fn headline(
     against_truth: bool,
 ) -> String {
     if !fit.passed {
-        let beats_naive = scores[scores.len() - 2..].iter().all(|(_, naive)| scores[0].1.relative < naive.relative);
+        let beats_naive =
+            scores[scores.len() - 2..].iter().all(|(_, naive)| scores[0].1.relative < 0.9 * naive.relative);
         return match beats_naive {
             true => {
                 "Left to itself the learned model drifts from the data, so its terms should not be trusted. \

@@ -56,7 +56,7 @@ const LOG_SERIES: [f64; 8] = [
     0.130873486686174,
 ];
 
-/// For `MANY` values, constants that the compiler must treat as data. V8 would otherwise rebuild each in every turn of a loop.
+/// For `MANY` values, constants as [`super::held`] gives them, but for a loop that the compiler vectorises.
 #[inline(always)]
 fn held<const MANY: bool, T: Copy>(constants: &'static T) -> T {
     if MANY { *std::hint::black_box(constants) } else { *constants }

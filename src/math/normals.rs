@@ -5,7 +5,7 @@
 //! which reaches 6.6 sds and whose square is good to about 1e-6, and one of 1,024 evenly spaced directions. Those
 //! average every polynomial of a lower degree exactly, so the pair has a true normal pair's moments up to that degree.
 
-use super::Seed;
+use super::{Seed, held};
 use bytemuck::{cast, cast_ref};
 use rand::Rng as _;
 use std::f32::consts::LN_2;
@@ -74,12 +74,6 @@ fn next_bits([a, b, c, d]: &mut [u32x4; 4]) -> u32x4 {
     *c ^= shifted;
     *d = (*d << 11) | (*d >> 21);
     bits
-}
-
-/// Constants that the compiler must treat as data. V8 would otherwise rebuild each vector in every turn of a loop.
-#[inline(always)]
-fn held<T, V: From<T>, const N: usize>(constants: [T; N]) -> [V; N] {
-    std::hint::black_box(constants.map(V::from))
 }
 
 /// From random bits to -log2 u, for u uniform on (0, 1].

@@ -1,7 +1,7 @@
 //! What a hidden unit does to its sum: vectorised in f32 for flows, and in f64 for terms of equations.
 
-use super::lanes::{exp, sigmoid};
-use crate::math::elementary;
+use super::lanes::exp_each;
+use crate::math::{elementary, held};
 use serde::{Deserialize, Serialize};
 use wide::f32x4;
 
@@ -61,26 +61,32 @@ impl Activation {
 
     /// Replaces each sum by its activation, and records the slope there.
     pub fn apply(self, sums: &mut [f32x4], slopes: &mut [f32x4]) {
+        /// `function` takes a sum and its exponential. In one loop, each value's chain of operations would be too long
+        /// for the processor to overlap it with the next value's.
         #[inline(always)]
-        fn each(sums: &mut [f32x4], slopes: &mut [f32x4], function: impl Fn(f32x4) -> (f32x4, f32x4)) {
-            sums.iter_mut().zip(slopes).for_each(|(sum, slope)| (*sum, *slope) = function(*sum));
+        fn each(sums: &mut [f32x4], slopes: &mut [f32x4], function: impl Fn(f32x4, f32x4) -> (f32x4, f32x4)) {
+            sums.iter_mut().zip(slopes).for_each(|(sum, slope)| (*sum, *slope) = function(*sum, *slope));
         }
         match self {
-            Self::Relu => each(sums, slopes, |z| (z.fast_max(f32x4::ZERO), z.simd_gt(f32x4::ZERO) & f32x4::ONE)),
-            Self::Rbf => each(sums, slopes, |z| {
-                let value = exp(-z * z);
-                (value, z * value * -2.0)
+            Self::Relu => {}
+            Self::Rbf => exp_each(sums, slopes, |z| -z * z),
+            Self::Tanh => exp_each(sums, slopes, |z| z + z),
+            Self::Sigmoid | Self::Silu => exp_each(sums, slopes, |z| -z),
+        }
+        let [one, two]: [f32x4; 2] = held([1.0, 2.0]);
+        match self {
+            Self::Relu => each(sums, slopes, |z, _| (z.fast_max(f32x4::ZERO), z.simd_gt(f32x4::ZERO) & one)),
+            Self::Rbf => each(sums, slopes, |z, power| (power, -(z * power * two))),
+            Self::Tanh => each(sums, slopes, |_, power| {
+                let value = one - two / (power + one);
+                (value, one - value * value)
             }),
-            Self::Tanh => each(sums, slopes, |z| {
-                let value = f32x4::ONE - f32x4::splat(2.0) / (exp(z + z) + 1.0);
-                (value, f32x4::ONE - value * value)
-            }),
-            Self::Sigmoid => each(sums, slopes, |z| {
-                let value = sigmoid(z);
+            Self::Sigmoid => each(sums, slopes, |_, power| {
+                let value = one / (power + one);
                 (value, value - value * value)
             }),
-            Self::Silu => each(sums, slopes, |z| {
-                let gate = sigmoid(z);
+            Self::Silu => each(sums, slopes, |z, power| {
+                let gate = one / (power + one);
                 let value = z * gate;
                 (value, gate + value - value * gate)
             }),

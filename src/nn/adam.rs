@@ -3,8 +3,9 @@
 //! m ← β₁m + (1 − β₁)g, v ← β₂v + (1 − β₂)g², w ← w − rate · m̂/(√v̂ + ε), where hats undo the bias towards zero.
 
 use ndarray::NdFloat;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Adam<F> {
     means: Vec<F>,
     squares: Vec<F>,
@@ -21,6 +22,11 @@ impl<F: NdFloat> Adam<F> {
 
     pub fn with_decays(weights: usize, decays: [f64; 2]) -> Self {
         Self { means: vec![F::zero(); weights], squares: vec![F::zero(); weights], decays, powers: [1.0; 2] }
+    }
+
+    /// The running means of the gradient and of its square.
+    pub fn moments(&mut self) -> [&mut [F]; 2] {
+        [&mut self.means, &mut self.squares]
     }
 
     /// Moves the weights one step against the gradient.

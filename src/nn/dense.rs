@@ -119,7 +119,10 @@ fn add_products<'a>(
     terms: impl Iterator<Item = (&'a Lanes, [f32; 2])> + Clone,
 ) {
     for start in (0..VECTORS).step_by(4) {
-        let mut tile: Tile = [0, 1].map(|row| std::array::from_fn(|at| pair[row][start + at] + constants[row]));
+        let mut tile: Tile = [[f32x4::ZERO; 4]; 2];
+        for at in 0..4 {
+            (tile[0][at], tile[1][at]) = (pair[0][start + at] + constants[0], pair[1][start + at] + constants[1]);
+        }
         for (lanes, factors) in terms.clone() {
             let factors = factors.map(f32x4::splat);
             for at in 0..4 {

@@ -39,15 +39,29 @@ pub fn clamp(x: f32x4, limit: f32) -> f32x4 {
     x.fast_max(f32x4::splat(-limit)).fast_min(f32x4::splat(limit))
 }
 
+/// The limits, log2 e, what rounds to a whole number that then sits in the low bits, and the series of 2^x.
+const EXP: [f32; 9] =
+    [-40.0, 40.0, std::f32::consts::LOG2_E, 12_582_912.0, 9.582_853e-3, 5.590_642_5e-2, 0.240_240_99, 0.693_124_2, 1.0];
+
 /// e^x to a few parts in a million, for x held to ±40, which keeps products of two results normal.
 #[inline(always)]
 pub fn exp(x: f32x4) -> f32x4 {
-    // Adding 1.5 * 2^23 rounds to a whole number, which then sits in the low bits.
-    const ROUNDER: f32 = 12_582_912.0;
-    let exponent = clamp(x, 40.0) * std::f32::consts::LOG2_E;
-    let rounded = exponent + ROUNDER;
-    let rest = exponent - (rounded - ROUNDER);
-    let power = (((rest * 9.582_853e-3 + 5.590_642_5e-2) * rest + 0.240_240_99) * rest + 0.693_124_2) * rest + 1.0;
+    exp_with(x, |at| f32x4::splat(EXP[at]))
+}
+
+/// Writes [`exp`] of each value's `argument`.
+#[inline(always)]
+pub fn exp_each(values: &[f32x4], out: &mut [f32x4], argument: impl Fn(f32x4) -> f32x4) {
+    let constants: [f32x4; 9] = crate::math::held(EXP);
+    out.iter_mut().zip(values).for_each(|(out, &value)| *out = exp_with(argument(value), |at| constants[at]));
+}
+
+#[inline(always)]
+fn exp_with(x: f32x4, constant: impl Fn(usize) -> f32x4) -> f32x4 {
+    let exponent = x.fast_max(constant(0)).fast_min(constant(1)) * constant(2);
+    let rounded = exponent + constant(3);
+    let rest = exponent - (rounded - constant(3));
+    let power = (((rest * constant(4) + constant(5)) * rest + constant(6)) * rest + constant(7)) * rest + constant(8);
     cast(cast::<_, i32x4>(power) + (cast::<_, i32x4>(rounded) << 23))
 }
 
@@ -62,11 +76,6 @@ pub fn log(x: f32x4) -> f32x4 {
     let square = ratio * ratio;
     f32x4::from_i32x4(offset >> 23) * std::f32::consts::LN_2
         + ratio * ((square * 0.408_74 + 0.666_538_8) * square + 2.0)
-}
-
-#[inline(always)]
-pub fn sigmoid(x: f32x4) -> f32x4 {
-    f32x4::ONE / (exp(-x) + 1.0)
 }
 
 #[cfg(test)]

@@ -1,9 +1,6 @@
 //! Minibatch training with a validation set and early stopping.
-//!
-//! What is validated and returned is a running average of the weights (Polyak and Juditsky, 1992), which lets the
-//! learning rate be large.
 
-use super::{Adam, ROWS};
+use super::{Learner, ROWS};
 use crate::error::{Error, Result};
 use crate::math::{Seed, shuffle};
 use crate::table::Table;
@@ -63,8 +60,6 @@ impl Split {
     }
 }
 
-/// Gradients longer than this many times their recent length are shortened, so that one outlier cannot undo a fit.
-const CLIP: f64 = 2.0;
 /// Each of this many first epochs has a row in the `loss` table, and later ones ever fewer.
 const REPORTS: usize = 200;
 
@@ -72,83 +67,79 @@ const REPORTS: usize = 200;
 /// too, and reported as they come.
 pub async fn train(
     objective: &mut impl Objective,
-    mut weights: Vec<f32>,
+    weights: Vec<f32>,
     Split { mut training, validation }: Split,
     schedule: Schedule,
     phase: Option<&str>,
     seed: Seed,
     context: &Context,
 ) -> Result<(Vec<f32>, Table)> {
-    if training.is_empty() || validation.is_empty() {
-        return Err(Error::new("There are too few simulations to train on.").hint("Raise `simulations` in [infer]."));
-    }
+    let mut judge = Judge::new(&training, validation, phase)?;
     let steps = schedule.epochs * training.len().div_ceil(schedule.batch);
-    let (mut rng, mut adam) = (seed.rng(), Adam::with_decays(weights.len(), [0.9, 0.99]));
-    let (mut averaged, mut gradient) = (weights.clone(), vec![0.0; weights.len()]);
-    let (mut best, mut least, mut best_epoch) = (weights.clone(), f64::INFINITY, 0);
-    let (mut step, mut usual_length, mut history) = (0, f64::INFINITY, Table::new());
+    let (mut learner, mut rng) = (Learner::new(weights, schedule, steps), seed.rng());
     for epoch in 1..=schedule.epochs {
         shuffle(&mut training, &mut rng);
-        let mut training_loss = 0.0;
-        for batch in training.chunks(schedule.batch) {
-            gradient.fill(0.0);
-            training_loss +=
-                batch.chunks(ROWS).map(|block| objective.loss(&weights, block, Some(&mut gradient))).sum::<f64>();
-            step += 1;
-            if clip(&mut gradient, &mut usual_length) {
-                let warming = (step as f64 / 50.0).min(1.0);
-                let cooling = if schedule.decay { (1.5 * (1.0 - step as f64 / steps as f64)).min(1.0) } else { 1.0 };
-                let rate = schedule.rate * warming * cooling;
-                adam.step(&mut weights, &gradient, rate);
-                let kept = (1.0 - schedule.shrinkage * rate) as f32;
-                weights.iter_mut().for_each(|weight| *weight *= kept);
-            }
-            // The average spans the last twentieth or so of the steps taken.
-            let pull = 20.0 / (step as f32 + 19.0);
-            averaged.iter_mut().zip(&weights).for_each(|(mean, weight)| *mean += pull * (weight - *mean));
-            if step % 8 == 0 {
-                context.pause().await?;
-            }
-        }
-        let validation_loss: f64 = validation.chunks(ROWS).map(|block| objective.loss(&averaged, block, None)).sum();
-        if validation_loss < least {
-            best.copy_from_slice(&averaged);
-            (least, best_epoch) = (validation_loss, epoch);
-        }
-        if let Some(phase) = phase.filter(|_| epoch % epoch.div_ceil(REPORTS) == 0) {
-            let row = Table::new()
-                .with_numbers("step", [step as f64])
-                .with_text("phase", [phase])
-                .with_numbers("training", [training_loss / training.len() as f64])
-                .with_numbers("validation", [validation_loss / validation.len() as f64]);
-            history.append(row.clone());
-            context.report(Event::Append("loss".into(), row));
-        }
-        context.report(Event::Progress(epoch as f64 / schedule.epochs as f64));
-        if epoch - best_epoch >= schedule.patience {
+        let loss = learner.study(objective, &training, context).await?;
+        if !judge.goes_on(objective, &learner, epoch, loss, context) {
             break;
         }
     }
-    if !least.is_finite() {
-        return Err(Error::new("Training never reached a finite loss.").hint("Lower `rate` in [infer.flow]."));
-    }
-    Ok((best, history))
+    judge.verdict()
 }
 
-/// Shortens an unusually long gradient. False if it is not finite, and so must not be followed.
-fn clip(gradient: &mut [f32], usual_length: &mut f64) -> bool {
-    let squares = gradient.as_chunks::<4>().0.iter().map(|&four| wide::f32x4::from_array(four)).map(|four| four * four);
-    let length =
-        f64::from(squares.fold(wide::f32x4::ZERO, |sum, four| sum + four).to_array().iter().sum::<f32>()).sqrt();
-    if !length.is_finite() || length == 0.0 {
-        return false;
+/// Validates a learner as it goes, and keeps its best weights.
+pub struct Judge<'a> {
+    validation: Vec<u32>,
+    phase: Option<&'a str>,
+    best: Vec<f32>,
+    least: f64,
+    best_epoch: usize,
+    history: Table,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(training: &[u32], validation: Vec<u32>, phase: Option<&'a str>) -> Result<Self> {
+        if training.is_empty() || validation.is_empty() {
+            let error = Error::new("There are too few simulations to train on.");
+            return Err(error.hint("Raise `simulations` in [infer]."));
+        }
+        Ok(Self { validation, phase, best: Vec::new(), least: f64::INFINITY, best_epoch: 0, history: Table::new() })
     }
-    let allowed = length.min(CLIP * *usual_length);
-    if allowed < length {
-        gradient.iter_mut().for_each(|slope| *slope *= (allowed / length) as f32);
+
+    /// Takes the learner as it is after an epoch, with its mean loss in training. False once patience has run out.
+    pub fn goes_on(
+        &mut self,
+        objective: &mut impl Objective,
+        learner: &Learner,
+        epoch: usize,
+        training_loss: f64,
+        context: &Context,
+    ) -> bool {
+        let losses = self.validation.chunks(ROWS).map(|block| objective.loss(&learner.averaged, block, None));
+        let loss = losses.sum::<f64>() / self.validation.len() as f64;
+        if loss < self.least {
+            self.best.clone_from(&learner.averaged);
+            (self.least, self.best_epoch) = (loss, epoch);
+        }
+        if let Some(phase) = self.phase.filter(|_| epoch.is_multiple_of(epoch.div_ceil(REPORTS))) {
+            let row = Table::new()
+                .with_numbers("step", [learner.step as f64])
+                .with_text("phase", [phase])
+                .with_numbers("training", [training_loss])
+                .with_numbers("validation", [loss]);
+            self.history.append(row.clone());
+            context.report(Event::Append("loss".into(), row));
+        }
+        context.report(Event::Progress(epoch as f64 / learner.schedule.epochs as f64));
+        epoch - self.best_epoch < learner.schedule.patience
     }
-    *usual_length = if usual_length.is_finite() { 0.9 * *usual_length + 0.1 * allowed } else { allowed };
-    true
+
+    pub fn verdict(self) -> Result<(Vec<f32>, Table)> {
+        if !self.least.is_finite() {
+            return Err(Error::new("Training never reached a finite loss.").hint("Lower `rate` in [infer.flow]."));
+        }
+        Ok((self.best, self.history))
+    }
 }
 
 #[cfg(test)]

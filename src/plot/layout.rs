@@ -78,7 +78,9 @@ impl Figure {
         let width = width.max(200.0);
         let scales: Vec<_> = self.panels.iter().map(|panel| self.scales(panel)).collect();
         let numbered = self.panels.iter().zip(&scales).filter(|(panel, _)| !panel.y.bare);
-        let labels = numbered.flat_map(|(_, scales)| scales[1].ticks(7)).map(|(_, label)| label);
+        // The number of ticks depends on the height, which depends on this room for them.
+        let ticks = numbered.flat_map(|(_, scales)| (3..=9).flat_map(|count| scales[1].ticks(count)));
+        let labels = ticks.map(|(_, label)| label);
         let labels = labels.chain(self.panels.iter().flat_map(|panel| panel.y.categories.clone()));
         let gutter = (26.0 + labels.map(|label| text_width(&label)).fold(0.0, f64::max)).round().min(0.45 * width);
         let legend = self.place_legend(gutter, width);

@@ -4,7 +4,7 @@
 //! accurately through a trough of 1e-13. Only the states are controlled, so sensitivities do not change the steps.
 //! Lanes share their steps, so each is at least as accurate as it would be alone.
 
-use super::rodas::Rodas;
+use super::method::{Interpolant, Scheme};
 use super::stages::{MOST_STAGES, Stages, Vector};
 use super::system::System;
 use super::{Cause, Failure, Method, tsit5};
@@ -26,8 +26,10 @@ pub struct Integrator<const N: usize> {
     span: f64,
     method: Method,
     scale: Scale<N>,
-    /// Built when it is first needed.
-    rodas: Option<Rodas<N>>,
+    /// That of the method, and the stiff one, each built when it is first needed.
+    schemes: [Option<Box<dyn Scheme<N>>>; 2],
+    /// For the last step.
+    interpolant: Option<Interpolant>,
     steps_at_edge: u32,
 }
 
@@ -93,7 +95,8 @@ impl<const N: usize> Integrator<N> {
             span: 0.0,
             method,
             scale,
-            rodas: None,
+            schemes: [None, None],
+            interpolant: None,
             steps_at_edge: 0,
         }
     }
@@ -136,8 +139,7 @@ impl<const N: usize> Integrator<N> {
     pub fn advance(&mut self, system: &mut System<N>, target: f64, limit: f64) -> Result<(), Failure> {
         let (mut steps, mut forced) = (0, 0_u32);
         while self.time < target {
-            // A stiff step can be accurate at its end and nowhere within, so it lands on the target.
-            let limit = if self.stiff { target.min(limit) } else { limit };
+            let limit = if self.scheme(system).0.interpolant().is_none() { target.min(limit) } else { limit };
             // A step this short is kept whatever its error, to get across a kink or away from an exact zero.
             // It grows as more are needed, since rounding can make a switch flicker for a while.
             let shortest =
@@ -174,14 +176,19 @@ impl<const N: usize> Integrator<N> {
         Ok(())
     }
 
+    #[inline]
+    fn scheme(&mut self, system: &System<N>) -> (&mut dyn Scheme<N>, &mut Stages) {
+        let method = if self.stiff { Method::Stiff } else { self.method };
+        (self.schemes[usize::from(self.stiff)].get_or_insert_with(|| method.scheme(system)).as_mut(), &mut self.stages)
+    }
+
     /// Tries one step from `stages.begin`, and returns its error as a share of what is allowed.
     #[inline]
     fn attempt(&mut self, system: &mut System<N>, step: f64) -> f64 {
-        if self.stiff {
-            self.rodas.get_or_insert_with(|| Rodas::new(system)).attempt(system, &mut self.stages, self.time, step);
-        } else {
-            tsit5::attempt(system, &mut self.stages, self.time, step);
-        }
+        let time = self.time;
+        let (scheme, stages) = self.scheme(system);
+        scheme.attempt(system, stages, time, step);
+        self.interpolant = scheme.interpolant();
         self.scale.measure(&self.stages.error, &self.stages.begin, &self.stages.end)
     }
 
@@ -204,10 +211,11 @@ impl<const N: usize> Integrator<N> {
     /// The solution at a time within the last step.
     #[inline]
     pub fn solution_at(&self, time: f64, out: &mut Vector) {
-        if time >= self.time {
-            out.combine(Some(&self.stages.end), 0.0, [], &self.stages.rates);
-        } else {
-            tsit5::interpolate(&self.stages, self.last_step, 1.0 - (self.time - time) / self.last_step, out);
+        match self.interpolant.filter(|_| time < self.time) {
+            Some(interpolate) => {
+                interpolate(&self.stages, self.last_step, 1.0 - (self.time - time) / self.last_step, out)
+            }
+            None => out.combine(Some(&self.stages.end), 0.0, [], &self.stages.rates),
         }
     }
 

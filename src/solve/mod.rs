@@ -9,6 +9,7 @@ mod elimination;
 mod euler;
 mod failure;
 mod integrator;
+mod method;
 mod ode;
 mod portrait;
 mod rodas;
@@ -20,6 +21,7 @@ mod tsit5;
 pub use abreast::Abreast;
 pub use course::{Clock, Course, Signal};
 pub use failure::{Cause, Failure};
+pub use method::Method;
 pub use ode::Ode;
 pub use portrait::Portrait;
 pub use sde::Sde;
@@ -44,17 +46,6 @@ pub struct Settings {
     pub method: Method,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Method {
-    /// Euler-Maruyama if there is noise. Otherwise Tsit5, handing over to the stiff method when it must.
-    #[default]
-    Auto,
-    Tsit5,
-    Stiff,
-    Euler,
-}
-
 impl Settings {
     pub fn check(&self, model: &Model) -> Result<()> {
         if self.step.is_some_and(|step| !(step > 0.0 && step.is_finite())) {
@@ -63,7 +54,7 @@ impl Settings {
         if self.tolerance.is_some_and(|tolerance| !(1e-13..=0.1).contains(&tolerance)) {
             return Err(Error::new("`tolerance` under `[solver]` must be from 1e-13 to 0.1.").hint("Try 1e-6."));
         }
-        if model.noises > 0 && matches!(self.method, Method::Tsit5 | Method::Stiff) {
+        if model.noises > 0 && !matches!(self.method, Method::Auto | Method::Euler) {
             let error = Error::new("The model has noise, which only Euler's method can follow.");
             return Err(error.hint("Remove `method` under `[solver]`."));
         }

@@ -8,6 +8,7 @@
 //! Every block of sensitivities has the states' own Jacobian, so one factorisation serves all.
 
 use super::elimination::Factors;
+use super::method::Scheme;
 use super::stages::{Stages, Vector};
 use super::system::{System, with_sensitivities};
 use crate::kernel::Kernel;
@@ -117,32 +118,6 @@ impl<const N: usize> Rodas<N> {
         Kernel::new(&graph, &Signature { passed, fixed: &[], live: &live }, &values)
     }
 
-    pub fn attempt(&mut self, system: &mut System<N>, stages: &mut Stages, time: f64, step: f64) {
-        let Stages { begin, end, rates: [first_rate, .., rate], scratch, error } = stages;
-        self.linearise(system, begin, time, step);
-        let reciprocal = 1.0 / step;
-        self.right_side.combine(Some(first_rate), 0.0, [], &self.increments);
-        self.solve_stage(0, N * system.states, begin, step, error);
-        macro_rules! stage {
-            ($index:literal, $point:ident = $base:ident + $weights:expr, from $first:literal, $couplings:expr) => {
-                $point.combine(Some($base), 1.0, $weights, &self.increments[$first..]);
-                system.rates(time + TIMES[$index] * step, $point, rate);
-                self.right_side.combine(Some(rate), reciprocal, $couplings, &self.increments);
-                self.solve_stage($index, N * system.states, begin, step, error);
-            };
-        }
-        stage!(1, scratch = begin + A2, from 0, C2);
-        stage!(2, scratch = begin + A3, from 0, C3);
-        stage!(3, scratch = begin + A4, from 0, C4);
-        stage!(4, scratch = begin + A5, from 0, C5);
-        stage!(5, scratch = begin + A6, from 0, C6);
-        stage!(6, end = scratch + [1.0], from 5, C7);
-        stage!(7, scratch = end + [1.0], from 6, C8);
-        end.combine(Some(scratch), 1.0, [1.0], &self.increments[7..]);
-        system.rates(time + step, end, rate);
-        std::mem::swap(error, &mut self.increments[7]);
-    }
-
     /// Takes the derivatives at the step's beginning, and factorises.
     fn linearise(&mut self, system: &System<N>, begin: &[f64], time: f64, step: f64) {
         let is_new = self.fixed.as_ref() != Some(&system.values);
@@ -188,5 +163,34 @@ impl<const N: usize> Rodas<N> {
                 self.solve.call_flat(side, out);
             }
         }
+    }
+}
+
+/// It has no interpolant: a stiff step can be accurate at its end and nowhere within.
+impl<const N: usize> Scheme<N> for Rodas<N> {
+    fn attempt(&mut self, system: &mut System<N>, stages: &mut Stages, time: f64, step: f64) {
+        let Stages { begin, end, rates: [first_rate, .., rate], scratch, error } = stages;
+        self.linearise(system, begin, time, step);
+        let reciprocal = 1.0 / step;
+        self.right_side.combine(Some(first_rate), 0.0, [], &self.increments);
+        self.solve_stage(0, N * system.states, begin, step, error);
+        macro_rules! stage {
+            ($index:literal, $point:ident = $base:ident + $weights:expr, from $first:literal, $couplings:expr) => {
+                $point.combine(Some($base), 1.0, $weights, &self.increments[$first..]);
+                system.rates(time + TIMES[$index] * step, $point, rate);
+                self.right_side.combine(Some(rate), reciprocal, $couplings, &self.increments);
+                self.solve_stage($index, N * system.states, begin, step, error);
+            };
+        }
+        stage!(1, scratch = begin + A2, from 0, C2);
+        stage!(2, scratch = begin + A3, from 0, C3);
+        stage!(3, scratch = begin + A4, from 0, C4);
+        stage!(4, scratch = begin + A5, from 0, C5);
+        stage!(5, scratch = begin + A6, from 0, C6);
+        stage!(6, end = scratch + [1.0], from 5, C7);
+        stage!(7, scratch = end + [1.0], from 6, C8);
+        end.combine(Some(scratch), 1.0, [1.0], &self.increments[7..]);
+        system.rates(time + step, end, rate);
+        std::mem::swap(error, &mut self.increments[7]);
     }
 }

@@ -72,6 +72,12 @@ impl<const N: usize> Sde<N> {
         self.kernel.instructions()
     }
 
+    /// For a caller that corrects the states on the way.
+    pub fn states_mut(&mut self) -> &mut [[f64; N]] {
+        let present = self.present();
+        &mut self.trail[present]
+    }
+
     /// Where the present states are in the trail.
     fn present(&self) -> Range<usize> {
         self.taken * self.states..(self.taken + 1) * self.states

@@ -2,6 +2,7 @@
 //!
 //! Ch. Tsitouras (2011), Computers and Mathematics with Applications 62, 770-775.
 
+use super::method::{Interpolant, Scheme};
 use super::stages::{Stages, Vector};
 use super::system::System;
 
@@ -37,27 +38,39 @@ const DENSE: [[f64; 4]; 7] = [
 /// Near where the method's region of stability meets the negative real axis, at 3.5.
 const STABILITY_EDGE: f64 = 3.0;
 
-#[inline]
-pub fn attempt<const N: usize>(system: &mut System<N>, stages: &mut Stages, time: f64, step: f64) {
-    let Stages { begin, end, rates, scratch, error } = stages;
-    macro_rules! stage {
-        ($index:literal, $weights:expr) => {
-            scratch.combine(Some(begin), step, $weights, rates);
-            system.rates(time + C[$index - 1] * step, scratch, &mut rates[$index]);
-        };
+pub struct Tsit5;
+
+impl Tsit5 {
+    pub fn new<const N: usize>(_: &System<N>) -> Self {
+        Self
     }
-    stage!(1, A2);
-    stage!(2, A3);
-    stage!(3, A4);
-    stage!(4, A5);
-    stage!(5, A6);
-    end.combine(Some(begin), step, B, rates);
-    system.rates(time + step, end, &mut rates[6]);
-    error.combine(None, step, ERROR, rates);
 }
 
-#[inline]
-pub fn interpolate(stages: &Stages, step: f64, share: f64, out: &mut Vector) {
+impl<const N: usize> Scheme<N> for Tsit5 {
+    fn attempt(&mut self, system: &mut System<N>, stages: &mut Stages, time: f64, step: f64) {
+        let Stages { begin, end, rates, scratch, error } = stages;
+        macro_rules! stage {
+            ($index:literal, $weights:expr) => {
+                scratch.combine(Some(begin), step, $weights, rates);
+                system.rates(time + C[$index - 1] * step, scratch, &mut rates[$index]);
+            };
+        }
+        stage!(1, A2);
+        stage!(2, A3);
+        stage!(3, A4);
+        stage!(4, A5);
+        stage!(5, A6);
+        end.combine(Some(begin), step, B, rates);
+        system.rates(time + step, end, &mut rates[6]);
+        error.combine(None, step, ERROR, rates);
+    }
+
+    fn interpolant(&self) -> Option<Interpolant> {
+        Some(interpolate)
+    }
+}
+
+fn interpolate(stages: &Stages, step: f64, share: f64, out: &mut Vector) {
     let weights = DENSE.map(|[a, b, c, d]| share * (a + share * (b + share * (c + share * d))));
     out.combine(Some(&stages.begin), step, weights, &stages.rates);
 }

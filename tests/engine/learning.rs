@@ -267,3 +267,13 @@ fn a_wide_network_of_bumps_does_not_settle_on_a_constant() {
     let rmse = judge(&report, "forecast", ORBIT).rmse;
     assert!(rmse < 0.1, "{rmse}");
 }
+
+#[test]
+fn a_term_of_time_follows_several_seasons() {
+    let data = "model = \"x' = -x + cos(2*t); x(0) = 1\"\nuntil = 15\nevery = 0.15\nnoise = 0.02";
+    let report = run(&study("x' = -x + f\nf = nn(t)", &format!("[data]\n{data}\n[learn]\nformulas = false")));
+    let inner = column(&report, "term_f", "t").iter().zip(column(&report, "term_f", "f"));
+    let errors = inner.filter(|(time, _)| (1.0..14.0).contains(*time)).map(|(time, term)| term - (2.0 * time).cos());
+    let worst = errors.map(f64::abs).fold(f64::NAN, f64::max);
+    assert!(worst < 0.2, "{worst}");
+}

@@ -4,6 +4,7 @@ mod adjoint;
 mod counts;
 mod cycles;
 mod distributions;
+mod following;
 mod formats;
 mod infer;
 mod kernels;

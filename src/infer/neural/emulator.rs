@@ -14,7 +14,7 @@ use crate::math::Seed;
 use crate::mcmc::Proposal;
 use crate::simulate::{Bank, Run};
 use crate::table::Table;
-use crate::work::Context;
+use crate::work::{Context, Task};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -107,7 +107,7 @@ impl Corpus {
             }
             let examples = self.examples(&columns, plan, space);
             plan.check_size(examples.context.ncols(), examples.features.ncols())?;
-            let tasks = members.clone().map(|member| FitFlow {
+            let mut tasks = members.clone().map(|member| FitFlow {
                 examples: examples.clone(),
                 shape: plan.shape.clone(),
                 scaling: plan.scaling(),
@@ -115,9 +115,15 @@ impl Corpus {
                 validation: plan.validation(),
                 fold: member,
                 phase: phase.take(),
+                is_shared: plan.shares_its_flow(),
                 seed: seed.item(member),
             });
-            let (members, losses): (_, Vec<_>) = context.map(tasks).await?.into_iter().unzip();
+            // A shared flow is fitted from here, since only this thread can hand work to others.
+            let fits = match plan.shares_its_flow().then(|| tasks.next()).flatten() {
+                Some(only) => vec![only.run(context).await?],
+                None => context.map(tasks).await?,
+            };
+            let (members, losses): (_, Vec<_>) = fits.into_iter().unzip();
             losses.into_iter().for_each(|rows| loss.append(rows));
             terms.push(Term { pattern: pattern.clone(), columns, members });
         }

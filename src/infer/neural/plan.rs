@@ -15,6 +15,8 @@ const LONG_ROW: usize = 12;
 const SUMMARISED_CELLS: usize = 9_000_000;
 /// From this many independent rows, a flow's bias matters more than its shape.
 const MANY_ROWS: usize = 30;
+/// About how many steps a worker takes in training a flow.
+const STEPS: usize = 8000;
 const MOST_WEIGHTS: usize = 500_000;
 /// How many cycles a typical simulated run keeps.
 const CYCLES: usize = 16;
@@ -141,8 +143,8 @@ impl Plan {
             (Reading::Summarised, _) => (Bijection::Spline, 1, 32, 500_000),
             (_, Form::Cycles) => (
                 Bijection::Affine,
-                3,
-                24,
+                5,
+                16,
                 50 * CYCLES * if layout.placement == Placement::Random { simulations.max(1500) } else { 1500 },
             ),
             _ if has_many_rows => {
@@ -188,17 +190,28 @@ impl Plan {
         if round + 1 < self.rounds { early } else { self.simulations - early * (self.rounds - 1) }
     }
 
+    /// Whether two workers train its one flow. A schedule that the user chose is followed as it is, by one.
+    pub fn shares_its_flow(&self) -> bool {
+        let FlowSettings { rate, batch, epochs, patience, decay, .. } = self.chosen;
+        self.members == 1 && (rate, batch, epochs, patience, decay) == (None, None, None, None, None)
+    }
+
     pub fn schedule(&self, examples: usize, is_last: bool) -> Schedule {
         let passes =
             if is_last { self.passes } else { (self.passes / 6).max(8 * examples).min(self.passes / 4).min(400_000) };
         let count = |chosen: Option<u64>, default: usize| chosen.map_or(default, |chosen| chosen as usize);
         let epochs = count(self.chosen.epochs, passes.div_ceil(examples.max(1)).clamp(4, 400));
-        // Over many rows, every wiggle that a flow has learned from noise moves the posterior.
-        let (rate, shrinkage) = if is_last && self.tilting > 0 { (0.003, 0.1) } else { (0.008, 0.0) };
+        let (rate, shrinkage) = match self.shares_its_flow() {
+            // Over many rows, every wiggle that a flow has learned from noise moves the posterior.
+            _ if is_last && self.tilting > 0 => (0.003, 0.1),
+            true => (0.008, 0.02),
+            false => (0.008, 0.0),
+        };
+        let steps = if self.shares_its_flow() { 2 * STEPS } else { STEPS };
         Schedule {
             shrinkage,
             rate: self.chosen.rate.unwrap_or(rate),
-            batch: count(self.chosen.batch, (passes / 8000).next_multiple_of(32).clamp(64, 512)),
+            batch: count(self.chosen.batch, (passes / steps).next_multiple_of(32).clamp(64, 512)),
             epochs,
             patience: count(self.chosen.patience, (epochs / 3).max(20)),
             decay: self.chosen.decay.unwrap_or(true),

@@ -95,7 +95,11 @@ pub fn start_priors(model: &Model, problem: &Problem, unknowns: &[f64]) -> Vec<S
             .position(|unknown| unknown.start_of == Some(index))
             .expect("it was made an unknown");
         let spread = problem.scales[index] * if problem.timelines.len() > 1 { 2.0 } else { 0.5 };
-        format!("{}(0) ~ normal({}, {})", state.name, significant(unknowns[own], 4), significant(spread, 2))
+        // An amount that was never seen below zero does not start there.
+        let is_amount =
+            problem.output_of(index).is_some_and(|at| !problem.outputs[at].values.iter().any(|&it| it < 0.0));
+        let floor = if is_amount && unknowns[own] > 0.0 { ", min = 0" } else { "" };
+        format!("{}(0) ~ normal({}, {}{floor})", state.name, significant(unknowns[own], 4), significant(spread, 2))
     });
     priors.collect()
 }

@@ -26,7 +26,7 @@ const DESIGNS: Kind = Kind::Choice(&[
 ]);
 const FETCHERS: Kind = Kind::Choice(&[("own", "Its own run"), ("nearest", "The nearest run"), ("kriging", "Kriging")]);
 const SCALINGS: Kind = Kind::Choice(&[("robust", "Robust"), ("zscore", "Z-score")]);
-const SOLVERS: Kind = Kind::Choice(&[("tsit5", "Tsit5"), ("stiff", "Stiff"), ("euler", "Euler")]);
+const SOLVERS: Kind = Kind::Choice(isocline::solve::Method::NAMED);
 const YES: Kind = Kind::Choice(&[("true", "Yes")]);
 const NO: Kind = Kind::Choice(&[("false", "No")]);
 
@@ -47,7 +47,7 @@ const RARE: &[Setting] = &[
     ("infer.simulations", "Simulations", Kind::Value, AUTOMATIC, "Runs that train a neural method."),
     ("infer.rounds", "Rounds", Kind::Value, AUTOMATIC, "Later rounds simulate near the posterior."),
     ("infer.chains", "Chains", Kind::Value, "4", ""),
-    ("infer.until", "Forecast until", Kind::Value, AUTOMATIC, "For the exact method."),
+    ("infer.until", "Forecast until", Kind::Value, AUTOMATIC, "For data over time."),
     ("infer.design", "Where to simulate", DESIGNS, "Automatic", ""),
     ("infer.fetcher", "A training pair comes from", FETCHERS, "Automatic", ""),
     ("infer.flow.scaling", "Scaling", SCALINGS, "Automatic", ""),

@@ -94,7 +94,7 @@ fn training_cut(lab: Lab, layout: Memo<Layout>) -> AnyView {
                 prop:value=share
                 style:left=move || pixels(side(0))
                 style:top=move || pixels(side(1))
-                style:width=move || pixels(side(2) + 14.0)
+                style:width=move || pixels(side(2) + 24.0)
                 on:input=drag
             />
         </Show>

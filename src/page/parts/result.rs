@@ -54,11 +54,16 @@ pub fn StaleNote(lab: Lab) -> impl IntoView {
 #[component]
 pub fn Summary(lab: Lab) -> impl IntoView {
     let summary = move || {
-        let Outcome { report, verdict, partial, .. } = lab.run.outcome.get()?;
+        let Outcome { report, verdict, partial, is_awaited, .. } = lab.run.outcome.get()?;
         let report = match report {
             Ok(report) => lab.run.report().unwrap_or(report),
             Err(error) if error.stopped => {
-                return Some(view! { <p class="headline">"Stopped before there was a result."</p> }.into_any());
+                let words = if is_awaited {
+                    "Stopped. Gathering the best so far…"
+                } else {
+                    "Stopped before there was a result."
+                };
+                return Some(view! { <p class="headline" aria-busy=is_awaited.to_string()>{words}</p> }.into_any());
             }
             Err(error) => return Some(view! { <Problem lab error /> }.into_any()),
         };

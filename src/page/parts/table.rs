@@ -14,12 +14,16 @@ pub fn TableView(table: Table, #[prop(into)] label: String, #[prop(default = 50)
         .map(|(name, column)| view! { <th scope="col" class=class(column)>{name.clone()}</th> })
         .collect_view();
     let body = (0..table.rows().min(rows)).map(|row| {
-        let cells = columns().map(|(name, column)| view! { <td class=class(column)>{cell(name, column, row)}</td> });
+        let cells = columns().map(
+            |(name, column)| view! { <td class=class(column) data-column=name.clone()>{cell(name, column, row)}</td> },
+        );
         view! { <tr>{cells.collect_view()}</tr> }
     });
     let more = (table.rows() > rows).then(|| format!("The first {rows} of {} rows.", with_separators(table.rows())));
+    let is_short =
+        table.rows() <= 12 && table.columns.len() > 4 && matches!(table.columns.first(), Some((_, Column::Text(_))));
     view! {
-        <div class="table" tabindex="0" role="group" aria-label=label>
+        <div class="table" class:short=is_short tabindex="0" role="group" aria-label=label>
             <table><thead><tr>{head}</tr></thead><tbody>{body.collect_view()}</tbody></table>
         </div>
         {more.map(|more| view! { <p class="hint">{more}</p> })}

@@ -42,6 +42,11 @@ pub fn is_neural(report: &Report) -> bool {
     ["draws", "loss"].iter().all(|&name| report.tables.contains_key(name))
 }
 
+/// The costly checks have nothing to say of a posterior that is already known to be wrong.
+pub(super) fn is_refuted(report: &Report) -> bool {
+    report.checks.iter().any(|check| !check.passed && ["data in range", "convergence"].contains(&&check.name[..]))
+}
+
 impl Checks {
     pub(super) fn new() -> Self {
         Self {

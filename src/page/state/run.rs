@@ -2,7 +2,7 @@
 //!
 //! A result remembers what it was computed from, so whether it is stale is a comparison and never a flag to keep up.
 
-use super::checks::{Checking, Checks, is_neural};
+use super::checks::{Checking, Checks, is_neural, is_refuted};
 use super::{Contents, Document, Preview};
 use crate::engine::{self, Engine, Stopper};
 use isocline::error::{Error, Result};
@@ -30,6 +30,8 @@ pub struct Outcome {
     pub verdict: Option<Check>,
     /// Stop cut it short.
     pub partial: bool,
+    /// Stop has been answered, and the workers are still handing in their best so far.
+    pub is_awaited: bool,
     pub seconds: f64,
 }
 
@@ -157,7 +159,9 @@ impl Run {
         let watcher = move |event| match event {
             _ if !current() => {}
             Event::Memory(_) => {}
-            Event::Stage(stage) => self.progress.set(Some(Progress::new(stage))),
+            Event::Stage(stage) => {
+                self.progress.update(|progress| *progress = progress.take().map(|_| Progress::new(stage)))
+            }
             Event::Progress(share) => {
                 self.progress.maybe_update(|progress| {
                     progress.as_mut().is_some_and(|progress| {
@@ -203,7 +207,14 @@ impl Run {
                 self.tables.set(tables);
             }
             let seconds = (js_sys::Date::now() - began) / 1000.0;
-            self.outcome.set(Some(Outcome { report: report.map(Arc::new), all_checks, verdict, partial, seconds }));
+            self.outcome.set(Some(Outcome {
+                report: report.map(Arc::new),
+                all_checks,
+                verdict,
+                partial,
+                is_awaited: false,
+                seconds,
+            }));
             self.progress.set(None);
             self.check();
         });
@@ -213,7 +224,7 @@ impl Run {
     pub fn check(self) {
         let (fresh, contents) = untrack(|| (self.fresh(), self.document.contents()));
         let has_them = self.outcome.read_untracked().as_ref().is_some_and(|outcome| outcome.all_checks);
-        if has_them || fresh.is_none_or(|report| !is_neural(&report)) {
+        if has_them || fresh.is_none_or(|report| !is_neural(&report) || is_refuted(&report)) {
             return;
         }
         let task = study::Run { text: contents.text, files: (*contents.files).clone(), all_checks: true };
@@ -233,12 +244,18 @@ impl Run {
         self.checks.stop();
         let Some(stopper) = stopper else { return };
         stopper.stop();
-        if !self.has_best_so_far.get_value() {
-            *self.number.write_value() += 1;
-            let report = Err(Error::stopped());
-            self.outcome.set(Some(Outcome { report, all_checks: false, verdict: None, partial: true, seconds: 0.0 }));
-            self.progress.set(None);
-        }
+        let is_awaited = self.has_best_so_far.get_value();
+        *self.number.write_value() += u32::from(!is_awaited);
+        let report = Err(Error::stopped());
+        self.outcome.set(Some(Outcome {
+            report,
+            all_checks: false,
+            verdict: None,
+            partial: true,
+            is_awaited,
+            seconds: 0.0,
+        }));
+        self.progress.set(None);
     }
 
     /// Abandons any run, and forgets the result.

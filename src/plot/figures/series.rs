@@ -76,8 +76,7 @@ pub fn forecast(tables: &Tables) -> Option<Figure> {
         let cut = named_value(tables, "training", "until");
         panel.marks.extend(cut.map(|time| Shape::Vertical(time).mark(Ink::Muted).label("end of training")));
     }
-    let caption = "Each state with its 95% band, without the noise of observing it. A model with random dynamics is run \
-                   afresh from its start, so its band holds all its paths and does not follow the one that your data took.";
+    let caption = "Each state with its 95% band, without the noise of observing it.";
     Figure::new("Fit and forecast", caption, Arrangement::Stack, panels)
 }
 
