@@ -21,19 +21,26 @@ environment() {
   cp "$2" "$CACHE/$1/requirements.txt"
 }
 
+# Adds programs from conda-forge to the toolchain, whose folder may already hold some of Cargo's.
+forge() {
+  mkdir -p "$toolchain/conda-meta"
+  micromamba install --yes --quiet --prefix "$toolchain" --channel conda-forge "$@"
+  hash -r
+}
+
 setup_rust() {
   have rustc && [ -d "$(rustc --print target-libdir --target $wasm)" ] && return
   have rustup && rustup target add $wasm && return
   have micromamba || fail "Isocline needs Rust with the $wasm target. Install rustup (https://rustup.rs) and try again."
   echo "rustup has no $wasm target to give, so a toolchain from conda-forge goes in $toolchain."
-  micromamba create --yes --quiet --prefix "$toolchain" --channel conda-forge \
-    rust=1.96.0 rust-std-$wasm=1.96.0 trunk binaryen
-  hash -r
+  forge rust=1.96.0 rust-std-$wasm=1.96.0
 }
 
-# Unoptimised, these tools build several times sooner and run fast enough. Trunk fetches wasm-opt if there is none.
+# Ready-made tools save minutes. Without them Trunk is compiled, and fetches wasm-opt itself. Unoptimised, the tools
+# build several times sooner and run fast enough.
 setup_site() {
   setup_rust
+  if have micromamba && ! { have trunk && have wasm-opt; }; then forge trunk binaryen; fi
   have trunk || cargo install trunk --version '^0.21' --locked --debug --root "$toolchain"
   local version
   version=$(sed -n '/^name = "wasm-bindgen"$/{n;s/version = "\(.*\)"/\1/p;}' Cargo.lock)
