@@ -15,17 +15,17 @@ pub fn below(rng: &mut Rng, count: usize) -> usize {
     rng.random_range(0..count.max(1) as u32) as usize
 }
 
-pub fn pick<'a, T>(rng: &mut Rng, items: &'a [T]) -> &'a T {
-    &items[below(rng, items.len())]
+pub fn pick<T: Clone>(rng: &mut Rng, items: &[T]) -> T {
+    items[below(rng, items.len())].clone()
 }
 
 /// One of the samples, with a few of its words, numbers, lines or bytes changed, or taken from another.
 pub fn text(samples: &[impl AsRef<[u8]>], rng: &mut Rng) -> Vec<u8> {
-    let mut text = pick(rng, samples).as_ref().to_vec();
+    let mut text = samples[below(rng, samples.len())].as_ref().to_vec();
     let is_word = |byte: u8| byte.is_ascii_alphanumeric() || b"_.".contains(&byte);
     let is_line = |byte: u8| byte != b'\n';
-    for _ in 0..*pick(rng, &[1, 1, 1, 2, 2, 3, 6]) {
-        let (other, at) = (pick(rng, samples).as_ref(), below(rng, text.len()));
+    for _ in 0..pick(rng, &[1, 1, 1, 2, 2, 3, 6]) {
+        let (other, at) = (samples[below(rng, samples.len())].as_ref(), below(rng, text.len()));
         let (from, own) = (below(rng, other.len()), below(rng, text.len()));
         let (word, line) = (around(&text, at, is_word), around(&text, at, is_line));
         let (place, new) = match below(rng, 14) {
@@ -36,13 +36,12 @@ pub fn text(samples: &[impl AsRef<[u8]>], rng: &mut Rng) -> Vec<u8> {
             4 | 5 => (word, text[around(&text, own, is_word)].to_vec()),
             6 => (word, other[around(other, from, is_word)].to_vec()),
             7 | 8 => (line.start..line.start, [&other[around(other, from, is_line)], b"\n"].concat()),
-            9 => (pick(rng, &[word, line.clone(), line, at..text.len()]).clone(), Vec::new()),
+            9 => (pick(rng, &[word, line.clone(), line, at..text.len()]), Vec::new()),
             10 | 11 => (at..text.len().min(at + below(rng, 2)), pick(rng, &MARKS).as_bytes().to_vec()),
             12 => (at..text.len().min(at + 1), vec![rng.random()]),
             _ => {
-                let part =
-                    pick(rng, &[at..text.len().min(at + 1 + own % 8), line.start.saturating_sub(1)..line.end]).clone();
-                let times = (*pick(rng, &[2, 2, 3, 20, 130, 3000])).min(100_000 / part.len().max(1));
+                let part = pick(rng, &[at..text.len().min(at + 1 + own % 8), line.start.saturating_sub(1)..line.end]);
+                let times = pick(rng, &[2, 2, 3, 20, 130, 3000]).min(100_000 / part.len().max(1));
                 (part.clone(), text[part].repeat(times))
             }
         };
@@ -54,10 +53,10 @@ pub fn text(samples: &[impl AsRef<[u8]>], rng: &mut Rng) -> Vec<u8> {
 /// A few bytes changed, added or removed.
 pub fn bytes(sample: &[u8], rng: &mut Rng) -> Vec<u8> {
     let mut bytes = sample.to_vec();
-    for _ in 0..*pick(rng, &[1, 1, 1, 2, 4]) {
+    for _ in 0..pick(rng, &[1, 1, 1, 2, 4]) {
         // Lengths and indices are small bytes among many weights, so they are sought out.
         let mut at = below(rng, bytes.len());
-        for _ in 0..*pick(rng, &[0, 200]) {
+        for _ in 0..pick(rng, &[0, 200]) {
             if bytes[at..].iter().take(4).all(|&byte| byte < 32) && bytes[at..].iter().take(4).any(|&byte| byte > 0) {
                 break;
             }

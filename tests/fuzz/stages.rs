@@ -24,7 +24,7 @@ fn network() {
         let study = below(rng, samples.len());
         let mut saved = samples[study].1.clone();
         // A bank is read only if the network after it is missing.
-        saved.truncate(*pick(rng, &[1, 2, 2, 2, 2, 3]));
+        saved.truncate(pick(rng, &[1, 2, 2, 2, 2, 3]));
         let (_, value) = saved.last_mut().unwrap();
         *value = mutate::bytes(value, rng);
         let file = stages::write(&saved);
@@ -34,7 +34,7 @@ fn network() {
         let run =
             Run { text: samples[usize::from(input[0])].0.clone(), files: Files::new(), all_checks: below(rng, 8) == 0 };
         run_inline(async |context| {
-            let context = &context.within(Duration::from_millis(*pick(rng, &[5, 5, 5, 20, 200])), Error::stopped());
+            let context = &context.within(Duration::from_millis(pick(rng, &[5, 5, 5, 20, 200])), Error::stopped());
             if (Load { file: input[1..].into(), asked: true }).run(context).await.is_err() {
                 return false;
             }
