@@ -7,6 +7,8 @@ use crate::model::{Action, Function, Instruction, Tape};
 
 /// Engines limit a function's locals, and allocate registers badly when there are very many.
 const LONGEST_STRETCH: usize = 4096;
+/// A stretch is repeated for each group of lanes. One this short stays in the processor's cache of decoded instructions.
+const LONGEST_REPEATED: usize = 384;
 
 pub enum Part {
     /// With the slots of its two arguments and of its result.
@@ -22,6 +24,15 @@ pub enum Step {
     Keep(u32),
     /// Writes the output with this index, from a slot.
     Output(u32, u32),
+}
+
+impl Step {
+    pub fn reads(self) -> Vec<u32> {
+        match self {
+            Self::Compute(instruction) => instruction.action.operands().collect(),
+            Self::Keep(slot) | Self::Output(_, slot) => vec![slot],
+        }
+    }
 }
 
 /// How many rows of `lanes` values the slots and the packed table take.
@@ -42,9 +53,10 @@ pub fn packed(tape: &Tape, lanes: u32, slot: u32) -> Option<u32> {
     Some(8 * (tape.slots as u32 * lanes + 2 * place as u32))
 }
 
-pub fn plan(tape: &Tape) -> Vec<Part> {
+pub fn plan(tape: &Tape, lanes: usize) -> Vec<Part> {
+    let longest = if lanes > 4 { LONGEST_REPEATED } else { LONGEST_STRETCH };
     let is_call = |instruction: &Instruction| matches!(instruction.action, Action::Call(..));
-    let runs = || tape.body.chunk_by(|a, b| !is_call(a) && !is_call(b)).flat_map(|run| run.chunks(LONGEST_STRETCH));
+    let runs = || tape.body.chunk_by(|a, b| !is_call(a) && !is_call(b)).flat_map(|run| run.chunks(longest));
     let mut made_in = vec![None; tape.slots];
     let mut needed_later = vec![false; tape.slots];
     for (index, run) in runs().enumerate() {

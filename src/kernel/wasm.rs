@@ -31,10 +31,10 @@ const HIGH_HALF: [u8; 16] = [8, 9, 10, 11, 12, 13, 14, 15, 8, 9, 10, 11, 12, 13,
 
 /// `lanes` is 1 or a multiple of 4.
 pub fn generate(tape: &Tape, lanes: usize) -> Vec<u8> {
-    let parts = plan(tape);
+    let parts = plan(tape, lanes);
     let (value_type, vectors) = if lanes == 1 { (ValType::F64, 1) } else { (ValType::V128, 2) };
-    let longest = parts.iter().map(|part| if let Part::Stretch(steps) = part { steps.len() } else { 0 }).max();
-    let values = VALUES - OPERANDS + vectors * longest.unwrap_or(0) as u32;
+    let most_held = parts.iter().map(|part| if let Part::Stretch(steps) = part { held_by(steps) } else { 0 }).max();
+    let values = VALUES - OPERANDS + vectors * most_held.unwrap_or(0) as u32;
     let mut function = wasm::Function::new([(4, ValType::I32), (values, value_type)]);
     let (code, lanes) = (function.instructions(), lanes as u32);
     let mut writer = Writer { code, lanes, vectors, first_lane: 0, tape, locals: IndexMap::new() };
@@ -47,6 +47,14 @@ pub fn generate(tape: &Tape, lanes: usize) -> Vec<u8> {
     }
     writer.code.end();
     module(&imports, &function)
+}
+
+/// How many slots a stretch reads or makes.
+fn held_by(steps: &[Step]) -> usize {
+    let made = steps
+        .iter()
+        .filter_map(|step| if let Step::Compute(instruction) = step { Some(instruction.slot) } else { None });
+    steps.iter().flat_map(|step| step.reads()).chain(made).collect::<IndexSet<_>>().len()
 }
 
 fn module(functions: &IndexSet<Function>, entry: &wasm::Function) -> Vec<u8> {
@@ -87,7 +95,6 @@ enum Source {
     Locals(u32),
     /// One local serves every vector.
     Shared(u32),
-    Slot(u32),
 }
 
 /// Writes the scalar or the vector form of an instruction.
@@ -154,21 +161,34 @@ impl Writer<'_> {
         }
     }
 
-    /// Finds a slot's values. One that is the same in every lane is loaded now, into the local `spare`.
+    /// Gives a slot locals for the rest of the stretch, and returns the first.
+    fn hold(&mut self, slot: u32) -> u32 {
+        let first = VALUES + self.vectors * self.locals.len() as u32;
+        self.locals.insert(slot, first);
+        first
+    }
+
+    /// Brings a slot's values into locals. One that is the same in every lane is loaded each time, into `spare`.
     fn source(&mut self, slot: u32, spare: u32) -> Source {
         if let Some(offset) = packed(self.tape, self.lanes, slot) {
             self.code.local_get(SLOTS).v128_load(at(offset)).local_set(spare);
             return Source::Shared(spare);
         }
-        self.locals.get(&slot).map_or(Source::Slot(slot), |&first| Source::Locals(first))
+        if !self.locals.contains_key(&slot) {
+            let first = self.hold(slot);
+            for vector in 0..self.vectors {
+                self.load(SLOTS, slot, vector);
+                self.code.local_set(first + vector);
+            }
+        }
+        Source::Locals(self.locals[&slot])
     }
 
     fn push(&mut self, source: Source, vector: u32) {
-        match source {
-            Source::Locals(first) => drop(self.code.local_get(first + vector)),
-            Source::Shared(local) => drop(self.code.local_get(local)),
-            Source::Slot(slot) => self.load(SLOTS, slot, vector),
-        }
+        self.code.local_get(match source {
+            Source::Locals(first) => first + vector,
+            Source::Shared(local) => local,
+        });
     }
 
     fn constant(&mut self, value: f64) {
@@ -180,8 +200,7 @@ impl Writer<'_> {
 
     fn compute(&mut self, Instruction { action, slot }: Instruction) {
         let sources: Vec<_> = action.operands().zip(OPERANDS..).map(|(slot, spare)| self.source(slot, spare)).collect();
-        let first = VALUES + self.vectors * self.locals.len() as u32;
-        self.locals.insert(slot, first);
+        let first = self.hold(slot);
         match action {
             Action::Unary(Unary::RoughSqrt, _) => return self.rough_root(sources[0], None, first),
             Action::RootTimesNoise(_, noise) => return self.rough_root(sources[0], Some(noise), first),

@@ -54,7 +54,7 @@ macro_rules! either {
 fn generate(tape: &Tape, lanes: usize) -> Vec<u8> {
     let (code, uses) = (VecAssembler::new(0), vec![Vec::new(); tape.slots]);
     let mut writer = Writer { tape, code, lanes: lanes as u32, held: Default::default(), uses };
-    for part in plan(tape) {
+    for part in plan(tape, lanes) {
         match part {
             Part::Call(function, slots) => writer.call(function, slots),
             Part::Stretch(steps) => writer.stretch(&steps),
@@ -92,19 +92,13 @@ impl Writer<'_> {
     }
 
     fn stretch(&mut self, steps: &[Step]) {
-        let read_by = |step: Step| -> Vec<u32> {
-            match step {
-                Step::Compute(instruction) => instruction.action.operands().collect(),
-                Step::Keep(slot) | Step::Output(_, slot) => vec![slot],
-            }
-        };
         for (at, &step) in steps.iter().enumerate().rev() {
-            read_by(step).into_iter().for_each(|slot| self.uses[slot as usize].push(at));
+            step.reads().into_iter().for_each(|slot| self.uses[slot as usize].push(at));
         }
         self.held = Default::default();
         emit!(self; xor eax, eax; top:);
         for &step in steps {
-            let slots = read_by(step);
+            let slots = step.reads();
             let operands: Vec<_> = slots.iter().map(|&slot| self.fetch(slot)).collect();
             slots.into_iter().for_each(|slot| _ = self.uses[slot as usize].pop());
             match step {
