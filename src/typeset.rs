@@ -48,6 +48,10 @@ fn statement(form: &Form) -> String {
         Form::Require(test) => ("given", expression(test)),
         Form::Draw(name, law) => ("draw", relate(symbol(&name.text), "∼", law)),
         Form::ObserveFrom(column, law) => ("observe", relate(symbol(&column.text), "∼", law)),
+        // In two parts, so that a line of cycles can wrap.
+        Form::Observe(columns, value) if columns.len() > 1 => {
+            ("observe", relate(names(columns) + "</math><math>", "=", value))
+        }
         Form::Observe(columns, value) => ("observe", relate(names(columns), "=", value)),
         Form::Input { names: inputs, .. } => ("input", names(inputs)),
         Form::At { times, changes } => {

@@ -34,7 +34,13 @@ pub fn load(source: &str) -> Result<Link> {
         return Link::decode(source);
     }
     let (study, mut files) = (Path::new(source), Files::new());
-    let text = String::from_utf8(read(study)?);
+    let bytes = read(study)?;
+    let ending = study.extension().unwrap_or_default().to_ascii_lowercase();
+    if ["csv", "tsv", "xlsx", "xls", "ods"].iter().any(|known| ending == *known) {
+        let error = Error::new(format!("{source} is a data file, not a study."));
+        return Err(error.hint("Write a study with a `model`, and name this as its `file` under `[data]`."));
+    }
+    let text = String::from_utf8(bytes);
     let text = text.map_err(|_| Error::new(format!("{source} is not UTF-8 text.")).hint("Save it as UTF-8."))?;
     for (name, path) in data_files(study, &text)? {
         files.insert(name, read(&path)?.into());

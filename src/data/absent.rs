@@ -39,7 +39,7 @@ impl Reading<'_> {
         } else if spare.len() == 1 && taken.is_empty() {
             offered.extend(
                 self.label_columns(taken)
-                    .filter(|(_, labels)| labels.names.len() <= 12)
+                    .filter(|(_, labels)| labels.names.len() <= 12 && !labels.names.contains(&String::new()))
                     .flat_map(|(_, labels)| labels.names),
             );
         }

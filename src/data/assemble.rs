@@ -3,11 +3,12 @@
 use super::columns::{Layout, Source};
 use super::grid::check_limits;
 use super::labels::{Labels, pair};
-use super::question::{self, ask, count, omit, quoted, set};
+use super::question::{self, ask, omit, quoted, set};
 use super::reading::Reading;
 use super::times::Times;
 use super::{Group, Series};
 use crate::error::{Error, Result};
+use crate::math::count;
 use std::collections::BTreeSet;
 
 /// Values that come from the same rows of the file at the same times. A plain table has one track; a long layout has

@@ -3,8 +3,8 @@
 use super::Mapping;
 use super::cell::{is_value, unit};
 use super::grid::{Grid, PREAMBLE, tidy};
-use super::question::count;
 use crate::error::{Error, Result};
+use crate::math::count;
 use csv::StringRecord;
 use std::borrow::Cow;
 use std::collections::BTreeSet;

@@ -3,9 +3,10 @@
 use super::cell::{self, Kind};
 use super::grid::{Grid, check_limits};
 use super::header::{self, Header};
-use super::question::{self, ask, count, listed, omit, quoted, set};
+use super::question::{self, ask, listed, omit, quoted, set};
 use super::{Mapping, dates, names};
 use crate::error::{Error, Result};
+use crate::math::count;
 use std::collections::BTreeSet;
 
 /// How many cells decide a column's kind.

@@ -5,10 +5,11 @@ use super::cell::Kind;
 use super::columns::Layout;
 use super::labels::Labels;
 use super::names;
-use super::question::{self, ask, count, listed, omit, set, words};
+use super::question::{self, ask, listed, omit, set, words};
 use super::reading::Reading;
 use super::times::Times;
 use crate::error::Result;
+use crate::math::count;
 
 /// The study's `group` for runs that are stacked with no label: a new one begins wherever the time goes back.
 pub const RESTARTS: &str = "(time restarts)";

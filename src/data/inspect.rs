@@ -118,7 +118,11 @@ impl Reading<'_> {
     fn rough_traces(&self, times: Option<&[f64]>) -> Vec<Trace> {
         let frame = &self.frame;
         let place = |row: usize| times.map_or(frame.line(row).into(), |times| times[row]);
-        let is_measured = |&column: &usize| !names::is_group(&frame.headers[column]) && !frame.is_time(column);
+        let replicates: Vec<_> = names::families(&frame.headers).into_values().flatten().collect();
+        let is_measured = |&column: &usize| {
+            let header = &frame.headers[column];
+            (replicates.contains(header) || !names::is_group(header)) && !frame.is_time(column)
+        };
         let columns = self.spare_columns(&[]).into_iter().filter(is_measured).take(MOST_TRACES);
         let traces = columns.map(|column| {
             let number = |cell| cell::number(cell, Decimal::Point).or_else(|| cell::number(cell, Decimal::Comma));

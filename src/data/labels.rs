@@ -1,10 +1,11 @@
 //! A column as categories: which rows belong together, and under what name.
 
 use super::cell::narrow;
-use super::question::{ask, count, in_file, listed, quoted, set};
+use super::question::{ask, in_file, listed, quoted, set};
 use super::readers::composed;
 use super::reading::Reading;
 use crate::error::Result;
+use crate::math::count;
 use indexmap::{IndexMap, IndexSet};
 
 #[derive(Clone)]

@@ -36,7 +36,7 @@ pub use file::{check_size, screen};
 pub use groups::RESTARTS;
 pub use inspect::{Excerpt, Inspection, Trace, inspect};
 pub use mapping::{DateOrder, Decimal, Mapping, Wanted, Word, Words};
-pub use names::is_time;
+pub use names::{bare, families, is_time};
 pub use readers::read_every_format;
 pub use reading::Roles;
 pub use series::{Group, Series};

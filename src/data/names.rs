@@ -2,6 +2,7 @@
 
 use super::cell::narrow;
 use super::readers::{composed, decomposed};
+use indexmap::IndexMap;
 
 const TIMES: &str = "t time times day days week weeks month months year years yr hour hours hr hrs minute minutes \
     second seconds sec secs generation generations doy elapsed timepoint timestep zeit tag tage jahr woche temps jour \
@@ -116,4 +117,17 @@ pub fn replicate_of(name: &str, header: &str) -> Option<bool> {
     let is_mark = |mark: &str| mark.chars().count() == 1 || mark.parse::<u32>().is_ok();
     let outright = REPLICATES.split(' ').any(|word| rest.strip_prefix(word).is_some_and(is_mark));
     (outright || is_mark(rest)).then_some(outright)
+}
+
+/// The headers that say outright that they are replicates of one quantity, under its name. It may have none.
+pub fn families(headers: &[String]) -> IndexMap<String, Vec<String>> {
+    let mut families = IndexMap::<_, Vec<_>>::new();
+    for header in headers {
+        let mut stems = bare(beginning(header)).char_indices().take(60).map(|(at, _)| &header[..at]);
+        if let Some(stem) = stems.find(|stem| replicate_of(stem, header) == Some(true)) {
+            families.entry(stem.to_owned()).or_default().push(header.clone());
+        }
+    }
+    families.retain(|_, members| members.len() > 1);
+    families
 }

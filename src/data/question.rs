@@ -1,7 +1,7 @@
 //! Errors that a key of `[data]` answers. Each gives its answers twice: as choices for buttons, and as a hint.
 
 use crate::error::{Choice, Error};
-use crate::math::{in_words, with_separators};
+use crate::math::{count, in_words, with_separators};
 use toml_edit::{Array, Key, Value};
 
 /// How many items a message names before it counts the rest.
@@ -90,11 +90,6 @@ fn joined(mut items: Vec<String>) -> String {
         items.push(format!("{} more", with_separators(rest)));
     }
     in_words(items)
-}
-
-/// "1 row", or "1,200 rows".
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{} {noun}{}", with_separators(number), if number == 1 { "" } else { "s" })
 }
 
 /// Says which file a message is about. Messages in this module are written to follow "In `file`, ".

@@ -5,6 +5,8 @@
 use super::character::Character;
 use super::forecast::Forecast;
 use super::member::Trained;
+use super::problem::Output;
+use super::timeline::{Moment, Timeline};
 use super::trainer::STRONG_EVIDENCE;
 use super::{Problem, Settings};
 use crate::math::{mean, quantile, sorted};
@@ -125,20 +127,51 @@ impl Pooled {
 
     /// `time`, then `x`, `x_low` and `x_high` for each state, then `group` if there are replicates.
     pub fn table(&self, problem: &Problem) -> Table {
-        let moments =
-            problem.timelines.iter().flat_map(|timeline| timeline.moments.iter().map(move |moment| (timeline, moment)));
-        let rows: Vec<_> = moments.enumerate().filter(|(_, (_, moment))| moment.shown).collect();
-        let mut table = Table::new().with_numbers("time", rows.iter().map(|(_, (_, moment))| moment.time));
+        let (rows, mut columns) = (places(problem, |moment| moment.shown), Table::new());
         for (index, state) in problem.model.states[..problem.own_states].iter().enumerate() {
             for (suffix, side) in [("", None), ("_low", Some(-1.0)), ("_high", Some(1.0))] {
-                let places = rows.iter().map(|(row, _)| row * problem.model.states.len() + index);
+                let places = rows.iter().map(|(row, ..)| row * problem.model.states.len() + index);
                 let values = places.map(|at| self.states[at] + side.map_or(0.0, |side| side * self.half_widths[at]));
-                table = table.with_numbers(&format!("{}{suffix}", state.name), values);
+                columns = columns.with_numbers(&format!("{}{suffix}", state.name), values);
             }
         }
-        if problem.timelines.len() > 1 {
-            table = table.with_text("group", rows.iter().map(|(_, (timeline, _))| &timeline.name));
-        }
-        table
+        framed(problem, &rows, columns)
     }
+
+    /// At the data's times, what is expected of each column that is not simply the state of its name.
+    pub fn expected(&self, problem: &Problem) -> Option<Table> {
+        let rows = places(problem, |moment| !moment.rows.is_empty());
+        let is_state =
+            |output: &Output| problem.model.states.iter().any(|it| it.name == output.name && it.value == output.centre);
+        let others = problem.outputs.iter().enumerate().filter(|(_, output)| !is_state(output));
+        let columns = others.fold(Table::new(), |table, (index, output)| {
+            // A change has no value at the start.
+            let values = rows.iter().map(|(row, timeline, moment)| {
+                let is_unseen = moment.time == timeline.course.start && output.values[moment.rows.start].is_nan();
+                if is_unseen { f64::NAN } else { self.outputs[row * problem.outputs.len() + index] }
+            });
+            table.with_numbers(&output.name, values)
+        });
+        (!columns.columns.is_empty()).then(|| framed(problem, &rows, columns))
+    }
+}
+
+/// A moment, with its place among all the timelines' moments.
+type Place<'a> = (usize, &'a Timeline, &'a Moment);
+
+fn places(problem: &Problem, wanted: fn(&Moment) -> bool) -> Vec<Place<'_>> {
+    let moments =
+        problem.timelines.iter().flat_map(|timeline| timeline.moments.iter().map(move |moment| (timeline, moment)));
+    let chosen = moments.enumerate().filter(|(_, (_, moment))| wanted(moment));
+    chosen.map(|(place, (timeline, moment))| (place, timeline, moment)).collect()
+}
+
+/// The columns between `time` and, if there are replicates, `group`.
+fn framed(problem: &Problem, rows: &[Place], columns: Table) -> Table {
+    let mut table = Table::new().with_numbers("time", rows.iter().map(|(.., moment)| moment.time));
+    table.columns.extend(columns.columns);
+    if problem.timelines.len() > 1 {
+        table = table.with_text("group", rows.iter().map(|(_, timeline, _)| &timeline.name));
+    }
+    table
 }

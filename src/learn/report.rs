@@ -54,6 +54,7 @@ pub async fn run(
         [("forecast", pooled.table(&problem)), ("training", training), ("loss", curve)]
             .map(|(name, table)| (name.into(), table)),
     );
+    report.tables.extend(pooled.expected(&problem).map(|table| ("expected".into(), table)));
     report.tables.extend(learned.iter().flat_map(Learned::grids));
     context.report(Event::Replace("forecast".into(), report.tables["forecast"].clone()));
 

@@ -124,8 +124,10 @@ pub fn notes(
     let worse = recovered.filter(|recovered| !recovered.rivals(&members[0]));
     let notes = [
         stopped.then(|| "Training was stopped early. This is the best fit so far.".into()),
-        (members.len() < trained)
-            .then(|| format!("The forecast pools the {} of {trained} fits that the data support best.", members.len())),
+        (members.len() < trained).then(|| match members.len() {
+            1 => format!("Of {trained} fits, the data clearly favour one, which gives the forecast."),
+            count => format!("The forecast pools the {count} of {trained} fits that the data support best."),
+        }),
         (members[0].fit.slack > 0.0 && !stopped).then(|| {
             "The data wander more than one smooth run can explain. \
              So the curve is nudged by each observation, and the forecast sets out from the last."

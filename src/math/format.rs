@@ -19,6 +19,11 @@ pub fn with_separators(count: impl ToString) -> String {
     groups.join(",")
 }
 
+/// "1 row", or "1,200 rows".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", with_separators(number), if number == 1 { "" } else { "s" })
+}
+
 /// "a, b and c".
 pub fn in_words(items: impl IntoIterator<Item = impl Into<String>>) -> String {
     let mut items: Vec<String> = items.into_iter().map(Into::into).collect();

@@ -10,7 +10,7 @@ mod spacing;
 mod stats;
 mod stream;
 
-pub use format::{in_words, rounded, significant, with_separators};
+pub use format::{count, in_words, rounded, significant, with_separators};
 pub use normals::Normals;
 pub use spacing::{evenly_spaced, round_step};
 pub use stats::{dot, extremes, mean, quantile, sd, sorted};

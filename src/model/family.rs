@@ -182,6 +182,8 @@ fn gamma_cdf(shape: f64, x: f64) -> Option<f64> {
     match x {
         0.0 => Some(0.0),
         1e150.. => Some(1.0),
+        // The series takes about sqrt(shape) terms. Here Wilson and Hilferty's cube root is normal to within 1e-8.
+        _ if shape > 1e6 => Some(normal_cdf((libm::cbrt(x / shape) - 1.0 + 1.0 / (9.0 * shape)) * 3.0 * shape.sqrt())),
         _ => checked_gamma_lr(shape, x).ok(),
     }
 }
@@ -205,5 +207,19 @@ impl std::ops::Deref for Family {
 
     fn deref(&self) -> &Definition {
         &FAMILIES[self.0]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_huge_shape_has_the_same_distribution_function_without_the_series() {
+        let shape = 1.1e6_f64;
+        for x in [-3.0, -1.0, 0.0, 0.5, 2.0].map(|z| shape + z * shape.sqrt()) {
+            assert!((gamma_cdf(shape, x).unwrap() - checked_gamma_lr(shape, x).unwrap()).abs() < 1e-8, "{x}");
+        }
+        assert!((gamma_cdf(1e19, 1e19).unwrap() - 0.5).abs() < 1e-6);
     }
 }

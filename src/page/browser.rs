@@ -101,3 +101,8 @@ impl Debounce {
         });
     }
 }
+
+/// Whether only this computer can open the address.
+pub fn is_local(address: &str) -> bool {
+    ["file:", "about:", "//localhost", "//127."].iter().any(|sign| address.contains(sign))
+}

@@ -9,6 +9,7 @@ mod figures;
 mod layout;
 mod pen;
 mod scale;
+mod smooth;
 mod svg;
 mod theme;
 mod thin;

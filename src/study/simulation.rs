@@ -13,16 +13,19 @@ const SPAN_OF_CYCLES: f64 = 200.0;
 /// How many runs show what a model without states gives.
 const STATELESS_RUNS: usize = 1000;
 
+pub fn natural_span(simulator: &Simulator) -> f64 {
+    let span = simulator.time_scale * if simulator.model.cycles.is_some() { SPAN_OF_CYCLES } else { SPAN };
+    if span.is_finite() { round_step(span) } else { 10.0 }
+}
+
 /// The simulator on one course, at the times that the section asks for.
 pub fn on_times(mut simulator: Simulator, section: &SimulateSection, rows: f64) -> Result<Simulator> {
     simulator.courses.truncate(1);
     let (start, span) = (simulator.courses[0].start, simulator.span());
-    let natural = simulator.time_scale * if simulator.model.cycles.is_some() { SPAN_OF_CYCLES } else { SPAN };
-    let natural = if natural.is_finite() { round_step(natural) } else { 10.0 };
-    let until = section.until.unwrap_or(start + if span > 0.0 { span } else { natural });
+    let until = section.until.unwrap_or(start + if span > 0.0 { span } else { natural_span(&simulator) });
     simulator.courses[0].times = vec![until];
-    let finest = if simulator.solver.uses_euler(&simulator.model) { simulator.step().min(until - start) } else { 0.0 };
-    let every = section.every.unwrap_or(round_step((until - start) / rows).max(finest));
+    let finest = if simulator.solver.uses_euler(&simulator.model) { simulator.step() } else { 0.0 };
+    let every = section.every.unwrap_or(round_step((until - start) / rows).max(finest).min(until - start));
     simulator.courses[0].times = times::spaced("simulate", start, until, every)?;
     Ok(simulator)
 }

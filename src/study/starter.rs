@@ -1,7 +1,8 @@
 //! Fits a template to a user's data: it maps their columns to its states, and scales its priors to their units.
 //!
-//! A template is a study that observes `x`, or `x` and `y`. Its constants `pace`, and `x_first`, `x_last`, `x_mean`,
-//! `x_size` and `x_spread` (and likewise for `y`), are given the data's values.
+//! A template is a study that observes `x`, or `x` and `y`, which take the columns' names. Its model ends with a line of
+//! constants, each replaced where it is used by the data's value: `pace`, `gap`, and `x_first`, `x_last`, `x_mean`,
+//! `x_size`, `x_spread` and `x_total` (and likewise for `y`).
 
 use super::edit::Draft;
 use super::{Files, Study, observed};
@@ -9,10 +10,14 @@ use crate::data::{self, Series, Wanted};
 use crate::error::{Error, Result};
 use crate::math::{mean, sd, significant};
 use crate::model::Model;
+use crate::model::syntax::{Token, tokens};
 use crate::work::{Context, Task};
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 const NAMES: [&str; 2] = ["x", "y"];
+/// A longer header would swamp the equations.
+const LONGEST_NAME: usize = 16;
 
 #[derive(Serialize, Deserialize)]
 pub struct Starter {
@@ -20,8 +25,8 @@ pub struct Starter {
     pub text: String,
     pub files: Files,
     pub template: String,
-    /// The headers of the columns for `x` and `y`.
-    pub columns: Vec<String>,
+    /// For `x` and `y`: what the file calls it, and its header or those of its replicates.
+    pub columns: Vec<(String, Vec<String>)>,
 }
 
 impl Task for Starter {
@@ -31,9 +36,10 @@ impl Task for Starter {
 
     async fn run(self, _: &Context) -> Result<String> {
         let mut draft = Draft::parse(&self.template)?;
-        let mut source = draft.string("model").unwrap_or_default().to_owned();
+        let source = draft.string("model").unwrap_or_default().to_owned();
         let model = Model::parse(&source)?;
-        let names: Vec<_> = NAMES.into_iter().filter(|name| model.states.iter().any(|it| it.name == *name)).collect();
+        let mut names = NAMES.to_vec();
+        names.retain(|name| tokens(&source).any(|(_, bytes)| source[bytes] == **name));
         if self.columns.len() < names.len() {
             return Err(Error::new("This model needs two columns.").hint("Choose a second one."));
         }
@@ -43,29 +49,60 @@ impl Task for Starter {
                 draft.set(&format!("data.{key}"), value.clone().decorated(" ", ""));
             }
         }
-        for (name, header) in names.iter().zip(&self.columns) {
-            draft.set(&format!("data.columns.{name}"), header);
+        let mut words = IndexMap::new();
+        for (&name, (title, headers)) in names.iter().zip(&self.columns) {
+            let is_free = |word: &String| {
+                tokens(&source).all(|(_, bytes)| source[bytes] != **word)
+                    && words.values().all(|taken| taken != word)
+                    && Model::parse(&reworded(&source, &[(name, word.clone())].into())).is_ok()
+            };
+            let word = identifier(title).filter(is_free).unwrap_or(name.into());
+            let key = format!("data.columns.{}", toml_edit::Key::new(&word));
+            match &headers[..] {
+                [header] => draft.set(&key, header),
+                several => draft.set(&key, toml_edit::Array::from_iter(several)),
+            }
+            words.insert(name, word);
         }
 
         let section = Study::parse(&draft.to_string())?.data.unwrap_or_default();
         let (file, bytes) = observed::source(&section, &self.files)?.ok_or(Error::new("The study reads no data."))?;
-        let wanted =
-            Wanted { required: names.iter().map(|&name| name.into()).collect(), timed: true, ..Wanted::default() };
+        let wanted = Wanted { required: words.values().cloned().collect(), timed: true, ..Wanted::default() };
         let series = data::read(file, bytes, &section.mapping, &wanted)?;
-        let mut constants = model.constants;
-        constants.sort_by_key(|constant| std::cmp::Reverse(constant.bytes.start));
-        for constant in constants {
-            let value = scale(&series, &constant.name).filter(|value| value.is_finite());
-            source.replace_range(constant.bytes, &significant(value.unwrap_or(constant.value), 3));
+        for constant in &model.constants {
+            let (name, measure) = constant.name.split_once('_').unwrap_or((NAMES[0], &constant.name));
+            let value = scale(&series, &words[name], measure).filter(|value| value.is_finite());
+            words.insert(&constant.name, significant(value.unwrap_or(constant.value), 3));
         }
-        draft.set("model", source);
+        let equations = source.trim_end().rsplit_once('\n').filter(|_| !model.constants.is_empty());
+        draft.set(
+            "model",
+            reworded(equations.map_or(&source, |(equations, _)| equations), &words).trim_end().to_owned() + "\n",
+        );
         Ok(draft.to_string())
     }
 }
 
+/// A header as a name of the model language, if it makes a short one.
+fn identifier(title: &str) -> Option<String> {
+    let parts = data::bare(title).split(|letter: char| !letter.is_alphanumeric()).filter(|part| !part.is_empty());
+    let word = parts.collect::<Vec<_>>().join("_");
+    let is_name = tokens(&word).map(|(token, _)| token).eq([Token::Name]);
+    (is_name && word != "t" && word.chars().count() <= LONGEST_NAME).then_some(word)
+}
+
+fn reworded(source: &str, words: &IndexMap<&str, String>) -> String {
+    let mut text = source.to_owned();
+    for (_, bytes) in tokens(source).collect::<Vec<_>>().into_iter().rev() {
+        if let Some(word) = words.get(&source[bytes.clone()]) {
+            text.replace_range(bytes, word);
+        }
+    }
+    text
+}
+
 /// Measured on the first replicate.
-fn scale(series: &Series, constant: &str) -> Option<f64> {
-    let (column, measure) = constant.split_once('_').unwrap_or((NAMES[0], constant));
+fn scale(series: &Series, column: &str, measure: &str) -> Option<f64> {
     let (rows, column, times) = (series.groups.first()?.rows.clone(), series.column(column)?, series.times.as_ref()?);
     let values: Vec<_> = column[rows.clone()].iter().copied().filter(|value| !value.is_nan()).collect();
     let (centre, spread) = (mean(&values), sd(&values));
@@ -76,6 +113,8 @@ fn scale(series: &Series, constant: &str) -> Option<f64> {
         "mean" => centre,
         "size" => values.iter().fold(0.0, |size, value| value.abs().max(size)),
         "spread" => spread,
+        "total" => values.iter().sum(),
+        "gap" => (times[rows.end - 1] - times[rows.start]) / (rows.len() - 1) as f64,
         // A sine wave crosses its mean ω T / π times. Only clear crossings count, so that noise adds none.
         "pace" => {
             let clear = values.iter().filter(|&value| (value - centre).abs() > 0.4 * spread);
@@ -100,12 +139,10 @@ mod tests {
         let files =
             Files::from([("a.csv".into(), format!("year,other,hares (n)\n{}", rows.collect::<String>()).into())]);
         let text = "model = ''\n[data]\nfile = 'a.csv'\ncolumns = { old = 'other' }".into();
-        let template = "model = \"x' = -pace*x; x(0) = x_first; pace = 1; x_first = 1; k = 2\"".into();
-        let study = run_inline(async |context| {
-            Starter { text, files, template, columns: vec!["hares (n)".into()] }.run(context).await
-        })
-        .unwrap();
-        assert!(study.contains("pace = 0.314; x_first = 6000000; k = 2"), "{study}");
-        assert!(study.contains("columns = { x = \"hares (n)\" }"), "{study}");
+        let template = "model = \"x' = -pace*x; x(0) = x_first\\npace = 1; x_first = 1\"".into();
+        let columns = vec![("hares (n)".into(), vec!["hares (n)".into()])];
+        let study = run_inline(async |context| Starter { text, files, template, columns }.run(context).await).unwrap();
+        assert!(study.contains("hares' = -0.314*hares; hares(0) = 6000000\n\"\"\""), "{study}");
+        assert!(study.contains("columns = { hares = \"hares (n)\" }"), "{study}");
     }
 }

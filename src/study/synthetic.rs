@@ -1,9 +1,9 @@
 //! Data made by running a model at a stated truth.
 
 use super::observed::Observed;
-use super::{DataSection, Study, times};
+use super::{DataSection, Study, simulation, times};
 use crate::data::{Series, Wanted};
-use crate::error::{Error, Result, Text};
+use crate::error::{Choice, Error, Result, Text};
 use crate::math::{Seed, sd, sorted};
 use crate::model::Model;
 use crate::simulate::{Bank, Points, Prior, Quota, Record, Simulator, is_timed};
@@ -66,7 +66,7 @@ pub async fn make(
     } else if !(1..=MAX_ROWS).contains(&rows) {
         return Err(Error::new("`rows` under `[data]` must be from 1 to the limit of 1,000,000."));
     } else if timed {
-        simulator.courses = vec![course(section)?];
+        simulator.courses = vec![course(section, simulation::natural_span(&simulator))?];
     }
     let (runs, record) = match simulator.model.cycles {
         Some(_) => {
@@ -122,8 +122,12 @@ fn true_model(study: &Study, section: &DataSection) -> Result<Model> {
     let names =
         || model.unknowns.iter().map(|each| &each.name[..]).chain(model.constants.iter().map(|each| &each.name[..]));
     if let Some(name) = section.truth.keys().find(|&name| names().all(|known| known != name)) {
-        let error = Error::new(format!("`truth` names `{name}`, which is no unknown or constant of the model."));
-        return Err(error.hint("Remove it.").suggest(name, names()));
+        let kept = section.truth.iter().filter(|(name, _)| names().any(|known| known == *name));
+        let kept = toml_edit::InlineTable::from_iter(kept.map(|(name, &value)| (name, value))).to_string();
+        let choices = vec![Choice { label: "Remove it".into(), key: "data.truth".into(), value: kept, append: false }];
+        let message =
+            format!("The simulated data's `truth` names `{name}`, which is no unknown or constant of the model.");
+        return Err(Error { choices, ..Error::new(message) }.hint("Remove it.").suggest(name, names()));
     } else if let Some((name, _)) = section.truth.iter().find(|(_, value)| !value.is_finite()) {
         return Err(Error::new(format!("The truth of `{name}` must be a finite number.")));
     }
@@ -147,7 +151,8 @@ fn truth_table(model: &Model, fitted: &Model, prior: &mut Prior, point: &[f64]) 
     Table::new().with_text("name", names).with_numbers("value", values)
 }
 
-fn course(section: &DataSection) -> Result<Course> {
+/// It lasts for `span` unless the section gives its times.
+fn course(section: &DataSection, span: f64) -> Result<Course> {
     let given =
         section.mapping.start.as_ref().map(|start| start.0.parse().ok().filter(|start: &f64| start.is_finite()));
     let given = given
@@ -161,13 +166,13 @@ fn course(section: &DataSection) -> Result<Course> {
         (Some(_), None) => {
             return Err(Error::new("`times` under `[data]` must list finite times, none before `start`."));
         }
-        (None, Some(until)) => {
+        (None, until) => {
+            let until = until.unwrap_or(start + span.max(section.every.unwrap_or(0.0)));
             let intervals = section.rows.map_or(100.0, |rows| f64::from(rows.max(2) - 1));
             times::spaced("data", start, until, section.every.unwrap_or((until - start) / intervals))?
         }
-        _ => {
-            let error = Error::new("Simulated data need their times.");
-            return Err(error.hint("Under `[data]`, give either `until` and `every`, or `times`."));
+        (Some(_), Some(_)) => {
+            return Err(Error::new("`[data]` has both `times` and `until`.").hint("Keep one of them."));
         }
     };
     Ok(Course { start, times, inputs: Vec::new() })

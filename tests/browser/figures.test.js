@@ -121,3 +121,15 @@ test("a model without states has a picture, and a missing file is named once", a
   });
   await page.waitForSelector('[data-figure=rows] canvas[aria-label*=" to 23"]');
 });
+
+test("a starter takes every replicate column, under the file's own name for them", async (t) => {
+  const page = await app(t);
+  const level = (time, run) => (1 + 4 * Math.exp(-0.3 * time) + 0.03 * Math.sin(time * time + 5 * run)).toFixed(3);
+  const lines = Array.from({ length: 12 }, (_, time) => [time, level(time, 1), level(time, 2)].join());
+  await drop(page, "dye.csv", `Time (min),Conc rep 1,Conc rep 2\n${lines.join("\n")}\n`);
+  await dialog(page, "Start from my data");
+  await page.waitForSelector("dialog[open] .list button:enabled");
+  await click(page, "Relaxation");
+  await see(page, "24 rows in 2 replicates");
+  assert.match(await value(page), /^Conc' = /);
+});

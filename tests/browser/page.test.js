@@ -132,3 +132,22 @@ test("the editor completes a name", async (t) => {
   await page.keyboard.press("Tab");
   assert.match(await value(page), /k ~ lognormal\n/);
 });
+
+test("a model typed over the opening example runs, and Undo brings the example back", async (t) => {
+  const page = await app(t);
+  const example = await studyText(page);
+  await replace(page, await value(page), "x");
+  await page.keyboard.sendCharacter("' = r*x*(1 - x/K); x(0) = 1; r = 1; K = 10");
+  await verb(page, "simulate");
+  assert.match(await text(page, ".headline"), /The model ran/);
+  assert.doesNotMatch(await studyText(page), /truth|step|Hou/);
+  for (let step = 0; step < 3 && (await studyText(page)) !== example; step++) await click(page, "Undo");
+  assert.equal(await studyText(page), example);
+});
+
+test("a truth whose unknown has been renamed is removed at a click", async (t) => {
+  const page = await app(t, `model = "x' = -k*x; x(0) = 1; k = 1"\n[data]\ntruth = { k = 2 }\n`);
+  await replace(page, "k*x; x(0) = 1; k", "rate*x; x(0) = 1; rate");
+  await click(page, "Remove it");
+  await page.waitForSelector(".problem", { hidden: true });
+});

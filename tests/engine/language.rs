@@ -89,3 +89,17 @@ fn long_models_parse_without_running_out_of_stack() {
     assert!([sum, chain].iter().all(|source| Model::parse(source).is_ok()));
     assert!(Model::parse(&format!("a = {}1", "-".repeat(60_000))).unwrap_err().message.contains("limit of 128"));
 }
+
+#[test]
+fn a_missing_star_is_mended_by_the_fix() {
+    for rate in ["r*x(1 - x)", "rx(1 - x)", "rx*(1 - x)", "r*x*(1 - x)ln(2)"] {
+        let mut source = format!("x' = {rate}; x(0) = 1; r = 2");
+        for _ in 0..2 {
+            let Err(error) = isocline::model::Model::parse(&source) else { break };
+            source.replace_range(error.place.unwrap().bytes(&source), &error.fix.expect(rate));
+        }
+        assert!(source.starts_with("x' = r*x*(1 - x)") && isocline::model::Model::parse(&source).is_ok(), "{source}");
+    }
+    let delayed = isocline::model::Model::parse("x' = -x(t - 1); x(0) = 1").unwrap_err();
+    assert!(delayed.fix.is_none() && delayed.to_string().contains("delays"), "{delayed}");
+}

@@ -23,7 +23,7 @@ fn a_wrong_study_is_refused_with_its_cause() {
         ("[solver]\nstep = 1e-9\nmethod = 'euler'\n[simulate]\nuntil = 10", "limit of 1e8"),
         ("[data]\nfile = 'gone.csv'", "needs the file `gone.csv`"),
         ("[data]\ntruth = { K = 1 }\nuntil = 1", "Did you mean `k`?"),
-        ("[data]\ntruth = { k = 1 }", "need their times"),
+        ("[data]\ntimes = [1]\nuntil = 2", "both `times` and `until`"),
         ("[infer]", "no data"),
     ];
     for (sections, expected) in cases {
@@ -95,4 +95,22 @@ fn clocks_that_may_not_be_the_users_are_pointed_out() {
     let notes = run(&with_event(2010)).notes;
     assert!(notes[0].contains("first row, t = 2000") && notes[1].contains("after the last row"), "{notes:?}");
     assert!(!run(&with_event(2002)).notes.concat().contains("event"));
+}
+
+#[test]
+fn a_stochastic_model_is_previewed_over_data_of_any_span() {
+    for span in [85.0, 99.0, 100.0, 0.043] {
+        let text = study("x' = -x + noise(); x(0) = 5", &format!("[data]\ntext = \"t,x\\n0,5\\n{span},1\""));
+        let preview = isocline::study::Preview { text, ..Default::default() };
+        let report = isocline::work::run_inline(async |context| isocline::work::Task::run(preview, context).await);
+        assert_close(*column(&report.unwrap(), "trajectory", "time").last().unwrap(), span, 0.01);
+    }
+}
+
+#[test]
+fn simulated_data_without_times_last_as_long_as_a_run() {
+    let report = run(&study("x' = -k*x; x(0) = 1; k = 0.5", "[data]"));
+    assert_eq!(column(&report, "data", "time").len(), 101);
+    let alone = run(&study("x' = -k*x; x(0) = 1; k = 0.5", ""));
+    assert_eq!(column(&report, "data", "time").last(), column(&alone, "trajectory", "time").last());
 }

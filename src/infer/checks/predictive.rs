@@ -32,14 +32,33 @@ pub fn predictive(observed: &Observed, replicates: &[Vec<f64>], rng: &mut Rng) -
     let sets: Vec<_> = [&observed.cells].into_iter().chain(replicates).collect();
     let columns = observed.columns.iter().enumerate().map(|(column, name)| {
         let places: Vec<_> = observed.places(column).collect();
-        (name.clone(), Array2::from_shape_fn((sets.len(), places.len()), |(set, cell)| sets[set][places[cell]]))
+        let times =
+            observed.series.times.iter().flat_map(|times| places.iter().map(|at| times[at / observed.columns.len()]));
+        Column {
+            name: name.clone(),
+            cells: Array2::from_shape_fn((sets.len(), places.len()), |(set, cell)| sets[set][places[cell]]),
+            twins: twins(&times.collect::<Vec<_>>()),
+        }
     });
     compare(&columns.collect::<Vec<_>>(), rng)
 }
 
-/// Each column's cells, as a matrix whose first row is the user's and whose other rows are replicates.
-fn compare(columns: &[(String, Array2<f64>)], rng: &mut Rng) -> Check {
-    let scores: Vec<_> = columns.iter().map(|(_, cells)| normal_scores(cells.view(), rng)).collect();
+struct Column {
+    name: String,
+    /// The first row is the user's, and the others are replicates.
+    cells: Array2<f64>,
+    /// Pairs of cells that were observed at one time.
+    twins: Vec<[usize; 2]>,
+}
+
+fn twins(times: &[f64]) -> Vec<[usize; 2]> {
+    let mut order: Vec<_> = (0..times.len()).collect();
+    order.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
+    order.windows(2).map(|pair| [pair[0], pair[1]]).filter(|&[a, b]| times[a] == times[b]).collect()
+}
+
+fn compare(columns: &[Column], rng: &mut Rng) -> Check {
+    let scores: Vec<_> = columns.iter().map(|column| normal_scores(column.cells.view(), rng)).collect();
     let mut faults = Vec::new();
     let mut test = |statistic: &dyn Fn(usize) -> f64, far: f64, words: [String; 2]| {
         let (own, others) = (statistic(0), (1..scores[0].len()).map(statistic).collect::<Vec<_>>());
@@ -49,7 +68,7 @@ fn compare(columns: &[(String, Array2<f64>)], rng: &mut Rng) -> Check {
             faults.push((distance.abs(), words[usize::from(distance > 0.0)].clone()));
         }
     };
-    for (index, ((name, _), own)) in columns.iter().zip(&scores).enumerate() {
+    for (index, (Column { name, twins, .. }, own)) in columns.iter().zip(&scores).enumerate() {
         let about = |words: [&str; 2]| words.map(|words| format!("`{name}` {words}"));
         test(
             &|run| mean(&own[run]),
@@ -73,7 +92,22 @@ fn compare(columns: &[(String, Array2<f64>)], rng: &mut Rng) -> Check {
                 ]),
             );
         }
-        for ((other, _), theirs) in columns.iter().zip(&scores).take(index) {
+        if twins.len() >= 8 {
+            let agreement = |run: usize| {
+                let [first, second] =
+                    [0, 1].map(|side| twins.iter().map(|pair| own[run][pair[side]]).collect::<Vec<_>>());
+                libm::atanh(correlation(&first, &second))
+            };
+            test(
+                &agreement,
+                FAR,
+                about([
+                    "differs between replicates more than in the model",
+                    "misses the model in the same way in each replicate",
+                ]),
+            );
+        }
+        for (Column { name: other, .. }, theirs) in columns.iter().zip(&scores).take(index) {
             if own[0].len() >= 8 && own[0].len() == theirs[0].len() {
                 let words =
                     ["less", "more"].map(|word| format!("`{name}` rises with `{other}` {word} than in the model"));
@@ -125,7 +159,8 @@ mod tests {
         let mut rng = Seed(seed).rng();
         let mut cells = Array2::from_shape_simple_fn((201, 60), || rng.sample(StandardNormal));
         cells.row_mut(0).indexed_iter_mut().for_each(|(index, cell)| *cell = data(index as f64, *cell));
-        compare(&[("y".into(), cells)], &mut rng)
+        let times: Vec<_> = (0..60).map(|cell| f64::from(cell % 20)).collect();
+        compare(&[Column { name: "y".into(), cells, twins: twins(&times) }], &mut rng)
     }
 
     #[test]
@@ -137,5 +172,7 @@ mod tests {
         assert!(!verdict(1, |row, z| if row == 7.0 { 13.0 } else { z }).passed, "one wild value must show");
         assert!(verdict(1, |_, z| 0.3 * z).message.contains("scatters less"));
         assert!(verdict(1, |row, z| 1.3 * libm::sin(0.3 * row) + 0.3 * z).message.contains("long stretches"));
+        let repeated = |row: f64, z: f64| 1.3 * libm::sin((row % 20.0).powi(2)) + 0.3 * z;
+        assert!(verdict(1, repeated).message.contains("in each replicate"));
     }
 }

@@ -74,10 +74,8 @@ impl Lowering<'_> {
             (None, "pi" | "π") => Ok(self.model.graph.constant(std::f64::consts::PI)),
             (None, _) => {
                 let error = self.error(&expression.bytes, format!("`{name}` is not defined."));
-                let is_known = |part: &str| self.declared.contains_key(part) || part == "t";
-                let mut halves = name.char_indices().skip(1).map(|(at, _)| name.split_at(at));
-                Err(match halves.find(|(first, second)| is_known(first) && is_known(second)) {
-                    Some((first, second)) => error.hint(format!("Did you mean `{first}*{second}`?")),
+                Err(match self.as_product(name) {
+                    Some(product) => error.hint(format!("Did you mean `{product}`?")).fix(product),
                     None if name == "e" => error.hint("For a power of e, write `exp(x)`."),
                     None => error
                         .hint(format!("Give it a value (`{name} = 1`) or a prior (`{name} ~ normal(0, 1)`)."))
@@ -142,18 +140,40 @@ impl Lowering<'_> {
         self.model.graph.variable(Variable::Noise(self.model.noises - 1))
     }
 
+    /// `r*x` for `rx`, if the model has both names.
+    fn as_product(&self, name: &str) -> Option<String> {
+        let is_known = |part: &str| self.declared.contains_key(part) || part == "t";
+        let mut halves = name.char_indices().skip(1).map(|(at, _)| name.split_at(at));
+        halves
+            .find(|(first, second)| is_known(first) && is_known(second))
+            .map(|(first, second)| format!("{first}*{second}"))
+    }
+
     fn not_a_function(&self, call: &Expr, name: &Name) -> Error {
         let text = &name.text[..];
         let error = |message: &str| self.error(&name.bytes, format!("`{text}` {message}."));
         match text {
             "cir" | "ou" => error("must be all of a definition").hint(format!("Write `p = {text}(...)`, and use `p`.")),
             "cycles" => error("belongs in an `observe` line").hint("Write `observe a, b, period = cycles(x, y, ...)`."),
-            _ if self.declared.contains_key(text) => error("is not a function").hint(match call.as_start() {
-                Some(_) => format!("For `{text}(0)` to have a value, `{text}` must be a state with a start."),
-                None => format!("Write `{text}` alone for its value, or `{text}*(...)` to multiply."),
-            }),
+            _ if self.declared.contains_key(text) => {
+                let argument = self.source[name.bytes.end..call.bytes.end].replace([' ', '(', ')'], "");
+                let error = error("is not a function");
+                match argument.strip_prefix('t') {
+                    _ if call.as_start().is_some() => {
+                        error.hint(format!("For `{text}(0)` to have a value, `{text}` must be a state with a start."))
+                    }
+                    Some("") => error.hint(format!("Write `{text}` alone for its value at time t.")),
+                    Some(lag) if lag.starts_with(['-', '−']) => {
+                        error.hint(format!("A model cannot have delays. To multiply, write `{text}*(...)`."))
+                    }
+                    _ => error.hint(format!("To multiply, write `{text}*(...)`.")).fix(format!("{text}*")),
+                }
+            }
             _ if Family::named(text).is_some() => error("is a distribution").hint(format!("Write `a ~ {text}(...)`.")),
-            "ln" => error("is not a function").hint("Did you mean `log`?"),
+            "ln" => error("is not a function").hint("Did you mean `log`?").fix("log"),
+            _ if let Some(product) = self.as_product(text) => {
+                error("is not a function").hint(format!("Did you mean `{product}*(...)`?")).fix(product + "*")
+            }
             _ => {
                 let names = FUNCTIONS.iter().map(|function| function.0);
                 let all = format!("The functions are {}.", names.clone().collect::<Vec<_>>().join(", "));

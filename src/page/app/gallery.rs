@@ -16,6 +16,8 @@ const EXAMPLES: &[(&str, &str)] = include!("../../../examples/gallery.list");
 /// Each paper, and the studies that repeat its experiments.
 const PAPERS: &[(&str, &[&str])] = include!("../../../examples/papers.list");
 
+const BLANK: &str = "format = 1\ntitle = \"My model\"\nmodel = \"\"\"\nx' = -k*x\nx(0) = 1\nk = 0.5\n\"\"\"\n";
+
 thread_local! {
     /// A worker for the dialogs' small tasks.
     pub static HELPER: Engine = Engine::new(0);
@@ -44,12 +46,13 @@ pub fn Gallery(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
         window().scroll_to_with_x_and_y(0.0, 0.0);
     };
     let papers = PAPERS.iter().map(|&(paper, studies)| {
-let rows = studies.iter().map(|&text| {
-let (title, about) = blurb(text);
-view! { <li><button class="quiet" on:click=move |_| choose(text)><strong>{title}</strong><span class="hint">{about}</span></button></li> }
-});
-view! { <h3>{paper}</h3><ul class="list paper">{rows.collect_view()}</ul> }
-});
+        let row = |&text: &&'static str| {
+            let (title, about) = blurb(text);
+            let words = view! { <strong>{title}</strong><span class="hint">{about}</span> };
+            view! { <li><button class="quiet" on:click=move |_| choose(text)>{words}</button></li> }
+        };
+        view! { <h3>{paper}</h3><ul class="list paper">{studies.iter().map(row).collect_view()}</ul> }
+    });
     let cards = EXAMPLES.iter().map(|&(field, text)| {
         let draft = Draft::parse(text).unwrap_or_default();
         let (title, about) = blurb(text);
@@ -72,7 +75,11 @@ view! { <h3>{paper}</h3><ul class="list paper">{rows.collect_view()}</ul> }
             </li>
         }
     });
-    view! { <ul class="cards">{cards.collect_view()}</ul>{papers.collect_view()} }.into_any()
+    let begin = move |_| {
+        lab.document.open(Contents::new(BLANK.into(), Files::default()));
+        open.set(false);
+    };
+    view! { <p><button on:click=begin>"Start a new study"</button></p><ul class="cards">{cards.collect_view()}</ul>{papers.collect_view()} }.into_any()
 }
 
 /// SVG paths through the first few series, stretched to fill the picture. Data stand in for a model not yet fitted, and

@@ -47,7 +47,7 @@ pub fn ModelPanel(lab: Lab) -> impl IntoView {
     view! {
         <section class="model stack">
             <header class="row spread"><h2>"Model"</h2><span>{tab("Equations", false)}{tab("Study file", true)}</span></header>
-            <Show when=move || !shows_raw.get() fallback=file_editor><ModelEditor lab /></Show>
+            <Show when=move || !shows_raw.get() fallback=file_editor><ModelEditor lab in_app=true /></Show>
             {move || lab.preview.error.get().filter(|error| !crate::data::is_in_panel(lab, error)).map(|error| view! { <Problem lab error /> })}
             <crate::data::QuestionPointer lab />
             <Equations lab />

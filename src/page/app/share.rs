@@ -57,6 +57,9 @@ pub fn Share(lab: Lab) -> impl IntoView {
             "Include my data"
         </label>
         {body}
+        <p class="hint" hidden=!browser::is_local(&browser::address())>
+            "This copy of Isocline is on your computer. Others can put the part from # on after the address of theirs."
+        </p>
     }
     .into_any()
 }

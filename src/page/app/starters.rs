@@ -4,6 +4,8 @@ use super::gallery::{HELPER, blurb};
 use crate::engine::Engine;
 use crate::parts::problem::Problem;
 use crate::state::{Contents, Lab};
+use indexmap::{IndexMap, IndexSet};
+use isocline::data::{self, Inspection};
 use isocline::study::edit::Draft;
 use isocline::study::inspect::Inspect;
 use isocline::study::starter::Starter;
@@ -14,7 +16,8 @@ const TEMPLATES: &[&str] = include!("../../../examples/starters/starters.list");
 
 #[component]
 pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
-    let (headers, problem) = (RwSignal::new(Vec::new()), RwSignal::new(None));
+    // What may be chosen, each with its header or those of its replicates.
+    let (offered, problem) = (RwSignal::new(IndexMap::new()), RwSignal::new(None));
     let chosen = RwSignal::new([String::new(), String::new()]);
     let Contents { text, files, .. } = lab.document.contents();
     // Without a model, the file's own measurements are listed, whatever the open study would have made of them.
@@ -24,12 +27,20 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
     spawn_local(async move {
         let inspection =
             HELPER.with(Engine::clone).run(Inspect { text: bare.to_string(), files: (*files).clone() }).await;
-        let mut inspection = inspection.unwrap_or_default();
-        inspection.traces.retain(|trace| !isocline::data::is_time(&trace.name));
-        chosen.try_set(
-            [0, 1].map(|index| inspection.traces.get(index).map(|trace| trace.name.clone()).unwrap_or_default()),
-        );
-        headers.try_set(if inspection.roles.labels.is_empty() { inspection.numeric } else { inspection.roles.labels });
+        let Inspection { traces, roles, numeric, .. } = inspection.unwrap_or_default();
+        let headers = if roles.labels.is_empty() { numeric } else { roles.labels };
+        let mut all = data::families(&headers);
+        all = all
+            .into_iter()
+            .map(|(stem, members)| (format!("{stem} (all {} replicates)", members.len()).trim().into(), members))
+            .collect();
+        all.extend(headers.into_iter().map(|header| (header.clone(), vec![header])));
+        let measured = traces.iter().filter(|trace| !data::is_time(&trace.name)).filter_map(|trace| {
+            all.iter().find(|(_, members)| members.iter().any(|member| data::bare(member) == data::bare(&trace.name)))
+        });
+        let measured: IndexSet<_> = measured.map(|(title, _)| title.clone()).collect();
+        chosen.try_set([0, 1].map(|index| measured.get_index(index).cloned().unwrap_or_default()));
+        offered.try_set(all);
     });
 
     let select = move |index: usize, label: &'static str| {
@@ -41,7 +52,7 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
             <label class="field">
                 {label}
                 <select name=format!("starter-{index}") on:change=move |event| chosen.write()[index] = event_target_value(&event)>
-                    {move || std::iter::once(String::new()).chain(headers.get()).map(option).collect_view()}
+                    {move || std::iter::once(String::new()).chain(offered.get().into_keys()).map(option).collect_view()}
                 </select>
             </label>
         }
@@ -51,7 +62,8 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
         let columns = if template.contains("y' =") { 2 } else { 1 };
         let start = move |_| {
             let Contents { text, files, .. } = untrack(|| lab.document.contents());
-            let columns = chosen.get_untracked().into_iter().filter(|header| !header.is_empty()).collect();
+            let columns = chosen.get_untracked().into_iter();
+            let columns = columns.filter_map(|title| offered.get_untracked().swap_remove_entry(&title)).collect();
             let task = Starter { text, files: (*files).clone(), template: template.into(), columns };
             spawn_local(async move {
                 match HELPER.with(Engine::clone).run(task).await {
@@ -75,7 +87,7 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
     Effect::watch(move || lab.document.text.track(), move |_, _, _| problem.set(None), false);
     view! {
         <p>"Choose the columns and the nearest story. You get a model to edit, with priors in the units of your data."</p>
-        <div class="fields">{select(0, "First column, x")}{select(1, "Second column, y")}</div>
+        <div class="fields">{select(0, "First column")}{select(1, "Second column, for a model of two")}</div>
         {move || problem.get().map(|error| view! { <Problem lab error /> })}
         <ul class="list">{TEMPLATES.iter().copied().map(row).collect_view()}</ul>
     }

@@ -44,9 +44,12 @@ pub fn Columns(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
         let key = format!("data.columns.{}", Key::new(&name));
         let (own_key, own_name) = (key.clone(), name.clone());
         let menu = Memo::new(move |_| {
-            let Inspection { roles, numeric, .. } = &*inspection.read();
+            let Inspection { roles, numeric, problem, .. } = &*inspection.read();
             let in_use = roles.columns.get(&own_name).map_or(&[][..], Vec::as_slice);
-            Menu::of(guess(lab, &own_key, in_use, "not found"), roles.labels.iter().chain(numeric))
+            Menu::of(
+                guess(lab, &own_key, in_use, if problem.is_some() { "not found" } else { "none" }),
+                roles.labels.iter().chain(numeric),
+            )
         });
         view! { <Pick lab key label=format!("Column for {name}") menu /> }
     };
@@ -56,8 +59,13 @@ pub fn Columns(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
             .and(in_toml(ROW_NUMBER), "the row's number")
     });
     let group = Memo::new(move |_| {
-        let Inspection { roles, categories, problem, .. } = &*inspection.read();
-        let unset = guess(lab, "data.group", &roles.group, if problem.is_some() { "automatic" } else { "auto: none" });
+        let Inspection { roles, categories, problem, groups, .. } = &*inspection.read();
+        let otherwise = match groups {
+            _ if problem.is_some() => "automatic",
+            0 | 1 => "auto: none",
+            _ => &format!("auto: {groups} found"),
+        };
+        let unset = guess(lab, "data.group", &roles.group, otherwise);
         Menu::of(unset, categories.keys())
             .and("[]".into(), "none: one series")
             .and(in_toml(RESTARTS), "where time goes back")

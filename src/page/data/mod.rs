@@ -61,7 +61,8 @@ fn question(lab: Lab) -> Option<Error> {
 
 /// Whether the data panel is the place for this error.
 pub fn is_in_panel(lab: Lab, error: &Error) -> bool {
-    !error.choices.is_empty() || lab.data_problem.read().as_ref().is_some_and(|shown| shown.message == error.message)
+    let is_question = !error.choices.is_empty() && lab.document.reads_data();
+    is_question || lab.data_problem.read().as_ref().is_some_and(|shown| shown.message == error.message)
 }
 
 /// Says, where the equations are typed, that the panel is waiting for an answer.

@@ -53,7 +53,7 @@ pub fn Author(lab: Lab) -> impl IntoView {
             _ => own_data.then(|| "This snippet holds your data: anyone who has it can read them.".into()),
         }
     };
-    let is_local = move || ["file:", "about:", "//localhost", "//127."].iter().any(|sign| site.read().contains(sign));
+    let is_local = move || crate::browser::is_local(&site.read());
     let kind = move |label, frame| {
         let pressed = move || (as_frame.get() == frame).to_string();
         view! { <button class="quiet small" aria-pressed=pressed on:click=move |_| as_frame.set(frame)>{label}</button> }

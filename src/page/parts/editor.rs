@@ -36,7 +36,8 @@ pub fn Editor(
         let (typed, caret) = (area.value(), area.selection_start().ok().flatten().unwrap_or(0));
         let before = String::from_utf16_lossy(&typed.encode_utf16().take(caret as usize).collect::<Vec<_>>());
         let word = before.rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_').next().unwrap_or_default();
-        let words = if language == Language::Model { completions(&typed, word) } else { Vec::new() };
+        let is_law = before[..before.len() - word.len()].trim_end().ends_with('~');
+        let words = if language == Language::Model { completions(&typed, word, is_law) } else { Vec::new() };
         offers.set((word.encode_utf16().count() as u32, words));
         on_edit.run(typed);
     };
@@ -124,11 +125,14 @@ fn pieces(text: &str, spans: Vec<(Range<usize>, &str)>, wrong: Option<Range<usiz
 
 /// The editor of a lab's equations.
 #[component]
-pub fn ModelEditor(lab: crate::state::Lab, #[prop(optional)] locked: bool) -> impl IntoView {
+pub fn ModelEditor(lab: crate::state::Lab, #[prop(optional)] in_app: bool) -> impl IntoView {
     let wrong = Signal::derive(move || {
         lab.preview.error.get()?.place.filter(|place| place.text == isocline::error::Text::Model)
     });
-    let on_edit = Callback::new(move |model| lab.document.set_model("typing", model));
-    let locked = Signal::derive(move || locked || lab.document.draft.read().is_err());
+    let on_edit = Callback::new(move |model| match in_app {
+        true => lab.document.type_model(model),
+        false => lab.document.set_model("typing", model),
+    });
+    let locked = Signal::derive(move || lab.document.draft.read().is_err());
     view! { <Editor text=lab.document.model on_edit language=Language::Model wrong locked /> }.into_any()
 }

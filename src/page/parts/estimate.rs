@@ -5,7 +5,7 @@ use crate::browser::Debounce;
 use crate::engine;
 use crate::state::{Follower, Lab};
 use isocline::error::Result;
-use isocline::math::with_separators;
+use isocline::math::count;
 use isocline::study::{Estimate, Estimated, Files};
 use leptos::prelude::*;
 
@@ -25,8 +25,8 @@ pub fn TimeEstimate(lab: Lab) -> impl IntoView {
         let tell = move |answer: Result<Estimated>| {
             sentence.try_set(match answer {
                 Ok(Estimated { cases, seconds }) if task == "sweep" => Some(format!(
-                    "The sweep has {} cases, and should take roughly {}.",
-                    with_separators(cases),
+                    "The sweep has {}, and should take roughly {}.",
+                    count(cases, "case"),
                     duration(seconds)
                 )),
                 Ok(Estimated { seconds, .. }) if seconds > LONG => {

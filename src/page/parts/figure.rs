@@ -124,7 +124,11 @@ pub fn FigureView(
     let readout = move || {
         let ([x, y], text) = reading.get()?;
         let class = if x > width.get() / 2.0 { "readout flipped" } else { "readout" };
+        let (layout, is_stacked) = (layout.read(), shown.read().arrangement == Arrangement::Stack);
+        let (top, last) = (layout.frames.first()?.top, layout.frames.last()?);
+        let height = last.top + last.height - top;
         Some(view! {
+            <div class="hairline" hidden=!is_stacked style:left=pixels(x) style:top=pixels(top) style:height=pixels(height) />
             <div class="cursor" hidden=!by_keys.get() style:left=pixels(x) style:top=pixels(y) />
             <div class=class aria-hidden="true" style:left=pixels(x) style:top=pixels(y)>{text}</div>
         })

@@ -43,11 +43,12 @@ pub fn functions() -> impl Iterator<Item = &'static str> {
     FUNCTIONS.iter().map(|function| function.0)
 }
 
-/// The model's own names first, then the language's.
-pub fn completions(model: &str, word: &str) -> Vec<String> {
+/// The model's own names first, then the language's. Where a distribution must come, only those.
+pub fn completions(model: &str, word: &str, is_law: bool) -> Vec<String> {
     let own = tokens(model).filter(|(token, _)| *token == Token::Name).map(|(_, bytes)| &model[bytes]);
     let mut found: Vec<String> = Vec::new();
-    for name in own.chain(KEYWORDS.into_iter().chain(distributions()).chain(functions()).map(|name| -> &str { name })) {
+    let built_in: Vec<&str> = if is_law { distributions().collect() } else { functions().chain(KEYWORDS).collect() };
+    for name in own.filter(|name| !is_law && distributions().all(|law| law != *name)).chain(built_in) {
         if word.chars().count() >= 2
             && name.starts_with(word)
             && name != word

@@ -26,7 +26,7 @@ pub fn Problem(lab: Lab, error: Error) -> impl IntoView {
         .and_then(|hint| if error.choices.is_empty() { Some(hint) } else { Some(hint.split_once(". ")?.1) });
     let hint = hint.map(prose);
     let fix = error.fix.zip(error.place).filter(|(_, place)| place.text == Text::Model).map(|(fix, place)| {
-        let label = if fix.starts_with('*') { "Insert the *".into() } else { format!("Write {fix}") };
+        let label = if fix.contains('*') { "Insert the *".into() } else { format!("Write {fix}") };
         let mend = move |_| {
             let mut model = lab.document.model.get_untracked();
             model.replace_range(place.bytes(&model), &fix);

@@ -57,6 +57,19 @@ impl Contents {
         self.origin.link.as_ref().is_some_and(|link| link.text == self.text && link.files == *self.files)
     }
 
+    fn example(&self) -> Option<Draft> {
+        Draft::parse(&self.origin.link.as_ref().filter(|_| !self.origin.is_strangers)?.text).ok()
+    }
+
+    /// The draft's text. If it still has an example's title, that is replaced, and the opening comments go with it.
+    fn retitled(&self, mut draft: Draft, title: &str) -> String {
+        if self.example().is_none_or(|example| example.string("title") != draft.string("title")) {
+            return draft.to_string();
+        }
+        draft.set("title", title);
+        draft.to_string().split_inclusive('\n').skip_while(|line| line.starts_with('#')).collect()
+    }
+
     /// The study with the file that it reads, if any, and no other.
     pub fn link(&self) -> Link {
         Link::new(self.text.clone(), (*self.files).clone())
@@ -182,6 +195,26 @@ impl Document {
         self.edit(kind, |draft| draft.set("model", model));
     }
 
+    /// Like `set_model`, but an edit that leaves no line of an example's equations also clears what was there for them.
+    pub fn type_model(self, model: String) {
+        let (contents, old) = (self.contents.get_untracked(), self.model.get_untracked());
+        let old: Vec<_> = old.lines().filter(|line| !line.trim().is_empty()).collect();
+        let is_replaced = old.len() > 1 && !model.lines().any(|line| old.contains(&line));
+        let (Some(example), Ok(mut draft)) = (contents.example().filter(|_| is_replaced), self.draft.get_untracked())
+        else {
+            return self.set_model("typing", model);
+        };
+        draft.set("model", model);
+        let has_own_data = ["data.file", "data.text", "data.model"].iter().any(|key| draft.has(key));
+        let spent = if has_own_data { &["solver", "simulate"][..] } else { &["solver", "data", "simulate", "infer"] };
+        for &key in spent.iter().chain(&["sweep"]) {
+            if example.get(key).map(|it| it.to_string()) == draft.get(key).map(|it| it.to_string()) {
+                draft.remove(key);
+            }
+        }
+        self.set_text("typing", if has_own_data { draft.to_string() } else { contents.retitled(draft, "My model") });
+    }
+
     pub fn set_text(self, kind: &str, text: String) {
         if text != *self.text.read_untracked() {
             self.change(kind, Contents { text, ..self.contents.get_untracked() });
@@ -193,16 +226,7 @@ impl Document {
         let mut contents = self.contents.get_untracked();
         if let Ok(mut draft) = self.draft.get_untracked() {
             draft.set_file(&name);
-            // An example's title and opening comments are about its own data.
-            let example = contents.origin.link.as_ref().filter(|_| !contents.origin.is_strangers);
-            let example = example.and_then(|link| Draft::parse(&link.text).ok());
-            if example.is_some_and(|example| example.string("title") == draft.string("title")) {
-                draft.set("title", &name[..]);
-                let text = draft.to_string();
-                contents.text = text.split_inclusive('\n').skip_while(|line| line.starts_with('#')).collect();
-            } else {
-                contents.text = draft.to_string();
-            }
+            contents.text = contents.retitled(draft, &name);
         }
         self.change("", Contents { files: Arc::new([(name, bytes)].into_iter().collect()), ..contents });
     }

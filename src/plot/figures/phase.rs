@@ -3,13 +3,15 @@
 use super::series::{broken, centres, data_dots};
 use super::{filled, scatter, stretches};
 use crate::plot::figure::extent;
+use crate::plot::smooth::smoothed;
 use crate::plot::thin::spaced;
 use crate::plot::{Arrangement, Axis, Figure, Ink, Mark, Panel, Shape};
 use crate::table::{Table, Tables};
+use std::borrow::Cow;
 
 pub fn plane(tables: &Tables) -> Option<Figure> {
-    let path = filled(tables, "forecast").or(filled(tables, "trajectory"))?;
-    let mut states = centres(path);
+    let path = filled(tables, "forecast").map(smoothed).or(filled(tables, "trajectory").map(Cow::Borrowed))?;
+    let mut states = centres(&path);
     let ((x_name, x), (y_name, y)) = (states.next()?, states.next()?);
     let field = filled(tables, "field");
     let mut marks: Vec<_> = field.and_then(arrows).into_iter().collect();
@@ -17,7 +19,7 @@ pub fn plane(tables: &Tables) -> Option<Figure> {
     let time = path.numbers("time")?;
     let orbit = broken(spaced(time.len(), 6000).map(|row| [time[row], x[row], y[row]]).collect());
     marks.push(Shape::Line(orbit.into_iter().map(|[_, x, y]| [x, y]).collect()).mark(Ink::Series(2)).weight(1.3, 0.9));
-    marks.push(Shape::Dots(vec![[x[0], y[0]]]).mark(Ink::Series(2)).weight(3.0, 1.0));
+    marks.push(Shape::Dots(vec![[x[0], y[0]]]).mark(Ink::Series(2)).weight(3.0, 1.0).label("start"));
     let orbits = filled(tables, "orbits").and_then(|orbits| points(orbits, 20_000));
     marks.extend(orbits.map(|orbits| Shape::Line(orbits).mark(Ink::Series(3)).weight(1.3, 0.9).backdrop()));
     let data = filled(tables, "data").and_then(|data| data.numbers(x_name).zip(data.numbers(y_name)));
@@ -29,7 +31,7 @@ pub fn plane(tables: &Tables) -> Option<Figure> {
         |label, column| Axis::new(label).over(field.and_then(|field| extent(field.numbers(column)?.iter().copied())));
     let panel = Panel::new(axis(x_name, "x"), axis(y_name, "y"), marks);
     let caption = match field {
-        Some(_) => "Dots mark stable equilibria, and rings unstable ones. Click to start an orbit.".into(),
+        Some(_) => "Circles are equilibria: filled if stable, hollow if not. Click to start an orbit.".into(),
         None => format!("The path of {y_name} against {x_name}."),
     };
     Figure::new("Phase plane", caption, Arrangement::Tiles, vec![panel])

@@ -2,6 +2,7 @@
 
 use super::{filled, named_value, quantities, scatter, stretches};
 use crate::plot::figure::extent;
+use crate::plot::smooth::smoothed;
 use crate::plot::thin::{extremes, spaced};
 use crate::plot::{Arrangement, Axis, Figure, Ink, Mark, Panel, Point, Shape};
 use crate::table::{Table, Tables};
@@ -62,21 +63,29 @@ pub fn trajectory(tables: &Tables) -> Option<Figure> {
 }
 
 pub fn forecast(tables: &Tables) -> Option<Figure> {
-    let mut panels = banded(tables, filled(tables, "forecast")?, Gaps::Kept);
+    let smooth = |name| filled(tables, name).map(smoothed);
+    let (earlier, formula, expected) =
+        (smooth("earlier_forecast"), smooth("formula_forecast"), filled(tables, "expected"));
+    let mut panels = banded(tables, smooth("forecast")?.as_ref(), Gaps::Kept);
     for panel in &mut panels {
-        let earlier = filled(tables, "earlier_forecast").and_then(|table| curve(table, &panel.y.label));
-        panel.marks.extend(
-            earlier
-                .map(|points| Shape::Line(points).mark(Ink::Muted).weight(1.1, 0.8).label("previous run").backdrop()),
-        );
-        let formula = filled(tables, "formula_forecast").and_then(|table| curve(table, &panel.y.label));
-        panel.marks.extend(
-            formula.map(|points| Shape::Dashes(points).mark(Ink::Text).weight(1.2, 1.0).label("formula").backdrop()),
-        );
-        let cut = named_value(tables, "training", "until");
-        panel.marks.extend(cut.map(|time| Shape::Vertical(time).mark(Ink::Muted).label("end of training")));
+        let name = &panel.y.label[..];
+        if expected.is_some_and(|expected| expected.numbers(name).is_some()) {
+            panel.marks.retain(|mark| !matches!(mark.shape, Shape::Dots(_)));
+        }
+        let earlier = earlier.as_ref().and_then(|table| curve(table, name)).map(Shape::Line);
+        panel.marks.extend(earlier.map(|line| line.mark(Ink::Muted).weight(1.1, 0.8).label("previous run").backdrop()));
+        let formula = formula.as_ref().and_then(|table| curve(table, name)).map(Shape::Dashes);
+        panel.marks.extend(formula.map(|line| line.mark(Ink::Text).weight(1.2, 1.0).label("formula").backdrop()));
     }
-    let caption = "Each state with its 95% band, without the noise of observing it.";
+    panels.splice(..0, expected.into_iter().flat_map(|expected| banded(tables, expected, Gaps::Bridged)));
+    for panel in &mut panels {
+        let cut = named_value(tables, "training", "until");
+        panel.marks.extend(cut.map(|time| Shape::Vertical(time).mark(Ink::Muted)));
+    }
+    let mut caption = "Each state with its 95% band, without the noise of observing it.".to_owned();
+    if tables.contains_key("training") {
+        caption += " Training ends at the upright line.";
+    }
     Figure::new("Fit and forecast", caption, Arrangement::Stack, panels)
 }
 

@@ -85,7 +85,7 @@ pub async fn run(
             }
         }
     };
-    context.stage("sweep", &format!("Running {} cases", with_separators(cases.len())), work).await;
+    context.stage("sweep", &format!("Running {}", crate::math::count(cases.len(), "case")), work).await;
     gather(outcomes.into_iter().flatten().collect(), cases.len())
 }
 
@@ -126,6 +126,7 @@ fn gather(outcomes: Vec<Outcome>, planned: usize) -> Result<Report> {
     };
     report.checks.push(Check::new("cases", errors.is_empty(), message));
     report.headline = match count == planned {
+        true if outcomes.len() == 1 => "The sweep ran its one case.".into(),
         true => format!("The sweep ran all {count} of its cases."),
         false => format!("The sweep was stopped after {count} of its {planned} cases."),
     };

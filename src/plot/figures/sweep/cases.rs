@@ -20,13 +20,14 @@ pub fn forecasts(tables: &Tables) -> Option<Figure> {
     let build = |case: &Tables| {
         let panels = series::forecast(case)?.panels.into_iter().take(3);
         let panels = panels.map(|mut panel| {
+            let has_data = panel.marks.iter().any(|mark| matches!(mark.shape, Shape::Dots(_)));
             for mark in &mut panel.marks {
                 match mark.shape {
                     Shape::Line(_) => mark.label = Some(panel.y.label.clone()),
                     Shape::Dots(_) => mark.size = 1.1,
                     _ => {}
                 }
-                mark.backdrop = !matches!(mark.shape, Shape::Dots(_));
+                mark.backdrop = !matches!((&mark.shape, has_data), (Shape::Dots(_), _) | (Shape::Line(_), false));
             }
             panel
         });
@@ -35,13 +36,13 @@ pub fn forecasts(tables: &Tables) -> Option<Figure> {
             all.marks.extend(one.marks);
             all
         })?;
-        // The data set the height, since some forecasts blow up.
+        // Any data set the height, since some forecasts blow up.
         panel.x.range = extent(case["forecast"].numbers("time")?.iter().copied());
         panel.y.range = panel.extent(1).map(|[low, high]| [low - 0.15 * (high - low), high + 0.25 * (high - low)]);
         Some(panel)
     };
     let panels = multiples(tables, &["forecast", "data", "training"], build);
-    Figure::new("Each case's forecast", "The first repeat of each, over its data.", Arrangement::Strips, panels)
+    Figure::new("Each case's forecast", "The first repeat of each.", Arrangement::Strips, panels)
 }
 
 pub fn losses(tables: &Tables) -> Option<Figure> {

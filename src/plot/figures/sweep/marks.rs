@@ -64,4 +64,5 @@ fn scattered(repeats: Vec<Point>, centres: Vec<Point>, series: usize, label: &st
 fn axis(measure: &Measure) -> Axis {
     let log = extent(measure.values.iter().copied()).is_some_and(|[low, high]| low > 0.0 && high > 100.0 * low);
     Axis { log: log && !measure.name.ends_with("_error"), ..Axis::new(measure.name) }
+        .over(measure.name.ends_with("_covered").then_some([-0.05, 1.05]))
 }

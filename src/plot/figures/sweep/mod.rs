@@ -12,6 +12,7 @@ pub use maps::differences;
 use super::{filled, quantities};
 use crate::math::{mean, significant, sorted};
 use crate::plot::Figure;
+use crate::plot::figure::extent;
 use crate::table::{Column, Tables};
 use indexmap::IndexMap;
 
@@ -64,10 +65,11 @@ impl<'a> Sweep<'a> {
         let measures = quantities(table).filter(|(name, _)| table.columns.get_index_of(*name) > Some(count));
         let measures = measures.filter(|(_, values)| values.iter().any(|value| value.is_finite()));
         let mut measures: Vec<_> = measures.map(|(name, values)| Measure { name, values }).collect();
-        // So little time or memory is only the machine's noise.
+        // So little time or memory, or so little difference, is only the machine's noise.
         let is_cost = |measure: &Measure| ["seconds", "megabytes"].contains(&measure.name);
         if measures.iter().any(|measure| !is_cost(measure)) {
-            measures.retain(|measure| !is_cost(measure) || measure.values.iter().any(|&value| value > 0.25));
+            let varies = |[low, high]: [f64; 2]| high > 0.25 && high > 1.05 * low;
+            measures.retain(|measure| !is_cost(measure) || extent(measure.values.iter().copied()).is_some_and(varies));
         }
         // An estimate itself says little beside its error, and the machine's measures come last.
         if measures.iter().any(|measure| measure.name.ends_with("_error")) {
