@@ -32,7 +32,9 @@ pub fn contraction(posterior: &Draws, prior: &Draws) -> Check {
     let width = |quantity: &Quantity| quantity.quantile(0.975) - quantity.quantile(0.025);
     let shares = pairs().map(|(after, before)| (100.0 * width(after) / width(before), &after.name));
     let (share, name) = shares.max_by(|a, b| a.0.total_cmp(&b.0)).expect("there is an unknown");
-    if unmoved.is_empty() {
+    if unmoved.is_empty() && share > 100.0 {
+        message += &format!(" inform every unknown. They move {name} without narrowing it.");
+    } else if unmoved.is_empty() {
         let share = significant(share, 2);
         message += &format!(" inform every unknown. The least narrowed, {name}, has {share}% of its prior's width.");
     } else {
@@ -120,15 +122,18 @@ pub fn trade_offs(posterior: &Draws) -> Vec<String> {
     let correlated = pairs(posterior.unknowns).map(|(i, j)| (super::correlation(&ranks[i], &ranks[j]), i, j));
     let mut close: Vec<_> = correlated.filter(|pair| pair.0.abs() > TRADING).collect();
     close.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
-    let sentence = |&(correlation, i, j): &(f64, usize, usize)| {
+    let sentence = |(place, &(correlation, i, j)): (usize, &(f64, usize, usize))| {
         let [first, second] = [i, j].map(|index| &posterior.quantities[index].name);
         let change = if correlation > 0.0 { "larger" } else { "smaller" };
-        format!(
-            "{first} and {second} trade off (correlation {correlation:.2}): a larger {first} with a {change} {second} \
-             fits about as well, so the data pin down their combination better than either."
-        )
+        match place {
+            0 => format!(
+                "{first} and {second} trade off (correlation {correlation:.2}): a larger {first} with a {change} \
+                 {second} fits about as well, so the data pin down their combination better than either."
+            ),
+            _ => format!("So do {first} and {second} ({correlation:.2})."),
+        }
     };
-    close.iter().take(3).map(sentence).collect()
+    close.iter().take(3).enumerate().map(sentence).collect()
 }
 
 #[cfg(test)]

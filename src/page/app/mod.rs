@@ -65,7 +65,7 @@ fn App(contents: Contents) -> impl IntoView {
                 <div class="column">
                     <Explore lab />
                     <section class="run stack" aria-label="Run" node_ref=run>
-                        <Verbs lab /><TimeEstimate lab /><ProgressBar lab /><ResultView lab />
+                        <div class="berth"><Verbs lab /></div><TimeEstimate lab /><ProgressBar lab /><ResultView lab />
                         <Figures lab figures=preview_figures(lab, false) />
                     </section>
                 </div>
