@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { measured } from "./jobs.js";
-import { changed, community, cycles, GRID, NEURAL_ODE, ring, SWEEP, study } from "./studies.js";
+import { changed, community, cycles, GRID, NEURAL_ODE, ring, SERIES, SWEEP, study } from "./studies.js";
 import { inTurn, onCommandLine, onPage, ours } from "./timing.js";
 
 const WARM_UP = changed(GRID, { until: 100 });
@@ -40,6 +40,7 @@ export const JOBS = {
     await onTwo("Runs: a longer community", changed(community(20), { until: 1500 })),
     await onTwo("Chains: 20 unknowns", ring(20, 20)),
     await onTwo("Flows: equations to a posterior", POSTERIOR),
+    await onTwo("Networks: a posterior from a stochastic series", SERIES, { repeats: 1 }),
     await onTwo("Members: the Neural ODE", NEURAL_ODE, { repeats: 1 }),
     await onTwo("Cases: the sweep", SWEEP),
   ],

@@ -138,6 +138,11 @@ pub fn notes(
             let names = in_words(states.map(|(state, _)| format!("`{}`", state.name)));
             format!("The data are better explained with {names} kept above zero, by rates that vanish there.")
         }),
+        recovered.and_then(|recovered| recovered.runner_up.as_ref()).map(|formulas| {
+            let terms: Vec<_> =
+                problem.model.terms().zip(formulas).map(|(name, formula)| format!("`{name} = {formula}`")).collect();
+            format!("The data can hardly tell that formula from {}.", terms.join(", with "))
+        }),
         worse.map(|_| {
             "No formula in the library fits as well as the networks do. \
              Add candidates with `library` under `[learn]`."

@@ -63,7 +63,10 @@ impl Mixture {
     ) -> (Self, f64) {
         let (size, count, total) = (points[0].len(), effective_count(weights), weights.iter().sum::<f64>());
         let rounding: Vec<f64> = points[0].iter().map(|x| 1e-24 * (1.0 + x * x)).collect();
-        let whole = Gaussian::fit(points, weights, 1.0 / (count * count), &rounding).expect("the points are finite");
+        let whole = Gaussian::fit(points, weights, 1.0 / (count * count), &rounding);
+        // Points past 1e150 have no covariance. Any proposal will do for the checks to fail on.
+        let unit = || (1..=size).map(|length| [vec![0.0; length - 1], vec![1.0]].concat()).collect();
+        let whole = whole.or_else(|| Gaussian::new(vec![0.0; size], unit())).expect("a unit matrix has a factor");
         let floor: Vec<f64> = whole.variances().map(|variance| 1e-9 * variance).collect();
         let mut shares = nearest_centres(points, weights, &floor, components, rng);
         let (mut mixture, mut fit) = (Self { components: vec![(0.0, whole)] }, f64::NEG_INFINITY);

@@ -68,7 +68,7 @@ impl<B: DrawingBackend> Pen<B> {
             self.line(&[[x, bottom + 1.0], [x, bottom + 5.0]], rule)?;
             if frame.labelled[0] && x - half >= free && x + half <= right + 11.0 {
                 self.text(&label, [x, bottom + 14.0], HPos::Center, Ink::Muted)?;
-                free = x + half + 4.0;
+                free = x + half + 9.0;
             }
         }
         if frame.labelled[0] {

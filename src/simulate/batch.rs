@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::kernel::LANES;
 use crate::math::Seed;
 use crate::solve::{Abreast, Ode, Path, Sde};
-use crate::work::{Context, Task};
+use crate::work::{Context, Task, apart};
 use serde::{Deserialize, Serialize};
 
 /// Enough steps to dwarf the cost of a message, and few enough to share out evenly.
@@ -66,23 +66,23 @@ impl Task for Batch {
 
     async fn run(self, context: &Context) -> Result<Bank> {
         let Simulator { model, solver, .. } = &self.simulator;
-        match (solver.uses_euler(model), self.alone) {
-            (true, true) => self.run_on(Sde::<1>::new(model, self.simulator.step()), context).await,
-            (true, false) if self.points.count <= LANES / 2 => {
-                self.run_on(Sde::<{ LANES / 2 }>::new(model, self.simulator.step()), context).await
+        let Self { simulator, points, .. } = &self;
+        let running = match (solver.uses_euler(model), self.alone) {
+            (true, true) => apart(self.run_on(Sde::<1>::new(model, simulator.step()), context)),
+            (true, false) if points.count <= LANES / 2 => {
+                apart(self.run_on(Sde::<{ LANES / 2 }>::new(model, simulator.step()), context))
             }
-            (true, false) => self.run_on(Sde::<LANES>::new(model, self.simulator.step()), context).await,
+            (true, false) => apart(self.run_on(Sde::<LANES>::new(model, simulator.step()), context)),
             (false, true) => {
                 let tolerance = solver.tolerance.unwrap_or(TOLERANCE_OF_ONE);
-                self.run_on(Ode::<1>::new(model, solver.method, tolerance, &[]), context).await
+                apart(self.run_on(Ode::<1>::new(model, solver.method, tolerance, &[]), context))
             }
             (false, false) if model.states.is_empty() => {
-                self.run_on(Ode::<1>::new(model, solver.method, TOLERANCE_OF_MANY, &[]), context).await
+                apart(self.run_on(Ode::<1>::new(model, solver.method, TOLERANCE_OF_MANY, &[]), context))
             }
-            (false, false) => {
-                self.run_on(Abreast::new(model, solver.method, self.simulator.tolerance()), context).await
-            }
-        }
+            (false, false) => apart(self.run_on(Abreast::new(model, solver.method, simulator.tolerance()), context)),
+        };
+        running.await
     }
 }
 

@@ -106,7 +106,13 @@ impl Backdrop {
         let (model, seed, mut report) = (Model::parse(&study.model)?, Seed(study.seed), Report::default());
         let is_simulated = study.data.as_ref().is_some_and(|data| data.file.is_none() && data.text.is_none());
         let observed =
-            if *hurried && is_simulated { None } else { Observed::of(&study, &model, files, context).await? };
+            if *hurried && is_simulated { Ok(None) } else { Observed::of(&study, &model, files, context).await };
+        // A model that needs no data is drawn while a question about the file stands.
+        let needs_none = model.observed_columns().is_empty() && model.inputs.is_empty() && model.networks.is_empty();
+        let observed = match observed {
+            Err(error) if needs_none && !is_simulated && !error.choices.is_empty() => None,
+            observed => observed?,
+        };
         observed.iter().for_each(|observed| observed.add_to(&mut report));
         report.tables.values_mut().for_each(|table| *table = table.thinned(MOST_ROWS));
         if !model.networks.is_empty() {

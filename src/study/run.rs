@@ -2,8 +2,8 @@
 
 use super::observed::{self, Observed};
 use super::{Files, Study, Verb, simulation, sweep};
-use crate::error::{Error, Result};
-use crate::math::Seed;
+use crate::error::{Choice, Error, Result};
+use crate::math::{Seed, sd, significant, sorted};
 use crate::model::Model;
 use crate::table::Report;
 use crate::work::{Context, Event, Task};
@@ -59,6 +59,9 @@ impl Study {
         let (model, seed) = (Model::parse(&self.model)?, Seed(self.seed));
         self.check(&model)?;
         let observed = context.stage("data", "Preparing the data", Observed::of(self, &model, files, context)).await?;
+        if self.verb() == Verb::Infer && model.networks.is_empty() && model.observed_columns().is_empty() {
+            return Err(self.unobserved(&model, observed.as_deref()));
+        }
         let timing =
             observed.as_ref().map(|observed| super::timing::review(self, &model, &observed.series)).transpose()?;
         let mut so_far = Report::default();
@@ -97,6 +100,24 @@ impl Study {
         Ok(report)
     }
 
+    /// The error for a model without `observe` lines, which offers some for the states that the data hold.
+    fn unobserved(&self, model: &Model, observed: Option<&Observed>) -> Error {
+        let columns = observed.iter().flat_map(|observed| &observed.series.columns);
+        let lines = columns.filter(|(name, _)| model.state_names().contains(name)).map(|(name, values)| {
+            let size = significant(sd(&sorted(values.iter().copied())) / 10.0, 2);
+            format!("sd_{name} ~ lognormal(log({size}), 1)\nobserve {name} ~ normal({name}, sd_{name})\n")
+        });
+        let mended = format!("{}\n\n{}", self.model.trim_end(), lines.collect::<String>());
+        let is_mended = Model::parse(&mended).is_ok_and(|model| !model.observations.is_empty());
+        let value = toml_edit::Value::from(mended).to_string();
+        let choice =
+            Choice { label: "Observe them with normal noise".into(), key: "model".into(), value, append: false };
+        let state = model.states.first().map_or("x", |state| &state.name);
+        let error = Error::new("The model does not say how the data arise.")
+            .hint(format!("Add a line such as `observe {state} ~ normal({state}, 0.1)`."));
+        Error { choices: Vec::from_iter(is_mended.then_some(choice)), ..error }
+    }
+
     /// Refuses a model that does not suit the verb, before any data are read.
     fn check(&self, model: &Model) -> Result<()> {
         let refuse = |message: &str, hint: &str| Err(Error::new(message).hint(hint));
@@ -104,10 +125,6 @@ impl Study {
             Verb::Infer if model.networks.is_empty() && model.unknowns.is_empty() => {
                 refuse("The model has no unknowns to infer.", "Give a number a prior, such as `a ~ lognormal(0, 1)`.")
             }
-            Verb::Infer if model.networks.is_empty() && model.observed_columns().is_empty() => refuse(
-                "The model does not say how the data arise.",
-                "Add a line such as `observe count ~ normal(x, 0.1)`.",
-            ),
             Verb::Learn if model.networks.is_empty() => refuse(
                 "The model has no unknown term to learn.",
                 "Write `nn(x, y)` for the part of a rate that you do not know.",

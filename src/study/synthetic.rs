@@ -4,8 +4,8 @@ use super::observed::Observed;
 use super::{DataSection, Study, simulation, times};
 use crate::data::{Series, Wanted};
 use crate::error::{Choice, Error, Result, Text};
-use crate::math::{Seed, sd, sorted};
-use crate::model::Model;
+use crate::math::{Seed, in_words, sd, significant, sorted};
+use crate::model::{Model, Outcome};
 use crate::simulate::{Bank, Points, Prior, Quota, Record, Simulator, is_timed};
 use crate::solve::{Course, MAX_STEPS};
 use crate::table::{Column, Table};
@@ -51,6 +51,8 @@ pub async fn make(
         .iter_mut()
         .zip(&prior.names)
         .for_each(|(value, name)| *value = section.truth.get(name).copied().unwrap_or(*value));
+    let assumed = prior.names.iter().zip(&point).filter(|(name, _)| !section.truth.contains_key(*name));
+    let assumed = in_words(assumed.map(|(name, &value)| format!("`{name}` = {}", significant(value, 4))));
     let table = truth_table(&model, fitted, &mut prior, &point);
     let mut simulator = Simulator::new(model, study.solver.clone(), None)?;
     let (seed, context) = (Seed(section.seed.unwrap_or(study.seed)).stage("data"), context.watched_by(drop));
@@ -106,8 +108,23 @@ pub async fn make(
     }
     add_noise(section, &mut columns, seed.stage("noise"))?;
     let mut series = Series::new(timed.then(|| simulator.courses[0].times.clone()), columns);
+    series.notes.extend(
+        (!assumed.is_empty())
+            .then(|| format!("With no `truth` given, the data were simulated at the prior's median: {assumed}.")),
+    );
+    drop_degenerate(fitted, &mut series);
     series.groups[0].start = simulator.courses[0].start;
     Ok(Observed { series, recording: None, truth: Some(Truth { table, simulator, point, seed }) })
+}
+
+/// Lognormal noise about a state that is still zero gives a zero, which it could never be fitted to.
+fn drop_degenerate(model: &Model, series: &mut Series) {
+    for observation in &model.observations {
+        let is_positive =
+            matches!(&observation.outcome, Outcome::From(law) if !law.family.closed && law.family.support[0] == "0");
+        let values = series.columns.get_mut(&observation.column).filter(|_| is_positive).into_iter().flatten();
+        values.filter(|value| **value == 0.0).for_each(|value| *value = f64::NAN);
+    }
 }
 
 /// The model behind the data. A truth may name one of its constants as well as its unknowns.

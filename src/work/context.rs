@@ -64,7 +64,7 @@ impl Context {
     pub async fn stage<T>(&self, key: &str, label: &str, work: impl Future<Output = T>) -> T {
         self.report(Event::Stage(label.into()));
         let began = Instant::now();
-        let output = work.await;
+        let output = super::apart(work).await;
         *self.seconds.borrow_mut().entry(key.into()).or_default() += began.elapsed().as_secs_f64();
         output
     }

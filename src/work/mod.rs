@@ -50,6 +50,12 @@ pub fn runner<T: Task>(input: Vec<u8>, context: Context) -> LocalBoxFuture<'stat
     })
 }
 
+/// Keeps a future's code out of its caller's. A browser optimises a function whole, and a large one slowly.
+#[inline(never)]
+pub fn apart<'a, T>(work: impl Future<Output = T> + 'a) -> LocalBoxFuture<'a, T> {
+    Box::pin(work)
+}
+
 /// Where tasks run: web workers, threads, or the caller's own thread.
 pub trait Host {
     /// How many jobs can run at once.

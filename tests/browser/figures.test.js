@@ -133,3 +133,15 @@ test("a starter takes every replicate column, under the file's own name for them
   await see(page, "24 rows in 2 replicates");
   assert.match(await value(page), /^Conc' = /);
 });
+
+test("a constant that is given a prior is inferred from the data that it simulated", async (t) => {
+  const page = await app(t, DECAY);
+  await click(page, "Simulate data");
+  await replace(page, "k = 0.5", "k ~ uniform(0, 4)");
+  await verb(page, "infer");
+  await press(page, ".result .problem button");
+  assert.match(await value(page), /observe x ~ normal\(x, sd_x\)/);
+  await press(page, "[data-verb=infer]");
+  await see(page, "R-hat");
+  assert.match(await text(page, ".headline"), /k is 0\.[45]/);
+});

@@ -277,3 +277,15 @@ fn a_term_of_time_follows_several_seasons() {
     let worst = errors.map(f64::abs).fold(f64::NAN, f64::max);
     assert!(worst < 0.2, "{worst}");
 }
+
+#[test]
+fn a_column_of_changes_is_given_its_fit() {
+    let truth = "model = \"C' = 2 - C; C(0) = 0; observe gain = change(C)\"\nuntil = 4\nevery = 0.2";
+    let report = run(&study(
+        "C' = nn(C); C(0) = 0; observe gain ~ normal(change(C), 0.01)",
+        &format!("[data]\n{truth}\n[learn]"),
+    ));
+    let expected = column(&report, "expected", "gain");
+    assert!(expected[0].is_nan());
+    assert!((expected[1] - 2.0 * (1.0 - libm::exp(-0.2))).abs() < 0.01, "{expected:?}");
+}

@@ -1,6 +1,6 @@
 //! The study file, simulated data, and the command line.
 
-use crate::support::{PREDATOR_PREY, assert_close, column, error_of, run, study};
+use crate::support::{PREDATOR_PREY, assert_close, attempt, column, error_of, run, study};
 use isocline::math::sd;
 use std::process::Command;
 
@@ -113,4 +113,19 @@ fn simulated_data_without_times_last_as_long_as_a_run() {
     assert_eq!(column(&report, "data", "time").len(), 101);
     let alone = run(&study("x' = -k*x; x(0) = 1; k = 0.5", ""));
     assert_eq!(column(&report, "data", "time").last(), column(&alone, "trajectory", "time").last());
+}
+
+#[test]
+fn a_dose_that_starts_at_zero_fits_its_own_simulated_data() {
+    let model = "C' = exp(-t) - k*C; C(0) = 0; k ~ lognormal(0, 1); observe C ~ lognormal(log(C), 0.1)";
+    let report = run(&study(model, "[data]\ntruth = { k = 0.3 }\nuntil = 10\nevery = 1\n[infer]\ndraws = 400"));
+    assert_close(column(&report, "parameters", "median")[0], 0.3, 0.1);
+}
+
+#[test]
+fn a_prior_too_large_to_have_a_variance_gives_no_trusted_result() {
+    let model = "x' = k*(rest - x); k ~ lognormal(log(1e-300), 1); rest ~ normal(1e300, 2); x(0) ~ normal(2, 2)
+                 observe x ~ normal(x, 1)";
+    let outcome = attempt(&study(model, "[data]\ntext = \"t,x\\n0,1\\n1,2\\n2,3\"\n[infer]\ndraws = 40"), &[]);
+    assert!(outcome.is_err() || outcome.is_ok_and(|report| report.checks.iter().any(|check| !check.passed)));
 }

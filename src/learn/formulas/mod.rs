@@ -24,11 +24,14 @@ use library::Variant;
 use regression::{Regression, Sum};
 use rewrite::{Formula, Names, Number, Part};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// Beyond Schwarz's log n, what each fitted number is charged for having been picked from a library.
 const CHARGE_FOR_CHOICE: f64 = 6.0;
 /// How many of the most promising proposals are refitted for each term.
 const TRIED: usize = 5;
+/// A score this near to the best is too close to call, the more so as the noise is only roughly modelled.
+const CLOSE: f64 = 8.0;
 /// A formula is not made longer to explain errors below this share of the data's scale.
 const NEGLIGIBLE: f64 = 1e-3;
 
@@ -54,6 +57,8 @@ pub struct Search {
 pub struct Recovered {
     /// Each term's formula, in full and rounded for a sentence.
     pub formulas: Vec<[String; 2]>,
+    /// Rounded formulas that the data can hardly tell from those, if there are any.
+    pub runner_up: Option<Vec<String>>,
     /// The model with the formulas in it, ready for Infer.
     pub model: String,
     pub problem: Problem,
@@ -140,11 +145,27 @@ impl Task for Search {
                 break;
             }
         }
+        let rounded = |trial: &Trial| trial.formulas.iter().map(|formula| formula.with_values(3)).collect::<Vec<_>>();
+        let form = |trial: &Trial| {
+            let parts = trial
+                .sums
+                .iter()
+                .zip(&libraries)
+                .map(|(sum, variants)| sum.parts.iter().map(|part| variants[part.0].candidate).collect());
+            parts.collect::<Vec<BTreeSet<_>>>()
+        };
+        let rivals =
+            trials.iter().filter(|trial| trial.score < trials[0].score + CLOSE && form(trial) != form(&trials[0]));
+        let runner_up = rivals.map(rounded).next();
         // Observations can nudge a poor formula along, so the best that also holds up in a free run is preferred.
         let mut concluded = trials.into_iter().filter_map(|trial| self.conclude(&model, trial));
         let Some(best) = concluded.next() else { return Ok(None) };
         let is_sound = |recovered: &Recovered| recovered.runs_as_well_as(self.free_error);
-        Ok(Some(if is_sound(&best) { best } else { concluded.find(is_sound).unwrap_or(best) }))
+        Ok(Some(if is_sound(&best) {
+            Recovered { runner_up, ..best }
+        } else {
+            concluded.find(is_sound).unwrap_or(best)
+        }))
     }
 }
 
@@ -156,6 +177,8 @@ impl Search {
         let (mut charge, mut apart, mut whole) = (0.0, 0.0, vec![0.0; variants[0].values.len()]);
         for (variant, amount) in sum.parts.iter().map(|&(index, amount)| (&variants[index], amount)) {
             let operators = variant.text.matches(['*', '/', '^', '+']).count() as f64;
+            // Laws with a cube are much rarer than those with a square.
+            charge += if variant.text.ends_with("^3") { 3.0 } else { 0.0 };
             charge += each * (1 + variant.constants.len()) as f64 + 0.5 * operators;
             apart += rms(variant.values.iter().map(|value| amount * value));
             whole.iter_mut().zip(&variant.values).for_each(|(whole, value)| *whole += amount * value);
@@ -238,6 +261,7 @@ impl Search {
         let model = rewrite::for_inference(&self.source, model, &problem, &formulas, &starts, &trained.fit.noise);
         Some(Recovered {
             formulas: formulas.iter().map(|formula| [7, 3].map(|figures| formula.with_values(figures))).collect(),
+            runner_up: None,
             model,
             problem,
             trained,

@@ -35,6 +35,7 @@ pub fn Source(lab: Lab) -> impl IntoView {
             <p class="row">
                 <FilePicker lab label="Use a file of mine…" />
                 <button hidden=simulated on:click=move |_| simulate(lab)>"Simulate data"</button>
+                <button hidden=move || !lab.document.has("data") on:click=move |_| lab.document.set("data", None)>"Use no data"</button>
             </p>
             <p class="hint">"Or drop or paste it anywhere: CSV, other delimited text, or a workbook. It stays in this browser."</p>
         </section>
@@ -57,8 +58,9 @@ fn simulate(lab: Lab) {
             draft.set("data.until", rounded(span, 2));
             draft.set("data.every", rounded(span / 40.0, 1));
         }
-        for knob in knobs.iter().filter(|knob| knob.prior.is_some()) {
-            draft.set(&truth_key(&knob.name), rounded(knob.value, 4));
+        // Constants too, so that one keeps its true value when it is given a prior.
+        for knob in &knobs {
+            draft.set(&truth_key(&knob.name), if knob.prior.is_some() { rounded(knob.value, 4) } else { knob.value });
         }
     });
 }
@@ -73,6 +75,9 @@ fn Simulated(lab: Lab) -> impl IntoView {
     let shape = Memo::new(move |last: Option<&(Vec<String>, bool)>| match lab.preview.model.get() {
         Ok(model) => {
             let names = model.unknowns.iter().map(|unknown| unknown.name.clone());
+            let held =
+                model.constants.iter().map(|it| it.name.clone()).filter(|name| lab.document.has(&truth_key(name)));
+            let names = names.chain(held);
             (
                 names.filter(|_| !lab.document.has("data.model")).collect(),
                 model.cycles.is_some() || model.states.is_empty(),
@@ -84,7 +89,7 @@ fn Simulated(lab: Lab) -> impl IntoView {
         let (unknowns, counted) = shape.get();
         let truths = unknowns
             .into_iter()
-            .map(|name| view! { <Field lab key=truth_key(&name) label=format!("True {name}") default="" /> });
+            .map(|name| view! { <Field lab key=truth_key(&name) label=format!("True {name}") default="median" /> });
         let extent = if counted {
             view! { <Field lab key="data.rows" label="Rows" /> }.into_any()
         } else {
@@ -93,6 +98,10 @@ fn Simulated(lab: Lab) -> impl IntoView {
         view! { {truths.collect_view()}{extent} }
     };
     view! {
+        <Show when=move || lab.document.has("data.model")>
+            <p class="hint">"These data come from a model of their own, in the study file:"</p>
+            <pre class="hint">{move || lab.document.string("data.model").map(|model| model.trim().to_owned())}</pre>
+        </Show>
         <div class="fields brief">{fields}<Field lab key="data.noise" label="Noise (sd)" default="none" /></div>
         <details>
             <summary>"More about the simulation"</summary>
@@ -101,7 +110,6 @@ fn Simulated(lab: Lab) -> impl IntoView {
                 <Field lab key="data.seed" label="Seed of the data" help="Another whole number gives other data." />
                 <Field lab key="data.times" label="Times" default="evenly spaced" help="A list, such as [0, 1, 5]." />
             </div>
-            <p class="hint" hidden=move || !lab.document.has("data.model")>"These data have a model of their own, in the study file."</p>
         </details>
     }
     .into_any()

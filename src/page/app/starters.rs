@@ -38,7 +38,11 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
         let measured = traces.iter().filter(|trace| !data::is_time(&trace.name)).filter_map(|trace| {
             all.iter().find(|(_, members)| members.iter().any(|member| data::bare(member) == data::bare(&trace.name)))
         });
-        let measured: IndexSet<_> = measured.map(|(title, _)| title.clone()).collect();
+        let mut measured: IndexSet<_> = measured.map(|(title, _)| title.clone()).collect();
+        // As when a temperature is headed `T`.
+        if measured.is_empty() {
+            measured.extend(all.keys().skip(1).cloned());
+        }
         chosen.try_set([0, 1].map(|index| measured.get_index(index).cloned().unwrap_or_default()));
         offered.try_set(all);
     });
@@ -87,7 +91,7 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
     Effect::watch(move || lab.document.text.track(), move |_, _, _| problem.set(None), false);
     view! {
         <p>"Choose the columns and the nearest story. You get a model to edit, with priors in the units of your data."</p>
-        <div class="fields">{select(0, "First column")}{select(1, "Second column, for a model of two")}</div>
+        <div class="fields">{select(0, "First column, or the prey")}{select(1, "Second column, or the predator")}</div>
         {move || problem.get().map(|error| view! { <Problem lab error /> })}
         <ul class="list">{TEMPLATES.iter().copied().map(row).collect_view()}</ul>
     }

@@ -83,7 +83,7 @@ pub fn Summary(lab: Lab) -> impl IntoView {
         // The data panel already says how the file was read.
         let notes = report.notes.iter().filter(|note| !lab.preview.notes.read_value().contains(note));
         let view = view! {
-            <p class="headline">{(partial && !report.tables.contains_key("sweep")).then_some("Stopped early. ")}{prose(&report.headline)}</p>
+            <p class="headline">{(partial && !report.tables.contains_key("sweep")).then_some("Stopped early. ")}{unbroken(&report.headline)}</p>
             <ul class="checks">{verdict.iter().chain(checks).map(check).collect_view()}</ul>
             {costly_checks(lab, &report)}
             {formulas(lab, &report.tables)}
@@ -150,4 +150,17 @@ fn tables(report: Arc<Report>, seconds: f64) -> AnyView {
     });
     let footing = format!("Computed in this browser in {} s.", significant(seconds, 2));
     view! { <div class="stack"><h3>"Tables"</h3>{tables.collect_view()}<p class="hint">{footing}</p></div> }.into_any()
+}
+
+/// A line must not break at the sign of an exponent.
+fn unbroken(sentence: &str) -> AnyView {
+    let piece = |piece: &str| match piece.contains("e-") {
+        true => view! { <span class="unbroken">{piece.to_owned()}</span> }.into_any(),
+        false => piece.to_owned().into_any(),
+    };
+    if sentence.contains('`') {
+        prose(sentence)
+    } else {
+        sentence.split_inclusive([' ', '*']).map(piece).collect_view().into_any()
+    }
 }

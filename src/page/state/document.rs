@@ -212,7 +212,7 @@ impl Document {
                 draft.remove(key);
             }
         }
-        self.set_text("typing", if has_own_data { draft.to_string() } else { contents.retitled(draft, "My model") });
+        self.set_text("typing", contents.retitled(draft, "My model"));
     }
 
     pub fn set_text(self, kind: &str, text: String) {
