@@ -79,7 +79,7 @@ pub fn sound(problem: &Problem, mut members: Vec<Trained>) -> Vec<Trained> {
     members
 }
 
-fn best(members: &[Trained]) -> &Trained {
+pub fn best(members: &[Trained]) -> &Trained {
     members.iter().min_by(|a, b| a.fit.cost.total_cmp(&b.fit.cost)).expect("an ensemble has a member")
 }
 

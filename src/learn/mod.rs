@@ -15,6 +15,7 @@ mod least_squares;
 mod linearised;
 mod logs;
 mod member;
+mod noise;
 mod optimisers;
 mod phases;
 mod problem;

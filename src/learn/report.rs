@@ -5,7 +5,7 @@ use super::formulas::{self, Recovered, Search};
 use super::member::{Member, Trained};
 use super::scores;
 use super::terms::{Learned, Samples};
-use super::{Problem, Settings, ensemble, words};
+use super::{Problem, Settings, ensemble, noise, words};
 use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::math::Seed;
@@ -22,8 +22,8 @@ pub async fn run(
     truth: impl AsyncFnOnce(&[f64]) -> Result<Option<Table>>,
     context: &Context,
 ) -> Result<Report> {
-    let model = Model::parse(source)?;
-    let library = settings.library.iter().map(|text| formulas::from_user(source, text)).collect::<Result<Vec<_>>>()?;
+    let (mut model, mut source) = (Model::parse(source)?, source.to_owned());
+    let library = settings.library.iter().map(|text| formulas::from_user(&source, text)).collect::<Result<Vec<_>>>()?;
     let mut problem = Problem::new(model.clone(), series, settings)?;
     let timeline = &problem.timelines[0];
     let truth = truth(&timeline.moments.iter().map(|moment| moment.time).collect::<Vec<_>>()).await?;
@@ -31,18 +31,24 @@ pub async fn run(
     context.report(Event::Replace("training".into(), training.clone()));
 
     let mut members = context.stage("train", "Training", train(&problem, settings, seed, context)).await?;
+    let mut lines = noise::suspected(&problem, ensemble::best(&members));
+    lines.retain(|_| settings.phases.is_empty() && members.iter().all(|member| !member.stopped));
+    if !lines.is_empty() {
+        let stated = format!("{}\n{}\n", source.trim_end(), lines.join("\n"));
+        let own = Model::parse(&stated)?;
+        let rival = Problem::new(own.clone(), series, settings)?;
+        match is_outdone(&mut members, &rival, "Training again, with other noise", (settings, seed), context).await {
+            true => (problem, model, source) = (rival, own, stated),
+            false => lines.clear(),
+        }
+    }
     if settings.phases.is_empty()
         && ensemble::is_wanting(&members)
         && let logged = Problem::with_logs(model.clone(), series, settings, true)?
         && logged.has_logs()
+        && is_outdone(&mut members, &logged, "Training again, on logarithms", (settings, seed), context).await
     {
-        // The first fit's loss curve is replaced, not added to.
-        context.report(Event::Replace("loss".into(), Table::new()));
-        let again = context.stage("train", "Training again, on logarithms", train(&logged, settings, seed, context));
-        match again.await {
-            Ok(others) if ensemble::is_better(&others, &members) => (problem, members) = (logged, others),
-            _ => members[0].stopped = context.pause().await.is_err(),
-        }
+        problem = logged;
     }
     let (stopped, curve) = (members.iter().any(|member| member.stopped), members[0].curve.clone());
     let (count, members) = (members.len(), ensemble::sound(&problem, members));
@@ -61,7 +67,7 @@ pub async fn run(
     let mut recovered = None;
     if settings.formulas && !stopped {
         let (targets, unknowns) = (learned.iter().flat_map(Learned::along_path).collect(), members[0].unknowns.clone());
-        let (source, series, settings, error) = (source.into(), series.clone(), settings.clone(), members[0].error);
+        let (series, settings, error) = (series.clone(), settings.clone(), members[0].error);
         let search = Search {
             source,
             series,
@@ -108,7 +114,30 @@ pub async fn run(
     report.headline =
         words::headline(&model, &report.checks[0], recovered.as_ref(), &members[0], &scores, truth.is_some());
     report.notes = words::notes(&problem, &members, count, stopped, recovered.as_ref());
+    report
+        .notes
+        .extend(lines.iter().map(|line| format!("The noise grows with the level, so the fit assumes `{line}`.")));
     Ok(report)
+}
+
+/// Trains on a rival problem, whose members replace these if their evidence is much the stronger.
+async fn is_outdone(
+    members: &mut Vec<Trained>,
+    rival: &Problem,
+    label: &str,
+    (settings, seed): (&Settings, Seed),
+    context: &Context,
+) -> bool {
+    // The first fit's loss curve is replaced, not added to.
+    context.report(Event::Replace("loss".into(), Table::new()));
+    match context.stage("train", label, train(rival, settings, seed, context)).await {
+        Ok(others) if ensemble::is_better(&others, members) => *members = others,
+        _ => {
+            members[0].stopped = context.pause().await.is_err();
+            return false;
+        }
+    }
+    true
 }
 
 /// The members that could be trained, in order. After Stop, those that had begun, as they then stood.

@@ -4,7 +4,7 @@ import { mkdtempSync, readdirSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { click, open } from "./harness.js";
+import { open } from "./harness.js";
 
 export const EDITOR = ".editor textarea";
 export const DECAY = `title = "Decay"
@@ -47,9 +47,11 @@ export async function replace(page, old, typed) {
 }
 
 export async function studyText(page) {
-  await click(page, "Study file");
+  await press(page, ".model header button:last-child");
+  await page.waitForSelector(".model header button:last-child[aria-pressed=true]");
   const study = await value(page);
-  await click(page, "Equations");
+  await press(page, ".model header button:first-child");
+  await page.waitForSelector(".model header button:first-child[aria-pressed=true]");
   return study;
 }
 

@@ -289,3 +289,17 @@ fn a_column_of_changes_is_given_its_fit() {
     assert!(expected[0].is_nan());
     assert!((expected[1] - 2.0 * (1.0 - libm::exp(-0.2))).abs() < 0.01, "{expected:?}");
 }
+
+#[test]
+fn noise_that_grows_with_the_level_is_noticed_and_even_noise_is_not() {
+    let learned = |law: &str, start: f64| {
+        let truth = format!("N' = 0.6*N*(1 - N/2000); N(0) = {start}; observe N ~ {law}");
+        run(&study("N' = nn(N)", &format!("[data]\nmodel = \"{truth}\"\nuntil = 24\nevery = 1\n[learn]")))
+    };
+    let is_noticed = |report: &Report| report.notes.iter().any(|note| note.contains("lognormal"));
+    let growing = learned("lognormal(log(N), 0.05)", 1.0);
+    let formula = &growing.tables["formulas"].text("formula").unwrap()[0];
+    assert!(is_noticed(&growing) && formula.ends_with("N^2"), "{formula}");
+    assert_close(formula.split('*').next().unwrap().parse().unwrap(), 0.6, 0.02);
+    assert!(!is_noticed(&learned("normal(N, 30)", 150.0)));
+}

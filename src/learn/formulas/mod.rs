@@ -202,7 +202,10 @@ impl Search {
         };
         // A network also absorbs what the model's own unknowns could explain, so its term may look longer than it is.
         let single = sums.iter().filter(|sum| sum.parts.len() == 1);
-        sums.iter().take(TRIED).chain(single).chain((2..=3).filter_map(with_constant)).cloned().collect()
+        // A form with a constant can mimic a plain pair a little better, and so crowd it out.
+        let is_plain = |sum: &&Sum| sum.parts.iter().all(|&(index, _)| variants[index].constants.is_empty());
+        let plain = sums.iter().filter(|sum| sum.parts.len() == 2).filter(is_plain);
+        sums.iter().take(TRIED).chain(single).chain(plain).chain((2..=3).filter_map(with_constant)).cloned().collect()
     }
 
     /// Once a fit is exact, only a shorter formula can do better.
