@@ -35,6 +35,11 @@ fn algebra(problem: &Problem) -> f64 {
     parameters * cells * parameters.min(cells)
 }
 
+/// Whether a forecast's band takes so little time that it may still be found after Stop.
+pub fn is_band_quick(problem: &Problem) -> bool {
+    algebra(problem) < 10.0 * COSTLY_STEP
+}
+
 /// How many members are trained, and how many characters they try.
 pub fn plan(problem: &Problem, settings: &Settings) -> (usize, usize) {
     let (default, characters) = match settings.phases.is_empty() {

@@ -95,7 +95,11 @@ impl Member {
             }
             free_fit(problem, recipe.best.parameters)
         };
-        Ok(Trained { curve: watch.curve, stopped, ..Trained::new(filter, fit)? })
+        Ok(Trained {
+            curve: watch.curve,
+            stopped,
+            ..Trained::new(filter, fit, !stopped || ensemble::is_band_quick(problem))?
+        })
     }
 }
 
@@ -112,13 +116,18 @@ fn free_fit(problem: &Problem, parameters: Vec<f64>) -> (Filter<'_>, Fit) {
 }
 
 impl Trained {
-    pub fn new(mut filter: Filter, fit: Fit) -> Result<Self> {
+    pub fn new(mut filter: Filter, fit: Fit, with_band: bool) -> Result<Self> {
         let (problem, parameters) = (filter.stepper.problem, &fit.parameters);
         let mut residuals = filter.residuals.clone();
         filter.forget_gains();
         filter.replay(parameters, &mut residuals);
         let free_error = filter.relative_error(&residuals);
-        let forecast = Forecast::with_variances(&mut filter, parameters).map_err(|lost| lost.explain(problem))?;
+        let forecast = match with_band {
+            true => Forecast::with_variances(&mut filter, parameters),
+            false => Forecast::plain(&mut filter, parameters)
+                .map(|plain| Forecast { variances: vec![f64::NAN; plain.states.len()], ..plain }),
+        };
+        let forecast = forecast.map_err(|lost| lost.explain(problem))?;
         let (error, unknowns) = (filter.relative_error(&filter.residuals), filter.stepper.set(parameters).to_vec());
         let (networks, character) = (problem.networks.clone(), problem.character);
         Ok(Self {

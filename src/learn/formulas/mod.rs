@@ -259,7 +259,7 @@ impl Search {
     }
 
     fn conclude(&self, model: &Model, Trial { formulas, problem, fit, .. }: Trial) -> Option<Recovered> {
-        let trained = Trained::new(Trainer::at(&problem, &fit).ok()?.filter, fit).ok()?;
+        let trained = Trained::new(Trainer::at(&problem, &fit).ok()?.filter, fit, true).ok()?;
         let starts = rewrite::start_priors(model, &problem, &trained.unknowns);
         let model = rewrite::for_inference(&self.source, model, &problem, &formulas, &starts, &trained.fit.noise);
         Some(Recovered {
