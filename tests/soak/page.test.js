@@ -54,6 +54,11 @@ async function usage(page) {
   const session = await page.createCDPSession();
   const pageWasm = await wasmMegabytes(session);
   const { usedSize } = await session.send("Runtime.getHeapUsage");
+  // Nodes that wasm held are freed by finalisers, and so outlast one collection.
+  for (let round = 0; round < 3; round++) {
+    await session.send("HeapProfiler.collectGarbage");
+    await sleep(100);
+  }
   const { nodes, jsEventListeners } = await session.send("Memory.getDOMCounters");
   await session.detach();
   const megabytes = () => wasm_bindgen.initSync().memory.buffer.byteLength / 1e6;
