@@ -2,7 +2,9 @@
 //!
 //! Both have 5 inputs, two tanh layers of 50 and 6 outputs, and take 192 rows. Ours also has its direct path.
 
-use dfdx::prelude::{Backward, Cpu, DeviceBuildExt, Module, Rank2, SampleTensor, SumTo, Tensor, Trace, ZeroGrads};
+use dfdx::prelude::{
+    Backward, Cpu, DeviceBuildExt, Module, Rank2, SampleTensor, SumTo, Tensor, Trace, ZeroGrads,
+};
 use dfdx::prelude::{Linear, Tanh};
 use isocline::math::Seed;
 use isocline::nn::lanes::cells_mut;
@@ -26,26 +28,40 @@ fn seconds(mut pass: impl FnMut()) -> f64 {
 
 fn dfdx() -> f64 {
     let device = Cpu::default();
-    let network = device.build_module::<(Linear<5, 50>, Tanh, Linear<50, 50>, Tanh, Linear<50, 6>), f32>();
+    let network =
+        device.build_module::<(Linear<5, 50>, Tanh, Linear<50, 50>, Tanh, Linear<50, 6>), f32>();
     let input: Tensor<Rank2<BATCH, 5>, f32, Cpu> = device.sample_normal();
     let mut gradients = Some(network.alloc_grads());
     seconds(|| {
-        let output = network.forward(input.trace(gradients.take().expect("each pass gives them back")));
+        let output =
+            network.forward(input.trace(gradients.take().expect("each pass gives them back")));
         gradients = Some(black_box(output.square().sum().backward()));
     })
 }
 
 fn ours() -> f64 {
-    let (network, mut rng) = (Network::new(5, &[50, 50], 6, Activation::Tanh), Seed(1).rng());
+    let (network, mut rng) = (
+        Network::new(5, &[50, 50], 6, Activation::Tanh),
+        Seed(1).rng(),
+    );
     let mut weights = network.initial_weights(&mut rng);
-    network.layout().into_iter().flatten().for_each(|(row, _)| weights[row].fill_with(|| rng.random_range(-0.3..0.3)));
+    network
+        .layout()
+        .into_iter()
+        .flatten()
+        .for_each(|(row, _)| weights[row].fill_with(|| rng.random_range(-0.3..0.3)));
     let (mut trace, mut gradient) = (network.trace(), vec![0.0; network.size()]);
-    trace.input()[..5].iter_mut().for_each(|lanes| cells_mut(lanes).fill_with(|| rng.random_range(-1.0..1.0)));
+    trace.input()[..5]
+        .iter_mut()
+        .for_each(|lanes| cells_mut(lanes).fill_with(|| rng.random_range(-1.0..1.0)));
     seconds(|| {
         for _ in 0..BATCH / ROWS {
             network.forward(&weights, &mut trace);
             let (_, output, slopes) = trace.ends();
-            slopes.iter_mut().zip(output).for_each(|(slopes, output)| *slopes = output.map(|value| value + value));
+            slopes
+                .iter_mut()
+                .zip(output)
+                .for_each(|(slopes, output)| *slopes = output.map(|value| value + value));
             network.backward(&weights, &mut trace, black_box(&mut gradient), 0);
         }
     })
@@ -57,7 +73,10 @@ fn peak() -> f64 {
     let taken = seconds(|| {
         let [mut products, mut sums, [one, ..]] = black_box([[f32x4::ONE; 6]; 3]);
         for _ in 0..TURNS {
-            (products, sums) = (products.map(|product| product * one), sums.map(|sum| sum + one));
+            (products, sums) = (
+                products.map(|product| product * one),
+                sums.map(|sum| sum + one),
+            );
         }
         black_box([products, sums]);
     });
@@ -65,5 +84,8 @@ fn peak() -> f64 {
 }
 
 fn main() {
-    println!("{}", serde_json::json!({ "dfdx": dfdx(), "seconds": ours(), "peak": peak() }));
+    println!(
+        "{}",
+        serde_json::json!({ "dfdx": dfdx(), "seconds": ours(), "peak": peak() })
+    );
 }

@@ -52,52 +52,96 @@ pub enum Text {
 impl Place {
     pub fn of(text: Text, source: &str, bytes: std::ops::Range<usize>) -> Self {
         let (before, rest) = source.split_at(source.floor_char_boundary(bytes.start));
-        let length = rest.char_indices().take_while(|&(at, letter)| at < bytes.len() && letter != '\n').count();
+        let length = rest
+            .char_indices()
+            .take_while(|&(at, letter)| at < bytes.len() && letter != '\n')
+            .count();
         Self {
             text,
             line: before.matches('\n').count() as u32 + 1,
-            column: before.chars().rev().take_while(|&letter| letter != '\n').count() as u32 + 1,
+            column: before
+                .chars()
+                .rev()
+                .take_while(|&letter| letter != '\n')
+                .count() as u32
+                + 1,
             length: length.max(1) as u32,
         }
     }
 
     /// Its bytes in `source`. At the end of a line, where there is nothing, they are those of the character before.
     pub fn bytes(self, source: &str) -> std::ops::Range<usize> {
-        let start: usize = source.split_inclusive('\n').take(self.line as usize - 1).map(str::len).sum();
+        let start: usize = source
+            .split_inclusive('\n')
+            .take(self.line as usize - 1)
+            .map(str::len)
+            .sum();
         let line = source[start..].lines().next().unwrap_or_default();
-        let first = (self.column as usize).min(line.chars().count()).saturating_sub(1);
-        let offset = |column: usize| start + line.char_indices().nth(column).map_or(line.len(), |(at, _)| at);
+        let first = (self.column as usize)
+            .min(line.chars().count())
+            .saturating_sub(1);
+        let offset = |column: usize| {
+            start
+                + line
+                    .char_indices()
+                    .nth(column)
+                    .map_or(line.len(), |(at, _)| at)
+        };
         offset(first)..offset(first + self.length as usize)
     }
 }
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: None, place: None, fix: None, stopped: false, choices: Vec::new() }
+        Self {
+            message: message.into(),
+            hint: None,
+            place: None,
+            fix: None,
+            stopped: false,
+            choices: Vec::new(),
+        }
     }
 
     pub fn stopped() -> Self {
-        Self { stopped: true, ..Self::new("Stopped.") }
+        Self {
+            stopped: true,
+            ..Self::new("Stopped.")
+        }
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+        Self {
+            hint: Some(hint.into()),
+            ..self
+        }
     }
 
     pub fn fix(self, text: impl Into<String>) -> Self {
-        Self { fix: Some(text.into()), ..self }
+        Self {
+            fix: Some(text.into()),
+            ..self
+        }
     }
 
     pub fn at(self, place: Place) -> Self {
-        Self { place: Some(place), ..self }
+        Self {
+            place: Some(place),
+            ..self
+        }
     }
 
     /// Replaces the hint with the known word that `typed` most resembles, if one is close enough to be a slip.
     pub fn suggest<'a>(self, typed: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         match closest(typed, known) {
             Some(word) => {
-                let fits = self.place.is_some_and(|place| place.length as usize == typed.chars().count());
-                Self { fix: fits.then(|| word.into()), ..self.hint(format!("Did you mean `{word}`?")) }
+                let fits = self
+                    .place
+                    .is_some_and(|place| place.length as usize == typed.chars().count());
+                Self {
+                    fix: fits.then(|| word.into()),
+                    ..self.hint(format!("Did you mean `{word}`?"))
+                }
             }
             None => self,
         }
@@ -108,13 +152,21 @@ impl Error {
 pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
     let allowed = (typed.chars().count() + 1) / 3;
-    let slips = known.into_iter().map(|word| (strsim::osa_distance(&typed, &word.to_lowercase()), word));
-    slips.filter(|&(count, _)| count <= allowed).min_by_key(|&(count, _)| count).map(|(_, word)| word)
+    let slips = known
+        .into_iter()
+        .map(|word| (strsim::osa_distance(&typed, &word.to_lowercase()), word));
+    slips
+        .filter(|&(count, _)| count <= allowed)
+        .min_by_key(|&(count, _)| count)
+        .map(|(_, word)| word)
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(Place { text, line, column, .. }) = self.place {
+        if let Some(Place {
+            text, line, column, ..
+        }) = self.place
+        {
             let text = match text {
                 Text::Model => "Model",
                 Text::DataModel => "The data's model",
@@ -123,7 +175,9 @@ impl fmt::Display for Error {
             write!(out, "{text}, line {line}, column {column}: ")?;
         }
         out.write_str(&self.message)?;
-        self.hint.as_ref().map_or(Ok(()), |hint| write!(out, " {hint}"))
+        self.hint
+            .as_ref()
+            .map_or(Ok(()), |hint| write!(out, " {hint}"))
     }
 }
 

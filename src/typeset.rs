@@ -15,15 +15,27 @@ pub fn model(statements: &[Statement]) -> String {
     for Statement { form, .. } in statements.iter().take(MOST_STATEMENTS) {
         groups[group(form)] += &statement(form);
     }
-    let groups = groups.iter().zip(["dynamics", "", "", ""]).filter(|(markup, _)| !markup.is_empty());
+    let groups = groups
+        .iter()
+        .zip(["dynamics", "", "", ""])
+        .filter(|(markup, _)| !markup.is_empty());
     let markup = groups.map(|(markup, class)| format!("<div class=\"{class}\">{markup}</div>"));
-    markup.chain((statements.len() > MOST_STATEMENTS).then(|| "…".into())).collect()
+    markup
+        .chain((statements.len() > MOST_STATEMENTS).then(|| "…".into()))
+        .collect()
 }
 
 /// The dynamics come first, then given values, then priors, then what is observed.
 fn group(form: &Form) -> usize {
     match form {
-        Form::Define(_, value) if matches!(value.kind, Kind::Number(_) | Kind::Negate(_) | Kind::Call(..)) => 1,
+        Form::Define(_, value)
+            if matches!(
+                value.kind,
+                Kind::Number(_) | Kind::Negate(_) | Kind::Call(..)
+            ) =>
+        {
+            1
+        }
         Form::Rate(..) | Form::Define(..) => 0,
         Form::Start(..) | Form::Input { .. } | Form::At { .. } => 1,
         Form::Prior(..) | Form::StartPrior(..) | Form::Require(_) | Form::Draw(..) => 2,
@@ -32,14 +44,30 @@ fn group(form: &Form) -> usize {
 }
 
 fn statement(form: &Form) -> String {
-    let relate = |left: String, sign: &str, right: &Expr| format!("{left}<mo>{sign}</mo>{}", expression(right));
+    let relate = |left: String, sign: &str, right: &Expr| {
+        format!("{left}<mo>{sign}</mo>{}", expression(right))
+    };
     let names = |names: &[Name]| commas(names.iter().map(|name| symbol(&name.text)));
     let start = |state: &Name| symbol(&format!("{}(0)", state.text));
     let (keyword, rest) = match form {
         Form::Rate(state, rate) => {
             let d = "<mi mathvariant=\"normal\">d</mi>";
-            let gap = if state.text.chars().count() > 1 { THIN } else { "" };
-            ("", relate(fraction(format!("{d}{gap}{}", symbol(&state.text)), format!("{d}<mi>t</mi>")), "=", rate))
+            let gap = if state.text.chars().count() > 1 {
+                THIN
+            } else {
+                ""
+            };
+            (
+                "",
+                relate(
+                    fraction(
+                        format!("{d}{gap}{}", symbol(&state.text)),
+                        format!("{d}<mi>t</mi>"),
+                    ),
+                    "=",
+                    rate,
+                ),
+            )
         }
         Form::Start(state, value) => ("", relate(start(state), "=", value)),
         Form::StartPrior(state, law) => ("", relate(start(state), "∼", law)),
@@ -49,28 +77,51 @@ fn statement(form: &Form) -> String {
         Form::Draw(name, law) => ("draw", relate(symbol(&name.text), "∼", law)),
         Form::ObserveFrom(column, law) => ("observe", relate(symbol(&column.text), "∼", law)),
         // In two parts, so that a line of cycles can wrap.
-        Form::Observe(columns, value) if columns.len() > 1 => {
-            ("observe", relate(names(columns) + "</math><math>", "=", value))
-        }
+        Form::Observe(columns, value) if columns.len() > 1 => (
+            "observe",
+            relate(names(columns) + "</math><math>", "=", value),
+        ),
         Form::Observe(columns, value) => ("observe", relate(names(columns), "=", value)),
         Form::Input { names: inputs, .. } => ("input", names(inputs)),
         Form::At { times, changes } => {
-            let changes = commas(changes.iter().map(|(state, value)| relate(symbol(&state.text), "←", value)));
-            ("at", format!("<mi>t</mi><mo>=</mo>{}<mo>:</mo>{changes}", commas(times.iter().map(expression))))
+            let changes = commas(
+                changes
+                    .iter()
+                    .map(|(state, value)| relate(symbol(&state.text), "←", value)),
+            );
+            (
+                "at",
+                format!(
+                    "<mi>t</mi><mo>=</mo>{}<mo>:</mo>{changes}",
+                    commas(times.iter().map(expression))
+                ),
+            )
         }
     };
-    let keyword = if keyword.is_empty() { String::new() } else { format!("<mtext>{keyword}</mtext>{GAP}") };
+    let keyword = if keyword.is_empty() {
+        String::new()
+    } else {
+        format!("<mtext>{keyword}</mtext>{GAP}")
+    };
     format!("<math>{keyword}{rest}</math>")
 }
 
 pub fn definition(name: &str, value: &Expr) -> String {
-    format!("<math>{}<mo>=</mo>{}</math>", symbol(name), expression(value))
+    format!(
+        "<math>{}<mo>=</mo>{}</math>",
+        symbol(name),
+        expression(value)
+    )
 }
 
 /// A name, with Greek letters spelt as such and any `_part` or final digits as a subscript. Also `x(0)`.
 pub fn symbol(name: &str) -> String {
     if let Some(state) = name.strip_suffix("(0)") {
-        return format!("<mrow>{}{}</mrow>", symbol(state), fenced("<mn>0</mn>".into()));
+        return format!(
+            "<mrow>{}{}</mrow>",
+            symbol(state),
+            fenced("<mn>0</mn>".into())
+        );
     }
     let stem = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
     let (base, index) = name.split_once('_').unwrap_or((stem, &name[stem.len()..]));
@@ -80,12 +131,21 @@ pub fn symbol(name: &str) -> String {
     format!(
         "<msub>{}{}</msub>",
         element("mi", letter(base)),
-        element(if index.parse::<u32>().is_ok() { "mn" } else { "mi" }, letter(index))
+        element(
+            if index.parse::<u32>().is_ok() {
+                "mn"
+            } else {
+                "mi"
+            },
+            letter(index)
+        )
     )
 }
 
 fn letter(name: &str) -> &str {
-    let mut words = GREEK.split(' ').skip_while(|word| *word != name || !name.is_ascii());
+    let mut words = GREEK
+        .split(' ')
+        .skip_while(|word| *word != name || !name.is_ascii());
     words.nth(1).unwrap_or(name)
 }
 
@@ -95,20 +155,32 @@ fn expression(expr: &Expr) -> String {
         Kind::Name(name) => symbol(name),
         Kind::Group(inner) => fenced(expression(inner)),
         Kind::Negate(inner) => format!("<mo form=\"prefix\">−</mo>{}", signed(inner)),
-        Kind::Power(base, exponent) => format!("<msup>{}{}</msup>", expression(base), bare(exponent)),
-        Kind::Chain(first, rest) if matches!(rest[0].0, Operator::Multiply | Operator::Divide) => product(first, rest),
+        Kind::Power(base, exponent) => {
+            format!("<msup>{}{}</msup>", expression(base), bare(exponent))
+        }
+        Kind::Chain(first, rest) if matches!(rest[0].0, Operator::Multiply | Operator::Divide) => {
+            product(first, rest)
+        }
         Kind::Chain(first, rest) => {
-            let terms = rest.iter().map(|(operator, term)| element("mo", sign(*operator)) + &signed(term));
+            let terms = rest
+                .iter()
+                .map(|(operator, term)| element("mo", sign(*operator)) + &signed(term));
             expression(first) + &terms.collect::<String>()
         }
-        Kind::List(items) => format!("<mo>[</mo>{}<mo>]</mo>", commas(items.iter().map(expression))),
+        Kind::List(items) => format!(
+            "<mo>[</mo>{}<mo>]</mo>",
+            commas(items.iter().map(expression))
+        ),
         Kind::Call(name, arguments) => match (&name.text[..], &arguments[..]) {
             _ if expr.as_start().is_some() => symbol(&format!("{}(0)", name.text)),
             ("sqrt", [only]) => format!("<msqrt>{}</msqrt>", expression(&only.value)),
             ("abs", [only]) => format!("<mo>|</mo>{}<mo>|</mo>", expression(&only.value)),
             (function, _) => {
                 let arguments = arguments.iter().map(|argument| {
-                    let label = argument.name.as_ref().map(|name| element("mtext", &name.text) + "<mo>=</mo>");
+                    let label = argument
+                        .name
+                        .as_ref()
+                        .map(|name| element("mtext", &name.text) + "<mo>=</mo>");
                     label.unwrap_or_default() + &expression(&argument.value)
                 });
                 element("mtext", function) + &fenced(commas(arguments))
@@ -120,7 +192,11 @@ fn expression(expr: &Expr) -> String {
 
 /// Factors side by side. A division puts the run of factors before it over the line, back to the last division.
 fn product(first: &Expr, rest: &[(Operator, Expr)]) -> String {
-    let negated = if let Kind::Negate(inner) = &first.kind { Some(&**inner) } else { None };
+    let negated = if let Kind::Negate(inner) = &first.kind {
+        Some(&**inner)
+    } else {
+        None
+    };
     let mut pieces = Vec::new();
     let mut above = vec![negated.unwrap_or(first)];
     for (operator, factor) in rest {
@@ -137,7 +213,11 @@ fn product(first: &Expr, rest: &[(Operator, Expr)]) -> String {
         above.clear();
     }
     pieces.extend((!above.is_empty()).then(|| side_by_side(&above)));
-    format!("{}{}", negated.map_or("", |_| "<mo form=\"prefix\">−</mo>"), pieces.join(THIN))
+    format!(
+        "{}{}",
+        negated.map_or("", |_| "<mo form=\"prefix\">−</mo>"),
+        pieces.join(THIN)
+    )
 }
 
 /// A dot parts factors that would otherwise read as one word or one number.
@@ -149,25 +229,40 @@ fn side_by_side(factors: &[&Expr]) -> String {
     };
     let later = factors.windows(2).map(|pair| {
         let parted = is_word(pair[0]) || is_word(pair[1]) || is_number(pair[1]);
-        format!("{}{}", if parted { "<mo>·</mo>" } else { THIN }, signed(pair[1]))
+        format!(
+            "{}{}",
+            if parted { "<mo>·</mo>" } else { THIN },
+            signed(pair[1])
+        )
     });
     signed(factors[0]) + &later.collect::<String>()
 }
 
 /// In brackets if it has a sign of its own.
 fn signed(expr: &Expr) -> String {
-    if matches!(expr.kind, Kind::Negate(_)) { fenced(expression(expr)) } else { expression(expr) }
+    if matches!(expr.kind, Kind::Negate(_)) {
+        fenced(expression(expr))
+    } else {
+        expression(expr)
+    }
 }
 
 /// Without the brackets that its place makes needless.
 fn bare(expr: &Expr) -> String {
-    expression(if let Kind::Group(inner) = &expr.kind { inner } else { expr })
+    expression(if let Kind::Group(inner) = &expr.kind {
+        inner
+    } else {
+        expr
+    })
 }
 
 fn number(value: f64) -> String {
     match crate::math::significant(value, 12).split_once('e') {
         Some((digits, power)) => {
-            format!("<mn>{digits}</mn><mo>×</mo><msup><mn>10</mn><mn>{}</mn></msup>", power.replace('-', "−"))
+            format!(
+                "<mn>{digits}</mn><mo>×</mo><msup><mn>10</mn><mn>{}</mn></msup>",
+                power.replace('-', "−")
+            )
         }
         None => element("mn", &crate::math::significant(value, 12)),
     }
@@ -203,5 +298,8 @@ fn commas(items: impl Iterator<Item = String>) -> String {
 
 /// The only way that a user's text enters the markup.
 fn element(tag: &str, text: &str) -> String {
-    format!("<{tag}>{}</{tag}>", text.replace('&', "&amp;").replace('<', "&lt;"))
+    format!(
+        "<{tag}>{}</{tag}>",
+        text.replace('&', "&amp;").replace('<', "&lt;")
+    )
 }

@@ -16,15 +16,23 @@ fn complaint(action: &str, path: &Path) -> impl FnOnce(std::io::Error) -> Error 
 /// The data files that a study names: each one's name there, and its path, which is relative to the study's own.
 fn data_files(study: &Path, text: &str) -> Result<Vec<(String, PathBuf)>> {
     let folder = study.parent().unwrap_or(Path::new(""));
-    Ok(Study::file_names(text)?.into_iter().map(|name| (name.clone(), folder.join(name))).collect())
+    Ok(Study::file_names(text)?
+        .into_iter()
+        .map(|name| (name.clone(), folder.join(name)))
+        .collect())
 }
 
 /// A pipe has no size to ask for, so no more than the limit is read.
 fn read(path: &Path) -> Result<Vec<u8>> {
     let (name, mut bytes) = (path.to_string_lossy(), Vec::new());
     let file = fs::File::open(path).map_err(complaint("read", path))?;
-    check_size(&name, file.metadata().map_err(complaint("read", path))?.len())?;
-    file.take(MOST_BYTES + 1).read_to_end(&mut bytes).map_err(complaint("read", path))?;
+    check_size(
+        &name,
+        file.metadata().map_err(complaint("read", path))?.len(),
+    )?;
+    file.take(MOST_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .map_err(complaint("read", path))?;
     check_size(&name, bytes.len() as u64).map(|()| bytes)
 }
 
@@ -36,12 +44,19 @@ pub fn load(source: &str) -> Result<Link> {
     let (study, mut files) = (Path::new(source), Files::new());
     let bytes = read(study)?;
     let ending = study.extension().unwrap_or_default().to_ascii_lowercase();
-    if ["csv", "tsv", "xlsx", "xls", "ods"].iter().any(|known| ending == *known) {
+    if ["csv", "tsv", "xlsx", "xls", "ods"]
+        .iter()
+        .any(|known| ending == *known)
+    {
         let error = Error::new(format!("{source} is a data file, not a study."));
-        return Err(error.hint("Write a study with a `model`, and name this as its `file` under `[data]`."));
+        return Err(
+            error.hint("Write a study with a `model`, and name this as its `file` under `[data]`.")
+        );
     }
     let text = String::from_utf8(bytes);
-    let text = text.map_err(|_| Error::new(format!("{source} is not UTF-8 text.")).hint("Save it as UTF-8."))?;
+    let text = text.map_err(|_| {
+        Error::new(format!("{source} is not UTF-8 text.")).hint("Save it as UTF-8.")
+    })?;
     for (name, path) in data_files(study, &text)? {
         files.insert(name, read(&path)?.into());
     }
@@ -54,15 +69,31 @@ pub fn prepare(folder: &Path) -> Result<()> {
 }
 
 /// `tables` are the report's, as CSV.
-pub fn save(report: &Report, tables: IndexMap<String, String>, folder: &Path, source: &str) -> Result<()> {
-    let named = fs::read_to_string(source).ok().and_then(|text| data_files(Path::new(source), &text).ok());
-    let inputs: Vec<_> = named.into_iter().flatten().filter_map(|(_, path)| path.canonicalize().ok()).collect();
-    let tables = tables.into_iter().map(|(name, text)| (format!("{name}.csv"), text));
+pub fn save(
+    report: &Report,
+    tables: IndexMap<String, String>,
+    folder: &Path,
+    source: &str,
+) -> Result<()> {
+    let named = fs::read_to_string(source)
+        .ok()
+        .and_then(|text| data_files(Path::new(source), &text).ok());
+    let inputs: Vec<_> = named
+        .into_iter()
+        .flatten()
+        .filter_map(|(_, path)| path.canonicalize().ok())
+        .collect();
+    let tables = tables
+        .into_iter()
+        .map(|(name, text)| (format!("{name}.csv"), text));
     let figures = isocline::plot::figures(&report.tables)
         .into_iter()
         .map(|figure| (format!("{}.svg", figure.name), figure.to_svg()));
     let checks = serde_json::to_string_pretty(&report.checks).expect("checks are plain data");
-    for (name, content) in tables.chain(figures).chain([("checks.json".into(), checks)]) {
+    for (name, content) in tables
+        .chain(figures)
+        .chain([("checks.json".into(), checks)])
+    {
         let mut path = folder.join(name);
         // A table must never replace the very file that the study read.
         if path.canonicalize().is_ok_and(|path| inputs.contains(&path)) {

@@ -54,11 +54,13 @@ fn main() -> ExitCode {
 fn run(arguments: &RunArguments) -> Result<()> {
     let Link { text, files, stamp } = files::load(&arguments.study)?;
     files::prepare(&arguments.out)?;
-    let style =
-        ProgressStyle::with_template("{msg:24} {wide_bar} {percent:>3}%, {eta} left").expect("a valid template");
+    let style = ProgressStyle::with_template("{msg:24} {wide_bar} {percent:>3}%, {eta} left")
+        .expect("a valid template");
     let bar = ProgressBar::new(1000).with_style(style);
     let shown = bar.clone();
-    let host = Rc::new(threads::Threads::new(arguments.workers.map_or(0, usize::from))?);
+    let host = Rc::new(threads::Threads::new(
+        arguments.workers.map_or(0, usize::from),
+    )?);
     let context = Context::new(host, Rc::default(), move |event| match event {
         Event::Stage(label) => {
             shown.reset();
@@ -68,22 +70,41 @@ fn run(arguments: &RunArguments) -> Result<()> {
         _ => {}
     });
     let all_checks = arguments.all_checks || stamp.is_some_and(|stamp| stamp.all_checks);
-    let report = futures::executor::block_on(Run { text, files, all_checks }.run(&context));
+    let report = futures::executor::block_on(
+        Run {
+            text,
+            files,
+            all_checks,
+        }
+        .run(&context),
+    );
     bar.finish_and_clear();
     let report = report?;
     let tables = futures::executor::block_on(all_as_csv(&report.tables, &context));
     files::save(&report, tables, &arguments.out, &arguments.study)?;
     // The results are saved, so a reader that has closed the pipe has lost nothing.
-    drop(writeln!(std::io::stdout(), "{}\nSaved in {}.", summary(&report), arguments.out.display()));
+    drop(writeln!(
+        std::io::stdout(),
+        "{}\nSaved in {}.",
+        summary(&report),
+        arguments.out.display()
+    ));
     Ok(())
 }
 
 fn summary(report: &Report) -> String {
-    let checks = report
-        .checks
+    let checks = report.checks.iter().map(|check| {
+        format!(
+            "{} {}",
+            if check.passed { "Passed:" } else { "FAILED:" },
+            check.message
+        )
+    });
+    let seconds: Vec<_> = report
+        .seconds
         .iter()
-        .map(|check| format!("{} {}", if check.passed { "Passed:" } else { "FAILED:" }, check.message));
-    let seconds: Vec<_> = report.seconds.iter().map(|(stage, seconds)| format!("{stage} {seconds:.2} s")).collect();
+        .map(|(stage, seconds)| format!("{stage} {seconds:.2} s"))
+        .collect();
     let footer = format!("Digest {}; {}.", report.digest(), seconds.join(", "));
     let lines: Vec<_> = [report.headline.clone()]
         .into_iter()

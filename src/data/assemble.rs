@@ -41,30 +41,44 @@ struct Entry {
 impl Reading<'_> {
     pub fn assemble(&self, layout: &Layout, times: &Times, groups: &Labels) -> Result<Series> {
         let mut tracks = Vec::new();
-        for source in layout.sources.iter().filter(|source| source.label.is_some() == layout.variables.is_some()) {
-            let track =
-                Track { replicate: source.replicate, block: times.block_of(source.column), label: source.label };
+        for source in layout
+            .sources
+            .iter()
+            .filter(|source| source.label.is_some() == layout.variables.is_some())
+        {
+            let track = Track {
+                replicate: source.replicate,
+                block: times.block_of(source.column),
+                label: source.label,
+            };
             if !tracks.contains(&track) {
                 tracks.push(track);
             }
         }
         let mut entries = self.entries(layout, times, groups, &tracks)?;
         let in_order = |a: &Entry, b: &Entry| a.group.cmp(&b.group).then(a.time.total_cmp(&b.time));
-        let goes_back = |[a, b]: &&[Entry; 2]| (a.group, a.track) == (b.group, b.track) && b.time < a.time;
+        let goes_back =
+            |[a, b]: &&[Entry; 2]| (a.group, a.track) == (b.group, b.track) && b.time < a.time;
         if let Some([_, entry]) = entries.array_windows().find(goes_back) {
             let line = self.frame.line(entry.row as usize);
-            self.note(format!("The time goes back on line {line}, so the rows were sorted."));
+            self.note(format!(
+                "The time goes back on line {line}, so the rows were sorted."
+            ));
         }
         entries.sort_by(in_order);
 
         let mut series = Series::default();
         let (start, mut row_times) = (times.moment("start", &self.mapping.start)?, Vec::new());
         for members in entries.chunk_by_mut(|a, b| a.group == b.group) {
-            let (first, earliest, group) = (row_times.len(), members[0].time, members[0].group as usize);
+            let (first, earliest, group) =
+                (row_times.len(), members[0].time, members[0].group as usize);
             // At one time, each track's first entry shares a row with the others' first, its second with their second.
             for tie in members.chunk_by_mut(|a, b| a.time == b.time) {
                 let base = row_times.len();
-                for (target, entry) in tie.chunk_by_mut(|a, b| a.track == b.track).flat_map(|run| (base..).zip(run)) {
+                for (target, entry) in tie
+                    .chunk_by_mut(|a, b| a.track == b.track)
+                    .flat_map(|run| (base..).zip(run))
+                {
                     entry.target = target as u32;
                     if target == row_times.len() {
                         row_times.push(entry.time);
@@ -73,8 +87,10 @@ impl Reading<'_> {
                 }
             }
             if let Some(start) = start.filter(|&start| self.wanted.timed && start > earliest) {
-                let message =
-                    format!("line {} is at time {earliest}, before the `start` of {start}.", series.lines[first]);
+                let message = format!(
+                    "line {} is at time {earliest}, before the `start` of {start}.",
+                    series.lines[first]
+                );
                 return Err(ask(
                     message,
                     [
@@ -84,13 +100,29 @@ impl Reading<'_> {
                 ));
             }
             let replicates = layout.replicates.len();
-            let name = pair(&groups.names[group / replicates], &layout.replicates[group % replicates]);
-            series.groups.push(Group { name, rows: first..row_times.len(), start: start.unwrap_or(earliest) });
+            let name = pair(
+                &groups.names[group / replicates],
+                &layout.replicates[group % replicates],
+            );
+            series.groups.push(Group {
+                name,
+                rows: first..row_times.len(),
+                start: start.unwrap_or(earliest),
+            });
         }
-        check_limits(0, 0, series.rows().saturating_mul(layout.sources.len() / layout.replicates.len()))?;
+        check_limits(
+            0,
+            0,
+            series
+                .rows()
+                .saturating_mul(layout.sources.len() / layout.replicates.len()),
+        )?;
         series.times = self.wanted.timed.then_some(row_times);
         for source in &layout.sources {
-            let carried: Vec<bool> = tracks.iter().map(|track| track.carries(source, times)).collect();
+            let carried: Vec<bool> = tracks
+                .iter()
+                .map(|track| track.carries(source, times))
+                .collect();
             self.fill(
                 &mut series,
                 source,
@@ -103,22 +135,46 @@ impl Reading<'_> {
     }
 
     /// The rows that have a time within the window, track after track.
-    fn entries(&self, layout: &Layout, times: &Times, groups: &Labels, tracks: &[Track]) -> Result<Vec<Entry>> {
+    fn entries(
+        &self,
+        layout: &Layout,
+        times: &Times,
+        groups: &Labels,
+        tracks: &[Track],
+    ) -> Result<Vec<Entry>> {
         let [from, to] = self.window.get();
         let window = from.unwrap_or(f64::NEG_INFINITY)..=to.unwrap_or(f64::INFINITY);
         let (mut entries, mut untimed, mut outside) = (Vec::new(), BTreeSet::new(), 0);
         for (index, track) in (0..).zip(tracks) {
-            let sources: Vec<&Source> = layout.sources.iter().filter(|source| track.carries(source, times)).collect();
+            let sources: Vec<&Source> = layout
+                .sources
+                .iter()
+                .filter(|source| track.carries(source, times))
+                .collect();
             for (row, &time) in times.blocks[track.block].values.iter().enumerate() {
-                if layout.variables.as_ref().is_some_and(|(_, labels)| Some(labels.ids[row]) != track.label) {
+                if layout
+                    .variables
+                    .as_ref()
+                    .is_some_and(|(_, labels)| Some(labels.ids[row]) != track.label)
+                {
                     continue;
                 } else if window.contains(&time) {
-                    let group = groups.ids[row] * layout.replicates.len() as u32 + track.replicate as u32;
+                    let group =
+                        groups.ids[row] * layout.replicates.len() as u32 + track.replicate as u32;
                     // Adding zero makes -0 sort with 0.
-                    entries.push(Entry { group, time: time + 0.0, track: index, row: row as u32, target: 0 });
+                    entries.push(Entry {
+                        group,
+                        time: time + 0.0,
+                        track: index,
+                        row: row as u32,
+                        target: 0,
+                    });
                 } else if !time.is_nan() {
                     outside += 1;
-                } else if sources.iter().any(|source| !self.is_missing(self.frame.cell(row, source.column))) {
+                } else if sources
+                    .iter()
+                    .any(|source| !self.is_missing(self.frame.cell(row, source.column)))
+                {
                     untimed.insert(self.frame.line(row));
                 }
             }
@@ -126,14 +182,23 @@ impl Reading<'_> {
         }
         let untimed = Vec::from_iter(untimed);
         if !untimed.is_empty() {
-            return Err(ask(format!("there are values but no time on {}.", question::lines(&untimed)), omit(&untimed)));
+            return Err(ask(
+                format!(
+                    "there are values but no time on {}.",
+                    question::lines(&untimed)
+                ),
+                omit(&untimed),
+            ));
         } else if entries.is_empty() && outside > 0 {
             return Err(Error::new("no row lies in the window of times.")
                 .hint("Change or remove `from` and `to` under `[data]`."));
         } else if entries.is_empty() {
             return Err(Error::new("no row has both a time and a value."));
         } else if outside > 0 {
-            self.note(format!("The window of times leaves out {}.", count(outside, "row")));
+            self.note(format!(
+                "The window of times leaves out {}.",
+                count(outside, "row")
+            ));
         }
         Ok(entries)
     }
@@ -145,9 +210,16 @@ impl Reading<'_> {
         entries: impl Iterator<Item = &'a Entry>,
         merged: bool,
     ) -> Result<()> {
-        let ignored: BTreeSet<&u32> = self.mapping.ignore.get(&source.name).into_iter().flatten().collect();
-        let mut places: Vec<(usize, usize)> =
-            entries.map(|entry| (entry.row as usize, entry.target as usize)).collect();
+        let ignored: BTreeSet<&u32> = self
+            .mapping
+            .ignore
+            .get(&source.name)
+            .into_iter()
+            .flatten()
+            .collect();
+        let mut places: Vec<(usize, usize)> = entries
+            .map(|entry| (entry.row as usize, entry.target as usize))
+            .collect();
         let before = places.len();
         places.retain(|&(row, _)| !ignored.contains(&self.frame.line(row)));
         if places.len() < before {
@@ -161,12 +233,30 @@ impl Reading<'_> {
         places.sort_unstable();
         let rows: Vec<usize> = places.iter().map(|&(row, _)| row).collect();
         let values = self.numbers(source.column, &rows, Some(&source.name))?;
-        let Series { columns, value_lines, lines, .. } = series;
-        let column = columns.entry(source.name.clone()).or_insert_with(|| vec![f64::NAN; lines.len()]);
-        let mut own_lines = merged.then(|| value_lines.entry(source.name.clone()).or_insert_with(|| lines.clone()));
-        for ((row, target), value) in places.into_iter().zip(values).filter(|(_, value)| !value.is_nan()) {
+        let Series {
+            columns,
+            value_lines,
+            lines,
+            ..
+        } = series;
+        let column = columns
+            .entry(source.name.clone())
+            .or_insert_with(|| vec![f64::NAN; lines.len()]);
+        let mut own_lines = merged.then(|| {
+            value_lines
+                .entry(source.name.clone())
+                .or_insert_with(|| lines.clone())
+        });
+        for ((row, target), value) in places
+            .into_iter()
+            .zip(values)
+            .filter(|(_, value)| !value.is_nan())
+        {
             if !column[target].is_nan() && column[target] != value {
-                let (line, title) = (self.frame.line(row), quoted(&self.frame.title(source.column)));
+                let (line, title) = (
+                    self.frame.line(row),
+                    quoted(&self.frame.title(source.column)),
+                );
                 return Err(Error::new(format!(
                     "line {line} has another {title} than an earlier line with the same time."
                 )));
@@ -180,13 +270,21 @@ impl Reading<'_> {
     }
 
     fn drop_empty_columns(&self, series: &mut Series) -> Result<()> {
-        let (rows, names) = (series.rows(), series.columns.keys().cloned().collect::<Vec<_>>());
+        let (rows, names) = (
+            series.rows(),
+            series.columns.keys().cloned().collect::<Vec<_>>(),
+        );
         for name in names {
-            match series.columns[&name].iter().filter(|value| value.is_nan()).count() {
+            match series.columns[&name]
+                .iter()
+                .filter(|value| value.is_nan())
+                .count()
+            {
                 0 => {}
-                missing if missing < rows => {
-                    self.note(format!("`{name}` is missing in {missing} of {}.", count(rows, "row")))
-                }
+                missing if missing < rows => self.note(format!(
+                    "`{name}` is missing in {missing} of {}.",
+                    count(rows, "row")
+                )),
                 _ if self.wanted.required.contains(&name) || series.columns.len() == 1 => {
                     return Err(Error::new(format!(
                         "the column for `{name}` has no values in the rows that are used."

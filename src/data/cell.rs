@@ -4,8 +4,9 @@ use super::{Decimal, dates};
 
 /// Codes that never stand for a measurement, in any letter case.
 const MISSING: &[&str] = &[
-    "na", "n/a", "n.a.", "nan", "-nan", "<na>", "nat", "null", "none", "nil", "missing", "\\n", "-", "--", "---", "–",
-    "—", ".", "..", "...", "?", "*", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!",
+    "na", "n/a", "n.a.", "nan", "-nan", "<na>", "nat", "null", "none", "nil", "missing", "\\n",
+    "-", "--", "---", "–", "—", ".", "..", "...", "?", "*", "#n/a", "#div/0!", "#value!", "#ref!",
+    "#num!", "#name?", "#null!",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +25,10 @@ impl Kind {
             Self::Missing
         } else if cell.len() > 400 || !cell.contains(char::is_numeric) {
             Self::Text
-        } else if number(cell, Decimal::Point).or_else(|| number(cell, Decimal::Comma)).is_some() {
+        } else if number(cell, Decimal::Point)
+            .or_else(|| number(cell, Decimal::Comma))
+            .is_some()
+        {
             Self::Number
         } else if dates::clock(cell).is_some() {
             Self::Clock
@@ -51,14 +55,24 @@ pub fn is_missing(cell: &str) -> bool {
 
 /// A finite number written with this decimal mark. Thousands may be marked, if in whole groups.
 pub fn number(cell: &str, decimal: Decimal) -> Option<f64> {
-    let quick = if decimal == Decimal::Point || !cell.contains('.') { cell.parse().ok() } else { None };
-    quick.or_else(|| plain(cell, decimal)?.parse().ok()).filter(|value: &f64| value.is_finite())
+    let quick = if decimal == Decimal::Point || !cell.contains('.') {
+        cell.parse().ok()
+    } else {
+        None
+    };
+    quick
+        .or_else(|| plain(cell, decimal)?.parse().ok())
+        .filter(|value: &f64| value.is_finite())
 }
 
 /// The cell as Rust would write it.
 fn plain(cell: &str, decimal: Decimal) -> Option<String> {
     const THOUSANDS: char = '\'';
-    let (mark, other) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
+    let (mark, other) = if decimal == Decimal::Point {
+        ('.', ',')
+    } else {
+        (',', '.')
+    };
     let letters = cell.chars().map(|letter| match narrow(letter) {
         letter if letter == mark => Some('.'),
         letter if letter == other => Some(THOUSANDS),
@@ -69,9 +83,13 @@ fn plain(cell: &str, decimal: Decimal) -> Option<String> {
         _ => None,
     });
     // A comma at the end is a delimiter.
-    let text: String = letters.collect::<Option<_>>().filter(|_| !cell.ends_with(','))?;
+    let text: String = letters
+        .collect::<Option<_>>()
+        .filter(|_| !cell.ends_with(','))?;
     let (whole, fraction) = text.split_at(text.find(['.', 'e']).unwrap_or(text.len()));
-    let Some((first, rest)) = whole.trim_start_matches(['+', '-']).split_once(THOUSANDS) else { return Some(text) };
+    let Some((first, rest)) = whole.trim_start_matches(['+', '-']).split_once(THOUSANDS) else {
+        return Some(text);
+    };
     // The Indian system has groups of two before the last.
     let mut groups = rest.rsplit(THOUSANDS).map(str::len);
     let grouped = groups.next() == Some(3)
@@ -92,7 +110,10 @@ pub fn narrow(letter: char) -> char {
 pub fn unit(cell: &str) -> Option<&str> {
     let (head, tail) = match cell.split_once(|letter: char| letter.is_whitespace()) {
         Some((head, tail)) if !tail.starts_with(char::is_numeric) => (head, tail),
-        _ => cell.split_at(cell.rfind(char::is_numeric).and_then(|last| cell.get(last + 1..).map(|_| last + 1))?),
+        _ => cell.split_at(
+            cell.rfind(char::is_numeric)
+                .and_then(|last| cell.get(last + 1..).map(|_| last + 1))?,
+        ),
     };
     let is_unit = tail.starts_with(|letter: char| letter.is_alphabetic() || "%°‰".contains(letter));
     // `2k` is two thousand.

@@ -45,7 +45,10 @@ impl Format {
             parts.set_year_div_100(19).ok()?;
         }
         // `%Y` would also take the 24 of 01/02/24.
-        let day = parts.to_naive_date().ok().filter(|day| (1000..=9999).contains(&day.year()))?;
+        let day = parts
+            .to_naive_date()
+            .ok()
+            .filter(|day| (1000..=9999).contains(&day.year()))?;
         let time = match rest {
             "" => 0.0,
             rest => time_of_day(rest.strip_prefix(['T', ' ', ',', '_'])?.trim_start())?,
@@ -71,9 +74,17 @@ pub fn is_date(cell: &str) -> bool {
 
 /// Seconds from midnight UTC, for a clock time that may end in an offset.
 fn time_of_day(text: &str) -> Option<f64> {
-    let text = ["Z", "UTC", "GMT"].iter().find_map(|zone| text.strip_suffix(zone)).unwrap_or(text);
+    let text = ["Z", "UTC", "GMT"]
+        .iter()
+        .find_map(|zone| text.strip_suffix(zone))
+        .unwrap_or(text);
     let (time, offset) = text.split_at(text.find(['+', '-']).unwrap_or(text.len()));
-    let parse = || parse_start("%#z", offset).filter(|(_, rest)| rest.is_empty())?.0.offset();
+    let parse = || {
+        parse_start("%#z", offset)
+            .filter(|(_, rest)| rest.is_empty())?
+            .0
+            .offset()
+    };
     let offset = if offset.is_empty() { 0 } else { parse()? };
     Some(clock(time.trim_end()).filter(|&seconds| seconds <= DAY)? - f64::from(offset))
 }
@@ -81,8 +92,10 @@ fn time_of_day(text: &str) -> Option<f64> {
 /// The seconds in `h:mm` or `h:mm:ss`. Hours may pass 24, as on a stopwatch.
 pub fn clock(cell: &str) -> Option<f64> {
     let (digits, half) = cell.split_at(cell.find(['a', 'A', 'p', 'P']).unwrap_or(cell.len()));
-    let field =
-        |text: &str| text.starts_with(|letter: char| letter.is_ascii_digit()).then(|| text.parse::<f64>().ok())?;
+    let field = |text: &str| {
+        text.starts_with(|letter: char| letter.is_ascii_digit())
+            .then(|| text.parse::<f64>().ok())?
+    };
     let (hours, rest) = digits.trim_end().split_once(':')?;
     let (minutes, seconds) = rest.split_once(':').unwrap_or((rest, "0"));
     let (hours, minutes, seconds) = (field(hours)?, field(minutes)?, field(seconds)?);
@@ -92,15 +105,28 @@ pub fn clock(cell: &str) -> Option<f64> {
         "pm" if hours <= 12.0 => hours % 12.0 + 12.0,
         _ => return None,
     };
-    (hours < 1e9 && minutes < 60.0 && seconds < 61.0).then_some(hours * 3600.0 + minutes * 60.0 + seconds)
+    (hours < 1e9 && minutes < 60.0 && seconds < 61.0)
+        .then_some(hours * 3600.0 + minutes * 60.0 + seconds)
 }
 
 /// The moment in ISO form, with its time if it has one.
 pub fn written(seconds: f64) -> String {
-    let moment = DateTime::from_timestamp(seconds as i64, 0).unwrap_or_default().naive_utc();
-    let day = format!("{:04}-{:02}-{:02}", moment.year(), moment.month(), moment.day());
+    let moment = DateTime::from_timestamp(seconds as i64, 0)
+        .unwrap_or_default()
+        .naive_utc();
+    let day = format!(
+        "{:04}-{:02}-{:02}",
+        moment.year(),
+        moment.month(),
+        moment.day()
+    );
     match seconds % DAY == 0.0 {
         true => day,
-        false => format!("{day} {:02}:{:02}:{:02}", moment.hour(), moment.minute(), moment.second()),
+        false => format!(
+            "{day} {:02}:{:02}:{:02}",
+            moment.hour(),
+            moment.minute(),
+            moment.second()
+        ),
     }
 }

@@ -10,16 +10,26 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 /// In order of preference. The space stands for any run of blanks.
-const DELIMITERS: [(char, &str); 5] =
-    [('\t', "tabs"), (';', "semicolons"), (',', "commas"), ('|', "bars"), (' ', "spaces")];
+const DELIMITERS: [(char, &str); 5] = [
+    ('\t', "tabs"),
+    (';', "semicolons"),
+    (',', "commas"),
+    ('|', "bars"),
+    (' ', "spaces"),
+];
 const LONGEST_LINE: usize = 1_000_000;
 
 pub fn read(text: &str, mapping: &Mapping, notes: &mut Vec<String>) -> Result<Grid> {
-    let Uncommented { body, comments, above } = uncomment(text)?;
+    let Uncommented {
+        body,
+        comments,
+        above,
+    } = uncomment(text)?;
     let delimiter = mapping.delimiter.unwrap_or_else(|| find_delimiter(&body));
     if !delimiter.is_ascii() || ['"', '\n', '\r'].contains(&delimiter) {
         return Err(
-            Error::new(format!("{delimiter:?} cannot be the `delimiter`.")).hint("The usual ones are , ; | and \\t.")
+            Error::new(format!("{delimiter:?} cannot be the `delimiter`."))
+                .hint("The usual ones are , ; | and \\t."),
         );
     }
     let mut grid = Grid::default();
@@ -34,8 +44,14 @@ pub fn read(text: &str, mapping: &Mapping, notes: &mut Vec<String>) -> Result<Gr
             Ok(())
         })?;
     }
-    let name = DELIMITERS.iter().find(|&&(known, _)| known == delimiter).map(|&(_, name)| name);
-    notes.extend(name.filter(|_| delimiter != ',').map(|name| format!("Cells are separated by {name}.")));
+    let name = DELIMITERS
+        .iter()
+        .find(|&&(known, _)| known == delimiter)
+        .map(|&(_, name)| name);
+    notes.extend(
+        name.filter(|_| delimiter != ',')
+            .map(|name| format!("Cells are separated by {name}.")),
+    );
     if comments > 0 {
         notes.push(format!("Skipped {}.", count(comments, "comment line")));
     }
@@ -51,9 +67,15 @@ struct Uncommented<'a> {
 }
 
 fn uncomment(text: &str) -> Result<Uncommented<'_>> {
-    let mut result = Uncommented { body: String::with_capacity(text.len() + 1), comments: 0, above: None };
+    let mut result = Uncommented {
+        body: String::with_capacity(text.len() + 1),
+        comments: 0,
+        above: None,
+    };
     let mut begun = false;
-    let lines = text.split('\n').flat_map(|line| line.trim_end_matches('\r').split('\r'));
+    let lines = text
+        .split('\n')
+        .flat_map(|line| line.trim_end_matches('\r').split('\r'));
     for (number, line) in (1..).zip(lines) {
         if line.len() > LONGEST_LINE {
             return Err(Error::new(format!(
@@ -77,7 +99,9 @@ fn uncomment(text: &str) -> Result<Uncommented<'_>> {
 }
 
 fn is_comment(line: &str) -> bool {
-    const ERRORS: [&str; 7] = ["#N/A", "#DIV/0", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"];
+    const ERRORS: [&str; 7] = [
+        "#N/A", "#DIV/0", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!",
+    ];
     let opens = |marks: &[&str]| marks.iter().any(|mark| line.starts_with(mark));
     opens(&["#", "%", "//", "```", "sep="]) && !opens(&ERRORS)
 }
@@ -85,13 +109,20 @@ fn is_comment(line: &str) -> bool {
 /// The delimiter that leaves the most text inside numbers and dates. Cutting `1,5;2,5` at its commas leaves less than
 /// cutting it at the semicolon, so decimal commas need no rule of their own.
 fn find_delimiter(body: &str) -> char {
-    let lines = body.split_inclusive('\n').filter(|line| !line.trim().is_empty()).take(PREAMBLE + 100);
-    let sample: String = lines.map(|line| &line[..line.floor_char_boundary(4000)]).collect();
+    let lines = body
+        .split_inclusive('\n')
+        .filter(|line| !line.trim().is_empty())
+        .take(PREAMBLE + 100);
+    let sample: String = lines
+        .map(|line| &line[..line.floor_char_boundary(4000)])
+        .collect();
     let score = |delimiter: char| {
         let (mut total, mut wordy, mut width) = (0, BTreeSet::new(), 0);
         let counted = split(&sample, delimiter, |_, record, _| {
-            let values =
-                record.iter().map(tidy).filter(|cell| is_value(cell) || (record.len() > 1 && unit(cell).is_some()));
+            let values = record
+                .iter()
+                .map(tidy)
+                .filter(|cell| is_value(cell) || (record.len() > 1 && unit(cell).is_some()));
             let inside = values.map(str::len).sum::<usize>() as isize;
             // A number that fills its line speaks for a single column.
             total += if record.len() > 1 { inside } else { -inside };
@@ -102,24 +133,53 @@ fn find_delimiter(body: &str) -> char {
             Ok(())
         });
         // A row of words with as many cells as the data is their header.
-        counted.map_or(0, |()| if wordy.contains(&width) { 8 * total } else { total })
+        counted.map_or(0, |()| {
+            if wordy.contains(&width) {
+                8 * total
+            } else {
+                total
+            }
+        })
     };
     let scores = DELIMITERS.map(|(delimiter, _)| (score(delimiter), delimiter));
-    scores.into_iter().rev().filter(|&(score, _)| score > 0).max_by_key(|&(score, _)| score).map_or(',', |best| best.1)
+    scores
+        .into_iter()
+        .rev()
+        .filter(|&(score, _)| score > 0)
+        .max_by_key(|&(score, _)| score)
+        .map_or(',', |best| best.1)
 }
 
 /// Hands over each record with its first line and its text as written.
-fn split(text: &str, delimiter: char, mut receive: impl FnMut(u32, &StringRecord, &str) -> Result<()>) -> Result<()> {
-    let (text, delimiter) =
-        if delimiter == ' ' { (blanks_to_tabs(text).into(), '\t') } else { (Cow::from(text), delimiter) };
+fn split(
+    text: &str,
+    delimiter: char,
+    mut receive: impl FnMut(u32, &StringRecord, &str) -> Result<()>,
+) -> Result<()> {
+    let (text, delimiter) = if delimiter == ' ' {
+        (blanks_to_tabs(text).into(), '\t')
+    } else {
+        (Cow::from(text), delimiter)
+    };
     let mut builder = csv::ReaderBuilder::new();
-    let mut reader = builder.delimiter(delimiter as u8).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let mut reader = builder
+        .delimiter(delimiter as u8)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
     let mut record = StringRecord::new();
     let (mut start, mut line) = (0, 1);
-    while reader.read_record(&mut record).map_err(|cause| Error::new(format!("the text is malformed: {cause}.")))? {
+    while reader
+        .read_record(&mut record)
+        .map_err(|cause| Error::new(format!("the text is malformed: {cause}.")))?
+    {
         let end = reader.position().byte() as usize;
         let written = text[start..end].trim_start_matches('\n');
-        receive(line + (end - start - written.len()) as u32, &record, written)?;
+        receive(
+            line + (end - start - written.len()) as u32,
+            &record,
+            written,
+        )?;
         (start, line) = (end, reader.position().line() as u32);
     }
     Ok(())
@@ -131,7 +191,11 @@ fn blanks_to_tabs(text: &str) -> String {
     for line in text.lines() {
         let mut open = false;
         let mut quoted = false;
-        for (index, word) in line.split_ascii_whitespace().take_while(|&word| word != "#").enumerate() {
+        for (index, word) in line
+            .split_ascii_whitespace()
+            .take_while(|&word| word != "#")
+            .enumerate()
+        {
             let is_unit = word.starts_with(['(', '[']);
             if index > 0 {
                 result.push(if quoted || open || is_unit { ' ' } else { '\t' });
@@ -151,8 +215,13 @@ fn check_quotes(line: u32, record: &StringRecord, written: &str, delimiter: char
         let mut cells = text.split(delimiter);
         cells.clone().count() >= record.len().max(2) && cells.any(|cell| is_value(tidy(cell)))
     };
-    let unclosed = |cell: &str| written.matches('"').count() % 2 == 1 || cell.lines().skip(1).any(is_row);
-    if record.as_slice().contains('\n') && record.iter().any(|cell| cell.contains('\n') && unclosed(cell)) {
+    let unclosed =
+        |cell: &str| written.matches('"').count() % 2 == 1 || cell.lines().skip(1).any(is_row);
+    if record.as_slice().contains('\n')
+        && record
+            .iter()
+            .any(|cell| cell.contains('\n') && unclosed(cell))
+    {
         let message = format!("line {line} opens a quotation mark that is not closed.");
         return Err(Error::new(message).hint("Close it or remove it."));
     }

@@ -37,7 +37,10 @@ pub fn check_size(name: &str, bytes: u64) -> Result<()> {
         return Ok(());
     }
     let (size, limit) = (bytes.div_ceil(1_000_000), MOST_BYTES / 1_000_000);
-    let message = format!("{} is {size} MB, and the limit is {limit} MB.", quoted(name));
+    let message = format!(
+        "{} is {size} MB, and the limit is {limit} MB.",
+        quoted(name)
+    );
     Err(Error::new(message).hint("Keep only the rows and columns that the model needs."))
 }
 
@@ -47,22 +50,36 @@ pub fn screen(name: &str, bytes: &[u8]) -> Result<()> {
         Err(question) if !question.choices.is_empty() => return Ok(()),
         opened => opened?,
     };
-    let has_numbers =
-        (0..grid.rows()).flat_map(|row| grid.cells(row)).any(|cell| is_value(cell) || unit(cell).is_some());
-    has_numbers.then_some(()).ok_or_else(|| Error::new(format!("{} holds no table of numbers.", quoted(name))))
+    let has_numbers = (0..grid.rows())
+        .flat_map(|row| grid.cells(row))
+        .any(|cell| is_value(cell) || unit(cell).is_some());
+    has_numbers
+        .then_some(())
+        .ok_or_else(|| Error::new(format!("{} holds no table of numbers.", quoted(name))))
 }
 
 /// `sought` are the headers being looked for, which pick out a workbook's sheet.
-pub fn open(name: &str, bytes: &[u8], mapping: &Mapping, sought: &[&str], notes: &mut Vec<String>) -> Result<Grid> {
+pub fn open(
+    name: &str,
+    bytes: &[u8],
+    mapping: &Mapping,
+    sought: &[&str],
+    notes: &mut Vec<String>,
+) -> Result<Grid> {
     check_size(name, bytes.len() as u64)?;
     let wrong_kind = |kind: &str| {
         let message = format!("{} is {kind}, not a table that can be read.", quoted(name));
-        Error::new(message).hint("Save the data as CSV, as text with tabs or spaces, or as an .xlsx workbook.")
+        Error::new(message)
+            .hint("Save the data as CSV, as text with tabs or spaces, or as an .xlsx workbook.")
     };
-    if let Some((_, kind)) = SIGNATURES.iter().find(|(signature, _)| bytes.starts_with(signature)) {
+    if let Some((_, kind)) = SIGNATURES
+        .iter()
+        .find(|(signature, _)| bytes.starts_with(signature))
+    {
         return Err(wrong_kind(kind));
     }
-    let readers = || readers::linked().ok_or_else(|| Error::new("This program reads only UTF-8 text."));
+    let readers =
+        || readers::linked().ok_or_else(|| Error::new("This program reads only UTF-8 text."));
     let grid = if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(workbook::OLD_OFFICE) {
         (readers()?.archive_kind)(bytes).map_or(Ok(()), |kind| Err(wrong_kind(kind)))?;
         (readers()?.workbook)(bytes, mapping, sought, notes)
@@ -82,9 +99,20 @@ pub fn open(name: &str, bytes: &[u8], mapping: &Mapping, sought: &[&str], notes:
 
 fn other_kind(text: &str) -> Option<&'static str> {
     let start = text[..text.floor_char_boundary(SAMPLE)].trim_start();
-    let controls = start.chars().filter(|letter| letter.is_control() && !letter.is_whitespace()).count();
-    let opening: String = start.chars().filter(|letter| !letter.is_whitespace()).take(9).collect();
-    let opens = |marks: &[&str]| marks.iter().any(|mark| opening.to_lowercase().starts_with(mark));
+    let controls = start
+        .chars()
+        .filter(|letter| letter.is_control() && !letter.is_whitespace())
+        .count();
+    let opening: String = start
+        .chars()
+        .filter(|letter| !letter.is_whitespace())
+        .take(9)
+        .collect();
+    let opens = |marks: &[&str]| {
+        marks
+            .iter()
+            .any(|mark| opening.to_lowercase().starts_with(mark))
+    };
     if controls > 2 && controls * 20 > start.len() {
         Some("a binary file (or UTF-16 text without a byte-order mark)")
     } else if opens(&["{\"", "[{", "[["]) {

@@ -11,8 +11,18 @@ use std::collections::BTreeSet;
 
 /// How many cells decide a column's kind.
 const SAMPLE: usize = 200;
-const SUMMARIES: [&str; 10] =
-    ["total", "totals", "grandtotal", "sum", "mean", "average", "median", "sd", "summe", "gesamt"];
+const SUMMARIES: [&str; 10] = [
+    "total",
+    "totals",
+    "grandtotal",
+    "sum",
+    "mean",
+    "average",
+    "median",
+    "sd",
+    "summe",
+    "gesamt",
+];
 
 pub struct Frame {
     pub grid: Grid,
@@ -25,8 +35,18 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn of(grid: Grid, mapping: &Mapping, sought: &[&str], timed: bool, notes: &mut Vec<String>) -> Result<Self> {
-        let Header { line, names: mut headers, body } = header::find(&grid, mapping.header, sought, timed)?;
+    pub fn of(
+        grid: Grid,
+        mapping: &Mapping,
+        sought: &[&str],
+        timed: bool,
+        notes: &mut Vec<String>,
+    ) -> Result<Self> {
+        let Header {
+            line,
+            names: mut headers,
+            body,
+        } = header::find(&grid, mapping.header, sought, timed)?;
         let omitted: BTreeSet<_> = mapping.omit.iter().collect();
         let repeats_header = |row: usize| {
             line.is_some()
@@ -35,20 +55,23 @@ impl Frame {
         };
         let kept = |&row: &usize| !omitted.contains(&grid.line(row));
         let (mut rows, left_out): (Vec<usize>, Vec<usize>) = (body..grid.rows()).partition(kept);
-        let mut skipped: Vec<usize> = (0..body).filter(|&row| Some(grid.line(row)) != line).collect();
+        let mut skipped: Vec<usize> = (0..body)
+            .filter(|&row| Some(grid.line(row)) != line)
+            .collect();
         skipped.extend(rows.extract_if(.., |&mut row| repeats_header(row)));
         while let [.., before, last] = rows[..]
             && is_footer(&grid, before, last)
         {
             skipped.extend(rows.pop());
         }
-        let Some(&first) = rows.first() else { return Err(Error::new("there are no rows of data.")) };
+        let Some(&first) = rows.first() else {
+            return Err(Error::new("there are no rows of data."));
+        };
 
         // R leaves the column of row numbers out of the header.
-        let numbered = rows
-            .iter()
-            .zip(1..)
-            .all(|(&row, number)| grid.cell(row, 0).parse() == Ok(number) && grid.written(row) == headers.len() + 1);
+        let numbered = rows.iter().zip(1..).all(|(&row, number)| {
+            grid.cell(row, 0).parse() == Ok(number) && grid.written(row) == headers.len() + 1
+        });
         if line.is_some()
             && numbered
             && matches!(grid.delimiter, Some(' ' | '\t'))
@@ -56,21 +79,37 @@ impl Frame {
         {
             headers.insert(0, String::new());
         }
-        let expected = if line.is_some() { headers.len() } else { grid.written(first) };
-        headers.resize(rows.iter().map(|&row| grid.filled(row)).fold(headers.len(), usize::max), String::new());
+        let expected = if line.is_some() {
+            headers.len()
+        } else {
+            grid.written(first)
+        };
+        headers.resize(
+            rows.iter()
+                .map(|&row| grid.filled(row))
+                .fold(headers.len(), usize::max),
+            String::new(),
+        );
         let mut frame = Self::new(grid, headers, rows)?;
         frame.check_widths(expected)?;
 
-        notes.push(line.map_or("No line names the columns.".into(), |line| format!("The header is on line {line}.")));
+        notes.push(line.map_or("No line names the columns.".into(), |line| {
+            format!("The header is on line {line}.")
+        }));
         skipped.sort_unstable();
-        for (rows, remark) in
-            [(skipped, "Skipped as titles, units, totals or notes:"), (left_out, "Left out as asked:")]
-        {
+        for (rows, remark) in [
+            (skipped, "Skipped as titles, units, totals or notes:"),
+            (left_out, "Left out as asked:"),
+        ] {
             let lines: Vec<u32> = rows.iter().map(|&row| frame.grid.line(row)).collect();
-            notes.extend((!lines.is_empty()).then(|| format!("{remark} {}.", question::lines(&lines))));
+            notes.extend(
+                (!lines.is_empty()).then(|| format!("{remark} {}.", question::lines(&lines))),
+            );
         }
-        let has_time = (0..frame.width())
-            .any(|column| frame.is_time(column) && times_across(&frame.headers).is_some_and(|(ids, _)| column < ids));
+        let has_time = (0..frame.width()).any(|column| {
+            frame.is_time(column)
+                && times_across(&frame.headers).is_some_and(|(ids, _)| column < ids)
+        });
         if let Some((ids, times)) = times_across(&frame.headers).filter(|_| timed && !has_time) {
             notes.push("Times run across the header, and each row is a series.".into());
             frame = frame.lengthened(ids, &times)?;
@@ -80,9 +119,18 @@ impl Frame {
 
     fn new(grid: Grid, mut headers: Vec<String>, rows: Vec<usize>) -> Result<Self> {
         let kind = |column| {
-            let kinds = rows.iter().map(|&row| Kind::of(grid.cell(row, column))).filter(|&kind| kind != Kind::Missing);
+            let kinds = rows
+                .iter()
+                .map(|&row| Kind::of(grid.cell(row, column)))
+                .filter(|&kind| kind != Kind::Missing);
             let kinds: Vec<Kind> = kinds.take(SAMPLE).collect();
-            let all = [Kind::Text, Kind::Clock, Kind::Date, Kind::Number, Kind::Missing];
+            let all = [
+                Kind::Text,
+                Kind::Clock,
+                Kind::Date,
+                Kind::Number,
+                Kind::Missing,
+            ];
             all.into_iter()
                 .max_by_key(|kind| kinds.iter().filter(|&seen| seen == kind).count())
                 .unwrap_or(Kind::Missing)
@@ -91,36 +139,71 @@ impl Frame {
         while headers.len() > filled && headers.last().is_some_and(String::is_empty) {
             headers.pop();
         }
-        let kinds: Vec<Kind> =
-            (0..headers.len()).map(|column| if column < filled { kind(column) } else { Kind::Missing }).collect();
+        let kinds: Vec<Kind> = (0..headers.len())
+            .map(|column| {
+                if column < filled {
+                    kind(column)
+                } else {
+                    Kind::Missing
+                }
+            })
+            .collect();
         let columns = kinds.iter().filter(|&&kind| kind != Kind::Missing).count();
         check_limits(rows.len(), columns, rows.len() * columns)?;
-        Ok(Self { grid, headers, kinds, rows })
+        Ok(Self {
+            grid,
+            headers,
+            kinds,
+            rows,
+        })
     }
 
     /// In a row with a cell too many or too few, numbers may have slid under the wrong header.
     fn check_widths(&self, expected: usize) -> Result<()> {
-        let Some(delimiter) = self.grid.delimiter else { return Ok(()) };
-        let named = self.headers.iter().rposition(|header| !header.is_empty()).map_or(expected, |last| last + 1);
-        let needed =
-            self.kinds[..named.min(self.width())].iter().rposition(|kind| kind.is_value()).map_or(0, |last| last + 1);
+        let Some(delimiter) = self.grid.delimiter else {
+            return Ok(());
+        };
+        let named = self
+            .headers
+            .iter()
+            .rposition(|header| !header.is_empty())
+            .map_or(expected, |last| last + 1);
+        let needed = self.kinds[..named.min(self.width())]
+            .iter()
+            .rposition(|kind| kind.is_value())
+            .map_or(0, |last| last + 1);
         let is_wrong = |&&row: &&usize| {
             let (written, filled) = (self.grid.written(row), self.grid.filled(row));
             written < needed || (written > expected && filled > named)
         };
         let wrong: Vec<usize> = self.rows.iter().filter(is_wrong).copied().collect();
-        let Some(&row) = wrong.first() else { return Ok(()) };
+        let Some(&row) = wrong.first() else {
+            return Ok(());
+        };
         let written = self.grid.written(row);
         let cause = match delimiter {
-            ',' if written > expected => " A comma inside a number or a text needs quotes around the cell.",
-            ' ' if written < expected => " Between spaces, a missing value needs a mark such as NA.",
+            ',' if written > expected => {
+                " A comma inside a number or a text needs quotes around the cell."
+            }
+            ' ' if written < expected => {
+                " Between spaces, a missing value needs a mark such as NA."
+            }
             _ => "",
         };
         let lines: Vec<u32> = wrong.iter().map(|&row| self.grid.line(row)).collect();
-        let message = format!("line {} has {} instead of {expected}.{cause}", lines[0], count(written, "cell"));
+        let message = format!(
+            "line {} has {} instead of {expected}.{cause}",
+            lines[0],
+            count(written, "cell")
+        );
         let whole = (expected == 1 && delimiter == ',')
             .then(|| set("It is one column, with decimal commas", &["delimiter"], ";"));
-        Err(ask(message, whole.into_iter().chain(omit(&lines).filter(|_| wrong.len() < self.rows.len()))))
+        Err(ask(
+            message,
+            whole
+                .into_iter()
+                .chain(omit(&lines).filter(|_| wrong.len() < self.rows.len())),
+        ))
     }
 
     /// A table with a column for each time, as one with a row for each.
@@ -130,14 +213,25 @@ impl Frame {
         for row in 0..self.len() {
             for (index, &time) in times.iter().enumerate() {
                 let labels = (0..ids).map(|column| self.cell(row, column));
-                grid.push(self.line(row), labels.chain([time, self.cell(row, ids + index)]))?;
+                grid.push(
+                    self.line(row),
+                    labels.chain([time, self.cell(row, ids + index)]),
+                )?;
             }
         }
-        let labels = self.headers[..ids]
-            .iter()
-            .map(|header| if header.is_empty() || names::is_time(header) { "series" } else { header });
+        let labels = self.headers[..ids].iter().map(|header| {
+            if header.is_empty() || names::is_time(header) {
+                "series"
+            } else {
+                header
+            }
+        });
         let rows = (0..grid.rows()).collect();
-        Self::new(grid, labels.chain(["time", "value"]).map(Into::into).collect(), rows)
+        Self::new(
+            grid,
+            labels.chain(["time", "value"]).map(Into::into).collect(),
+            rows,
+        )
     }
 
     pub fn len(&self) -> usize {
@@ -153,7 +247,9 @@ impl Frame {
     }
 
     pub fn cells(&self, column: usize) -> impl Iterator<Item = &str> + Clone {
-        self.rows.iter().map(move |&row| self.grid.cell(row, column))
+        self.rows
+            .iter()
+            .map(move |&row| self.grid.cell(row, column))
     }
 
     pub fn line(&self, row: usize) -> u32 {
@@ -166,7 +262,8 @@ impl Frame {
 
     pub fn is_time(&self, column: usize) -> bool {
         let kind = self.kinds[column];
-        matches!(kind, Kind::Date | Kind::Clock) || (names::is_time(&self.headers[column]) && self.is_numeric(column))
+        matches!(kind, Kind::Date | Kind::Clock)
+            || (names::is_time(&self.headers[column]) && self.is_numeric(column))
     }
 
     /// Whether a column holds numbers, if need be with a unit after each.
@@ -180,7 +277,11 @@ impl Frame {
     pub fn title(&self, column: usize) -> String {
         let header = &self.headers[column];
         let shared = self.headers.iter().filter(|&other| other == header).count() > 1;
-        if header.is_empty() || shared { format!("column {}", column + 1) } else { header.clone() }
+        if header.is_empty() || shared {
+            format!("column {}", column + 1)
+        } else {
+            header.clone()
+        }
     }
 
     pub fn titles(&self, columns: &[usize]) -> Vec<String> {
@@ -190,38 +291,70 @@ impl Frame {
     /// The columns that best answer to a name, a title or a position counted from 1.
     pub fn find(&self, name: &str) -> Vec<usize> {
         let found = names::nearest(name, &self.headers);
-        let position = name.trim_start_matches("column").trim().parse::<usize>().ok();
-        let position = position.and_then(|position| position.checked_sub(1)).filter(|&column| column < self.width());
-        if found.is_empty() { Vec::from_iter(position) } else { found }
+        let position = name
+            .trim_start_matches("column")
+            .trim()
+            .parse::<usize>()
+            .ok();
+        let position = position
+            .and_then(|position| position.checked_sub(1))
+            .filter(|&column| column < self.width());
+        if found.is_empty() {
+            Vec::from_iter(position)
+        } else {
+            found
+        }
     }
 
     /// The column that a key of the study names.
     pub fn named_by(&self, key: &str, name: &str) -> Result<usize> {
         self.find(name).first().copied().ok_or_else(|| {
-            let message = format!("no column is named {}, which `{key}` asks for. {}", quoted(name), self.listing());
-            let titles = (0..self.width()).filter(|_| key != "only").map(|column| self.title(column));
+            let message = format!(
+                "no column is named {}, which `{key}` asks for. {}",
+                quoted(name),
+                self.listing()
+            );
+            let titles = (0..self.width())
+                .filter(|_| key != "only")
+                .map(|column| self.title(column));
             ask(message, titles.map(|title| set(&title, &[key], &title)))
         })
     }
 
     pub fn listing(&self) -> String {
-        let shown =
-            (0..self.width()).filter(|&column| self.kinds[column] != Kind::Missing || !self.headers[column].is_empty());
-        let names =
-            shown.map(
-                |column| {
-                    if self.headers[column].is_empty() { self.title(column) } else { self.headers[column].clone() }
-                },
-            );
-        format!("The {} {}.", if self.width() == 1 { "only column is" } else { "columns are" }, listed(names))
+        let shown = (0..self.width()).filter(|&column| {
+            self.kinds[column] != Kind::Missing || !self.headers[column].is_empty()
+        });
+        let names = shown.map(|column| {
+            if self.headers[column].is_empty() {
+                self.title(column)
+            } else {
+                self.headers[column].clone()
+            }
+        });
+        format!(
+            "The {} {}.",
+            if self.width() == 1 {
+                "only column is"
+            } else {
+                "columns are"
+            },
+            listed(names)
+        )
     }
 }
 
 /// A total, or a note in words, below the last row of data.
 fn is_footer(grid: &Grid, before: usize, row: usize) -> bool {
-    let mut cells = grid.cells(row).enumerate().filter(|(_, cell)| !cell.is_empty());
-    let Some((column, first)) = cells.next() else { return true };
-    let is_summary = SUMMARIES.contains(&names::key(first).as_str()) && grid.cell(before, column) != first;
+    let mut cells = grid
+        .cells(row)
+        .enumerate()
+        .filter(|(_, cell)| !cell.is_empty());
+    let Some((column, first)) = cells.next() else {
+        return true;
+    };
+    let is_summary =
+        SUMMARIES.contains(&names::key(first).as_str()) && grid.cell(before, column) != first;
     let is_prose = Kind::of(first) == Kind::Text && grid.filled(0).max(grid.filled(before)) > 1;
     is_summary || (is_prose && column == 0 && (cells.next().is_none() || first.ends_with(':')))
 }
@@ -231,14 +364,19 @@ pub fn times_across(headers: &[String]) -> Option<(usize, Vec<&str>)> {
     let times = headers.iter().rev().map_while(|header| {
         let (word, rest) = header.split_at(header.find(char::is_numeric)?);
         let time = if names::is_time(word) { rest } else { header };
-        let date = || dates::FORMATS.iter().find_map(|format| format.seconds(time));
-        let number = cell::number(time, super::Decimal::Point).or_else(|| cell::number(time, super::Decimal::Comma));
+        let date = || {
+            dates::FORMATS
+                .iter()
+                .find_map(|format| format.seconds(time))
+        };
+        let number = cell::number(time, super::Decimal::Point)
+            .or_else(|| cell::number(time, super::Decimal::Comma));
         Some((time, number.or_else(date)?))
     });
     let (mut times, values): (Vec<&str>, Vec<f64>) = times.unzip();
     times.reverse();
     let ids = headers.len() - times.len();
-    let ascending =
-        values.is_sorted_by(|later, earlier| later > earlier) || times.iter().all(|time| Kind::of(time) == Kind::Date);
+    let ascending = values.is_sorted_by(|later, earlier| later > earlier)
+        || times.iter().all(|time| Kind::of(time) == Kind::Date);
     (ids > 0 && times.len() >= 3 && ascending).then_some((ids, times))
 }

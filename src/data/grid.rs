@@ -40,7 +40,8 @@ impl Grid {
             written += 1;
             if !cell.is_empty() {
                 check_limits(0, written, 0)?;
-                self.ends.resize(first + written - 1, self.text.len() as u32);
+                self.ends
+                    .resize(first + written - 1, self.text.len() as u32);
                 self.text.push_str(cell);
                 self.ends.push(self.text.len() as u32);
                 filled = written as u16;
@@ -48,9 +49,18 @@ impl Grid {
             }
         }
         if filled > 0 {
-            self.rows.push(Row { line, first: first as u32, filled, written: written.try_into().unwrap_or(u16::MAX) });
+            self.rows.push(Row {
+                line,
+                first: first as u32,
+                filled,
+                written: written.try_into().unwrap_or(u16::MAX),
+            });
         }
-        check_limits(self.rows().saturating_sub(PREAMBLE), 0, self.ends.len().saturating_sub(PREAMBLE * MOST_COLUMNS))
+        check_limits(
+            self.rows().saturating_sub(PREAMBLE),
+            0,
+            self.ends.len().saturating_sub(PREAMBLE * MOST_COLUMNS),
+        )
     }
 
     pub fn rows(&self) -> usize {
@@ -86,9 +96,12 @@ impl Grid {
 
 /// Quotes are left on a cell when a space comes between them and the delimiter.
 pub fn tidy(cell: &str) -> &str {
-    let cell =
-        cell.trim_matches(|letter: char| letter.is_whitespace() || ['\0', '\u{feff}', '\u{200b}'].contains(&letter));
-    cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).map_or(cell, str::trim)
+    let cell = cell.trim_matches(|letter: char| {
+        letter.is_whitespace() || ['\0', '\u{feff}', '\u{200b}'].contains(&letter)
+    });
+    cell.strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'))
+        .map_or(cell, str::trim)
 }
 
 pub fn check_limits(rows: usize, columns: usize, cells: usize) -> Result<()> {
@@ -101,6 +114,9 @@ pub fn within(count: usize, limit: usize, things: &str) -> Result<()> {
     if count <= limit {
         return Ok(());
     }
-    let message = format!("there are more than {} {things}, which is the limit.", with_separators(limit));
+    let message = format!(
+        "there are more than {} {things}, which is the limit.",
+        with_separators(limit)
+    );
     Err(Error::new(message).hint("Keep only the rows and columns that the model needs."))
 }

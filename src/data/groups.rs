@@ -33,25 +33,49 @@ struct Point {
 impl Points {
     fn of(layout: &Layout, times: &Times) -> Self {
         let variable = |row: usize| match &layout.variables {
-            Some((_, labels)) => {
-                Some(labels.ids[row]).filter(|&id| layout.sources.iter().any(|source| source.label == Some(id)))
-            }
+            Some((_, labels)) => Some(labels.ids[row])
+                .filter(|&id| layout.sources.iter().any(|source| source.label == Some(id))),
             None => Some(0),
         };
-        let timed = times.blocks[0].values.iter().enumerate().filter(|(_, time)| !time.is_nan());
-        let all: Vec<Point> =
-            timed.filter_map(|(row, &time)| Some(Point { row, variable: variable(row)?, time: time + 0.0 })).collect();
+        let timed = times.blocks[0]
+            .values
+            .iter()
+            .enumerate()
+            .filter(|(_, time)| !time.is_nan());
+        let all: Vec<Point> = timed
+            .filter_map(|(row, &time)| {
+                Some(Point {
+                    row,
+                    variable: variable(row)?,
+                    time: time + 0.0,
+                })
+            })
+            .collect();
         let mut sorted = all.clone();
         sorted.sort_by(|a, b| a.variable.cmp(&b.variable).then(a.time.total_cmp(&b.time)));
-        let ties = sorted.chunk_by(|a, b| (a.variable, a.time) == (b.variable, b.time)).filter(|tie| tie.len() > 1);
-        Self { ties: ties.map(|tie| tie.iter().map(|point| point.row).collect()).collect(), all }
+        let ties = sorted
+            .chunk_by(|a, b| (a.variable, a.time) == (b.variable, b.time))
+            .filter(|tie| tie.len() > 1);
+        Self {
+            ties: ties
+                .map(|tie| tie.iter().map(|point| point.row).collect())
+                .collect(),
+            all,
+        }
     }
 
     /// How many rows repeat the time of another in their own group.
     fn repeats(&self, labels: &Labels) -> usize {
         let mut last_seen = vec![usize::MAX; labels.names.len()];
-        let rows = self.ties.iter().enumerate().flat_map(|(tie, rows)| rows.iter().map(move |&row| (tie, row)));
-        rows.filter(|&(tie, row)| std::mem::replace(&mut last_seen[labels.ids[row] as usize], tie) == tie).count()
+        let rows = self
+            .ties
+            .iter()
+            .enumerate()
+            .flat_map(|(tie, rows)| rows.iter().map(move |&row| (tie, row)));
+        rows.filter(|&(tie, row)| {
+            std::mem::replace(&mut last_seen[labels.ids[row] as usize], tie) == tie
+        })
+        .count()
     }
 
     /// The first and last time of each group, the earliest group first.
@@ -68,15 +92,26 @@ impl Points {
 
     /// Whether one group begins before another has ended.
     fn overlap(&self, labels: &Labels) -> bool {
-        self.spans(labels).windows(2).any(|pair| pair[1].0 <= pair[0].1)
+        self.spans(labels)
+            .windows(2)
+            .any(|pair| pair[1].0 <= pair[0].1)
     }
 
     /// Whether the runs look like series laid one after another. Shuffled rows go back at every other step, and one
     /// mistyped time goes back only a little way.
     fn are_stacked(&self, runs: &Labels) -> bool {
-        let length = |labels| self.spans(labels).iter().map(|(first, last)| last - first).sum::<f64>();
+        let length = |labels| {
+            self.spans(labels)
+                .iter()
+                .map(|(first, last)| last - first)
+                .sum::<f64>()
+        };
         let whole = Labels::single(runs.ids.len());
-        let shortest = if self.repeats(&whole) * 4 >= self.all.len() { 3 } else { 8 };
+        let shortest = if self.repeats(&whole) * 4 >= self.all.len() {
+            3
+        } else {
+            8
+        };
         runs.names.len() * shortest <= self.all.len() && length(runs) > 1.2 * length(&whole)
     }
 
@@ -89,7 +124,9 @@ impl Points {
             (*run, *time) = (*run + u32::from(point.time < *time), point.time);
             labels.ids[point.row] = *run;
         }
-        labels.names = (0..=labels.ids.iter().copied().max().unwrap_or(0)).map(|run| (run + 1).to_string()).collect();
+        labels.names = (0..=labels.ids.iter().copied().max().unwrap_or(0))
+            .map(|run| (run + 1).to_string())
+            .collect();
         labels
     }
 }
@@ -123,7 +160,8 @@ impl Reading<'_> {
         let mut groups = Labels::single(frame.len());
         for &column in &columns {
             let labels = self.labels(column);
-            let blank = (0..frame.len()).filter(|&row| labels.names[labels.ids[row] as usize].is_empty());
+            let blank =
+                (0..frame.len()).filter(|&row| labels.names[labels.ids[row] as usize].is_empty());
             let lines: Vec<u32> = blank.map(|row| frame.line(row)).collect();
             if !lines.is_empty() {
                 let message = format!(
@@ -150,22 +188,35 @@ impl Reading<'_> {
     /// The spare columns that could be labels of series that overlap in time.
     fn group_candidates(&self, layout: &Layout, times: &Times, points: &Points) -> Vec<Candidate> {
         let (frame, taken) = (&self.frame, layout.columns());
-        let spare = (0..frame.width()).filter(|&column| !taken.contains(&column) && !times.uses(column));
-        let mut spare: Vec<(usize, bool)> =
-            spare.map(|column| (column, names::is_group(&frame.headers[column]))).collect();
+        let spare =
+            (0..frame.width()).filter(|&column| !taken.contains(&column) && !times.uses(column));
+        let mut spare: Vec<(usize, bool)> = spare
+            .map(|column| (column, names::is_group(&frame.headers[column])))
+            .collect();
         spare.sort_by_key(|&(column, named)| (!named, frame.kinds[column] != Kind::Text));
         let is_ordered = points.ties.is_empty() && points.all.is_sorted_by(|a, b| a.time <= b.time);
-        let candidates = spare.into_iter().filter(|&(_, named)| named || !is_ordered).filter_map(|(column, named)| {
-            // Labels repeat, which the first rows of most measurements show that they do not.
-            if !named && Labels::of(frame.cells(column).take(4000)).names.len() > 2000 {
-                return None;
-            }
-            let labels = self.labels(column);
-            let in_blocks = labels.ids.is_sorted();
-            let can_label = (2..=frame.len() / 2).contains(&labels.names.len()) && points.overlap(&labels);
-            let credible = named || in_blocks || (frame.kinds[column] == Kind::Text && !points.ties.is_empty());
-            can_label.then(|| Candidate { columns: vec![column], labels, named: named.into(), credible })
-        });
+        let candidates = spare
+            .into_iter()
+            .filter(|&(_, named)| named || !is_ordered)
+            .filter_map(|(column, named)| {
+                // Labels repeat, which the first rows of most measurements show that they do not.
+                if !named && Labels::of(frame.cells(column).take(4000)).names.len() > 2000 {
+                    return None;
+                }
+                let labels = self.labels(column);
+                let in_blocks = labels.ids.is_sorted();
+                let can_label =
+                    (2..=frame.len() / 2).contains(&labels.names.len()) && points.overlap(&labels);
+                let credible = named
+                    || in_blocks
+                    || (frame.kinds[column] == Kind::Text && !points.ties.is_empty());
+                can_label.then(|| Candidate {
+                    columns: vec![column],
+                    labels,
+                    named: named.into(),
+                    credible,
+                })
+            });
         candidates.take(MOST_CANDIDATES).collect()
     }
 
@@ -174,21 +225,32 @@ impl Reading<'_> {
     fn successive_groups(&self, layout: &Layout, times: &Times) -> Result<Vec<usize>> {
         let (frame, taken) = (&self.frame, layout.columns());
         let is_named = |&column: &usize| {
-            names::is_group(&frame.headers[column]) && !taken.contains(&column) && !times.uses(column)
+            names::is_group(&frame.headers[column])
+                && !taken.contains(&column)
+                && !times.uses(column)
         };
-        let divides = |&column: &usize| (2..=frame.len() / 2).contains(&self.labels(column).names.len());
-        let columns: Vec<usize> = (0..frame.width()).filter(is_named).filter(divides).collect();
+        let divides =
+            |&column: &usize| (2..=frame.len() / 2).contains(&self.labels(column).names.len());
+        let columns: Vec<usize> = (0..frame.width())
+            .filter(is_named)
+            .filter(divides)
+            .collect();
         let titles = frame.titles(&columns);
         match &titles[..] {
             [] => Ok(columns),
             [title] if names::is_replicate(title) => Ok(columns),
             _ => {
-                let each = titles.iter().map(|title| set(format!("Yes, by {title}"), &["group"], title));
+                let each = titles
+                    .iter()
+                    .map(|title| set(format!("Yes, by {title}"), &["group"], title));
                 let message = format!(
                     "the rows have several labels under {}. Are they replicates, each with its own start?",
                     listed(&titles)
                 );
-                Err(ask(message, each.chain([set("No, it is all one series", &["group"], words(&[]))])))
+                Err(ask(
+                    message,
+                    each.chain([set("No, it is all one series", &["group"], words(&[]))]),
+                ))
             }
         }
     }
@@ -198,7 +260,9 @@ impl Reading<'_> {
         let points = Points::of(layout, times);
         let repeats = points.repeats(&Labels::single(frame.len()));
         let mut singles = self.group_candidates(layout, times, &points);
-        singles.retain(|single| single.credible || (repeats > 0 && points.repeats(&single.labels) == 0));
+        singles.retain(|single| {
+            single.credible || (repeats > 0 && points.repeats(&single.labels) == 0)
+        });
         let mut fits = separating(&singles, &points);
         if fits.iter().any(|fit| fit.credible) {
             fits.retain(|fit| fit.credible);
@@ -217,7 +281,9 @@ impl Reading<'_> {
         let offered = if fits.is_empty() { &singles } else { &fits };
         if offered.is_empty() && !is_stacked {
             if repeats > 0 {
-                self.note("Rows with the same time are repeated measurements of one series.".into());
+                self.note(
+                    "Rows with the same time are repeated measurements of one series.".into(),
+                );
             }
             return self.successive_groups(layout, times);
         }
@@ -225,41 +291,79 @@ impl Reading<'_> {
             let titles = frame.titles(&candidate.columns);
             set(titles.join(" and "), &["group"], words(&titles))
         });
-        let by_time = (is_stacked && fits.is_empty())
-            .then(|| set("A new one begins where the time goes back", &["group"], RESTARTS));
-        let fault = match (points.ties.first(), runs.ids.iter().position(|&run| run > 0)) {
-            (Some(rows), _) => format!("lines {} and {} have the same time", frame.line(rows[0]), frame.line(rows[1])),
+        let by_time = (is_stacked && fits.is_empty()).then(|| {
+            set(
+                "A new one begins where the time goes back",
+                &["group"],
+                RESTARTS,
+            )
+        });
+        let fault = match (
+            points.ties.first(),
+            runs.ids.iter().position(|&run| run > 0),
+        ) {
+            (Some(rows), _) => format!(
+                "lines {} and {} have the same time",
+                frame.line(rows[0]),
+                frame.line(rows[1])
+            ),
             (None, Some(row)) => format!("the time goes back on line {}", frame.line(row)),
             (None, None) => "several series seem to be mixed".into(),
         };
-        let choices = by_column.chain(by_time).chain([set("Nothing: it is all one series", &["group"], words(&[]))]);
-        Err(ask(format!("{fault}. What tells the replicates apart?"), choices))
+        let choices = by_column.chain(by_time).chain([set(
+            "Nothing: it is all one series",
+            &["group"],
+            words(&[]),
+        )]);
+        Err(ask(
+            format!("{fault}. What tells the replicates apart?"),
+            choices,
+        ))
     }
 }
 
 /// The smallest sets of up to three columns under which no time repeats, one for each way of dividing the rows.
 fn separating(singles: &[Candidate], points: &Points) -> Vec<Candidate> {
-    let mut sets: Vec<u32> = (1..1 << singles.len()).filter(|set: &u32| set.count_ones() <= 3).collect();
+    let mut sets: Vec<u32> = (1..1 << singles.len())
+        .filter(|set: &u32| set.count_ones() <= 3)
+        .collect();
     sets.sort_by_key(|set| set.count_ones());
     let (mut enough, mut fits) = (Vec::new(), Vec::<Candidate>::new());
     for set in sets {
         if enough.iter().any(|smaller| set & smaller == *smaller) {
             continue;
         }
-        let members: Vec<&Candidate> =
-            singles.iter().enumerate().filter(|(index, _)| set >> index & 1 == 1).map(|(_, single)| single).collect();
-        let labels =
-            members[1..].iter().fold(members[0].labels.clone(), |labels, member| labels.crossed(&member.labels));
+        let members: Vec<&Candidate> = singles
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| set >> index & 1 == 1)
+            .map(|(_, single)| single)
+            .collect();
+        let labels = members[1..]
+            .iter()
+            .fold(members[0].labels.clone(), |labels, member| {
+                labels.crossed(&member.labels)
+            });
         if points.repeats(&labels) > 0 {
             continue;
         }
         enough.push(set);
         let mut columns: Vec<usize> = members.iter().map(|member| member.columns[0]).collect();
         columns.sort_unstable();
-        let (named, credible) =
-            (members.iter().map(|member| member.named).sum(), members.iter().all(|member| member.credible));
-        let fit = Candidate { columns, labels, named, credible };
-        match fits.iter_mut().find(|other| other.labels.ids == fit.labels.ids) {
+        let (named, credible) = (
+            members.iter().map(|member| member.named).sum(),
+            members.iter().all(|member| member.credible),
+        );
+        let fit = Candidate {
+            columns,
+            labels,
+            named,
+            credible,
+        };
+        match fits
+            .iter_mut()
+            .find(|other| other.labels.ids == fit.labels.ids)
+        {
             Some(same) if fit.named > same.named => *same = fit,
             Some(_) => {}
             None => fits.push(fit),

@@ -25,36 +25,60 @@ struct Top<'a> {
 impl<'a> Top<'a> {
     fn of(grid: &'a Grid) -> Self {
         let rows = 0..grid.rows().min(2 * PREAMBLE);
-        let kinds: Vec<Vec<Kind>> = rows.map(|row| grid.cells(row).map(Kind::of).collect()).collect();
+        let kinds: Vec<Vec<Kind>> = rows
+            .map(|row| grid.cells(row).map(Kind::of).collect())
+            .collect();
         // The lower half is the table even when much comes before it.
-        let lower = kinds[kinds.len() / 2..].iter().filter(|row| row.iter().any(|kind| kind.is_value()));
+        let lower = kinds[kinds.len() / 2..]
+            .iter()
+            .filter(|row| row.iter().any(|kind| kind.is_value()));
         let width = lower.clone().map(Vec::len).max().unwrap_or(0);
         let measured = (0..width).filter(|&column| {
             let cells = lower.clone().filter_map(|row| row.get(column));
             let values = cells.clone().filter(|kind| kind.is_value()).count();
             values > 0 && values >= cells.filter(|&&kind| kind == Kind::Text).count()
         });
-        Self { grid, measured: measured.collect(), kinds }
+        Self {
+            grid,
+            measured: measured.collect(),
+            kinds,
+        }
     }
 
     /// How many measured columns hold a value in this row, and how many hold text.
     fn counts(&self, row: usize) -> (usize, usize) {
-        let kinds = self.measured.iter().filter_map(|&column| self.kinds[row].get(column));
-        (kinds.clone().filter(|kind| kind.is_value()).count(), kinds.filter(|&&kind| kind == Kind::Text).count())
+        let kinds = self
+            .measured
+            .iter()
+            .filter_map(|&column| self.kinds[row].get(column));
+        (
+            kinds.clone().filter(|kind| kind.is_value()).count(),
+            kinds.filter(|&&kind| kind == Kind::Text).count(),
+        )
     }
 
     fn is_data(&self, row: usize) -> bool {
         let (values, texts) = self.counts(row);
-        let spans =
-            self.grid.delimiter.is_none() || self.measured.last().is_some_and(|&last| self.grid.written(row) >= last);
+        let spans = self.grid.delimiter.is_none()
+            || self
+                .measured
+                .last()
+                .is_some_and(|&last| self.grid.written(row) >= last);
         values > 0 && texts == 0 && spans
     }
 
     /// Higher for a row that is more like a header, and None for one that cannot be.
     fn score(&self, row: usize, sought: &[&str]) -> Option<impl Ord + use<>> {
         let (values, texts) = self.counts(row);
-        let cells = self.grid.cells(row).zip(&self.kinds[row]).filter(|&(_, &kind)| kind != Kind::Missing);
-        let mut distinct: Vec<_> = cells.map(|(cell, _)| cell).filter(|cell| !names::is_unit(cell)).collect();
+        let cells = self
+            .grid
+            .cells(row)
+            .zip(&self.kinds[row])
+            .filter(|&(_, &kind)| kind != Kind::Missing);
+        let mut distinct: Vec<_> = cells
+            .map(|(cell, _)| cell)
+            .filter(|cell| !names::is_unit(cell))
+            .collect();
         distinct.sort_unstable();
         distinct.dedup();
         let found = names::count_found(sought, self.grid.cells(row));
@@ -81,15 +105,30 @@ pub fn find(grid: &Grid, line: Option<u32>, sought: &[&str], timed: bool) -> Res
     let top = Top::of(grid);
     let sampled = top.kinds.len();
     let first_data = (0..sampled).find(|&row| top.is_data(row));
-    let first_full = (0..sampled).find(|&row| top.is_data(row) && 2 * top.counts(row).0 > top.measured.len());
-    let comment = grid.comment.clone().map(|(line, names)| Header { line: Some(line), names, body: 0 });
-    let bare = Header { line: None, names: Vec::new(), body: first_data.unwrap_or(0) };
+    let first_full =
+        (0..sampled).find(|&row| top.is_data(row) && 2 * top.counts(row).0 > top.measured.len());
+    let comment = grid.comment.clone().map(|(line, names)| Header {
+        line: Some(line),
+        names,
+        body: 0,
+    });
+    let bare = Header {
+        line: None,
+        names: Vec::new(),
+        body: first_data.unwrap_or(0),
+    };
     let row = match line {
         Some(0) => return Ok(bare),
         Some(line) => match (0..grid.rows()).find(|&row| grid.line(row) == line) {
             None => {
-                let absent = || Error::new(format!("line {line} is blank, so it cannot be the `header`."));
-                return comment.filter(|comment| comment.line == Some(line)).ok_or_else(absent);
+                let absent = || {
+                    Error::new(format!(
+                        "line {line} is blank, so it cannot be the `header`."
+                    ))
+                };
+                return comment
+                    .filter(|comment| comment.line == Some(line))
+                    .ok_or_else(absent);
             }
             row => row,
         },
@@ -103,25 +142,44 @@ pub fn find(grid: &Grid, line: Option<u32>, sought: &[&str], timed: bool) -> Res
             let is_wordy = |&row: &usize| matches!(top.counts(row), (0, texts) if 2 * texts >= top.measured.len());
             let best = best
                 .filter(has_names)
-                .or_else(|| (best.unwrap_or(0)..sampled / 2).filter(is_wordy).find(has_names))
+                .or_else(|| {
+                    (best.unwrap_or(0)..sampled / 2)
+                        .filter(is_wordy)
+                        .find(has_names)
+                })
                 .or(best);
             let across = first_data.filter(|&row| timed && top.heads_times(row));
-            best.filter(|&row| across.is_none() || grid.filled(row) >= grid.filled(bare.body)).or(across)
+            best.filter(|&row| across.is_none() || grid.filled(row) >= grid.filled(bare.body))
+                .or(across)
         }
     };
     let Some(row) = row else {
-        let fits = |comment: &Header| sampled > 0 && comment.names.len() == grid.written(0) && top.is_data(0);
+        let fits = |comment: &Header| {
+            sampled > 0 && comment.names.len() == grid.written(0) && top.is_data(0)
+        };
         return Ok(comment.filter(fits).unwrap_or(bare));
     };
-    let mut names: Vec<String> = (0..grid.written(row).min(256)).map(|column| grid.cell(row, column).into()).collect();
-    let body = (row + 1..sampled).find(|&row| !top.is_filler(row)).unwrap_or(sampled.max(row + 1));
+    let mut names: Vec<String> = (0..grid.written(row).min(256))
+        .map(|column| grid.cell(row, column).into())
+        .collect();
+    let body = (row + 1..sampled)
+        .find(|&row| !top.is_filler(row))
+        .unwrap_or(sampled.max(row + 1));
     if body > row + 1 {
         merge(&mut names, grid.cells(row + 1).collect());
-    } else if row > 0 && grid.filled(row - 1) > 1 && names[0].is_empty() && names::is_time(grid.cell(row - 1, 0)) {
+    } else if row > 0
+        && grid.filled(row - 1) > 1
+        && names[0].is_empty()
+        && names::is_time(grid.cell(row - 1, 0))
+    {
         // In a header of two rows, the time has nothing under it.
         names[0] = grid.cell(row - 1, 0).into();
     }
-    Ok(Header { line: Some(grid.line(row)), names, body })
+    Ok(Header {
+        line: Some(grid.line(row)),
+        names,
+        body,
+    })
 }
 
 /// Joins a header of two rows, in which `prey` spans `rep 1` and `rep 2`.
@@ -130,7 +188,9 @@ fn merge(names: &mut Vec<String>, below: Vec<&str>) {
     let upper = names.clone();
     let continues = |column: usize| {
         upper.get(column).is_some_and(String::is_empty)
-            && below.get(column).is_some_and(|cell| Kind::of(cell) == Kind::Text)
+            && below
+                .get(column)
+                .is_some_and(|cell| Kind::of(cell) == Kind::Text)
     };
     let mut span = "";
     for (column, name) in names.iter_mut().enumerate().take(below.len()) {

@@ -60,20 +60,34 @@ pub struct Trace {
 pub fn inspect(name: &str, bytes: &[u8], mapping: &Mapping, wanted: &Wanted) -> Inspection {
     let mut reading = match Reading::open(name, bytes, mapping, wanted) {
         Ok(reading) => reading,
-        Err(problem) => return Inspection { problem: Some(problem), ..Inspection::default() },
+        Err(problem) => {
+            return Inspection {
+                problem: Some(problem),
+                ..Inspection::default()
+            };
+        }
     };
     // Before the filter, so that its other values can still be chosen.
     let categories = reading.categories();
     let series = reading.filter_rows().and_then(|()| reading.series());
-    let mut inspection = Inspection { categories, ..reading.describe(&series) };
-    let unwindowed = Mapping { from: None, to: None, start: None, ..mapping.clone() };
+    let mut inspection = Inspection {
+        categories,
+        ..reading.describe(&series)
+    };
+    let unwindowed = Mapping {
+        from: None,
+        to: None,
+        start: None,
+        ..mapping.clone()
+    };
     reading.mapping = &unwindowed;
     let whole = (unwindowed != *mapping).then(|| reading.series());
     match whole.iter().chain([&series]).flatten().next() {
         Some(shown) => (inspection.traces, inspection.timed) = (traces(shown), wanted.timed),
         None => {
             let times = wanted.timed.then(|| reading.ascending_times()).flatten();
-            (inspection.traces, inspection.timed) = (reading.rough_traces(times.as_deref()), times.is_some());
+            (inspection.traces, inspection.timed) =
+                (reading.rough_traces(times.as_deref()), times.is_some());
         }
     }
     inspection
@@ -84,23 +98,51 @@ impl Reading<'_> {
         let most = MOST_LABELS.min(self.frame.len() / 2);
         let is_few = |&column: &usize| {
             let mut seen = IndexSet::new();
-            self.frame.cells(column).all(|cell| !seen.insert(cell) || seen.len() <= most) && seen.len() > 1
+            self.frame
+                .cells(column)
+                .all(|cell| !seen.insert(cell) || seen.len() <= most)
+                && seen.len() > 1
         };
-        let columns =
-            (0..self.frame.width()).filter(|&column| self.frame.kinds[column] != Kind::Missing).filter(is_few);
-        columns.map(|column| (self.frame.title(column), self.labels(column).names)).collect()
+        let columns = (0..self.frame.width())
+            .filter(|&column| self.frame.kinds[column] != Kind::Missing)
+            .filter(is_few);
+        columns
+            .map(|column| (self.frame.title(column), self.labels(column).names))
+            .collect()
     }
 
     fn describe(&self, series: &Result<Series>) -> Inspection {
         let frame = &self.frame;
-        let used = |&column: &usize| frame.kinds[column] != Kind::Missing || !frame.headers[column].is_empty();
+        let used = |&column: &usize| {
+            frame.kinds[column] != Kind::Missing || !frame.headers[column].is_empty()
+        };
         let columns: Vec<usize> = (0..frame.width()).filter(used).collect();
-        let row = |row| (frame.line(row), columns.iter().map(|&column| shortened(frame.cell(row, column))).collect());
+        let row = |row| {
+            (
+                frame.line(row),
+                columns
+                    .iter()
+                    .map(|&column| shortened(frame.cell(row, column)))
+                    .collect(),
+            )
+        };
         let rows = (0..frame.len().min(EXCERPT_ROWS)).map(row).collect();
-        let numeric = columns.iter().filter(|&&column| frame.is_numeric(column) || frame.is_time(column));
-        let names: IndexSet<String> = self.wanted.required.iter().chain(&self.wanted.optional).cloned().collect();
+        let numeric = columns
+            .iter()
+            .filter(|&&column| frame.is_numeric(column) || frame.is_time(column));
+        let names: IndexSet<String> = self
+            .wanted
+            .required
+            .iter()
+            .chain(&self.wanted.optional)
+            .cloned()
+            .collect();
         Inspection {
-            excerpt: Excerpt { titles: frame.titles(&columns), rows, total: frame.len() },
+            excerpt: Excerpt {
+                titles: frame.titles(&columns),
+                rows,
+                total: frame.len(),
+            },
             window: self.window.get(),
             roles: self.roles.take(),
             numeric: numeric.map(|&column| frame.title(column)).collect(),
@@ -118,15 +160,27 @@ impl Reading<'_> {
     fn rough_traces(&self, times: Option<&[f64]>) -> Vec<Trace> {
         let frame = &self.frame;
         let place = |row: usize| times.map_or(frame.line(row).into(), |times| times[row]);
-        let replicates: Vec<_> = names::families(&frame.headers).into_values().flatten().collect();
+        let replicates: Vec<_> = names::families(&frame.headers)
+            .into_values()
+            .flatten()
+            .collect();
         let is_measured = |&column: &usize| {
             let header = &frame.headers[column];
             (replicates.contains(header) || !names::is_group(header)) && !frame.is_time(column)
         };
-        let columns = self.spare_columns(&[]).into_iter().filter(is_measured).take(MOST_TRACES);
+        let columns = self
+            .spare_columns(&[])
+            .into_iter()
+            .filter(is_measured)
+            .take(MOST_TRACES);
         let traces = columns.map(|column| {
-            let number = |cell| cell::number(cell, Decimal::Point).or_else(|| cell::number(cell, Decimal::Comma));
-            let points = frame.cells(column).enumerate().filter_map(|(row, cell)| Some([place(row), number(cell)?]));
+            let number = |cell| {
+                cell::number(cell, Decimal::Point).or_else(|| cell::number(cell, Decimal::Comma))
+            };
+            let points = frame
+                .cells(column)
+                .enumerate()
+                .filter_map(|(row, cell)| Some([place(row), number(cell)?]));
             Trace {
                 name: names::bare(&frame.title(column)).into(),
                 lines: vec![thinned(points.collect(), MOST_POINTS)],
@@ -138,18 +192,37 @@ impl Reading<'_> {
 
 fn traces(series: &Series) -> Vec<Trace> {
     let groups = &series.groups[..series.groups.len().min(MOST_LABELS)];
-    let place = |row: usize| series.times.as_ref().map_or(series.lines[row].into(), |times| times[row]);
-    let traces = series.columns.iter().take(MOST_TRACES).map(|(name, values)| {
-        let lines = groups.iter().map(|group| {
-            let points = group.rows.clone().filter(|&row| !values[row].is_nan()).map(|row| [place(row), values[row]]);
-            thinned(points.collect(), (MOST_POINTS / groups.len()).max(200))
+    let place = |row: usize| {
+        series
+            .times
+            .as_ref()
+            .map_or(series.lines[row].into(), |times| times[row])
+    };
+    let traces = series
+        .columns
+        .iter()
+        .take(MOST_TRACES)
+        .map(|(name, values)| {
+            let lines = groups.iter().map(|group| {
+                let points = group
+                    .rows
+                    .clone()
+                    .filter(|&row| !values[row].is_nan())
+                    .map(|row| [place(row), values[row]]);
+                thinned(points.collect(), (MOST_POINTS / groups.len()).max(200))
+            });
+            Trace {
+                name: name.clone(),
+                lines: lines.collect(),
+            }
         });
-        Trace { name: name.clone(), lines: lines.collect() }
-    });
     traces.collect()
 }
 
 fn thinned(points: Vec<[f64; 2]>, most: usize) -> Vec<[f64; 2]> {
     let values: Vec<f64> = points.iter().map(|point| point[1]).collect();
-    extremes(&values, most).into_iter().map(|row| points[row]).collect()
+    extremes(&values, most)
+        .into_iter()
+        .map(|row| points[row])
+        .collect()
 }

@@ -20,26 +20,38 @@ pub struct Labels {
 
 impl Labels {
     pub fn single(rows: usize) -> Self {
-        Self { names: vec![String::new()], ids: vec![0; rows], respelt: Vec::new() }
+        Self {
+            names: vec![String::new()],
+            ids: vec![0; rows],
+            respelt: Vec::new(),
+        }
     }
 
     pub fn of<'a>(cells: impl Iterator<Item = &'a str>) -> Self {
         let mut counts = IndexMap::<&str, usize>::new();
         let mut ids: Vec<u32> = Vec::new();
         // Some programs write every number with a point.
-        for cell in
-            cells.map(|cell| cell.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok()).unwrap_or(cell))
-        {
+        for cell in cells.map(|cell| {
+            cell.strip_suffix(".0")
+                .filter(|whole| whole.parse::<i64>().is_ok())
+                .unwrap_or(cell)
+        }) {
             let entry = counts.entry(cell);
             ids.push(entry.index() as u32);
             *entry.or_default() += 1;
         }
         // Merged cells leave a label on only the first row of its block.
         if let Some(blank @ 1..) = counts.get_index_of("")
-            && counts.iter().all(|(name, &rows)| name.is_empty() || rows == 1)
+            && counts
+                .iter()
+                .all(|(name, &rows)| name.is_empty() || rows == 1)
         {
             for row in 1..ids.len() {
-                ids[row] = if ids[row] == blank as u32 { ids[row - 1] } else { ids[row] };
+                ids[row] = if ids[row] == blank as u32 {
+                    ids[row - 1]
+                } else {
+                    ids[row]
+                };
             }
         }
         // A rare `guinea` is a slip for `Guinea`, but genotypes `aa` and `AA` in like numbers are two groups.
@@ -49,40 +61,67 @@ impl Labels {
             *best = if rows > best.1 { (name, rows) } else { *best };
         }
         let mut respelt = Vec::new();
-        let spellings = counts.iter().map(|(&name, &rows)| match usual[&fold(name)] {
-            (common, most) if common != name && (rows * 4 <= most || composed(name) == composed(common)) => {
-                respelt.push((name.into(), common.into()));
-                common
-            }
-            _ => name,
-        });
+        let spellings = counts
+            .iter()
+            .map(|(&name, &rows)| match usual[&fold(name)] {
+                (common, most)
+                    if common != name
+                        && (rows * 4 <= most || composed(name) == composed(common)) =>
+                {
+                    respelt.push((name.into(), common.into()));
+                    common
+                }
+                _ => name,
+            });
         let spellings: Vec<&str> = spellings.collect();
         let mut names = IndexSet::new();
         let mut renumbered = vec![None; spellings.len()];
         for id in &mut ids {
-            *id = *renumbered[*id as usize].get_or_insert_with(|| names.insert_full(spellings[*id as usize]).0 as u32);
+            *id = *renumbered[*id as usize]
+                .get_or_insert_with(|| names.insert_full(spellings[*id as usize]).0 as u32);
         }
-        Self { names: names.into_iter().map(composed).collect(), ids, respelt }
+        Self {
+            names: names.into_iter().map(composed).collect(),
+            ids,
+            respelt,
+        }
     }
 
     /// A category for each pair of categories that occurs.
     pub fn crossed(&self, other: &Self) -> Self {
         let mut pairs = IndexSet::new();
-        let ids =
-            self.ids.iter().zip(&other.ids).map(|(&own, &other)| pairs.insert_full((own, other)).0 as u32).collect();
-        let names = pairs.iter().map(|&(own, theirs)| pair(&self.names[own as usize], &other.names[theirs as usize]));
-        Self { names: names.collect(), ids, respelt: [&self.respelt[..], &other.respelt].concat() }
+        let ids = self
+            .ids
+            .iter()
+            .zip(&other.ids)
+            .map(|(&own, &other)| pairs.insert_full((own, other)).0 as u32)
+            .collect();
+        let names = pairs
+            .iter()
+            .map(|&(own, theirs)| pair(&self.names[own as usize], &other.names[theirs as usize]));
+        Self {
+            names: names.collect(),
+            ids,
+            respelt: [&self.respelt[..], &other.respelt].concat(),
+        }
     }
 }
 
 pub fn pair(first: &str, second: &str) -> String {
-    if first.is_empty() || second.is_empty() { format!("{first}{second}") } else { format!("{first} / {second}") }
+    if first.is_empty() || second.is_empty() {
+        format!("{first}{second}")
+    } else {
+        format!("{first} / {second}")
+    }
 }
 
 /// A label without what a slip of the hand changes. Signs stay, since `A+` is not `A-`.
 fn fold(label: &str) -> String {
     let label = composed(label.trim_end_matches('.'));
-    let letters = label.chars().map(narrow).filter(|letter| !letter.is_whitespace());
+    let letters = label
+        .chars()
+        .map(narrow)
+        .filter(|letter| !letter.is_whitespace());
     letters.flat_map(char::to_lowercase).collect()
 }
 
@@ -116,18 +155,36 @@ impl Reading<'_> {
                         || (number(word).is_some() && number(word) == number(name))
                 };
                 if !labels.names.iter().any(matches) {
-                    let message = format!("no row has {} under {title}, only {}.", quoted(word), listed(&labels.names));
-                    return Err(ask(message, labels.names.iter().map(|name| set(name, &["only", header], name))));
+                    let message = format!(
+                        "no row has {} under {title}, only {}.",
+                        quoted(word),
+                        listed(&labels.names)
+                    );
+                    return Err(ask(
+                        message,
+                        labels
+                            .names
+                            .iter()
+                            .map(|name| set(name, &["only", header], name)),
+                    ));
                 }
-                kept.iter_mut().zip(&labels.names).for_each(|(kept, name)| *kept |= matches(name));
+                kept.iter_mut()
+                    .zip(&labels.names)
+                    .for_each(|(kept, name)| *kept |= matches(name));
             }
             if words.0.is_empty() {
                 continue;
             }
             let mut ids = labels.ids.iter();
-            self.frame.rows.retain(|_| ids.next().is_some_and(|&id| kept[id as usize]));
+            self.frame
+                .rows
+                .retain(|_| ids.next().is_some_and(|&id| kept[id as usize]));
             self.note_spellings(&labels);
-            self.note(format!("Kept the {} with {} under {title}.", count(self.frame.len(), "row"), listed(&words.0)));
+            self.note(format!(
+                "Kept the {} with {} under {title}.",
+                count(self.frame.len(), "row"),
+                listed(&words.0)
+            ));
         }
         Ok(())
     }

@@ -68,7 +68,12 @@ pub struct Words(pub Vec<String>);
 impl<'de> Deserialize<'de> for Words {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         // A task's bytes do not say what they hold, so only a study's text can be lenient.
-        if input.is_human_readable() { input.deserialize_any(AnyWords) } else { Vec::deserialize(input) }.map(Self)
+        if input.is_human_readable() {
+            input.deserialize_any(AnyWords)
+        } else {
+            Vec::deserialize(input)
+        }
+        .map(Self)
     }
 }
 
@@ -77,8 +82,10 @@ impl<'de> Deserialize<'de> for Word {
         if !input.is_human_readable() {
             return String::deserialize(input).map(Self);
         }
-        let [word] =
-            input.deserialize_any(AnyWords)?.try_into().map_err(|_| de::Error::custom("expected one value"))?;
+        let [word] = input
+            .deserialize_any(AnyWords)?
+            .try_into()
+            .map_err(|_| de::Error::custom("expected one value"))?;
         Ok(Self(word))
     }
 }
@@ -109,12 +116,17 @@ impl<'de> Visitor<'de> for AnyWords {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).map(|item| item.map(|Word(word)| word)).collect()
+        std::iter::from_fn(|| items.next_element().transpose())
+            .map(|item| item.map(|Word(word)| word))
+            .collect()
     }
 
     fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<Self::Value, A::Error> {
         let date = toml_edit::Datetime::deserialize(de::value::MapAccessDeserializer::new(entries));
-        Ok(vec![date.map_err(|_| de::Error::invalid_type(de::Unexpected::Map, &self))?.to_string()])
+        Ok(vec![
+            date.map_err(|_| de::Error::invalid_type(de::Unexpected::Map, &self))?
+                .to_string(),
+        ])
     }
 }
 

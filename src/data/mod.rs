@@ -54,14 +54,20 @@ pub fn read(name: &str, bytes: &[u8], mapping: &Mapping, wanted: &Wanted) -> Res
 
 /// Whether a file has a column for any of these names, whatever is wrong with its cells.
 pub fn has_any(name: &str, bytes: &[u8], mapping: &Mapping, names: &[String]) -> bool {
-    let wanted = Wanted { optional: names.to_vec(), ..Wanted::default() };
-    Reading::open(name, bytes, mapping, &wanted).and_then(|reading| reading.layout()).is_ok()
+    let wanted = Wanted {
+        optional: names.to_vec(),
+        ..Wanted::default()
+    };
+    Reading::open(name, bytes, mapping, &wanted)
+        .and_then(|reading| reading.layout())
+        .is_ok()
 }
 
 /// Whether a file has a time that ascends from row to row.
 pub fn is_recording(name: &str, bytes: &[u8], mapping: &Mapping) -> bool {
     let wanted = Wanted::default();
     Reading::open(name, bytes, mapping, &wanted).is_ok_and(|reading| {
-        (0..reading.frame.width()).any(|column| reading.frame.is_time(column)) && reading.ascending_times().is_some()
+        (0..reading.frame.width()).any(|column| reading.frame.is_time(column))
+            && reading.ascending_times().is_some()
     })
 }

@@ -12,13 +12,16 @@ const REPLICATES: &str = "rep repl replicate replication run trial";
 const GROUPS: &str = "group id set series experiment exp subject patient individual animal site plot well flask tank \
     chemostat culture batch treatment condition strain population community country region location";
 const INDICES: &str = "index idx row rownames no nr n number obs unnamed";
-const VALUES: &str = "value values val measurement count counts abundance density concentration conc dv";
+const VALUES: &str =
+    "value values val measurement count counts abundance density concentration conc dv";
 const UNITS: &str = "s sec min h hr hours d days weeks months years g mg kg l ml m cm mm um mol mmol nm count counts \
     cells ind individuals units unit k c au";
 
 /// The header without the units in its brackets.
 pub fn bare(header: &str) -> &str {
-    let end = header.find(|letter| "([{".contains(narrow(letter))).filter(|&at| at > 0);
+    let end = header
+        .find(|letter| "([{".contains(narrow(letter)))
+        .filter(|&at| at > 0);
     header[..end.unwrap_or(header.len())].trim_end()
 }
 
@@ -47,28 +50,46 @@ fn distance(name: &str, header: &str) -> Option<u8> {
         !sought.is_empty() && (sought == found || sought == key(header)),
         plural(&sought, &found) || plural(&found, &sought),
     ];
-    (0..).zip(tests).find_map(|(distance, passed)| passed.then_some(distance))
+    (0..)
+        .zip(tests)
+        .find_map(|(distance, passed)| passed.then_some(distance))
 }
 
 /// The indices of the headers that are nearest to a name.
 pub fn nearest<'a>(name: &str, headers: impl IntoIterator<Item = &'a String>) -> Vec<usize> {
-    let distances: Vec<_> = headers.into_iter().map(|header| distance(name, header)).collect();
-    let Some(&least) = distances.iter().flatten().min() else { return Vec::new() };
-    (0..distances.len()).filter(|&index| distances[index] == Some(least)).collect()
+    let distances: Vec<_> = headers
+        .into_iter()
+        .map(|header| distance(name, header))
+        .collect();
+    let Some(&least) = distances.iter().flatten().min() else {
+        return Vec::new();
+    };
+    (0..distances.len())
+        .filter(|&index| distances[index] == Some(least))
+        .collect()
 }
 
 /// How many of the names are among the cells.
 pub fn count_found<'a>(names: &[&str], cells: impl Iterator<Item = &'a str>) -> usize {
     let keys: std::collections::BTreeSet<_> = cells.map(|cell| key(bare(cell))).collect();
-    names.iter().filter(|name| keys.contains(&key(bare(name)))).count()
+    names
+        .iter()
+        .filter(|name| keys.contains(&key(bare(name))))
+        .count()
 }
 
 /// Words end at spaces and signs, and at the humps of `TimeHours`.
 fn words(header: &str) -> Vec<String> {
-    let letters: Vec<char> = composed(beginning(bare(header))).chars().take(200).collect();
-    let runs =
-        letters.chunk_by(|a, b| a.is_alphanumeric() && b.is_alphanumeric() && !(a.is_lowercase() && b.is_uppercase()));
-    runs.map(|run| key(&String::from_iter(run))).filter(|word| !word.is_empty()).collect()
+    let letters: Vec<char> = composed(beginning(bare(header)))
+        .chars()
+        .take(200)
+        .collect();
+    let runs = letters.chunk_by(|a, b| {
+        a.is_alphanumeric() && b.is_alphanumeric() && !(a.is_lowercase() && b.is_uppercase())
+    });
+    runs.map(|run| key(&String::from_iter(run)))
+        .filter(|word| !word.is_empty())
+        .collect()
 }
 
 fn among(list: &str, word: &str) -> bool {
@@ -80,8 +101,12 @@ pub fn is_time(header: &str) -> bool {
     match &words(header)[..] {
         [] => false,
         [only] => among(TIMES, only) || among(DATES, only),
-        [first, unit] if first == "t" && among("s sec ms min h hr hours d days years", unit) => true,
-        [first, .., last] => (first != "t" && among(TIMES, first)) || last == "time" || is_date(header),
+        [first, unit] if first == "t" && among("s sec ms min h hr hours d days years", unit) => {
+            true
+        }
+        [first, .., last] => {
+            (first != "t" && among(TIMES, first)) || last == "time" || is_date(header)
+        }
     }
 }
 
@@ -99,7 +124,9 @@ pub fn is_group(header: &str) -> bool {
 
 /// A header over row numbers, which ascend like a time.
 pub fn is_index(header: &str) -> bool {
-    key(header).is_empty() || is_group(header) || words(header).iter().any(|word| among(INDICES, word))
+    key(header).is_empty()
+        || is_group(header)
+        || words(header).iter().any(|word| among(INDICES, word))
 }
 
 pub fn is_values(header: &str) -> bool {
@@ -107,7 +134,9 @@ pub fn is_values(header: &str) -> bool {
 }
 
 pub fn is_unit(cell: &str) -> bool {
-    cell.starts_with(['(', '[']) || bare(cell).contains(['/', '%', '°', '^']) || among(UNITS, &key(cell))
+    cell.starts_with(['(', '['])
+        || bare(cell).contains(['/', '%', '°', '^'])
+        || among(UNITS, &key(cell))
 }
 
 /// For a header such as `od_2` or `OD rep B` and the name `od`: whether it says outright that it is a replicate.
@@ -115,7 +144,9 @@ pub fn replicate_of(name: &str, header: &str) -> Option<bool> {
     let (name, header) = (key(name), key(bare(header)));
     let rest = header.strip_prefix(&name)?;
     let is_mark = |mark: &str| mark.chars().count() == 1 || mark.parse::<u32>().is_ok();
-    let outright = REPLICATES.split(' ').any(|word| rest.strip_prefix(word).is_some_and(is_mark));
+    let outright = REPLICATES
+        .split(' ')
+        .any(|word| rest.strip_prefix(word).is_some_and(is_mark));
     (outright || is_mark(rest)).then_some(outright)
 }
 
@@ -123,9 +154,15 @@ pub fn replicate_of(name: &str, header: &str) -> Option<bool> {
 pub fn families(headers: &[String]) -> IndexMap<String, Vec<String>> {
     let mut families = IndexMap::<_, Vec<_>>::new();
     for header in headers {
-        let mut stems = bare(beginning(header)).char_indices().take(60).map(|(at, _)| &header[..at]);
+        let mut stems = bare(beginning(header))
+            .char_indices()
+            .take(60)
+            .map(|(at, _)| &header[..at]);
         if let Some(stem) = stems.find(|stem| replicate_of(stem, header) == Some(true)) {
-            families.entry(stem.to_owned()).or_default().push(header.clone());
+            families
+                .entry(stem.to_owned())
+                .or_default()
+                .push(header.clone());
         }
     }
     families.retain(|_, members| members.len() > 1);

@@ -31,7 +31,11 @@ pub fn check_extent(content: impl BufRead) -> Result<()> {
                 "table:table-cell" | "table:covered-table-cell" => {
                     columns = repeats(&tag, "table:number-columns-repeated");
                     column = column.saturating_add(columns);
-                    if tag.contains("value") || tag.contains("formula") { tag.len() / 8 } else { continue }
+                    if tag.contains("value") || tag.contains("formula") {
+                        tag.len() / 8
+                    } else {
+                        continue;
+                    }
                 }
                 "text:s" => repeats(&tag, "text:c"),
                 _ => continue,
@@ -43,13 +47,21 @@ pub fn check_extent(content: impl BufRead) -> Result<()> {
             width = width.max(column);
             area = row.saturating_mul(width);
             text = text.saturating_add(bytes.saturating_mul(rows).saturating_mul(columns));
-            check_limits(row.saturating_sub(PREAMBLE), width, area.saturating_add(earlier_area))?;
+            check_limits(
+                row.saturating_sub(PREAMBLE),
+                width,
+                area.saturating_add(earlier_area),
+            )?;
             within(text, MOST_TEXT, "bytes of text")?;
         }
     }
 }
 
 fn repeats(tag: &BytesStart, name: &str) -> usize {
-    let count = tag.try_get_attribute(name).ok().flatten().and_then(|attribute| attribute.value.parse().ok());
+    let count = tag
+        .try_get_attribute(name)
+        .ok()
+        .flatten()
+        .and_then(|attribute| attribute.value.parse().ok());
     count.unwrap_or(1)
 }

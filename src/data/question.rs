@@ -11,23 +11,45 @@ const MOST_LINES: usize = 1000;
 
 /// The choice that sets a key under `[data]`.
 pub fn set(label: impl Into<String>, key: &[&str], value: impl Into<Value>) -> Choice {
-    let key = key.iter().fold("data".into(), |path, &part| format!("{path}.{}", Key::new(part)));
-    Choice { label: label.into(), key, value: value.into().to_string(), append: false }
+    let key = key.iter().fold("data".into(), |path, &part| {
+        format!("{path}.{}", Key::new(part))
+    });
+    Choice {
+        label: label.into(),
+        key,
+        value: value.into().to_string(),
+        append: false,
+    }
 }
 
 /// The choice that adds to a list under `[data]`.
-pub fn add(label: impl Into<String>, key: &[&str], items: impl IntoIterator<Item = impl Into<Value>>) -> Choice {
-    Choice { append: true, ..set(label, key, Array::from_iter(items)) }
+pub fn add(
+    label: impl Into<String>,
+    key: &[&str],
+    items: impl IntoIterator<Item = impl Into<Value>>,
+) -> Choice {
+    Choice {
+        append: true,
+        ..set(label, key, Array::from_iter(items))
+    }
 }
 
 /// The choice that leaves lines out, unless they are too many to list.
 pub fn omit(lines: &[u32]) -> Option<Choice> {
-    by_line(format!("Leave out {}", these(lines, "line")), &["omit"], lines)
+    by_line(
+        format!("Leave out {}", these(lines, "line")),
+        &["omit"],
+        lines,
+    )
 }
 
 /// The choice that makes one of the model's columns missing on some lines, unless they are too many to list.
 pub fn ignore(name: &str, lines: &[u32]) -> Option<Choice> {
-    by_line(format!("Treat {} as missing", these(lines, "value")), &["ignore", name], lines)
+    by_line(
+        format!("Treat {} as missing", these(lines, "value")),
+        &["ignore", name],
+        lines,
+    )
 }
 
 fn by_line(label: String, key: &[&str], lines: &[u32]) -> Option<Choice> {
@@ -35,34 +57,63 @@ fn by_line(label: String, key: &[&str], lines: &[u32]) -> Option<Choice> {
 }
 
 fn these(lines: &[u32], noun: &str) -> String {
-    if lines.len() == 1 { format!("this {noun}") } else { format!("these {}", count(lines.len(), noun)) }
+    if lines.len() == 1 {
+        format!("this {noun}")
+    } else {
+        format!("these {}", count(lines.len(), noun))
+    }
 }
 
 /// One word as text, and any other number as a list.
 pub fn words(words: &[String]) -> Value {
-    if let [word] = words { word.into() } else { Array::from_iter(words).into() }
+    if let [word] = words {
+        word.into()
+    } else {
+        Array::from_iter(words).into()
+    }
 }
 
 pub fn ask(message: impl Into<String>, choices: impl IntoIterator<Item = Choice>) -> Error {
     let choices: Vec<Choice> = choices.into_iter().take(2 * NAMED).collect();
-    let answers = choices.iter().take(4).map(|Choice { label, key, value, .. }| {
-        let setting = format!("`{} = {value}`", &key["data.".len()..]);
-        if value.trim_matches('"') == label { setting } else { format!("{setting} ({})", uncapitalised(label)) }
-    });
+    let answers = choices.iter().take(4).map(
+        |Choice {
+             label, key, value, ..
+         }| {
+            let setting = format!("`{} = {value}`", &key["data.".len()..]);
+            if value.trim_matches('"') == label {
+                setting
+            } else {
+                format!("{setting} ({})", uncapitalised(label))
+            }
+        },
+    );
     let answers = answers.collect::<Vec<_>>().join(" or ");
     let hint = (!choices.is_empty()).then(|| format!("Under `[data]`, write {answers}."));
-    Error { hint, choices, ..Error::new(message) }
+    Error {
+        hint,
+        choices,
+        ..Error::new(message)
+    }
 }
 
 pub fn uncapitalised(label: &str) -> String {
     let mut letters = label.chars();
-    letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect()
+    letters
+        .next()
+        .into_iter()
+        .flat_map(char::to_lowercase)
+        .chain(letters)
+        .collect()
 }
 
 /// Text from a file, cut to a length that suits a message.
 pub fn shortened(text: &str) -> String {
     let end = text.floor_char_boundary(60);
-    format!("{}{}", text[..end].replace(char::is_control, " "), if end < text.len() { "…" } else { "" })
+    format!(
+        "{}{}",
+        text[..end].replace(char::is_control, " "),
+        if end < text.len() { "…" } else { "" }
+    )
 }
 
 pub fn quoted(text: &str) -> String {
@@ -71,17 +122,30 @@ pub fn quoted(text: &str) -> String {
 
 /// "`a`, `b` and `c`".
 pub fn listed(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    joined(items.into_iter().map(|item| quoted(item.as_ref())).collect())
+    joined(
+        items
+            .into_iter()
+            .map(|item| quoted(item.as_ref()))
+            .collect(),
+    )
 }
 
 /// "line 3", or "lines 3, 4 and 9".
 pub fn lines(lines: &[u32]) -> String {
-    format!("line{} {}", if lines.len() == 1 { "" } else { "s" }, joined(lines.iter().map(u32::to_string).collect()))
+    format!(
+        "line{} {}",
+        if lines.len() == 1 { "" } else { "s" },
+        joined(lines.iter().map(u32::to_string).collect())
+    )
 }
 
 /// The sentence that follows a message about the first of these lines.
 pub fn likewise(all: &[u32]) -> String {
-    if all.len() > 1 { format!(" The same goes for {}.", lines(&all[1..])) } else { String::new() }
+    if all.len() > 1 {
+        format!(" The same goes for {}.", lines(&all[1..]))
+    } else {
+        String::new()
+    }
 }
 
 fn joined(mut items: Vec<String>) -> String {
@@ -94,5 +158,8 @@ fn joined(mut items: Vec<String>) -> String {
 
 /// Says which file a message is about. Messages in this module are written to follow "In `file`, ".
 pub fn in_file(name: &str, error: Error) -> Error {
-    Error { message: format!("In {}, {}", quoted(name), error.message), ..error }
+    Error {
+        message: format!("In {}, {}", quoted(name), error.message),
+        ..error
+    }
 }

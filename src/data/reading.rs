@@ -33,35 +33,69 @@ pub struct Roles {
 }
 
 impl<'a> Reading<'a> {
-    pub fn open(name: &'a str, bytes: &[u8], mapping: &'a Mapping, wanted: &'a Wanted) -> Result<Self> {
-        let mapped = mapping.columns.values().chain(&mapping.time).flat_map(|words| &words.0);
-        let sought: Vec<&str> =
-            wanted.required.iter().chain(&wanted.optional).chain(mapped).map(String::as_str).collect();
+    pub fn open(
+        name: &'a str,
+        bytes: &[u8],
+        mapping: &'a Mapping,
+        wanted: &'a Wanted,
+    ) -> Result<Self> {
+        let mapped = mapping
+            .columns
+            .values()
+            .chain(&mapping.time)
+            .flat_map(|words| &words.0);
+        let sought: Vec<&str> = wanted
+            .required
+            .iter()
+            .chain(&wanted.optional)
+            .chain(mapped)
+            .map(String::as_str)
+            .collect();
         let mut notes = Vec::new();
         let grid = file::open(name, bytes, mapping, &sought, &mut notes)?;
-        let frame =
-            Frame::of(grid, mapping, &sought, wanted.timed, &mut notes).map_err(|error| in_file(name, error))?;
+        let frame = Frame::of(grid, mapping, &sought, wanted.timed, &mut notes)
+            .map_err(|error| in_file(name, error))?;
         let notes = RefCell::new(notes.into_iter().collect());
-        Ok(Self { name, frame, mapping, wanted, notes, roles: RefCell::default(), window: Cell::default() })
+        Ok(Self {
+            name,
+            frame,
+            mapping,
+            wanted,
+            notes,
+            roles: RefCell::default(),
+            window: Cell::default(),
+        })
     }
 
     pub fn series(&self) -> Result<Series> {
         let steps = || {
             let layout = self.layout()?;
-            let times = if self.wanted.timed { self.times(&layout.columns())? } else { Times::none(self.frame.len()) };
+            let times = if self.wanted.timed {
+                self.times(&layout.columns())?
+            } else {
+                Times::none(self.frame.len())
+            };
             self.roles.borrow_mut().time = match &times.blocks[..] {
-                [block] if block.columns.is_empty() => Vec::from_iter(self.wanted.timed.then(|| ROW_NUMBER.into())),
+                [block] if block.columns.is_empty() => {
+                    Vec::from_iter(self.wanted.timed.then(|| ROW_NUMBER.into()))
+                }
                 [block] => self.frame.titles(&block.columns),
                 blocks => vec![self.frame.headers[blocks[0].columns[0]].clone()],
             };
             if self.wanted.timed {
-                self.window.set([times.moment("from", &self.mapping.from)?, times.moment("to", &self.mapping.to)?]);
+                self.window.set([
+                    times.moment("from", &self.mapping.from)?,
+                    times.moment("to", &self.mapping.to)?,
+                ]);
             }
             let groups = self.groups(&layout, &times)?;
             self.assemble(&layout, &times, &groups)
         };
         let series = steps().map_err(|error| in_file(self.name, error))?;
-        Ok(Series { notes: self.notes.borrow().iter().cloned().collect(), ..series })
+        Ok(Series {
+            notes: self.notes.borrow().iter().cloned().collect(),
+            ..series
+        })
     }
 
     /// Records a sentence about what was understood, once.

@@ -35,10 +35,24 @@ pub struct Group {
 impl Series {
     /// One group of rows that are already in order, with the lines that they have in the `data` table's CSV.
     pub fn new(times: Option<Vec<f64>>, columns: IndexMap<String, Vec<f64>>) -> Self {
-        let rows = times.iter().chain(columns.values()).next().map_or(0, Vec::len);
+        let rows = times
+            .iter()
+            .chain(columns.values())
+            .next()
+            .map_or(0, Vec::len);
         let start = times.iter().flatten().next().copied().unwrap_or(0.0);
-        let groups = vec![Group { name: String::new(), rows: 0..rows, start }];
-        Self { times, columns, groups, lines: (2..).take(rows).collect(), ..Self::default() }
+        let groups = vec![Group {
+            name: String::new(),
+            rows: 0..rows,
+            start,
+        }];
+        Self {
+            times,
+            columns,
+            groups,
+            lines: (2..).take(rows).collect(),
+            ..Self::default()
+        }
     }
 
     pub fn rows(&self) -> usize {
@@ -64,21 +78,49 @@ impl Series {
             return Error::new(format!("`{column}` has a value {why}."));
         };
         let (value, others) = (self.columns[column][first], question::likewise(&lines));
-        let message = format!("On line {} of the data, `{column}` is {value}, {why}.{others}", lines[0]);
-        let error = ask(message, question::ignore(column, &lines).into_iter().chain(question::omit(&lines)));
-        let hint = error.hint.as_ref().map_or(String::new(), |hint| format!("{hint} "));
-        error.hint(hint + "To use such values, observe the column with a distribution that allows them.")
+        let message = format!(
+            "On line {} of the data, `{column}` is {value}, {why}.{others}",
+            lines[0]
+        );
+        let error = ask(
+            message,
+            question::ignore(column, &lines)
+                .into_iter()
+                .chain(question::omit(&lines)),
+        );
+        let hint = error
+            .hint
+            .as_ref()
+            .map_or(String::new(), |hint| format!("{hint} "));
+        error.hint(
+            hint + "To use such values, observe the column with a distribution that allows them.",
+        )
     }
 
     /// The `data` table: `time`, if any, then the columns in use, then `group` if there are several.
     pub fn to_table(&self) -> Table {
         let named = self.times.iter().map(|times| ("time", times));
-        let named = named.chain(self.columns.iter().map(|(name, values)| (name.as_str(), values)));
-        let table = named.fold(Table::new(), |table, (name, values)| table.with_numbers(name, values.iter().copied()));
+        let named = named.chain(
+            self.columns
+                .iter()
+                .map(|(name, values)| (name.as_str(), values)),
+        );
+        let table = named.fold(Table::new(), |table, (name, values)| {
+            table.with_numbers(name, values.iter().copied())
+        });
         if self.groups.len() < 2 {
             return table;
         }
-        let name = if self.columns.contains_key("group") { ".group" } else { "group" };
-        table.with_text(name, self.groups.iter().flat_map(|group| group.rows.clone().map(|_| &group.name)))
+        let name = if self.columns.contains_key("group") {
+            ".group"
+        } else {
+            "group"
+        };
+        table.with_text(
+            name,
+            self.groups
+                .iter()
+                .flat_map(|group| group.rows.clone().map(|_| &group.name)),
+        )
     }
 }

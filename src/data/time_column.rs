@@ -20,23 +20,60 @@ impl Reading<'_> {
     /// The columns `taken` by the model cannot be the time.
     pub fn choose_time(&self, taken: &[usize]) -> Result<Blocks> {
         let frame = &self.frame;
-        match self.mapping.time.as_ref().map(|words| &words.0[..]).unwrap_or_default() {
+        match self
+            .mapping
+            .time
+            .as_ref()
+            .map(|words| &words.0[..])
+            .unwrap_or_default()
+        {
             [] => {}
             [word] if word == ROW_NUMBER => return Ok(vec![Vec::new()]),
-            [word] => return frame.named_by("time", word).map(|_| apart(&frame.find(word))),
-            words => return Ok(vec![words.iter().map(|word| frame.named_by("time", word)).collect::<Result<_>>()?]),
+            [word] => {
+                return frame
+                    .named_by("time", word)
+                    .map(|_| apart(&frame.find(word)));
+            }
+            words => {
+                return Ok(vec![
+                    words
+                        .iter()
+                        .map(|word| frame.named_by("time", word))
+                        .collect::<Result<_>>()?,
+                ]);
+            }
         }
-        let free: Vec<usize> = (0..frame.width()).filter(|column| !taken.contains(column)).collect();
-        let part = |word: &str| free.iter().copied().find(|&column| names::key(&frame.headers[column]) == word);
-        let calendar: Vec<usize> = ["year", "month", "day"].into_iter().map_while(part).collect();
+        let free: Vec<usize> = (0..frame.width())
+            .filter(|column| !taken.contains(column))
+            .collect();
+        let part = |word: &str| {
+            free.iter()
+                .copied()
+                .find(|&column| names::key(&frame.headers[column]) == word)
+        };
+        let calendar: Vec<usize> = ["year", "month", "day"]
+            .into_iter()
+            .map_while(part)
+            .collect();
         let in_calendar = |column: &usize| calendar.len() > 1 && calendar.contains(column);
-        let mut found: Vec<usize> =
-            free.iter().copied().filter(|column| frame.is_time(*column) || in_calendar(column)).collect();
-        let varies = |&column: &usize| frame.cells(column).any(|cell| cell != frame.cell(0, column));
+        let mut found: Vec<usize> = free
+            .iter()
+            .copied()
+            .filter(|column| frame.is_time(*column) || in_calendar(column))
+            .collect();
+        let varies = |&column: &usize| {
+            frame
+                .cells(column)
+                .any(|cell| cell != frame.cell(0, column))
+        };
         if found.iter().any(varies) {
-            let has_clock = found.iter().any(|&column| frame.kinds[column] == Kind::Clock);
+            let has_clock = found
+                .iter()
+                .any(|&column| frame.kinds[column] == Kind::Clock);
             found.retain(|column| {
-                varies(column) || in_calendar(column) || (has_clock && frame.kinds[*column] == Kind::Date)
+                varies(column)
+                    || in_calendar(column)
+                    || (has_clock && frame.kinds[*column] == Kind::Date)
             });
         }
         match found[..] {
@@ -49,19 +86,32 @@ impl Reading<'_> {
     fn time_among(&self, found: Vec<usize>) -> Result<Blocks> {
         let frame = &self.frame;
         // R and pandas number repeated headers, as in `time.1`.
-        let stem = |column: usize| names::key(&frame.headers[column]).trim_end_matches(char::is_numeric).to_string();
+        let stem = |column: usize| {
+            names::key(&frame.headers[column])
+                .trim_end_matches(char::is_numeric)
+                .to_string()
+        };
         if found.is_sorted_by(|&left, &right| left + 1 < right && stem(left) == stem(right)) {
             return Ok(apart(&found));
         }
         let mut together = None;
         if let [left, right] = found[..] {
             for (whole, part) in [(left, right), (right, left)] {
-                match (frame.kinds[whole], frame.kinds[part], &stem(whole)[..], &stem(part)[..]) {
+                match (
+                    frame.kinds[whole],
+                    frame.kinds[part],
+                    &stem(whole)[..],
+                    &stem(part)[..],
+                ) {
                     (Kind::Date, Kind::Clock, ..) => return Ok(vec![vec![whole, part]]),
-                    (Kind::Date, _, _, "hour") | (_, _, "year", "week" | "day" | "doy" | "dayofyear") => {
+                    (Kind::Date, _, _, "hour")
+                    | (_, _, "year", "week" | "day" | "doy" | "dayofyear") => {
                         let titles = frame.titles(&[whole, part]);
-                        together =
-                            Some(set(format!("Both: {} with {}", titles[0], titles[1]), &["time"], words(&titles)));
+                        together = Some(set(
+                            format!("Both: {} with {}", titles[0], titles[1]),
+                            &["time"],
+                            words(&titles),
+                        ));
                     }
                     _ => {}
                 }
@@ -69,26 +119,45 @@ impl Reading<'_> {
         }
         let titles = frame.titles(&found);
         let each = titles.iter().map(|title| set(title, &["time"], title));
-        Err(ask(format!("{} could each be the time. Which is it?", listed(&titles)), together.into_iter().chain(each)))
+        Err(ask(
+            format!("{} could each be the time. Which is it?", listed(&titles)),
+            together.into_iter().chain(each),
+        ))
     }
 
     fn unnamed_time(&self, free: &[usize]) -> Result<Blocks> {
         let frame = &self.frame;
         // A column that is named like a time but cannot be read as one is best explained by trying.
-        if let Some(&column) =
-            free.iter().find(|&&column| frame.kinds[column] == Kind::Text && names::is_time(&frame.headers[column]))
-        {
+        if let Some(&column) = free.iter().find(|&&column| {
+            frame.kinds[column] == Kind::Text && names::is_time(&frame.headers[column])
+        }) {
             return Ok(vec![vec![column]]);
         }
-        let numeric: Vec<usize> = free.iter().copied().filter(|&column| frame.is_numeric(column)).collect();
-        let ascends = || self.numbers(0, &self.all_rows(), None).is_ok_and(|times| times.is_sorted_by(|a, b| a < b));
+        let numeric: Vec<usize> = free
+            .iter()
+            .copied()
+            .filter(|&column| frame.is_numeric(column))
+            .collect();
+        let ascends = || {
+            self.numbers(0, &self.all_rows(), None)
+                .is_ok_and(|times| times.is_sorted_by(|a, b| a < b))
+        };
         let is_alone = numeric.len() == 1 && !names::is_index(&frame.headers[0]);
         if numeric.first() == Some(&0) && (frame.is_headless() || is_alone) && ascends() {
             return Ok(vec![vec![0]]);
         }
         let titles = frame.titles(&numeric);
-        let each = titles.iter().take(20).map(|title| set(title, &["time"], title));
+        let each = titles
+            .iter()
+            .take(20)
+            .map(|title| set(title, &["time"], title));
         let rows = set("The rows are at times 0, 1, 2…", &["time"], ROW_NUMBER);
-        Err(ask(format!("no column is named like a time. {} Which is the time?", frame.listing()), each.chain([rows])))
+        Err(ask(
+            format!(
+                "no column is named like a time. {} Which is the time?",
+                frame.listing()
+            ),
+            each.chain([rows]),
+        ))
     }
 }

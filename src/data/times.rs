@@ -28,7 +28,10 @@ impl Times {
     /// For rows without times, which all tie and so keep their order.
     pub fn none(rows: usize) -> Self {
         Self {
-            blocks: vec![Block { columns: Vec::new(), values: vec![0.0; rows] }],
+            blocks: vec![Block {
+                columns: Vec::new(),
+                values: vec![0.0; rows],
+            }],
             origin: None,
             is_clock: false,
             trail: false,
@@ -37,27 +40,41 @@ impl Times {
 
     /// The block that a column of measurements is in.
     pub fn block_of(&self, column: usize) -> usize {
-        let before =
-            self.blocks.iter().filter(|block| block.columns.first().is_some_and(|&time| time < column)).count();
-        if self.trail { before.min(self.blocks.len() - 1) } else { before.saturating_sub(1) }
+        let before = self
+            .blocks
+            .iter()
+            .filter(|block| block.columns.first().is_some_and(|&time| time < column))
+            .count();
+        if self.trail {
+            before.min(self.blocks.len() - 1)
+        } else {
+            before.saturating_sub(1)
+        }
     }
 
     pub fn uses(&self, column: usize) -> bool {
-        self.blocks.iter().any(|block| block.columns.contains(&column))
+        self.blocks
+            .iter()
+            .any(|block| block.columns.contains(&column))
     }
 
     /// The time that a key of the study gives, as a number or a date.
     pub fn moment(&self, key: &str, word: &Option<Word>) -> Result<Option<f64>> {
-        let Some(Word(word)) = word else { return Ok(None) };
+        let Some(Word(word)) = word else {
+            return Ok(None);
+        };
         let date = || Some((ISO.seconds(word)? - self.origin?) / DAY);
         let clock = || Some(dates::clock(word).filter(|_| self.is_clock)? / 3600.0);
-        let time = cell::number(word, Decimal::Point).or_else(date).or_else(clock);
+        let time = cell::number(word, Decimal::Point)
+            .or_else(date)
+            .or_else(clock);
         let wanted = if self.origin.is_some() {
             "a number of days, or a date such as 2024-01-31"
         } else {
             "a number, like the file's times"
         };
-        time.map(Some).ok_or_else(|| Error::new(format!("`{key}` must be {wanted}, not {}.", quoted(word))))
+        time.map(Some)
+            .ok_or_else(|| Error::new(format!("`{key}` must be {wanted}, not {}.", quoted(word))))
     }
 }
 
@@ -65,11 +82,19 @@ impl Reading<'_> {
     /// The times, if they need no question and no sorting.
     pub fn ascending_times(&self) -> Option<Vec<f64>> {
         let [block] = <[Block; 1]>::try_from(self.times(&[]).ok()?.blocks).ok()?;
-        block.values.is_sorted_by(|earlier, later| earlier < later).then_some(block.values)
+        block
+            .values
+            .is_sorted_by(|earlier, later| earlier < later)
+            .then_some(block.values)
     }
 
     pub fn times(&self, taken: &[usize]) -> Result<Times> {
-        let mut times = Times { blocks: Vec::new(), origin: None, is_clock: false, trail: false };
+        let mut times = Times {
+            blocks: Vec::new(),
+            origin: None,
+            is_clock: false,
+            trail: false,
+        };
         let mut kinds = Vec::new();
         for columns in self.choose_time(taken)? {
             let (values, kind) = self.time_values(&columns)?;
@@ -83,10 +108,15 @@ impl Reading<'_> {
         let mut note = match times.blocks.len() {
             _ if titles.is_empty() => "The time is the row's number, from 0".into(),
             1 => format!("The time is {}", listed(&titles)),
-            blocks => format!("There are {blocks} time columns, each for the columns on its {side}"),
+            blocks => {
+                format!("There are {blocks} time columns, each for the columns on its {side}")
+            }
         };
         if kinds.iter().any(|&kind| kind != kinds[0]) {
-            return Err(Error::new("some time columns hold dates and others do not.").hint("Choose one with `time`."));
+            return Err(
+                Error::new("some time columns hold dates and others do not.")
+                    .hint("Choose one with `time`."),
+            );
         } else if kinds[0] == Kind::Date {
             let origin = times
                 .blocks
@@ -112,28 +142,47 @@ impl Reading<'_> {
     pub fn time_values(&self, columns: &[usize]) -> Result<(Vec<f64>, Kind)> {
         let frame = &self.frame;
         match *columns {
-            [] => Ok(((0..frame.len()).map(|row| row as f64).collect(), Kind::Number)),
-            [column] if frame.kinds[column] == Kind::Date => {
-                Ok((self.dates(column, frame.cells(column), FORMATS)?, Kind::Date))
+            [] => Ok((
+                (0..frame.len()).map(|row| row as f64).collect(),
+                Kind::Number,
+            )),
+            [column] if frame.kinds[column] == Kind::Date => Ok((
+                self.dates(column, frame.cells(column), FORMATS)?,
+                Kind::Date,
+            )),
+            [column] if frame.kinds[column] == Kind::Clock => {
+                Ok((self.clock_times(column)?, Kind::Clock))
             }
-            [column] if frame.kinds[column] == Kind::Clock => Ok((self.clock_times(column)?, Kind::Clock)),
             [column] => {
                 let values = self.numbers(column, &self.all_rows(), None)?;
-                let all_in =
-                    |range: std::ops::Range<f64>| values.iter().all(|value| value.is_nan() || range.contains(value));
-                let seconds = |convert: fn(f64) -> f64| values.iter().map(|&value| convert(value)).collect();
+                let all_in = |range: std::ops::Range<f64>| {
+                    values
+                        .iter()
+                        .all(|value| value.is_nan() || range.contains(value))
+                };
+                let seconds =
+                    |convert: fn(f64) -> f64| values.iter().map(|&value| convert(value)).collect();
                 Ok(match names::is_date(&frame.headers[column]) {
                     // Spreadsheets count days from 1899-12-30, and computers seconds or milliseconds from 1970.
-                    true if all_in(1e4..8e4) => (seconds(|days| (days - 25_569.0) * DAY), Kind::Date),
-                    true if all_in(1e7..3e7) => (self.dates(column, frame.cells(column), &[COMPACT])?, Kind::Date),
+                    true if all_in(1e4..8e4) => {
+                        (seconds(|days| (days - 25_569.0) * DAY), Kind::Date)
+                    }
+                    true if all_in(1e7..3e7) => (
+                        self.dates(column, frame.cells(column), &[COMPACT])?,
+                        Kind::Date,
+                    ),
                     true if all_in(1e8..5e9) => (values, Kind::Date),
-                    true if all_in(1e11..5e12) => (seconds(|milliseconds| milliseconds / 1000.0), Kind::Date),
+                    true if all_in(1e11..5e12) => {
+                        (seconds(|milliseconds| milliseconds / 1000.0), Kind::Date)
+                    }
                     _ => (values, Kind::Number),
                 })
             }
             [first, second, ..] => {
                 let (joint, ending, formats) = match names::key(&frame.headers[second]).as_str() {
-                    _ if frame.kinds[first] == Kind::Date && frame.kinds[second] == Kind::Number => {
+                    _ if frame.kinds[first] == Kind::Date
+                        && frame.kinds[second] == Kind::Number =>
+                    {
                         (" ", ":00", FORMATS)
                     }
                     _ if frame.kinds[first] == Kind::Date => (" ", "", FORMATS),
@@ -142,7 +191,10 @@ impl Reading<'_> {
                     _ => ("-", "", FORMATS),
                 };
                 let cells = (0..frame.len()).map(|row| {
-                    let parts: Vec<&str> = columns.iter().map(|&column| frame.cell(row, column)).collect();
+                    let parts: Vec<&str> = columns
+                        .iter()
+                        .map(|&column| frame.cell(row, column))
+                        .collect();
                     if parts.iter().any(|part| self.is_missing(part)) {
                         String::new()
                     } else {
@@ -150,7 +202,10 @@ impl Reading<'_> {
                     }
                 });
                 let cells: Vec<String> = cells.collect();
-                Ok((self.dates(first, cells.iter().map(String::as_str), formats)?, Kind::Date))
+                Ok((
+                    self.dates(first, cells.iter().map(String::as_str), formats)?,
+                    Kind::Date,
+                ))
             }
         }
     }
@@ -162,13 +217,21 @@ impl Reading<'_> {
         cells: impl Iterator<Item = &'a str> + Clone,
         formats: &[Format],
     ) -> Result<Vec<f64>> {
-        let allowed =
-            formats.iter().filter(|format| format.1.zip(self.mapping.dates).is_none_or(|(own, chosen)| own == chosen));
+        let allowed = formats.iter().filter(|format| {
+            format
+                .1
+                .zip(self.mapping.dates)
+                .is_none_or(|(own, chosen)| own == chosen)
+        });
         let (mut fits, mut furthest) = (Vec::<(Format, Vec<f64>)>::new(), 0);
         for &format in allowed {
-            let values = cells
-                .clone()
-                .map_while(|cell| if self.is_missing(cell) { Some(f64::NAN) } else { format.seconds(cell) });
+            let values = cells.clone().map_while(|cell| {
+                if self.is_missing(cell) {
+                    Some(f64::NAN)
+                } else {
+                    format.seconds(cell)
+                }
+            });
             let values: Vec<f64> = values.collect();
             furthest = furthest.max(values.len());
             if values.len() == self.frame.len() {
@@ -177,32 +240,52 @@ impl Reading<'_> {
         }
         let at = |row: usize| {
             let cell = quoted(cells.clone().nth(row).unwrap_or_default());
-            format!("line {} has {cell} under {}", self.frame.line(row), quoted(&self.frame.title(column)))
+            format!(
+                "line {} has {cell} under {}",
+                self.frame.line(row),
+                quoted(&self.frame.title(column))
+            )
         };
         let Some((format, values)) = fits.first() else {
-            let message = format!("{}, which is not a date written like the others.", at(furthest));
+            let message = format!(
+                "{}, which is not a date written like the others.",
+                at(furthest)
+            );
             return Err(ask(message, omit(&[self.frame.line(furthest)])));
         };
-        if let Some(row) =
-            (0..values.len()).find(|&row| fits.iter().any(|(_, other)| (other[row] - values[row]).abs() > 0.0))
-        {
+        if let Some(row) = (0..values.len()).find(|&row| {
+            fits.iter()
+                .any(|(_, other)| (other[row] - values[row]).abs() > 0.0)
+        }) {
             let choices = fits.iter().filter_map(|(format, values)| {
                 let (label, order) = match format.1? {
                     DateOrder::Dmy => ("Day", "dmy"),
                     DateOrder::Mdy => ("Month", "mdy"),
                     DateOrder::Ymd => ("Year", "ymd"),
                 };
-                Some(set(format!("{label} first: {}", dates::written(values[row])), &["dates"], order))
+                Some(set(
+                    format!("{label} first: {}", dates::written(values[row])),
+                    &["dates"],
+                    order,
+                ))
             });
-            return Err(ask(format!("{}, which can be read as more than one date. Which is it?", at(row)), choices));
+            return Err(ask(
+                format!(
+                    "{}, which can be read as more than one date. Which is it?",
+                    at(row)
+                ),
+                choices,
+            ));
         }
         // Two digits are taken as 1969 to 2068, which tears a series that runs through the late 1960s.
         let before_1980 = values.iter().any(|&seconds| seconds < 3652.0 * DAY);
-        if let Some(row) =
-            values.iter().position(|&seconds| seconds > 29_220.0 * DAY && before_1980 && format.has_short_year())
+        if let Some(row) = values
+            .iter()
+            .position(|&seconds| seconds > 29_220.0 * DAY && before_1980 && format.has_short_year())
         {
             return Err(
-                Error::new(format!("{}, whose century is unclear.", at(row))).hint("Write years with four digits.")
+                Error::new(format!("{}, whose century is unclear.", at(row)))
+                    .hint("Write years with four digits."),
             );
         }
         Ok(fits.swap_remove(0).1)
@@ -211,11 +294,20 @@ impl Reading<'_> {
     fn clock_times(&self, column: usize) -> Result<Vec<f64>> {
         let title = quoted(&self.frame.title(column));
         let hours = self.frame.cells(column).enumerate().map(|(row, cell)| {
-            let (line, seconds) =
-                (self.frame.line(row), if self.is_missing(cell) { Some(f64::NAN) } else { dates::clock(cell) });
+            let (line, seconds) = (
+                self.frame.line(row),
+                if self.is_missing(cell) {
+                    Some(f64::NAN)
+                } else {
+                    dates::clock(cell)
+                },
+            );
             let fault = || {
                 ask(
-                    format!("line {line} has {} under {title}, which is not a time like the others.", quoted(cell)),
+                    format!(
+                        "line {line} has {} under {title}, which is not a time like the others.",
+                        quoted(cell)
+                    ),
                     omit(&[line]),
                 )
             };
@@ -223,8 +315,9 @@ impl Reading<'_> {
         });
         let hours: Vec<f64> = hours.collect::<Result<_>>()?;
         // Sorting would put the hours after midnight first. Replicates differ in going back to where they began.
-        let wraps =
-            |row: &usize| hours[row - 1] - hours[*row] > 12.0 && hours[row - 1] < 24.0 && hours[*row] != hours[0];
+        let wraps = |row: &usize| {
+            hours[row - 1] - hours[*row] > 12.0 && hours[row - 1] < 24.0 && hours[*row] != hours[0]
+        };
         match (1..hours.len()).find(wraps) {
             Some(row) => {
                 let message = format!(

@@ -24,7 +24,12 @@ impl Affine {
     pub fn new(parameters: &[Lanes], vector: usize) -> Self {
         let raw = parameters[1][vector];
         let damping = f32x4::ONE / (raw * raw * (1.0 / (LIMIT * LIMIT)) + 1.0).sqrt();
-        Self { shift: parameters[0][vector], log_scale: raw * damping, damping, precision: exp(-raw * damping) }
+        Self {
+            shift: parameters[0][vector],
+            log_scale: raw * damping,
+            damping,
+            precision: exp(-raw * damping),
+        }
     }
 
     /// z, and the log of its slope.
@@ -39,7 +44,13 @@ impl Affine {
 
     /// From the loss's slopes for the two results of [`Self::forward`], sets the parameters' and returns that of x.
     #[inline(always)]
-    pub fn pull_back(&self, z: f32x4, [of_z, of_log]: [f32x4; 2], slopes: &mut [Lanes], vector: usize) -> f32x4 {
+    pub fn pull_back(
+        &self,
+        z: f32x4,
+        [of_z, of_log]: [f32x4; 2],
+        slopes: &mut [Lanes],
+        vector: usize,
+    ) -> f32x4 {
         let of_x = of_z * self.precision;
         slopes[0][vector] = -of_x;
         slopes[1][vector] = -(of_z * z + of_log) * self.damping * self.damping * self.damping;

@@ -39,11 +39,27 @@ impl Flow {
     /// The log density of each row of `features` given the same row of `context`.
     pub fn log_densities(&self, context: ArrayView2<f64>, features: ArrayView2<f64>) -> Vec<f64> {
         let scaled = |scales: &Scales, matrix: ArrayView2<f64>| -> Vec<Vec<f32>> {
-            matrix.rows().into_iter().map(|row| scales.apply(row, |_| 0.0).collect()).collect()
+            matrix
+                .rows()
+                .into_iter()
+                .map(|row| scales.apply(row, |_| 0.0).collect())
+                .collect()
         };
-        let (heads, tails, mut out) = (scaled(&self.context, context), scaled(&self.features, features), Vec::new());
-        let rows = heads.iter().zip(&tails).map(|(head, tail)| (&head[..], &tail[..]));
-        self.score_scaled(&mut self.maf.pass(), rows, |log_density, _| log_density, &mut out);
+        let (heads, tails, mut out) = (
+            scaled(&self.context, context),
+            scaled(&self.features, features),
+            Vec::new(),
+        );
+        let rows = heads
+            .iter()
+            .zip(&tails)
+            .map(|(head, tail)| (&head[..], &tail[..]));
+        self.score_scaled(
+            &mut self.maf.pass(),
+            rows,
+            |log_density, _| log_density,
+            &mut out,
+        );
         out.iter()
             .zip(features.rows())
             .map(|(&scaled, row)| f64::from(scaled) + self.features.log_slope(row, |_| 0.0))

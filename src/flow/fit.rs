@@ -48,26 +48,80 @@ impl Task for FitFlow {
     type Output = (Flow, Table);
 
     async fn run(self, context: &Context) -> Result<Self::Output> {
-        let Self { examples, shape, scaling, schedule, validation, fold, phase, is_shared, seed } = self;
-        let (maf, mut rng) =
-            (Maf::new(examples.context.ncols(), examples.features.ncols(), &shape), seed.stage("start").rng());
-        let (given, features) =
-            (scaling.fit(examples.context.view(), false), scaling.fit(examples.features.view(), true));
-        let mut rows = Vec::with_capacity(examples.context.len() + examples.features.len() + examples.runs.len());
-        for (context, values) in examples.context.rows().into_iter().zip(examples.features.rows()) {
+        let Self {
+            examples,
+            shape,
+            scaling,
+            schedule,
+            validation,
+            fold,
+            phase,
+            is_shared,
+            seed,
+        } = self;
+        let (maf, mut rng) = (
+            Maf::new(examples.context.ncols(), examples.features.ncols(), &shape),
+            seed.stage("start").rng(),
+        );
+        let (given, features) = (
+            scaling.fit(examples.context.view(), false),
+            scaling.fit(examples.features.view(), true),
+        );
+        let mut rows = Vec::with_capacity(
+            examples.context.len() + examples.features.len() + examples.runs.len(),
+        );
+        for (context, values) in examples
+            .context
+            .rows()
+            .into_iter()
+            .zip(examples.features.rows())
+        {
             rows.extend(given.apply(context, |_| 0.0));
             rows.extend(features.apply(values, |_| rng.random::<f64>() - 0.5));
             rows.push(features.log_slope(values, |_| 0.0) as f32);
         }
         let split = Split::by_run(&examples.runs, validation, fold);
         drop(examples);
-        let (start, mut objective) = (maf.initial_weights(&mut rng), Surprise { maf: &maf, pass: maf.pass(), rows });
+        let (start, mut objective) = (
+            maf.initial_weights(&mut rng),
+            Surprise {
+                maf: &maf,
+                pass: maf.pass(),
+                rows,
+            },
+        );
         let (weights, loss) = if is_shared {
-            in_legs(&mut objective, start, split, schedule, phase.as_deref(), seed, context).await?
+            in_legs(
+                &mut objective,
+                start,
+                split,
+                schedule,
+                phase.as_deref(),
+                seed,
+                context,
+            )
+            .await?
         } else {
-            train(&mut objective, start, split, schedule, phase.as_deref(), seed, context).await?
+            train(
+                &mut objective,
+                start,
+                split,
+                schedule,
+                phase.as_deref(),
+                seed,
+                context,
+            )
+            .await?
         };
-        Ok((Flow { context: given, features, maf, weights }, loss))
+        Ok((
+            Flow {
+                context: given,
+                features,
+                maf,
+                weights,
+            },
+            loss,
+        ))
     }
 }
 
@@ -89,12 +143,19 @@ impl Task for Leg {
 
     async fn run(mut self, context: &Context) -> Result<Self::Output> {
         let rows = bytemuck::pod_collect_to_vec(&self.rows);
-        let mut objective = Surprise { maf: &self.maf, pass: self.maf.pass(), rows };
+        let mut objective = Surprise {
+            maf: &self.maf,
+            pass: self.maf.pass(),
+            rows,
+        };
         let mut examples: Vec<_> = (0..(objective.rows.len() / objective.width()) as u32).collect();
         let (mut rng, mut loss) = (self.seed.rng(), f64::NAN);
         for _ in 0..self.epochs {
             shuffle(&mut examples, &mut rng);
-            loss = self.learner.study(&mut objective, &examples, context).await?;
+            loss = self
+                .learner
+                .study(&mut objective, &examples, context)
+                .await?;
         }
         Ok((self.learner, loss))
     }
@@ -104,14 +165,24 @@ impl Task for Leg {
 async fn in_legs(
     objective: &mut Surprise<'_>,
     weights: Vec<f32>,
-    Split { mut training, validation }: Split,
+    Split {
+        mut training,
+        validation,
+    }: Split,
     schedule: Schedule,
     phase: Option<&str>,
     seed: Seed,
     context: &Context,
 ) -> Result<(Vec<f32>, Table)> {
-    let (mut judge, half) = (Judge::new(&training, validation, phase)?, training.len().div_ceil(2));
-    let mut learner = Learner::new(weights, schedule, schedule.epochs * half.div_ceil(schedule.batch));
+    let (mut judge, half) = (
+        Judge::new(&training, validation, phase)?,
+        training.len().div_ceil(2),
+    );
+    let mut learner = Learner::new(
+        weights,
+        schedule,
+        schedule.epochs * half.div_ceil(schedule.batch),
+    );
     let (mut rng, mut done, outer) = (seed.rng(), 0, context.clone());
     let quiet = context.watched_by(move |event| {
         if !matches!(event, Event::Progress(_)) {
@@ -123,13 +194,32 @@ async fn in_legs(
         shuffle(&mut training, &mut rng);
         let legs = training.chunks(half).enumerate().map(|(side, examples)| {
             let mut rows = Vec::with_capacity(4 * examples.len() * objective.width());
-            examples.iter().for_each(|&example| rows.extend_from_slice(bytemuck::cast_slice(objective.row(example))));
-            let (maf, learner, seed) = (objective.maf.clone(), learner.clone(), seed.item(2 * done + side));
-            Leg { maf, rows: rows.into(), learner, epochs, seed }
+            examples.iter().for_each(|&example| {
+                rows.extend_from_slice(bytemuck::cast_slice(objective.row(example)))
+            });
+            let (maf, learner, seed) = (
+                objective.maf.clone(),
+                learner.clone(),
+                seed.item(2 * done + side),
+            );
+            Leg {
+                maf,
+                rows: rows.into(),
+                learner,
+                epochs,
+                seed,
+            }
         });
-        let pool = |(one, loss): (Learner, f64), (other, more)| (one.mean_with(other), (loss + more) / 2.0);
+        let pool = |(one, loss): (Learner, f64), (other, more)| {
+            (one.mean_with(other), (loss + more) / 2.0)
+        };
         let loss;
-        (learner, loss) = quiet.map(legs).await?.into_iter().reduce(pool).expect("there are examples");
+        (learner, loss) = quiet
+            .map(legs)
+            .await?
+            .into_iter()
+            .reduce(pool)
+            .expect("there are examples");
         done += epochs;
         if !judge.goes_on(objective, &learner, done, loss, context) {
             break;
@@ -166,7 +256,12 @@ impl Objective for Surprise<'_> {
         }
         let log_density = self.maf.log_density(weights, &mut self.pass);
         if let Some(gradient) = gradient {
-            self.maf.add_gradient(weights, &mut self.pass, &leading_ones(examples.len()), gradient);
+            self.maf.add_gradient(
+                weights,
+                &mut self.pass,
+                &leading_ones(examples.len()),
+                gradient,
+            );
         }
         -total(&log_density, examples.len()) - scaling
     }
@@ -191,7 +286,9 @@ mod tests {
             let [a, b]: [f64; 2] = [0; 2].map(|_| rng.sample(StandardNormal));
             let a = a + if rng.random() { humps } else { -humps };
             (row[0], row[1]) = (100.0 * (given * given + 0.2 * a), given * a + 0.5 * b);
-            exact.push(libm::log(0.5 * (normal(a - humps) + normal(a + humps)) * normal(b) / 10.0));
+            exact.push(libm::log(
+                0.5 * (normal(a - humps) + normal(a + humps)) * normal(b) / 10.0,
+            ));
         }
         let task = FitFlow {
             examples: Examples {
@@ -199,7 +296,12 @@ mod tests {
                 features: features.clone(),
                 runs: (0..rows as u32).collect(),
             },
-            shape: Shape { bijection, transforms: 1, hidden: vec![32, 32], activation: Activation::Silu },
+            shape: Shape {
+                bijection,
+                transforms: 1,
+                hidden: vec![32, 32],
+                activation: Activation::Silu,
+            },
             schedule: Schedule::falling(0.01, 128, epochs),
             scaling: Scaling::Robust,
             validation: 0.1,
@@ -217,7 +319,13 @@ mod tests {
         assert!(shortfall(Bijection::Affine, 0.0, 40, false).abs() < 0.02);
         assert!(shortfall(Bijection::Spline, 3.0, 40, false).abs() < 0.04);
         assert!(shortfall(Bijection::Spline, 3.0, 60, true).abs() < 0.04);
-        assert!(shortfall(Bijection::Affine, 0.0, 1, false) > 0.2, "too little training must show");
-        assert!(shortfall(Bijection::Affine, 3.0, 40, false) > 0.2, "one affine map cannot make two humps");
+        assert!(
+            shortfall(Bijection::Affine, 0.0, 1, false) > 0.2,
+            "too little training must show"
+        );
+        assert!(
+            shortfall(Bijection::Affine, 3.0, 40, false) > 0.2,
+            "one affine map cannot make two humps"
+        );
     }
 }

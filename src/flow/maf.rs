@@ -52,52 +52,86 @@ const FARTHEST: f32 = 1e4;
 
 impl Bijection {
     fn parameters(self) -> usize {
-        affine::PARAMETERS + if self == Self::Spline { spline::PARAMETERS } else { 0 }
+        affine::PARAMETERS
+            + if self == Self::Spline {
+                spline::PARAMETERS
+            } else {
+                0
+            }
     }
 }
 
 impl Pass {
     /// After [`Maf::log_density`], the squared length of the noise that each row became.
     pub fn square_noise(&self) -> Lanes {
-        std::array::from_fn(|vector| self.carried.iter().fold(f32x4::ZERO, |sum, z| sum + z[vector] * z[vector]))
+        std::array::from_fn(|vector| {
+            self.carried
+                .iter()
+                .fold(f32x4::ZERO, |sum, z| sum + z[vector] * z[vector])
+        })
     }
 }
 
 impl Maf {
     pub fn new(context: usize, features: usize, shape: &Shape) -> Self {
         let each = shape.bijection.parameters();
-        let mut degrees = vec![std::iter::repeat_n(0, context).chain(1..=features).collect::<Vec<_>>()];
+        let mut degrees = vec![
+            std::iter::repeat_n(0, context)
+                .chain(1..=features)
+                .collect::<Vec<_>>(),
+        ];
         // A third of the units see the context alone: every feature can use those.
-        let hidden =
-            |width: usize| (0..width).map(move |unit| (3 * unit).saturating_sub(width) * features / (2 * width));
+        let hidden = |width: usize| {
+            (0..width).map(move |unit| (3 * unit).saturating_sub(width) * features / (2 * width))
+        };
         degrees.extend(shape.hidden.iter().map(|&width| hidden(width).collect()));
         degrees.push((0..features * each).map(|output| output / each).collect());
         let network = Network::masked(&degrees, shape.activation);
-        Self { context, features, bijection: shape.bijection, transforms: shape.transforms, network }
+        Self {
+            context,
+            features,
+            bijection: shape.bijection,
+            transforms: shape.transforms,
+            network,
+        }
     }
 
     /// Weights under which the flow is the identity.
     pub fn initial_weights(&self, rng: &mut Rng) -> Vec<f32> {
-        (0..self.transforms).flat_map(|_| self.network.initial_weights(rng)).collect()
+        (0..self.transforms)
+            .flat_map(|_| self.network.initial_weights(rng))
+            .collect()
     }
 
     pub fn pass(&self) -> Pass {
         let traces = (0..self.transforms).map(|_| self.network.trace()).collect();
-        Pass { rows: vec![ZEROS; self.context + self.features], traces, carried: vec![ZEROS; self.features] }
+        Pass {
+            rows: vec![ZEROS; self.context + self.features],
+            traces,
+            carried: vec![ZEROS; self.features],
+        }
     }
 
     /// The log density of each of the pass's rows.
     pub fn log_density(&self, weights: &[f32], pass: &mut Pass) -> Lanes {
         let mut total = [f32x4::splat(-0.918_938_5 * self.features as f32); VECTORS];
         pass.carried.copy_from_slice(&pass.rows[self.context..]);
-        for (trace, weights) in pass.traces.iter_mut().zip(weights.chunks_exact(self.network.size())) {
+        for (trace, weights) in pass
+            .traces
+            .iter_mut()
+            .zip(weights.chunks_exact(self.network.size()))
+        {
             self.condition(weights, &pass.rows, &pass.carried, trace);
-            for (feature, parameters) in pass.carried.iter_mut().zip(trace.output().chunks(self.bijection.parameters()))
+            for (feature, parameters) in pass
+                .carried
+                .iter_mut()
+                .zip(trace.output().chunks(self.bijection.parameters()))
             {
                 for (vector, (value, total)) in feature.iter_mut().zip(&mut total).enumerate() {
                     let (mut z, mut log_slope) = Affine::new(parameters, vector).forward(*value);
                     if self.bijection == Bijection::Spline {
-                        let bent = Spline::around(&parameters[affine::PARAMETERS..], vector, 0, z).forward(z);
+                        let bent = Spline::around(&parameters[affine::PARAMETERS..], vector, 0, z)
+                            .forward(z);
                         (z, log_slope) = (bent.0, log_slope + bent.1);
                     }
                     (*value, *total) = (clamp(z, FARTHEST), *total + log_slope);
@@ -105,37 +139,71 @@ impl Maf {
             }
             pass.carried.reverse();
         }
-        total.iter_mut().zip(pass.square_noise()).for_each(|(total, square)| *total -= square * 0.5);
+        total
+            .iter_mut()
+            .zip(pass.square_noise())
+            .for_each(|(total, square)| *total -= square * 0.5);
         total
     }
 
     /// After [`Self::log_density`], adds the gradient of −Σ importance × log density to `gradient`.
-    pub fn add_gradient(&self, weights: &[f32], pass: &mut Pass, importance: &Lanes, gradient: &mut [f32]) {
+    pub fn add_gradient(
+        &self,
+        weights: &[f32],
+        pass: &mut Pass,
+        importance: &Lanes,
+        gradient: &mut [f32],
+    ) {
         for feature in &mut pass.carried {
-            feature.iter_mut().zip(importance).for_each(|(z, &importance)| *z *= importance);
+            feature
+                .iter_mut()
+                .zip(importance)
+                .for_each(|(z, &importance)| *z *= importance);
         }
         let (size, each) = (self.network.size(), self.bijection.parameters());
-        let parts = weights.chunks_exact(size).zip(gradient.chunks_exact_mut(size));
-        for (depth, (trace, (weights, gradient))) in pass.traces.iter_mut().zip(parts).enumerate().rev() {
+        let parts = weights
+            .chunks_exact(size)
+            .zip(gradient.chunks_exact_mut(size));
+        for (depth, (trace, (weights, gradient))) in
+            pass.traces.iter_mut().zip(parts).enumerate().rev()
+        {
             pass.carried.reverse();
             let (input, output, output_slopes) = trace.ends();
             let bijections = output.chunks(each).zip(output_slopes.chunks_mut(each));
-            for ((feature, x), (parameters, slopes)) in
-                pass.carried.iter_mut().zip(&input[self.context..]).zip(bijections)
+            for ((feature, x), (parameters, slopes)) in pass
+                .carried
+                .iter_mut()
+                .zip(&input[self.context..])
+                .zip(bijections)
             {
                 for (vector, slope) in feature.iter_mut().enumerate() {
                     let (affine, of_log) = (Affine::new(parameters, vector), -importance[vector]);
                     let (z, _) = affine.forward(x[vector]);
                     if self.bijection == Bijection::Spline {
-                        let spline = Spline::around(&parameters[affine::PARAMETERS..], vector, 0, z);
-                        *slope = spline.pull_back(z, [*slope, of_log], &mut slopes[affine::PARAMETERS..], vector);
+                        let spline =
+                            Spline::around(&parameters[affine::PARAMETERS..], vector, 0, z);
+                        *slope = spline.pull_back(
+                            z,
+                            [*slope, of_log],
+                            &mut slopes[affine::PARAMETERS..],
+                            vector,
+                        );
                     }
                     *slope = affine.pull_back(z, [*slope, of_log], slopes, vector);
                 }
             }
-            self.network.backward(weights, trace, gradient, self.context + if depth == 0 { self.features } else { 0 });
+            self.network.backward(
+                weights,
+                trace,
+                gradient,
+                self.context + if depth == 0 { self.features } else { 0 },
+            );
             let through_network = trace.input_slopes()[self.context..].as_flattened();
-            pass.carried.as_flattened_mut().iter_mut().zip(through_network).for_each(|(slope, &more)| *slope += more);
+            pass.carried
+                .as_flattened_mut()
+                .iter_mut()
+                .zip(through_network)
+                .for_each(|(slope, &more)| *slope += more);
         }
     }
 
@@ -145,11 +213,18 @@ impl Maf {
         for weights in weights.chunks_exact(self.network.size()).rev() {
             pass.rows[self.context..].reverse();
             for feature in 0..self.features {
-                self.condition(weights, &pass.rows, &pass.rows[self.context..], &mut pass.traces[0]);
+                self.condition(
+                    weights,
+                    &pass.rows,
+                    &pass.rows[self.context..],
+                    &mut pass.traces[0],
+                );
                 let parameters = &pass.traces[0].output()[feature * each..];
                 for (vector, value) in pass.rows[self.context + feature].iter_mut().enumerate() {
                     if self.bijection == Bijection::Spline {
-                        *value = Spline::around(&parameters[affine::PARAMETERS..], vector, 1, *value).inverse(*value);
+                        *value =
+                            Spline::around(&parameters[affine::PARAMETERS..], vector, 1, *value)
+                                .inverse(*value);
                     }
                     *value = clamp(Affine::new(parameters, vector).inverse(*value), FARTHEST);
                 }
@@ -167,7 +242,9 @@ impl Maf {
     /// Whether a flow from a file has these sizes throughout.
     pub fn fits(&self, context: usize, features: usize, weights: usize) -> bool {
         (self.context, self.features) == (context, features)
-            && self.network.fits(context + features, features * self.bijection.parameters())
+            && self
+                .network
+                .fits(context + features, features * self.bijection.parameters())
             && self.network.size().checked_mul(self.transforms) == Some(weights)
     }
 }
@@ -182,19 +259,43 @@ mod tests {
     /// The contract of every flow: it inverts, its density is that of the change of variables, and each weight that
     /// the masks leave gets the gradient that finite differences give.
     fn check(bijection: Bijection) {
-        let maf = Maf::new(3, 2, &Shape { bijection, transforms: 2, hidden: vec![7, 6], activation: Activation::Silu });
+        let maf = Maf::new(
+            3,
+            2,
+            &Shape {
+                bijection,
+                transforms: 2,
+                hidden: vec![7, 6],
+                activation: Activation::Silu,
+            },
+        );
         let (mut rng, mut pass) = (Seed(1).rng(), maf.pass());
-        let units = maf.network.layout().into_iter().flatten().flat_map(|(row, bias)| row.chain([bias]));
-        let free: Vec<usize> = units.flat_map(|index| [index, index + maf.network.size()]).collect();
+        let units = maf
+            .network
+            .layout()
+            .into_iter()
+            .flatten()
+            .flat_map(|(row, bias)| row.chain([bias]));
+        let free: Vec<usize> = units
+            .flat_map(|index| [index, index + maf.network.size()])
+            .collect();
         let mut weights = maf.initial_weights(&mut rng);
-        free.iter().for_each(|&index| weights[index] += rng.random_range(-0.1..0.1));
-        pass.rows.iter_mut().for_each(|lanes| cells_mut(lanes).fill_with(|| rng.random_range(-3.0..3.0)));
+        free.iter()
+            .for_each(|&index| weights[index] += rng.random_range(-0.1..0.1));
+        pass.rows
+            .iter_mut()
+            .for_each(|lanes| cells_mut(lanes).fill_with(|| rng.random_range(-3.0..3.0)));
         let rows = pass.rows.clone();
 
         let mut noise_at = |feature: usize, nudge: f32| {
             pass.rows.clone_from(&rows);
-            cells_mut(&mut pass.rows[3 + feature]).iter_mut().for_each(|cell| *cell += nudge);
-            (*cells(&maf.log_density(&weights, &mut pass)), [0, 1].map(|at| *cells(&pass.carried[at])))
+            cells_mut(&mut pass.rows[3 + feature])
+                .iter_mut()
+                .for_each(|cell| *cell += nudge);
+            (
+                *cells(&maf.log_density(&weights, &mut pass)),
+                [0, 1].map(|at| *cells(&pass.carried[at])),
+            )
         };
         let nudged = [0, 1].map(|feature| [noise_at(feature, 2e-3).1, noise_at(feature, -2e-3).1]);
         let (log_density, noise) = noise_at(0, 0.0);
@@ -202,19 +303,33 @@ mod tests {
             let slope = |x: usize, z: usize| (nudged[x][0][z][row] - nudged[x][1][z][row]) / 4e-3;
             let determinant = (slope(0, 0) * slope(1, 1) - slope(0, 1) * slope(1, 0)).abs();
             let normal = -1.837_877 - 0.5 * (noise[0][row].powi(2) + noise[1][row].powi(2));
-            assert!((claimed - normal - determinant.ln()).abs() < 5e-3, "{bijection:?}: the density of row {row}");
+            assert!(
+                (claimed - normal - determinant.ln()).abs() < 5e-3,
+                "{bijection:?}: the density of row {row}"
+            );
         }
 
         pass.rows[3..].copy_from_slice(&pass.carried);
         maf.invert(&weights, &mut pass);
-        let gaps = pass.rows.iter().flat_map(cells).zip(rows.iter().flat_map(cells)).map(|(a, b)| (a - b).abs());
-        assert!(gaps.fold(0.0, f32::max) < 1e-3, "{bijection:?}: the inverse");
+        let gaps = pass
+            .rows
+            .iter()
+            .flat_map(cells)
+            .zip(rows.iter().flat_map(cells))
+            .map(|(a, b)| (a - b).abs());
+        assert!(
+            gaps.fold(0.0, f32::max) < 1e-3,
+            "{bijection:?}: the inverse"
+        );
 
         let mut gradient = vec![0.0; weights.len()];
         maf.log_density(&weights, &mut pass);
         maf.add_gradient(&weights, &mut pass, &leading_ones(5), &mut gradient);
         for (index, &slope) in gradient.iter().enumerate() {
-            assert!(slope == 0.0 || free.contains(&index), "masked weight {index}");
+            assert!(
+                slope == 0.0 || free.contains(&index),
+                "masked weight {index}"
+            );
             if free.contains(&index) {
                 let [up, down] = [2e-3, -2e-3].map(|nudge| {
                     let mut nudged = weights.clone();
@@ -236,6 +351,8 @@ mod tests {
 
     #[test]
     fn every_bijection_keeps_the_contract() {
-        [Bijection::Affine, Bijection::Spline].into_iter().for_each(check);
+        [Bijection::Affine, Bijection::Spline]
+            .into_iter()
+            .for_each(check);
     }
 }

@@ -49,7 +49,10 @@ impl Spline {
         let parameters = &parameters[..PARAMETERS];
         let mut shares = [[f32x4::ZERO; BINS]; 2];
         for (shares, logits) in shares.iter_mut().zip(parameters.chunks_exact(BINS)) {
-            shares.iter_mut().zip(logits).for_each(|(share, logit)| *share = exp(logit[vector]));
+            shares
+                .iter_mut()
+                .zip(logits)
+                .for_each(|(share, logit)| *share = exp(logit[vector]));
             let scale = f32x4::ONE / shares.iter().fold(f32x4::ZERO, |sum, &share| sum + share);
             shares.iter_mut().for_each(|share| *share *= scale);
         }
@@ -64,10 +67,21 @@ impl Spline {
                 size[side] = past[bin].select(length, size[side]);
                 knot[side] += length;
             }
-            let right = parameters.get(2 * BINS + bin).map_or(f32x4::ZERO, |lanes| lanes[vector]);
-            log_slopes = [past[bin].select(log_slopes[1], log_slopes[0]), past[bin].select(right, log_slopes[1])];
+            let right = parameters
+                .get(2 * BINS + bin)
+                .map_or(f32x4::ZERO, |lanes| lanes[vector]);
+            log_slopes = [
+                past[bin].select(log_slopes[1], log_slopes[0]),
+                past[bin].select(right, log_slopes[1]),
+            ];
         }
-        Self { shares, past, corner, size, end_slopes: log_slopes.map(|slope| exp(clamp(slope, LOG_SLOPE_LIMIT))) }
+        Self {
+            shares,
+            past,
+            corner,
+            size,
+            end_slopes: log_slopes.map(|slope| exp(clamp(slope, LOG_SLOPE_LIMIT))),
+        }
     }
 
     #[inline(always)]
@@ -77,14 +91,24 @@ impl Spline {
         let (s, rest) = (height / width, f32x4::ONE - xi);
         let t = xi * rest;
         let m = right * xi * xi + (s + s) * t + left * rest * rest;
-        Terms { xi, s, t, n: s * xi * xi + left * t, d: s + (left + right - s - s) * t, m }
+        Terms {
+            xi,
+            s,
+            t,
+            n: s * xi * xi + left * t,
+            d: s + (left + right - s - s) * t,
+            m,
+        }
     }
 
     /// y, and the log of its slope.
     #[inline(always)]
     pub fn forward(&self, x: f32x4) -> (f32x4, f32x4) {
         let (Terms { s, n, d, m, .. }, inside) = (self.terms(x), is_inside(x));
-        (inside.select(self.corner[1] + self.size[1] * n / d, x), inside & log(s * s * m / (d * d)))
+        (
+            inside.select(self.corner[1] + self.size[1] * n / d, x),
+            inside & log(s * s * m / (d * d)),
+        )
     }
 
     pub fn inverse(&self, y: f32x4) -> f32x4 {
@@ -98,31 +122,47 @@ impl Spline {
 
     /// From the loss's slopes for the two results of [`Self::forward`], sets the parameters' and returns that of x.
     #[inline(always)]
-    pub fn pull_back(&self, x: f32x4, [outer, of_log]: [f32x4; 2], slopes: &mut [Lanes], vector: usize) -> f32x4 {
+    pub fn pull_back(
+        &self,
+        x: f32x4,
+        [outer, of_log]: [f32x4; 2],
+        slopes: &mut [Lanes],
+        vector: usize,
+    ) -> f32x4 {
         let ([width, height], [left, right]) = (self.size, self.end_slopes);
         let (Terms { xi, s, t, n, d, m }, inside) = (self.terms(x), is_inside(x));
         let (of_y, of_log, rest) = (inside & outer, inside & of_log, f32x4::ONE - xi);
         let (of_n, of_m) = (of_y * height / d, of_log / m);
         let of_d = -(of_n * n + of_log + of_log) / d;
-        let of_s = (of_log + of_log) / s + of_n * xi * xi + of_d * (f32x4::ONE - t - t) + of_m * (t + t);
+        let of_s =
+            (of_log + of_log) / s + of_n * xi * xi + of_d * (f32x4::ONE - t - t) + of_m * (t + t);
         let of_t = of_n * left + of_d * (left + right - s - s) + of_m * (s + s);
-        let of_x = ((of_n * s * xi + of_m * (right * xi - left * rest)) * 2.0 + of_t * (rest - xi)) / width;
+        let of_x = ((of_n * s * xi + of_m * (right * xi - left * rest)) * 2.0 + of_t * (rest - xi))
+            / width;
         let of_corner = [-of_x, of_y];
         let of_size = [-of_x * xi - of_s * s / width, of_y * n / d + of_s / width];
-        let of_ends = [((of_n + of_d) * t + of_m * rest * rest) * left, (of_d * t + of_m * xi * xi) * right];
+        let of_ends = [
+            ((of_n + of_d) * t + of_m * rest * rest) * left,
+            (of_d * t + of_m * xi * xi) * right,
+        ];
 
         let slopes = &mut slopes[..PARAMETERS];
         let within: [f32x4; BINS] = std::array::from_fn(|bin| self.past[bin] & !self.past[bin + 1]);
         for side in 0..2 {
-            let of_shares: [f32x4; BINS] =
-                std::array::from_fn(|bin| (self.past[bin + 1] & of_corner[side]) + (within[bin] & of_size[side]));
-            let mean = (0..BINS).fold(f32x4::ZERO, |sum, bin| sum + of_shares[bin] * self.shares[side][bin]);
+            let of_shares: [f32x4; BINS] = std::array::from_fn(|bin| {
+                (self.past[bin + 1] & of_corner[side]) + (within[bin] & of_size[side])
+            });
+            let mean = (0..BINS).fold(f32x4::ZERO, |sum, bin| {
+                sum + of_shares[bin] * self.shares[side][bin]
+            });
             for bin in 0..BINS {
-                slopes[side * BINS + bin][vector] = (of_shares[bin] - mean) * self.shares[side][bin] * SHARED;
+                slopes[side * BINS + bin][vector] =
+                    (of_shares[bin] - mean) * self.shares[side][bin] * SHARED;
             }
         }
         for knot in 1..BINS {
-            slopes[2 * BINS + knot - 1][vector] = (within[knot] & of_ends[0]) + (within[knot - 1] & of_ends[1]);
+            slopes[2 * BINS + knot - 1][vector] =
+                (within[knot] & of_ends[0]) + (within[knot - 1] & of_ends[1]);
         }
         inside.select(of_x, outer)
     }

@@ -35,7 +35,8 @@ impl Quantity {
     /// The median and the 95% interval, with enough figures to tell their ends apart.
     fn sentence(&self) -> String {
         let [low, median, high] = [0.025, 0.5, 0.975].map(|share| self.quantile(share));
-        let figures = (libm::log10(median.abs() / (high - low)).ceil() + 1.0).clamp(3.0, 12.0) as usize;
+        let figures =
+            (libm::log10(median.abs() / (high - low)).ceil() + 1.0).clamp(3.0, 12.0) as usize;
         let [low, median, high] = [low, median, high].map(|value| significant(value, figures));
         format!("{} is {median} ({low} to {high})", self.name)
     }
@@ -53,9 +54,17 @@ impl Draws {
     pub fn named(names: Vec<String>, unknowns: usize, rows: &[Vec<f64>], chains: usize) -> Self {
         let quantities = names.into_iter().enumerate().map(|(index, name)| {
             let values: Vec<f64> = rows.iter().map(|row| row[index]).collect();
-            Quantity { name, sorted: sorted(values.iter().copied()), values }
+            Quantity {
+                name,
+                sorted: sorted(values.iter().copied()),
+                values,
+            }
         });
-        Self { quantities: quantities.collect(), unknowns, chains }
+        Self {
+            quantities: quantities.collect(),
+            unknowns,
+            chains,
+        }
     }
 
     pub fn count(&self) -> usize {
@@ -68,35 +77,64 @@ impl Draws {
 
     /// The unknowns of `count` evenly spaced draws.
     pub fn spaced(&self, count: usize) -> Vec<Vec<f64>> {
-        let draws = (0..count as u64).map(|index| (index * self.count() as u64 / count as u64) as usize);
-        draws.map(|draw| self.unknowns().iter().map(|unknown| unknown.values[draw]).collect()).collect()
+        let draws =
+            (0..count as u64).map(|index| (index * self.count() as u64 / count as u64) as usize);
+        draws
+            .map(|draw| {
+                self.unknowns()
+                    .iter()
+                    .map(|unknown| unknown.values[draw])
+                    .collect()
+            })
+            .collect()
     }
 
     pub fn diagnose(&self) -> Vec<Diagnosis> {
-        self.quantities.iter().map(|quantity| Diagnosis::of(&quantity.values, self.chains)).collect()
+        self.quantities
+            .iter()
+            .map(|quantity| Diagnosis::of(&quantity.values, self.chains))
+            .collect()
     }
 
     /// `table` with a column for each quantity.
     pub fn add_to(&self, table: Table) -> Table {
-        self.quantities
-            .iter()
-            .fold(table, |table, quantity| table.with_numbers(&quantity.name, quantity.values.clone()))
+        self.quantities.iter().fold(table, |table, quantity| {
+            table.with_numbers(&quantity.name, quantity.values.clone())
+        })
     }
 
     /// The `draws` table.
     pub fn table(&self) -> Table {
         let (draws, length) = (0..self.count(), self.count() / self.chains);
-        let chains = Table::new().with_numbers(".chain", draws.clone().map(|draw| (draw / length + 1) as f64));
+        let chains = Table::new().with_numbers(
+            ".chain",
+            draws.clone().map(|draw| (draw / length + 1) as f64),
+        );
         self.add_to(chains.with_numbers(".iteration", draws.map(|draw| (draw % length + 1) as f64)))
     }
 
     /// The `parameters` table.
     pub fn parameters(&self, diagnoses: &[Diagnosis]) -> Table {
-        let quantiles = |share| self.quantities.iter().map(move |quantity| quantity.quantile(share));
+        let quantiles = |share| {
+            self.quantities
+                .iter()
+                .map(move |quantity| quantity.quantile(share))
+        };
         Table::new()
-            .with_text("name", self.quantities.iter().map(|quantity| &quantity.name))
-            .with_numbers("mean", self.quantities.iter().map(|quantity| mean(&quantity.sorted)))
-            .with_numbers("sd", self.quantities.iter().map(|quantity| sd(&quantity.sorted)))
+            .with_text(
+                "name",
+                self.quantities.iter().map(|quantity| &quantity.name),
+            )
+            .with_numbers(
+                "mean",
+                self.quantities
+                    .iter()
+                    .map(|quantity| mean(&quantity.sorted)),
+            )
+            .with_numbers(
+                "sd",
+                self.quantities.iter().map(|quantity| sd(&quantity.sorted)),
+            )
             .with_numbers("q2.5", quantiles(0.025))
             .with_numbers("median", quantiles(0.5))
             .with_numbers("q97.5", quantiles(0.975))
@@ -106,13 +144,26 @@ impl Draws {
 
     /// Starts come after rates and formulas. An `uninformed` unknown's numbers would be the prior's, so it has none.
     pub fn headline(&self, uninformed: &[&str]) -> String {
-        let uninformed = if uninformed.len() < self.unknowns { uninformed } else { &[] };
-        let mut quoted: Vec<_> = self.quantities.iter().filter(|each| !uninformed.contains(&&each.name[..])).collect();
+        let uninformed = if uninformed.len() < self.unknowns {
+            uninformed
+        } else {
+            &[]
+        };
+        let mut quoted: Vec<_> = self
+            .quantities
+            .iter()
+            .filter(|each| !uninformed.contains(&&each.name[..]))
+            .collect();
         quoted.sort_by_key(|quantity| quantity.name.contains("(0)"));
-        let mut text =
-            format!("With 95% intervals, {}.", in_words(quoted.iter().take(HEADLINED).map(|each| each.sentence())));
+        let mut text = format!(
+            "With 95% intervals, {}.",
+            in_words(quoted.iter().take(HEADLINED).map(|each| each.sentence()))
+        );
         if !uninformed.is_empty() {
-            text += &format!(" The data say next to nothing about {}.", in_words(uninformed.iter().copied()));
+            text += &format!(
+                " The data say next to nothing about {}.",
+                in_words(uninformed.iter().copied())
+            );
         }
         if quoted.len() > HEADLINED {
             text += &format!(" The table has {} more.", quoted.len() - HEADLINED);

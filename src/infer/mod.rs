@@ -59,32 +59,68 @@ pub async fn run(
     problem.publish(&mut report, "prior", prior.add_to(Table::new()));
 
     let is_exact = is_exact(simulator, settings);
-    let learned = if is_exact { None } else { Some(neural::learn(&problem, &mut report).await?) };
+    let learned = if is_exact {
+        None
+    } else {
+        Some(neural::learn(&problem, &mut report).await?)
+    };
     if is_exact {
         report
             .notes
             .push("Used the exact likelihood, which exists because the only randomness is in the observations.".into());
     }
-    let Sample { draws, convergence, modes, sampler } = match &learned {
+    let Sample {
+        draws,
+        convergence,
+        modes,
+        sampler,
+    } = match &learned {
         Some(learned) if settings.method.is_baseline() => {
             let (draws, note) = neural::baseline::draws(&problem, learned).await?;
             report.notes.push(note);
-            Sample { convergence: checks::Convergence::of(&draws, 0), draws, modes: 1, sampler: "direct" }
+            Sample {
+                convergence: checks::Convergence::of(&draws, 0),
+                draws,
+                modes: 1,
+                sampler: "direct",
+            }
         }
         _ => {
-            let posterior = learned.as_ref().map_or_else(|| problem.exact(), |learned| learned.posterior(&problem));
-            context.stage("sample", "Sampling", problem.sample(&posterior)).await?
+            let posterior = learned
+                .as_ref()
+                .map_or_else(|| problem.exact(), |learned| learned.posterior(&problem));
+            context
+                .stage("sample", "Sampling", problem.sample(&posterior))
+                .await?
         }
     };
     problem.publish(&mut report, "draws", draws.table());
-    problem.publish(&mut report, "parameters", draws.parameters(&convergence.diagnoses));
+    problem.publish(
+        &mut report,
+        "parameters",
+        draws.parameters(&convergence.diagnoses),
+    );
 
-    report.checks.extend(learned.iter().map(|learned| checks::resemblance(&problem.observed, learned, &draws)));
-    report.checks.extend((!settings.method.is_baseline()).then(|| convergence.check(&draws)));
-    let fatal = report.checks.iter().find(|check| !check.passed).map(|check| check.message.clone());
-    report.checks.extend(fatal.is_none().then(|| checks::contraction(&draws, &prior)));
+    report.checks.extend(
+        learned
+            .iter()
+            .map(|learned| checks::resemblance(&problem.observed, learned, &draws)),
+    );
+    report
+        .checks
+        .extend((!settings.method.is_baseline()).then(|| convergence.check(&draws)));
+    let fatal = report
+        .checks
+        .iter()
+        .find(|check| !check.passed)
+        .map(|check| check.message.clone());
+    report
+        .checks
+        .extend(fatal.is_none().then(|| checks::contraction(&draws, &prior)));
     report.checks.push(checks::prior_edge(&draws, &prior));
-    report.notes.push(format!("The draws are by {sampler} sampling."));
+    report
+        .notes
+        .push(format!("The draws are by {sampler} sampling."));
     if modes > 1 {
         report.notes.push(
             "The posterior has separate modes, each drawn in its due share. A median may fall between them.".into(),
@@ -96,41 +132,66 @@ pub async fn run(
         if all_checks || problem.observed.form != Form::Cycles {
             problem.predict(&draws, &mut report).await?;
         }
-        if let Some(learned) = learned.as_ref().filter(|_| fatal.is_none() && !settings.method.is_baseline()) {
+        if let Some(learned) = learned
+            .as_ref()
+            .filter(|_| fatal.is_none() && !settings.method.is_baseline())
+        {
             checks::learned_likelihood(&problem, learned, &draws, all_checks, &mut report).await?;
         }
         Result::Ok(())
     };
     context.stage("check", "Checking", remaining).await?;
-    report.headline = headline(draws.headline(&checks::uninformed(&draws, &prior)), fatal, &report.checks);
+    report.headline = headline(
+        draws.headline(&checks::uninformed(&draws, &prior)),
+        fatal,
+        &report.checks,
+    );
     Ok(report)
 }
 
 fn is_exact(simulator: &Simulator, settings: &Settings) -> bool {
-    settings.method == Method::Exact || settings.method == Method::Auto && simulator.obstacle_to_exact().is_none()
+    settings.method == Method::Exact
+        || settings.method == Method::Auto && simulator.obstacle_to_exact().is_none()
 }
 
 /// A rough estimate of the seconds that one worker needs: for the work that other data could reuse, and for the rest.
 /// A study that would be refused needs none.
 pub fn seconds(simulator: &Simulator, series: &Series, settings: &Settings) -> [f64; 2] {
-    let (states, unknowns) = (simulator.model.states.len() as f64, simulator.model.unknown_names().len() as f64);
+    let (states, unknowns) = (
+        simulator.model.states.len() as f64,
+        simulator.model.unknown_names().len() as f64,
+    );
     if is_exact(simulator, settings) {
-        let gradient =
-            (1.0 + unknowns) * (1.5e-6 * states * simulator.courses.len() as f64 + 1e-8 * series.rows() as f64);
+        let gradient = (1.0 + unknowns)
+            * (1.5e-6 * states * simulator.courses.len() as f64 + 1e-8 * series.rows() as f64);
         return [0.0, 0.05 + gradient * (1e4 + 6.0 * settings.draws as f64)];
     }
-    let observed = settings.check().and_then(|()| Observed::new(simulator, series));
-    observed.and_then(|observed| neural::seconds(simulator, &observed, settings, 2.5e-9 * states)).unwrap_or_default()
+    let observed = settings
+        .check()
+        .and_then(|()| Observed::new(simulator, series));
+    observed
+        .and_then(|observed| neural::seconds(simulator, &observed, settings, 2.5e-9 * states))
+        .unwrap_or_default()
 }
 
 fn headline(estimates: String, fatal: Option<String>, checks: &[Check]) -> String {
-    let failed: Vec<_> = checks.iter().filter(|check| !check.passed).map(|check| &check.name).collect();
+    let failed: Vec<_> = checks
+        .iter()
+        .filter(|check| !check.passed)
+        .map(|check| &check.name)
+        .collect();
     match (fatal, failed.len()) {
         (Some(reason), _) => format!("There is no estimate to trust. {reason}"),
         (None, 0) => estimates,
-        (None, 1) => format!("The {} check failed, so read this with care. {estimates}", failed[0]),
+        (None, 1) => format!(
+            "The {} check failed, so read this with care. {estimates}",
+            failed[0]
+        ),
         (None, _) => {
-            format!("The {} checks failed, so read this with care. {estimates}", in_words(failed))
+            format!(
+                "The {} checks failed, so read this with care. {estimates}",
+                in_words(failed)
+            )
         }
     }
 }
@@ -146,24 +207,36 @@ impl<'a> Problem<'a> {
         settings.check()?;
         bands::check_until(simulator, settings.until)?;
         let model = &simulator.model;
-        if settings.draws * (model.unknown_names().len() + model.reported.len()) as u64 > MOST_DRAWN_NUMBERS {
+        if settings.draws * (model.unknown_names().len() + model.reported.len()) as u64
+            > MOST_DRAWN_NUMBERS
+        {
             let error = Error::new(format!(
                 "{} draws of this model are past the limit of 1 GB.",
                 with_separators(settings.draws)
             ));
             return Err(error.hint("Ask for fewer `draws`."));
         }
-        if is_exact(simulator, settings) && model.graph.size() * model.unknowns.len() > MOST_DERIVATIVES {
+        if is_exact(simulator, settings)
+            && model.graph.size() * model.unknowns.len() > MOST_DERIVATIVES
+        {
             let error = Error::new("The gradients of this model are past the limit of 1 GB.");
-            return Err(error.hint("Use fewer unknowns, or `method = \"neural\"`, which needs no gradients."));
+            return Err(error
+                .hint("Use fewer unknowns, or `method = \"neural\"`, which needs no gradients."));
         }
         let observed = Observed::new(simulator, series)?;
-        Ok(Self { simulator: Rc::new(simulator.clone()), observed, settings, seed, context })
+        Ok(Self {
+            simulator: Rc::new(simulator.clone()),
+            observed,
+            settings,
+            seed,
+            context,
+        })
     }
 
     /// Adds a table to the report, and shows it to watchers at once.
     fn publish(&self, report: &mut Report, name: &str, table: Table) {
-        self.context.report(Event::Replace(name.into(), table.clone()));
+        self.context
+            .report(Event::Replace(name.into(), table.clone()));
         report.tables.insert(name.into(), table);
     }
 
@@ -172,7 +245,10 @@ impl<'a> Problem<'a> {
         let points = space.prior.draw(PRIOR_DRAWS, self.seed.stage("prior"))?;
         Ok(Draws::new(
             model,
-            &points.iter().map(|point| space.with_formulas(model, point.to_vec())).collect::<Vec<_>>(),
+            &points
+                .iter()
+                .map(|point| space.with_formulas(model, point.to_vec()))
+                .collect::<Vec<_>>(),
             1,
         ))
     }
@@ -185,23 +261,46 @@ impl<'a> Problem<'a> {
     }
 
     async fn sample(&self, posterior: &Posterior) -> Result<Sample> {
-        posterior.sample(self.settings.draws as usize, self.settings.chains as usize, self.seed, self.context).await
+        posterior
+            .sample(
+                self.settings.draws as usize,
+                self.settings.chains as usize,
+                self.seed,
+                self.context,
+            )
+            .await
     }
 
     /// How many simulated data sets a check can afford, up to `wanted`.
     fn affordable(&self, wanted: usize) -> usize {
-        let cells = self.observed.cells.len() * if self.observed.form == Form::Rows { 5 } else { 1 };
+        let cells = self.observed.cells.len()
+            * if self.observed.form == Form::Rows {
+                5
+            } else {
+                1
+            };
         wanted.min(REPLICATED_CELLS / cells)
     }
 
     /// The predictive check and, where rows have times, the `predictive` and `forecast` tables.
     async fn predict(&self, draws: &Draws, report: &mut Report) -> Result<()> {
-        let Self { simulator, observed, seed, context, .. } = self;
-        let points = draws.spaced(self.affordable(if observed.form == Form::Course { 400 } else { 200 }));
+        let Self {
+            simulator,
+            observed,
+            seed,
+            context,
+            ..
+        } = self;
+        let points = draws.spaced(self.affordable(if observed.form == Form::Course {
+            400
+        } else {
+            200
+        }));
         if points.len() < checks::FEWEST_REPLICATES {
-            report
-                .notes
-                .push("There are too many rows to simulate them again, so there is no predictive check.".into());
+            report.notes.push(
+                "There are too many rows to simulate them again, so there is no predictive check."
+                    .into(),
+            );
         } else {
             let replicates: Vec<_> = observed
                 .replicate(simulator, &points, seed.stage("predictive"), context)
@@ -209,14 +308,28 @@ impl<'a> Problem<'a> {
                 .into_iter()
                 .flatten()
                 .collect();
-            report.checks.push(checks::predictive(observed, &replicates, &mut seed.stage("ties").rng()));
+            report.checks.push(checks::predictive(
+                observed,
+                &replicates,
+                &mut seed.stage("ties").rng(),
+            ));
             if is_timed(&simulator.model) {
-                self.publish(report, "predictive", bands::predictive(simulator, observed, &replicates));
+                self.publish(
+                    report,
+                    "predictive",
+                    bands::predictive(simulator, observed, &replicates),
+                );
             }
         }
         if observed.form == Form::Course && !simulator.model.states.is_empty() {
-            let forecast =
-                bands::forecast(simulator, observed, draws, self.settings.until, seed.stage("forecast"), context);
+            let forecast = bands::forecast(
+                simulator,
+                observed,
+                draws,
+                self.settings.until,
+                seed.stage("forecast"),
+                context,
+            );
             self.publish(report, "forecast", forecast.await?);
         }
         Ok(())

@@ -39,22 +39,43 @@ impl Observed {
             (None, false) => Form::Course,
         };
         // No time has passed at the start, so a change has no value there.
-        for observation in model.observations.iter().filter(|each| model.is_change(&each.outcome)) {
-            let at_start =
-                simulator.courses.iter().flat_map(|course| course.times.iter().map(|&time| time == course.start));
-            let values = series.columns.get_mut(&observation.column).into_iter().flatten();
-            values.zip(at_start).filter(|(_, at_start)| *at_start).for_each(|(value, _)| *value = f64::NAN);
+        for observation in model
+            .observations
+            .iter()
+            .filter(|each| model.is_change(&each.outcome))
+        {
+            let at_start = simulator
+                .courses
+                .iter()
+                .flat_map(|course| course.times.iter().map(|&time| time == course.start));
+            let values = series
+                .columns
+                .get_mut(&observation.column)
+                .into_iter()
+                .flatten();
+            values
+                .zip(at_start)
+                .filter(|(_, at_start)| *at_start)
+                .for_each(|(value, _)| *value = f64::NAN);
         }
         let columns = model.observed_columns();
         let values: Vec<_> = columns.iter().map(|name| series.column(name)).collect();
-        let rows = (0..series.rows())
-            .flat_map(|row| values.iter().map(move |values| values.map_or(f64::NAN, |values| values[row])));
+        let rows = (0..series.rows()).flat_map(|row| {
+            values
+                .iter()
+                .map(move |values| values.map_or(f64::NAN, |values| values[row]))
+        });
         let cells: Vec<f64> = rows.collect();
         if cells.iter().all(|cell| cell.is_nan()) {
             let error = Error::new("The data hold no value that the model observes.");
             return Err(error.hint("Add an `observe` line for a column of the data."));
         }
-        Ok(Self { form, columns, cells, series })
+        Ok(Self {
+            form,
+            columns,
+            cells,
+            series,
+        })
     }
 
     pub fn rows(&self) -> usize {
@@ -63,7 +84,9 @@ impl Observed {
 
     /// Where in `cells` a column has values.
     pub fn places(&self, column: usize) -> impl Iterator<Item = usize> {
-        (column..self.cells.len()).step_by(self.columns.len()).filter(|&place| !self.cells[place].is_nan())
+        (column..self.cells.len())
+            .step_by(self.columns.len())
+            .filter(|&place| !self.cells[place].is_nan())
     }
 
     /// For each point, cells like the user's and with the same gaps, unless the runs there keep failing.
@@ -84,18 +107,31 @@ impl Observed {
                 Form::Rows => (self.cells.len() - set.len()) / self.columns.len(),
                 _ => 1,
             };
-            let owners: Vec<usize> = sets.iter().enumerate().flat_map(|(index, set)| vec![index; runs(set)]).collect();
+            let owners: Vec<usize> = sets
+                .iter()
+                .enumerate()
+                .flat_map(|(index, set)| vec![index; runs(set)])
+                .collect();
             if owners.is_empty() {
                 break;
             }
             let wanted: Points = owners.iter().map(|&owner| &points[owner][..]).collect();
-            let bank = simulator.run(&wanted, record, seed.item(attempt), false, context).await?;
-            for (run, &owner) in bank.runs().zip(&owners).filter(|(run, _)| run.status == Status::Ok) {
+            let bank = simulator
+                .run(&wanted, record, seed.item(attempt), false, context)
+                .await?;
+            for (run, &owner) in bank
+                .runs()
+                .zip(&owners)
+                .filter(|(run, _)| run.status == Status::Ok)
+            {
                 sets[owner].extend(run.rows);
             }
         }
         let with_gaps = |set: Vec<f64>| {
-            let cells = set.iter().zip(&self.cells).map(|(&value, own)| if own.is_nan() { f64::NAN } else { value });
+            let cells = set
+                .iter()
+                .zip(&self.cells)
+                .map(|(&value, own)| if own.is_nan() { f64::NAN } else { value });
             (set.len() == self.cells.len()).then(|| cells.collect())
         };
         Ok(sets.into_iter().map(with_gaps).collect())

@@ -37,13 +37,17 @@ pub struct Space {
 impl Space {
     pub fn new(model: &Model) -> Self {
         let mut prior = Prior::new(model);
-        Self { transform: Transform::new(&mut prior), prior }
+        Self {
+            transform: Transform::new(&mut prior),
+            prior,
+        }
     }
 
     /// The unknowns at free coordinates, and the log of the prior's density in those coordinates.
     pub fn locate(&mut self, free: &[f64]) -> (Vec<f64>, f64) {
         let mut point = vec![0.0; free.len()];
-        let log_density = self.transform.to_point(free, &mut point) + self.prior.log_density(&point);
+        let log_density =
+            self.transform.to_point(free, &mut point) + self.prior.log_density(&point);
         (point, log_density)
     }
 
@@ -51,7 +55,15 @@ impl Space {
     pub fn free(&self, point: &[f64]) -> Vec<f64> {
         let mut free = vec![0.0; point.len()];
         self.transform.to_free(point, &mut free);
-        free.into_iter().map(|value| if value.is_infinite() { 30.0_f64.copysign(value) } else { value }).collect()
+        free.into_iter()
+            .map(|value| {
+                if value.is_infinite() {
+                    30.0_f64.copysign(value)
+                } else {
+                    value
+                }
+            })
+            .collect()
     }
 
     /// The unknowns, then the reported formulas.
@@ -83,9 +95,17 @@ impl<'a> Target<'a> {
                 Likelihood::new(simulator, series, false)?,
                 Likelihood::new(simulator, series, true)?,
             ])),
-            Evidence::Neural { emulator, data, power } => Source::Neural(Evaluator::new(emulator, data), *power),
+            Evidence::Neural {
+                emulator,
+                data,
+                power,
+            } => Source::Neural(Evaluator::new(emulator, data), *power),
         };
-        Ok(Self { space: Space::new(&simulator.model), likelihood, context })
+        Ok(Self {
+            space: Space::new(&simulator.model),
+            likelihood,
+            context,
+        })
     }
 
     /// Where the likelihood was learned in a small region, tempering starts from that region and not from the prior.
@@ -122,8 +142,13 @@ impl<'a> Target<'a> {
 impl Density for Target<'_> {
     async fn score(&mut self, frees: &[Vec<f64>]) -> Result<Vec<Score>> {
         let (mut scores, base) = (vec![Score::IMPOSSIBLE; frees.len()], self.base());
-        let located = frees.iter().enumerate().map(|(index, free)| (index, self.space.locate(free)));
-        let mut possible: Vec<_> = located.filter(|(_, (_, prior))| prior.is_finite()).collect();
+        let located = frees
+            .iter()
+            .enumerate()
+            .map(|(index, free)| (index, self.space.locate(free)));
+        let mut possible: Vec<_> = located
+            .filter(|(_, (_, prior))| prior.is_finite())
+            .collect();
         match &mut self.likelihood {
             Source::Exact(likelihoods) => {
                 for (index, (point, prior)) in possible {
@@ -135,11 +160,17 @@ impl Density for Target<'_> {
             }
             Source::Neural(evaluator, power) => {
                 possible.retain(|(index, _)| evaluator.emulator.covers(&frees[*index]));
-                let points: Vec<_> = possible.iter().map(|(_, (point, _))| point.clone()).collect();
-                let likelihoods = evaluator.log_likelihoods(&points, &mut self.space, self.context).await?;
+                let points: Vec<_> = possible
+                    .iter()
+                    .map(|(_, (point, _))| point.clone())
+                    .collect();
+                let likelihoods = evaluator
+                    .log_likelihoods(&points, &mut self.space, self.context)
+                    .await?;
                 let chances = evaluator.log_chances(&points);
-                for ((index, (_, prior)), (likelihood, chance)) in
-                    possible.into_iter().zip(likelihoods.into_iter().zip(chances))
+                for ((index, (_, prior)), (likelihood, chance)) in possible
+                    .into_iter()
+                    .zip(likelihoods.into_iter().zip(chances))
                 {
                     let base = base.map_or(prior, |base| base.log_density(&frees[index]));
                     scores[index] = Score::new(base, prior - base + *power * (likelihood + chance));

@@ -133,7 +133,12 @@ impl Settings {
             ("simulations", self.simulations, 20, 1_000_000),
             ("rounds", self.rounds, 1, 50),
             ("chains", Some(self.chains), 4, 64),
-            ("draws", Some(self.draws), self.chains.saturating_mul(10), 1_000_000),
+            (
+                "draws",
+                Some(self.draws),
+                self.chains.saturating_mul(10),
+                1_000_000,
+            ),
             ("cycles", self.cycles, 1, 100_000),
             ("neighbours", self.neighbours, 1, 1000),
             ("pairs", Some(self.pairs), 50, 1_000_000),
@@ -143,23 +148,40 @@ impl Settings {
             ("flow.epochs", flow.epochs, 1, 100_000),
             ("flow.patience", flow.patience, 1, 100_000),
         ];
-        let widths = flow.hidden.iter().flatten().map(|&width| ("flow.hidden", Some(width), 1, 1024));
+        let widths = flow
+            .hidden
+            .iter()
+            .flatten()
+            .map(|&width| ("flow.hidden", Some(width), 1, 1024));
         for (key, value, least, most) in counts.into_iter().chain(widths) {
             if let Some(value) = value.filter(|value| !(least..=most).contains(value)) {
                 let [value, least, most] = [value, least, most].map(with_separators);
-                return Err(Error::new(format!("`infer.{key}` is {value}, but must be from {least} to {most}.")));
+                return Err(Error::new(format!(
+                    "`infer.{key}` is {value}, but must be from {least} to {most}."
+                )));
             }
         }
-        let shares = [("flow.rate", flow.rate), ("flow.validation", flow.validation)];
-        if let Some((key, _)) =
-            shares.iter().find(|(_, share)| share.is_some_and(|share| !(share > 0.0 && share < 1.0)))
+        let shares = [
+            ("flow.rate", flow.rate),
+            ("flow.validation", flow.validation),
+        ];
+        if let Some((key, _)) = shares
+            .iter()
+            .find(|(_, share)| share.is_some_and(|share| !(share > 0.0 && share < 1.0)))
         {
-            return Err(Error::new(format!("`infer.{key}` must be above 0 and below 1.")));
+            return Err(Error::new(format!(
+                "`infer.{key}` must be above 0 and below 1."
+            )));
         }
         if flow.hidden.as_ref().is_some_and(|hidden| hidden.len() > 16) {
-            return Err(Error::new("`infer.flow.hidden` has more than the limit of 16 layers."));
+            return Err(Error::new(
+                "`infer.flow.hidden` has more than the limit of 16 layers.",
+            ));
         }
-        if self.grid.is_some_and(|spacing| !(spacing > 0.0 && spacing.is_finite())) {
+        if self
+            .grid
+            .is_some_and(|spacing| !(spacing > 0.0 && spacing.is_finite()))
+        {
             return Err(Error::new("`infer.grid` must be a spacing above 0."));
         }
         if self.until.is_some_and(|until| !until.is_finite()) {

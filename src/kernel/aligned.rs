@@ -13,7 +13,11 @@ pub struct Aligned<T, const N: usize> {
 impl<T: Pod, const N: usize> Aligned<T, N> {
     pub fn zeros(rows: usize) -> Self {
         let lines = (rows * size_of::<[T; N]>()).div_ceil(size_of::<f64x8>());
-        Self { lines: vec![f64x8::ZERO; lines], rows, cell: PhantomData }
+        Self {
+            lines: vec![f64x8::ZERO; lines],
+            rows,
+            cell: PhantomData,
+        }
     }
 }
 

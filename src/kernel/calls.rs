@@ -6,28 +6,45 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 /// What generated code imports: a function of the lanes at two addresses, written to a third, and their number.
 pub type Import = unsafe extern "C" fn(*const f64, *const f64, *mut f64, usize);
 
-const IMPORTS: [Import; Function::ALL.len()] =
-    [each::<0>, each::<1>, each::<2>, each::<3>, each::<4>, each::<5>, each::<6>, each::<7>];
+const IMPORTS: [Import; Function::ALL.len()] = [
+    each::<0>, each::<1>, each::<2>, each::<3>, each::<4>, each::<5>, each::<6>, each::<7>,
+];
 
 /// The same with wider vectors, for machine code that needs them anyway.
 #[cfg(all(target_arch = "x86_64", unix))]
 pub const WITH_AVX2: [Import; Function::ALL.len()] = {
     #[target_feature(enable = "avx2")]
-    unsafe extern "C" fn wide<const INDEX: usize>(x: *const f64, y: *const f64, out: *mut f64, lanes: usize) {
+    unsafe extern "C" fn wide<const INDEX: usize>(
+        x: *const f64,
+        y: *const f64,
+        out: *mut f64,
+        lanes: usize,
+    ) {
         // SAFETY: as the caller promised.
         unsafe { each::<INDEX>(x, y, out, lanes) }
     }
-    [wide::<0>, wide::<1>, wide::<2>, wide::<3>, wide::<4>, wide::<5>, wide::<6>, wide::<7>]
+    [
+        wide::<0>, wide::<1>, wide::<2>, wide::<3>, wide::<4>, wide::<5>, wide::<6>, wide::<7>,
+    ]
 };
 
 /// # Safety
 /// Each address holds `lanes` values, and the last overlaps neither of the others.
 #[inline(always)]
-unsafe extern "C" fn each<const INDEX: usize>(x: *const f64, y: *const f64, out: *mut f64, lanes: usize) {
+unsafe extern "C" fn each<const INDEX: usize>(
+    x: *const f64,
+    y: *const f64,
+    out: *mut f64,
+    lanes: usize,
+) {
     // As parameters, the slices are known not to overlap, which lets the loop be vectorised without checks.
     #[inline(always)]
     fn over<const INDEX: usize>(x: &[f64], y: &[f64], out: &mut [f64]) {
-        let is_level = |values: &[f64]| values.iter().all(|value| value.to_bits() == values[0].to_bits());
+        let is_level = |values: &[f64]| {
+            values
+                .iter()
+                .all(|value| value.to_bits() == values[0].to_bits())
+        };
         match out {
             [only] => *only = Function::ALL[INDEX].apply(x[0], y[0]),
             // As for a function of time alone.
@@ -36,7 +53,13 @@ unsafe extern "C" fn each<const INDEX: usize>(x: *const f64, y: *const f64, out:
         }
     }
     // SAFETY: as the caller promised.
-    unsafe { over::<INDEX>(from_raw_parts(x, lanes), from_raw_parts(y, lanes), from_raw_parts_mut(out, lanes)) }
+    unsafe {
+        over::<INDEX>(
+            from_raw_parts(x, lanes),
+            from_raw_parts(y, lanes),
+            from_raw_parts_mut(out, lanes),
+        )
+    }
 }
 
 /// The function that a module imports under `name`.

@@ -76,7 +76,11 @@ pub fn compile<const N: usize>(tape: &Tape) -> Option<Rc<Compiled>> {
     let code = (compiler.generate)(tape, N);
     let key = xxhash_rust::xxh3::xxh3_128(&code);
     LOADED.with_borrow_mut(|loaded| {
-        let load = || (compiler.load)(&code).filter(|compiled| agrees::<N>(tape, compiled)).map(Rc::new);
+        let load = || {
+            (compiler.load)(&code)
+                .filter(|compiled| agrees::<N>(tape, compiled))
+                .map(Rc::new)
+        };
         let compiled = loaded.shift_remove(&key).unwrap_or_else(load);
         if loaded.len() >= KEPT {
             loaded.shift_remove_index(0);
@@ -90,16 +94,27 @@ pub fn compile<const N: usize>(tape: &Tape) -> Option<Rc<Compiled>> {
 fn agrees<const N: usize>(tape: &Tape, compiled: &Compiled) -> bool {
     let mut rng = Seed(0).rng();
     let mut random = |count| -> Vec<[f64; N]> {
-        (0..count).map(|_| std::array::from_fn(|_| rng.random_range(-0.25..2.0))).collect()
+        (0..count)
+            .map(|_| std::array::from_fn(|_| rng.random_range(-0.25..2.0)))
+            .collect()
     };
     let (mut slots, passed) = (random(plan::rows(tape, N)), random(tape.passed));
-    tape.uniform.iter().for_each(|&slot| slots[slot as usize] = [slots[slot as usize][0]; N]);
+    tape.uniform
+        .iter()
+        .for_each(|&slot| slots[slot as usize] = [slots[slot as usize][0]; N]);
     plan::pack(tape, &mut slots);
-    let noises: Vec<_> = random(tape.noises).iter().map(|lanes| lanes.map(|value| value as f32)).collect();
+    let noises: Vec<_> = random(tape.noises)
+        .iter()
+        .map(|lanes| lanes.map(|value| value as f32))
+        .collect();
     let (mut expected, mut found) = (random(tape.outputs.len()), random(tape.outputs.len()));
     interpreter::evaluate(tape, &mut slots.clone(), &passed, &noises, &mut expected);
     // SAFETY: every slice was sized from the tape.
     unsafe { compiled.call(&mut slots, &passed, &noises, &mut found) };
     let same = |(a, b): (&f64, &f64)| a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan());
-    expected.as_flattened().iter().zip(found.as_flattened()).all(same)
+    expected
+        .as_flattened()
+        .iter()
+        .zip(found.as_flattened())
+        .all(same)
 }

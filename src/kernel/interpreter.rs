@@ -17,7 +17,12 @@ pub fn evaluate<const N: usize>(
 }
 
 #[inline]
-pub fn execute<const N: usize>(list: &[Instruction], slots: &mut [[f64; N]], passed: &[[f64; N]], noises: &[[f32; N]]) {
+pub fn execute<const N: usize>(
+    list: &[Instruction],
+    slots: &mut [[f64; N]],
+    passed: &[[f64; N]],
+    noises: &[[f32; N]],
+) {
     for &Instruction { action, slot } in list {
         let (earlier, rest) = slots.split_at_mut(slot as usize);
         let (at, out) = (|operand: u32| &earlier[operand as usize], &mut rest[0]);
@@ -46,7 +51,13 @@ pub fn execute<const N: usize>(list: &[Instruction], slots: &mut [[f64; N]], pas
             Action::Call(function, a, b) => super::calls::call(function, at(a), at(b), out),
             Action::Select(test, yes, no) => {
                 let (test, yes, no) = (at(test), at(yes), at(no));
-                *out = from_fn(|lane| if test[lane] != 0.0 { yes[lane] } else { no[lane] });
+                *out = from_fn(|lane| {
+                    if test[lane] != 0.0 {
+                        yes[lane]
+                    } else {
+                        no[lane]
+                    }
+                });
             }
         }
     }

@@ -40,9 +40,15 @@ impl<const N: usize> Kernel<N> {
     pub fn interpreted(graph: &Graph, signature: &Signature, outputs: &[Node]) -> Self {
         let tape = Tape::new(graph, signature, outputs);
         let mut slots = Aligned::zeros(plan::rows(&tape, N));
-        tape.constants.iter().for_each(|&(slot, bits)| slots[slot as usize] = [f64::from_bits(bits); N]);
+        tape.constants
+            .iter()
+            .for_each(|&(slot, bits)| slots[slot as usize] = [f64::from_bits(bits); N]);
         plan::pack(&tape, &mut slots);
-        Self { tape, slots, compiled: None }
+        Self {
+            tape,
+            slots,
+            compiled: None,
+        }
     }
 
     pub fn outputs(&self) -> usize {
@@ -80,7 +86,11 @@ impl<const N: usize> Kernel<N> {
     #[inline]
     pub fn call(&mut self, passed: &[[f64; N]], noises: &[[f32; N]], out: &mut [[f64; N]]) {
         let tape = &self.tape;
-        assert!(passed.len() >= tape.passed && noises.len() >= tape.noises && out.len() >= tape.outputs.len());
+        assert!(
+            passed.len() >= tape.passed
+                && noises.len() >= tape.noises
+                && out.len() >= tape.outputs.len()
+        );
         match &self.compiled {
             // SAFETY: the code was generated from this tape, and the slices have just been checked against it.
             Some(compiled) => unsafe { compiled.call(&mut self.slots, passed, noises, out) },

@@ -37,26 +37,45 @@ impl Step {
 
 /// How many rows of `lanes` values the slots and the packed table take.
 pub fn rows(tape: &Tape, lanes: usize) -> usize {
-    tape.slots + if lanes > 1 { (2 * tape.uniform.len()).div_ceil(lanes) } else { 0 }
+    tape.slots
+        + if lanes > 1 {
+            (2 * tape.uniform.len()).div_ceil(lanes)
+        } else {
+            0
+        }
 }
 
 /// Copies the shared values from their slots into the table, twice each: V8 spends an instruction more on a splat.
 pub fn pack<const N: usize>(tape: &Tape, rows: &mut [[f64; N]]) {
     let (slots, table) = rows.split_at_mut(tape.slots);
     let pairs = table.as_flattened_mut().as_chunks_mut().0.iter_mut();
-    pairs.zip(&tape.uniform).for_each(|(pair, &slot)| *pair = [slots[slot as usize][0]; 2]);
+    pairs
+        .zip(&tape.uniform)
+        .for_each(|(pair, &slot)| *pair = [slots[slot as usize][0]; 2]);
 }
 
 /// How many bytes past the first slot a slot's packed value is, if it has one.
 pub fn packed(tape: &Tape, lanes: u32, slot: u32) -> Option<u32> {
-    let place = tape.uniform.binary_search(&slot).ok().filter(|_| lanes > 1)?;
+    let place = tape
+        .uniform
+        .binary_search(&slot)
+        .ok()
+        .filter(|_| lanes > 1)?;
     Some(8 * (tape.slots as u32 * lanes + 2 * place as u32))
 }
 
 pub fn plan(tape: &Tape, lanes: usize) -> Vec<Part> {
-    let longest = if lanes > 4 { LONGEST_REPEATED } else { LONGEST_STRETCH };
+    let longest = if lanes > 4 {
+        LONGEST_REPEATED
+    } else {
+        LONGEST_STRETCH
+    };
     let is_call = |instruction: &Instruction| matches!(instruction.action, Action::Call(..));
-    let runs = || tape.body.chunk_by(|a, b| !is_call(a) && !is_call(b)).flat_map(|run| run.chunks(longest));
+    let runs = || {
+        tape.body
+            .chunk_by(|a, b| !is_call(a) && !is_call(b))
+            .flat_map(|run| run.chunks(longest))
+    };
     let mut made_in = vec![None; tape.slots];
     let mut needed_later = vec![false; tape.slots];
     for (index, run) in runs().enumerate() {
@@ -73,16 +92,36 @@ pub fn plan(tape: &Tape, lanes: usize) -> Vec<Part> {
         let slot = instruction.slot;
         // Storing an output at once frees its register.
         let own = outputs[outputs.partition_point(|&(source, _)| source < slot)..].iter();
-        let own = own.take_while(move |&&(source, _)| source == slot).map(|&(slot, index)| Step::Output(index, slot));
+        let own = own
+            .take_while(move |&&(source, _)| source == slot)
+            .map(|&(slot, index)| Step::Output(index, slot));
         let kept = needed_later[slot as usize].then_some(Step::Keep(slot));
-        [Step::Compute(instruction)].into_iter().chain(kept).chain(own)
+        [Step::Compute(instruction)]
+            .into_iter()
+            .chain(kept)
+            .chain(own)
     };
     let parts = runs().map(|run| match *run {
-        [Instruction { action: Action::Call(function, a, b), slot }] => Part::Call(function, [a, b, slot]),
+        [
+            Instruction {
+                action: Action::Call(function, a, b),
+                slot,
+            },
+        ] => Part::Call(function, [a, b, slot]),
         _ => Part::Stretch(run.iter().flat_map(steps_of).collect()),
     });
     // Outputs that no arithmetic makes are copied last.
-    let copied = outputs.iter().filter(|&&(slot, _)| made_in[slot as usize].is_none());
-    let copies: Vec<_> = copied.map(|&(slot, index)| Step::Output(index, slot)).collect();
-    parts.chain(copies.chunks(LONGEST_STRETCH).map(|copies| Part::Stretch(copies.to_vec()))).collect()
+    let copied = outputs
+        .iter()
+        .filter(|&&(slot, _)| made_in[slot as usize].is_none());
+    let copies: Vec<_> = copied
+        .map(|&(slot, index)| Step::Output(index, slot))
+        .collect();
+    parts
+        .chain(
+            copies
+                .chunks(LONGEST_STRETCH)
+                .map(|copies| Part::Stretch(copies.to_vec())),
+        )
+        .collect()
 }

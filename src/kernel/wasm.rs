@@ -32,12 +32,32 @@ const HIGH_HALF: [u8; 16] = [8, 9, 10, 11, 12, 13, 14, 15, 8, 9, 10, 11, 12, 13,
 /// `lanes` is 1 or a multiple of 4.
 pub fn generate(tape: &Tape, lanes: usize) -> Vec<u8> {
     let parts = plan(tape, lanes);
-    let (value_type, vectors) = if lanes == 1 { (ValType::F64, 1) } else { (ValType::V128, 2) };
-    let most_held = parts.iter().map(|part| if let Part::Stretch(steps) = part { held_by(steps) } else { 0 }).max();
+    let (value_type, vectors) = if lanes == 1 {
+        (ValType::F64, 1)
+    } else {
+        (ValType::V128, 2)
+    };
+    let most_held = parts
+        .iter()
+        .map(|part| {
+            if let Part::Stretch(steps) = part {
+                held_by(steps)
+            } else {
+                0
+            }
+        })
+        .max();
     let values = VALUES - OPERANDS + vectors * most_held.unwrap_or(0) as u32;
     let mut function = wasm::Function::new([(4, ValType::I32), (values, value_type)]);
     let (code, lanes) = (function.instructions(), lanes as u32);
-    let mut writer = Writer { code, lanes, vectors, first_lane: 0, tape, locals: IndexMap::new() };
+    let mut writer = Writer {
+        code,
+        lanes,
+        vectors,
+        first_lane: 0,
+        tape,
+        locals: IndexMap::new(),
+    };
     let mut imports = IndexSet::new();
     for part in parts {
         match part {
@@ -51,30 +71,61 @@ pub fn generate(tape: &Tape, lanes: usize) -> Vec<u8> {
 
 /// How many slots a stretch reads or makes.
 fn held_by(steps: &[Step]) -> usize {
-    let made = steps
+    let made = steps.iter().filter_map(|step| {
+        if let Step::Compute(instruction) = step {
+            Some(instruction.slot)
+        } else {
+            None
+        }
+    });
+    steps
         .iter()
-        .filter_map(|step| if let Step::Compute(instruction) = step { Some(instruction.slot) } else { None });
-    steps.iter().flat_map(|step| step.reads()).chain(made).collect::<IndexSet<_>>().len()
+        .flat_map(|step| step.reads())
+        .chain(made)
+        .collect::<IndexSet<_>>()
+        .len()
 }
 
 fn module(functions: &IndexSet<Function>, entry: &wasm::Function) -> Vec<u8> {
     let mut types = wasm::TypeSection::new();
     types.ty().function([ValType::I32; 4], []);
     let mut imports = wasm::ImportSection::new();
-    let memory = wasm::MemoryType { minimum: 0, maximum: None, memory64: false, shared: false, page_size_log2: None };
+    let memory = wasm::MemoryType {
+        minimum: 0,
+        maximum: None,
+        memory64: false,
+        shared: false,
+        page_size_log2: None,
+    };
     imports.import(HOST, MEMORY, memory);
     for function in functions {
-        imports.import(HOST, &format!("{function:?}"), wasm::EntityType::Function(0));
+        imports.import(
+            HOST,
+            &format!("{function:?}"),
+            wasm::EntityType::Function(0),
+        );
     }
     let mut module = wasm::Module::new();
-    module.section(&types).section(&imports).section(wasm::FunctionSection::new().function(0));
-    module.section(wasm::ExportSection::new().export(ENTRY, wasm::ExportKind::Func, functions.len() as u32));
+    module
+        .section(&types)
+        .section(&imports)
+        .section(wasm::FunctionSection::new().function(0));
+    module.section(wasm::ExportSection::new().export(
+        ENTRY,
+        wasm::ExportKind::Func,
+        functions.len() as u32,
+    ));
     module.section(wasm::CodeSection::new().function(entry));
     module.finish()
 }
 
 fn at(offset: u32) -> MemArg {
-    MemArg { offset: offset.into(), align: 2, target: wasm::MemArgTarget::Memory(0), ordering: None }
+    MemArg {
+        offset: offset.into(),
+        align: 2,
+        target: wasm::MemArgTarget::Memory(0),
+        ordering: None,
+    }
 }
 
 struct Writer<'a> {
@@ -107,7 +158,10 @@ macro_rules! either {
 impl Writer<'_> {
     fn call(&mut self, import: u32, slots: [u32; 3]) {
         for slot in slots {
-            self.code.local_get(SLOTS).i32_const((slot * self.lanes * 8) as i32).i32_add();
+            self.code
+                .local_get(SLOTS)
+                .i32_const((slot * self.lanes * 8) as i32)
+                .i32_add();
         }
         self.code.i32_const(self.lanes as i32).call(import);
     }
@@ -117,14 +171,25 @@ impl Writer<'_> {
             self.code.local_get(base).local_set(CURSOR + base);
         }
         if self.lanes == 1 || steps.len() <= LONGEST_UNROLLED {
-            return (0..self.lanes).step_by(4).for_each(|first_lane| self.group(steps, first_lane));
+            return (0..self.lanes)
+                .step_by(4)
+                .for_each(|first_lane| self.group(steps, first_lane));
         }
         self.code.loop_(wasm::BlockType::Empty);
         self.group(steps, 0);
         for (base, bytes) in [(SLOTS, 32), (PASSED, 32), (NOISES, 16), (OUT, 32)] {
-            self.code.local_get(CURSOR + base).i32_const(bytes).i32_add().local_set(CURSOR + base);
+            self.code
+                .local_get(CURSOR + base)
+                .i32_const(bytes)
+                .i32_add()
+                .local_set(CURSOR + base);
         }
-        self.code.local_get(CURSOR + OUT).local_get(OUT).i32_sub().i32_const(self.lanes as i32 * 8).i32_ne();
+        self.code
+            .local_get(CURSOR + OUT)
+            .local_get(OUT)
+            .i32_sub()
+            .i32_const(self.lanes as i32 * 8)
+            .i32_ne();
         self.code.br_if(0).end();
     }
 
@@ -171,7 +236,10 @@ impl Writer<'_> {
     /// Brings a slot's values into locals. One that is the same in every lane is loaded each time, into `spare`.
     fn source(&mut self, slot: u32, spare: u32) -> Source {
         if let Some(offset) = packed(self.tape, self.lanes, slot) {
-            self.code.local_get(SLOTS).v128_load(at(offset)).local_set(spare);
+            self.code
+                .local_get(SLOTS)
+                .v128_load(at(offset))
+                .local_set(spare);
             return Source::Shared(spare);
         }
         if !self.locals.contains_key(&slot) {
@@ -199,11 +267,17 @@ impl Writer<'_> {
     }
 
     fn compute(&mut self, Instruction { action, slot }: Instruction) {
-        let sources: Vec<_> = action.operands().zip(OPERANDS..).map(|(slot, spare)| self.source(slot, spare)).collect();
+        let sources: Vec<_> = action
+            .operands()
+            .zip(OPERANDS..)
+            .map(|(slot, spare)| self.source(slot, spare))
+            .collect();
         let first = self.hold(slot);
         match action {
             Action::Unary(Unary::RoughSqrt, _) => return self.rough_root(sources[0], None, first),
-            Action::RootTimesNoise(_, noise) => return self.rough_root(sources[0], Some(noise), first),
+            Action::RootTimesNoise(_, noise) => {
+                return self.rough_root(sources[0], Some(noise), first);
+            }
             _ => {}
         }
         for vector in 0..self.vectors {
@@ -224,12 +298,16 @@ impl Writer<'_> {
                 }
                 Action::Binary(binary, ..) => self.binary(binary, sources[0], sources[1], vector),
                 Action::Select(..) => {
-                    [1, 2, 0].into_iter().for_each(|operand| self.push(sources[operand], vector));
+                    [1, 2, 0]
+                        .into_iter()
+                        .for_each(|operand| self.push(sources[operand], vector));
                     self.constant(0.0);
                     either!(self, f64_ne, f64x2_ne);
                     either!(self, select, v128_bitselect);
                 }
-                Action::Call(..) | Action::RootTimesNoise(..) => unreachable!("these are written elsewhere"),
+                Action::Call(..) | Action::RootTimesNoise(..) => {
+                    unreachable!("these are written elsewhere")
+                }
             }
             self.code.local_set(first + vector);
         }
@@ -251,8 +329,14 @@ impl Writer<'_> {
             either!(self, f32_mul, f32x4_mul);
         }
         if self.vectors > 1 {
-            self.code.local_tee(first).local_get(first).i8x16_shuffle(HIGH_HALF);
-            self.code.f64x2_promote_low_f32x4().local_set(first + 1).local_get(first);
+            self.code
+                .local_tee(first)
+                .local_get(first)
+                .i8x16_shuffle(HIGH_HALF);
+            self.code
+                .f64x2_promote_low_f32x4()
+                .local_set(first + 1)
+                .local_get(first);
         }
         either!(self, f64_promote_f32, f64x2_promote_low_f32x4).local_set(first);
     }

@@ -26,7 +26,9 @@ const FIRST: u8 = 14;
 const SECOND: u8 = 15;
 
 fn load(code: &[u8]) -> Option<Compiled> {
-    let mut memory = MutableBuffer::new(code.len()).ok().filter(|_| is_x86_feature_detected!("avx2"))?;
+    let mut memory = MutableBuffer::new(code.len())
+        .ok()
+        .filter(|_| is_x86_feature_detected!("avx2"))?;
     memory.set_len(code.len());
     memory.copy_from_slice(code);
     let memory = memory.make_exec().ok()?;
@@ -53,7 +55,13 @@ macro_rules! either {
 
 fn generate(tape: &Tape, lanes: usize) -> Vec<u8> {
     let (code, uses) = (VecAssembler::new(0), vec![Vec::new(); tape.slots]);
-    let mut writer = Writer { tape, code, lanes: lanes as u32, held: Default::default(), uses };
+    let mut writer = Writer {
+        tape,
+        code,
+        lanes: lanes as u32,
+        held: Default::default(),
+        uses,
+    };
     for part in plan(tape, lanes) {
         match part {
             Part::Call(function, slots) => writer.call(function, slots),
@@ -93,18 +101,26 @@ impl Writer<'_> {
 
     fn stretch(&mut self, steps: &[Step]) {
         for (at, &step) in steps.iter().enumerate().rev() {
-            step.reads().into_iter().for_each(|slot| self.uses[slot as usize].push(at));
+            step.reads()
+                .into_iter()
+                .for_each(|slot| self.uses[slot as usize].push(at));
         }
         self.held = Default::default();
         emit!(self; xor eax, eax; top:);
         for &step in steps {
             let slots = step.reads();
             let operands: Vec<_> = slots.iter().map(|&slot| self.fetch(slot)).collect();
-            slots.into_iter().for_each(|slot| _ = self.uses[slot as usize].pop());
+            slots
+                .into_iter()
+                .for_each(|slot| _ = self.uses[slot as usize].pop());
             match step {
                 Step::Compute(Instruction { action, slot }) => {
                     let result = self.claim(slot, false);
-                    self.compute(action, std::array::from_fn(|at| operands.get(at).copied().unwrap_or(0)), result);
+                    self.compute(
+                        action,
+                        std::array::from_fn(|at| operands.get(at).copied().unwrap_or(0)),
+                        result,
+                    );
                 }
                 Step::Keep(slot) => self.store(SLOTS, slot, operands[0]),
                 Step::Output(index, _) => self.store(OUT, index, operands[0]),
@@ -127,7 +143,11 @@ impl Writer<'_> {
 
     /// The register that holds a slot's value, loaded if need be.
     fn fetch(&mut self, slot: u32) -> u8 {
-        if let Some(register) = self.held.iter().position(|held| held.is_some_and(|(held, _)| held == slot)) {
+        if let Some(register) = self
+            .held
+            .iter()
+            .position(|held| held.is_some_and(|(held, _)| held == slot))
+        {
             return register as u8;
         }
         let register = self.claim(slot, true);
@@ -141,11 +161,17 @@ impl Writer<'_> {
 
     /// Gives a slot a register. What that held stays in it until it is written to.
     fn claim(&mut self, slot: u32, is_stored: bool) -> u8 {
-        let next_use =
-            |register: u8| self.held[register as usize].and_then(|(slot, _)| self.uses[slot as usize].last());
-        let register = (0..FIRST).max_by_key(|&register| next_use(register).unwrap_or(&usize::MAX)).unwrap_or(0);
+        let next_use = |register: u8| {
+            self.held[register as usize].and_then(|(slot, _)| self.uses[slot as usize].last())
+        };
+        let register = (0..FIRST)
+            .max_by_key(|&register| next_use(register).unwrap_or(&usize::MAX))
+            .unwrap_or(0);
         let is_needed = next_use(register).is_some();
-        if let Some((evicted, false)) = self.held[register as usize].replace((slot, is_stored)).filter(|_| is_needed) {
+        if let Some((evicted, false)) = self.held[register as usize]
+            .replace((slot, is_stored))
+            .filter(|_| is_needed)
+        {
             self.store(SLOTS, evicted, register);
         }
         register

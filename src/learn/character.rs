@@ -21,18 +21,53 @@ pub struct Character {
     pub is_anchored: bool,
 }
 
-pub const PLAIN: Character =
-    Character { depth: 1, width: 12, first: [0.7, 1.0], middle: [1.4, 0.5], last: [5.0, 3.0], is_anchored: false };
-const GENTLE: Character = Character { first: [0.25, 1.0], middle: [0.7, 0.5], last: [100.0, 3.0], ..PLAIN };
-const DEEP: Character = Character { depth: 2, width: 8, ..PLAIN };
-const SHARP: Character = Character { first: [1.3, 1.5], last: [4.0, 3.0], ..PLAIN };
-const WAVY: Character = Character { width: 24, first: [3.0, 3.6], last: [10.0, 3.0], is_anchored: true, ..PLAIN };
-const WAVIER: Character = Character { width: 48, first: [7.0, 8.4], last: [20.0, 3.0], ..WAVY };
+pub const PLAIN: Character = Character {
+    depth: 1,
+    width: 12,
+    first: [0.7, 1.0],
+    middle: [1.4, 0.5],
+    last: [5.0, 3.0],
+    is_anchored: false,
+};
+const GENTLE: Character = Character {
+    first: [0.25, 1.0],
+    middle: [0.7, 0.5],
+    last: [100.0, 3.0],
+    ..PLAIN
+};
+const DEEP: Character = Character {
+    depth: 2,
+    width: 8,
+    ..PLAIN
+};
+const SHARP: Character = Character {
+    first: [1.3, 1.5],
+    last: [4.0, 3.0],
+    ..PLAIN
+};
+const WAVY: Character = Character {
+    width: 24,
+    first: [3.0, 3.6],
+    last: [10.0, 3.0],
+    is_anchored: true,
+    ..PLAIN
+};
+const WAVIER: Character = Character {
+    width: 48,
+    first: [7.0, 8.4],
+    last: [20.0, 3.0],
+    ..WAVY
+};
 
 impl Character {
     /// Those worth trying. A term of time may rise and fall many times, as with the seasons.
     pub fn suited_to(model: &Model) -> Vec<Self> {
-        let inputs: Vec<_> = model.networks.iter().flat_map(|network| &network.inputs).map(|it| it.node).collect();
+        let inputs: Vec<_> = model
+            .networks
+            .iter()
+            .flat_map(|network| &network.inputs)
+            .map(|it| it.node)
+            .collect();
         if model.depends(&inputs, |variable| *variable == Variable::Time) {
             vec![PLAIN, GENTLE, SHARP, WAVY, WAVIER]
         } else {
@@ -48,13 +83,17 @@ impl Character {
     /// The sd of each weight's prior.
     pub fn spreads(&self, perceptron: &Perceptron) -> impl Iterator<Item = f64> {
         let last = perceptron.layers().len() - 1;
-        perceptron.layers().enumerate().flat_map(move |(layer, (inputs, units))| {
-            let [gain, bias] = match layer {
-                _ if layer == last => self.last,
-                0 => self.first,
-                _ => self.middle,
-            };
-            std::iter::repeat_n(gain / (inputs as f64).sqrt(), inputs * units).chain(std::iter::repeat_n(bias, units))
-        })
+        perceptron
+            .layers()
+            .enumerate()
+            .flat_map(move |(layer, (inputs, units))| {
+                let [gain, bias] = match layer {
+                    _ if layer == last => self.last,
+                    0 => self.first,
+                    _ => self.middle,
+                };
+                std::iter::repeat_n(gain / (inputs as f64).sqrt(), inputs * units)
+                    .chain(std::iter::repeat_n(bias, units))
+            })
     }
 }

@@ -52,11 +52,20 @@ pub fn plan(problem: &Problem, settings: &Settings) -> (usize, usize) {
 
 /// Roughly how long training takes one worker in a browser.
 pub fn seconds(problem: &Problem, settings: &Settings) -> f64 {
-    let evaluations: f64 = problem.timelines.iter().map(|timeline| 4.0 * timeline.trained.max(30) as f64).sum();
+    let evaluations: f64 = problem
+        .timelines
+        .iter()
+        .map(|timeline| 4.0 * timeline.trained.max(30) as f64)
+        .sum();
     let gradient = evaluations * (400e-9 + 1.2e-9 * problem.weights() as f64);
     let each = match &settings.phases[..] {
-        [] => 80.0 * (gradient * (2 + problem.model.states.len()) as f64 + 0.3e-9 * algebra(problem)),
-        phases => phases.iter().map(|phase| gradient * f64::from(phase.steps)).sum(),
+        [] => {
+            80.0 * (gradient * (2 + problem.model.states.len()) as f64 + 0.3e-9 * algebra(problem))
+        }
+        phases => phases
+            .iter()
+            .map(|phase| gradient * f64::from(phase.steps))
+            .sum(),
     };
     each * plan(problem, settings).0 as f64
 }
@@ -64,10 +73,16 @@ pub fn seconds(problem: &Problem, settings: &Settings) -> f64 {
 /// The members that deserve a say, the best first: those that fit well under a prior that the data do not rule out
 /// and, unless all do, that do not run away.
 pub fn sound(problem: &Problem, mut members: Vec<Trained>) -> Vec<Trained> {
-    members.sort_by(|a, b| a.fit.cost.total_cmp(&b.fit.cost).then(a.error.total_cmp(&b.error)));
+    members.sort_by(|a, b| {
+        a.fit
+            .cost
+            .total_cmp(&b.fit.cost)
+            .then(a.error.total_cmp(&b.error))
+    });
     let (error, cost, character) = (members[0].error, members[0].fit.cost, members[0].character);
     members.retain(|member| {
-        member.error <= 1.3 * error + 0.01 && (member.character == character || member.fit.cost <= cost + DECISIVE)
+        member.error <= 1.3 * error + 0.01
+            && (member.character == character || member.fit.cost <= cost + DECISIVE)
     });
     let stays = |member: &Trained| {
         let states = &member.forecast.states;
@@ -85,18 +100,23 @@ pub fn sound(problem: &Problem, mut members: Vec<Trained>) -> Vec<Trained> {
 }
 
 pub fn best(members: &[Trained]) -> &Trained {
-    members.iter().min_by(|a, b| a.fit.cost.total_cmp(&b.fit.cost)).expect("an ensemble has a member")
+    members
+        .iter()
+        .min_by(|a, b| a.fit.cost.total_cmp(&b.fit.cost))
+        .expect("an ensemble has a member")
 }
 
 /// Whether training ran to its end, and yet its best fit needs the data's guidance or is no better than a constant.
 pub fn is_wanting(members: &[Trained]) -> bool {
     let best = best(members);
-    members.iter().all(|member| !member.stopped) && (best.fit.slack > 0.0 || best.free_error >= BETTER_THAN_CONSTANT)
+    members.iter().all(|member| !member.stopped)
+        && (best.fit.slack > 0.0 || best.free_error >= BETTER_THAN_CONSTANT)
 }
 
 /// Whether an ensemble that was trained to its end has much the better evidence.
 pub fn is_better(members: &[Trained], others: &[Trained]) -> bool {
-    members.iter().all(|member| !member.stopped) && best(members).fit.cost + STRONG_EVIDENCE < best(others).fit.cost
+    members.iter().all(|member| !member.stopped)
+        && best(members).fit.cost + STRONG_EVIDENCE < best(others).fit.cost
 }
 
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
@@ -105,16 +125,27 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
 
 pub fn pooled(forecasts: &[&Forecast]) -> Pooled {
     let across = |part: fn(&Forecast) -> &[f64]| {
-        (0..part(forecasts[0]).len()).map(|at| median(forecasts.iter().map(|each| part(each)[at]))).collect()
+        (0..part(forecasts[0]).len())
+            .map(|at| median(forecasts.iter().map(|each| part(each)[at])))
+            .collect()
     };
-    let (states, outputs): (Vec<f64>, Vec<f64>) = (across(|each| &each.states), across(|each| &each.outputs));
+    let (states, outputs): (Vec<f64>, Vec<f64>) =
+        (across(|each| &each.states), across(|each| &each.outputs));
     let half_widths = states.iter().enumerate().map(|(at, centre)| {
         let own = mean(&sorted(forecasts.iter().map(|each| each.variances[at])));
-        let gaps = sorted(forecasts.iter().map(|each| (each.states[at] - centre).powi(2)));
+        let gaps = sorted(
+            forecasts
+                .iter()
+                .map(|each| (each.states[at] - centre).powi(2)),
+        );
         let between = gaps.iter().sum::<f64>() / (gaps.len() as f64 - 1.0).max(1.0);
         1.96 * (own + between).sqrt()
     });
-    Pooled { half_widths: half_widths.collect(), states, outputs }
+    Pooled {
+        half_widths: half_widths.collect(),
+        states,
+        outputs,
+    }
 }
 
 impl Pooled {
@@ -122,10 +153,14 @@ impl Pooled {
     /// that fits as well as they do is the best sign of it.
     pub fn widen_to(&mut self, other: &Self) {
         if self.states.len() == other.states.len() {
-            for (at, half_width) in
-                self.half_widths.iter_mut().enumerate().filter(|(_, half_width)| !half_width.is_nan())
+            for (at, half_width) in self
+                .half_widths
+                .iter_mut()
+                .enumerate()
+                .filter(|(_, half_width)| !half_width.is_nan())
             {
-                *half_width = half_width.max(1.1 * (other.states[at] - self.states[at]).abs() + other.half_widths[at]);
+                *half_width = half_width
+                    .max(1.1 * (other.states[at] - self.states[at]).abs() + other.half_widths[at]);
             }
         }
     }
@@ -133,10 +168,17 @@ impl Pooled {
     /// `time`, then `x`, `x_low` and `x_high` for each state, then `group` if there are replicates.
     pub fn table(&self, problem: &Problem) -> Table {
         let (rows, mut columns) = (places(problem, |moment| moment.shown), Table::new());
-        for (index, state) in problem.model.states[..problem.own_states].iter().enumerate() {
+        for (index, state) in problem.model.states[..problem.own_states]
+            .iter()
+            .enumerate()
+        {
             for (suffix, side) in [("", None), ("_low", Some(-1.0)), ("_high", Some(1.0))] {
-                let places = rows.iter().map(|(row, ..)| row * problem.model.states.len() + index);
-                let values = places.map(|at| self.states[at] + side.map_or(0.0, |side| side * self.half_widths[at]));
+                let places = rows
+                    .iter()
+                    .map(|(row, ..)| row * problem.model.states.len() + index);
+                let values = places.map(|at| {
+                    self.states[at] + side.map_or(0.0, |side| side * self.half_widths[at])
+                });
                 columns = columns.with_numbers(&format!("{}{suffix}", state.name), values);
             }
         }
@@ -146,14 +188,28 @@ impl Pooled {
     /// At the data's times, what is expected of each column that is not simply the state of its name.
     pub fn expected(&self, problem: &Problem) -> Option<Table> {
         let rows = places(problem, |moment| !moment.rows.is_empty());
-        let is_state =
-            |output: &Output| problem.model.states.iter().any(|it| it.name == output.name && it.value == output.centre);
-        let others = problem.outputs.iter().enumerate().filter(|(_, output)| !is_state(output));
+        let is_state = |output: &Output| {
+            problem
+                .model
+                .states
+                .iter()
+                .any(|it| it.name == output.name && it.value == output.centre)
+        };
+        let others = problem
+            .outputs
+            .iter()
+            .enumerate()
+            .filter(|(_, output)| !is_state(output));
         let columns = others.fold(Table::new(), |table, (index, output)| {
             // A change has no value at the start.
             let values = rows.iter().map(|(row, timeline, moment)| {
-                let is_unseen = moment.time == timeline.course.start && output.values[moment.rows.start].is_nan();
-                if is_unseen { f64::NAN } else { self.outputs[row * problem.outputs.len() + index] }
+                let is_unseen = moment.time == timeline.course.start
+                    && output.values[moment.rows.start].is_nan();
+                if is_unseen {
+                    f64::NAN
+                } else {
+                    self.outputs[row * problem.outputs.len() + index]
+                }
             });
             table.with_numbers(&output.name, values)
         });
@@ -165,10 +221,18 @@ impl Pooled {
 type Place<'a> = (usize, &'a Timeline, &'a Moment);
 
 fn places(problem: &Problem, wanted: fn(&Moment) -> bool) -> Vec<Place<'_>> {
-    let moments =
-        problem.timelines.iter().flat_map(|timeline| timeline.moments.iter().map(move |moment| (timeline, moment)));
-    let chosen = moments.enumerate().filter(|(_, (_, moment))| wanted(moment));
-    chosen.map(|(place, (timeline, moment))| (place, timeline, moment)).collect()
+    let moments = problem.timelines.iter().flat_map(|timeline| {
+        timeline
+            .moments
+            .iter()
+            .map(move |moment| (timeline, moment))
+    });
+    let chosen = moments
+        .enumerate()
+        .filter(|(_, (_, moment))| wanted(moment));
+    chosen
+        .map(|(place, (timeline, moment))| (place, timeline, moment))
+        .collect()
 }
 
 /// The columns between `time` and, if there are replicates, `group`.

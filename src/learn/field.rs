@@ -45,9 +45,15 @@ impl ScaledNetwork {
         self.perceptron.evaluate(weights, &mut trace);
         let softened = |z: f64| z.max(0.0) + libm::log1p(elementary::exp(-3.0 * z.abs())) / 3.0;
         let raw = &trace[trace.len() - self.outputs.len()..];
-        let terms = raw.iter().zip(&self.outputs).map(|(&z, size)| size * if self.positive { softened(z) } else { z });
+        let terms = raw
+            .iter()
+            .zip(&self.outputs)
+            .map(|(&z, size)| size * if self.positive { softened(z) } else { z });
         let multiplied = |term, &(input, unit): &(usize, f64)| term * inputs[input] / unit;
-        terms.zip(&self.factors).map(|(term, factors)| factors.iter().fold(term, multiplied)).collect()
+        terms
+            .zip(&self.factors)
+            .map(|(term, factors)| factors.iter().fold(term, multiplied))
+            .collect()
     }
 }
 
@@ -57,26 +63,43 @@ impl Field {
         for (scaled, network) in problem.networks.iter().zip(&problem.model.networks) {
             let graph = &mut model.graph;
             for (input, [centre, spread]) in network.inputs.iter().zip(&scaled.inputs) {
-                let names =
-                    [("x", input.node), ("centre", graph.constant(*centre)), ("factor", graph.constant(1.0 / spread))];
+                let names = [
+                    ("x", input.node),
+                    ("centre", graph.constant(*centre)),
+                    ("factor", graph.constant(1.0 / spread)),
+                ];
                 inputs.push(expand(graph, "(x - centre)*factor", &names));
             }
             for (&size, factors) in scaled.outputs.iter().zip(&scaled.factors) {
-                let names = [("z", graph.variable(Variable::Term(terms.len()))), ("size", graph.constant(size))];
-                let term = expand(graph, if scaled.positive { POSITIVE } else { "size*z" }, &names);
+                let names = [
+                    ("z", graph.variable(Variable::Term(terms.len()))),
+                    ("size", graph.constant(size)),
+                ];
+                let term = expand(
+                    graph,
+                    if scaled.positive { POSITIVE } else { "size*z" },
+                    &names,
+                );
                 terms.push(factors.iter().fold(term, |term, &(input, unit)| {
-                    let names = [("term", term), ("x", network.inputs[input].node), ("unit", graph.constant(unit))];
+                    let names = [
+                        ("term", term),
+                        ("x", network.inputs[input].node),
+                        ("unit", graph.constant(unit)),
+                    ];
                     expand(graph, "term*(x/unit)", &names)
                 }));
             }
         }
-        let rates = model.graph.substitute(&problem.model.rates(), |_, variable| match variable {
-            Variable::Term(index) => Some(terms[index]),
-            _ => None,
-        });
+        let rates = model
+            .graph
+            .substitute(&problem.model.rates(), |_, variable| match variable {
+                Variable::Term(index) => Some(terms[index]),
+                _ => None,
+            });
         let (states, input_count) = (model.states.len(), inputs.len());
         let rates = problem.where_logged(&mut model.graph, "own/x", &rates);
-        let [inputs, rates] = [inputs, rates].map(|roots| Linearised::new(problem, &model.graph, &roots));
+        let [inputs, rates] =
+            [inputs, rates].map(|roots| Linearised::new(problem, &model.graph, &roots));
         let mut ends = [0, 0, states, rates.length() + inputs.length()];
         let networks = problem.networks.iter().map(|network| {
             let lengths = [
@@ -89,12 +112,29 @@ impl Field {
                 ends[part] += lengths[part];
                 ends[part] - lengths[part]..ends[part]
             });
-            Placed { network: network.clone(), weights, inputs, terms, trace }
+            Placed {
+                network: network.clone(),
+                weights,
+                inputs,
+                terms,
+                trace,
+            }
         });
         let networks: Vec<_> = networks.collect();
-        let (variables, input_cotangents, trace_cotangents) =
-            (vec![0.0; ends[2]], vec![0.0; input_count], vec![0.0; ends[3]]);
-        Self { networks, inputs, rates, states, variables, input_cotangents, trace_cotangents }
+        let (variables, input_cotangents, trace_cotangents) = (
+            vec![0.0; ends[2]],
+            vec![0.0; input_count],
+            vec![0.0; ends[3]],
+        );
+        Self {
+            networks,
+            inputs,
+            rates,
+            states,
+            variables,
+            input_cotangents,
+            trace_cotangents,
+        }
     }
 
     /// A record begins with the rates.
@@ -115,25 +155,55 @@ impl Field {
     pub fn evaluate(&mut self, time: f64, clock: &Clock, weights: &[f64], record: &mut [f64]) {
         let inputs_at = self.rates.length();
         if !self.networks.is_empty() {
-            self.inputs.evaluate(time, clock, &self.variables, &mut record[inputs_at..]);
+            self.inputs
+                .evaluate(time, clock, &self.variables, &mut record[inputs_at..]);
         }
-        for Placed { network, weights: own, inputs, terms, trace } in &self.networks {
+        for Placed {
+            network,
+            weights: own,
+            inputs,
+            terms,
+            trace,
+        } in &self.networks
+        {
             let (before, trace) = record[..trace.end].split_at_mut(trace.start);
             copy(&before[inputs_at..][inputs.clone()], trace);
             network.perceptron.evaluate(&weights[own.clone()], trace);
-            copy(&trace[trace.len() - terms.len()..], &mut self.variables[terms.clone()]);
+            copy(
+                &trace[trace.len() - terms.len()..],
+                &mut self.variables[terms.clone()],
+            );
         }
         self.rates.evaluate(time, clock, &self.variables, record);
     }
 
     /// Given the rates' cotangents, adds to the variables' and to the weights'. Those of the terms are left at zero.
-    pub fn pull_back(&mut self, record: &[f64], weights: &[f64], from: &[f64], onto: &mut [f64], gradient: &mut [f64]) {
+    pub fn pull_back(
+        &mut self,
+        record: &[f64],
+        weights: &[f64],
+        from: &[f64],
+        onto: &mut [f64],
+        gradient: &mut [f64],
+    ) {
         self.rates.pull_back(record, from, onto);
-        for Placed { network, weights: own, inputs, terms, trace } in &self.networks {
-            let (cotangents, pulled) =
-                (&mut self.trace_cotangents[trace.clone()], &mut self.input_cotangents[inputs.clone()]);
+        for Placed {
+            network,
+            weights: own,
+            inputs,
+            terms,
+            trace,
+        } in &self.networks
+        {
+            let (cotangents, pulled) = (
+                &mut self.trace_cotangents[trace.clone()],
+                &mut self.input_cotangents[inputs.clone()],
+            );
             let mut any = false;
-            for (out, term) in cotangents[trace.len() - terms.len()..].iter_mut().zip(&mut onto[terms.clone()]) {
+            for (out, term) in cotangents[trace.len() - terms.len()..]
+                .iter_mut()
+                .zip(&mut onto[terms.clone()])
+            {
                 *out = std::mem::take(term);
                 any |= *out != 0.0;
             }
@@ -145,14 +215,20 @@ impl Field {
                     &mut gradient[own.clone()],
                 );
             }
-            pulled.iter_mut().zip(&*cotangents).for_each(|(out, pulled)| *out = if any { *pulled } else { 0.0 });
+            pulled
+                .iter_mut()
+                .zip(&*cotangents)
+                .for_each(|(out, pulled)| *out = if any { *pulled } else { 0.0 });
         }
-        self.inputs.pull_back(&record[self.rates.length()..], &self.input_cotangents, onto);
+        self.inputs
+            .pull_back(&record[self.rates.length()..], &self.input_cotangents, onto);
     }
 }
 
 /// For a few numbers. In WebAssembly `copy_from_slice` leaves the module, which costs far more than the copy.
 #[inline(always)]
 pub fn copy(from: &[f64], onto: &mut [f64]) {
-    onto.iter_mut().zip(from).for_each(|(out, value)| *out = *value + 0.0);
+    onto.iter_mut()
+        .zip(from)
+        .for_each(|(out, value)| *out = *value + 0.0);
 }

@@ -23,7 +23,9 @@ impl Forecast {
     pub fn plain(filter: &mut Filter, parameters: &[f64]) -> Result<Self, Lost> {
         let problem = filter.stepper.problem;
         let mut forecast = Self::blank(problem);
-        filter.run(parameters, true, &mut |known| _ = forecast.record(problem, &known))?;
+        filter.run(parameters, true, &mut |known| {
+            _ = forecast.record(problem, &known)
+        })?;
         Ok(forecast)
     }
 
@@ -44,17 +46,31 @@ impl Forecast {
         let mut forecast = Self::blank(problem);
         let (mut places, mut waiting, mut variances) = (Vec::new(), Vec::new(), Vec::new());
         let mut flush = |waiting: &mut Vec<f64>, columns: usize| {
-            let mut functions = MatRef::from_column_major_slice(waiting, spreads.len(), columns).to_owned();
+            let mut functions =
+                MatRef::from_column_major_slice(waiting, spreads.len(), columns).to_owned();
             scale_rows(&mut functions, &spreads);
-            variances
-                .extend(posterior.as_ref().map_or(vec![f64::INFINITY; columns], |it| it.variances(functions.as_ref())));
+            variances.extend(
+                posterior
+                    .as_ref()
+                    .map_or(vec![f64::INFINITY; columns], |it| {
+                        it.variances(functions.as_ref())
+                    }),
+            );
             waiting.clear();
         };
-        filter.stepper.steps.iter_mut().flatten().for_each(|steps| *steps *= 2);
+        filter
+            .stepper
+            .steps
+            .iter_mut()
+            .flatten()
+            .for_each(|steps| *steps *= 2);
         filter.run(parameters, true, &mut |known| {
             let first = forecast.record(problem, &known) * known.states.len();
             for (state, sensitivity) in known.sensitivities.col_iter().enumerate() {
-                places.push((first + state, problem.in_own_units(state, known.states[state])[1]));
+                places.push((
+                    first + state,
+                    problem.in_own_units(state, known.states[state])[1],
+                ));
                 waiting.extend(sensitivity.iter());
                 if places.len() % BATCH == 0 {
                     flush(&mut waiting, BATCH);
@@ -63,29 +79,49 @@ impl Forecast {
         })?;
         flush(&mut waiting, places.len() % BATCH);
         for ((place, slope), variance) in places.into_iter().zip(variances) {
-            forecast.variances[place] +=
-                variance * slope * slope + (forecast.states[place] - coarse.states[place]).powi(2).max(0.0);
+            forecast.variances[place] += variance * slope * slope
+                + (forecast.states[place] - coarse.states[place])
+                    .powi(2)
+                    .max(0.0);
         }
         Ok(forecast)
     }
 
     fn blank(problem: &Problem) -> Self {
-        let moments: usize = problem.timelines.iter().map(|timeline| timeline.moments.len()).sum();
+        let moments: usize = problem
+            .timelines
+            .iter()
+            .map(|timeline| timeline.moments.len())
+            .sum();
         let states = vec![f64::NAN; moments * problem.model.states.len()];
-        Self { variances: states.clone(), states, outputs: vec![f64::NAN; moments * problem.outputs.len()] }
+        Self {
+            variances: states.clone(),
+            states,
+            outputs: vec![f64::NAN; moments * problem.outputs.len()],
+        }
     }
 
     /// Returns the moment's place among all the timelines'.
     fn record(&mut self, problem: &Problem, known: &Knowledge) -> usize {
         let at = known.moment
-            + problem.timelines[..known.replicate].iter().map(|timeline| timeline.moments.len()).sum::<usize>();
+            + problem.timelines[..known.replicate]
+                .iter()
+                .map(|timeline| timeline.moments.len())
+                .sum::<usize>();
         let count = known.states.len();
-        self.outputs[at * known.outputs.len()..][..known.outputs.len()].copy_from_slice(known.outputs);
-        for (state, (&solved, variance)) in
-            known.states.iter().zip(known.covariance.iter().step_by(count + 1)).enumerate()
+        self.outputs[at * known.outputs.len()..][..known.outputs.len()]
+            .copy_from_slice(known.outputs);
+        for (state, (&solved, variance)) in known
+            .states
+            .iter()
+            .zip(known.covariance.iter().step_by(count + 1))
+            .enumerate()
         {
             let [value, slope] = problem.in_own_units(state, solved);
-            (self.states[at * count + state], self.variances[at * count + state]) = (value, variance * slope * slope);
+            (
+                self.states[at * count + state],
+                self.variances[at * count + state],
+            ) = (value, variance * slope * slope);
         }
         at
     }

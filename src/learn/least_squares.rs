@@ -26,8 +26,15 @@ fn is_dual(columns: MatRef<f64>) -> bool {
 
 impl<'a> Curvature<'a> {
     pub fn new(columns: MatRef<'a, f64>) -> Self {
-        let tall = if is_dual(columns) { columns } else { columns.transpose() };
-        let (mut gram, whole) = (Mat::zeros(tall.ncols(), tall.ncols()), BlockStructure::Rectangular);
+        let tall = if is_dual(columns) {
+            columns
+        } else {
+            columns.transpose()
+        };
+        let (mut gram, whole) = (
+            Mat::zeros(tall.ncols(), tall.ncols()),
+            BlockStructure::Rectangular,
+        );
         matmul(
             &mut gram,
             BlockStructure::TriangularLower,
@@ -46,12 +53,18 @@ impl<'a> Curvature<'a> {
     pub fn factor(&self, ridge: f64) -> Option<Factor<'a>> {
         let mut matrix = self.gram.clone();
         (0..matrix.nrows()).for_each(|at| matrix[(at, at)] += ridge);
-        Some(Factor { columns: self.columns, cholesky: matrix.llt(Side::Lower).ok()?, ridge })
+        Some(Factor {
+            columns: self.columns,
+            cholesky: matrix.llt(Side::Lower).ok()?,
+            ridge,
+        })
     }
 
     /// The curvature itself, with as little added as lets it be factorised.
     pub fn posterior(&self) -> Option<Factor<'a>> {
-        std::iter::successors(Some(1.0), |ridge| Some(ridge * 100.0)).take(12).find_map(|ridge| self.factor(ridge))
+        std::iter::successors(Some(1.0), |ridge| Some(ridge * 100.0))
+            .take(12)
+            .find_map(|ridge| self.factor(ridge))
     }
 
     /// G times a step.
@@ -65,27 +78,42 @@ impl Factor<'_> {
     pub fn step(&self, residuals: ColRef<f64>, position: ColRef<f64>) -> Col<f64> {
         if is_dual(self.columns) {
             let shrunk = position * (1.0 / self.ridge);
-            self.columns * self.cholesky.solve(residuals + self.columns.transpose() * &shrunk) - shrunk
+            self.columns
+                * self
+                    .cholesky
+                    .solve(residuals + self.columns.transpose() * &shrunk)
+                - shrunk
         } else {
             self.cholesky.solve(self.columns * residuals - position)
         }
     }
 
     fn whitened(&self, mut vectors: Mat<f64>) -> Mat<f64> {
-        self.cholesky.L().solve_lower_triangular_in_place(&mut vectors);
+        self.cholesky
+            .L()
+            .solve_lower_triangular_in_place(&mut vectors);
         vectors
     }
 
     /// The posterior variance of each linear function of the parameters, given as a column.
     pub fn variances(&self, functions: MatRef<f64>) -> Vec<f64> {
         if !is_dual(self.columns) {
-            return self.whitened(functions.to_owned()).col_iter().map(|column| column.squared_norm_l2()).collect();
+            return self
+                .whitened(functions.to_owned())
+                .col_iter()
+                .map(|column| column.squared_norm_l2())
+                .collect();
         }
         let explained = self.whitened(self.columns.transpose() * functions);
         let left = |(prior, explained): (ColRef<f64>, ColRef<f64>)| {
             (prior.squared_norm_l2() - explained.squared_norm_l2()).max(0.0)
         };
-        functions.col_iter().zip(explained.col_iter()).map(left).map(|variance| variance / self.ridge).collect()
+        functions
+            .col_iter()
+            .zip(explained.col_iter())
+            .map(left)
+            .map(|variance| variance / self.ridge)
+            .collect()
     }
 
     /// How many parameters the data determine (MacKay, 1992).
@@ -96,6 +124,12 @@ impl Factor<'_> {
 
     /// The log of the curvature's determinant: what the evidence charges for complexity.
     pub fn log_determinant(&self) -> f64 {
-        self.cholesky.L().diagonal().column_vector().iter().map(|pivot| libm::log(pivot * pivot / self.ridge)).sum()
+        self.cholesky
+            .L()
+            .diagonal()
+            .column_vector()
+            .iter()
+            .map(|pivot| libm::log(pivot * pivot / self.ridge))
+            .sum()
     }
 }

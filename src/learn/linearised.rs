@@ -18,12 +18,21 @@ impl Linearised {
     /// `roots` are in the model's own states, and `graph` is the model's or has grown from it.
     pub fn new(problem: &Problem, graph: &Graph, roots: &[Node]) -> Self {
         let (model, mut graph) = (&problem.model, graph.clone());
-        let (roots, fixed) = (&problem.of_solver_states(&mut graph, roots), model.unknown_variables());
-        let passed: Vec<_> =
-            model.state_variables().into_iter().chain((0..model.terms().count()).map(Variable::Term)).collect();
+        let (roots, fixed) = (
+            &problem.of_solver_states(&mut graph, roots),
+            model.unknown_variables(),
+        );
+        let passed: Vec<_> = model
+            .state_variables()
+            .into_iter()
+            .chain((0..model.terms().count()).map(Variable::Term))
+            .collect();
         let (mut outputs, mut entries, used) = (roots.to_vec(), Vec::new(), graph.variables(roots));
-        for (column, &variable) in
-            passed.iter().chain(&fixed).enumerate().filter(|(_, variable)| used.contains(variable))
+        for (column, &variable) in passed
+            .iter()
+            .chain(&fixed)
+            .enumerate()
+            .filter(|(_, variable)| used.contains(variable))
         {
             for (row, partial) in graph.partials(roots, variable).into_iter().enumerate() {
                 if graph.value(partial) != Some(0.0) {
@@ -34,10 +43,18 @@ impl Linearised {
         }
         let kernel = Kernel::new(
             &graph,
-            &Signature { passed: &passed, fixed: &fixed, live: &model.clock_variables() },
+            &Signature {
+                passed: &passed,
+                fixed: &fixed,
+                live: &model.clock_variables(),
+            },
             &outputs,
         );
-        Self { kernel, values: roots.len(), entries }
+        Self {
+            kernel,
+            values: roots.len(),
+            entries,
+        }
     }
 
     /// The length of a record: the values, then the derivatives.
@@ -50,7 +67,13 @@ impl Linearised {
     }
 
     #[inline]
-    pub fn evaluate(&mut self, time: f64, clock: &Clock, states_and_terms: &[f64], record: &mut [f64]) {
+    pub fn evaluate(
+        &mut self,
+        time: f64,
+        clock: &Clock,
+        states_and_terms: &[f64],
+        record: &mut [f64],
+    ) {
         clock.write(time, self.kernel.live());
         self.kernel.call_one(states_and_terms, record);
     }

@@ -55,10 +55,18 @@ impl Task for Member {
 
 impl Member {
     async fn train(&self, context: &Context) -> Result<Trained> {
-        let Self { problem, settings, .. } = self;
+        let Self {
+            problem, settings, ..
+        } = self;
         // Small terms break the symmetry between units sooner, but even they can blow a delicate model up.
-        let [parameters, silent] = [0.01, 0.0].map(|share| problem.first_parameters(share, &mut self.seed.rng()));
-        let mut watch = Watch { member: self, context, curve: Table::new(), shown: None };
+        let [parameters, silent] =
+            [0.01, 0.0].map(|share| problem.first_parameters(share, &mut self.seed.rng()));
+        let mut watch = Watch {
+            member: self,
+            context,
+            curve: Table::new(),
+            shown: None,
+        };
         let mut stopped = false;
         let (filter, fit) = if settings.phases.is_empty() {
             let mut trainer = Trainer::new(problem, parameters, FIRST_NOISE)
@@ -67,7 +75,11 @@ impl Member {
                 let goes_on = trainer.advance();
                 watch.note(
                     step,
-                    if trainer.fit.slack > 0.0 { "guided by the data" } else { "free run" },
+                    if trainer.fit.slack > 0.0 {
+                        "guided by the data"
+                    } else {
+                        "free run"
+                    },
                     trainer.loss(),
                     trainer.progress(),
                 );
@@ -80,12 +92,21 @@ impl Member {
             (trainer.filter, trainer.fit)
         } else {
             let mut recipe = Recipe::new(problem, settings, parameters)?;
-            let total: u64 = settings.phases.iter().map(|phase| u64::from(phase.steps)).sum();
+            let total: u64 = settings
+                .phases
+                .iter()
+                .map(|phase| u64::from(phase.steps))
+                .sum();
             let pause_every = (2_000_000 / (problem.parameters() * problem.cells()) as u64).max(1);
             for step in 1..=total {
                 recipe.advance();
                 if step % total.div_ceil(CURVE_POINTS) == 0 || step == total {
-                    watch.note(step, recipe.label(), recipe.loss(), step as f64 / total as f64);
+                    watch.note(
+                        step,
+                        recipe.label(),
+                        recipe.loss(),
+                        step as f64 / total as f64,
+                    );
                     watch.show(&recipe.best.parameters, 0.0);
                 }
                 stopped = step % pause_every == 0 && context.pause().await.is_err();
@@ -105,13 +126,23 @@ impl Member {
 
 /// A fit of a free run, whose noise is whatever that run leaves unexplained.
 fn free_fit(problem: &Problem, parameters: Vec<f64>) -> (Filter<'_>, Fit) {
-    let mut filter = Filter::new(problem, problem.outputs.iter().map(|output| output.scale).collect());
+    let mut filter = Filter::new(
+        problem,
+        problem.outputs.iter().map(|output| output.scale).collect(),
+    );
     if filter.tune(&parameters).is_ok() {
         filter.noise = (0..problem.outputs.len())
-            .map(|output| filter.noise[output] * filter.spread_of(output, &filter.residuals).max(LEAST_NOISE))
+            .map(|output| {
+                filter.noise[output] * filter.spread_of(output, &filter.residuals).max(LEAST_NOISE)
+            })
             .collect();
     }
-    let fit = Fit { parameters, noise: filter.noise.clone(), slack: 0.0, cost: 0.0 };
+    let fit = Fit {
+        parameters,
+        noise: filter.noise.clone(),
+        slack: 0.0,
+        cost: 0.0,
+    };
     (filter, fit)
 }
 
@@ -124,11 +155,16 @@ impl Trained {
         let free_error = filter.relative_error(&residuals);
         let forecast = match with_band {
             true => Forecast::with_variances(&mut filter, parameters),
-            false => Forecast::plain(&mut filter, parameters)
-                .map(|plain| Forecast { variances: vec![f64::NAN; plain.states.len()], ..plain }),
+            false => Forecast::plain(&mut filter, parameters).map(|plain| Forecast {
+                variances: vec![f64::NAN; plain.states.len()],
+                ..plain
+            }),
         };
         let forecast = forecast.map_err(|lost| lost.explain(problem))?;
-        let (error, unknowns) = (filter.relative_error(&filter.residuals), filter.stepper.set(parameters).to_vec());
+        let (error, unknowns) = (
+            filter.relative_error(&filter.residuals),
+            filter.stepper.set(parameters).to_vec(),
+        );
         let (networks, character) = (problem.networks.clone(), problem.character);
         Ok(Self {
             fit,
@@ -160,7 +196,8 @@ impl Watch<'_> {
             .with_text("phase", [phase])
             .with_numbers("training", [loss]);
         if self.member.live {
-            self.context.report(Event::Append("loss".into(), row.clone()));
+            self.context
+                .report(Event::Append("loss".into(), row.clone()));
         }
         self.context.report(Event::Progress(progress));
         self.curve.append(row);
@@ -168,17 +205,23 @@ impl Watch<'_> {
 
     fn show(&mut self, parameters: &[f64], slack: f64) {
         if !self.member.live
-            || self
-                .shown
-                .is_some_and(|shown| shown.elapsed().as_millis() < 30 + self.member.problem.parameters() as u128 / 50)
+            || self.shown.is_some_and(|shown| {
+                shown.elapsed().as_millis() < 30 + self.member.problem.parameters() as u128 / 50
+            })
         {
             return;
         }
         let problem = &self.member.problem;
-        let mut filter = Filter::new(problem, problem.outputs.iter().map(|output| output.scale).collect());
+        let mut filter = Filter::new(
+            problem,
+            problem.outputs.iter().map(|output| output.scale).collect(),
+        );
         filter.slack = slack;
         if let Ok(forecast) = Forecast::plain(&mut filter, parameters) {
-            self.context.report(Event::Replace("forecast".into(), ensemble::pooled(&[&forecast]).table(problem)));
+            self.context.report(Event::Replace(
+                "forecast".into(),
+                ensemble::pooled(&[&forecast]).table(problem),
+            ));
         }
         self.shown = Some(web_time::Instant::now());
     }

@@ -11,28 +11,62 @@ const NOISELESS: f64 = 0.01;
 
 /// An `observe` line with lognormal noise for each positive column that a fit misses most where it is high.
 pub fn suspected(problem: &Problem, fit: &Trained) -> Vec<String> {
-    let is_unstated = |name: &str| problem.model.observations.iter().all(|line| line.column != name);
-    let lines = problem.outputs.iter().enumerate().filter(|(_, output)| is_unstated(&output.name));
-    let lines = lines.filter_map(|(index, output)| {
-        let moments = problem
-            .timelines
+    let is_unstated = |name: &str| {
+        problem
+            .model
+            .observations
             .iter()
-            .flat_map(|it| it.moments.iter().enumerate().map(|(at, moment)| (at < it.trained, moment)));
-        let fitted =
-            moments.zip(fit.forecast.outputs.chunks(problem.outputs.len())).filter(|((is_trained, _), _)| *is_trained);
-        let pairs =
-            fitted.flat_map(|((_, moment), fitted)| moment.rows.clone().map(|row| [fitted[index], output.values[row]]));
-        let mut pairs: Vec<_> = pairs.filter(|[fitted, value]| (fitted + value).is_finite()).collect();
+            .all(|line| line.column != name)
+    };
+    let lines = problem
+        .outputs
+        .iter()
+        .enumerate()
+        .filter(|(_, output)| is_unstated(&output.name));
+    let lines = lines.filter_map(|(index, output)| {
+        let moments = problem.timelines.iter().flat_map(|it| {
+            it.moments
+                .iter()
+                .enumerate()
+                .map(|(at, moment)| (at < it.trained, moment))
+        });
+        let fitted = moments
+            .zip(fit.forecast.outputs.chunks(problem.outputs.len()))
+            .filter(|((is_trained, _), _)| *is_trained);
+        let pairs = fitted.flat_map(|((_, moment), fitted)| {
+            moment
+                .rows
+                .clone()
+                .map(|row| [fitted[index], output.values[row]])
+        });
+        let mut pairs: Vec<_> = pairs
+            .filter(|[fitted, value]| (fitted + value).is_finite())
+            .collect();
         pairs.sort_by(|a, b| a[0].total_cmp(&b[0]));
-        let (low, high) = (&pairs[..pairs.len() / 3], &pairs[pairs.len() - pairs.len() / 3..]);
+        let (low, high) = (
+            &pairs[..pairs.len() / 3],
+            &pairs[pairs.len() - pairs.len() / 3..],
+        );
         let variance = |pairs: &[[f64; 2]]| {
-            mean(&pairs.iter().map(|[fitted, value]| (value - fitted).powi(2)).collect::<Vec<_>>())
+            mean(
+                &pairs
+                    .iter()
+                    .map(|[fitted, value]| (value - fitted).powi(2))
+                    .collect::<Vec<_>>(),
+            )
         };
-        let is_uneven = variance(high) > (UNEVEN * variance(low)).max((NOISELESS * output.scale).powi(2));
-        let share = variance(high).sqrt() / mean(&high.iter().map(|pair| pair[1]).collect::<Vec<_>>());
+        let is_uneven =
+            variance(high) > (UNEVEN * variance(low)).max((NOISELESS * output.scale).powi(2));
+        let share =
+            variance(high).sqrt() / mean(&high.iter().map(|pair| pair[1]).collect::<Vec<_>>());
         let is_positive = !output.values.iter().any(|&value| value <= 0.0);
-        (is_uneven && is_positive)
-            .then(|| format!("observe {0} ~ lognormal(log({0}), {1})", output.name, significant(share, 2)))
+        (is_uneven && is_positive).then(|| {
+            format!(
+                "observe {0} ~ lognormal(log({0}), {1})",
+                output.name,
+                significant(share, 2)
+            )
+        })
     });
     lines.collect()
 }

@@ -51,7 +51,12 @@ impl Descent {
         match &mut self.method {
             Method::Adam(adam) => adam.step(&mut point.parameters, &point.gradient, self.rate),
             Method::RmsProp(squares) => {
-                for ((parameter, slope), square) in point.parameters.iter_mut().zip(&point.gradient).zip(squares) {
+                for ((parameter, slope), square) in point
+                    .parameters
+                    .iter_mut()
+                    .zip(&point.gradient)
+                    .zip(squares)
+                {
                     *square += 0.1 * (slope * slope - *square);
                     *parameter -= self.rate * slope / (square.sqrt() + 1e-8);
                 }
@@ -63,19 +68,26 @@ impl Descent {
 }
 
 /// The two-loop recursion, then backtracking until the loss falls enough (Armijo's condition).
-fn quasi_newton_step(history: &mut VecDeque<[Vec<f64>; 2]>, point: &mut Point, mut evaluate: impl FnMut(&mut Point)) {
+fn quasi_newton_step(
+    history: &mut VecDeque<[Vec<f64>; 2]>,
+    point: &mut Point,
+    mut evaluate: impl FnMut(&mut Point),
+) {
     const MEMORY: usize = 20;
     let add = |sum: &mut [f64], amount: f64, more: &[f64]| {
-        sum.iter_mut().zip(more).for_each(|(sum, more)| *sum += amount * more)
+        sum.iter_mut()
+            .zip(more)
+            .for_each(|(sum, more)| *sum += amount * more)
     };
     let (mut direction, mut amounts) = (point.gradient.clone(), Vec::new());
     for [moved, turned] in history.iter().rev() {
         amounts.push(dot(moved, &direction) / dot(moved, turned));
         add(&mut direction, -amounts[amounts.len() - 1], turned);
     }
-    let scale = history
-        .back()
-        .map_or(0.01 / dot(&direction, &direction).sqrt(), |[moved, turned]| dot(moved, turned) / dot(turned, turned));
+    let scale = history.back().map_or(
+        0.01 / dot(&direction, &direction).sqrt(),
+        |[moved, turned]| dot(moved, turned) / dot(turned, turned),
+    );
     direction.iter_mut().for_each(|entry| *entry *= scale);
     for ([moved, turned], amount) in history.iter().zip(amounts.into_iter().rev()) {
         let back = dot(turned, &direction) / dot(moved, turned);
@@ -88,8 +100,16 @@ fn quasi_newton_step(history: &mut VecDeque<[Vec<f64>; 2]>, point: &mut Point, m
         add(&mut trial.parameters, -length, &direction);
         evaluate(&mut trial);
         if trial.loss <= point.loss - 1e-4 * length * slope {
-            let change = |new: &[f64], old: &[f64]| new.iter().zip(old).map(|(new, old)| new - old).collect::<Vec<_>>();
-            let pair = [change(&trial.parameters, &point.parameters), change(&trial.gradient, &point.gradient)];
+            let change = |new: &[f64], old: &[f64]| {
+                new.iter()
+                    .zip(old)
+                    .map(|(new, old)| new - old)
+                    .collect::<Vec<_>>()
+            };
+            let pair = [
+                change(&trial.parameters, &point.parameters),
+                change(&trial.gradient, &point.gradient),
+            ];
             if dot(&pair[0], &pair[1]) > 0.0 {
                 history.push_back(pair);
                 history.drain(..history.len().saturating_sub(MEMORY));
@@ -108,14 +128,25 @@ mod tests {
     #[test]
     fn each_optimiser_finds_the_bottom_of_rosenbrocks_valley() {
         let evaluate = |point: &mut Point| {
-            let [x, y] = point.parameters[..] else { unreachable!() };
+            let [x, y] = point.parameters[..] else {
+                unreachable!()
+            };
             point.loss = (1.0 - x).powi(2) + 100.0 * (y - x * x).powi(2);
-            point.gradient = vec![-2.0 * (1.0 - x) - 400.0 * x * (y - x * x), 200.0 * (y - x * x)];
+            point.gradient = vec![
+                -2.0 * (1.0 - x) - 400.0 * x * (y - x * x),
+                200.0 * (y - x * x),
+            ];
         };
-        for (optimiser, steps, bound) in
-            [(Optimiser::Adam, 20_000, 1e-5), (Optimiser::RmsProp, 20_000, 1e-3), (Optimiser::Lbfgs, 100, 1e-12)]
-        {
-            let mut point = Point { parameters: vec![-0.5, 0.5], gradient: Vec::new(), loss: 0.0 };
+        for (optimiser, steps, bound) in [
+            (Optimiser::Adam, 20_000, 1e-5),
+            (Optimiser::RmsProp, 20_000, 1e-3),
+            (Optimiser::Lbfgs, 100, 1e-12),
+        ] {
+            let mut point = Point {
+                parameters: vec![-0.5, 0.5],
+                gradient: Vec::new(),
+                loss: 0.0,
+            };
             let mut descent = Descent::new(optimiser, 1e-3, 2);
             evaluate(&mut point);
             (0..steps).for_each(|_| descent.step(&mut point, evaluate));

@@ -22,59 +22,102 @@ impl<'a> FreeRun<'a> {
     /// If `scaled`, each error counts as a share of its output's scale.
     pub fn new(problem: &'a Problem, scaled: bool) -> Self {
         let (stepper, count) = (Stepper::new(problem), (problem.cells() as f64).sqrt());
-        let weights =
-            problem.outputs.iter().map(|output| 1.0 / (count * if scaled { output.scale } else { 1.0 })).collect();
-        let moments = problem.timelines.iter().map(|timeline| timeline.trained).max().unwrap_or(0);
+        let weights = problem
+            .outputs
+            .iter()
+            .map(|output| 1.0 / (count * if scaled { output.scale } else { 1.0 }))
+            .collect();
+        let moments = problem
+            .timelines
+            .iter()
+            .map(|timeline| timeline.trained)
+            .max()
+            .unwrap_or(0);
         let observed = vec![0.0; moments * (stepper.observed.len() + problem.outputs.len())];
-        Self { weights, observed, cotangent: vec![0.0; stepper.variables()], stepper, lost: None }
+        Self {
+            weights,
+            observed,
+            cotangent: vec![0.0; stepper.variables()],
+            stepper,
+            lost: None,
+        }
     }
 
     /// The mean squared error. Writes its gradient.
     pub fn loss(&mut self, parameters: &[f64], gradient: &mut [f64]) -> f64 {
-        let Self { stepper, weights, observed, cotangent, lost } = self;
+        let Self {
+            stepper,
+            weights,
+            observed,
+            cotangent,
+            lost,
+        } = self;
         let (problem, length, mut loss) = (stepper.problem, stepper.observed.len(), 0.0);
         stepper.set(parameters);
         gradient.fill(0.0);
         for (replicate, timeline) in problem.timelines.iter().enumerate() {
             stepper.select(replicate);
             stepper.top = 0;
-            for ((index, moment), record) in
-                timeline.training().iter().enumerate().zip(observed.chunks_mut(length + weights.len()))
+            for ((index, moment), record) in timeline
+                .training()
+                .iter()
+                .enumerate()
+                .zip(observed.chunks_mut(length + weights.len()))
             {
                 stepper.forward(index);
                 if let Some(state) = stepper.states.iter().position(|state| !state.is_finite()) {
-                    *lost = Some(Lost { time: moment.time, state });
+                    *lost = Some(Lost {
+                        time: moment.time,
+                        state,
+                    });
                     return f64::INFINITY;
                 }
                 stepper.observe(moment.time);
                 let (record, pulls) = record.split_at_mut(length);
                 super::field::copy(&stepper.observed, record);
-                for (((pull, output), weight), predicted) in
-                    pulls.iter_mut().zip(&problem.outputs).zip(&*weights).zip(&*record)
+                for (((pull, output), weight), predicted) in pulls
+                    .iter_mut()
+                    .zip(&problem.outputs)
+                    .zip(&*weights)
+                    .zip(&*record)
                 {
                     let errors = output.values[moment.rows.clone()]
                         .iter()
                         .filter(|value| !value.is_nan())
                         .map(|value| (predicted - value) * weight);
-                    (loss, *pull) = errors
-                        .fold((loss, 0.0), |(loss, pull), error| (loss + error * error, pull + 2.0 * error * weight));
+                    (loss, *pull) = errors.fold((loss, 0.0), |(loss, pull), error| {
+                        (loss + error * error, pull + 2.0 * error * weight)
+                    });
                 }
             }
             cotangent.fill(0.0);
             let mut top = stepper.top;
-            for (index, record) in observed.chunks(length + weights.len()).enumerate().take(timeline.trained).rev() {
+            for (index, record) in observed
+                .chunks(length + weights.len())
+                .enumerate()
+                .take(timeline.trained)
+                .rev()
+            {
                 stepper.pull_back_outputs(&record[..length], &record[length..], cotangent);
                 top = stepper.backward(index, top, cotangent, gradient);
             }
             stepper.settle(cotangent, gradient);
         }
-        if gradient.iter().sum::<f64>().is_finite() { loss } else { f64::INFINITY }
+        if gradient.iter().sum::<f64>().is_finite() {
+            loss
+        } else {
+            f64::INFINITY
+        }
     }
 }
 
 impl Phase {
     fn descent(&self, default_rate: f64, parameters: usize) -> Descent {
-        Descent::new(self.optimiser, self.rate.unwrap_or(default_rate), parameters)
+        Descent::new(
+            self.optimiser,
+            self.rate.unwrap_or(default_rate),
+            parameters,
+        )
     }
 }
 
@@ -92,14 +135,41 @@ pub struct Recipe<'a> {
 
 impl<'a> Recipe<'a> {
     pub fn new(problem: &'a Problem, settings: &'a Settings, parameters: Vec<f64>) -> Result<Self> {
-        let Settings { ref phases, rate, scaled, .. } = *settings;
+        let Settings {
+            ref phases,
+            rate,
+            scaled,
+            ..
+        } = *settings;
         let (mut run, mut gradient) = (FreeRun::new(problem, scaled), parameters.clone());
         let loss = run.loss(&parameters, &mut gradient);
         if !loss.is_finite() {
-            return Err(run.lost.unwrap_or(Lost { time: problem.timelines[0].cut(), state: 0 }).explain(problem));
+            return Err(run
+                .lost
+                .unwrap_or(Lost {
+                    time: problem.timelines[0].cut(),
+                    state: 0,
+                })
+                .explain(problem));
         }
-        let (descent, point) = (phases[0].descent(rate, parameters.len()), Point { parameters, gradient, loss });
-        Ok(Self { run, phases, rate, descent, best: point.clone(), point, phase: 0, step: 0 })
+        let (descent, point) = (
+            phases[0].descent(rate, parameters.len()),
+            Point {
+                parameters,
+                gradient,
+                loss,
+            },
+        );
+        Ok(Self {
+            run,
+            phases,
+            rate,
+            descent,
+            best: point.clone(),
+            point,
+            phase: 0,
+            step: 0,
+        })
     }
 
     pub fn label(&self) -> &'static str {
@@ -116,7 +186,9 @@ impl<'a> Recipe<'a> {
             (self.phase, self.step) = (self.phase + 1, 0);
             self.descent = self.phases[self.phase].descent(self.rate, self.point.parameters.len());
         }
-        self.descent.step(&mut self.point, |point| point.loss = self.run.loss(&point.parameters, &mut point.gradient));
+        self.descent.step(&mut self.point, |point| {
+            point.loss = self.run.loss(&point.parameters, &mut point.gradient)
+        });
         self.step += 1;
         if self.point.loss < self.best.loss {
             self.best.parameters.copy_from_slice(&self.point.parameters);
@@ -125,8 +197,11 @@ impl<'a> Recipe<'a> {
         } else if !self.point.loss.is_finite() {
             // The run blew up: go back, forget the momentum that led there, and tread more lightly.
             self.point = self.best.clone();
-            self.descent =
-                Descent::new(self.phases[self.phase].optimiser, self.descent.rate / 2.0, self.point.parameters.len());
+            self.descent = Descent::new(
+                self.phases[self.phase].optimiser,
+                self.descent.rate / 2.0,
+                self.point.parameters.len(),
+            );
         }
         self.phase + 1 < self.phases.len() || self.step < self.phases[self.phase].steps
     }

@@ -72,12 +72,18 @@ impl Problem {
     }
 
     /// With `logs`, any state that looks like a population is followed by its logarithm.
-    pub fn with_logs(mut model: Model, series: &Series, settings: &Settings, logs: bool) -> Result<Self> {
+    pub fn with_logs(
+        mut model: Model,
+        series: &Series,
+        settings: &Settings,
+        logs: bool,
+    ) -> Result<Self> {
         settings.check()?;
         check_model(&model)?;
         let timelines = courses(&model, series)?.into_iter().zip(&series.groups);
-        let timelines =
-            timelines.map(|(course, group)| Timeline::new(&group.name, course, group.rows.start, &model, settings));
+        let timelines = timelines.map(|(course, group)| {
+            Timeline::new(&group.name, course, group.rows.start, &model, settings)
+        });
         let timelines = timelines.collect::<Result<Vec<_>>>()?;
         let mut outputs = outputs(&mut model, series, &timelines)?;
         let own_states = model.states.len();
@@ -97,19 +103,30 @@ impl Problem {
             problem.take_logs();
         }
         problem.add_missing_starts();
-        problem.model.replicate(&series.groups.iter().map(|group| &group.name[..]).collect::<Vec<_>>())?;
+        problem.model.replicate(
+            &series
+                .groups
+                .iter()
+                .map(|group| &group.name[..])
+                .collect::<Vec<_>>(),
+        )?;
         guess::set_scales(&mut problem, settings.scaled)?;
         let size = problem.cells() as f64 * problem.parameters() as f64;
         if size > LARGEST_JACOBIAN {
-            let message =
-                format!("This fit would need {} GB, past the limit of 1 GB.", significant(size / LARGEST_JACOBIAN, 2));
+            let message = format!(
+                "This fit would need {} GB, past the limit of 1 GB.",
+                significant(size / LARGEST_JACOBIAN, 2)
+            );
             return Err(Error::new(message).hint("Use a smaller network, or fewer rows."));
         }
         Ok(problem)
     }
 
     pub fn with_character(&self, character: Character) -> Self {
-        let mut problem = Self { character, ..self.clone() };
+        let mut problem = Self {
+            character,
+            ..self.clone()
+        };
         for (scaled, network) in problem.networks.iter_mut().zip(&self.model.networks) {
             scaled.perceptron.widths = widths(network, character);
         }
@@ -117,7 +134,10 @@ impl Problem {
     }
 
     pub fn weights(&self) -> usize {
-        self.networks.iter().map(|network| network.perceptron.weights()).sum()
+        self.networks
+            .iter()
+            .map(|network| network.perceptron.weights())
+            .sum()
     }
 
     pub fn parameters(&self) -> usize {
@@ -126,18 +146,26 @@ impl Problem {
 
     /// How many values are trained on.
     pub fn cells(&self) -> usize {
-        self.outputs.iter().map(|output| training_values(&output.values, &self.timelines).count()).sum()
+        self.outputs
+            .iter()
+            .map(|output| training_values(&output.values, &self.timelines).count())
+            .sum()
     }
 
     /// The output that observes a state directly, if one does.
     pub fn output_of(&self, state: usize) -> Option<usize> {
-        self.outputs.iter().position(|output| output.centre == self.model.states[state].value)
+        self.outputs
+            .iter()
+            .position(|output| output.centre == self.model.states[state].value)
     }
 
     /// The sd of each parameter's prior.
     pub fn spreads(&self) -> Vec<f64> {
-        let mut spreads: Vec<_> =
-            self.networks.iter().flat_map(|network| self.character.spreads(&network.perceptron)).collect();
+        let mut spreads: Vec<_> = self
+            .networks
+            .iter()
+            .flat_map(|network| self.character.spreads(&network.perceptron))
+            .collect();
         spreads.resize(self.parameters(), 1.0);
         spreads
     }
@@ -145,12 +173,17 @@ impl Problem {
     /// The centre of each parameter's prior. Pulling weights towards zero prunes a small network, but leaves a wide
     /// one, or one whose activation is level at zero, stuck at a constant. Those are held to where they began.
     pub fn anchors(&self, first: &[f64]) -> Vec<f64> {
-        let is_anchored = self.networks.iter().flat_map(|ScaledNetwork { perceptron, .. }| {
-            std::iter::repeat_n(
-                self.character.is_anchored || perceptron.weights() > WIDE || perceptron.activation == Activation::Rbf,
-                perceptron.weights(),
-            )
-        });
+        let is_anchored = self
+            .networks
+            .iter()
+            .flat_map(|ScaledNetwork { perceptron, .. }| {
+                std::iter::repeat_n(
+                    self.character.is_anchored
+                        || perceptron.weights() > WIDE
+                        || perceptron.activation == Activation::Rbf,
+                    perceptron.weights(),
+                )
+            });
         is_anchored
             .chain(std::iter::repeat(false))
             .zip(first)
@@ -160,13 +193,21 @@ impl Problem {
 
     /// Hidden layers drawn from their prior, output layers a `share` of that, and unknowns at their prior medians.
     pub fn first_parameters(&self, share: f64, rng: &mut Rng) -> Vec<f64> {
-        let mut parameters: Vec<_> =
-            self.spreads().iter().map(|spread| spread * rng.sample::<f64, _>(StandardNormal)).collect();
+        let mut parameters: Vec<_> = self
+            .spreads()
+            .iter()
+            .map(|spread| spread * rng.sample::<f64, _>(StandardNormal))
+            .collect();
         let mut end = 0;
         for ScaledNetwork { perceptron, .. } in &self.networks {
             end += perceptron.weights();
-            let (inputs, units) = perceptron.layers().next_back().expect("a network has a layer");
-            parameters[end - (inputs + 1) * units..end].iter_mut().for_each(|weight| *weight *= share);
+            let (inputs, units) = perceptron
+                .layers()
+                .next_back()
+                .expect("a network has a layer");
+            parameters[end - (inputs + 1) * units..end]
+                .iter_mut()
+                .for_each(|weight| *weight *= share);
         }
         parameters[end..].fill(0.0);
         parameters
@@ -175,36 +216,68 @@ impl Problem {
     /// A start that the model leaves out becomes an unknown with a wide prior about the first value observed.
     fn add_missing_starts(&mut self) {
         for index in 0..self.own_states {
-            let State { name, place, start: None, .. } = self.model.states[index].clone() else { continue };
+            let State {
+                name,
+                place,
+                start: None,
+                ..
+            } = self.model.states[index].clone()
+            else {
+                continue;
+            };
             let output = self.output_of(index).map(|output| &self.outputs[output]);
             let output = output.or(self.outputs.iter().find(|output| output.name == name));
-            let first = output.and_then(|output| training_values(&output.values, &self.timelines).next());
+            let first =
+                output.and_then(|output| training_values(&output.values, &self.timelines).next());
             let prior = output
                 .zip(first)
-                .map_or([0.0, 5.0 * self.outputs[0].scale], |(output, first)| [first, 5.0 * output.scale]);
+                .map_or([0.0, 5.0 * self.outputs[0].scale], |(output, first)| {
+                    [first, 5.0 * output.scale]
+                });
             let (family, prior) = match self.log_units[index] {
                 Some(unit) => ("lognormal", [libm::log(prior[0].max(0.1 * unit)), 2.0]),
                 None => ("normal", prior),
             };
-            let (unknown, model) = (Variable::Unknown(self.model.unknowns.len()), &mut self.model);
-            let (family, arguments) =
-                (Family::named(family).expect("a family"), prior.map(|value| model.graph.constant(value)));
-            let law = Law { family, arguments: arguments.into(), min: f64::NEG_INFINITY, max: f64::INFINITY };
+            let (unknown, model) = (
+                Variable::Unknown(self.model.unknowns.len()),
+                &mut self.model,
+            );
+            let (family, arguments) = (
+                Family::named(family).expect("a family"),
+                prior.map(|value| model.graph.constant(value)),
+            );
+            let law = Law {
+                family,
+                arguments: arguments.into(),
+                min: f64::NEG_INFINITY,
+                max: f64::INFINITY,
+            };
             model.states[index].start = Some(model.graph.variable(unknown));
             model.prior_order.push(model.unknowns.len());
-            model.unknowns.push(Random { name: format!("{name}(0)"), place, law, start_of: Some(index) });
+            model.unknowns.push(Random {
+                name: format!("{name}(0)"),
+                place,
+                law,
+                start_of: Some(index),
+            });
         }
     }
 }
 
-pub fn training_values<'a>(values: &'a [f64], timelines: &'a [Timeline]) -> impl Iterator<Item = f64> + 'a {
-    let rows = timelines.iter().flat_map(Timeline::training).flat_map(|moment| moment.rows.clone());
+pub fn training_values<'a>(
+    values: &'a [f64],
+    timelines: &'a [Timeline],
+) -> impl Iterator<Item = f64> + 'a {
+    let rows = timelines
+        .iter()
+        .flat_map(Timeline::training)
+        .flat_map(|moment| moment.rows.clone());
     rows.map(|row| values[row]).filter(|value| !value.is_nan())
 }
 
 fn check_model(model: &Model) -> Result<()> {
-    let unused =
-        (0..model.terms().count()).find(|&term| !model.depends(&model.rates(), |&each| each == Variable::Term(term)));
+    let unused = (0..model.terms().count())
+        .find(|&term| !model.depends(&model.rates(), |&each| each == Variable::Term(term)));
     let (message, hint) = match unused.and_then(|term| model.terms().nth(term)) {
         Some(term) => (
             format!("The term `{term}` is in no rate, so nothing can be learned about it."),
@@ -214,9 +287,10 @@ fn check_model(model: &Model) -> Result<()> {
             "Learn needs dynamics that are not random.".into(),
             "Remove `noise()`, `cir`, `ou` and `draw`: the fit allows for noise itself.",
         ),
-        None if model.cycles.is_some() => {
-            ("Learn needs a series in time, not cycles.".into(), "Remove the `observe ... = cycles(...)` line.")
-        }
+        None if model.cycles.is_some() => (
+            "Learn needs a series in time, not cycles.".into(),
+            "Remove the `observe ... = cycles(...)` line.",
+        ),
         None => return Ok(()),
     };
     Err(Error::new(message).hint(hint))
@@ -226,12 +300,20 @@ fn check_model(model: &Model) -> Result<()> {
 fn outputs(model: &mut Model, series: &Series, timelines: &[Timeline]) -> Result<Vec<Output>> {
     let mut outputs = Vec::new();
     for (name, values) in &series.columns {
-        let observation = model.observations.iter().find(|observation| observation.column == *name);
+        let observation = model
+            .observations
+            .iter()
+            .find(|observation| observation.column == *name);
         let (centre, power) = match observation.map(|observation| &observation.outcome) {
             Some(Outcome::Exactly(node)) => (*node, 0),
-            Some(Outcome::From(law)) => {
-                (law.centre(&mut model.graph), if law.family.name == "lognormal" { 2 } else { law.family.whole.into() })
-            }
+            Some(Outcome::From(law)) => (
+                law.centre(&mut model.graph),
+                if law.family.name == "lognormal" {
+                    2
+                } else {
+                    law.family.whole.into()
+                },
+            ),
             None => match model.states.iter().find(|state| state.name == *name) {
                 Some(state) => (state.value, 0),
                 None => continue,
@@ -239,17 +321,37 @@ fn outputs(model: &mut Model, series: &Series, timelines: &[Timeline]) -> Result
         };
         let mut values = values.clone();
         if observation.is_some_and(|observation| model.is_change(&observation.outcome)) {
-            timelines.iter().for_each(|timeline| values[timeline.moments[0].rows.clone()].fill(f64::NAN));
+            timelines
+                .iter()
+                .for_each(|timeline| values[timeline.moments[0].rows.clone()].fill(f64::NAN));
         }
         let seen: Vec<_> = training_values(&values, timelines).collect();
         let (level, spread) = (crate::math::mean(&seen), crate::math::sd(&seen));
-        let scale = [spread, level.abs(), 1.0].into_iter().find(|&size| size > 1e-9 * level.abs()).unwrap_or(1.0);
-        outputs.extend((!seen.is_empty()).then(|| Output { name: name.clone(), centre, values, power, level, scale }));
+        let scale = [spread, level.abs(), 1.0]
+            .into_iter()
+            .find(|&size| size > 1e-9 * level.abs())
+            .unwrap_or(1.0);
+        outputs.extend((!seen.is_empty()).then(|| Output {
+            name: name.clone(),
+            centre,
+            values,
+            power,
+            level,
+            scale,
+        }));
     }
     let is_seen = |moment: &&super::timeline::Moment| {
-        outputs.iter().any(|output| output.values[moment.rows.clone()].iter().any(|value| !value.is_nan()))
+        outputs.iter().any(|output| {
+            output.values[moment.rows.clone()]
+                .iter()
+                .any(|value| !value.is_nan())
+        })
     };
-    let rows = timelines.iter().flat_map(Timeline::training).filter(is_seen).count();
+    let rows = timelines
+        .iter()
+        .flat_map(Timeline::training)
+        .filter(is_seen)
+        .count();
     if rows < FEWEST_ROWS {
         let message = format!(
             "There are too few points to learn from: {rows} in the training window, where {FEWEST_ROWS} times are needed."
@@ -264,38 +366,70 @@ fn remember_changes(model: &mut Model, outputs: &mut [Output]) -> Vec<usize> {
     let centres: Vec<_> = outputs.iter().map(|output| output.centre).collect();
     let (first, mut remembered) = (model.states.len(), Vec::new());
     let centres = model.graph.substitute(&centres, |graph, variable| {
-        let Variable::Previous(state) = variable else { return None };
+        let Variable::Previous(state) = variable else {
+            return None;
+        };
         remembered.push(state);
         Some(graph.variable(Variable::State(first + remembered.len() - 1)))
     });
-    outputs.iter_mut().zip(centres).for_each(|(output, centre)| output.centre = centre);
+    outputs
+        .iter_mut()
+        .zip(centres)
+        .for_each(|(output, centre)| output.centre = centre);
     for &state in &remembered {
-        let (zero, value) = (model.graph.constant(0.0), model.graph.variable(Variable::State(model.states.len())));
-        model.states.push(State { start: Some(zero), rate: zero, value, ..model.states[state].clone() });
-        model.events.iter_mut().for_each(|event| event.states.push(value));
+        let (zero, value) = (
+            model.graph.constant(0.0),
+            model.graph.variable(Variable::State(model.states.len())),
+        );
+        model.states.push(State {
+            start: Some(zero),
+            rate: zero,
+            value,
+            ..model.states[state].clone()
+        });
+        model
+            .events
+            .iter_mut()
+            .for_each(|event| event.states.push(value));
     }
     remembered
 }
 
 fn widths(network: &Network, character: Character) -> Vec<usize> {
     let (inputs, terms) = (network.inputs.len(), network.terms.len());
-    [vec![inputs], network.hidden.clone().unwrap_or_else(|| character.hidden(inputs, terms)), vec![terms]].concat()
+    [
+        vec![inputs],
+        network
+            .hidden
+            .clone()
+            .unwrap_or_else(|| character.hidden(inputs, terms)),
+        vec![terms],
+    ]
+    .concat()
 }
 
 fn unscaled(network: &Network) -> Result<ScaledNetwork> {
     let names = || Activation::NAMED.iter().map(|(name, _)| *name);
     let activation = match &network.activation {
         None => Activation::default(),
-        Some((name, place)) => {
-            Activation::NAMED.iter().find(|(known, _)| known == name).map(|(_, found)| *found).ok_or_else(|| {
+        Some((name, place)) => Activation::NAMED
+            .iter()
+            .find(|(known, _)| known == name)
+            .map(|(_, found)| *found)
+            .ok_or_else(|| {
                 let all = format!("Choose from {}.", names().collect::<Vec<_>>().join(", "));
-                Error::new(format!("`{name}` is not an activation.")).at(*place).hint(all).suggest(name, names())
-            })?
-        }
+                Error::new(format!("`{name}` is not an activation."))
+                    .at(*place)
+                    .hint(all)
+                    .suggest(name, names())
+            })?,
     };
     let (inputs, terms) = (network.inputs.len(), network.terms.len());
     Ok(ScaledNetwork {
-        perceptron: Perceptron { widths: widths(network, PLAIN), activation },
+        perceptron: Perceptron {
+            widths: widths(network, PLAIN),
+            activation,
+        },
         inputs: vec![[0.0, 1.0]; inputs],
         outputs: vec![1.0; terms],
         factors: vec![Vec::new(); terms],

@@ -23,21 +23,48 @@ pub async fn run(
     context: &Context,
 ) -> Result<Report> {
     let (mut model, mut source) = (Model::parse(source)?, source.to_owned());
-    let library = settings.library.iter().map(|text| formulas::from_user(&source, text)).collect::<Result<Vec<_>>>()?;
+    let library = settings
+        .library
+        .iter()
+        .map(|text| formulas::from_user(&source, text))
+        .collect::<Result<Vec<_>>>()?;
     let mut problem = Problem::new(model.clone(), series, settings)?;
     let timeline = &problem.timelines[0];
-    let truth = truth(&timeline.moments.iter().map(|moment| moment.time).collect::<Vec<_>>()).await?;
-    let training = Table::new().with_text("name", ["until"]).with_numbers("value", [timeline.cut()]);
+    let truth = truth(
+        &timeline
+            .moments
+            .iter()
+            .map(|moment| moment.time)
+            .collect::<Vec<_>>(),
+    )
+    .await?;
+    let training = Table::new()
+        .with_text("name", ["until"])
+        .with_numbers("value", [timeline.cut()]);
     context.report(Event::Replace("training".into(), training.clone()));
 
-    let mut members = context.stage("train", "Training", train(&problem, settings, seed, context)).await?;
+    let mut members = context
+        .stage(
+            "train",
+            "Training",
+            train(&problem, settings, seed, context),
+        )
+        .await?;
     let mut lines = noise::suspected(&problem, ensemble::best(&members));
     lines.retain(|_| settings.phases.is_empty() && members.iter().all(|member| !member.stopped));
     if !lines.is_empty() {
         let stated = format!("{}\n{}\n", source.trim_end(), lines.join("\n"));
         let own = Model::parse(&stated)?;
         let rival = Problem::new(own.clone(), series, settings)?;
-        match is_outdone(&mut members, &rival, "Training again, with other noise", (settings, seed), context).await {
+        match is_outdone(
+            &mut members,
+            &rival,
+            "Training again, with other noise",
+            (settings, seed),
+            context,
+        )
+        .await
+        {
             true => (problem, model, source) = (rival, own, stated),
             false => lines.clear(),
         }
@@ -46,27 +73,61 @@ pub async fn run(
         && ensemble::is_wanting(&members)
         && let logged = Problem::with_logs(model.clone(), series, settings, true)?
         && logged.has_logs()
-        && is_outdone(&mut members, &logged, "Training again, on logarithms", (settings, seed), context).await
+        && is_outdone(
+            &mut members,
+            &logged,
+            "Training again, on logarithms",
+            (settings, seed),
+            context,
+        )
+        .await
     {
         problem = logged;
     }
-    let (stopped, curve) = (members.iter().any(|member| member.stopped), members[0].curve.clone());
+    let (stopped, curve) = (
+        members.iter().any(|member| member.stopped),
+        members[0].curve.clone(),
+    );
     let (count, members) = (members.len(), ensemble::sound(&problem, members));
-    let mut pooled = ensemble::pooled(&members.iter().map(|member| &member.forecast).collect::<Vec<_>>());
-    let (references, samples) = (scores::references(&problem, truth.as_ref()), Samples::new(&problem, &pooled));
+    let mut pooled = ensemble::pooled(
+        &members
+            .iter()
+            .map(|member| &member.forecast)
+            .collect::<Vec<_>>(),
+    );
+    let (references, samples) = (
+        scores::references(&problem, truth.as_ref()),
+        Samples::new(&problem, &pooled),
+    );
     let learned = Learned::all(&problem, &members, &samples);
     let mut report = Report::default();
     report.tables.extend(
-        [("forecast", pooled.table(&problem)), ("training", training), ("loss", curve)]
-            .map(|(name, table)| (name.into(), table)),
+        [
+            ("forecast", pooled.table(&problem)),
+            ("training", training),
+            ("loss", curve),
+        ]
+        .map(|(name, table)| (name.into(), table)),
     );
-    report.tables.extend(pooled.expected(&problem).map(|table| ("expected".into(), table)));
-    report.tables.extend(learned.iter().flat_map(Learned::grids));
-    context.report(Event::Replace("forecast".into(), report.tables["forecast"].clone()));
+    report.tables.extend(
+        pooled
+            .expected(&problem)
+            .map(|table| ("expected".into(), table)),
+    );
+    report
+        .tables
+        .extend(learned.iter().flat_map(Learned::grids));
+    context.report(Event::Replace(
+        "forecast".into(),
+        report.tables["forecast"].clone(),
+    ));
 
     let mut recovered = None;
     if settings.formulas && !stopped {
-        let (targets, unknowns) = (learned.iter().flat_map(Learned::along_path).collect(), members[0].unknowns.clone());
+        let (targets, unknowns) = (
+            learned.iter().flat_map(Learned::along_path).collect(),
+            members[0].unknowns.clone(),
+        );
         let (series, settings, error) = (series.clone(), settings.clone(), members[0].error);
         let search = Search {
             source,
@@ -80,21 +141,32 @@ pub async fn run(
             error,
             free_error: members[0].free_error,
         };
-        recovered = match context.stage("formulas", "Seeking formulas", context.run(search)).await {
+        recovered = match context
+            .stage("formulas", "Seeking formulas", context.run(search))
+            .await
+        {
             Err(error) if error.stopped => None,
             outcome => outcome?,
         };
     }
-    if let Some(rival) = recovered.as_ref().filter(|recovered| recovered.rivals(&members[0])) {
+    if let Some(rival) = recovered
+        .as_ref()
+        .filter(|recovered| recovered.rivals(&members[0]))
+    {
         pooled.widen_to(&rival.pooled());
-        report.tables.insert("forecast".into(), pooled.table(&problem));
+        report
+            .tables
+            .insert("forecast".into(), pooled.table(&problem));
     }
     let mut scores = vec![("network", pooled.score(&problem, &references))];
     if let Some(recovered) = &recovered {
         let pooled = recovered.pooled();
         scores.push((
             "formula",
-            pooled.score(&recovered.problem, &scores::references(&recovered.problem, truth.as_ref())),
+            pooled.score(
+                &recovered.problem,
+                &scores::references(&recovered.problem, truth.as_ref()),
+            ),
         ));
         let ready = Table::new().with_text("model", [&recovered.model]);
         let tables = [
@@ -102,21 +174,42 @@ pub async fn run(
             ("formula_forecast", pooled.table(&recovered.problem)),
             ("formula_model", ready),
         ];
-        report.tables.extend(tables.map(|(name, table)| (name.into(), table)));
+        report
+            .tables
+            .extend(tables.map(|(name, table)| (name.into(), table)));
     }
-    scores.extend(["last value", "mean"].into_iter().zip(scores::naive(&problem, &references)));
-    report.tables.insert("scores".into(), scores::table(&scores));
-    report.tables.extend(
-        (!problem.model.unknowns.is_empty()).then(|| ("fitted".into(), fitted(&problem, &members, recovered.as_ref()))),
+    scores.extend(
+        ["last value", "mean"]
+            .into_iter()
+            .zip(scores::naive(&problem, &references)),
     );
+    report
+        .tables
+        .insert("scores".into(), scores::table(&scores));
+    report
+        .tables
+        .extend((!problem.model.unknowns.is_empty()).then(|| {
+            (
+                "fitted".into(),
+                fitted(&problem, &members, recovered.as_ref()),
+            )
+        }));
 
     report.checks = words::checks(&problem, &members, &pooled, &scores);
-    report.headline =
-        words::headline(&model, &report.checks[0], recovered.as_ref(), &members[0], &scores, truth.is_some());
+    report.headline = words::headline(
+        &model,
+        &report.checks[0],
+        recovered.as_ref(),
+        &members[0],
+        &scores,
+        truth.is_some(),
+    );
     report.notes = words::notes(&problem, &members, count, stopped, recovered.as_ref());
-    report
-        .notes
-        .extend(lines.iter().map(|line| format!("The noise grows with the level, so the fit assumes `{line}`.")));
+    report.notes.extend(
+        lines
+            .iter()
+            .map(|line| format!("The noise grows with the level, so the fit assumes `{line}`.")),
+    );
     Ok(report)
 }
 
@@ -130,7 +223,10 @@ async fn is_outdone(
 ) -> bool {
     // The first fit's loss curve is replaced, not added to.
     context.report(Event::Replace("loss".into(), Table::new()));
-    match context.stage("train", label, train(rival, settings, seed, context)).await {
+    match context
+        .stage("train", label, train(rival, settings, seed, context))
+        .await
+    {
         Ok(others) if ensemble::is_better(&others, members) => *members = others,
         _ => {
             members[0].stopped = context.pause().await.is_err();
@@ -143,15 +239,25 @@ async fn is_outdone(
 /// The members that could be trained, in order. After Stop, those that had begun, as they then stood.
 ///
 /// The first members each try a character, and the rest take the one that did best. A recipe is followed as given.
-async fn train(problem: &Problem, settings: &Settings, seed: Seed, context: &Context) -> Result<Vec<Trained>> {
+async fn train(
+    problem: &Problem,
+    settings: &Settings,
+    seed: Seed,
+    context: &Context,
+) -> Result<Vec<Trained>> {
     let (count, characters) = ensemble::plan(problem, settings);
     let suited = Character::suited_to(&problem.model);
-    let scouts = if characters == 1 { count } else { count.min(characters) };
+    let scouts = if characters == 1 {
+        count
+    } else {
+        count.min(characters)
+    };
     let mut members: Vec<Option<Trained>> = vec![None; count];
     let mut failures = std::collections::BTreeMap::new();
     for round in [0..scouts, scouts..count] {
-        let best = (!round.is_empty() && round.start > 0)
-            .then(|| ensemble::sound(problem, members.iter().flatten().cloned().collect())[0].character);
+        let best = (!round.is_empty() && round.start > 0).then(|| {
+            ensemble::sound(problem, members.iter().flatten().cloned().collect())[0].character
+        });
         let tasks = round.clone().map(|index| Member {
             problem: problem.with_character(best.unwrap_or(suited[index % characters])),
             settings: settings.clone(),
@@ -174,7 +280,10 @@ async fn train(problem: &Problem, settings: &Settings, seed: Seed, context: &Con
         match (outcome, members.iter_mut().flatten().next()) {
             (Err(Error { stopped: true, .. }), Some(first)) => first.stopped = true,
             (Ok(()), None) => {
-                return Err(failures.into_values().next().expect("a member that gives no fit gives an error"));
+                return Err(failures
+                    .into_values()
+                    .next()
+                    .expect("a member that gives no fit gives an error"));
             }
             (outcome, _) => outcome?,
         }
@@ -188,12 +297,24 @@ async fn train(problem: &Problem, settings: &Settings, seed: Seed, context: &Con
 /// The unknowns' values beside the networks, and beside the formulas.
 fn fitted(problem: &Problem, members: &[Trained], recovered: Option<&Recovered>) -> Table {
     let names = problem.model.unknown_names();
-    let with_networks = (0..names.len()).map(|at| ensemble::median(members.iter().map(|member| member.unknowns[at])));
+    let with_networks = (0..names.len())
+        .map(|at| ensemble::median(members.iter().map(|member| member.unknowns[at])));
     let with_formulas = names.iter().map(|name| {
         let own = recovered.and_then(|recovered| {
-            Some((recovered, recovered.problem.model.unknowns.iter().position(|unknown| unknown.name == *name)?))
+            Some((
+                recovered,
+                recovered
+                    .problem
+                    .model
+                    .unknowns
+                    .iter()
+                    .position(|unknown| unknown.name == *name)?,
+            ))
         });
         own.map_or(f64::NAN, |(recovered, at)| recovered.trained.unknowns[at])
     });
-    Table::new().with_text("name", &names).with_numbers("network", with_networks).with_numbers("formula", with_formulas)
+    Table::new()
+        .with_text("name", &names)
+        .with_numbers("network", with_networks)
+        .with_numbers("formula", with_formulas)
 }

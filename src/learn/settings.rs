@@ -59,12 +59,26 @@ impl Default for Settings {
 impl Settings {
     pub fn check(&self) -> Result<()> {
         let rules = [
-            (self.train > 0.0 && self.train <= 1.0, "`learn.train` must be above 0 and at most 1."),
-            (self.until.is_none_or(f64::is_finite), "`learn.until` must be a finite time."),
-            (self.ensemble.is_none_or(|size| (1..=64).contains(&size)), "`learn.ensemble` must be from 1 to 64."),
-            (self.phases.len() <= 16, "`learn.phases` has more than the limit of 16 phases."),
             (
-                self.phases.iter().all(|phase| (1..=10_000_000).contains(&phase.steps)),
+                self.train > 0.0 && self.train <= 1.0,
+                "`learn.train` must be above 0 and at most 1.",
+            ),
+            (
+                self.until.is_none_or(f64::is_finite),
+                "`learn.until` must be a finite time.",
+            ),
+            (
+                self.ensemble.is_none_or(|size| (1..=64).contains(&size)),
+                "`learn.ensemble` must be from 1 to 64.",
+            ),
+            (
+                self.phases.len() <= 16,
+                "`learn.phases` has more than the limit of 16 phases.",
+            ),
+            (
+                self.phases
+                    .iter()
+                    .all(|phase| (1..=10_000_000).contains(&phase.steps)),
                 "A phase's `steps` must be from 1 to 10,000,000.",
             ),
             (
@@ -75,8 +89,14 @@ impl Settings {
                     .all(|rate| rate > 0.0 && rate <= 10.0),
                 "A learning `rate` must be above 0 and at most 10.",
             ),
-            (self.library.len() <= 64, "`learn.library` has more than the limit of 64 candidates."),
+            (
+                self.library.len() <= 64,
+                "`learn.library` has more than the limit of 64 candidates.",
+            ),
         ];
-        rules.into_iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, message)| Err(Error::new(message)))
+        rules
+            .into_iter()
+            .find(|(holds, _)| !holds)
+            .map_or(Ok(()), |(_, message)| Err(Error::new(message)))
     }
 }

@@ -10,7 +10,12 @@ use crate::simulate::{Prior, Transform};
 use crate::solve::Clock;
 
 /// How far along the step each stage lies, and its weight. Each stage sets out along the rate of the one before.
-const STAGES: [(f64, f64); 4] = [(0.0, 1.0 / 6.0), (0.5, 1.0 / 3.0), (0.5, 1.0 / 3.0), (1.0, 1.0 / 6.0)];
+const STAGES: [(f64, f64); 4] = [
+    (0.0, 1.0 / 6.0),
+    (0.5, 1.0 / 3.0),
+    (0.5, 1.0 / 3.0),
+    (1.0, 1.0 / 6.0),
+];
 const FEWEST_STEPS: f64 = 30.0;
 
 pub struct Stepper<'a> {
@@ -52,13 +57,17 @@ impl<'a> Stepper<'a> {
         let steps = problem.timelines.iter().map(|timeline| {
             let intervals = (timeline.trained as f64 - 1.0).max(FEWEST_STEPS);
             let longest = (timeline.cut() - timeline.course.start) / intervals * 1.5;
-            let later = timeline
-                .moments
-                .windows(2)
-                .map(move |pair| ((pair[1].time - pair[0].time) / longest).ceil().clamp(1.0, 64.0) as u32);
+            let later = timeline.moments.windows(2).map(move |pair| {
+                ((pair[1].time - pair[0].time) / longest)
+                    .ceil()
+                    .clamp(1.0, 64.0) as u32
+            });
             std::iter::once(0).chain(later).collect()
         });
-        let (unknowns, variables) = (vec![0.0; model.unknowns.len()], model.states.len() + model.terms().count());
+        let (unknowns, variables) = (
+            vec![0.0; model.unknowns.len()],
+            model.states.len() + model.terms().count(),
+        );
         Self {
             problem,
             steps: steps.collect(),
@@ -68,7 +77,11 @@ impl<'a> Stepper<'a> {
             top: 0,
             field: Field::new(problem),
             starts: jump_to(&model.starts()),
-            events: model.events.iter().map(|event| jump_to(&event.states)).collect(),
+            events: model
+                .events
+                .iter()
+                .map(|event| jump_to(&event.states))
+                .collect(),
             outputs,
             clock: Clock::default(),
             transform: Transform::new(&mut Prior::new(model)),
@@ -106,22 +119,39 @@ impl<'a> Stepper<'a> {
     /// Turns to a replicate, whose first moment comes next.
     pub fn select(&mut self, replicate: usize) {
         self.replicate = replicate;
-        self.local
-            .iter_mut()
-            .enumerate()
-            .for_each(|(at, value)| *value = self.unknowns[self.problem.model.unknown_in(replicate, at)]);
+        self.local.iter_mut().enumerate().for_each(|(at, value)| {
+            *value = self.unknowns[self.problem.model.unknown_in(replicate, at)]
+        });
         self.field.fix(&self.local);
-        self.events.iter_mut().chain([&mut self.starts, &mut self.outputs]).for_each(|each| each.fix(&self.local));
+        self.events
+            .iter_mut()
+            .chain([&mut self.starts, &mut self.outputs])
+            .for_each(|each| each.fix(&self.local));
     }
 
     /// Moves the states to a moment, from the one before it or from nothing.
     pub fn forward(&mut self, moment: usize) {
-        let (timeline, count) = (&self.problem.timelines[self.replicate], self.scratch[0].len());
-        let (now, steps) = (&timeline.moments[moment], self.steps[self.replicate][moment]);
-        let needed = self.top + self.starts.length() + 4 * steps as usize * self.field.record_length();
-        let needed = needed + now.events.iter().map(|&event| self.events[event].length()).sum::<usize>();
+        let (timeline, count) = (
+            &self.problem.timelines[self.replicate],
+            self.scratch[0].len(),
+        );
+        let (now, steps) = (
+            &timeline.moments[moment],
+            self.steps[self.replicate][moment],
+        );
+        let needed =
+            self.top + self.starts.length() + 4 * steps as usize * self.field.record_length();
+        let needed = needed
+            + now
+                .events
+                .iter()
+                .map(|&event| self.events[event].length())
+                .sum::<usize>();
         self.stack.resize(needed.max(self.stack.len()), 0.0);
-        if let Some(before) = moment.checked_sub(1).map(|before| &timeline.moments[before]) {
+        if let Some(before) = moment
+            .checked_sub(1)
+            .map(|before| &timeline.moments[before])
+        {
             if self.remembers(moment) {
                 for (memory, &state) in (self.problem.own_states..).zip(&self.problem.remembered) {
                     self.states[memory] = self.states[state];
@@ -132,9 +162,18 @@ impl<'a> Stepper<'a> {
             (0..steps).for_each(|done| self.step(before.time + f64::from(done) * step, step));
         }
         self.clock.enter(now.time, &timeline.course);
-        for event in (moment == 0).then_some(None).into_iter().chain(now.events.iter().map(Some)) {
+        for event in (moment == 0)
+            .then_some(None)
+            .into_iter()
+            .chain(now.events.iter().map(Some))
+        {
             let jump = event.map_or(&mut self.starts, |&event| &mut self.events[event]);
-            jump.evaluate(now.time, &self.clock, &self.states, &mut self.stack[self.top..]);
+            jump.evaluate(
+                now.time,
+                &self.clock,
+                &self.states,
+                &mut self.stack[self.top..],
+            );
             copy(&self.stack[self.top..][..count], &mut self.states);
             self.top += jump.length();
         }
@@ -155,10 +194,20 @@ impl<'a> Stepper<'a> {
             let record = &mut self.stack[self.top..][..length];
             self.top += length;
             // Just inside the step, so that a switch at either end is seen from this side.
-            self.field.evaluate(time + along.max(margin).min(1.0 - margin) * step, &self.clock, &self.weights, record);
+            self.field.evaluate(
+                time + along.max(margin).min(1.0 - margin) * step,
+                &self.clock,
+                &self.weights,
+                record,
+            );
             let onward = STAGES.get(stage + 1).map_or(0.0, |(along, _)| along * step);
-            for (((next, moved), state), rate) in
-                self.field.states_mut().iter_mut().zip(&mut *moved).zip(&self.states).zip(&*record)
+            for (((next, moved), state), rate) in self
+                .field
+                .states_mut()
+                .iter_mut()
+                .zip(&mut *moved)
+                .zip(&self.states)
+                .zip(&*record)
             {
                 (*next, *moved) = (state + onward * rate, *moved + weight * step * rate);
             }
@@ -168,31 +217,66 @@ impl<'a> Stepper<'a> {
 
     /// Pulls a cotangent back across what [`Self::forward`] did for a moment, whose records end at `top`. The states'
     /// part is replaced; the unknowns' part and the weights' `gradient` are added to. Returns where the records begin.
-    pub fn backward(&mut self, moment: usize, mut top: usize, cotangent: &mut [f64], gradient: &mut [f64]) -> usize {
+    pub fn backward(
+        &mut self,
+        moment: usize,
+        mut top: usize,
+        cotangent: &mut [f64],
+        gradient: &mut [f64],
+    ) -> usize {
         let moments = &self.problem.timelines[self.replicate].moments;
         let [from, onto, earlier] = &mut self.scratch;
-        for event in moments[moment].events.iter().rev().map(Some).chain((moment == 0).then_some(None)) {
+        for event in moments[moment]
+            .events
+            .iter()
+            .rev()
+            .map(Some)
+            .chain((moment == 0).then_some(None))
+        {
             let jump = event.map_or(&self.starts, |&event| &self.events[event]);
             top -= jump.length();
-            from.iter_mut().zip(&mut *cotangent).for_each(|(from, state)| *from = std::mem::take(state));
+            from.iter_mut()
+                .zip(&mut *cotangent)
+                .for_each(|(from, state)| *from = std::mem::take(state));
             jump.pull_back(&self.stack[top..], from, cotangent);
         }
-        let Some(before) = moment.checked_sub(1) else { return top };
-        let (steps, length) = (self.steps[self.replicate][moment], self.field.record_length());
+        let Some(before) = moment.checked_sub(1) else {
+            return top;
+        };
+        let (steps, length) = (
+            self.steps[self.replicate][moment],
+            self.field.record_length(),
+        );
         let step = (moments[moment].time - moments[before].time) / f64::from(steps);
         for _ in 0..steps {
             // `cotangent` keeps the cotangent of the step's end, while `onto` gathers what the stages add to it.
-            from.iter_mut().zip(&*cotangent).for_each(|(from, end)| *from = STAGES[3].1 * step * end);
+            from.iter_mut()
+                .zip(&*cotangent)
+                .for_each(|(from, end)| *from = STAGES[3].1 * step * end);
             for stage in (0..4).rev() {
                 top -= length;
-                let (along, weight) = (STAGES[stage].0 * step, STAGES[stage.saturating_sub(1)].1 * step);
+                let (along, weight) = (
+                    STAGES[stage].0 * step,
+                    STAGES[stage.saturating_sub(1)].1 * step,
+                );
                 copy(onto, earlier);
-                self.field.pull_back(&self.stack[top..][..length], &self.weights, from, onto, gradient);
-                for (((from, end), after), before) in from.iter_mut().zip(&*cotangent).zip(&*onto).zip(&*earlier) {
+                self.field.pull_back(
+                    &self.stack[top..][..length],
+                    &self.weights,
+                    from,
+                    onto,
+                    gradient,
+                );
+                for (((from, end), after), before) in
+                    from.iter_mut().zip(&*cotangent).zip(&*onto).zip(&*earlier)
+                {
                     *from = weight * end + along * (after - before);
                 }
             }
-            cotangent.iter_mut().zip(&mut *onto).for_each(|(sum, added)| *sum += std::mem::take(added));
+            cotangent
+                .iter_mut()
+                .zip(&mut *onto)
+                .for_each(|(sum, added)| *sum += std::mem::take(added));
         }
         if self.remembers(moment) {
             for (memory, &state) in (self.problem.own_states..).zip(&self.problem.remembered) {
@@ -204,7 +288,8 @@ impl<'a> Stepper<'a> {
 
     /// Evaluates the outputs at the present states, into [`Self::observed`].
     pub fn observe(&mut self, time: f64) {
-        self.outputs.evaluate(time, &self.clock, &self.states, &mut self.observed);
+        self.outputs
+            .evaluate(time, &self.clock, &self.states, &mut self.observed);
     }
 
     /// Adds to a cotangent, given those of the outputs as they were recorded in `observed`.

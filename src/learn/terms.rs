@@ -23,15 +23,24 @@ pub struct Samples {
 impl Samples {
     pub fn new(problem: &Problem, pooled: &Pooled) -> Self {
         let moments = problem.timelines.iter().flat_map(|timeline| {
-            timeline.moments.iter().enumerate().map(move |(index, moment)| (timeline, index, moment))
+            timeline
+                .moments
+                .iter()
+                .enumerate()
+                .map(move |(index, moment)| (timeline, index, moment))
         });
         let trained: Vec<_> = moments
             .zip(pooled.states.chunks(problem.model.states.len()))
             .filter(|((timeline, index, _), _)| *index < timeline.trained)
             .collect();
-        let samples =
-            trained.iter().step_by(trained.len().div_ceil(MOST_SAMPLES)).map(|((timeline, _, moment), states)| {
-                let (mut clock, mut live) = (Clock::default(), vec![[0.0]; 1 + problem.model.inputs.len()]);
+        let samples = trained
+            .iter()
+            .step_by(trained.len().div_ceil(MOST_SAMPLES))
+            .map(|((timeline, _, moment), states)| {
+                let (mut clock, mut live) = (
+                    Clock::default(),
+                    vec![[0.0]; 1 + problem.model.inputs.len()],
+                );
                 clock.enter(moment.time, &timeline.course);
                 clock.write(moment.time, &mut live);
                 (live, states.to_vec())
@@ -73,9 +82,17 @@ impl<'a> Learned<'a> {
     pub fn all(problem: &'a Problem, members: &'a [Trained], samples: &Samples) -> Vec<Self> {
         let model = &problem.model;
         let learned = model.networks.iter().enumerate().map(|(network, own)| {
-            let inputs =
-                own.inputs.iter().map(|input| samples.along(model, input.node)(&members[0].unknowns)).collect();
-            Self { problem, members, network, inputs }
+            let inputs = own
+                .inputs
+                .iter()
+                .map(|input| samples.along(model, input.node)(&members[0].unknowns))
+                .collect();
+            Self {
+                problem,
+                members,
+                network,
+                inputs,
+            }
         });
         learned.collect()
     }
@@ -85,9 +102,15 @@ impl<'a> Learned<'a> {
         let mut terms = vec![Vec::new(); self.problem.networks[self.network].outputs.len()];
         for point in points {
             let values = self.members.iter().map(|Trained { networks, fit, .. }| {
-                let first: usize = networks[..self.network].iter().map(|earlier| earlier.perceptron.weights()).sum();
+                let first: usize = networks[..self.network]
+                    .iter()
+                    .map(|earlier| earlier.perceptron.weights())
+                    .sum();
                 let network = &networks[self.network];
-                network.terms_at(&fit.parameters[first..][..network.perceptron.weights()], &point)
+                network.terms_at(
+                    &fit.parameters[first..][..network.perceptron.weights()],
+                    &point,
+                )
             });
             let values: Vec<_> = values.collect();
             terms
@@ -99,21 +122,37 @@ impl<'a> Learned<'a> {
     }
 
     pub fn along_path(&self) -> Vec<Vec<f64>> {
-        self.at((0..self.inputs[0].len()).map(|sample| self.inputs.iter().map(|input| input[sample]).collect()))
+        self.at((0..self.inputs[0].len())
+            .map(|sample| self.inputs.iter().map(|input| input[sample]).collect()))
     }
 
     /// For each term, a table over its first one or two inputs, with the rest at their medians.
     pub fn grids(&self) -> Vec<(String, Table)> {
-        let (network, drawn) = (&self.problem.model.networks[self.network], self.inputs.len().min(2));
+        let (network, drawn) = (
+            &self.problem.model.networks[self.network],
+            self.inputs.len().min(2),
+        );
         let count: usize = if drawn == 1 { 101 } else { 33 };
         let ranges: Vec<_> = self.inputs.iter().map(|values| range(values)).collect();
-        let centre: Vec<_> = self.inputs.iter().map(|values| median(values.iter().copied())).collect();
+        let centre: Vec<_> = self
+            .inputs
+            .iter()
+            .map(|values| median(values.iter().copied()))
+            .collect();
         let point = |index: usize| {
             let mut point = centre.clone();
-            for (axis, place) in [index / count, index % count].into_iter().skip(2 - drawn).enumerate() {
+            for (axis, place) in [index / count, index % count]
+                .into_iter()
+                .skip(2 - drawn)
+                .enumerate()
+            {
                 let [low, high] = ranges[axis];
                 let (from, to) = (
-                    if low >= 0.0 { (low - 0.2 * (high - low)).max(0.0) } else { low - 0.2 * (high - low) },
+                    if low >= 0.0 {
+                        (low - 0.2 * (high - low)).max(0.0)
+                    } else {
+                        low - 0.2 * (high - low)
+                    },
                     high + 0.2 * (high - low),
                 );
                 point[axis] = from + (to - from) * place as f64 / (count - 1) as f64;
@@ -125,28 +164,50 @@ impl<'a> Learned<'a> {
             let distance = |sample: usize| {
                 (0..drawn)
                     .map(|axis| {
-                        ((point[axis] - self.inputs[axis][sample]) / (ranges[axis][1] - ranges[axis][0])).powi(2)
+                        ((point[axis] - self.inputs[axis][sample])
+                            / (ranges[axis][1] - ranges[axis][0]))
+                            .powi(2)
                     })
                     .sum::<f64>()
             };
             let within = drawn == 1 && (ranges[0][0]..=ranges[0][1]).contains(&point[0]);
-            f64::from(within || (drawn == 2 && (0..self.inputs[0].len()).any(|sample| distance(sample) <= NEAR * NEAR)))
+            f64::from(
+                within
+                    || (drawn == 2
+                        && (0..self.inputs[0].len()).any(|sample| distance(sample) <= NEAR * NEAR)),
+            )
         };
         let axes = (0..drawn).fold(Table::new(), |table, axis| {
-            table.with_numbers(&network.inputs[axis].name, points.iter().map(|point| point[axis]))
-        });
-        let tables = network.terms.iter().zip(self.at(points.iter().cloned())).map(|(name, values)| {
-            (
-                format!("term_{name}"),
-                axes.clone().with_numbers(name, values).with_numbers("supported", points.iter().map(is_near)),
+            table.with_numbers(
+                &network.inputs[axis].name,
+                points.iter().map(|point| point[axis]),
             )
         });
+        let tables = network
+            .terms
+            .iter()
+            .zip(self.at(points.iter().cloned()))
+            .map(|(name, values)| {
+                (
+                    format!("term_{name}"),
+                    axes.clone()
+                        .with_numbers(name, values)
+                        .with_numbers("supported", points.iter().map(is_near)),
+                )
+            });
         tables.collect()
     }
 }
 
 fn range(values: &[f64]) -> [f64; 2] {
-    let [low, high] =
-        values.iter().fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], &value| [low.min(value), high.max(value)]);
-    if low < high { [low, high] } else { [low - 0.5, high + 0.5] }
+    let [low, high] = values
+        .iter()
+        .fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], &value| {
+            [low.min(value), high.max(value)]
+        });
+    if low < high {
+        [low, high]
+    } else {
+        [low - 0.5, high + 0.5]
+    }
 }

@@ -50,7 +50,12 @@ pub struct Trainer<'a> {
 
 impl Lost {
     pub fn explain(self, problem: &Problem) -> Error {
-        let error = Failure { time: self.time, state: self.state, cause: Cause::BlewUp }.explain(&problem.model);
+        let error = Failure {
+            time: self.time,
+            state: self.state,
+            cause: Cause::BlewUp,
+        }
+        .explain(&problem.model);
         error.hint("It does so before anything is learned, so check the known terms, their constants and the starts.")
     }
 }
@@ -58,18 +63,34 @@ impl Lost {
 impl<'a> Trainer<'a> {
     /// `noise` is where the estimate of the noise begins, as a share of each output's scale.
     pub fn new(problem: &'a Problem, parameters: Vec<f64>, noise: f64) -> Result<Self> {
-        let noise: Vec<_> = problem.outputs.iter().map(|output| noise * output.scale).collect();
+        let noise: Vec<_> = problem
+            .outputs
+            .iter()
+            .map(|output| noise * output.scale)
+            .collect();
         let mut filter = Filter::new(problem, noise.clone());
         filter.slack = STAGES[0].0;
         // Known terms may be too stiff for the first steps. Gains are needed to find out, and steps to set the gains.
         for _ in 0..2 {
             if filter.tune(&parameters).is_err() {
-                filter.stepper.steps.iter_mut().flatten().for_each(|steps| *steps *= 8);
+                filter
+                    .stepper
+                    .steps
+                    .iter_mut()
+                    .flatten()
+                    .for_each(|steps| *steps *= 8);
             }
         }
         filter.refine(&parameters, 1e-2);
-        filter.tune(&parameters).map_err(|lost| lost.explain(problem))?;
-        let fit = Fit { parameters, noise, slack: filter.slack, cost: f64::INFINITY };
+        filter
+            .tune(&parameters)
+            .map_err(|lost| lost.explain(problem))?;
+        let fit = Fit {
+            parameters,
+            noise,
+            slack: filter.slack,
+            cost: f64::INFINITY,
+        };
         Ok(Self {
             anchors: problem.anchors(&fit.parameters),
             filter,
@@ -90,12 +111,19 @@ impl<'a> Trainer<'a> {
         let (mut point, mut free) = (prior.quantiles(0.5), vec![0.0; problem.parameters()]);
         point[..known.len()].copy_from_slice(known);
         Transform::new(&mut prior).to_free(&point, &mut free);
-        Ok(Self { damping: 1.0, shrink: 0.1, ..Self::new(problem, free, noise)? })
+        Ok(Self {
+            damping: 1.0,
+            shrink: 0.1,
+            ..Self::new(problem, free, noise)?
+        })
     }
 
     /// Takes up a fit that was made earlier.
     pub fn at(problem: &'a Problem, fit: &Fit) -> Result<Self> {
-        let mut trainer = Self { fit: fit.clone(), ..Self::new(problem, fit.parameters.clone(), 1.0)? };
+        let mut trainer = Self {
+            fit: fit.clone(),
+            ..Self::new(problem, fit.parameters.clone(), 1.0)?
+        };
         trainer.refine();
         trainer.retune();
         Ok(trainer)
@@ -103,11 +131,15 @@ impl<'a> Trainer<'a> {
 
     fn refine(&mut self) {
         self.filter.noise.clone_from(&self.fit.noise);
-        self.filter.refine(&self.fit.parameters, (0.1 * self.filter.relative_noise()).clamp(3e-5, 1e-2));
+        self.filter.refine(
+            &self.fit.parameters,
+            (0.1 * self.filter.relative_noise()).clamp(3e-5, 1e-2),
+        );
     }
 
     pub fn progress(&self) -> f64 {
-        let total = |stages: &[(f64, usize)]| stages.iter().map(|stage| stage.1).sum::<usize>() as f64;
+        let total =
+            |stages: &[(f64, usize)]| stages.iter().map(|stage| stage.1).sum::<usize>() as f64;
         ((total(&STAGES[..self.stage]) + self.iterations as f64) / total(&STAGES)).min(1.0)
     }
 
@@ -129,8 +161,13 @@ impl<'a> Trainer<'a> {
         if !settled && self.iterations < STAGES[self.stage].1 {
             return true;
         }
-        let best = self.best.take().filter(|best| best.cost < self.fit.cost).unwrap_or_else(|| self.fit.clone());
-        let is_refuted = self.fit.cost > best.cost + STRONG_EVIDENCE && self.loss().sqrt() > VISIBLE_ERROR;
+        let best = self
+            .best
+            .take()
+            .filter(|best| best.cost < self.fit.cost)
+            .unwrap_or_else(|| self.fit.clone());
+        let is_refuted =
+            self.fit.cost > best.cost + STRONG_EVIDENCE && self.loss().sqrt() > VISIBLE_ERROR;
         if !is_refuted && self.stage + 1 == STAGES.len() {
             return false;
         } else if !is_refuted {
@@ -158,23 +195,33 @@ impl<'a> Trainer<'a> {
         let mut jacobian = std::mem::replace(&mut self.filter.jacobian, faer::Mat::new());
         scale_rows(&mut jacobian, &self.spreads);
         let curvature = Curvature::new(jacobian.as_ref());
-        let position =
-            Col::from_fn(self.spreads.len(), |at| (self.fit.parameters[at] - self.anchors[at]) / self.spreads[at]);
+        let position = Col::from_fn(self.spreads.len(), |at| {
+            (self.fit.parameters[at] - self.anchors[at]) / self.spreads[at]
+        });
         let mut residuals = self.filter.residuals.clone();
         let gain = self.descend(&curvature, &position, &mut residuals);
         let (determined, complexity) = curvature
             .posterior()
-            .map_or((0.0, f64::INFINITY), |factor| (factor.determined(), factor.log_determinant()));
+            .map_or((0.0, f64::INFINITY), |factor| {
+                (factor.determined(), factor.log_determinant())
+            });
         self.filter.jacobian = jacobian;
 
         let logs: f64 = self.filter.sds.iter().map(|sd| 2.0 * libm::log(*sd)).sum();
-        self.fit.cost = logs + dot(&residuals, &residuals) + position.squared_norm_l2() + complexity;
+        self.fit.cost =
+            logs + dot(&residuals, &residuals) + position.squared_norm_l2() + complexity;
         let freedom = (1.0 - determined / residuals.len() as f64).max(0.1);
         let mut largest_change: f64 = 0.0;
-        for (index, (noise, output)) in self.fit.noise.iter_mut().zip(&self.filter.stepper.problem.outputs).enumerate()
+        for (index, (noise, output)) in self
+            .fit
+            .noise
+            .iter_mut()
+            .zip(&self.filter.stepper.problem.outputs)
+            .enumerate()
         {
             // Lowering the noise slowly lets the prior settle what the data leave open.
-            let factor = (self.filter.spread_of(index, &residuals) / freedom.sqrt()).clamp(self.shrink, 10.0);
+            let factor = (self.filter.spread_of(index, &residuals) / freedom.sqrt())
+                .clamp(self.shrink, 10.0);
             let new = (*noise * factor).clamp(LEAST_NOISE * output.scale, 2.0 * output.scale);
             largest_change = largest_change.max((new / std::mem::replace(noise, new) - 1.0).abs());
         }
@@ -182,7 +229,12 @@ impl<'a> Trainer<'a> {
     }
 
     /// Raises the damping until a step lowers the loss. Returns by how much, and leaves the new `residuals`.
-    fn descend(&mut self, curvature: &Curvature, position: &Col<f64>, residuals: &mut Vec<f64>) -> f64 {
+    fn descend(
+        &mut self,
+        curvature: &Curvature,
+        position: &Col<f64>,
+        residuals: &mut Vec<f64>,
+    ) -> f64 {
         const PROBE: f64 = 0.1;
         let (here, mut trial) = (ColRef::from_slice(residuals).to_owned(), residuals.clone());
         let loss = here.squared_norm_l2() + position.squared_norm_l2();
@@ -190,7 +242,8 @@ impl<'a> Trainer<'a> {
             if let Some(factor) = curvature.factor(1.0 + self.damping) {
                 let velocity = factor.step(here.as_ref(), position.as_ref());
                 self.try_at(&(position + &velocity * PROBE), &mut trial);
-                let bend = (ColRef::from_slice(&trial) - &here + curvature.predict(&velocity) * PROBE)
+                let bend = (ColRef::from_slice(&trial) - &here
+                    + curvature.predict(&velocity) * PROBE)
                     * (1.0 / (PROBE * PROBE));
                 let correction = factor.step(bend.as_ref(), Col::zeros(position.nrows()).as_ref());
                 let moved = position + &velocity + &correction;
@@ -219,14 +272,26 @@ impl<'a> Trainer<'a> {
             .map(|((at, spread), anchor)| anchor + at * spread)
             .collect();
         self.filter.replay(&parameters, residuals);
-        let was_allowed = self.prior.log_density(self.filter.stepper.set(&self.fit.parameters)).is_finite();
-        (self.prior.log_density(self.filter.stepper.set(&parameters)).is_finite() || !was_allowed).then_some(parameters)
+        let was_allowed = self
+            .prior
+            .log_density(self.filter.stepper.set(&self.fit.parameters))
+            .is_finite();
+        (self
+            .prior
+            .log_density(self.filter.stepper.set(&parameters))
+            .is_finite()
+            || !was_allowed)
+            .then_some(parameters)
     }
 }
 
 /// Turns derivatives with respect to the parameters into those with respect to the parameters over their spreads.
 pub fn scale_rows(matrix: &mut faer::Mat<f64>, spreads: &[f64]) {
     for column in 0..matrix.ncols() {
-        matrix.col_as_slice_mut(column).iter_mut().zip(spreads).for_each(|(entry, spread)| *entry *= spread);
+        matrix
+            .col_as_slice_mut(column)
+            .iter_mut()
+            .zip(spreads)
+            .for_each(|(entry, spread)| *entry *= spread);
     }
 }

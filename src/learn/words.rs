@@ -30,20 +30,32 @@ pub fn checks(
         "fit",
         fits,
         match fits {
-            true => format!("Run freely from the start, the model's error on the training data is {size}."),
+            true => format!(
+                "Run freely from the start, the model's error on the training data is {size}."
+            ),
             false => format!(
                 "The fit is no better than a constant: run freely from the start, its error is {size}. \
                  Check the known terms and the starts, give the networks other inputs, or choose a shorter window."
             ),
         },
     )];
-    let times = problem.timelines.iter().flat_map(|timeline| &timeline.moments);
-    let lost = times.zip(pooled.states.chunks(problem.model.states.len())).find(|(_, states)| {
-        states.iter().zip(&problem.scales).any(|(state, scale)| state.is_nan() || state.abs() > 1e6 * scale)
-    });
+    let times = problem
+        .timelines
+        .iter()
+        .flat_map(|timeline| &timeline.moments);
+    let lost = times
+        .zip(pooled.states.chunks(problem.model.states.len()))
+        .find(|(_, states)| {
+            states
+                .iter()
+                .zip(&problem.scales)
+                .any(|(state, scale)| state.is_nan() || state.abs() > 1e6 * scale)
+        });
     let (own, mean) = (scores[0].1.relative, scores[scores.len() - 1].1.relative);
     let [shown, of_mean] = [own, mean].map(|rmse| format!("{} sd", significant(rmse, 2)));
-    let formula_is_sound = scores.iter().any(|(name, score)| *name == "formula" && score.relative < mean / 2.0);
+    let formula_is_sound = scores
+        .iter()
+        .any(|(name, score)| *name == "formula" && score.relative < mean / 2.0);
     let advice = if formula_is_sound {
         "Use the formula's forecast, which holds up."
     } else {
@@ -79,8 +91,9 @@ pub fn headline(
     against_truth: bool,
 ) -> String {
     if !fit.passed {
-        let beats_naive =
-            scores[scores.len() - 2..].iter().all(|(_, naive)| scores[0].1.relative < 0.9 * naive.relative);
+        let beats_naive = scores[scores.len() - 2..]
+            .iter()
+            .all(|(_, naive)| scores[0].1.relative < 0.9 * naive.relative);
         return match beats_naive {
             true => {
                 "Left to itself the learned model drifts from the data, so its terms should not be trusted. \
@@ -92,8 +105,11 @@ pub fn headline(
     }
     let mut sentence = match recovered {
         Some(recovered) => {
-            let terms: Vec<_> =
-                model.terms().zip(&recovered.formulas).map(|(name, [_, short])| format!("{name} = {short}")).collect();
+            let terms: Vec<_> = model
+                .terms()
+                .zip(&recovered.formulas)
+                .map(|(name, [_, short])| format!("{name} = {short}"))
+                .collect();
             let lead = match recovered.rivals(network) {
                 true => "The simplest formula that fits is",
                 false => "The networks follow the data better than any formula. The nearest is",
@@ -102,12 +118,20 @@ pub fn headline(
         }
         None => "The networks follow the data.".into(),
     };
-    let own = scores[..scores.len() - 2].iter().filter(|(_, score)| score.relative.is_finite());
-    let own: Vec<_> = own.map(|(name, score)| format!("{} sd by {name}", significant(score.relative, 2))).collect();
+    let own = scores[..scores.len() - 2]
+        .iter()
+        .filter(|(_, score)| score.relative.is_finite());
+    let own: Vec<_> = own
+        .map(|(name, score)| format!("{} sd by {name}", significant(score.relative, 2)))
+        .collect();
     if !own.is_empty() {
         sentence += &format!(
             " The forecast's RMSE against {} is {}.",
-            if against_truth { "the truth" } else { "the held-out data" },
+            if against_truth {
+                "the truth"
+            } else {
+                "the held-out data"
+            },
             own.join(" and ")
         );
     }

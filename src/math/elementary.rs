@@ -59,28 +59,56 @@ const LOG_SERIES: [f64; 8] = [
 /// For `MANY` values, constants as [`super::held`] gives them, but for a loop that the compiler vectorises.
 #[inline(always)]
 fn held<const MANY: bool, T: Copy>(constants: &'static T) -> T {
-    if MANY { *std::hint::black_box(constants) } else { *constants }
+    if MANY {
+        *std::hint::black_box(constants)
+    } else {
+        *constants
+    }
 }
 
 /// `reduce` gives a small argument, and a scale or sign, which is cheaper to make twice than to keep.
 #[inline(always)]
-fn in_two_passes(x: &[f64], out: &mut [f64], reduce: impl Fn(f64) -> (f64, f64), finish: impl Fn(f64, f64) -> f64) {
-    out.iter_mut().zip(x).for_each(|(out, &x)| *out = reduce(x).0);
-    out.iter_mut().zip(x).for_each(|(out, &x)| *out = finish(*out, reduce(x).1));
+fn in_two_passes(
+    x: &[f64],
+    out: &mut [f64],
+    reduce: impl Fn(f64) -> (f64, f64),
+    finish: impl Fn(f64, f64) -> f64,
+) {
+    out.iter_mut()
+        .zip(x)
+        .for_each(|(out, &x)| *out = reduce(x).0);
+    out.iter_mut()
+        .zip(x)
+        .for_each(|(out, &x)| *out = finish(*out, reduce(x).1));
 }
 
 /// Estrin's scheme, whose operations wait on each other far less than Horner's. For 8 or 10 terms.
 #[inline(always)]
 fn polynomial<const TERMS: usize>(x: f64, terms: &[f64; TERMS]) -> f64 {
     let (square, pair) = (x * x, |at: usize| terms[at] + terms[at + 1] * x);
-    let (fourth, four) = (square * square, |at: usize| pair(at) + pair(at + 2) * square);
-    four(0) + fourth * if TERMS > 8 { four(4) + fourth * pair(8) } else { four(4) }
+    let (fourth, four) = (square * square, |at: usize| {
+        pair(at) + pair(at + 2) * square
+    });
+    four(0)
+        + fourth
+            * if TERMS > 8 {
+                four(4) + fourth * pair(8)
+            } else {
+                four(4)
+            }
 }
 
 #[inline(always)]
 pub fn exp_each<const MANY: bool>(x: &[f64], out: &mut [f64]) {
-    let [least, most, log2_e, rounder, high, low, one] =
-        held::<MANY, _>(&[-750.0, 750.0, LOG2_E, ROUNDER + 2046.0, LN_2[0], LN_2[1], 1.0]);
+    let [least, most, log2_e, rounder, high, low, one] = held::<MANY, _>(&[
+        -750.0,
+        750.0,
+        LOG2_E,
+        ROUNDER + 2046.0,
+        LN_2[0],
+        LN_2[1],
+        1.0,
+    ]);
     let series = held::<MANY, _>(&EXP_SERIES);
     let reduce = |x: f64| {
         let x = if x < least { least } else { x };
@@ -114,14 +142,26 @@ pub fn is_positive_and_normal(x: f64) -> bool {
 #[inline(always)]
 pub fn log_each<const MANY: bool>(x: &[f64], out: &mut [f64]) {
     const ROOT_HALF: u64 = FRAC_1_SQRT_2.to_bits();
-    let [offset, rounder, fraction, root_half] =
-        held::<MANY, _>(&const { [1.0_f64.to_bits() - ROOT_HALF, ROUNDER.to_bits(), (1 << 52) - 1, ROOT_HALF] });
-    let [bias, one, two, high, low] = held::<MANY, _>(&[ROUNDER + 1023.0, 1.0, 2.0, LN_2[0], LN_2[1]]);
+    let [offset, rounder, fraction, root_half] = held::<MANY, _>(
+        &const {
+            [
+                1.0_f64.to_bits() - ROOT_HALF,
+                ROUNDER.to_bits(),
+                (1 << 52) - 1,
+                ROOT_HALF,
+            ]
+        },
+    );
+    let [bias, one, two, high, low] =
+        held::<MANY, _>(&[ROUNDER + 1023.0, 1.0, 2.0, LN_2[0], LN_2[1]]);
     let series = held::<MANY, _>(&LOG_SERIES);
     // x = 2^exponent * (1 + f), with 1 + f within a factor of sqrt 2 of 1, and log(1 + f) = 2 atanh(f/(2 + f)).
     let reduce = |x: f64| {
         let shifted = x.to_bits().wrapping_add(offset);
-        (f64::from_bits((shifted & fraction) + root_half) - one, f64::from_bits(rounder | (shifted >> 52)) - bias)
+        (
+            f64::from_bits((shifted & fraction) + root_half) - one,
+            f64::from_bits(rounder | (shifted >> 52)) - bias,
+        )
     };
     in_two_passes(x, out, reduce, |f, exponent| {
         let s = f / (two + f);
@@ -133,11 +173,20 @@ pub fn log_each<const MANY: bool>(x: &[f64], out: &mut [f64]) {
 /// The sine, or with `COSINE` that of an angle greater by half of pi.
 #[inline(always)]
 pub fn sine_each<const MANY: bool, const COSINE: bool>(x: &[f64], out: &mut [f64]) {
-    let [per_pi, rounder, half, high, middle, low] = held::<MANY, _>(&[FRAC_1_PI, ROUNDER, 0.5, PI[0], PI[1], PI[2]]);
+    let [per_pi, rounder, half, high, middle, low] =
+        held::<MANY, _>(&[FRAC_1_PI, ROUNDER, 0.5, PI[0], PI[1], PI[2]]);
     let series = held::<MANY, _>(&SINE_SERIES);
     let reduce = |x: f64| {
-        let shifted = if COSINE { x * per_pi + half } else { x * per_pi } + rounder;
-        let turns = if COSINE { (shifted - rounder) - half } else { shifted - rounder };
+        let shifted = if COSINE {
+            x * per_pi + half
+        } else {
+            x * per_pi
+        } + rounder;
+        let turns = if COSINE {
+            (shifted - rounder) - half
+        } else {
+            shifted - rounder
+        };
         (((x - turns * high) - turns * middle) - turns * low, shifted)
     };
     in_two_passes(x, out, reduce, |r, shifted| {
@@ -162,10 +211,15 @@ mod tests {
                 out[0]
             }
         };
-        let (log, sin, cos) = (at(log_each::<true>), at(sine_each::<true, false>), at(sine_each::<true, true>));
+        let (log, sin, cos) = (
+            at(log_each::<true>),
+            at(sine_each::<true, false>),
+            at(sine_each::<true, true>),
+        );
         let check = |ours: f64, theirs: f64, x: f64| {
             assert!(
-                ours == theirs || (ours - theirs).abs() <= 2.0 * f64::EPSILON * theirs.abs() + 1e-323,
+                ours == theirs
+                    || (ours - theirs).abs() <= 2.0 * f64::EPSILON * theirs.abs() + 1e-323,
                 "{x}: {ours} {theirs}"
             );
         };
@@ -177,7 +231,10 @@ mod tests {
             check(sin(x), libm::sin(x), x);
             check(cos(x), libm::cos(x), x);
         }
-        assert_eq!([0.0, f64::NEG_INFINITY, f64::INFINITY].map(exp), [1.0, 0.0, f64::INFINITY]);
+        assert_eq!(
+            [0.0, f64::NEG_INFINITY, f64::INFINITY].map(exp),
+            [1.0, 0.0, f64::INFINITY]
+        );
         assert_eq!([log(1.0), sin(0.0), cos(0.0)], [0.0, 0.0, 1.0]);
         assert!(exp(f64::NAN).is_nan());
     }

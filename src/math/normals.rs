@@ -17,7 +17,8 @@ const DIRECTIONS: usize = 1024;
 /// The bits of each direction's cosine and sine, times the radius of one halving.
 static CIRCLE: LazyLock<[u64; DIRECTIONS]> = LazyLock::new(|| {
     std::array::from_fn(|direction| {
-        let (sine, cosine) = libm::sincos(std::f64::consts::TAU * (direction as f64 + 0.5) / DIRECTIONS as f64);
+        let (sine, cosine) =
+            libm::sincos(std::f64::consts::TAU * (direction as f64 + 0.5) / DIRECTIONS as f64);
         cast([cosine, sine].map(|part| (part * (2.0 * std::f64::consts::LN_2).sqrt()) as f32))
     })
 });
@@ -32,7 +33,11 @@ impl Normals {
 
     pub fn new(seed: Seed) -> Self {
         let mut rng = seed.rng();
-        Self { state: std::array::from_fn(|_| u32x4::from_array(std::array::from_fn(|_| rng.next_u32()))) }
+        Self {
+            state: std::array::from_fn(|_| {
+                u32x4::from_array(std::array::from_fn(|_| rng.next_u32()))
+            }),
+        }
     }
 
     /// Fills `out`, whose length is a multiple of [`Self::BATCH`].
@@ -80,8 +85,10 @@ fn next_bits([a, b, c, d]: &mut [u32x4; 4]) -> u32x4 {
 #[inline(always)]
 fn halvings() -> impl Fn(u32x4) -> f32x4 {
     const ROOT_HALF: i32 = 0x3f35_04f3;
-    let [odd, root_half, top, fraction]: [i32x4; 4] = held([1, ROOT_HALF, ROOT_HALF + (31 << 23), 0x007f_ffff]);
-    let [one, fifth, third, first]: [f32x4; 4] = held([1.0, -0.408_74 / LN_2, -0.666_538_8 / LN_2, -2.0 / LN_2]);
+    let [odd, root_half, top, fraction]: [i32x4; 4] =
+        held([1, ROOT_HALF, ROOT_HALF + (31 << 23), 0x007f_ffff]);
+    let [one, fifth, third, first]: [f32x4; 4] =
+        held([1.0, -0.408_74 / LN_2, -0.666_538_8 / LN_2, -2.0 / LN_2]);
     move |bits| {
         // u = 2^exponent * m with m in [1/sqrt 2, sqrt 2), and log m = 2 atanh((m - 1)/(m + 1)).
         let offset = cast::<_, i32x4>(f32x4::from_i32x4(cast::<_, i32x4>(bits >> 1) | odd)) - top;
@@ -101,7 +108,9 @@ mod tests {
     fn distance_from_normal(sample: impl Iterator<Item = f64>) -> f64 {
         let sample = sorted(sample);
         let count = sample.len() as f64;
-        let gap = |(rank, x): (usize, &f64)| (0.5 * libm::erfc(-x / 2.0_f64.sqrt()) - rank as f64 / count).abs();
+        let gap = |(rank, x): (usize, &f64)| {
+            (0.5 * libm::erfc(-x / 2.0_f64.sqrt()) - rank as f64 / count).abs()
+        };
         sample.iter().enumerate().map(gap).fold(0.0, f64::max) * count.sqrt()
     }
 
@@ -110,9 +119,14 @@ mod tests {
         let mut sample = vec![0.0; 1 << 21];
         Normals::new(Seed(1)).fill(&mut sample);
         assert!(distance_from_normal(sample.iter().map(|&x| x.into())) < 1.95);
-        assert!(distance_from_normal(sample.iter().map(|&x| f64::from(x) * 1.01)) > 1.95, "a 1% error must show");
+        assert!(
+            distance_from_normal(sample.iter().map(|&x| f64::from(x) * 1.01)) > 1.95,
+            "a 1% error must show"
+        );
         for lag in [1, 2, 4, 8] {
-            let sums = sample.chunks(16).map(|batch| f64::from(batch[0] + batch[lag]) / 2.0_f64.sqrt());
+            let sums = sample
+                .chunks(16)
+                .map(|batch| f64::from(batch[0] + batch[lag]) / 2.0_f64.sqrt());
             assert!(distance_from_normal(sums) < 1.95, "lag {lag}");
         }
     }
@@ -122,15 +136,26 @@ mod tests {
         for bits in (1..=u32::MAX).step_by(65_521) {
             let exact = -libm::log2(f64::from((bits >> 1) | 1) / 2_147_483_648.0);
             let found = f64::from(halvings()(u32x4::splat(bits)).to_array()[0]);
-            assert!(found >= 0.0 && (found - exact).abs() < 2e-6 * (0.7 + exact), "{bits}");
+            assert!(
+                found >= 0.0 && (found - exact).abs() < 2e-6 * (0.7 + exact),
+                "{bits}"
+            );
         }
     }
 
     #[test]
     fn the_directions_have_the_moments_of_a_whole_circle() {
         let radius = (2.0 * std::f64::consts::LN_2).sqrt();
-        for ([a, b], exact) in [([1, 0], 0.0), ([1, 1], 0.0), ([0, 2], 0.5), ([2, 2], 0.125), ([8, 0], 35.0 / 128.0)] {
-            let points = CIRCLE.iter().map(|&point| cast::<_, [f32; 2]>(point).map(|part| f64::from(part) / radius));
+        for ([a, b], exact) in [
+            ([1, 0], 0.0),
+            ([1, 1], 0.0),
+            ([0, 2], 0.5),
+            ([2, 2], 0.125),
+            ([8, 0], 35.0 / 128.0),
+        ] {
+            let points = CIRCLE
+                .iter()
+                .map(|&point| cast::<_, [f32; 2]>(point).map(|part| f64::from(part) / radius));
             let mean = points.map(|[x, y]| x.powi(a) * y.powi(b)).sum::<f64>() / DIRECTIONS as f64;
             assert!((mean - exact).abs() < 1e-7, "{a} {b}: {mean}");
         }

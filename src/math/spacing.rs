@@ -17,5 +17,9 @@ pub fn evenly_spaced(start: f64, until: f64, every: f64) -> Vec<f64> {
 /// 1, 2 or 5 times a power of ten: the largest that is not much above `size`.
 pub fn round_step(size: f64) -> f64 {
     let decade = libm::exp10(libm::floor(libm::log10(size * 1.2)));
-    [5.0, 2.0].into_iter().find(|multiple| multiple * decade <= size * 1.2).unwrap_or(1.0) * decade
+    [5.0, 2.0]
+        .into_iter()
+        .find(|multiple| multiple * decade <= size * 1.2)
+        .unwrap_or(1.0)
+        * decade
 }

@@ -11,7 +11,12 @@ pub fn dot(left: &[f64], right: &[f64]) -> f64 {
 /// The sample standard deviation, with n - 1 degrees of freedom.
 pub fn sd(values: &[f64]) -> f64 {
     let centre = mean(values);
-    (values.iter().map(|value| (value - centre) * (value - centre)).sum::<f64>() / (values.len() as f64 - 1.0)).sqrt()
+    (values
+        .iter()
+        .map(|value| (value - centre) * (value - centre))
+        .sum::<f64>()
+        / (values.len() as f64 - 1.0))
+        .sqrt()
 }
 
 /// The values in ascending order, without the missing ones.
@@ -23,10 +28,19 @@ pub fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
 
 /// The quantile of ascending values by linear interpolation, as R and NumPy give it. NaN if there are none.
 pub fn quantile(sorted: &[f64], share: f64) -> f64 {
-    let Some(last) = sorted.len().checked_sub(1) else { return f64::NAN };
+    let Some(last) = sorted.len().checked_sub(1) else {
+        return f64::NAN;
+    };
     let position = share * last as f64;
-    let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
-    if below == above { below } else { below + position.fract() * (above - below) }
+    let (below, above) = (
+        sorted[position.floor() as usize],
+        sorted[position.ceil() as usize],
+    );
+    if below == above {
+        below
+    } else {
+        below + position.fract() * (above - below)
+    }
 }
 
 /// At most about `most` rows of a series, keeping its ends and the least and greatest of each stretch: no spike is lost.
@@ -39,8 +53,10 @@ pub fn extremes(values: &[f64], most: usize) -> Vec<usize> {
     for start in (0..values.len()).step_by(stretch) {
         let rows = (start..values.len().min(start + stretch)).filter(|&row| !values[row].is_nan());
         let by_value = |a: &usize, b: &usize| values[*a].total_cmp(&values[*b]);
-        let (least, greatest) =
-            (rows.clone().min_by(by_value).unwrap_or(start), rows.max_by(by_value).unwrap_or(start));
+        let (least, greatest) = (
+            rows.clone().min_by(by_value).unwrap_or(start),
+            rows.max_by(by_value).unwrap_or(start),
+        );
         kept.extend([least.min(greatest), least.max(greatest)]);
     }
     kept.push(values.len() - 1);
@@ -57,6 +73,9 @@ mod tests {
         let values = sorted([4.0, f64::NAN, 1.0, 2.0, 9.0]);
         assert_eq!(mean(&values), 4.0);
         assert_eq!(sd(&values), (38.0_f64 / 3.0).sqrt());
-        assert_eq!([0.0, 0.5, 0.75, 1.0].map(|share| quantile(&values, share)), [1.0, 3.0, 5.25, 9.0]);
+        assert_eq!(
+            [0.0, 0.5, 0.75, 1.0].map(|share| quantile(&values, share)),
+            [1.0, 3.0, 5.25, 9.0]
+        );
     }
 }

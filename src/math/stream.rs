@@ -45,13 +45,15 @@ pub fn choices<T: Serialize + Default>(settings: &T) -> Vec<String> {
             _ if chosen == default => Vec::new(),
             Value::Object(parts) => parts
                 .iter()
-                .flat_map(|(name, part)| differences(&format!("{key}.{name}"), part, &default[name]))
+                .flat_map(|(name, part)| {
+                    differences(&format!("{key}.{name}"), part, &default[name])
+                })
                 .collect(),
             _ => vec![format!("{key}={chosen}")],
         }
     }
-    let [chosen, default] =
-        [settings, &T::default()].map(|it| serde_json::to_value(it).expect("settings are plain data"));
+    let [chosen, default] = [settings, &T::default()]
+        .map(|it| serde_json::to_value(it).expect("settings are plain data"));
     let mut choices = differences("", &chosen, &default);
     choices.sort();
     choices

@@ -21,7 +21,11 @@ pub struct Pace {
 
 impl Default for Pace {
     fn default() -> Self {
-        Self { jumps: 0.5, steps: 0.3, stride: 0.7 }
+        Self {
+            jumps: 0.5,
+            steps: 0.3,
+            stride: 0.7,
+        }
     }
 }
 
@@ -34,9 +38,16 @@ impl Pace {
     /// The mean numbers of jumps and steps between draws that renew a point about `renewals` times. Steps free a
     /// chain from where the proposal is too thin, so there are always some, and they take over where jumps fail.
     fn moves(self, renewals: f64) -> [f64; 2] {
-        let (jumps, steps) = (renewals / self.jumps.max(0.02), renewals / self.step_renewal().max(0.02));
+        let (jumps, steps) = (
+            renewals / self.jumps.max(0.02),
+            renewals / self.step_renewal().max(0.02),
+        );
         // A step is scored alone, which can cost as much as a batch of jumps.
-        if jumps < 3.0 * steps { [jumps, 0.1 * jumps] } else { [0.2 * steps, steps] }
+        if jumps < 3.0 * steps {
+            [jumps, 0.1 * jumps]
+        } else {
+            [0.2 * steps, steps]
+        }
     }
 }
 
@@ -53,22 +64,40 @@ pub struct Chain {
 impl Chain {
     pub fn new(start: Particle, proposal: Proposal, pace: Pace, renewals: f64, rng: Rng) -> Self {
         let walker = Walker::new(start, &proposal, 1.0);
-        Self { proposal, stride: pace.stride, moves: pace.moves(renewals), walker, ready: Vec::new(), rng }
+        Self {
+            proposal,
+            stride: pace.stride,
+            moves: pace.moves(renewals),
+            walker,
+            ready: Vec::new(),
+            rng,
+        }
     }
 
     pub async fn draw(&mut self, density: &mut impl Density) -> Result<Particle> {
-        let [jumps, steps] = self.moves.map(|mean| (mean + self.rng.random::<f64>()) as usize);
+        let [jumps, steps] = self
+            .moves
+            .map(|mean| (mean + self.rng.random::<f64>()) as usize);
         for turn in 0..jumps + steps {
             if turn >= jumps {
                 let stride = self.stride * self.rng.random_range(0.4..1.0);
-                let point = self.proposal.step(&self.walker.particle.point, stride, &mut self.rng);
-                self.ready.extend(Particle::all(vec![point], density).await?);
+                let point = self
+                    .proposal
+                    .step(&self.walker.particle.point, stride, &mut self.rng);
+                self.ready
+                    .extend(Particle::all(vec![point], density).await?);
             } else if self.ready.is_empty() {
-                self.ready =
-                    Particle::all((0..BATCH).map(|_| self.proposal.jump(&mut self.rng)).collect(), density).await?;
+                self.ready = Particle::all(
+                    (0..BATCH)
+                        .map(|_| self.proposal.jump(&mut self.rng))
+                        .collect(),
+                    density,
+                )
+                .await?;
             }
             let candidate = self.ready.pop().expect("a candidate was just scored");
-            self.walker.consider(Walker::new(candidate, &self.proposal, 1.0), &mut self.rng);
+            self.walker
+                .consider(Walker::new(candidate, &self.proposal, 1.0), &mut self.rng);
         }
         Ok(self.walker.particle.clone())
     }

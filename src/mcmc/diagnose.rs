@@ -20,17 +20,28 @@ impl Diagnosis {
     pub fn of(draws: &[f64], chains: usize) -> Self {
         let (length, ordered) = (draws.len() / chains / 2, sorted(draws.iter().copied()));
         if length < 2 || ordered.len() < draws.len() || ordered.first() == ordered.last() {
-            return Self { rhat: f64::NAN, bulk: f64::NAN, tail: f64::NAN };
+            return Self {
+                rhat: f64::NAN,
+                bulk: f64::NAN,
+                tail: f64::NAN,
+            };
         }
-        let halves =
-            draws.chunks(draws.len() / chains).flat_map(|chain| [&chain[..length], &chain[chain.len() - length..]]);
+        let halves = draws
+            .chunks(draws.len() / chains)
+            .flat_map(|chain| [&chain[..length], &chain[chain.len() - length..]]);
         let split: Vec<f64> = halves.flatten().copied().collect();
         let median = quantile(&ordered, 0.5);
         let folded: Vec<f64> = split.iter().map(|draw| (draw - median).abs()).collect();
         let normal = normal_scores(&split);
         let tails = [0.05, 0.95].map(|share| {
             let limit = quantile(&ordered, share);
-            effective_size(&split.iter().map(|&draw| f64::from(draw <= limit)).collect::<Vec<_>>(), length)
+            effective_size(
+                &split
+                    .iter()
+                    .map(|&draw| f64::from(draw <= limit))
+                    .collect::<Vec<_>>(),
+                length,
+            )
         });
         Self {
             rhat: rhat(&normal, length).max(rhat(&normal_scores(&folded), length)),
@@ -50,7 +61,8 @@ fn normal_scores(draws: &[f64]) -> Vec<f64> {
     order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     let (mut scores, mut below) = (vec![0.0; draws.len()], 0);
     for ties in order.chunk_by(|a, b| a.0 == b.0) {
-        let share = (below as f64 + 0.5 * (ties.len() + 1) as f64 - 0.375) / (draws.len() as f64 + 0.25);
+        let share =
+            (below as f64 + 0.5 * (ties.len() + 1) as f64 - 0.375) / (draws.len() as f64 + 0.25);
         let score = normal_quantile(share);
         ties.iter().for_each(|&(_, index)| scores[index] = score);
         below += ties.len();
@@ -60,9 +72,17 @@ fn normal_scores(draws: &[f64]) -> Vec<f64> {
 
 /// The mean variance within chains of this length, and the estimate of the variance overall.
 fn variances(draws: &[f64], length: usize) -> (f64, f64) {
-    let within = mean(&draws.chunks(length).map(|chain| sd(chain) * sd(chain)).collect::<Vec<_>>());
+    let within = mean(
+        &draws
+            .chunks(length)
+            .map(|chain| sd(chain) * sd(chain))
+            .collect::<Vec<_>>(),
+    );
     let between = sd(&draws.chunks(length).map(mean).collect::<Vec<_>>());
-    (within, within * (1.0 - 1.0 / length as f64) + between * between)
+    (
+        within,
+        within * (1.0 - 1.0 / length as f64) + between * between,
+    )
 }
 
 fn rhat(draws: &[f64], length: usize) -> f64 {
@@ -82,8 +102,18 @@ fn effective_size(draws: &[f64], length: usize) -> f64 {
     };
     let centred: Vec<_> = draws.chunks(length).map(centre).collect();
     let correlation = |lag: usize| {
-        let products = centred.iter().map(|chain| chain.iter().zip(&chain[lag..]).map(|(a, b)| a * b).sum::<f64>());
-        if lag == 0 { 1.0 } else { 1.0 - (within - products.sum::<f64>() / count) / overall }
+        let products = centred.iter().map(|chain| {
+            chain
+                .iter()
+                .zip(&chain[lag..])
+                .map(|(a, b)| a * b)
+                .sum::<f64>()
+        });
+        if lag == 0 {
+            1.0
+        } else {
+            1.0 - (within - products.sum::<f64>() / count) / overall
+        }
     };
     let (mut time, mut ceiling) = (-1.0, f64::INFINITY);
     for lag in (0..length.min(LONGEST_LAG) - 1).step_by(2) {
@@ -126,7 +156,10 @@ mod tests {
         for ([memory, shift, stretch], expected) in cases {
             let Diagnosis { rhat, bulk, tail } = Diagnosis::of(&chains(memory, shift, stretch), 4);
             for (ours, theirs) in [rhat, bulk, tail].into_iter().zip::<[f64; 3]>(expected) {
-                assert!((ours / theirs - 1.0).abs() < 1e-5, "{memory} {shift} {stretch}: {ours}, not {theirs}");
+                assert!(
+                    (ours / theirs - 1.0).abs() < 1e-5,
+                    "{memory} {shift} {stretch}: {ours}, not {theirs}"
+                );
             }
         }
     }

@@ -30,23 +30,47 @@ impl Gaussian {
             row.truncate(index + 1);
             log_peak -= libm::log(row[index]);
         }
-        log_peak.is_finite().then_some(Self { mean, factor: covariance, log_peak })
+        log_peak.is_finite().then_some(Self {
+            mean,
+            factor: covariance,
+            log_peak,
+        })
     }
 
     /// The weighted mean and covariance of points. Each variance is raised by the share `shrinkage`, which weakens
     /// correlations that few points cannot establish, and by its `floor`.
-    pub fn fit(points: &[Vec<f64>], weights: &[f64], shrinkage: f64, floor: &[f64]) -> Option<Self> {
+    pub fn fit(
+        points: &[Vec<f64>],
+        weights: &[f64],
+        shrinkage: f64,
+        floor: &[f64],
+    ) -> Option<Self> {
         let (size, total) = (floor.len(), weights.iter().sum::<f64>());
-        let shares =
-            || points.iter().zip(weights.iter().map(|weight| weight / total)).filter(|&(_, share)| share > 1e-12);
+        let shares = || {
+            points
+                .iter()
+                .zip(weights.iter().map(|weight| weight / total))
+                .filter(|&(_, share)| share > 1e-12)
+        };
         let mut mean = vec![0.0; size];
-        shares().for_each(|(point, share)| mean.iter_mut().zip(point).for_each(|(mean, x)| *mean += share * x));
-        let (mut covariance, mut offset): (Vec<_>, _) =
-            ((1..=size).map(|length| vec![0.0; length]).collect(), mean.clone());
+        shares().for_each(|(point, share)| {
+            mean.iter_mut()
+                .zip(point)
+                .for_each(|(mean, x)| *mean += share * x)
+        });
+        let (mut covariance, mut offset): (Vec<_>, _) = (
+            (1..=size).map(|length| vec![0.0; length]).collect(),
+            mean.clone(),
+        );
         for (point, share) in shares() {
-            offset.iter_mut().zip(point.iter().zip(&mean)).for_each(|(offset, (x, mean))| *offset = x - mean);
+            offset
+                .iter_mut()
+                .zip(point.iter().zip(&mean))
+                .for_each(|(offset, (x, mean))| *offset = x - mean);
             for (row, along) in covariance.iter_mut().zip(&offset) {
-                row.iter_mut().zip(&offset).for_each(|(cell, across)| *cell += share * along * across);
+                row.iter_mut()
+                    .zip(&offset)
+                    .for_each(|(cell, across)| *cell += share * along * across);
             }
         }
         for (index, row) in covariance.iter_mut().enumerate() {
@@ -63,13 +87,25 @@ impl Gaussian {
         for (root, row) in roots.iter_mut().zip(&self.factor) {
             precision.whiten(&[&row[..], &vec![0.0; size - row.len()]].concat(), root);
         }
-        Self::new(self.mean.clone(), roots.iter().map(|a| roots.iter().map(|b| dot(a, b)).collect()).collect())
+        Self::new(
+            self.mean.clone(),
+            roots
+                .iter()
+                .map(|a| roots.iter().map(|b| dot(a, b)).collect())
+                .collect(),
+        )
     }
 
     /// With every sd multiplied by `factor`.
     pub fn widened(mut self, factor: f64) -> Self {
-        self.factor.iter_mut().flatten().for_each(|entry| *entry *= factor);
-        Self { log_peak: self.log_peak - self.mean.len() as f64 * libm::log(factor), ..self }
+        self.factor
+            .iter_mut()
+            .flatten()
+            .for_each(|entry| *entry *= factor);
+        Self {
+            log_peak: self.log_peak - self.mean.len() as f64 * libm::log(factor),
+            ..self
+        }
     }
 
     pub fn variances(&self) -> impl Iterator<Item = f64> {
@@ -91,7 +127,10 @@ impl Gaussian {
         self.whiten(point, &mut solution);
         for (index, row) in self.factor.iter().enumerate().rev() {
             let value = solution[index] / row[index];
-            solution.iter_mut().zip(row).for_each(|(earlier, entry)| *earlier -= entry * value);
+            solution
+                .iter_mut()
+                .zip(row)
+                .for_each(|(earlier, entry)| *earlier -= entry * value);
             solution[index] = value;
         }
         solution
@@ -99,7 +138,10 @@ impl Gaussian {
 
     /// The log density of the first coordinates alone, but for a constant that depends only on how many they are.
     pub fn log_marginal(&self, first: &[f64]) -> f64 {
-        let log_volume: f64 = self.factor[..first.len()].iter().map(|row| libm::log(row[row.len() - 1])).sum();
+        let log_volume: f64 = self.factor[..first.len()]
+            .iter()
+            .map(|row| libm::log(row[row.len() - 1]))
+            .sum();
         -0.5 * self.whiten(first, &mut Vec::new()) - log_volume
     }
 
@@ -113,20 +155,33 @@ impl Gaussian {
 
     /// mean + L white.
     pub fn colour(&self, white: &[f64]) -> Vec<f64> {
-        self.factor.iter().zip(&self.mean).map(|(row, mean)| mean + dot(row, white)).collect()
+        self.factor
+            .iter()
+            .zip(&self.mean)
+            .map(|(row, mean)| mean + dot(row, white))
+            .collect()
     }
 
     /// Lᵀ gradient: a gradient with respect to the whitened coordinates.
     pub fn whiten_gradient(&self, gradient: &[f64], white: &mut [f64]) {
         white.fill(0.0);
         for (row, slope) in self.factor.iter().zip(gradient) {
-            white.iter_mut().zip(row).for_each(|(white, entry)| *white += entry * slope);
+            white
+                .iter_mut()
+                .zip(row)
+                .for_each(|(white, entry)| *white += entry * slope);
         }
     }
 
     /// A draw with every sd multiplied by `scale`.
     pub fn sample(&self, scale: f64, rng: &mut Rng) -> Vec<f64> {
-        self.colour(&self.mean.iter().map(|_| scale * rng.sample::<f64, _>(StandardNormal)).collect::<Vec<_>>())
+        self.colour(
+            &self
+                .mean
+                .iter()
+                .map(|_| scale * rng.sample::<f64, _>(StandardNormal))
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// Whether one from a file has this many dimensions.

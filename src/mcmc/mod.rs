@@ -38,14 +38,28 @@ pub trait Density {
     }
 }
 
-pub async fn differences(density: &mut (impl Density + ?Sized), point: &[f64]) -> Result<(f64, Vec<f64>)> {
+pub async fn differences(
+    density: &mut (impl Density + ?Sized),
+    point: &[f64],
+) -> Result<(f64, Vec<f64>)> {
     const NUDGE: f64 = 1e-3;
     let mut points = vec![point.to_vec(); 2 * point.len() + 1];
     for (axis, pair) in points.chunks_exact_mut(2).enumerate() {
         (pair[0][axis], pair[1][axis]) = (point[axis] + NUDGE, point[axis] - NUDGE);
     }
-    let heights: Vec<f64> = density.score(&points).await?.iter().map(|score| score.tempered(1.0)).collect();
-    Ok((heights[2 * point.len()], heights.chunks_exact(2).map(|pair| (pair[0] - pair[1]) / (2.0 * NUDGE)).collect()))
+    let heights: Vec<f64> = density
+        .score(&points)
+        .await?
+        .iter()
+        .map(|score| score.tempered(1.0))
+        .collect();
+    Ok((
+        heights[2 * point.len()],
+        heights
+            .chunks_exact(2)
+            .map(|pair| (pair[0] - pair[1]) / (2.0 * NUDGE))
+            .collect(),
+    ))
 }
 
 /// The logs of a point's prior density and likelihood: −∞ where it is impossible, and never NaN.
@@ -56,10 +70,17 @@ pub struct Score {
 }
 
 impl Score {
-    pub const IMPOSSIBLE: Self = Self { prior: f64::NEG_INFINITY, likelihood: f64::NEG_INFINITY };
+    pub const IMPOSSIBLE: Self = Self {
+        prior: f64::NEG_INFINITY,
+        likelihood: f64::NEG_INFINITY,
+    };
 
     pub fn new(prior: f64, likelihood: f64) -> Self {
-        if (prior + likelihood).is_finite() { Self { prior, likelihood } } else { Self::IMPOSSIBLE }
+        if (prior + likelihood).is_finite() {
+            Self { prior, likelihood }
+        } else {
+            Self::IMPOSSIBLE
+        }
     }
 
     /// The log of prior × likelihood^power, for a positive power.
@@ -81,6 +102,10 @@ impl Particle {
 
     pub async fn all(points: Vec<Vec<f64>>, density: &mut impl Density) -> Result<Vec<Self>> {
         let scores = density.score(&points).await?;
-        Ok(points.into_iter().zip(scores).map(|(point, score)| Self { point, score }).collect())
+        Ok(points
+            .into_iter()
+            .zip(scores)
+            .map(|(point, score)| Self { point, score })
+            .collect())
     }
 }

@@ -6,7 +6,10 @@
 use super::Gaussian;
 use crate::error::{Error, Result};
 use crate::math::Rng;
-use nuts_rs::{Chain, CpuLogpFunc, CpuMath, CpuMathError, DiagNutsSettings, HasDims, KineticEnergyKind, Settings};
+use nuts_rs::{
+    Chain, CpuLogpFunc, CpuMath, CpuMathError, DiagNutsSettings, HasDims, KineticEnergyKind,
+    Settings,
+};
 use std::collections::HashMap;
 
 /// Sets the gradient at a point and gives the log density, which is not finite where the point is impossible.
@@ -34,13 +37,26 @@ impl<'a> Nuts<'a> {
         acceptance: f64,
         rng: &mut Rng,
     ) -> Result<Self> {
-        let mut settings = DiagNutsSettings { num_tune: warm_up as u64, maxdepth: 8, ..Default::default() };
+        let mut settings = DiagNutsSettings {
+            num_tune: warm_up as u64,
+            maxdepth: 8,
+            ..Default::default()
+        };
         // This integrator is exact for a standard normal, which the whitened posterior nearly is.
         settings.trajectory_kind = KineticEnergyKind::ExactNormal;
         let step = &mut settings.adapt_options.step_size_settings;
-        (step.target_accept, step.adapt_options.dual_average.max_step_size) = (acceptance, 1.0);
-        let density = Whitened { slope, metric, gradient: vec![0.0; start.len()] };
-        let mut chain = settings.new_chain(0, CpuMath::new(density), rng).map_err(failure)?;
+        (
+            step.target_accept,
+            step.adapt_options.dual_average.max_step_size,
+        ) = (acceptance, 1.0);
+        let density = Whitened {
+            slope,
+            metric,
+            gradient: vec![0.0; start.len()],
+        };
+        let mut chain = settings
+            .new_chain(0, CpuMath::new(density), rng)
+            .map_err(failure)?;
         let mut white = Vec::new();
         metric.whiten(start, &mut white);
         chain.set_position(&white).map_err(failure)?;
@@ -99,10 +115,18 @@ impl CpuLogpFunc for Whitened<'_> {
         self.gradient.len()
     }
 
-    fn logp(&mut self, white: &[f64], white_gradient: &mut [f64]) -> std::result::Result<f64, Impossible> {
+    fn logp(
+        &mut self,
+        white: &[f64],
+        white_gradient: &mut [f64],
+    ) -> std::result::Result<f64, Impossible> {
         let height = (self.slope)(&self.metric.colour(white), &mut self.gradient);
         self.metric.whiten_gradient(&self.gradient, white_gradient);
-        if (height + white_gradient.iter().sum::<f64>()).is_finite() { Ok(height) } else { Err(Impossible) }
+        if (height + white_gradient.iter().sum::<f64>()).is_finite() {
+            Ok(height)
+        } else {
+            Err(Impossible)
+        }
     }
 
     fn expand_vector<R: rand::Rng + ?Sized>(

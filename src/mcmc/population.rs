@@ -30,24 +30,58 @@ impl Population {
     pub fn new(particles: Vec<Particle>, rng: &mut Rng) -> Option<Self> {
         particles.iter().find(|particle| particle.is_possible())?;
         let proposal = fit(&particles, &vec![1.0; particles.len()], 1, rng);
-        Some(Self { particles, power: 0.0, proposal, pace: Pace::default(), stages: 0 })
+        Some(Self {
+            particles,
+            power: 0.0,
+            proposal,
+            pace: Pace::default(),
+            stages: 0,
+        })
     }
 
     /// Populations that have reached the posterior, as one. Until it has moved, their modes have arbitrary shares.
     pub fn join(populations: Vec<Self>) -> Self {
-        let proposal = Proposal::new(Mixture::join(populations.iter().map(|one| one.proposal.mixture.clone())));
+        let proposal = Proposal::new(Mixture::join(
+            populations.iter().map(|one| one.proposal.mixture.clone()),
+        ));
         let pace = populations[0].pace;
-        let particles = populations.into_iter().flat_map(|one| one.particles).collect();
-        Self { particles, power: 1.0, proposal, pace, stages: 0 }
+        let particles = populations
+            .into_iter()
+            .flat_map(|one| one.particles)
+            .collect();
+        Self {
+            particles,
+            power: 1.0,
+            proposal,
+            pace,
+            stages: 0,
+        }
     }
 
     /// One stage: raises the power, resamples, and moves the particles for at most `sweeps` sweeps.
-    pub async fn heat(&mut self, density: &mut impl Density, sweeps: usize, rng: &mut Rng) -> Result<()> {
-        let best = self.particles.iter().map(|particle| particle.score.likelihood).fold(f64::NEG_INFINITY, f64::max);
+    pub async fn heat(
+        &mut self,
+        density: &mut impl Density,
+        sweeps: usize,
+        rng: &mut Rng,
+    ) -> Result<()> {
+        let best = self
+            .particles
+            .iter()
+            .map(|particle| particle.score.likelihood)
+            .fold(f64::NEG_INFINITY, f64::max);
         let weights = |rise: f64| -> Vec<f64> {
-            self.particles.iter().map(|particle| libm::exp(rise * (particle.score.likelihood - best))).collect()
+            self.particles
+                .iter()
+                .map(|particle| libm::exp(rise * (particle.score.likelihood - best)))
+                .collect()
         };
-        let wanted = SURVIVING * self.particles.iter().filter(|particle| particle.is_possible()).count() as f64;
+        let wanted = SURVIVING
+            * self
+                .particles
+                .iter()
+                .filter(|particle| particle.is_possible())
+                .count() as f64;
         let mut rise = 1.0 - self.power;
         self.stages += 1;
         if self.stages < LAST_STAGE && effective_count(&weights(rise)) < wanted {
@@ -55,11 +89,19 @@ impl Population {
             let (mut low, mut high) = (1e-100, rise);
             for _ in 0..14 {
                 rise = (low * high).sqrt();
-                *(if effective_count(&weights(rise)) < wanted { &mut high } else { &mut low }) = rise;
+                *(if effective_count(&weights(rise)) < wanted {
+                    &mut high
+                } else {
+                    &mut low
+                }) = rise;
             }
         }
         let weights = weights(rise);
-        self.power = if rise == 1.0 - self.power { 1.0 } else { self.power + rise };
+        self.power = if rise == 1.0 - self.power {
+            1.0
+        } else {
+            self.power + rise
+        };
         if effective_count(&weights) > 2.0 * self.particles[0].point.len() as f64 {
             self.proposal = fit(&self.particles, &weights, 4, rng);
         }
@@ -68,7 +110,12 @@ impl Population {
     }
 
     /// Lets the particles spread over the posterior, and fits the proposal that chains will use.
-    pub async fn settle(&mut self, density: &mut impl Density, sweeps: usize, rng: &mut Rng) -> Result<()> {
+    pub async fn settle(
+        &mut self,
+        density: &mut impl Density,
+        sweeps: usize,
+        rng: &mut Rng,
+    ) -> Result<()> {
         self.shake(density, 1.5, 2 * sweeps, rng).await?;
         let fitted = fit(&self.particles, &vec![1.0; self.particles.len()], 32, rng).mixture;
         // The old components stay, lightly weighted, for modes too slight to have kept many particles.
@@ -85,8 +132,11 @@ impl Population {
         rng: &mut Rng,
     ) -> Result<()> {
         let (proposal, power, mut renewed) = (&self.proposal, self.power, 0.0);
-        let mut walkers: Vec<_> =
-            self.particles.drain(..).map(|particle| Walker::new(particle, proposal, power)).collect();
+        let mut walkers: Vec<_> = self
+            .particles
+            .drain(..)
+            .map(|particle| Walker::new(particle, proposal, power))
+            .collect();
         for sweep in 0..sweeps {
             let jumping = sweep == 0 || (sweep > 1 && self.pace.jumps > self.pace.step_renewal());
             let stride = self.pace.stride;
@@ -98,7 +148,9 @@ impl Population {
             let moved = walkers
                 .iter_mut()
                 .zip(candidates)
-                .map(|(walker, candidate)| f64::from(walker.consider(Walker::new(candidate, proposal, power), rng)));
+                .map(|(walker, candidate)| {
+                    f64::from(walker.consider(Walker::new(candidate, proposal, power), rng))
+                });
             let accepted = moved.sum::<f64>() / walkers.len() as f64;
             if jumping {
                 self.pace.jumps = accepted;
@@ -119,22 +171,41 @@ impl Population {
     /// One Gaussian for the whole population.
     pub fn gaussian(&self) -> Gaussian {
         let mut rng = crate::math::Seed(0).rng();
-        fit(&self.particles, &vec![1.0; self.particles.len()], 1, &mut rng).mixture.components.swap_remove(0).1
+        fit(
+            &self.particles,
+            &vec![1.0; self.particles.len()],
+            1,
+            &mut rng,
+        )
+        .mixture
+        .components
+        .swap_remove(0)
+        .1
     }
 
     /// Systematic resampling.
     fn resample(&mut self, weights: &[f64], rng: &mut Rng) {
-        let (scale, mut owed) = (weights.len() as f64 / weights.iter().sum::<f64>(), rng.random::<f64>());
-        let copies = self.particles.iter().zip(weights).flat_map(|(particle, weight)| {
-            let due = owed + weight * scale;
-            owed = due.fract();
-            std::iter::repeat_n(particle, due as usize).cloned()
-        });
+        let (scale, mut owed) = (
+            weights.len() as f64 / weights.iter().sum::<f64>(),
+            rng.random::<f64>(),
+        );
+        let copies = self
+            .particles
+            .iter()
+            .zip(weights)
+            .flat_map(|(particle, weight)| {
+                let due = owed + weight * scale;
+                owed = due.fract();
+                std::iter::repeat_n(particle, due as usize).cloned()
+            });
         self.particles = copies.collect();
     }
 }
 
 fn fit(particles: &[Particle], weights: &[f64], most: usize, rng: &mut Rng) -> Proposal {
-    let points: Vec<_> = particles.iter().map(|particle| particle.point.clone()).collect();
+    let points: Vec<_> = particles
+        .iter()
+        .map(|particle| particle.point.clone())
+        .collect();
     Proposal::new(Mixture::fit(&points, weights, most, rng))
 }

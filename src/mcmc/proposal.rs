@@ -26,18 +26,32 @@ pub struct Proposal {
 impl Proposal {
     pub fn new(mixture: Mixture) -> Self {
         let size = mixture.components[0].1.mean.len() as f64;
-        let weights =
-            mixture.components.iter().flat_map(|(weight, _)| COPIES.map(|(_, share)| share * libm::exp(*weight)));
+        let weights = mixture
+            .components
+            .iter()
+            .flat_map(|(weight, _)| COPIES.map(|(_, share)| share * libm::exp(*weight)));
         let log_factors = COPIES.map(|(scale, share)| libm::log(share) - size * libm::log(scale));
-        Self { weights: weights.collect(), log_factors, mixture }
+        Self {
+            weights: weights.collect(),
+            log_factors,
+            mixture,
+        }
     }
 
     fn log_terms(&self, point: &[f64]) -> Vec<f64> {
-        let (mut white, mut terms) = (Vec::with_capacity(point.len()), Vec::with_capacity(self.weights.len()));
+        let (mut white, mut terms) = (
+            Vec::with_capacity(point.len()),
+            Vec::with_capacity(self.weights.len()),
+        );
         for (weight, gaussian) in &self.mixture.components {
-            let (peak, distance) = (weight + gaussian.log_peak, gaussian.whiten(point, &mut white));
+            let (peak, distance) = (
+                weight + gaussian.log_peak,
+                gaussian.whiten(point, &mut white),
+            );
             let copies = COPIES.iter().zip(self.log_factors);
-            terms.extend(copies.map(|((scale, _), factor)| peak + factor - 0.5 * distance / (scale * scale)));
+            terms.extend(
+                copies.map(|((scale, _), factor)| peak + factor - 0.5 * distance / (scale * scale)),
+            );
         }
         terms
     }
@@ -53,18 +67,24 @@ impl Proposal {
 
     pub fn jump(&self, rng: &mut Rng) -> Vec<f64> {
         let copy = choose(self.weights.iter().copied(), rng);
-        self.mixture.components[copy / COPIES.len()].1.sample(COPIES[copy % COPIES.len()].0, rng)
+        self.mixture.components[copy / COPIES.len()]
+            .1
+            .sample(COPIES[copy % COPIES.len()].0, rng)
     }
 
     /// `stride` is ρ, from 0 to 1.
     pub fn step(&self, from: &[f64], stride: f64, rng: &mut Rng) -> Vec<f64> {
         let mut shares = self.log_terms(from);
         let largest = shares.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        shares.iter_mut().for_each(|share| *share = libm::exp(*share - largest));
+        shares
+            .iter_mut()
+            .for_each(|share| *share = libm::exp(*share - largest));
         let copy = choose(shares.iter().copied(), rng);
         let gaussian = &self.mixture.components[copy / COPIES.len()].1;
-        let (mut point, kept) =
-            (gaussian.sample(stride * COPIES[copy % COPIES.len()].0, rng), (1.0 - stride * stride).sqrt());
+        let (mut point, kept) = (
+            gaussian.sample(stride * COPIES[copy % COPIES.len()].0, rng),
+            (1.0 - stride * stride).sqrt(),
+        );
         point
             .iter_mut()
             .zip(from.iter().zip(&gaussian.mean))
@@ -74,7 +94,8 @@ impl Proposal {
 
     /// Whether one from a file has this many dimensions.
     pub fn fits(&self, size: usize) -> bool {
-        self.mixture.fits(size) && self.weights.len() == self.mixture.components.len() * COPIES.len()
+        self.mixture.fits(size)
+            && self.weights.len() == self.mixture.components.len() * COPIES.len()
     }
 }
 
@@ -86,7 +107,10 @@ pub struct Walker {
 
 impl Walker {
     pub fn new(particle: Particle, proposal: &Proposal, power: f64) -> Self {
-        Self { log_weight: proposal.log_weight(&particle, power), particle }
+        Self {
+            log_weight: proposal.log_weight(&particle, power),
+            particle,
+        }
     }
 
     /// Moves to `candidate` by the Metropolis rule, and says whether it did.

@@ -34,10 +34,19 @@ impl Search {
         effort: Effort,
         rng: &mut Rng,
     ) -> Result<Option<Self>> {
-        let Some(mut population) = Population::new(draws, rng) else { return Ok(None) };
+        let Some(mut population) = Population::new(draws, rng) else {
+            return Ok(None);
+        };
         let starts = |population: &Population| -> Vec<Vec<f64>> {
-            let possible = population.particles.iter().filter(|particle| particle.is_possible());
-            possible.step_by(4).take(effort.climbs).map(|particle| particle.point.clone()).collect()
+            let possible = population
+                .particles
+                .iter()
+                .filter(|particle| particle.is_possible());
+            possible
+                .step_by(4)
+                .take(effort.climbs)
+                .map(|particle| particle.point.clone())
+                .collect()
         };
         let mut visited = vec![starts(&population)];
         while population.power < 1.0 {
@@ -50,7 +59,10 @@ impl Search {
             let stage = &visited[climb.pow(3) * visited.len() / effort.climbs.pow(3)];
             summits.extend(Summit::climb(density, stage[climb % stage.len()].clone()).await?);
         }
-        Ok(Some(Self { population, summits }))
+        Ok(Some(Self {
+            population,
+            summits,
+        }))
     }
 
     /// One population that covers every mode that any search found, each in its due share, and how many
@@ -61,28 +73,52 @@ impl Search {
         effort: Effort,
         rng: &mut Rng,
     ) -> Result<(Population, usize)> {
-        let (populations, summits): (Vec<_>, Vec<_>) =
-            searches.into_iter().map(|one| (one.population, one.summits)).unzip();
+        let (populations, summits): (Vec<_>, Vec<_>) = searches
+            .into_iter()
+            .map(|one| (one.population, one.summits))
+            .unzip();
         let (mut population, mut summits) = (Population::join(populations), summits.concat());
         summits.sort_by(|a, b| b.log_mass.total_cmp(&a.log_mass));
         // A particle's weight, posterior over proposal, estimates the mass of the mode that it is in.
-        let weights = sorted(population.particles.iter().map(|particle| population.proposal.log_weight(particle, 1.0)));
-        let log_mass = summits.first().map_or(f64::NEG_INFINITY, |summit| summit.log_mass).max(quantile(&weights, 0.5));
+        let weights = sorted(
+            population
+                .particles
+                .iter()
+                .map(|particle| population.proposal.log_weight(particle, 1.0)),
+        );
+        let log_mass = summits
+            .first()
+            .map_or(f64::NEG_INFINITY, |summit| summit.log_mass)
+            .max(quantile(&weights, 0.5));
         let mut distinct = Vec::<Summit>::new();
-        for summit in summits.into_iter().filter(|summit| summit.log_mass > log_mass - NEGLIGIBLE) {
-            if distinct.iter().all(|known| known.gaussian.whiten(&summit.gaussian.mean, &mut Vec::new()) > SEPARATE) {
+        for summit in summits
+            .into_iter()
+            .filter(|summit| summit.log_mass > log_mass - NEGLIGIBLE)
+        {
+            if distinct.iter().all(|known| {
+                known
+                    .gaussian
+                    .whiten(&summit.gaussian.mean, &mut Vec::new())
+                    > SEPARATE
+            }) {
                 distinct.push(summit);
             }
         }
         let modes = count_modes(&distinct, density).await?;
-        let is_missed = |Summit { gaussian, log_mass: own }: &Summit| {
-            population.proposal.log_density(&gaussian.mean) < gaussian.log_peak + own - log_mass - 2.0
+        let is_missed = |Summit {
+                             gaussian,
+                             log_mass: own,
+                         }: &Summit| {
+            population.proposal.log_density(&gaussian.mean)
+                < gaussian.log_peak + own - log_mass - 2.0
         };
         let missed: Vec<_> = distinct.into_iter().filter(is_missed).collect();
         if !missed.is_empty() {
-            let missed =
-                Mixture::join(missed.into_iter().map(|summit| Mixture { components: vec![(0.0, summit.gaussian)] }));
-            population.proposal = Proposal::new(missed.blend(population.proposal.mixture.clone(), 0.5));
+            let missed = Mixture::join(missed.into_iter().map(|summit| Mixture {
+                components: vec![(0.0, summit.gaussian)],
+            }));
+            population.proposal =
+                Proposal::new(missed.blend(population.proposal.mixture.clone(), 0.5));
         }
         population.settle(density, effort.sweeps, rng).await?;
         Ok((population, modes))
@@ -95,10 +131,16 @@ async fn count_modes(summits: &[Summit], density: &mut impl Density) -> Result<u
     'summits: for (index, summit) in summits.iter().enumerate().skip(1) {
         for higher in &summits[..index] {
             let ends = || summit.gaussian.mean.iter().zip(&higher.gaussian.mean);
-            let way =
-                (0..8).map(|eighths| ends().map(|(from, to)| from + (to - from) * f64::from(eighths) / 8.0).collect());
+            let way = (0..8).map(|eighths| {
+                ends()
+                    .map(|(from, to)| from + (to - from) * f64::from(eighths) / 8.0)
+                    .collect()
+            });
             let scores = density.score(&way.collect::<Vec<_>>()).await?;
-            if scores.iter().all(|score| score.tempered(1.0) > scores[0].tempered(1.0) - VALLEY) {
+            if scores
+                .iter()
+                .all(|score| score.tempered(1.0) > scores[0].tempered(1.0) - VALLEY)
+            {
                 continue 'summits;
             }
         }

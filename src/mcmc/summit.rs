@@ -30,7 +30,11 @@ impl Summit {
             // Coordinates are in the prior's spreads, so no step need be longer than 1.
             let (mut length, mut found) = (1.0 / dot(&direction, &direction).sqrt().max(1.0), None);
             for _ in 0..12 {
-                let next: Vec<f64> = point.iter().zip(&direction).map(|(x, along)| x + length * along).collect();
+                let next: Vec<f64> = point
+                    .iter()
+                    .zip(&direction)
+                    .map(|(x, along)| x + length * along)
+                    .collect();
                 let (next_height, next_slope) = density.slope(&next).await?;
                 if next_height > height + 1e-4 * length * promised {
                     found = Some((next, next_height, next_slope));
@@ -38,27 +42,47 @@ impl Summit {
                 }
                 length *= 0.25;
             }
-            let Some((next, next_height, next_slope)) = found else { break };
-            update(&mut inverse, &difference(&next, &point), &difference(&slope, &next_slope));
+            let Some((next, next_height, next_slope)) = found else {
+                break;
+            };
+            update(
+                &mut inverse,
+                &difference(&next, &point),
+                &difference(&slope, &next_slope),
+            );
             (point, height, slope) = (next, next_height, next_slope);
         }
-        let Some(rough) = Gaussian::new(point, inverse).filter(|_| height.is_finite()) else { return Ok(None) };
+        let Some(rough) = Gaussian::new(point, inverse).filter(|_| height.is_finite()) else {
+            return Ok(None);
+        };
         // The curvature is measured over half an sd each way, in the coordinates that the climb has whitened.
         let mut curvature = vec![vec![0.0; size]; size];
         for (axis, row) in curvature.iter_mut().enumerate() {
-            let (_, behind) = density.slope(&rough.colour(&unit(size, axis, -0.5))).await?;
+            let (_, behind) = density
+                .slope(&rough.colour(&unit(size, axis, -0.5)))
+                .await?;
             let (_, ahead) = density.slope(&rough.colour(&unit(size, axis, 0.5))).await?;
             rough.whiten_gradient(&difference(&behind, &ahead), row);
         }
-        let symmetric =
-            (0..size).map(|i| (0..=i).map(|j| 0.5 * (curvature[i][j] + curvature[j][i])).collect()).collect();
+        let symmetric = (0..size)
+            .map(|i| {
+                (0..=i)
+                    .map(|j| 0.5 * (curvature[i][j] + curvature[j][i]))
+                    .collect()
+            })
+            .collect();
         let gaussian = rough.with_white_precision(symmetric).unwrap_or(rough);
-        Ok(Some(Self { log_mass: height - gaussian.log_peak, gaussian }))
+        Ok(Some(Self {
+            log_mass: height - gaussian.log_peak,
+            gaussian,
+        }))
     }
 }
 
 fn unit(size: usize, axis: usize, length: f64) -> Vec<f64> {
-    (0..size).map(|index| if index == axis { length } else { 0.0 }).collect()
+    (0..size)
+        .map(|index| if index == axis { length } else { 0.0 })
+        .collect()
 }
 
 fn difference(left: &[f64], right: &[f64]) -> Vec<f64> {

@@ -12,7 +12,10 @@ struct Known<F>(F);
 impl<F: Fn(&[f64]) -> f64> Density for Known<F> {
     async fn score(&mut self, points: &[Vec<f64>]) -> Result<Vec<Score>> {
         let prior = |point: &[f64]| point.iter().map(|x| -0.005 * x * x).sum();
-        Ok(points.iter().map(|point| Score::new(prior(point), self.0(point))).collect())
+        Ok(points
+            .iter()
+            .map(|point| Score::new(prior(point), self.0(point)))
+            .collect())
     }
 }
 
@@ -20,14 +23,31 @@ impl<F: Fn(&[f64]) -> f64> Density for Known<F> {
 fn draws(size: usize, likelihood: impl Fn(&[f64]) -> f64) -> Vec<f64> {
     let (mut density, mut rng) = (Known(likelihood), Seed(1).rng());
     block_on(async {
-        let (effort, mut searches) = (Effort { particles: 200, sweeps: 10, climbs: 4 }, Vec::new());
+        let (effort, mut searches) = (
+            Effort {
+                particles: 200,
+                sweeps: 10,
+                climbs: 4,
+            },
+            Vec::new(),
+        );
         for _ in 0..4 {
-            let points = (0..200).map(|_| (0..size).map(|_| 10.0 * rng.sample::<f64, _>(StandardNormal)).collect());
+            let points = (0..200).map(|_| {
+                (0..size)
+                    .map(|_| 10.0 * rng.sample::<f64, _>(StandardNormal))
+                    .collect()
+            });
             let particles = Particle::all(points.collect(), &mut density).await?;
             searches.extend(Search::run(&mut density, particles, effort, &mut rng).await?);
         }
         let (population, _) = Search::pool(searches, &mut density, effort, &mut rng).await?;
-        let mut chain = Chain::new(population.particles[0].clone(), population.proposal, population.pace, 2.0, rng);
+        let mut chain = Chain::new(
+            population.particles[0].clone(),
+            population.proposal,
+            population.pace,
+            2.0,
+            rng,
+        );
         let mut draws = Vec::new();
         for _ in 0..4000 {
             draws.push(chain.draw(&mut density).await?.point[0]);
@@ -41,25 +61,42 @@ fn draws(size: usize, likelihood: impl Fn(&[f64]) -> f64) -> Vec<f64> {
 fn agrees(draws: &[f64], centre: f64, spread: f64) -> bool {
     let size = Diagnosis::of(draws, 1).bulk;
     assert!(size > 1000.0, "an effective size of {size}");
-    (mean(draws) - centre).abs() < 4.0 * spread / size.sqrt() && (sd(draws) / spread - 1.0).abs() < 4.0 / size.sqrt()
+    (mean(draws) - centre).abs() < 4.0 * spread / size.sqrt()
+        && (sd(draws) / spread - 1.0).abs() < 4.0 / size.sqrt()
 }
 
 #[test]
 fn a_narrow_ridge_in_ten_dimensions_is_recovered() {
     // The first coordinate is measured as 3 with sd 0.1, and each other follows the one before.
-    let ridge =
-        |x: &[f64]| -50.0 * (x[0] - 3.0).powi(2) - x.windows(2).map(|x| 5e3 * (x[1] - x[0]).powi(2)).sum::<f64>();
+    let ridge = |x: &[f64]| {
+        -50.0 * (x[0] - 3.0).powi(2)
+            - x.windows(2)
+                .map(|x| 5e3 * (x[1] - x[0]).powi(2))
+                .sum::<f64>()
+    };
     let (draws, precision) = (draws(10, ridge), 100.1_f64);
     assert!(agrees(&draws, 300.0 / precision, precision.powf(-0.5)));
-    assert!(!agrees(&draws, 300.0 / precision + 0.015, precision.powf(-0.5)), "a shift of 0.15 sd must show");
+    assert!(
+        !agrees(&draws, 300.0 / precision + 0.015, precision.powf(-0.5)),
+        "a shift of 0.15 sd must show"
+    );
 }
 
 #[test]
 fn distant_modes_of_unequal_width_get_their_weights() {
     let mode = |x: &[f64], centre: f64, width: f64, weight: f64| {
-        libm::log(weight / width.powi(3)) - x.iter().map(|x| 0.5 * ((x - centre) / width).powi(2)).sum::<f64>()
+        libm::log(weight / width.powi(3))
+            - x.iter()
+                .map(|x| 0.5 * ((x - centre) / width).powi(2))
+                .sum::<f64>()
     };
-    let draws = draws(3, |x| if x[0] > 0.0 { mode(x, 5.0, 0.01, 0.2) } else { mode(x, -5.0, 0.2, 0.8) });
+    let draws = draws(3, |x| {
+        if x[0] > 0.0 {
+            mode(x, 5.0, 0.01, 0.2)
+        } else {
+            mode(x, -5.0, 0.2, 0.8)
+        }
+    });
     let sides: Vec<f64> = draws.iter().map(|&x| f64::from(x > 0.0)).collect();
     assert!(agrees(&sides, 0.2, 0.4));
     assert!(!agrees(&sides, 0.25, 0.43));
@@ -73,8 +110,19 @@ fn nuts_recovers_a_skewed_density_under_a_poor_metric() {
         3.0 * x[0] - libm::exp(x[0]) - 0.5 * (x[1] - x[0]).powi(2)
     };
     let metric = Gaussian::new(vec![0.0; 2], vec![vec![4.0], vec![0.5, 0.25]]).unwrap();
-    let mut chain = Nuts::new(&mut slope, &metric, &[0.1, 0.2], 150, 0.8, &mut Seed(1).rng()).unwrap();
-    let draws: Vec<f64> = (0..6150).map(|_| libm::exp(chain.advance().unwrap().point[0])).skip(150).collect();
+    let mut chain = Nuts::new(
+        &mut slope,
+        &metric,
+        &[0.1, 0.2],
+        150,
+        0.8,
+        &mut Seed(1).rng(),
+    )
+    .unwrap();
+    let draws: Vec<f64> = (0..6150)
+        .map(|_| libm::exp(chain.advance().unwrap().point[0]))
+        .skip(150)
+        .collect();
     assert!(agrees(&draws, 3.0, 3.0_f64.sqrt()));
     assert!(!agrees(&draws, 3.3, 3.3_f64.sqrt()));
 }

@@ -16,10 +16,16 @@ impl Graph {
         for node in self.needed(roots) {
             let op = self.op(node);
             let is_constant = |operand: Node| degrees[operand.index()] == Degree::Constant;
-            let highest = op.operands().map(|operand| degrees[operand.index()]).max().unwrap_or(Degree::Constant);
+            let highest = op
+                .operands()
+                .map(|operand| degrees[operand.index()])
+                .max()
+                .unwrap_or(Degree::Constant);
             degrees[node.index()] = match op {
                 Op::Variable(variable) => of_variable(variable),
-                Op::Unary(Unary::Negate, _) | Op::Binary(Binary::Add | Binary::Subtract, ..) => highest,
+                Op::Unary(Unary::Negate, _) | Op::Binary(Binary::Add | Binary::Subtract, ..) => {
+                    highest
+                }
                 Op::Binary(Binary::Multiply | Binary::Divide, _, b) if is_constant(b) => highest,
                 Op::Binary(Binary::Multiply, a, _) | Op::Select(a, ..) if is_constant(a) => highest,
                 _ if highest == Degree::Constant => highest,

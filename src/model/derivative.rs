@@ -4,27 +4,45 @@ use super::{Binary, Function, Graph, Node, Op, Unary, Variable};
 
 impl Graph {
     /// The rates of change of `roots` when each variable changes at the rate that `seed` gives, or not at all.
-    pub fn tangents(&mut self, roots: &[Node], mut seed: impl FnMut(&mut Self, Variable) -> Option<Node>) -> Vec<Node> {
+    pub fn tangents(
+        &mut self,
+        roots: &[Node],
+        mut seed: impl FnMut(&mut Self, Variable) -> Option<Node>,
+    ) -> Vec<Node> {
         let zero = self.constant(0.0);
         self.transform(roots, |graph, node, tangent| match graph.op(node) {
             Op::Variable(variable) => seed(graph, variable).unwrap_or(zero),
-            op if op.operands().all(|operand| graph.value(tangent(operand)) == Some(0.0)) => zero,
+            op if op
+                .operands()
+                .all(|operand| graph.value(tangent(operand)) == Some(0.0)) =>
+            {
+                zero
+            }
             Op::Constant(_) => zero,
             Op::Unary(unary, a) => graph.unary_tangent(unary, node, a, tangent(a)),
-            Op::Binary(binary, a, b) => graph.binary_tangent(binary, node, [a, b], [tangent(a), tangent(b)]),
-            Op::Call(function, a, b) => graph.call_tangent(function, node, [a, b], [tangent(a), tangent(b)]),
+            Op::Binary(binary, a, b) => {
+                graph.binary_tangent(binary, node, [a, b], [tangent(a), tangent(b)])
+            }
+            Op::Call(function, a, b) => {
+                graph.call_tangent(function, node, [a, b], [tangent(a), tangent(b)])
+            }
             Op::Select(test, yes, no) => graph.select(test, tangent(yes), tangent(no)),
         })
     }
 
     /// The partial derivatives of `roots` with respect to one variable.
     pub fn partials(&mut self, roots: &[Node], with_respect_to: Variable) -> Vec<Node> {
-        self.tangents(roots, |graph, variable| (variable == with_respect_to).then(|| graph.constant(1.0)))
+        self.tangents(roots, |graph, variable| {
+            (variable == with_respect_to).then(|| graph.constant(1.0))
+        })
     }
 
     /// The partial derivatives of `roots`, all of them for one variable and then for the next.
     pub fn jacobian(&mut self, roots: &[Node], variables: &[Variable]) -> Vec<Node> {
-        variables.iter().flat_map(|&variable| self.partials(roots, variable)).collect()
+        variables
+            .iter()
+            .flat_map(|&variable| self.partials(roots, variable))
+            .collect()
     }
 
     fn unary_tangent(&mut self, unary: Unary, node: Node, a: Node, da: Node) -> Node {
@@ -32,7 +50,10 @@ impl Graph {
         match unary {
             Unary::Negate => self.unary(Unary::Negate, da),
             Unary::Abs => {
-                let (negative, reversed) = (self.binary(Binary::Less, a, zero), self.unary(Unary::Negate, da));
+                let (negative, reversed) = (
+                    self.binary(Binary::Less, a, zero),
+                    self.unary(Unary::Negate, da),
+                );
                 self.select(negative, reversed, da)
             }
             Unary::Sqrt | Unary::RoughSqrt => {
@@ -44,7 +65,13 @@ impl Graph {
         }
     }
 
-    fn binary_tangent(&mut self, binary: Binary, node: Node, [a, b]: [Node; 2], [da, db]: [Node; 2]) -> Node {
+    fn binary_tangent(
+        &mut self,
+        binary: Binary,
+        node: Node,
+        [a, b]: [Node; 2],
+        [da, db]: [Node; 2],
+    ) -> Node {
         match binary {
             Binary::Add | Binary::Subtract => self.binary(binary, da, db),
             Binary::Multiply => {
@@ -65,7 +92,13 @@ impl Graph {
         }
     }
 
-    fn call_tangent(&mut self, function: Function, node: Node, [a, b]: [Node; 2], [da, db]: [Node; 2]) -> Node {
+    fn call_tangent(
+        &mut self,
+        function: Function,
+        node: Node,
+        [a, b]: [Node; 2],
+        [da, db]: [Node; 2],
+    ) -> Node {
         let (zero, one) = (self.constant(0.0), self.constant(1.0));
         let slope = match function {
             Function::Exp => node,
@@ -86,14 +119,19 @@ impl Graph {
                     let near = super::expand(self, near, &[("x", a)]);
                     self.call(Function::Digamma, near)
                 });
-                super::expand(self, "(above - below)/(2e-5*x)", &[("above", above), ("below", below), ("x", a)])
+                super::expand(
+                    self,
+                    "(above - below)/(2e-5*x)",
+                    &[("above", above), ("below", below), ("x", a)],
+                )
             }
             Function::Power => {
                 // d a^b = a^b (b da/a + log a db), which at a = 0 is da if b = 1 and is otherwise taken as 0.
                 let (ratio, log) = (self.divide(b, a), self.call(Function::Log, a));
                 let parts = [self.multiply(ratio, da), self.multiply(log, db)];
                 let (relative, linear) = (self.sum(&parts), self.binary(Binary::Equal, b, one));
-                let (elsewhere, at_zero) = (self.multiply(node, relative), self.select(linear, da, zero));
+                let (elsewhere, at_zero) =
+                    (self.multiply(node, relative), self.select(linear, da, zero));
                 return self.select(a, elsewhere, at_zero);
             }
         };

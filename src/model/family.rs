@@ -67,7 +67,11 @@ const FAMILIES: &[Definition] = &[
         whole: false,
         centre: "exp(mu)",
         log_density: "-log(sigma*sqrt(2*pi)) - log(x) - 0.5*((log(x) - mu)*(1/sigma))^2",
-        sample: |a, rng| Some(libm::exp(a[0] + a[1] * rng.sample::<f64, _>(StandardNormal))),
+        sample: |a, rng| {
+            Some(libm::exp(
+                a[0] + a[1] * rng.sample::<f64, _>(StandardNormal),
+            ))
+        },
         cdf: |a, x| Some(normal_cdf((libm::log(x) - a[0]) / a[1])),
     },
     Definition {
@@ -85,7 +89,10 @@ const FAMILIES: &[Definition] = &[
     Definition {
         name: "gamma",
         arguments: &["shape", "rate"],
-        valid: ("(shape > 0)*(rate > 0)", "`shape` and `rate` must be above 0"),
+        valid: (
+            "(shape > 0)*(rate > 0)",
+            "`shape` and `rate` must be above 0",
+        ),
         support: POSITIVE,
         closed: false,
         whole: false,
@@ -97,7 +104,10 @@ const FAMILIES: &[Definition] = &[
     Definition {
         name: "beta",
         arguments: &["alpha", "beta"],
-        valid: ("(alpha > 0)*(beta > 0)", "`alpha` and `beta` must be above 0"),
+        valid: (
+            "(alpha > 0)*(beta > 0)",
+            "`alpha` and `beta` must be above 0",
+        ),
         support: ["0", "1"],
         closed: false,
         whole: false,
@@ -119,7 +129,12 @@ const FAMILIES: &[Definition] = &[
         sample: |a, rng| Some(a[1] + a[2] * StudentT::new(a[0]).ok()?.sample(rng)),
         cdf: |a, x| {
             let z = (x - a[1]) / a[2];
-            Some(0.5 + 0.5 * checked_beta_reg(0.5, a[0] / 2.0, 1.0 / (1.0 + a[0] / (z * z))).ok()?.copysign(z))
+            Some(
+                0.5 + 0.5
+                    * checked_beta_reg(0.5, a[0] / 2.0, 1.0 / (1.0 + a[0] / (z * z)))
+                        .ok()?
+                        .copysign(z),
+            )
         },
     },
     Definition {
@@ -149,20 +164,32 @@ const FAMILIES: &[Definition] = &[
     Definition {
         name: "binomial",
         arguments: &["n", "p"],
-        valid: ("(n >= 0)*(0 <= p <= 1)", "`n` must not be negative, and `p` must be between 0 and 1"),
+        valid: (
+            "(n >= 0)*(0 <= p <= 1)",
+            "`n` must not be negative, and `p` must be between 0 and 1",
+        ),
         support: ["0", "n"],
         closed: true,
         whole: true,
         centre: "n*p",
         log_density: "lgamma(n + 1) - lgamma(x + 1) - lgamma(n - x + 1) \
                       + if(x, x*log(p), 0) + if(n - x, (n - x)*log(1 - p), 0)",
-        sample: |a, rng| Some(Binomial::new(a[0].round().min(1e15) as u64, a[1]).ok()?.sample(rng) as f64),
+        sample: |a, rng| {
+            Some(
+                Binomial::new(a[0].round().min(1e15) as u64, a[1])
+                    .ok()?
+                    .sample(rng) as f64,
+            )
+        },
         cdf: |a, x| checked_beta_reg(a[0] - x.floor(), x.floor() + 1.0, 1.0 - a[1]).ok(),
     },
     Definition {
         name: "negative_binomial",
         arguments: &["mean", "dispersion"],
-        valid: ("(mean >= 0)*(dispersion > 0)", "`mean` must not be negative, and `dispersion` must be above 0"),
+        valid: (
+            "(mean >= 0)*(dispersion > 0)",
+            "`mean` must not be negative, and `dispersion` must be above 0",
+        ),
         support: POSITIVE,
         closed: true,
         whole: true,
@@ -183,13 +210,19 @@ fn gamma_cdf(shape: f64, x: f64) -> Option<f64> {
         0.0 => Some(0.0),
         1e150.. => Some(1.0),
         // The series takes about sqrt(shape) terms. Here Wilson and Hilferty's cube root is normal to within 1e-8.
-        _ if shape > 1e6 => Some(normal_cdf((libm::cbrt(x / shape) - 1.0 + 1.0 / (9.0 * shape)) * 3.0 * shape.sqrt())),
+        _ if shape > 1e6 => Some(normal_cdf(
+            (libm::cbrt(x / shape) - 1.0 + 1.0 / (9.0 * shape)) * 3.0 * shape.sqrt(),
+        )),
         _ => checked_gamma_lr(shape, x).ok(),
     }
 }
 
 fn poisson(mean: f64, rng: &mut Rng) -> Option<f64> {
-    if mean == 0.0 { Some(0.0) } else { Some(Poisson::new(mean).ok()?.sample(rng)) }
+    if mean == 0.0 {
+        Some(0.0)
+    } else {
+        Some(Poisson::new(mean).ok()?.sample(rng))
+    }
 }
 
 impl Family {
@@ -218,7 +251,10 @@ mod tests {
     fn a_huge_shape_has_the_same_distribution_function_without_the_series() {
         let shape = 1.1e6_f64;
         for x in [-3.0, -1.0, 0.0, 0.5, 2.0].map(|z| shape + z * shape.sqrt()) {
-            assert!((gamma_cdf(shape, x).unwrap() - checked_gamma_lr(shape, x).unwrap()).abs() < 1e-8, "{x}");
+            assert!(
+                (gamma_cdf(shape, x).unwrap() - checked_gamma_lr(shape, x).unwrap()).abs() < 1e-8,
+                "{x}"
+            );
         }
         assert!((gamma_cdf(1e19, 1e19).unwrap() - 0.5).abs() < 1e-6);
     }

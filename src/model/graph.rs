@@ -74,7 +74,11 @@ impl Graph {
 
     /// The node's value, if it is a constant.
     pub fn value(&self, node: Node) -> Option<f64> {
-        if let Op::Constant(bits) = self.op(node) { Some(f64::from_bits(bits)) } else { None }
+        if let Op::Constant(bits) = self.op(node) {
+            Some(f64::from_bits(bits))
+        } else {
+            None
+        }
     }
 
     fn insert(&mut self, op: Op) -> Node {
@@ -82,7 +86,9 @@ impl Graph {
     }
 
     pub fn constant(&mut self, value: f64) -> Node {
-        self.insert(Op::Constant(if value.is_nan() { f64::NAN } else { value }.to_bits()))
+        self.insert(Op::Constant(
+            if value.is_nan() { f64::NAN } else { value }.to_bits(),
+        ))
     }
 
     pub fn variable(&mut self, variable: Variable) -> Node {
@@ -102,7 +108,9 @@ impl Graph {
         match (binary, self.value(a), self.value(b)) {
             (_, Some(x), Some(y)) => self.constant(binary.apply(x, y)),
             (Add, Some(0.0), _) | (Multiply, Some(1.0), _) | (Multiply, _, Some(0.0)) => b,
-            (Add | Subtract, _, Some(0.0)) | (Multiply | Divide, _, Some(1.0)) | (Multiply | Divide, Some(0.0), _) => a,
+            (Add | Subtract, _, Some(0.0))
+            | (Multiply | Divide, _, Some(1.0))
+            | (Multiply | Divide, Some(0.0), _) => a,
             (Subtract, Some(0.0), _) | (Multiply, Some(-1.0), _) => self.unary(Unary::Negate, b),
             (Multiply, _, Some(-1.0)) => self.unary(Unary::Negate, a),
             _ => match (binary, self.op(a), self.op(b)) {
@@ -132,7 +140,9 @@ impl Graph {
 
     pub fn sum(&mut self, terms: &[Node]) -> Node {
         let zero = self.constant(0.0);
-        terms.iter().fold(zero, |total, &term| self.add(total, term))
+        terms
+            .iter()
+            .fold(zero, |total, &term| self.add(total, term))
     }
 
     /// A function of one argument.
@@ -155,9 +165,17 @@ impl Graph {
                 let one = self.constant(1.0);
                 let product = (0..5).rev().fold(one, |product, bit| {
                     let square = self.multiply(product, product);
-                    if whole.abs() as u32 >> bit & 1 == 1 { self.multiply(square, base) } else { square }
+                    if whole.abs() as u32 >> bit & 1 == 1 {
+                        self.multiply(square, base)
+                    } else {
+                        square
+                    }
                 });
-                if whole < 0.0 { self.divide(one, product) } else { product }
+                if whole < 0.0 {
+                    self.divide(one, product)
+                } else {
+                    product
+                }
             }
             _ => self.call_with(Function::Power, base, exponent),
         }
@@ -188,8 +206,17 @@ impl Graph {
 
     /// The variables that `roots` depend on.
     pub fn variables(&self, roots: &[Node]) -> Vec<Variable> {
-        let variable = |node| if let Op::Variable(variable) = self.op(node) { Some(variable) } else { None };
-        self.needed(roots).into_iter().filter_map(variable).collect()
+        let variable = |node| {
+            if let Op::Variable(variable) = self.op(node) {
+                Some(variable)
+            } else {
+                None
+            }
+        };
+        self.needed(roots)
+            .into_iter()
+            .filter_map(variable)
+            .collect()
     }
 
     /// `roots` with some of their variables replaced.

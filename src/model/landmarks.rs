@@ -26,25 +26,47 @@ impl Graph {
         let mut crossings = IndexSet::new();
         for node in self.needed(rates) {
             match self.op(node) {
-                op if of(node) != Degree::Other || op.operands().map(of).max() != Some(Degree::Affine) => {}
-                Op::Binary(binary, a, b) if binary.compares() || matches!(binary, Binary::Min | Binary::Max) => {
+                op if of(node) != Degree::Other
+                    || op.operands().map(of).max() != Some(Degree::Affine) => {}
+                Op::Binary(binary, a, b)
+                    if binary.compares() || matches!(binary, Binary::Min | Binary::Max) =>
+                {
                     crossings.insert((self.subtract(a, b), false));
                 }
                 op => {
                     let turns = matches!(op, Op::Call(Function::Sin | Function::Cos, ..));
-                    crossings.extend(op.operands().filter(|&a| of(a) == Degree::Affine).map(|a| (a, turns)));
+                    crossings.extend(
+                        op.operands()
+                            .filter(|&a| of(a) == Degree::Affine)
+                            .map(|a| (a, turns)),
+                    );
                 }
             }
         }
-        let landmarks: IndexSet<_> = crossings.into_iter().map(|(line, turns)| self.landmark(line, turns)).collect();
+        let landmarks: IndexSet<_> = crossings
+            .into_iter()
+            .map(|(line, turns)| self.landmark(line, turns))
+            .collect();
         landmarks.into_iter().collect()
     }
 
     fn landmark(&mut self, line: Node, turns: bool) -> Landmark {
         let zero = self.constant(0.0);
         let slope = self.partials(&[line], Variable::Time)[0];
-        let intercept = self.substitute(&[line], |_, variable| (variable == Variable::Time).then_some(zero))[0];
-        let (to_go, turn) = (self.subtract(zero, intercept), self.constant(std::f64::consts::FRAC_PI_2));
-        Landmark { time: self.divide(to_go, slope), every: if turns { self.divide(turn, slope) } else { zero } }
+        let intercept = self.substitute(&[line], |_, variable| {
+            (variable == Variable::Time).then_some(zero)
+        })[0];
+        let (to_go, turn) = (
+            self.subtract(zero, intercept),
+            self.constant(std::f64::consts::FRAC_PI_2),
+        );
+        Landmark {
+            time: self.divide(to_go, slope),
+            every: if turns {
+                self.divide(turn, slope)
+            } else {
+                zero
+            },
+        }
     }
 }

@@ -21,8 +21,17 @@ impl Law {
 
     /// One of the family's formulas, at these arguments.
     fn expand(&self, graph: &mut Graph, formula: &str, more: &[(&str, Node)]) -> Node {
-        let arguments = self.family.arguments.iter().copied().zip(self.arguments.iter().copied());
-        lower::expand(graph, formula, &arguments.chain(more.iter().copied()).collect::<Vec<_>>())
+        let arguments = self
+            .family
+            .arguments
+            .iter()
+            .copied()
+            .zip(self.arguments.iter().copied());
+        lower::expand(
+            graph,
+            formula,
+            &arguments.chain(more.iter().copied()).collect::<Vec<_>>(),
+        )
     }
 
     /// 1 where the arguments are valid, and otherwise 0.
@@ -37,27 +46,48 @@ impl Law {
             Op::Call(called, operand, _) if called == function => Some(operand),
             _ => None,
         };
-        inside(centre, Function::Exp).and_then(|log| inside(log, Function::Log)).unwrap_or(centre)
+        inside(centre, Function::Exp)
+            .and_then(|log| inside(log, Function::Log))
+            .unwrap_or(centre)
     }
 
     /// The least and greatest values that can occur.
     pub fn support(&self, graph: &mut Graph) -> [Node; 2] {
-        let ends = [("least", graph.constant(self.min)), ("most", graph.constant(self.max))];
+        let ends = [
+            ("least", graph.constant(self.min)),
+            ("most", graph.constant(self.max)),
+        ];
         let [low, high] = self.family.support;
-        [format!("max({low}, least)"), format!("min({high}, most)")].map(|end| self.expand(graph, &end, &ends))
+        [format!("max({low}, least)"), format!("min({high}, most)")]
+            .map(|end| self.expand(graph, &end, &ends))
     }
 
     /// The ends of the support that hold whatever the arguments are.
     pub fn bounds(&self, graph: &mut Graph) -> [f64; 2] {
         let [low, high] = self.support(graph);
-        [graph.value(low).unwrap_or(self.min), graph.value(high).unwrap_or(self.max)]
+        [
+            graph.value(low).unwrap_or(self.min),
+            graph.value(high).unwrap_or(self.max),
+        ]
     }
 
     /// The log density at `x`, without the constant that a truncation adds. Minus infinity where `x` cannot occur.
     pub fn log_density(&self, graph: &mut Graph, x: Node) -> Node {
         let [least, most] = self.support(graph);
-        let names = [("x", x), ("least", least), ("most", most), ("valid", self.valid(graph))];
-        self.expand(graph, &format!("if(valid*(least <= x <= most), {}, -1/0)", self.family.log_density), &names)
+        let names = [
+            ("x", x),
+            ("least", least),
+            ("most", most),
+            ("valid", self.valid(graph)),
+        ];
+        self.expand(
+            graph,
+            &format!(
+                "if(valid*(least <= x <= most), {}, -1/0)",
+                self.family.log_density
+            ),
+            &names,
+        )
     }
 
     /// A draw, given the values of the arguments, which must be valid. NaN if there can be none.
@@ -76,8 +106,16 @@ impl Law {
     /// The value below which `share` of the truncated distribution lies. NaN if the truncation leaves nothing.
     pub fn quantile(&self, arguments: &[f64], share: f64) -> f64 {
         let mut graph = Graph::default();
-        let nodes = arguments.iter().map(|&value| graph.constant(value)).collect();
-        let whole = Self { arguments: nodes, min: f64::NEG_INFINITY, max: f64::INFINITY, ..*self };
+        let nodes = arguments
+            .iter()
+            .map(|&value| graph.constant(value))
+            .collect();
+        let whole = Self {
+            arguments: nodes,
+            min: f64::NEG_INFINITY,
+            max: f64::INFINITY,
+            ..*self
+        };
         let [bottom, top] = whole.bounds(&mut graph);
         let cdf = |x: f64| match x {
             _ if x < bottom || x == f64::NEG_INFINITY => 0.0,
@@ -92,13 +130,23 @@ impl Law {
         // Bisection over the floats in order takes 64 steps at any scale.
         let reorder = |bits: i64| if bits < 0 { i64::MIN - bits } else { bits };
         let value = |rank: i64| f64::from_bits(reorder(rank) as u64);
-        let [mut low, mut high] = [self.min.max(bottom), self.max.min(top)].map(|end| reorder(end.to_bits() as i64));
+        let [mut low, mut high] =
+            [self.min.max(bottom), self.max.min(top)].map(|end| reorder(end.to_bits() as i64));
         while low < high {
             let middle = (low >> 1) + (high >> 1) + (low & high & 1);
-            if cdf(value(middle)) < below + share * mass { low = middle + 1 } else { high = middle }
+            if cdf(value(middle)) < below + share * mass {
+                low = middle + 1
+            } else {
+                high = middle
+            }
         }
         // The distribution function is flat to rounding about a median of zero.
-        if low != 0 && cdf(0.0) == cdf(value(low)) && !self.family.whole && self.min < 0.0 && 0.0 < self.max {
+        if low != 0
+            && cdf(0.0) == cdf(value(low))
+            && !self.family.whole
+            && self.min < 0.0
+            && 0.0 < self.max
+        {
             0.0
         } else {
             value(low)

@@ -164,20 +164,30 @@ impl Model {
         let words = |statement: &syntax::Statement| -> Vec<&str> {
             let line = &source[statement.bytes.clone()];
             let is_word = |token: &Token| !matches!(token, Token::Comment | Token::End);
-            syntax::tokens(line).filter(|(token, _)| is_word(token)).map(|(_, bytes)| &line[bytes]).collect()
+            syntax::tokens(line)
+                .filter(|(token, _)| is_word(token))
+                .map(|(_, bytes)| &line[bytes])
+                .collect()
         };
         let wording = crate::math::fingerprint(&statements.iter().map(words).collect::<Vec<_>>());
-        Ok(Self { wording, ..lower::lower(source, text, &statements, &[])?.0 })
+        Ok(Self {
+            wording,
+            ..lower::lower(source, text, &statements, &[])?.0
+        })
     }
 
     /// A model, and the nodes of further expressions in its names.
     pub fn parse_with(source: &str, expressions: &[&str]) -> Result<(Self, Vec<Node>)> {
-        let (statements, mut whole, mut more) = (syntax::parse(source)?, source.to_string(), Vec::new());
+        let (statements, mut whole, mut more) =
+            (syntax::parse(source)?, source.to_string(), Vec::new());
         for expression in expressions {
             let start = whole.len() + 1;
             whole = format!("{whole}\n{expression}");
             // Padding keeps the expression's places true of the joined text.
-            more.push(syntax::parse_expression(&format!("{}{expression}", " ".repeat(start)))?);
+            more.push(syntax::parse_expression(&format!(
+                "{}{expression}",
+                " ".repeat(start)
+            ))?);
         }
         lower::lower(&whole, Text::Model, &statements, &more)
     }
@@ -186,17 +196,26 @@ impl Model {
     pub fn observed_columns(&self) -> Vec<String> {
         match &self.cycles {
             Some(cycles) => cycles.columns.to_vec(),
-            None => self.observations.iter().map(|observation| observation.column.clone()).collect(),
+            None => self
+                .observations
+                .iter()
+                .map(|observation| observation.column.clone())
+                .collect(),
         }
     }
 
     /// The names of the networks' outputs, in the order of [`Variable::Term`].
     pub fn terms(&self) -> impl Iterator<Item = &str> {
-        self.networks.iter().flat_map(|network| network.terms.iter().map(String::as_str))
+        self.networks
+            .iter()
+            .flat_map(|network| network.terms.iter().map(String::as_str))
     }
 
     pub fn unknown_names(&self) -> Vec<String> {
-        self.unknowns.iter().map(|unknown| unknown.name.clone()).collect()
+        self.unknowns
+            .iter()
+            .map(|unknown| unknown.name.clone())
+            .collect()
     }
 
     pub fn state_names(&self) -> Vec<String> {
@@ -205,7 +224,14 @@ impl Model {
 
     /// Panics for a model with networks that leaves a start to be fitted.
     pub fn starts(&self) -> Vec<Node> {
-        self.states.iter().map(|state| state.start.expect("only learning takes a state without a start")).collect()
+        self.states
+            .iter()
+            .map(|state| {
+                state
+                    .start
+                    .expect("only learning takes a state without a start")
+            })
+            .collect()
     }
 
     /// Whether any of `roots` depends on a variable that `test` accepts.
@@ -215,7 +241,9 @@ impl Model {
 
     /// Whether an observation is of a change since the row before.
     pub fn is_change(&self, outcome: &Outcome) -> bool {
-        self.depends(outcome.nodes(), |variable| matches!(variable, Variable::Previous(_)))
+        self.depends(outcome.nodes(), |variable| {
+            matches!(variable, Variable::Previous(_))
+        })
     }
 
     pub fn rates(&self) -> Vec<Node> {
@@ -232,12 +260,17 @@ impl Model {
 
     /// What stays the same throughout a run: the unknowns, then the draws.
     pub fn run_variables(&self) -> Vec<Variable> {
-        self.unknown_variables().into_iter().chain((0..self.draws.len()).map(Variable::Draw)).collect()
+        self.unknown_variables()
+            .into_iter()
+            .chain((0..self.draws.len()).map(Variable::Draw))
+            .collect()
     }
 
     /// What the clock sets: the time, then the inputs.
     pub fn clock_variables(&self) -> Vec<Variable> {
-        std::iter::once(Variable::Time).chain((0..self.inputs.len()).map(Variable::Input)).collect()
+        std::iter::once(Variable::Time)
+            .chain((0..self.inputs.len()).map(Variable::Input))
+            .collect()
     }
 }
 

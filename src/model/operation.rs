@@ -76,8 +76,16 @@ impl Binary {
 }
 
 impl Function {
-    pub const ALL: [Self; 8] =
-        [Self::Exp, Self::Log, Self::Sin, Self::Cos, Self::Tanh, Self::Power, Self::LogGamma, Self::Digamma];
+    pub const ALL: [Self; 8] = [
+        Self::Exp,
+        Self::Log,
+        Self::Sin,
+        Self::Cos,
+        Self::Tanh,
+        Self::Power,
+        Self::LogGamma,
+        Self::Digamma,
+    ];
 
     /// By a formula with no branches. `inner` is room for as many values.
     #[inline(always)]
@@ -89,9 +97,13 @@ impl Function {
             Self::Sin => sine_each::<MANY, false>(x, out),
             Self::Cos => sine_each::<MANY, true>(x, out),
             Self::Tanh => {
-                inner.iter_mut().zip(x).for_each(|(twice, x)| *twice = x + x);
+                inner
+                    .iter_mut()
+                    .zip(x)
+                    .for_each(|(twice, x)| *twice = x + x);
                 exp_each::<MANY>(inner, out);
-                out.iter_mut().for_each(|out| *out = 1.0 - 2.0 / (*out + 1.0));
+                out.iter_mut()
+                    .for_each(|out| *out = 1.0 - 2.0 / (*out + 1.0));
             }
             Self::Power => {
                 log_each::<MANY>(x, inner);
@@ -145,9 +157,17 @@ impl Function {
     #[inline(always)]
     pub fn apply_each(self, x: &[f64], y: &[f64], out: &mut [f64]) {
         self.quickly::<true>(x, y, &mut [0.0; 16][..out.len()], out);
-        let awkward = x.iter().zip(y).map(|(&x, &y)| u64::from(!self.is_quick(x, y)).wrapping_neg());
+        let awkward = x
+            .iter()
+            .zip(y)
+            .map(|(&x, &y)| u64::from(!self.is_quick(x, y)).wrapping_neg());
         if awkward.fold(0, |any, awkward| any | awkward) != 0 {
-            for ((out, &x), &y) in out.iter_mut().zip(x).zip(y).filter(|&((_, &x), &y)| !self.is_quick(x, y)) {
+            for ((out, &x), &y) in out
+                .iter_mut()
+                .zip(x)
+                .zip(y)
+                .filter(|&((_, &x), &y)| !self.is_quick(x, y))
+            {
                 *out = self.carefully(x, y);
             }
         }

@@ -8,20 +8,35 @@ use crate::error::{Error, Result};
 impl Model {
     /// Gives each named replicate its own copy of every unknown start, as `x(0)[name]`.
     pub fn replicate(&mut self, names: &[&str]) -> Result<()> {
-        let starts: Vec<_> =
-            self.prior_order.iter().copied().filter(|&at| self.unknowns[at].start_of.is_some()).collect();
+        let starts: Vec<_> = self
+            .prior_order
+            .iter()
+            .copied()
+            .filter(|&at| self.unknowns[at].start_of.is_some())
+            .collect();
         if names.len() < 2 || starts.is_empty() {
             return Ok(());
         }
         if self.unknowns.len() + starts.len() * (names.len() - 1) > MAX_UNKNOWNS {
-            let message =
-                format!("With starts for {} replicates, there are over {MAX_UNKNOWNS} unknowns.", names.len());
-            return Err(Error::new(message).hint("Keep fewer replicates, or share a start: `x(0) = x0; x0 ~ ...`."));
+            let message = format!(
+                "With starts for {} replicates, there are over {MAX_UNKNOWNS} unknowns.",
+                names.len()
+            );
+            return Err(Error::new(message)
+                .hint("Keep fewer replicates, or share a start: `x(0) = x0; x0 ~ ...`."));
         }
         let uses_start = |formula: &&Named| {
-            self.depends(&[formula.node], |variable| matches!(variable, Variable::Unknown(at) if starts.contains(at)))
+            self.depends(
+                &[formula.node],
+                |variable| matches!(variable, Variable::Unknown(at) if starts.contains(at)),
+            )
         };
-        let constraints: Vec<_> = self.constraints.iter().filter(uses_start).cloned().collect();
+        let constraints: Vec<_> = self
+            .constraints
+            .iter()
+            .filter(uses_start)
+            .cloned()
+            .collect();
         let reported: Vec<_> = self.reported.iter().filter(uses_start).cloned().collect();
         let label = |name: &mut String, replicate: &str| *name = format!("{name}[{replicate}]");
         for replicate in &names[1..] {
@@ -35,7 +50,10 @@ impl Model {
             }
             for constraint in &constraints {
                 let node = self.with_copies(&[constraint.node], &copies)[0];
-                self.constraints.push(Named { node, ..constraint.clone() });
+                self.constraints.push(Named {
+                    node,
+                    ..constraint.clone()
+                });
             }
             for mut formula in reported.clone() {
                 formula.node = self.with_copies(&[formula.node], &copies)[0];
@@ -44,22 +62,36 @@ impl Model {
             }
             self.replicates.push(copies);
         }
-        starts.iter().for_each(|&start| label(&mut self.unknowns[start].name, names[0]));
-        let firsts = self.reported.iter_mut().filter(|formula| reported.iter().any(|own| own.name == formula.name));
+        starts
+            .iter()
+            .for_each(|&start| label(&mut self.unknowns[start].name, names[0]));
+        let firsts = self
+            .reported
+            .iter_mut()
+            .filter(|formula| reported.iter().any(|own| own.name == formula.name));
         firsts.for_each(|formula| label(&mut formula.name, names[0]));
         Ok(())
     }
 
     fn with_copies(&mut self, roots: &[Node], copies: &[(usize, usize)]) -> Vec<Node> {
         self.graph.substitute(roots, |graph, variable| {
-            let copy = copies.iter().find(|(start, _)| variable == Variable::Unknown(*start))?.1;
+            let copy = copies
+                .iter()
+                .find(|(start, _)| variable == Variable::Unknown(*start))?
+                .1;
             Some(graph.variable(Variable::Unknown(copy)))
         })
     }
 
     /// The unknown that stands in the place of `unknown` when `replicate` runs.
     pub fn unknown_in(&self, replicate: usize, unknown: usize) -> usize {
-        let copies = replicate.checked_sub(1).and_then(|later| self.replicates.get(later));
-        copies.into_iter().flatten().find(|(start, _)| *start == unknown).map_or(unknown, |(_, copy)| *copy)
+        let copies = replicate
+            .checked_sub(1)
+            .and_then(|later| self.replicates.get(later));
+        copies
+            .into_iter()
+            .flatten()
+            .find(|(start, _)| *start == unknown)
+            .map_or(unknown, |(_, copy)| *copy)
     }
 }

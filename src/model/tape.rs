@@ -66,14 +66,28 @@ impl Action {
 impl Tape {
     /// Panics if `outputs` depend on a variable that the signature lacks.
     pub fn new(graph: &Graph, signature: &Signature, outputs: &[Node]) -> Self {
-        let Signature { passed, fixed, live } = signature;
-        let mut tape = Self { passed: passed.len(), fixed: fixed.len(), live: live.len(), ..Self::default() };
+        let Signature {
+            passed,
+            fixed,
+            live,
+        } = signature;
+        let mut tape = Self {
+            passed: passed.len(),
+            fixed: fixed.len(),
+            live: live.len(),
+            ..Self::default()
+        };
         let held: indexmap::IndexSet<_> = fixed.iter().chain(*live).collect();
         let passed: indexmap::IndexSet<_> = passed.iter().collect();
         // For each slot, its turn: 0 is the set-up, then arithmetic takes the odd turns and calls the even ones.
-        let mut turns: Vec<u32> = (0..held.len()).map(|slot| u32::from(slot >= fixed.len())).collect();
+        let mut turns: Vec<u32> = (0..held.len())
+            .map(|slot| u32::from(slot >= fixed.len()))
+            .collect();
         let mut slots = vec![0; graph.size()];
-        let mut is_uniform: Vec<_> = held.iter().map(|&&variable| variable == Variable::Step).collect();
+        let mut is_uniform: Vec<_> = held
+            .iter()
+            .map(|&&variable| variable == Variable::Step)
+            .collect();
         for node in depth_first(graph, outputs) {
             let (slot, of) = (turns.len() as u32, |operand: Node| slots[operand.index()]);
             let action = match graph.op(node) {
@@ -89,9 +103,11 @@ impl Tape {
                     continue;
                 }
                 Op::Variable(Variable::Noise(index)) => Action::Noise(index as u32),
-                Op::Variable(variable) => {
-                    Action::Passed(passed.get_index_of(&variable).expect("the signature has every variable") as u32)
-                }
+                Op::Variable(variable) => Action::Passed(
+                    passed
+                        .get_index_of(&variable)
+                        .expect("the signature has every variable") as u32,
+                ),
                 Op::Unary(unary, a) => Action::Unary(unary, of(a)),
                 Op::Binary(binary, a, b) => match root_times_noise(graph, node) {
                     Some((radicand, noise)) => Action::RootTimesNoise(of(radicand), noise),
@@ -100,7 +116,11 @@ impl Tape {
                 Op::Call(function, a, b) => Action::Call(function, of(a), of(b)),
                 Op::Select(test, yes, no) => Action::Select(of(test), of(yes), of(no)),
             };
-            let mut latest = action.operands().map(|operand| turns[operand as usize]).max().unwrap_or(1);
+            let mut latest = action
+                .operands()
+                .map(|operand| turns[operand as usize])
+                .max()
+                .unwrap_or(1);
             if let Action::Noise(index) | Action::RootTimesNoise(_, index) = action {
                 (tape.noises, latest) = (tape.noises.max(index as usize + 1), latest.max(1));
             }
@@ -109,13 +129,27 @@ impl Tape {
                 (Action::Call(..), latest) => latest.next_multiple_of(2),
                 (_, latest) => latest | 1,
             };
-            if turn == 0 { &mut tape.setup } else { &mut tape.body }.push(Instruction { action, slot });
+            if turn == 0 {
+                &mut tape.setup
+            } else {
+                &mut tape.body
+            }
+            .push(Instruction { action, slot });
             slots[node.index()] = slot;
             turns.push(turn);
-            is_uniform.push(turn == 0 && action.operands().all(|operand| is_uniform[operand as usize]));
+            is_uniform.push(
+                turn == 0
+                    && action
+                        .operands()
+                        .all(|operand| is_uniform[operand as usize]),
+            );
         }
-        tape.body.sort_by_key(|instruction| turns[instruction.slot as usize]);
-        let read = tape.body.iter().flat_map(|instruction| instruction.action.operands());
+        tape.body
+            .sort_by_key(|instruction| turns[instruction.slot as usize]);
+        let read = tape
+            .body
+            .iter()
+            .flat_map(|instruction| instruction.action.operands());
         tape.uniform = read.filter(|&slot| is_uniform[slot as usize]).collect();
         tape.uniform.sort_unstable();
         tape.uniform.dedup();
@@ -127,11 +161,17 @@ impl Tape {
 
 /// The radicand and the noise, if the node is an [`Action::RootTimesNoise`].
 fn root_times_noise(graph: &Graph, node: Node) -> Option<(Node, u32)> {
-    let Op::Binary(Binary::Multiply, a, b) = graph.op(node) else { return None };
-    [(a, b), (b, a)].into_iter().find_map(|(a, b)| match (graph.op(a), graph.op(b)) {
-        (Op::Unary(Unary::RoughSqrt, radicand), Op::Variable(Variable::Noise(index))) => Some((radicand, index as u32)),
-        _ => None,
-    })
+    let Op::Binary(Binary::Multiply, a, b) = graph.op(node) else {
+        return None;
+    };
+    [(a, b), (b, a)]
+        .into_iter()
+        .find_map(|(a, b)| match (graph.op(a), graph.op(b)) {
+            (Op::Unary(Unary::RoughSqrt, radicand), Op::Variable(Variable::Noise(index))) => {
+                Some((radicand, index as u32))
+            }
+            _ => None,
+        })
 }
 
 /// The nodes that `outputs` need, each as late as it can be, so that few values wait in registers at once.
@@ -141,7 +181,8 @@ fn root_times_noise(graph: &Graph, node: Node) -> Option<(Node, u32)> {
 fn depth_first(graph: &Graph, outputs: &[Node]) -> Vec<Node> {
     let (mut order, mut placed) = (Vec::new(), vec![false; graph.size()]);
     for together in outputs.chunks(if outputs.len() > 6 { 3 } else { 2 }) {
-        let mut turns: std::collections::VecDeque<_> = together.iter().map(|&output| vec![output]).collect();
+        let mut turns: std::collections::VecDeque<_> =
+            together.iter().map(|&output| vec![output]).collect();
         while let Some(pending) = turns.front_mut() {
             let Some(&node) = pending.last() else {
                 turns.pop_front();
@@ -156,7 +197,11 @@ fn depth_first(graph: &Graph, outputs: &[Node]) -> Vec<Node> {
                 pending.push(operand);
                 continue;
             }
-            order.extend(pending.pop().filter(|_| !std::mem::replace(&mut placed[node.index()], true)));
+            order.extend(
+                pending
+                    .pop()
+                    .filter(|_| !std::mem::replace(&mut placed[node.index()], true)),
+            );
             if let Op::Binary(Binary::Add | Binary::Subtract, ..) = graph.op(node) {
                 turns.rotate_left(1);
             }

@@ -64,8 +64,14 @@ impl Activation {
         /// `function` takes a sum and its exponential. In one loop, each value's chain of operations would be too long
         /// for the processor to overlap it with the next value's.
         #[inline(always)]
-        fn each(sums: &mut [f32x4], slopes: &mut [f32x4], function: impl Fn(f32x4, f32x4) -> (f32x4, f32x4)) {
-            sums.iter_mut().zip(slopes).for_each(|(sum, slope)| (*sum, *slope) = function(*sum, *slope));
+        fn each(
+            sums: &mut [f32x4],
+            slopes: &mut [f32x4],
+            function: impl Fn(f32x4, f32x4) -> (f32x4, f32x4),
+        ) {
+            sums.iter_mut()
+                .zip(slopes)
+                .for_each(|(sum, slope)| (*sum, *slope) = function(*sum, *slope));
         }
         match self {
             Self::Relu => {}
@@ -75,7 +81,9 @@ impl Activation {
         }
         let [one, two]: [f32x4; 2] = held([1.0, 2.0]);
         match self {
-            Self::Relu => each(sums, slopes, |z, _| (z.fast_max(f32x4::ZERO), z.simd_gt(f32x4::ZERO) & one)),
+            Self::Relu => each(sums, slopes, |z, _| {
+                (z.fast_max(f32x4::ZERO), z.simd_gt(f32x4::ZERO) & one)
+            }),
             Self::Rbf => each(sums, slopes, |z, power| (power, -(z * power * two))),
             Self::Tanh => each(sums, slopes, |_, power| {
                 let value = one - two / (power + one);
@@ -104,13 +112,20 @@ mod tests {
             for z in (-60..60).map(|step| f64::from(step) * 0.25 + 0.125) {
                 let (value, slope) = activation.at(z);
                 assert!(
-                    ((activation.at(z + 1e-6).0 - activation.at(z - 1e-6).0) / 2e-6 - slope).abs() < 1e-7,
+                    ((activation.at(z + 1e-6).0 - activation.at(z - 1e-6).0) / 2e-6 - slope).abs()
+                        < 1e-7,
                     "{name}"
                 );
                 let (mut values, mut slopes) = ([f32x4::splat(z as f32)], [f32x4::ZERO]);
                 activation.apply(&mut values, &mut slopes);
-                assert!((f64::from(values[0].to_array()[0]) - value).abs() < 1e-5, "{name} at {z}");
-                assert!((f64::from(slopes[0].to_array()[0]) - slope).abs() < 1e-5, "{name} at {z}");
+                assert!(
+                    (f64::from(values[0].to_array()[0]) - value).abs() < 1e-5,
+                    "{name} at {z}"
+                );
+                assert!(
+                    (f64::from(slopes[0].to_array()[0]) - slope).abs() < 1e-5,
+                    "{name} at {z}"
+                );
             }
         }
     }

@@ -21,7 +21,12 @@ impl<F: NdFloat> Adam<F> {
     }
 
     pub fn with_decays(weights: usize, decays: [f64; 2]) -> Self {
-        Self { means: vec![F::zero(); weights], squares: vec![F::zero(); weights], decays, powers: [1.0; 2] }
+        Self {
+            means: vec![F::zero(); weights],
+            squares: vec![F::zero(); weights],
+            decays,
+            powers: [1.0; 2],
+        }
     }
 
     /// The running means of the gradient and of its square.
@@ -35,7 +40,10 @@ impl<F: NdFloat> Adam<F> {
         self.powers = [0, 1].map(|moment| self.powers[moment] * self.decays[moment]);
         let [mean_pull, square_pull] = self.decays.map(|decay| narrow(1.0 - decay));
         let correction = (1.0 - self.powers[1]).sqrt();
-        let (length, floor) = (narrow(rate * correction / (1.0 - self.powers[0])), narrow(1e-8 * correction));
+        let (length, floor) = (
+            narrow(rate * correction / (1.0 - self.powers[0])),
+            narrow(1e-8 * correction),
+        );
         let moments = self.means.iter_mut().zip(&mut self.squares);
         for ((weight, &slope), (mean, square)) in weights.iter_mut().zip(gradient).zip(moments) {
             *mean += mean_pull * (slope - *mean);

@@ -26,13 +26,18 @@ type Tile = [[f32x4; 4]; 2];
 
 impl Dense {
     pub fn new(inputs: usize, reach: Vec<usize>) -> Self {
-        assert!(reach.is_sorted() && reach.last() <= Some(&inputs), "a mask is a staircase");
+        assert!(
+            reach.is_sorted() && reach.last() <= Some(&inputs),
+            "a mask is a staircase"
+        );
         Self { inputs, reach }
     }
 
     /// Whether a layer from a file is a staircase over this many inputs.
     pub fn fits(&self, inputs: usize) -> bool {
-        self.inputs == inputs && self.reach.is_sorted() && self.reach.last().is_some_and(|&reach| reach <= inputs)
+        self.inputs == inputs
+            && self.reach.is_sorted()
+            && self.reach.last().is_some_and(|&reach| reach <= inputs)
     }
 
     pub fn outputs(&self) -> usize {
@@ -54,29 +59,61 @@ impl Dense {
     /// For each output, where its visible weights are and where its bias is.
     pub fn layout(&self) -> impl Iterator<Item = (std::ops::Range<usize>, usize)> {
         let starts = (0..).step_by(self.stride());
-        starts.zip(&self.reach).map(|(start, reach)| start..start + reach).zip(self.biases_at()..)
+        starts
+            .zip(&self.reach)
+            .map(|(start, reach)| start..start + reach)
+            .zip(self.biases_at()..)
     }
 
     /// Adds weights · input + bias to the output.
     pub fn forward(&self, weights: &[f32], input: &[Lanes], output: &mut [Lanes]) {
         let (matrix, biases) = weights[..self.size()].split_at(self.biases_at());
-        let rows = matrix.chunks_exact(2 * self.stride()).zip(biases.as_chunks::<2>().0);
-        for ((pair, reach), (rows, biases)) in output.as_chunks_mut().0.iter_mut().zip(self.reach.chunks(2)).zip(rows) {
+        let rows = matrix
+            .chunks_exact(2 * self.stride())
+            .zip(biases.as_chunks::<2>().0);
+        for ((pair, reach), (rows, biases)) in output
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(self.reach.chunks(2))
+            .zip(rows)
+        {
             let (upper, lower) = rows.split_at(self.stride());
             let seen = &input[..reach[reach.len() - 1]];
-            add_products(pair, *biases, seen.iter().zip(upper.iter().zip(lower).map(|(&a, &b)| [a, b])));
+            add_products(
+                pair,
+                *biases,
+                seen.iter()
+                    .zip(upper.iter().zip(lower).map(|(&a, &b)| [a, b])),
+            );
         }
     }
 
     /// Adds weightsᵀ · `output_slopes` to the slopes of the inputs from `first` on.
-    pub fn pull_back(&self, weights: &[f32], output_slopes: &[Lanes], input_slopes: &mut [Lanes], first: usize) {
+    pub fn pull_back(
+        &self,
+        weights: &[f32],
+        output_slopes: &[Lanes],
+        input_slopes: &mut [Lanes],
+        first: usize,
+    ) {
         let (matrix, _) = weights[..self.biases_at()].as_chunks::<2>();
         let width = self.stride() / 2;
-        let pairs = input_slopes.as_chunks_mut().0.iter_mut().take(self.inputs.div_ceil(2));
+        let pairs = input_slopes
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .take(self.inputs.div_ceil(2));
         for (column, pair) in pairs.enumerate().skip(first / 2) {
             let blind = self.reach.partition_point(|&reach| reach <= 2 * column);
             let rows = matrix[blind * width..].chunks_exact(width);
-            add_products(pair, [0.0; 2], output_slopes[blind..self.outputs()].iter().zip(rows.map(|row| row[column])));
+            add_products(
+                pair,
+                [0.0; 2],
+                output_slopes[blind..self.outputs()]
+                    .iter()
+                    .zip(rows.map(|row| row[column])),
+            );
         }
     }
 
@@ -84,18 +121,30 @@ impl Dense {
     pub fn add_gradient(&self, input: &[Lanes], output_slopes: &[Lanes], gradient: &mut [f32]) {
         let (matrix, biases) = gradient[..self.size()].split_at_mut(self.biases_at());
         for (bias, slopes) in biases.iter_mut().zip(&output_slopes[..self.outputs()]) {
-            let [a, b, c, d] = slopes.iter().fold(f32x4::ZERO, |sum, &slope| sum + slope).to_array();
+            let [a, b, c, d] = slopes
+                .iter()
+                .fold(f32x4::ZERO, |sum, &slope| sum + slope)
+                .to_array();
             *bias += (a + b) + (c + d);
         }
-        let pairs = output_slopes.as_chunks::<2>().0.iter().zip(self.reach.chunks(2));
+        let pairs = output_slopes
+            .as_chunks::<2>()
+            .0
+            .iter()
+            .zip(self.reach.chunks(2));
         for ((slopes, reach), rows) in pairs.zip(matrix.chunks_exact_mut(2 * self.stride())) {
             let (upper, lower) = rows.split_at_mut(self.stride());
-            let limits = [0, 1].map(|row| f32x4::splat(reach.get(row).map_or(0.0, |&reach| reach as f32)));
+            let limits =
+                [0, 1].map(|row| f32x4::splat(reach.get(row).map_or(0.0, |&reach| reach as f32)));
             let mut columns = f32x4::from_array([0.0, 1.0, 2.0, 3.0]);
             let fours = input[..padded(reach[reach.len() - 1])].as_chunks::<4>().0;
-            for (four, (upper, lower)) in
-                fours.iter().zip(upper.as_chunks_mut().0.iter_mut().zip(lower.as_chunks_mut().0))
-            {
+            for (four, (upper, lower)) in fours.iter().zip(
+                upper
+                    .as_chunks_mut()
+                    .0
+                    .iter_mut()
+                    .zip(lower.as_chunks_mut().0),
+            ) {
                 let mut tile: Tile = [[f32x4::ZERO; 4]; 2];
                 for vector in 0..VECTORS {
                     for column in 0..4 {
@@ -103,8 +152,12 @@ impl Dense {
                         tile[1][column] += slopes[1][vector] * four[column][vector];
                     }
                 }
-                *upper = (f32x4::from_array(*upper) + (lane_sums(tile[0]) & columns.simd_lt(limits[0]))).to_array();
-                *lower = (f32x4::from_array(*lower) + (lane_sums(tile[1]) & columns.simd_lt(limits[1]))).to_array();
+                *upper = (f32x4::from_array(*upper)
+                    + (lane_sums(tile[0]) & columns.simd_lt(limits[0])))
+                .to_array();
+                *lower = (f32x4::from_array(*lower)
+                    + (lane_sums(tile[1]) & columns.simd_lt(limits[1])))
+                .to_array();
                 columns += f32x4::splat(4.0);
             }
         }
@@ -121,7 +174,10 @@ fn add_products<'a>(
     for start in (0..VECTORS).step_by(4) {
         let mut tile: Tile = [[f32x4::ZERO; 4]; 2];
         for at in 0..4 {
-            (tile[0][at], tile[1][at]) = (pair[0][start + at] + constants[0], pair[1][start + at] + constants[1]);
+            (tile[0][at], tile[1][at]) = (
+                pair[0][start + at] + constants[0],
+                pair[1][start + at] + constants[1],
+            );
         }
         for (lanes, factors) in terms.clone() {
             let factors = factors.map(f32x4::splat);

@@ -21,27 +21,45 @@ pub fn cells_mut(lanes: &mut Lanes) -> &mut [f32; ROWS] {
 /// Writes one row's values into consecutive features of a block.
 #[inline]
 pub fn set_row(block: &mut [Lanes], row: usize, values: &[f32]) {
-    block.iter_mut().zip(values).for_each(|(lanes, &value)| cells_mut(lanes)[row] = value);
+    block
+        .iter_mut()
+        .zip(values)
+        .for_each(|(lanes, &value)| cells_mut(lanes)[row] = value);
 }
 
 /// One in the first `rows` rows and zero in the rest, to silence the unused part of a block.
 pub fn leading_ones(rows: usize) -> Lanes {
-    cast(std::array::from_fn::<f32, ROWS, _>(|row| if row < rows { 1.0 } else { 0.0 }))
+    cast(std::array::from_fn::<f32, ROWS, _>(|row| {
+        if row < rows { 1.0 } else { 0.0 }
+    }))
 }
 
 /// The sum of the first `rows` rows.
 pub fn total(lanes: &Lanes, rows: usize) -> f64 {
-    cells(lanes)[..rows].iter().map(|&cell| f64::from(cell)).sum()
+    cells(lanes)[..rows]
+        .iter()
+        .map(|&cell| f64::from(cell))
+        .sum()
 }
 
 #[inline(always)]
 pub fn clamp(x: f32x4, limit: f32) -> f32x4 {
-    x.fast_max(f32x4::splat(-limit)).fast_min(f32x4::splat(limit))
+    x.fast_max(f32x4::splat(-limit))
+        .fast_min(f32x4::splat(limit))
 }
 
 /// The limits, log2 e, what rounds to a whole number that then sits in the low bits, and the series of 2^x.
-const EXP: [f32; 9] =
-    [-40.0, 40.0, std::f32::consts::LOG2_E, 12_582_912.0, 9.582_853e-3, 5.590_642_5e-2, 0.240_240_99, 0.693_124_2, 1.0];
+const EXP: [f32; 9] = [
+    -40.0,
+    40.0,
+    std::f32::consts::LOG2_E,
+    12_582_912.0,
+    9.582_853e-3,
+    5.590_642_5e-2,
+    0.240_240_99,
+    0.693_124_2,
+    1.0,
+];
 
 /// e^x to a few parts in a million, for x held to ±40, which keeps products of two results normal.
 #[inline(always)]
@@ -53,7 +71,9 @@ pub fn exp(x: f32x4) -> f32x4 {
 #[inline(always)]
 pub fn exp_each(values: &[f32x4], out: &mut [f32x4], argument: impl Fn(f32x4) -> f32x4) {
     let constants: [f32x4; 9] = crate::math::held(EXP);
-    out.iter_mut().zip(values).for_each(|(out, &value)| *out = exp_with(argument(value), |at| constants[at]));
+    out.iter_mut()
+        .zip(values)
+        .for_each(|(out, &value)| *out = exp_with(argument(value), |at| constants[at]));
 }
 
 #[inline(always)]
@@ -61,7 +81,9 @@ fn exp_with(x: f32x4, constant: impl Fn(usize) -> f32x4) -> f32x4 {
     let exponent = x.fast_max(constant(0)).fast_min(constant(1)) * constant(2);
     let rounded = exponent + constant(3);
     let rest = exponent - (rounded - constant(3));
-    let power = (((rest * constant(4) + constant(5)) * rest + constant(6)) * rest + constant(7)) * rest + constant(8);
+    let power = (((rest * constant(4) + constant(5)) * rest + constant(6)) * rest + constant(7))
+        * rest
+        + constant(8);
     cast(cast::<_, i32x4>(power) + (cast::<_, i32x4>(rounded) << 23))
 }
 
@@ -86,8 +108,14 @@ mod tests {
     fn functions_match_libm() {
         for x in (-3900..3900).map(|step| step as f32 * 0.0101) {
             let exact = libm::exp(x.into());
-            assert!((f64::from(exp(f32x4::splat(x)).to_array()[0]) / exact - 1.0).abs() < 8e-6, "exp {x}");
-            assert!((log(f32x4::splat(exact as f32)).to_array()[0] - x).abs() < 8e-6, "log {exact}");
+            assert!(
+                (f64::from(exp(f32x4::splat(x)).to_array()[0]) / exact - 1.0).abs() < 8e-6,
+                "exp {x}"
+            );
+            assert!(
+                (log(f32x4::splat(exact as f32)).to_array()[0] - x).abs() < 8e-6,
+                "log {exact}"
+            );
         }
     }
 }

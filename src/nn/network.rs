@@ -32,21 +32,36 @@ pub struct Trace {
 impl Network {
     pub fn new(inputs: usize, hidden: &[usize], outputs: usize, activation: Activation) -> Self {
         let widths = [&[inputs], hidden, &[outputs]].concat();
-        Self::masked(&widths.iter().map(|&width| vec![0; width]).collect::<Vec<_>>(), activation)
+        Self::masked(
+            &widths
+                .iter()
+                .map(|&width| vec![0; width])
+                .collect::<Vec<_>>(),
+            activation,
+        )
     }
 
     /// `degrees` has an ascending list for the input, each hidden layer and the output.
     pub fn masked(degrees: &[Vec<usize>], activation: Activation) -> Self {
-        let links = degrees.iter().zip(&degrees[1..]).chain([(&degrees[0], &degrees[degrees.len() - 1])]);
+        let links = degrees
+            .iter()
+            .zip(&degrees[1..])
+            .chain([(&degrees[0], &degrees[degrees.len() - 1])]);
         let mut size = 0;
         let layers = links.map(|(from, to)| {
-            let reach = to.iter().map(|degree| from.partition_point(|seen| seen <= degree));
+            let reach = to
+                .iter()
+                .map(|degree| from.partition_point(|seen| seen <= degree));
             let layer = Dense::new(from.len(), reach.collect());
             let offset = size;
             size += layer.size();
             (layer, offset)
         });
-        Self { inputs: degrees[0].len(), layers: layers.collect(), activation }
+        Self {
+            inputs: degrees[0].len(),
+            layers: layers.collect(),
+            activation,
+        }
     }
 
     /// The length of its vector of weights, padding included.
@@ -57,7 +72,10 @@ impl Network {
     /// For each layer and then the direct path, for each unit: where its weights are, and its bias.
     pub fn layout(&self) -> Vec<Vec<(Range<usize>, usize)>> {
         let shifted = |(layer, offset): &(Dense, usize)| {
-            layer.layout().map(|(row, bias)| (row.start + offset..row.end + offset, bias + offset)).collect()
+            layer
+                .layout()
+                .map(|(row, bias)| (row.start + offset..row.end + offset, bias + offset))
+                .collect()
         };
         self.layers.iter().map(shifted).collect()
     }
@@ -65,7 +83,12 @@ impl Network {
     /// Random hidden layers that keep the variance of their input, under an output of zero.
     pub fn initial_weights(&self, rng: &mut Rng) -> Vec<f32> {
         let mut weights = vec![0.0; self.size()];
-        for (row, bias) in self.layout().into_iter().take(self.layers.len() - 2).flatten() {
+        for (row, bias) in self
+            .layout()
+            .into_iter()
+            .take(self.layers.len() - 2)
+            .flatten()
+        {
             let limit = (3.0 / row.len() as f32).sqrt();
             weights[row].fill_with(|| rng.random_range(-limit..limit));
             weights[bias] = rng.random_range(-0.5..0.5);
@@ -74,22 +97,38 @@ impl Network {
     }
 
     pub fn trace(&self) -> Trace {
-        let stacked = self.layers[..self.layers.len() - 1].iter().map(|(layer, _)| layer.outputs());
-        let values: Vec<_> = [self.inputs].into_iter().chain(stacked).map(|width| vec![ZEROS; padded(width)]).collect();
-        Trace { slopes: values.clone(), gains: values[1..values.len() - 1].to_vec(), values }
+        let stacked = self.layers[..self.layers.len() - 1]
+            .iter()
+            .map(|(layer, _)| layer.outputs());
+        let values: Vec<_> = [self.inputs]
+            .into_iter()
+            .chain(stacked)
+            .map(|width| vec![ZEROS; padded(width)])
+            .collect();
+        Trace {
+            slopes: values.clone(),
+            gains: values[1..values.len() - 1].to_vec(),
+            values,
+        }
     }
 
     /// From [`Trace::input`] to [`Trace::output`].
     pub fn forward(&self, weights: &[f32], trace: &mut Trace) {
         let last = self.layers.len() - 1;
         for (depth, (layer, offset)) in self.layers.iter().enumerate() {
-            let [input, output] = trace.values.get_disjoint_mut(self.ends(depth)).expect("a layer has two ends");
+            let [input, output] = trace
+                .values
+                .get_disjoint_mut(self.ends(depth))
+                .expect("a layer has two ends");
             if depth < last {
                 output.fill(ZEROS);
             }
             layer.forward(&weights[*offset..], input, output);
             if let Some(gains) = trace.gains.get_mut(depth) {
-                self.activation.apply(output[..layer.outputs()].as_flattened_mut(), gains.as_flattened_mut());
+                self.activation.apply(
+                    output[..layer.outputs()].as_flattened_mut(),
+                    gains.as_flattened_mut(),
+                );
             }
         }
     }
@@ -104,31 +143,61 @@ impl Network {
         self.pass_back(weights, trace, None, first);
     }
 
-    fn pass_back(&self, weights: &[f32], trace: &mut Trace, mut gradient: Option<&mut [f32]>, first: usize) {
-        trace.slopes[..self.layers.len() - 1].iter_mut().for_each(|slopes| slopes.fill(ZEROS));
+    fn pass_back(
+        &self,
+        weights: &[f32],
+        trace: &mut Trace,
+        mut gradient: Option<&mut [f32]>,
+        first: usize,
+    ) {
+        trace.slopes[..self.layers.len() - 1]
+            .iter_mut()
+            .for_each(|slopes| slopes.fill(ZEROS));
         for (depth, (layer, offset)) in self.layers.iter().enumerate().rev() {
             let ends @ [from, _] = self.ends(depth);
-            let [earlier, later] = trace.slopes.get_disjoint_mut(ends).expect("a layer has two ends");
+            let [earlier, later] = trace
+                .slopes
+                .get_disjoint_mut(ends)
+                .expect("a layer has two ends");
             if let Some(gains) = trace.gains.get(depth) {
-                later.as_flattened_mut().iter_mut().zip(gains.as_flattened()).for_each(|(slope, &gain)| *slope *= gain);
+                later
+                    .as_flattened_mut()
+                    .iter_mut()
+                    .zip(gains.as_flattened())
+                    .for_each(|(slope, &gain)| *slope *= gain);
             }
             if let Some(gradient) = &mut gradient {
                 layer.add_gradient(&trace.values[from], later, &mut gradient[*offset..]);
             }
-            layer.pull_back(&weights[*offset..], later, earlier, if from == 0 { first } else { 0 });
+            layer.pull_back(
+                &weights[*offset..],
+                later,
+                earlier,
+                if from == 0 { first } else { 0 },
+            );
         }
     }
 
     /// Which of a trace's values a layer joins.
     fn ends(&self, depth: usize) -> [usize; 2] {
-        if depth + 1 < self.layers.len() { [depth, depth + 1] } else { [0, depth] }
+        if depth + 1 < self.layers.len() {
+            [depth, depth + 1]
+        } else {
+            [0, depth]
+        }
     }
 
     /// Whether a network from a file has these ends, with layers that join up between them.
     pub fn fits(&self, inputs: usize, outputs: usize) -> bool {
-        let Some(((direct, _), stacked @ [_, ..])) = self.layers.split_last() else { return false };
-        let last = stacked.iter().try_fold(inputs, |width, (layer, _)| layer.fits(width).then(|| layer.outputs()));
-        let next = |end: usize, (layer, offset): &(Dense, usize)| (*offset == end).then(|| end + layer.size());
+        let Some(((direct, _), stacked @ [_, ..])) = self.layers.split_last() else {
+            return false;
+        };
+        let last = stacked.iter().try_fold(inputs, |width, (layer, _)| {
+            layer.fits(width).then(|| layer.outputs())
+        });
+        let next = |end: usize, (layer, offset): &(Dense, usize)| {
+            (*offset == end).then(|| end + layer.size())
+        };
         (self.inputs == inputs && last == Some(outputs))
             && (direct.fits(inputs) && direct.outputs() == outputs)
             && self.layers.iter().try_fold(0, next).is_some()

@@ -21,11 +21,14 @@ impl Perceptron {
     }
 
     pub fn weights(&self) -> usize {
-        self.layers().map(|(inputs, units)| (inputs + 1) * units).sum()
+        self.layers()
+            .map(|(inputs, units)| (inputs + 1) * units)
+            .sum()
     }
 
     pub fn trace_length(&self) -> usize {
-        self.widths.iter().sum::<usize>() + self.widths[1..self.widths.len() - 1].iter().sum::<usize>()
+        self.widths.iter().sum::<usize>()
+            + self.widths[1..self.widths.len() - 1].iter().sum::<usize>()
     }
 
     /// Completes a trace that begins with the input. It then ends with the output.
@@ -65,12 +68,24 @@ impl Perceptron {
             (cotangents, own_cotangents) = cotangents.split_at_mut(begins);
             let pulled = &mut own_cotangents[own_trace.len() - units..][..units];
             if is_hidden {
-                pulled.iter_mut().zip(own_trace).for_each(|(pulled, slope)| *pulled *= slope);
+                pulled
+                    .iter_mut()
+                    .zip(own_trace)
+                    .for_each(|(pulled, slope)| *pulled *= slope);
             }
             let (row_gradients, bias_gradients) = own_gradient.split_at_mut(inputs * units);
-            bias_gradients.iter_mut().zip(&*pulled).for_each(|(sum, pulled)| *sum += pulled);
-            let (input, onward) = (&trace[begins - inputs..], &mut cotangents[begins - inputs..]);
-            by_width!(inputs, spread(own_weights, pulled, input, onward, row_gradients));
+            bias_gradients
+                .iter_mut()
+                .zip(&*pulled)
+                .for_each(|(sum, pulled)| *sum += pulled);
+            let (input, onward) = (
+                &trace[begins - inputs..],
+                &mut cotangents[begins - inputs..],
+            );
+            by_width!(
+                inputs,
+                spread(own_weights, pulled, input, onward, row_gradients)
+            );
         }
     }
 }
@@ -98,30 +113,58 @@ fn pair(values: &[f64; 2]) -> f64x2 {
 fn multiply<const WIDTH: usize>(rows: &[f64], biases: &[f64], input: &[f64], out: &mut [f64]) {
     let input = if WIDTH == 0 { input } else { &input[..WIDTH] };
     let (pairs, odd) = input.as_chunks::<2>();
-    for ((out, row), bias) in out.iter_mut().zip(rows.chunks_exact(input.len())).zip(biases) {
+    for ((out, row), bias) in out
+        .iter_mut()
+        .zip(rows.chunks_exact(input.len()))
+        .zip(biases)
+    {
         // Several sums, so that each addition need not wait for the last.
         let (mut sums, row_pairs) = ([f64x2::ZERO; 4], row.as_chunks::<2>().0);
-        let ((quads, more), (row_quads, row_more)) = (pairs.as_chunks::<4>(), row_pairs.as_chunks::<4>());
+        let ((quads, more), (row_quads, row_more)) =
+            (pairs.as_chunks::<4>(), row_pairs.as_chunks::<4>());
         for (x, w) in quads.iter().zip(row_quads) {
             sums = std::array::from_fn(|at| sums[at] + pair(&x[at]) * pair(&w[at]));
         }
-        let total = if quads.is_empty() { f64x2::ZERO } else { (sums[0] + sums[1]) + (sums[2] + sums[3]) };
-        let [even, uneven] = more.iter().zip(row_more).fold(total, |sum, (x, w)| sum + pair(x) * pair(w)).to_array();
-        *out = odd.iter().fold(bias + (even + uneven), |sum, x| sum + x * row[input.len() - 1]);
+        let total = if quads.is_empty() {
+            f64x2::ZERO
+        } else {
+            (sums[0] + sums[1]) + (sums[2] + sums[3])
+        };
+        let [even, uneven] = more
+            .iter()
+            .zip(row_more)
+            .fold(total, |sum, (x, w)| sum + pair(x) * pair(w))
+            .to_array();
+        *out = odd.iter().fold(bias + (even + uneven), |sum, x| {
+            sum + x * row[input.len() - 1]
+        });
     }
 }
 
 /// `onward = rowsᵀ * pulled`, and `gradients += pulled * inputᵀ`.
-fn spread<const WIDTH: usize>(rows: &[f64], pulled: &[f64], input: &[f64], onward: &mut [f64], gradients: &mut [f64]) {
+fn spread<const WIDTH: usize>(
+    rows: &[f64],
+    pulled: &[f64],
+    input: &[f64],
+    onward: &mut [f64],
+    gradients: &mut [f64],
+) {
     let width = if WIDTH == 0 { input.len() } else { WIDTH };
-    let ((inputs, odd_input), (onward, odd_onward)) =
-        (input[..width].as_chunks::<2>(), onward[..width].as_chunks_mut::<2>());
+    let ((inputs, odd_input), (onward, odd_onward)) = (
+        input[..width].as_chunks::<2>(),
+        onward[..width].as_chunks_mut::<2>(),
+    );
     onward.fill([0.0; 2]);
     odd_onward.fill(0.0);
-    for ((&amount, row), gradients) in
-        pulled.iter().zip(rows.chunks_exact(width)).zip(gradients.chunks_exact_mut(width))
+    for ((&amount, row), gradients) in pulled
+        .iter()
+        .zip(rows.chunks_exact(width))
+        .zip(gradients.chunks_exact_mut(width))
     {
-        let (both, pairs) = (f64x2::splat(amount), gradients.as_chunks_mut::<2>().0.iter_mut().zip(inputs));
+        let (both, pairs) = (
+            f64x2::splat(amount),
+            gradients.as_chunks_mut::<2>().0.iter_mut().zip(inputs),
+        );
         for ((sum, x), (onward, w)) in pairs.zip(onward.iter_mut().zip(row.as_chunks::<2>().0)) {
             *sum = (pair(sum) + both * pair(x)).to_array();
             *onward = (pair(onward) + both * pair(w)).to_array();
@@ -136,8 +179,12 @@ fn spread<const WIDTH: usize>(rows: &[f64], pulled: &[f64], input: &[f64], onwar
 fn activate(activation: Activation, values: &mut [f64], slopes: &mut [f64]) {
     /// Takes the units `N` at a time, and returns those left over.
     #[inline(always)]
-    fn groups<const N: usize>(activation: Activation, [values, slopes]: [&mut [f64]; 2]) -> [&mut [f64]; 2] {
-        let ((values, more_values), (slopes, more_slopes)) = (values.as_chunks_mut::<N>(), slopes.as_chunks_mut::<N>());
+    fn groups<const N: usize>(
+        activation: Activation,
+        [values, slopes]: [&mut [f64]; 2],
+    ) -> [&mut [f64]; 2] {
+        let ((values, more_values), (slopes, more_slopes)) =
+            (values.as_chunks_mut::<N>(), slopes.as_chunks_mut::<N>());
         for (values, slopes) in values.iter_mut().zip(slopes) {
             for unit in 0..N {
                 (values[unit], slopes[unit]) = activation.at(values[unit]);

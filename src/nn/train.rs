@@ -30,7 +30,14 @@ pub struct Schedule {
 impl Schedule {
     /// One that runs for all its epochs, at a falling rate.
     pub fn falling(rate: f64, batch: usize, epochs: usize) -> Self {
-        Self { rate, batch, epochs, patience: epochs, decay: true, shrinkage: 0.0 }
+        Self {
+            rate,
+            batch,
+            epochs,
+            patience: epochs,
+            decay: true,
+            shrinkage: 0.0,
+        }
     }
 }
 
@@ -44,10 +51,21 @@ impl Split {
     /// `runs` gives each example's run, and a run's examples are adjacent. The held-out runs are evenly spaced, and
     /// each `fold` has others: with a share of 0.1, fold 0 has the tenth, the twentieth and so on.
     pub fn by_run(runs: &[u32], share: f64, fold: usize) -> Self {
-        let (mut split, mut next) = (Self { training: Vec::new(), validation: Vec::new() }, 0);
-        let held = |count: usize| (count as f64 * share + (0.618 * fold as f64).fract() + 1e-9).floor();
+        let (mut split, mut next) = (
+            Self {
+                training: Vec::new(),
+                validation: Vec::new(),
+            },
+            0,
+        );
+        let held =
+            |count: usize| (count as f64 * share + (0.618 * fold as f64).fract() + 1e-9).floor();
         for (index, run) in runs.chunk_by(|a, b| a == b).enumerate() {
-            let side = if held(index + 1) > held(index) { &mut split.validation } else { &mut split.training };
+            let side = if held(index + 1) > held(index) {
+                &mut split.validation
+            } else {
+                &mut split.training
+            };
             side.extend(next..next + run.len() as u32);
             next += run.len() as u32;
         }
@@ -68,7 +86,10 @@ const REPORTS: usize = 200;
 pub async fn train(
     objective: &mut impl Objective,
     weights: Vec<f32>,
-    Split { mut training, validation }: Split,
+    Split {
+        mut training,
+        validation,
+    }: Split,
     schedule: Schedule,
     phase: Option<&str>,
     seed: Seed,
@@ -103,7 +124,14 @@ impl<'a> Judge<'a> {
             let error = Error::new("There are too few simulations to train on.");
             return Err(error.hint("Raise `simulations` in [infer]."));
         }
-        Ok(Self { validation, phase, best: Vec::new(), least: f64::INFINITY, best_epoch: 0, history: Table::new() })
+        Ok(Self {
+            validation,
+            phase,
+            best: Vec::new(),
+            least: f64::INFINITY,
+            best_epoch: 0,
+            history: Table::new(),
+        })
     }
 
     /// Takes the learner as it is after an epoch, with its mean loss in training. False once patience has run out.
@@ -115,13 +143,19 @@ impl<'a> Judge<'a> {
         training_loss: f64,
         context: &Context,
     ) -> bool {
-        let losses = self.validation.chunks(ROWS).map(|block| objective.loss(&learner.averaged, block, None));
+        let losses = self
+            .validation
+            .chunks(ROWS)
+            .map(|block| objective.loss(&learner.averaged, block, None));
         let loss = losses.sum::<f64>() / self.validation.len() as f64;
         if loss < self.least {
             self.best.clone_from(&learner.averaged);
             (self.least, self.best_epoch) = (loss, epoch);
         }
-        if let Some(phase) = self.phase.filter(|_| epoch.is_multiple_of(epoch.div_ceil(REPORTS))) {
+        if let Some(phase) = self
+            .phase
+            .filter(|_| epoch.is_multiple_of(epoch.div_ceil(REPORTS)))
+        {
             let row = Table::new()
                 .with_numbers("step", [learner.step as f64])
                 .with_text("phase", [phase])
@@ -130,13 +164,16 @@ impl<'a> Judge<'a> {
             self.history.append(row.clone());
             context.report(Event::Append("loss".into(), row));
         }
-        context.report(Event::Progress(epoch as f64 / learner.schedule.epochs as f64));
+        context.report(Event::Progress(
+            epoch as f64 / learner.schedule.epochs as f64,
+        ));
         epoch - self.best_epoch < learner.schedule.patience
     }
 
     pub fn verdict(self) -> Result<(Vec<f32>, Table)> {
         if !self.least.is_finite() {
-            return Err(Error::new("Training never reached a finite loss.").hint("Lower `rate` in [infer.flow]."));
+            return Err(Error::new("Training never reached a finite loss.")
+                .hint("Lower `rate` in [infer.flow]."));
         }
         Ok((self.best, self.history))
     }
@@ -153,17 +190,35 @@ mod tests {
     impl Objective for Overfitting {
         fn loss(&mut self, weights: &[f32], examples: &[u32], gradient: Option<&mut [f32]>) -> f64 {
             let error = weights[0] - if examples[0] == 0 { 1.0 } else { 0.5 };
-            gradient.into_iter().for_each(|gradient| gradient[0] += 2.0 * error);
+            gradient
+                .into_iter()
+                .for_each(|gradient| gradient[0] += 2.0 * error);
             f64::from(error * error)
         }
     }
 
     #[test]
     fn training_stops_early_and_keeps_the_best_weights() {
-        let schedule = Schedule { patience: 5, decay: false, ..Schedule::falling(0.01, 1, 1000) };
-        let split = Split { training: vec![0], validation: vec![1] };
+        let schedule = Schedule {
+            patience: 5,
+            decay: false,
+            ..Schedule::falling(0.01, 1, 1000)
+        };
+        let split = Split {
+            training: vec![0],
+            validation: vec![1],
+        };
         let fit = run_inline(async |context| {
-            train(&mut Overfitting, vec![0.0; 4], split, schedule, Some("test"), Seed(1), context).await
+            train(
+                &mut Overfitting,
+                vec![0.0; 4],
+                split,
+                schedule,
+                Some("test"),
+                Seed(1),
+                context,
+            )
+            .await
         });
         let (weights, history) = fit.unwrap();
         assert!((weights[0] - 0.5).abs() < 0.01 && history.rows() < 200);
@@ -172,8 +227,15 @@ mod tests {
     #[test]
     fn no_run_is_on_both_sides_of_a_split() {
         let runs: Vec<u32> = (0..1000).map(|example| example / 5).collect();
-        let Split { training, validation } = Split::by_run(&runs, 0.1, 1);
+        let Split {
+            training,
+            validation,
+        } = Split::by_run(&runs, 0.1, 1);
         assert_eq!((training.len(), validation.len()), (900, 100));
-        assert!(validation.iter().all(|held| training.iter().all(|kept| kept / 5 != held / 5)));
+        assert!(
+            validation
+                .iter()
+                .all(|held| training.iter().all(|kept| kept / 5 != held / 5))
+        );
     }
 }

@@ -32,7 +32,8 @@ pub fn download(name: &str, kind: &str, bytes: &[u8]) {
     let options = BlobPropertyBag::new();
     options.set_type(kind);
     let parts = js_sys::Array::of1(&js_sys::Uint8Array::from(bytes));
-    let blob = Blob::new_with_u8_array_sequence_and_options(&parts, &options).expect("bytes make a blob");
+    let blob =
+        Blob::new_with_u8_array_sequence_and_options(&parts, &options).expect("bytes make a blob");
     download_blob(name, &blob);
 }
 
@@ -42,7 +43,10 @@ pub fn download_blob(name: &str, blob: &Blob) {
     link.set_href(&url);
     link.set_download(name);
     link.click();
-    set_timeout(move || drop(Url::revoke_object_url(&url)), Duration::from_secs(60));
+    set_timeout(
+        move || drop(Url::revoke_object_url(&url)),
+        Duration::from_secs(60),
+    );
 }
 
 /// Says that the page has stopped working, which would otherwise look like a run that never ends.
@@ -50,13 +54,20 @@ pub fn report_fault(cause: &str) {
     let notice: web_sys::Element = create("p");
     notice.set_class_name("problem fault");
     _ = notice.set_attribute("role", "alert");
-    let text = format!("The page failed, which is a fault in Isocline and not in your study. Reload it. ({cause})");
+    let text = format!(
+        "The page failed, which is a fault in Isocline and not in your study. Reload it. ({cause})"
+    );
     notice.set_text_content(Some(&text));
-    _ = document().body().map(|body| body.prepend_with_node_1(&notice));
+    _ = document()
+        .body()
+        .map(|body| body.prepend_with_node_1(&notice));
 }
 
 pub fn create<T: JsCast>(tag: &str) -> T {
-    document().create_element(tag).expect("a known tag").unchecked_into()
+    document()
+        .create_element(tag)
+        .expect("a known tag")
+        .unchecked_into()
 }
 
 pub async fn copy(text: &str) -> bool {
@@ -71,7 +82,14 @@ pub fn is_single_file() -> bool {
 
 /// The page's own address, without query or fragment.
 pub fn address() -> String {
-    window().location().href().unwrap_or_default().split(['?', '#']).next().unwrap_or_default().into()
+    window()
+        .location()
+        .href()
+        .unwrap_or_default()
+        .split(['?', '#'])
+        .next()
+        .unwrap_or_default()
+        .into()
 }
 
 /// Runs an action a frame's time after the one before it, so that drawing a whole result never holds up the page.
@@ -96,7 +114,10 @@ impl Debounce {
     pub fn run(self, action: impl FnOnce() + 'static) {
         let alive = move || (!self.0.is_disposed()).then(action).unwrap_or_default();
         self.0.update_value(|waiting| {
-            waiting.take().into_iter().for_each(|timeout| timeout.clear());
+            waiting
+                .take()
+                .into_iter()
+                .for_each(|timeout| timeout.clear());
             *waiting = set_timeout_with_handle(alive, self.1).ok();
         });
     }
@@ -104,5 +125,7 @@ impl Debounce {
 
 /// Whether only this computer can open the address.
 pub fn is_local(address: &str) -> bool {
-    ["file:", "about:", "//localhost", "//127."].iter().any(|sign| address.contains(sign))
+    ["file:", "about:", "//localhost", "//127."]
+        .iter()
+        .any(|sign| address.contains(sign))
 }

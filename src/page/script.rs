@@ -41,18 +41,27 @@ pub async fn run_study(
     stop: Promise,
 ) -> Result<JsValue, JsValue> {
     let workers = workers.unwrap_or_else(engine::cores);
-    let kept = ENGINE.take().filter(|&(count, _)| count == workers && !fresh);
+    let kept = ENGINE
+        .take()
+        .filter(|&(count, _)| count == workers && !fresh);
     let engine = kept.map_or_else(|| Engine::new(workers), |(_, engine)| engine);
     ENGINE.set(Some((workers, engine.clone())));
 
-    let running = engine.start(Script { source, files: files_from(&files), all_checks }, move |event| {
-        let news = match event {
-            Event::Stage(name) => name.into(),
-            Event::Progress(share) => share.into(),
-            Event::Append(..) | Event::Replace(..) | Event::Memory(_) => return,
-        };
-        let _ = watcher.call1(&JsValue::NULL, &news);
-    });
+    let running = engine.start(
+        Script {
+            source,
+            files: files_from(&files),
+            all_checks,
+        },
+        move |event| {
+            let news = match event {
+                Event::Stage(name) => name.into(),
+                Event::Progress(share) => share.into(),
+                Event::Append(..) | Event::Replace(..) | Event::Memory(_) => return,
+            };
+            let _ = watcher.call1(&JsValue::NULL, &news);
+        },
+    );
     let stopper = running.stopper();
     let (output, is_whole) = match select(pin!(running.finish()), JsFuture::from(stop)).await {
         Either::Left((output, _)) => (output, true),
@@ -63,13 +72,24 @@ pub async fn run_study(
     };
     let (outcome, made) = output.map_err(thrown)?;
     LAST.set(is_whole.then_some(made));
-    Ok(plain(&Measured { outcome, megabytes: engine.megabytes() }))
+    Ok(plain(&Measured {
+        outcome,
+        megabytes: engine.megabytes(),
+    }))
 }
 
 #[wasm_bindgen(js_name = linkFragment)]
 pub fn link_fragment(source: String, files: Map) -> Result<String, JsValue> {
-    let mut link = Script { source, files: files_from(&files), all_checks: None }.link().map_err(thrown)?;
-    let last = LAST.with_borrow(Clone::clone).filter(|(key, _)| *key == link.key());
+    let mut link = Script {
+        source,
+        files: files_from(&files),
+        all_checks: None,
+    }
+    .link()
+    .map_err(thrown)?;
+    let last = LAST
+        .with_borrow(Clone::clone)
+        .filter(|(key, _)| *key == link.key());
     link.stamp = last.map(|(_, stamp)| stamp).or(link.stamp);
     link.encode().map_err(thrown)
 }
@@ -77,14 +97,19 @@ pub fn link_fragment(source: String, files: Map) -> Result<String, JsValue> {
 pub fn files_from(given: &Map) -> Files {
     let mut files = Files::default();
     given.for_each(&mut |bytes, name| {
-        files.insert(name.as_string().unwrap_or_default(), bytes.unchecked_into::<Uint8Array>().to_vec().into());
+        files.insert(
+            name.as_string().unwrap_or_default(),
+            bytes.unchecked_into::<Uint8Array>().to_vec().into(),
+        );
     });
     files
 }
 
 /// A value as plain JavaScript objects and arrays.
 pub fn plain(value: &impl Serialize) -> JsValue {
-    value.serialize(&serde_wasm_bindgen::Serializer::json_compatible()).expect("every key is a string")
+    value
+        .serialize(&serde_wasm_bindgen::Serializer::json_compatible())
+        .expect("every key is a string")
 }
 
 pub fn thrown(error: Error) -> JsValue {

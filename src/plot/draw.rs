@@ -11,50 +11,101 @@ use plotters_backend::DrawingBackend;
 
 impl<B: DrawingBackend> Pen<B> {
     pub fn draw(&mut self, figure: &Figure, layout: &Layout) -> Drawn<B> {
-        self.rectangle([0.0; 2], [layout.width, layout.height], Paint::solid(Ink::Paper))?;
+        self.rectangle(
+            [0.0; 2],
+            [layout.width, layout.height],
+            Paint::solid(Ink::Paper),
+        )?;
         for (mark, &place) in figure.legend().into_iter().zip(&layout.legend) {
             self.legend_entry(mark, place)?;
         }
         for (panel, frame) in figure.panels.iter().zip(&layout.frames) {
             self.axes(panel, frame, layout.gutter)?;
             self.title(panel, frame, layout.gutter)?;
-            panel.marks.iter().try_for_each(|mark| self.mark(mark, frame))?;
-            panel.levels.iter().try_for_each(|levels| self.colour_scale(levels, frame))?;
+            panel
+                .marks
+                .iter()
+                .try_for_each(|mark| self.mark(mark, frame))?;
+            panel
+                .levels
+                .iter()
+                .try_for_each(|levels| self.colour_scale(levels, frame))?;
         }
         self.backend.present()
     }
 
     fn legend_entry(&mut self, mark: &Mark, [x, y]: Point) -> Drawn<B> {
-        let paint = Paint { ink: mark.ink, size: mark.size.max(1.5), opacity: mark.opacity.max(0.6) };
+        let paint = Paint {
+            ink: mark.ink,
+            size: mark.size.max(1.5),
+            opacity: mark.opacity.max(0.6),
+        };
         let stroke = [[x, y], [x + 15.0, y]];
         match mark.shape {
             Shape::Line(_) | Shape::Arrows(_) => self.line(&stroke, paint)?,
-            Shape::Dashes(_) | Shape::Vertical(_) | Shape::Horizontal(_) => self.dashed(&stroke, paint)?,
+            Shape::Dashes(_) | Shape::Vertical(_) | Shape::Horizontal(_) => {
+                self.dashed(&stroke, paint)?
+            }
             Shape::Dots(_) => self.circle([x + 10.0, y], Paint { size: 3.2, ..paint }, true)?,
             Shape::Rings(_) => self.circle([x + 10.0, y], Paint { size: 3.2, ..paint }, false)?,
-            Shape::Band(_) | Shape::Cells(_) => {
-                self.rectangle([x, y - 5.0], [x + 15.0, y + 5.0], Paint { opacity: mark.opacity, ..paint })?
-            }
+            Shape::Band(_) | Shape::Cells(_) => self.rectangle(
+                [x, y - 5.0],
+                [x + 15.0, y + 5.0],
+                Paint {
+                    opacity: mark.opacity,
+                    ..paint
+                },
+            )?,
         }
-        self.text(mark.label.as_deref().unwrap_or_default(), [x + 20.0, y], HPos::Left, Ink::Text)
+        self.text(
+            mark.label.as_deref().unwrap_or_default(),
+            [x + 20.0, y],
+            HPos::Left,
+            Ink::Text,
+        )
     }
 
     fn title(&mut self, panel: &Panel, frame: &Frame, gutter: f64) -> Drawn<B> {
-        let (room, bottom) =
-            (frame.width + gutter + 12.0, frame.top - 9.0 - if panel.levels.is_some() { HEAD } else { 0.0 });
-        title_lines(&panel.title, room).into_iter().rev().enumerate().try_for_each(|(above, line)| {
-            let line = shortened(line, room - 6.0);
-            let left = frame.left.min(frame.left + frame.width + 10.0 - text_width(&line));
-            self.text(&line, [left, bottom - LINE * above as f64], HPos::Left, Ink::Text)
-        })
+        let (room, bottom) = (
+            frame.width + gutter + 12.0,
+            frame.top - 9.0 - if panel.levels.is_some() { HEAD } else { 0.0 },
+        );
+        title_lines(&panel.title, room)
+            .into_iter()
+            .rev()
+            .enumerate()
+            .try_for_each(|(above, line)| {
+                let line = shortened(line, room - 6.0);
+                let left = frame
+                    .left
+                    .min(frame.left + frame.width + 10.0 - text_width(&line));
+                self.text(
+                    &line,
+                    [left, bottom - LINE * above as f64],
+                    HPos::Left,
+                    Ink::Text,
+                )
+            })
     }
 
     fn axes(&mut self, panel: &Panel, frame: &Frame, gutter: f64) -> Drawn<B> {
         let (right, bottom) = (frame.left + frame.width, frame.top + frame.height);
-        let rule = Paint { opacity: 0.7, ..Paint::solid(Ink::Muted) };
-        let categories =
-            panel.y.categories.iter().enumerate().map(|(row, name)| (-(row as f64), shortened(name, gutter)));
-        for (value, label) in frame.ticks(1).into_iter().filter(|_| !panel.y.bare).chain(categories) {
+        let rule = Paint {
+            opacity: 0.7,
+            ..Paint::solid(Ink::Muted)
+        };
+        let categories = panel
+            .y
+            .categories
+            .iter()
+            .enumerate()
+            .map(|(row, name)| (-(row as f64), shortened(name, gutter)));
+        for (value, label) in frame
+            .ticks(1)
+            .into_iter()
+            .filter(|_| !panel.y.bare)
+            .chain(categories)
+        {
             let y = frame.pixel([1.0, value])[1].floor() + 0.5;
             self.line(&[[frame.left, y], [right, y]], Paint::solid(Ink::Faint))?;
             if frame.labelled[1] {
@@ -64,7 +115,10 @@ impl<B: DrawingBackend> Pen<B> {
         self.line(&[[frame.left, bottom + 0.5], [right, bottom + 0.5]], rule)?;
         let mut free = frame.left - if frame.labelled[1] { 20.0 } else { 5.0 };
         for (value, label) in frame.ticks(0) {
-            let (x, half) = (frame.pixel([value, 1.0])[0].floor() + 0.5, text_width(&label) / 2.0);
+            let (x, half) = (
+                frame.pixel([value, 1.0])[0].floor() + 0.5,
+                text_width(&label) / 2.0,
+            );
             self.line(&[[x, bottom + 1.0], [x, bottom + 5.0]], rule)?;
             if frame.labelled[0] && x - half >= free && x + half <= right + 11.0 {
                 self.text(&label, [x, bottom + 14.0], HPos::Center, Ink::Muted)?;
@@ -73,11 +127,18 @@ impl<B: DrawingBackend> Pen<B> {
         }
         if frame.labelled[0] {
             let label = shortened(&panel.x.label, frame.width + 12.0);
-            self.text(&label, [frame.left + frame.width / 2.0, bottom + 32.0], HPos::Center, Ink::Text)?;
+            self.text(
+                &label,
+                [frame.left + frame.width / 2.0, bottom + 32.0],
+                HPos::Center,
+                Ink::Text,
+            )?;
         }
         if frame.labelled[1] {
-            let (label, ink) =
-                (shortened(&panel.y.label, frame.height + 16.0), if panel.y.bare { Ink::Muted } else { Ink::Text });
+            let (label, ink) = (
+                shortened(&panel.y.label, frame.height + 16.0),
+                if panel.y.bare { Ink::Muted } else { Ink::Text },
+            );
             let place = [frame.left - gutter + 9.0, frame.top + frame.height / 2.0];
             self.turned_text(&label, place, HPos::Center, ink, FontTransform::Rotate270)?;
         }
@@ -88,39 +149,84 @@ impl<B: DrawingBackend> Pen<B> {
         const STEPS: usize = 40;
         let (top, step) = (frame.top - 14.0, frame.width / STEPS as f64);
         for index in 0..STEPS {
-            let (left, ink) = (frame.left + index as f64 * step, levels.ink(index as f64 / (STEPS - 1) as f64));
-            self.rectangle([left.round(), top], [(left + step).round(), top + 5.0], Paint::solid(ink))?;
+            let (left, ink) = (
+                frame.left + index as f64 * step,
+                levels.ink(index as f64 / (STEPS - 1) as f64),
+            );
+            self.rectangle(
+                [left.round(), top],
+                [(left + step).round(), top + 5.0],
+                Paint::solid(ink),
+            )?;
         }
-        let [low, high] = levels.range.unwrap_or_default().map(|end| significant(end, 2).replace('-', "−"));
-        let label = shortened(&levels.label, frame.width - 2.0 * text_width(&low).max(text_width(&high)));
+        let [low, high] = levels
+            .range
+            .unwrap_or_default()
+            .map(|end| significant(end, 2).replace('-', "−"));
+        let label = shortened(
+            &levels.label,
+            frame.width - 2.0 * text_width(&low).max(text_width(&high)),
+        );
         self.text(&low, [frame.left, top - 9.0], HPos::Left, Ink::Muted)?;
-        self.text(&high, [frame.left + frame.width, top - 9.0], HPos::Right, Ink::Muted)?;
-        self.text(&label, [frame.left + frame.width / 2.0, top - 9.0], HPos::Center, Ink::Text)
+        self.text(
+            &high,
+            [frame.left + frame.width, top - 9.0],
+            HPos::Right,
+            Ink::Muted,
+        )?;
+        self.text(
+            &label,
+            [frame.left + frame.width / 2.0, top - 9.0],
+            HPos::Center,
+            Ink::Text,
+        )
     }
 
     fn mark(&mut self, mark: &Mark, frame: &Frame) -> Drawn<B> {
-        let paint = Paint { ink: mark.ink, size: mark.size, opacity: mark.opacity };
-        let ([left, top], [right, bottom]) = (frame.clamp([f64::MIN; 2]), frame.clamp([f64::MAX; 2]));
+        let paint = Paint {
+            ink: mark.ink,
+            size: mark.size,
+            opacity: mark.opacity,
+        };
+        let ([left, top], [right, bottom]) =
+            (frame.clamp([f64::MIN; 2]), frame.clamp([f64::MAX; 2]));
         match &mark.shape {
-            Shape::Line(points) => visible(points, frame).iter().try_for_each(|line| self.line(line, paint)),
-            Shape::Dashes(points) => visible(points, frame).iter().try_for_each(|line| self.dashed(line, paint)),
+            Shape::Line(points) => visible(points, frame)
+                .iter()
+                .try_for_each(|line| self.line(line, paint)),
+            Shape::Dashes(points) => visible(points, frame)
+                .iter()
+                .try_for_each(|line| self.dashed(line, paint)),
             Shape::Dots(points) | Shape::Rings(points) => {
-                let mut inside = points.iter().map(|&point| frame.pixel(point)).filter(|&pixel| frame.holds(pixel));
-                inside.try_for_each(|pixel| self.circle(pixel, paint, matches!(mark.shape, Shape::Dots(_))))
+                let mut inside = points
+                    .iter()
+                    .map(|&point| frame.pixel(point))
+                    .filter(|&pixel| frame.holds(pixel));
+                inside.try_for_each(|pixel| {
+                    self.circle(pixel, paint, matches!(mark.shape, Shape::Dots(_)))
+                })
             }
-            Shape::Band(rows) => rows.split(|row| row.iter().any(|value| value.is_nan())).try_for_each(|rows| {
-                let lows = rows.iter().map(|row| [row[0], row[1]]);
-                let outline = lows.chain(rows.iter().rev().map(|row| [row[0], row[2]]));
-                self.polygon(&outline.map(|point| frame.clamp(frame.pixel(point))).collect::<Vec<_>>(), paint)
-            }),
+            Shape::Band(rows) => rows
+                .split(|row| row.iter().any(|value| value.is_nan()))
+                .try_for_each(|rows| {
+                    let lows = rows.iter().map(|row| [row[0], row[1]]);
+                    let outline = lows.chain(rows.iter().rev().map(|row| [row[0], row[2]]));
+                    self.polygon(
+                        &outline
+                            .map(|point| frame.clamp(frame.pixel(point)))
+                            .collect::<Vec<_>>(),
+                        paint,
+                    )
+                }),
             Shape::Cells(cells) => cells.iter().try_for_each(|&(from, to, ink)| {
                 // Whole pixels leave no seams between neighbours.
-                let [from, to] = [from, to].map(|corner| frame.clamp(frame.pixel(corner)).map(f64::round));
+                let [from, to] =
+                    [from, to].map(|corner| frame.clamp(frame.pixel(corner)).map(f64::round));
                 self.rectangle(from, to, Paint { ink, ..paint })
             }),
-            Shape::Arrows(arrows) => {
-                arrows.iter().try_for_each(|&(place, heading)| self.arrow(place, heading, frame, paint))
-            }
+            Shape::Arrows(arrows) => arrows
+                .iter()
+                .try_for_each(|&(place, heading)| self.arrow(place, heading, frame, paint)),
             Shape::Vertical(x) => match frame.pixel([*x, 1.0])[0] {
                 x if frame.holds([x, top]) => self.dashed(&[[x, bottom], [x, top]], paint),
                 _ => Ok(()),
@@ -133,17 +239,36 @@ impl<B: DrawingBackend> Pen<B> {
     }
 
     fn dashed(&mut self, line: &[Point], paint: Paint) -> Drawn<B> {
-        dashes(line).iter().try_for_each(|dash| self.line(dash, paint))
+        dashes(line)
+            .iter()
+            .try_for_each(|dash| self.line(dash, paint))
     }
 
     fn arrow(&mut self, place: Point, heading: Point, frame: &Frame, paint: Paint) -> Drawn<B> {
-        let (centre, ahead) = (frame.pixel(place), frame.pixel([place[0] + heading[0], place[1] + heading[1]]));
+        let (centre, ahead) = (
+            frame.pixel(place),
+            frame.pixel([place[0] + heading[0], place[1] + heading[1]]),
+        );
         let [dx, dy] = [0, 1].map(|side| (ahead[side] - centre[side]) / distance(centre, ahead));
-        let at = |along: f64, across: f64| [centre[0] + along * dx - across * dy, centre[1] + along * dy + across * dx];
+        let at = |along: f64, across: f64| {
+            [
+                centre[0] + along * dx - across * dy,
+                centre[1] + along * dy + across * dx,
+            ]
+        };
         if !(frame.holds(at(-5.0, 0.0)) && frame.holds(at(5.0, 0.0))) {
             return Ok(());
         }
-        self.line(&[at(-5.0, 0.0), at(5.0, 0.0), at(2.0, 2.0), at(5.0, 0.0), at(2.0, -2.0)], paint)
+        self.line(
+            &[
+                at(-5.0, 0.0),
+                at(5.0, 0.0),
+                at(2.0, 2.0),
+                at(5.0, 0.0),
+                at(2.0, -2.0),
+            ],
+            paint,
+        )
     }
 }
 
@@ -151,5 +276,8 @@ fn shortened(text: &str, room: f64) -> String {
     if text_width(text) <= room {
         return text.into();
     }
-    text.chars().take(((room / text_width("x")) as usize).max(3) - 1).chain(['…']).collect()
+    text.chars()
+        .take(((room / text_width("x")) as usize).max(3) - 1)
+        .chain(['…'])
+        .collect()
 }

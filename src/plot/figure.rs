@@ -92,13 +92,24 @@ impl Figure {
         panels: Vec<Panel>,
     ) -> Option<Self> {
         let (title, caption) = (title.into(), caption.into());
-        (!panels.is_empty()).then_some(Self { name: "", title, caption, arrangement: layout, panels })
+        (!panels.is_empty()).then_some(Self {
+            name: "",
+            title,
+            caption,
+            arrangement: layout,
+            panels,
+        })
     }
 
     /// The first mark to carry each label.
     pub(super) fn legend(&self) -> Vec<&Mark> {
         let mut entries: Vec<&Mark> = Vec::new();
-        for mark in self.panels.iter().flat_map(|panel| &panel.marks).filter(|mark| mark.label.is_some()) {
+        for mark in self
+            .panels
+            .iter()
+            .flat_map(|panel| &panel.marks)
+            .filter(|mark| mark.label.is_some())
+        {
             if entries.iter().all(|entry| entry.label != mark.label) {
                 entries.push(mark);
             }
@@ -110,46 +121,82 @@ impl Figure {
     pub fn alternative(&self) -> String {
         let mut spans: Vec<String> = Vec::new();
         for panel in &self.panels {
-            for (side, axis) in [&panel.x, &panel.y].into_iter().enumerate().filter(|(_, axis)| !axis.bare) {
+            for (side, axis) in [&panel.x, &panel.y]
+                .into_iter()
+                .enumerate()
+                .filter(|(_, axis)| !axis.bare)
+            {
                 let lead = format!("{} runs from", axis.label);
-                if let Some([low, high]) = panel.extent(side).filter(|_| !spans.iter().any(|it| it.starts_with(&lead)))
+                if let Some([low, high]) = panel
+                    .extent(side)
+                    .filter(|_| !spans.iter().any(|it| it.starts_with(&lead)))
                 {
-                    spans.push(format!("{lead} {} to {}", significant(low, 4), significant(high, 4)));
+                    spans.push(format!(
+                        "{lead} {} to {}",
+                        significant(low, 4),
+                        significant(high, 4)
+                    ));
                 }
             }
         }
-        format!("{}. {} Here {}.", self.title, self.caption, spans.join("; "))
+        format!(
+            "{}. {} Here {}.",
+            self.title,
+            self.caption,
+            spans.join("; ")
+        )
     }
 
     /// Sets the range of every axis that has this label.
     pub fn zoom(&mut self, label: &str, range: [f64; 2]) {
-        let axes = self.panels.iter_mut().flat_map(|panel| [&mut panel.x, &mut panel.y]);
-        axes.filter(|axis| axis.label == label && !axis.bare).for_each(|axis| axis.range = Some(range));
+        let axes = self
+            .panels
+            .iter_mut()
+            .flat_map(|panel| [&mut panel.x, &mut panel.y]);
+        axes.filter(|axis| axis.label == label && !axis.bare)
+            .for_each(|axis| axis.range = Some(range));
     }
 }
 
 impl Panel {
     pub(super) fn new(x: Axis, y: Axis, marks: Vec<Mark>) -> Self {
-        Self { title: String::new(), x, y, marks, levels: None }
+        Self {
+            title: String::new(),
+            x,
+            y,
+            marks,
+            levels: None,
+        }
     }
 
     /// The least and greatest value that the marks reach along x (`side` 0) or y (1).
     pub(super) fn extent(&self, side: usize) -> Option<[f64; 2]> {
         let log = [&self.x, &self.y][side].log;
-        let values = self.marks.iter().filter(|mark| !mark.backdrop).flat_map(|mark| mark.shape.values(side));
+        let values = self
+            .marks
+            .iter()
+            .filter(|mark| !mark.backdrop)
+            .flat_map(|mark| mark.shape.values(side));
         extent(values.filter(|&value| !log || value > 0.0))
     }
 
     /// The value of each labelled curve at `x`.
     pub fn values_at(&self, x: f64) -> Vec<(&str, f64)> {
-        let curves = self.marks.iter().filter_map(|mark| match (&mark.label, &mark.shape) {
-            (Some(label), Shape::Line(points) | Shape::Dashes(points)) => Some((label.as_str(), points)),
-            _ => None,
-        });
-        let values =
-            curves.filter(|(_, points)| points.is_sorted_by_key(|point| point[0])).filter_map(|(label, points)| {
+        let curves = self
+            .marks
+            .iter()
+            .filter_map(|mark| match (&mark.label, &mark.shape) {
+                (Some(label), Shape::Line(points) | Shape::Dashes(points)) => {
+                    Some((label.as_str(), points))
+                }
+                _ => None,
+            });
+        let values = curves
+            .filter(|(_, points)| points.is_sorted_by_key(|point| point[0]))
+            .filter_map(|(label, points)| {
                 let after = points.partition_point(|point| point[0] < x);
-                let ([x0, y0], [x1, y1]) = (*points.get(after.checked_sub(1)?)?, *points.get(after)?);
+                let ([x0, y0], [x1, y1]) =
+                    (*points.get(after.checked_sub(1)?)?, *points.get(after)?);
                 Some((label, y0 + (y1 - y0) * (x - x0) / (x1 - x0)))
             });
         values.collect()
@@ -158,12 +205,19 @@ impl Panel {
 
 impl Axis {
     pub(super) fn new(label: impl Into<String>) -> Self {
-        Self { label: label.into(), ..Self::default() }
+        Self {
+            label: label.into(),
+            ..Self::default()
+        }
     }
 
     /// The colour at this share of the way along a scale of colours.
     pub(super) fn ink(&self, share: f64) -> Ink {
-        if self.signed { Ink::Signed(2.0 * share - 1.0) } else { Ink::Level(share) }
+        if self.signed {
+            Ink::Signed(2.0 * share - 1.0)
+        } else {
+            Ink::Level(share)
+        }
     }
 
     pub(super) fn over(self, range: Option<[f64; 2]>) -> Self {
@@ -178,17 +232,35 @@ impl Shape {
             Self::Line(_) | Self::Dashes(_) => 1.7,
             _ => 1.1,
         };
-        let opacity = if matches!(self, Self::Band(_)) { 0.2 } else { 1.0 };
-        Mark { shape: self, ink, size, opacity, label: None, backdrop: false }
+        let opacity = if matches!(self, Self::Band(_)) {
+            0.2
+        } else {
+            1.0
+        };
+        Mark {
+            shape: self,
+            ink,
+            size,
+            opacity,
+            label: None,
+            backdrop: false,
+        }
     }
 
     fn values(&self, side: usize) -> Vec<f64> {
         match self {
-            Self::Line(points) | Self::Dashes(points) | Self::Dots(points) | Self::Rings(points) => {
-                points.iter().map(|point| point[side]).collect()
-            }
-            Self::Band(rows) => rows.iter().flat_map(|row| [row[side], row[2 * side]]).collect(),
-            Self::Cells(cells) => cells.iter().flat_map(|(from, to, _)| [from[side], to[side]]).collect(),
+            Self::Line(points)
+            | Self::Dashes(points)
+            | Self::Dots(points)
+            | Self::Rings(points) => points.iter().map(|point| point[side]).collect(),
+            Self::Band(rows) => rows
+                .iter()
+                .flat_map(|row| [row[side], row[2 * side]])
+                .collect(),
+            Self::Cells(cells) => cells
+                .iter()
+                .flat_map(|(from, to, _)| [from[side], to[side]])
+                .collect(),
             Self::Arrows(arrows) => arrows.iter().map(|(place, _)| place[side]).collect(),
             Self::Vertical(x) if side == 0 => vec![*x],
             Self::Horizontal(y) if side == 1 => vec![*y],
@@ -199,20 +271,32 @@ impl Shape {
 
 impl Mark {
     pub(super) fn label(self, label: impl Into<String>) -> Self {
-        Self { label: Some(label.into()), ..self }
+        Self {
+            label: Some(label.into()),
+            ..self
+        }
     }
 
     pub(super) fn weight(self, size: f64, opacity: f64) -> Self {
-        Self { size, opacity, ..self }
+        Self {
+            size,
+            opacity,
+            ..self
+        }
     }
 
     pub(super) fn backdrop(self) -> Self {
-        Self { backdrop: true, ..self }
+        Self {
+            backdrop: true,
+            ..self
+        }
     }
 }
 
 /// The least and greatest of the finite values.
 pub(super) fn extent(values: impl IntoIterator<Item = f64>) -> Option<[f64; 2]> {
     let finite = values.into_iter().filter(|value| value.is_finite());
-    finite.map(|value| [value; 2]).reduce(|all, one| [all[0].min(one[0]), all[1].max(one[1])])
+    finite
+        .map(|value| [value; 2])
+        .reduce(|all, one| [all[0].min(one[0]), all[1].max(one[1])])
 }

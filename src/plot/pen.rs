@@ -28,13 +28,20 @@ pub(super) struct Paint {
 
 impl Paint {
     pub fn solid(ink: Ink) -> Self {
-        Self { ink, size: 1.0, opacity: 1.0 }
+        Self {
+            ink,
+            size: 1.0,
+            opacity: 1.0,
+        }
     }
 }
 
 impl<B: DrawingBackend> Pen<B> {
     fn place(&self, [x, y]: Point) -> (i32, i32) {
-        ((x * self.units).round() as i32, (y * self.units).round() as i32)
+        (
+            (x * self.units).round() as i32,
+            (y * self.units).round() as i32,
+        )
     }
 
     fn places(&self, points: &[Point]) -> Vec<(i32, i32)> {
@@ -42,26 +49,38 @@ impl<B: DrawingBackend> Pen<B> {
     }
 
     fn style(&self, paint: Paint) -> ShapeStyle {
-        self.theme.colour(paint.ink).mix(paint.opacity).stroke_width((paint.size * self.units).round().max(1.0) as u32)
+        self.theme
+            .colour(paint.ink)
+            .mix(paint.opacity)
+            .stroke_width((paint.size * self.units).round().max(1.0) as u32)
     }
 
     pub(super) fn line(&mut self, points: &[Point], paint: Paint) -> Drawn<B> {
-        self.backend.draw_path(self.places(points), &self.style(paint))
+        self.backend
+            .draw_path(self.places(points), &self.style(paint))
     }
 
     pub(super) fn polygon(&mut self, points: &[Point], paint: Paint) -> Drawn<B> {
-        self.backend.fill_polygon(self.places(points), &self.style(paint))
+        self.backend
+            .fill_polygon(self.places(points), &self.style(paint))
     }
 
     pub(super) fn rectangle(&mut self, from: Point, to: Point, paint: Paint) -> Drawn<B> {
-        let corner = |pick: fn(f64, f64) -> f64| self.place([pick(from[0], to[0]), pick(from[1], to[1])]);
+        let corner =
+            |pick: fn(f64, f64) -> f64| self.place([pick(from[0], to[0]), pick(from[1], to[1])]);
         let (first, last) = (corner(f64::min), corner(f64::max));
-        self.backend.draw_rect(first, last, &self.style(paint), true)
+        self.backend
+            .draw_rect(first, last, &self.style(paint), true)
     }
 
     pub(super) fn circle(&mut self, centre: Point, paint: Paint, filled: bool) -> Drawn<B> {
         let radius = (paint.size * self.units).round() as u32;
-        self.backend.draw_circle(self.place(centre), radius, &self.style(Paint { size: 1.4, ..paint }), filled)
+        self.backend.draw_circle(
+            self.place(centre),
+            radius,
+            &self.style(Paint { size: 1.4, ..paint }),
+            filled,
+        )
     }
 
     pub(super) fn text(&mut self, text: &str, at: Point, anchor: HPos, ink: Ink) -> Drawn<B> {
@@ -76,9 +95,14 @@ impl<B: DrawingBackend> Pen<B> {
         ink: Ink,
         turn: FontTransform,
     ) -> Drawn<B> {
-        let font = (FAMILY, FONT * self.units * self.font_scale).into_font().transform(turn);
-        let style = font.color(&self.theme.colour(ink)).pos(Pos::new(anchor, VPos::Center));
-        self.backend.draw_text(&printable(text), &style, self.place(at))
+        let font = (FAMILY, FONT * self.units * self.font_scale)
+            .into_font()
+            .transform(turn);
+        let style = font
+            .color(&self.theme.colour(ink))
+            .pos(Pos::new(anchor, VPos::Center));
+        self.backend
+            .draw_text(&printable(text), &style, self.place(at))
     }
 }
 

@@ -20,8 +20,13 @@ impl Scale {
     /// Covers the axis's own range, or else `extent` with a `margin` (a share of the span) at each end.
     pub fn new(axis: &Axis, extent: Option<[f64; 2]>, margin: f64) -> Self {
         let margin = if axis.range.is_some() { 0.0 } else { margin };
-        let ends = axis.range.or(extent).map(|ends| ends.map(|end| if axis.log { libm::log10(end) } else { end }));
-        let ends = ends.filter(|ends| ends.iter().all(|end| end.is_finite())).unwrap_or([0.0, 1.0]);
+        let ends = axis
+            .range
+            .or(extent)
+            .map(|ends| ends.map(|end| if axis.log { libm::log10(end) } else { end }));
+        let ends = ends
+            .filter(|ends| ends.iter().all(|end| end.is_finite()))
+            .unwrap_or([0.0, 1.0]);
         let [low, high] = ends.map(|end| end.clamp(-LARGEST, LARGEST));
         let size = low.abs().max(high.abs());
         let room = match high - low {
@@ -29,7 +34,11 @@ impl Scale {
             span if span <= 1e-11 * size => 0.1 * size,
             span => margin * span,
         };
-        Self { low: low - room, high: high + room, log: axis.log }
+        Self {
+            low: low - room,
+            high: high + room,
+            log: axis.log,
+        }
     }
 
     pub fn share(&self, value: f64) -> f64 {
@@ -57,7 +66,10 @@ impl Scale {
             Ok(rounded) if large && rounded.abs() >= 1e4 => format!("{rounded:e}"),
             _ => significant(value, 13),
         };
-        values.into_iter().map(|value| (value, label(value).replace('-', "−"))).collect()
+        values
+            .into_iter()
+            .map(|value| (value, label(value).replace('-', "−")))
+            .collect()
     }
 }
 
@@ -70,8 +82,14 @@ fn round_values(low: f64, high: f64, count: usize) -> Vec<f64> {
         return Vec::new();
     }
     let pick = |count: usize| RangedCoordf64::from(range.clone()).key_points(count);
-    let values = (count.max(2)..count + 6).map(pick).find(|values| values.len() >= 2).unwrap_or_default();
-    values.into_iter().map(|value| (value.round() + origin) * unit).collect()
+    let values = (count.max(2)..count + 6)
+        .map(pick)
+        .find(|values| values.len() >= 2)
+        .unwrap_or_default();
+    values
+        .into_iter()
+        .map(|value| (value.round() + origin) * unit)
+        .collect()
 }
 
 #[cfg(test)]
@@ -79,22 +97,45 @@ mod tests {
     use super::*;
 
     fn labels(extent: [f64; 2], log: bool) -> Vec<String> {
-        let ticks = Scale::new(&Axis { log, ..Axis::new("x") }, Some(extent), 0.04).ticks(5);
+        let ticks = Scale::new(
+            &Axis {
+                log,
+                ..Axis::new("x")
+            },
+            Some(extent),
+            0.04,
+        )
+        .ticks(5);
         ticks.into_iter().map(|(_, label)| label).collect()
     }
 
     #[test]
     fn ticks_are_round_in_any_units() {
-        assert_eq!(labels([1900.0, 1920.0], false), ["1900", "1905", "1910", "1915", "1920"]);
-        assert_eq!(labels([-0.1, 0.3], false), ["−0.1", "0", "0.1", "0.2", "0.3"]);
-        assert_eq!(labels([0.0, 3e-20], false), ["0", "1e−20", "2e−20", "3e−20"]);
+        assert_eq!(
+            labels([1900.0, 1920.0], false),
+            ["1900", "1905", "1910", "1915", "1920"]
+        );
+        assert_eq!(
+            labels([-0.1, 0.3], false),
+            ["−0.1", "0", "0.1", "0.2", "0.3"]
+        );
+        assert_eq!(
+            labels([0.0, 3e-20], false),
+            ["0", "1e−20", "2e−20", "3e−20"]
+        );
         assert_eq!(labels([0.0, 3e6], false), ["0", "1e6", "2e6", "3e6"]);
         assert_eq!(labels([0.01, 10.0], true), ["0.01", "0.1", "1", "10"]);
     }
 
     #[test]
     fn degenerate_ranges_still_get_ticks() {
-        for extent in [[0.0, 0.0], [5.0, 5.0], [1.0, 1.0 + 1e-15], [-f64::MAX, f64::MAX], [0.0, 5e-324]] {
+        for extent in [
+            [0.0, 0.0],
+            [5.0, 5.0],
+            [1.0, 1.0 + 1e-15],
+            [-f64::MAX, f64::MAX],
+            [0.0, 5e-324],
+        ] {
             assert!(labels(extent, false).len() >= 2, "{extent:?}");
         }
     }

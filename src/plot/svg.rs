@@ -11,7 +11,11 @@ const FONT_SCALE: f64 = 1.24;
 impl Figure {
     /// The width in pixels at which it is saved.
     pub fn natural_width(&self) -> f64 {
-        if self.arrangement == Arrangement::Tiles && self.panels.len() == 1 { 440.0 } else { 720.0 }
+        if self.arrangement == Arrangement::Tiles && self.panels.len() == 1 {
+            440.0
+        } else {
+            720.0
+        }
     }
 
     pub fn to_svg(&self) -> String {
@@ -20,9 +24,17 @@ impl Figure {
         let size = ((width * UNITS) as u32, (height * UNITS) as u32);
         let mut drawing = String::new();
         let backend = SVGBackend::with_string(&mut drawing, size);
-        let drawn = Pen { backend, theme: Theme::Light, units: UNITS, font_scale: FONT_SCALE }.draw(self, &layout);
+        let drawn = Pen {
+            backend,
+            theme: Theme::Light,
+            units: UNITS,
+            font_scale: FONT_SCALE,
+        }
+        .draw(self, &layout);
         drawn.expect("writing to memory");
-        let (_, body) = drawing.split_once('\n').expect("the opening tag has a line of its own");
+        let (_, body) = drawing
+            .split_once('\n')
+            .expect("the opening tag has a line of its own");
         let [title, description] = [&self.title, &self.alternative()].map(|text| escaped(text));
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {} {}\" \
@@ -33,5 +45,8 @@ impl Figure {
 }
 
 fn escaped(text: &str) -> String {
-    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    printable(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }

@@ -22,24 +22,37 @@ pub enum Theme {
     Dark,
 }
 
-const LIGHT_SERIES: [u32; 7] = [0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x6b5b3e];
-const DARK_SERIES: [u32; 7] = [0x56b4e9, 0xf0883e, 0x2fc79b, 0xe29ac3, 0xf0e442, 0x3d8fd1, 0xc4b393];
+const LIGHT_SERIES: [u32; 7] = [
+    0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x6b5b3e,
+];
+const DARK_SERIES: [u32; 7] = [
+    0x56b4e9, 0xf0883e, 0x2fc79b, 0xe29ac3, 0xf0e442, 0x3d8fd1, 0xc4b393,
+];
 const VIRIDIS: [u32; 6] = [0x440154, 0x414487, 0x2a788e, 0x22a884, 0x7ad151, 0xfde725];
 
 impl Theme {
     pub(super) fn colour(self, ink: Ink) -> RGBColor {
         let pick = |light, dark| channels(if self == Self::Light { light } else { dark });
         let [red, green, blue] = match ink {
-            Ink::Series(index) => {
-                pick(LIGHT_SERIES[index % LIGHT_SERIES.len()], DARK_SERIES[index % DARK_SERIES.len()])
-            }
+            Ink::Series(index) => pick(
+                LIGHT_SERIES[index % LIGHT_SERIES.len()],
+                DARK_SERIES[index % DARK_SERIES.len()],
+            ),
             Ink::Level(level) => {
                 let place = level.clamp(0.0, 1.0) * (VIRIDIS.len() - 1) as f64;
-                blend(channels(VIRIDIS[place as usize]), channels(VIRIDIS[place.ceil() as usize]), place.fract())
+                blend(
+                    channels(VIRIDIS[place as usize]),
+                    channels(VIRIDIS[place.ceil() as usize]),
+                    place.fract(),
+                )
             }
             Ink::Signed(level) => {
                 let side = usize::from(level > 0.0);
-                blend(pick(0xeeeeee, 0x343a42), pick(LIGHT_SERIES[side], DARK_SERIES[side]), level.abs().min(1.0))
+                blend(
+                    pick(0xeeeeee, 0x343a42),
+                    pick(LIGHT_SERIES[side], DARK_SERIES[side]),
+                    level.abs().min(1.0),
+                )
             }
             Ink::Text => pick(0x1d2329, 0xe6e9ec),
             Ink::Muted => pick(0x5d6772, 0x9ba6b1),

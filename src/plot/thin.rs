@@ -13,8 +13,14 @@ pub fn visible(points: &[Point], frame: &Frame) -> Vec<Vec<Point>> {
     let mut stretches: Vec<Vec<Point>> = Vec::new();
     let mut end = None;
     let pixels: Vec<_> = points.iter().map(|&point| frame.pixel(point)).collect();
-    for [from, to] in pixels.windows(2).filter_map(|pair| clip(pair[0], pair[1], frame)) {
-        match stretches.last_mut().filter(|_| end.is_some_and(|end| distance(end, from) < 1e-6)) {
+    for [from, to] in pixels
+        .windows(2)
+        .filter_map(|pair| clip(pair[0], pair[1], frame))
+    {
+        match stretches
+            .last_mut()
+            .filter(|_| end.is_some_and(|end| distance(end, from) < 1e-6))
+        {
             Some(stretch) if distance(stretch[stretch.len() - 1], to) < 0.7 => {}
             Some(stretch) => stretch.push(to),
             None => stretches.push(vec![from, to]),
@@ -32,7 +38,10 @@ pub fn dashes(line: &[Point]) -> Vec<Vec<Point>> {
         let (mut from, to) = (pair[0], pair[1]);
         while distance(from, to) > left {
             from = between(from, to, left / distance(from, to));
-            pieces.last_mut().expect("there is a first piece").push(from);
+            pieces
+                .last_mut()
+                .expect("there is a first piece")
+                .push(from);
             left = if pieces.len() % 2 == 1 { 4.0 } else { 5.0 };
             pieces.push(vec![from]);
         }
@@ -47,7 +56,8 @@ fn clip(from: Point, to: Point, frame: &Frame) -> Option<[Point; 2]> {
     let (mut enter, mut leave) = (0.0_f64, 1.0_f64);
     for (side, low, length) in [(0, frame.left, frame.width), (1, frame.top, frame.height)] {
         let step = Some(to[side] - from[side]).filter(|step| step.is_finite())?;
-        let [first, second] = [low - 0.5, low + length + 0.5].map(|edge| (edge - from[side]) / step);
+        let [first, second] =
+            [low - 0.5, low + length + 0.5].map(|edge| (edge - from[side]) / step);
         (enter, leave) = (enter.max(first.min(second)), leave.min(first.max(second)));
     }
     (enter <= leave).then(|| [enter, leave].map(|share| frame.clamp(between(from, to, share))))
@@ -71,6 +81,9 @@ mod tests {
         values[123_457] = 9.0;
         let kept = extremes(&values, 4000);
         assert!(kept.len() <= 4002 && kept.contains(&123_457) && kept.is_sorted());
-        assert!(!spaced(values.len(), 4000).any(|row| row == 123_457), "even spacing would have lost it");
+        assert!(
+            !spaced(values.len(), 4000).any(|row| row == 123_457),
+            "even spacing would have lost it"
+        );
     }
 }

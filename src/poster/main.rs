@@ -36,11 +36,24 @@ pub fn compute(source: Option<String>, file: Option<Vec<u8>>) -> Option<Vec<u8>>
     let source = source.unwrap_or_else(|| OPENING.into());
     let Link { text, files, .. } = match Link::recognises(&source) {
         true => Link::decode(&source).ok()?,
-        false => Link { files: Files::from_iter(needs(&source).zip(file.map(Into::into))), text: source, stamp: None },
+        false => Link {
+            files: Files::from_iter(needs(&source).zip(file.map(Into::into))),
+            text: source,
+            stamp: None,
+        },
     };
-    let preview = Preview { text: text.clone(), files, unasked: true, ..Preview::default() };
+    let preview = Preview {
+        text: text.clone(),
+        files,
+        unasked: true,
+        ..Preview::default()
+    };
     let report = run_inline(async |context| preview.run(context).await).ok()?;
-    Some(encode(&Glimpse { build: isocline::BUILD.into(), text, report }))
+    Some(encode(&Glimpse {
+        build: isocline::BUILD.into(),
+        text,
+        report,
+    }))
 }
 
 /// Fills in a template of `index.html` that is in the document. Without `chosen`, every figure shows.
@@ -49,27 +62,45 @@ pub fn show(glimpse: &[u8], poster: &Element, chosen: Option<Vec<String>>) -> Op
     let Glimpse { text, report, .. } = decode(glimpse).ok()?;
     let Study { title, model, .. } = Study::parse(&text).ok()?;
     let about = description(&text).replace('`', "");
-    write(poster, [("h1", &title), (".heading p", &about), ("pre", &model)]);
+    write(
+        poster,
+        [("h1", &title), (".heading p", &about), ("pre", &model)],
+    );
     if let Some(equations) = part(poster, ".equations") {
         equations.set_inner_html(&typeset::model(&syntax::parse(&model).ok()?));
     }
 
     let mut figures = plot::preview_figures(&report.tables);
-    figures.retain(|figure| chosen.as_ref().is_none_or(|names| names.iter().any(|name| name == figure.name)));
+    figures.retain(|figure| {
+        chosen
+            .as_ref()
+            .is_none_or(|names| names.iter().any(|name| name == figure.name))
+    });
     let (blank, mut canvases) = (part(poster, "figure")?, Vec::new());
     for figure in &figures {
         let element: Element = blank.clone_node_with_deep(true).ok()?.unchecked_into();
         element.set_class_name(canvas::class(figure));
-        write(&element, [("h3", &figure.title), ("figcaption", &figure.caption)]);
+        write(
+            &element,
+            [("h3", &figure.title), ("figcaption", &figure.caption)],
+        );
         blank.before_with_node_1(&element).ok()?;
         canvases.push(part(&element, "canvas")?.unchecked_into::<HtmlCanvasElement>());
     }
     blank.remove();
     // Only now that all are placed does each have its width.
     for (figure, element) in figures.iter().zip(canvases) {
-        element.set_attribute("aria-label", &figure.alternative()).ok()?;
+        element
+            .set_attribute("aria-label", &figure.alternative())
+            .ok()?;
         let layout = figure.layout(element.client_width().into());
-        canvas::paint(&element, figure, &layout, canvas::read_theme(), web_sys::window()?.device_pixel_ratio());
+        canvas::paint(
+            &element,
+            figure,
+            &layout,
+            canvas::read_theme(),
+            web_sys::window()?.device_pixel_ratio(),
+        );
     }
     Some(true)
 }

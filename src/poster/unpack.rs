@@ -9,6 +9,9 @@ fn main() {}
 #[wasm_bindgen]
 pub fn unpack(packed: &[u8]) -> Option<Vec<u8>> {
     let mut wasm = Vec::new();
-    LzmaReader::new_mem_limit(packed, u32::MAX, None).ok()?.read_to_end(&mut wasm).ok()?;
+    LzmaReader::new_mem_limit(packed, u32::MAX, None)
+        .ok()?
+        .read_to_end(&mut wasm)
+        .ok()?;
     Some(wasm)
 }

@@ -57,17 +57,26 @@ impl Status {
             Self::NoCycles => {
                 let error = Error::new("The model does not keep cycling.");
                 let hint = "Simulate it, and check that both signals pass `cross` and `via` in each cycle.";
-                Error { place: model.cycles.as_ref().map(|cycles| cycles.place), ..error.hint(hint) }
+                Error {
+                    place: model.cycles.as_ref().map(|cycles| cycles.place),
+                    ..error.hint(hint)
+                }
             }
             Self::Unobservable(index) => {
                 let observation = &model.observations[index];
                 let rule = match &observation.outcome {
                     crate::model::Outcome::From(law) => {
-                        format!("In `{}`, {}, and each must be finite.", law.family.name, law.family.valid.1)
+                        format!(
+                            "In `{}`, {}, and each must be finite.",
+                            law.family.name, law.family.valid.1
+                        )
                     }
-                    _ => "Look for a division by zero, or the log or root of a negative number.".into(),
+                    _ => "Look for a division by zero, or the log or root of a negative number."
+                        .into(),
                 };
-                Error::new(format!("`{}` cannot be simulated.", observation.column)).at(observation.place).hint(rule)
+                Error::new(format!("`{}` cannot be simulated.", observation.column))
+                    .at(observation.place)
+                    .hint(rule)
             }
         })
     }
@@ -82,8 +91,14 @@ impl Bank {
     }
 
     pub fn run(&self, index: usize) -> Run<'_> {
-        let begin = index.checked_sub(1).map_or(0, |previous| self.ends[previous]);
-        Run { point: self.points.get(index), status: self.statuses[index], rows: &self.rows[begin..self.ends[index]] }
+        let begin = index
+            .checked_sub(1)
+            .map_or(0, |previous| self.ends[previous]);
+        Run {
+            point: self.points.get(index),
+            status: self.statuses[index],
+            rows: &self.rows[begin..self.ends[index]],
+        }
     }
 
     pub fn runs(&self) -> impl ExactSizeIterator<Item = Run<'_>> + Clone {
@@ -101,7 +116,9 @@ impl Bank {
         let width = self.columns.len().max(1);
         let mut table = Table::new();
         for (index, name) in self.unknowns.iter().enumerate() {
-            let repeated = self.runs().flat_map(|run| std::iter::repeat_n(run.point[index], run.rows.len() / width));
+            let repeated = self
+                .runs()
+                .flat_map(|run| std::iter::repeat_n(run.point[index], run.rows.len() / width));
             table = table.with_numbers(name, repeated);
         }
         table.columns.extend(self.rows_table().columns);
@@ -112,9 +129,12 @@ impl Bank {
     pub fn rows_table(&self) -> Table {
         let mut table = Table::new();
         if !self.times.is_empty() {
-            table = table.with_numbers("time", self.runs().flat_map(|_| self.times.iter().copied()));
+            table =
+                table.with_numbers("time", self.runs().flat_map(|_| self.times.iter().copied()));
         }
-        table.columns.extend(Table::from_rows(&self.columns, &self.rows).columns);
+        table
+            .columns
+            .extend(Table::from_rows(&self.columns, &self.rows).columns);
         table
     }
 
@@ -127,7 +147,11 @@ impl Bank {
     /// Whether a bank from a file could have come from this model, with a number of `rows` in a valid run.
     pub fn fits(&self, model: &Model, rows: impl Fn(usize) -> bool) -> bool {
         let width = self.columns.len();
-        let is_whole = |Run { status, rows: numbers, .. }| {
+        let is_whole = |Run {
+                            status,
+                            rows: numbers,
+                            ..
+                        }| {
             numbers.len().is_multiple_of(width)
                 && (self.times.is_empty() || numbers.len() == self.times.len() * width)
                 && match status {

@@ -47,11 +47,26 @@ impl Simulator {
         seed: Seed,
     ) -> Result<impl ExactSizeIterator<Item = Batch>> {
         let (steps, rows) = self.size_of_run(points.count, record)?;
-        let cost = if self.solver.uses_euler(&self.model) { steps } else { 30.0 * steps } + 30.0 * rows;
-        let size = ((STEPS_IN_A_BATCH / cost.max(100.0)) as usize).max(1).next_multiple_of(LANES);
+        let cost = if self.solver.uses_euler(&self.model) {
+            steps
+        } else {
+            30.0 * steps
+        } + 30.0 * rows;
+        let size = ((STEPS_IN_A_BATCH / cost.max(100.0)) as usize)
+            .max(1)
+            .next_multiple_of(LANES);
         Ok((0..points.count).step_by(size).map(move |first| {
-            let own = (first..points.count.min(first + size)).map(|index| points.get(index)).collect();
-            Batch { simulator: self.clone(), points: own, record, seed, first, alone: points.count == 1 }
+            let own = (first..points.count.min(first + size))
+                .map(|index| points.get(index))
+                .collect();
+            Batch {
+                simulator: self.clone(),
+                points: own,
+                record,
+                seed,
+                first,
+                alone: points.count == 1,
+            }
         }))
     }
 
@@ -66,42 +81,78 @@ impl Task for Batch {
 
     async fn run(self, context: &Context) -> Result<Bank> {
         let Simulator { model, solver, .. } = &self.simulator;
-        let Self { simulator, points, .. } = &self;
+        let Self {
+            simulator, points, ..
+        } = &self;
         let running = match (solver.uses_euler(model), self.alone) {
             (true, true) => apart(self.run_on(Sde::<1>::new(model, simulator.step()), context)),
             (true, false) if points.count <= LANES / 2 => {
                 apart(self.run_on(Sde::<{ LANES / 2 }>::new(model, simulator.step()), context))
             }
-            (true, false) => apart(self.run_on(Sde::<LANES>::new(model, simulator.step()), context)),
+            (true, false) => {
+                apart(self.run_on(Sde::<LANES>::new(model, simulator.step()), context))
+            }
             (false, true) => {
                 let tolerance = solver.tolerance.unwrap_or(TOLERANCE_OF_ONE);
                 apart(self.run_on(Ode::<1>::new(model, solver.method, tolerance, &[]), context))
             }
-            (false, false) if model.states.is_empty() => {
-                apart(self.run_on(Ode::<1>::new(model, solver.method, TOLERANCE_OF_MANY, &[]), context))
-            }
-            (false, false) => apart(self.run_on(Abreast::new(model, solver.method, simulator.tolerance()), context)),
+            (false, false) if model.states.is_empty() => apart(self.run_on(
+                Ode::<1>::new(model, solver.method, TOLERANCE_OF_MANY, &[]),
+                context,
+            )),
+            (false, false) => apart(self.run_on(
+                Abreast::new(model, solver.method, simulator.tolerance()),
+                context,
+            )),
         };
         running.await
     }
 }
 
 impl Batch {
-    async fn run_on<const N: usize>(&self, mut path: impl Path<N>, context: &Context) -> Result<Bank> {
-        let Self { simulator, points, record, .. } = self;
+    async fn run_on<const N: usize>(
+        &self,
+        mut path: impl Path<N>,
+        context: &Context,
+    ) -> Result<Bank> {
+        let Self {
+            simulator,
+            points,
+            record,
+            ..
+        } = self;
         let model = &simulator.model;
-        let mut bank = Bank { unknowns: model.unknown_names(), columns: simulator.columns(*record), ..Bank::default() };
-        if !matches!(record, Record::Cycles(_)) && (super::is_timed(model) || *record == Record::States) {
-            bank.times = simulator.courses.iter().flat_map(|course| course.times.iter().copied()).collect();
+        let mut bank = Bank {
+            unknowns: model.unknown_names(),
+            columns: simulator.columns(*record),
+            ..Bank::default()
+        };
+        if !matches!(record, Record::Cycles(_))
+            && (super::is_timed(model) || *record == Record::States)
+        {
+            bank.times = simulator
+                .courses
+                .iter()
+                .flat_map(|course| course.times.iter().copied())
+                .collect();
         }
-        let (mut draws, mut observer) = (Sampler::of_draws(model), Observer::<N>::new(model, *record));
+        let (mut draws, mut observer) =
+            (Sampler::of_draws(model), Observer::<N>::new(model, *record));
         let mut values = vec![[0.0; N]; model.run_variables().len()];
-        let mut lanes = Lanes { statuses: [Status::Ok; N], rows: std::array::from_fn(|_| Vec::new()) };
+        let mut lanes = Lanes {
+            statuses: [Status::Ok; N],
+            rows: std::array::from_fn(|_| Vec::new()),
+        };
         let is_stepped = simulator.solver.uses_euler(model);
-        let stride = if is_stepped { BETWEEN_PAUSES as f64 * simulator.step() } else { f64::INFINITY };
+        let stride = if is_stepped {
+            BETWEEN_PAUSES as f64 * simulator.step()
+        } else {
+            f64::INFINITY
+        };
         for first in (0..points.count).step_by(N) {
             // Lanes past the last point repeat it, so that they finish when it does.
-            let block: [_; N] = std::array::from_fn(|lane| points.get((first + lane).min(points.count - 1)));
+            let block: [_; N] =
+                std::array::from_fn(|lane| points.get((first + lane).min(points.count - 1)));
             let seed = self.seed.item(self.first + first);
             let mut rng = seed.stage("observations").rng();
             lanes.statuses.fill(Status::Ok);
@@ -115,7 +166,16 @@ impl Batch {
                 if let Record::Cycles(quota) = record {
                     let course = course.at(vec![course.start + quota.expected_span()]);
                     path.begin(&values, &course, seed);
-                    cycles::collect(&mut path, simulator, &course, quota, &mut observer, &mut lanes, context).await?;
+                    cycles::collect(
+                        &mut path,
+                        simulator,
+                        &course,
+                        quota,
+                        &mut observer,
+                        &mut lanes,
+                        context,
+                    )
+                    .await?;
                     break;
                 }
                 path.begin(&values, course, seed.item(replicate));
@@ -142,7 +202,11 @@ impl Batch {
                 }
             }
             for (lane, point) in block.into_iter().enumerate().take(points.count - first) {
-                bank.push(Run { point, status: lanes.statuses[lane], rows: &lanes.rows[lane] });
+                bank.push(Run {
+                    point,
+                    status: lanes.statuses[lane],
+                    rows: &lanes.rows[lane],
+                });
             }
             if first % LANES == 0 {
                 context.pause().await?;

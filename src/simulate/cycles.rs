@@ -34,28 +34,59 @@ impl Quota {
 
     /// Every cycle completed within `duration`.
     pub fn all_within(duration: f64) -> Self {
-        Self { transient: 0, least: 1, duration, patience: f64::INFINITY, limit: duration }
+        Self {
+            transient: 0,
+            least: 1,
+            duration,
+            patience: f64::INFINITY,
+            limit: duration,
+        }
     }
 
     /// Exactly `cycles` from each run.
     pub fn exactly(self, cycles: usize) -> Self {
-        Self { least: cycles, duration: 0.0, ..self }
+        Self {
+            least: cycles,
+            duration: 0.0,
+            ..self
+        }
     }
 
     /// Runs of one length, so that no lane waits long for another, in which a typical run keeps `cycles`. The
     /// length comes from pilot runs across the prior, made longer and more numerous until some of them cycle.
-    pub async fn for_about(cycles: usize, simulator: &Simulator, context: &Context) -> Result<Self> {
+    pub async fn for_about(
+        cycles: usize,
+        simulator: &Simulator,
+        context: &Context,
+    ) -> Result<Self> {
         let (step, seed) = (simulator.step(), Seed(0).stage("pilot"));
         let (mut periods, mut status) = (Vec::new(), Status::NoCycles);
         let mut limit = 0.0;
         for (steps, runs) in [(2e4, 32), (2e5, 32), (1e6, 128)] {
             limit = steps * step;
-            let quota = Self { least: 3, duration: 0.0, ..Self::all_within(limit) };
+            let quota = Self {
+                least: 3,
+                duration: 0.0,
+                ..Self::all_within(limit)
+            };
             let points = Prior::new(&simulator.model).draw(runs, seed)?;
-            let pilot = simulator.run(&points, Record::Cycles(quota), seed, false, &context.watched_by(drop)).await?;
+            let pilot = simulator
+                .run(
+                    &points,
+                    Record::Cycles(quota),
+                    seed,
+                    false,
+                    &context.watched_by(drop),
+                )
+                .await?;
             periods = sorted(pilot.rows.iter().copied().skip(2).step_by(3));
             status = pilot.statuses[0];
-            if 2 * pilot.statuses.iter().filter(|&&status| status == Status::Ok).count() >= runs
+            if 2 * pilot
+                .statuses
+                .iter()
+                .filter(|&&status| status == Status::Ok)
+                .count()
+                >= runs
                 || (steps > 2e4 && periods.len() >= 12)
             {
                 break;
@@ -65,14 +96,25 @@ impl Quota {
             status.explain(&simulator.model)?;
         }
         let (typical, longest) = (quantile(&periods, 0.5), quantile(&periods, 1.0));
-        let patience = (10.0 * typical).max(4.0 * longest).max(limit.min(50.0 * typical) / 2.0);
+        let patience = (10.0 * typical)
+            .max(4.0 * longest)
+            .max(limit.min(50.0 * typical) / 2.0);
         let duration = typical * (cycles + Self::TRANSIENT) as f64;
-        Ok(Self { transient: Self::TRANSIENT, least: cycles.min(2), duration, patience, limit: MAX_STEPS * step })
+        Ok(Self {
+            transient: Self::TRANSIENT,
+            least: cycles.min(2),
+            duration,
+            patience,
+            limit: MAX_STEPS * step,
+        })
     }
 
     pub(super) fn expected_span(&self) -> f64 {
-        let by_count =
-            if self.duration > 0.0 { 0.0 } else { (self.transient + self.least) as f64 * self.patience / 10.0 };
+        let by_count = if self.duration > 0.0 {
+            0.0
+        } else {
+            (self.transient + self.least) as f64 * self.patience / 10.0
+        };
         self.duration.max(by_count).min(self.limit)
     }
 }
@@ -86,7 +128,13 @@ pub async fn collect<const N: usize>(
     lanes: &mut Lanes<N>,
     context: &Context,
 ) -> Result<()> {
-    let mut detector = Detector::<N>::new(simulator.model.cycles.as_ref().expect("the model observes cycles"));
+    let mut detector = Detector::<N>::new(
+        simulator
+            .model
+            .cycles
+            .as_ref()
+            .expect("the model observes cycles"),
+    );
     let (mut counts, mut last_ends, mut open) = ([0; N], [course.start; N], [true; N]);
     let (step, end) = (simulator.step(), course.start + quota.limit);
     let (mut time, mut gaps) = (course.start, simulator.sampling.iter().cycle());
@@ -97,7 +145,8 @@ pub async fn collect<const N: usize>(
                 if counts[lane] > quota.transient {
                     lanes.rows[lane].extend(cycle.row());
                 }
-                open[lane] = counts[lane] < quota.transient + quota.least || cycle.end - course.start < quota.duration;
+                open[lane] = counts[lane] < quota.transient + quota.least
+                    || cycle.end - course.start < quota.duration;
             }
         };
         let mut sample = |states: Samples<N>| {

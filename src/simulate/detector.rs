@@ -41,7 +41,11 @@ pub struct Detector<const N: usize> {
 
 impl Cycle {
     pub fn row(&self) -> [f64; 3] {
-        [self.amplitudes[0], self.amplitudes[1], self.end - self.begin]
+        [
+            self.amplitudes[0],
+            self.amplitudes[1],
+            self.end - self.begin,
+        ]
     }
 }
 
@@ -65,17 +69,26 @@ impl<const N: usize> Detector<N> {
     /// Takes the next samples, whose signals are at these places in each row, and gives `found` the lane and the cycle
     /// of any that they complete.
     #[inline(never)]
-    pub fn push(&mut self, samples: Samples<N>, signals: [usize; 2], found: &mut dyn FnMut(usize, Cycle)) {
+    pub fn push(
+        &mut self,
+        samples: Samples<N>,
+        signals: [usize; 2],
+        found: &mut dyn FnMut(usize, Cycle),
+    ) {
         let width = samples.width();
         assert!(signals[0] < width && signals[1] < width);
         // Lanes go in fours, by hand, since the compiler leaves this loop scalar in wasm.
         for group in 0..N / 4 {
             let four = |values: &[f64; N]| f64x4::from_array(values.as_chunks().0[group]);
-            let (mut lows, mut highs) = ([f64x4::splat(f64::INFINITY); 2], [f64x4::splat(f64::NEG_INFINITY); 2]);
+            let (mut lows, mut highs) = (
+                [f64x4::splat(f64::INFINITY); 2],
+                [f64x4::splat(f64::NEG_INFINITY); 2],
+            );
             for row in samples.values.chunks_exact(width) {
                 for signal in 0..2 {
                     let value = four(&row[signals[signal]]);
-                    (lows[signal], highs[signal]) = widened(lows[signal], highs[signal], value, value);
+                    (lows[signal], highs[signal]) =
+                        widened(lows[signal], highs[signal], value, value);
                 }
             }
             let passed = highs[0].simd_gt(four(&self.x_above))
@@ -85,11 +98,17 @@ impl<const N: usize> Detector<N> {
                 let (low, high) = (four(&self.lows[signal]), four(&self.highs[signal]));
                 let (lower, higher) = widened(low, high, lows[signal], highs[signal]);
                 self.lows[signal].as_chunks_mut().0[group] = passed.select(low, lower).to_array();
-                self.highs[signal].as_chunks_mut().0[group] = passed.select(high, higher).to_array();
+                self.highs[signal].as_chunks_mut().0[group] =
+                    passed.select(high, higher).to_array();
             }
             let mut due = passed.to_bitmask();
             while due != 0 {
-                self.follow(4 * group + due.trailing_zeros() as usize, samples, signals, found);
+                self.follow(
+                    4 * group + due.trailing_zeros() as usize,
+                    samples,
+                    signals,
+                    found,
+                );
                 due &= due - 1;
             }
         }
@@ -100,13 +119,22 @@ impl<const N: usize> Detector<N> {
 
     /// Takes one lane through the samples one at a time.
     #[inline(never)]
-    fn follow(&mut self, lane: usize, samples: Samples<N>, signals: [usize; 2], found: &mut dyn FnMut(usize, Cycle)) {
+    fn follow(
+        &mut self,
+        lane: usize,
+        samples: Samples<N>,
+        signals: [usize; 2],
+        found: &mut dyn FnMut(usize, Cycle),
+    ) {
         let (mut last_time, mut last_y) = (self.last_time, self.last_y[lane]);
         for (time, row) in samples.iter() {
             let [x, y] = signals.map(|signal| row[signal][lane]);
             for (signal, value) in [x, y].into_iter().enumerate() {
                 let (low, high) = (&mut self.lows[signal][lane], &mut self.highs[signal][lane]);
-                (*low, *high) = (Binary::Min.apply(*low, value), Binary::Max.apply(*high, value));
+                (*low, *high) = (
+                    Binary::Min.apply(*low, value),
+                    Binary::Max.apply(*high, value),
+                );
             }
             // A coarse sample may pass two levels at once.
             while (x > self.x_above[lane]) | (y > self.y_above[lane]) | (y < self.y_below[lane]) {
@@ -119,8 +147,16 @@ impl<const N: usize> Detector<N> {
                         // Interpolating the crossing keeps periods from being whole numbers of samples.
                         let end = time - (time - last_time) * (self.cross - y) / (last_y - y);
                         if awaited == Awaiting::Fall {
-                            let amplitudes = [0, 1].map(|signal| self.highs[signal][lane] - self.lows[signal][lane]);
-                            found(lane, Cycle { begin: self.began[lane], end, amplitudes });
+                            let amplitudes = [0, 1]
+                                .map(|signal| self.highs[signal][lane] - self.lows[signal][lane]);
+                            found(
+                                lane,
+                                Cycle {
+                                    begin: self.began[lane],
+                                    end,
+                                    amplitudes,
+                                },
+                            );
                         }
                         self.began[lane] = end;
                         for (signal, value) in [x, y].into_iter().enumerate() {
@@ -130,10 +166,21 @@ impl<const N: usize> Detector<N> {
                     }
                 };
                 self.awaiting[lane] = next;
-                self.x_above[lane] = if next == Awaiting::Via { self.via } else { f64::INFINITY };
-                self.y_above[lane] = if next == Awaiting::Rise { self.cross } else { f64::INFINITY };
-                self.y_below[lane] =
-                    if matches!(next, Awaiting::FirstFall | Awaiting::Fall) { self.cross } else { f64::NEG_INFINITY };
+                self.x_above[lane] = if next == Awaiting::Via {
+                    self.via
+                } else {
+                    f64::INFINITY
+                };
+                self.y_above[lane] = if next == Awaiting::Rise {
+                    self.cross
+                } else {
+                    f64::INFINITY
+                };
+                self.y_below[lane] = if matches!(next, Awaiting::FirstFall | Awaiting::Fall) {
+                    self.cross
+                } else {
+                    f64::NEG_INFINITY
+                };
             }
             (last_time, last_y) = (time, y);
         }
@@ -146,7 +193,10 @@ fn widened(low: f64x4, high: f64x4, lower: f64x4, higher: f64x4) -> (f64x4, f64x
     if cfg!(target_arch = "wasm32") {
         (low.fast_min(lower), high.fast_max(higher))
     } else {
-        (lower.simd_lt(low).select(lower, low), high.simd_lt(higher).select(higher, high))
+        (
+            lower.simd_lt(low).select(lower, low),
+            high.simd_lt(higher).select(higher, high),
+        )
     }
 }
 
@@ -154,7 +204,9 @@ fn widened(low: f64x4, high: f64x4, lower: f64x4, higher: f64x4) -> (f64x4, f64x
 pub fn cut_recording(cycles: &Cycles, samples: impl IntoIterator<Item = [f64; 3]>) -> Vec<Cycle> {
     let (mut detector, mut found) = (Detector::<1>::new(cycles), Vec::new());
     for [time, x, y] in samples {
-        detector.push(Samples::one(time, &[[x], [y]]), [0, 1], &mut |_, cycle| found.push(cycle));
+        detector.push(Samples::one(time, &[[x], [y]]), [0, 1], &mut |_, cycle| {
+            found.push(cycle)
+        });
     }
     found
 }
@@ -172,18 +224,35 @@ mod tests {
         let (cycles, mut rng) = (Model::parse(model).unwrap().cycles.unwrap(), Seed(1).rng());
         let mut wave = |at: usize, lane: usize| {
             let angle = (at / 2) as f64 * 0.02 * (1 + lane * lane) as f64 - (at % 2) as f64;
-            if rng.random_bool(0.02) { f64::NAN } else { libm::sin(angle) + rng.random_range(-0.2..0.2) }
+            if rng.random_bool(0.02) {
+                f64::NAN
+            } else {
+                libm::sin(angle) + rng.random_range(-0.2..0.2)
+            }
         };
-        let values: Vec<[f64; 8]> = (0..8192).map(|at| std::array::from_fn(|lane| wave(at, lane))).collect();
+        let values: Vec<[f64; 8]> = (0..8192)
+            .map(|at| std::array::from_fn(|lane| wave(at, lane)))
+            .collect();
         let (mut detector, mut found) = (Detector::<8>::new(&cycles), vec![Vec::new(); 8]);
         for (chunk, values) in values.chunks(32).enumerate() {
-            let samples = Samples { values, rows: 16, last_time: (16 * chunk + 15) as f64, step: 1.0 };
+            let samples = Samples {
+                values,
+                rows: 16,
+                last_time: (16 * chunk + 15) as f64,
+                step: 1.0,
+            };
             detector.push(samples, [0, 1], &mut |lane, cycle| found[lane].push(cycle));
         }
         for (lane, found) in found.iter().enumerate() {
-            let alone = values.chunks(2).enumerate().map(|(at, row)| [at as f64, row[0][lane], row[1][lane]]);
+            let alone = values
+                .chunks(2)
+                .enumerate()
+                .map(|(at, row)| [at as f64, row[0][lane], row[1][lane]]);
             assert!(found.len() > 10);
-            assert_eq!(format!("{found:?}"), format!("{:?}", cut_recording(&cycles, alone)));
+            assert_eq!(
+                format!("{found:?}"),
+                format!("{:?}", cut_recording(&cycles, alone))
+            );
         }
     }
 }

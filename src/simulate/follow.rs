@@ -50,9 +50,15 @@ impl Task for Follow {
     type Output = Vec<Vec<f64>>;
 
     async fn run(self, context: &Context) -> Result<Self::Output> {
-        let (model, course) = (&self.simulator.model, &self.simulator.courses[self.replicate]);
+        let (model, course) = (
+            &self.simulator.model,
+            &self.simulator.courses[self.replicate],
+        );
         let (states, width) = (model.states.len(), model.observations.len());
-        let mut blocks: Vec<_> = (0..self.points.count).step_by(LANES).map(|first| self.block(first, course)).collect();
+        let mut blocks: Vec<_> = (0..self.points.count)
+            .step_by(LANES)
+            .map(|first| self.block(first, course))
+            .collect();
         let mut times = crate::math::sorted(course.times.iter().chain(&self.shown).copied());
         times.dedup();
         let (mut kept, mut is_positive): (Vec<Vec<Spread>>, _) = (Vec::new(), vec![true; states]);
@@ -62,60 +68,106 @@ impl Task for Follow {
             for Block { path, .. } in &mut blocks {
                 let stride = STEPS_BETWEEN_PAUSES * self.simulator.step();
                 while path.time() < time {
-                    path.advance(time.min(path.time() + stride).max(path.time().next_up()), course);
+                    path.advance(
+                        time.min(path.time() + stride).max(path.time().next_up()),
+                        course,
+                    );
                     context.pause().await?;
                 }
             }
-            let across = |state: usize| blocks.iter().flat_map(|block| block.path.states()[state]).collect();
+            let across = |state: usize| {
+                blocks
+                    .iter()
+                    .flat_map(|block| block.path.states()[state])
+                    .collect()
+            };
             let mut now: Vec<Spread> = (0..states).map(across).collect();
-            is_positive.iter_mut().zip(&now).for_each(|(is, now)| *is &= !now.iter().any(|&value| value < 0.0));
-            let rows =
-                course.times.partition_point(|&row| row < time)..course.times.partition_point(|&row| row <= time);
+            is_positive
+                .iter_mut()
+                .zip(&now)
+                .for_each(|(is, now)| *is &= !now.iter().any(|&value| value < 0.0));
+            let rows = course.times.partition_point(|&row| row < time)
+                ..course.times.partition_point(|&row| row <= time);
             if !rows.is_empty() {
                 let mut simulated = vec![Spread::new(); rows.len() * width];
-                blocks.iter_mut().for_each(|block| block.observe(course, rows.clone(), &mut simulated));
+                blocks
+                    .iter_mut()
+                    .for_each(|block| block.observe(course, rows.clone(), &mut simulated));
                 marks.push(kept.len());
                 let recent = &mut kept[marks[marks.len().saturating_sub(1 + LAG)]..];
-                for (at, value) in self.cells[rows.start * width..rows.end * width].iter().enumerate() {
-                    let (own, later) = simulated[at..].split_first_mut().expect("each cell was simulated");
-                    let Some(surprise) = Surprise::new(*value, own) else { continue };
-                    later.iter_mut().for_each(|spread| surprise.correct(spread, false));
+                for (at, value) in self.cells[rows.start * width..rows.end * width]
+                    .iter()
+                    .enumerate()
+                {
+                    let (own, later) = simulated[at..]
+                        .split_first_mut()
+                        .expect("each cell was simulated");
+                    let Some(surprise) = Surprise::new(*value, own) else {
+                        continue;
+                    };
+                    later
+                        .iter_mut()
+                        .for_each(|spread| surprise.correct(spread, false));
                     for moment in recent.iter_mut().chain([&mut now]) {
-                        moment.iter_mut().zip(&is_positive).for_each(|(spread, &is)| surprise.correct(spread, is));
+                        moment
+                            .iter_mut()
+                            .zip(&is_positive)
+                            .for_each(|(spread, &is)| surprise.correct(spread, is));
                     }
                 }
                 replace_failures(&mut now);
-                blocks.iter_mut().enumerate().for_each(|(index, block)| block.resume(&now, index * LANES));
+                blocks
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(index, block)| block.resume(&now, index * LANES));
             }
             kept.resize(self.shown.partition_point(|&shown| shown <= time), now);
         }
-        Ok((0..self.points.count).map(|run| kept.iter().flatten().map(|spread| spread[run]).collect()).collect())
+        Ok((0..self.points.count)
+            .map(|run| kept.iter().flatten().map(|spread| spread[run]).collect())
+            .collect())
     }
 }
 
 impl Follow {
     fn block(&self, first: usize, course: &Course) -> Block {
         let (model, seed) = (&self.simulator.model, self.seed.item(first));
-        let (mut values, mut rng) = (vec![[0.0; LANES]; model.run_variables().len()], seed.stage("observations").rng());
+        let (mut values, mut rng) = (
+            vec![[0.0; LANES]; model.run_variables().len()],
+            seed.stage("observations").rng(),
+        );
         for (unknown, value) in values[..model.unknowns.len()].iter_mut().enumerate() {
-            *value =
-                std::array::from_fn(|lane| self.points.get(first + lane)[model.unknown_in(self.replicate, unknown)]);
+            *value = std::array::from_fn(|lane| {
+                self.points.get(first + lane)[model.unknown_in(self.replicate, unknown)]
+            });
         }
         Sampler::of_draws(model).fill_lanes(&mut values, &mut rng);
-        let (mut path, mut observer) =
-            (Sde::new(model, self.simulator.step()), Observer::new(model, Record::Observations));
+        let (mut path, mut observer) = (
+            Sde::new(model, self.simulator.step()),
+            Observer::new(model, Record::Observations),
+        );
         path.begin(&values, course, seed);
         observer.fix(&values);
         observer.remember(path.states());
-        Block { path, observer, rng }
+        Block {
+            path,
+            observer,
+            rng,
+        }
     }
 }
 
 impl Block {
     /// Appends its runs' values for each cell of these rows.
     fn observe(&mut self, course: &Course, rows: std::ops::Range<usize>, simulated: &mut [Spread]) {
-        let mut lanes = Lanes { statuses: [Status::Ok; LANES], rows: Default::default() };
-        rows.for_each(|row| self.observer.record(&self.path, course, row, &mut self.rng, &mut lanes));
+        let mut lanes = Lanes {
+            statuses: [Status::Ok; LANES],
+            rows: Default::default(),
+        };
+        rows.for_each(|row| {
+            self.observer
+                .record(&self.path, course, row, &mut self.rng, &mut lanes)
+        });
         for (cell, spread) in simulated.iter_mut().enumerate() {
             spread.extend(lanes.rows.iter().map(|cells| cells[cell]));
         }
@@ -137,22 +189,42 @@ struct Surprise {
 impl Surprise {
     /// Nothing if the value is missing, or the runs agree but for rounding.
     fn new(value: f64, simulated: &[f64]) -> Option<Self> {
-        let present = || simulated.iter().copied().enumerate().filter(|(_, own)| own.is_finite());
+        let present = || {
+            simulated
+                .iter()
+                .copied()
+                .enumerate()
+                .filter(|(_, own)| own.is_finite())
+        };
         let count = present().count() as f64;
         let mean = present().map(|(_, own)| own).sum::<f64>() / count;
         let squares: f64 = present().map(|(_, own)| (own - mean).powi(2)).sum();
         let runs = present().map(|(run, own)| (run, (own - mean) / squares, value - own));
-        (value.is_finite() && squares > 1e-20 * count * mean * mean).then(|| Self { runs: runs.collect() })
+        (value.is_finite() && squares > 1e-20 * count * mean * mean).then(|| Self {
+            runs: runs.collect(),
+        })
     }
 
     fn correct(&self, spread: &mut [f64], is_positive: bool) {
         // Measured from one run's value, a state that all runs share stays exactly as it is.
-        let present = || self.runs.iter().filter(|(run, ..)| spread[*run].is_finite());
-        let Some(origin) = present().next().map(|(run, ..)| spread[*run]) else { return };
-        let slope: f64 = present().map(|(run, weight, _)| weight * (spread[*run] - origin)).sum();
+        let present = || {
+            self.runs
+                .iter()
+                .filter(|(run, ..)| spread[*run].is_finite())
+        };
+        let Some(origin) = present().next().map(|(run, ..)| spread[*run]) else {
+            return;
+        };
+        let slope: f64 = present()
+            .map(|(run, weight, _)| weight * (spread[*run] - origin))
+            .sum();
         for &(run, _, error) in &self.runs {
             let moved = spread[run] + slope * error;
-            spread[run] = if is_positive { moved.max(LEAST_SHARE * spread[run]) } else { moved };
+            spread[run] = if is_positive {
+                moved.max(LEAST_SHARE * spread[run])
+            } else {
+                moved
+            };
         }
     }
 }
@@ -162,6 +234,8 @@ fn replace_failures(states: &mut [Spread]) {
     let is_sound = |run: &usize| states.iter().all(|spread| spread[*run].is_finite());
     let (sound, failed): (Vec<_>, Vec<_>) = (0..states[0].len()).partition(is_sound);
     for (&failed, &sound) in failed.iter().zip(sound.iter().cycle()) {
-        states.iter_mut().for_each(|spread| spread[failed] = spread[sound]);
+        states
+            .iter_mut()
+            .for_each(|spread| spread[failed] = spread[sound]);
     }
 }

@@ -24,16 +24,32 @@ pub struct Likelihood {
 }
 
 pub fn obstacle(model: &Model) -> Option<&'static str> {
-    let laws =
-        || model.observations.iter().map(|each| if let Outcome::From(law) = &each.outcome { Some(law) } else { None });
+    let laws = || {
+        model.observations.iter().map(|each| {
+            if let Outcome::From(law) = &each.outcome {
+                Some(law)
+            } else {
+                None
+            }
+        })
+    };
     let obstacles = [
         (model.noises > 0, "the dynamics are random"),
         (model.cycles.is_some(), "the data are summaries of cycles"),
         (!model.draws.is_empty(), "the model has a `draw`"),
-        (laws().any(|law| law.is_none()), "a column is observed with `=`, and not through a distribution"),
-        (laws().flatten().any(|law| law.is_truncated()), "an observation's distribution is truncated"),
+        (
+            laws().any(|law| law.is_none()),
+            "a column is observed with `=`, and not through a distribution",
+        ),
+        (
+            laws().flatten().any(|law| law.is_truncated()),
+            "an observation's distribution is truncated",
+        ),
     ];
-    obstacles.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason)
+    obstacles
+        .into_iter()
+        .find(|(applies, _)| *applies)
+        .map(|(_, reason)| reason)
 }
 
 impl Likelihood {
@@ -50,15 +66,29 @@ impl Likelihood {
         let mut graph = model.graph.clone();
         let mut terms = Vec::new();
         for (index, observation) in model.observations.iter().enumerate() {
-            let Outcome::From(law) = &observation.outcome else { continue };
+            let Outcome::From(law) = &observation.outcome else {
+                continue;
+            };
             let x = graph.variable(Variable::Observed(index));
             let density = law.log_density(&mut graph, x);
-            terms.push(expand(&mut graph, "if(x == x, density, 0)", &[("x", x), ("density", density)]));
+            terms.push(expand(
+                &mut graph,
+                "if(x == x, density, 0)",
+                &[("x", x), ("density", density)],
+            ));
         }
         let total = graph.sum(&terms);
 
-        let events = model.events.iter().flat_map(|event| event.states.iter().copied());
-        let dynamics: Vec<_> = model.rates().into_iter().chain(model.starts()).chain(events).collect();
+        let events = model
+            .events
+            .iter()
+            .flat_map(|event| event.states.iter().copied());
+        let dynamics: Vec<_> = model
+            .rates()
+            .into_iter()
+            .chain(model.starts())
+            .chain(events)
+            .collect();
         let unknowns_of = |variables: Vec<Variable>| -> Vec<usize> {
             (0..model.unknowns.len())
                 .filter(|&index| gradient && variables.contains(&Variable::Unknown(index)))
@@ -68,20 +98,35 @@ impl Likelihood {
         let unknowns = unknowns_of(graph.variables(&[&dynamics[..], &[total]].concat()));
         let mut outputs = vec![total];
         for &unknown in &unknowns {
-            let offset =
-                directions.iter().position(|&each| each == unknown).map(|block| (block + 1) * model.states.len());
-            outputs
-                .extend(graph.tangents(&[total], |graph, variable| sensitivity_seed(graph, variable, unknown, offset)));
+            let offset = directions
+                .iter()
+                .position(|&each| each == unknown)
+                .map(|block| (block + 1) * model.states.len());
+            outputs.extend(graph.tangents(&[total], |graph, variable| {
+                sensitivity_seed(graph, variable, unknown, offset)
+            }));
         }
         let passed = row_variables(model.states.len() * (1 + directions.len()));
-        let live: Vec<_> =
-            model.clock_variables().into_iter().chain((0..terms.len()).map(Variable::Observed)).collect();
+        let live: Vec<_> = model
+            .clock_variables()
+            .into_iter()
+            .chain((0..terms.len()).map(Variable::Observed))
+            .collect();
         Ok(Self {
             cells: cells(&simulator, series),
-            ode: Ode::new(model, simulator.solver.method, simulator.tolerance(), &directions),
+            ode: Ode::new(
+                model,
+                simulator.solver.method,
+                simulator.tolerance(),
+                &directions,
+            ),
             row: Kernel::new(
                 &graph,
-                &Signature { passed: &passed, fixed: &model.run_variables(), live: &live },
+                &Signature {
+                    passed: &passed,
+                    fixed: &model.run_variables(),
+                    live: &live,
+                },
                 &outputs,
             ),
             unknowns,
@@ -101,7 +146,10 @@ impl Likelihood {
         let mut rows = self.cells.chunks(model.observations.len());
         for (replicate, course) in courses.iter().enumerate() {
             let place_of = |unknown: usize| model.unknown_in(replicate, unknown);
-            self.values.iter_mut().enumerate().for_each(|(unknown, value)| *value = point[place_of(unknown)]);
+            self.values
+                .iter_mut()
+                .enumerate()
+                .for_each(|(unknown, value)| *value = point[place_of(unknown)]);
             self.row.fix_one(&self.values);
             self.ode.begin(self.values.as_chunks().0, course, Seed(0));
             self.passed[..size].copy_from_slice(self.ode.solution());
@@ -109,7 +157,9 @@ impl Likelihood {
                 if row == 0 || time > course.times[row - 1] {
                     self.ode.advance(time, course);
                     let (now, before) = self.passed.split_at_mut(size);
-                    for ((now, before), &solved) in now.iter_mut().zip(before).zip(self.ode.solution()) {
+                    for ((now, before), &solved) in
+                        now.iter_mut().zip(before).zip(self.ode.solution())
+                    {
                         *before = std::mem::replace(now, solved);
                     }
                 }
@@ -140,11 +190,25 @@ impl Likelihood {
 /// The observed columns row after row, without any change at the start, where no time has passed.
 fn cells(simulator: &Simulator, series: &Series) -> Vec<f64> {
     let model = &simulator.model;
-    let columns = model.observations.iter().map(|each| (&series.columns[&each.column], model.is_change(&each.outcome)));
+    let columns = model.observations.iter().map(|each| {
+        (
+            &series.columns[&each.column],
+            model.is_change(&each.outcome),
+        )
+    });
     let columns: Vec<_> = columns.collect();
-    let at_start = simulator.courses.iter().flat_map(|course| course.times.iter().map(|&time| time == course.start));
+    let at_start = simulator
+        .courses
+        .iter()
+        .flat_map(|course| course.times.iter().map(|&time| time == course.start));
     let rows = at_start.enumerate().flat_map(|(row, at_start)| {
-        columns.iter().map(move |(values, is_change)| if at_start && *is_change { f64::NAN } else { values[row] })
+        columns.iter().map(move |(values, is_change)| {
+            if at_start && *is_change {
+                f64::NAN
+            } else {
+                values[row]
+            }
+        })
     });
     rows.collect()
 }

@@ -73,31 +73,64 @@ impl Simulator {
     pub fn new(mut model: Model, solver: solve::Settings, series: Option<&Series>) -> Result<Self> {
         solver.check(&model)?;
         if let Some(network) = model.networks.first() {
-            let error = Error::new("A model with `nn` cannot be run until its terms are learned.").at(network.place);
+            let error = Error::new("A model with `nn` cannot be run until its terms are learned.")
+                .at(network.place);
             return Err(error.hint("Choose Learn, or put a formula in the network's place."));
         }
         let courses = match series.filter(|_| is_timed(&model) || !model.inputs.is_empty()) {
             Some(series) => {
-                model.replicate(&series.groups.iter().map(|group| &group.name[..]).collect::<Vec<_>>())?;
+                model.replicate(
+                    &series
+                        .groups
+                        .iter()
+                        .map(|group| &group.name[..])
+                        .collect::<Vec<_>>(),
+                )?;
                 courses(&model, series)?
             }
             None => match model.inputs.first() {
                 Some(input) => {
-                    let error = Error::new(format!("The input `{}` needs a data file.", input.name)).at(input.place);
-                    return Err(error.hint("Add a file with that column, or give it a value in place of `input`."));
+                    let error =
+                        Error::new(format!("The input `{}` needs a data file.", input.name))
+                            .at(input.place);
+                    return Err(error.hint(
+                        "Add a file with that column, or give it a value in place of `input`.",
+                    ));
                 }
-                None => vec![Course { times: vec![0.0], ..Course::default() }],
+                None => vec![Course {
+                    times: vec![0.0],
+                    ..Course::default()
+                }],
             },
         };
         let look_ahead = solver.uses_euler(&model) && solver.step.is_none();
         let [time_scale, step_scale] = time_scale::estimate(&model, &courses[0], look_ahead)?;
-        Ok(Self { model, solver, time_scale, step_scale, courses, sampling: Vec::new() })
+        Ok(Self {
+            model,
+            solver,
+            time_scale,
+            step_scale,
+            courses,
+            sampling: Vec::new(),
+        })
     }
 
     /// A hash of what the user's text and data say of the runs, which is the same in every build.
     pub fn identity(&self) -> u128 {
-        let Self { model, solver, courses, sampling, .. } = self;
-        fingerprint(&(model.wording, model.unknown_names(), choices(solver), courses, sampling))
+        let Self {
+            model,
+            solver,
+            courses,
+            sampling,
+            ..
+        } = self;
+        fingerprint(&(
+            model.wording,
+            model.unknown_names(),
+            choices(solver),
+            courses,
+            sampling,
+        ))
     }
 
     /// Whether each data row is a run or a cycle of its own, and not a moment of a longer run.
@@ -107,12 +140,17 @@ impl Simulator {
 
     /// The step of Euler's method, and the spacing at which cycles are measured.
     pub fn step(&self) -> f64 {
-        self.solver.step.unwrap_or_else(|| time_scale::step(self.step_scale, self.span()))
+        self.solver
+            .step
+            .unwrap_or_else(|| time_scale::step(self.step_scale, self.span()))
     }
 
     /// The length of the longest course.
     pub fn span(&self) -> f64 {
-        self.courses.iter().map(|course| course.end() - course.start).fold(0.0, f64::max)
+        self.courses
+            .iter()
+            .map(|course| course.end() - course.start)
+            .fold(0.0, f64::max)
     }
 
     /// Why the likelihood cannot be computed exactly, if it cannot.
@@ -123,7 +161,9 @@ impl Simulator {
     /// The record that imitates the data. A run of cycles gives about `cycles` of them after its transient.
     pub async fn record_like_data(&self, cycles: usize, context: &Context) -> Result<Record> {
         match self.model.cycles {
-            Some(_) => Ok(Record::Cycles(Quota::for_about(cycles, self, context).await?)),
+            Some(_) => Ok(Record::Cycles(
+                Quota::for_about(cycles, self, context).await?,
+            )),
             None => Ok(Record::Observations),
         }
     }
@@ -155,19 +195,39 @@ impl Simulator {
     pub fn size_of_run(&self, runs: usize, record: Record) -> Result<(f64, f64)> {
         let (span, rows) = match record {
             Record::Cycles(quota) => (quota.expected_span(), quota.least as f64),
-            _ => (self.span(), self.courses.iter().map(|course| course.times.len() as f64).sum()),
+            _ => (
+                self.span(),
+                self.courses
+                    .iter()
+                    .map(|course| course.times.len() as f64)
+                    .sum(),
+            ),
         };
         let is_stepped = self.solver.uses_euler(&self.model) || matches!(record, Record::Cycles(_));
-        let steps = if is_stepped { span / self.step() } else { 300.0 * self.model.states.len().min(1) as f64 };
-        let numbers = runs as f64 * (rows * self.columns(record).len() as f64 + self.model.unknowns.len() as f64);
+        let steps = if is_stepped {
+            span / self.step()
+        } else {
+            300.0 * self.model.states.len().min(1) as f64
+        };
+        let numbers = runs as f64
+            * (rows * self.columns(record).len() as f64 + self.model.unknowns.len() as f64);
         if runs > MAX_SIMULATIONS {
-            Err(Error::new(format!("{} simulations are past the limit of 1,000,000.", with_separators(runs))))
+            Err(Error::new(format!(
+                "{} simulations are past the limit of 1,000,000.",
+                with_separators(runs)
+            )))
         } else if steps > MAX_STEPS {
-            let message = format!("A run would take {} steps, past the limit of 1e8.", significant(steps, 2));
-            Err(Error::new(message).hint("Set a larger `step` under `[solver]`, or shorten the run."))
+            let message = format!(
+                "A run would take {} steps, past the limit of 1e8.",
+                significant(steps, 2)
+            );
+            Err(Error::new(message)
+                .hint("Set a larger `step` under `[solver]`, or shorten the run."))
         } else if numbers > MAX_NUMBERS {
-            let message =
-                format!("The runs would need {} GB, past the limit of 1 GB.", significant(numbers / MAX_NUMBERS, 2));
+            let message = format!(
+                "The runs would need {} GB, past the limit of 1 GB.",
+                significant(numbers / MAX_NUMBERS, 2)
+            );
             Err(Error::new(message).hint("Ask for fewer simulations, or fewer times in each."))
         } else {
             Ok((steps * self.courses.len() as f64, rows))
@@ -175,6 +235,10 @@ impl Simulator {
     }
 
     pub fn columns(&self, record: Record) -> Vec<String> {
-        if record == Record::States { self.model.state_names() } else { self.model.observed_columns() }
+        if record == Record::States {
+            self.model.state_names()
+        } else {
+            self.model.observed_columns()
+        }
     }
 }

@@ -27,7 +27,10 @@ struct Column {
 
 /// The variables of a row's states now and at the time before, `size` of each.
 pub fn row_variables(size: usize) -> Vec<Variable> {
-    (0..size).map(Variable::State).chain((0..size).map(Variable::Previous)).collect()
+    (0..size)
+        .map(Variable::State)
+        .chain((0..size).map(Variable::Previous))
+        .collect()
 }
 
 /// Sets the clock for a row. Without states, inputs are looked up by row and not by time.
@@ -51,15 +54,24 @@ impl<const N: usize> Observer<N> {
         let (mut outputs, mut columns): (Vec<Node>, _) = (Vec::new(), Vec::new());
         match record {
             Record::States => outputs.extend(model.states.iter().map(|state| state.value)),
-            Record::Cycles(_) => {
-                outputs.extend(model.cycles.iter().flat_map(|cycles| &cycles.signals).map(|signal| signal.node))
-            }
+            Record::Cycles(_) => outputs.extend(
+                model
+                    .cycles
+                    .iter()
+                    .flat_map(|cycles| &cycles.signals)
+                    .map(|signal| signal.node),
+            ),
             Record::Observations | Record::Centres => {
                 for observation in &model.observations {
-                    let mut column = Column { law: None, is_change: model.is_change(&observation.outcome) };
+                    let mut column = Column {
+                        law: None,
+                        is_change: model.is_change(&observation.outcome),
+                    };
                     match &observation.outcome {
                         Outcome::Exactly(node) => outputs.push(*node),
-                        Outcome::From(law) if record == Record::Centres => outputs.push(law.centre(&mut graph)),
+                        Outcome::From(law) if record == Record::Centres => {
+                            outputs.push(law.centre(&mut graph))
+                        }
                         Outcome::From(law) => {
                             outputs.push(law.valid(&mut graph));
                             outputs.extend(&law.arguments);
@@ -71,14 +83,28 @@ impl<const N: usize> Observer<N> {
             }
         }
         if columns.is_empty() {
-            columns.resize_with(outputs.len(), || Column { law: None, is_change: false });
+            columns.resize_with(outputs.len(), || Column {
+                law: None,
+                is_change: false,
+            });
         }
-        let plain_signals = match outputs.iter().map(|&node| graph.op(node)).collect::<Vec<_>>()[..] {
-            [Op::Variable(Variable::State(x)), Op::Variable(Variable::State(y))] => Some([x, y]),
+        let plain_signals = match outputs
+            .iter()
+            .map(|&node| graph.op(node))
+            .collect::<Vec<_>>()[..]
+        {
+            [
+                Op::Variable(Variable::State(x)),
+                Op::Variable(Variable::State(y)),
+            ] => Some([x, y]),
             _ => None,
         };
         let passed = row_variables(model.states.len());
-        let signature = Signature { passed: &passed, fixed: &model.run_variables(), live: &model.clock_variables() };
+        let signature = Signature {
+            passed: &passed,
+            fixed: &model.run_variables(),
+            live: &model.clock_variables(),
+        };
         Self {
             kernel: Kernel::new(&graph, &signature, &outputs),
             columns,
@@ -100,7 +126,11 @@ impl<const N: usize> Observer<N> {
     }
 
     /// Samples that hold the two signals of a cycle, and where those are in each row.
-    pub fn signals<'a>(&'a mut self, states: Samples<'a, N>, course: &Course) -> (Samples<'a, N>, [usize; 2]) {
+    pub fn signals<'a>(
+        &'a mut self,
+        states: Samples<'a, N>,
+        course: &Course,
+    ) -> (Samples<'a, N>, [usize; 2]) {
         if let Some(places) = self.plain_signals {
             return (states, places);
         }
@@ -111,17 +141,36 @@ impl<const N: usize> Observer<N> {
             self.clock.write(time, self.kernel.live());
             self.kernel.call(&self.passed, &[], signals);
         }
-        (Samples { values: &self.outputs, ..states }, [0, 1])
+        (
+            Samples {
+                values: &self.outputs,
+                ..states
+            },
+            [0, 1],
+        )
     }
 
     /// Adds a row to every lane. A change has no value at the start, since no time has passed.
-    pub fn record(&mut self, path: &impl Path<N>, course: &Course, row: usize, rng: &mut Rng, lanes: &mut Lanes<N>) {
+    pub fn record(
+        &mut self,
+        path: &impl Path<N>,
+        course: &Course,
+        row: usize,
+        rng: &mut Rng,
+        lanes: &mut Lanes<N>,
+    ) {
         let (states, time) = (path.states(), course.times[row]);
         if row == 0 || time > course.times[row - 1] {
             self.passed.copy_within(..states.len(), states.len());
             self.passed[..states.len()].copy_from_slice(states);
         }
-        set_clock(&mut self.clock, course, row, !states.is_empty(), self.kernel.live());
+        set_clock(
+            &mut self.clock,
+            course,
+            row,
+            !states.is_empty(),
+            self.kernel.live(),
+        );
         self.kernel.call(&self.passed, &[], &mut self.outputs);
         for (lane, (status, rows)) in lanes.statuses.iter_mut().zip(&mut lanes.rows).enumerate() {
             if let (Status::Ok, Some(failure)) = (*status, path.failure(lane)) {
@@ -132,15 +181,25 @@ impl<const N: usize> Observer<N> {
                 let mut value = outputs.next().expect("each column has an output");
                 if let Some(law) = &column.law {
                     self.arguments.clear();
-                    self.arguments.extend(outputs.by_ref().take(law.arguments.len()));
-                    let is_valid = value != 0.0 && self.arguments.iter().all(|argument| !argument.is_nan());
-                    value = if is_valid { law.sample(&self.arguments, rng) } else { f64::NAN };
+                    self.arguments
+                        .extend(outputs.by_ref().take(law.arguments.len()));
+                    let is_valid =
+                        value != 0.0 && self.arguments.iter().all(|argument| !argument.is_nan());
+                    value = if is_valid {
+                        law.sample(&self.arguments, rng)
+                    } else {
+                        f64::NAN
+                    };
                 }
                 let is_absent = column.is_change && time == course.start;
                 if !value.is_finite() && !is_absent && *status == Status::Ok {
                     *status = Status::Unobservable(index);
                 }
-                rows.push(if is_absent || !value.is_finite() { f64::NAN } else { value });
+                rows.push(if is_absent || !value.is_finite() {
+                    f64::NAN
+                } else {
+                    value
+                });
             }
         }
     }

@@ -11,7 +11,10 @@ pub struct Points {
 
 impl Points {
     pub fn repeat(point: &[f64], count: usize) -> Self {
-        Self { count, values: point.repeat(count) }
+        Self {
+            count,
+            values: point.repeat(count),
+        }
     }
 
     pub fn push(&mut self, point: &[f64]) {

@@ -31,14 +31,25 @@ impl Prior {
             unknown.law.log_density(&mut graph, value)
         });
         let terms: Vec<_> = terms.collect();
-        let tests: Vec<_> = model.constraints.iter().map(|constraint| constraint.node).collect();
-        let sum = graph.sum(&terms);
-        let total = tests
+        let tests: Vec<_> = model
+            .constraints
             .iter()
-            .fold(sum, |total, &test| expand(&mut graph, "if(test, total, -1/0)", &[("test", test), ("total", total)]));
+            .map(|constraint| constraint.node)
+            .collect();
+        let sum = graph.sum(&terms);
+        let total = tests.iter().fold(sum, |total, &test| {
+            expand(
+                &mut graph,
+                "if(test, total, -1/0)",
+                &[("test", test), ("total", total)],
+            )
+        });
         let slopes = graph.jacobian(&[sum], &variables);
         let reported: Vec<_> = model.reported.iter().map(|formula| formula.node).collect();
-        let signature = Signature { passed: &variables, ..Signature::default() };
+        let signature = Signature {
+            passed: &variables,
+            ..Signature::default()
+        };
         let kernel = |outputs: &[Node]| {
             let mut kernel = Kernel::new(&graph, &signature, outputs);
             kernel.fix(&[]);
@@ -53,7 +64,11 @@ impl Prior {
             gradient: kernel(&slopes),
             reported: kernel(&reported),
             outputs: vec![0.0; tests.len()],
-            bounds: model.unknowns.iter().map(|unknown| unknown.law.bounds(&mut graph)).collect(),
+            bounds: model
+                .unknowns
+                .iter()
+                .map(|unknown| unknown.law.bounds(&mut graph))
+                .collect(),
         }
     }
 
@@ -61,7 +76,11 @@ impl Prior {
     pub fn log_density(&mut self, point: &[f64]) -> f64 {
         let mut total = [0.0];
         self.density.call_one(point, &mut total);
-        if total[0].is_nan() { f64::NEG_INFINITY } else { total[0] }
+        if total[0].is_nan() {
+            f64::NEG_INFINITY
+        } else {
+            total[0]
+        }
     }
 
     /// Writes the gradient of [`Self::log_density`].
@@ -84,26 +103,34 @@ impl Prior {
         for _ in 0..MOST_REFUSALS {
             self.sampler.fill(point, rng);
             if point.iter().all(|value| value.is_finite()) {
-                let Some(broken) = self.broken_constraint(point) else { return Ok(()) };
+                let Some(broken) = self.broken_constraint(point) else {
+                    return Ok(());
+                };
                 hardest = hardest.max(Some(broken));
             }
         }
         Err(match hardest.map(|index| &self.constraints[index]) {
-            Some(Named { name, place, .. }) => {
-                Error::new(format!("The prior is empty: no values meet `require {name}`."))
-                    .at(*place)
-                    .hint("Loosen the constraint, or move the priors so that they can meet it.")
-            }
+            Some(Named { name, place, .. }) => Error::new(format!(
+                "The prior is empty: no values meet `require {name}`."
+            ))
+            .at(*place)
+            .hint("Loosen the constraint, or move the priors so that they can meet it."),
             None => {
-                let name = &self.names[point.iter().position(|value| !value.is_finite()).unwrap_or(0)];
-                Error::new(format!("The prior is empty: `{name}` never gets a finite value."))
-                    .hint("Check its distribution's arguments.")
+                let name = &self.names[point
+                    .iter()
+                    .position(|value| !value.is_finite())
+                    .unwrap_or(0)];
+                Error::new(format!(
+                    "The prior is empty: `{name}` never gets a finite value."
+                ))
+                .hint("Check its distribution's arguments.")
             }
         })
     }
 
     pub fn draw(&mut self, count: usize, seed: Seed) -> Result<Points> {
-        let (mut points, mut point, mut rng) = (Points::default(), vec![0.0; self.names.len()], seed.rng());
+        let (mut points, mut point, mut rng) =
+            (Points::default(), vec![0.0; self.names.len()], seed.rng());
         for _ in 0..count {
             self.sample(&mut rng, &mut point)?;
             points.push(&point);
@@ -114,7 +141,9 @@ impl Prior {
     /// Each unknown's own quantile, taking those that it depends on at theirs, and ignoring constraints.
     pub fn quantiles(&mut self, share: f64) -> Vec<f64> {
         let mut point = vec![0.0; self.names.len()];
-        self.sampler.fill_with(&mut point, |_, law, arguments| rounded(law.quantile(arguments, share), 12));
+        self.sampler.fill_with(&mut point, |_, law, arguments| {
+            rounded(law.quantile(arguments, share), 12)
+        });
         point
     }
 
@@ -125,15 +154,29 @@ impl Prior {
             return Ok(plain);
         }
         let draws = self.draw(4001, Seed(0).stage("medians"))?;
-        let columns: Vec<_> = (0..plain.len()).map(|index| sorted(draws.iter().map(|point| point[index]))).collect();
-        let medians: Vec<_> = columns.iter().map(|column| rounded(quantile(column, 0.5), 4)).collect();
+        let columns: Vec<_> = (0..plain.len())
+            .map(|index| sorted(draws.iter().map(|point| point[index])))
+            .collect();
+        let medians: Vec<_> = columns
+            .iter()
+            .map(|column| rounded(quantile(column, 0.5), 4))
+            .collect();
         if self.broken_constraint(&medians).is_none() {
             return Ok(medians);
         }
-        let rank = |index: usize, value: f64| columns[index].partition_point(|&other| other < value);
+        let rank =
+            |index: usize, value: f64| columns[index].partition_point(|&other| other < value);
         let off_centre = |point: &&[f64]| {
-            point.iter().enumerate().map(|(at, &value)| rank(at, value).abs_diff(draws.count / 2)).sum::<usize>()
+            point
+                .iter()
+                .enumerate()
+                .map(|(at, &value)| rank(at, value).abs_diff(draws.count / 2))
+                .sum::<usize>()
         };
-        Ok(draws.iter().min_by_key(off_centre).expect("there are draws").to_vec())
+        Ok(draws
+            .iter()
+            .min_by_key(off_centre)
+            .expect("there are draws")
+            .to_vec())
     }
 }

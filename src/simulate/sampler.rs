@@ -20,33 +20,70 @@ struct Step {
 
 impl Sampler {
     pub fn of_unknowns(model: &Model) -> Self {
-        let laws = model.prior_order.iter().map(|&index| (index, &model.unknowns[index].law));
-        Self::new(model, &Signature { passed: &model.unknown_variables(), ..Signature::default() }, laws)
+        let laws = model
+            .prior_order
+            .iter()
+            .map(|&index| (index, &model.unknowns[index].law));
+        Self::new(
+            model,
+            &Signature {
+                passed: &model.unknown_variables(),
+                ..Signature::default()
+            },
+            laws,
+        )
     }
 
     pub fn of_draws(model: &Model) -> Self {
         let laws = (model.unknowns.len()..).zip(model.draws.iter().map(|draw| &draw.law));
-        Self::new(model, &Signature { passed: &model.run_variables(), ..Signature::default() }, laws)
+        Self::new(
+            model,
+            &Signature {
+                passed: &model.run_variables(),
+                ..Signature::default()
+            },
+            laws,
+        )
     }
 
-    fn new<'a>(model: &Model, signature: &Signature, laws: impl Iterator<Item = (usize, &'a Law)>) -> Self {
+    fn new<'a>(
+        model: &Model,
+        signature: &Signature,
+        laws: impl Iterator<Item = (usize, &'a Law)>,
+    ) -> Self {
         let mut graph = model.graph.clone();
         let steps = laws.map(|(target, law)| {
             let outputs = [&[law.valid(&mut graph)], &law.arguments[..]].concat();
-            Step { target, law: law.clone(), arguments: Kernel::interpreted(&graph, signature, &outputs) }
+            Step {
+                target,
+                law: law.clone(),
+                arguments: Kernel::interpreted(&graph, signature, &outputs),
+            }
         });
         let mut steps: Vec<_> = steps.collect();
         steps.iter_mut().for_each(|step| step.arguments.fix(&[]));
-        Self { steps, outputs: Vec::new(), lane: Vec::new() }
+        Self {
+            steps,
+            outputs: Vec::new(),
+            lane: Vec::new(),
+        }
     }
 
     /// Sets each value in turn to what `pick` makes of its index, law and arguments, or to NaN if those are invalid.
-    pub fn fill_with(&mut self, values: &mut [f64], mut pick: impl FnMut(usize, &Law, &[f64]) -> f64) {
+    pub fn fill_with(
+        &mut self,
+        values: &mut [f64],
+        mut pick: impl FnMut(usize, &Law, &[f64]) -> f64,
+    ) {
         for step in &mut self.steps {
             self.outputs.resize(step.arguments.outputs(), 0.0);
             step.arguments.call_one(values, &mut self.outputs);
             let is_valid = self.outputs[0] != 0.0;
-            values[step.target] = if is_valid { pick(step.target, &step.law, &self.outputs[1..]) } else { f64::NAN };
+            values[step.target] = if is_valid {
+                pick(step.target, &step.law, &self.outputs[1..])
+            } else {
+                f64::NAN
+            };
         }
     }
 
@@ -60,7 +97,10 @@ impl Sampler {
             own.clear();
             own.extend(values.iter().map(|value| value[lane]));
             self.fill(&mut own, rng);
-            values.iter_mut().zip(&own).for_each(|(value, drawn)| value[lane] = *drawn);
+            values
+                .iter_mut()
+                .zip(&own)
+                .for_each(|(value, drawn)| value[lane] = *drawn);
             self.lane = own;
         }
     }

@@ -50,11 +50,18 @@ struct Drift<'a> {
 impl<'a> Drift<'a> {
     fn new(model: &Model, course: &'a Course) -> Self {
         let (mut graph, passed) = (model.graph.clone(), model.state_variables());
-        let quiet = |graph: &mut Graph, variable| matches!(variable, Variable::Noise(_)).then(|| graph.constant(0.0));
+        let quiet = |graph: &mut Graph, variable| {
+            matches!(variable, Variable::Noise(_)).then(|| graph.constant(0.0))
+        };
         let rates = graph.substitute(&model.rates(), quiet);
         let outputs = [rates.clone(), graph.jacobian(&rates, &passed)].concat();
-        let signature = Signature { passed: &passed, fixed: &model.run_variables(), live: &model.clock_variables() };
-        let [starts, kernel] = [&model.starts(), &outputs].map(|nodes| Kernel::interpreted(&graph, &signature, nodes));
+        let signature = Signature {
+            passed: &passed,
+            fixed: &model.run_variables(),
+            live: &model.clock_variables(),
+        };
+        let [starts, kernel] =
+            [&model.starts(), &outputs].map(|nodes| Kernel::interpreted(&graph, &signature, nodes));
         Self {
             course,
             starts,
@@ -82,7 +89,11 @@ impl<'a> Drift<'a> {
         self.clock.write(time, self.kernel.live());
         self.kernel.call_one(states, &mut self.outputs);
         let (count, entries) = (self.states, &self.outputs[self.states..]);
-        let rates = (0..entries.len()).map(|at| (entries[at] * entries[at % count * count + at / count]).abs().sqrt());
+        let rates = (0..entries.len()).map(|at| {
+            (entries[at] * entries[at % count * count + at / count])
+                .abs()
+                .sqrt()
+        });
         rates.filter(|rate| rate.is_finite()).fold(0.0, f64::max)
     }
 
@@ -90,7 +101,11 @@ impl<'a> Drift<'a> {
     fn quickest_ahead(&mut self, mut states: Vec<f64>, first: f64) -> f64 {
         let (mut time, mut quickest, end) = (self.course.start, first, self.course.end());
         let moved = |states: &[f64], rates: &[f64], step: f64| -> Vec<f64> {
-            states.iter().zip(rates).map(|(state, rate)| state + step * rate).collect()
+            states
+                .iter()
+                .zip(rates)
+                .map(|(state, rate)| state + step * rate)
+                .collect()
         };
         for _ in 0..PILOT_STEPS {
             let rate = self.evaluate(time, &states);
@@ -100,8 +115,15 @@ impl<'a> Drift<'a> {
                 break;
             }
             let step = 0.2 / rate.max(first);
-            self.evaluate(time + step / 2.0, &moved(&states, &self.outputs, step / 2.0));
-            (states, time, quickest) = (moved(&states, &self.outputs, step), time + step, quickest.max(rate));
+            self.evaluate(
+                time + step / 2.0,
+                &moved(&states, &self.outputs, step / 2.0),
+            );
+            (states, time, quickest) = (
+                moved(&states, &self.outputs, step),
+                time + step,
+                quickest.max(rate),
+            );
         }
         quickest
     }

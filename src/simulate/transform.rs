@@ -33,7 +33,11 @@ impl Axis {
         let (value, slope, curvature) = match (self.low.is_finite(), self.high.is_finite()) {
             (true, true) => {
                 let (share, width) = (1.0 / (1.0 + libm::exp(-u)), self.high - self.low);
-                (self.low + width * share, width * share * (1.0 - share), 1.0 - 2.0 * share)
+                (
+                    self.low + width * share,
+                    width * share * (1.0 - share),
+                    1.0 - 2.0 * share,
+                )
             }
             (true, false) => {
                 let gap = libm::exp(u);
@@ -52,13 +56,32 @@ impl Axis {
 impl Transform {
     pub fn new(prior: &mut Prior) -> Self {
         let [below, middle, above] = [0.1587, 0.5, 0.8413].map(|share| prior.quantiles(share));
-        let axes = prior.bounds.iter().enumerate().map(|(index, &[low, high])| {
-            let plain = Axis { low, high, centre: 0.0, spread: 1.0 };
-            let centre = plain.unbound(middle[index]);
-            let spread = (plain.unbound(above[index]) - plain.unbound(below[index])) / 2.0;
-            if centre.is_finite() && spread.is_normal() { Axis { centre, spread, ..plain } } else { plain }
-        });
-        Self { axes: axes.collect() }
+        let axes = prior
+            .bounds
+            .iter()
+            .enumerate()
+            .map(|(index, &[low, high])| {
+                let plain = Axis {
+                    low,
+                    high,
+                    centre: 0.0,
+                    spread: 1.0,
+                };
+                let centre = plain.unbound(middle[index]);
+                let spread = (plain.unbound(above[index]) - plain.unbound(below[index])) / 2.0;
+                if centre.is_finite() && spread.is_normal() {
+                    Axis {
+                        centre,
+                        spread,
+                        ..plain
+                    }
+                } else {
+                    plain
+                }
+            });
+        Self {
+            axes: axes.collect(),
+        }
     }
 
     pub fn to_free(&self, point: &[f64], free: &mut [f64]) {
@@ -69,17 +92,24 @@ impl Transform {
 
     /// Writes the unknowns, and returns the log of the map's Jacobian.
     pub fn to_point(&self, free: &[f64], point: &mut [f64]) -> f64 {
-        let logs = point.iter_mut().zip(free).zip(&self.axes).map(|((value, &free), axis)| {
-            let (bound, slope, _) = axis.bound(free);
-            *value = bound;
-            libm::log(slope)
-        });
+        let logs = point
+            .iter_mut()
+            .zip(free)
+            .zip(&self.axes)
+            .map(|((value, &free), axis)| {
+                let (bound, slope, _) = axis.bound(free);
+                *value = bound;
+                libm::log(slope)
+            });
         logs.sum()
     }
 
     /// Writes the slope of each unknown with respect to its free coordinate.
     pub fn slopes(&self, free: &[f64], out: &mut [f64]) {
-        out.iter_mut().zip(free).zip(&self.axes).for_each(|((out, &free), axis)| *out = axis.bound(free).1);
+        out.iter_mut()
+            .zip(free)
+            .zip(&self.axes)
+            .for_each(|((out, &free), axis)| *out = axis.bound(free).1);
     }
 
     /// Turns the gradient of a log density of the unknowns into that of the free coordinates, Jacobian included.

@@ -38,9 +38,21 @@ impl<'a> Abreast<'a> {
         self.has_parted = true;
         self.apart.resize_with(N, &self.alone);
         for (lane, ode) in self.apart.iter_mut().enumerate() {
-            ode.begin(&self.values.iter().map(|values| [values[lane]]).collect::<Vec<_>>(), course, Seed(0));
+            ode.begin(
+                &self
+                    .values
+                    .iter()
+                    .map(|values| [values[lane]])
+                    .collect::<Vec<_>>(),
+                course,
+                Seed(0),
+            );
             for stage in 1..CATCHING_UP {
-                ode.advance(course.start + (time - course.start) * f64::from(stage) / f64::from(CATCHING_UP), course);
+                ode.advance(
+                    course.start
+                        + (time - course.start) * f64::from(stage) / f64::from(CATCHING_UP),
+                    course,
+                );
             }
         }
     }
@@ -63,7 +75,10 @@ impl Path<N> for Abreast<'_> {
         }
         for (lane, ode) in self.apart.iter_mut().enumerate() {
             ode.advance(time, course);
-            self.states.iter_mut().zip(ode.states()).for_each(|(lanes, [state])| lanes[lane] = *state);
+            self.states
+                .iter_mut()
+                .zip(ode.states())
+                .for_each(|(lanes, [state])| lanes[lane] = *state);
         }
     }
 
@@ -72,11 +87,21 @@ impl Path<N> for Abreast<'_> {
     }
 
     fn evaluations(&self) -> u64 {
-        self.together.evaluations() + self.apart.iter().filter(|_| self.has_parted).map(Ode::evaluations).sum::<u64>()
+        self.together.evaluations()
+            + self
+                .apart
+                .iter()
+                .filter(|_| self.has_parted)
+                .map(Ode::evaluations)
+                .sum::<u64>()
     }
 
     fn states(&self) -> &[[f64; N]] {
-        if self.has_parted { &self.states } else { self.together.states() }
+        if self.has_parted {
+            &self.states
+        } else {
+            self.together.states()
+        }
     }
 
     fn failure(&self, lane: usize) -> Option<Failure> {

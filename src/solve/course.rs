@@ -34,20 +34,39 @@ impl Course {
 
     /// The same start and inputs, looked at on other times.
     pub fn at(&self, times: Vec<f64>) -> Self {
-        Self { start: self.start, times, inputs: self.inputs.clone() }
+        Self {
+            start: self.start,
+            times,
+            inputs: self.inputs.clone(),
+        }
     }
 }
 
 impl Signal {
     /// Leaves out missing values, and those that change nothing, since each one left costs the solver a restart.
     pub fn new(times: &[f64], values: &[f64], interpolated: bool) -> Self {
-        let known: Vec<_> = times.iter().zip(values).filter(|(_, value)| !value.is_nan()).collect();
+        let known: Vec<_> = times
+            .iter()
+            .zip(values)
+            .filter(|(_, value)| !value.is_nan())
+            .collect();
         let differs = |at: usize, other: Option<usize>| {
-            other.and_then(|other| known.get(other)).is_none_or(|other| other.1 != known[at].1)
+            other
+                .and_then(|other| known.get(other))
+                .is_none_or(|other| other.1 != known[at].1)
         };
-        let matters = |&at: &usize| differs(at, at.checked_sub(1)) || (interpolated && differs(at, Some(at + 1)));
-        let (times, values) = (0..known.len()).filter(matters).map(|at| (*known[at].0, *known[at].1)).unzip();
-        Self { times, values, interpolated }
+        let matters = |&at: &usize| {
+            differs(at, at.checked_sub(1)) || (interpolated && differs(at, Some(at + 1)))
+        };
+        let (times, values) = (0..known.len())
+            .filter(matters)
+            .map(|at| (*known[at].0, *known[at].1))
+            .unzip();
+        Self {
+            times,
+            values,
+            interpolated,
+        }
     }
 
     pub fn at(&self, time: f64) -> f64 {
@@ -57,12 +76,19 @@ impl Signal {
     /// The value just after `time`, the slope, and the time until which that slope holds.
     fn line(&self, time: f64) -> (f64, f64, f64) {
         let next = self.times.partition_point(|&knot| knot <= time);
-        let (last, until) = (next.saturating_sub(1), self.times.get(next).copied().unwrap_or(f64::INFINITY));
+        let (last, until) = (
+            next.saturating_sub(1),
+            self.times.get(next).copied().unwrap_or(f64::INFINITY),
+        );
         if !self.interpolated || next == 0 || next == self.times.len() {
             return (self.values[last], 0.0, until);
         }
         let slope = (self.values[next] - self.values[last]) / (until - self.times[last]);
-        (self.values[last] + slope * (time - self.times[last]), slope, until)
+        (
+            self.values[last] + slope * (time - self.times[last]),
+            slope,
+            until,
+        )
     }
 }
 

@@ -15,32 +15,53 @@ pub struct Factors {
 impl Factors {
     /// Factorises `shift * I - jacobian`, where the Jacobian is given column by column.
     pub fn new(graph: &mut Graph, shift: Node, jacobian: &[Node]) -> Self {
-        let (size, zero, one) = (jacobian.len().isqrt(), graph.constant(0.0), graph.constant(1.0));
+        let (size, zero, one) = (
+            jacobian.len().isqrt(),
+            graph.constant(0.0),
+            graph.constant(1.0),
+        );
         let mut entry = |row: usize, column: usize| {
-            let value = graph.subtract(if row == column { shift } else { zero }, jacobian[column * size + row]);
+            let value = graph.subtract(
+                if row == column { shift } else { zero },
+                jacobian[column * size + row],
+            );
             (graph.value(value) != Some(0.0)).then_some(value)
         };
-        let mut entries: Vec<Vec<_>> =
-            (0..size).map(|row| (0..size).map(|column| entry(row, column)).collect()).collect();
+        let mut entries: Vec<Vec<_>> = (0..size)
+            .map(|row| (0..size).map(|column| entry(row, column)).collect())
+            .collect();
         let (mut order, mut left) = (Vec::new(), Vec::from_iter(0..size));
         let fill = |entries: &[Vec<Option<Node>>], left: &[usize], pivot: usize| {
             let others = || left.iter().filter(move |&&other| other != pivot);
-            others().filter(|&&row| entries[row][pivot].is_some()).count()
-                * others().filter(|&&column| entries[pivot][column].is_some()).count()
+            others()
+                .filter(|&&row| entries[row][pivot].is_some())
+                .count()
+                * others()
+                    .filter(|&&column| entries[pivot][column].is_some())
+                    .count()
         };
-        while let Some(pivot) = left.iter().copied().min_by_key(|&pivot| fill(&entries, &left, pivot)) {
+        while let Some(pivot) = left
+            .iter()
+            .copied()
+            .min_by_key(|&pivot| fill(&entries, &left, pivot))
+        {
             left.retain(|&row| row != pivot);
             order.push(pivot);
             let reciprocal = graph.divide(one, entries[pivot][pivot].unwrap_or(zero));
             entries[pivot][pivot] = Some(reciprocal);
             for &row in &left {
-                let Some(below) = entries[row][pivot] else { continue };
+                let Some(below) = entries[row][pivot] else {
+                    continue;
+                };
                 let multiplier = graph.multiply(below, reciprocal);
                 entries[row][pivot] = Some(multiplier);
                 for &column in &left {
-                    let Some(beside) = entries[pivot][column] else { continue };
+                    let Some(beside) = entries[pivot][column] else {
+                        continue;
+                    };
                     let product = graph.multiply(multiplier, beside);
-                    entries[row][column] = Some(graph.subtract(entries[row][column].unwrap_or(zero), product));
+                    entries[row][column] =
+                        Some(graph.subtract(entries[row][column].unwrap_or(zero), product));
                 }
             }
         }
@@ -61,11 +82,19 @@ impl Factors {
             }
         };
         for (place, &row) in self.order.iter().enumerate() {
-            self.order[..place].iter().for_each(|&column| reduce(graph, values, row, column));
+            self.order[..place]
+                .iter()
+                .for_each(|&column| reduce(graph, values, row, column));
         }
         for (place, &row) in self.order.iter().enumerate().rev() {
-            self.order[place + 1..].iter().rev().for_each(|&column| reduce(graph, values, row, column));
-            values[row] = graph.multiply(values[row], self.entries[row][row].expect("every pivot is kept"));
+            self.order[place + 1..]
+                .iter()
+                .rev()
+                .for_each(|&column| reduce(graph, values, row, column));
+            values[row] = graph.multiply(
+                values[row],
+                self.entries[row][row].expect("every pivot is kept"),
+            );
         }
     }
 }

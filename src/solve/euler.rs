@@ -7,8 +7,14 @@ pub fn stepped(model: &Model, graph: &mut Graph) -> Vec<Node> {
     let (step, zero) = (graph.variable(Variable::Step), graph.constant(0.0));
     let root_of_step = graph.unary(Unary::Sqrt, step);
     let rates = with_reciprocals(graph, &model.rates());
-    let mut states: Vec<_> = model.state_variables().into_iter().map(|state| graph.variable(state)).collect();
-    let drifts = graph.substitute(&rates, |_, variable| matches!(variable, Variable::Noise(_)).then_some(zero));
+    let mut states: Vec<_> = model
+        .state_variables()
+        .into_iter()
+        .map(|state| graph.variable(state))
+        .collect();
+    let drifts = graph.substitute(&rates, |_, variable| {
+        matches!(variable, Variable::Noise(_)).then_some(zero)
+    });
     let one = graph.constant(1.0);
     add_terms(graph, &mut states, &drifts, step, one);
     for noise in (0..model.noises).map(Variable::Noise) {
@@ -61,6 +67,10 @@ fn add_terms(graph: &mut Graph, states: &mut [Node], terms: &[Node], steady: Nod
         }
         let rest = graph.multiply(rest, varying);
         let change = graph.multiply(factor, rest);
-        *state = if is_negative { graph.subtract(*state, change) } else { graph.add(*state, change) };
+        *state = if is_negative {
+            graph.subtract(*state, change)
+        } else {
+            graph.add(*state, change)
+        };
     }
 }

@@ -48,18 +48,31 @@ impl<const N: usize> Scale<N> {
     fn measure(&mut self, error: &[f64], begin: &[f64], end: &[f64]) -> f64 {
         let (mut worst, mut total) = ([0.0; N], [0.0; N]);
         let solutions = rows::<N>(begin).iter().zip(rows::<N>(end));
-        let scales = self.weights.as_chunks_mut::<N>().0.iter_mut().zip(rows::<N>(&self.peaks));
-        for (((weights, &peaks), (&begin, &end)), &error) in scales.zip(solutions).zip(rows::<N>(error)) {
+        let scales = self
+            .weights
+            .as_chunks_mut::<N>()
+            .0
+            .iter_mut()
+            .zip(rows::<N>(&self.peaks));
+        for (((weights, &peaks), (&begin, &end)), &error) in
+            scales.zip(solutions).zip(rows::<N>(error))
+        {
             let mut own = [0.0; N];
             for lane in 0..N {
                 let size = larger(end[lane].abs(), begin[lane].abs()) + FLOOR * peaks[lane];
                 own[lane] = 1.0 / (self.tolerance * size + self.roundings[lane]);
                 let share = (error[lane] * own[lane]).abs();
-                (worst[lane], total[lane]) = (larger(worst[lane], share), total[lane] + (share + end[lane] * 0.0));
+                (worst[lane], total[lane]) = (
+                    larger(worst[lane], share),
+                    total[lane] + (share + end[lane] * 0.0),
+                );
             }
             *weights = own;
         }
-        let (worst, total) = (worst.into_iter().fold(0.0, larger), total.into_iter().sum::<f64>());
+        let (worst, total) = (
+            worst.into_iter().fold(0.0, larger),
+            total.into_iter().sum::<f64>(),
+        );
         if total.is_nan() { total } else { worst }
     }
 }
@@ -84,8 +97,12 @@ fn rough_growth(error: f64) -> f64 {
 
 impl<const N: usize> Integrator<N> {
     pub fn new(states: usize, size: usize, method: Method, tolerance: f64) -> Self {
-        let scale =
-            Scale { tolerance, roundings: [0.0; N], peaks: vec![0.0; N * states], weights: vec![0.0; N * states] };
+        let scale = Scale {
+            tolerance,
+            roundings: [0.0; N],
+            peaks: vec![0.0; N * states],
+            weights: vec![0.0; N * states],
+        };
         Self {
             stages: Stages::new(N * size),
             time: 0.0,
@@ -111,15 +128,25 @@ impl<const N: usize> Integrator<N> {
 
     /// Starts from `stages.end`, which may have jumped, as may the rates.
     pub fn restart(&mut self, system: &mut System<N>) -> Result<(), Failure> {
-        let Stages { end, rates: [.., rate], .. } = &mut self.stages;
+        let Stages {
+            end,
+            rates: [.., rate],
+            ..
+        } = &mut self.stages;
         system.rates(self.time, end, rate);
         let states = || end.iter().zip(rate.iter()).take(N * system.states);
         if let Some(state) = states().position(|(y, rate)| !(y + rate).is_finite()) {
-            return Err(Failure { time: self.time, state: state / N, cause: Cause::Undefined });
+            return Err(Failure {
+                time: self.time,
+                state: state / N,
+                cause: Cause::Undefined,
+            });
         }
         if self.next_step.is_infinite() {
-            let quickest =
-                states().filter(|(y, _)| **y != 0.0).map(|(y, rate)| (y / rate).abs()).fold(self.span, f64::min);
+            let quickest = states()
+                .filter(|(y, _)| **y != 0.0)
+                .map(|(y, rate)| (y / rate).abs())
+                .fold(self.span, f64::min);
             self.next_step = (0.05 * quickest).max(1e-9 * self.span);
         }
         self.note_peaks();
@@ -128,7 +155,14 @@ impl<const N: usize> Integrator<N> {
 
     fn note_peaks(&mut self) {
         let mut largest = [0.0; N];
-        for (peaks, &end) in self.scale.peaks.as_chunks_mut::<N>().0.iter_mut().zip(rows::<N>(&self.stages.end)) {
+        for (peaks, &end) in self
+            .scale
+            .peaks
+            .as_chunks_mut::<N>()
+            .0
+            .iter_mut()
+            .zip(rows::<N>(&self.stages.end))
+        {
             *peaks = std::array::from_fn(|lane| larger(peaks[lane], end[lane].abs()));
             largest = std::array::from_fn(|lane| larger(largest[lane], peaks[lane]));
         }
@@ -136,14 +170,23 @@ impl<const N: usize> Integrator<N> {
     }
 
     /// Steps until `target` is reached or passed, and never past `limit`.
-    pub fn advance(&mut self, system: &mut System<N>, target: f64, limit: f64) -> Result<(), Failure> {
+    pub fn advance(
+        &mut self,
+        system: &mut System<N>,
+        target: f64,
+        limit: f64,
+    ) -> Result<(), Failure> {
         let (mut steps, mut forced) = (0, 0_u32);
         while self.time < target {
-            let limit = if self.scheme(system).0.interpolant().is_none() { target.min(limit) } else { limit };
+            let limit = if self.scheme(system).0.interpolant().is_none() {
+                target.min(limit)
+            } else {
+                limit
+            };
             // A step this short is kept whatever its error, to get across a kink or away from an exact zero.
             // It grows as more are needed, since rounding can make a switch flicker for a while.
-            let shortest =
-                (8.0 * f64::EPSILON * self.time.abs()).max(1e-22 * self.span) * f64::from(1 << (forced / 4).min(16));
+            let shortest = (8.0 * f64::EPSILON * self.time.abs()).max(1e-22 * self.span)
+                * f64::from(1 << (forced / 4).min(16));
             self.stages.roll();
             let mut most_growth = 5.0;
             let (step, lands) = loop {
@@ -152,8 +195,16 @@ impl<const N: usize> Integrator<N> {
                 let step = if lands { limit - self.time } else { wanted };
                 let error = self.attempt(system, step);
                 let kept = error <= 1.0 || (wanted == shortest && !error.is_nan());
-                let growth = if error.is_nan() { 0.2 } else { (0.9 * rough_growth(error)).clamp(0.2, most_growth) };
-                self.next_step = if kept && lands && growth > 1.0 { wanted.max(step * growth) } else { step * growth };
+                let growth = if error.is_nan() {
+                    0.2
+                } else {
+                    (0.9 * rough_growth(error)).clamp(0.2, most_growth)
+                };
+                self.next_step = if kept && lands && growth > 1.0 {
+                    wanted.max(step * growth)
+                } else {
+                    step * growth
+                };
                 steps += 1;
                 forced += u32::from(wanted == shortest);
                 if forced > 100 || steps > MOST_STEPS {
@@ -169,8 +220,11 @@ impl<const N: usize> Integrator<N> {
                 self.stiff = true;
             } else if !self.stiff && self.method == Method::Auto && step < 1e-3 * self.span {
                 let at_edge = tsit5::is_at_stability_edge(&self.stages, step, &self.scale.weights);
-                self.steps_at_edge =
-                    if at_edge { self.steps_at_edge + 2 } else { self.steps_at_edge.saturating_sub(1) };
+                self.steps_at_edge = if at_edge {
+                    self.steps_at_edge + 2
+                } else {
+                    self.steps_at_edge.saturating_sub(1)
+                };
             }
         }
         Ok(())
@@ -178,8 +232,17 @@ impl<const N: usize> Integrator<N> {
 
     #[inline]
     fn scheme(&mut self, system: &System<N>) -> (&mut dyn Scheme<N>, &mut Stages) {
-        let method = if self.stiff { Method::Stiff } else { self.method };
-        (self.schemes[usize::from(self.stiff)].get_or_insert_with(|| method.scheme(system)).as_mut(), &mut self.stages)
+        let method = if self.stiff {
+            Method::Stiff
+        } else {
+            self.method
+        };
+        (
+            self.schemes[usize::from(self.stiff)]
+                .get_or_insert_with(|| method.scheme(system))
+                .as_mut(),
+            &mut self.stages,
+        )
     }
 
     /// Tries one step from `stages.begin`, and returns its error as a share of what is allowed.
@@ -189,32 +252,52 @@ impl<const N: usize> Integrator<N> {
         let (scheme, stages) = self.scheme(system);
         scheme.attempt(system, stages, time, step);
         self.interpolant = scheme.interpolant();
-        self.scale.measure(&self.stages.error, &self.stages.begin, &self.stages.end)
+        self.scale
+            .measure(&self.stages.error, &self.stages.begin, &self.stages.end)
     }
 
     /// Blames the state that was changing fastest for its size when the solver gave up.
     fn failure(&self, stalled: bool) -> Failure {
-        let Stages { begin, rates, error, .. } = &self.stages;
+        let Stages {
+            begin,
+            rates,
+            error,
+            ..
+        } = &self.stages;
         let states = 0..self.scale.peaks.len();
-        let speed =
-            |&state: &usize| (rates[0][state] / (begin[state].abs() + FLOOR * self.scale.peaks[state] + 1e-290)).abs();
-        let state = states.clone().max_by(|a, b| speed(a).total_cmp(&speed(b))).unwrap_or(0);
+        let speed = |&state: &usize| {
+            (rates[0][state] / (begin[state].abs() + FLOOR * self.scale.peaks[state] + 1e-290))
+                .abs()
+        };
+        let state = states
+            .clone()
+            .max_by(|a, b| speed(a).total_cmp(&speed(b)))
+            .unwrap_or(0);
         let at_peak = begin[state].abs() >= self.scale.peaks[state];
         let (state, cause) = match states.into_iter().find(|&state| error[state].is_nan()) {
             _ if !stalled => (state, Cause::TooManySteps),
-            _ if begin[state].abs() > 1e100 || (at_peak && speed(&state) * self.span > 1e9) => (state, Cause::BlewUp),
+            _ if begin[state].abs() > 1e100 || (at_peak && speed(&state) * self.span > 1e9) => {
+                (state, Cause::BlewUp)
+            }
             undefined => (undefined.unwrap_or(state), Cause::Undefined),
         };
-        Failure { time: self.time, state: state / N, cause }
+        Failure {
+            time: self.time,
+            state: state / N,
+            cause,
+        }
     }
 
     /// The solution at a time within the last step.
     #[inline]
     pub fn solution_at(&self, time: f64, out: &mut Vector) {
         match self.interpolant.filter(|_| time < self.time) {
-            Some(interpolate) => {
-                interpolate(&self.stages, self.last_step, 1.0 - (self.time - time) / self.last_step, out)
-            }
+            Some(interpolate) => interpolate(
+                &self.stages,
+                self.last_step,
+                1.0 - (self.time - time) / self.last_step,
+                out,
+            ),
             None => out.combine(Some(&self.stages.end), 0.0, [], &self.stages.rates),
         }
     }
@@ -262,14 +345,23 @@ mod tests {
     #[test]
     fn tsit5_and_its_interpolant_converge_at_order_five() {
         let found = orders(Method::Tsit5, 0.0);
-        assert!(found.iter().all(|order| (4.6..6.2).contains(order)), "{found:?}");
-        assert!(orders(Method::Tsit5, 0.001)[0] < 1.5, "stages at slightly wrong times must show");
+        assert!(
+            found.iter().all(|order| (4.6..6.2).contains(order)),
+            "{found:?}"
+        );
+        assert!(
+            orders(Method::Tsit5, 0.001)[0] < 1.5,
+            "stages at slightly wrong times must show"
+        );
     }
 
     #[test]
     fn the_stiff_method_converges_at_order_five() {
         let found = orders(Method::Stiff, 0.0)[0];
         assert!((4.7..5.6).contains(&found), "{found}");
-        assert!(orders(Method::Stiff, 0.001)[0] < 1.5, "stages at slightly wrong times must show");
+        assert!(
+            orders(Method::Stiff, 0.001)[0] < 1.5,
+            "stages at slightly wrong times must show"
+        );
     }
 }

@@ -48,11 +48,22 @@ pub struct Settings {
 
 impl Settings {
     pub fn check(&self, model: &Model) -> Result<()> {
-        if self.step.is_some_and(|step| !(step > 0.0 && step.is_finite())) {
-            return Err(Error::new("`step` under `[solver]` must be above 0.").hint("Try `step = 0.01`."));
+        if self
+            .step
+            .is_some_and(|step| !(step > 0.0 && step.is_finite()))
+        {
+            return Err(
+                Error::new("`step` under `[solver]` must be above 0.").hint("Try `step = 0.01`.")
+            );
         }
-        if self.tolerance.is_some_and(|tolerance| !(1e-13..=0.1).contains(&tolerance)) {
-            return Err(Error::new("`tolerance` under `[solver]` must be from 1e-13 to 0.1.").hint("Try 1e-6."));
+        if self
+            .tolerance
+            .is_some_and(|tolerance| !(1e-13..=0.1).contains(&tolerance))
+        {
+            return Err(
+                Error::new("`tolerance` under `[solver]` must be from 1e-13 to 0.1.")
+                    .hint("Try 1e-6."),
+            );
         }
         if model.noises > 0 && !matches!(self.method, Method::Auto | Method::Euler) {
             let error = Error::new("The model has noise, which only Euler's method can follow.");
@@ -77,7 +88,12 @@ pub struct Samples<'a, const N: usize> {
 
 impl<'a, const N: usize> Samples<'a, N> {
     pub fn one(time: f64, values: &'a [[f64; N]]) -> Self {
-        Self { values, rows: 1, last_time: time, step: 0.0 }
+        Self {
+            values,
+            rows: 1,
+            last_time: time,
+            step: 0.0,
+        }
     }
 
     pub fn width(&self) -> usize {
@@ -88,7 +104,10 @@ impl<'a, const N: usize> Samples<'a, N> {
     pub fn iter(self) -> impl Iterator<Item = (f64, &'a [[f64; N]])> {
         let (width, rows) = (self.width(), 0..self.rows);
         rows.map(move |row| {
-            (self.last_time - (self.rows - 1 - row) as f64 * self.step, &self.values[row * width..][..width])
+            (
+                self.last_time - (self.rows - 1 - row) as f64 * self.step,
+                &self.values[row * width..][..width],
+            )
         })
     }
 }

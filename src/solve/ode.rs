@@ -37,9 +37,17 @@ impl<const N: usize> Ode<N> {
         let mut outputs = Vec::new();
         for landmark in graph.landmarks(&model.rates()) {
             outputs.push(landmark.every);
-            outputs.extend(with_sensitivities(&mut graph, &[landmark.time], states, directions));
+            outputs.extend(with_sensitivities(
+                &mut graph,
+                &[landmark.time],
+                states,
+                directions,
+            ));
         }
-        let signature = Signature { fixed: &model.run_variables(), ..Signature::default() };
+        let signature = Signature {
+            fixed: &model.run_variables(),
+            ..Signature::default()
+        };
         Self {
             landmark_kernel: Kernel::interpreted(&graph, &signature, &outputs),
             landmarks: vec![[0.0; N]; outputs.len()],
@@ -68,16 +76,25 @@ impl<const N: usize> Ode<N> {
     fn enter(&mut self, course: &Course) -> Result<(), Failure> {
         let (time, span) = (self.integrator.time, course.end() - course.start);
         let inputs_end = self.system.clock.enter(time, course);
-        let next_event = self.jumps.apply(time, &self.system.clock, self.integrator.stages.end.as_chunks_mut().0);
+        let next_event = self.jumps.apply(
+            time,
+            &self.system.clock,
+            self.integrator.stages.end.as_chunks_mut().0,
+        );
         // Landmarks are computed, so they may be a few roundings away from the switches that they mark.
         let margin = |time: f64| 16.0 * f64::EPSILON * time.abs().max(1e-6 * span).min(f64::MAX);
         let lanes = |landmark: &[[f64; N]]| landmark[0].into_iter().zip(landmark[1]);
-        let next_landmarks =
-            self.landmarks.chunks(2 + self.directions).flat_map(lanes).map(|(every, at)| match every.abs() {
+        let next_landmarks = self
+            .landmarks
+            .chunks(2 + self.directions)
+            .flat_map(lanes)
+            .map(|(every, at)| match every.abs() {
                 0.0 => at,
                 every => at + (((time + margin(time) - at) / every).floor() + 1.0) * every,
             });
-        self.limit = next_landmarks.filter(|&next| next > time).fold(inputs_end.min(next_event), f64::min);
+        self.limit = next_landmarks
+            .filter(|&next| next > time)
+            .fold(inputs_end.min(next_event), f64::min);
         self.system.inside = (time + margin(time), self.limit - margin(self.limit));
         self.integrator.restart(&mut self.system)
     }
@@ -87,26 +104,50 @@ impl<const N: usize> Ode<N> {
         let (time, states) = (self.integrator.time, self.system.states);
         self.solution.copy_from_slice(self.integrator.rates());
         self.enter(course)?;
-        let is_moving = |landmark: &&[f64]| landmark[1] == time && landmark[2..].iter().any(|&slope| slope != 0.0);
-        let mut landmarks = self.landmarks.chunks(2 + self.directions).map(<[_]>::as_flattened);
-        let Some(landmark) = landmarks.find(is_moving).filter(|_| self.directions > 0) else { return Ok(()) };
-        self.solution.iter_mut().zip(self.integrator.rates()).for_each(|(before, after)| *before -= after);
-        for (block, slope) in self.integrator.stages.end[states..].chunks_mut(states).zip(&landmark[2..]) {
-            block.iter_mut().zip(self.solution.iter()).for_each(|(sensitivity, jump)| *sensitivity += jump * slope);
+        let is_moving = |landmark: &&[f64]| {
+            landmark[1] == time && landmark[2..].iter().any(|&slope| slope != 0.0)
+        };
+        let mut landmarks = self
+            .landmarks
+            .chunks(2 + self.directions)
+            .map(<[_]>::as_flattened);
+        let Some(landmark) = landmarks.find(is_moving).filter(|_| self.directions > 0) else {
+            return Ok(());
+        };
+        self.solution
+            .iter_mut()
+            .zip(self.integrator.rates())
+            .for_each(|(before, after)| *before -= after);
+        for (block, slope) in self.integrator.stages.end[states..]
+            .chunks_mut(states)
+            .zip(&landmark[2..])
+        {
+            block
+                .iter_mut()
+                .zip(self.solution.iter())
+                .for_each(|(sensitivity, jump)| *sensitivity += jump * slope);
         }
         self.integrator.restart(&mut self.system)
     }
 
     /// How many evaluations the whole run would take at its pace so far.
     fn foreseen_evaluations(&self, course: &Course) -> f64 {
-        self.evaluations() as f64 * ((course.end() - course.start) / (self.integrator.time - course.start)).max(1.0)
+        self.evaluations() as f64
+            * ((course.end() - course.start) / (self.integrator.time - course.start)).max(1.0)
     }
 
     fn reach(&mut self, time: f64, course: &Course) -> Result<(), Failure> {
         loop {
-            self.integrator.advance(&mut self.system, time.min(self.limit), self.limit)?;
-            if self.evaluations() > PACE_KNOWN && self.foreseen_evaluations(course) > 6.0 * MAX_STEPS {
-                return Err(Failure { time: self.integrator.time, state: 0, cause: Cause::TooManySteps });
+            self.integrator
+                .advance(&mut self.system, time.min(self.limit), self.limit)?;
+            if self.evaluations() > PACE_KNOWN
+                && self.foreseen_evaluations(course) > 6.0 * MAX_STEPS
+            {
+                return Err(Failure {
+                    time: self.integrator.time,
+                    state: 0,
+                    cause: Cause::TooManySteps,
+                });
             } else if time < self.limit {
                 self.integrator.solution_at(time, &mut self.solution);
                 return Ok(());
@@ -123,8 +164,14 @@ impl<const N: usize> Path<N> for Ode<N> {
         self.landmark_kernel.fix(values);
         self.landmark_kernel.call(&[], &[], &mut self.landmarks);
         let span = course.end() - course.start;
-        self.integrator.reset(course.start, if span > 0.0 { span } else { 1.0 });
-        self.jumps.begin(values, course, &mut self.system.clock, self.integrator.stages.end.as_chunks_mut().0);
+        self.integrator
+            .reset(course.start, if span > 0.0 { span } else { 1.0 });
+        self.jumps.begin(
+            values,
+            course,
+            &mut self.system.clock,
+            self.integrator.stages.end.as_chunks_mut().0,
+        );
         self.failure = self.enter(course).err();
         self.advance(course.start, course);
     }

@@ -15,23 +15,59 @@ use crate::kernel::Kernel;
 use crate::model::{Graph, Node, Signature, Variable};
 
 const GAMMA: f64 = 0.21193756319429014;
-const TIMES: [f64; 8] =
-    [0.0, 0.6358126895828704, 0.4095798393397535, 0.9769306725060716, 0.4288403609558664, 1.0, 1.0, 1.0];
-const D: [f64; 8] =
-    [GAMMA, -0.42387512638858027, -0.3384627126235924, 1.8046452872882734, 2.325825639765069, 0.0, 0.0, 0.0];
+const TIMES: [f64; 8] = [
+    0.0,
+    0.6358126895828704,
+    0.4095798393397535,
+    0.9769306725060716,
+    0.4288403609558664,
+    1.0,
+    1.0,
+    1.0,
+];
+const D: [f64; 8] = [
+    GAMMA,
+    -0.42387512638858027,
+    -0.3384627126235924,
+    1.8046452872882734,
+    2.325825639765069,
+    0.0,
+    0.0,
+    0.0,
+];
 // Each later row of A is the row before and a 1, and so are the solution's weights.
 const A2: [f64; 1] = [3.0];
 const A3: [f64; 2] = [2.849394379747939, 0.45842242204463923];
 const A4: [f64; 3] = [-6.954028509809101, 2.489845061869568, -10.358996098473584];
-const A5: [f64; 4] = [2.8029986275628964, 0.5072464736228206, -0.3988312541770524, -0.04721187230404641];
-const A6: [f64; 5] =
-    [-7.502846399306121, 2.561846144803919, -11.627539656261098, -0.18268767659942256, 0.030198172008377946];
+const A5: [f64; 4] = [
+    2.8029986275628964,
+    0.5072464736228206,
+    -0.3988312541770524,
+    -0.04721187230404641,
+];
+const A6: [f64; 5] = [
+    -7.502846399306121,
+    2.561846144803919,
+    -11.627539656261098,
+    -0.18268767659942256,
+    0.030198172008377946,
+];
 const C2: [f64; 1] = [-14.155112264123755];
 const C3: [f64; 2] = [-17.97296035885952, -2.859693295451294];
 const C4: [f64; 3] = [147.12150275711716, -1.41221402718213, 71.68940251302358];
-const C5: [f64; 4] = [165.43517024871676, -0.4592823456491126, 42.90938336958603, -5.961986721573306];
-const C6: [f64; 5] =
-    [24.854864614690072, -3.0009227002832186, 47.4931110020768, 5.5814197821558125, -0.6610691825249471];
+const C5: [f64; 4] = [
+    165.43517024871676,
+    -0.4592823456491126,
+    42.90938336958603,
+    -5.961986721573306,
+];
+const C6: [f64; 5] = [
+    24.854864614690072,
+    -3.0009227002832186,
+    47.4931110020768,
+    5.5814197821558125,
+    -0.6610691825249471,
+];
 const C7: [f64; 6] = [
     30.91273214028599,
     -3.1208243349937974,
@@ -69,17 +105,31 @@ pub struct Rodas<const N: usize> {
 
 /// The nodes of `count` numbers that a kernel is given besides the model's own.
 fn extras(graph: &mut Graph, count: usize) -> (Vec<Variable>, Vec<Node>) {
-    (0..count).map(Variable::Term).map(|variable| (variable, graph.variable(variable))).unzip()
+    (0..count)
+        .map(Variable::Term)
+        .map(|variable| (variable, graph.variable(variable)))
+        .unzip()
 }
 
 impl<const N: usize> Rodas<N> {
-    pub fn new(System { model, directions, states, .. }: &System<N>) -> Self {
+    pub fn new(
+        System {
+            model,
+            directions,
+            states,
+            ..
+        }: &System<N>,
+    ) -> Self {
         let (mut graph, states) = (model.graph.clone(), *states);
         let rates = with_sensitivities(&mut graph, &model.rates(), states, directions);
         let passed: Vec<_> = (0..rates.len()).map(Variable::State).collect();
         let (variables, nodes) = extras(&mut graph, states.max(model.inputs.len()));
         let live = [model.clock_variables(), variables].concat();
-        let signature = Signature { passed: &passed, fixed: &model.run_variables(), live: &live };
+        let signature = Signature {
+            passed: &passed,
+            fixed: &model.run_variables(),
+            live: &live,
+        };
 
         let drifts = graph.tangents(&rates, |graph, variable| match variable {
             Variable::Input(index) => Some(nodes[index]),
@@ -93,7 +143,10 @@ impl<const N: usize> Rodas<N> {
         let mut factors = Factors::new(&mut graph, nodes[0], &jacobian);
         let entries: Vec<_> = factors.entries_mut().map(|entry| *entry).collect();
         let unless_zero = |outputs: &[Node]| {
-            outputs.iter().any(|&node| graph.value(node) != Some(0.0)).then(|| Kernel::new(&graph, &signature, outputs))
+            outputs
+                .iter()
+                .any(|&node| graph.value(node) != Some(0.0))
+                .then(|| Kernel::new(&graph, &signature, outputs))
         };
         Self {
             factorise: Kernel::new(&graph, &signature, &entries),
@@ -112,10 +165,24 @@ impl<const N: usize> Rodas<N> {
     fn solver(mut factors: Factors, passed: &[Variable]) -> Kernel<N> {
         let mut graph = Graph::default();
         let (live, nodes) = extras(&mut graph, factors.entries_mut().count());
-        factors.entries_mut().zip(nodes).for_each(|(entry, node)| *entry = node);
-        let mut values: Vec<_> = passed.iter().map(|&variable| graph.variable(variable)).collect();
+        factors
+            .entries_mut()
+            .zip(nodes)
+            .for_each(|(entry, node)| *entry = node);
+        let mut values: Vec<_> = passed
+            .iter()
+            .map(|&variable| graph.variable(variable))
+            .collect();
         factors.solve(&mut graph, &mut values);
-        Kernel::new(&graph, &Signature { passed, fixed: &[], live: &live }, &values)
+        Kernel::new(
+            &graph,
+            &Signature {
+                passed,
+                fixed: &[],
+                live: &live,
+            },
+            &values,
+        )
     }
 
     /// Takes the derivatives at the step's beginning, and factorises.
@@ -124,14 +191,20 @@ impl<const N: usize> Rodas<N> {
         if is_new {
             self.fixed = Some(system.values.clone());
         }
-        for kernel in self.drift.iter_mut().chain(&mut self.coupling).chain([&mut self.factorise]) {
+        for kernel in self
+            .drift
+            .iter_mut()
+            .chain(&mut self.coupling)
+            .chain([&mut self.factorise])
+        {
             if is_new {
                 kernel.fix(&system.values);
             }
             system.clock.write(system.held_inside(time), kernel.live());
         }
         self.factorise.live()[self.extras] = [1.0 / (GAMMA * step); N];
-        self.factorise.call_flat(begin, self.solve.live().as_flattened_mut());
+        self.factorise
+            .call_flat(begin, self.solve.live().as_flattened_mut());
         if let Some(drift) = &mut self.drift {
             drift.live()[self.extras..]
                 .iter_mut()
@@ -139,13 +212,23 @@ impl<const N: usize> Rodas<N> {
                 .for_each(|(slot, slope)| *slot = [slope; N]);
             drift.call_flat(begin, &mut self.drifts[0]);
             // As that of `sqrt(t)` at the start. Without it the step is less accurate, and so is cut short.
-            self.drifts[0].iter_mut().filter(|drift| !drift.is_finite()).for_each(|drift| *drift = 0.0);
+            self.drifts[0]
+                .iter_mut()
+                .filter(|drift| !drift.is_finite())
+                .for_each(|drift| *drift = 0.0);
         }
     }
 
     /// Completes the right-hand side of a stage, and solves for its increment.
     #[inline]
-    fn solve_stage(&mut self, stage: usize, states: usize, begin: &[f64], step: f64, scratch: &mut Vector) {
+    fn solve_stage(
+        &mut self,
+        stage: usize,
+        states: usize,
+        begin: &[f64],
+        step: f64,
+        scratch: &mut Vector,
+    ) {
         if self.drift.is_some() && D[stage] != 0.0 {
             scratch.combine(Some(&self.right_side), step, [D[stage]], &self.drifts);
             std::mem::swap(scratch, &mut self.right_side);
@@ -155,11 +238,16 @@ impl<const N: usize> Rodas<N> {
         if let Some(coupling) = &mut self.coupling {
             coupling.live()[self.extras..].as_flattened_mut()[..states].copy_from_slice(own);
             coupling.call_flat(begin, scratch);
-            let sides = self.right_side[states..].iter_mut().zip(&scratch[..N * coupling.outputs()]);
+            let sides = self.right_side[states..]
+                .iter_mut()
+                .zip(&scratch[..N * coupling.outputs()]);
             sides.for_each(|(side, change)| *side += change);
         }
         if sensitivities.len() >= states {
-            for (out, side) in sensitivities.chunks_exact_mut(states).zip(self.right_side[states..].chunks(states)) {
+            for (out, side) in sensitivities
+                .chunks_exact_mut(states)
+                .zip(self.right_side[states..].chunks(states))
+            {
                 self.solve.call_flat(side, out);
             }
         }
@@ -169,16 +257,24 @@ impl<const N: usize> Rodas<N> {
 /// It has no interpolant: a stiff step can be accurate at its end and nowhere within.
 impl<const N: usize> Scheme<N> for Rodas<N> {
     fn attempt(&mut self, system: &mut System<N>, stages: &mut Stages, time: f64, step: f64) {
-        let Stages { begin, end, rates: [first_rate, .., rate], scratch, error } = stages;
+        let Stages {
+            begin,
+            end,
+            rates: [first_rate, .., rate],
+            scratch,
+            error,
+        } = stages;
         self.linearise(system, begin, time, step);
         let reciprocal = 1.0 / step;
-        self.right_side.combine(Some(first_rate), 0.0, [], &self.increments);
+        self.right_side
+            .combine(Some(first_rate), 0.0, [], &self.increments);
         self.solve_stage(0, N * system.states, begin, step, error);
         macro_rules! stage {
             ($index:literal, $point:ident = $base:ident + $weights:expr, from $first:literal, $couplings:expr) => {
                 $point.combine(Some($base), 1.0, $weights, &self.increments[$first..]);
                 system.rates(time + TIMES[$index] * step, $point, rate);
-                self.right_side.combine(Some(rate), reciprocal, $couplings, &self.increments);
+                self.right_side
+                    .combine(Some(rate), reciprocal, $couplings, &self.increments);
                 self.solve_stage($index, N * system.states, begin, step, error);
             };
         }

@@ -42,12 +42,26 @@ impl<const N: usize> Sde<N> {
     pub fn new(model: &Model, longest_step: f64) -> Self {
         let (mut graph, passed) = (model.graph.clone(), model.state_variables());
         let outputs = euler::stepped(model, &mut graph);
-        let (fixed, live) = ([model.run_variables(), vec![Variable::Step]].concat(), model.clock_variables());
-        let landmarks = graph.landmarks(&model.rates()).into_iter().filter_map(|landmark| graph.value(landmark.time));
+        let (fixed, live) = (
+            [model.run_variables(), vec![Variable::Step]].concat(),
+            model.clock_variables(),
+        );
+        let landmarks = graph
+            .landmarks(&model.rates())
+            .into_iter()
+            .filter_map(|landmark| graph.value(landmark.time));
         let length = 1 << (TRAIL / (N * passed.len()).max(1)).clamp(4, 64).ilog2();
         Self {
             landmarks: crate::math::sorted(landmarks),
-            kernel: Kernel::new(&graph, &Signature { passed: &passed, fixed: &fixed, live: &live }, &outputs),
+            kernel: Kernel::new(
+                &graph,
+                &Signature {
+                    passed: &passed,
+                    fixed: &fixed,
+                    live: &live,
+                },
+                &outputs,
+            ),
             jumps: Jumps::new(model, &mut graph, &[]),
             longest_step,
             reads_clock: model.depends(&model.rates(), |variable| live.contains(variable)),
@@ -58,7 +72,9 @@ impl<const N: usize> Sde<N> {
             length,
             taken: 0,
             normals: Normals::new(Seed(0)),
-            noises: Aligned::zeros((length * model.noises).next_multiple_of(Normals::BATCH.div_ceil(N))),
+            noises: Aligned::zeros(
+                (length * model.noises).next_multiple_of(Normals::BATCH.div_ceil(N)),
+            ),
             noises_a_step: model.noises,
             steps: 0,
             time: 0.0,
@@ -86,9 +102,17 @@ impl<const N: usize> Sde<N> {
     /// Begins the stretch that starts now.
     fn enter(&mut self, course: &Course) {
         let (inputs_end, present) = (self.clock.enter(self.time, course), self.present());
-        let next_event = self.jumps.apply(self.time, &self.clock, &mut self.trail[present]);
-        let next_landmark = self.landmarks.iter().find(|&&landmark| landmark > self.time);
-        self.limit = next_landmark.into_iter().copied().fold(inputs_end.min(next_event), f64::min);
+        let next_event = self
+            .jumps
+            .apply(self.time, &self.clock, &mut self.trail[present]);
+        let next_landmark = self
+            .landmarks
+            .iter()
+            .find(|&&landmark| landmark > self.time);
+        self.limit = next_landmark
+            .into_iter()
+            .copied()
+            .fold(inputs_end.min(next_event), f64::min);
     }
 
     fn step_to(&mut self, time: f64, visit: &mut dyn FnMut(Samples<N>)) {
@@ -114,13 +138,21 @@ impl<const N: usize> Sde<N> {
             for next in fresh.chunks_exact_mut(self.states) {
                 if self.reads_clock {
                     // A little into the step, so that a switch at its beginning has happened.
-                    self.clock.write(from + (done as i64 as f64 + 1e-6) * step, self.kernel.live());
+                    self.clock.write(
+                        from + (done as i64 as f64 + 1e-6) * step,
+                        self.kernel.live(),
+                    );
                 }
                 self.kernel.call(states, &noises[noise..], next);
                 (states, noise, done) = (next, noise + self.noises_a_step, done + 1);
             }
             self.taken += rows;
-            visit(Samples { values: fresh, rows, last_time: from + done as f64 * step, step });
+            visit(Samples {
+                values: fresh,
+                rows,
+                last_time: from + done as f64 * step,
+                step,
+            });
         }
         (self.time, self.steps) = (time, self.steps + count);
     }
@@ -128,12 +160,20 @@ impl<const N: usize> Sde<N> {
     fn note_failures(&mut self) {
         let present = self.present();
         let states = &mut self.trail[present];
-        if states.as_flattened().iter().fold(true, |all, value| all & value.is_finite()) {
+        if states
+            .as_flattened()
+            .iter()
+            .fold(true, |all, value| all & value.is_finite())
+        {
             return;
         }
         for (lane, failure) in self.failures.iter_mut().enumerate() {
             if let Some(state) = states.iter().position(|state| !state[lane].is_finite()) {
-                failure.get_or_insert(Failure { time: self.time, state, cause: Cause::Unstable });
+                failure.get_or_insert(Failure {
+                    time: self.time,
+                    state,
+                    cause: Cause::Unstable,
+                });
                 states.iter_mut().for_each(|state| state[lane] = f64::NAN);
             }
         }
@@ -147,7 +187,8 @@ impl<const N: usize> Path<N> for Sde<N> {
         (self.normals, self.taken) = (Normals::new(seed), self.length);
         let present = self.present();
         (self.time, self.steps, self.failures) = (course.start, 0, [None; N]);
-        self.jumps.begin(values, course, &mut self.clock, &mut self.trail[present]);
+        self.jumps
+            .begin(values, course, &mut self.clock, &mut self.trail[present]);
         self.enter(course);
     }
 

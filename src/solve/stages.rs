@@ -25,7 +25,13 @@ impl Vector {
 
     /// Sets this to `base + step * sum(weights[j] * rates[j])`, or to the sum alone without a base.
     #[inline(always)]
-    pub fn combine<const S: usize>(&mut self, base: Option<&Self>, step: f64, weights: [f64; S], rates: &[Self]) {
+    pub fn combine<const S: usize>(
+        &mut self,
+        base: Option<&Self>,
+        step: f64,
+        weights: [f64; S],
+        rates: &[Self],
+    ) {
         let size = self.0.len();
         let rates: [&[f64x2]; S] = std::array::from_fn(|stage| &rates[stage].0[..size]);
         let weights = weights.map(|weight| f64x2::splat(step * weight));

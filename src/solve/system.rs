@@ -8,7 +8,12 @@ use crate::kernel::Kernel;
 use crate::model::{Graph, Model, Node, Signature, Variable};
 
 /// The rate at which `variable` changes with `unknown`, whose sensitivities are the `block`th, if they are followed.
-pub fn sensitivity_seed(graph: &mut Graph, variable: Variable, unknown: usize, offset: Option<usize>) -> Option<Node> {
+pub fn sensitivity_seed(
+    graph: &mut Graph,
+    variable: Variable,
+    unknown: usize,
+    offset: Option<usize>,
+) -> Option<Node> {
     match variable {
         Variable::State(index) => Some(graph.variable(Variable::State(offset? + index))),
         Variable::Previous(index) => Some(graph.variable(Variable::Previous(offset? + index))),
@@ -17,12 +22,17 @@ pub fn sensitivity_seed(graph: &mut Graph, variable: Variable, unknown: usize, o
 }
 
 /// `roots`, followed by their derivatives in each direction.
-pub fn with_sensitivities(graph: &mut Graph, roots: &[Node], states: usize, directions: &[usize]) -> Vec<Node> {
+pub fn with_sensitivities(
+    graph: &mut Graph,
+    roots: &[Node],
+    states: usize,
+    directions: &[usize],
+) -> Vec<Node> {
     let mut all = roots.to_vec();
     for (block, &unknown) in (1..).zip(directions) {
-        all.extend(
-            graph.tangents(roots, |graph, variable| sensitivity_seed(graph, variable, unknown, Some(block * states))),
-        );
+        all.extend(graph.tangents(roots, |graph, variable| {
+            sensitivity_seed(graph, variable, unknown, Some(block * states))
+        }));
     }
     all
 }
@@ -40,21 +50,46 @@ impl<const N: usize> Jumps<N> {
     pub fn new(model: &Model, graph: &mut Graph, directions: &[usize]) -> Self {
         let size = model.states.len() * (1 + directions.len());
         let passed: Vec<_> = (0..size).map(Variable::State).collect();
-        let signature = Signature { passed: &passed, fixed: &model.run_variables(), live: &model.clock_variables() };
+        let signature = Signature {
+            passed: &passed,
+            fixed: &model.run_variables(),
+            live: &model.clock_variables(),
+        };
         let mut kernel = |roots: &[Node]| {
             let outputs = with_sensitivities(graph, roots, model.states.len(), directions);
             Kernel::interpreted(graph, &signature, &outputs)
         };
-        let timed =
-            model.events.iter().enumerate().flat_map(|(at, event)| event.times.iter().map(move |&time| (time, at)));
+        let timed = model
+            .events
+            .iter()
+            .enumerate()
+            .flat_map(|(at, event)| event.times.iter().map(move |&time| (time, at)));
         let mut schedule: Vec<_> = timed.collect();
         schedule.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let events = model.events.iter().map(|event| kernel(&event.states)).collect();
-        Self { start: kernel(&model.starts()), events, schedule, scratch: vec![[0.0; N]; size] }
+        let events = model
+            .events
+            .iter()
+            .map(|event| kernel(&event.states))
+            .collect();
+        Self {
+            start: kernel(&model.starts()),
+            events,
+            schedule,
+            scratch: vec![[0.0; N]; size],
+        }
     }
 
-    pub fn begin(&mut self, values: &[[f64; N]], course: &Course, clock: &mut Clock, states: &mut [[f64; N]]) {
-        self.events.iter_mut().chain([&mut self.start]).for_each(|kernel| kernel.fix(values));
+    pub fn begin(
+        &mut self,
+        values: &[[f64; N]],
+        course: &Course,
+        clock: &mut Clock,
+        states: &mut [[f64; N]],
+    ) {
+        self.events
+            .iter_mut()
+            .chain([&mut self.start])
+            .for_each(|kernel| kernel.fix(values));
         clock.enter(course.start, course);
         clock.write(course.start, self.start.live());
         self.start.call(&self.scratch, &[], states);
@@ -62,7 +97,9 @@ impl<const N: usize> Jumps<N> {
 
     /// Applies the events that fall at `time`, and returns the time of the next.
     pub fn apply(&mut self, time: f64, clock: &Clock, states: &mut [[f64; N]]) -> f64 {
-        for &(when, event) in &self.schedule[self.schedule.partition_point(|&(when, _)| when < time)..] {
+        for &(when, event) in
+            &self.schedule[self.schedule.partition_point(|&(when, _)| when < time)..]
+        {
             if when > time {
                 return when;
             }
@@ -94,7 +131,11 @@ impl<const N: usize> System<N> {
         let states = model.states.len();
         let outputs = with_sensitivities(graph, &model.rates(), states, directions);
         let passed: Vec<_> = (0..outputs.len()).map(Variable::State).collect();
-        let signature = Signature { passed: &passed, fixed: &model.run_variables(), live: &model.clock_variables() };
+        let signature = Signature {
+            passed: &passed,
+            fixed: &model.run_variables(),
+            live: &model.clock_variables(),
+        };
         Self {
             states,
             clock: Clock::default(),

@@ -30,10 +30,16 @@ impl Task for Estimate {
 
     async fn run(self, context: &Context) -> Result<Estimated> {
         // Sizing makes each case's data, and nobody has asked for long work yet.
-        let context = &context.within(super::preview::MOMENT, Error::new("The study is too large to size quickly."));
+        let context = &context.within(
+            super::preview::MOMENT,
+            Error::new("The study is too large to size quickly."),
+        );
         let study = Study::parse(&self.text)?;
         let Some(section) = &study.sweep else {
-            return Ok(Estimated { cases: 1, seconds: self.seconds(&study, context).await?.iter().sum() });
+            return Ok(Estimated {
+                cases: 1,
+                seconds: self.seconds(&study, context).await?.iter().sum(),
+            });
         };
         let cases = sweep::expand(&self.text, section.repeats.unwrap_or(1))?;
         let families = sweep::families(&cases);
@@ -63,12 +69,18 @@ impl Estimate {
         let model = Model::parse(&study.model)?;
         let observed = Observed::of(study, &model, &self.files, context).await?;
         Ok(match (observed, &study.infer, &study.learn) {
-            (Some(observed), _, Some(settings)) => {
-                [0.0, learn::seconds(&learn::Problem::new(model, &observed.series, settings)?, settings)]
-            }
-            (Some(observed), Some(settings), _) if study.verb() == Verb::Infer => {
-                infer::seconds(&observed::simulator(study, model, Some(&observed))?, &observed.series, settings)
-            }
+            (Some(observed), _, Some(settings)) => [
+                0.0,
+                learn::seconds(
+                    &learn::Problem::new(model, &observed.series, settings)?,
+                    settings,
+                ),
+            ],
+            (Some(observed), Some(settings), _) if study.verb() == Verb::Infer => infer::seconds(
+                &observed::simulator(study, model, Some(&observed))?,
+                &observed.series,
+                settings,
+            ),
             (observed, ..) => [
                 0.0,
                 super::simulation::seconds(

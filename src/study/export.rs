@@ -25,14 +25,27 @@ const CELLS_IN_A_PART: usize = 1 << 15;
 pub async fn all_as_csv(tables: &Tables, context: &Context) -> IndexMap<String, String> {
     let (mut texts, quiet) = (IndexMap::new(), context.watched_by(drop));
     for (name, table) in tables {
-        let (rows, size) = (table.rows(), CELLS_IN_A_PART.div_ceil(table.columns.len().max(1)));
-        let parts = (0..rows).step_by(size).map(|first| Csv(table.slice(first..rows.min(first + size))));
+        let (rows, size) = (
+            table.rows(),
+            CELLS_IN_A_PART.div_ceil(table.columns.len().max(1)),
+        );
+        let parts = (0..rows)
+            .step_by(size)
+            .map(|first| Csv(table.slice(first..rows.min(first + size))));
         // After Stop no worker takes a task, and the best so far must still be written.
-        let parts = if context.workers() > 1 && rows > 4 * size { quiet.map(parts).await.ok() } else { None };
+        let parts = if context.workers() > 1 && rows > 4 * size {
+            quiet.map(parts).await.ok()
+        } else {
+            None
+        };
         let joined = parts.map(|parts| {
             let header = table.slice(0..0).to_csv();
             let rows = parts.iter().map(|part| &part[header.len()..]);
-            [&header[..]].into_iter().chain(rows).collect::<Vec<_>>().concat()
+            [&header[..]]
+                .into_iter()
+                .chain(rows)
+                .collect::<Vec<_>>()
+                .concat()
         });
         texts.insert(name.clone(), joined.unwrap_or_else(|| table.to_csv()));
     }

@@ -51,8 +51,19 @@ pub struct DataSection {
     pub mapping: Mapping,
 }
 
-const DATA_KEYS: [&str; 11] =
-    ["file", "text", "truth", "model", "rows", "until", "every", "times", "noise", "relative_noise", "seed"];
+const DATA_KEYS: [&str; 11] = [
+    "file",
+    "text",
+    "truth",
+    "model",
+    "rows",
+    "until",
+    "every",
+    "times",
+    "noise",
+    "relative_noise",
+    "seed",
+];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -78,12 +89,26 @@ impl Study {
             ..error
         };
         let document = Document::parse(text).map_err(|cause| {
-            let error = Error::new(format!("This is not valid TOML: {}.", cause.message().trim().replace('\n', "; ")));
-            placed(error.hint("Text goes in quotes, and a model between `model = \"\"\"` and `\"\"\"`."), cause.span())
+            let error = Error::new(format!(
+                "This is not valid TOML: {}.",
+                cause.message().trim().replace('\n', "; ")
+            ));
+            placed(
+                error.hint(
+                    "Text goes in quotes, and a model between `model = \"\"\"` and `\"\"\"`.",
+                ),
+                cause.span(),
+            )
         })?;
         let mut root = document.as_table().clone();
-        if let Some(format) = root.get("format").and_then(Item::as_integer).filter(|&format| format != FORMAT) {
-            let error = Error::new(format!("The study is in format {format}, and this version reads format {FORMAT}."));
+        if let Some(format) = root
+            .get("format")
+            .and_then(Item::as_integer)
+            .filter(|&format| format != FORMAT)
+        {
+            let error = Error::new(format!(
+                "The study is in format {format}, and this version reads format {FORMAT}."
+            ));
             return Err(error.hint("Open it in a newer version of Isocline."));
         }
         if let Some(data) = root.get_mut("data")
@@ -95,8 +120,12 @@ impl Study {
             own.insert("mapping", Item::Table(mapping));
             *data = Item::Table(own);
         }
-        Self::from_table(root)
-            .map_err(|cause| placed(explain(cause.message()), cause.span().filter(|bytes| !bytes.is_empty())))
+        Self::from_table(root).map_err(|cause| {
+            placed(
+                explain(cause.message()),
+                cause.span().filter(|bytes| !bytes.is_empty()),
+            )
+        })
     }
 
     fn from_table(root: Table) -> std::result::Result<Self, toml_edit::de::Error> {
@@ -106,9 +135,15 @@ impl Study {
     /// The data files that the study reads, in any case of its sweep.
     pub fn file_names(text: &str) -> Result<Vec<String>> {
         let study = Self::parse(text)?;
-        let cases = if study.sweep.is_some() { super::sweep::expand(text, 1)? } else { Vec::new() };
-        let studies =
-            cases.into_iter().filter_map(|case| case.study.ok()).chain(study.sweep.is_none().then_some(study));
+        let cases = if study.sweep.is_some() {
+            super::sweep::expand(text, 1)?
+        } else {
+            Vec::new()
+        };
+        let studies = cases
+            .into_iter()
+            .filter_map(|case| case.study.ok())
+            .chain(study.sweep.is_none().then_some(study));
         let names: indexmap::IndexSet<_> = studies.filter_map(|study| study.data?.file).collect();
         Ok(names.into_iter().collect())
     }
@@ -126,18 +161,26 @@ impl Study {
 /// Puts serde's complaint in plain words.
 fn explain(complaint: &str) -> Error {
     let mut quoted = complaint.split('`').skip(1).step_by(2);
-    let (typed, mut known) = (quoted.next().unwrap_or_default(), quoted.collect::<Vec<_>>());
+    let (typed, mut known) = (
+        quoted.next().unwrap_or_default(),
+        quoted.collect::<Vec<_>>(),
+    );
     // Whatever the `[data]` section does not know itself was offered to its mapping.
     if known.contains(&"columns") {
         known.extend(DATA_KEYS);
     }
     let choices = format!("Choose from {}.", known.join(", "));
     if complaint.starts_with("unknown field") {
-        Error::new(format!("There is no key `{typed}` here.")).hint(choices).suggest(typed, known)
+        Error::new(format!("There is no key `{typed}` here."))
+            .hint(choices)
+            .suggest(typed, known)
     } else if complaint.starts_with("unknown variant") {
-        Error::new(format!("`{typed}` is not a choice here.")).hint(choices).suggest(typed, known)
+        Error::new(format!("`{typed}` is not a choice here."))
+            .hint(choices)
+            .suggest(typed, known)
     } else if complaint.starts_with("missing field") {
-        Error::new(format!("The study has no `{typed}`.")).hint("The model goes above the first `[section]`.")
+        Error::new(format!("The study has no `{typed}`."))
+            .hint("The model goes above the first `[section]`.")
     } else {
         let plain = [
             ("f64", "a number"),
@@ -146,7 +189,11 @@ fn explain(complaint: &str) -> Error {
             ("invalid type: ", ""),
             ("invalid value: ", ""),
         ];
-        let complaint = plain.iter().fold(complaint.to_string(), |text, (rust, words)| text.replace(rust, words));
+        let complaint = plain
+            .iter()
+            .fold(complaint.to_string(), |text, (rust, words)| {
+                text.replace(rust, words)
+            });
         Error::new(format!("This value does not fit: {}.", complaint.trim()))
     }
 }

@@ -22,9 +22,13 @@ impl Task for Inspect {
     async fn run(self, _: &Context) -> Result<Inspection> {
         let study = Study::parse(&self.text)?;
         let section = study.data.clone().unwrap_or_default();
-        let Some((name, bytes)) = observed::source(&section, &self.files)? else { return Ok(Inspection::default()) };
+        let Some((name, bytes)) = observed::source(&section, &self.files)? else {
+            return Ok(Inspection::default());
+        };
         let model = Model::parse(&study.model);
-        let wanted = model.map_or(Wanted::default(), |model| observed::wanted(&study, &model, name, bytes));
+        let wanted = model.map_or(Wanted::default(), |model| {
+            observed::wanted(&study, &model, name, bytes)
+        });
         Ok(data::inspect(name, bytes, &section.mapping, &wanted))
     }
 }

@@ -16,11 +16,15 @@ const MARGIN: f64 = 0.1;
 pub fn portrait(simulator: &Simulator, point: &[f64], tables: &Tables) -> Tables {
     let drawn = Portrait::new(&simulator.model, point).and_then(|mut portrait| {
         let [across, up] = portrait.names.each_ref().map(|name| {
-            let columns = ["trajectory", "data"].into_iter().filter_map(|table| tables.get(table)?.numbers(name));
+            let columns = ["trajectory", "data"]
+                .into_iter()
+                .filter_map(|table| tables.get(table)?.numbers(name));
             let values = columns.flatten().copied().filter(|value| value.is_finite());
             let (low, high) = (values.clone().reduce(f64::min)?, values.reduce(f64::max)?);
             // A run that starts at rest has no range of its own.
-            let span = [high - low, high.abs(), 1.0].into_iter().find(|&span| span > 1e-6 * high.abs())?;
+            let span = [high - low, high.abs(), 1.0]
+                .into_iter()
+                .find(|&span| span > 1e-6 * high.abs())?;
             Some([low - MARGIN * span, high + MARGIN * span])
         });
         Some(portrait.tables([across?[0], up?[0]], [across?[1], up?[1]]))
@@ -41,15 +45,27 @@ pub async fn orbits(
     for start in starts.iter().rev().take(MOST_ORBITS) {
         context.pause().await?;
         let (mut simulator, mut names) = (simulator.clone(), Vec::new());
-        for (state, &value) in simulator.model.states.iter_mut().filter(|state| !state.fluctuation).zip(start) {
+        for (state, &value) in simulator
+            .model
+            .states
+            .iter_mut()
+            .filter(|state| !state.fluctuation)
+            .zip(start)
+        {
             state.start = Some(simulator.model.graph.constant(value));
             names.push(state.name.clone());
         }
-        if let (Ok((_, path)), [x, y]) =
-            (simulation::one_run(simulator, section, point, seed, context).await, &names[..])
-            && let Some((x, y)) = path.numbers(x).zip(path.numbers(y))
+        if let (Ok((_, path)), [x, y]) = (
+            simulation::one_run(simulator, section, point, seed, context).await,
+            &names[..],
+        ) && let Some((x, y)) = path.numbers(x).zip(path.numbers(y))
         {
-            rows.extend(x.iter().zip(y).flat_map(|(&x, &y)| [x, y]).chain([f64::NAN; 2]));
+            rows.extend(
+                x.iter()
+                    .zip(y)
+                    .flat_map(|(&x, &y)| [x, y])
+                    .chain([f64::NAN; 2]),
+            );
         }
     }
     Ok(Table::from_rows(&["x", "y"], &rows))

@@ -55,31 +55,68 @@ impl Task for Preview {
     async fn run(self, context: &Context) -> Result<Report> {
         let brief = context.within(MOMENT, Self::waiting());
         let context = if self.unasked { &brief } else { context };
-        let hashes: Vec<_> =
-            self.files.iter().map(|(name, bytes)| (name, xxhash_rust::xxh3::xxh3_128(bytes))).collect();
-        let backdrop = context.reuse(&(&self.text, hashes, self.hurried), Backdrop::of(&self, context)).await?;
+        let hashes: Vec<_> = self
+            .files
+            .iter()
+            .map(|(name, bytes)| (name, xxhash_rust::xxh3::xxh3_128(bytes)))
+            .collect();
+        let backdrop = context
+            .reuse(
+                &(&self.text, hashes, self.hurried),
+                Backdrop::of(&self, context),
+            )
+            .await?;
         let mut report = backdrop.report.clone();
-        let Some(Runnable { simulator, section, sliders, seed }) = &backdrop.runnable else { return Ok(report) };
+        let Some(Runnable {
+            simulator,
+            section,
+            sliders,
+            seed,
+        }) = &backdrop.runnable
+        else {
+            return Ok(report);
+        };
 
-        let resting = sliders.text("name").into_iter().flatten().zip(sliders.numbers("value").into_iter().flatten());
+        let resting = sliders
+            .text("name")
+            .into_iter()
+            .flatten()
+            .zip(sliders.numbers("value").into_iter().flatten());
         // One slider moves a start in every replicate.
         let moved = |name: &str| self.values.get(name.split('[').next()?);
-        let point: Vec<_> = resting.map(|(name, value)| *moved(name).unwrap_or(value)).collect();
-        report.tables.insert("values".into(), sliders.clone().with_numbers("value", point.iter().copied()));
+        let point: Vec<_> = resting
+            .map(|(name, value)| *moved(name).unwrap_or(value))
+            .collect();
+        report.tables.insert(
+            "values".into(),
+            sliders.clone().with_numbers("value", point.iter().copied()),
+        );
         if simulator.model.states.is_empty() {
-            report.tables.extend(stateless(simulator, section, &point, *seed, context).await?);
+            report
+                .tables
+                .extend(stateless(simulator, section, &point, *seed, context).await?);
             return Ok(report);
         }
-        let (name, mut table) = simulation::one_run(simulator.clone(), section, &point, *seed, context).await?;
+        let (name, mut table) =
+            simulation::one_run(simulator.clone(), section, &point, *seed, context).await?;
         // Fluctuating parameters would crowd out the states that the sliders are about.
-        table
-            .columns
-            .retain(|name, _| !simulator.model.states.iter().any(|state| state.fluctuation && state.name == *name));
+        table.columns.retain(|name, _| {
+            !simulator
+                .model
+                .states
+                .iter()
+                .any(|state| state.fluctuation && state.name == *name)
+        });
         report.tables.insert(name.into(), table);
-        report.tables.extend(simulation::changes(simulator, &point, *seed, context).await?);
-        report.tables.extend(plane::portrait(simulator, &point, &report.tables));
+        report
+            .tables
+            .extend(simulation::changes(simulator, &point, *seed, context).await?);
+        report
+            .tables
+            .extend(plane::portrait(simulator, &point, &report.tables));
         if report.tables.contains_key("field") {
-            let orbits = plane::orbits(simulator, section, &point, &self.starts, *seed, context).await?;
+            let orbits =
+                plane::orbits(simulator, section, &point, &self.starts, *seed, context).await?;
             report.tables.insert("orbits".into(), orbits);
         }
         Ok(report)
@@ -101,33 +138,68 @@ struct Runnable {
 }
 
 impl Backdrop {
-    async fn of(Preview { text, files, hurried, .. }: &Preview, context: &Context) -> Result<Self> {
+    async fn of(
+        Preview {
+            text,
+            files,
+            hurried,
+            ..
+        }: &Preview,
+        context: &Context,
+    ) -> Result<Self> {
         let study = Study::parse(text)?;
-        let (model, seed, mut report) = (Model::parse(&study.model)?, Seed(study.seed), Report::default());
-        let is_simulated = study.data.as_ref().is_some_and(|data| data.file.is_none() && data.text.is_none());
-        let observed =
-            if *hurried && is_simulated { Ok(None) } else { Observed::of(&study, &model, files, context).await };
+        let (model, seed, mut report) = (
+            Model::parse(&study.model)?,
+            Seed(study.seed),
+            Report::default(),
+        );
+        let is_simulated = study
+            .data
+            .as_ref()
+            .is_some_and(|data| data.file.is_none() && data.text.is_none());
+        let observed = if *hurried && is_simulated {
+            Ok(None)
+        } else {
+            Observed::of(&study, &model, files, context).await
+        };
         // A model that needs no data is drawn while a question about the file stands.
-        let needs_none = model.observed_columns().is_empty() && model.inputs.is_empty() && model.networks.is_empty();
+        let needs_none = model.observed_columns().is_empty()
+            && model.inputs.is_empty()
+            && model.networks.is_empty();
         let observed = match observed {
             Err(error) if needs_none && !is_simulated && !error.choices.is_empty() => None,
             observed => observed?,
         };
-        observed.iter().for_each(|observed| observed.add_to(&mut report));
-        report.tables.values_mut().for_each(|table| *table = table.thinned(MOST_ROWS));
+        observed
+            .iter()
+            .for_each(|observed| observed.add_to(&mut report));
+        report
+            .tables
+            .values_mut()
+            .for_each(|table| *table = table.thinned(MOST_ROWS));
         if !model.networks.is_empty() {
-            return Ok(Self { report, runnable: None });
+            return Ok(Self {
+                report,
+                runnable: None,
+            });
         }
         let simulator = observed::simulator(&study, model, observed.as_deref())?;
         let (model, mut prior) = (&simulator.model, Prior::new(&simulator.model));
         let mut point = prior.medians()?;
         for (value, name) in point.iter_mut().zip(&prior.names) {
-            *value = study.data.as_ref().and_then(|data| data.truth.get(name)).copied().unwrap_or(*value);
+            *value = study
+                .data
+                .as_ref()
+                .and_then(|data| data.truth.get(name))
+                .copied()
+                .unwrap_or(*value);
         }
 
         let mut section = study.simulate.clone().unwrap_or_default();
         section.every = None;
-        section.until = section.until.filter(|_| section.grid.is_none() || model.cycles.is_none());
+        section.until = section
+            .until
+            .filter(|_| section.grid.is_none() || model.cycles.is_none());
         if simulator.solver.uses_euler(model) {
             let mut whole = simulation::on_times(simulator.clone(), &section, 1.0)?;
             let (step, course) = (whole.step(), whole.courses.remove(0));
@@ -135,13 +207,23 @@ impl Backdrop {
                 .then_some(course.start + MOST_STEPS * step)
                 .or(section.until);
         }
-        let shows_prior = study.verb() == Verb::Infer && !point.is_empty() && !model.observations.is_empty();
+        let shows_prior =
+            study.verb() == Verb::Infer && !point.is_empty() && !model.observations.is_empty();
         if shows_prior && is_timed(model) && simulator.span() > 0.0 {
-            let curves = prior_curves(simulator.clone(), &section, &mut prior, seed, context).await?;
+            let curves =
+                prior_curves(simulator.clone(), &section, &mut prior, seed, context).await?;
             report.tables.insert("prior_curves".into(), curves);
         }
         let sliders = slider_table(&mut prior, &point);
-        Ok(Self { report, runnable: Some(Runnable { simulator, section, sliders, seed }) })
+        Ok(Self {
+            report,
+            runnable: Some(Runnable {
+                simulator,
+                section,
+                sliders,
+                seed,
+            }),
+        })
     }
 }
 
@@ -163,24 +245,42 @@ async fn stateless(
     simulator.courses[0].times.truncate(MOST_ROWS);
     let (name, runs, record) = match timed {
         true => ("trajectory", 1, Record::Centres),
-        false => ("rows", MOST_ROWS.div_ceil(simulator.courses[0].times.len()), Record::Observations),
+        false => (
+            "rows",
+            MOST_ROWS.div_ceil(simulator.courses[0].times.len()),
+            Record::Observations,
+        ),
     };
-    let bank = simulator.run(&Points::repeat(point, runs), record, seed.stage("simulate"), false, context).await?;
+    let bank = simulator
+        .run(
+            &Points::repeat(point, runs),
+            record,
+            seed.stage("simulate"),
+            false,
+            context,
+        )
+        .await?;
     Ok(Some((name.into(), bank.rows_table())))
 }
 
 /// Each unknown's value, and a range for its slider: its bounds, or the bulk of its prior where it has none.
 fn slider_table(prior: &mut Prior, point: &[f64]) -> Table {
-    let table = Table::new().with_text("name", &prior.names).with_numbers("value", point.iter().copied());
-    [("low", 0.01, 0), ("high", 0.99, 1)].into_iter().fold(table, |table, (name, share, side)| {
-        let bulk = prior.quantiles(share);
-        let ends = prior
-            .bounds
-            .iter()
-            .zip(bulk)
-            .map(|(ends, bulk)| if (ends[1] - ends[0]).is_finite() { ends[side] } else { bulk });
-        table.with_numbers(name, ends)
-    })
+    let table = Table::new()
+        .with_text("name", &prior.names)
+        .with_numbers("value", point.iter().copied());
+    [("low", 0.01, 0), ("high", 0.99, 1)]
+        .into_iter()
+        .fold(table, |table, (name, share, side)| {
+            let bulk = prior.quantiles(share);
+            let ends = prior.bounds.iter().zip(bulk).map(|(ends, bulk)| {
+                if (ends[1] - ends[0]).is_finite() {
+                    ends[side]
+                } else {
+                    bulk
+                }
+            });
+            table.with_numbers(name, ends)
+        })
 }
 
 async fn prior_curves(
@@ -192,12 +292,29 @@ async fn prior_curves(
 ) -> Result<Table> {
     let (model, seed) = (&simulator.model, seed.stage("prior curves"));
     // A change since the last row, like an input that belongs to a row, has a value only at the data's own times.
-    let by_row = model.states.is_empty() || model.observations.iter().any(|each| model.is_change(&each.outcome));
-    let mut simulator = if by_row { simulator } else { simulation::on_times(simulator, section, 150.0)? };
+    let by_row = model.states.is_empty()
+        || model
+            .observations
+            .iter()
+            .any(|each| model.is_change(&each.outcome));
+    let mut simulator = if by_row {
+        simulator
+    } else {
+        simulation::on_times(simulator, section, 150.0)?
+    };
     simulator.courses.truncate(1);
     simulator.courses[0].times.truncate(MOST_ROWS);
-    let bank = simulator.run(&prior.draw(PRIOR_CURVES, seed)?, Record::Centres, seed, false, context).await?;
-    let runs = (0..bank.statuses.len()).flat_map(|run| std::iter::repeat_n(run as f64, bank.times.len()));
+    let bank = simulator
+        .run(
+            &prior.draw(PRIOR_CURVES, seed)?,
+            Record::Centres,
+            seed,
+            false,
+            context,
+        )
+        .await?;
+    let runs =
+        (0..bank.statuses.len()).flat_map(|run| std::iter::repeat_n(run as f64, bank.times.len()));
     let mut table = Table::new().with_numbers("run", runs);
     table.columns.extend(bank.rows_table().columns);
     Ok(table)

@@ -27,8 +27,16 @@ impl<T: ReadsFiles> Task for Resident<T> {
     type Output = Option<T::Output>;
 
     async fn run(self, context: &Context) -> Result<Self::Output> {
-        match context.reuse(&self.key, async { self.files.ok_or_else(Error::stopped) }).await {
-            Ok(files) => self.task.with_files(Files::clone(&files)).run(context).await.map(Some),
+        match context
+            .reuse(&self.key, async { self.files.ok_or_else(Error::stopped) })
+            .await
+        {
+            Ok(files) => self
+                .task
+                .with_files(Files::clone(&files))
+                .run(context)
+                .await
+                .map(Some),
             Err(_) => Ok(None),
         }
     }
@@ -61,10 +69,22 @@ mod tests {
         let files = Files::from([("a.csv".into(), "t,x\n0,1\n1,0.4\n2,0.1\n".into())]);
         run_inline(async |context| {
             let rows = async |key, files| {
-                let task = Preview { text: text.into(), ..Preview::default() };
-                Resident { task, key, files }.run(context).await.unwrap().map(|report| report.tables["data"].rows())
+                let task = Preview {
+                    text: text.into(),
+                    ..Preview::default()
+                };
+                Resident { task, key, files }
+                    .run(context)
+                    .await
+                    .unwrap()
+                    .map(|report| report.tables["data"].rows())
             };
-            let found = [rows(1, None).await, rows(1, Some(files)).await, rows(1, None).await, rows(2, None).await];
+            let found = [
+                rows(1, None).await,
+                rows(1, Some(files)).await,
+                rows(1, None).await,
+                rows(2, None).await,
+            ];
             assert_eq!(found, [None, Some(3), Some(3), None]);
         });
     }

@@ -38,7 +38,9 @@ impl Run {
         context.memo().set_aside();
         let study = Study::parse(&self.text)?;
         let mut report = match &study.sweep {
-            Some(section) => sweep::run(&self.text, section, &self.files, self.all_checks, context).await?,
+            Some(section) => {
+                sweep::run(&self.text, section, &self.files, self.all_checks, context).await?
+            }
             None => study.run(&self.files, self.all_checks, context).await?,
         };
         report.seconds = context.seconds();
@@ -58,16 +60,32 @@ impl Study {
     pub async fn run(&self, files: &Files, all_checks: bool, context: &Context) -> Result<Report> {
         let (model, seed) = (Model::parse(&self.model)?, Seed(self.seed));
         self.check(&model)?;
-        let observed = context.stage("data", "Preparing the data", Observed::of(self, &model, files, context)).await?;
-        if self.verb() == Verb::Infer && model.networks.is_empty() && model.observed_columns().is_empty() {
+        let observed = context
+            .stage(
+                "data",
+                "Preparing the data",
+                Observed::of(self, &model, files, context),
+            )
+            .await?;
+        if self.verb() == Verb::Infer
+            && model.networks.is_empty()
+            && model.observed_columns().is_empty()
+        {
             return Err(self.unobserved(&model, observed.as_deref()));
         }
-        let timing =
-            observed.as_ref().map(|observed| super::timing::review(self, &model, &observed.series)).transpose()?;
+        let timing = observed
+            .as_ref()
+            .map(|observed| super::timing::review(self, &model, &observed.series))
+            .transpose()?;
         let mut so_far = Report::default();
-        observed.iter().for_each(|observed| observed.add_to(&mut so_far));
+        observed
+            .iter()
+            .for_each(|observed| observed.add_to(&mut so_far));
         for (name, table) in so_far.tables.drain(..) {
-            context.report(Event::Replace(name, table.thinned(super::preview::MOST_ROWS)));
+            context.report(Event::Replace(
+                name,
+                table.thinned(super::preview::MOST_ROWS),
+            ));
         }
         let needs_data = || {
             let error = Error::new("There are no data to fit.");
@@ -77,32 +95,62 @@ impl Study {
             Verb::Simulate => {
                 let simulator = observed::simulator(self, model, observed.as_deref())?;
                 let section = self.simulate.clone().unwrap_or_default();
-                context.stage("simulate", "Simulating", simulation::run(simulator, &section, seed, context)).await?
+                context
+                    .stage(
+                        "simulate",
+                        "Simulating",
+                        simulation::run(simulator, &section, seed, context),
+                    )
+                    .await?
             }
             Verb::Infer => {
                 let observed = observed.as_deref().ok_or_else(needs_data)?;
-                let (simulator, settings) =
-                    (observed::simulator(self, model, Some(observed))?, self.infer.clone().unwrap_or_default());
-                crate::infer::run(&simulator, &observed.series, &settings, seed, all_checks, context).await?
+                let (simulator, settings) = (
+                    observed::simulator(self, model, Some(observed))?,
+                    self.infer.clone().unwrap_or_default(),
+                );
+                crate::infer::run(
+                    &simulator,
+                    &observed.series,
+                    &settings,
+                    seed,
+                    all_checks,
+                    context,
+                )
+                .await?
             }
             Verb::Learn => {
-                let (observed, settings) =
-                    (observed.as_deref().ok_or_else(needs_data)?, self.learn.clone().unwrap_or_default());
+                let (observed, settings) = (
+                    observed.as_deref().ok_or_else(needs_data)?,
+                    self.learn.clone().unwrap_or_default(),
+                );
                 let truth = async |times: &[f64]| match &observed.truth {
                     Some(truth) => truth.states_at(times, context).await,
                     None => Ok(None),
                 };
-                crate::learn::run(&self.model, &observed.series, &settings, seed, truth, context).await?
+                crate::learn::run(
+                    &self.model,
+                    &observed.series,
+                    &settings,
+                    seed,
+                    truth,
+                    context,
+                )
+                .await?
             }
         };
         report.notes.extend(timing.into_iter().flatten());
-        observed.iter().for_each(|observed| observed.add_to(&mut report));
+        observed
+            .iter()
+            .for_each(|observed| observed.add_to(&mut report));
         Ok(report)
     }
 
     /// The error for a model without `observe` lines, which offers some for the states that the data hold.
     fn unobserved(&self, model: &Model, observed: Option<&Observed>) -> Error {
-        let columns = observed.iter().flat_map(|observed| &observed.series.columns);
+        let columns = observed
+            .iter()
+            .flat_map(|observed| &observed.series.columns);
         let lines = columns.filter(|(name, _)| model.state_names().contains(name)).map(|(name, values)| {
             let size = significant(sd(&sorted(values.iter().copied())) / 10.0, 2);
             format!("sd_{name} ~ lognormal(log({size}), 1)\nobserve {name} ~ normal({name}, sd_{name})\n")
@@ -110,21 +158,30 @@ impl Study {
         let mended = format!("{}\n\n{}", self.model.trim_end(), lines.collect::<String>());
         let is_mended = Model::parse(&mended).is_ok_and(|model| !model.observations.is_empty());
         let value = toml_edit::Value::from(mended).to_string();
-        let choice =
-            Choice { label: "Observe them with normal noise".into(), key: "model".into(), value, append: false };
+        let choice = Choice {
+            label: "Observe them with normal noise".into(),
+            key: "model".into(),
+            value,
+            append: false,
+        };
         let state = model.states.first().map_or("x", |state| &state.name);
-        let error = Error::new("The model does not say how the data arise.")
-            .hint(format!("Add a line such as `observe {state} ~ normal({state}, 0.1)`."));
-        Error { choices: Vec::from_iter(is_mended.then_some(choice)), ..error }
+        let error = Error::new("The model does not say how the data arise.").hint(format!(
+            "Add a line such as `observe {state} ~ normal({state}, 0.1)`."
+        ));
+        Error {
+            choices: Vec::from_iter(is_mended.then_some(choice)),
+            ..error
+        }
     }
 
     /// Refuses a model that does not suit the verb, before any data are read.
     fn check(&self, model: &Model) -> Result<()> {
         let refuse = |message: &str, hint: &str| Err(Error::new(message).hint(hint));
         match self.verb() {
-            Verb::Infer if model.networks.is_empty() && model.unknowns.is_empty() => {
-                refuse("The model has no unknowns to infer.", "Give a number a prior, such as `a ~ lognormal(0, 1)`.")
-            }
+            Verb::Infer if model.networks.is_empty() && model.unknowns.is_empty() => refuse(
+                "The model has no unknowns to infer.",
+                "Give a number a prior, such as `a ~ lognormal(0, 1)`.",
+            ),
             Verb::Learn if model.networks.is_empty() => refuse(
                 "The model has no unknown term to learn.",
                 "Write `nn(x, y)` for the part of a rate that you do not know.",

@@ -33,11 +33,20 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn of(report: &Report, reproduced: Option<bool>) -> Self {
-        let tables = report.tables.iter().map(|(name, table)| (name.clone(), table.to_csv())).collect();
+        let tables = report
+            .tables
+            .iter()
+            .map(|(name, table)| (name.clone(), table.to_csv()))
+            .collect();
         Self::with(report, tables, report.digest(), reproduced)
     }
 
-    fn with(report: &Report, tables: IndexMap<String, String>, digest: String, reproduced: Option<bool>) -> Self {
+    fn with(
+        report: &Report,
+        tables: IndexMap<String, String>,
+        digest: String,
+        reproduced: Option<bool>,
+    ) -> Self {
         Self {
             headline: report.headline.clone(),
             notes: report.notes.clone(),
@@ -75,17 +84,30 @@ impl Task for Script {
         let link = self.link()?;
         let key = link.key();
         let Link { text, files, stamp } = link;
-        let all_checks = asked.or(stamp.as_ref().map(|stamp| stamp.all_checks)).unwrap_or(false);
+        let all_checks = asked
+            .or(stamp.as_ref().map(|stamp| stamp.all_checks))
+            .unwrap_or(false);
         // A script is shown no table until the end.
         let outer = context.clone();
         let context = &context.watched_by(move |event| match event {
             Event::Append(..) | Event::Replace(..) => {}
             event => outer.report(event),
         });
-        let report = Run { text, files, all_checks }.run(context).await?;
+        let report = Run {
+            text,
+            files,
+            all_checks,
+        }
+        .run(context)
+        .await?;
         let own_stamp = Stamp::of(&report, all_checks);
-        let reproduced = stamp.filter(|stamp| stamp.all_checks == all_checks).map(|it| it.digest == own_stamp.digest);
+        let reproduced = stamp
+            .filter(|stamp| stamp.all_checks == all_checks)
+            .map(|it| it.digest == own_stamp.digest);
         let tables = all_as_csv(&report.tables, context).await;
-        Ok((Outcome::with(&report, tables, own_stamp.digest.clone(), reproduced), (key, own_stamp)))
+        Ok((
+            Outcome::with(&report, tables, own_stamp.digest.clone(), reproduced),
+            (key, own_stamp),
+        ))
     }
 }

@@ -14,18 +14,46 @@ const SPAN_OF_CYCLES: f64 = 200.0;
 const STATELESS_RUNS: usize = 1000;
 
 pub fn natural_span(simulator: &Simulator) -> f64 {
-    let span = simulator.time_scale * if simulator.model.cycles.is_some() { SPAN_OF_CYCLES } else { SPAN };
-    if span.is_finite() { round_step(span) } else { 10.0 }
+    let span = simulator.time_scale
+        * if simulator.model.cycles.is_some() {
+            SPAN_OF_CYCLES
+        } else {
+            SPAN
+        };
+    if span.is_finite() {
+        round_step(span)
+    } else {
+        10.0
+    }
 }
 
 /// The simulator on one course, at the times that the section asks for.
-pub fn on_times(mut simulator: Simulator, section: &SimulateSection, rows: f64) -> Result<Simulator> {
+pub fn on_times(
+    mut simulator: Simulator,
+    section: &SimulateSection,
+    rows: f64,
+) -> Result<Simulator> {
     simulator.courses.truncate(1);
     let (start, span) = (simulator.courses[0].start, simulator.span());
-    let until = section.until.unwrap_or(start + if span > 0.0 { span } else { natural_span(&simulator) });
+    let until = section.until.unwrap_or(
+        start
+            + if span > 0.0 {
+                span
+            } else {
+                natural_span(&simulator)
+            },
+    );
     simulator.courses[0].times = vec![until];
-    let finest = if simulator.solver.uses_euler(&simulator.model) { simulator.step() } else { 0.0 };
-    let every = section.every.unwrap_or(round_step((until - start) / rows).max(finest).min(until - start));
+    let finest = if simulator.solver.uses_euler(&simulator.model) {
+        simulator.step()
+    } else {
+        0.0
+    };
+    let every = section.every.unwrap_or(
+        round_step((until - start) / rows)
+            .max(finest)
+            .min(until - start),
+    );
     simulator.courses[0].times = times::spaced("simulate", start, until, every)?;
     Ok(simulator)
 }
@@ -39,37 +67,79 @@ pub async fn one_run(
     context: &Context,
 ) -> Result<(&'static str, Table)> {
     let has_states = !simulator.model.states.is_empty();
-    let simulator = if is_timed(&simulator.model) && simulator.model.inputs.is_empty() || has_states {
+    let simulator = if is_timed(&simulator.model) && simulator.model.inputs.is_empty() || has_states
+    {
         on_times(simulator, section, 1000.0)?
     } else {
         simulator
     };
     let (runs, record) = match has_states {
         true => (1, Record::States),
-        false => (STATELESS_RUNS.div_ceil(simulator.courses[0].times.len()), Record::Observations),
+        false => (
+            STATELESS_RUNS.div_ceil(simulator.courses[0].times.len()),
+            Record::Observations,
+        ),
     };
-    let bank = simulator.run(&Points::repeat(point, runs), record, seed.stage("simulate"), false, context).await?;
-    bank.statuses.iter().try_for_each(|status| status.explain(&simulator.model))?;
-    Ok(if has_states { ("trajectory", bank.rows_table()) } else { ("bank", bank.to_table()) })
+    let bank = simulator
+        .run(
+            &Points::repeat(point, runs),
+            record,
+            seed.stage("simulate"),
+            false,
+            context,
+        )
+        .await?;
+    bank.statuses
+        .iter()
+        .try_for_each(|status| status.explain(&simulator.model))?;
+    Ok(if has_states {
+        ("trajectory", bank.rows_table())
+    } else {
+        ("bank", bank.to_table())
+    })
 }
 
 /// The table `changes`: what one run expects, at the data's times, of each column that is a change since the row before.
-pub async fn changes(simulator: &Simulator, point: &[f64], seed: Seed, context: &Context) -> Result<Tables> {
+pub async fn changes(
+    simulator: &Simulator,
+    point: &[f64],
+    seed: Seed,
+    context: &Context,
+) -> Result<Tables> {
     let model = &simulator.model;
-    let is_change = |name: &str| model.observations.iter().any(|it| it.column == name && model.is_change(&it.outcome));
+    let is_change = |name: &str| {
+        model
+            .observations
+            .iter()
+            .any(|it| it.column == name && model.is_change(&it.outcome))
+    };
     if simulator.span() == 0.0 || !model.observations.iter().any(|it| is_change(&it.column)) {
         return Ok(Tables::new());
     }
     let mut simulator = simulator.clone();
     simulator.courses.truncate(1);
-    let bank =
-        simulator.run(&Points::repeat(point, 1), Record::Centres, seed.stage("simulate"), false, context).await?;
+    let bank = simulator
+        .run(
+            &Points::repeat(point, 1),
+            Record::Centres,
+            seed.stage("simulate"),
+            false,
+            context,
+        )
+        .await?;
     let mut table = bank.rows_table().thinned(super::preview::MOST_ROWS);
-    table.columns.retain(|name, _| name == "time" || is_change(name));
+    table
+        .columns
+        .retain(|name, _| name == "time" || is_change(name));
     Ok([("changes".into(), table)].into())
 }
 
-pub async fn run(simulator: Simulator, section: &SimulateSection, seed: Seed, context: &Context) -> Result<Report> {
+pub async fn run(
+    simulator: Simulator,
+    section: &SimulateSection,
+    seed: Seed,
+    context: &Context,
+) -> Result<Report> {
     let mut prior = Prior::new(&simulator.model);
     if let Some(spacing) = section.grid {
         return grid(simulator, section, &prior.mesh(spacing)?, seed, context).await;
@@ -88,10 +158,17 @@ pub async fn run(simulator: Simulator, section: &SimulateSection, seed: Seed, co
             .zip(&point)
             .map(|(name, &value)| format!("{name} = {}", significant(value, 4)))
             .collect();
-        headline += &format!(", with each unknown at its prior median: {}", values.join(", "));
+        headline += &format!(
+            ", with each unknown at its prior median: {}",
+            values.join(", ")
+        );
     }
     let tables = [(name.into(), table)].into_iter().chain(changes).collect();
-    Ok(Report { headline: headline + ".", tables, ..Report::default() })
+    Ok(Report {
+        headline: headline + ".",
+        tables,
+        ..Report::default()
+    })
 }
 
 async fn grid(
@@ -108,20 +185,34 @@ async fn grid(
             times::spaced("simulate", start, until, until - start)?;
             Record::Cycles(Quota::all_within(until - start))
         }
-        (Some(_), None) => {
-            Record::Cycles(Quota::all_within(Quota::for_about(100, &simulator, context).await?.duration))
-        }
+        (Some(_), None) => Record::Cycles(Quota::all_within(
+            Quota::for_about(100, &simulator, context).await?.duration,
+        )),
         (None, _) => {
-            if is_timed(&model) && (section.until.is_some() || section.every.is_some() || simulator.span() == 0.0) {
+            if is_timed(&model)
+                && (section.until.is_some() || section.every.is_some() || simulator.span() == 0.0)
+            {
                 simulator = on_times(simulator, section, 100.0)?;
             }
-            if model.observations.is_empty() { Record::States } else { Record::Observations }
+            if model.observations.is_empty() {
+                Record::States
+            } else {
+                Record::Observations
+            }
         }
     };
-    let bank = simulator.run(points, record, seed.stage("grid"), true, context).await?;
-    let failures: Vec<_> =
-        bank.statuses.iter().filter(|status| !matches!(status, Status::Ok | Status::NoCycles)).collect();
-    let message = match failures.first().map_or(Ok(()), |status| status.explain(&model)) {
+    let bank = simulator
+        .run(points, record, seed.stage("grid"), true, context)
+        .await?;
+    let failures: Vec<_> = bank
+        .statuses
+        .iter()
+        .filter(|status| !matches!(status, Status::Ok | Status::NoCycles))
+        .collect();
+    let message = match failures
+        .first()
+        .map_or(Ok(()), |status| status.explain(&model))
+    {
         Ok(()) => "Every run finished.".into(),
         Err(error) if failures.len() == points.count => return Err(error),
         Err(error) => format!(
@@ -135,7 +226,11 @@ async fn grid(
     Ok(Report {
         headline: format!(
             "The grid's {count} runs gave {rows} {}.",
-            if model.cycles.is_some() { "cycles" } else { "rows" }
+            if model.cycles.is_some() {
+                "cycles"
+            } else {
+                "rows"
+            }
         ),
         checks: vec![Check::new("runs", failures.is_empty(), message)],
         tables: [("bank".into(), table), ("runs".into(), bank.runs_table())].into(),
@@ -145,10 +240,18 @@ async fn grid(
 
 /// Roughly how long the section takes one worker in a browser.
 pub fn seconds(simulator: Simulator, section: &SimulateSection) -> Result<f64> {
-    let runs =
-        section.grid.map_or(Ok(1), |spacing| Prior::new(&simulator.model).mesh(spacing).map(|mesh| mesh.count))?;
+    let runs = section.grid.map_or(Ok(1), |spacing| {
+        Prior::new(&simulator.model)
+            .mesh(spacing)
+            .map(|mesh| mesh.count)
+    })?;
     let simulator = on_times(simulator, section, 1.0)?;
-    let is_stepped = simulator.solver.uses_euler(&simulator.model) || simulator.model.cycles.is_some();
-    let steps = if is_stepped { simulator.span() / simulator.step() } else { 1e4 };
+    let is_stepped =
+        simulator.solver.uses_euler(&simulator.model) || simulator.model.cycles.is_some();
+    let steps = if is_stepped {
+        simulator.span() / simulator.step()
+    } else {
+        1e4
+    };
     Ok(3e-9 * steps * simulator.model.states.len() as f64 * runs.max(4) as f64)
 }

@@ -20,25 +20,45 @@ const MOST_STAGES: usize = 6;
 
 pub fn write(stages: &[Saved]) -> Vec<u8> {
     let body = encode(&stages);
-    [format!("{SIGNATURE}{FORMAT}\n").as_bytes(), &xxh3_64(&body).to_le_bytes(), &body].concat()
+    [
+        format!("{SIGNATURE}{FORMAT}\n").as_bytes(),
+        &xxh3_64(&body).to_le_bytes(),
+        &body,
+    ]
+    .concat()
 }
 
 pub fn read(file: &[u8]) -> Result<Vec<Saved>> {
-    let damaged = || Error::new("This file of saved stages is damaged or cut short.").hint("Save it again.");
+    let damaged =
+        || Error::new("This file of saved stages is damaged or cut short.").hint("Save it again.");
     let rest = file.strip_prefix(SIGNATURE.as_bytes());
-    let rest = rest.ok_or_else(|| Error::new("This is not a bank or network that Isocline saved."))?;
-    let line = rest.iter().take(10).position(|&byte| byte == b'\n').ok_or_else(damaged)?;
+    let rest =
+        rest.ok_or_else(|| Error::new("This is not a bank or network that Isocline saved."))?;
+    let line = rest
+        .iter()
+        .take(10)
+        .position(|&byte| byte == b'\n')
+        .ok_or_else(damaged)?;
     match String::from_utf8_lossy(&rest[..line]).parse() {
         Ok(FORMAT) => {}
         Ok(format) if format > FORMAT => {
-            let message = format!("These stages were saved by a newer Isocline (format {format}, not {FORMAT}).");
+            let message = format!(
+                "These stages were saved by a newer Isocline (format {format}, not {FORMAT})."
+            );
             return Err(Error::new(message).hint("Reload to update this page."));
         }
         _ => return Err(damaged()),
     }
-    let whole = |(checksum, body): &(&[u8; 8], &[u8])| u64::from_le_bytes(**checksum) == xxh3_64(body);
-    let (_, body) = rest[line + 1..].split_first_chunk().filter(whole).ok_or_else(damaged)?;
-    decode(body).ok().filter(|stages: &Vec<_>| stages.len() <= MOST_STAGES).ok_or_else(damaged)
+    let whole =
+        |(checksum, body): &(&[u8; 8], &[u8])| u64::from_le_bytes(**checksum) == xxh3_64(body);
+    let (_, body) = rest[line + 1..]
+        .split_first_chunk()
+        .filter(whole)
+        .ok_or_else(damaged)?;
+    decode(body)
+        .ok()
+        .filter(|stages: &Vec<_>| stages.len() <= MOST_STAGES)
+        .ok_or_else(damaged)
 }
 
 /// Gives the stages of the latest run, if it had any.
@@ -67,7 +87,9 @@ impl Task for Load {
     type Output = ();
 
     async fn run(self, context: &Context) -> Result<()> {
-        let stages = read(&self.file)?.into_iter().filter(|(label, _)| self.asked || !label.is_foreign());
+        let stages = read(&self.file)?
+            .into_iter()
+            .filter(|(label, _)| self.asked || !label.is_foreign());
         stages.for_each(|stage| context.memo().load(stage));
         Ok(())
     }
@@ -86,8 +108,16 @@ mod tests {
         for at in 0..file.len() {
             let mut changed = file.clone();
             changed[at] ^= 1;
-            assert!(read(&changed).is_err() && read(&file[..at]).is_err(), "{at}");
+            assert!(
+                read(&changed).is_err() && read(&file[..at]).is_err(),
+                "{at}"
+            );
         }
-        assert!(read(b"Isocline stages\n99\n").unwrap_err().message.contains("newer Isocline (format 99"));
+        assert!(
+            read(b"Isocline stages\n99\n")
+                .unwrap_err()
+                .message
+                .contains("newer Isocline (format 99")
+        );
     }
 }

@@ -44,7 +44,11 @@ impl Task for Starter {
             return Err(Error::new("This model needs two columns.").hint("Choose a second one."));
         }
         let data = Draft::parse(&self.text)?.get("data");
-        for (key, value) in data.iter().filter_map(|data| data.as_inline_table()).flatten() {
+        for (key, value) in data
+            .iter()
+            .filter_map(|data| data.as_inline_table())
+            .flatten()
+        {
             if !["columns", "ignore"].contains(&key) {
                 draft.set(&format!("data.{key}"), value.clone().decorated(" ", ""));
             }
@@ -66,18 +70,38 @@ impl Task for Starter {
         }
 
         let section = Study::parse(&draft.to_string())?.data.unwrap_or_default();
-        let (file, bytes) = observed::source(&section, &self.files)?.ok_or(Error::new("The study reads no data."))?;
-        let wanted = Wanted { required: words.values().cloned().collect(), timed: true, ..Wanted::default() };
+        let (file, bytes) = observed::source(&section, &self.files)?
+            .ok_or(Error::new("The study reads no data."))?;
+        let wanted = Wanted {
+            required: words.values().cloned().collect(),
+            timed: true,
+            ..Wanted::default()
+        };
         let series = data::read(file, bytes, &section.mapping, &wanted)?;
         for constant in &model.constants {
-            let (name, measure) = constant.name.split_once('_').unwrap_or((NAMES[0], &constant.name));
+            let (name, measure) = constant
+                .name
+                .split_once('_')
+                .unwrap_or((NAMES[0], &constant.name));
             let value = scale(&series, &words[name], measure).filter(|value| value.is_finite());
-            words.insert(&constant.name, significant(value.unwrap_or(constant.value), 3));
+            words.insert(
+                &constant.name,
+                significant(value.unwrap_or(constant.value), 3),
+            );
         }
-        let equations = source.trim_end().rsplit_once('\n').filter(|_| !model.constants.is_empty());
+        let equations = source
+            .trim_end()
+            .rsplit_once('\n')
+            .filter(|_| !model.constants.is_empty());
         draft.set(
             "model",
-            reworded(equations.map_or(&source, |(equations, _)| equations), &words).trim_end().to_owned() + "\n",
+            reworded(
+                equations.map_or(&source, |(equations, _)| equations),
+                &words,
+            )
+            .trim_end()
+            .to_owned()
+                + "\n",
         );
         Ok(draft.to_string())
     }
@@ -85,7 +109,9 @@ impl Task for Starter {
 
 /// A header as a name of the model language, if it makes a short one.
 fn identifier(title: &str) -> Option<String> {
-    let parts = data::bare(title).split(|letter: char| !letter.is_alphanumeric()).filter(|part| !part.is_empty());
+    let parts = data::bare(title)
+        .split(|letter: char| !letter.is_alphanumeric())
+        .filter(|part| !part.is_empty());
     let word = parts.collect::<Vec<_>>().join("_");
     let is_name = tokens(&word).map(|(token, _)| token).eq([Token::Name]);
     (is_name && word != "t" && word.chars().count() <= LONGEST_NAME).then_some(word)
@@ -103,12 +129,22 @@ fn reworded(source: &str, words: &IndexMap<&str, String>) -> String {
 
 /// Measured on the first replicate.
 fn scale(series: &Series, column: &str, measure: &str) -> Option<f64> {
-    let (rows, column, times) = (series.groups.first()?.rows.clone(), series.column(column)?, series.times.as_ref()?);
-    let values: Vec<_> = column[rows.clone()].iter().copied().filter(|value| !value.is_nan()).collect();
+    let (rows, column, times) = (
+        series.groups.first()?.rows.clone(),
+        series.column(column)?,
+        series.times.as_ref()?,
+    );
+    let values: Vec<_> = column[rows.clone()]
+        .iter()
+        .copied()
+        .filter(|value| !value.is_nan())
+        .collect();
     let (centre, spread) = (mean(&values), sd(&values));
     Some(match measure {
         // A count that starts at zero must still have a logarithm.
-        "first" => Some(*values.first()?).filter(|first| first.abs() > 0.0).unwrap_or(0.01 * spread),
+        "first" => Some(*values.first()?)
+            .filter(|first| first.abs() > 0.0)
+            .unwrap_or(0.01 * spread),
         "last" => *values.last()?,
         "mean" => centre,
         "size" => values.iter().fold(0.0, |size, value| value.abs().max(size)),
@@ -117,10 +153,13 @@ fn scale(series: &Series, column: &str, measure: &str) -> Option<f64> {
         "gap" => (times[rows.end - 1] - times[rows.start]) / (rows.len() - 1) as f64,
         // A sine wave crosses its mean ω T / π times. Only clear crossings count, so that noise adds none.
         "pace" => {
-            let clear = values.iter().filter(|&value| (value - centre).abs() > 0.4 * spread);
+            let clear = values
+                .iter()
+                .filter(|&value| (value - centre).abs() > 0.4 * spread);
             let mut sides: Vec<_> = clear.map(|&value| value > centre).collect();
             sides.dedup();
-            std::f64::consts::PI * (sides.len().max(2) - 1) as f64 / (times[rows.end - 1] - times[rows.start])
+            std::f64::consts::PI * (sides.len().max(2) - 1) as f64
+                / (times[rows.end - 1] - times[rows.start])
         }
         _ => return None,
     })
@@ -134,15 +173,37 @@ mod tests {
     #[test]
     fn scales_come_from_the_chosen_column_in_its_own_units() {
         let rows = (0..=200).map(|row| {
-            format!("{},7,{}\n", 1900 + row, 5e6 + 1e6 * libm::cos(0.1 * std::f64::consts::PI * row as f64))
+            format!(
+                "{},7,{}\n",
+                1900 + row,
+                5e6 + 1e6 * libm::cos(0.1 * std::f64::consts::PI * row as f64)
+            )
         });
-        let files =
-            Files::from([("a.csv".into(), format!("year,other,hares (n)\n{}", rows.collect::<String>()).into())]);
+        let files = Files::from([(
+            "a.csv".into(),
+            format!("year,other,hares (n)\n{}", rows.collect::<String>()).into(),
+        )]);
         let text = "model = ''\n[data]\nfile = 'a.csv'\ncolumns = { old = 'other' }".into();
         let template = "model = \"x' = -pace*x; x(0) = x_first\\npace = 1; x_first = 1\"".into();
         let columns = vec![("hares (n)".into(), vec!["hares (n)".into()])];
-        let study = run_inline(async |context| Starter { text, files, template, columns }.run(context).await).unwrap();
-        assert!(study.contains("hares' = -0.314*hares; hares(0) = 6000000\n\"\"\""), "{study}");
-        assert!(study.contains("columns = { hares = \"hares (n)\" }"), "{study}");
+        let study = run_inline(async |context| {
+            Starter {
+                text,
+                files,
+                template,
+                columns,
+            }
+            .run(context)
+            .await
+        })
+        .unwrap();
+        assert!(
+            study.contains("hares' = -0.314*hares; hares(0) = 6000000\n\"\"\""),
+            "{study}"
+        );
+        assert!(
+            study.contains("columns = { hares = \"hares (n)\" }"),
+            "{study}"
+        );
     }
 }

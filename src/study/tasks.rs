@@ -35,5 +35,8 @@ const TASKS: &[(&str, Runner)] = tasks![
 ];
 
 pub fn find(name: &str) -> Option<Runner> {
-    TASKS.iter().find(|(known, _)| *known == name).map(|(_, runner)| *runner)
+    TASKS
+        .iter()
+        .find(|(known, _)| *known == name)
+        .map(|(_, runner)| *runner)
 }

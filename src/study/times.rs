@@ -9,12 +9,19 @@ const MAX_ROWS: f64 = 1e6;
 pub fn spaced(section: &str, start: f64, until: f64, every: f64) -> Result<Vec<f64>> {
     let error = |message: String| Err(Error::new(message));
     if !(until > start && until.is_finite()) {
-        error(format!("`until` under `[{section}]` must be after the start, at t = {}.", significant(start, 10)))
+        error(format!(
+            "`until` under `[{section}]` must be after the start, at t = {}.",
+            significant(start, 10)
+        ))
     } else if !(every > 0.0 && every <= until - start) {
-        error(format!("`every` under `[{section}]` must be above 0, and no longer than the run."))
+        error(format!(
+            "`every` under `[{section}]` must be above 0, and no longer than the run."
+        ))
     } else if (until - start) / every > MAX_ROWS {
         let rows = significant((until - start) / every, 3);
-        error(format!("`until` and `every` under `[{section}]` ask for {rows} rows, past the limit of 1,000,000."))
+        error(format!(
+            "`until` and `every` under `[{section}]` ask for {rows} rows, past the limit of 1,000,000."
+        ))
     } else {
         Ok(evenly_spaced(start, until, every))
     }

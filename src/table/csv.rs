@@ -16,7 +16,9 @@ impl Table {
                 match column {
                     Column::Text(values) => text.push_str(&as_text(&values[row])),
                     Column::Numbers(values) if values[row].is_nan() => {}
-                    Column::Numbers(values) if row > 0 && values[row].to_bits() == values[row - 1].to_bits() => {
+                    Column::Numbers(values)
+                        if row > 0 && values[row].to_bits() == values[row - 1].to_bits() =>
+                    {
                         text.extend_from_within(cell.clone());
                     }
                     Column::Numbers(values) => {
@@ -29,7 +31,11 @@ impl Table {
             }
             text.pop();
             // Readers skip a line with nothing on it.
-            text.push_str(if names.len() == 1 && cells[0].is_empty() { "\"\"\n" } else { "\n" });
+            text.push_str(if names.len() == 1 && cells[0].is_empty() {
+                "\"\"\n"
+            } else {
+                "\n"
+            });
         }
         text
     }
@@ -37,9 +43,18 @@ impl Table {
 
 /// Spreadsheets run a cell that starts like a formula, unless an apostrophe leads it.
 fn as_text(text: &str) -> String {
-    let would_run = text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
-    let text = if would_run { format!("'{text}") } else { text.into() };
-    if text.contains([',', '"', '\n', '\r']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
+    let would_run =
+        text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']);
+    let text = if would_run {
+        format!("'{text}")
+    } else {
+        text.into()
+    };
+    if text.contains([',', '"', '\n', '\r']) {
+        format!("\"{}\"", text.replace('"', "\"\""))
+    } else {
+        text
+    }
 }
 
 #[cfg(test)]
@@ -48,19 +63,29 @@ mod tests {
 
     #[test]
     fn cells_keep_their_meaning() {
-        let table = Table::new().with_text("=a", ["@b", "c,d", "e"]).with_numbers("x", [-0.1, f64::NAN, 3e-20]);
+        let table = Table::new()
+            .with_text("=a", ["@b", "c,d", "e"])
+            .with_numbers("x", [-0.1, f64::NAN, 3e-20]);
         assert_eq!(table.to_csv(), "'=a,x\n'@b,-0.1\n\"c,d\",\ne,3e-20\n");
     }
 
     #[test]
     fn another_reader_gets_the_same_cells_back() {
-        let (texts, numbers) = (["say \"a\"", "", "two\nlines", " b "], [1e300, 1e300, f64::NAN, -f64::INFINITY]);
+        let (texts, numbers) = (
+            ["say \"a\"", "", "two\nlines", " b "],
+            [1e300, 1e300, f64::NAN, -f64::INFINITY],
+        );
         let cells = |table: Table| -> Vec<String> {
             let text = table.to_csv();
-            csv::Reader::from_reader(text.as_bytes()).records().map(|record| record.unwrap()[0].into()).collect()
+            csv::Reader::from_reader(text.as_bytes())
+                .records()
+                .map(|record| record.unwrap()[0].into())
+                .collect()
         };
         assert_eq!(cells(Table::new().with_text("a,b", texts)), texts);
-        let read = cells(Table::new().with_numbers("x", numbers)).into_iter().map(|cell| cell.parse().ok());
+        let read = cells(Table::new().with_numbers("x", numbers))
+            .into_iter()
+            .map(|cell| cell.parse().ok());
         assert!(read.eq(numbers.map(|number| (!number.is_nan()).then_some(number))));
     }
 }

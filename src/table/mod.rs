@@ -28,18 +28,32 @@ impl Table {
 
     /// A table from numbers laid out row after row.
     pub fn from_rows(names: &[impl AsRef<str>], values: &[f64]) -> Self {
-        names.iter().enumerate().fold(Self::new(), |table, (index, name)| {
-            table.with_numbers(name.as_ref(), values.iter().copied().skip(index).step_by(names.len()))
-        })
+        names
+            .iter()
+            .enumerate()
+            .fold(Self::new(), |table, (index, name)| {
+                table.with_numbers(
+                    name.as_ref(),
+                    values.iter().copied().skip(index).step_by(names.len()),
+                )
+            })
     }
 
     pub fn with_numbers(mut self, name: &str, values: impl IntoIterator<Item = f64>) -> Self {
-        self.columns.insert(name.into(), Column::Numbers(values.into_iter().collect()));
+        self.columns
+            .insert(name.into(), Column::Numbers(values.into_iter().collect()));
         self
     }
 
-    pub fn with_text(mut self, name: &str, values: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.columns.insert(name.into(), Column::Text(values.into_iter().map(Into::into).collect()));
+    pub fn with_text(
+        mut self,
+        name: &str,
+        values: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.columns.insert(
+            name.into(),
+            Column::Text(values.into_iter().map(Into::into).collect()),
+        );
         self
     }
 
@@ -66,27 +80,40 @@ impl Table {
     }
 
     pub fn slice(&self, rows: std::ops::Range<usize>) -> Self {
-        self.columns.iter().fold(Self::new(), |table, (name, column)| match column {
-            Column::Numbers(values) => table.with_numbers(name, values[rows.clone()].iter().copied()),
-            Column::Text(values) => table.with_text(name, &values[rows.clone()]),
-        })
+        self.columns
+            .iter()
+            .fold(Self::new(), |table, (name, column)| match column {
+                Column::Numbers(values) => {
+                    table.with_numbers(name, values[rows.clone()].iter().copied())
+                }
+                Column::Text(values) => table.with_text(name, &values[rows.clone()]),
+            })
     }
 
     /// At most `most` evenly spaced rows.
     pub fn thinned(&self, most: usize) -> Self {
         let stride = self.rows().div_ceil(most).max(1);
-        self.columns.iter().fold(Self::new(), |table, (name, column)| match column {
-            Column::Numbers(values) => table.with_numbers(name, values.iter().copied().step_by(stride)),
-            Column::Text(values) => table.with_text(name, values.iter().step_by(stride)),
-        })
+        self.columns
+            .iter()
+            .fold(Self::new(), |table, (name, column)| match column {
+                Column::Numbers(values) => {
+                    table.with_numbers(name, values.iter().copied().step_by(stride))
+                }
+                Column::Text(values) => table.with_text(name, values.iter().step_by(stride)),
+            })
     }
 
     /// Adds the rows of another table. Where only one of the two has a column, the other's cells are missing.
     pub fn append(&mut self, more: Table) {
         let (before, after) = (self.rows(), self.rows() + more.rows());
         for (name, added) in more.columns {
-            let blank =
-                || if let Column::Numbers(_) = added { Column::Numbers(Vec::new()) } else { Column::Text(Vec::new()) };
+            let blank = || {
+                if let Column::Numbers(_) = added {
+                    Column::Numbers(Vec::new())
+                } else {
+                    Column::Text(Vec::new())
+                }
+            };
             let column = self.columns.entry(name).or_insert_with(blank);
             column.pad(before);
             match (column, added) {
@@ -95,12 +122,16 @@ impl Table {
                 _ => {}
             }
         }
-        self.columns.values_mut().for_each(|column| column.pad(after));
+        self.columns
+            .values_mut()
+            .for_each(|column| column.pad(after));
     }
 
     /// Whether its columns are of equal length, which only a table from a file might not be.
     pub fn is_rectangular(&self) -> bool {
-        self.columns.values().all(|column| column.rows() == self.rows())
+        self.columns
+            .values()
+            .all(|column| column.rows() == self.rows())
     }
 }
 

@@ -30,7 +30,11 @@ pub struct Report {
 
 impl Check {
     pub fn new(name: &str, passed: bool, message: impl Into<String>) -> Self {
-        Self { name: name.into(), passed, message: message.into() }
+        Self {
+            name: name.into(),
+            passed,
+            message: message.into(),
+        }
     }
 }
 
@@ -40,17 +44,27 @@ impl Report {
         let mut hasher = Xxh3::new();
         for (table_name, table) in &self.tables {
             hasher.update(table_name.as_bytes());
-            for (name, column) in
-                table.columns.iter().filter(|(name, _)| !["seconds", "megabytes"].contains(&&name[..]))
+            for (name, column) in table
+                .columns
+                .iter()
+                .filter(|(name, _)| !["seconds", "megabytes"].contains(&&name[..]))
             {
                 hasher.update(name.as_bytes());
                 match column {
                     Column::Numbers(values) => {
                         // The bits of a NaN vary by platform.
-                        let bytes =
-                            |value: &f64| (if value.is_nan() { u64::MAX } else { value.to_bits() }).to_le_bytes();
+                        let bytes = |value: &f64| {
+                            (if value.is_nan() {
+                                u64::MAX
+                            } else {
+                                value.to_bits()
+                            })
+                            .to_le_bytes()
+                        };
                         for values in values.chunks(4096) {
-                            hasher.update(values.iter().map(bytes).collect::<Vec<_>>().as_flattened());
+                            hasher.update(
+                                values.iter().map(bytes).collect::<Vec<_>>().as_flattened(),
+                            );
                         }
                     }
                     Column::Text(values) => hasher.update(values.join("\0").as_bytes()),

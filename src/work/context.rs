@@ -21,12 +21,21 @@ pub struct Context {
 impl Context {
     /// `memo` outlives the run, so that the next one can reuse its stages.
     pub fn new(host: Rc<dyn Host>, memo: Rc<Memo>, watcher: impl Fn(Event) + 'static) -> Self {
-        Self { host, watcher: Rc::new(watcher), memo, seconds: Rc::default(), deadline: None }
+        Self {
+            host,
+            watcher: Rc::new(watcher),
+            memo,
+            seconds: Rc::default(),
+            deadline: None,
+        }
     }
 
     /// The same context with another watcher.
     pub fn watched_by(&self, watcher: impl Fn(Event) + 'static) -> Self {
-        Self { watcher: Rc::new(watcher), ..self.clone() }
+        Self {
+            watcher: Rc::new(watcher),
+            ..self.clone()
+        }
     }
 
     /// The same context, for work that takes the progress from `start` to `end`.
@@ -46,7 +55,10 @@ impl Context {
     /// The same context, in which a pause fails with `error` once `limit` has passed. Not for work that gives a result:
     /// it would depend on the machine.
     pub fn within(&self, limit: Duration, error: Error) -> Self {
-        Self { deadline: Some(Rc::new((Instant::now() + limit, error))), ..self.clone() }
+        Self {
+            deadline: Some(Rc::new((Instant::now() + limit, error))),
+            ..self.clone()
+        }
     }
 
     pub fn report(&self, event: Event) {
@@ -88,15 +100,22 @@ impl Context {
 
     /// Runs one task on a worker.
     pub async fn run<T: Task>(&self, task: T) -> Result<T::Output> {
-        let job = Job { name: T::NAME.into(), input: encode(&task) };
+        let job = Job {
+            name: T::NAME.into(),
+            input: encode(&task),
+        };
         drop(task);
         decode(&self.host.submit(job, runner::<T>, self.clone()).await?)
     }
 
     /// Runs tasks across the workers, reporting their joint progress, and returns their outputs in order.
-    pub async fn map<T: Task>(&self, tasks: impl ExactSizeIterator<Item = T>) -> Result<Vec<T::Output>> {
+    pub async fn map<T: Task>(
+        &self,
+        tasks: impl ExactSizeIterator<Item = T>,
+    ) -> Result<Vec<T::Output>> {
         let mut outputs: Vec<_> = (0..tasks.len()).map(|_| None).collect();
-        self.for_each(tasks, |index, output| outputs[index] = Some(output)).await?;
+        self.for_each(tasks, |index, output| outputs[index] = Some(output))
+            .await?;
         Ok(outputs.into_iter().flatten().collect())
     }
 
@@ -124,13 +143,20 @@ impl Context {
             }
         });
         // One task in hand for each busy worker hides the time that messages take; more would only hold memory.
-        let mut running: FuturesUnordered<_> = waiting.by_ref().take((2 * self.host.workers()).max(1)).collect();
+        let mut running: FuturesUnordered<_> = waiting
+            .by_ref()
+            .take((2 * self.host.workers()).max(1))
+            .collect();
         // The earliest task's error is the one to report, whichever fails first on the clock.
         let mut failure = None;
         while let Some((index, output)) = running.next().await {
             match output {
                 Ok(output) => receive(index, output),
-                Err(error) if failure.as_ref().is_none_or(|&(earliest, _)| index < earliest) => {
+                Err(error)
+                    if failure
+                        .as_ref()
+                        .is_none_or(|&(earliest, _)| index < earliest) =>
+                {
                     failure = Some((index, error));
                 }
                 Err(_) => {}

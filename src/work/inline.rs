@@ -12,7 +12,12 @@ impl Host for Inline {
         0
     }
 
-    fn submit(&self, job: Job, runner: Runner, context: Context) -> LocalBoxFuture<'static, Result<Vec<u8>>> {
+    fn submit(
+        &self,
+        job: Job,
+        runner: Runner,
+        context: Context,
+    ) -> LocalBoxFuture<'static, Result<Vec<u8>>> {
         runner(job.input, context)
     }
 

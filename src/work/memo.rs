@@ -64,7 +64,11 @@ impl Label {
     }
 
     fn serves(&self, wanted: &Self) -> bool {
-        let shares_purpose = self.is_foreign() && self.purposes.iter().any(|purpose| wanted.purposes.contains(purpose));
+        let shares_purpose = self.is_foreign()
+            && self
+                .purposes
+                .iter()
+                .any(|purpose| wanted.purposes.contains(purpose));
         self.kind == wanted.kind && (self.key == wanted.key || shares_purpose)
     }
 }
@@ -75,7 +79,8 @@ impl Memo {
         inputs: &impl Serialize,
         work: impl Future<Output = Result<T>>,
     ) -> Result<Rc<T>> {
-        self.find(Label::new(type_name::<T>(), inputs), None, |_| None, work).await
+        self.find(Label::new(type_name::<T>(), inputs), None, |_| None, work)
+            .await
     }
 
     /// Like [`Self::get_or`], for a stage that can be saved. A file may hold anything, so a loaded value is used only if
@@ -86,7 +91,13 @@ impl Memo {
         fits: impl Fn(&T) -> bool,
         work: impl Future<Output = Result<T>>,
     ) -> Result<Rc<T>> {
-        let encoder: Encoder = |value| encode(value.downcast_ref::<T>().expect("the entry is of this type"));
+        let encoder: Encoder = |value| {
+            encode(
+                value
+                    .downcast_ref::<T>()
+                    .expect("the entry is of this type"),
+            )
+        };
         let decoder = |bytes: &[u8]| match postcard::take_from_bytes(bytes) {
             Ok((value, [])) if fits(&value) => Some(value),
             _ => None,
@@ -101,40 +112,67 @@ impl Memo {
         decoder: impl Fn(&[u8]) -> Option<T>,
         work: impl Future<Output = Result<T>>,
     ) -> Result<Rc<T>> {
-        let found = self.entries.borrow().iter().rev().filter(|entry| entry.label.serves(&wanted)).find_map(|entry| {
-            let value = match &entry.value {
-                Value::Live(value, _) => value.clone().downcast().ok(),
-                Value::Encoded(bytes) => decoder(bytes).map(Rc::new),
-            };
-            Some((value?, Some(entry.label.build.clone())))
-        });
+        let found = self
+            .entries
+            .borrow()
+            .iter()
+            .rev()
+            .filter(|entry| entry.label.serves(&wanted))
+            .find_map(|entry| {
+                let value = match &entry.value {
+                    Value::Live(value, _) => value.clone().downcast().ok(),
+                    Value::Encoded(bytes) => decoder(bytes).map(Rc::new),
+                };
+                Some((value?, Some(entry.label.build.clone())))
+            });
         let (value, build) = match found {
             Some(found) => found,
             None => (Rc::new(work.await?), encoder.and(self.foreign_build())),
         };
-        let label = Label { build: build.unwrap_or(wanted.build), ..wanted };
-        self.insert(Entry { label, value: Value::Live(value.clone(), encoder), in_use: true });
+        let label = Label {
+            build: build.unwrap_or(wanted.build),
+            ..wanted
+        };
+        self.insert(Entry {
+            label,
+            value: Value::Live(value.clone(), encoder),
+            in_use: true,
+        });
         Ok(value)
     }
 
     fn insert(&self, new: Entry) {
         let mut entries = self.entries.borrow_mut();
-        entries.retain(|entry| entry.label.key != new.label.key || entry.label.kind != new.label.kind);
-        if entries.iter().filter(|entry| entry.label.kind == new.label.kind).count() >= KEPT {
-            entries.extract_if(.., |entry| entry.label.kind == new.label.kind).next();
+        entries
+            .retain(|entry| entry.label.key != new.label.key || entry.label.kind != new.label.kind);
+        if entries
+            .iter()
+            .filter(|entry| entry.label.kind == new.label.kind)
+            .count()
+            >= KEPT
+        {
+            entries
+                .extract_if(.., |entry| entry.label.kind == new.label.kind)
+                .next();
         }
         entries.push(new);
     }
 
     /// Marks the start of a run.
     pub fn set_aside(&self) {
-        self.entries.borrow_mut().iter_mut().for_each(|entry| entry.in_use = false);
+        self.entries
+            .borrow_mut()
+            .iter_mut()
+            .for_each(|entry| entry.in_use = false);
     }
 
     /// The other build whose stages the latest run used, if it used any.
     pub fn foreign_build(&self) -> Option<String> {
         let entries = self.entries.borrow();
-        entries.iter().find(|entry| entry.in_use && entry.label.is_foreign()).map(|entry| entry.label.build.clone())
+        entries
+            .iter()
+            .find(|entry| entry.in_use && entry.label.is_foreign())
+            .map(|entry| entry.label.build.clone())
     }
 
     /// The stages of the latest run, and so nothing of another study's.
@@ -143,11 +181,20 @@ impl Memo {
             Value::Live(value, encoder) => Some((label.clone(), (*encoder)?(&**value))),
             Value::Encoded(_) => None,
         };
-        self.entries.borrow().iter().filter(|entry| entry.in_use).filter_map(saved).collect()
+        self.entries
+            .borrow()
+            .iter()
+            .filter(|entry| entry.in_use)
+            .filter_map(saved)
+            .collect()
     }
 
     pub fn load(&self, (label, bytes): Saved) {
-        self.insert(Entry { label, value: Value::Encoded(bytes), in_use: false });
+        self.insert(Entry {
+            label,
+            value: Value::Encoded(bytes),
+            in_use: false,
+        });
     }
 }
 
@@ -157,7 +204,10 @@ mod tests {
     use futures::executor::block_on;
 
     fn label(key: u8) -> Label {
-        Label { purposes: vec![7], ..Label::new("number", &key) }
+        Label {
+            purposes: vec![7],
+            ..Label::new("number", &key)
+        }
     }
 
     /// The value under `key`, which is `fresh` unless one was kept. Only a positive one fits.
@@ -169,7 +219,10 @@ mod tests {
     fn the_two_last_used_are_kept() {
         let memo = Memo::default();
         let asked = [(1, 0.1), (2, 0.2), (1, 9.0), (3, 0.3), (1, 9.0), (2, 9.0)];
-        assert_eq!(asked.map(|(key, fresh)| ask(&memo, key, fresh)), [0.1, 0.2, 0.1, 0.3, 0.1, 9.0]);
+        assert_eq!(
+            asked.map(|(key, fresh)| ask(&memo, key, fresh)),
+            [0.1, 0.2, 0.1, 0.3, 0.1, 9.0]
+        );
     }
 
     #[test]
@@ -188,9 +241,19 @@ mod tests {
     #[test]
     fn another_builds_stage_serves_its_purpose_and_marks_what_is_made_from_it() {
         let memo = Memo::default();
-        memo.load((Label { build: "old".into(), ..label(1) }, encode(&0.1)));
-        let square = || block_on(memo.keep(Label::new("square", &0), |_| true, async { Ok(0.01) })).unwrap();
-        assert_eq!((memo.foreign_build(), ask(&memo, 2, 9.0), *square()), (None, 0.1, 0.01));
+        memo.load((
+            Label {
+                build: "old".into(),
+                ..label(1)
+            },
+            encode(&0.1),
+        ));
+        let square =
+            || block_on(memo.keep(Label::new("square", &0), |_| true, async { Ok(0.01) })).unwrap();
+        assert_eq!(
+            (memo.foreign_build(), ask(&memo, 2, 9.0), *square()),
+            (None, 0.1, 0.01)
+        );
         memo.set_aside();
         square();
         assert_eq!(memo.foreign_build().as_deref(), Some("old"));

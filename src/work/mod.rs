@@ -39,7 +39,10 @@ pub struct Job {
 pub type Runner = fn(Vec<u8>, Context) -> LocalBoxFuture<'static, Result<Vec<u8>>>;
 
 /// The [`Runner`] of the task `T`.
-pub fn runner<T: Task>(input: Vec<u8>, context: Context) -> LocalBoxFuture<'static, Result<Vec<u8>>> {
+pub fn runner<T: Task>(
+    input: Vec<u8>,
+    context: Context,
+) -> LocalBoxFuture<'static, Result<Vec<u8>>> {
     Box::pin(async move {
         let task: T = decode(&input)?;
         drop(input);
@@ -63,7 +66,12 @@ pub trait Host {
 
     /// Runs a job once a worker is free, passing on its events. A host with no workers of its own calls `runner`;
     /// others find it again by the job's name. Dropping the future abandons the job.
-    fn submit(&self, job: Job, runner: Runner, context: Context) -> LocalBoxFuture<'static, Result<Vec<u8>>>;
+    fn submit(
+        &self,
+        job: Job,
+        runner: Runner,
+        context: Context,
+    ) -> LocalBoxFuture<'static, Result<Vec<u8>>>;
 
     /// Lets messages in if it has been a while. Fails with [`Error::stopped`] once the user has pressed Stop.
     fn pause(&self) -> LocalBoxFuture<'static, Result<()>>;
@@ -100,5 +108,6 @@ pub fn encode(value: &impl Serialize) -> Vec<u8> {
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    postcard::from_bytes(bytes).map_err(|cause| Error::new(format!("A worker's message could not be read: {cause}.")))
+    postcard::from_bytes(bytes)
+        .map_err(|cause| Error::new(format!("A worker's message could not be read: {cause}.")))
 }

@@ -23,7 +23,10 @@ impl Drop for Place {
 }
 
 pub fn install() {
-    let compiler = Compiler { generate: kernel::generate, load: |bytes| load(bytes).inspect_err(warn).ok() };
+    let compiler = Compiler {
+        generate: kernel::generate,
+        load: |bytes| load(bytes).inspect_err(warn).ok(),
+    };
     // SAFETY: `load` gives the module's entry, instantiated with this memory and with `kernel::import`'s functions.
     unsafe { kernel::set_compiler(compiler) }
 }
@@ -36,8 +39,10 @@ extern "C" {
 }
 
 fn load(bytes: &[u8]) -> Result<Compiled, JsValue> {
-    let (module, table) =
-        (Module::new(&Uint8Array::from(bytes))?, wasm_bindgen::function_table().unchecked_into::<Table>());
+    let (module, table) = (
+        Module::new(&Uint8Array::from(bytes))?,
+        wasm_bindgen::function_table().unchecked_into::<Table>(),
+    );
     let (imports, host) = (Object::new(), Object::new());
     Reflect::set(&imports, &kernel::HOST.into(), &host)?;
     Reflect::set(&host, &kernel::MEMORY.into(), &wasm_bindgen::memory())?;
@@ -47,8 +52,13 @@ fn load(bytes: &[u8]) -> Result<Compiled, JsValue> {
             Reflect::set(&host, &name, &table.get(function as usize as u32)?.into())?;
         }
     }
-    let entry = Reflect::get(&Instance::new(&module, &imports)?.exports(), &kernel::ENTRY.into())?;
-    let place = VACANT.with_borrow_mut(Vec::pop).map_or_else(|| table.grow(1), Ok)?;
+    let entry = Reflect::get(
+        &Instance::new(&module, &imports)?.exports(),
+        &kernel::ENTRY.into(),
+    )?;
+    let place = VACANT
+        .with_borrow_mut(Vec::pop)
+        .map_or_else(|| table.grow(1), Ok)?;
     table.set(place, entry.unchecked_ref())?;
     Ok(Compiled {
         // SAFETY: the table holds a function of this type at this place.

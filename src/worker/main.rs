@@ -47,13 +47,22 @@ pub fn build() -> String {
 
 #[wasm_bindgen]
 pub fn serve(client: Port) {
-    let (pool, memo, port) = (Pool::new(client.clone()), Rc::new(Memo::default()), client.clone());
+    let (pool, memo, port) = (
+        Pool::new(client.clone()),
+        Rc::new(Memo::default()),
+        client.clone(),
+    );
     let listener = port.listen(move |letter| {
-        let Letter { message, payload, port } = letter.expect("a client sends only letters");
+        let Letter {
+            message,
+            payload,
+            port,
+        } = letter.expect("a client sends only letters");
         match message {
             Message::Start { name, hands } => {
                 pool.begin(hands);
-                let context = Context::new(Rc::new(pool.clone()), memo.clone(), watcher(client.clone()));
+                let context =
+                    Context::new(Rc::new(pool.clone()), memo.clone(), watcher(client.clone()));
                 let (pool, client) = (pool.clone(), client.clone());
                 wasm_bindgen_futures::spawn_local(async move {
                     let (outcome, payload) = match run(&name, payload, context).await {
@@ -61,13 +70,19 @@ pub fn serve(client: Port) {
                         Err(error) => (Err(error), Vec::new()),
                     };
                     let megabytes = pool.largest_hand().max(megabytes());
-                    client.send(Letter { message: Message::Done { outcome, megabytes }, payload, port: None });
+                    client.send(Letter {
+                        message: Message::Done { outcome, megabytes },
+                        payload,
+                        port: None,
+                    });
                 });
             }
             Message::Stop => pool.stop(),
             Message::Hired { hand } => pool.adopt(hand, port.expect("a hand comes with its port")),
             Message::Lost { hand, error } => pool.lose(hand, error),
-            Message::Event(_) | Message::Done { .. } | Message::Hire { .. } => unreachable!("only workers send these"),
+            Message::Event(_) | Message::Done { .. } | Message::Hire { .. } => {
+                unreachable!("only workers send these")
+            }
         }
     });
     // The worker listens for as long as it lives.
@@ -75,7 +90,8 @@ pub fn serve(client: Port) {
 }
 
 async fn run(name: &str, input: Vec<u8>, context: Context) -> Result<Vec<u8>> {
-    tasks::find(name).unwrap_or_else(|| panic!("the task `{name}` is not listed"))(input, context).await
+    tasks::find(name).unwrap_or_else(|| panic!("the task `{name}` is not listed"))(input, context)
+        .await
 }
 
 fn watcher(client: Port) -> impl Fn(Event) {

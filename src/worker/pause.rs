@@ -27,7 +27,12 @@ impl Pause {
         let woken = waiting.clone();
         // Dropping a sender wakes its receiver.
         let listener = from_self.listen(move |_| woken.borrow_mut().clear());
-        Self { to_self, waiting, resumed: Cell::new(Instant::now()), _listener: listener }
+        Self {
+            to_self,
+            waiting,
+            resumed: Cell::new(Instant::now()),
+            _listener: listener,
+        }
     }
 
     pub fn restart_slice(&self) {

@@ -73,7 +73,12 @@ impl Pool {
     }
 
     pub fn lose(&self, hand: u32, error: Error) {
-        let claim = self.0.hands.borrow_mut().remove(&hand).and_then(|hand| hand.claim);
+        let claim = self
+            .0
+            .hands
+            .borrow_mut()
+            .remove(&hand)
+            .and_then(|hand| hand.claim);
         if let Some(claim) = claim {
             let _ = claim.output.send(Err(error));
         }
@@ -81,11 +86,22 @@ impl Pool {
     }
 
     pub fn largest_hand(&self) -> f64 {
-        self.0.hands.borrow().values().map(|hand| hand.megabytes).fold(0.0, f64::max)
+        self.0
+            .hands
+            .borrow()
+            .values()
+            .map(|hand| hand.megabytes)
+            .fold(0.0, f64::max)
     }
 
     fn stop_hands(&self, chosen: impl Fn(&Claim) -> bool) {
-        for hand in self.0.hands.borrow().values().filter(|hand| hand.claim.as_ref().is_some_and(&chosen)) {
+        for hand in self
+            .0
+            .hands
+            .borrow()
+            .values()
+            .filter(|hand| hand.claim.as_ref().is_some_and(&chosen))
+        {
             hand.port.send(Message::Stop);
         }
     }
@@ -97,9 +113,15 @@ impl Pool {
                 let number = self.0.hired.replace(self.0.hired.get() + 1);
                 hands.insert(number, self.hire(number));
             }
-            let Some(hand) = hands.values_mut().find(|hand| hand.claim.is_none()) else { return };
+            let Some(hand) = hands.values_mut().find(|hand| hand.claim.is_none()) else {
+                return;
+            };
             let (Job { name, input }, claim) = queue.pop_front().expect("the queue is not empty");
-            hand.port.send(Letter { message: Message::Start { name, hands: 0 }, payload: input, port: None });
+            hand.port.send(Letter {
+                message: Message::Start { name, hands: 0 },
+                payload: input,
+                port: None,
+            });
             hand.claim = Some(claim);
         }
     }
@@ -107,28 +129,45 @@ impl Pool {
     /// The hand can be given a job at once: the port holds it until the worker has started.
     fn hire(&self, number: u32) -> Hand {
         let (port, far_end) = channel();
-        self.0.client.send(Letter { port: Some(far_end), ..Message::Hire { hand: number }.into() });
+        self.0.client.send(Letter {
+            port: Some(far_end),
+            ..Message::Hire { hand: number }.into()
+        });
         self.hand_at(number, port)
     }
 
     /// Takes on a hand that the page started unasked.
     pub fn adopt(&self, number: u32, port: Port) {
         self.0.hired.set(number + 1);
-        self.0.hands.borrow_mut().insert(number, self.hand_at(number, port));
+        self.0
+            .hands
+            .borrow_mut()
+            .insert(number, self.hand_at(number, port));
     }
 
     fn hand_at(&self, number: u32, port: Port) -> Hand {
         let pool = self.clone();
-        let listener = port.listen(move |letter| pool.hear(number, letter.expect("last words go to the page")));
-        Hand { port, claim: None, megabytes: 0.0, _listener: listener }
+        let listener = port
+            .listen(move |letter| pool.hear(number, letter.expect("last words go to the page")));
+        Hand {
+            port,
+            claim: None,
+            megabytes: 0.0,
+            _listener: listener,
+        }
     }
 
     fn hear(&self, number: u32, letter: Letter) {
         let mut hands = self.0.hands.borrow_mut();
-        let hand = hands.get_mut(&number).expect("a lost hand is no longer listened to");
+        let hand = hands
+            .get_mut(&number)
+            .expect("a lost hand is no longer listened to");
         match letter.message {
             Message::Event(event) => {
-                let wanted = hand.claim.as_ref().filter(|claim| !claim.output.is_canceled());
+                let wanted = hand
+                    .claim
+                    .as_ref()
+                    .filter(|claim| !claim.output.is_canceled());
                 let context = wanted.map(|claim| claim.context.clone());
                 drop(hands);
                 context.inspect(|context| context.report(event));
@@ -150,7 +189,12 @@ impl Host for Pool {
         self.0.limit.get()
     }
 
-    fn submit(&self, job: Job, runner: Runner, context: Context) -> LocalBoxFuture<'static, Result<Vec<u8>>> {
+    fn submit(
+        &self,
+        job: Job,
+        runner: Runner,
+        context: Context,
+    ) -> LocalBoxFuture<'static, Result<Vec<u8>>> {
         let pool = self.clone();
         Box::pin(async move {
             pool.pause().await?;
@@ -158,10 +202,21 @@ impl Host for Pool {
                 return runner(job.input, context).await;
             }
             let (sender, receiver) = oneshot::channel();
-            pool.0.queue.borrow_mut().push_back((job, Claim { context, output: sender }));
+            pool.0.queue.borrow_mut().push_back((
+                job,
+                Claim {
+                    context,
+                    output: sender,
+                },
+            ));
             pool.dispatch();
-            let mut ticket = Ticket { pool, output: receiver };
-            (&mut ticket.output).await.unwrap_or_else(|_| Err(Error::stopped()))
+            let mut ticket = Ticket {
+                pool,
+                output: receiver,
+            };
+            (&mut ticket.output)
+                .await
+                .unwrap_or_else(|_| Err(Error::stopped()))
         })
     }
 
@@ -169,7 +224,11 @@ impl Host for Pool {
         let state = self.0.clone();
         Box::pin(async move {
             state.pause.if_due().await;
-            if state.stopped.get() { Err(Error::stopped()) } else { Ok(()) }
+            if state.stopped.get() {
+                Err(Error::stopped())
+            } else {
+                Ok(())
+            }
         })
     }
 }
@@ -177,7 +236,11 @@ impl Host for Pool {
 impl Drop for Ticket {
     fn drop(&mut self) {
         self.output.close();
-        self.pool.0.queue.borrow_mut().retain(|(_, claim)| !claim.output.is_canceled());
+        self.pool
+            .0
+            .queue
+            .borrow_mut()
+            .retain(|(_, claim)| !claim.output.is_canceled());
         self.pool.stop_hands(|claim| claim.output.is_canceled());
     }
 }

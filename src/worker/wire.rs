@@ -47,7 +47,11 @@ pub struct Letter {
 
 impl From<Message> for Letter {
     fn from(message: Message) -> Self {
-        Self { message, payload: Vec::new(), port: None }
+        Self {
+            message,
+            payload: Vec::new(),
+            port: None,
+        }
     }
 }
 
@@ -67,14 +71,27 @@ extern "C" {
 /// The two ends of a new channel.
 pub fn channel() -> (Port, Port) {
     let channel = MessageChannel::new().expect("pages and workers can make channels");
-    (channel.port1().unchecked_into(), channel.port2().unchecked_into())
+    (
+        channel.port1().unchecked_into(),
+        channel.port2().unchecked_into(),
+    )
 }
 
 impl Port {
     pub fn send(&self, letter: impl Into<Letter>) {
-        let Letter { message, payload, port } = letter.into();
-        let (header, payload) = (Uint8Array::from(&encode(&message)[..]), Uint8Array::from(&payload[..]));
-        let (parts, transfer) = (Array::of2(&header, &payload), Array::of2(&header.buffer(), &payload.buffer()));
+        let Letter {
+            message,
+            payload,
+            port,
+        } = letter.into();
+        let (header, payload) = (
+            Uint8Array::from(&encode(&message)[..]),
+            Uint8Array::from(&payload[..]),
+        );
+        let (parts, transfer) = (
+            Array::of2(&header, &payload),
+            Array::of2(&header.buffer(), &payload.buffer()),
+        );
         if let Some(port) = port {
             parts.push(&port);
             transfer.push(&port);
@@ -84,9 +101,14 @@ impl Port {
 
     /// Hands over each letter, or the other side's last words as an error, until the listener is dropped.
     pub fn listen(&self, receive: impl Fn(Result<Letter>) + 'static) -> Listener {
-        let closure = Closure::<dyn Fn(MessageEvent)>::new(move |event: MessageEvent| receive(open(event.data())));
+        let closure = Closure::<dyn Fn(MessageEvent)>::new(move |event: MessageEvent| {
+            receive(open(event.data()))
+        });
         self.set_listener(closure.as_ref());
-        Listener { port: self.clone(), _closure: closure }
+        Listener {
+            port: self.clone(),
+            _closure: closure,
+        }
     }
 }
 
@@ -97,7 +119,11 @@ fn open(data: JsValue) -> Result<Letter> {
     let parts: Array = data.unchecked_into();
     let bytes = |index| parts.get(index).unchecked_into::<Uint8Array>().to_vec();
     let port = (parts.length() > 2).then(|| parts.get(2).unchecked_into());
-    Ok(Letter { message: decode(&bytes(0))?, payload: bytes(1), port })
+    Ok(Letter {
+        message: decode(&bytes(0))?,
+        payload: bytes(1),
+        port,
+    })
 }
 
 pub struct Listener {

@@ -7,7 +7,11 @@ use isocline::math::{Seed, mean, sorted};
 use rand::RngExt;
 
 /// Each unknown's name, uniform prior and true value.
-const UNKNOWNS: [(&str, [f64; 2], f64); 3] = [("k", [0.2, 2.0], 0.8), ("s", [0.3, 2.0], 1.0), ("mu", [-2.0, 2.0], 0.5)];
+const UNKNOWNS: [(&str, [f64; 2], f64); 3] = [
+    ("k", [0.2, 2.0], 0.8),
+    ("s", [0.3, 2.0], 1.0),
+    ("mu", [-2.0, 2.0], 0.5),
+];
 const NOISE: f64 = 0.3;
 /// How many data sets share each set of times, and so one trained network.
 const DATA_SETS: usize = 10;
@@ -21,33 +25,57 @@ fn log_likelihood(times: &[f64], values: &[f64], at: &[f64]) -> f64 {
         variance = kept * kept * variance + sigma * sigma * (1.0 - kept * kept) / (2.0 * rate);
         let (surprise, spread) = (value - mean, variance + NOISE * NOISE);
         total -= 0.5 * (surprise * surprise / spread + f64::ln(spread));
-        (mean, variance, before) = (mean + variance / spread * surprise, variance * NOISE * NOISE / spread, time);
+        (mean, variance, before) = (
+            mean + variance / spread * surprise,
+            variance * NOISE * NOISE / spread,
+            time,
+        );
     }
     total
 }
 
 fn check(unknowns: usize, rows: usize, seeds: usize) {
     let (unknowns, mut found, mut failures) = (&UNKNOWNS[..unknowns], Vec::new(), 0);
-    let priors: String =
-        unknowns.iter().map(|(name, [low, high], _)| format!("{name} ~ uniform({low}, {high})\n")).collect();
+    let priors: String = unknowns
+        .iter()
+        .map(|(name, [low, high], _)| format!("{name} ~ uniform({low}, {high})\n"))
+        .collect();
     let level = if unknowns.len() > 2 { "mu" } else { "0" };
-    let model = format!("{priors}w = noise()\nx' = k*({level} - x) + s*w\nx(0) = 0\nobserve y ~ normal(x, {NOISE})");
-    let truth: Vec<_> = unknowns.iter().map(|(name, _, truth)| format!("{name} = {truth}")).collect();
+    let model = format!(
+        "{priors}w = noise()\nx' = k*({level} - x) + s*w\nx(0) = 0\nobserve y ~ normal(x, {NOISE})"
+    );
+    let truth: Vec<_> = unknowns
+        .iter()
+        .map(|(name, _, truth)| format!("{name} = {truth}"))
+        .collect();
     for seed in 1..=trials(seeds) {
         let (session, mut rng) = (Session::new(), Seed(seed as u64).rng());
         let times = sorted((0..rows).map(|_| rng.random_range(0.0..0.5 * rows as f64)));
         for set in 0..DATA_SETS {
-            let data = format!("truth = {{ {} }}\nseed = {}\ntimes = {times:?}", truth.join(", "), 100 * seed + set);
-            let report = session.run(&study(&model, &format!("seed = {seed}\n[data]\n{data}\n[infer]")), &[], true);
+            let data = format!(
+                "truth = {{ {} }}\nseed = {}\ntimes = {times:?}",
+                truth.join(", "),
+                100 * seed + set
+            );
+            let report = session.run(
+                &study(&model, &format!("seed = {seed}\n[data]\n{data}\n[infer]")),
+                &[],
+                true,
+            );
             let ranges: Vec<_> = unknowns.iter().map(|unknown| unknown.1).collect();
-            let exact = quadrature(&ranges, 40, |at| log_likelihood(&times, column(&report, "data", "y"), at));
+            let exact = quadrature(&ranges, 40, |at| {
+                log_likelihood(&times, column(&report, "data", "y"), at)
+            });
             found.push(errors(&report, &exact));
             failures += usize::from(has_failure("failed", &report));
             if set == 0 {
                 println!("seed {seed}: {:.1?}", report.seconds);
             }
         }
-        println!("  errors of means and sds: {:.2?}", &found[found.len() - DATA_SETS..]);
+        println!(
+            "  errors of means and sds: {:.2?}",
+            &found[found.len() - DATA_SETS..]
+        );
     }
     let (shifts, stretches): (Vec<f64>, Vec<f64>) = found.into_iter().unzip();
     let worst = [&shifts, &stretches].map(|errors| errors.iter().copied().fold(0.0, f64::max));

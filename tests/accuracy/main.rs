@@ -30,14 +30,27 @@ impl Session {
 
     fn run(&self, text: &str, files: &[(&str, &[u8])], all_checks: bool) -> Report {
         let text = format!("{text}\n{}", std::env::var("SETTINGS").unwrap_or_default());
-        let files = files.iter().map(|&(name, bytes)| (name.into(), bytes.to_vec().into())).collect();
-        futures::executor::block_on(Run { text, files, all_checks }.run(&self.0))
-            .unwrap_or_else(|error| panic!("{error}"))
+        let files = files
+            .iter()
+            .map(|&(name, bytes)| (name.into(), bytes.to_vec().into()))
+            .collect();
+        futures::executor::block_on(
+            Run {
+                text,
+                files,
+                all_checks,
+            }
+            .run(&self.0),
+        )
+        .unwrap_or_else(|error| panic!("{error}"))
     }
 }
 
 /// Prints each failed check, and says whether there was one.
 fn has_failure(case: &str, report: &Report) -> bool {
     let failed = report.checks.iter().filter(|check| !check.passed);
-    failed.inspect(|check| println!("  {case}: {}", check.message)).count() > 0
+    failed
+        .inspect(|check| println!("  {case}: {}", check.message))
+        .count()
+        > 0
 }

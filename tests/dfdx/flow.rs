@@ -19,7 +19,12 @@ fn activate(activation: Activation, z: Value) -> Value {
     }
 }
 
-fn network(network: &Network, activation: Activation, weights: &[Value], input: &[Value]) -> Vec<Value> {
+fn network(
+    network: &Network,
+    activation: Activation,
+    weights: &[Value],
+    input: &[Value],
+) -> Vec<Value> {
     let layout = network.layout();
     let sums = |layer: usize, input: &[Value]| -> Vec<Value> {
         let unit = |(row, bias): (_, usize)| {
@@ -30,9 +35,16 @@ fn network(network: &Network, activation: Activation, weights: &[Value], input: 
     };
     let depth = layout.len() - 2;
     let hidden = (0..depth).fold(input.to_vec(), |values, layer| {
-        sums(layer, &values).into_iter().map(|z| activate(activation, z)).collect()
+        sums(layer, &values)
+            .into_iter()
+            .map(|z| activate(activation, z))
+            .collect()
     });
-    sums(depth, &hidden).into_iter().zip(sums(depth + 1, input)).map(|(deep, direct)| deep + direct).collect()
+    sums(depth, &hidden)
+        .into_iter()
+        .zip(sums(depth + 1, input))
+        .map(|(deep, direct)| deep + direct)
+        .collect()
 }
 
 /// Equations 4 and 5 of Durkan and others: the value and the slope of a spline of eight bins on ±4.
@@ -42,19 +54,37 @@ fn spline(parameters: &[Value], x: Value) -> (Value, Value) {
         return (x, one);
     }
     let knots = |logits: &[Value]| -> Vec<Value> {
-        let sum = |count: usize| logits[..count].iter().map(|logit| logit.map(|logit| logit.exp())).sum::<Value>();
-        (0..=8).map(|knot| Value::new(0.01 * knot as f64 - 4.0) + Value::new(7.92) * sum(knot) / sum(8)).collect()
+        let sum = |count: usize| {
+            logits[..count]
+                .iter()
+                .map(|logit| logit.map(|logit| logit.exp()))
+                .sum::<Value>()
+        };
+        (0..=8)
+            .map(|knot| {
+                Value::new(0.01 * knot as f64 - 4.0) + Value::new(7.92) * sum(knot) / sum(8)
+            })
+            .collect()
     };
     let (xs, ys) = (knots(&parameters[..8]), knots(&parameters[8..16]));
     let bin = xs.partition_point(|knot| knot.number() <= x.number()) - 1;
-    let [left, right] =
-        [bin, bin + 1].map(|knot| if knot % 8 == 0 { one } else { parameters[15 + knot].map(|d| d.exp()) });
+    let [left, right] = [bin, bin + 1].map(|knot| {
+        if knot % 8 == 0 {
+            one
+        } else {
+            parameters[15 + knot].map(|d| d.exp())
+        }
+    });
     let (width, height) = (xs[bin + 1] - xs[bin], ys[bin + 1] - ys[bin]);
     let (s, xi) = (height / width, (x - xs[bin]) / width);
     let below = s + (left + right - two * s) * xi * (one - xi);
     let slope =
-        s * s * (right * xi * xi + two * s * xi * (one - xi) + left * (one - xi) * (one - xi)) / (below * below);
-    (ys[bin] + height * (s * xi * xi + left * xi * (one - xi)) / below, slope)
+        s * s * (right * xi * xi + two * s * xi * (one - xi) + left * (one - xi) * (one - xi))
+            / (below * below);
+    (
+        ys[bin] + height * (s * xi * xi + left * xi * (one - xi)) / below,
+        slope,
+    )
 }
 
 fn surprise(maf: &Maf, shape: &Shape, weights: &[Value], row: &[f32]) -> Value {
@@ -63,9 +93,16 @@ fn surprise(maf: &Maf, shape: &Shape, weights: &[Value], row: &[f32]) -> Value {
     let mut loss = Value::new(0.5 * features as f64 * std::f64::consts::TAU.ln());
     for weights in weights.chunks(maf.network.size()) {
         let output = network(&maf.network, shape.activation, weights, &values);
-        for (x, parameters) in values[CONTEXT..].iter_mut().zip(output.chunks(output.len() / features)) {
-            let log_scale = parameters[1] / parameters[1].map(|raw| (raw.square() / 64.0 + 1.0).sqrt());
-            (*x, loss) = ((*x - parameters[0]) / log_scale.map(|s| s.exp()), loss + log_scale);
+        for (x, parameters) in values[CONTEXT..]
+            .iter_mut()
+            .zip(output.chunks(output.len() / features))
+        {
+            let log_scale =
+                parameters[1] / parameters[1].map(|raw| (raw.square() / 64.0 + 1.0).sqrt());
+            (*x, loss) = (
+                (*x - parameters[0]) / log_scale.map(|s| s.exp()),
+                loss + log_scale,
+            );
             if shape.bijection == Bijection::Spline {
                 let (bent, slope) = spline(&parameters[2..], *x);
                 (*x, loss) = (bent, loss - slope.map(|slope| slope.ln()));
@@ -73,32 +110,65 @@ fn surprise(maf: &Maf, shape: &Shape, weights: &[Value], row: &[f32]) -> Value {
         }
         values[CONTEXT..].reverse();
     }
-    loss + values[CONTEXT..].iter().map(|z| z.map(|z| z.square() * 0.5)).sum()
+    loss + values[CONTEXT..]
+        .iter()
+        .map(|z| z.map(|z| z.square() * 0.5))
+        .sum()
 }
 
 #[test]
 fn flow_gradients_agree() {
     let cases = Activation::NAMED.map(|(_, activation)| (Bijection::Affine, activation));
-    for (bijection, activation) in cases.into_iter().chain([(Bijection::Spline, Activation::Silu)]) {
-        let shape = Shape { bijection, transforms: 2, hidden: vec![9, 6], activation };
+    for (bijection, activation) in cases
+        .into_iter()
+        .chain([(Bijection::Spline, Activation::Silu)])
+    {
+        let shape = Shape {
+            bijection,
+            transforms: 2,
+            hidden: vec![9, 6],
+            activation,
+        };
         let (maf, mut rng) = (Maf::new(CONTEXT, 3, &shape), Seed(1).rng());
         let (mut weights, mut pass) = (maf.initial_weights(&mut rng), maf.pass());
         for (row, bias) in maf.network.layout().into_iter().flatten() {
-            for index in row.chain([bias]).flat_map(|index| [index, index + maf.network.size()]) {
+            for index in row
+                .chain([bias])
+                .flat_map(|index| [index, index + maf.network.size()])
+            {
                 weights[index] += rng.random_range(-0.15..0.15);
             }
         }
-        let rows: [[f32; 5]; 19] = std::array::from_fn(|_| std::array::from_fn(|_| rng.random_range(-3.0..3.0)));
-        rows.iter().enumerate().for_each(|(index, row)| set_row(&mut pass.rows, index, row));
-        let (loss, mut gradient) =
-            (-total(&maf.log_density(&weights, &mut pass), rows.len()), vec![0.0; weights.len()]);
-        maf.add_gradient(&weights, &mut pass, &leading_ones(rows.len()), &mut gradient);
+        let rows: [[f32; 5]; 19] =
+            std::array::from_fn(|_| std::array::from_fn(|_| rng.random_range(-3.0..3.0)));
+        rows.iter()
+            .enumerate()
+            .for_each(|(index, row)| set_row(&mut pass.rows, index, row));
+        let (loss, mut gradient) = (
+            -total(&maf.log_density(&weights, &mut pass), rows.len()),
+            vec![0.0; weights.len()],
+        );
+        maf.add_gradient(
+            &weights,
+            &mut pass,
+            &leading_ones(rows.len()),
+            &mut gradient,
+        );
 
         let traced: Vec<Value> = weights.iter().map(|&weight| Value::new(weight)).collect();
-        let reference: Value = rows.iter().map(|row| surprise(&maf, &shape, &traced, row)).sum();
-        assert!((loss / reference.number() - 1.0).abs() < 1e-4, "{shape:?}: {loss}, not {}", reference.number());
+        let reference: Value = rows
+            .iter()
+            .map(|row| surprise(&maf, &shape, &traced, row))
+            .sum();
+        assert!(
+            (loss / reference.number() - 1.0).abs() < 1e-4,
+            "{shape:?}: {loss}, not {}",
+            reference.number()
+        );
         let reference = reference.gradient(&traced);
-        let largest = reference.iter().fold(0.0, |largest, slope| slope.abs().max(largest));
+        let largest = reference
+            .iter()
+            .fold(0.0, |largest, slope| slope.abs().max(largest));
         for (index, (&ours, theirs)) in gradient.iter().zip(reference).enumerate() {
             assert!(
                 (f64::from(ours) - theirs).abs() < 2e-4 * largest,

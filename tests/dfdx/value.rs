@@ -44,9 +44,14 @@ impl Value {
 
     /// The slope with respect to each of `inputs`. Uses up the tape.
     pub fn gradient(self, inputs: &[Self]) -> Vec<f64> {
-        let total = inputs.iter().fold(self, |total, &input| total + input * Self::new(0.0));
+        let total = inputs
+            .iter()
+            .fold(self, |total, &input| total + input * Self::new(0.0));
         let gradients = total.tensor().put_tape(TAPE.take()).backward();
-        inputs.iter().map(|input| gradients.get(&input.tensor()).array()).collect()
+        inputs
+            .iter()
+            .map(|input| gradients.get(&input.tensor()).array())
+            .collect()
     }
 }
 

@@ -40,15 +40,28 @@ fn the_adjoint_matches_finite_differences_and_allocates_nothing() {
         input feed interpolated
         observe caught ~ poisson(change(C))";
     let file = "t,pond,x,y,caught,feed\n0,a,1,2,,0\n0.4,a,,1,3,1\n1.1,a,2,1,1,0\n1.1,a,3,,2,0\n2,a,1,1,0,2\n1,b,2,1,,1\n2.5,b,1,3,4,0\n";
-    let wanted =
-        Wanted { required: ["x", "y", "caught", "feed"].map(String::from).into(), optional: vec![], timed: true };
-    let mapping = Mapping { group: Some(Words(vec!["pond".into()])), ..Mapping::default() };
+    let wanted = Wanted {
+        required: ["x", "y", "caught", "feed"].map(String::from).into(),
+        optional: vec![],
+        timed: true,
+    };
+    let mapping = Mapping {
+        group: Some(Words(vec!["pond".into()])),
+        ..Mapping::default()
+    };
     let series = data::read("data", file.as_bytes(), &mapping, &wanted).unwrap();
-    let problem = Problem::new(Model::parse(model).unwrap(), &series, &Settings::default()).unwrap();
-    assert_eq!(problem.model.unknowns.len(), 6, "two constants, and two starts for each pond");
+    let problem =
+        Problem::new(Model::parse(model).unwrap(), &series, &Settings::default()).unwrap();
+    assert_eq!(
+        problem.model.unknowns.len(),
+        6,
+        "two constants, and two starts for each pond"
+    );
 
     let (mut run, mut rng) = (FreeRun::new(&problem, true), Seed(1).rng());
-    let parameters: Vec<f64> = (0..problem.parameters()).map(|_| rng.random_range(-0.4..0.4)).collect();
+    let parameters: Vec<f64> = (0..problem.parameters())
+        .map(|_| rng.random_range(-0.4..0.4))
+        .collect();
     let (mut gradient, mut unused) = (parameters.clone(), parameters.clone());
     run.loss(&parameters, &mut gradient);
     for (at, slope) in gradient.iter().enumerate() {

@@ -20,7 +20,10 @@ fn model_of(text: &str) -> Model {
 
 /// How many times the rates are evaluated on the way to `until`, with every unknown at 1.
 fn evaluations<const N: usize>(path: &mut impl Path<N>, model: &Model, until: f64) -> u64 {
-    let course = Course { times: vec![until], ..Course::default() };
+    let course = Course {
+        times: vec![until],
+        ..Course::default()
+    };
     path.begin(&vec![[1.0; N]; model.unknowns.len()], &course, Seed(0));
     path.advance(until, &course);
     path.evaluations()
@@ -29,8 +32,14 @@ fn evaluations<const N: usize>(path: &mut impl Path<N>, model: &Model, until: f6
 #[test]
 fn evaluations_of_ordinary_equations() {
     let cases = [
-        (Model::parse("x' = 1.5*x - x*y; y' = -2*y + 0.5*x*y; x(0) = 1; y(0) = 1").unwrap(), 20.0),
-        (Model::parse("x' = v; v' = 1000*(1 - x^2)*v - x; x(0) = 2; v(0) = 0").unwrap(), 2000.0),
+        (
+            Model::parse("x' = 1.5*x - x*y; y' = -2*y + 0.5*x*y; x(0) = 1; y(0) = 1").unwrap(),
+            20.0,
+        ),
+        (
+            Model::parse("x' = v; v' = 1000*(1 - x^2)*v - x; x(0) = 2; v(0) = 0").unwrap(),
+            2000.0,
+        ),
         (model_of(benchmark!("stiff")), 320.0),
     ];
     let counts = cases.map(|(model, until)| {
@@ -42,7 +51,12 @@ fn evaluations_of_ordinary_equations() {
 
 #[test]
 fn steps_of_stochastic_equations_and_the_instructions_in_each() {
-    let counts = [benchmark!("predator-prey"), benchmark!("ripples"), benchmark!("epidemic")].map(|text| {
+    let counts = [
+        benchmark!("predator-prey"),
+        benchmark!("ripples"),
+        benchmark!("epidemic"),
+    ]
+    .map(|text| {
         let model = model_of(text);
         let mut sde = Sde::<LANES>::new(&model, 0.01);
         (evaluations(&mut sde, &model, 7.0), sde.instructions())

@@ -14,7 +14,8 @@ const STUDIES: [&str; 5] = ["cycles", "rounds", "bias", "summary", "mixture"];
 const EARLIER: &str = "0.0.0+earlier";
 
 fn fixture(format: u32, name: &str, extension: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/format-{format}/{name}.{extension}"))
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join(format!("tests/fixtures/format-{format}/{name}.{extension}"))
 }
 
 fn study(format: u32, name: &str) -> String {
@@ -24,12 +25,31 @@ fn study(format: u32, name: &str) -> String {
 /// A run after loading these stages: its result, the stages that it ended with, and whether it trained and simulated.
 fn run_after(file: &[u8], asked: bool, text: &str) -> (Report, Vec<u8>, [bool; 2]) {
     let (report, saved) = run_inline(async |context| {
-        Load { file: file.into(), asked }.run(context).await.unwrap();
-        let report = Run { text: text.into(), files: Files::new(), all_checks: false }.run(context).await.unwrap();
+        Load {
+            file: file.into(),
+            asked,
+        }
+        .run(context)
+        .await
+        .unwrap();
+        let report = Run {
+            text: text.into(),
+            files: Files::new(),
+            all_checks: false,
+        }
+        .run(context)
+        .await
+        .unwrap();
         (report, Save.run(context).await.unwrap().unwrap())
     });
     let is_new = |kind: &str| {
-        let value = |file| stages::read(file).unwrap().into_iter().find(|(label, _)| label.kind == kind).map(|it| it.1);
+        let value = |file| {
+            stages::read(file)
+                .unwrap()
+                .into_iter()
+                .find(|(label, _)| label.kind == kind)
+                .map(|it| it.1)
+        };
         value(&saved).is_some() && value(&saved) != value(file)
     };
     let work = [is_new("network") || is_new("mixture"), is_new("bank")];
@@ -40,36 +60,64 @@ fn run_after(file: &[u8], asked: bool, text: &str) -> (Report, Vec<u8>, [bool; 2
 #[test]
 #[ignore = "writes to the repository"]
 fn write_missing_fixtures() {
-    for name in STUDIES.into_iter().filter(|name| !fixture(FORMAT, name, "isocline").exists()) {
+    for name in STUDIES
+        .into_iter()
+        .filter(|name| !fixture(FORMAT, name, "isocline").exists())
+    {
         let (report, saved, _) = run_after(&stages::write(&[]), true, &study(FORMAT, name));
         let mut saved = stages::read(&saved).unwrap();
-        saved.iter_mut().for_each(|(label, _)| label.build = EARLIER.into());
+        saved
+            .iter_mut()
+            .for_each(|(label, _)| label.build = EARLIER.into());
         std::fs::write(fixture(FORMAT, name, "isocline"), stages::write(&saved)).unwrap();
-        std::fs::write(fixture(FORMAT, name, "csv"), report.tables["parameters"].to_csv()).unwrap();
+        std::fs::write(
+            fixture(FORMAT, name, "csv"),
+            report.tables["parameters"].to_csv(),
+        )
+        .unwrap();
     }
 }
 
 #[test]
 fn a_saved_network_of_each_format_is_used_and_gives_its_old_posterior() {
     for (format, name) in (1..=FORMAT).flat_map(|format| STUDIES.map(|name| (format, name))) {
-        let mut saved = stages::read(&std::fs::read(fixture(format, name, "isocline")).unwrap()).unwrap();
+        let mut saved =
+            stages::read(&std::fs::read(fixture(format, name, "isocline")).unwrap()).unwrap();
         // As if every default had changed since: only what the study asks for can find the network.
-        saved.iter_mut().filter(|(label, _)| label.kind == "network").for_each(|(label, _)| label.key = 0);
+        saved
+            .iter_mut()
+            .filter(|(label, _)| label.kind == "network")
+            .for_each(|(label, _)| label.key = 0);
         let (report, _, work) = run_after(&stages::write(&saved), true, &study(format, name));
         assert_eq!(work, [false; 2], "{name} of format {format} was not used");
-        assert!(!report.seconds.contains_key("simulate") && report.notes.concat().contains(EARLIER), "{name}");
+        assert!(
+            !report.seconds.contains_key("simulate") && report.notes.concat().contains(EARLIER),
+            "{name}"
+        );
 
         let table = std::fs::read_to_string(fixture(format, name, "csv")).unwrap();
-        let old: Vec<f64> =
-            table.lines().nth(1).unwrap().split(',').skip(1).map(|it| it.parse().unwrap_or(0.0)).collect();
+        let old: Vec<f64> = table
+            .lines()
+            .nth(1)
+            .unwrap()
+            .split(',')
+            .skip(1)
+            .map(|it| it.parse().unwrap_or(0.0))
+            .collect();
         let [mean, sd] = ["mean", "sd"].map(|measure| column(&report, "parameters", measure)[0]);
-        assert!((mean - old[0]).abs() < 0.25 * old[1] && (sd / old[1] - 1.0).abs() < 0.25, "{name}: {mean}, {sd}");
+        assert!(
+            (mean - old[0]).abs() < 0.25 * old[1] && (sd / old[1] - 1.0).abs() < 0.25,
+            "{name}: {mean}, {sd}"
+        );
     }
 }
 
 #[test]
 fn an_earlier_builds_stages_serve_only_what_they_were_made_for() {
-    let (file, text) = (std::fs::read(fixture(1, "cycles", "isocline")).unwrap(), study(1, "cycles"));
+    let (file, text) = (
+        std::fs::read(fixture(1, "cycles", "isocline")).unwrap(),
+        study(1, "cycles"),
+    );
     let changes = [
         ("0.91,0.50,38.1", "0.92,0.51,39\n0.9,0.5,37", [false, false]),
         ("draws = 1000", "draws = 400", [false, false]),
@@ -84,13 +132,20 @@ fn an_earlier_builds_stages_serve_only_what_they_were_made_for() {
         let simulated = report.borrowed_from.is_none();
         assert_eq!([trained, simulated], expected, "{new}");
     }
-    assert_eq!(run_after(&file, false, &text).0.borrowed_from, None, "what the browser kept unasked changes no number");
+    assert_eq!(
+        run_after(&file, false, &text).0.borrowed_from,
+        None,
+        "what the browser kept unasked changes no number"
+    );
 }
 
 #[test]
 fn a_study_with_every_key_of_the_first_format_is_read() {
     let study = Study::parse(include_str!("../fixtures/study-1.toml")).unwrap();
-    assert_eq!((study.seed, study.infer.unwrap().flow.hidden), (3, Some(vec![16, 16])));
+    assert_eq!(
+        (study.seed, study.infer.unwrap().flow.hidden),
+        (3, Some(vec![16, 16]))
+    );
     assert_eq!(study.data.unwrap().mapping.columns["x"].0, ["a", "3"]);
     assert_eq!(study.learn.unwrap().phases.len(), 3);
 }

@@ -18,14 +18,27 @@ fn pick<T: Copy>(rng: &mut Rng, from: &[T]) -> T {
 }
 
 fn number(rng: &mut Rng) -> f64 {
-    if rng.random_bool(0.15) { pick(rng, &AWKWARD) } else { rng.random_range(-1.0..3.0) }
+    if rng.random_bool(0.15) {
+        pick(rng, &AWKWARD)
+    } else {
+        rng.random_range(-1.0..3.0)
+    }
 }
 
 fn random_expressions(rng: &mut Rng, size: u32, calls: bool) -> (Graph, Vec<Node>) {
     use Binary::*;
     let mut graph = Graph::default();
-    let variables = [SIGNATURE.passed, SIGNATURE.fixed, SIGNATURE.live, &[Variable::Noise(0)]].concat();
-    let mut nodes: Vec<_> = variables.into_iter().map(|variable| graph.variable(variable)).collect();
+    let variables = [
+        SIGNATURE.passed,
+        SIGNATURE.fixed,
+        SIGNATURE.live,
+        &[Variable::Noise(0)],
+    ]
+    .concat();
+    let mut nodes: Vec<_> = variables
+        .into_iter()
+        .map(|variable| graph.variable(variable))
+        .collect();
     let noise = graph.variable(Variable::Noise(0));
     for _ in 0..size {
         let [a, b, c] = [(); 3].map(|()| pick(rng, &nodes));
@@ -35,11 +48,34 @@ fn random_expressions(rng: &mut Rng, size: u32, calls: bool) -> (Graph, Vec<Node
                 graph.multiply(root, noise)
             }
             0 => graph.constant(number(rng)),
-            1 => graph.unary(pick(rng, &[Unary::Negate, Unary::Abs, Unary::Sqrt, Unary::RoughSqrt]), a),
+            1 => graph.unary(
+                pick(
+                    rng,
+                    &[Unary::Negate, Unary::Abs, Unary::Sqrt, Unary::RoughSqrt],
+                ),
+                a,
+            ),
             2 => graph.select(a, b, c),
             3 if calls => graph.call(pick(rng, &Function::ALL), a),
             4 if calls => graph.power(a, b),
-            _ => graph.binary(pick(rng, &[Add, Subtract, Multiply, Divide, Min, Max, Less, LessOrEqual, Equal]), a, b),
+            _ => graph.binary(
+                pick(
+                    rng,
+                    &[
+                        Add,
+                        Subtract,
+                        Multiply,
+                        Divide,
+                        Min,
+                        Max,
+                        Less,
+                        LessOrEqual,
+                        Equal,
+                    ],
+                ),
+                a,
+                b,
+            ),
         });
     }
     let outputs = (0..size.div_ceil(2)).map(|_| pick(rng, &nodes)).collect();
@@ -51,29 +87,54 @@ fn run_module(module: &[u8], regions: [&[u8]; 4]) -> Vec<f64> {
     let engine = Engine::default();
     let (mut store, mut linker) = (Store::new(&engine, ()), Linker::<()>::new(&engine));
     let content = regions.concat();
-    let memory = Memory::new(&mut store, MemoryType::new(content.len().div_ceil(1 << 16) as u32, None)).unwrap();
+    let memory = Memory::new(
+        &mut store,
+        MemoryType::new(content.len().div_ceil(1 << 16) as u32, None),
+    )
+    .unwrap();
     memory.write(&mut store, 0, &content).unwrap();
     linker.define(HOST, MEMORY, memory).unwrap();
     for function in Function::ALL {
         let host = move |mut caller: Caller<()>, x: u32, y: u32, out: u32, lanes: u32| {
             let bytes = memory.data_mut(&mut caller);
             for lane in 0..lanes {
-                let at = |address: u32| (address + 8 * lane) as usize..(address + 8 * lane + 8) as usize;
-                let [x, y] = [x, y].map(|address| bytemuck::pod_read_unaligned(&bytes[at(address)]));
+                let at =
+                    |address: u32| (address + 8 * lane) as usize..(address + 8 * lane + 8) as usize;
+                let [x, y] =
+                    [x, y].map(|address| bytemuck::pod_read_unaligned(&bytes[at(address)]));
                 bytes[at(out)].copy_from_slice(&function.apply(x, y).to_le_bytes());
             }
         };
-        linker.func_wrap(HOST, &format!("{function:?}"), host).unwrap();
+        linker
+            .func_wrap(HOST, &format!("{function:?}"), host)
+            .unwrap();
     }
-    let instance = linker.instantiate_and_start(&mut store, &Module::new(&engine, module).unwrap()).unwrap();
-    let start = |region: usize| regions[..region].iter().map(|bytes| bytes.len() as u32).sum::<u32>();
-    let entry = instance.get_typed_func::<(u32, u32, u32, u32), ()>(&store, ENTRY).unwrap();
-    entry.call(&mut store, (0, start(1), start(2), start(3))).unwrap();
-    memory.data(&store)[start(3) as usize..content.len()].chunks(8).map(bytemuck::pod_read_unaligned).collect()
+    let instance = linker
+        .instantiate_and_start(&mut store, &Module::new(&engine, module).unwrap())
+        .unwrap();
+    let start = |region: usize| {
+        regions[..region]
+            .iter()
+            .map(|bytes| bytes.len() as u32)
+            .sum::<u32>()
+    };
+    let entry = instance
+        .get_typed_func::<(u32, u32, u32, u32), ()>(&store, ENTRY)
+        .unwrap();
+    entry
+        .call(&mut store, (0, start(1), start(2), start(3)))
+        .unwrap();
+    memory.data(&store)[start(3) as usize..content.len()]
+        .chunks(8)
+        .map(bytemuck::pod_read_unaligned)
+        .collect()
 }
 
 fn bits(values: &[f64]) -> Vec<Option<u64>> {
-    values.iter().map(|value| (!value.is_nan()).then(|| value.to_bits())).collect()
+    values
+        .iter()
+        .map(|value| (!value.is_nan()).then(|| value.to_bits()))
+        .collect()
 }
 
 fn check<const N: usize>(rng: &mut Rng, graph: &Graph, outputs: &[Node]) {
@@ -91,8 +152,15 @@ fn check<const N: usize>(rng: &mut Rng, graph: &Graph, outputs: &[Node]) {
 
     let native = Kernel::new(graph, &SIGNATURE, outputs);
     #[cfg(all(target_arch = "x86_64", unix))]
-    assert_eq!(native.is_compiled(), is_x86_feature_detected!("avx2"), "the self-check must not hide a fault");
-    assert_eq!(bits(run(native).1.as_flattened()), bits(interpreted.as_flattened()));
+    assert_eq!(
+        native.is_compiled(),
+        is_x86_feature_detected!("avx2"),
+        "the self-check must not hide a fault"
+    );
+    assert_eq!(
+        bits(run(native).1.as_flattened()),
+        bits(interpreted.as_flattened())
+    );
 
     let module = generate(&Tape::new(graph, &SIGNATURE, outputs), N);
     let (passed, blank) = ([x, y], vec![0; 8 * N * outputs.len()]);
@@ -102,10 +170,20 @@ fn check<const N: usize>(rng: &mut Rng, graph: &Graph, outputs: &[Node]) {
         bytemuck::cast_slice(&noise),
         &blank,
     ];
-    assert_eq!(bits(&run_module(&module, regions)), bits(interpreted.as_flattened()));
+    assert_eq!(
+        bits(&run_module(&module, regions)),
+        bits(interpreted.as_flattened())
+    );
 
-    let is_kick =
-        |a, b| matches!((graph.op(a), graph.op(b)), (Op::Unary(Unary::RoughSqrt, _), Op::Variable(Variable::Noise(_))));
+    let is_kick = |a, b| {
+        matches!(
+            (graph.op(a), graph.op(b)),
+            (
+                Op::Unary(Unary::RoughSqrt, _),
+                Op::Variable(Variable::Noise(_))
+            )
+        )
+    };
     let (lane, mut values) = (N - 1, vec![0.0; graph.size()]);
     for node in graph.needed(outputs) {
         let of = |operand: Node| values[operand.index()];
@@ -125,7 +203,15 @@ fn check<const N: usize>(rng: &mut Rng, graph: &Graph, outputs: &[Node]) {
         };
     }
     let direct: Vec<_> = outputs.iter().map(|node| values[node.index()]).collect();
-    assert_eq!(bits(&direct), bits(&interpreted.iter().map(|lanes| lanes[lane]).collect::<Vec<_>>()));
+    assert_eq!(
+        bits(&direct),
+        bits(
+            &interpreted
+                .iter()
+                .map(|lanes| lanes[lane])
+                .collect::<Vec<_>>()
+        )
+    );
 }
 
 #[test]

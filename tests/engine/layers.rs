@@ -4,7 +4,9 @@ use std::path::Path;
 
 fn sources(path: &Path) -> Vec<String> {
     match std::fs::read_dir(path) {
-        Ok(entries) => entries.flat_map(|entry| sources(&entry.unwrap().path())).collect(),
+        Ok(entries) => entries
+            .flat_map(|entry| sources(&entry.unwrap().path()))
+            .collect(),
         Err(_) => vec![std::fs::read_to_string(path).unwrap()],
     }
 }
@@ -12,24 +14,48 @@ fn sources(path: &Path) -> Vec<String> {
 #[test]
 fn each_module_imports_only_from_the_rows_below_it() {
     let map = include_str!("../../docs/code-map.md");
-    let rows = map.lines().skip_while(|line| !line.starts_with("| `page/`")).take_while(|line| line.starts_with('|'));
-    let rows: Vec<Vec<_>> =
-        rows.map(|row| row.split('|').nth(1).unwrap().split('`').skip(1).step_by(2).collect()).collect();
+    let rows = map
+        .lines()
+        .skip_while(|line| !line.starts_with("| `page/`"))
+        .take_while(|line| line.starts_with('|'));
+    let rows: Vec<Vec<_>> = rows
+        .map(|row| {
+            row.split('|')
+                .nth(1)
+                .unwrap()
+                .split('`')
+                .skip(1)
+                .step_by(2)
+                .collect()
+        })
+        .collect();
     let module = |entry: &'static str| entry.trim_end_matches(".rs").trim_end_matches('/');
     let mut imports = 0;
-    for (depth, entry) in
-        rows.iter().enumerate().skip(1).flat_map(|(depth, row)| row.iter().map(move |entry| (depth, *entry)))
+    for (depth, entry) in rows
+        .iter()
+        .enumerate()
+        .skip(1)
+        .flat_map(|(depth, row)| row.iter().map(move |entry| (depth, *entry)))
     {
-        for text in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(entry)) {
+        for text in sources(
+            &Path::new(env!("CARGO_MANIFEST_DIR"))
+                .join("src")
+                .join(entry),
+        ) {
             for path in text.split("crate::").skip(1) {
                 let used = if path.starts_with('{') {
                     path.split('}').next()
                 } else {
                     path.split([':', ';', '(', ' ']).next()
                 };
-                let words: Vec<_> = used.unwrap().split(|letter: char| !letter.is_alphanumeric()).collect();
-                let above =
-                    rows[..=depth].iter().flatten().find(|other| **other != entry && words.contains(&module(other)));
+                let words: Vec<_> = used
+                    .unwrap()
+                    .split(|letter: char| !letter.is_alphanumeric())
+                    .collect();
+                let above = rows[..=depth]
+                    .iter()
+                    .flatten()
+                    .find(|other| **other != entry && words.contains(&module(other)));
                 assert_eq!(above, None, "{entry} imports from its own row or one above");
                 imports += 1;
             }

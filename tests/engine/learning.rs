@@ -13,7 +13,10 @@ const UDE: &str = "x' = 1.5*x - f; y' = -2*y + g; f = nn(x, y); g = nn(x, y); x(
 const NEURAL_ODE: &str = "x' = f; y' = g; f, g = nn(x, y); x(0) = 1; y(0) = 1";
 
 fn learning(model: &str, truth: &str, data: &str, learn: &str) -> String {
-    study(model, &format!("[data]\nmodel = \"\"\"{truth}\"\"\"\n{data}\n[learn]\n{learn}"))
+    study(
+        model,
+        &format!("[data]\nmodel = \"\"\"{truth}\"\"\"\n{data}\n[learn]\n{learn}"),
+    )
 }
 
 /// A forecast against the truth after the training window, over all the states.
@@ -26,23 +29,48 @@ struct Verdict {
 }
 
 fn judge(report: &Report, table: &str, truth: &str) -> Verdict {
-    let (times, cut) = (column(report, table, "time"), column(report, "training", "value")[0]);
-    let exact = run(&study(truth, &format!("[simulate]\nuntil = {}\nevery = {}", times[times.len() - 1], times[1])));
+    let (times, cut) = (
+        column(report, table, "time"),
+        column(report, "training", "value")[0],
+    );
+    let exact = run(&study(
+        truth,
+        &format!(
+            "[simulate]\nuntil = {}\nevery = {}",
+            times[times.len() - 1],
+            times[1]
+        ),
+    ));
     let first = times.partition_point(|&time| time <= cut);
-    let (mut squares, mut held, mut relative, mut width) = (Vec::new(), Vec::new(), 0.0_f64, 0.0_f64);
+    let (mut squares, mut held, mut relative, mut width) =
+        (Vec::new(), Vec::new(), 0.0_f64, 0.0_f64);
     for state in exact.tables["trajectory"].names().skip(1) {
-        let [centre, low, high] =
-            ["", "_low", "_high"].map(|side| &column(report, table, &format!("{state}{side}"))[first..]);
+        let [centre, low, high] = ["", "_low", "_high"]
+            .map(|side| &column(report, table, &format!("{state}{side}"))[first..]);
         let whole = column(&exact, "trajectory", state);
-        let own: Vec<_> = centre.iter().zip(&whole[first..]).map(|(found, exact)| (found - exact).powi(2)).collect();
+        let own: Vec<_> = centre
+            .iter()
+            .zip(&whole[first..])
+            .map(|(found, exact)| (found - exact).powi(2))
+            .collect();
         held.extend(
-            whole[first..].iter().enumerate().map(|(at, exact)| f64::from((low[at]..=high[at]).contains(exact))),
+            whole[first..]
+                .iter()
+                .enumerate()
+                .map(|(at, exact)| f64::from((low[at]..=high[at]).contains(exact))),
         );
-        width = low.iter().zip(high).fold(width, |widest, (low, high)| widest.max((high - low) / sd(whole)));
+        width = low.iter().zip(high).fold(width, |widest, (low, high)| {
+            widest.max((high - low) / sd(whole))
+        });
         relative = relative.max(mean(&own).sqrt() / sd(whole));
         squares.extend(own);
     }
-    Verdict { rmse: mean(&squares).sqrt(), relative, width, coverage: mean(&held) }
+    Verdict {
+        rmse: mean(&squares).sqrt(),
+        relative,
+        width,
+        coverage: mean(&held),
+    }
 }
 
 fn formulas(report: &Report) -> &[String] {
@@ -50,7 +78,10 @@ fn formulas(report: &Report) -> &[String] {
 }
 
 fn passed(report: &Report, name: &str) -> bool {
-    report.checks.iter().any(|check| check.name == name && check.passed)
+    report
+        .checks
+        .iter()
+        .any(|check| check.name == name && check.passed)
 }
 
 #[test]
@@ -71,9 +102,18 @@ fn the_defaults_meet_their_targets_on_devgupta_and_others_cases() {
             &format!("until = 10\nevery = 0.1\nnoise = {noise:?}"),
             &format!("train = {train:?}\nuntil = 20"),
         );
-        let reports: Vec<_> = (1..=5).map(|seed| run(&format!("seed = {seed}\n{text}"))).collect();
+        let reports: Vec<_> = (1..=5)
+            .map(|seed| run(&format!("seed = {seed}\n{text}")))
+            .collect();
         let median = |table, part: fn(Verdict) -> f64| {
-            quantile(&sorted(reports.iter().map(|report| part(judge(report, table, ORBIT)))), 0.5)
+            quantile(
+                &sorted(
+                    reports
+                        .iter()
+                        .map(|report| part(judge(report, table, ORBIT))),
+                ),
+                0.5,
+            )
         };
         let [network, formula] = ["forecast", "formula_forecast"]
             .map(|table| [median(table, |it| it.rmse), median(table, |it| it.coverage)]);
@@ -82,14 +122,24 @@ fn the_defaults_meet_their_targets_on_devgupta_and_others_cases() {
             "{name}: RMSE and coverage {network:.5?} by network, {formula:.5?} by formula; widest band {width:.3} sd"
         );
         assert!(
-            network[0] <= by_network && formula[0] <= by_formula && network[1] >= 0.8 && formula[1] >= 0.8,
+            network[0] <= by_network
+                && formula[0] <= by_formula
+                && network[1] >= 0.8
+                && formula[1] >= 0.8,
             "{name}"
         );
         assert!(reports.iter().all(|report| passed(report, "fit")), "{name}");
         if (train, noise) == (1.0, 0.0) {
             assert!(width < 0.1);
-            for (formula, exact) in reports.iter().flat_map(|report| formulas(report).iter().zip([1.0, 0.5])) {
-                assert_close(formula.strip_suffix("*x*y").unwrap().parse().unwrap(), exact, 0.01);
+            for (formula, exact) in reports
+                .iter()
+                .flat_map(|report| formulas(report).iter().zip([1.0, 0.5]))
+            {
+                assert_close(
+                    formula.strip_suffix("*x*y").unwrap().parse().unwrap(),
+                    exact,
+                    0.01,
+                );
             }
             assert!(
                 judge(&reports[0], "forecast", &ORBIT.replace("1.5", "1.52")).coverage < 0.8,
@@ -109,13 +159,25 @@ fn saturating_and_epidemic_terms_are_recovered_in_millions_and_years() {
             30.0,
             "*x*y/(x + ",
         ),
-        ("S' = -f; I' = f - 52*I; S(0) = 4.99e6; I(0) = 1e4", "3e-5*S*I", "S, I", 0.16, "*S*I"),
+        (
+            "S' = -f; I' = f - 52*I; S(0) = 4.99e6; I(0) = 1e4",
+            "3e-5*S*I",
+            "S, I",
+            0.16,
+            "*S*I",
+        ),
     ];
     for (known, term, inputs, span, form) in cases {
         let truth = format!("{known}; f = {term}");
         let data = format!("until = {span:?}\nevery = {:?}", span / 100.0);
-        let report = run(&learning(&format!("{known}; f = nn({inputs})"), &truth, &data, ""));
-        let errors = ["forecast", "formula_forecast"].map(|table| judge(&report, table, &truth).relative);
+        let report = run(&learning(
+            &format!("{known}; f = nn({inputs})"),
+            &truth,
+            &data,
+            "",
+        ));
+        let errors =
+            ["forecast", "formula_forecast"].map(|table| judge(&report, table, &truth).relative);
         eprintln!("{term}: errors of {errors:.5?} sd by network and by formula");
         assert!(
             errors.iter().all(|&error| error < 0.05) && formulas(&report)[0].contains(form),
@@ -127,13 +189,21 @@ fn saturating_and_epidemic_terms_are_recovered_in_millions_and_years() {
 
 #[test]
 fn unknowns_are_fitted_from_gappy_irregular_data_with_a_hidden_state() {
-    let times: Vec<_> = (0..70).map(|row| f64::from(row) * 0.2 + 0.08 * f64::from(row * row % 7) / 7.0).collect();
+    let times: Vec<_> = (0..70)
+        .map(|row| f64::from(row) * 0.2 + 0.08 * f64::from(row * row % 7) / 7.0)
+        .collect();
     let exact = run(&study(
         "x' = v; v' = -x - 0.6*x^3 - 0.2*v; x(0) = 2; v(0) = 0",
         &format!("[data]\ntimes = {times:?}\nnoise = 0.01"),
     ));
-    let gappy = column(&exact, "data", "x").iter().enumerate().map(|(row, &x)| if row % 6 == 4 { f64::NAN } else { x });
-    let file = Table::new().with_numbers("t", times.iter().copied()).with_numbers("x", gappy).to_csv();
+    let gappy = column(&exact, "data", "x")
+        .iter()
+        .enumerate()
+        .map(|(row, &x)| if row % 6 == 4 { f64::NAN } else { x });
+    let file = Table::new()
+        .with_numbers("t", times.iter().copied())
+        .with_numbers("x", gappy)
+        .to_csv();
     let report = run(&study(
         "x' = v; v' = -nn(x) - c*v; v(0) = 0; c ~ lognormal(0, 1)",
         &format!("[data]\ntext = '''\n{file}'''\n[learn]"),
@@ -143,39 +213,66 @@ fn unknowns_are_fitted_from_gappy_irregular_data_with_a_hidden_state() {
         assert_close(*found, exact, 0.03);
     }
     let formula = &formulas(&report)[0];
-    assert!(formula.contains("*x + ") && formula.ends_with("*x^3"), "{formula}");
+    assert!(
+        formula.contains("*x + ") && formula.ends_with("*x^3"),
+        "{formula}"
+    );
 }
 
 #[test]
 fn a_candidate_of_the_users_is_found_and_its_model_is_ready_for_infer() {
-    let (model, data) = ("x' = 1 - nn(x, positive = true)", "until = 8\nevery = 0.1\nnoise = 0.002");
+    let (model, data) = (
+        "x' = 1 - nn(x, positive = true)",
+        "until = 8\nevery = 0.1\nnoise = 0.002",
+    );
     let truth = "x' = 1 - 3*x*exp(-0.9*x) ; x(0) = 1.6";
     let report = run(&learning(model, truth, data, "library = ['x*exp(-k*x)']"));
     assert!(
-        formulas(&report)[0].contains("*x*exp(-0.9") || formulas(&report)[0].contains("*x*exp(-0.89"),
+        formulas(&report)[0].contains("*x*exp(-0.9")
+            || formulas(&report)[0].contains("*x*exp(-0.89"),
         "{:?}",
         formulas(&report)
     );
-    assert!(column(&report, "term_nn1", "nn1").iter().all(|&value| value > 0.0));
+    assert!(
+        column(&report, "term_nn1", "nn1")
+            .iter()
+            .all(|&value| value > 0.0)
+    );
     let ready = &report.tables["formula_model"].text("model").unwrap()[0];
-    let posterior = run(&study(ready, &format!("[data]\nmodel = \"{truth}\"\n{data}\n[infer]\ndraws = 400")));
+    let posterior = run(&study(
+        ready,
+        &format!("[data]\nmodel = \"{truth}\"\n{data}\n[infer]\ndraws = 400"),
+    ));
     assert_close(column(&posterior, "parameters", "median")[0], 3.0, 0.03);
 }
 
 #[test]
 fn phases_train_in_turn() {
     let phases = "phases = [{ optimiser = 'adam', steps = 600, rate = 0.01 }, { optimiser = 'rmsprop', steps = 50 }, { optimiser = 'lbfgs', steps = 300 }]";
-    let report = run(&learning(UDE, ORBIT, "until = 3\nevery = 0.1", &format!("formulas = false\n{phases}")));
+    let report = run(&learning(
+        UDE,
+        ORBIT,
+        "until = 3\nevery = 0.1",
+        &format!("formulas = false\n{phases}"),
+    ));
     let mut labels = report.tables["loss"].text("phase").unwrap().to_vec();
     labels.dedup();
     assert_eq!(labels, ["Adam", "RMSProp", "L-BFGS"]);
     let loss = column(&report, "loss", "training");
-    assert!(loss[loss.len() - 1] < 1e-3 * loss[0] && passed(&report, "fit"), "{loss:?}");
+    assert!(
+        loss[loss.len() - 1] < 1e-3 * loss[0] && passed(&report, "fit"),
+        "{loss:?}"
+    );
 }
 
 #[test]
 fn a_fit_to_pure_noise_fails_its_check() {
-    let report = run(&learning("x' = nn(x)", "x' = 0; x(0) = 5", "until = 60\nevery = 1\nnoise = 1", ""));
+    let report = run(&learning(
+        "x' = nn(x)",
+        "x' = 0; x(0) = 5",
+        "until = 60\nevery = 1\nnoise = 1",
+        "",
+    ));
     assert!(!passed(&report, "fit") && report.headline.contains("should not be trusted"));
 }
 
@@ -184,19 +281,40 @@ fn what_cannot_be_learned_is_refused_with_its_cause() {
     let data = "until = 10\nevery = 0.1";
     let cases = [
         (learning(UDE, ORBIT, data, "train = 0.02"), "too few points"),
-        (study(UDE, "[data]\ntext = \"t,a,b\\n0,1,2\\n1,2,3\"\n[learn]"), "`x`"),
-        (learning("x' = exp(50*x) + nn(x); x(0) = 1", ORBIT, data, ""), "blows up: `x`"),
         (
-            learning(&UDE.replace("g = nn(x, y", "g = nn(x, y, activation = rleu"), ORBIT, data, ""),
+            study(UDE, "[data]\ntext = \"t,a,b\\n0,1,2\\n1,2,3\"\n[learn]"),
+            "`x`",
+        ),
+        (
+            learning("x' = exp(50*x) + nn(x); x(0) = 1", ORBIT, data, ""),
+            "blows up: `x`",
+        ),
+        (
+            learning(
+                &UDE.replace("g = nn(x, y", "g = nn(x, y, activation = rleu"),
+                ORBIT,
+                data,
+                "",
+            ),
             "Did you mean `relu`?",
         ),
-        (learning(&UDE.replace("+ g", ""), ORBIT, data, ""), "`g` is in no rate"),
-        (learning(UDE, ORBIT, data, "library = ['x*(y']"), "`x*(y` in `learn.library`"),
+        (
+            learning(&UDE.replace("+ g", ""), ORBIT, data, ""),
+            "`g` is in no rate",
+        ),
+        (
+            learning(UDE, ORBIT, data, "library = ['x*(y']"),
+            "`x*(y` in `learn.library`",
+        ),
         (learning(ORBIT, ORBIT, data, ""), "no unknown term"),
         (study(UDE, "[simulate]"), "Choose Learn"),
     ];
     for (text, cause) in cases {
-        assert!(error_of(&text).contains(cause), "{cause}: {}", error_of(&text));
+        assert!(
+            error_of(&text).contains(cause),
+            "{cause}: {}",
+            error_of(&text)
+        );
     }
 }
 
@@ -214,12 +332,20 @@ impl Host for Impatient {
         runner: Runner,
         context: Context,
     ) -> futures::future::LocalBoxFuture<'static, Result<Vec<u8>>> {
-        if self.0.get() == 0 { Box::pin(async { Err(Error::stopped()) }) } else { Inline.submit(job, runner, context) }
+        if self.0.get() == 0 {
+            Box::pin(async { Err(Error::stopped()) })
+        } else {
+            Inline.submit(job, runner, context)
+        }
     }
 
     fn pause(&self) -> futures::future::LocalBoxFuture<'static, Result<()>> {
         self.0.set(self.0.get().saturating_sub(1));
-        Box::pin(std::future::ready(if self.0.get() == 0 { Err(Error::stopped()) } else { Ok(()) }))
+        Box::pin(std::future::ready(if self.0.get() == 0 {
+            Err(Error::stopped())
+        } else {
+            Ok(())
+        }))
     }
 }
 
@@ -227,8 +353,15 @@ impl Host for Impatient {
 fn stop_keeps_the_best_fit_so_far() {
     let text = learning(UDE, ORBIT, "until = 10\nevery = 0.1", "until = 12");
     let context = Context::new(Rc::new(Impatient(25.into())), Rc::default(), drop);
-    let report =
-        futures::executor::block_on(Run { text, files: Default::default(), all_checks: false }.run(&context)).unwrap();
+    let report = futures::executor::block_on(
+        Run {
+            text,
+            files: Default::default(),
+            all_checks: false,
+        }
+        .run(&context),
+    )
+    .unwrap();
     assert!(report.notes[0].contains("stopped early") && report.tables["loss"].rows() < 25);
     assert!(judge(&report, "forecast", ORBIT).rmse < 0.5);
 }
@@ -237,10 +370,27 @@ fn stop_keeps_the_best_fit_so_far() {
 fn lognormal_and_count_observations_are_learned_from_without_starts() {
     let known = "x' = 1.5*x - f; y' = -2*y + g; observe x ~ lognormal(log(x), 0.05); observe y ~ poisson(y)";
     let truth = format!("{known}; f = 0.01*x*y; g = 5e-7*x*y; x(0) = 1e6; y(0) = 100");
-    let report = run(&learning(&format!("{known}; f = nn(x, y); g = nn(x, y)"), &truth, "until = 10\nevery = 0.1", ""));
-    assert!(passed(&report, "fit") && passed(&report, "forecast"), "{:?}", report.checks);
+    let report = run(&learning(
+        &format!("{known}; f = nn(x, y); g = nn(x, y)"),
+        &truth,
+        "until = 10\nevery = 0.1",
+        "",
+    ));
+    assert!(
+        passed(&report, "fit") && passed(&report, "forecast"),
+        "{:?}",
+        report.checks
+    );
     for (formula, exact) in formulas(&report).iter().zip([0.01, 5e-7]) {
-        assert_close(formula.strip_suffix("*x*y").expect(formula).parse().unwrap(), exact, 0.03);
+        assert_close(
+            formula
+                .strip_suffix("*x*y")
+                .expect(formula)
+                .parse()
+                .unwrap(),
+            exact,
+            0.03,
+        );
     }
 }
 
@@ -248,16 +398,34 @@ fn lognormal_and_count_observations_are_learned_from_without_starts() {
 fn prey_that_crash_far_below_the_noise_are_followed_by_their_logarithm() {
     let truth = "x' = x*(1 - x) - 2*e; y' = e - 0.2*y; e = x*y/(x + 0.2); x(0) = 0.1; y(0) = 0.02";
     let data = "until = 200\nevery = 1\nnoise = 0.03";
-    let report = run(&learning("x' = x*(1 - x) - 2*f; y' = f - 0.2*y; f = nn(x, y)", truth, data, "train = 0.7"));
-    assert!(passed(&report, "fit") && report.notes.concat().contains("kept above zero"), "{:?}", report.checks);
-    let Verdict { relative, coverage, .. } = judge(&report, "forecast", truth);
+    let report = run(&learning(
+        "x' = x*(1 - x) - 2*f; y' = f - 0.2*y; f = nn(x, y)",
+        truth,
+        data,
+        "train = 0.7",
+    ));
+    assert!(
+        passed(&report, "fit") && report.notes.concat().contains("kept above zero"),
+        "{:?}",
+        report.checks
+    );
+    let Verdict {
+        relative, coverage, ..
+    } = judge(&report, "forecast", truth);
     assert!(relative < 0.3 && coverage > 0.8, "{relative}, {coverage}");
-    assert!(formulas(&report)[0].contains("*x*y/(x + 0."), "{:?}", formulas(&report));
+    assert!(
+        formulas(&report)[0].contains("*x*y/(x + 0."),
+        "{:?}",
+        formulas(&report)
+    );
 }
 
 #[test]
 fn a_wide_network_of_bumps_does_not_settle_on_a_constant() {
-    let model = NEURAL_ODE.replace("nn(x, y", "nn(x, y, hidden = [40, 40, 40], activation = rbf");
+    let model = NEURAL_ODE.replace(
+        "nn(x, y",
+        "nn(x, y, hidden = [40, 40, 40], activation = rbf",
+    );
     let report = run(&learning(
         &model,
         ORBIT,
@@ -271,35 +439,56 @@ fn a_wide_network_of_bumps_does_not_settle_on_a_constant() {
 #[test]
 fn a_term_of_time_follows_several_seasons() {
     let data = "model = \"x' = -x + cos(2*t); x(0) = 1\"\nuntil = 15\nevery = 0.15\nnoise = 0.02";
-    let report = run(&study("x' = -x + f\nf = nn(t)", &format!("[data]\n{data}\n[learn]\nformulas = false")));
-    let inner = column(&report, "term_f", "t").iter().zip(column(&report, "term_f", "f"));
-    let errors = inner.filter(|(time, _)| (1.0..14.0).contains(*time)).map(|(time, term)| term - (2.0 * time).cos());
+    let report = run(&study(
+        "x' = -x + f\nf = nn(t)",
+        &format!("[data]\n{data}\n[learn]\nformulas = false"),
+    ));
+    let inner = column(&report, "term_f", "t")
+        .iter()
+        .zip(column(&report, "term_f", "f"));
+    let errors = inner
+        .filter(|(time, _)| (1.0..14.0).contains(*time))
+        .map(|(time, term)| term - (2.0 * time).cos());
     let worst = errors.map(f64::abs).fold(f64::NAN, f64::max);
     assert!(worst < 0.2, "{worst}");
 }
 
 #[test]
 fn a_column_of_changes_is_given_its_fit() {
-    let truth = "model = \"C' = 2 - C; C(0) = 0; observe gain = change(C)\"\nuntil = 4\nevery = 0.2";
+    let truth =
+        "model = \"C' = 2 - C; C(0) = 0; observe gain = change(C)\"\nuntil = 4\nevery = 0.2";
     let report = run(&study(
         "C' = nn(C); C(0) = 0; observe gain ~ normal(change(C), 0.01)",
         &format!("[data]\n{truth}\n[learn]"),
     ));
     let expected = column(&report, "expected", "gain");
     assert!(expected[0].is_nan());
-    assert!((expected[1] - 2.0 * (1.0 - libm::exp(-0.2))).abs() < 0.01, "{expected:?}");
+    assert!(
+        (expected[1] - 2.0 * (1.0 - libm::exp(-0.2))).abs() < 0.01,
+        "{expected:?}"
+    );
 }
 
 #[test]
 fn noise_that_grows_with_the_level_is_noticed_and_even_noise_is_not() {
     let learned = |law: &str, start: f64| {
         let truth = format!("N' = 0.6*N*(1 - N/2000); N(0) = {start}; observe N ~ {law}");
-        run(&study("N' = nn(N)", &format!("[data]\nmodel = \"{truth}\"\nuntil = 24\nevery = 1\n[learn]")))
+        run(&study(
+            "N' = nn(N)",
+            &format!("[data]\nmodel = \"{truth}\"\nuntil = 24\nevery = 1\n[learn]"),
+        ))
     };
     let is_noticed = |report: &Report| report.notes.iter().any(|note| note.contains("lognormal"));
     let growing = learned("lognormal(log(N), 0.05)", 1.0);
     let formula = &growing.tables["formulas"].text("formula").unwrap()[0];
-    assert!(is_noticed(&growing) && formula.ends_with("N^2"), "{formula}");
-    assert_close(formula.split('*').next().unwrap().parse().unwrap(), 0.6, 0.02);
+    assert!(
+        is_noticed(&growing) && formula.ends_with("N^2"),
+        "{formula}"
+    );
+    assert_close(
+        formula.split('*').next().unwrap().parse().unwrap(),
+        0.6,
+        0.02,
+    );
     assert!(!is_noticed(&learned("normal(N, 30)", 150.0)));
 }

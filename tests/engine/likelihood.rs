@@ -8,24 +8,54 @@ use isocline::solve::{Method, Settings};
 
 fn likelihood(model: &str, file: &str, method: Method) -> Likelihood {
     let model = Model::parse(model).unwrap();
-    let required =
-        model.observed_columns().into_iter().chain(model.inputs.iter().map(|input| input.name.clone())).collect();
-    let mapping = Mapping { group: Some(Words(vec!["replicate".into()])), ..Mapping::default() };
-    let series =
-        data::read("data", file.as_bytes(), &mapping, &Wanted { required, optional: vec![], timed: true }).unwrap();
-    let settings = Settings { tolerance: Some(1e-11), method, step: None };
-    Likelihood::new(&Simulator::new(model, settings, Some(&series)).unwrap(), &series, true).unwrap()
+    let required = model
+        .observed_columns()
+        .into_iter()
+        .chain(model.inputs.iter().map(|input| input.name.clone()))
+        .collect();
+    let mapping = Mapping {
+        group: Some(Words(vec!["replicate".into()])),
+        ..Mapping::default()
+    };
+    let series = data::read(
+        "data",
+        file.as_bytes(),
+        &mapping,
+        &Wanted {
+            required,
+            optional: vec![],
+            timed: true,
+        },
+    )
+    .unwrap();
+    let settings = Settings {
+        tolerance: Some(1e-11),
+        method,
+        step: None,
+    };
+    Likelihood::new(
+        &Simulator::new(model, settings, Some(&series)).unwrap(),
+        &series,
+        true,
+    )
+    .unwrap()
 }
 
 #[test]
 fn incidence_and_replicates_match_a_closed_form() {
-    let model = "x' = k*x; k ~ normal(0, 1); x(0) ~ lognormal(0, 1); observe n ~ poisson(change(x))";
+    let model =
+        "x' = k*x; k ~ normal(0, 1); x(0) ~ lognormal(0, 1); observe n ~ poisson(change(x))";
     let file = "time,replicate,n\n0,a,9\n1,a,2\n3,a,\n4,a,7\n10,b,9\n12,b,3\n";
     let grown = |start: f64, from: f64, to: f64| start * ((0.4 * to).exp() - (0.4 * from).exp());
     let poisson = |count: f64, mean: f64| count * mean.ln() - mean - libm::lgamma(count + 1.0);
-    let expected =
-        poisson(2.0, grown(2.0, 0.0, 1.0)) + poisson(7.0, grown(2.0, 3.0, 4.0)) + poisson(3.0, grown(5.0, 0.0, 2.0));
-    assert_close(likelihood(model, file, Method::Auto).evaluate(&[0.4, 2.0, 5.0], &mut [0.0; 3]), expected, 1e-9);
+    let expected = poisson(2.0, grown(2.0, 0.0, 1.0))
+        + poisson(7.0, grown(2.0, 3.0, 4.0))
+        + poisson(3.0, grown(5.0, 0.0, 2.0));
+    assert_close(
+        likelihood(model, file, Method::Auto).evaluate(&[0.4, 2.0, 5.0], &mut [0.0; 3]),
+        expected,
+        1e-9,
+    );
 }
 
 #[test]

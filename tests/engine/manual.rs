@@ -19,12 +19,21 @@ struct Snippet {
 }
 
 fn files_in(folder: &str, extension: &str) -> Vec<PathBuf> {
-    let paths = Path::new(ROOT).join(folder).read_dir().unwrap().map(|entry| entry.unwrap().path());
-    paths.filter(|path| path.extension().is_some_and(|own| own == extension)).collect()
+    let paths = Path::new(ROOT)
+        .join(folder)
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    paths
+        .filter(|path| path.extension().is_some_and(|own| own == extension))
+        .collect()
 }
 
 fn snippets(page: &Path) -> Vec<Snippet> {
-    let (text, mut snippets) = (std::fs::read_to_string(page).unwrap(), Vec::<Snippet>::new());
+    let (text, mut snippets) = (
+        std::fs::read_to_string(page).unwrap(),
+        Vec::<Snippet>::new(),
+    );
     let (mut lines, mut heading) = (text.lines(), "");
     while let Some(line) = lines.next() {
         if line.starts_with('#') {
@@ -37,7 +46,11 @@ fn snippets(page: &Path) -> Vec<Snippet> {
                 heading: heading.into(),
                 is_first_under_heading: snippets.last().is_none_or(|last| last.heading != heading),
                 language: language.into(),
-                code: lines.by_ref().take_while(|line| *line != fence).map(|line| format!("{line}\n")).collect(),
+                code: lines
+                    .by_ref()
+                    .take_while(|line| *line != fence)
+                    .map(|line| format!("{line}\n"))
+                    .collect(),
             });
         }
     }
@@ -47,21 +60,43 @@ fn snippets(page: &Path) -> Vec<Snippet> {
 /// A whole study must pass its checks. Any file that it names is the table shown before it.
 fn run_study(text: &str, table: &str) -> Result<(), String> {
     let names = Study::file_names(text).map_err(|error| error.to_string())?;
-    let files: Vec<_> = names.iter().map(|name| (&name[..], table.as_bytes())).collect();
+    let files: Vec<_> = names
+        .iter()
+        .map(|name| (&name[..], table.as_bytes()))
+        .collect();
     let report = attempt(text, &files).map_err(|error| error.to_string())?;
-    report.checks.into_iter().find(|check| !check.passed).map_or(Ok(()), |check| Err(check.message))
+    report
+        .checks
+        .into_iter()
+        .find(|check| !check.passed)
+        .map_or(Ok(()), |check| Err(check.message))
 }
 
 /// Settings alone may be a recipe that takes minutes, so they need only get a study of their kind under way.
 fn start_with(settings: &str) -> Result<(), String> {
     let text = match settings.contains("[learn") {
-        true => study("x' = nn(x)", &format!("[data]\nmodel = \"x' = -x; x(0) = 1\"\nuntil = 2\n{settings}")),
-        false => study(PREDATOR_PREY, &format!("[data]\ntext = \"x_amp,y_amp,period\\n0.9,0.5,35\"\n{settings}")),
+        true => study(
+            "x' = nn(x)",
+            &format!("[data]\nmodel = \"x' = -x; x(0) = 1\"\nuntil = 2\n{settings}"),
+        ),
+        false => study(
+            PREDATOR_PREY,
+            &format!("[data]\ntext = \"x_amp,y_amp,period\\n0.9,0.5,35\"\n{settings}"),
+        ),
     };
-    let run = Run { text, files: Files::new(), all_checks: false };
-    let outcome =
-        run_inline(async |context| run.run(&context.within(Duration::from_millis(200), Error::stopped())).await);
-    outcome.err().filter(|error| !error.stopped).map_or(Ok(()), |error| Err(error.to_string()))
+    let run = Run {
+        text,
+        files: Files::new(),
+        all_checks: false,
+    };
+    let outcome = run_inline(async |context| {
+        run.run(&context.within(Duration::from_millis(200), Error::stopped()))
+            .await
+    });
+    outcome
+        .err()
+        .filter(|error| !error.stopped)
+        .map_or(Ok(()), |error| Err(error.to_string()))
 }
 
 /// The command line is run. What builds or tests the project cannot be run from within a test, so `make` only plans it.
@@ -75,36 +110,67 @@ fn run_command(line: &str, scripts: &str) -> Result<(), String> {
             .arg(out)
             .current_dir(ROOT)
             .output(),
-        ["make", ..] => Command::new("make").arg("--dry-run").args(&words[1..]).current_dir(ROOT).output(),
+        ["make", ..] => Command::new("make")
+            .arg("--dry-run")
+            .args(&words[1..])
+            .current_dir(ROOT)
+            .output(),
         ["node", "--test", test] if Path::new(ROOT).join(test).exists() => return Ok(()),
         ["cargo", "install", "--path", "."] if scripts.contains("\"--path\"") => return Ok(()),
         _ => return Err(format!("nothing runs `{line}`")),
     };
     let output = output.unwrap();
-    output.status.success().then_some(()).ok_or_else(|| String::from_utf8_lossy(&output.stderr).into())
+    output
+        .status
+        .success()
+        .then_some(())
+        .ok_or_else(|| String::from_utf8_lossy(&output.stderr).into())
 }
 
 #[test]
 fn every_snippet_works() {
-    let scripts = ["tests/browser", "tests/release"].into_iter().flat_map(|folder| files_in(folder, "js"));
-    let scripts: String = scripts.map(|path| std::fs::read_to_string(path).unwrap()).collect();
-    let pages = files_in("docs", "md").into_iter().chain([Path::new(ROOT).join("README.md")]);
+    let scripts = ["tests/browser", "tests/release"]
+        .into_iter()
+        .flat_map(|folder| files_in(folder, "js"));
+    let scripts: String = scripts
+        .map(|path| std::fs::read_to_string(path).unwrap())
+        .collect();
+    let pages = files_in("docs", "md")
+        .into_iter()
+        .chain([Path::new(ROOT).join("README.md")]);
     let (mut table, mut seen) = (String::new(), std::collections::BTreeSet::new());
-    for Snippet { page, heading, is_first_under_heading, language, code } in pages.flat_map(|page| snippets(&page)) {
-        let in_browser = is_first_under_heading && scripts.contains(&format!("snippet(\"{page}\", \"{heading}\")"));
+    for Snippet {
+        page,
+        heading,
+        is_first_under_heading,
+        language,
+        code,
+    } in pages.flat_map(|page| snippets(&page))
+    {
+        let in_browser = is_first_under_heading
+            && scripts.contains(&format!("snippet(\"{page}\", \"{heading}\")"));
         let outcome = match &language[..] {
             _ if in_browser || seen.contains(&code) => Ok(()),
             "csv" => {
                 table.clone_from(&code);
-                isocline::data::screen("the table", code.as_bytes()).map_err(|error| error.to_string())
+                isocline::data::screen("the table", code.as_bytes())
+                    .map_err(|error| error.to_string())
             }
             "isocline" => run_study(&study(&code, "[simulate]"), ""),
             "toml" if code.contains("model = ") => run_study(&code, &table),
             "toml" => start_with(&code),
-            "sh" => code.lines().try_for_each(|line| run_command(line, &scripts)),
-            _ => Err(format!("no browser test asks for `snippet(\"{page}\", \"{heading}\")`")),
+            "sh" => code
+                .lines()
+                .try_for_each(|line| run_command(line, &scripts)),
+            _ => Err(format!(
+                "no browser test asks for `snippet(\"{page}\", \"{heading}\")`"
+            )),
         };
-        assert_eq!(outcome, Ok(()), "the `{language}` block under \"{heading}\" in {page}.md");
+        assert_eq!(
+            outcome,
+            Ok(()),
+            "the `{language}` block under \"{heading}\" in {page}.md"
+        );
         seen.insert(code);
     }
     assert!(seen.len() >= 15);

@@ -23,31 +23,62 @@ pub const INFLUENZA: [(f64, f64); 2] = [(1.735, 0.053), (0.542, 0.045)];
 
 /// The worst error of a mean, in the reference's sds, and the worst relative error of an sd.
 pub fn errors(report: &Report, reference: &Moments) -> (f64, f64) {
-    let found = column(report, "parameters", "mean").iter().zip(column(report, "parameters", "sd"));
-    found.zip(reference).fold((0.0, 0.0), |(shift, stretch), ((mean, sd), (exact_mean, exact_sd))| {
-        (((mean - exact_mean) / exact_sd).abs().max(shift), (sd / exact_sd - 1.0).abs().max(stretch))
-    })
+    let found = column(report, "parameters", "mean")
+        .iter()
+        .zip(column(report, "parameters", "sd"));
+    found.zip(reference).fold(
+        (0.0, 0.0),
+        |(shift, stretch), ((mean, sd), (exact_mean, exact_sd))| {
+            (
+                ((mean - exact_mean) / exact_sd).abs().max(shift),
+                (sd / exact_sd - 1.0).abs().max(stretch),
+            )
+        },
+    )
 }
 
 /// The moments of a log density under a uniform prior on a box, by the midpoint rule.
-pub fn quadrature(ranges: &[[f64; 2]], cells: usize, log_density: impl Fn(&[f64]) -> f64) -> Vec<(f64, f64)> {
+pub fn quadrature(
+    ranges: &[[f64; 2]],
+    cells: usize,
+    log_density: impl Fn(&[f64]) -> f64,
+) -> Vec<(f64, f64)> {
     let point = |index: usize| -> Vec<f64> {
-        let along = |axis: usize| ((index / cells.pow(axis as u32) % cells) as f64 + 0.5) / cells as f64;
-        ranges.iter().enumerate().map(|(axis, [low, high])| low + (high - low) * along(axis)).collect()
+        let along =
+            |axis: usize| ((index / cells.pow(axis as u32) % cells) as f64 + 0.5) / cells as f64;
+        ranges
+            .iter()
+            .enumerate()
+            .map(|(axis, [low, high])| low + (high - low) * along(axis))
+            .collect()
     };
-    let logs: Vec<f64> = (0..cells.pow(ranges.len() as u32)).map(|index| log_density(&point(index))).collect();
+    let logs: Vec<f64> = (0..cells.pow(ranges.len() as u32))
+        .map(|index| log_density(&point(index)))
+        .collect();
     let total = isocline::mcmc::log_sum_exp(&logs);
     let moment = |axis: usize, power: i32| -> f64 {
-        logs.iter().enumerate().map(|(index, log)| (log - total).exp() * point(index)[axis].powi(power)).sum()
+        logs.iter()
+            .enumerate()
+            .map(|(index, log)| (log - total).exp() * point(index)[axis].powi(power))
+            .sum()
     };
-    (0..ranges.len()).map(|axis| (moment(axis, 1), (moment(axis, 2) - moment(axis, 1).powi(2)).sqrt())).collect()
+    (0..ranges.len())
+        .map(|axis| {
+            (
+                moment(axis, 1),
+                (moment(axis, 2) - moment(axis, 1).powi(2)).sqrt(),
+            )
+        })
+        .collect()
 }
 
 /// Rows of a normal whose mean and sd are unknown.
-pub const NORMAL_ROWS: &str = "mu ~ uniform(-5, 5)\nsigma ~ uniform(0.2, 3)\nobserve y ~ normal(mu, sigma)";
+pub const NORMAL_ROWS: &str =
+    "mu ~ uniform(-5, 5)\nsigma ~ uniform(0.2, 3)\nobserve y ~ normal(mu, sigma)";
 
 /// A run survives with chance 1 − p, and otherwise takes the root of a negative number.
-pub const FAILING: &str = "p ~ uniform(0, 1)\ndraw u ~ uniform(0, 1)\nobserve y ~ normal(p, 0.3 + 1e-9*sqrt(u - p))";
+pub const FAILING: &str =
+    "p ~ uniform(0, 1)\ndraw u ~ uniform(0, 1)\nobserve y ~ normal(p, 0.3 + 1e-9*sqrt(u - p))";
 
 /// The posterior of [`FAILING`], with the chance of surviving counted `survivals` times.
 pub fn failing(rows: &[f64], survivals: f64) -> Vec<(f64, f64)> {

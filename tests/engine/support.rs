@@ -26,8 +26,19 @@ pub fn study(model: &str, sections: &str) -> String {
 }
 
 pub fn attempt(text: &str, files: &[(&str, &[u8])]) -> Result<Report> {
-    let files: Files = files.iter().map(|&(name, bytes)| (name.into(), bytes.to_vec().into())).collect();
-    run_inline(async |context| Run { text: text.into(), files, all_checks: false }.run(context).await)
+    let files: Files = files
+        .iter()
+        .map(|&(name, bytes)| (name.into(), bytes.to_vec().into()))
+        .collect();
+    run_inline(async |context| {
+        Run {
+            text: text.into(),
+            files,
+            all_checks: false,
+        }
+        .run(context)
+        .await
+    })
 }
 
 #[track_caller]
@@ -45,17 +56,25 @@ pub fn run(text: &str) -> Report {
 
 #[track_caller]
 pub fn error_of(text: &str) -> String {
-    attempt(text, &[]).map(|report| report.headline).expect_err("the study should be refused").to_string()
+    attempt(text, &[])
+        .map(|report| report.headline)
+        .expect_err("the study should be refused")
+        .to_string()
 }
 
 #[track_caller]
 pub fn column<'a>(report: &'a Report, table: &str, name: &str) -> &'a [f64] {
-    report.tables[table].numbers(name).expect("the table has this column")
+    report.tables[table]
+        .numbers(name)
+        .expect("the table has this column")
 }
 
 #[track_caller]
 pub fn assert_close(found: f64, expected: f64, relative: f64) {
-    assert!((found - expected).abs() <= relative * expected.abs(), "{found} is not within {relative} of {expected}");
+    assert!(
+        (found - expected).abs() <= relative * expected.abs(),
+        "{found} is not within {relative} of {expected}"
+    );
 }
 
 /// A file of other people's data. Without the folder, the test that needs it says so and passes.
@@ -64,5 +83,8 @@ pub fn shared(path: &str) -> Option<Vec<u8>> {
         eprintln!("Skipped: ISOCLINE_SHARED does not name the folder that holds {path}.");
         return None;
     };
-    Some(std::fs::read(std::path::Path::new(&folder).join(path)).expect("the folder holds this file"))
+    Some(
+        std::fs::read(std::path::Path::new(&folder).join(path))
+            .expect("the folder holds this file"),
+    )
 }

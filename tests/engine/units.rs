@@ -8,19 +8,29 @@ const FRAMES: [[f64; 3]; 3] = [[1.0, 1.0, 0.0], [1e6, 1e-3, 1900.0], [1e-3, 1e6,
 
 /// The model's result in each frame, on data from `truth`. The model has the frame as `X`, `Y` and `T`.
 fn in_each_frame(truth: &str, model: &str, task: &str) -> [Report; 3] {
-    let data = run(&study(truth, "[data]\nuntil = 8\nevery = 0.5\nnoise = 0.03"));
+    let data = run(&study(
+        truth,
+        "[data]\nuntil = 8\nevery = 0.5\nnoise = 0.03",
+    ));
     let [times, xs, ys] = ["time", "x", "y"].map(|name| column(&data, "data", name));
     FRAMES.map(|[x, y, origin]| {
-        let rows = (0..times.len()).map(|row| format!("{},{},{}\n", origin + times[row], x * xs[row], y * ys[row]));
+        let rows = (0..times.len())
+            .map(|row| format!("{},{},{}\n", origin + times[row], x * xs[row], y * ys[row]));
         let file = format!("t,x,y\n{}", rows.collect::<String>());
-        let text =
-            study(&format!("{model}\nX = {x}; Y = {y}; T = {origin}"), &format!("[data]\nfile = 'a.csv'\n{task}"));
+        let text = study(
+            &format!("{model}\nX = {x}; Y = {y}; T = {origin}"),
+            &format!("[data]\nfile = 'a.csv'\n{task}"),
+        );
         run_with(&text, &[("a.csv", file.as_bytes())])
     })
 }
 
 fn verdicts(report: &Report) -> Vec<(&str, bool)> {
-    report.checks.iter().map(|check| (&check.name[..], check.passed)).collect()
+    report
+        .checks
+        .iter()
+        .map(|check| (&check.name[..], check.passed))
+        .collect()
 }
 
 /// `k` has no units, and `jump` has those of `x`.
@@ -32,12 +42,17 @@ fn assert_one_posterior(noise: &str, task: &str) {
     );
     let reports = in_each_frame(truth, &model, task);
     let [means, sds] = ["mean", "sd"].map(|measure| column(&reports[0], "parameters", measure));
-    assert!(sds[0] < 0.25, "the data must inform `k`, or any frame would agree");
+    assert!(
+        sds[0] < 0.25,
+        "the data must inform `k`, or any frame would agree"
+    );
     for (report, [unit, ..]) in reports.iter().zip(FRAMES) {
         assert_eq!(verdicts(report), verdicts(&reports[0]));
         for (unknown, unit) in [1.0, unit].into_iter().enumerate() {
-            let [mean, sd] = ["mean", "sd"].map(|measure| column(report, "parameters", measure)[unknown] / unit);
-            let is_same = (mean - means[unknown]).abs() < 0.3 * sd && (sd / sds[unknown] - 1.0).abs() < 0.25;
+            let [mean, sd] =
+                ["mean", "sd"].map(|measure| column(report, "parameters", measure)[unknown] / unit);
+            let is_same =
+                (mean - means[unknown]).abs() < 0.3 * sd && (sd / sds[unknown] - 1.0).abs() < 0.25;
             assert!(is_same, "{}\n{}", report.headline, reports[0].headline);
         }
     }
@@ -51,22 +66,38 @@ fn exact_inference() {
 #[test]
 fn neural_inference() {
     let task = "omit = [3, 5, 7, 9, 11, 13, 15, 17]\n[infer]\nsimulations = 3000\nrounds = 2\ndraws = 1000";
-    assert_one_posterior("+ 0.05*X*w; w = noise()", &format!("{task}\nflow = {{ epochs = 20, bijection = 'affine' }}"));
+    assert_one_posterior(
+        "+ 0.05*X*w; w = noise()",
+        &format!("{task}\nflow = {{ epochs = 20, bijection = 'affine' }}"),
+    );
 }
 
 #[test]
 fn learning() {
     let cases = [
-        ("x' = 1.5*x - x*y; y' = 0.5*x*y - 2*y; x(0) = 2; y(0) = 1", "x' = 1.5*x - nn(x, y); y' = nn(x, y) - 2*y"),
-        ("x' = 0.3*t - 0.7*x; y' = x - y; x(0) = 1; y(0) = 0", "x' = nn(t) - 0.7*x; y' = x*Y/X - y"),
+        (
+            "x' = 1.5*x - x*y; y' = 0.5*x*y - 2*y; x(0) = 2; y(0) = 1",
+            "x' = 1.5*x - nn(x, y); y' = nn(x, y) - 2*y",
+        ),
+        (
+            "x' = 0.3*t - 0.7*x; y' = x - y; x(0) = 1; y(0) = 0",
+            "x' = nn(t) - 0.7*x; y' = x*Y/X - y",
+        ),
     ];
     for (truth, model) in cases {
         let reports = in_each_frame(truth, model, "[learn]\ntrain = 0.8");
         let errors = |report| &column(report, "scores", "relative_rmse")[..2];
-        assert!(errors(&reports[0]).iter().all(|&error| error < 0.3), "{}", reports[0].headline);
+        assert!(
+            errors(&reports[0]).iter().all(|&error| error < 0.3),
+            "{}",
+            reports[0].headline
+        );
         for report in &reports {
             assert_eq!(verdicts(report), verdicts(&reports[0]));
-            let is_same = errors(report).iter().zip(errors(&reports[0])).all(|(a, b)| (a / b - 1.0).abs() < 0.1);
+            let is_same = errors(report)
+                .iter()
+                .zip(errors(&reports[0]))
+                .all(|(a, b)| (a / b - 1.0).abs() < 0.1);
             assert!(is_same, "{}\n{}", report.headline, reports[0].headline);
         }
     }

@@ -29,8 +29,17 @@ thread_local! {
 }
 
 /// Tries `quick` inputs, or as many as fit in `FUZZ_SECONDS`. `read` says whether it accepted its input.
-pub fn fuzz(name: &str, quick: usize, make: impl Fn(&mut Rng) -> Vec<u8>, read: impl Fn(&[u8], &mut Rng) -> bool) {
-    let setting = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().expect("a whole number"));
+pub fn fuzz(
+    name: &str,
+    quick: usize,
+    make: impl Fn(&mut Rng) -> Vec<u8>,
+    read: impl Fn(&[u8], &mut Rng) -> bool,
+) {
+    let setting = |name| {
+        std::env::var(name)
+            .ok()
+            .map(|value| value.parse::<u64>().expect("a whole number"))
+    };
     let (seed, seconds) = (setting("FUZZ_SEED").unwrap_or(1), setting("FUZZ_SECONDS"));
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fuzz");
     std::fs::create_dir_all(&folder).unwrap();
@@ -38,20 +47,34 @@ pub fn fuzz(name: &str, quick: usize, make: impl Fn(&mut Rng) -> Vec<u8>, read: 
     let (mut file, heartbeat) = (File::create(&latest).unwrap(), watchdog(latest));
     std::panic::set_hook(Box::new(|panic| {
         eprintln!("{panic}");
-        PANICKED.set(panic.location().map(ToString::to_string).unwrap_or_default());
+        PANICKED.set(
+            panic
+                .location()
+                .map(ToString::to_string)
+                .unwrap_or_default(),
+        );
     }));
 
     let (began, mut cases, mut accepted, mut faults) = (ThreadTime::now(), 0, 0, BTreeMap::new());
     while seconds.map_or(cases < quick, |seconds| began.elapsed().as_secs() < seconds) {
         let rng = &mut Seed(seed).stage(name).item(cases).rng();
         let input = make(rng);
-        file.rewind().and_then(|()| file.write_all(&input)).and_then(|()| file.set_len(input.len() as u64)).unwrap();
+        file.rewind()
+            .and_then(|()| file.write_all(&input))
+            .and_then(|()| file.set_len(input.len() as u64))
+            .unwrap();
         meter::reset();
         let started = ThreadTime::now();
-        let fault = match catch_unwind(AssertUnwindSafe(|| accepted += usize::from(read(&input, rng)))) {
+        let fault = match catch_unwind(AssertUnwindSafe(|| {
+            accepted += usize::from(read(&input, rng))
+        })) {
             Err(_) => Some(format!("a panic at {}", PANICKED.take())),
-            Ok(()) if meter::peak() > MOST_BYTES => Some(format!("{} MB", meter::peak() / 1_000_000)),
-            Ok(()) => Some(started.elapsed()).filter(|time| *time > SLOW).map(|time| format!("{time:.1?}")),
+            Ok(()) if meter::peak() > MOST_BYTES => {
+                Some(format!("{} MB", meter::peak() / 1_000_000))
+            }
+            Ok(()) => Some(started.elapsed())
+                .filter(|time| *time > SLOW)
+                .map(|time| format!("{time:.1?}")),
         };
         if let Some(fault) = fault.filter(|fault| !faults.contains_key(fault)) {
             let kept = folder.join(format!("{name}-{seed}-{cases}"));
@@ -62,9 +85,15 @@ pub fn fuzz(name: &str, quick: usize, make: impl Fn(&mut Rng) -> Vec<u8>, read: 
         heartbeat.send(()).unwrap();
         cases += 1;
     }
-    println!("{name}: {cases} inputs in {:.0?} of CPU time, of which {accepted} were accepted", began.elapsed());
+    println!(
+        "{name}: {cases} inputs in {:.0?} of CPU time, of which {accepted} were accepted",
+        began.elapsed()
+    );
     assert!(faults.is_empty(), "{faults:#?}");
-    assert!((cases / 50..cases * 49 / 50).contains(&accepted), "one outcome is hardly tested");
+    assert!(
+        (cases / 50..cases * 49 / 50).contains(&accepted),
+        "one outcome is hardly tested"
+    );
 }
 
 /// Ends the process once the heartbeats stop.

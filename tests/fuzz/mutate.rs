@@ -7,8 +7,9 @@ use std::ops::Range;
 const NUMBERS: &str = "0 -0.0 -1 1 2 3 7 0.5 1e-9 1e-300 5e-324 1e9 1e18 1e300 -1e308 1e999 nan inf -inf 255 65536 \
                        999999 4294967295 4294967296 9223372036854775807 99999999999999999999 2024-03-24 1900";
 const MARKS: [&str; 36] = [
-    "\"", "'", "\"\"\"", ",", ";", "\t", " ", "\n", "\r", "#", "(", ")", "[", "]", "{", "}", "=", "~", "-", "^", ".",
-    ":", "/", "%", "\\", "\0", "é", "β", "１", "²", "−", "′", "İ", "\u{feff}", "\u{301}", "😀",
+    "\"", "'", "\"\"\"", ",", ";", "\t", " ", "\n", "\r", "#", "(", ")", "[", "]", "{", "}", "=",
+    "~", "-", "^", ".", ":", "/", "%", "\\", "\0", "é", "β", "１", "²", "−", "′", "İ", "\u{feff}",
+    "\u{301}", "😀",
 ];
 
 pub fn below(rng: &mut Rng, count: usize) -> usize {
@@ -25,22 +26,47 @@ pub fn text(samples: &[impl AsRef<[u8]>], rng: &mut Rng) -> Vec<u8> {
     let is_word = |byte: u8| byte.is_ascii_alphanumeric() || b"_.".contains(&byte);
     let is_line = |byte: u8| byte != b'\n';
     for _ in 0..pick(rng, &[1, 1, 1, 2, 2, 3, 6]) {
-        let (other, at) = (samples[below(rng, samples.len())].as_ref(), below(rng, text.len()));
+        let (other, at) = (
+            samples[below(rng, samples.len())].as_ref(),
+            below(rng, text.len()),
+        );
         let (from, own) = (below(rng, other.len()), below(rng, text.len()));
         let (word, line) = (around(&text, at, is_word), around(&text, at, is_line));
         let (place, new) = match below(rng, 14) {
             0..=3 => {
-                let digit = (at..text.len()).find(|&at| text[at].is_ascii_digit()).unwrap_or(at);
-                (around(&text, digit, is_word), pick(rng, &NUMBERS.split(' ').collect::<Vec<_>>()).as_bytes().to_vec())
+                let digit = (at..text.len())
+                    .find(|&at| text[at].is_ascii_digit())
+                    .unwrap_or(at);
+                (
+                    around(&text, digit, is_word),
+                    pick(rng, &NUMBERS.split(' ').collect::<Vec<_>>())
+                        .as_bytes()
+                        .to_vec(),
+                )
             }
             4 | 5 => (word, text[around(&text, own, is_word)].to_vec()),
             6 => (word, other[around(other, from, is_word)].to_vec()),
-            7 | 8 => (line.start..line.start, [&other[around(other, from, is_line)], b"\n"].concat()),
-            9 => (pick(rng, &[word, line.clone(), line, at..text.len()]), Vec::new()),
-            10 | 11 => (at..text.len().min(at + below(rng, 2)), pick(rng, &MARKS).as_bytes().to_vec()),
+            7 | 8 => (
+                line.start..line.start,
+                [&other[around(other, from, is_line)], b"\n"].concat(),
+            ),
+            9 => (
+                pick(rng, &[word, line.clone(), line, at..text.len()]),
+                Vec::new(),
+            ),
+            10 | 11 => (
+                at..text.len().min(at + below(rng, 2)),
+                pick(rng, &MARKS).as_bytes().to_vec(),
+            ),
             12 => (at..text.len().min(at + 1), vec![rng.random()]),
             _ => {
-                let part = pick(rng, &[at..text.len().min(at + 1 + own % 8), line.start.saturating_sub(1)..line.end]);
+                let part = pick(
+                    rng,
+                    &[
+                        at..text.len().min(at + 1 + own % 8),
+                        line.start.saturating_sub(1)..line.end,
+                    ],
+                );
                 let times = pick(rng, &[2, 2, 3, 20, 130, 3000]).min(100_000 / part.len().max(1));
                 (part.clone(), text[part].repeat(times))
             }
@@ -57,7 +83,9 @@ pub fn bytes(sample: &[u8], rng: &mut Rng) -> Vec<u8> {
         // Lengths and indices are small bytes among many weights, so they are sought out.
         let mut at = below(rng, bytes.len());
         for _ in 0..pick(rng, &[0, 200]) {
-            if bytes[at..].iter().take(4).all(|&byte| byte < 32) && bytes[at..].iter().take(4).any(|&byte| byte > 0) {
+            if bytes[at..].iter().take(4).all(|&byte| byte < 32)
+                && bytes[at..].iter().take(4).any(|&byte| byte > 0)
+            {
                 break;
             }
             at = below(rng, bytes.len());
@@ -70,7 +98,10 @@ pub fn bytes(sample: &[u8], rng: &mut Rng) -> Vec<u8> {
             4 => (1, &[old ^ (1 << below(rng, 8))]),
             5 => (1, &[rng.random()]),
             6 => (1, &[0xff, 0xff, 0xff, 0x7f]),
-            7 => (8, &pick(rng, &[f64::NAN, f64::INFINITY, 0.0, -1.0, 1e300]).to_le_bytes()),
+            7 => (
+                8,
+                &pick(rng, &[f64::NAN, f64::INFINITY, 0.0, -1.0, 1e300]).to_le_bytes(),
+            ),
             // One item fewer in a list of bytes, or of numbers.
             8 => (1 + pick(rng, &[1, 4, 8]), &[old.wrapping_sub(1)]),
             _ => (below(rng, 9), &[]),
@@ -82,6 +113,10 @@ pub fn bytes(sample: &[u8], rng: &mut Rng) -> Vec<u8> {
 
 /// The longest stretch around `at` whose bytes all belong.
 fn around(text: &[u8], at: usize, belongs: impl Fn(u8) -> bool) -> Range<usize> {
-    let before = text[..at].iter().rev().take_while(|&&byte| belongs(byte)).count();
+    let before = text[..at]
+        .iter()
+        .rev()
+        .take_while(|&&byte| belongs(byte))
+        .count();
     at - before..at + text[at..].iter().take_while(|&&byte| belongs(byte)).count()
 }

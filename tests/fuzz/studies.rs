@@ -36,19 +36,32 @@ fn texts(path: &Path) -> Vec<String> {
         let is_study = path.extension().is_some_and(|kind| kind == "toml");
         return Vec::from_iter(is_study.then(|| std::fs::read_to_string(path).unwrap()));
     };
-    let mut texts: Vec<_> = entries.flat_map(|entry| texts(&entry.unwrap().path())).collect();
+    let mut texts: Vec<_> = entries
+        .flat_map(|entry| texts(&entry.unwrap().path()))
+        .collect();
     texts.sort();
     texts
 }
 
 /// The examples, without the comments on which changes would be wasted.
 fn examples() -> Vec<String> {
-    let bare = |text: &String| text.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect();
-    texts(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples")).iter().map(bare).collect()
+    let bare = |text: &String| {
+        text.split_inclusive('\n')
+            .filter(|line| !line.starts_with('#'))
+            .collect()
+    };
+    texts(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples"))
+        .iter()
+        .map(bare)
+        .collect()
 }
 
 fn files() -> Files {
-    [("a.csv".into(), "t,x,y,u\n0,1,1,0\n1,2,0,1\n2,3,1,1\n3,2,,0\n4,1,1,0\n5,2,1,0\n".into())].into()
+    [(
+        "a.csv".into(),
+        "t,x,y,u\n0,1,1,0\n1,2,0,1\n2,3,1,1\n3,2,,0\n4,1,1,0\n5,2,1,0\n".into(),
+    )]
+    .into()
 }
 
 /// Stops the task after a moment, as a user could: most studies would take seconds. Now and then one gets longer.
@@ -58,7 +71,9 @@ fn briefly<T: Task>(task: T, rng: &mut Rng) -> Result<T::Output> {
 }
 
 pub fn draw(report: Report) {
-    isocline::plot::figures(&report.tables).iter().for_each(|figure| drop(figure.to_svg()));
+    isocline::plot::figures(&report.tables)
+        .iter()
+        .for_each(|figure| drop(figure.to_svg()));
 }
 
 #[test]
@@ -72,15 +87,39 @@ fn model() {
         let source = &*String::from_utf8_lossy(input);
         if let Err(error) = Model::parse(source) {
             let is_about_the_whole = error.message.starts_with("The model is");
-            let is_placed = error.place.is_some_and(|place| source.get(place.bytes(source)).is_some());
-            assert!(is_about_the_whole || is_placed && error.hint.is_some(), "{error}");
+            let is_placed = error
+                .place
+                .is_some_and(|place| source.get(place.bytes(source)).is_some());
+            assert!(
+                is_about_the_whole || is_placed && error.hint.is_some(),
+                "{error}"
+            );
             return false;
         }
-        let tasks = ["", "", "[data]\nfile = 'a.csv'\n[infer]\ndraws = 40", "[data]\nfile = 'a.csv'\n[learn]"];
+        let tasks = [
+            "",
+            "",
+            "[data]\nfile = 'a.csv'\n[infer]\ndraws = 40",
+            "[data]\nfile = 'a.csv'\n[learn]",
+        ];
         let mut draft = Draft::parse(pick(rng, &tasks)).unwrap();
         draft.set("model", source);
-        _ = briefly(Preview { text: draft.to_string(), files: files(), ..Preview::default() }, rng);
-        _ = briefly(Run { text: draft.to_string(), files: files(), all_checks: false }, rng);
+        _ = briefly(
+            Preview {
+                text: draft.to_string(),
+                files: files(),
+                ..Preview::default()
+            },
+            rng,
+        );
+        _ = briefly(
+            Run {
+                text: draft.to_string(),
+                files: files(),
+                all_checks: false,
+            },
+            rng,
+        );
         true
     };
     fuzz("model", 1000, |rng| mutate::text(&samples, rng), read);
@@ -89,9 +128,14 @@ fn model() {
 #[test]
 fn study() {
     let mut samples = examples();
-    let decay = "model = \"x' = -k*x; x(0) = 1; k ~ uniform(0, 2); s = 1; observe y ~ normal(x, s)\"";
-    samples
-        .extend(RARE_SECTIONS.repeat(4).iter().map(|sections| format!("format = 1\nseed = 1\n{decay}\n{sections}\n")));
+    let decay =
+        "model = \"x' = -k*x; x(0) = 1; k ~ uniform(0, 2); s = 1; observe y ~ normal(x, s)\"";
+    samples.extend(
+        RARE_SECTIONS
+            .repeat(4)
+            .iter()
+            .map(|sections| format!("format = 1\nseed = 1\n{decay}\n{sections}\n")),
+    );
     let read = |input: &[u8], rng: &mut Rng| {
         let text = String::from_utf8_lossy(input).into_owned();
         Link::new(&text, files()).holds_data();
@@ -102,15 +146,48 @@ fn study() {
             Draft::parse(&draft.to_string()).expect("an edit leaves valid TOML");
         }
         if let Err(error) = Study::parse(&text) {
-            assert!(error.place.is_none_or(|place| text.get(place.bytes(&text)).is_some()));
+            assert!(
+                error
+                    .place
+                    .is_none_or(|place| text.get(place.bytes(&text)).is_some())
+            );
             return false;
         }
         let files = files();
         match below(rng, 8) {
             0 => _ = briefly(Inspect { text, files }, rng),
-            1 => _ = briefly(Estimate { text, files, workers: 2 }, rng),
-            2 => _ = briefly(Preview { text, files, ..Preview::default() }, rng).map(draw),
-            _ => _ = briefly(Run { text, files, all_checks: below(rng, 4) == 0 }, rng).map(draw),
+            1 => {
+                _ = briefly(
+                    Estimate {
+                        text,
+                        files,
+                        workers: 2,
+                    },
+                    rng,
+                )
+            }
+            2 => {
+                _ = briefly(
+                    Preview {
+                        text,
+                        files,
+                        ..Preview::default()
+                    },
+                    rng,
+                )
+                .map(draw)
+            }
+            _ => {
+                _ = briefly(
+                    Run {
+                        text,
+                        files,
+                        all_checks: below(rng, 4) == 0,
+                    },
+                    rng,
+                )
+                .map(draw)
+            }
         }
         true
     };

@@ -22,43 +22,87 @@ const KEYS: &str = "\n\n\n\n\n\ngroup = 'g'\ngroup = '(time restarts)'\ngroup = 
                     header = 0\nheader = 2\ncolumns.x = ['x', 'y']\nfrom = 1\nto = 2020-06-01\nstart = 0\nonly.g = 'a'\n\
                     omit = [2]\ndecimal = ','\ndates = 'ymd'\ndates = 'mdy'\ndelimiter = ' '\ndelimiter = 'é'\nvalues = 'n'\n\
                     ignore.x = [3]\nmissing = 1\nmeasured = -999\nsheet = 'Data'";
-const ARCHIVES: [&[u8]; 2] = [include_bytes!("../fixtures/pond.xlsx"), include_bytes!("../fixtures/pond.ods")];
+const ARCHIVES: [&[u8]; 2] = [
+    include_bytes!("../fixtures/pond.xlsx"),
+    include_bytes!("../fixtures/pond.ods"),
+];
 const OLD_WORKBOOK: &[u8] = include_bytes!("../fixtures/pond.xls");
 
 /// Damage to an archive seldom gets past its checksums, so this damages one of its parts.
 fn repacked(archive: &[u8], rng: &mut Rng) -> Vec<u8> {
-    let (mut archive, mut writer) =
-        (ZipArchive::new(Cursor::new(archive)).unwrap(), ZipWriter::new(Cursor::new(Vec::new())));
+    let (mut archive, mut writer) = (
+        ZipArchive::new(Cursor::new(archive)).unwrap(),
+        ZipWriter::new(Cursor::new(Vec::new())),
+    );
     let damaged = below(rng, archive.len());
     for index in 0..archive.len() {
         let mut part = archive.by_index(index).unwrap();
         let text = read_to_string(&mut part).unwrap().replace("><", ">\n<");
         let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
         writer.start_file(part.name().unwrap(), options).unwrap();
-        writer.write_all(&if index == damaged { mutate::text(&[text], rng) } else { text.into() }).unwrap();
+        writer
+            .write_all(&if index == damaged {
+                mutate::text(&[text], rng)
+            } else {
+                text.into()
+            })
+            .unwrap();
     }
     writer.finish().unwrap().into_inner()
 }
 
 fn keeps_its_promises(file: &[u8], rng: &mut Rng) -> bool {
-    let [required, optional] = pick(rng, &[["x", ""], ["x", ""], ["x y", ""], ["", "x y"], ["x", "t"], ["", ""]])
-        .map(|names| names.split_whitespace().map(Into::into).collect());
-    let wanted = Wanted { required, optional, timed: below(rng, 6) > 0 };
+    let [required, optional] = pick(
+        rng,
+        &[
+            ["x", ""],
+            ["x", ""],
+            ["x y", ""],
+            ["", "x y"],
+            ["x", "t"],
+            ["", ""],
+        ],
+    )
+    .map(|names| names.split_whitespace().map(Into::into).collect());
+    let wanted = Wanted {
+        required,
+        optional,
+        timed: below(rng, 6) > 0,
+    };
     let mapping = toml_edit::de::from_str(pick(rng, &KEYS.lines().collect::<Vec<_>>())).unwrap();
-    _ = (data::screen("f", file), data::is_recording("f", file, &mapping));
+    _ = (
+        data::screen("f", file),
+        data::is_recording("f", file, &mapping),
+    );
     let inspection = data::inspect("f", file, &mapping, &wanted);
-    let Ok(series) = data::read("f", file, &mapping, &wanted) else { return false };
+    let Ok(series) = data::read("f", file, &mapping, &wanted) else {
+        return false;
+    };
     assert_eq!((inspection.rows, inspection.problem), (series.rows(), None));
     let mut next = 0;
     for group in &series.groups {
         assert!(group.rows.start == next && !group.rows.is_empty());
         next = group.rows.end;
-        if let Some(times) = series.times.as_ref().map(|times| &times[group.rows.clone()]) {
-            assert!(times.is_sorted() && times.iter().all(|time| time.is_finite() && *time >= group.start));
+        if let Some(times) = series
+            .times
+            .as_ref()
+            .map(|times| &times[group.rows.clone()])
+        {
+            assert!(
+                times.is_sorted()
+                    && times
+                        .iter()
+                        .all(|time| time.is_finite() && *time >= group.start)
+            );
         }
     }
     assert!(next > 0 && next == series.rows());
-    assert!(series.columns.values().all(|values| values.len() == next && !values.iter().any(|it| it.is_infinite())));
+    assert!(
+        series
+            .columns
+            .values()
+            .all(|values| values.len() == next && !values.iter().any(|it| it.is_infinite()))
+    );
     true
 }
 

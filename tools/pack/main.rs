@@ -13,11 +13,18 @@ use std::{env, fs};
 fn main() -> Result<(), Box<dyn Error>> {
     let site = PathBuf::from(env::var("TRUNK_STAGING_DIR")?);
     let page = fs::read_to_string(site.join("index.html"))?;
-    fs::write(site.join("index.html"), policy::add_to(&page).ok_or("index.html has no title, or a stray end tag")?)?;
+    fs::write(
+        site.join("index.html"),
+        policy::add_to(&page).ok_or("index.html has no title, or a stray end tag")?,
+    )?;
 
     let wasm = fs::read(site.join("poster_bg.wasm"))?;
     // Wasm has no alignment for position bits to exploit.
-    let options = LzmaOptions { pb: 0, dict_size: 1 << 21, ..LzmaOptions::with_preset(6) };
+    let options = LzmaOptions {
+        pb: 0,
+        dict_size: 1 << 21,
+        ..LzmaOptions::with_preset(6)
+    };
     let mut writer = LzmaWriter::new_use_header(Vec::new(), &options, Some(wasm.len() as u64))?;
     writer.write_all(&wasm)?;
     fs::write(site.join("poster.lzma"), writer.finish()?)?;

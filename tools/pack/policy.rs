@@ -7,10 +7,18 @@ use sha2::{Digest, Sha256};
 pub fn add_to(page: &str) -> Option<String> {
     let hashes = |tag: &str| -> Option<String> {
         let (opening, closing) = (format!("<{tag}"), format!("</{tag}>"));
-        let elements = page.split_inclusive(&closing).filter_map(|part| part.strip_suffix(&closing));
-        let texts = elements.map(|element| Some(element.split_once(&opening)?.1.split_once('>')?.1));
+        let elements = page
+            .split_inclusive(&closing)
+            .filter_map(|part| part.strip_suffix(&closing));
+        let texts =
+            elements.map(|element| Some(element.split_once(&opening)?.1.split_once('>')?.1));
         // A browser hashes the text as its parser gives it, with plain line breaks.
-        let hash = |text: &str| format!(" 'sha256-{}'", STANDARD.encode(Sha256::digest(text.replace("\r\n", "\n"))));
+        let hash = |text: &str| {
+            format!(
+                " 'sha256-{}'",
+                STANDARD.encode(Sha256::digest(text.replace("\r\n", "\n")))
+            )
+        };
         texts.map(|text| text.map(hash)).collect()
     };
     let policy = format!(
@@ -20,5 +28,7 @@ pub fn add_to(page: &str) -> Option<String> {
         hashes("style")?
     );
     let (before, after) = page.split_once("<title>")?;
-    Some(format!("{before}<meta http-equiv=\"Content-Security-Policy\" content=\"{policy}\">\n    <title>{after}"))
+    Some(format!(
+        "{before}<meta http-equiv=\"Content-Security-Policy\" content=\"{policy}\">\n    <title>{after}"
+    ))
 }

@@ -26,9 +26,17 @@ fn dressing_changes_nothing() {
     for file in files {
         reads(file, "x y", "", "0,1.5,2 1,3,4");
     }
-    let wide: Vec<u8> = "\u{feff}t\tx\n0\t1\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let wide: Vec<u8> = "\u{feff}t\tx\n0\t1\n"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     reads(wide, "x", "", "0,1");
-    reads(b"Ann\xe9e;Densit\xe9 des li\xe8vres\n0;1\n", "densite_des_lievres", "", "0,1");
+    reads(
+        b"Ann\xe9e;Densit\xe9 des li\xe8vres\n0;1\n",
+        "densite_des_lievres",
+        "",
+        "0,1",
+    );
 }
 
 #[test]
@@ -39,7 +47,12 @@ fn lines_are_those_of_an_editor() {
 
 #[test]
 fn names_match_forgivingly_but_exact_ones_win() {
-    reads("Day,In Bed,Rotifers (per ml)\n0,1,2\n", "in_bed rotifer", "", "0,1,2");
+    reads(
+        "Day,In Bed,Rotifers (per ml)\n0,1,2\n",
+        "in_bed rotifer",
+        "",
+        "0,1,2",
+    );
     reads("t,T,s,S\n0,1,2,3\n", "S T s", "", "0,3,1,2");
     reads("t,S\n0,3\n", "| s S T", "", "0,3");
     asks(
@@ -48,18 +61,43 @@ fn names_match_forgivingly_but_exact_ones_win() {
         "Which holds `prey`? The columns are `t`, `hare` and `pray`; under `[data]`, write `columns.prey = \"pray\"`",
         &["0,2", "0,1"],
     );
-    asks("t,x (a),x (b)\n0,1,2\n", "x", "could each be `x`", &["0,1", "0,2", "0,1,x (a) 0,2,x (b)"]);
-    asks("0 5\n1 6\n2 7\n", "x", "`column 1` and `column 2`", &["0,5 1,6 2,7"]);
+    asks(
+        "t,x (a),x (b)\n0,1,2\n",
+        "x",
+        "could each be `x`",
+        &["0,1", "0,2", "0,1,x (a) 0,2,x (b)"],
+    );
+    asks(
+        "0 5\n1 6\n2 7\n",
+        "x",
+        "`column 1` and `column 2`",
+        &["0,5 1,6 2,7"],
+    );
     asks("1,2\n3,4\n", "-a b", "in order: a, b", &["1,2 3,4"]);
     reads("0 5\n1 6\n2 7\n", "x", "columns.x = 2", "0,5 1,6 2,7");
     refuses("t,a\n0,1\n", "| x y", "", "like any of `x` and `y`");
-    refuses("t,x\n0,1\n", "x | y", "columns.y = 'z'", "no column is named `z`");
+    refuses(
+        "t,x\n0,1\n",
+        "x | y",
+        "columns.y = 'z'",
+        "no column is named `z`",
+    );
 }
 
 #[test]
 fn a_blank_is_never_a_zero() {
-    reads("t,x,y\n0,,NaN\n1,NA,0\n2,n/a,#DIV/0!\n3,4,-\n", "x y", "", "0,, 1,,0 2,, 3,4,");
-    asks("t,x\n0,1\n1,-999\n", "x", "line 3 has -999", &["0,1 1,", "0,1 1,-999"]);
+    reads(
+        "t,x,y\n0,,NaN\n1,NA,0\n2,n/a,#DIV/0!\n3,4,-\n",
+        "x y",
+        "",
+        "0,, 1,,0 2,, 3,4,",
+    );
+    asks(
+        "t,x\n0,1\n1,-999\n",
+        "x",
+        "line 3 has -999",
+        &["0,1 1,", "0,1 1,-999"],
+    );
     reads("t,x\n0,-700\n1,-999\n", "x", "", "0,-700 1,-999");
     asks(
         "t,x\n0,1\n1,n.d.\n2,3\n",
@@ -67,7 +105,12 @@ fn a_blank_is_never_a_zero() {
         "line 3 has `n.d.` under `x`, which is not a number",
         &["0,1 1, 2,3", "0,1 2,3"],
     );
-    asks("t,x\n0,about 1\n1,<2\n2,3\n3,4\n", "x", "The same goes for line 3.", &["0, 1, 2,3 3,4"]);
+    asks(
+        "t,x\n0,about 1\n1,<2\n2,3\n3,4\n",
+        "x",
+        "The same goes for line 3.",
+        &["0, 1, 2,3 3,4"],
+    );
     asks("t,x\n0,1\n,2\n", "x", "no time on line 3", &["0,1"]);
     refuses("x\nabout 1\n2\n3\n", "-x", "", "line 2");
     refuses("t,x\n0,1\n1,inf\n", "x", "", "not a finite number");
@@ -79,14 +122,34 @@ fn a_blank_is_never_a_zero() {
 
 #[test]
 fn marks_follow_the_evidence_or_are_asked_about() {
-    reads("t,x\n0,\"1,234\"\n1,\"1,234,567.5\"\n", "x", "", "0,1234 1,1234567.5");
-    reads("t,x\n0,\"1,234\"\n1,987\n2,654\n3,321\n", "x", "", "0,1234 1,987 2,654 3,321");
+    reads(
+        "t,x\n0,\"1,234\"\n1,\"1,234,567.5\"\n",
+        "x",
+        "",
+        "0,1234 1,1234567.5",
+    );
+    reads(
+        "t,x\n0,\"1,234\"\n1,987\n2,654\n3,321\n",
+        "x",
+        "",
+        "0,1234 1,987 2,654 3,321",
+    );
     reads("t;x\n0,5;1.234\n1;987\n", "x", "", "0.5,1234 1,987");
     reads("t;x\n0;1 234,5\n1;−2\n", "x", "", "0,1234.5 1,-2");
     reads("t,x\n0,100\n1,90.484\n", "x", "", "0,100 1,90.484");
     reads("t x\n0 1.234\n1 2.345\n", "x", "", "0,1.234 1,2.345");
-    asks("t;x\n0;1.234\n1;987\n", "x", "decimals or thousands", &["0,1.234 1,987", "0,1234 1,987"]);
-    asks("t\tx\n0\t1,234\n", "x", "line 2 has `1,234`", &["0,1234", "0,1.234"]);
+    asks(
+        "t;x\n0;1.234\n1;987\n",
+        "x",
+        "decimals or thousands",
+        &["0,1.234 1,987", "0,1234 1,987"],
+    );
+    asks(
+        "t\tx\n0\t1,234\n",
+        "x",
+        "line 2 has `1,234`",
+        &["0,1234", "0,1.234"],
+    );
     refuses("t;x\n0;1,5\n1;2,5\n2;3.5\n", "x", "", "line 4");
 }
 
@@ -106,32 +169,107 @@ fn dates_become_days_since_the_earliest() {
         ["2024-02-28 1:30 PM", "2024-03-01 13:30:00Z"],
     ];
     for [first, second] in pairs {
-        reads(format!("date;x\n{second};6\n{first};5\n"), "x", "", "0,5 2,6");
+        reads(
+            format!("date;x\n{second};6\n{first};5\n"),
+            "x",
+            "",
+            "0,5 2,6",
+        );
     }
     reads("month,x\n2024-01,5\n2024-02,6\n", "x", "", "0,5 31,6");
     reads("week,x\n2020-W53,5\n2021-W01,6\n", "x", "", "0,5 7,6");
-    reads("year,month,day,x\n2024,2,28,5\n2024,3,1,6\n", "x", "", "0,5 2,6");
-    reads("year,month,x\n2024,January,5\n2024,February,6\n", "x", "", "0,5 31,6");
-    reads("date,x\nMon 15 Jan 2024,5\nTue 16 Jan 2024,6\n", "x", "", "0,5 1,6");
-    asks("week,year,x\n53,2020,5\n1,2021,6\n", "x", "could each be the time", &["0,5 7,6"]);
-    asks("year,doy,x\n2020,366,5\n2021,2,6\n", "x", "could each be the time", &["0,5 2,6"]);
-    asks("date,hour,x\n2024-01-01,18,5\n2024-01-02,6,6\n", "x", "could each be the time", &["0,5 0.5,6"]);
-    refuses("day,x\nD0,5\nD7,6\n", "x", "", "line 2 has `D0` under `day`");
-    reads("date,time,x\n2024-01-01,18:00,5\n2024-01-02,06:00,6\n", "x", "", "0,5 0.5,6");
+    reads(
+        "year,month,day,x\n2024,2,28,5\n2024,3,1,6\n",
+        "x",
+        "",
+        "0,5 2,6",
+    );
+    reads(
+        "year,month,x\n2024,January,5\n2024,February,6\n",
+        "x",
+        "",
+        "0,5 31,6",
+    );
+    reads(
+        "date,x\nMon 15 Jan 2024,5\nTue 16 Jan 2024,6\n",
+        "x",
+        "",
+        "0,5 1,6",
+    );
+    asks(
+        "week,year,x\n53,2020,5\n1,2021,6\n",
+        "x",
+        "could each be the time",
+        &["0,5 7,6"],
+    );
+    asks(
+        "year,doy,x\n2020,366,5\n2021,2,6\n",
+        "x",
+        "could each be the time",
+        &["0,5 2,6"],
+    );
+    asks(
+        "date,hour,x\n2024-01-01,18,5\n2024-01-02,6,6\n",
+        "x",
+        "could each be the time",
+        &["0,5 0.5,6"],
+    );
+    refuses(
+        "day,x\nD0,5\nD7,6\n",
+        "x",
+        "",
+        "line 2 has `D0` under `day`",
+    );
+    reads(
+        "date,time,x\n2024-01-01,18:00,5\n2024-01-02,06:00,6\n",
+        "x",
+        "",
+        "0,5 0.5,6",
+    );
     reads("time,x\n0:30:00,5\n36:00:00,6\n", "x", "", "0.5,5 36,6");
-    asks("date,x\n01/02/2024,5\n01/03/2024,6\n", "x", "line 2 has `01/02/2024`", &["0,5 29,6", "0,5 1,6"]);
-    asks("date,x\n2023-02-28,5\n2023-02-29,6\n2023-03-01,7\n", "x", "line 3", &["0,5 1,7"]);
+    asks(
+        "date,x\n01/02/2024,5\n01/03/2024,6\n",
+        "x",
+        "line 2 has `01/02/2024`",
+        &["0,5 29,6", "0,5 1,6"],
+    );
+    asks(
+        "date,x\n2023-02-28,5\n2023-02-29,6\n2023-03-01,7\n",
+        "x",
+        "line 3",
+        &["0,5 1,7"],
+    );
     refuses("date,x\n31.12.68,5\n31.12.69,6\n", "x", "", "century");
-    refuses("time,x\n22:00,1\n23:00,2\n00:00,3\n", "x", "", "passes midnight on line 4");
+    refuses(
+        "time,x\n22:00,1\n23:00,2\n00:00,3\n",
+        "x",
+        "",
+        "passes midnight on line 4",
+    );
 }
 
 #[test]
 fn malformed_files_give_the_line_and_the_cause() {
-    asks("t,x\n0,1\n1,2,5\n2,3\n", "x", "line 3 has 3 cells instead of 2", &["0,1 2,3"]);
+    asks(
+        "t,x\n0,1\n1,2,5\n2,3\n",
+        "x",
+        "line 3 has 3 cells instead of 2",
+        &["0,1 2,3"],
+    );
     refuses("t,x,y\n0,1,2\n1,2\n2,3,4\n", "x", "", "line 3 has 2 cells");
     refuses("t,x\n1,2,5\n2,3,5\n", "x", "", "line 2 has 3 cells");
-    refuses("t,x\n0,1\n1,\"2\n2,3\n", "x", "", "line 3 opens a quotation mark");
-    refuses("t,x,note\n0,1,\"a\n1,2,\"b\n2,3,c\n", "x", "", "line 2 opens a quotation mark");
+    refuses(
+        "t,x\n0,1\n1,\"2\n2,3\n",
+        "x",
+        "",
+        "line 3 opens a quotation mark",
+    );
+    refuses(
+        "t,x,note\n0,1,\"a\n1,2,\"b\n2,3,c\n",
+        "x",
+        "",
+        "line 2 opens a quotation mark",
+    );
     refuses("t,x\n0,1\nabc,def\n2,3\n", "x", "", "line 3");
     asks("x\n1,5\n2,25\n", "-x", "line 2 has 2 cells", &["1.5 2.25"]);
     refuses("t,x\n", "x", "", "no rows of data");
@@ -152,5 +290,8 @@ fn other_kinds_of_file_are_named() {
         refuses(file, "x", "", kind);
         assert!(screen("f", file).is_err());
     }
-    assert!(screen("f", b"Dear Ann,\nthe counts follow.\n").is_err() && screen("f", b"a,b\n1,2,3\n").is_ok());
+    assert!(
+        screen("f", b"Dear Ann,\nthe counts follow.\n").is_err()
+            && screen("f", b"a,b\n1,2,3\n").is_ok()
+    );
 }

@@ -5,9 +5,24 @@ use super::*;
 #[test]
 fn the_time_is_found_or_asked_for() {
     reads("age,x\n1,5\n2,6\n", "x", "", "1,5 2,6");
-    reads("x,deaths per day,Sampling time [h]\n5,0,2\n6,1,1\n", "x", "", "1,6 2,5");
-    asks("day,hours,x\n1,24,5\n2,48,6\n", "x", "`day` and `hours` could each be the time", &["1,5 2,6", "24,5 48,6"]);
-    asks(",x\n1,5\n2,6\n", "x", "Which is the time?", &["1,5 2,6", "0,5 1,6"]);
+    reads(
+        "x,deaths per day,Sampling time [h]\n5,0,2\n6,1,1\n",
+        "x",
+        "",
+        "1,6 2,5",
+    );
+    asks(
+        "day,hours,x\n1,24,5\n2,48,6\n",
+        "x",
+        "`day` and `hours` could each be the time",
+        &["1,5 2,6", "24,5 48,6"],
+    );
+    asks(
+        ",x\n1,5\n2,6\n",
+        "x",
+        "Which is the time?",
+        &["1,5 2,6", "0,5 1,6"],
+    );
     asks("id,x\n1,5\n2,6\n", "x", "Which is the time?", &["1,5 2,6"]);
     reads("x,z,ElapsedHours\n5,0,1\n6,1,2\n", "x", "", "1,5 2,6");
     reads("Day,Counts,\n,x,y\n3,1,2\n", "x y", "", "3,1,2");
@@ -17,11 +32,28 @@ fn the_time_is_found_or_asked_for() {
 #[test]
 fn windows_filters_and_starts() {
     let file = "date,x,site\n2024-01-01,bad,a\n2024-01-02,6,a\n2024-01-03,7,a\n2024-01-04,8,a\n2024-01-02,9,b\n";
-    reads(file, "x", "from = 2024-01-02\nto = 2\nonly.site = 'A'", "1,6 2,7");
-    let starts = |keys| load(file, "x", keys).unwrap().groups.iter().map(|group| group.start).collect::<Vec<_>>();
+    reads(
+        file,
+        "x",
+        "from = 2024-01-02\nto = 2\nonly.site = 'A'",
+        "1,6 2,7",
+    );
+    let starts = |keys| {
+        load(file, "x", keys)
+            .unwrap()
+            .groups
+            .iter()
+            .map(|group| group.start)
+            .collect::<Vec<_>>()
+    };
     assert_eq!(starts("from = 1"), [1.0, 1.0]);
     assert_eq!(starts("from = 1\nstart = '2023-12-31'"), [-1.0, -1.0]);
-    refuses(file, "x", "from = 1\nstart = 2", "line 3 is at time 1, before the `start` of 2");
+    refuses(
+        file,
+        "x",
+        "from = 1\nstart = 2",
+        "line 3 is at time 1, before the `start` of 2",
+    );
     refuses(file, "x", "from = 9", "no row lies in the window");
     refuses(file, "x", "only.site = 'c'", "only `a` and `b`");
     reads("m,a\n0.30,1\n0.32,2\n", "-a", "only.m = 0.3", "1");
@@ -29,23 +61,51 @@ fn windows_filters_and_starts() {
 
 #[test]
 fn replicates_are_told_apart_or_asked_about() {
-    reads("t,x,jar\n0,1,a\n0,2,b\n1,3,a\n1,4,b\n", "x", "", "0,1,a 1,3,a 0,2,b 1,4,b");
-    reads("t,x,rep\n0,1,1\n0.5,2,2\n1,3,1\n1.5,4,2\n", "x", "", "0,1,1 1,3,1 0.5,2,2 1.5,4,2");
-    reads("jar,t,x\na,0,1\n,1,2\nb,0,3\n,1,4\n", "x", "", "0,1,a 1,2,a 0,3,b 1,4,b");
+    reads(
+        "t,x,jar\n0,1,a\n0,2,b\n1,3,a\n1,4,b\n",
+        "x",
+        "",
+        "0,1,a 1,3,a 0,2,b 1,4,b",
+    );
+    reads(
+        "t,x,rep\n0,1,1\n0.5,2,2\n1,3,1\n1.5,4,2\n",
+        "x",
+        "",
+        "0,1,1 1,3,1 0.5,2,2 1.5,4,2",
+    );
+    reads(
+        "jar,t,x\na,0,1\n,1,2\nb,0,3\n,1,4\n",
+        "x",
+        "",
+        "0,1,a 1,2,a 0,3,b 1,4,b",
+    );
     let successive = |header: &str| format!("t,x,{header}\n0,1,a\n1,2,a\n2,3,b\n3,4,b\n");
     let [apart, joined] = ["0,1,a 1,2,a 2,3,b 3,4,b", "0,1 1,2 2,3 3,4"];
     reads(successive("replicate"), "x", "", apart);
-    asks(successive("site"), "x", "Are they replicates", &[apart, joined]);
+    asks(
+        successive("site"),
+        "x",
+        "Are they replicates",
+        &[apart, joined],
+    );
     reads(successive("observer"), "x", "", joined);
     reads("t,x\n0,1\n0,2\n1,3\n1,4\n", "x", "", "0,1 0,2 1,3 1,4");
-    let mistyped: String = (0..40).map(|row| format!("{},1\n", if row == 20 { 18.5 } else { row.into() })).collect();
-    assert!(load(format!("t,x\n{mistyped}"), "x", "").unwrap().notes[2].contains("goes back on line 22"));
+    let mistyped: String = (0..40)
+        .map(|row| format!("{},1\n", if row == 20 { 18.5 } else { row.into() }))
+        .collect();
+    assert!(
+        load(format!("t,x\n{mistyped}"), "x", "").unwrap().notes[2]
+            .contains("goes back on line 22")
+    );
     let stacked = "t,x\n0,1\n1,2\n2,3\n0,4\n1,5\n2,6\n";
     asks(
         stacked,
         "x",
         "lines 2 and 5 have the same time",
-        &["0,1,1 1,2,1 2,3,1 0,4,2 1,5,2 2,6,2", "0,1 0,4 1,2 1,5 2,3 2,6"],
+        &[
+            "0,1,1 1,2,1 2,3,1 0,4,2 1,5,2 2,6,2",
+            "0,1 0,4 1,2 1,5 2,3 2,6",
+        ],
     );
     asks(
         "t,x,eggs\n0,1,0\n0,2,1\n1,3,1\n1,4,0\n",
@@ -53,16 +113,40 @@ fn replicates_are_told_apart_or_asked_about() {
         "What tells the replicates apart?",
         &["0,1,0 1,4,0 0,2,1 1,3,1"],
     );
-    reads("t,x rep 1,x rep 2\n0,1,2\n", "x", "", "0,1,x rep 1 0,2,x rep 2");
-    reads("t,x,,y,\n,rep1,rep2,rep1,rep2\n0,1,2,3,4\n", "x y", "", "0,1,3,x rep1 0,2,4,x rep2");
-    asks("t,x_1,x_2\n0,1,2\n", "x", "no column is named `x`", &["0,1,x_1 0,2,x_2", "0,1"]);
+    reads(
+        "t,x rep 1,x rep 2\n0,1,2\n",
+        "x",
+        "",
+        "0,1,x rep 1 0,2,x rep 2",
+    );
+    reads(
+        "t,x,,y,\n,rep1,rep2,rep1,rep2\n0,1,2,3,4\n",
+        "x y",
+        "",
+        "0,1,3,x rep1 0,2,4,x rep2",
+    );
+    asks(
+        "t,x_1,x_2\n0,1,2\n",
+        "x",
+        "no column is named `x`",
+        &["0,1,x_1 0,2,x_2", "0,1"],
+    );
 }
 
 #[test]
 fn a_slip_in_a_label_is_not_a_replicate() {
     let file = |labels: [&str; 2], odd: &str| {
-        let rows = (0..10).map(|row| format!("{},1,{}\n", row / 2, if row == 0 { odd } else { labels[row % 2] }));
-        load(format!("t,x,group\n{}", rows.collect::<String>()), "x", "").unwrap().groups.len()
+        let rows = (0..10).map(|row| {
+            format!(
+                "{},1,{}\n",
+                row / 2,
+                if row == 0 { odd } else { labels[row % 2] }
+            )
+        });
+        load(format!("t,x,group\n{}", rows.collect::<String>()), "x", "")
+            .unwrap()
+            .groups
+            .len()
     };
     assert_eq!(file(["Oslo", "Rome"], "oslo."), 2);
     assert_eq!(file(["aa", "AA"], "aa"), 2);
@@ -82,9 +166,19 @@ fn long_and_wide_layouts_give_the_same_rows() {
     for file in files {
         reads(file, "hare lynx", "", "0,1,2 1,3,4 2,5,");
     }
-    reads("t,kind,n,heat\n0,x,1,7\n0,y,2,7\n", "x y heat", "", "0,1,2,7");
+    reads(
+        "t,kind,n,heat\n0,x,1,7\n0,y,2,7\n",
+        "x y heat",
+        "",
+        "0,1,2,7",
+    );
     reads("t,kind,n\n0,x,1\n0,x,2\n0,y,3\n", "x y", "", "0,1,3 0,2,");
-    reads("t,rep,kind,n\n0,1,x,1\n0,1,y,2\n0,2,x,3\n0,2,y,4\n", "x y", "", "0,1,2,1 0,3,4,2");
+    reads(
+        "t,rep,kind,n\n0,1,x,1\n0,1,y,2\n0,2,x,3\n0,2,y,4\n",
+        "x y",
+        "",
+        "0,1,2,1 0,3,4,2",
+    );
     asks(
         "t,kind,n\n0,prey,1\n1,prey,2\n2,pery,3\n3,prey,4\n4,prey,5\n",
         "prey",
@@ -99,6 +193,16 @@ fn long_and_wide_layouts_give_the_same_rows() {
         "1,5,2001 2,6,2001 1,7,2002 2,8,2002",
     );
     reads("time,x,time,y\n0,1,0.5,2\n", "x y", "", "0,1, 0.5,,2");
-    reads("t,1,2,3\n0,4,5,6\n1,7,8,9\n", "x", "columns.x = '2'", "0,5 1,8");
-    asks("t,kind,a,b\n0,x,1,2\n1,x,3,4\n", "x", "Which holds the measurement?", &["0,1 1,3", "0,2 1,4"]);
+    reads(
+        "t,1,2,3\n0,4,5,6\n1,7,8,9\n",
+        "x",
+        "columns.x = '2'",
+        "0,5 1,8",
+    );
+    asks(
+        "t,kind,a,b\n0,x,1,2\n1,x,3,4\n",
+        "x",
+        "Which holds the measurement?",
+        &["0,1 1,3", "0,2 1,4"],
+    );
 }

@@ -32,15 +32,36 @@ fn each_loads_to_the_right_numbers_after_at_most_one_question() {
         return eprintln!("Skipped: ISOCLINE_SHARED is not set.");
     };
     for case in CASES {
-        let file = std::fs::read(std::path::Path::new(&shared).join("data/series").join(case.file)).expect(case.file);
+        let file = std::fs::read(
+            std::path::Path::new(&shared)
+                .join("data/series")
+                .join(case.file),
+        )
+        .expect(case.file);
         let mut keys = String::new();
         if !case.answer.is_empty() {
             let question = refuses(&file, case.names, "", "could each be the time");
-            assert!(question.choices.iter().any(|choice| choice.label == case.answer), "{question}");
+            assert!(
+                question
+                    .choices
+                    .iter()
+                    .any(|choice| choice.label == case.answer),
+                "{question}"
+            );
             keys = format!("time = '{}'", case.answer);
         }
-        let series = load(&file, case.names, &keys).unwrap_or_else(|error| panic!("{}: {error}", case.file));
-        assert_eq!((series.rows(), series.groups.len()), (case.rows, case.groups), "{}", case.file);
-        assert!(rows(&series).starts_with(case.begins) && rows(&series).ends_with(case.ends), "{}", rows(&series));
+        let series =
+            load(&file, case.names, &keys).unwrap_or_else(|error| panic!("{}: {error}", case.file));
+        assert_eq!(
+            (series.rows(), series.groups.len()),
+            (case.rows, case.groups),
+            "{}",
+            case.file
+        );
+        assert!(
+            rows(&series).starts_with(case.begins) && rows(&series).ends_with(case.ends),
+            "{}",
+            rows(&series)
+        );
     }
 }

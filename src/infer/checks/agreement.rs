@@ -16,33 +16,62 @@ const EXACT_SHIFT: f64 = 0.5;
 const EXACT_RATIO: f64 = 1.5;
 
 /// Weighs the draws by each member's likelihood over the ensemble's. A lone flow is compared with a newly trained one.
-pub async fn within_ensemble(problem: &Problem<'_>, learned: &Learned, draws: &Draws) -> Result<Check> {
+pub async fn within_ensemble(
+    problem: &Problem<'_>,
+    learned: &Learned,
+    draws: &Draws,
+) -> Result<Check> {
     let members: Vec<Emulator> = match learned.emulator.members() {
         1 => vec![learned.second_opinion(problem).await?],
-        count => (0..count).map(|member| learned.emulator.only(member)).collect(),
+        count => (0..count)
+            .map(|member| learned.emulator.only(member))
+            .collect(),
     };
     let (points, mut space) = (draws.spaced(400), Space::new(&problem.simulator.model));
-    let data = learned.reader.dataset(&problem.observed, &problem.observed.cells);
+    let data = learned
+        .reader
+        .dataset(&problem.observed, &problem.observed.cells);
     let mut logs = Vec::new();
     for emulator in [&*learned.emulator].into_iter().chain(&members) {
-        logs.push(Evaluator::new(emulator, &data).log_likelihoods(&points, &mut space, problem.context).await?);
+        logs.push(
+            Evaluator::new(emulator, &data)
+                .log_likelihoods(&points, &mut space, problem.context)
+                .await?,
+        );
     }
-    let ratios = logs[1..].iter().map(|own| own.iter().zip(&logs[0]).map(|(own, joint)| own - joint).collect());
+    let ratios = logs[1..].iter().map(|own| {
+        own.iter()
+            .zip(&logs[0])
+            .map(|(own, joint)| own - joint)
+            .collect()
+    });
     Ok(reweighed(draws, &points, &ratios.collect::<Vec<_>>()))
 }
 
 fn reweighed(draws: &Draws, points: &[Vec<f64>], log_ratios: &[Vec<f64>]) -> Check {
     let weights: Vec<_> = log_ratios.iter().map(|logs| normalised(logs)).collect();
-    let shifts = draws.unknowns().iter().enumerate().flat_map(|(index, unknown)| {
-        let values: Vec<f64> = points.iter().map(|point| point[index]).collect();
-        weights.iter().map(move |weights| {
-            let moved: f64 = weights.iter().zip(&values).map(|(weight, value)| weight * value).sum();
-            (((moved - mean(&values)) / sd(&values)).abs(), &unknown.name)
-        })
-    });
-    let (shift, name) = shifts.max_by(|a, b| a.0.total_cmp(&b.0)).expect("there is an unknown");
+    let shifts = draws
+        .unknowns()
+        .iter()
+        .enumerate()
+        .flat_map(|(index, unknown)| {
+            let values: Vec<f64> = points.iter().map(|point| point[index]).collect();
+            weights.iter().map(move |weights| {
+                let moved: f64 = weights
+                    .iter()
+                    .zip(&values)
+                    .map(|(weight, value)| weight * value)
+                    .sum();
+                (((moved - mean(&values)) / sd(&values)).abs(), &unknown.name)
+            })
+        });
+    let (shift, name) = shifts
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .expect("there is an unknown");
     let message = match shift < MEMBER_SHIFT {
-        true => format!("Separately trained flows agree: none moves an estimate by more than {shift:.2} of its sd."),
+        true => format!(
+            "Separately trained flows agree: none moves an estimate by more than {shift:.2} of its sd."
+        ),
         false => format!(
             "Separately trained flows disagree about {name}, by {shift:.1} of its sd. Ask for more `simulations` or `rounds`."
         ),
@@ -51,14 +80,25 @@ fn reweighed(draws: &Draws, points: &[Vec<f64>], log_ratios: &[Vec<f64>]) -> Che
 }
 
 pub fn with_exact(learned: &Draws, exact: &Draws) -> Check {
-    let gaps = learned.unknowns().iter().zip(exact.unknowns()).map(|(learned, exact)| {
-        let (shift, ratio) = (
-            (mean(&learned.values) - mean(&exact.values)).abs() / sd(&exact.values),
-            sd(&learned.values) / sd(&exact.values),
-        );
-        ((shift / EXACT_SHIFT).max(libm::log(ratio).abs() / libm::log(EXACT_RATIO)), &exact.name, shift, ratio)
-    });
-    let (gap, name, shift, ratio) = gaps.max_by(|a, b| a.0.total_cmp(&b.0)).expect("there is an unknown");
+    let gaps = learned
+        .unknowns()
+        .iter()
+        .zip(exact.unknowns())
+        .map(|(learned, exact)| {
+            let (shift, ratio) = (
+                (mean(&learned.values) - mean(&exact.values)).abs() / sd(&exact.values),
+                sd(&learned.values) / sd(&exact.values),
+            );
+            (
+                (shift / EXACT_SHIFT).max(libm::log(ratio).abs() / libm::log(EXACT_RATIO)),
+                &exact.name,
+                shift,
+                ratio,
+            )
+        });
+    let (gap, name, shift, ratio) = gaps
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .expect("there is an unknown");
     let figures = format!("{name} is {shift:.2} sd away and {ratio:.2} times as wide");
     let message = match gap <= 1.0 {
         true => format!("The posterior is close to the exact one. At worst, {figures}."),
@@ -75,8 +115,9 @@ mod tests {
     use crate::mcmc::normal_quantile;
 
     fn normal(centre: f64, spread: f64) -> Draws {
-        let rows: Vec<_> =
-            (0..2000).map(|rank| vec![centre + spread * normal_quantile((f64::from(rank) + 0.5) / 2000.0)]).collect();
+        let rows: Vec<_> = (0..2000)
+            .map(|rank| vec![centre + spread * normal_quantile((f64::from(rank) + 0.5) / 2000.0)])
+            .collect();
         Draws::named(vec!["a".into()], 1, &rows, 4)
     }
 
@@ -89,8 +130,14 @@ mod tests {
     #[test]
     fn a_member_that_is_an_sd_away_fails() {
         let (draws, points) = (normal(0.0, 1.0), normal(0.0, 1.0).spaced(400));
-        let passes =
-            |shift: f64| reweighed(&draws, &points, &[points.iter().map(|point| shift * point[0]).collect()]).passed;
+        let passes = |shift: f64| {
+            reweighed(
+                &draws,
+                &points,
+                &[points.iter().map(|point| shift * point[0]).collect()],
+            )
+            .passed
+        };
         assert!(passes(0.3) && !passes(1.0));
     }
 }

@@ -35,16 +35,34 @@ pub struct Ranks {
 
 impl Ranks {
     pub async fn simulate(problem: &Problem<'_>, learned: &Learned, draws: &Draws) -> Result<Self> {
-        let Problem { simulator, observed, seed, context, .. } = problem;
+        let Problem {
+            simulator,
+            observed,
+            seed,
+            context,
+            ..
+        } = problem;
         let (mut space, seed) = (Space::new(&simulator.model), seed.stage("calibration"));
-        let (frees, mut rng) =
-            (draws.spaced(1000).iter().map(|point| space.free(point)).collect::<Vec<_>>(), seed.rng());
+        let (frees, mut rng) = (
+            draws
+                .spaced(1000)
+                .iter()
+                .map(|point| space.free(point))
+                .collect::<Vec<_>>(),
+            seed.rng(),
+        );
         let proposal = Proposal::new(
-            Mixture::fit(&frees, &vec![1.0; frees.len()], 8, &mut rng).widened(1.0 + 3.0 / draws.unknowns as f64),
+            Mixture::fit(&frees, &vec![1.0; frees.len()], 8, &mut rng)
+                .widened(1.0 + 3.0 / draws.unknowns as f64),
         );
         // Every truth is scored against every data set, so many rows allow fewer truths.
-        let count = problem.affordable(TRUTHS).min((8_000_000 / observed.rows()).isqrt()).max(FEWEST_TRUTHS + 10);
-        let candidates = (0..100 * count).map(|_| proposal.jump(&mut rng)).filter(|free| learned.emulator.covers(free));
+        let count = problem
+            .affordable(TRUTHS)
+            .min((8_000_000 / observed.rows()).isqrt())
+            .max(FEWEST_TRUTHS + 10);
+        let candidates = (0..100 * count)
+            .map(|_| proposal.jump(&mut rng))
+            .filter(|free| learned.emulator.covers(free));
         let truths: Vec<_> = candidates
             .map(|free| space.locate(&free))
             .filter(|(_, prior)| prior.is_finite())
@@ -53,15 +71,27 @@ impl Ranks {
             .collect();
         let mut replicates = Vec::new();
         for (index, some) in truths.chunks(problem.affordable(TRUTHS).max(1)).enumerate() {
-            replicates.extend(observed.replicate(simulator, some, seed.item(index), context).await?);
+            replicates.extend(
+                observed
+                    .replicate(simulator, some, seed.item(index), context)
+                    .await?,
+            );
         }
-        let (truths, replicates): (Vec<_>, Vec<_>) =
-            truths.into_iter().zip(replicates).filter_map(|(truth, cells)| Some((truth, cells?))).unzip();
+        let (truths, replicates): (Vec<_>, Vec<_>) = truths
+            .into_iter()
+            .zip(replicates)
+            .filter_map(|(truth, cells)| Some((truth, cells?)))
+            .unzip();
         let mut logs = Vec::new();
         for cells in &replicates {
             context.report(Event::Progress(logs.len() as f64 / replicates.len() as f64));
-            let mut evaluator = Evaluator::new(&learned.emulator, &learned.reader.dataset(observed, cells));
-            logs.push(evaluator.log_likelihoods(&truths, &mut space, context).await?);
+            let mut evaluator =
+                Evaluator::new(&learned.emulator, &learned.reader.dataset(observed, cells));
+            logs.push(
+                evaluator
+                    .log_likelihoods(&truths, &mut space, context)
+                    .await?,
+            );
         }
         Ok(Self::new(space.prior.names, &truths, &logs, &mut rng))
     }
@@ -72,8 +102,14 @@ impl Ranks {
         for (own, logs) in logs.iter().enumerate() {
             let weights = normalised(logs);
             for (unknown, ranks) in ranks.iter_mut().enumerate() {
-                let below = truths.iter().zip(&weights).filter(|(truth, _)| truth[unknown] < truths[own][unknown]);
-                ranks.push(below.map(|(_, weight)| weight).sum::<f64>() + weights[own] * rng.random::<f64>());
+                let below = truths
+                    .iter()
+                    .zip(&weights)
+                    .filter(|(truth, _)| truth[unknown] < truths[own][unknown]);
+                ranks.push(
+                    below.map(|(_, weight)| weight).sum::<f64>()
+                        + weights[own] * rng.random::<f64>(),
+                );
             }
         }
         Self { names, ranks }
@@ -84,7 +120,11 @@ impl Ranks {
     }
 
     fn coverage(ranks: &[f64], level: f64) -> f64 {
-        ranks.iter().filter(|rank| (*rank - 0.5).abs() <= level / 2.0).count() as f64 / ranks.len() as f64
+        ranks
+            .iter()
+            .filter(|rank| (*rank - 0.5).abs() <= level / 2.0)
+            .count() as f64
+            / ranks.len() as f64
     }
 
     pub fn check(&self) -> Check {
@@ -94,21 +134,44 @@ impl Ranks {
             return Check::new("calibration", false, message);
         }
         // A uniform rank has mean 1/2 and variance 1/12; its distance from 1/2 has mean 1/4 and variance 1/48.
-        let departures = self.names.iter().zip(&self.ranks).flat_map(|(name, ranks)| {
-            let spread = ranks.iter().map(|rank| (rank - 0.5).abs()).sum::<f64>() / count - 0.25;
-            let kinds = [
-                (mean(ranks) - 0.5, TOLERATED[0], 12.0, ["too high", "too low"]),
-                (spread, TOLERATED[1], 48.0, ["too wide", "too narrow"]),
-            ];
-            kinds.map(|(departure, tolerated, precision, faults)| {
-                let errors = (departure.abs() - tolerated) * (precision * count).sqrt();
-                (errors, faults[usize::from(departure > 0.0)], name, Self::coverage(ranks, 0.95))
-            })
-        });
-        let (errors, fault, name, coverage) =
-            departures.max_by(|a, b| a.0.total_cmp(&b.0)).expect("there is an unknown");
+        let departures = self
+            .names
+            .iter()
+            .zip(&self.ranks)
+            .flat_map(|(name, ranks)| {
+                let spread =
+                    ranks.iter().map(|rank| (rank - 0.5).abs()).sum::<f64>() / count - 0.25;
+                let kinds = [
+                    (
+                        mean(ranks) - 0.5,
+                        TOLERATED[0],
+                        12.0,
+                        ["too high", "too low"],
+                    ),
+                    (spread, TOLERATED[1], 48.0, ["too wide", "too narrow"]),
+                ];
+                kinds.map(|(departure, tolerated, precision, faults)| {
+                    let errors = (departure.abs() - tolerated) * (precision * count).sqrt();
+                    (
+                        errors,
+                        faults[usize::from(departure > 0.0)],
+                        name,
+                        Self::coverage(ranks, 0.95),
+                    )
+                })
+            });
+        let (errors, fault, name, coverage) = departures
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .expect("there is an unknown");
         let message = if errors < SIGNIFICANT {
-            let held = 100.0 * mean(&self.ranks.iter().map(|ranks| Self::coverage(ranks, 0.95)).collect::<Vec<_>>());
+            let held = 100.0
+                * mean(
+                    &self
+                        .ranks
+                        .iter()
+                        .map(|ranks| Self::coverage(ranks, 0.95))
+                        .collect::<Vec<_>>(),
+                );
             let error = 196.0 * (0.95 * 0.05 / count).sqrt();
             format!(
                 "In {count} simulated data sets like yours, the 95% intervals held the truth {held:.0}% of the time (95 ± {error:.0} is expected)."
@@ -130,21 +193,28 @@ impl Ranks {
             self.names
                 .iter()
                 .zip(&self.ranks)
-                .flat_map(|(name, ranks)| (1..20).map(move |step| (name, ranks, f64::from(step) / 20.0)))
+                .flat_map(|(name, ranks)| {
+                    (1..20).map(move |step| (name, ranks, f64::from(step) / 20.0))
+                })
         };
         let band = |side: f64| {
             rows().map(move |(.., level)| {
-                (level + side * 1.96 * (level * (1.0 - level) / self.count()).sqrt()).clamp(0.0, 1.0)
+                (level + side * 1.96 * (level * (1.0 - level) / self.count()).sqrt())
+                    .clamp(0.0, 1.0)
             })
         };
         Table::new()
             .with_text("name", rows().map(|(name, ..)| name))
             .with_numbers("level", rows().map(|(.., level)| level))
-            .with_numbers("coverage", rows().map(|(_, ranks, level)| Self::coverage(ranks, level)))
+            .with_numbers(
+                "coverage",
+                rows().map(|(_, ranks, level)| Self::coverage(ranks, level)),
+            )
             .with_numbers(
                 "ranks",
-                rows()
-                    .map(|(_, ranks, level)| ranks.iter().filter(|&&rank| rank <= level).count() as f64 / self.count()),
+                rows().map(|(_, ranks, level)| {
+                    ranks.iter().filter(|&&rank| rank <= level).count() as f64 / self.count()
+                }),
             )
             .with_numbers("low", band(-1.0))
             .with_numbers("high", band(1.0))
@@ -161,24 +231,46 @@ mod tests {
     fn verdict(seed: u64, shift: f64, width: f64) -> Check {
         let mut rng = Seed(seed).rng();
         let mut normal = || rng.sample::<f64, _>(StandardNormal);
-        let truths: Vec<Vec<f64>> = (0..TRUTHS).map(|_| (0..5).map(|_| 1.6 * normal()).collect()).collect();
+        let truths: Vec<Vec<f64>> = (0..TRUTHS)
+            .map(|_| (0..5).map(|_| 1.6 * normal()).collect())
+            .collect();
         let logs = truths.iter().map(|truth| {
             let mut data: Vec<f64> = truth.iter().map(|value| value + normal()).collect();
             data[0] += shift;
-            let square =
-                |index: usize, value: f64| ((value - data[index]) / if index == 0 { width } else { 1.0 }).powi(2);
-            truths.iter().map(|other| (0..5).map(|index| -0.5 * square(index, other[index])).sum()).collect()
+            let square = |index: usize, value: f64| {
+                ((value - data[index]) / if index == 0 { width } else { 1.0 }).powi(2)
+            };
+            truths
+                .iter()
+                .map(|other| (0..5).map(|index| -0.5 * square(index, other[index])).sum())
+                .collect()
         });
         let logs: Vec<_> = logs.collect();
-        Ranks::new("abcde".chars().map(String::from).collect(), &truths, &logs, &mut rng).check()
+        Ranks::new(
+            "abcde".chars().map(String::from).collect(),
+            &truths,
+            &logs,
+            &mut rng,
+        )
+        .check()
     }
 
     #[test]
     fn a_sound_likelihood_passes_and_a_shifted_or_narrow_one_fails() {
         for seed in 0..10 {
             assert!(verdict(seed, 0.0, 1.0).passed && verdict(seed, 0.2, 1.0).passed);
-            assert!(verdict(seed, 1.0, 1.0).message.contains("for a were too high"));
-            assert!(verdict(seed, 0.0, 0.5).message.contains("for a were too narrow"), "{:?}", verdict(seed, 0.0, 0.5));
+            assert!(
+                verdict(seed, 1.0, 1.0)
+                    .message
+                    .contains("for a were too high")
+            );
+            assert!(
+                verdict(seed, 0.0, 0.5)
+                    .message
+                    .contains("for a were too narrow"),
+                "{:?}",
+                verdict(seed, 0.0, 0.5)
+            );
         }
     }
 }

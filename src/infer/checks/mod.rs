@@ -33,10 +33,15 @@ pub async fn learned_likelihood(
         report.checks.push(agreement::with_exact(draws, &exact));
     }
     if all_checks || learned.emulator.members() > 1 {
-        report.checks.push(agreement::within_ensemble(problem, learned, draws).await?);
+        report
+            .checks
+            .push(agreement::within_ensemble(problem, learned, draws).await?);
     }
     if all_checks && problem.observed.cells.len() > calibration::MOST_CELLS {
-        report.notes.push("There are too many rows to simulate them many times, so calibration was not tested.".into());
+        report.notes.push(
+            "There are too many rows to simulate them many times, so calibration was not tested."
+                .into(),
+        );
     } else if all_checks {
         let ranks = calibration::Ranks::simulate(problem, learned, draws).await?;
         report.checks.push(ranks.check());
@@ -49,7 +54,12 @@ pub async fn learned_likelihood(
 fn correlation(first: &[f64], second: &[f64]) -> f64 {
     let length = first.len().min(second.len());
     let centres = [first, second].map(|values| mean(&values[..length]));
-    let offsets = || first.iter().zip(second).map(|(a, b)| (a - centres[0], b - centres[1]));
+    let offsets = || {
+        first
+            .iter()
+            .zip(second)
+            .map(|(a, b)| (a - centres[0], b - centres[1]))
+    };
     let sum = |product: fn((f64, f64)) -> f64| offsets().map(product).sum::<f64>();
     sum(|(a, b)| a * b) / (sum(|(a, _)| a * a) * sum(|(_, b)| b * b)).sqrt()
 }

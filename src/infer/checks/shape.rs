@@ -14,7 +14,10 @@ const PRESSED: f64 = 0.87;
 /// The unknowns whose posteriors repeat their priors.
 pub fn uninformed<'a>(posterior: &'a Draws, prior: &Draws) -> Vec<&'a str> {
     let pairs = posterior.unknowns().iter().zip(prior.unknowns());
-    pairs.filter(|(after, before)| !differ(&after.sorted, &before.sorted)).map(|(after, _)| &after.name[..]).collect()
+    pairs
+        .filter(|(after, before)| !differ(&after.sorted, &before.sorted))
+        .map(|(after, _)| &after.name[..])
+        .collect()
 }
 
 /// Fails if the posterior is the prior over again, which every test of calibration would pass.
@@ -25,18 +28,30 @@ pub fn contraction(posterior: &Draws, prior: &Draws) -> Check {
     if unmoved.len() == posterior.unknowns {
         if !combination_moved(posterior, prior) {
             let advice = "Check that the observed columns depend on the unknowns, or add rows.";
-            return Check::new("contraction", false, format!("The posterior is no different from the prior. {advice}"));
+            return Check::new(
+                "contraction",
+                false,
+                format!("The posterior is no different from the prior. {advice}"),
+            );
         }
-        return Check::new("contraction", true, "The data constrain the unknowns only in combination.");
+        return Check::new(
+            "contraction",
+            true,
+            "The data constrain the unknowns only in combination.",
+        );
     }
     let width = |quantity: &Quantity| quantity.quantile(0.975) - quantity.quantile(0.025);
     let shares = pairs().map(|(after, before)| (100.0 * width(after) / width(before), &after.name));
-    let (share, name) = shares.max_by(|a, b| a.0.total_cmp(&b.0)).expect("there is an unknown");
+    let (share, name) = shares
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .expect("there is an unknown");
     if unmoved.is_empty() && share > 100.0 {
         message += &format!(" inform every unknown. They move {name} without narrowing it.");
     } else if unmoved.is_empty() {
         let share = significant(share, 2);
-        message += &format!(" inform every unknown. The least narrowed, {name}, has {share}% of its prior's width.");
+        message += &format!(
+            " inform every unknown. The least narrowed, {name}, has {share}% of its prior's width."
+        );
     } else {
         let (informed, all) = (posterior.unknowns - unmoved.len(), posterior.unknowns);
         message += &format!(
@@ -49,7 +64,9 @@ pub fn contraction(posterior: &Draws, prior: &Draws) -> Check {
 
 /// Kolmogorov and Smirnov's comparison of two ascending samples.
 fn differ(first: &[f64], second: &[f64]) -> bool {
-    let share = |sample: &[f64], value: f64| sample.partition_point(|&draw| draw <= value) as f64 / sample.len() as f64;
+    let share = |sample: &[f64], value: f64| {
+        sample.partition_point(|&draw| draw <= value) as f64 / sample.len() as f64
+    };
     let gaps = first
         .iter()
         .step_by(first.len().div_ceil(200).max(1))
@@ -64,7 +81,12 @@ fn combination_moved(posterior: &Draws, prior: &Draws) -> bool {
         sorted(ranks[i].iter().zip(&ranks[j]).map(|(a, b)| a + sign * b))
     };
     pairs(prior.unknowns).any(|pair| {
-        [1.0, -1.0].iter().any(|&sign| differ(&combined(&after, pair, sign), &combined(&before, pair, sign)))
+        [1.0, -1.0].iter().any(|&sign| {
+            differ(
+                &combined(&after, pair, sign),
+                &combined(&before, pair, sign),
+            )
+        })
     })
 }
 
@@ -74,9 +96,18 @@ fn pairs(count: usize) -> impl Iterator<Item = (usize, usize)> {
 
 /// For each unknown, where up to 2,000 of its draws fall among those of `reference`, from 0 to 1.
 fn ranks(draws: &Draws, reference: &Draws) -> Vec<Vec<f64>> {
-    let each = draws.unknowns().iter().zip(reference.unknowns()).map(|(unknown, reference)| {
-        unknown.values.iter().step_by(draws.count().div_ceil(2000)).map(|&value| reference.share_below(value)).collect()
-    });
+    let each = draws
+        .unknowns()
+        .iter()
+        .zip(reference.unknowns())
+        .map(|(unknown, reference)| {
+            unknown
+                .values
+                .iter()
+                .step_by(draws.count().div_ceil(2000))
+                .map(|&value| reference.share_below(value))
+                .collect()
+        });
     each.collect()
 }
 
@@ -86,16 +117,28 @@ pub fn prior_edge(posterior: &Draws, prior: &Draws) -> Check {
     let (mut pushed, mut touching) = (Vec::new(), Vec::new());
     for (after, before) in posterior.unknowns().iter().zip(prior.unknowns()) {
         let middle = before.share_below(after.quantile(0.5));
-        let (side, end, inner) = if middle < 0.5 { ("lower", 0.0, 0.9) } else { ("upper", 1.0, 0.1) };
+        let (side, end, inner) = if middle < 0.5 {
+            ("lower", 0.0, 0.9)
+        } else {
+            ("upper", 1.0, 0.1)
+        };
         let reach = (before.share_below(after.quantile(inner)) - end).abs();
-        let distances: Vec<f64> = after.sorted.iter().map(|value| (value - after.quantile(end)).abs()).collect();
+        let distances: Vec<f64> = after
+            .sorted
+            .iter()
+            .map(|value| (value - after.quantile(end)).abs())
+            .collect();
         let steepness = sd(&distances) / mean(&distances);
         // A prior that is densest at its end, as for a noise level, expects a posterior there.
-        let depth = |share: f64| (before.quantile((end - share).abs()) - before.quantile(end)).abs();
-        let is_soft_zero =
-            side == "lower" && before.quantile(0.0).abs() < 0.1 * depth(0.1) && depth(0.99) > 2.5 * depth(0.5);
+        let depth =
+            |share: f64| (before.quantile((end - share).abs()) - before.quantile(end)).abs();
+        let is_soft_zero = side == "lower"
+            && before.quantile(0.0).abs() < 0.1 * depth(0.1)
+            && depth(0.99) > 2.5 * depth(0.5);
         let place = format!("{} at the {side} end of its prior", after.name);
-        if !is_soft_zero && (reach < 0.15 && steepness > PRESSED || (middle - end).abs() < 5e-4 && reach < 2e-3) {
+        if !is_soft_zero
+            && (reach < 0.15 && steepness > PRESSED || (middle - end).abs() < 5e-4 && reach < 2e-3)
+        {
             pushed.push(place);
         } else if reach < 0.4 && steepness > 0.55 {
             touching.push(place);
@@ -119,12 +162,17 @@ pub fn prior_edge(posterior: &Draws, prior: &Draws) -> Check {
 /// Sentences on the unknowns that the data cannot tell apart, the closest pairs first.
 pub fn trade_offs(posterior: &Draws) -> Vec<String> {
     let ranks = ranks(posterior, posterior);
-    let correlated = pairs(posterior.unknowns).map(|(i, j)| (super::correlation(&ranks[i], &ranks[j]), i, j));
+    let correlated =
+        pairs(posterior.unknowns).map(|(i, j)| (super::correlation(&ranks[i], &ranks[j]), i, j));
     let mut close: Vec<_> = correlated.filter(|pair| pair.0.abs() > TRADING).collect();
     close.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
     let sentence = |(place, &(correlation, i, j)): (usize, &(f64, usize, usize))| {
         let [first, second] = [i, j].map(|index| &posterior.quantities[index].name);
-        let change = if correlation > 0.0 { "larger" } else { "smaller" };
+        let change = if correlation > 0.0 {
+            "larger"
+        } else {
+            "smaller"
+        };
         match place {
             0 => format!(
                 "{first} and {second} trade off (correlation {correlation:.2}): a larger {first} with a {change} \
@@ -146,8 +194,12 @@ mod tests {
     /// Draws of `a` and `b` under uniform priors on the unit square, kept with a chance that depends on them.
     fn draws(seed: u64, make: impl Fn([f64; 2], f64) -> [f64; 2]) -> Draws {
         let mut rng = Seed(seed).rng();
-        let made = std::iter::repeat_with(|| make(rng.random(), rng.sample(StandardNormal)).to_vec());
-        let rows: Vec<_> = made.filter(|row| row.iter().all(|value| (0.0..1.0).contains(value))).take(4000).collect();
+        let made =
+            std::iter::repeat_with(|| make(rng.random(), rng.sample(StandardNormal)).to_vec());
+        let rows: Vec<_> = made
+            .filter(|row| row.iter().all(|value| (0.0..1.0).contains(value)))
+            .take(4000)
+            .collect();
         Draws::named(vec!["a".into(), "b".into()], 2, &rows, 4)
     }
 
@@ -156,10 +208,21 @@ mod tests {
         let prior = draws(1, |point, _| point);
         assert!(!contraction(&draws(2, |point, _| point), &prior).passed);
         let partly = contraction(&draws(2, |[_, b], z| [0.5 + 0.1 * z, b]), &prior);
-        assert!(partly.passed && partly.message.contains("For b, the posterior repeats"), "{}", partly.message);
+        assert!(
+            partly.passed && partly.message.contains("For b, the posterior repeats"),
+            "{}",
+            partly.message
+        );
         let ridge = draws(2, |[a, _], z| [a, 1.0 - a + 0.01 * z]);
-        assert!(contraction(&ridge, &prior).message.contains("in combination"));
-        assert!(trade_offs(&ridge)[0].contains("a larger a with a smaller b") && trade_offs(&prior).is_empty());
+        assert!(
+            contraction(&ridge, &prior)
+                .message
+                .contains("in combination")
+        );
+        assert!(
+            trade_offs(&ridge)[0].contains("a larger a with a smaller b")
+                && trade_offs(&prior).is_empty()
+        );
     }
 
     #[test]

@@ -36,45 +36,86 @@ impl Task for FitMixture {
 
     async fn run(self, _: &Context) -> Result<Self::Output> {
         let (held, points) = self.points.split_at(self.points.len() / 10);
-        let (mixture, _) =
-            Mixture::fit_sized(points, &vec![1.0; points.len()], self.components, 1e-3, &mut self.seed.rng());
-        let total: f64 = held.iter().map(|point| mixture.log_terms(point, &mut Vec::new(), &mut Vec::new())).sum();
+        let (mixture, _) = Mixture::fit_sized(
+            points,
+            &vec![1.0; points.len()],
+            self.components,
+            1e-3,
+            &mut self.seed.rng(),
+        );
+        let total: f64 = held
+            .iter()
+            .map(|point| mixture.log_terms(point, &mut Vec::new(), &mut Vec::new()))
+            .sum();
         Ok((mixture, total / held.len() as f64))
     }
 }
 
 /// The pooled draws, and a sentence on how they were made.
 pub async fn draws(problem: &Problem<'_>, learned: &Learned) -> Result<(Draws, String)> {
-    let Problem { simulator, observed, settings, seed, context } = problem;
+    let Problem {
+        simulator,
+        observed,
+        settings,
+        seed,
+        context,
+    } = problem;
     let (width, mut rng) = (learned.corpus.width, seed.stage("baseline").rng());
     let pairs: Vec<_> = learned
         .corpus
         .runs
         .runs()
-        .flat_map(|run| run.rows.chunks(width).map(move |row| [row, run.point].concat()))
+        .flat_map(|run| {
+            run.rows
+                .chunks(width)
+                .map(move |row| [row, run.point].concat())
+        })
         .collect();
-    let pairs: Vec<_> = pairs.iter().step_by(pairs.len().div_ceil(settings.pairs as usize)).collect();
-    let matrix = Array2::from_shape_fn((pairs.len(), pairs[0].len()), |(pair, column)| pairs[pair][column]);
+    let pairs: Vec<_> = pairs
+        .iter()
+        .step_by(pairs.len().div_ceil(settings.pairs as usize))
+        .collect();
+    let matrix = Array2::from_shape_fn((pairs.len(), pairs[0].len()), |(pair, column)| {
+        pairs[pair][column]
+    });
     let scaling = settings.flow.scaling;
-    let (of_rows, of_unknowns) =
-        (scaling.fit(matrix.slice(s![.., ..width]), true), scaling.fit(matrix.slice(s![.., width..]), false));
+    let (of_rows, of_unknowns) = (
+        scaling.fit(matrix.slice(s![.., ..width]), true),
+        scaling.fit(matrix.slice(s![.., width..]), false),
+    );
     let mut scaled = |scales: &Scales, values: &[f64]| -> Vec<f64> {
-        scales.apply(values, |_| rng.random::<f64>() - 0.5).map(f64::from).collect()
+        scales
+            .apply(values, |_| rng.random::<f64>() - 0.5)
+            .map(f64::from)
+            .collect()
     };
-    let simulated: Vec<_> = pairs.iter().map(|pair| scaled(&of_rows, &pair[..width])).collect();
+    let simulated: Vec<_> = pairs
+        .iter()
+        .map(|pair| scaled(&of_rows, &pair[..width]))
+        .collect();
     let data = learned.reader.dataset(observed, &observed.cells);
     let rows = data.runs.iter().flat_map(|run| run.chunks(width));
     if rows.clone().flatten().any(|value| value.is_nan()) {
-        return Err(Error::new("The baselines cannot use rows with missing cells.")
-            .hint("Leave those rows out, or use `method = \"neural\"`."));
+        return Err(
+            Error::new("The baselines cannot use rows with missing cells.")
+                .hint("Leave those rows out, or use `method = \"neural\"`."),
+        );
     }
-    let (count, chains) = (settings.draws.next_multiple_of(settings.chains) as usize, settings.chains as usize);
-    let rows: Vec<_> = rows.step_by(data.rows().div_ceil(count)).map(|row| scaled(&of_rows, row)).collect();
+    let (count, chains) = (
+        settings.draws.next_multiple_of(settings.chains) as usize,
+        settings.chains as usize,
+    );
+    let rows: Vec<_> = rows
+        .step_by(data.rows().div_ceil(count))
+        .map(|row| scaled(&of_rows, row))
+        .collect();
 
     let (mut points, mut space) = (Vec::with_capacity(count), Space::new(&simulator.model));
     let method = if settings.method == Method::Gmm {
-        let joint =
-            simulated.iter().zip(&pairs).map(|(row, pair)| [&row[..], &scaled(&of_unknowns, &pair[width..])].concat());
+        let joint = simulated
+            .iter()
+            .zip(&pairs)
+            .map(|(row, pair)| [&row[..], &scaled(&of_unknowns, &pair[width..])].concat());
         let joint: Vec<_> = joint.collect();
         let tasks = SIZES.into_iter().map(|components| FitMixture {
             points: joint.clone(),
@@ -82,10 +123,18 @@ pub async fn draws(problem: &Problem<'_>, learned: &Learned) -> Result<(Draws, S
             seed: seed.stage("mixture"),
         });
         let best = async {
-            Ok(context.map(tasks).await?.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).expect("sizes were tried").0)
+            Ok(context
+                .map(tasks)
+                .await?
+                .into_iter()
+                .max_by(|a, b| a.1.total_cmp(&b.1))
+                .expect("sizes were tried")
+                .0)
         };
         let fits = |mixture: &Mixture| mixture.fits(pairs[0].len());
-        let kept = context.memo().keep(Label::new("mixture", &(&joint, seed)), fits, best);
+        let kept = context
+            .memo()
+            .keep(Label::new("mixture", &(&joint, seed)), fits, best);
         let mixture = context.stage("train", "Fitting mixtures", kept).await?;
         for row in rows.iter().cycle().take(count) {
             let tries = std::iter::repeat_with(|| -> Vec<f64> {
@@ -97,25 +146,43 @@ pub async fn draws(problem: &Problem<'_>, learned: &Learned) -> Result<(Draws, S
                     .collect()
             });
             // A row that the mixture puts wholly outside the prior gets its nearest simulation's unknowns.
-            let inside = tries.take(50).find(|point| space.prior.log_density(point).is_finite());
-            points.push(inside.unwrap_or_else(|| pairs[nearest(&simulated, row, 1)[0]][width..].to_vec()));
+            let inside = tries
+                .take(50)
+                .find(|point| space.prior.log_density(point).is_finite());
+            points.push(
+                inside.unwrap_or_else(|| pairs[nearest(&simulated, row, 1)[0]][width..].to_vec()),
+            );
             context.pause().await?;
         }
-        format!("a mixture of {} Gaussians, its size chosen on validation data", mixture.components.len())
+        format!(
+            "a mixture of {} Gaussians, its size chosen on validation data",
+            mixture.components.len()
+        )
     } else {
-        let each =
-            settings.neighbours.map_or((NEIGHBOURS / rows.len()).max(5), |chosen| chosen as usize).min(pairs.len());
+        let each = settings
+            .neighbours
+            .map_or((NEIGHBOURS / rows.len()).max(5), |chosen| chosen as usize)
+            .min(pairs.len());
         let mut found = Vec::new();
         for row in &rows {
             found.extend(nearest(&simulated, row, each));
             context.pause().await?;
         }
         shuffle(&mut found, &mut rng);
-        points.extend(found.iter().cycle().take(count).map(|&pair| pairs[pair][width..].to_vec()));
+        points.extend(
+            found
+                .iter()
+                .cycle()
+                .take(count)
+                .map(|&pair| pairs[pair][width..].to_vec()),
+        );
         format!("each row's {each} nearest simulations")
     };
     shuffle(&mut points, &mut rng);
-    let rows: Vec<_> = points.into_iter().map(|point| space.with_formulas(&simulator.model, point)).collect();
+    let rows: Vec<_> = points
+        .into_iter()
+        .map(|point| space.with_formulas(&simulator.model, point))
+        .collect();
     let note = format!(
         "Used {method}, as a baseline. Each row's draws are pooled, so the intervals are those of one row and do not narrow with more."
     );

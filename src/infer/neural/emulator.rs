@@ -61,12 +61,17 @@ pub struct Training<'a> {
 
 impl Emulator {
     pub fn covers(&self, free: &[f64]) -> bool {
-        self.region.as_ref().is_none_or(|region| region.contains(free))
+        self.region
+            .as_ref()
+            .is_none_or(|region| region.contains(free))
     }
 
     /// Where a search for the posterior should start, if not at the prior.
     pub fn start(&self) -> Option<&Proposal> {
-        self.tilt.as_ref().map(|tilt| &tilt.around).or(self.region.as_ref().map(|region| &region.proposal))
+        self.tilt
+            .as_ref()
+            .map(|tilt| &tilt.around)
+            .or(self.region.as_ref().map(|region| &region.proposal))
     }
 
     pub fn members(&self) -> usize {
@@ -76,7 +81,10 @@ impl Emulator {
     /// The same with only one member of its ensemble.
     pub fn only(&self, member: usize) -> Self {
         let mut alone = self.clone();
-        alone.terms.iter_mut().for_each(|term| term.members = vec![term.members.swap_remove(member)]);
+        alone
+            .terms
+            .iter_mut()
+            .for_each(|term| term.members = vec![term.members.swap_remove(member)]);
         alone
     }
 }
@@ -84,7 +92,9 @@ impl Emulator {
 /// What a chained row is conditioned on besides the unknowns: the row before, and whether there is one.
 pub fn link(before: Option<&[f64]>, width: usize) -> impl Iterator<Item = f64> {
     let before = before.filter(|row| row.iter().all(|value| !value.is_nan()));
-    (0..width).map(move |column| before.map_or(f64::NAN, |row| row[column])).chain([f64::from(before.is_none())])
+    (0..width)
+        .map(move |column| before.map_or(f64::NAN, |row| row[column]))
+        .chain([f64::from(before.is_none())])
 }
 
 impl Corpus {
@@ -96,9 +106,19 @@ impl Corpus {
         training: Training<'_>,
         context: &Context,
     ) -> Result<(Vec<Term>, Table)> {
-        let Training { plan, members, is_last, mut phase, seed } = training;
+        let Training {
+            plan,
+            members,
+            is_last,
+            mut phase,
+            seed,
+        } = training;
         let cells = &self.runs.rows;
-        let varies = |&column: &usize| cells.chunks(self.width).any(|row| row[column] != cells[column]);
+        let varies = |&column: &usize| {
+            cells
+                .chunks(self.width)
+                .any(|row| row[column] != cells[column])
+        };
         let (mut terms, mut loss) = (Vec::new(), Table::new());
         for pattern in patterns {
             let columns: Vec<usize> = pattern.iter().copied().filter(varies).collect();
@@ -125,11 +145,16 @@ impl Corpus {
             };
             let (members, losses): (_, Vec<_>) = fits.into_iter().unzip();
             losses.into_iter().for_each(|rows| loss.append(rows));
-            terms.push(Term { pattern: pattern.clone(), columns, members });
+            terms.push(Term {
+                pattern: pattern.clone(),
+                columns,
+                members,
+            });
         }
         if terms.is_empty() {
-            let error =
-                Error::new("Every simulation gave the same values, so the data can say nothing about the unknowns.");
+            let error = Error::new(
+                "Every simulation gave the same values, so the data can say nothing about the unknowns.",
+            );
             return Err(error.hint("Check that the observed columns depend on them."));
         }
         Ok((terms, loss))
@@ -138,7 +163,11 @@ impl Corpus {
     fn examples(&self, columns: &[usize], plan: &Plan, space: &Space) -> Examples {
         let (mut context, mut features, mut runs) = (Vec::new(), Vec::new(), Vec::new());
         for (run, Run { point, rows, .. }) in self.runs.runs().enumerate() {
-            let point = if plan.inverted { space.free(point) } else { point.to_vec() };
+            let point = if plan.inverted {
+                space.free(point)
+            } else {
+                point.to_vec()
+            };
             let mut add = |row: &[f64], before: Option<&[f64]>| {
                 context.extend(&point);
                 if plan.reading == Reading::Chained {
@@ -157,9 +186,18 @@ impl Corpus {
             }
         }
         let matrix = |values: Vec<f64>| {
-            Array2::from_shape_vec((runs.len(), values.len() / runs.len()), values).expect("rows are alike")
+            Array2::from_shape_vec((runs.len(), values.len() / runs.len()), values)
+                .expect("rows are alike")
         };
-        let (context, features) = if plan.inverted { (features, context) } else { (context, features) };
-        Examples { context: matrix(context), features: matrix(features), runs }
+        let (context, features) = if plan.inverted {
+            (features, context)
+        } else {
+            (context, features)
+        };
+        Examples {
+            context: matrix(context),
+            features: matrix(features),
+            runs,
+        }
     }
 }

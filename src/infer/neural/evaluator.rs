@@ -35,8 +35,15 @@ struct Part<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(emulator: &'a Emulator, data: &Dataset) -> Self {
-        let parts = emulator.terms.iter().map(|term| Part::new(term, emulator, data));
-        Self { emulator, parts: parts.collect(), trials: data.trials }
+        let parts = emulator
+            .terms
+            .iter()
+            .map(|term| Part::new(term, emulator, data));
+        Self {
+            emulator,
+            parts: parts.collect(),
+            trials: data.trials,
+        }
     }
 
     /// The log likelihood at each point, up to a constant, given that every run was valid.
@@ -46,7 +53,12 @@ impl<'a> Evaluator<'a> {
         space: &mut Space,
         context: &Context,
     ) -> Result<Vec<f64>> {
-        let tilt = |point: &Vec<f64>| self.emulator.tilt.as_ref().map_or(0.0, |tilt| -tilt.at(&space.free(point)));
+        let tilt = |point: &Vec<f64>| {
+            self.emulator
+                .tilt
+                .as_ref()
+                .map_or(0.0, |tilt| -tilt.at(&space.free(point)))
+        };
         let mut totals: Vec<f64> = points.iter().map(tilt).collect();
         for part in &mut self.parts {
             let size = SLICE.div_ceil(part.rows.len().max(1));
@@ -63,8 +75,14 @@ impl<'a> Evaluator<'a> {
         let (Some(chance), Some(first)) = (&self.emulator.chance, points.first()) else {
             return vec![0.0; points.len()];
         };
-        let points = Array2::from_shape_fn((points.len(), first.len()), |(row, column)| points[row][column]);
-        chance.log_chances(points.view()).into_iter().map(|each| each * self.trials as f64).collect()
+        let points = Array2::from_shape_fn((points.len(), first.len()), |(row, column)| {
+            points[row][column]
+        });
+        chance
+            .log_chances(points.view())
+            .into_iter()
+            .map(|each| each * self.trials as f64)
+            .collect()
     }
 
     /// The mean square of the noise that the flows turn the data into at a point, and how many numbers that is over.
@@ -74,9 +92,22 @@ impl<'a> Evaluator<'a> {
         for part in &mut self.parts {
             let (flow, mut squares) = (&part.term.members[0], Vec::new());
             let head: Vec<f32> = flow.context.apply(point, |_| 0.0).collect();
-            let rows = part.rows.iter().step_by(part.places).map(|row| (&head[..], &row[..]));
-            flow.score_scaled(&mut part.pass, rows, |_, pass| pass.square_noise(), &mut squares);
-            sum += squares.iter().zip(&part.counts).map(|(&square, count)| f64::from(square) * count).sum::<f64>();
+            let rows = part
+                .rows
+                .iter()
+                .step_by(part.places)
+                .map(|row| (&head[..], &row[..]));
+            flow.score_scaled(
+                &mut part.pass,
+                rows,
+                |_, pass| pass.square_noise(),
+                &mut squares,
+            );
+            sum += squares
+                .iter()
+                .zip(&part.counts)
+                .map(|(&square, count)| f64::from(square) * count)
+                .sum::<f64>();
             count += part.counts.iter().sum::<f64>() * part.term.columns.len() as f64;
         }
         (sum / count, count)
@@ -88,10 +119,16 @@ impl<'a> Part<'a> {
         let mut distinct = IndexMap::<Vec<u64>, f64>::new();
         for run in &data.runs {
             let befores = [None].into_iter().chain(run.chunks(data.width).map(Some));
-            for (row, before) in run.chunks(data.width).zip(befores).filter(|(row, _)| pattern(row) == term.pattern) {
+            for (row, before) in run
+                .chunks(data.width)
+                .zip(befores)
+                .filter(|(row, _)| pattern(row) == term.pattern)
+            {
                 let link = link(before, data.width).filter(|_| emulator.chained);
                 let values = link.chain(term.columns.iter().map(|&column| row[column]));
-                *distinct.entry(values.map(f64::to_bits).collect()).or_default() += 1.0;
+                *distinct
+                    .entry(values.map(f64::to_bits).collect())
+                    .or_default() += 1.0;
             }
         }
         let flow = &term.members[0];
@@ -109,11 +146,22 @@ impl<'a> Part<'a> {
             }
             let (link, features) = values.split_at(values.len() - term.columns.len());
             let unknowns = flow.context.width() - link.len();
-            let link = flow.context.apply(std::iter::repeat_n(&f64::NAN, unknowns).chain(link), |_| 0.0).skip(unknowns);
+            let link = flow
+                .context
+                .apply(std::iter::repeat_n(&f64::NAN, unknowns).chain(link), |_| {
+                    0.0
+                })
+                .skip(unknowns);
             // Each column takes the places in another order, as in a Latin hypercube.
             let within = |column: usize| {
-                let turn = if is_crowded { row as f64 * ((column + 2) as f64 + 0.1).sqrt() } else { 0.0 };
-                (((place * (2 * column + 1) + column) % places) as f64 + (0.5 + turn).fract()) / places as f64 - 0.5
+                let turn = if is_crowded {
+                    row as f64 * ((column + 2) as f64 + 0.1).sqrt()
+                } else {
+                    0.0
+                };
+                (((place * (2 * column + 1) + column) % places) as f64 + (0.5 + turn).fract())
+                    / places as f64
+                    - 0.5
             };
             link.chain(flow.features.apply(features, within)).collect()
         };
@@ -122,25 +170,55 @@ impl<'a> Part<'a> {
             .enumerate()
             .flat_map(|(row, bits)| (0..places).map(move |place| scaled(bits, row, place)))
             .collect();
-        Self { term, pass: flow.maf.pass(), rows, counts: distinct.into_values().collect(), places }
+        Self {
+            term,
+            pass: flow.maf.pass(),
+            rows,
+            counts: distinct.into_values().collect(),
+            places,
+        }
     }
 
     /// A row's density is the mean of the members'. With `inverted`, each row's likelihood is q(unknowns | row)/prior.
-    fn add_log_likelihoods(&mut self, points: &[Vec<f64>], mut inverted: Option<&mut Space>, totals: &mut [f64]) {
+    fn add_log_likelihoods(
+        &mut self,
+        points: &[Vec<f64>],
+        mut inverted: Option<&mut Space>,
+        totals: &mut [f64],
+    ) {
         let (first, is_inverted) = (&self.term.members[0], inverted.is_some());
-        let scaled = points.iter().zip(totals.iter_mut()).map(|(point, total)| -> Vec<f32> {
-            let Some(space) = &mut inverted else { return first.context.apply(point, |_| 0.0).collect() };
-            let free = space.free(point);
-            *total +=
-                self.counts.iter().sum::<f64>() * (first.features.log_slope(&free, |_| 0.0) - space.locate(&free).1);
-            first.features.apply(&free, |_| 0.0).collect()
-        });
+        let scaled = points
+            .iter()
+            .zip(totals.iter_mut())
+            .map(|(point, total)| -> Vec<f32> {
+                let Some(space) = &mut inverted else {
+                    return first.context.apply(point, |_| 0.0).collect();
+                };
+                let free = space.free(point);
+                *total += self.counts.iter().sum::<f64>()
+                    * (first.features.log_slope(&free, |_| 0.0) - space.locate(&free).1);
+                first.features.apply(&free, |_| 0.0).collect()
+            });
         let scaled: Vec<_> = scaled.collect();
-        let mut densities = Vec::with_capacity(self.term.members.len() * points.len() * self.rows.len());
+        let mut densities =
+            Vec::with_capacity(self.term.members.len() * points.len() * self.rows.len());
         for flow in &self.term.members {
-            let pairs = scaled.iter().flat_map(|point| self.rows.iter().map(move |row| (&point[..], &row[..])));
-            let pairs = pairs.map(|(point, row)| if is_inverted { (row, point) } else { (point, row) });
-            flow.score_scaled(&mut self.pass, pairs, |log_density, _| log_density, &mut densities);
+            let pairs = scaled
+                .iter()
+                .flat_map(|point| self.rows.iter().map(move |row| (&point[..], &row[..])));
+            let pairs = pairs.map(|(point, row)| {
+                if is_inverted {
+                    (row, point)
+                } else {
+                    (point, row)
+                }
+            });
+            flow.score_scaled(
+                &mut self.pass,
+                pairs,
+                |log_density, _| log_density,
+                &mut densities,
+            );
         }
         let (each_member, mut terms) = (points.len() * self.rows.len(), Vec::new());
         for (point, total) in totals.iter_mut().enumerate() {
@@ -153,7 +231,12 @@ impl<'a> Part<'a> {
                         .flat_map(|member| &member[at..at + self.places])
                         .map(|&term| f64::from(term)),
                 );
-                *total += count * if let [only] = terms[..] { only } else { log_sum_exp(&terms) };
+                *total += count
+                    * if let [only] = terms[..] {
+                        only
+                    } else {
+                        log_sum_exp(&terms)
+                    };
             }
         }
     }

@@ -67,7 +67,13 @@ pub struct Learned {
 
 /// Learns the likelihood, or finds it learned, and tells the report how.
 pub async fn learn(problem: &Problem<'_>, report: &mut Report) -> Result<Rc<Learned>> {
-    let Problem { simulator, observed, settings, seed, context } = problem;
+    let Problem {
+        simulator,
+        observed,
+        settings,
+        seed,
+        context,
+    } = problem;
     let plan = Plan::new(observed, settings)?;
     // What of the data the learning depends on: its values over several rounds, and otherwise only its gaps.
     let shown = match plan.reading {
@@ -76,9 +82,15 @@ pub async fn learn(problem: &Problem<'_>, report: &mut Report) -> Result<Rc<Lear
         _ => fingerprint(&patterns(problem, &Reader::Rows(observed.columns.len()))?),
     };
     let inputs = (simulator.identity(), &plan, seed, shown);
-    let label = Label { purposes: saved::purposes(problem, &plan), ..Label::new("network", &inputs) };
+    let label = Label {
+        purposes: saved::purposes(problem, &plan),
+        ..Label::new("network", &inputs)
+    };
     let fits = |learned: &Learned| learned.fits(problem, &plan);
-    let learned = context.memo().keep(label, fits, Learned::in_rounds(problem, &plan)).await?;
+    let learned = context
+        .memo()
+        .keep(label, fits, Learned::in_rounds(problem, &plan))
+        .await?;
     for (name, table) in ["bank", "runs", "loss"].into_iter().zip(&learned.tables) {
         problem.publish(report, name, table.clone());
     }
@@ -86,12 +98,21 @@ pub async fn learn(problem: &Problem<'_>, report: &mut Report) -> Result<Rc<Lear
         return Ok(learned);
     }
     report.notes.push(learned.description.clone());
-    report.notes.extend(learned.emulator.tilt.iter().map(|tilt| {
-        format!("A bias of {:.2} sd was measured on data simulated at the posterior, and removed.", tilt.shift())
-    }));
+    report
+        .notes
+        .extend(learned.emulator.tilt.iter().map(|tilt| {
+            format!(
+                "A bias of {:.2} sd was measured on data simulated at the posterior, and removed.",
+                tilt.shift()
+            )
+        }));
     if learned.failures[0] > 0 {
         let [failed, all] = learned.failures.map(with_separators);
-        let what = if observed.form == Form::Cycles { "failed or did not keep cycling" } else { "failed" };
+        let what = if observed.form == Form::Cycles {
+            "failed or did not keep cycling"
+        } else {
+            "failed"
+        };
         report.notes.push(format!(
             "{failed} of {all} runs {what}. The chance of that was learned, and is part of the likelihood."
         ));
@@ -100,7 +121,12 @@ pub async fn learn(problem: &Problem<'_>, report: &mut Report) -> Result<Rc<Lear
 }
 
 /// See [`super::seconds`].
-pub fn seconds(simulator: &Simulator, observed: &Observed, settings: &Settings, step: f64) -> Result<[f64; 2]> {
+pub fn seconds(
+    simulator: &Simulator,
+    observed: &Observed,
+    settings: &Settings,
+    step: f64,
+) -> Result<[f64; 2]> {
     // A cycle lasts some thirty of the model's quickest time scales.
     let span = if observed.form == Form::Cycles {
         (30.0 * simulator.time_scale).min(1e5 * simulator.step())
@@ -108,20 +134,40 @@ pub fn seconds(simulator: &Simulator, observed: &Observed, settings: &Settings, 
         simulator.span()
     };
     let is_stepped = observed.form == Form::Cycles || simulator.model.noises > 0;
-    let run = 1e-6 + step * if is_stepped { span / simulator.step() } else { 1500.0 };
+    let run = 1e-6
+        + step
+            * if is_stepped {
+                span / simulator.step()
+            } else {
+                1500.0
+            };
     let mesh = settings
         .grid
         .filter(|_| settings.cycles.is_none())
         .map(|spacing| Prior::new(&simulator.model).mesh(spacing))
         .transpose()?;
     let mesh = mesh.map(|points| points.count as f64 * runs::GRID_STEPS * step);
-    let [learning, sampling] =
-        Plan::new(observed, settings)?.seconds(observed, simulator.model.unknown_names().len(), run, mesh);
-    Ok([learning + if settings.method == Method::Gmm { 4e-4 * settings.pairs as f64 } else { 0.0 }, sampling])
+    let [learning, sampling] = Plan::new(observed, settings)?.seconds(
+        observed,
+        simulator.model.unknown_names().len(),
+        run,
+        mesh,
+    );
+    Ok([
+        learning
+            + if settings.method == Method::Gmm {
+                4e-4 * settings.pairs as f64
+            } else {
+                0.0
+            },
+        sampling,
+    ])
 }
 
 fn patterns(problem: &Problem, reader: &Reader) -> Result<Vec<Vec<usize>>> {
-    let patterns = reader.dataset(&problem.observed, &problem.observed.cells).patterns();
+    let patterns = reader
+        .dataset(&problem.observed, &problem.observed.cells)
+        .patterns();
     if patterns.len() > MOST_PATTERNS {
         let error = Error::new(format!(
             "The rows have {} patterns of missing cells, past the limit of {MOST_PATTERNS}.",
@@ -134,85 +180,176 @@ fn patterns(problem: &Problem, reader: &Reader) -> Result<Vec<Vec<usize>>> {
 
 impl Learned {
     pub fn posterior(&self, problem: &Problem) -> Posterior {
-        self.given(problem, self.reader.dataset(&problem.observed, &problem.observed.cells), 1.0)
+        self.given(
+            problem,
+            self.reader
+                .dataset(&problem.observed, &problem.observed.cells),
+            1.0,
+        )
     }
 
     /// What the next region is drawn around. With many rows the posterior is too narrow to learn slopes across, so
     /// this is as wide as that of a few, and a sample of the rows is enough to place it.
     fn widened_posterior(&self, problem: &Problem) -> Posterior {
-        let data = self.reader.dataset(&problem.observed, &problem.observed.cells);
+        let data = self
+            .reader
+            .dataset(&problem.observed, &problem.observed.cells);
         let worth = (CAUTION * (data.rows() as f64).sqrt()).min(MOST_WORTH);
-        let data = if problem.observed.form == Form::Rows { data.thinned(64 + 8 * worth as usize) } else { data };
+        let data = if problem.observed.form == Form::Rows {
+            data.thinned(64 + 8 * worth as usize)
+        } else {
+            data
+        };
         let power = worth / data.rows() as f64;
         self.given(problem, data, power)
     }
 
     /// With the likelihood raised to `power`.
     fn given(&self, problem: &Problem, data: Dataset, power: f64) -> Posterior {
-        let evidence = Evidence::Neural { emulator: self.emulator.clone(), data: Rc::new(data), power };
-        Posterior { simulator: problem.simulator.clone(), evidence }
+        let evidence = Evidence::Neural {
+            emulator: self.emulator.clone(),
+            data: Rc::new(data),
+            power,
+        };
+        Posterior {
+            simulator: problem.simulator.clone(),
+            evidence,
+        }
     }
 
     async fn in_rounds(problem: &Problem<'_>, plan: &Plan) -> Result<Self> {
         let Problem { seed, context, .. } = problem;
-        let mut banks = vec![context.stage("simulate", "Simulating", runs::first(problem, plan)).await?];
+        let mut banks = vec![
+            context
+                .stage("simulate", "Simulating", runs::first(problem, plan))
+                .await?,
+        ];
         let (mut region, mut loss) = (None, Table::new());
         loop {
             let round = banks.len() - 1;
             let label = |verb: &str, round: usize| {
-                if plan.rounds > 1 { format!("{verb}, round {} of {}", round + 1, plan.rounds) } else { verb.into() }
+                if plan.rounds > 1 {
+                    format!("{verb}, round {} of {}", round + 1, plan.rounds)
+                } else {
+                    verb.into()
+                }
             };
-            let mut learned =
-                context.stage("train", &label("Training", round), Self::fit(problem, plan, &banks, region)).await?;
+            let mut learned = context
+                .stage(
+                    "train",
+                    &label("Training", round),
+                    Self::fit(problem, plan, &banks, region),
+                )
+                .await?;
             loss.append(std::mem::take(&mut learned.tables[2]));
             if round + 1 == plan.rounds {
                 if plan.tilting > 0 {
-                    let tilt = context.stage("train", "Removing bias", Tilt::measure(problem, &learned, plan.tilting));
+                    let tilt = context.stage(
+                        "train",
+                        "Removing bias",
+                        Tilt::measure(problem, &learned, plan.tilting),
+                    );
                     let tilt = Some(tilt.await?);
                     Rc::make_mut(&mut learned.emulator).tilt = tilt;
                 }
                 let [bank, runs] = runs::tables(&banks);
                 let statuses = || banks.iter().flat_map(|bank| &bank.statuses);
-                let failures = [statuses().filter(|status| **status != Status::Ok).count(), statuses().count()];
-                return Ok(Self { tables: [bank, runs, loss], extents: runs::extents(&banks), failures, ..learned });
+                let failures = [
+                    statuses().filter(|status| **status != Status::Ok).count(),
+                    statuses().count(),
+                ];
+                return Ok(Self {
+                    tables: [bank, runs, loss],
+                    extents: runs::extents(&banks),
+                    failures,
+                    ..learned
+                });
             }
-            let (posterior, seed) = (learned.widened_posterior(problem), seed.stage("round").item(round));
-            let (population, _) =
-                context.stage("sample", &label("Narrowing", round), posterior.search(seed, context)).await?;
+            let (posterior, seed) = (
+                learned.widened_posterior(problem),
+                seed.stage("round").item(round),
+            );
+            let (population, _) = context
+                .stage(
+                    "sample",
+                    &label("Narrowing", round),
+                    posterior.search(seed, context),
+                )
+                .await?;
             let next = Region::around(&population, &mut seed.stage("region").rng());
             let simulated = runs::within(problem, plan, &next, plan.runs_in(round + 1), seed);
-            banks.push(Rc::new(context.stage("simulate", &label("Simulating", round + 1), simulated).await?));
+            banks.push(Rc::new(
+                context
+                    .stage("simulate", &label("Simulating", round + 1), simulated)
+                    .await?,
+            ));
             region = Some(next);
         }
     }
 
     /// One round's training, on the runs so far that lie in the region.
-    async fn fit(problem: &Problem<'_>, plan: &Plan, banks: &[Rc<Bank>], region: Option<Region>) -> Result<Self> {
-        let (space, context, seed) =
-            (Space::new(&problem.simulator.model), problem.context, problem.seed.stage("train").item(banks.len()));
+    async fn fit(
+        problem: &Problem<'_>,
+        plan: &Plan,
+        banks: &[Rc<Bank>],
+        region: Option<Region>,
+    ) -> Result<Self> {
+        let (space, context, seed) = (
+            Space::new(&problem.simulator.model),
+            problem.context,
+            problem.seed.stage("train").item(banks.len()),
+        );
         let fetched = fetch::fetch(problem, plan, &banks[0]).await?;
-        let all = fetched.iter().chain(banks.iter().map(Rc::as_ref).filter(|_| fetched.is_none())).flat_map(Bank::runs);
-        let runs: Vec<Run> =
-            all.filter(|run| region.as_ref().is_none_or(|region| region.contains(&space.free(run.point)))).collect();
-        let (valid, failed): (Vec<Run>, Vec<Run>) = runs.iter().partition(|run| run.status == Status::Ok);
+        let all = fetched
+            .iter()
+            .chain(banks.iter().map(Rc::as_ref).filter(|_| fetched.is_none()))
+            .flat_map(Bank::runs);
+        let runs: Vec<Run> = all
+            .filter(|run| {
+                region
+                    .as_ref()
+                    .is_none_or(|region| region.contains(&space.free(run.point)))
+            })
+            .collect();
+        let (valid, failed): (Vec<Run>, Vec<Run>) =
+            runs.iter().partition(|run| run.status == Status::Ok);
         if valid.len() < FEWEST_VALID {
             let cause = failed
                 .first()
                 .and_then(|run| run.status.explain(&problem.simulator.model).err())
                 .unwrap_or(Error::new(""));
-            let message =
-                format!("Only {} of {} runs were usable. {}", valid.len(), with_separators(runs.len()), cause.message);
+            let message = format!(
+                "Only {} of {} runs were usable. {}",
+                valid.len(),
+                with_separators(runs.len()),
+                cause.message
+            );
             return Err(Error { message, ..cause });
         }
-        let (reader, examples, mut loss) = Reader::new(problem, plan, &valid, seed.stage("summary")).await?;
-        let mut corpus = Corpus { width: reader.width(), runs: examples };
-        let phase = if plan.rounds > 1 { format!("round {}", banks.len()) } else { "flow".into() };
-        let training =
-            Training { plan, members: 0..plan.members, is_last: banks.len() == plan.rounds, phase: Some(phase), seed };
+        let (reader, examples, mut loss) =
+            Reader::new(problem, plan, &valid, seed.stage("summary")).await?;
+        let mut corpus = Corpus {
+            width: reader.width(),
+            runs: examples,
+        };
+        let phase = if plan.rounds > 1 {
+            format!("round {}", banks.len())
+        } else {
+            "flow".into()
+        };
+        let training = Training {
+            plan,
+            members: 0..plan.members,
+            is_last: banks.len() == plan.rounds,
+            phase: Some(phase),
+            seed,
+        };
         let (terms, rows) = if plan.members == 0 {
             Default::default()
         } else {
-            corpus.train(&patterns(problem, &reader)?, &space, training, context).await?
+            corpus
+                .train(&patterns(problem, &reader)?, &space, training, context)
+                .await?
         };
         loss.append(rows);
         if plan.members > 1 {
@@ -222,9 +359,19 @@ impl Learned {
         let mut chance = None;
         if !failed.is_empty() && !plan.inverted && plan.members > 0 {
             let points =
-                Array2::from_shape_fn((runs.len(), runs[0].point.len()), |(run, unknown)| runs[run].point[unknown]);
+                Array2::from_shape_fn((runs.len(), runs[0].point.len()), |(run, unknown)| {
+                    runs[run].point[unknown]
+                });
             let outcomes = runs.iter().map(|run| run.status == Status::Ok).collect();
-            chance = Some(context.run(FitChance { context: points, outcomes, seed: seed.stage("chance") }).await?);
+            chance = Some(
+                context
+                    .run(FitChance {
+                        context: points,
+                        outcomes,
+                        seed: seed.stage("chance"),
+                    })
+                    .await?,
+            );
         }
         let emulator = Emulator {
             chained: plan.reading == Reading::Chained,
@@ -247,7 +394,10 @@ impl Learned {
 
     /// Another emulator, trained on the same runs from another start.
     pub async fn second_opinion(&self, problem: &Problem<'_>) -> Result<Emulator> {
-        let (plan, space) = (Plan::new(&problem.observed, problem.settings)?, Space::new(&problem.simulator.model));
+        let (plan, space) = (
+            Plan::new(&problem.observed, problem.settings)?,
+            Space::new(&problem.simulator.model),
+        );
         let training = Training {
             plan: &plan,
             members: 0..1,
@@ -255,8 +405,18 @@ impl Learned {
             phase: None,
             seed: problem.seed.stage("second opinion"),
         };
-        let (terms, _) =
-            self.corpus.train(&patterns(problem, &self.reader)?, &space, training, problem.context).await?;
-        Ok(Emulator { terms, ..Emulator::clone(&self.emulator) })
+        let (terms, _) = self
+            .corpus
+            .train(
+                &patterns(problem, &self.reader)?,
+                &space,
+                training,
+                problem.context,
+            )
+            .await?;
+        Ok(Emulator {
+            terms,
+            ..Emulator::clone(&self.emulator)
+        })
     }
 }

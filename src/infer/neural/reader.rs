@@ -22,7 +22,12 @@ pub enum Reader {
     /// The cells at these places, as one row.
     Wide(Vec<usize>),
     /// The mean of the networks' estimates of this many unknowns, from the cells at these places.
-    Summarised { places: Vec<usize>, windows: Rc<Windows>, summaries: Vec<Summary>, unknowns: usize },
+    Summarised {
+        places: Vec<usize>,
+        windows: Rc<Windows>,
+        summaries: Vec<Summary>,
+        unknowns: usize,
+    },
 }
 
 /// Runs of feature rows. NaN is missing.
@@ -43,36 +48,65 @@ impl Dataset {
     pub fn thinned(&self, wanted: usize) -> Self {
         let share = (wanted as f64 / self.rows() as f64).min(1.0);
         // An irrational stride cannot fall in step with a pattern in the rows.
-        let is_kept = |&(index, _): &(usize, _)| (index as f64 * 0.618_033_988_749_895).fract() < share;
-        let rows = self.runs.iter().flat_map(|run| run.chunks(self.width)).enumerate().filter(is_kept);
+        let is_kept =
+            |&(index, _): &(usize, _)| (index as f64 * 0.618_033_988_749_895).fract() < share;
+        let rows = self
+            .runs
+            .iter()
+            .flat_map(|run| run.chunks(self.width))
+            .enumerate()
+            .filter(is_kept);
         let runs = vec![rows.flat_map(|(_, row)| row).copied().collect()];
-        Self { width: self.width, runs, trials: (share * self.trials as f64).round() as usize }
+        Self {
+            width: self.width,
+            runs,
+            trials: (share * self.trials as f64).round() as usize,
+        }
     }
 
     /// Each distinct set of columns that some row has values in.
     pub fn patterns(&self) -> Vec<Vec<usize>> {
         let rows = self.runs.iter().flat_map(|run| run.chunks(self.width));
-        let patterns: std::collections::BTreeSet<_> = rows.map(pattern).filter(|pattern| !pattern.is_empty()).collect();
+        let patterns: std::collections::BTreeSet<_> = rows
+            .map(pattern)
+            .filter(|pattern| !pattern.is_empty())
+            .collect();
         patterns.into_iter().collect()
     }
 }
 
 pub fn pattern(row: &[f64]) -> Vec<usize> {
-    (0..row.len()).filter(|&column| !row[column].is_nan()).collect()
+    (0..row.len())
+        .filter(|&column| !row[column].is_nan())
+        .collect()
 }
 
 impl Reader {
     /// A reader, the flow's examples as it reads them from the valid `runs`, and a summary's rows of the `loss` table.
-    pub async fn new(problem: &Problem<'_>, plan: &Plan, runs: &[Run<'_>], seed: Seed) -> Result<(Self, Bank, Table)> {
+    pub async fn new(
+        problem: &Problem<'_>,
+        plan: &Plan,
+        runs: &[Run<'_>],
+        seed: Seed,
+    ) -> Result<(Self, Bank, Table)> {
         let observed = &problem.observed;
-        let places: Vec<usize> = (0..observed.columns.len()).flat_map(|column| observed.places(column)).collect();
+        let places: Vec<usize> = (0..observed.columns.len())
+            .flat_map(|column| observed.places(column))
+            .collect();
         let reader = match plan.reading {
             Reading::Independent | Reading::Chained => Self::Rows(observed.columns.len()),
             Reading::Wide => Self::Wide(places),
-            Reading::Summarised => return Self::summarising(problem, plan, places, runs, seed).await,
+            Reading::Summarised => {
+                return Self::summarising(problem, plan, places, runs, seed).await;
+            }
         };
         let mut examples = Bank::default();
-        runs.iter().for_each(|run| examples.push(Run { rows: &reader.read(run.rows), ..*run }));
+        runs.iter().for_each(|run| {
+            examples.push(Run {
+                rows: &reader.read(run.rows),
+                ..*run
+            })
+        });
         Ok((reader, examples, Table::new()))
     }
 
@@ -83,9 +117,18 @@ impl Reader {
         runs: &[Run<'_>],
         seed: Seed,
     ) -> Result<(Self, Bank, Table)> {
-        let Problem { observed, context, .. } = problem;
-        let sample: Vec<_> = runs.iter().take(SCALED_FROM).map(|run| pick(&places, run.rows)).collect();
-        let columns = Columns::fit(&sample, (0..observed.columns.len()).map(|column| observed.places(column).count()));
+        let Problem {
+            observed, context, ..
+        } = problem;
+        let sample: Vec<_> = runs
+            .iter()
+            .take(SCALED_FROM)
+            .map(|run| pick(&places, run.rows))
+            .collect();
+        let columns = Columns::fit(
+            &sample,
+            (0..observed.columns.len()).map(|column| observed.places(column).count()),
+        );
         let mut records = Vec::with_capacity(runs.len());
         for run in runs {
             records.push(columns.record(&pick(&places, run.rows)));
@@ -93,26 +136,46 @@ impl Reader {
         }
         // A summary flatters the runs that it was learned from, so the flow learns from others.
         let (lessons, others) = runs.split_at(runs.len() * 2 / 3);
-        let windows = Rc::new(Windows::new(&observed.series, &observed.columns, columns, &records[..lessons.len()]));
+        let windows = Rc::new(Windows::new(
+            &observed.series,
+            &observed.columns,
+            columns,
+            &records[..lessons.len()],
+        ));
         let (unknowns, records) = (runs[0].point.len(), Rc::new(records));
         let tasks = (0..plan.members).map(|member| FitSummary {
             windows: windows.clone(),
             records: records.clone(),
-            points: Array2::from_shape_fn((lessons.len(), unknowns), |(run, unknown)| runs[run].point[unknown]),
+            points: Array2::from_shape_fn((lessons.len(), unknowns), |(run, unknown)| {
+                runs[run].point[unknown]
+            }),
             phase: (member == 0).then(|| "summary".into()),
             seed: seed.item(member),
         });
-        let (summaries, estimates, mut losses): (_, Vec<_>, Vec<_>) = context.map(tasks).await?.into_iter().collect();
+        let (summaries, estimates, mut losses): (_, Vec<_>, Vec<_>) =
+            context.map(tasks).await?.into_iter().collect();
         let mut examples = Bank::default();
         for (run, row) in others.iter().zip(averaged(&estimates).chunks(unknowns)) {
             examples.push(Run { rows: row, ..*run });
         }
-        Ok((Self::Summarised { places, windows, summaries, unknowns }, examples, losses.swap_remove(0)))
+        Ok((
+            Self::Summarised {
+                places,
+                windows,
+                summaries,
+                unknowns,
+            },
+            examples,
+            losses.swap_remove(0),
+        ))
     }
 
     pub fn width(&self) -> usize {
         match self {
-            Self::Rows(width) | Self::Summarised { unknowns: width, .. } => *width,
+            Self::Rows(width)
+            | Self::Summarised {
+                unknowns: width, ..
+            } => *width,
             Self::Wide(places) => places.len(),
         }
     }
@@ -122,10 +185,18 @@ impl Reader {
         match self {
             Self::Rows(_) => rows.to_vec(),
             Self::Wide(places) => pick(places, rows),
-            Self::Summarised { places, windows, summaries, unknowns } => {
+            Self::Summarised {
+                places,
+                windows,
+                summaries,
+                unknowns,
+            } => {
                 let record = windows.columns.record(&pick(places, rows));
                 averaged(
-                    &summaries.iter().map(|summary| summary.estimate(windows, &record, *unknowns)).collect::<Vec<_>>(),
+                    &summaries
+                        .iter()
+                        .map(|summary| summary.estimate(windows, &record, *unknowns))
+                        .collect::<Vec<_>>(),
                 )
             }
         }
@@ -134,15 +205,29 @@ impl Reader {
     /// `cells` are the user's, or a replicate of them.
     pub fn dataset(&self, observed: &Observed, cells: &[f64]) -> Dataset {
         let width = self.width();
-        let Self::Rows(_) = self else { return Dataset { width, runs: vec![self.read(cells)], trials: 1 } };
+        let Self::Rows(_) = self else {
+            return Dataset {
+                width,
+                runs: vec![self.read(cells)],
+                trials: 1,
+            };
+        };
         let groups = observed.series.groups.iter();
-        let runs: Vec<_> =
-            groups.map(|group| cells[group.rows.start * width..group.rows.end * width].to_vec()).collect();
+        let runs: Vec<_> = groups
+            .map(|group| cells[group.rows.start * width..group.rows.end * width].to_vec())
+            .collect();
         let trials = match observed.form {
-            crate::infer::observed::Form::Rows => cells.chunks(width).filter(|row| !pattern(row).is_empty()).count(),
+            crate::infer::observed::Form::Rows => cells
+                .chunks(width)
+                .filter(|row| !pattern(row).is_empty())
+                .count(),
             _ => runs.len(),
         };
-        Dataset { width, runs, trials }
+        Dataset {
+            width,
+            runs,
+            trials,
+        }
     }
 }
 
@@ -152,6 +237,10 @@ fn pick(places: &[usize], rows: &[f64]) -> Vec<f64> {
 
 /// The mean of the members' matrices, row after row.
 fn averaged(estimates: &[Array2<f32>]) -> Vec<f64> {
-    let sum = estimates[1..].iter().fold(estimates[0].clone(), |sum, member| sum + member);
-    sum.iter().map(|&sum| f64::from(sum) / estimates.len() as f64).collect()
+    let sum = estimates[1..]
+        .iter()
+        .fold(estimates[0].clone(), |sum, member| sum + member);
+    sum.iter()
+        .map(|&sum| f64::from(sum) / estimates.len() as f64)
+        .collect()
 }

@@ -22,10 +22,17 @@ pub struct Region {
 
 impl Region {
     pub fn around(population: &Population, rng: &mut Rng) -> Self {
-        let points: Vec<_> = population.particles.iter().map(|particle| particle.point.clone()).collect();
+        let points: Vec<_> = population
+            .particles
+            .iter()
+            .map(|particle| particle.point.clone())
+            .collect();
         let proposal = Proposal::new(Mixture::fit(&points, &vec![1.0; points.len()], 8, rng));
         let heights = sorted((0..2000).map(|_| proposal.log_density(&proposal.jump(rng))));
-        Self { floor: quantile(&heights, LEFT_OUT), proposal }
+        Self {
+            floor: quantile(&heights, LEFT_OUT),
+            proposal,
+        }
     }
 
     pub fn contains(&self, free: &[f64]) -> bool {
@@ -41,10 +48,15 @@ impl Region {
             let ((point, prior), height) = (space.locate(&free), self.proposal.log_density(&free));
             (prior.is_finite() && height >= self.floor).then_some((point, prior - height))
         };
-        let ceiling = quantile(&sorted((0..4000).filter_map(|_| Some(candidate(&mut rng)?.1))), 0.998);
+        let ceiling = quantile(
+            &sorted((0..4000).filter_map(|_| Some(candidate(&mut rng)?.1))),
+            0.998,
+        );
         let mut points = Points::default();
         for _ in 0..count as u64 * 2000 {
-            let Some((point, log_ratio)) = candidate(&mut rng) else { continue };
+            let Some((point, log_ratio)) = candidate(&mut rng) else {
+                continue;
+            };
             if !evenly || libm::log(rng.random()) < log_ratio - ceiling {
                 points.push(&point);
                 if points.count == count {

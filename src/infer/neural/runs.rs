@@ -28,26 +28,61 @@ const WAVES: usize = 4;
 async fn record(problem: &Problem<'_>, plan: &Plan) -> Result<Record> {
     let Some(cycles) = plan.layout.cycles else {
         let quota = Quota::all_within(GRID_STEPS * problem.simulator.step());
-        return Ok(Record::Cycles(Quota { transient: Quota::TRANSIENT, ..quota }));
+        return Ok(Record::Cycles(Quota {
+            transient: Quota::TRANSIENT,
+            ..quota
+        }));
     };
     let is_exact = plan.reading == Reading::Summarised || plan.layout.placement == Placement::Fresh;
-    Ok(match problem.simulator.record_like_data(cycles, problem.context).await? {
-        Record::Cycles(quota) if is_exact => Record::Cycles(quota.exactly(cycles)),
-        record => record,
-    })
+    Ok(
+        match problem
+            .simulator
+            .record_like_data(cycles, problem.context)
+            .await?
+        {
+            Record::Cycles(quota) if is_exact => Record::Cycles(quota.exactly(cycles)),
+            record => record,
+        },
+    )
 }
 
 /// The first round's runs.
 pub async fn first(problem: &Problem<'_>, plan: &Plan) -> Result<Rc<Bank>> {
-    let Problem { simulator, observed, seed, context, .. } = problem;
-    let (Layout { placement, spacing, cycles, .. }, count) = (plan.layout, plan.runs_in(0));
+    let Problem {
+        simulator,
+        observed,
+        seed,
+        context,
+        ..
+    } = problem;
+    let (
+        Layout {
+            placement,
+            spacing,
+            cycles,
+            ..
+        },
+        count,
+    ) = (plan.layout, plan.runs_in(0));
     let work = async {
-        let (mut prior, seed, record) =
-            (Prior::new(&simulator.model), seed.stage("bank"), record(problem, plan).await?);
+        let (mut prior, seed, record) = (
+            Prior::new(&simulator.model),
+            seed.stage("bank"),
+            record(problem, plan).await?,
+        );
         // Later rounds' runs are held beside these.
-        simulator.size_of_run(if spacing.is_some() { 1 } else { plan.simulations }, record)?;
+        simulator.size_of_run(
+            if spacing.is_some() {
+                1
+            } else {
+                plan.simulations
+            },
+            record,
+        )?;
         let run = async |points: &Points, seed| {
-            simulator.run(points, record, seed, observed.form != Form::Course, context).await
+            simulator
+                .run(points, record, seed, observed.form != Form::Course, context)
+                .await
         };
         let points = match (placement, spacing) {
             (_, Some(spacing)) => prior.mesh(spacing)?,
@@ -58,7 +93,11 @@ pub async fn first(problem: &Problem<'_>, plan: &Plan) -> Result<Rc<Bank>> {
                 let mut design = Design::regular(&mut prior, count / 2)?;
                 let mut bank = run(&design.points, seed).await?;
                 for wave in 0..WAVES {
-                    let more = design.refine(&mut prior, &bank, (count - bank.points.count) / (WAVES - wave));
+                    let more = design.refine(
+                        &mut prior,
+                        &bank,
+                        (count - bank.points.count) / (WAVES - wave),
+                    );
                     bank = bank.joined(run(&more, seed.stage("wave").item(wave)).await?);
                 }
                 return Ok(bank);
@@ -67,27 +106,77 @@ pub async fn first(problem: &Problem<'_>, plan: &Plan) -> Result<Rc<Bank>> {
         run(&points, seed).await
     };
     let is_summarised = plan.reading == Reading::Summarised;
-    let label = Label::new("bank", &(simulator.identity(), placement, spacing, cycles, is_summarised, count, seed));
+    let label = Label::new(
+        "bank",
+        &(
+            simulator.identity(),
+            placement,
+            spacing,
+            cycles,
+            is_summarised,
+            count,
+            seed,
+        ),
+    );
     let is_whole = |rows| match observed.form {
         Form::Rows => rows == 1,
         Form::Cycles if !is_summarised => rows > 0,
         Form::Cycles | Form::Course => rows == observed.rows(),
     };
-    context.memo().keep(label, |bank: &Bank| bank.fits(&simulator.model, is_whole), work).await
+    context
+        .memo()
+        .keep(
+            label,
+            |bank: &Bank| bank.fits(&simulator.model, is_whole),
+            work,
+        )
+        .await
 }
 
 /// A later round's runs.
-pub async fn within(problem: &Problem<'_>, plan: &Plan, region: &Region, count: usize, seed: Seed) -> Result<Bank> {
-    let points = region.draw(count, plan.inverted, &mut Space::new(&problem.simulator.model), seed.stage("points"));
-    problem.simulator.run(&points, record(problem, plan).await?, seed, false, problem.context).await
+pub async fn within(
+    problem: &Problem<'_>,
+    plan: &Plan,
+    region: &Region,
+    count: usize,
+    seed: Seed,
+) -> Result<Bank> {
+    let points = region.draw(
+        count,
+        plan.inverted,
+        &mut Space::new(&problem.simulator.model),
+        seed.stage("points"),
+    );
+    problem
+        .simulator
+        .run(
+            &points,
+            record(problem, plan).await?,
+            seed,
+            false,
+            problem.context,
+        )
+        .await
 }
 
 /// The tables `bank` and `runs`.
 pub fn tables(banks: &[Rc<Bank>]) -> [Table; 2] {
-    let Bank { unknowns, columns, times, .. } = &*banks[0];
-    let mut shown =
-        Bank { unknowns: unknowns.clone(), columns: columns.clone(), times: times.clone(), ..Bank::default() };
-    let (room, mut runs) = (TABLED_NUMBERS * columns.len() / (unknowns.len() + columns.len()), shown.clone());
+    let Bank {
+        unknowns,
+        columns,
+        times,
+        ..
+    } = &*banks[0];
+    let mut shown = Bank {
+        unknowns: unknowns.clone(),
+        columns: columns.clone(),
+        times: times.clone(),
+        ..Bank::default()
+    };
+    let (room, mut runs) = (
+        TABLED_NUMBERS * columns.len() / (unknowns.len() + columns.len()),
+        shown.clone(),
+    );
     for run in banks.iter().flat_map(|bank| bank.runs()) {
         if runs.ends.len() < TABLED_RUNS {
             runs.push(Run { rows: &[], ..run });
@@ -110,10 +199,21 @@ pub struct Extent {
 pub fn extents(banks: &[Rc<Bank>]) -> Vec<Extent> {
     let width = banks[0].columns.len();
     let extent = |column: usize| {
-        let valid = banks.iter().flat_map(|bank| bank.runs()).filter(|run| run.status == Status::Ok);
+        let valid = banks
+            .iter()
+            .flat_map(|bank| bank.runs())
+            .filter(|run| run.status == Status::Ok);
         let values: Vec<f64> = valid.flat_map(|run| run.column(column, width)).collect();
-        let [low, high] = [f64::min, f64::max].map(|pick| values.iter().copied().fold(f64::NAN, pick));
-        Extent { low, high, scale: Scales::fit(ArrayView1::from(&values).insert_axis(ndarray::Axis(1)), false) }
+        let [low, high] =
+            [f64::min, f64::max].map(|pick| values.iter().copied().fold(f64::NAN, pick));
+        Extent {
+            low,
+            high,
+            scale: Scales::fit(
+                ArrayView1::from(&values).insert_axis(ndarray::Axis(1)),
+                false,
+            ),
+        }
     };
     (0..width).map(extent).collect()
 }
@@ -121,8 +221,8 @@ pub fn extents(banks: &[Rc<Bank>]) -> Vec<Extent> {
 impl Extent {
     /// Whether a value is beyond the range by more than one more simulation could well have been.
     pub fn excludes(&self, value: f64) -> bool {
-        let [low, high, scaled] =
-            [self.low, self.high, value].map(|value| self.scale.apply([&value], |_| 0.0).sum::<f32>());
+        let [low, high, scaled] = [self.low, self.high, value]
+            .map(|value| self.scale.apply([&value], |_| 0.0).sum::<f32>());
         let margin = (0.1 * (high - low)).clamp(1e-6, 1.0);
         (value < self.low || value > self.high)
             && (scaled < low - margin || scaled > high + margin || scaled.abs() >= Scales::FARTHEST)

@@ -36,53 +36,96 @@ pub struct Tilt {
 
 impl Tilt {
     /// From about `data_sets` simulated ones.
-    pub async fn measure(problem: &Problem<'_>, learned: &Learned, data_sets: usize) -> Result<Self> {
-        let Problem { simulator, observed, seed, context, .. } = problem;
+    pub async fn measure(
+        problem: &Problem<'_>,
+        learned: &Learned,
+        data_sets: usize,
+    ) -> Result<Self> {
+        let Problem {
+            simulator,
+            observed,
+            seed,
+            context,
+            ..
+        } = problem;
         let seed = seed.stage("tilt");
         let (population, _) = learned.posterior(problem).search(seed, context).await?;
-        let points: Vec<_> = population.particles.into_iter().map(|particle| particle.point).collect();
+        let points: Vec<_> = population
+            .particles
+            .into_iter()
+            .map(|particle| particle.point)
+            .collect();
         let parts = separate_parts(&points, seed.stage("parts"));
 
         let (mut slopes, each) = (Vec::new(), TASK_ROWS.div_ceil(observed.rows()));
-        let shared = Rc::new((Simulator::clone(simulator), observed.clone(), Emulator::clone(&learned.emulator)));
+        let shared = Rc::new((
+            Simulator::clone(simulator),
+            observed.clone(),
+            Emulator::clone(&learned.emulator),
+        ));
         for (index, (log_weight, part)) in parts.components.iter().enumerate() {
-            let (count, size) = ((libm::exp(*log_weight) * data_sets as f64) as usize, part.mean.len());
-            let nudged =
-                |axis: usize, by: f64| part.colour(&(0..size).map(|at| by * f64::from(at == axis)).collect::<Vec<_>>());
+            let (count, size) = (
+                (libm::exp(*log_weight) * data_sets as f64) as usize,
+                part.mean.len(),
+            );
+            let nudged = |axis: usize, by: f64| {
+                part.colour(
+                    &(0..size)
+                        .map(|at| by * f64::from(at == axis))
+                        .collect::<Vec<_>>(),
+                )
+            };
             let tasks = (0..count).step_by(each).map(|first| MeasureTilt {
                 shared: shared.clone(),
                 centre: part.mean.clone(),
-                probes: (0..size).flat_map(|axis| [nudged(axis, NUDGE), nudged(axis, -NUDGE)]).collect(),
+                probes: (0..size)
+                    .flat_map(|axis| [nudged(axis, NUDGE), nudged(axis, -NUDGE)])
+                    .collect(),
                 data_sets: each.min(count - first),
                 seed: seed.item(index).item(first),
             });
             let logs = context.map(tasks).await?.concat();
             // One more data set, with no slope, keeps a part that had few from being tilted by their noise.
             let slope = |axis: usize| {
-                let rises = logs.iter().map(|logs| logs[2 * axis] - logs[2 * axis + 1]).filter(|rise| rise.is_finite());
+                let rises = logs
+                    .iter()
+                    .map(|logs| logs[2 * axis] - logs[2 * axis + 1])
+                    .filter(|rise| rise.is_finite());
                 rises.sum::<f64>() / (2.0 * NUDGE * (logs.len() + 1) as f64)
             };
             slopes.push((0..size).map(slope).collect());
         }
-        Ok(Self { around: Proposal::new(parts), slopes })
+        Ok(Self {
+            around: Proposal::new(parts),
+            slopes,
+        })
     }
 
     /// How many of its sds the posterior is moved by.
     pub fn shift(&self) -> f64 {
         let parts = self.around.mixture.components.iter().zip(&self.slopes);
         let length = |slopes: &[f64]| slopes.iter().map(|slope| slope * slope).sum::<f64>().sqrt();
-        parts.map(|((log_weight, _), slopes)| libm::exp(*log_weight) * length(slopes)).sum()
+        parts
+            .map(|((log_weight, _), slopes)| libm::exp(*log_weight) * length(slopes))
+            .sum()
     }
 
     /// What to subtract from the log likelihood at these free coordinates.
     pub fn at(&self, free: &[f64]) -> f64 {
         let (parts, mut white, mut terms) = (&self.around.mixture, Vec::new(), Vec::new());
         let total = parts.log_terms(free, &mut white, &mut terms);
-        let each = parts.components.iter().zip(&self.slopes).zip(terms).map(|(((_, part), slopes), term)| {
-            let distance = part.whiten(free, &mut white);
-            let rise: f64 = slopes.iter().zip(&white).map(|(slope, along)| slope * along).sum();
-            libm::exp(term - total) * rise / (1.0 + (distance / (REACH * REACH)).powi(2)).sqrt().sqrt()
-        });
+        let each = parts.components.iter().zip(&self.slopes).zip(terms).map(
+            |(((_, part), slopes), term)| {
+                let distance = part.whiten(free, &mut white);
+                let rise: f64 = slopes
+                    .iter()
+                    .zip(&white)
+                    .map(|(slope, along)| slope * along)
+                    .sum();
+                libm::exp(term - total) * rise
+                    / (1.0 + (distance / (REACH * REACH)).powi(2)).sqrt().sqrt()
+            },
+        );
         each.sum()
     }
 
@@ -94,11 +137,19 @@ impl Tilt {
 
 /// One Gaussian, unless several fit the points far better. Each further part leaves the others fewer data sets.
 fn separate_parts(points: &[Vec<f64>], seed: Seed) -> Mixture {
-    let [one, several] = [1, 4].map(|most| Mixture::fit(points, &vec![1.0; points.len()], most, &mut seed.rng()));
+    let [one, several] =
+        [1, 4].map(|most| Mixture::fit(points, &vec![1.0; points.len()], most, &mut seed.rng()));
     let fit = |mixture: &Mixture| -> f64 {
-        points.iter().map(|point| mixture.log_terms(point, &mut Vec::new(), &mut Vec::new())).sum()
+        points
+            .iter()
+            .map(|point| mixture.log_terms(point, &mut Vec::new(), &mut Vec::new()))
+            .sum()
     };
-    if fit(&several) - fit(&one) > SEPARATE * points.len() as f64 { several } else { one }
+    if fit(&several) - fit(&one) > SEPARATE * points.len() as f64 {
+        several
+    } else {
+        one
+    }
 }
 
 /// Simulates data sets at the centre, and gives the log likelihood of each at each probe.
@@ -118,12 +169,25 @@ impl Task for MeasureTilt {
     async fn run(self, context: &Context) -> Result<Self::Output> {
         let (simulator, observed, emulator) = &*self.shared;
         let (mut space, mut logs) = (Space::new(&simulator.model), Vec::new());
-        let probes: Vec<_> = self.probes.iter().map(|free| space.locate(free).0).collect();
+        let probes: Vec<_> = self
+            .probes
+            .iter()
+            .map(|free| space.locate(free).0)
+            .collect();
         let centres = vec![space.locate(&self.centre).0; self.data_sets];
         let quiet = context.watched_by(drop);
-        for cells in observed.replicate(simulator, &centres, self.seed, &quiet).await?.into_iter().flatten() {
+        for cells in observed
+            .replicate(simulator, &centres, self.seed, &quiet)
+            .await?
+            .into_iter()
+            .flatten()
+        {
             let data = Reader::Rows(observed.columns.len()).dataset(observed, &cells);
-            logs.push(Evaluator::new(emulator, &data).log_likelihoods(&probes, &mut space, context).await?);
+            logs.push(
+                Evaluator::new(emulator, &data)
+                    .log_likelihoods(&probes, &mut space, context)
+                    .await?,
+            );
         }
         Ok(logs)
     }

@@ -58,18 +58,27 @@ impl Output {
     fn relative_variance(&self, predicted: f64, value: f64) -> f64 {
         // A count of zero is still uncertain.
         let one = f64::from(self.power == 1);
-        let size = (predicted.clamp(value.abs() / 3.0, value.abs() * 3.0 + one) + one) / (self.level.abs() + one);
+        let size = (predicted.clamp(value.abs() / 3.0, value.abs() * 3.0 + one) + one)
+            / (self.level.abs() + one);
         [1.0, size, size * size][usize::from(self.power)]
     }
 }
 
 impl<'a> Filter<'a> {
     pub fn new(problem: &'a Problem, noise: Vec<f64>) -> Self {
-        let (stepper, states, cells, parameters) =
-            (Stepper::new(problem), problem.model.states.len(), problem.cells(), problem.parameters());
-        let windows =
-            problem.timelines.iter().map(|timeline| (timeline.cut() - timeline.course.start, timeline.trained - 1));
-        let (span, intervals) = windows.fold((0.0, 0), |(span, intervals), own| (span + own.0, intervals + own.1));
+        let (stepper, states, cells, parameters) = (
+            Stepper::new(problem),
+            problem.model.states.len(),
+            problem.cells(),
+            problem.parameters(),
+        );
+        let windows = problem
+            .timelines
+            .iter()
+            .map(|timeline| (timeline.cut() - timeline.course.start, timeline.trained - 1));
+        let (span, intervals) = windows.fold((0.0, 0), |(span, intervals), own| {
+            (span + own.0, intervals + own.1)
+        });
         Self {
             slack: 0.0,
             noise,
@@ -90,30 +99,52 @@ impl<'a> Filter<'a> {
 
     /// The noise as a share of each output's scale, averaged.
     pub fn relative_noise(&self) -> f64 {
-        rms(self.noise.iter().zip(&self.stepper.problem.outputs).map(|(noise, output)| noise / output.scale))
+        rms(self
+            .noise
+            .iter()
+            .zip(&self.stepper.problem.outputs)
+            .map(|(noise, output)| noise / output.scale))
     }
 
     /// The root mean square of the errors behind these residuals, each as a share of its output's scale.
     pub fn relative_error(&self, residuals: &[f64]) -> f64 {
-        let scales = self.outputs.iter().map(|&output| self.stepper.problem.outputs[output].scale);
-        let errors = residuals.iter().zip(&self.sds).zip(scales).map(|((residual, sd), scale)| residual * sd / scale);
-        if residuals.iter().all(|residual| residual.is_finite()) { rms(errors) } else { f64::INFINITY }
+        let scales = self
+            .outputs
+            .iter()
+            .map(|&output| self.stepper.problem.outputs[output].scale);
+        let errors = residuals
+            .iter()
+            .zip(&self.sds)
+            .zip(scales)
+            .map(|((residual, sd), scale)| residual * sd / scale);
+        if residuals.iter().all(|residual| residual.is_finite()) {
+            rms(errors)
+        } else {
+            f64::INFINITY
+        }
     }
 
     /// The root mean square of one output's residuals.
     pub fn spread_of(&self, output: usize, residuals: &[f64]) -> f64 {
-        rms(residuals.iter().zip(&self.outputs).filter(|(_, own)| **own == output).map(|(residual, _)| *residual))
+        rms(residuals
+            .iter()
+            .zip(&self.outputs)
+            .filter(|(_, own)| **own == output)
+            .map(|(residual, _)| *residual))
     }
 
     /// Minus twice the log likelihood, with each output's noise at its best, and no less than `least` of its scale.
     pub fn deviance(&self, least: f64) -> f64 {
         let outputs = self.stepper.problem.outputs.iter().enumerate();
-        let spreads: Vec<_> =
-            outputs.map(|(index, output)| (self.spread_of(index, &self.residuals), least * output.scale)).collect();
+        let spreads: Vec<_> = outputs
+            .map(|(index, output)| (self.spread_of(index, &self.residuals), least * output.scale))
+            .collect();
         self.sds
             .iter()
             .zip(&self.outputs)
-            .map(|(sd, &output)| 2.0 * libm::log(libm::hypot(sd * spreads[output].0, spreads[output].1)))
+            .map(|(sd, &output)| {
+                2.0 * libm::log(libm::hypot(sd * spreads[output].0, spreads[output].1))
+            })
             .sum()
     }
 
@@ -123,49 +154,85 @@ impl<'a> Filter<'a> {
     }
 
     /// Like [`Self::tune`], showing `visit` each moment. If `onward`, the run goes on freely past the training window.
-    pub fn run(&mut self, parameters: &[f64], onward: bool, visit: &mut dyn FnMut(Knowledge)) -> Result<(), Lost> {
-        let (problem, count) = (self.stepper.problem, self.stepper.problem.model.states.len());
+    pub fn run(
+        &mut self,
+        parameters: &[f64],
+        onward: bool,
+        visit: &mut dyn FnMut(Knowledge),
+    ) -> Result<(), Lost> {
+        let (problem, count) = (
+            self.stepper.problem,
+            self.stepper.problem.model.states.len(),
+        );
         let relative = self.relative_noise();
         let wander = |state: usize| {
-            let output = problem.output_of(state).filter(|_| problem.log_units[state].is_none());
-            output.map_or(relative * problem.solver_scale(state), |output| self.noise[output])
+            let output = problem
+                .output_of(state)
+                .filter(|_| problem.log_units[state].is_none());
+            output.map_or(relative * problem.solver_scale(state), |output| {
+                self.noise[output]
+            })
         };
-        let wander: Vec<_> =
-            (0..problem.own_states).map(|state| self.slack * wander(state).powi(2) / self.typical_interval).collect();
+        let wander: Vec<_> = (0..problem.own_states)
+            .map(|state| self.slack * wander(state).powi(2) / self.typical_interval)
+            .collect();
         let mut cell = 0;
         self.stepper.set(parameters);
         for (replicate, timeline) in problem.timelines.iter().enumerate() {
             self.stepper.select(replicate);
             self.covariance.fill(0.0);
             self.sensitivities[0].fill(0.0);
-            for (index, moment) in (if onward { &timeline.moments } else { timeline.training() }).iter().enumerate() {
+            for (index, moment) in (if onward {
+                &timeline.moments
+            } else {
+                timeline.training()
+            })
+            .iter()
+            .enumerate()
+            {
                 self.propagate(index);
                 let interval = index
                     .checked_sub(1)
-                    .map_or(self.typical_interval, |before| moment.time - timeline.moments[before].time);
-                wander
-                    .iter()
-                    .enumerate()
-                    .for_each(|(state, wander)| self.covariance[state * (count + 1)] += wander * interval);
+                    .map_or(self.typical_interval, |before| {
+                        moment.time - timeline.moments[before].time
+                    });
+                wander.iter().enumerate().for_each(|(state, wander)| {
+                    self.covariance[state * (count + 1)] += wander * interval
+                });
                 for row in moment.rows.clone().filter(|_| index < timeline.trained) {
-                    for (output, column) in
-                        problem.outputs.iter().enumerate().filter(|(_, column)| !column.values[row].is_nan())
+                    for (output, column) in problem
+                        .outputs
+                        .iter()
+                        .enumerate()
+                        .filter(|(_, column)| !column.values[row].is_nan())
                     {
                         self.absorb(cell, output, column.values[row], moment.time);
                         cell += 1;
                     }
                 }
                 let states = &self.stepper.states[..count];
-                match (0..count)
-                    .find(|&state| states[state].is_nan() || states[state].abs() > 1e60 * problem.solver_scale(state))
-                {
-                    Some(state) if index < timeline.trained => return Err(Lost { time: moment.time, state }),
+                match (0..count).find(|&state| {
+                    states[state].is_nan()
+                        || states[state].abs() > 1e60 * problem.solver_scale(state)
+                }) {
+                    Some(state) if index < timeline.trained => {
+                        return Err(Lost {
+                            time: moment.time,
+                            state,
+                        });
+                    }
                     Some(_) => break,
                     None => self.stepper.observe(moment.time),
                 }
-                let sensitivities = MatRef::from_column_major_slice(&self.sensitivities[0], parameters.len(), count);
-                let (states, outputs) =
-                    (&self.stepper.states[..count], &self.stepper.observed[..problem.outputs.len()]);
+                let sensitivities = MatRef::from_column_major_slice(
+                    &self.sensitivities[0],
+                    parameters.len(),
+                    count,
+                );
+                let (states, outputs) = (
+                    &self.stepper.states[..count],
+                    &self.stepper.observed[..problem.outputs.len()],
+                );
                 visit(Knowledge {
                     replicate,
                     moment: index,
@@ -179,15 +246,23 @@ impl<'a> Filter<'a> {
         if self.residuals.iter().all(|residual| residual.is_finite()) {
             Ok(())
         } else {
-            Err(Lost { time: problem.timelines[0].cut(), state: 0 })
+            Err(Lost {
+                time: problem.timelines[0].cut(),
+                state: 0,
+            })
         }
     }
 
     /// Carries the states, their sensitivities and their covariance to a moment, with one adjoint pass for each state.
     fn propagate(&mut self, moment: usize) {
-        let (count, parameters) = (self.stepper.problem.model.states.len(), self.jacobian.nrows());
-        let ([old, new], (transition, product)) =
-            (&mut self.sensitivities, self.transition.split_at_mut(count * count));
+        let (count, parameters) = (
+            self.stepper.problem.model.states.len(),
+            self.jacobian.nrows(),
+        );
+        let ([old, new], (transition, product)) = (
+            &mut self.sensitivities,
+            self.transition.split_at_mut(count * count),
+        );
         self.stepper.top = 0;
         self.stepper.forward(moment);
         for (state, row) in transition.chunks_mut(count).enumerate() {
@@ -195,7 +270,8 @@ impl<'a> Filter<'a> {
             gradient.fill(0.0);
             self.cotangent.fill(0.0);
             self.cotangent[state] = 1.0;
-            self.stepper.backward(moment, self.stepper.top, &mut self.cotangent, gradient);
+            self.stepper
+                .backward(moment, self.stepper.top, &mut self.cotangent, gradient);
             self.stepper.settle(&mut self.cotangent, gradient);
             row.copy_from_slice(&self.cotangent[..count]);
             add_mixture(gradient, row, old);
@@ -208,51 +284,86 @@ impl<'a> Filter<'a> {
                 .zip(transition.chunks(count))
                 .for_each(|(out, row)| add_mixture(out, row, &self.covariance));
             for (at, entry) in self.covariance.iter_mut().enumerate() {
-                *entry = dot(&product[at / count * count..][..count], &transition[at % count * count..]);
+                *entry = dot(
+                    &product[at / count * count..][..count],
+                    &transition[at % count * count..],
+                );
             }
         }
     }
 
     /// Records one value's residual and Jacobian, and nudges the states towards it.
     fn absorb(&mut self, cell: usize, output: usize, value: f64, time: f64) {
-        let (count, parameters) = (self.stepper.problem.model.states.len(), self.jacobian.nrows());
+        let (count, parameters) = (
+            self.stepper.problem.model.states.len(),
+            self.jacobian.nrows(),
+        );
         self.stepper.observe(time);
         self.cotangent.fill(0.0);
         self.selector[output] = 1.0;
-        self.stepper.pull_back_outputs(&self.stepper.observed, &self.selector, &mut self.cotangent);
+        self.stepper
+            .pull_back_outputs(&self.stepper.observed, &self.selector, &mut self.cotangent);
         self.selector[output] = 0.0;
         let gradient = self.jacobian.col_as_slice_mut(cell);
         gradient.fill(0.0);
         self.stepper.settle(&mut self.cotangent, gradient);
-        let (slopes, gains, predicted) =
-            (&self.cotangent[..count], &mut self.gains[cell * count..][..count], self.stepper.observed[output]);
+        let (slopes, gains, predicted) = (
+            &self.cotangent[..count],
+            &mut self.gains[cell * count..][..count],
+            self.stepper.observed[output],
+        );
         add_mixture(gradient, slopes, &self.sensitivities[0]);
 
-        gains.iter_mut().zip(self.covariance.chunks(count)).for_each(|(gain, row)| *gain = dot(row, slopes));
-        let noise =
-            self.noise[output].powi(2) * self.stepper.problem.outputs[output].relative_variance(predicted, value);
+        gains
+            .iter_mut()
+            .zip(self.covariance.chunks(count))
+            .for_each(|(gain, row)| *gain = dot(row, slopes));
+        let noise = self.noise[output].powi(2)
+            * self.stepper.problem.outputs[output].relative_variance(predicted, value);
         let variance = noise + dot(gains, slopes).max(0.0);
         gains.iter_mut().for_each(|gain| *gain /= variance);
         // A nudge to a logarithm must raise the state no further than the same nudge to the state itself would.
-        for (gain, _) in gains.iter_mut().zip(&self.stepper.problem.log_units).filter(|(_, unit)| unit.is_some()) {
+        for (gain, _) in gains
+            .iter_mut()
+            .zip(&self.stepper.problem.log_units)
+            .filter(|(_, unit)| unit.is_some())
+        {
             let nudge = *gain * (value - predicted);
-            *gain *= if nudge > 0.0 { libm::log1p(nudge) / nudge } else { 1.0 };
+            *gain *= if nudge > 0.0 {
+                libm::log1p(nudge) / nudge
+            } else {
+                1.0
+            };
         }
         for (state, &gain) in gains.iter().enumerate().filter(|(_, gain)| **gain != 0.0) {
             self.stepper.states[state] += gain * (value - predicted);
-            add_mixture(&mut self.sensitivities[0][state * parameters..][..parameters], &[-gain], gradient);
-            add_mixture(&mut self.covariance[state * count..][..count], &[-gain * variance], gains);
+            add_mixture(
+                &mut self.sensitivities[0][state * parameters..][..parameters],
+                &[-gain],
+                gradient,
+            );
+            add_mixture(
+                &mut self.covariance[state * count..][..count],
+                &[-gain * variance],
+                gains,
+            );
         }
         let sd = variance.sqrt();
         gradient.iter_mut().for_each(|entry| *entry *= 1.0 / sd);
-        (self.outputs[cell], self.sds[cell], self.residuals[cell]) = (output, sd, (value - predicted) / sd);
+        (self.outputs[cell], self.sds[cell], self.residuals[cell]) =
+            (output, sd, (value - predicted) / sd);
     }
 }
 
 /// `out += sum(amounts[i] * rows[i])`, where `rows` holds rows as long as `out`.
 fn add_mixture(out: &mut [f64], amounts: &[f64], rows: &[f64]) {
-    for (&amount, row) in amounts.iter().zip(rows.chunks_exact(out.len().max(1))).filter(|(amount, _)| **amount != 0.0)
+    for (&amount, row) in amounts
+        .iter()
+        .zip(rows.chunks_exact(out.len().max(1)))
+        .filter(|(amount, _)| **amount != 0.0)
     {
-        out.iter_mut().zip(row).for_each(|(out, entry)| *out += amount * entry);
+        out.iter_mut()
+            .zip(row)
+            .for_each(|(out, entry)| *out += amount * entry);
     }
 }

@@ -11,7 +11,9 @@ impl Filter<'_> {
 
     /// The residuals at other parameters, with the gains as they are. Far quicker than tuning.
     pub fn replay(&mut self, parameters: &[f64], residuals: &mut [f64]) {
-        self.replay_with(parameters, residuals, |stepper, _, moment| stepper.forward(moment));
+        self.replay_with(parameters, residuals, |stepper, _, moment| {
+            stepper.forward(moment)
+        });
     }
 
     fn replay_with(
@@ -20,24 +22,38 @@ impl Filter<'_> {
         residuals: &mut [f64],
         mut forward: impl FnMut(&mut Stepper, usize, usize),
     ) {
-        let (problem, count) = (self.stepper.problem, self.stepper.problem.model.states.len());
-        let mut cells = residuals.iter_mut().zip(&self.sds).zip(self.gains.chunks(count));
+        let (problem, count) = (
+            self.stepper.problem,
+            self.stepper.problem.model.states.len(),
+        );
+        let mut cells = residuals
+            .iter_mut()
+            .zip(&self.sds)
+            .zip(self.gains.chunks(count));
         self.stepper.set(parameters);
         for (replicate, timeline) in problem.timelines.iter().enumerate() {
             self.stepper.select(replicate);
             for (index, moment) in timeline.training().iter().enumerate() {
                 self.stepper.top = 0;
                 forward(&mut self.stepper, replicate, index);
-                let values = moment
-                    .rows
-                    .clone()
-                    .flat_map(|row| problem.outputs.iter().map(move |output| output.values[row]).enumerate());
-                for ((output, value), ((residual, sd), gains)) in
-                    values.filter(|(_, value)| !value.is_nan()).zip(cells.by_ref())
+                let values = moment.rows.clone().flat_map(|row| {
+                    problem
+                        .outputs
+                        .iter()
+                        .map(move |output| output.values[row])
+                        .enumerate()
+                });
+                for ((output, value), ((residual, sd), gains)) in values
+                    .filter(|(_, value)| !value.is_nan())
+                    .zip(cells.by_ref())
                 {
                     self.stepper.observe(moment.time);
                     let error = value - self.stepper.observed[output];
-                    self.stepper.states.iter_mut().zip(gains).for_each(|(state, gain)| *state += gain * error);
+                    self.stepper
+                        .states
+                        .iter_mut()
+                        .zip(gains)
+                        .for_each(|(state, gain)| *state += gain * error);
                     *residual = error / sd;
                 }
             }
@@ -56,7 +72,9 @@ impl Filter<'_> {
                 (stepper.top, stepper.steps[replicate][moment]) = (0, steps);
                 stepper.forward(moment);
                 let scaled = |state| stepper.states[state] / stepper.problem.solver_scale(state);
-                (0..stepper.problem.scales.len()).map(scaled).collect::<Vec<_>>()
+                (0..stepper.problem.scales.len())
+                    .map(scaled)
+                    .collect::<Vec<_>>()
             };
             let (mut steps, mut coarse) = (original, solve(original));
             while (1..MOST_STEPS).contains(&steps) {
@@ -71,7 +89,11 @@ impl Filter<'_> {
                 (steps, coarse) = (2 * steps, fine);
             }
             // More steps are no cure for a blow-up.
-            let steps = if coarse.iter().all(|state| state.is_finite()) { steps } else { original };
+            let steps = if coarse.iter().all(|state| state.is_finite()) {
+                steps
+            } else {
+                original
+            };
             solve(steps);
             changed |= steps != original;
         });

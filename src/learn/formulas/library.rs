@@ -25,10 +25,18 @@ pub struct Variant {
 /// Time is counted from the `start`, since powers of a year or of Unix seconds are all but constant.
 fn built_in(network: &Network, start: f64) -> Vec<String> {
     let factor = |name: &str| match name {
-        "t" if start != 0.0 => format!("(t {} {})", if start > 0.0 { '-' } else { '+' }, start.abs()),
+        "t" if start != 0.0 => format!(
+            "(t {} {})",
+            if start > 0.0 { '-' } else { '+' },
+            start.abs()
+        ),
         _ => grouped(name, false),
     };
-    let inputs: Vec<_> = network.inputs.iter().map(|input| factor(&input.name)).collect();
+    let inputs: Vec<_> = network
+        .inputs
+        .iter()
+        .map(|input| factor(&input.name))
+        .collect();
     let (mut texts, half) = (vec![String::new()], HOLES[0]);
     for (first, u) in inputs.iter().enumerate() {
         texts.extend([
@@ -38,10 +46,21 @@ fn built_in(network: &Network, start: f64) -> Vec<String> {
             format!("{u}/({u} + {half})"),
             format!("{u}^2/({u}^2 + {half}^2)"),
         ]);
-        for (second, v) in inputs.iter().enumerate().filter(|&(second, _)| second != first) {
-            let product = if first < second { format!("{u}*{v}") } else { format!("{v}*{u}") };
+        for (second, v) in inputs
+            .iter()
+            .enumerate()
+            .filter(|&(second, _)| second != first)
+        {
+            let product = if first < second {
+                format!("{u}*{v}")
+            } else {
+                format!("{v}*{u}")
+            };
             texts.extend(
-                (first < second).then(|| [product.clone(), format!("{product}/({u} + {v})")]).into_iter().flatten(),
+                (first < second)
+                    .then(|| [product.clone(), format!("{product}/({u} + {v})")])
+                    .into_iter()
+                    .flatten(),
             );
             if inputs.len() <= 4 {
                 texts.extend([
@@ -57,24 +76,40 @@ fn built_in(network: &Network, start: f64) -> Vec<String> {
 
 /// The text in brackets, unless it is a plain name or, if `as_factor`, anything that can follow `2*`.
 fn grouped(text: &str, as_factor: bool) -> String {
-    let needs_none = syntax::parse_expression(text).is_ok_and(|expression| match &expression.kind {
-        Kind::Name(_) | Kind::Call(..) | Kind::Group(_) => true,
-        Kind::Power(..) => as_factor,
-        Kind::Chain(_, rest) => as_factor && matches!(rest[0].0, syntax::Operator::Multiply | syntax::Operator::Divide),
-        _ => false,
-    });
-    if needs_none { text.into() } else { format!("({text})") }
+    let needs_none =
+        syntax::parse_expression(text).is_ok_and(|expression| match &expression.kind {
+            Kind::Name(_) | Kind::Call(..) | Kind::Group(_) => true,
+            Kind::Power(..) => as_factor,
+            Kind::Chain(_, rest) => {
+                as_factor
+                    && matches!(
+                        rest[0].0,
+                        syntax::Operator::Multiply | syntax::Operator::Divide
+                    )
+            }
+            _ => false,
+        });
+    if needs_none {
+        text.into()
+    } else {
+        format!("({text})")
+    }
 }
 
 /// A user's candidate, with a hole for each name that the model lacks.
 pub fn from_user(source: &str, text: &str) -> Result<String> {
     let refuse = |cause: Error| {
-        Error::new(format!("`{text}` in `learn.library` cannot be used: {}", cause.message))
-            .hint("Write it as you would in the model.")
+        Error::new(format!(
+            "`{text}` in `learn.library` cannot be used: {}",
+            cause.message
+        ))
+        .hint("Write it as you would in the model.")
     };
     let (expression, mut holes) = (syntax::parse_expression(text).map_err(refuse)?, Vec::new());
     expression.walk(&mut |part| match &part.kind {
-        Kind::Name(name) if Model::parse_with(source, &[name]).is_err() => holes.push((part.bytes.clone(), name)),
+        Kind::Name(name) if Model::parse_with(source, &[name]).is_err() => {
+            holes.push((part.bytes.clone(), name))
+        }
         _ => {}
     });
     let names: indexmap::IndexSet<_> = holes.iter().map(|(_, name)| *name).collect();
@@ -83,14 +118,19 @@ pub fn from_user(source: &str, text: &str) -> Result<String> {
     }
     let mut filled = text.to_string();
     for (bytes, name) in holes.into_iter().rev() {
-        filled.replace_range(bytes, HOLES[names.get_index_of(name).expect("it was collected")]);
+        filled.replace_range(
+            bytes,
+            HOLES[names.get_index_of(name).expect("it was collected")],
+        );
     }
     Model::parse_with(&with_holes(source), &[&filled]).map_err(refuse)?;
     Ok(grouped(filled.trim(), true))
 }
 
 fn with_holes(source: &str) -> String {
-    HOLES.iter().fold(source.into(), |source, hole| format!("{source}\n{hole} ~ normal(0, 1)"))
+    HOLES.iter().fold(source.into(), |source, hole| {
+        format!("{source}\n{hole} ~ normal(0, 1)")
+    })
 }
 
 /// Every candidate for a network's terms, at each distinct value of its constants.
@@ -102,14 +142,22 @@ pub fn variants(
     unknowns: &[f64],
     start: f64,
 ) -> Result<Vec<Variant>> {
-    let texts: Vec<_> = built_in(network, start).into_iter().chain(extra.iter().cloned()).collect();
-    let expressions: Vec<_> = texts.iter().map(|text| if text.is_empty() { "1" } else { text }).collect();
+    let texts: Vec<_> = built_in(network, start)
+        .into_iter()
+        .chain(extra.iter().cloned())
+        .collect();
+    let expressions: Vec<_> = texts
+        .iter()
+        .map(|text| if text.is_empty() { "1" } else { text })
+        .collect();
     let (model, nodes) = Model::parse_with(&with_holes(source), &expressions)?;
     let own = &unknowns[..model.unknowns.len() - HOLES.len()];
     let mut variants = Vec::new();
     for (candidate, (text, node)) in texts.iter().zip(nodes).enumerate() {
-        let (holes, mut along) =
-            (HOLES.iter().filter(|hole| text.contains(**hole)).count(), samples.along(&model, node));
+        let (holes, mut along) = (
+            HOLES.iter().filter(|hole| text.contains(**hole)).count(),
+            samples.along(&model, node),
+        );
         // Constants may be in any units, so every size is tried, and one is kept wherever the shape has changed.
         let sizes = [1, 220, 40][holes];
         let size = |place: usize| libm::exp10(-12.0 + 27.0 * place as f64 / sizes as f64);
@@ -117,15 +165,29 @@ pub fn variants(
         for index in 0..usize::pow(sizes, holes as u32) {
             let constants = [size(index % sizes), size(index / sizes)];
             let values = along(&[own, &constants].concat());
-            let is_usable =
-                values.iter().all(|value| value.is_finite()) && values.iter().any(|&value| value.abs() > 1e-150);
-            if is_usable && kept.iter().rev().take(sizes).all(|earlier| differ(&earlier.values, &values)) {
-                kept.push(Variant { candidate, text: text.clone(), constants: constants[..holes].to_vec(), values });
+            let is_usable = values.iter().all(|value| value.is_finite())
+                && values.iter().any(|&value| value.abs() > 1e-150);
+            if is_usable
+                && kept
+                    .iter()
+                    .rev()
+                    .take(sizes)
+                    .all(|earlier| differ(&earlier.values, &values))
+            {
+                kept.push(Variant {
+                    candidate,
+                    text: text.clone(),
+                    constants: constants[..holes].to_vec(),
+                    values,
+                });
             }
         }
         // The first is the limit of a vanishing constant, which cannot be refined from there.
         let skipped = usize::from(holes > 0 && kept.len() > 1);
-        let stride = kept.len().div_ceil(MOST_VARIANTS * holes.max(1).pow(2)).max(1);
+        let stride = kept
+            .len()
+            .div_ceil(MOST_VARIANTS * holes.max(1).pow(2))
+            .max(1);
         variants.extend(kept.into_iter().skip(skipped).step_by(stride));
     }
     Ok(variants)

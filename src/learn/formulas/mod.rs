@@ -89,7 +89,9 @@ impl Recovered {
     }
 
     pub fn table(&self, model: &Model) -> Table {
-        Table::new().with_text("name", model.terms()).with_text("formula", self.formulas.iter().map(|[full, _]| full))
+        Table::new()
+            .with_text("name", model.terms())
+            .with_text("formula", self.formulas.iter().map(|[full, _]| full))
     }
 }
 
@@ -102,36 +104,60 @@ impl Task for Search {
         let model = Model::parse(&self.source)?;
         let (mut libraries, start) = (Vec::new(), self.problem.timelines[0].course.start);
         for network in &model.networks {
-            let variants =
-                library::variants(&self.source, network, &self.library, &self.samples, &self.unknowns, start)?;
+            let variants = library::variants(
+                &self.source,
+                network,
+                &self.library,
+                &self.samples,
+                &self.unknowns,
+                start,
+            )?;
             libraries.extend(network.terms.iter().map(|_| variants.clone()));
         }
-        let mut regressions: Vec<_> =
-            libraries.iter().zip(&self.targets).map(|(variants, target)| Regression::new(variants, target)).collect();
+        let mut regressions: Vec<_> = libraries
+            .iter()
+            .zip(&self.targets)
+            .map(|(variants, target)| Regression::new(variants, target))
+            .collect();
         let ranked: Vec<_> = regressions
             .iter_mut()
             .zip(&libraries)
             .map(|(regression, variants)| self.rank(regression.search(3), variants))
             .collect();
-        let Some(first) = ranked.iter().map(|sums| sums.first().cloned()).collect::<Option<Vec<_>>>() else {
+        let Some(first) = ranked
+            .iter()
+            .map(|sums| sums.first().cloned())
+            .collect::<Option<Vec<_>>>()
+        else {
             return Ok(None);
         };
 
         let mut tried = vec![first.clone()];
-        let mut trials: Vec<_> = self.refit(&model, &libraries, first.clone()).into_iter().collect();
+        let mut trials: Vec<_> = self
+            .refit(&model, &libraries, first.clone())
+            .into_iter()
+            .collect();
         for round in 0..3 {
             let before = trials.first().map(|best| best.score);
             for (term, regression) in regressions.iter_mut().enumerate() {
                 let current = trials.first().map_or(&first, |best| &best.sums).clone();
                 let chosen: Vec<_> = current[term].parts.iter().map(|part| part.0).collect();
-                let shorter = (0..chosen.len())
-                    .filter(|_| chosen.len() > 1)
-                    .filter_map(|dropped| regression.fit(&[&chosen[..dropped], &chosen[dropped + 1..]].concat()));
-                for sum in shorter.chain(ranked[term].iter().cloned()).collect::<Vec<_>>() {
+                let shorter =
+                    (0..chosen.len())
+                        .filter(|_| chosen.len() > 1)
+                        .filter_map(|dropped| {
+                            regression.fit(&[&chosen[..dropped], &chosen[dropped + 1..]].concat())
+                        });
+                for sum in shorter
+                    .chain(ranked[term].iter().cloned())
+                    .collect::<Vec<_>>()
+                {
                     let mut sums = current.clone();
                     sums[term] = sum;
                     if !tried.contains(&sums)
-                        && trials.first().is_none_or(|best| self.could_beat(best, &sums, &libraries))
+                        && trials
+                            .first()
+                            .is_none_or(|best| self.could_beat(best, &sums, &libraries))
                     {
                         tried.push(sums.clone());
                         trials.extend(self.refit(&model, &libraries, sums));
@@ -139,27 +165,41 @@ impl Task for Search {
                         context.pause().await?;
                     }
                 }
-                context.report(Event::Progress((round as f64 + (term + 1) as f64 / ranked.len() as f64) / 3.0));
+                context.report(Event::Progress(
+                    (round as f64 + (term + 1) as f64 / ranked.len() as f64) / 3.0,
+                ));
             }
             if trials.first().map(|best| best.score) == before {
                 break;
             }
         }
-        let rounded = |trial: &Trial| trial.formulas.iter().map(|formula| formula.with_values(3)).collect::<Vec<_>>();
-        let form = |trial: &Trial| {
-            let parts = trial
-                .sums
+        let rounded = |trial: &Trial| {
+            trial
+                .formulas
                 .iter()
-                .zip(&libraries)
-                .map(|(sum, variants)| sum.parts.iter().map(|part| variants[part.0].candidate).collect());
+                .map(|formula| formula.with_values(3))
+                .collect::<Vec<_>>()
+        };
+        let form = |trial: &Trial| {
+            let parts = trial.sums.iter().zip(&libraries).map(|(sum, variants)| {
+                sum.parts
+                    .iter()
+                    .map(|part| variants[part.0].candidate)
+                    .collect()
+            });
             parts.collect::<Vec<BTreeSet<_>>>()
         };
-        let rivals =
-            trials.iter().filter(|trial| trial.score < trials[0].score + CLOSE && form(trial) != form(&trials[0]));
+        let rivals = trials.iter().filter(|trial| {
+            trial.score < trials[0].score + CLOSE && form(trial) != form(&trials[0])
+        });
         let runner_up = rivals.map(rounded).next();
         // Observations can nudge a poor formula along, so the best that also holds up in a free run is preferred.
-        let mut concluded = trials.into_iter().filter_map(|trial| self.conclude(&model, trial));
-        let Some(best) = concluded.next() else { return Ok(None) };
+        let mut concluded = trials
+            .into_iter()
+            .filter_map(|trial| self.conclude(&model, trial));
+        let Some(best) = concluded.next() else {
+            return Ok(None);
+        };
         let is_sound = |recovered: &Recovered| recovered.runs_as_well_as(self.free_error);
         Ok(Some(if is_sound(&best) {
             Recovered { runner_up, ..best }
@@ -175,37 +215,72 @@ impl Search {
     fn charge(&self, sum: &Sum, variants: &[Variant]) -> f64 {
         let each = libm::log(self.problem.cells() as f64) + CHARGE_FOR_CHOICE;
         let (mut charge, mut apart, mut whole) = (0.0, 0.0, vec![0.0; variants[0].values.len()]);
-        for (variant, amount) in sum.parts.iter().map(|&(index, amount)| (&variants[index], amount)) {
+        for (variant, amount) in sum
+            .parts
+            .iter()
+            .map(|&(index, amount)| (&variants[index], amount))
+        {
             let operators = variant.text.matches(['*', '/', '^', '+']).count() as f64;
             // Laws with a cube are much rarer than those with a square.
-            charge += if variant.text.ends_with("^3") { 3.0 } else { 0.0 };
+            charge += if variant.text.ends_with("^3") {
+                3.0
+            } else {
+                0.0
+            };
             charge += each * (1 + variant.constants.len()) as f64 + 0.5 * operators;
             apart += rms(variant.values.iter().map(|value| amount * value));
-            whole.iter_mut().zip(&variant.values).for_each(|(whole, value)| *whole += amount * value);
+            whole
+                .iter_mut()
+                .zip(&variant.values)
+                .for_each(|(whole, value)| *whole += amount * value);
         }
         charge + each * libm::log(apart / rms(whole.into_iter())).max(0.0)
     }
 
     fn charges(&self, sums: &[Sum], libraries: &[Vec<Variant>]) -> f64 {
-        sums.iter().zip(libraries).map(|(sum, variants)| self.charge(sum, variants)).sum()
+        sums.iter()
+            .zip(libraries)
+            .map(|(sum, variants)| self.charge(sum, variants))
+            .sum()
     }
 
     /// The most promising sums first. A network's term is itself only about as accurate as its fit.
     fn rank(&self, mut sums: Vec<Sum>, variants: &[Variant]) -> Vec<Sum> {
         let blur = self.error.clamp(0.01, 0.1);
-        let promise = |sum: &Sum| 15.0 * libm::log(sum.error * sum.error + blur * blur) + self.charge(sum, variants);
+        let promise = |sum: &Sum| {
+            15.0 * libm::log(sum.error * sum.error + blur * blur) + self.charge(sum, variants)
+        };
         sums.sort_by(|a, b| promise(a).total_cmp(&promise(b)));
         // A constant is only roughly placed until it is refitted, so the best short sum with one always gets its chance.
         let with_constant = |parts: usize| {
-            let has_constant = |sum: &&Sum| sum.parts.iter().any(|&(index, _)| !variants[index].constants.is_empty());
-            sums.iter().filter(|sum| sum.parts.len() == parts).find(has_constant)
+            let has_constant = |sum: &&Sum| {
+                sum.parts
+                    .iter()
+                    .any(|&(index, _)| !variants[index].constants.is_empty())
+            };
+            sums.iter()
+                .filter(|sum| sum.parts.len() == parts)
+                .find(has_constant)
         };
         // A network also absorbs what the model's own unknowns could explain, so its term may look longer than it is.
         let single = sums.iter().filter(|sum| sum.parts.len() == 1);
         // A form with a constant can mimic a plain pair a little better, and so crowd it out.
-        let is_plain = |sum: &&Sum| sum.parts.iter().all(|&(index, _)| variants[index].constants.is_empty());
-        let plain = sums.iter().filter(|sum| sum.parts.len() == 2).filter(is_plain);
-        sums.iter().take(TRIED).chain(single).chain(plain).chain((2..=3).filter_map(with_constant)).cloned().collect()
+        let is_plain = |sum: &&Sum| {
+            sum.parts
+                .iter()
+                .all(|&(index, _)| variants[index].constants.is_empty())
+        };
+        let plain = sums
+            .iter()
+            .filter(|sum| sum.parts.len() == 2)
+            .filter(is_plain);
+        sums.iter()
+            .take(TRIED)
+            .chain(single)
+            .chain(plain)
+            .chain((2..=3).filter_map(with_constant))
+            .cloned()
+            .collect()
     }
 
     /// Once a fit is exact, only a shorter formula can do better.
@@ -226,11 +301,19 @@ impl Search {
             constants: variant.constants.clone(),
         };
         let formulas = sums.iter().zip(libraries).map(|(sum, variants)| {
-            Formula(sum.parts.iter().map(|&(index, amount)| part(&variants[index], amount)).collect())
+            Formula(
+                sum.parts
+                    .iter()
+                    .map(|&(index, amount)| part(&variants[index], amount))
+                    .collect(),
+            )
         });
         let mut formulas: Vec<_> = formulas.collect();
         let (mut names, mut lines) = (Names::new(&self.source), Vec::new());
-        let mut unknown = |Number { value, is_coefficient }| {
+        let mut unknown = |Number {
+                               value,
+                               is_coefficient,
+                           }| {
             let name = names.fresh("c");
             lines.push(if is_coefficient {
                 format!("{name} ~ normal({value:e}, {:e})", 10.0 * value.abs())
@@ -239,13 +322,29 @@ impl Search {
             });
             name
         };
-        let texts: Vec<_> = formulas.iter().map(|formula| formula.write(&mut unknown)).collect();
+        let texts: Vec<_> = formulas
+            .iter()
+            .map(|formula| formula.write(&mut unknown))
+            .collect();
         lines.extend(rewrite::start_priors(model, &self.problem, &self.unknowns));
-        let rewritten = Model::parse(&rewrite::replace_networks(&self.source, model, &texts, &lines)).ok()?;
-        let problem = Problem::with_logs(rewritten, &self.series, &self.settings, self.problem.has_logs()).ok()?;
+        let rewritten = Model::parse(&rewrite::replace_networks(
+            &self.source,
+            model,
+            &texts,
+            &lines,
+        ))
+        .ok()?;
+        let problem = Problem::with_logs(
+            rewritten,
+            &self.series,
+            &self.settings,
+            self.problem.has_logs(),
+        )
+        .ok()?;
 
         let own = model.unknowns.len();
-        let mut trainer = Trainer::near(&problem, &self.unknowns[..own], self.error.max(0.01)).ok()?;
+        let mut trainer =
+            Trainer::near(&problem, &self.unknowns[..own], self.error.max(0.01)).ok()?;
         while trainer.advance() {}
         let fitted = trainer.filter.stepper.set(&trainer.fit.parameters);
         formulas
@@ -255,15 +354,40 @@ impl Search {
             .for_each(|(number, fitted)| *number = *fitted);
         let score = trainer.filter.deviance(NEGLIGIBLE) + self.charges(&sums, libraries);
         let fit = trainer.fit;
-        score.is_finite().then_some(Trial { sums, formulas, problem, fit, score })
+        score.is_finite().then_some(Trial {
+            sums,
+            formulas,
+            problem,
+            fit,
+            score,
+        })
     }
 
-    fn conclude(&self, model: &Model, Trial { formulas, problem, fit, .. }: Trial) -> Option<Recovered> {
+    fn conclude(
+        &self,
+        model: &Model,
+        Trial {
+            formulas,
+            problem,
+            fit,
+            ..
+        }: Trial,
+    ) -> Option<Recovered> {
         let trained = Trained::new(Trainer::at(&problem, &fit).ok()?.filter, fit, true).ok()?;
         let starts = rewrite::start_priors(model, &problem, &trained.unknowns);
-        let model = rewrite::for_inference(&self.source, model, &problem, &formulas, &starts, &trained.fit.noise);
+        let model = rewrite::for_inference(
+            &self.source,
+            model,
+            &problem,
+            &formulas,
+            &starts,
+            &trained.fit.noise,
+        );
         Some(Recovered {
-            formulas: formulas.iter().map(|formula| [7, 3].map(|figures| formula.with_values(figures))).collect(),
+            formulas: formulas
+                .iter()
+                .map(|formula| [7, 3].map(|figures| formula.with_values(figures)))
+                .collect(),
             runner_up: None,
             model,
             problem,

@@ -38,8 +38,16 @@ pub struct Regression<'a> {
 
 impl<'a> Regression<'a> {
     pub fn new(variants: &'a [Variant], target: &'a [f64]) -> Self {
-        let lengths = variants.iter().map(|variant| dot(&variant.values, &variant.values).sqrt()).collect();
-        Self { variants, target, lengths, correlations: vec![Vec::new(); variants.len()] }
+        let lengths = variants
+            .iter()
+            .map(|variant| dot(&variant.values, &variant.values).sqrt())
+            .collect();
+        Self {
+            variants,
+            target,
+            lengths,
+            correlations: vec![Vec::new(); variants.len()],
+        }
     }
 
     fn correlation(&mut self, index: usize) -> &[f64] {
@@ -74,29 +82,40 @@ impl<'a> Regression<'a> {
             for (from, partial) in beam.iter().enumerate() {
                 let is_new = |&added: &usize| {
                     partial.norms[added] > 1e-9
-                        && partial
-                            .chosen
-                            .iter()
-                            .all(|&other| self.variants[other].candidate != self.variants[added].candidate)
+                        && partial.chosen.iter().all(|&other| {
+                            self.variants[other].candidate != self.variants[added].candidate
+                        })
                 };
-                options.extend(
-                    (0..self.variants.len()).filter(is_new).map(|added| {
-                        (partial.left - partial.products[added].powi(2) / partial.norms[added], from, added)
-                    }),
-                );
+                options.extend((0..self.variants.len()).filter(is_new).map(|added| {
+                    (
+                        partial.left - partial.products[added].powi(2) / partial.norms[added],
+                        from,
+                        added,
+                    )
+                }));
             }
             options.sort_by(|a, b| a.0.total_cmp(&b.0));
             // Each number of constants has its own share of the beam, or flexible forms would crowd out plain ones.
             let (mut seen, mut counts, mut next) = (indexmap::IndexSet::new(), [0; 3], Vec::new());
             for (left, from, added) in options {
-                let chosen = || beam[from].chosen.iter().chain([&added]).map(|&index| &self.variants[index]);
+                let chosen = || {
+                    beam[from]
+                        .chosen
+                        .iter()
+                        .chain([&added])
+                        .map(|&index| &self.variants[index])
+                };
                 let constants: usize = chosen().map(|variant| variant.constants.len()).sum();
                 if counts.get(constants).is_some_and(|&count| count < BEAM)
                     && seen.insert(sorted(chosen().map(|variant| variant.candidate)))
                 {
                     counts[constants] += 1;
                     next.push(self.extend(&beam[from], added, left));
-                    found.extend((counts[constants] <= each).then(|| self.fit(&next[next.len() - 1].chosen)).flatten());
+                    found.extend(
+                        (counts[constants] <= each)
+                            .then(|| self.fit(&next[next.len() - 1].chosen))
+                            .flatten(),
+                    );
                 }
             }
             beam = next;
@@ -107,16 +126,29 @@ impl<'a> Regression<'a> {
     /// One step of Gram and Schmidt's process.
     fn extend(&mut self, partial: &Partial, added: usize, left: f64) -> Partial {
         let (mut next, length) = (partial.clone(), partial.norms[added].sqrt());
-        let known =
-            |other: usize| partial.projections.iter().map(|direction| direction[added] * direction[other]).sum::<f64>();
+        let known = |other: usize| {
+            partial
+                .projections
+                .iter()
+                .map(|direction| direction[added] * direction[other])
+                .sum::<f64>()
+        };
         let direction: Vec<_> = self
             .correlation(added)
             .iter()
             .enumerate()
             .map(|(other, product)| (product - known(other)) / length)
             .collect();
-        for ((norm, product), along) in next.norms.iter_mut().zip(&mut next.products).zip(&direction) {
-            (*norm, *product) = (*norm - along * along, *product - along * partial.products[added] / length);
+        for ((norm, product), along) in next
+            .norms
+            .iter_mut()
+            .zip(&mut next.products)
+            .zip(&direction)
+        {
+            (*norm, *product) = (
+                *norm - along * along,
+                *product - along * partial.products[added] / length,
+            );
         }
         next.chosen.push(added);
         next.projections.push(direction);
@@ -126,13 +158,16 @@ impl<'a> Regression<'a> {
     /// The least-squares sum of these variants.
     pub fn fit(&mut self, chosen: &[usize]) -> Option<Sum> {
         let chosen = sorted(chosen.iter().copied());
-        let gram =
-            Mat::from_fn(chosen.len(), chosen.len(), |row, column| self.correlation(chosen[row])[chosen[column]]);
+        let gram = Mat::from_fn(chosen.len(), chosen.len(), |row, column| {
+            self.correlation(chosen[row])[chosen[column]]
+        });
         let products = Col::from_fn(chosen.len(), |at| {
             dot(&self.variants[chosen[at]].values, self.target) / self.lengths[chosen[at]]
         });
         let solution = gram.llt(Side::Lower).ok()?.solve(&products);
-        let error = (1.0 - products.transpose() * &solution / dot(self.target, self.target)).max(0.0).sqrt();
+        let error = (1.0 - products.transpose() * &solution / dot(self.target, self.target))
+            .max(0.0)
+            .sqrt();
         Some(Sum {
             parts: chosen
                 .iter()

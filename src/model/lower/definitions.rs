@@ -11,7 +11,8 @@ impl Lowering<'_> {
         match &statement.form {
             Form::Define(names, value) => {
                 let nodes = self.formula(statement, names, value)?;
-                self.values.extend(names.iter().map(|name| name.text.clone()).zip(nodes));
+                self.values
+                    .extend(names.iter().map(|name| name.text.clone()).zip(nodes));
             }
             Form::Start(name, value) => {
                 let state = self.state_named(name)?;
@@ -22,13 +23,18 @@ impl Lowering<'_> {
             }
             Form::StartPrior(name, law) => {
                 let state = self.state_named(name)?;
-                self.model.states[state].start = Some(self.unknown(start_key(&name.text), name, law, Some(state))?);
+                self.model.states[state].start =
+                    Some(self.unknown(start_key(&name.text), name, law, Some(state))?);
             }
             Form::Prior(name, law) => drop(self.unknown(name.text.clone(), name, law, None)?),
             Form::Draw(name, law) => {
-                let law =
-                    self.law(law, "A draw", |variable| matches!(variable, Variable::Unknown(_) | Variable::Draw(_)))?;
-                let node = self.model.graph.variable(Variable::Draw(self.model.draws.len()));
+                let law = self.law(law, "A draw", |variable| {
+                    matches!(variable, Variable::Unknown(_) | Variable::Draw(_))
+                })?;
+                let node = self
+                    .model
+                    .graph
+                    .variable(Variable::Draw(self.model.draws.len()));
                 self.model.draws.push(Random {
                     name: name.text.clone(),
                     place: self.place(&name.bytes),
@@ -44,25 +50,50 @@ impl Lowering<'_> {
 
     /// The index of a state that has an equation.
     pub(super) fn state_named(&self, name: &Name) -> Result<usize> {
-        let states = || self.model.states.iter().filter(|state| !state.fluctuation).map(|state| &state.name[..]);
-        states().position(|state| state == name.text).ok_or_else(|| {
-            self.error(&name.bytes, format!("`{}` is not a state with an equation.", name.text))
+        let states = || {
+            self.model
+                .states
+                .iter()
+                .filter(|state| !state.fluctuation)
+                .map(|state| &state.name[..])
+        };
+        states()
+            .position(|state| state == name.text)
+            .ok_or_else(|| {
+                self.error(
+                    &name.bytes,
+                    format!("`{}` is not a state with an equation.", name.text),
+                )
                 .hint(format!("Give it a rate: `{}' = ...`.", name.text))
                 .suggest(&name.text, states())
-        })
+            })
     }
 
     fn note_constant(&mut self, name: String, value: &Expr) {
-        let constant = value.as_number().map(|number| Constant { name, value: number, bytes: value.bytes.clone() });
+        let constant = value.as_number().map(|number| Constant {
+            name,
+            value: number,
+            bytes: value.bytes.clone(),
+        });
         self.model.constants.extend(constant);
     }
 
-    fn formula(&mut self, statement: &Statement, names: &[Name], value: &Expr) -> Result<Vec<Node>> {
+    fn formula(
+        &mut self,
+        statement: &Statement,
+        names: &[Name],
+        value: &Expr,
+    ) -> Result<Vec<Node>> {
         let name = &names[0];
         match &value.kind {
-            Kind::Call(callee, _) if callee.text == "nn" => self.network(value, Some((names, &statement.bytes))),
+            Kind::Call(callee, _) if callee.text == "nn" => {
+                self.network(value, Some((names, &statement.bytes)))
+            }
             _ if names.len() > 1 => Err(self
-                .error(&names[1].bytes, "Only a network gives several values at once.")
+                .error(
+                    &names[1].bytes,
+                    "Only a network gives several values at once.",
+                )
                 .hint("Define each name on its own, with `;` between them.")),
             Kind::Call(callee, arguments) if ["cir", "ou"].contains(&&callee.text[..]) => {
                 Ok(vec![self.fluctuation(name, callee, arguments)?])
@@ -72,7 +103,11 @@ impl Lowering<'_> {
                 self.note_constant(name.text.clone(), value);
                 let variables = self.model.graph.variables(&[node]);
                 if !variables.is_empty() && variables.into_iter().all(is_unknown) {
-                    self.model.reported.push(Named { name: name.text.clone(), place: self.place(&name.bytes), node });
+                    self.model.reported.push(Named {
+                        name: name.text.clone(),
+                        place: self.place(&name.bytes),
+                        node,
+                    });
                 }
                 Ok(vec![node])
             }
@@ -85,7 +120,9 @@ impl Lowering<'_> {
         let (mean, options) = match self.bind(callee, arguments, &["mean"], &["rate", "sigma"]) {
             Ok((mean, options)) => (mean[0], options),
             Err(_) if arguments.len() == 3 => {
-                let all = self.bind(callee, arguments, &["mean", "rate", "sigma"], &[])?.0;
+                let all = self
+                    .bind(callee, arguments, &["mean", "rate", "sigma"], &[])?
+                    .0;
                 (all[0], vec![Some(all[1]), Some(all[2])])
             }
             Err(error) => return Err(error),
@@ -97,7 +134,11 @@ impl Lowering<'_> {
         };
         let (rate, sigma) = (option(options[0], 1.0)?, option(options[1], 0.1)?);
         let (stored, w) = (self.add_state(name), self.add_noise());
-        let (value, kick) = if callee.text == "cir" { ("max(stored, 0)", "sigma*root") } else { ("stored", "sigma") };
+        let (value, kick) = if callee.text == "cir" {
+            ("max(stored, 0)", "sigma*root")
+        } else {
+            ("stored", "sigma")
+        };
         let graph = &mut self.model.graph;
         let p = expand(graph, value, &[("stored", stored)]);
         let names = [
@@ -114,7 +155,13 @@ impl Lowering<'_> {
         Ok(p)
     }
 
-    fn unknown(&mut self, key: String, name: &Name, prior: &Expr, start_of: Option<usize>) -> Result<Node> {
+    fn unknown(
+        &mut self,
+        key: String,
+        name: &Name,
+        prior: &Expr,
+        start_of: Option<usize>,
+    ) -> Result<Node> {
         let law = self.law(prior, "A prior", is_unknown)?;
         if law.family.whole {
             return Err(self
@@ -135,7 +182,12 @@ impl Lowering<'_> {
         }
         // Unknowns keep the order of the text, though they are lowered in the order of their needs.
         let index = self.declared[&key].unknown.expect("declared as an unknown");
-        let unknown = Random { name: key.clone(), place: self.place(&name.bytes), law, start_of };
+        let unknown = Random {
+            name: key.clone(),
+            place: self.place(&name.bytes),
+            law,
+            start_of,
+        };
         if self.model.unknowns.len() <= index {
             self.model.unknowns.resize(index + 1, unknown.clone());
         }

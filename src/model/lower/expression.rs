@@ -17,10 +17,18 @@ pub const FUNCTIONS: &[(&str, &[&str], Build)] = &[
     ("sin", &["x"], |graph, x| graph.call(Function::Sin, x[0])),
     ("cos", &["x"], |graph, x| graph.call(Function::Cos, x[0])),
     ("tanh", &["x"], |graph, x| graph.call(Function::Tanh, x[0])),
-    ("lgamma", &["x"], |graph, x| graph.call(Function::LogGamma, x[0])),
-    ("min", &["a", "b"], |graph, x| extreme(graph, Binary::Min, x)),
-    ("max", &["a", "b"], |graph, x| extreme(graph, Binary::Max, x)),
-    ("if", &["test", "a", "b"], |graph, x| graph.select(x[0], x[1], x[2])),
+    ("lgamma", &["x"], |graph, x| {
+        graph.call(Function::LogGamma, x[0])
+    }),
+    ("min", &["a", "b"], |graph, x| {
+        extreme(graph, Binary::Min, x)
+    }),
+    ("max", &["a", "b"], |graph, x| {
+        extreme(graph, Binary::Max, x)
+    }),
+    ("if", &["test", "a", "b"], |graph, x| {
+        graph.select(x[0], x[1], x[2])
+    }),
     ("change", &["x"], |graph, x| {
         let before = graph.substitute(x, |graph, variable| match variable {
             Variable::State(index) => Some(graph.variable(Variable::Previous(index))),
@@ -32,7 +40,11 @@ pub const FUNCTIONS: &[(&str, &[&str], Build)] = &[
 
 /// A constant goes second, because only a NaN in the first place is passed on, and a failed run must stay failed.
 fn extreme(graph: &mut Graph, binary: Binary, x: &[Node]) -> Node {
-    if graph.value(x[0]).is_some() { graph.binary(binary, x[1], x[0]) } else { graph.binary(binary, x[0], x[1]) }
+    if graph.value(x[0]).is_some() {
+        graph.binary(binary, x[1], x[0])
+    } else {
+        graph.binary(binary, x[0], x[1])
+    }
 }
 
 impl Lowering<'_> {
@@ -58,7 +70,13 @@ impl Lowering<'_> {
             }
         };
         // The engine's own formulas, which declare nothing, use infinities on purpose.
-        if !self.declared.is_empty() && self.model.graph.value(node).is_some_and(|value| !value.is_finite()) {
+        if !self.declared.is_empty()
+            && self
+                .model
+                .graph
+                .value(node)
+                .is_some_and(|value| !value.is_finite())
+        {
             let text = &self.source[expression.bytes.clone()];
             return Err(self
                 .error(&expression.bytes, format!("`{text}` has no finite value."))
@@ -75,10 +93,14 @@ impl Lowering<'_> {
             (None, _) => {
                 let error = self.error(&expression.bytes, format!("`{name}` is not defined."));
                 Err(match self.as_product(name) {
-                    Some(product) => error.hint(format!("Did you mean `{product}`?")).fix(product),
+                    Some(product) => error
+                        .hint(format!("Did you mean `{product}`?"))
+                        .fix(product),
                     None if name == "e" => error.hint("For a power of e, write `exp(x)`."),
                     None => error
-                        .hint(format!("Give it a value (`{name} = 1`) or a prior (`{name} ~ normal(0, 1)`)."))
+                        .hint(format!(
+                            "Give it a value (`{name} = 1`) or a prior (`{name} ~ normal(0, 1)`)."
+                        ))
                         .suggest(name, self.declared.keys().map(String::as_str)),
                 })
             }
@@ -102,7 +124,11 @@ impl Lowering<'_> {
                 Operator::Greater => (Binary::Less, right, left),
                 Operator::GreaterOrEqual => (Binary::LessOrEqual, right, left),
                 Operator::Equal => (Binary::Equal, left, right),
-                Operator::NotEqual => (Binary::Equal, graph.binary(Binary::Equal, left, right), graph.constant(0.0)),
+                Operator::NotEqual => (
+                    Binary::Equal,
+                    graph.binary(Binary::Equal, left, right),
+                    graph.constant(0.0),
+                ),
             };
             left = graph.binary(binary, a, b);
             if binary.compares() {
@@ -114,30 +140,48 @@ impl Lowering<'_> {
     }
 
     fn call(&mut self, call: &Expr, name: &Name, arguments: &[Argument]) -> Result<Node> {
-        if let Some(&start) = call.as_start().and_then(|state| self.values.get(&start_key(&state.text))) {
+        if let Some(&start) = call
+            .as_start()
+            .and_then(|state| self.values.get(&start_key(&state.text)))
+        {
             return Ok(start);
         }
         match &name.text[..] {
-            "noise" => return self.bind(name, arguments, &[], &[]).map(|_| self.add_noise()),
+            "noise" => {
+                return self
+                    .bind(name, arguments, &[], &[])
+                    .map(|_| self.add_noise());
+            }
             "nn" => return Ok(self.network(call, None)?[0]),
             _ => {}
         }
-        let Some((_, parameters, build)) = FUNCTIONS.iter().find(|function| function.0 == name.text) else {
+        let Some((_, parameters, build)) =
+            FUNCTIONS.iter().find(|function| function.0 == name.text)
+        else {
             return Err(self.not_a_function(call, name));
         };
-        let operands = self.bind(name, arguments, parameters, &[])?.0.into_iter().map(|value| match &name.text[..] {
-            "change" => self.restricted(value, "`change`", |variable| {
-                matches!(variable, Variable::State(_) | Variable::Unknown(_) | Variable::Draw(_))
-            }),
-            _ => self.expression(value),
-        });
+        let operands = self
+            .bind(name, arguments, parameters, &[])?
+            .0
+            .into_iter()
+            .map(|value| match &name.text[..] {
+                "change" => self.restricted(value, "`change`", |variable| {
+                    matches!(
+                        variable,
+                        Variable::State(_) | Variable::Unknown(_) | Variable::Draw(_)
+                    )
+                }),
+                _ => self.expression(value),
+            });
         let operands = operands.collect::<Result<Vec<_>>>()?;
         Ok(build(&mut self.model.graph, &operands))
     }
 
     pub(super) fn add_noise(&mut self) -> Node {
         self.model.noises += 1;
-        self.model.graph.variable(Variable::Noise(self.model.noises - 1))
+        self.model
+            .graph
+            .variable(Variable::Noise(self.model.noises - 1))
     }
 
     /// `r*x` for `rx`, if the model has both names.
@@ -153,31 +197,47 @@ impl Lowering<'_> {
         let text = &name.text[..];
         let error = |message: &str| self.error(&name.bytes, format!("`{text}` {message}."));
         match text {
-            "cir" | "ou" => error("must be all of a definition").hint(format!("Write `p = {text}(...)`, and use `p`.")),
-            "cycles" => error("belongs in an `observe` line").hint("Write `observe a, b, period = cycles(x, y, ...)`."),
+            "cir" | "ou" => error("must be all of a definition")
+                .hint(format!("Write `p = {text}(...)`, and use `p`.")),
+            "cycles" => error("belongs in an `observe` line")
+                .hint("Write `observe a, b, period = cycles(x, y, ...)`."),
             _ if self.declared.contains_key(text) => {
-                let argument = self.source[name.bytes.end..call.bytes.end].replace([' ', '(', ')'], "");
+                let argument =
+                    self.source[name.bytes.end..call.bytes.end].replace([' ', '(', ')'], "");
                 let error = error("is not a function");
                 match argument.strip_prefix('t') {
-                    _ if call.as_start().is_some() => {
-                        error.hint(format!("For `{text}(0)` to have a value, `{text}` must be a state with a start."))
+                    _ if call.as_start().is_some() => error.hint(format!(
+                        "For `{text}(0)` to have a value, `{text}` must be a state with a start."
+                    )),
+                    Some("") => {
+                        error.hint(format!("Write `{text}` alone for its value at time t."))
                     }
-                    Some("") => error.hint(format!("Write `{text}` alone for its value at time t.")),
-                    Some(lag) if lag.starts_with(['-', '−']) => {
-                        error.hint(format!("A model cannot have delays. To multiply, write `{text}*(...)`."))
-                    }
-                    _ => error.hint(format!("To multiply, write `{text}*(...)`.")).fix(format!("{text}*")),
+                    Some(lag) if lag.starts_with(['-', '−']) => error.hint(format!(
+                        "A model cannot have delays. To multiply, write `{text}*(...)`."
+                    )),
+                    _ => error
+                        .hint(format!("To multiply, write `{text}*(...)`."))
+                        .fix(format!("{text}*")),
                 }
             }
-            _ if Family::named(text).is_some() => error("is a distribution").hint(format!("Write `a ~ {text}(...)`.")),
-            "ln" => error("is not a function").hint("Did you mean `log`?").fix("log"),
-            _ if let Some(product) = self.as_product(text) => {
-                error("is not a function").hint(format!("Did you mean `{product}*(...)`?")).fix(product + "*")
+            _ if Family::named(text).is_some() => {
+                error("is a distribution").hint(format!("Write `a ~ {text}(...)`."))
             }
+            "ln" => error("is not a function")
+                .hint("Did you mean `log`?")
+                .fix("log"),
+            _ if let Some(product) = self.as_product(text) => error("is not a function")
+                .hint(format!("Did you mean `{product}*(...)`?"))
+                .fix(product + "*"),
             _ => {
                 let names = FUNCTIONS.iter().map(|function| function.0);
-                let all = format!("The functions are {}.", names.clone().collect::<Vec<_>>().join(", "));
-                error("is not a function").hint(all).suggest(text, names.chain(["noise", "nn", "cir", "ou", "cycles"]))
+                let all = format!(
+                    "The functions are {}.",
+                    names.clone().collect::<Vec<_>>().join(", ")
+                );
+                error("is not a function")
+                    .hint(all)
+                    .suggest(text, names.chain(["noise", "nn", "cir", "ou", "cycles"]))
             }
         }
     }

@@ -31,9 +31,15 @@ struct Lowering<'a> {
 }
 
 /// Also lowers `more` expressions, with the model's names in scope.
-pub fn lower(source: &str, text: Text, statements: &[Statement], more: &[Expr]) -> Result<(Model, Vec<Node>)> {
+pub fn lower(
+    source: &str,
+    text: Text,
+    statements: &[Statement],
+    more: &[Expr],
+) -> Result<(Model, Vec<Node>)> {
     if statements.is_empty() {
-        return Err(Error::new("The model is empty.").hint("Start with a rate and a start: `x' = -x; x(0) = 1`."));
+        return Err(Error::new("The model is empty.")
+            .hint("Start with a rate and a start: `x' = -x; x(0) = 1`."));
     }
     let mut lowering = Lowering::new(source, text, Graph::default());
     lowering.declare(statements)?;
@@ -50,7 +56,9 @@ pub fn lower(source: &str, text: Text, statements: &[Statement], more: &[Expr]) 
         }
         lowering.check_size(statement)?;
     }
-    let more = more.iter().map(|expression| lowering.restricted(expression, "A formula", is_momentary));
+    let more = more
+        .iter()
+        .map(|expression| lowering.restricted(expression, "A formula", is_momentary));
     let more = more.collect::<Result<_>>()?;
     Ok((lowering.finish()?, more))
 }
@@ -58,24 +66,49 @@ pub fn lower(source: &str, text: Text, statements: &[Statement], more: &[Expr]) 
 /// Builds one of the engine's own formulas, with its names standing for the given nodes.
 pub fn expand(graph: &mut Graph, formula: &str, names: &[(&str, Node)]) -> Node {
     let mut lowering = Lowering::new(formula, Text::Model, std::mem::take(graph));
-    lowering.values = names.iter().map(|&(name, node)| (name.into(), node)).collect();
-    let node = syntax::parse_expression(formula).and_then(|expression| lowering.expression(&expression));
+    lowering.values = names
+        .iter()
+        .map(|&(name, node)| (name.into(), node))
+        .collect();
+    let node =
+        syntax::parse_expression(formula).and_then(|expression| lowering.expression(&expression));
     *graph = lowering.model.graph;
     node.expect("the engine's formulas are valid")
 }
 
 impl<'a> Lowering<'a> {
     fn new(source: &'a str, text: Text, graph: Graph) -> Self {
-        let line_starts = std::iter::once(0).chain(source.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        let model = Model { graph, ..Model::default() };
-        Self { source, text, line_starts, model, values: IndexMap::new(), declared: IndexMap::new() }
+        let line_starts = std::iter::once(0)
+            .chain(source.match_indices('\n').map(|(at, _)| at + 1))
+            .collect();
+        let model = Model {
+            graph,
+            ..Model::default()
+        };
+        Self {
+            source,
+            text,
+            line_starts,
+            model,
+            values: IndexMap::new(),
+            declared: IndexMap::new(),
+        }
     }
 
     fn place(&self, bytes: &Range<usize>) -> Place {
-        let line = self.line_starts.partition_point(|&start| start <= bytes.start);
+        let line = self
+            .line_starts
+            .partition_point(|&start| start <= bytes.start);
         let start = self.line_starts[line - 1];
-        let within = Place::of(self.text, &self.source[start..], bytes.start - start..bytes.end - start);
-        Place { line: line as u32, ..within }
+        let within = Place::of(
+            self.text,
+            &self.source[start..],
+            bytes.start - start..bytes.end - start,
+        );
+        Place {
+            line: line as u32,
+            ..within
+        }
     }
 
     fn error(&self, bytes: &Range<usize>, message: impl Into<String>) -> Error {
@@ -90,16 +123,34 @@ impl<'a> Lowering<'a> {
             (self.model.noises, MAX_UNKNOWNS, "noises"),
             (self.model.graph.size(), MAX_NODES, "operations"),
         ];
-        counts.into_iter().find(|(count, limit, _)| count > limit).map_or(Ok(()), |(_, limit, what)| {
-            let message = format!("The model has more than the limit of {} {what}.", with_separators(limit));
-            Err(self.error(&statement.bytes, message).hint("Make it smaller."))
-        })
+        counts
+            .into_iter()
+            .find(|(count, limit, _)| count > limit)
+            .map_or(Ok(()), |(_, limit, what)| {
+                let message = format!(
+                    "The model has more than the limit of {} {what}.",
+                    with_separators(limit)
+                );
+                Err(self
+                    .error(&statement.bytes, message)
+                    .hint("Make it smaller."))
+            })
     }
 
     /// Lowers an expression that may depend only on the variables that `allowed` accepts. `role` opens the error.
-    fn restricted(&mut self, expression: &Expr, role: &str, allowed: fn(Variable) -> bool) -> Result<Node> {
+    fn restricted(
+        &mut self,
+        expression: &Expr,
+        role: &str,
+        allowed: fn(Variable) -> bool,
+    ) -> Result<Node> {
         let node = self.expression(expression)?;
-        let Some(variable) = self.model.graph.variables(&[node]).into_iter().find(|&variable| !allowed(variable))
+        let Some(variable) = self
+            .model
+            .graph
+            .variables(&[node])
+            .into_iter()
+            .find(|&variable| !allowed(variable))
         else {
             return Ok(node);
         };
@@ -112,22 +163,43 @@ impl<'a> Lowering<'a> {
                     format!("For its value at the start, write `{name}(0)`."),
                 )
             }
-            Variable::Unknown(index) => {
-                (format!("the unknown `{}`", model.unknowns[index].name), "Use a number.".into())
-            }
-            Variable::Draw(index) => (format!("the draw `{}`", model.draws[index].name), "Use a number.".into()),
-            Variable::Input(index) => (format!("the input `{}`", model.inputs[index].name), "Use a number.".into()),
-            Variable::Noise(_) => ("white noise".into(), "Noise belongs in a rate: `x' = -x + s*w`.".into()),
+            Variable::Unknown(index) => (
+                format!("the unknown `{}`", model.unknowns[index].name),
+                "Use a number.".into(),
+            ),
+            Variable::Draw(index) => (
+                format!("the draw `{}`", model.draws[index].name),
+                "Use a number.".into(),
+            ),
+            Variable::Input(index) => (
+                format!("the input `{}`", model.inputs[index].name),
+                "Use a number.".into(),
+            ),
+            Variable::Noise(_) => (
+                "white noise".into(),
+                "Noise belongs in a rate: `x' = -x + s*w`.".into(),
+            ),
             Variable::Term(_) => ("a network".into(), "Networks belong in rates.".into()),
             Variable::Previous(_) => ("`change`".into(), "It belongs in an `observe` line.".into()),
-            Variable::Time | Variable::Observed(_) | Variable::Step => ("time".into(), "Use a number.".into()),
+            Variable::Time | Variable::Observed(_) | Variable::Step => {
+                ("time".into(), "Use a number.".into())
+            }
         };
-        Err(self.error(&expression.bytes, format!("{role} cannot depend on {what}.")).hint(hint))
+        Err(self
+            .error(
+                &expression.bytes,
+                format!("{role} cannot depend on {what}."),
+            )
+            .hint(hint))
     }
 
     fn number(&mut self, expression: &Expr, role: &str) -> Result<f64> {
         let node = self.restricted(expression, role, |_| false)?;
-        Ok(self.model.graph.value(node).expect("an expression without variables is folded"))
+        Ok(self
+            .model
+            .graph
+            .value(node)
+            .expect("an expression without variables is folded"))
     }
 
     fn finish(mut self) -> Result<Model> {
@@ -137,10 +209,16 @@ impl<'a> Lowering<'a> {
             let name = &state.name;
             return Err(Error::new(format!("The state `{name}` has no start."))
                 .at(state.place)
-                .hint(format!("Add `{name}(0) = 1`, or `{name}(0) ~ lognormal(0, 1)` if it is unknown.")));
+                .hint(format!(
+                    "Add `{name}(0) = 1`, or `{name}(0) ~ lognormal(0, 1)` if it is unknown."
+                )));
         }
-        self.model.constants.sort_by_key(|constant| constant.bytes.start);
-        self.model.reported.sort_by_key(|formula| (formula.place.line, formula.place.column));
+        self.model
+            .constants
+            .sort_by_key(|constant| constant.bytes.start);
+        self.model
+            .reported
+            .sort_by_key(|formula| (formula.place.line, formula.place.column));
         Ok(self.model)
     }
 }
@@ -151,5 +229,8 @@ fn is_unknown(variable: Variable) -> bool {
 
 /// Whether the variable has a plain value at each moment of a run.
 fn is_momentary(variable: Variable) -> bool {
-    !matches!(variable, Variable::Noise(_) | Variable::Previous(_) | Variable::Term(_))
+    !matches!(
+        variable,
+        Variable::Noise(_) | Variable::Previous(_) | Variable::Term(_)
+    )
 }

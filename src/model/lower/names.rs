@@ -20,8 +20,14 @@ impl<'a> Lowering<'a> {
     pub(super) fn declare(&mut self, statements: &'a [Statement]) -> Result<()> {
         let mut unknowns = 0..;
         for statement in statements {
-            let plain = Declared { statement, unknown: None };
-            let mut unknown = || Declared { statement, unknown: unknowns.next() };
+            let plain = Declared {
+                statement,
+                unknown: None,
+            };
+            let mut unknown = || Declared {
+                statement,
+                unknown: unknowns.next(),
+            };
             match &statement.form {
                 Form::Rate(name, _) => {
                     self.claim(name.text.clone(), name, plain)?;
@@ -32,16 +38,26 @@ impl<'a> Lowering<'a> {
                 Form::StartPrior(name, _) => self.claim(start_key(&name.text), name, unknown())?,
                 Form::Prior(name, _) => self.claim(name.text.clone(), name, unknown())?,
                 Form::Draw(name, _) => self.claim(name.text.clone(), name, plain)?,
-                Form::Define(names, _) => {
-                    names.iter().try_for_each(|name| self.claim(name.text.clone(), name, plain))?
-                }
-                Form::Input { names, interpolated } => {
+                Form::Define(names, _) => names
+                    .iter()
+                    .try_for_each(|name| self.claim(name.text.clone(), name, plain))?,
+                Form::Input {
+                    names,
+                    interpolated,
+                } => {
                     for name in names {
                         self.claim(name.text.clone(), name, plain)?;
-                        let value = self.model.graph.variable(Variable::Input(self.model.inputs.len()));
+                        let value = self
+                            .model
+                            .graph
+                            .variable(Variable::Input(self.model.inputs.len()));
                         self.values.insert(name.text.clone(), value);
                         let (name, place) = (name.text.clone(), self.place(&name.bytes));
-                        self.model.inputs.push(Input { name, place, interpolated: *interpolated });
+                        self.model.inputs.push(Input {
+                            name,
+                            place,
+                            interpolated: *interpolated,
+                        });
                     }
                 }
                 Form::Require(_) | Form::Observe(..) | Form::ObserveFrom(..) | Form::At { .. } => {}
@@ -53,26 +69,52 @@ impl<'a> Lowering<'a> {
 
     /// Adds a state, with its start and rate still to come, and returns its variable.
     pub(super) fn add_state(&mut self, name: &Name) -> crate::model::Node {
-        let value = self.model.graph.variable(Variable::State(self.model.states.len()));
+        let value = self
+            .model
+            .graph
+            .variable(Variable::State(self.model.states.len()));
         let (name, place) = (name.text.clone(), self.place(&name.bytes));
-        self.model.states.push(State { name, place, start: None, rate: value, value, fluctuation: false });
+        self.model.states.push(State {
+            name,
+            place,
+            start: None,
+            rate: value,
+            value,
+            fluctuation: false,
+        });
         value
     }
 
     fn claim(&mut self, key: String, name: &Name, declared: Declared<'a>) -> Result<()> {
         if name.text == "t" {
-            return Err(self.error(&name.bytes, "`t` is time, so it cannot be defined.").hint("Choose another name."));
+            return Err(self
+                .error(&name.bytes, "`t` is time, so it cannot be defined.")
+                .hint("Choose another name."));
         }
-        if key == "time" && (declared.unknown.is_some() || matches!(declared.statement.form, Form::Rate(..))) {
-            return Err(self.error(&name.bytes, "`time` names a column of the results.").hint("Choose another name."));
+        if key == "time"
+            && (declared.unknown.is_some() || matches!(declared.statement.form, Form::Rate(..)))
+        {
+            return Err(self
+                .error(&name.bytes, "`time` names a column of the results.")
+                .hint("Choose another name."));
         }
-        let Some(earlier) = self.declared.insert(key.clone(), declared) else { return Ok(()) };
-        let hint = match [earlier, declared].map(|each| matches!(each.statement.form, Form::Rate(..))) {
-            [true, false] | [false, true] => format!("For the state's value at the start, write `{key}(0)`."),
-            _ => "Remove or rename one of them.".into(),
+        let Some(earlier) = self.declared.insert(key.clone(), declared) else {
+            return Ok(());
         };
+        let hint =
+            match [earlier, declared].map(|each| matches!(each.statement.form, Form::Rate(..))) {
+                [true, false] | [false, true] => {
+                    format!("For the state's value at the start, write `{key}(0)`.")
+                }
+                _ => "Remove or rename one of them.".into(),
+            };
         let line = self.place(&earlier.statement.bytes).line;
-        Err(self.error(&name.bytes, format!("`{key}` is already defined on line {line}.")).hint(hint))
+        Err(self
+            .error(
+                &name.bytes,
+                format!("`{key}` is already defined on line {line}."),
+            )
+            .hint(hint))
     }
 
     /// The statements that define values, by a depth-first search that keeps its own stack.
@@ -95,7 +137,11 @@ impl<'a> Lowering<'a> {
                         path.push((index, self.needs(index).into_iter()));
                     }
                     Some((index, Mark::Open)) => {
-                        return Err(self.circular(path.iter().map(|step| step.0).skip_while(|&step| step != index)));
+                        return Err(self.circular(
+                            path.iter()
+                                .map(|step| step.0)
+                                .skip_while(|&step| step != index),
+                        ));
                     }
                     Some((_, Mark::Done)) => {}
                     None => {
@@ -105,11 +151,16 @@ impl<'a> Lowering<'a> {
                         order.insert(statement.bytes.start, statement);
                     }
                 }
-                let Some((_, needs)) = path.last_mut() else { break };
+                let Some((_, needs)) = path.last_mut() else {
+                    break;
+                };
                 next = needs.next();
             }
         }
-        Ok(order.into_values().filter(|statement| definition(statement).is_some()).collect())
+        Ok(order
+            .into_values()
+            .filter(|statement| definition(statement).is_some())
+            .collect())
     }
 
     fn needs(&self, index: usize) -> Vec<usize> {
@@ -117,20 +168,30 @@ impl<'a> Lowering<'a> {
         if let Some(expression) = definition(self.declared[index].statement) {
             expression.walk(&mut |part| match &part.kind {
                 Kind::Name(name) => needs.extend(self.declared.get_index_of(name)),
-                _ => {
-                    needs.extend(part.as_start().and_then(|state| self.declared.get_index_of(&start_key(&state.text))))
-                }
+                _ => needs.extend(
+                    part.as_start()
+                        .and_then(|state| self.declared.get_index_of(&start_key(&state.text))),
+                ),
             });
         }
         needs
     }
 
     fn circular(&self, circle: impl Iterator<Item = usize>) -> crate::error::Error {
-        let circle: Vec<_> = circle.filter_map(|index| self.declared.get_index(index)).collect();
+        let circle: Vec<_> = circle
+            .filter_map(|index| self.declared.get_index(index))
+            .collect();
         let (name, declared) = circle[0];
-        let through = circle.get(1).map_or(String::new(), |(other, _)| format!(", through `{other}`"));
-        self.error(&declared.statement.bytes, format!("`{name}` is defined in terms of itself{through}."))
-            .hint(format!("If it changes in time, give its rate instead: `{name}' = ...`."))
+        let through = circle
+            .get(1)
+            .map_or(String::new(), |(other, _)| format!(", through `{other}`"));
+        self.error(
+            &declared.statement.bytes,
+            format!("`{name}` is defined in terms of itself{through}."),
+        )
+        .hint(format!(
+            "If it changes in time, give its rate instead: `{name}' = ...`."
+        ))
     }
 }
 

@@ -7,12 +7,17 @@ use crate::model::{Binary, Cycles, Degree, Event, Named, Observation, Op, Outcom
 
 impl Lowering<'_> {
     pub(super) fn rate(&mut self, name: &Name, expression: &Expr) -> Result<()> {
-        let rate = self.restricted(expression, "A rate", |variable| !matches!(variable, Variable::Previous(_)))?;
+        let rate = self.restricted(expression, "A rate", |variable| {
+            !matches!(variable, Variable::Previous(_))
+        })?;
         let is_noise = |variable| matches!(variable, Variable::Noise(_));
-        let degrees = self
-            .model
-            .graph
-            .degrees(&[rate], |variable| if is_noise(variable) { Degree::Affine } else { Degree::Constant });
+        let degrees = self.model.graph.degrees(&[rate], |variable| {
+            if is_noise(variable) {
+                Degree::Affine
+            } else {
+                Degree::Constant
+            }
+        });
         if degrees[rate.index()] == Degree::Other {
             return Err(self
                 .error(&expression.bytes, "White noise must enter a rate linearly.")
@@ -27,45 +32,95 @@ impl Lowering<'_> {
         let node = self.restricted(test, "A constraint", is_unknown)?;
         let name = self.source[test.bytes.clone()].to_string();
         let graph = &self.model.graph;
-        let orders = |node| matches!(graph.op(node), Op::Binary(Binary::Less | Binary::LessOrEqual, ..));
+        let orders = |node| {
+            matches!(
+                graph.op(node),
+                Op::Binary(Binary::Less | Binary::LessOrEqual, ..)
+            )
+        };
         if graph.value(node).is_none() && !graph.needed(&[node]).into_iter().any(orders) {
             let error = self.error(&test.bytes, "A constraint must be an inequality.");
             return Err(error.hint("Write, for example, `require a + b <= 1`."));
         }
-        self.model.constraints.push(Named { name, place: self.place(&test.bytes), node });
+        self.model.constraints.push(Named {
+            name,
+            place: self.place(&test.bytes),
+            node,
+        });
         Ok(())
     }
 
     pub(super) fn observation(&mut self, statement: &Statement) -> Result<()> {
-        let observable = |variable| is_momentary(variable) || matches!(variable, Variable::Previous(_));
+        let observable =
+            |variable| is_momentary(variable) || matches!(variable, Variable::Previous(_));
         let (column, outcome) = match &statement.form {
-            Form::ObserveFrom(column, law) => (column, Outcome::From(self.law(law, "An observation", observable)?)),
-            Form::Observe(columns, Expr { kind: Kind::Call(callee, arguments), .. }) if callee.text == "cycles" => {
+            Form::ObserveFrom(column, law) => (
+                column,
+                Outcome::From(self.law(law, "An observation", observable)?),
+            ),
+            Form::Observe(
+                columns,
+                Expr {
+                    kind: Kind::Call(callee, arguments),
+                    ..
+                },
+            ) if callee.text == "cycles" => {
                 return self.cycles(columns, callee, arguments);
             }
-            Form::Observe(columns, value) if columns.len() == 1 => {
-                (&columns[0], Outcome::Exactly(self.restricted(value, "An observation", observable)?))
-            }
+            Form::Observe(columns, value) if columns.len() == 1 => (
+                &columns[0],
+                Outcome::Exactly(self.restricted(value, "An observation", observable)?),
+            ),
             _ => {
-                let error = self.error(&statement.bytes, "Only `cycles` gives several columns at once.");
+                let error = self.error(
+                    &statement.bytes,
+                    "Only `cycles` gives several columns at once.",
+                );
                 return Err(error.hint("Give each column an `observe` line of its own."));
             }
         };
-        self.check_column(column, &self.model.observed_columns(), self.model.cycles.is_some())?;
+        self.check_column(
+            column,
+            &self.model.observed_columns(),
+            self.model.cycles.is_some(),
+        )?;
         let place = self.place(&column.bytes);
-        self.model.observations.push(Observation { column: column.text.clone(), place, outcome });
+        self.model.observations.push(Observation {
+            column: column.text.clone(),
+            place,
+            outcome,
+        });
         Ok(())
     }
 
-    fn check_column(&self, column: &Name, earlier: &[String], mixed_with_cycles: bool) -> Result<()> {
+    fn check_column(
+        &self,
+        column: &Name,
+        earlier: &[String],
+        mixed_with_cycles: bool,
+    ) -> Result<()> {
         let error = |message: String, hint| Err(self.error(&column.bytes, message).hint(hint));
         let name = &column.text;
         if mixed_with_cycles {
-            error("`cycles` cannot be combined with another `observe` line.".into(), "Keep one or the other.")
+            error(
+                "`cycles` cannot be combined with another `observe` line.".into(),
+                "Keep one or the other.",
+            )
         } else if earlier.contains(name) {
-            error(format!("The column `{name}` is observed twice."), "Remove or rename one of them.")
-        } else if self.model.unknowns.iter().any(|unknown| &unknown.name == name) {
-            error(format!("`{name}` is both an unknown and a data column."), "Rename one of them.")
+            error(
+                format!("The column `{name}` is observed twice."),
+                "Remove or rename one of them.",
+            )
+        } else if self
+            .model
+            .unknowns
+            .iter()
+            .any(|unknown| &unknown.name == name)
+        {
+            error(
+                format!("`{name}` is both an unknown and a data column."),
+                "Rename one of them.",
+            )
         } else {
             Ok(())
         }
@@ -75,18 +130,42 @@ impl Lowering<'_> {
         let usage = "Write `observe a, b, period = cycles(x, y, cross = 0.2, via = 0.2)`.";
         let names: Vec<_> = columns.iter().map(|column| column.text.clone()).collect();
         for (index, column) in columns.iter().enumerate() {
-            self.check_column(column, &names[..index], !self.model.observed_columns().is_empty())?;
+            self.check_column(
+                column,
+                &names[..index],
+                !self.model.observed_columns().is_empty(),
+            )?;
         }
         let columns = names.try_into().map_err(|_| {
-            self.error(&callee.bytes, "`cycles` gives three columns: two amplitudes and the period.").hint(usage)
+            self.error(
+                &callee.bytes,
+                "`cycles` gives three columns: two amplitudes and the period.",
+            )
+            .hint(usage)
         })?;
-        let values = self.bind(callee, arguments, &["x", "y", "cross", "via"], &[])?.0;
+        let values = self
+            .bind(callee, arguments, &["x", "y", "cross", "via"], &[])?
+            .0;
         if self.model.states.is_empty() {
-            return Err(self.error(&callee.bytes, "`cycles` needs a model with states.").hint("Add their rates."));
+            return Err(self
+                .error(&callee.bytes, "`cycles` needs a model with states.")
+                .hint("Add their rates."));
         }
-        let signals = [self.signal(values[0], "A cycle")?, self.signal(values[1], "A cycle")?];
-        let (cross, via) = (self.number(values[2], "`cross`")?, self.number(values[3], "`via`")?);
-        self.model.cycles = Some(Cycles { columns, place: self.place(&callee.bytes), signals, cross, via });
+        let signals = [
+            self.signal(values[0], "A cycle")?,
+            self.signal(values[1], "A cycle")?,
+        ];
+        let (cross, via) = (
+            self.number(values[2], "`cross`")?,
+            self.number(values[3], "`via`")?,
+        );
+        self.model.cycles = Some(Cycles {
+            columns,
+            place: self.place(&callee.bytes),
+            signals,
+            cross,
+            via,
+        });
         Ok(())
     }
 
@@ -99,16 +178,29 @@ impl Lowering<'_> {
                 && parts.iter().any(|part| part.len() == 4)
         };
         if let Some(date) = times.iter().find(is_date) {
-            let error = self.error(&date.bytes, "An event's time is a number, and this looks like a date.");
+            let error = self.error(
+                &date.bytes,
+                "An event's time is a number, and this looks like a date.",
+            );
             return Err(error.hint("Where the data have dates, `t` is days since the earliest."));
         }
-        let times = times.iter().map(|time| self.number(time, "An event's time")).collect::<Result<_>>()?;
+        let times = times
+            .iter()
+            .map(|time| self.number(time, "An event's time"))
+            .collect::<Result<_>>()?;
         let variables = self.model.state_variables();
-        let mut states: Vec<_> = variables.into_iter().map(|variable| self.model.graph.variable(variable)).collect();
+        let mut states: Vec<_> = variables
+            .into_iter()
+            .map(|variable| self.model.graph.variable(variable))
+            .collect();
         for (name, value) in changes {
             states[self.state_named(name)?] = self.restricted(value, "An event", is_momentary)?;
         }
-        self.model.events.push(Event { place, times, states });
+        self.model.events.push(Event {
+            place,
+            times,
+            states,
+        });
         Ok(())
     }
 }

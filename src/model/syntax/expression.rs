@@ -21,7 +21,13 @@ impl Parser<'_> {
     }
 
     fn chain(&mut self, level: u8) -> Result<Expr> {
-        let part = |parser: &mut Self| if level == TIGHTEST { parser.signed() } else { parser.chain(level + 1) };
+        let part = |parser: &mut Self| {
+            if level == TIGHTEST {
+                parser.signed()
+            } else {
+                parser.chain(level + 1)
+            }
+        };
         let (first, mut rest) = (part(self)?, Vec::new());
         while let Token::Operator(operator) = self.peek()
             && precedence(operator) == level
@@ -30,7 +36,14 @@ impl Parser<'_> {
             rest.push((operator, part(self)?));
         }
         let bytes = self.since(first.bytes.start);
-        Ok(if rest.is_empty() { first } else { Expr { kind: Kind::Chain(first.into(), rest), bytes } })
+        Ok(if rest.is_empty() {
+            first
+        } else {
+            Expr {
+                kind: Kind::Chain(first.into(), rest),
+                bytes,
+            }
+        })
     }
 
     /// Every way of nesting passes through here, so this is where depth is counted.
@@ -38,7 +51,10 @@ impl Parser<'_> {
         let start = self.look(0).1;
         if self.depth > MAX_NESTING {
             return Err(self
-                .error(start, format!("This is nested deeper than the limit of {MAX_NESTING}."))
+                .error(
+                    start,
+                    format!("This is nested deeper than the limit of {MAX_NESTING}."),
+                )
                 .hint("Give its inner parts names of their own."));
         }
         self.depth += 1;
@@ -47,19 +63,37 @@ impl Parser<'_> {
         } else if self.accept(Token::Operator(Operator::Add)) {
             self.signed()?.kind
         } else {
-            let base = Expr { kind: self.atom()?, bytes: self.since(start.start) };
-            if self.accept(Token::Power) { Kind::Power(base.into(), self.signed()?.into()) } else { base.kind }
+            let base = Expr {
+                kind: self.atom()?,
+                bytes: self.since(start.start),
+            };
+            if self.accept(Token::Power) {
+                Kind::Power(base.into(), self.signed()?.into())
+            } else {
+                base.kind
+            }
         };
         self.depth -= 1;
-        Ok(Expr { kind, bytes: self.since(start.start) })
+        Ok(Expr {
+            kind,
+            bytes: self.since(start.start),
+        })
     }
 
     fn atom(&mut self) -> Result<Kind> {
         match self.peek() {
             Token::Number => {
-                let value = self.word(0).replace('−', "-").parse().ok().filter(|value: &f64| value.is_finite());
+                let value = self
+                    .word(0)
+                    .replace('−', "-")
+                    .parse()
+                    .ok()
+                    .filter(|value: &f64| value.is_finite());
                 let bytes = self.advance();
-                let too_large = || self.error(bytes, "This number is too large.").hint("The largest is about 1e308.");
+                let too_large = || {
+                    self.error(bytes, "This number is too large.")
+                        .hint("The largest is about 1e308.")
+                };
                 value.map(Kind::Number).ok_or_else(too_large)
             }
             Token::Name if self.look(1).0 == Token::Open => {
@@ -71,22 +105,45 @@ impl Parser<'_> {
                 Ok(Kind::Call(name, arguments))
             }
             Token::Name => Ok(Kind::Name(self.name("")?.text)),
-            Token::Open => Ok(Kind::Group(self.enclosed(Token::Close, Self::expression)?.into())),
-            Token::OpenList => Ok(Kind::List(self.enclosed(Token::CloseList, |parser| parser.list(Self::expression))?)),
-            _ => Err(self.unexpected("a number or a name", "Complete the expression on this line.")),
+            Token::Open => Ok(Kind::Group(
+                self.enclosed(Token::Close, Self::expression)?.into(),
+            )),
+            Token::OpenList => {
+                Ok(Kind::List(self.enclosed(Token::CloseList, |parser| {
+                    parser.list(Self::expression)
+                })?))
+            }
+            _ => Err(self.unexpected(
+                "a number or a name",
+                "Complete the expression on this line.",
+            )),
         }
     }
 
     fn argument(&mut self) -> Result<Argument> {
-        let name = if self.look(1).0 == Token::Equals { Some(self.name("Compare with `==`.")?) } else { None };
+        let name = if self.look(1).0 == Token::Equals {
+            Some(self.name("Compare with `==`.")?)
+        } else {
+            None
+        };
         if name.is_some() {
             self.advance();
         }
-        Ok(Argument { name, value: self.expression()? })
+        Ok(Argument {
+            name,
+            value: self.expression()?,
+        })
     }
 
-    fn enclosed<T>(&mut self, close: Token, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let (opener, closer) = (self.word(0), if close == Token::Close { "`)`" } else { "`]`" });
+    fn enclosed<T>(
+        &mut self,
+        close: Token,
+        inside: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let (opener, closer) = (
+            self.word(0),
+            if close == Token::Close { "`)`" } else { "`]`" },
+        );
         let opened = self.advance();
         let content = inside(self)?;
         match self.peek() {
@@ -94,7 +151,10 @@ impl Parser<'_> {
             Token::End => Err(self
                 .error(opened, format!("This `{opener}` is never closed."))
                 .hint(format!("Add {closer} on the same line."))),
-            _ => Err(self.leftover(closer, "Check the brackets, and write decimals with a point.")),
+            _ => Err(self.leftover(
+                closer,
+                "Check the brackets, and write decimals with a point.",
+            )),
         }
     }
 }

@@ -122,12 +122,16 @@ impl Expr {
         match &self.kind {
             Kind::Number(_) | Kind::Name(_) => {}
             Kind::Group(inner) | Kind::Negate(inner) => inner.walk(visit),
-            Kind::Power(base, exponent) => [base, exponent].iter().for_each(|part| part.walk(visit)),
+            Kind::Power(base, exponent) => {
+                [base, exponent].iter().for_each(|part| part.walk(visit))
+            }
             Kind::Chain(first, rest) => {
                 first.walk(visit);
                 rest.iter().for_each(|(_, part)| part.walk(visit));
             }
-            Kind::Call(_, arguments) => arguments.iter().for_each(|argument| argument.value.walk(visit)),
+            Kind::Call(_, arguments) => arguments
+                .iter()
+                .for_each(|argument| argument.value.walk(visit)),
             Kind::List(items) => items.iter().for_each(|item| item.walk(visit)),
         }
     }

@@ -15,9 +15,17 @@ pub struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub fn new(source: &'a str, text: Text) -> Self {
-        let mut tokens: Vec<_> = tokens(source).filter(|(token, _)| *token != Token::Comment).collect();
+        let mut tokens: Vec<_> = tokens(source)
+            .filter(|(token, _)| *token != Token::Comment)
+            .collect();
         tokens.push((Token::End, source.len()..source.len()));
-        Self { source, text, tokens, position: 0, depth: 0 }
+        Self {
+            source,
+            text,
+            tokens,
+            position: 0,
+            depth: 0,
+        }
     }
 
     pub fn is_done(&self) -> bool {
@@ -53,11 +61,18 @@ impl<'a> Parser<'a> {
     }
 
     pub fn expect(&mut self, token: Token, wanted: &str, hint: &str) -> Result<()> {
-        if self.accept(token) { Ok(()) } else { Err(self.unexpected(wanted, hint)) }
+        if self.accept(token) {
+            Ok(())
+        } else {
+            Err(self.unexpected(wanted, hint))
+        }
     }
 
     pub fn name(&mut self, hint: &str) -> Result<Name> {
-        let name = Name { text: self.word(0).into(), bytes: self.look(0).1 };
+        let name = Name {
+            text: self.word(0).into(),
+            bytes: self.look(0).1,
+        };
         self.expect(Token::Name, "a name", hint).map(|()| name)
     }
 
@@ -77,26 +92,39 @@ impl<'a> Parser<'a> {
     pub fn unexpected(&self, wanted: &str, hint: &str) -> Error {
         let ((token, bytes), word) = (self.look(0), self.word(0));
         match token {
-            Token::End => self.error(bytes, format!("The statement ends where {wanted} should come.")).hint(hint),
-            Token::Stray => self.error(bytes, format!("`{word}` has no meaning in a model.")).hint(match word {
-                "&" => "Multiply two tests to require both: `(t > 5)*(t < 6)`.",
-                "|" => "Use `abs(x)` for a size, or `max(a, b)` for either of two tests.",
-                "²" | "³" => "Write a power with `^`.",
-                "{" | "}" => "Group with round brackets.",
-                "." => "Names are made of letters, digits and `_`.",
-                _ => "Remove it, or start a comment with `#`.",
-            }),
-            _ => self.error(bytes, format!("Expected {wanted}, but found `{word}`.")).hint(hint),
+            Token::End => self
+                .error(
+                    bytes,
+                    format!("The statement ends where {wanted} should come."),
+                )
+                .hint(hint),
+            Token::Stray => self
+                .error(bytes, format!("`{word}` has no meaning in a model."))
+                .hint(match word {
+                    "&" => "Multiply two tests to require both: `(t > 5)*(t < 6)`.",
+                    "|" => "Use `abs(x)` for a size, or `max(a, b)` for either of two tests.",
+                    "²" | "³" => "Write a power with `^`.",
+                    "{" | "}" => "Group with round brackets.",
+                    "." => "Names are made of letters, digits and `_`.",
+                    _ => "Remove it, or start a comment with `#`.",
+                }),
+            _ => self
+                .error(bytes, format!("Expected {wanted}, but found `{word}`."))
+                .hint(hint),
         }
     }
 
     /// The error for something left over after a whole expression.
     pub fn leftover(&self, wanted: &str, hint: &str) -> Error {
         let ((token, bytes), word) = (self.look(0), self.word(0));
-        let starts_statement = matches!(self.look(1).0, Token::Equals | Token::Prime | Token::Tilde);
+        let starts_statement =
+            matches!(self.look(1).0, Token::Equals | Token::Prime | Token::Tilde);
         match token {
             Token::Name if starts_statement => self
-                .error(bytes, format!("A new statement seems to start at `{word}`."))
+                .error(
+                    bytes,
+                    format!("A new statement seems to start at `{word}`."),
+                )
                 .hint("Put it on a line of its own, or after `;`."),
             Token::Name | Token::Number | Token::Open => self
                 .error(bytes, format!("An operator is missing before `{word}`."))
@@ -113,13 +141,16 @@ impl<'a> Parser<'a> {
         let (token, bytes) = self.look(0);
         match token {
             Token::End => Ok(()),
-            Token::Close => {
-                Err(self.error(bytes, "This `)` closes nothing.").hint("Remove it, or add a `(` before it."))
-            }
+            Token::Close => Err(self
+                .error(bytes, "This `)` closes nothing.")
+                .hint("Remove it, or add a `(` before it.")),
             Token::Comma => Err(self
                 .error(bytes, "A comma cannot stand here.")
                 .hint("Write decimals with a point, and put `;` between statements.")),
-            _ => Err(self.leftover("the end of the statement", "Compare with `==`, and put `;` between statements.")),
+            _ => Err(self.leftover(
+                "the end of the statement",
+                "Compare with `==`, and put `;` between statements.",
+            )),
         }
     }
 }

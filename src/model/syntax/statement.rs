@@ -4,7 +4,8 @@ use super::parser::Parser;
 use super::{Form, KEYWORDS, Name, Operator, Statement, Token};
 use crate::error::{Result, closest};
 
-const FORMS: &str = "Write a rate as `x' = ...`, a value as `a = ...`, or an unknown as `a ~ normal(0, 1)`.";
+const FORMS: &str =
+    "Write a rate as `x' = ...`, a value as `a = ...`, or an unknown as `a ~ normal(0, 1)`.";
 
 impl Parser<'_> {
     pub fn statements(mut self) -> Result<Vec<Statement>> {
@@ -12,7 +13,10 @@ impl Parser<'_> {
         while !self.is_done() {
             if !self.accept(Token::End) {
                 let start = self.look(0).1.start;
-                statements.push(Statement { form: self.form()?, bytes: self.since(start) });
+                statements.push(Statement {
+                    form: self.form()?,
+                    bytes: self.since(start),
+                });
                 self.end_of_statement()?;
             }
         }
@@ -20,9 +24,14 @@ impl Parser<'_> {
     }
 
     fn form(&mut self) -> Result<Form> {
-        let is_start =
-            self.look(1).0 == Token::Open && self.look(2).0 == Token::Number && self.look(3).0 == Token::Close;
-        let is_named = is_start || matches!(self.look(1).0, Token::Equals | Token::Prime | Token::Tilde | Token::Comma);
+        let is_start = self.look(1).0 == Token::Open
+            && self.look(2).0 == Token::Number
+            && self.look(3).0 == Token::Close;
+        let is_named = is_start
+            || matches!(
+                self.look(1).0,
+                Token::Equals | Token::Prime | Token::Tilde | Token::Comma
+            );
         let first = self.name(FORMS)?;
         match &first.text[..] {
             _ if is_start => self.start(first),
@@ -36,13 +45,20 @@ impl Parser<'_> {
             }
             "observe" => self.observation(),
             "input" => {
-                let names = self.list(|parser| parser.name("Write `input` and the name of a data column."))?;
+                let names = self
+                    .list(|parser| parser.name("Write `input` and the name of a data column."))?;
                 let interpolated = self.word(0) == "interpolated";
                 if self.peek() != Token::End && !interpolated && self.word(0) != "stepped" {
-                    return Err(self.unexpected("`stepped` or `interpolated`", "Put commas between several inputs."));
+                    return Err(self.unexpected(
+                        "`stepped` or `interpolated`",
+                        "Put commas between several inputs.",
+                    ));
                 }
                 self.accept(Token::Name);
-                Ok(Form::Input { names, interpolated })
+                Ok(Form::Input {
+                    names,
+                    interpolated,
+                })
             }
             "at" => self.event(),
             _ => self.leibniz(first),
@@ -52,7 +68,10 @@ impl Parser<'_> {
     fn start(&mut self, name: Name) -> Result<Form> {
         if self.word(1).parse() != Ok(0.0) {
             return Err(self
-                .error(self.look(1).1, format!("A start is always written `{}(0)`.", name.text))
+                .error(
+                    self.look(1).1,
+                    format!("A start is always written `{}(0)`.", name.text),
+                )
                 .hint("To start at another time, set `start` in the study's `[data]` section."));
         }
         (0..3).for_each(|_| _ = self.advance());
@@ -70,7 +89,9 @@ impl Parser<'_> {
         if self.accept(Token::Prime) {
             let x = &first.text;
             let hint = match self.peek() {
-                Token::Prime => format!("Write a second derivative as two equations: `{x}' = v` and `v' = ...`."),
+                Token::Prime => format!(
+                    "Write a second derivative as two equations: `{x}' = v` and `v' = ...`."
+                ),
                 _ => FORMS.into(),
             };
             self.expect(Token::Equals, "`=`", &hint)?;
@@ -80,23 +101,36 @@ impl Parser<'_> {
         if self.accept(Token::Comma) {
             names.extend(self.list(|parser| parser.name(FORMS))?);
         }
-        self.expect(Token::Equals, "`=`", "Give each unknown a prior of its own, with `;` between them.")?;
+        self.expect(
+            Token::Equals,
+            "`=`",
+            "Give each unknown a prior of its own, with `;` between them.",
+        )?;
         Ok(Form::Define(names, self.expression()?))
     }
 
     /// `dx/dt = ...`, the last form that a statement can have.
     fn leibniz(&mut self, first: Name) -> Result<Form> {
         let is_rate = self.peek() == Token::Operator(Operator::Divide) && self.word(1) == "dt";
-        match first.text.strip_prefix('d').filter(|state| is_rate && !state.is_empty()) {
+        match first
+            .text
+            .strip_prefix('d')
+            .filter(|state| is_rate && !state.is_empty())
+        {
             Some(state) => {
                 (0..2).for_each(|_| _ = self.advance());
                 self.expect(Token::Equals, "`=`", FORMS)?;
-                let name = Name { text: state.into(), bytes: first.bytes.start + 1..first.bytes.end };
+                let name = Name {
+                    text: state.into(),
+                    bytes: first.bytes.start + 1..first.bytes.end,
+                };
                 Ok(Form::Rate(name, self.expression()?))
             }
             None if self.peek() == Token::Name && closest(&first.text, KEYWORDS).is_some() => {
                 let message = format!("`{}` does not start any statement.", first.text);
-                Err(self.error(first.bytes, message).suggest(&first.text, KEYWORDS))
+                Err(self
+                    .error(first.bytes, message)
+                    .suggest(&first.text, KEYWORDS))
             }
             None => Err(self.unexpected("`=`, `'` or `~`", FORMS)),
         }
@@ -108,7 +142,15 @@ impl Parser<'_> {
         if names.len() == 1 && self.accept(Token::Tilde) {
             return Ok(Form::ObserveFrom(names.remove(0), self.expression()?));
         }
-        self.expect(Token::Equals, if names.len() == 1 { "`~` or `=`" } else { "`=`" }, hint)?;
+        self.expect(
+            Token::Equals,
+            if names.len() == 1 {
+                "`~` or `=`"
+            } else {
+                "`=`"
+            },
+            hint,
+        )?;
         Ok(Form::Observe(names, self.expression()?))
     }
 

@@ -54,5 +54,7 @@ pub enum Token {
 
 /// Every token of a text, whether or not it is a valid model.
 pub fn tokens(source: &str) -> impl Iterator<Item = (Token, Range<usize>)> {
-    Token::lexer(source).spanned().map(|(token, bytes)| (token.unwrap_or(Token::Stray), bytes))
+    Token::lexer(source)
+        .spanned()
+        .map(|(token, bytes)| (token.unwrap_or(Token::Stray), bytes))
 }

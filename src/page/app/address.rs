@@ -16,7 +16,8 @@ const RESUME: &str = "isocline.resume";
 pub async fn arrival() -> Result<Contents> {
     let fragment = fragment();
     let resume = session().and_then(|session| session.get_item(RESUME).ok()?);
-    match resume.and_then(|resume| saved::read(resume.strip_suffix(&fragment)?.strip_suffix('#')?)) {
+    match resume.and_then(|resume| saved::read(resume.strip_suffix(&fragment)?.strip_suffix('#')?))
+    {
         Some(entry) => Ok(entry.load().await),
         None if fragment.is_empty() => Ok(super::gallery::opening_example()),
         None => Link::decode(&fragment).map(Contents::linked),
@@ -36,28 +37,57 @@ pub fn follow(lab: Lab, saved: Saved) {
             .get_untracked()
             .and_then(|error| error.place)
             .is_some_and(|place| place.text == Text::Study);
-        let Some(link) = contents.link_without_own_data().ok().filter(|_| !misread) else { return };
-        let arrived_by = contents.origin.link.clone().filter(|_| contents.untouched());
+        let Some(link) = contents.link_without_own_data().ok().filter(|_| !misread) else {
+            return;
+        };
+        let arrived_by = contents
+            .origin
+            .link
+            .clone()
+            .filter(|_| contents.untouched());
         // A study too long for a link leaves a bare address, never an older study's.
         let encoded = arrived_by.unwrap_or(link).encode().unwrap_or_default();
-        let url = format!("{}{}#{encoded}", browser::address(), window().location().search().unwrap_or_default());
-        _ = window().history().and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", Some(&url)));
+        let url = format!(
+            "{}{}#{encoded}",
+            browser::address(),
+            window().location().search().unwrap_or_default()
+        );
+        _ = window()
+            .history()
+            .and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", Some(&url)));
         own.set(fragment());
     };
-    Effect::watch(move || drop(lab.document.contents()), move |_, _, _| debounce.run(write), false);
+    Effect::watch(
+        move || drop(lab.document.contents()),
+        move |_, _, _| debounce.run(write),
+        false,
+    );
     Effect::new(move |_| {
         let (id, own, session) = (saved.current.get(), own.get(), session()?);
-        id.map_or_else(|| session.remove_item(RESUME), |id| session.set_item(RESUME, &format!("{id}#{own}"))).ok()
+        id.map_or_else(
+            || session.remove_item(RESUME),
+            |id| session.set_item(RESUME, &format!("{id}#{own}")),
+        )
+        .ok()
     });
-    window_event_listener(leptos::ev::hashchange, move |_| match Link::decode(&fragment()) {
-        Ok(link) => lab.document.open(Contents::linked(link)),
-        Err(_) if fragment().is_empty() => {}
-        Err(error) => lab.tell(format!("{error} The study on this page is still the one that you had open.")),
+    window_event_listener(leptos::ev::hashchange, move |_| {
+        match Link::decode(&fragment()) {
+            Ok(link) => lab.document.open(Contents::linked(link)),
+            Err(_) if fragment().is_empty() => {}
+            Err(error) => lab.tell(format!(
+                "{error} The study on this page is still the one that you had open."
+            )),
+        }
     });
 }
 
 fn fragment() -> String {
-    window().location().hash().unwrap_or_default().trim_start_matches('#').into()
+    window()
+        .location()
+        .hash()
+        .unwrap_or_default()
+        .trim_start_matches('#')
+        .into()
 }
 
 fn session() -> Option<Storage> {

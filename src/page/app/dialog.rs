@@ -13,7 +13,13 @@ pub fn Dialog(
 ) -> impl IntoView {
     let element = NodeRef::<leptos::html::Dialog>::new();
     Effect::new(move |_: Option<_>| {
-        element.get().map(|dialog| if open.get() { _ = dialog.show_modal() } else { dialog.close() })
+        element.get().map(|dialog| {
+            if open.get() {
+                _ = dialog.show_modal()
+            } else {
+                dialog.close()
+            }
+        })
     });
     let backdrop = move |event: web_sys::MouseEvent| {
         if event.target() == element.get_untracked().map(Into::into) {

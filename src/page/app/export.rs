@@ -19,7 +19,8 @@ use std::sync::Arc;
 pub fn Export(lab: Lab) -> impl IntoView {
     let result = move || match lab.run.report() {
         Some(report) => downloads(lab, report),
-        None => view! { <p>"Run the study, and its tables, figures and methods will be here."</p> }.into_any(),
+        None => view! { <p>"Run the study, and its tables, figures and methods will be here."</p> }
+            .into_any(),
     };
     view! { <p><SaveStudy lab /></p>{result} }.into_any()
 }
@@ -46,7 +47,8 @@ fn downloads(lab: Lab, report: Arc<Report>) -> AnyView {
         }
     });
     let figures = plot::figures(&report.tables).into_iter();
-    let figures = figures.map(|figure| view! { <li><span>{figure.title.clone()}</span><SaveFigure figure /></li> });
+    let figures = figures
+        .map(|figure| view! { <li><span>{figure.title.clone()}</span><SaveFigure figure /></li> });
     let methods = match lab.run.fresh() {
         Some(_) => {
             let text = methods::paragraph(&lab.document.draft.get().unwrap_or_default(), &report, &lab.preview.notes.read_value());
@@ -81,12 +83,24 @@ pub fn SaveStudy(lab: Lab) -> impl IntoView {
                 _ => browser::download(name, "application/octet-stream", bytes),
             }
         }
-        let words: Vec<_> =
-            title.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).take(8).collect();
-        let name = if words.is_empty() { "study".into() } else { words.join("-").to_lowercase() };
+        let words: Vec<_> = title
+            .split(|letter: char| !letter.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .take(8)
+            .collect();
+        let name = if words.is_empty() {
+            "study".into()
+        } else {
+            words.join("-").to_lowercase()
+        };
         browser::download(&format!("{name}.toml"), "application/toml", text.as_bytes());
     };
-    let label =
-        move || if lab.document.reads_data() { "Save the study and its data" } else { "Save the study as a file" };
+    let label = move || {
+        if lab.document.reads_data() {
+            "Save the study and its data"
+        } else {
+            "Save the study as a file"
+        }
+    };
     view! { <button data-saves="study" on:click=save>{label}</button> }.into_any()
 }

@@ -16,7 +16,8 @@ const EXAMPLES: &[(&str, &str)] = include!("../../../examples/gallery.list");
 /// Each paper, and the studies that repeat its experiments.
 const PAPERS: &[(&str, &[&str])] = include!("../../../examples/papers.list");
 
-const BLANK: &str = "format = 1\ntitle = \"My model\"\nmodel = \"\"\"\nx' = -k*x\nx(0) = 1\nk = 0.5\n\"\"\"\n";
+const BLANK: &str =
+    "format = 1\ntitle = \"My model\"\nmodel = \"\"\"\nx' = -k*x\nx(0) = 1\nk = 0.5\n\"\"\"\n";
 
 thread_local! {
     /// A worker for the dialogs' small tasks.
@@ -30,8 +31,15 @@ pub fn opening_example() -> Contents {
 /// A study's title, and the first sentence about it.
 pub fn blurb(text: &str) -> (String, String) {
     let (draft, about) = (Draft::parse(text).unwrap_or_default(), description(text));
-    let end = [". ", "? "].into_iter().filter_map(|stop| about.find(stop)).min().map_or(about.len(), |at| at + 1);
-    (draft.string("title").unwrap_or_default().into(), about[..end].into())
+    let end = [". ", "? "]
+        .into_iter()
+        .filter_map(|stop| about.find(stop))
+        .min()
+        .map_or(about.len(), |at| at + 1);
+    (
+        draft.string("title").unwrap_or_default().into(),
+        about[..end].into(),
+    )
 }
 
 fn example(text: &str) -> Contents {
@@ -76,7 +84,8 @@ pub fn Gallery(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
         }
     });
     let begin = move |_| {
-        lab.document.open(Contents::new(BLANK.into(), Files::default()));
+        lab.document
+            .open(Contents::new(BLANK.into(), Files::default()));
         open.set(false);
     };
     view! { <p><button on:click=begin>"Start a new study"</button></p><ul class="cards">{cards.collect_view()}</ul>{papers.collect_view()} }.into_any()
@@ -87,7 +96,10 @@ pub fn Gallery(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
 fn sketch(tables: &Tables) -> Vec<String> {
     let figures = plot::figures(tables);
     let named = |name| figures.iter().find(|figure| figure.name == name);
-    let Some(figure) = named("phase").filter(|_| !tables.contains_key("data")).or(named("series")) else {
+    let Some(figure) = named("phase")
+        .filter(|_| !tables.contains_key("data"))
+        .or(named("series"))
+    else {
         return Vec::new();
     };
     let (layout, mut data, mut model) = (figure.layout(600.0), Vec::new(), Vec::new());
@@ -95,21 +107,36 @@ fn sketch(tables: &Tables) -> Vec<String> {
         for mark in &panel.marks {
             let (paths, points) = match &mark.shape {
                 // Labelled lines in a phase plane are its nullclines, and a lone dot is a start or an equilibrium.
-                Shape::Line(points) if figure.name == "series" || mark.label.is_none() => (&mut model, points),
+                Shape::Line(points) if figure.name == "series" || mark.label.is_none() => {
+                    (&mut model, points)
+                }
                 Shape::Dots(points) if points.len() > 1 => (&mut data, points),
                 _ => continue,
             };
-            let pixels = points.iter().map(|&point| frame.pixel(point)).filter(|&pixel| frame.holds(pixel));
-            paths.push(pixels.map(|[x, y]| [x, (y - frame.top) / frame.height]).collect::<Vec<_>>());
+            let pixels = points
+                .iter()
+                .map(|&point| frame.pixel(point))
+                .filter(|&pixel| frame.holds(pixel));
+            paths.push(
+                pixels
+                    .map(|[x, y]| [x, (y - frame.top) / frame.height])
+                    .collect::<Vec<_>>(),
+            );
         }
     }
     let paths = if data.is_empty() { model } else { data };
     let paths = &paths[..paths.len().min(3)];
     let [across, down] = [(0, 196.0), (1, 56.0)].map(|(side, length)| {
         let values = paths.iter().flatten().map(|point| point[side]);
-        let (low, high) = (values.clone().fold(f64::MAX, f64::min), values.fold(f64::MIN, f64::max));
+        let (low, high) = (
+            values.clone().fold(f64::MAX, f64::min),
+            values.fold(f64::MIN, f64::max),
+        );
         move |value: f64| 2.0 + length * (value - low) / (high - low).max(1e-9)
     });
     let step = |&[x, y]: &[f64; 2]| format!(" {:.1},{:.1}", across(x), down(y));
-    paths.iter().map(|path| format!("M{}", path.iter().map(step).collect::<String>())).collect()
+    paths
+        .iter()
+        .map(|path| format!("M{}", path.iter().map(step).collect::<String>()))
+        .collect()
 }

@@ -84,8 +84,16 @@ fn App(contents: Contents) -> impl IntoView {
 fn preview_figures(lab: Lab, moving: bool) -> Memo<Vec<Figure>> {
     Memo::new(move |_| {
         let wanted = moving || !(lab.preview.outdated() || lab.run.begun() && !lab.run.stale.get());
-        let belongs = |figure: &&Figure| wanted && ["prior_curves", "cycles"].contains(&figure.name) != moving;
-        lab.preview.figures.read().iter().filter(belongs).cloned().collect()
+        let belongs = |figure: &&Figure| {
+            wanted && ["prior_curves", "cycles"].contains(&figure.name) != moving
+        };
+        lab.preview
+            .figures
+            .read()
+            .iter()
+            .filter(belongs)
+            .cloned()
+            .collect()
     })
 }
 
@@ -158,7 +166,9 @@ fn Refusal(error: Error) -> impl IntoView {
 /// Control or Command with Z undoes, with Shift and Z or with Y redoes, and with Enter runs.
 fn shortcut(lab: Lab, event: &web_sys::KeyboardEvent) {
     // A form field holds text that is not yet in the study, and has an undo of its own.
-    let elsewhere = document().active_element().is_some_and(|it| it.matches("input[type=text], dialog *") == Ok(true));
+    let elsewhere = document()
+        .active_element()
+        .is_some_and(|it| it.matches("input[type=text], dialog *") == Ok(true));
     if elsewhere || !(event.ctrl_key() || event.meta_key()) {
         return;
     }

@@ -9,15 +9,30 @@ use isocline::error::Text;
 use leptos::prelude::*;
 
 const REFERENCE: [(&str, &str); 12] = [
-    ("x' = r*x*(1 - x/K)", "A state's rate. One statement a line, in any order; t is time, and # starts a comment."),
+    (
+        "x' = r*x*(1 - x/K)",
+        "A state's rate. One statement a line, in any order; t is time, and # starts a comment.",
+    ),
     ("x(0) = 1", "Its value at the start."),
     ("K = 100", "A constant, which gets a slider, or a formula."),
-    ("r ~ lognormal(0, 1)", "An unknown and its prior. Add min = or max = to truncate it."),
+    (
+        "r ~ lognormal(0, 1)",
+        "An unknown and its prior. Add min = or max = to truncate it.",
+    ),
     ("require r < K", "A constraint on the prior."),
-    ("observe count ~ poisson(x)", "How a column of the data arises."),
-    ("observe a, b, p = cycles(x, y, cross = 0.2, via = 0.2)", "One row a cycle: two amplitudes and the period."),
+    (
+        "observe count ~ poisson(x)",
+        "How a column of the data arises.",
+    ),
+    (
+        "observe a, b, p = cycles(x, y, cross = 0.2, via = 0.2)",
+        "One row a cycle: two amplitudes and the period.",
+    ),
     ("f = nn(x, y)", "An unknown term, for Learn to find."),
-    ("w = noise()", "White noise, used linearly in a rate: x' = -x + s*w."),
+    (
+        "w = noise()",
+        "White noise, used linearly in a rate: x' = -x + s*w.",
+    ),
     (
         "p = cir(1, rate = 1, sigma = 0.1)",
         "A positive quantity that fluctuates about its mean. With ou it may go negative.",
@@ -38,12 +53,19 @@ pub fn ModelPanel(lab: Lab) -> impl IntoView {
         view! { <button class="quiet small" aria-pressed=pressed disabled=disabled on:click=move |_| raw.set(shows_raw)>{label}</button> }
     };
     let file_editor = move || {
-        let wrong = Signal::derive(move || lab.preview.error.get()?.place.filter(|place| place.text == Text::Study));
+        let wrong = Signal::derive(move || {
+            lab.preview
+                .error
+                .get()?
+                .place
+                .filter(|place| place.text == Text::Study)
+        });
         let on_edit = Callback::new(move |text| lab.document.set_text("typing", text));
         view! { <Editor text=lab.document.text on_edit language=Language::Study wrong /> }
     };
     let shows_raw = Memo::new(move |_| raw.get());
-    let reference = REFERENCE.map(|(form, meaning)| view! { <dt><code>{form}</code></dt><dd>{meaning}</dd> });
+    let reference =
+        REFERENCE.map(|(form, meaning)| view! { <dt><code>{form}</code></dt><dd>{meaning}</dd> });
     view! {
         <section class="model stack">
             <header class="row spread"><h2>"Model"</h2><span>{tab("Equations", false)}{tab("Study file", true)}</span></header>

@@ -5,13 +5,24 @@ use leptos::prelude::*;
 use toml_edit::{Array, InlineTable, Value};
 
 const KEY: &str = "learn.phases";
-const OPTIMISERS: [(&str, &str); 3] = [("adam", "Adam"), ("rmsprop", "RMSProp"), ("lbfgs", "L-BFGS")];
+const OPTIMISERS: [(&str, &str); 3] = [
+    ("adam", "Adam"),
+    ("rmsprop", "RMSProp"),
+    ("lbfgs", "L-BFGS"),
+];
 
 #[component]
 pub fn Phases(lab: Lab) -> impl IntoView {
     let phases = move || -> Vec<InlineTable> {
-        let list = lab.document.get(KEY).and_then(|list| list.as_array().cloned()).unwrap_or_default();
-        list.iter().filter_map(Value::as_inline_table).cloned().collect()
+        let list = lab
+            .document
+            .get(KEY)
+            .and_then(|list| list.as_array().cloned())
+            .unwrap_or_default();
+        list.iter()
+            .filter_map(Value::as_inline_table)
+            .cloned()
+            .collect()
     };
     let change = move |change: &dyn Fn(&mut Vec<InlineTable>)| {
         let mut phases = untrack(phases);
@@ -19,11 +30,14 @@ pub fn Phases(lab: Lab) -> impl IntoView {
         phases.iter_mut().for_each(InlineTable::fmt);
         let mut list: Array = phases.into_iter().collect();
         list.fmt();
-        lab.document.set(KEY, (!list.is_empty()).then(|| list.to_string()));
+        lab.document
+            .set(KEY, (!list.is_empty()).then(|| list.to_string()));
     };
     let row = move |index: usize| {
         let read = move |key: &str| match phases().get(index).and_then(|phase| phase.get(key)) {
-            Some(value) => value.as_str().map_or(value.to_string().trim().into(), str::to_owned),
+            Some(value) => value
+                .as_str()
+                .map_or(value.to_string().trim().into(), str::to_owned),
             None => String::new(),
         };
         let write = move |key: &str, event: web_sys::Event| {
@@ -52,7 +66,11 @@ pub fn Phases(lab: Lab) -> impl IntoView {
     };
     let add = move |_| {
         change(&|phases| {
-            phases.push([("optimiser", Value::from("adam")), ("steps", 1000.into())].into_iter().collect())
+            phases.push(
+                [("optimiser", Value::from("adam")), ("steps", 1000.into())]
+                    .into_iter()
+                    .collect(),
+            )
         })
     };
     view! {

@@ -24,7 +24,11 @@ const DESIGNS: Kind = Kind::Choice(&[
     ("grid", "Grid"),
     ("adaptive", "Refined grid"),
 ]);
-const FETCHERS: Kind = Kind::Choice(&[("own", "Its own run"), ("nearest", "The nearest run"), ("kriging", "Kriging")]);
+const FETCHERS: Kind = Kind::Choice(&[
+    ("own", "Its own run"),
+    ("nearest", "The nearest run"),
+    ("kriging", "Kriging"),
+]);
 const SCALINGS: Kind = Kind::Choice(&[("robust", "Robust"), ("zscore", "Z-score")]);
 const SOLVERS: Kind = Kind::Choice(isocline::solve::Method::NAMED);
 const YES: Kind = Kind::Choice(&[("true", "Yes")]);
@@ -32,35 +36,155 @@ const NO: Kind = Kind::Choice(&[("false", "No")]);
 
 const COMMON: &[Setting] = &[
     ("simulate.until", "Until time", Kind::Value, AUTOMATIC, ""),
-    ("simulate.every", "One row every", Kind::Value, AUTOMATIC, ""),
-    ("infer.method", "Method", METHODS, "Automatic", "Exact where the model allows it."),
-    ("infer.draws", "Draws", Kind::Value, "4000", "Over all chains."),
-    ("learn.train", "Share to train on", Kind::Value, "1", "The rest of the data test the forecast."),
+    (
+        "simulate.every",
+        "One row every",
+        Kind::Value,
+        AUTOMATIC,
+        "",
+    ),
+    (
+        "infer.method",
+        "Method",
+        METHODS,
+        "Automatic",
+        "Exact where the model allows it.",
+    ),
+    (
+        "infer.draws",
+        "Draws",
+        Kind::Value,
+        "4000",
+        "Over all chains.",
+    ),
+    (
+        "learn.train",
+        "Share to train on",
+        Kind::Value,
+        "1",
+        "The rest of the data test the forecast.",
+    ),
     ("learn.until", "Forecast until", Kind::Value, AUTOMATIC, ""),
     ("sweep.repeats", "Repeats", Kind::Value, "1", ""),
 ];
 
 const RARE: &[Setting] = &[
     ("title", "Title", Kind::Text, "Untitled study", ""),
-    ("seed", "Seed", Kind::Value, "1", "The same seed gives the same numbers."),
-    ("simulate.grid", "Grid spacing", Kind::Value, "no grid", "Runs every mesh point of the prior."),
-    ("infer.simulations", "Simulations", Kind::Value, AUTOMATIC, "Runs that train a neural method."),
-    ("infer.rounds", "Rounds", Kind::Value, AUTOMATIC, "Later rounds simulate near the posterior."),
+    (
+        "seed",
+        "Seed",
+        Kind::Value,
+        "1",
+        "The same seed gives the same numbers.",
+    ),
+    (
+        "simulate.grid",
+        "Grid spacing",
+        Kind::Value,
+        "no grid",
+        "Runs every mesh point of the prior.",
+    ),
+    (
+        "infer.simulations",
+        "Simulations",
+        Kind::Value,
+        AUTOMATIC,
+        "Runs that train a neural method.",
+    ),
+    (
+        "infer.rounds",
+        "Rounds",
+        Kind::Value,
+        AUTOMATIC,
+        "Later rounds simulate near the posterior.",
+    ),
     ("infer.chains", "Chains", Kind::Value, "4", ""),
-    ("infer.until", "Forecast until", Kind::Value, AUTOMATIC, "For data over time."),
-    ("infer.design", "Where to simulate", DESIGNS, "Automatic", ""),
-    ("infer.fetcher", "A training pair comes from", FETCHERS, "Automatic", ""),
+    (
+        "infer.until",
+        "Forecast until",
+        Kind::Value,
+        AUTOMATIC,
+        "For data over time.",
+    ),
+    (
+        "infer.design",
+        "Where to simulate",
+        DESIGNS,
+        "Automatic",
+        "",
+    ),
+    (
+        "infer.fetcher",
+        "A training pair comes from",
+        FETCHERS,
+        "Automatic",
+        "",
+    ),
     ("infer.flow.scaling", "Scaling", SCALINGS, "Automatic", ""),
-    ("infer.grid", "Grid spacing", Kind::Value, "no grid", "Simulates on a mesh, not at random."),
-    ("infer.independent", "Independent cycles", YES, "No", "No lets each depend on the one before."),
-    ("infer.flow.transforms", "Flow transforms", Kind::Value, AUTOMATIC, ""),
-    ("infer.flow.hidden", "Flow hidden layers", Kind::Value, AUTOMATIC, "Their widths, such as [50, 50]."),
-    ("infer.flow.ensemble", "Flows to average", Kind::Value, AUTOMATIC, ""),
-    ("learn.ensemble", "Networks", Kind::Value, AUTOMATIC, "Their spread gives the bands."),
+    (
+        "infer.grid",
+        "Grid spacing",
+        Kind::Value,
+        "no grid",
+        "Simulates on a mesh, not at random.",
+    ),
+    (
+        "infer.independent",
+        "Independent cycles",
+        YES,
+        "No",
+        "No lets each depend on the one before.",
+    ),
+    (
+        "infer.flow.transforms",
+        "Flow transforms",
+        Kind::Value,
+        AUTOMATIC,
+        "",
+    ),
+    (
+        "infer.flow.hidden",
+        "Flow hidden layers",
+        Kind::Value,
+        AUTOMATIC,
+        "Their widths, such as [50, 50].",
+    ),
+    (
+        "infer.flow.ensemble",
+        "Flows to average",
+        Kind::Value,
+        AUTOMATIC,
+        "",
+    ),
+    (
+        "learn.ensemble",
+        "Networks",
+        Kind::Value,
+        AUTOMATIC,
+        "Their spread gives the bands.",
+    ),
     ("learn.formulas", "Look for formulas", NO, "Yes", ""),
-    ("learn.library", "More formulas to try", Kind::Value, "none", "Such as [\"x*exp(-k*y)\"]."),
-    ("solver.step", "Time step", Kind::Value, AUTOMATIC, "For models with noise."),
-    ("solver.tolerance", "Tolerance", Kind::Value, AUTOMATIC, "For models without noise."),
+    (
+        "learn.library",
+        "More formulas to try",
+        Kind::Value,
+        "none",
+        "Such as [\"x*exp(-k*y)\"].",
+    ),
+    (
+        "solver.step",
+        "Time step",
+        Kind::Value,
+        AUTOMATIC,
+        "For models with noise.",
+    ),
+    (
+        "solver.tolerance",
+        "Tolerance",
+        Kind::Value,
+        AUTOMATIC,
+        "For models without noise.",
+    ),
     ("solver.method", "Solver", SOLVERS, "Automatic", ""),
 ];
 
@@ -68,13 +192,23 @@ const RARE: &[Setting] = &[
 pub fn Settings(lab: Lab) -> impl IntoView {
     let task = lab.document.task;
     // A sweep repeats the last of the other tasks.
-    let inner =
-        Memo::new(move |_| ["learn", "infer"].into_iter().find(|task| lab.document.has(task)).unwrap_or("simulate"));
+    let inner = Memo::new(move |_| {
+        ["learn", "infer"]
+            .into_iter()
+            .find(|task| lab.document.has(task))
+            .unwrap_or("simulate")
+    });
     let applies = move |key: &str| {
-        VERBS.iter().all(|(verb, ..)| !key.starts_with(verb) || [task.get(), inner.get()].contains(verb))
+        VERBS
+            .iter()
+            .all(|(verb, ..)| !key.starts_with(verb) || [task.get(), inner.get()].contains(verb))
     };
     let keys = Signal::derive(move || {
-        let keys = COMMON.iter().chain(RARE).map(|setting| setting.0).chain(["data.noise", "data.rows"]);
+        let keys = COMMON
+            .iter()
+            .chain(RARE)
+            .map(|setting| setting.0)
+            .chain(["data.noise", "data.rows"]);
         keys.filter(|key| applies(key) && key.contains('.') && !key.starts_with("sweep"))
             .map(String::from)
             .collect::<Vec<_>>()

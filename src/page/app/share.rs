@@ -21,17 +21,24 @@ pub fn Share(lab: Lab) -> impl IntoView {
             return bare.clone();
         }
         bare.clone()?;
-        Ok(Link { stamp: lab.run.stamp(), ..whole.clone() })
+        Ok(Link {
+            stamp: lab.run.stamp(),
+            ..whole.clone()
+        })
     });
     let body = move || {
         let (link, fragment) = match link.get().and_then(|link| Ok((link.encode()?, link))) {
             Ok((fragment, link)) => (link, fragment),
-            Err(error) => return view! { <Problem lab error /><p><SaveStudy lab /></p> }.into_any(),
+            Err(error) => {
+                return view! { <Problem lab error /><p><SaveStudy lab /></p> }.into_any();
+            }
         };
         let url = format!("{}#{fragment}", browser::address());
         let data = match (own_data, link.holds_data()) {
             (true, true) => "This link holds your data: anyone who has it can read them. ",
-            (true, false) => "Your data are left out, so whoever opens this will be asked for a file. ",
+            (true, false) => {
+                "Your data are left out, so whoever opens this will be asked for a file. "
+            }
             (false, _) => "",
         };
         let result = match (&link.stamp, own_data && !link.holds_data()) {
@@ -39,7 +46,9 @@ pub fn Share(lab: Lab) -> impl IntoView {
             (Some(_), _) => {
                 "It carries a fingerprint of your result, so whoever runs it is told whether they got your numbers."
             }
-            (None, _) => "Run the study first, and the link will also tell others whether they got your numbers.",
+            (None, _) => {
+                "Run the study first, and the link will also tell others whether they got your numbers."
+            }
         };
         let long = (url.len() > COMFORTABLE).then(|| {
             let warning = format!(

@@ -15,8 +15,11 @@ pub fn Source(lab: Lab) -> impl IntoView {
     let read = Memo::new(move |_| lab.document.reads_data());
     let starting = RwSignal::new(false);
     let simulated = Memo::new(move |_| lab.document.has("data") && !read.get());
-    let is_absent =
-        move || lab.document.string("data.file").is_some_and(|name| !lab.document.files.read().contains_key(&name));
+    let is_absent = move || {
+        lab.document
+            .string("data.file")
+            .is_some_and(|name| !lab.document.files.read().contains_key(&name))
+    };
     let misfit = move || lab.data_problem.read().is_some();
     view! {
         <section class="source stack">
@@ -45,10 +48,21 @@ pub fn Source(lab: Lab) -> impl IntoView {
 
 /// Simulates at the sliders' values, over the time that the preview shows.
 fn simulate(lab: Lab) {
-    let Ok(model) = lab.preview.model.get_untracked() else { return };
-    let (knobs, tables) = (lab.preview.knobs.get_untracked(), lab.preview.tables.get_untracked());
-    let time = tables.get("trajectory").and_then(|path| path.numbers("time")).unwrap_or_default();
-    let span = time.last().zip(time.first()).map_or(10.0, |(last, first)| last - first);
+    let Ok(model) = lab.preview.model.get_untracked() else {
+        return;
+    };
+    let (knobs, tables) = (
+        lab.preview.knobs.get_untracked(),
+        lab.preview.tables.get_untracked(),
+    );
+    let time = tables
+        .get("trajectory")
+        .and_then(|path| path.numbers("time"))
+        .unwrap_or_default();
+    let span = time
+        .last()
+        .zip(time.first())
+        .map_or(10.0, |(last, first)| last - first);
     let rounded = |value: f64, figures| significant(value, figures).parse().unwrap_or(value);
     lab.document.edit("", |draft| {
         draft.remove("data");
@@ -60,7 +74,14 @@ fn simulate(lab: Lab) {
         }
         // Constants too, so that one keeps its true value when it is given a prior.
         for knob in &knobs {
-            draft.set(&truth_key(&knob.name), if knob.prior.is_some() { rounded(knob.value, 4) } else { knob.value });
+            draft.set(
+                &truth_key(&knob.name),
+                if knob.prior.is_some() {
+                    rounded(knob.value, 4)
+                } else {
+                    knob.value
+                },
+            );
         }
     });
 }
@@ -72,19 +93,25 @@ fn truth_key(name: &str) -> String {
 #[component]
 fn Simulated(lab: Lab) -> impl IntoView {
     // The unknowns, and whether a row is a cycle or a run rather than a time.
-    let shape = Memo::new(move |last: Option<&(Vec<String>, bool)>| match lab.preview.model.get() {
-        Ok(model) => {
-            let names = model.unknowns.iter().map(|unknown| unknown.name.clone());
-            let held =
-                model.constants.iter().map(|it| it.name.clone()).filter(|name| lab.document.has(&truth_key(name)));
-            let names = names.chain(held);
-            (
-                names.filter(|_| !lab.document.has("data.model")).collect(),
-                model.cycles.is_some() || model.states.is_empty(),
-            )
-        }
-        Err(_) => last.cloned().unwrap_or_default(),
-    });
+    let shape =
+        Memo::new(
+            move |last: Option<&(Vec<String>, bool)>| match lab.preview.model.get() {
+                Ok(model) => {
+                    let names = model.unknowns.iter().map(|unknown| unknown.name.clone());
+                    let held = model
+                        .constants
+                        .iter()
+                        .map(|it| it.name.clone())
+                        .filter(|name| lab.document.has(&truth_key(name)));
+                    let names = names.chain(held);
+                    (
+                        names.filter(|_| !lab.document.has("data.model")).collect(),
+                        model.cycles.is_some() || model.states.is_empty(),
+                    )
+                }
+                Err(_) => last.cloned().unwrap_or_default(),
+            },
+        );
     let fields = move || {
         let (unknowns, counted) = shape.get();
         let truths = unknowns

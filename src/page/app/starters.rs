@@ -25,19 +25,51 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
     bare.set("model", "");
     bare.remove("data.columns");
     spawn_local(async move {
-        let inspection =
-            HELPER.with(Engine::clone).run(Inspect { text: bare.to_string(), files: (*files).clone() }).await;
-        let Inspection { traces, roles, numeric, .. } = inspection.unwrap_or_default();
-        let headers = if roles.labels.is_empty() { numeric } else { roles.labels };
+        let inspection = HELPER
+            .with(Engine::clone)
+            .run(Inspect {
+                text: bare.to_string(),
+                files: (*files).clone(),
+            })
+            .await;
+        let Inspection {
+            traces,
+            roles,
+            numeric,
+            ..
+        } = inspection.unwrap_or_default();
+        let headers = if roles.labels.is_empty() {
+            numeric
+        } else {
+            roles.labels
+        };
         let mut all = data::families(&headers);
         all = all
             .into_iter()
-            .map(|(stem, members)| (format!("{stem} (all {} replicates)", members.len()).trim().into(), members))
+            .map(|(stem, members)| {
+                (
+                    format!("{stem} (all {} replicates)", members.len())
+                        .trim()
+                        .into(),
+                    members,
+                )
+            })
             .collect();
-        all.extend(headers.into_iter().map(|header| (header.clone(), vec![header])));
-        let measured = traces.iter().filter(|trace| !data::is_time(&trace.name)).filter_map(|trace| {
-            all.iter().find(|(_, members)| members.iter().any(|member| data::bare(member) == data::bare(&trace.name)))
-        });
+        all.extend(
+            headers
+                .into_iter()
+                .map(|header| (header.clone(), vec![header])),
+        );
+        let measured = traces
+            .iter()
+            .filter(|trace| !data::is_time(&trace.name))
+            .filter_map(|trace| {
+                all.iter().find(|(_, members)| {
+                    members
+                        .iter()
+                        .any(|member| data::bare(member) == data::bare(&trace.name))
+                })
+            });
         let mut measured: IndexSet<_> = measured.map(|(title, _)| title.clone()).collect();
         // As when a temperature is headed `T`.
         if measured.is_empty() {
@@ -67,8 +99,15 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
         let start = move |_| {
             let Contents { text, files, .. } = untrack(|| lab.document.contents());
             let columns = chosen.get_untracked().into_iter();
-            let columns = columns.filter_map(|title| offered.get_untracked().swap_remove_entry(&title)).collect();
-            let task = Starter { text, files: (*files).clone(), template: template.into(), columns };
+            let columns = columns
+                .filter_map(|title| offered.get_untracked().swap_remove_entry(&title))
+                .collect();
+            let task = Starter {
+                text,
+                files: (*files).clone(),
+                template: template.into(),
+                columns,
+            };
             spawn_local(async move {
                 match HELPER.with(Engine::clone).run(task).await {
                     Ok(text) => {
@@ -88,7 +127,11 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
             </li>
         }
     };
-    Effect::watch(move || lab.document.text.track(), move |_, _, _| problem.set(None), false);
+    Effect::watch(
+        move || lab.document.text.track(),
+        move |_, _, _| problem.set(None),
+        false,
+    );
     view! {
         <p>"Choose the columns and the nearest story. You get a model to edit, with priors in the units of your data."</p>
         <div class="fields">{select(0, "First column, or the prey")}{select(1, "Second column, or the predator")}</div>

@@ -12,12 +12,17 @@ use leptos::task::spawn_local;
 pub fn Studies(lab: Lab, saved: Saved, open: RwSignal<bool>) -> impl IntoView {
     let entries = RwSignal::new(saved::list());
     let row = move |entry: Entry| {
-        let title = Draft::parse(&entry.text).ok().and_then(|draft| draft.string("title").map(str::to_owned));
+        let title = Draft::parse(&entry.text)
+            .ok()
+            .and_then(|draft| draft.string("title").map(str::to_owned));
         let title = title.unwrap_or("Untitled study".into());
-        let when = js_sys::Date::new(&entry.time.into()).to_locale_string("default", &js_sys::Object::new());
+        let when = js_sys::Date::new(&entry.time.into())
+            .to_locale_string("default", &js_sys::Object::new());
         let mut about = vec![String::from(when)];
         about.extend(entry.files.iter().map(|(name, _)| name.clone()));
-        about.extend((saved.current.get_untracked().as_ref() == Some(&entry.id)).then(|| "open now".into()));
+        about.extend(
+            (saved.current.get_untracked().as_ref() == Some(&entry.id)).then(|| "open now".into()),
+        );
         let (id, sure) = (entry.id.clone(), RwSignal::new(false));
         let choose = move |_| {
             let entry = saved::read(&entry.id).unwrap_or(entry.clone());
@@ -39,9 +44,12 @@ pub fn Studies(lab: Lab, saved: Saved, open: RwSignal<bool>) -> impl IntoView {
     };
     let list = move || match entries.get() {
         Ok(entries) if entries.is_empty() => {
-            view! { <p>"Nothing yet. A study is saved here as soon as you change it."</p> }.into_any()
+            view! { <p>"Nothing yet. A study is saved here as soon as you change it."</p> }
+                .into_any()
         }
-        Ok(entries) => view! { <ul class="list">{entries.into_iter().map(row).collect_view()}</ul> }.into_any(),
+        Ok(entries) => {
+            view! { <ul class="list">{entries.into_iter().map(row).collect_view()}</ul> }.into_any()
+        }
         Err(error) => view! { <Problem lab error /> }.into_any(),
     };
     view! {

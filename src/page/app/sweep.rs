@@ -13,8 +13,11 @@ fn path(key: &str) -> String {
 #[component]
 pub fn Vary(lab: Lab, #[prop(into)] keys: Signal<Vec<String>>) -> impl IntoView {
     let varied = move || -> Vec<String> {
-        let table =
-            lab.document.get("sweep.vary").and_then(|table| table.as_inline_table().cloned()).unwrap_or_default();
+        let table = lab
+            .document
+            .get("sweep.vary")
+            .and_then(|table| table.as_inline_table().cloned())
+            .unwrap_or_default();
         table.iter().map(|(key, _)| key.to_owned()).collect()
     };
     let row = move |key: String| {
@@ -29,19 +32,40 @@ pub fn Vary(lab: Lab, #[prop(into)] keys: Signal<Vec<String>>) -> impl IntoView 
     };
     let offered = move || {
         let knobs = lab.preview.knobs.get().into_iter();
-        let own =
-            knobs.map(|knob| format!("{}.{}", if knob.prior.is_some() { "data.truth" } else { "model" }, knob.name));
-        own.chain(keys.get()).map(|key| view! { <option value=key /> }).collect_view()
+        let own = knobs.map(|knob| {
+            format!(
+                "{}.{}",
+                if knob.prior.is_some() {
+                    "data.truth"
+                } else {
+                    "model"
+                },
+                knob.name
+            )
+        });
+        own.chain(keys.get())
+            .map(|key| view! { <option value=key /> })
+            .collect_view()
     };
     let (key, values) = (RwSignal::new(String::new()), RwSignal::new(String::new()));
     let add = move |event: web_sys::SubmitEvent| {
         event.prevent_default();
-        lab.document.set(&path(key.get_untracked().trim()), Some(list(&values.get_untracked()).to_string()));
-        [key, values].iter().for_each(|typed| typed.set(String::new()));
+        lab.document.set(
+            &path(key.get_untracked().trim()),
+            Some(list(&values.get_untracked()).to_string()),
+        );
+        [key, values]
+            .iter()
+            .for_each(|typed| typed.set(String::new()));
     };
     let variants = move || {
-        let names: Vec<_> =
-            lab.document.get("sweep.variants")?.as_inline_table()?.iter().map(|(name, _)| name.to_owned()).collect();
+        let names: Vec<_> = lab
+            .document
+            .get("sweep.variants")?
+            .as_inline_table()?
+            .iter()
+            .map(|(name, _)| name.to_owned())
+            .collect();
         Some(
             view! { <p class="hint">"Each runs in the variants "{names.join(", ")}", which are in the study file."</p> },
         )
@@ -62,6 +86,14 @@ pub fn Vary(lab: Lab, #[prop(into)] keys: Signal<Vec<String>>) -> impl IntoView 
 /// A TOML list, with or without its brackets. Words need no quotes.
 fn list(typed: &str) -> Array {
     let parsed = |text: &str| text.parse::<Value>().ok()?.as_array().cloned();
-    let words = || typed.split(',').map(str::trim).map(|word| word.parse().unwrap_or(Value::from(word))).collect();
-    parsed(typed.trim()).or_else(|| parsed(&format!("[{typed}]"))).unwrap_or_else(words)
+    let words = || {
+        typed
+            .split(',')
+            .map(str::trim)
+            .map(|word| word.parse().unwrap_or(Value::from(word)))
+            .collect()
+    };
+    parsed(typed.trim())
+        .or_else(|| parsed(&format!("[{typed}]")))
+        .unwrap_or_else(words)
 }

@@ -15,7 +15,13 @@ struct Menu {
 
 impl Menu {
     fn of<'a>(unset: impl Into<String>, titles: impl IntoIterator<Item = &'a String>) -> Self {
-        Self { unset: unset.into(), options: titles.into_iter().map(|title| (in_toml(title), title.clone())).collect() }
+        Self {
+            unset: unset.into(),
+            options: titles
+                .into_iter()
+                .map(|title| (in_toml(title), title.clone()))
+                .collect(),
+        }
     }
 
     fn and(mut self, value: String, label: &str) -> Self {
@@ -44,10 +50,24 @@ pub fn Columns(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
         let key = format!("data.columns.{}", Key::new(&name));
         let (own_key, own_name) = (key.clone(), name.clone());
         let menu = Memo::new(move |_| {
-            let Inspection { roles, numeric, problem, .. } = &*inspection.read();
+            let Inspection {
+                roles,
+                numeric,
+                problem,
+                ..
+            } = &*inspection.read();
             let in_use = roles.columns.get(&own_name).map_or(&[][..], Vec::as_slice);
             Menu::of(
-                guess(lab, &own_key, in_use, if problem.is_some() { "not found" } else { "none" }),
+                guess(
+                    lab,
+                    &own_key,
+                    in_use,
+                    if problem.is_some() {
+                        "not found"
+                    } else {
+                        "none"
+                    },
+                ),
                 roles.labels.iter().chain(numeric),
             )
         });
@@ -59,7 +79,13 @@ pub fn Columns(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
             .and(in_toml(ROW_NUMBER), "the row's number")
     });
     let group = Memo::new(move |_| {
-        let Inspection { roles, categories, problem, groups, .. } = &*inspection.read();
+        let Inspection {
+            roles,
+            categories,
+            problem,
+            groups,
+            ..
+        } = &*inspection.read();
         let otherwise = match groups {
             _ if problem.is_some() => "automatic",
             0 | 1 => "auto: none",
@@ -92,13 +118,31 @@ pub fn Columns(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
 fn Filters(lab: Lab, inspection: RwSignal<Inspection>, prominent: bool) -> impl IntoView {
     let key = |title: &str| format!("data.only.{}", Key::new(title));
     let titles = Memo::new(move |_| {
-        let Inspection { roles, categories, .. } = &*inspection.read();
-        let belongs = |title: &&String| prominent == (roles.group.contains(title) || lab.document.has(&key(title)));
-        categories.keys().filter(belongs).cloned().collect::<Vec<_>>()
+        let Inspection {
+            roles, categories, ..
+        } = &*inspection.read();
+        let belongs = |title: &&String| {
+            prominent == (roles.group.contains(title) || lab.document.has(&key(title)))
+        };
+        categories
+            .keys()
+            .filter(belongs)
+            .cloned()
+            .collect::<Vec<_>>()
     });
     let filter = move |title: String| {
         let (key, label) = (key(&title), format!("Keep only {title}"));
-        let menu = Memo::new(move |_| Menu::of("all", inspection.read().categories.get(&title).into_iter().flatten()));
+        let menu = Memo::new(move |_| {
+            Menu::of(
+                "all",
+                inspection
+                    .read()
+                    .categories
+                    .get(&title)
+                    .into_iter()
+                    .flatten(),
+            )
+        });
         view! { <Pick lab key label menu /> }
     };
     view! { <For each=move || titles.get() key=String::clone children=filter /> }.into_any()
@@ -107,12 +151,28 @@ fn Filters(lab: Lab, inspection: RwSignal<Inspection>, prominent: bool) -> impl 
 #[component]
 pub fn Rarities(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
     let fixed = |options: &'static [(&str, &str)]| {
-        let options: Vec<_> = options.iter().map(|&(value, label)| (in_toml(value), label.to_owned())).collect();
-        Signal::stored(Menu { unset: "automatic".into(), options })
+        let options: Vec<_> = options
+            .iter()
+            .map(|&(value, label)| (in_toml(value), label.to_owned()))
+            .collect();
+        Signal::stored(Menu {
+            unset: "automatic".into(),
+            options,
+        })
     };
     let decimal = fixed(&[(".", "point: 1,234.5"), (",", "comma: 1.234,5")]);
-    let dates = fixed(&[("dmy", "day, month, year"), ("mdy", "month, day, year"), ("ymd", "year, month, day")]);
-    let delimiter = fixed(&[(",", "commas"), (";", "semicolons"), ("\t", "tabs"), (" ", "spaces"), ("|", "bars")]);
+    let dates = fixed(&[
+        ("dmy", "day, month, year"),
+        ("mdy", "month, day, year"),
+        ("ymd", "year, month, day"),
+    ]);
+    let delimiter = fixed(&[
+        (",", "commas"),
+        (";", "semicolons"),
+        ("\t", "tabs"),
+        (" ", "spaces"),
+        ("|", "bars"),
+    ]);
     view! {
         <details>
             <summary>"More about reading the file"</summary>
@@ -141,10 +201,13 @@ fn Pick(lab: Lab, key: String, label: String, #[prop(into)] menu: Signal<Menu>) 
     let key = StoredValue::new(key);
     let options = move || {
         let Menu { unset, mut options } = menu.get();
-        let chosen = lab.document.get(&key.read_value()).map(|value| match value.as_str() {
-            Some(text) => (in_toml(text), text.to_owned()),
-            None => (value.to_string(), value.to_string()),
-        });
+        let chosen = lab
+            .document
+            .get(&key.read_value())
+            .map(|value| match value.as_str() {
+                Some(text) => (in_toml(text), text.to_owned()),
+                None => (value.to_string(), value.to_string()),
+            });
         let value = chosen.clone().unwrap_or_default().0;
         options.extend(chosen.filter(|_| options.iter().all(|(known, _)| *known != value)));
         let options = std::iter::once((String::new(), unset)).chain(options);
@@ -153,7 +216,10 @@ fn Pick(lab: Lab, key: String, label: String, #[prop(into)] menu: Signal<Menu>) 
             .collect_view()
     };
     let change = move |event| {
-        lab.document.set(&key.read_value(), Some(event_target_value(&event)).filter(|value| !value.is_empty()))
+        lab.document.set(
+            &key.read_value(),
+            Some(event_target_value(&event)).filter(|value| !value.is_empty()),
+        )
     };
     view! { <label class="field">{label}<select name=name on:change=change>{options}</select></label> }.into_any()
 }

@@ -9,12 +9,27 @@ const MOST_COLUMNS: usize = 40;
 #[component]
 pub fn ExcerptView(excerpt: Memo<Excerpt>) -> impl IntoView {
     move || {
-        let Excerpt { titles, rows, total } = excerpt.get();
-        let caption =
-            (total > rows.len()).then(|| format!("The first {} of {} rows.", rows.len(), with_separators(total)));
-        let head = titles.into_iter().take(MOST_COLUMNS).map(|title| view! { <th scope="col">{title}</th> });
+        let Excerpt {
+            titles,
+            rows,
+            total,
+        } = excerpt.get();
+        let caption = (total > rows.len()).then(|| {
+            format!(
+                "The first {} of {} rows.",
+                rows.len(),
+                with_separators(total)
+            )
+        });
+        let head = titles
+            .into_iter()
+            .take(MOST_COLUMNS)
+            .map(|title| view! { <th scope="col">{title}</th> });
         let body = rows.into_iter().map(|(line, cells)| {
-            let cells = cells.into_iter().take(MOST_COLUMNS).map(|cell| view! { <td>{cell}</td> });
+            let cells = cells
+                .into_iter()
+                .take(MOST_COLUMNS)
+                .map(|cell| view! { <td>{cell}</td> });
             view! { <tr><td class="line">{line}</td>{cells.collect_view()}</tr> }
         });
         view! {

@@ -31,14 +31,30 @@ thread_local! {
 /// Makes a dropped, chosen or pasted file the study's data. One that holds no table is named, and changes nothing.
 pub fn load(lab: Lab, name: String, bytes: Vec<u8>) {
     let bytes = Bytes::from(bytes);
-    let task = Screen { name: name.clone(), bytes: bytes.clone() };
+    let task = Screen {
+        name: name.clone(),
+        bytes: bytes.clone(),
+    };
     leptos::task::spawn_local(async move {
         match crate::engine::Engine::new(0).run(task).await {
             Ok(()) => {
                 // A file of the same name keeps its mapping, but answers about particular cells do not carry over.
-                if lab.document.files.get_untracked().get(&name).is_some_and(|old| *old != bytes) {
-                    let answers = ["data.omit", "data.ignore", "data.measured", "data.decimal", "data.dates"];
-                    lab.document.edit("", |draft| answers.iter().for_each(|key| draft.remove(key)));
+                if lab
+                    .document
+                    .files
+                    .get_untracked()
+                    .get(&name)
+                    .is_some_and(|old| *old != bytes)
+                {
+                    let answers = [
+                        "data.omit",
+                        "data.ignore",
+                        "data.measured",
+                        "data.decimal",
+                        "data.dates",
+                    ];
+                    lab.document
+                        .edit("", |draft| answers.iter().for_each(|key| draft.remove(key)));
                 }
                 lab.document.attach(name, bytes);
                 IS_NEW.set(true);
@@ -56,13 +72,21 @@ fn reveal() {
 
 /// Once the file has been read, the model may still have a question about its values.
 fn question(lab: Lab) -> Option<Error> {
-    lab.preview.error.get().filter(|error| !error.choices.is_empty())
+    lab.preview
+        .error
+        .get()
+        .filter(|error| !error.choices.is_empty())
 }
 
 /// Whether the data panel is the place for this error.
 pub fn is_in_panel(lab: Lab, error: &Error) -> bool {
     let is_question = !error.choices.is_empty() && lab.document.reads_data();
-    is_question || lab.data_problem.read().as_ref().is_some_and(|shown| shown.message == error.message)
+    is_question
+        || lab
+            .data_problem
+            .read()
+            .as_ref()
+            .is_some_and(|shown| shown.message == error.message)
 }
 
 /// Says, where the equations are typed, that the panel is waiting for an answer.
@@ -83,15 +107,28 @@ pub fn DataPanel(lab: Lab) -> impl IntoView {
         _ if busy.get() => "Reading…".into(),
         Inspection { rows: 0, .. } => String::new(),
         Inspection { rows: 1, .. } => "1 row in use".into(),
-        Inspection { rows, groups: 1, .. } => format!("{} rows in use", with_separators(rows)),
+        Inspection {
+            rows, groups: 1, ..
+        } => format!("{} rows in use", with_separators(rows)),
         Inspection { rows, groups, .. } => {
-            format!("{} rows in {} replicates", with_separators(rows), with_separators(groups))
+            format!(
+                "{} rows in {} replicates",
+                with_separators(rows),
+                with_separators(groups)
+            )
         }
     };
     let problem = Memo::new(move |_| inspection.read().problem.clone().or_else(|| question(lab)));
     Effect::new(move || lab.data_problem.set(problem.get()));
     on_cleanup(move || _ = lab.data_problem.try_set(None));
-    let notes = move || inspection.read().notes.iter().map(|note| view! { <li>{prose(note)}</li> }).collect_view();
+    let notes = move || {
+        inspection
+            .read()
+            .notes
+            .iter()
+            .map(|note| view! { <li>{prose(note)}</li> })
+            .collect_view()
+    };
     view! {
         <div class="data-panel stack" aria-busy=move || busy.get().to_string()>
             <p class="row spread">
@@ -110,7 +147,11 @@ pub fn DataPanel(lab: Lab) -> impl IntoView {
 }
 
 /// What decides how a file is read: the `[data]` section, the task, and the names that the model observes and has.
-type Inputs = (Option<String>, &'static str, Option<(Vec<String>, Vec<String>)>);
+type Inputs = (
+    Option<String>,
+    &'static str,
+    Option<(Vec<String>, Vec<String>)>,
+);
 
 /// The latest look at the file, and whether a newer one is on its way.
 fn follow(lab: Lab) -> (RwSignal<Inspection>, RwSignal<bool>) {
@@ -118,17 +159,30 @@ fn follow(lab: Lab) -> (RwSignal<Inspection>, RwSignal<bool>) {
     // A slider changes the study's text, but nothing about how its file is read.
     let reading = Memo::new(move |last: Option<&Inputs>| {
         let names = lab.preview.model.get().ok().map(|model| {
-            let (states, inputs) = (model.states.iter().map(|it| &it.name), model.inputs.iter().map(|it| &it.name));
-            (model.observed_columns(), states.chain(inputs).cloned().collect::<Vec<_>>())
+            let (states, inputs) = (
+                model.states.iter().map(|it| &it.name),
+                model.inputs.iter().map(|it| &it.name),
+            );
+            (
+                model.observed_columns(),
+                states.chain(inputs).cloned().collect::<Vec<_>>(),
+            )
         });
         // Half-typed equations leave the panel as it was.
         let names = names.or_else(|| last?.2.clone());
-        (lab.document.get("data").map(|keys| keys.to_string()), lab.document.task.get(), names)
+        (
+            lab.document.get("data").map(|keys| keys.to_string()),
+            lab.document.task.get(),
+            names,
+        )
     });
     let asked = StoredValue::new(0);
     Effect::new(move || {
         reading.track();
-        let task = Inspect { text: lab.document.text.get_untracked(), files: (*lab.document.files.get()).clone() };
+        let task = Inspect {
+            text: lab.document.text.get_untracked(),
+            files: (*lab.document.files.get()).clone(),
+        };
         let turn = asked.try_update_value(|asked| {
             *asked += 1;
             *asked
@@ -137,9 +191,10 @@ fn follow(lab: Lab) -> (RwSignal<Inspection>, RwSignal<bool>) {
         READER.with(|reader| {
             reader.ask(task, move |answer| {
                 if asked.try_get_value() == turn {
-                    inspection.set(
-                        answer.unwrap_or_else(|error| Inspection { problem: Some(error), ..Inspection::default() }),
-                    );
+                    inspection.set(answer.unwrap_or_else(|error| Inspection {
+                        problem: Some(error),
+                        ..Inspection::default()
+                    }));
                     busy.set(false);
                     if IS_NEW.take() {
                         request_animation_frame(reveal);
@@ -187,5 +242,7 @@ fn Record(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
 /// One end of a window, with no more digits than a drag can mean: about a hundredth of its width.
 fn rounded(window: [f64; 2], end: usize) -> Value {
     let decimals = (2.0 - (window[1] - window[0]).log10().floor()).clamp(0.0, 300.0) as usize;
-    format!("{:.decimals$}", window[end]).parse().unwrap_or(window[end].into())
+    format!("{:.decimals$}", window[end])
+        .parse()
+        .unwrap_or(window[end].into())
 }

@@ -24,17 +24,39 @@ pub fn Author(lab: Lab) -> impl IntoView {
     let trial = Lab::new(Contents::trusted(whole.clone()));
     let options = RwSignal::new(Options::default());
     let (as_frame, include) = (RwSignal::new(false), RwSignal::new(false));
-    let site = RwSignal::new(browser::address().trim_end_matches(|letter| letter != '/').to_owned());
+    let site = RwSignal::new(
+        browser::address()
+            .trim_end_matches(|letter| letter != '/')
+            .to_owned(),
+    );
     let height = RwSignal::new(USUAL_HEIGHT);
 
     let link = Signal::derive(move || -> Result<Link> {
-        bare.clone().map(|bare| if own_data && !include.get() { bare } else { whole.clone() })
+        bare.clone().map(|bare| {
+            if own_data && !include.get() {
+                bare
+            } else {
+                whole.clone()
+            }
+        })
     });
     let text = move || -> Result<String> {
         let (link, options) = (link.get()?, options.get());
-        let site = format!("{}/", site.read().trim().trim_end_matches("index.html").trim_end_matches('/'));
+        let site = format!(
+            "{}/",
+            site.read()
+                .trim()
+                .trim_end_matches("index.html")
+                .trim_end_matches('/')
+        );
         Ok(match as_frame.get() {
-            true => snippet::frame(&site, &link.encode()?, &lab.document.title(), height.get(), &options),
+            true => snippet::frame(
+                &site,
+                &link.encode()?,
+                &lab.document.title(),
+                height.get(),
+                &options,
+            ),
             false => snippet::element(&site, &link.text, &options),
         })
     };
@@ -44,13 +66,19 @@ pub fn Author(lab: Lab) -> impl IntoView {
     };
     let about_data = move || {
         let link = link.get().ok()?;
-        let file = isocline::study::edit::Draft::parse(&link.text).ok()?.string("data.file").map(str::to_owned);
+        let file = isocline::study::edit::Draft::parse(&link.text)
+            .ok()?
+            .string("data.file")
+            .map(str::to_owned);
         match (as_frame.get(), file) {
-            (false, Some(file)) => {
-                Some(format!("Put your data beside your page, as {file}. Its readers can then see them."))
+            (false, Some(file)) => Some(format!(
+                "Put your data beside your page, as {file}. Its readers can then see them."
+            )),
+            (true, _) if own_data && !include.get() => {
+                Some("Your data are left out, so this frame cannot run.".into())
             }
-            (true, _) if own_data && !include.get() => Some("Your data are left out, so this frame cannot run.".into()),
-            _ => own_data.then(|| "This snippet holds your data: anyone who has it can read them.".into()),
+            _ => own_data
+                .then(|| "This snippet holds your data: anyone who has it can read them.".into()),
         }
     };
     let is_local = move || crate::browser::is_local(&site.read());
@@ -59,9 +87,17 @@ pub fn Author(lab: Lab) -> impl IntoView {
         view! { <button class="quiet small" aria-pressed=pressed on:click=move |_| as_frame.set(frame)>{label}</button> }
     };
     let holder = NodeRef::<leptos::html::Div>::new();
-    let measure = move || holder.get_untracked().map(|holder| f64::from(holder.offset_height()));
+    let measure = move || {
+        holder
+            .get_untracked()
+            .map(|holder| f64::from(holder.offset_height()))
+    };
     let timer = set_interval_with_handle(
-        move || _ = measure().filter(|&now| now != height.get_untracked()).map(|now| height.set(now)),
+        move || {
+            _ = measure()
+                .filter(|&now| now != height.get_untracked())
+                .map(|now| height.set(now))
+        },
         std::time::Duration::from_millis(300),
     );
     on_cleanup(move || timer.into_iter().for_each(|timer| timer.clear()));
@@ -91,22 +127,36 @@ fn Choices(lab: Lab, trial: Lab, options: RwSignal<Options>) -> impl IntoView {
     let figures = Memo::new(move |_| {
         let mut offered: Vec<Offer> = Vec::new();
         let quick = lab.preview.figures.get();
-        let computed = [lab, trial].into_iter().flat_map(|lab| plot::figures(&lab.run.tables.read()));
+        let computed = [lab, trial]
+            .into_iter()
+            .flat_map(|lab| plot::figures(&lab.run.tables.read()));
         for (place, figure) in quick.iter().cloned().chain(computed).enumerate() {
             if offered.iter().all(|offer| offer.name != figure.name) {
                 let usual = place < quick.len() || offered.len() == quick.len();
-                offered.push(Offer { name: figure.name.into(), label: figure.title, usual });
+                offered.push(Offer {
+                    name: figure.name.into(),
+                    label: figure.title,
+                    usual,
+                });
             }
         }
         offered
     });
     let sliders = Memo::new(move |_| {
         let knobs = lab.preview.knobs.get().into_iter();
-        knobs.map(|knob| Offer { label: knob.name.clone(), name: knob.name, usual: true }).collect()
+        knobs
+            .map(|knob| Offer {
+                label: knob.name.clone(),
+                name: knob.name,
+                usual: true,
+            })
+            .collect()
     });
     let buttons = Memo::new(move |_| {
         let usual = usual_buttons(lab);
-        let verbs = VERBS.into_iter().filter(|&(task, ..)| task != "sweep" || lab.document.task.get() == task);
+        let verbs = VERBS
+            .into_iter()
+            .filter(|&(task, ..)| task != "sweep" || lab.document.task.get() == task);
         verbs
             .map(|(task, label, _)| Offer {
                 name: task.into(),
@@ -115,9 +165,15 @@ fn Choices(lab: Lab, trial: Lab, options: RwSignal<Options>) -> impl IntoView {
             })
             .collect()
     });
-    let has_run = move || [lab, trial].iter().any(|lab| !lab.run.tables.read().is_empty());
-    let choose =
-        move |event| options.write().equations = Equations::named(&event_target_value(&event)).unwrap_or_default();
+    let has_run = move || {
+        [lab, trial]
+            .iter()
+            .any(|lab| !lab.run.tables.read().is_empty())
+    };
+    let choose = move |event| {
+        options.write().equations =
+            Equations::named(&event_target_value(&event)).unwrap_or_default()
+    };
     view! {
         <Ticks legend="Figures" offers=figures options list=|options| &mut options.figures />
         <p class="hint" hidden=has_run>"Run it once to choose among the result's figures too."</p>
@@ -148,7 +204,14 @@ fn Ticks(
     list: fn(&mut Options) -> &mut Option<Vec<String>>,
 ) -> impl IntoView {
     let ticked = move || -> Vec<String> {
-        let usual = || offers.get().into_iter().filter(|offer| offer.usual).map(|offer| offer.name).collect();
+        let usual = || {
+            offers
+                .get()
+                .into_iter()
+                .filter(|offer| offer.usual)
+                .map(|offer| offer.name)
+                .collect()
+        };
         list(&mut options.get()).take().unwrap_or_else(usual)
     };
     let tick = move |Offer { name, label, .. }| {

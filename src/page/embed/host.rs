@@ -30,7 +30,8 @@ extern "C" {
 }
 
 pub fn lab() -> Answer<Lab> {
-    LAB.get().ok_or_else(|| thrown(Error::new("No study is open.")))
+    LAB.get()
+        .ok_or_else(|| thrown(Error::new("No study is open.")))
 }
 
 pub fn attach(lab: Lab) {
@@ -38,22 +39,30 @@ pub fn attach(lab: Lab) {
     let sliders = Memo::new(move |_| slider_values(lab));
     let moved = move |now: &IndexMap<_, _>, before: Option<&IndexMap<_, _>>, _| {
         // The unknowns' sliders arrive with the first picture, which is no change of the reader's.
-        if before.is_some_and(|before| now.iter().any(|(name, value)| before.get(name).is_some_and(|old| old != value)))
-        {
+        if before.is_some_and(|before| {
+            now.iter()
+                .any(|(name, value)| before.get(name).is_some_and(|old| old != value))
+        }) {
             tell("change", &plain(now));
         }
     };
     Effect::watch(move || sliders.get(), moved, false);
     Effect::new(move |_| {
         if let Some(progress) = lab.run.progress.get() {
-            tell("progress", &plain(&json!({ "stage": progress.stage, "share": progress.share.unwrap_or(0.0) })));
+            tell(
+                "progress",
+                &plain(&json!({ "stage": progress.stage, "share": progress.share.unwrap_or(0.0) })),
+            );
         }
     });
     let result = RESULT.with(Clone::clone);
     Effect::new(move || {
         result.set(lab.run.outcome.get().map(|outcome| match outcome.report {
             Ok(report) => {
-                let value = plain(&Outcome::of(&report, outcome.verdict.map(|verdict| verdict.passed)));
+                let value = plain(&Outcome::of(
+                    &report,
+                    outcome.verdict.map(|verdict| verdict.passed),
+                ));
                 tell("result", &value);
                 Ok(value)
             }
@@ -68,14 +77,20 @@ pub fn attach(lab: Lab) {
 }
 
 fn slider_values(lab: Lab) -> IndexMap<String, f64> {
-    lab.preview.knobs.read().iter().map(|knob| (knob.name.clone(), knob.value)).collect()
+    lab.preview
+        .knobs
+        .read()
+        .iter()
+        .map(|knob| (knob.name.clone(), knob.value))
+        .collect()
 }
 
 /// Waits until the signals that `ready` reads make it give something.
 async fn once<T: 'static>(ready: impl Fn() -> Option<T> + 'static) -> T {
     let (sender, receiver) = oneshot::channel();
     let mut sender = Some(sender);
-    let _watcher = RenderEffect::new(move |_| ready().and_then(|value| sender.take()?.send(value).ok()));
+    let _watcher =
+        RenderEffect::new(move |_| ready().and_then(|value| sender.take()?.send(value).ok()));
     receiver.await.expect("the watcher holds the sender")
 }
 
@@ -88,8 +103,14 @@ pub fn theme_changed() {
 #[wasm_bindgen(js_name = embedOpen)]
 pub async fn open(study: String, files: js_sys::Map) -> Answer<()> {
     let preview = super::mount(Contents::trusted(Link::new(study, files_from(&files)))).preview;
-    if let Err(error) =
-        once(move || preview.error.get().map(Err).or((!preview.tables.read().is_empty()).then_some(Ok(())))).await
+    if let Err(error) = once(move || {
+        preview
+            .error
+            .get()
+            .map(Err)
+            .or((!preview.tables.read().is_empty()).then_some(Ok(())))
+    })
+    .await
     {
         tell("problem", &plain(&json!({ "message": error.to_string() })));
     }
@@ -106,24 +127,34 @@ pub fn set(values: JsValue) -> Answer<()> {
 
 /// Checks every value before it changes anything.
 fn change(lab: Lab, values: IndexMap<String, Value>) -> Result<()> {
-    let (sliders, mut draft, mut turns) = (slider_values(lab), lab.document.draft.get()?, Vec::new());
+    let (sliders, mut draft, mut turns) =
+        (slider_values(lab), lab.document.draft.get()?, Vec::new());
     for (name, value) in values {
         let wrong_type = |wanted| Error::new(format!("`{name}` must be {wanted}."));
         if sliders.contains_key(&name) {
-            turns.push((value.as_f64().ok_or_else(|| wrong_type("a finite number"))?, name));
+            turns.push((
+                value
+                    .as_f64()
+                    .ok_or_else(|| wrong_type("a finite number"))?,
+                name,
+            ));
         } else if name.contains('.') || name == "seed" {
             let value = serde::Serialize::serialize(&value, toml_edit::ser::ValueSerializer::new());
-            draft.set(&name, value.map_err(|_| wrong_type("a number, a string, true or false"))?);
-        } else {
-            return Err(
-                Error::new(format!("There is no slider `{name}`.")).suggest(&name, sliders.keys().map(String::as_str))
+            draft.set(
+                &name,
+                value.map_err(|_| wrong_type("a number, a string, true or false"))?,
             );
+        } else {
+            return Err(Error::new(format!("There is no slider `{name}`."))
+                .suggest(&name, sliders.keys().map(String::as_str)));
         }
     }
     let text = draft.to_string();
     Study::parse(&text)?;
     lab.document.set_text("", text);
-    turns.iter().for_each(|(value, name)| lab.preview.turn(name, *value));
+    turns
+        .iter()
+        .for_each(|(value, name)| lab.preview.turn(name, *value));
     Ok(())
 }
 
@@ -138,7 +169,9 @@ pub async fn run(task: Option<String>) -> Answer<JsValue> {
     let (lab, result) = (lab()?, RESULT.with(Clone::clone));
     let task = task.unwrap_or_else(|| lab.document.task.get_untracked().into());
     if !TASKS.contains(&&task[..]) {
-        return Err(thrown(Error::new(format!("There is no task `{task}`.")).suggest(&task, TASKS)));
+        return Err(thrown(
+            Error::new(format!("There is no task `{task}`.")).suggest(&task, TASKS),
+        ));
     }
     result.set(None);
     untrack(|| lab.run.start_task(&task));

@@ -30,7 +30,9 @@ pub fn start() {
     let fragment = window().location().hash().unwrap_or_default();
     match Link::decode(&fragment) {
         Ok(link) => drop(mount(Contents::linked(link))),
-        Err(_) if fragment.is_empty() && window().name().is_ok_and(|name| name == "isocline-study") => {}
+        Err(_)
+            if fragment.is_empty()
+                && window().name().is_ok_and(|name| name == "isocline-study") => {}
         Err(error) => mount_to_body(move || {
             view! { <main class="embed"><p class="problem" role="alert">{prose(&error.to_string())}</p></main> }
         }),
@@ -49,7 +51,11 @@ fn mount(contents: Contents) -> Lab {
 /// The address at which the whole app opens on the study as it stands.
 fn address_of(lab: Lab) -> Result<String> {
     let (contents, stamp) = untrack(|| (lab.document.contents(), lab.run.stamp()));
-    let arrived_by = contents.origin.link.clone().filter(|_| contents.untouched());
+    let arrived_by = contents
+        .origin
+        .link
+        .clone()
+        .filter(|_| contents.untouched());
     let mut link = arrived_by.unwrap_or_else(|| contents.link());
     link.stamp = stamp.or(link.stamp);
     Ok(format!("{}#{}", browser::address(), link.encode()?))
@@ -64,16 +70,41 @@ fn usual_buttons(lab: Lab) -> Vec<String> {
 
 #[component]
 fn Embed(lab: Lab, options: Options) -> impl IntoView {
-    let Options { figures, sliders, buttons, equations } = options;
+    let Options {
+        figures,
+        sliders,
+        buttons,
+        equations,
+    } = options;
     let chosen = StoredValue::new(figures);
     let is_chosen = move |figure: &Figure| {
-        chosen.read_value().as_ref().is_none_or(|names| names.iter().any(|name| name == figure.name))
+        chosen
+            .read_value()
+            .as_ref()
+            .is_none_or(|names| names.iter().any(|name| name == figure.name))
     };
-    let quick = Memo::new(move |_| lab.preview.figures.get().into_iter().filter(is_chosen).collect::<Vec<_>>());
+    let quick = Memo::new(move |_| {
+        lab.preview
+            .figures
+            .get()
+            .into_iter()
+            .filter(is_chosen)
+            .collect::<Vec<_>>()
+    });
     // A run adds the figures that the sliders cannot draw: its leading one, unless the author named them.
     let computed = Memo::new(move |_| {
-        let is_new = |figure: &Figure| lab.preview.figures.read().iter().all(|shown| shown.name != figure.name);
-        let most = if chosen.read_value().is_some() { usize::MAX } else { 1 };
+        let is_new = |figure: &Figure| {
+            lab.preview
+                .figures
+                .read()
+                .iter()
+                .all(|shown| shown.name != figure.name)
+        };
+        let most = if chosen.read_value().is_some() {
+            usize::MAX
+        } else {
+            1
+        };
         plot::figures(&lab.run.tables.read())
             .into_iter()
             .filter(is_new)
@@ -81,14 +112,20 @@ fn Embed(lab: Lab, options: Options) -> impl IntoView {
             .take(most)
             .collect::<Vec<_>>()
     });
-    let begun = Memo::new(move |_| lab.run.progress.read().is_some() || lab.run.outcome.read().is_some());
+    let begun =
+        Memo::new(move |_| lab.run.progress.read().is_some() || lab.run.outcome.read().is_some());
 
     let (address, debounce) = (RwSignal::new(address_of(lab).ok()), Debounce::new(200));
     let changes = move || (lab.document.text.track(), lab.run.outcome.track());
-    Effect::watch(changes, move |_, _, _| debounce.run(move || address.set(address_of(lab).ok())), false);
+    Effect::watch(
+        changes,
+        move |_, _, _| debounce.run(move || address.set(address_of(lab).ok())),
+        false,
+    );
     let original = StoredValue::new(untrack(|| lab.document.text.get()));
-    let is_original =
-        move || *lab.document.text.read() == *original.read_value() && lab.preview.values.read().is_empty();
+    let is_original = move || {
+        *lab.document.text.read() == *original.read_value() && lab.preview.values.read().is_empty()
+    };
     let reset = move |_| {
         lab.preview.values.write().clear();
         lab.document.set_text("", original.get_value());

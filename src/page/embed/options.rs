@@ -20,11 +20,17 @@ pub enum Equations {
 }
 
 impl Equations {
-    pub const NAMED: [(&str, Self); 3] =
-        [("locked", Self::Locked), ("editable", Self::Editable), ("hidden", Self::Hidden)];
+    pub const NAMED: [(&str, Self); 3] = [
+        ("locked", Self::Locked),
+        ("editable", Self::Editable),
+        ("hidden", Self::Hidden),
+    ];
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::NAMED.into_iter().find(|&(known, _)| known == name).map(|(_, equations)| equations)
+        Self::NAMED
+            .into_iter()
+            .find(|&(known, _)| known == name)
+            .map(|(_, equations)| equations)
     }
 }
 
@@ -43,22 +49,41 @@ impl Options {
     pub fn of_frame() -> Option<Self> {
         let query = Query::new(&leptos::prelude::window().location().search().ok()?);
         let list = |name| {
-            Some(query.get(name)?.split([' ', ',', '\n']).filter(|word| !word.is_empty()).map(Into::into).collect())
+            Some(
+                query
+                    .get(name)?
+                    .split([' ', ',', '\n'])
+                    .filter(|word| !word.is_empty())
+                    .map(Into::into)
+                    .collect(),
+            )
         };
         query.get("embed").map(|_| Self {
             figures: list("figures"),
             sliders: list("sliders"),
             buttons: list("buttons"),
-            equations: query.get("equations").and_then(|name| Equations::named(&name)).unwrap_or_default(),
+            equations: query
+                .get("equations")
+                .and_then(|name| Equations::named(&name))
+                .unwrap_or_default(),
         })
     }
 
     /// The name and value of each option that differs from its default.
     pub fn attributes(&self) -> Vec<(&'static str, String)> {
-        let lists = [("figures", &self.figures), ("sliders", &self.sliders), ("buttons", &self.buttons)];
-        let lists = lists.into_iter().filter_map(|(name, list)| Some((name, list.as_ref()?.join(" "))));
-        let equations =
-            Equations::NAMED.into_iter().filter(|&(_, it)| it == self.equations && it != Equations::default());
-        lists.chain(equations.map(|(name, _)| ("equations", name.into()))).collect()
+        let lists = [
+            ("figures", &self.figures),
+            ("sliders", &self.sliders),
+            ("buttons", &self.buttons),
+        ];
+        let lists = lists
+            .into_iter()
+            .filter_map(|(name, list)| Some((name, list.as_ref()?.join(" "))));
+        let equations = Equations::NAMED
+            .into_iter()
+            .filter(|&(_, it)| it == self.equations && it != Equations::default());
+        lists
+            .chain(equations.map(|(name, _)| ("equations", name.into())))
+            .collect()
     }
 }

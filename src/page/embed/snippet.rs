@@ -7,14 +7,22 @@ use js_sys::encode_uri_component;
 pub fn element(site: &str, study: &str, options: &Options) -> String {
     let attribute = |(name, value): (_, String)| format!(" {name}=\"{}\"", quoted(&value));
     let attributes: String = options.attributes().into_iter().map(attribute).collect();
-    format!("{}\n<isocline-study{attributes}>\n{}\n</isocline-study>\n", script(site), content(study.trim_end()))
+    format!(
+        "{}\n<isocline-study{attributes}>\n{}\n</isocline-study>\n",
+        script(site),
+        content(study.trim_end())
+    )
 }
 
 /// A frame with the study in its address. It works without the script, at a fixed height.
 pub fn frame(site: &str, fragment: &str, title: &str, height: f64, options: &Options) -> String {
-    let parameter = |(name, value): (_, String)| format!("&{name}={}", encode_uri_component(&value));
+    let parameter =
+        |(name, value): (_, String)| format!("&{name}={}", encode_uri_component(&value));
     let query: String = options.attributes().into_iter().map(parameter).collect();
-    let (address, title) = (quoted(&format!("{site}?embed{query}#{fragment}")), quoted(title));
+    let (address, title) = (
+        quoted(&format!("{site}?embed{query}#{fragment}")),
+        quoted(title),
+    );
     format!(
         "<iframe data-isocline title=\"{title}\" loading=\"lazy\" height=\"{}\" style=\"width: 100%; border: 0\" \
          src=\"{address}\"></iframe>\n{}\n",
@@ -24,11 +32,17 @@ pub fn frame(site: &str, fragment: &str, title: &str, height: f64, options: &Opt
 }
 
 fn script(site: &str) -> String {
-    format!("<script defer src=\"{}isocline-study.js\"></script>", quoted(site))
+    format!(
+        "<script defer src=\"{}isocline-study.js\"></script>",
+        quoted(site)
+    )
 }
 
 fn quoted(text: &str) -> String {
-    text.replace('&', "&amp;").replace('"', "&quot;").replace('<', "&lt;").replace('>', "&gt;")
+    text.replace('&', "&amp;")
+        .replace('"', "&quot;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }
 
 /// Escapes only what HTML would misread, so that `m + h <= 0.8` stays readable.

@@ -83,7 +83,13 @@ impl Crew {
                 Signal::Order(order) => self.waiting.push_back(order),
                 Signal::Stop { order } if self.is_running(order) => {
                     self.tell_conductor(Message::Stop);
-                    self.after(GRACE, Signal::Overdue { order, hands_ended: false });
+                    self.after(
+                        GRACE,
+                        Signal::Overdue {
+                            order,
+                            hands_ended: false,
+                        },
+                    );
                 }
                 Signal::Stop { order } => self.waiting.retain(|waiting| waiting.number != order),
                 Signal::Overdue { order, hands_ended } if self.is_running(order) => {
@@ -91,10 +97,18 @@ impl Crew {
                         self.lose_conductor(Error::stopped());
                     } else {
                         self.end_hands();
-                        self.after(GRACE, Signal::Overdue { order, hands_ended: true });
+                        self.after(
+                            GRACE,
+                            Signal::Overdue {
+                                order,
+                                hands_ended: true,
+                            },
+                        );
                     }
                 }
-                Signal::Idle { since_order } if since_order == self.latest_order => self.end_hands(),
+                Signal::Idle { since_order } if since_order == self.latest_order => {
+                    self.end_hands()
+                }
                 Signal::Overdue { .. } | Signal::Idle { .. } => {}
                 Signal::Heard(serial, letter) => self.hear(serial, letter).await,
                 Signal::Close => return,
@@ -110,12 +124,21 @@ impl Crew {
     }
 
     fn is_running(&self, order: u64) -> bool {
-        self.current.as_ref().is_some_and(|current| current.number == order)
+        self.current
+            .as_ref()
+            .is_some_and(|current| current.number == order)
     }
 
     async fn begin(&mut self, mut order: Order) -> Result<()> {
-        let message = Message::Start { name: order.job.name.clone(), hands: self.limit };
-        let letter = Letter { message, payload: std::mem::take(&mut order.job.input), port: None };
+        let message = Message::Start {
+            name: order.job.name.clone(),
+            hands: self.limit,
+        };
+        let letter = Letter {
+            message,
+            payload: std::mem::take(&mut order.job.input),
+            port: None,
+        };
         self.latest_order = order.number;
         self.current = Some(order);
         if self.conductor.is_none() {
@@ -124,7 +147,10 @@ impl Crew {
                 let (port, far_end) = channel();
                 let (serial, worker) = self.start_worker(Some(far_end)).await?;
                 self.hands.insert(serial, (hand, worker));
-                self.tell_conductor(Letter { port: Some(port), ..Message::Hired { hand }.into() });
+                self.tell_conductor(Letter {
+                    port: Some(port),
+                    ..Message::Hired { hand }.into()
+                });
             }
         }
         self.tell_conductor(letter);
@@ -135,13 +161,21 @@ impl Crew {
         if let Some(order) = self.current.take() {
             let _ = order.output.send(output);
             if !self.hands.is_empty() {
-                self.after(IDLE, Signal::Idle { since_order: order.number });
+                self.after(
+                    IDLE,
+                    Signal::Idle {
+                        since_order: order.number,
+                    },
+                );
             }
         }
     }
 
     async fn hear(&mut self, serial: u64, letter: Result<Letter>) {
-        let from_conductor = self.conductor.as_ref().is_some_and(|(known, _)| *known == serial);
+        let from_conductor = self
+            .conductor
+            .as_ref()
+            .is_some_and(|(known, _)| *known == serial);
         match letter {
             Ok(letter) if from_conductor => self.obey(letter).await,
             Err(error) if from_conductor => self.lose_conductor(error),
@@ -154,9 +188,20 @@ impl Crew {
         }
     }
 
-    async fn obey(&mut self, Letter { message, payload, port }: Letter) {
+    async fn obey(
+        &mut self,
+        Letter {
+            message,
+            payload,
+            port,
+        }: Letter,
+    ) {
         match message {
-            Message::Event(event) => drop(self.current.as_ref().inspect(|order| (order.watcher)(event))),
+            Message::Event(event) => drop(
+                self.current
+                    .as_ref()
+                    .inspect(|order| (order.watcher)(event)),
+            ),
             Message::Done { outcome, megabytes } => {
                 self.megabytes.set(megabytes);
                 self.finish(outcome.map(|()| payload));
@@ -165,7 +210,10 @@ impl Crew {
                 Ok((serial, worker)) => drop(self.hands.insert(serial, (hand, worker))),
                 Err(error) => self.tell_conductor(Message::Lost { hand, error }),
             },
-            Message::Start { .. } | Message::Stop | Message::Hired { .. } | Message::Lost { .. } => {
+            Message::Start { .. }
+            | Message::Stop
+            | Message::Hired { .. }
+            | Message::Lost { .. } => {
                 unreachable!("only clients send these")
             }
         }
@@ -175,7 +223,10 @@ impl Crew {
         self.workers_started += 1;
         let (serial, signals) = (self.workers_started, self.signals.clone());
         let receive = move |letter| drop(signals.unbounded_send(Signal::Heard(serial, letter)));
-        Ok((serial, Worker::start(&Program::get().await?, port, receive)?))
+        Ok((
+            serial,
+            Worker::start(&Program::get().await?, port, receive)?,
+        ))
     }
 
     fn tell_conductor(&self, letter: impl Into<Letter>) {
@@ -186,7 +237,10 @@ impl Crew {
 
     fn end_hands(&mut self) {
         for (hand, _) in std::mem::take(&mut self.hands).into_values() {
-            self.tell_conductor(Message::Lost { hand, error: Error::stopped() });
+            self.tell_conductor(Message::Lost {
+                hand,
+                error: Error::stopped(),
+            });
         }
     }
 

@@ -27,14 +27,21 @@ struct State {
 
 impl Latest {
     pub fn new() -> Self {
-        Self { engine: Engine::new(0), state: Rc::default() }
+        Self {
+            engine: Engine::new(0),
+            state: Rc::default(),
+        }
     }
 
     /// `answer` is never called for a task that was skipped or stopped for a newer one.
     pub fn ask<T: Task>(&self, task: T, answer: impl FnOnce(Result<T::Output>) + 'static) {
         let (this, mut state) = (self.clone(), self.state.borrow_mut());
         if let Some(stopper) = state.in_flight.clone() {
-            if state.waiting.replace(Box::new(move || this.ask(task, answer))).is_none() {
+            if state
+                .waiting
+                .replace(Box::new(move || this.ask(task, answer)))
+                .is_none()
+            {
                 leptos::prelude::set_timeout(move || stopper.stop(), PATIENCE);
             }
             return;

@@ -53,17 +53,36 @@ impl Engine {
     /// With no `hands`, the conductor does all the work itself.
     pub fn new(hands: usize) -> Self {
         let ((signals, inbox), megabytes) = (mpsc::unbounded(), Rc::<Cell<f64>>::default());
-        wasm_bindgen_futures::spawn_local(Crew::new(hands, signals.clone(), megabytes.clone()).work(inbox));
-        Self(Rc::new(Handle { signals, orders: Cell::new(0), megabytes }))
+        wasm_bindgen_futures::spawn_local(
+            Crew::new(hands, signals.clone(), megabytes.clone()).work(inbox),
+        );
+        Self(Rc::new(Handle {
+            signals,
+            orders: Cell::new(0),
+            megabytes,
+        }))
     }
 
     pub fn start<T: Task>(&self, task: T, watcher: impl Fn(Event) + 'static) -> Running<T> {
         self.0.orders.update(|count| count + 1);
         let (number, (sender, receiver)) = (self.0.orders.get(), oneshot::channel());
-        let job = Job { name: T::NAME.into(), input: encode(&task) };
-        let order = Order { number, job, watcher: Box::new(watcher), output: sender };
+        let job = Job {
+            name: T::NAME.into(),
+            input: encode(&task),
+        };
+        let order = Order {
+            number,
+            job,
+            watcher: Box::new(watcher),
+            output: sender,
+        };
         let _ = self.0.signals.unbounded_send(Signal::Order(order));
-        Running { engine: self.clone(), order: number, output: receiver, task: PhantomData }
+        Running {
+            engine: self.clone(),
+            order: number,
+            output: receiver,
+            task: PhantomData,
+        }
     }
 
     pub async fn run<T: Task>(&self, task: T) -> Result<T::Output> {
@@ -84,7 +103,10 @@ impl Drop for Handle {
 
 impl<T: Task> Running<T> {
     pub fn stopper(&self) -> Stopper {
-        Stopper { signals: self.engine.0.signals.clone(), order: self.order }
+        Stopper {
+            signals: self.engine.0.signals.clone(),
+            order: self.order,
+        }
     }
 
     pub async fn finish(self) -> Result<T::Output> {
@@ -95,6 +117,8 @@ impl<T: Task> Running<T> {
 
 impl Stopper {
     pub fn stop(&self) {
-        let _ = self.signals.unbounded_send(Signal::Stop { order: self.order });
+        let _ = self
+            .signals
+            .unbounded_send(Signal::Stop { order: self.order });
     }
 }

@@ -30,8 +30,15 @@ extern "C" {
 
 impl Program {
     pub async fn get() -> Result<Self> {
-        let load = || Self::load().map(|loaded| loaded.map_err(|cause| not_started(&cause))).boxed_local().shared();
-        let program = LOADING.with_borrow_mut(|loading| loading.get_or_insert_with(load).clone()).await;
+        let load = || {
+            Self::load()
+                .map(|loaded| loaded.map_err(|cause| not_started(&cause)))
+                .boxed_local()
+                .shared()
+        };
+        let program = LOADING
+            .with_borrow_mut(|loading| loading.get_or_insert_with(load).clone())
+            .await;
         // The connection may be back by the next run.
         program.inspect_err(|_| LOADING.set(None))
     }
@@ -41,27 +48,45 @@ impl Program {
         let module = JsFuture::from(WebAssembly::compile(&code)).await?;
         let options = BlobPropertyBag::new();
         options.set_type("text/javascript");
-        let parts = Array::of3(&bindings, &"\n".into(), &include_str!("../../worker/start.js").into());
+        let parts = Array::of3(
+            &bindings,
+            &"\n".into(),
+            &include_str!("../../worker/start.js").into(),
+        );
         let script = Blob::new_with_u8_array_sequence_and_options(&parts, &options)?;
-        Ok(Self { script_url: Url::create_object_url_with_blob(&script)?, module })
+        Ok(Self {
+            script_url: Url::create_object_url_with_blob(&script)?,
+            module,
+        })
     }
 }
 
 /// Trunk gives the worker's files no hash, so the build is in their address to keep a cache from serving old ones.
 /// The single-file build has their bytes in the address of a `<link>`.
 async fn fetch(name: &str) -> std::result::Result<Uint8Array, JsValue> {
-    let inlined = document().get_element_by_id(name).and_then(|link| link.get_attribute("href"));
-    let request = window().fetch_with_str(&inlined.unwrap_or_else(|| format!("{name}?{}", isocline::BUILD)));
+    let inlined = document()
+        .get_element_by_id(name)
+        .and_then(|link| link.get_attribute("href"));
+    let request =
+        window().fetch_with_str(&inlined.unwrap_or_else(|| format!("{name}?{}", isocline::BUILD)));
     let response: Response = JsFuture::from(request).await?.unchecked_into();
     if !response.ok() {
-        return Err(js_sys::Error::new(&format!("{} gave status {}", response.url(), response.status())).into());
+        return Err(js_sys::Error::new(&format!(
+            "{} gave status {}",
+            response.url(),
+            response.status()
+        ))
+        .into());
     }
-    Ok(Uint8Array::new(&JsFuture::from(response.array_buffer()?).await?))
+    Ok(Uint8Array::new(
+        &JsFuture::from(response.array_buffer()?).await?,
+    ))
 }
 
 fn not_started(cause: &JsValue) -> Error {
     let cause = cause.unchecked_ref::<js_sys::Error>().message();
-    Error::new(format!("Isocline's engine could not be started ({cause}).")).hint("Check the connection and try again.")
+    Error::new(format!("Isocline's engine could not be started ({cause})."))
+        .hint("Check the connection and try again.")
 }
 
 pub struct Worker {
@@ -72,11 +97,21 @@ pub struct Worker {
 
 impl Worker {
     /// Starts a worker that serves `port`, or else the page. `receive` gets its letters, and an error if it dies.
-    pub fn start(program: &Program, port: Option<Port>, receive: impl Fn(Result<Letter>) + 'static) -> Result<Self> {
-        let worker = web_sys::Worker::new(&program.script_url).map_err(|cause| not_started(&cause))?;
-        let (receive, lock) = (Rc::new(receive), format!("isocline-worker-{}", Math::random()));
-        let (greeting, transfer) =
-            (Array::of3(&program.module, &isocline::BUILD.into(), &(&lock).into()), Array::new());
+    pub fn start(
+        program: &Program,
+        port: Option<Port>,
+        receive: impl Fn(Result<Letter>) + 'static,
+    ) -> Result<Self> {
+        let worker =
+            web_sys::Worker::new(&program.script_url).map_err(|cause| not_started(&cause))?;
+        let (receive, lock) = (
+            Rc::new(receive),
+            format!("isocline-worker-{}", Math::random()),
+        );
+        let (greeting, transfer) = (
+            Array::of3(&program.module, &isocline::BUILD.into(), &(&lock).into()),
+            Array::new(),
+        );
         if let Some(port) = port {
             greeting.push(&port);
             transfer.push(&port);
@@ -85,21 +120,31 @@ impl Worker {
         let refused = receive.clone();
         let on_error = Closure::<dyn Fn()>::new(move || {
             let error = Error::new("The browser refused to start a worker.");
-            refused(Err(error.hint("If this site has a content security policy, it must allow `worker-src blob:`.")));
+            refused(Err(error.hint(
+                "If this site has a content security policy, it must allow `worker-src blob:`.",
+            )));
         });
         worker.set_onerror(Some(on_error.as_ref().unchecked_ref()));
 
-        let listener = worker.unchecked_ref::<Port>().listen(move |letter| match letter {
-            // An empty string says that the worker now holds its lock.
-            Err(error) if error.message.is_empty() => {
-                let receive = receive.clone();
-                let error = Error::new("The browser ended a worker, perhaps for lack of memory.").hint("Run it again.");
-                when_released(&lock, &Closure::once_into_js(move || receive(Err(error))));
-            }
-            letter => receive(letter),
-        });
+        let listener = worker
+            .unchecked_ref::<Port>()
+            .listen(move |letter| match letter {
+                // An empty string says that the worker now holds its lock.
+                Err(error) if error.message.is_empty() => {
+                    let receive = receive.clone();
+                    let error =
+                        Error::new("The browser ended a worker, perhaps for lack of memory.")
+                            .hint("Run it again.");
+                    when_released(&lock, &Closure::once_into_js(move || receive(Err(error))));
+                }
+                letter => receive(letter),
+            });
         worker.unchecked_ref::<Port>().post(&greeting, &transfer);
-        Ok(Self { worker, _listener: listener, _on_error: on_error })
+        Ok(Self {
+            worker,
+            _listener: listener,
+            _on_error: on_error,
+        })
     }
 
     pub fn send(&self, letter: impl Into<Letter>) {

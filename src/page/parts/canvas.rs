@@ -9,15 +9,34 @@ use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement, window};
 const UNITS: f64 = 8.0;
 pub const DARK: &str = "(prefers-color-scheme: dark)";
 
-pub fn paint(canvas: &HtmlCanvasElement, figure: &Figure, layout: &Layout, theme: Theme, ratio: f64) {
+pub fn paint(
+    canvas: &HtmlCanvasElement,
+    figure: &Figure,
+    layout: &Layout,
+    theme: Theme,
+    ratio: f64,
+) {
     canvas.set_width((layout.width * ratio).round() as u32);
     canvas.set_height((layout.height * ratio).round() as u32);
-    let Some(backend) = CanvasBackend::with_canvas_object(canvas.clone()) else { return };
-    let context: CanvasRenderingContext2d =
-        canvas.get_context("2d").into_iter().flatten().next().expect("the backend has one").unchecked_into();
+    let Some(backend) = CanvasBackend::with_canvas_object(canvas.clone()) else {
+        return;
+    };
+    let context: CanvasRenderingContext2d = canvas
+        .get_context("2d")
+        .into_iter()
+        .flatten()
+        .next()
+        .expect("the backend has one")
+        .unchecked_into();
     _ = context.scale(ratio / UNITS, ratio / UNITS);
     context.set_line_join("round");
-    _ = Pen { backend, theme, units: UNITS, font_scale: 1.0 }.draw(figure, layout);
+    _ = Pen {
+        backend,
+        theme,
+        units: UNITS,
+        font_scale: 1.0,
+    }
+    .draw(figure, layout);
 }
 
 /// The classes of its `<figure>`, which decide how wide it is.
@@ -30,7 +49,12 @@ pub fn class(figure: &Figure) -> &'static str {
 }
 
 pub fn read_theme() -> Theme {
-    let chosen = window().and_then(|window| window.document()?.document_element()?.get_attribute("data-theme"));
+    let chosen = window().and_then(|window| {
+        window
+            .document()?
+            .document_element()?
+            .get_attribute("data-theme")
+    });
     match chosen.as_deref() {
         Some("light") => Theme::Light,
         Some("dark") => Theme::Dark,
@@ -40,5 +64,7 @@ pub fn read_theme() -> Theme {
 }
 
 pub fn prefers(query: &str) -> bool {
-    window().and_then(|window| window.match_media(query).ok()?).is_some_and(|query| query.matches())
+    window()
+        .and_then(|window| window.match_media(query).ok()?)
+        .is_some_and(|query| query.matches())
 }

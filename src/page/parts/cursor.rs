@@ -15,8 +15,15 @@ pub enum Action {
 }
 
 /// What a key does with the cursor at `pixel`. In a `stacked` figure height tells nothing, so up and down change panel.
-pub fn action(key: &str, fine: bool, pixel: Option<Point>, frames: &[Frame], stacked: bool) -> Option<Action> {
-    let held = pixel.and_then(|pixel| Some((frames.iter().position(|frame| frame.holds(pixel))?, pixel)));
+pub fn action(
+    key: &str,
+    fine: bool,
+    pixel: Option<Point>,
+    frames: &[Frame],
+    stacked: bool,
+) -> Option<Action> {
+    let held =
+        pixel.and_then(|pixel| Some((frames.iter().position(|frame| frame.holds(pixel))?, pixel)));
     let (panel, [x, y]) = held.unwrap_or((0, centre(frames.first()?)));
     let frame = &frames[panel];
     let [across, down] = match key {
@@ -25,7 +32,9 @@ pub fn action(key: &str, fine: bool, pixel: Option<Point>, frames: &[Frame], sta
         "ArrowUp" => [0.0, -1.0],
         "ArrowDown" => [0.0, 1.0],
         "+" | "=" => {
-            let corner = |side: f64| frame.clamp([x + side * frame.width / 4.0, y - side * frame.height / 4.0]);
+            let corner = |side: f64| {
+                frame.clamp([x + side * frame.width / 4.0, y - side * frame.height / 4.0])
+            };
             return Some(Action::ZoomIn(panel, corner(-1.0), corner(1.0)));
         }
         "-" => return Some(Action::ZoomOut),
@@ -33,8 +42,13 @@ pub fn action(key: &str, fine: bool, pixel: Option<Point>, frames: &[Frame], sta
         _ => return None,
     };
     let step = if fine { STEP / 5.0 } else { STEP };
-    let ahead = [x + across * step * frame.width, y + down * step * frame.height];
-    let next = panel.checked_add_signed((across + down) as isize).and_then(|next| frames.get(next));
+    let ahead = [
+        x + across * step * frame.width,
+        y + down * step * frame.height,
+    ];
+    let next = panel
+        .checked_add_signed((across + down) as isize)
+        .and_then(|next| frames.get(next));
     Some(Action::Move(match next {
         Some(next) if stacked && down != 0.0 => [x, centre(next)[1]],
         Some(next) if !stacked && !frame.holds(ahead) => centre(next),
@@ -43,5 +57,8 @@ pub fn action(key: &str, fine: bool, pixel: Option<Point>, frames: &[Frame], sta
 }
 
 pub fn centre(frame: &Frame) -> Point {
-    [frame.left + frame.width / 2.0, frame.top + frame.height / 2.0]
+    [
+        frame.left + frame.width / 2.0,
+        frame.top + frame.height / 2.0,
+    ]
 }

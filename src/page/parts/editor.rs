@@ -25,19 +25,45 @@ pub fn Editor(
     let plain = move || text.read().len() > MOST_COLOURED;
     let coloured = move || {
         let text = if plain() { String::new() } else { text.get() };
-        let pieces = pieces(&text, spans(language, &text), wrong.get().map(|place| place.bytes(&text)));
-        pieces.into_iter().map(|(piece, class)| view! { <span class=class>{piece}</span> }).collect_view()
+        let pieces = pieces(
+            &text,
+            spans(language, &text),
+            wrong.get().map(|place| place.bytes(&text)),
+        );
+        pieces
+            .into_iter()
+            .map(|(piece, class)| view! { <span class=class>{piece}</span> })
+            .collect_view()
     };
 
     // The length of the word just typed, and what it could become.
     let offers = RwSignal::new((0, Vec::<String>::new()));
     let input = move |_| {
-        let Some(area) = area.get_untracked() else { return };
-        let (typed, caret) = (area.value(), area.selection_start().ok().flatten().unwrap_or(0));
-        let before = String::from_utf16_lossy(&typed.encode_utf16().take(caret as usize).collect::<Vec<_>>());
-        let word = before.rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_').next().unwrap_or_default();
-        let is_law = before[..before.len() - word.len()].trim_end().ends_with('~');
-        let words = if language == Language::Model { completions(&typed, word, is_law) } else { Vec::new() };
+        let Some(area) = area.get_untracked() else {
+            return;
+        };
+        let (typed, caret) = (
+            area.value(),
+            area.selection_start().ok().flatten().unwrap_or(0),
+        );
+        let before = String::from_utf16_lossy(
+            &typed
+                .encode_utf16()
+                .take(caret as usize)
+                .collect::<Vec<_>>(),
+        );
+        let word = before
+            .rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_')
+            .next()
+            .unwrap_or_default();
+        let is_law = before[..before.len() - word.len()]
+            .trim_end()
+            .ends_with('~');
+        let words = if language == Language::Model {
+            completions(&typed, word, is_law)
+        } else {
+            Vec::new()
+        };
         offers.set((word.encode_utf16().count() as u32, words));
         on_edit.run(typed);
     };
@@ -67,7 +93,8 @@ pub fn Editor(
         let buttons = offers.get().1.into_iter().enumerate().map(|(index, word)| {
             let label = format!("{word}{}", if index == 0 { " ⇥" } else { "" });
             // Taken on the press, before the text area loses the focus.
-            let press = move |event: web_sys::MouseEvent| (event.prevent_default(), _ = accept(&word)).1;
+            let press =
+                move |event: web_sys::MouseEvent| (event.prevent_default(), _ = accept(&word)).1;
             view! { <button class="quiet small" tabindex="-1" on:mousedown=press>{label}</button> }
         });
         buttons.collect_view()
@@ -100,25 +127,46 @@ fn show(area: &web_sys::HtmlTextAreaElement, text: &str) {
     if old != text {
         area.set_value(text);
         if document().active_element().as_ref() == Some(area) {
-            let same_end = old.chars().rev().zip(text.chars().rev()).take_while(|(a, b)| a == b);
-            let caret = text.encode_utf16().count() - same_end.map(|(letter, _)| letter.len_utf16()).sum::<usize>();
+            let same_end = old
+                .chars()
+                .rev()
+                .zip(text.chars().rev())
+                .take_while(|(a, b)| a == b);
+            let caret = text.encode_utf16().count()
+                - same_end
+                    .map(|(letter, _)| letter.len_utf16())
+                    .sum::<usize>();
             _ = area.set_selection_range(caret as u32, caret as u32);
         }
     }
 }
 
 /// The whole text, cut wherever its classes change.
-fn pieces(text: &str, spans: Vec<(Range<usize>, &str)>, wrong: Option<Range<usize>>) -> Vec<(String, String)> {
+fn pieces(
+    text: &str,
+    spans: Vec<(Range<usize>, &str)>,
+    wrong: Option<Range<usize>>,
+) -> Vec<(String, String)> {
     let ranges = spans.iter().map(|(range, _)| range).chain(&wrong);
-    let mut cuts: Vec<_> = ranges.flat_map(|range| [range.start, range.end]).chain([0, text.len()]).collect();
+    let mut cuts: Vec<_> = ranges
+        .flat_map(|range| [range.start, range.end])
+        .chain([0, text.len()])
+        .collect();
     cuts.sort_unstable();
     cuts.dedup();
     let piece = |cut: &[usize]| {
         let span = spans
             .get(spans.partition_point(|(range, _)| range.end <= cut[0]))
             .filter(|(range, _)| range.contains(&cut[0]));
-        let underline = if wrong.as_ref().is_some_and(|wrong| wrong.contains(&cut[0])) { " wrong" } else { "" };
-        (text[cut[0]..cut[1]].to_owned(), format!("{}{underline}", span.map_or("", |span| span.1)))
+        let underline = if wrong.as_ref().is_some_and(|wrong| wrong.contains(&cut[0])) {
+            " wrong"
+        } else {
+            ""
+        };
+        (
+            text[cut[0]..cut[1]].to_owned(),
+            format!("{}{underline}", span.map_or("", |span| span.1)),
+        )
     };
     cuts.windows(2).map(piece).collect()
 }
@@ -127,12 +175,17 @@ fn pieces(text: &str, spans: Vec<(Range<usize>, &str)>, wrong: Option<Range<usiz
 #[component]
 pub fn ModelEditor(lab: crate::state::Lab, #[prop(optional)] in_app: bool) -> impl IntoView {
     let wrong = Signal::derive(move || {
-        lab.preview.error.get()?.place.filter(|place| place.text == isocline::error::Text::Model)
+        lab.preview
+            .error
+            .get()?
+            .place
+            .filter(|place| place.text == isocline::error::Text::Model)
     });
     let on_edit = Callback::new(move |model| match in_app {
         true => lab.document.type_model(model),
         false => lab.document.set_model("typing", model),
     });
     let locked = Signal::derive(move || lab.document.draft.read().is_err());
-    view! { <Editor text=lab.document.model on_edit language=Language::Model wrong locked /> }.into_any()
+    view! { <Editor text=lab.document.model on_edit language=Language::Model wrong locked /> }
+        .into_any()
 }

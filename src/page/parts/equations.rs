@@ -8,7 +8,11 @@ use leptos::prelude::*;
 #[component]
 pub fn Equations(lab: Lab) -> impl IntoView {
     // While a line is half typed, the last whole version stays, faded.
-    let markup = Memo::new(move |_| Some(typeset::model(&syntax::parse(&lab.document.model.read()).ok()?)));
+    let markup = Memo::new(move |_| {
+        Some(typeset::model(
+            &syntax::parse(&lab.document.model.read()).ok()?,
+        ))
+    });
     let shown = lab.document.last_good(move || markup.get());
     view! {
         <div

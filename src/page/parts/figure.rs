@@ -35,7 +35,10 @@ pub fn FigureView(
     let zoom = RwSignal::new(Vec::<Vec<(String, [f64; 2])>>::new());
     let shown = Memo::new(move |_| {
         let mut figure = figure.get();
-        zoom.read().iter().flatten().for_each(|(label, range)| figure.zoom(label, *range));
+        zoom.read()
+            .iter()
+            .flatten()
+            .for_each(|(label, range)| figure.zoom(label, *range));
         figure
     });
     let layout = Memo::new(move |_| shown.read().layout(width.get()));
@@ -43,11 +46,19 @@ pub fn FigureView(
     Effect::new(move || {
         shown.track();
         browser::theme();
-        let Some(canvas) = canvas.get().filter(|_| width.get() > 0.0) else { return };
+        let Some(canvas) = canvas.get().filter(|_| width.get() > 0.0) else {
+            return;
+        };
         let draw = move || {
             if is_queued.try_set_value(false).is_none() {
                 untrack(|| {
-                    paint(&canvas, &shown.read(), &layout.read(), browser::theme(), window().device_pixel_ratio())
+                    paint(
+                        &canvas,
+                        &shown.read(),
+                        &layout.read(),
+                        browser::theme(),
+                        window().device_pixel_ratio(),
+                    )
                 });
             }
         };
@@ -60,40 +71,80 @@ pub fn FigureView(
 
     let (pointer, pressed) = (RwSignal::new(None::<Point>), RwSignal::new(None::<Point>));
     let at = |event: &PointerEvent| [event.offset_x() as f64, event.offset_y() as f64];
-    let panel_at = move |pixel| layout.read().frames.iter().position(|frame| frame.holds(pixel));
+    let panel_at = move |pixel| {
+        layout
+            .read()
+            .frames
+            .iter()
+            .position(|frame| frame.holds(pixel))
+    };
     // The panel that a drag began in, and its corners. Against time, or on a density, only x is chosen.
     let selection = move || {
-        let (from, to) = pressed.get().zip(pointer.get()).filter(|(from, to)| (from[0] - to[0]).abs() > SLIP)?;
+        let (from, to) = pressed
+            .get()
+            .zip(pointer.get())
+            .filter(|(from, to)| (from[0] - to[0]).abs() > SLIP)?;
         let (panel, figure, layout) = (panel_at(from)?, shown.read(), layout.read());
         let frame = &layout.frames[panel];
-        let level =
-            figure.arrangement == Arrangement::Stack || figure.panels[panel].y.bare || (from[1] - to[1]).abs() < SLIP;
-        let (top, bottom) = if level { (f64::MIN, f64::MAX) } else { (from[1].min(to[1]), from[1].max(to[1])) };
-        Some((panel, level, frame.clamp([from[0].min(to[0]), bottom]), frame.clamp([from[0].max(to[0]), top])))
+        let level = figure.arrangement == Arrangement::Stack
+            || figure.panels[panel].y.bare
+            || (from[1] - to[1]).abs() < SLIP;
+        let (top, bottom) = if level {
+            (f64::MIN, f64::MAX)
+        } else {
+            (from[1].min(to[1]), from[1].max(to[1]))
+        };
+        Some((
+            panel,
+            level,
+            frame.clamp([from[0].min(to[0]), bottom]),
+            frame.clamp([from[0].max(to[0]), top]),
+        ))
     };
     let value = move |panel: usize, pixel| layout.read_untracked().frames[panel].value(pixel);
     let narrow = move |panel: usize, level: bool, low, high| {
-        let (low, high, panel) = (value(panel, low), value(panel, high), shown.read_untracked().panels[panel].clone());
-        let ranges = [(panel.x.label, [low[0], high[0]]), (panel.y.label, [low[1], high[1]])];
+        let (low, high, panel) = (
+            value(panel, low),
+            value(panel, high),
+            shown.read_untracked().panels[panel].clone(),
+        );
+        let ranges = [
+            (panel.x.label, [low[0], high[0]]),
+            (panel.y.label, [low[1], high[1]]),
+        ];
         match on_brush {
             Some(on_brush) => on_brush.run(ranges[0].1),
-            None => zoom.write().push(ranges.into_iter().take(if level { 1 } else { 2 }).collect()),
+            None => zoom
+                .write()
+                .push(ranges.into_iter().take(if level { 1 } else { 2 }).collect()),
         }
     };
     let release = move |event: PointerEvent| {
         if let Some((panel, level, low, high)) = untrack(selection) {
             narrow(panel, level, low, high);
-        } else if let Some((on_pick, panel)) = on_pick.zip(untrack(|| pressed.get().and(panel_at(at(&event))))) {
+        } else if let Some((on_pick, panel)) =
+            on_pick.zip(untrack(|| pressed.get().and(panel_at(at(&event)))))
+        {
             on_pick.run(value(panel, at(&event)));
         }
         pressed.set(None);
     };
     let by_keys = RwSignal::new(false);
     let key = move |event: KeyboardEvent| {
-        let (frames, stacked) =
-            (layout.get_untracked().frames, shown.read_untracked().arrangement == Arrangement::Stack);
-        let action = cursor::action(&event.key(), event.shift_key(), pointer.get_untracked(), &frames, stacked);
-        let Some(action) = action.filter(|_| !(event.ctrl_key() || event.meta_key() || event.alt_key())) else {
+        let (frames, stacked) = (
+            layout.get_untracked().frames,
+            shown.read_untracked().arrangement == Arrangement::Stack,
+        );
+        let action = cursor::action(
+            &event.key(),
+            event.shift_key(),
+            pointer.get_untracked(),
+            &frames,
+            stacked,
+        );
+        let Some(action) =
+            action.filter(|_| !(event.ctrl_key() || event.meta_key() || event.alt_key()))
+        else {
             return;
         };
         event.prevent_default();
@@ -106,7 +157,9 @@ pub fn FigureView(
                 pointer.set(Some(cursor::centre(&frames[panel])));
             }
             Action::ZoomOut => drop(zoom.write().pop()),
-            Action::Pick(panel, pixel) => on_pick.into_iter().for_each(|on_pick| on_pick.run(value(panel, pixel))),
+            Action::Pick(panel, pixel) => on_pick
+                .into_iter()
+                .for_each(|on_pick| on_pick.run(value(panel, pixel))),
         }
     };
     let brush = move || {
@@ -119,12 +172,26 @@ pub fn FigureView(
     let reading = Memo::new(move |_| {
         let pixel = pointer.get()?;
         let panel = panel_at(pixel)?;
-        Some((pixel, reading(&shown.read(), panel, layout.read().frames[panel].value(pixel))))
+        Some((
+            pixel,
+            reading(
+                &shown.read(),
+                panel,
+                layout.read().frames[panel].value(pixel),
+            ),
+        ))
     });
     let readout = move || {
         let ([x, y], text) = reading.get()?;
-        let class = if x > width.get() / 2.0 { "readout flipped" } else { "readout" };
-        let (layout, is_stacked) = (layout.read(), shown.read().arrangement == Arrangement::Stack);
+        let class = if x > width.get() / 2.0 {
+            "readout flipped"
+        } else {
+            "readout"
+        };
+        let (layout, is_stacked) = (
+            layout.read(),
+            shown.read().arrangement == Arrangement::Stack,
+        );
         let (top, last) = (layout.frames.first()?.top, layout.frames.last()?);
         let height = last.top + last.height - top;
         Some(view! {
@@ -133,8 +200,21 @@ pub fn FigureView(
             <div class=class aria-hidden="true" style:left=pixels(x) style:top=pixels(y)>{text}</div>
         })
     };
-    let spoken = move || reading.get().filter(|_| by_keys.get()).map(|(_, text)| text);
-    let help = format!("{}{}", cursor::HELP, if on_pick.is_some() { " Enter starts an orbit." } else { "" });
+    let spoken = move || {
+        reading
+            .get()
+            .filter(|_| by_keys.get())
+            .map(|(_, text)| text)
+    };
+    let help = format!(
+        "{}{}",
+        cursor::HELP,
+        if on_pick.is_some() {
+            " Enter starts an orbit."
+        } else {
+            ""
+        }
+    );
     let class = move || canvas::class(&shown.read());
 
     view! {
@@ -181,14 +261,29 @@ pub fn FigureView(
 pub fn SaveFigure(#[prop(into)] figure: Signal<Figure>) -> impl IntoView {
     let svg = move |_| {
         let figure = figure.read_untracked();
-        browser::download(&format!("{}.svg", figure.name), "image/svg+xml", figure.to_svg().as_bytes());
+        browser::download(
+            &format!("{}.svg", figure.name),
+            "image/svg+xml",
+            figure.to_svg().as_bytes(),
+        );
     };
     let png = move |_| {
-        let (figure, canvas) = (figure.read_untracked(), browser::create::<HtmlCanvasElement>("canvas"));
-        paint(&canvas, &figure, &figure.layout(figure.natural_width()), Theme::Light, 3.0);
+        let (figure, canvas) = (
+            figure.read_untracked(),
+            browser::create::<HtmlCanvasElement>("canvas"),
+        );
+        paint(
+            &canvas,
+            &figure,
+            &figure.layout(figure.natural_width()),
+            Theme::Light,
+            3.0,
+        );
         let name = format!("{}.png", figure.name);
-        _ = canvas
-            .to_blob(Closure::once_into_js(move |blob: Blob| browser::download_blob(&name, &blob)).unchecked_ref());
+        _ = canvas.to_blob(
+            Closure::once_into_js(move |blob: Blob| browser::download_blob(&name, &blob))
+                .unchecked_ref(),
+        );
     };
     let label = move |kind| format!("Save {} as {kind}", figure.read().title);
     view! {
@@ -205,20 +300,37 @@ pub fn pixels(length: f64) -> String {
 /// What is under the pointer, a line a value.
 fn reading(figure: &Figure, panel: usize, [x, y]: Point) -> String {
     let panel = &figure.panels[panel];
-    let mut values = if figure.arrangement == Arrangement::Stack { panel.values_at(x) } else { Vec::new() };
+    let mut values = if figure.arrangement == Arrangement::Stack {
+        panel.values_at(x)
+    } else {
+        Vec::new()
+    };
     if values.is_empty() && !panel.y.bare {
         values.push((&panel.y.label, y));
     }
-    let lines = values.into_iter().map(|(label, value)| format!("\n{label}  {}", significant(value, 4)));
-    format!("{}  {}{}", panel.x.label, significant(x, 5), lines.collect::<String>())
+    let lines = values
+        .into_iter()
+        .map(|(label, value)| format!("\n{label}  {}", significant(value, 4)));
+    format!(
+        "{}  {}{}",
+        panel.x.label,
+        significant(x, 5),
+        lines.collect::<String>()
+    )
 }
 
 fn watch_width(element: NodeRef<Div>) -> Memo<f64> {
     let width = RwSignal::new(0.0);
     let measure = Closure::<dyn Fn()>::new(move || {
-        width.try_set(element.try_get_untracked().flatten().map_or(0.0, |element| element.client_width() as f64));
+        width.try_set(
+            element
+                .try_get_untracked()
+                .flatten()
+                .map_or(0.0, |element| element.client_width() as f64),
+        );
     });
-    let observer = ResizeObserver::new(measure.as_ref().unchecked_ref()).expect("every browser with SIMD has one");
+    let observer = ResizeObserver::new(measure.as_ref().unchecked_ref())
+        .expect("every browser with SIMD has one");
     let observer = StoredValue::new_local((observer, measure));
     element.on_load(move |element| observer.read_value().0.observe(&element));
     on_cleanup(move || observer.read_value().0.disconnect());

@@ -11,19 +11,35 @@ const TRACING: f64 = 4000.0;
 
 /// Each figure keeps its canvas, and its zoom, for as long as one of its name is in the list.
 #[component]
-pub fn Figures(lab: Lab, #[prop(into)] figures: Signal<Vec<Figure>>, #[prop(optional)] at_once: bool) -> impl IntoView {
-    let names = Memo::new(move |_| figures.read().iter().map(|figure| figure.name).collect::<Vec<_>>());
+pub fn Figures(
+    lab: Lab,
+    #[prop(into)] figures: Signal<Vec<Figure>>,
+    #[prop(optional)] at_once: bool,
+) -> impl IntoView {
+    let names = Memo::new(move |_| {
+        figures
+            .read()
+            .iter()
+            .map(|figure| figure.name)
+            .collect::<Vec<_>>()
+    });
     let one = move |name: &'static str| {
         let figure = Memo::new(move |last: Option<&Figure>| {
             let figures = figures.read();
-            figures.iter().find(|figure| figure.name == name).or(last).cloned().expect("it was listed")
+            figures
+                .iter()
+                .find(|figure| figure.name == name)
+                .or(last)
+                .cloned()
+                .expect("it was listed")
         });
         let overlay = Callback::new(move |layout| match name {
             "series" | "forecast" => training_cut(lab, layout),
             "phase" => tracer(figure, layout),
             _ => ().into_any(),
         });
-        let on_pick = (name == "phase").then(|| Callback::new(move |point| lab.preview.start_from(point)));
+        let on_pick =
+            (name == "phase").then(|| Callback::new(move |point| lab.preview.start_from(point)));
         view! { <FigureView figure overlay on_pick at_once /> }
     };
     view! { <div class="figures"><For each=move || names.get() key=|name| *name children=one /></div> }.into_any()
@@ -43,10 +59,14 @@ fn tracer(figure: Memo<Figure>, layout: Memo<Layout>) -> AnyView {
     }
     let place = Memo::new(move |_| {
         let (share, figure, layout) = (share.get()?, figure.read(), layout.read());
-        let orbit = figure.panels[0].marks.iter().rev().find_map(|mark| match &mark.shape {
-            Shape::Line(points) if !mark.backdrop => Some(points),
-            _ => None,
-        })?;
+        let orbit = figure.panels[0]
+            .marks
+            .iter()
+            .rev()
+            .find_map(|mark| match &mark.shape {
+                Shape::Line(points) if !mark.backdrop => Some(points),
+                _ => None,
+            })?;
         Some(layout.frames[0].pixel(orbit[(0.4 * share * orbit.len() as f64) as usize]))
             .filter(|&pixel| layout.frames[0].holds(pixel))
     });
@@ -58,20 +78,39 @@ fn tracer(figure: Memo<Figure>, layout: Memo<Layout>) -> AnyView {
 fn training_cut(lab: Lab, layout: Memo<Layout>) -> AnyView {
     let span = Memo::new(move |_| {
         let tables = lab.preview.tables.read();
-        let time = tables.get("data")?.numbers("time").filter(|_| lab.document.task.get() == "learn")?;
-        time.iter().map(|&time| [time; 2]).reduce(|all, one| [all[0].min(one[0]), all[1].max(one[1])])
+        let time = tables
+            .get("data")?
+            .numbers("time")
+            .filter(|_| lab.document.task.get() == "learn")?;
+        time.iter()
+            .map(|&time| [time; 2])
+            .reduce(|all, one| [all[0].min(one[0]), all[1].max(one[1])])
     });
-    let share = move || lab.document.number("learn.train").unwrap_or(1.0).clamp(0.0, 1.0);
+    let share = move || {
+        lab.document
+            .number("learn.train")
+            .unwrap_or(1.0)
+            .clamp(0.0, 1.0)
+    };
     // The left, top, width and height of the data's span, unless zoom has hidden an end of it.
     let area = Memo::new(move |_| {
         let layout = layout.read();
         let (first, last) = (layout.frames.first()?, layout.frames.last()?);
         let [left, right] = span.get()?.map(|time| first.pixel([time, 1.0])[0]);
-        let whole = left < right && first.holds([left, first.top]) && first.holds([right, first.top]);
-        whole.then_some([left, first.top, right - left, last.top + last.height - first.top])
+        let whole =
+            left < right && first.holds([left, first.top]) && first.holds([right, first.top]);
+        whole.then_some([
+            left,
+            first.top,
+            right - left,
+            last.top + last.height - first.top,
+        ])
     });
     let side = move |index: usize| area.get().map_or(0.0, |area| area[index]);
-    let drag = move |event| lab.document.set("learn.train", Some(event_target_value(&event)));
+    let drag = move |event| {
+        lab.document
+            .set("learn.train", Some(event_target_value(&event)))
+    };
     view! {
         <Show when=move || area.read().is_some()>
             <div

@@ -35,8 +35,10 @@ pub fn Field(
         value => value.map(|value| value.to_string()).unwrap_or_default(),
     });
     let change = move |event| {
-        let typed = Some(event_target_value(&event).trim().to_owned()).filter(|typed| !typed.is_empty());
-        lab.document.set(&key.read_value(), typed.map(|typed| in_toml(kind, typed)));
+        let typed =
+            Some(event_target_value(&event).trim().to_owned()).filter(|typed| !typed.is_empty());
+        lab.document
+            .set(&key.read_value(), typed.map(|typed| in_toml(kind, typed)));
     };
     let broken = move || lab.document.draft.read().is_err();
     let control = match kind {
@@ -50,14 +52,19 @@ pub fn Field(
         }
         .into_any(),
     };
-    view! { <label class="field">{label}{control}<span class="hint">{help}</span></label> }.into_any()
+    view! { <label class="field">{label}{control}<span class="hint">{help}</span></label> }
+        .into_any()
 }
 
 fn in_toml(kind: Kind, typed: String) -> String {
     match (kind, typed.parse::<f64>()) {
         (Kind::Text, _) => Value::from(typed).to_string(),
         // People write `.5` and `1e4`; TOML wants `0.5`, and a count wants `10000`.
-        (_, Ok(number)) if typed.parse::<i64>().is_err() && (1e-6..1e15).contains(&number.abs()) => number.to_string(),
+        (_, Ok(number))
+            if typed.parse::<i64>().is_err() && (1e-6..1e15).contains(&number.abs()) =>
+        {
+            number.to_string()
+        }
         _ => typed,
     }
 }
@@ -78,10 +85,15 @@ pub fn Copyable(
             copied.try_set(Some((text, worked)));
         });
     };
-    let select = |event: web_sys::FocusEvent| event_target::<web_sys::HtmlTextAreaElement>(&event).select();
+    let select =
+        |event: web_sys::FocusEvent| event_target::<web_sys::HtmlTextAreaElement>(&event).select();
     let status = move || {
         let (_, worked) = copied.get().filter(|(old, _)| *old == *text.read())?;
-        Some(if worked { "Copied." } else { "The browser refused. Select the text and copy it yourself." })
+        Some(if worked {
+            "Copied."
+        } else {
+            "The browser refused. Select the text and copy it yourself."
+        })
     };
     view! {
         <div class="copyable stack">

@@ -12,13 +12,26 @@ pub fn formulas(lab: Lab, tables: &Tables) -> Option<AnyView> {
     let rows = table.text("name")?.iter().zip(table.text("formula")?);
     let markup: String = rows
         .filter_map(|(name, formula)| {
-            Some(typeset::definition(name, &syntax::parse_expression(&rounded(formula)).ok()?))
+            Some(typeset::definition(
+                name,
+                &syntax::parse_expression(&rounded(formula)).ok()?,
+            ))
         })
         .collect();
-    let model = tables.get("formula_model").and_then(|table| table.text("model")?.first().cloned());
+    let model = tables
+        .get("formula_model")
+        .and_then(|table| table.text("model")?.first().cloned());
     let fitted = tables.get("fitted").and_then(|table| {
-        let values = table.text("name")?.iter().cloned().zip(table.numbers("formula")?.iter().copied());
-        Some(values.filter(|(_, value)| value.is_finite()).collect::<Vec<_>>())
+        let values = table
+            .text("name")?
+            .iter()
+            .cloned()
+            .zip(table.numbers("formula")?.iter().copied());
+        Some(
+            values
+                .filter(|(_, value)| value.is_finite())
+                .collect::<Vec<_>>(),
+        )
     });
     let adopt = model.map(|model| {
         let adopt = move |_| {
@@ -27,7 +40,10 @@ pub fn formulas(lab: Lab, tables: &Tables) -> Option<AnyView> {
                 draft.set_task("infer");
             });
             // So that the preview shows the fit, and not the other unknowns at their prior medians.
-            lab.preview.values.write().extend(fitted.iter().flatten().cloned());
+            lab.preview
+                .values
+                .write()
+                .extend(fitted.iter().flatten().cloned());
             lab.run.clear();
             window().scroll_to_with_x_and_y(0.0, 0.0);
         };
@@ -51,9 +67,10 @@ pub fn formulas(lab: Lab, tables: &Tables) -> Option<AnyView> {
 
 /// With each coefficient to four figures. The table has them all.
 fn rounded(formula: &str) -> String {
-    let word = |(token, bytes): (Token, std::ops::Range<usize>)| match formula[bytes.clone()].parse() {
-        Ok(value) if token == Token::Number => significant(value, 4),
-        _ => formula[bytes].to_owned(),
-    };
+    let word =
+        |(token, bytes): (Token, std::ops::Range<usize>)| match formula[bytes.clone()].parse() {
+            Ok(value) if token == Token::Number => significant(value, 4),
+            _ => formula[bytes].to_owned(),
+        };
     syntax::tokens(formula).map(word).collect()
 }

@@ -13,25 +13,37 @@ pub enum Language {
 /// Ascending and apart, each with its class. TOML is near enough to the model language to share its tokens.
 pub fn spans(language: Language, text: &str) -> Vec<(Range<usize>, &'static str)> {
     let tokens: Vec<_> = tokens(text).collect();
-    let kind = |index: Option<usize>| index.and_then(|index| tokens.get(index)).map_or(Token::End, |token| token.0);
-    let spans = tokens.iter().enumerate().filter_map(|(index, (token, bytes))| {
-        let (before, after) = (kind(index.checked_sub(1)), kind(Some(index + 1)));
-        let is_heading =
-            language == Language::Study && before == Token::OpenList && kind(index.checked_sub(2)) == Token::End;
-        let class = match token {
-            Token::Comment => "comment",
-            Token::Number => "number",
-            Token::Name
-                if is_heading
-                    || before == Token::End && after != Token::Equals && KEYWORDS.contains(&&text[bytes.clone()]) =>
-            {
-                "keyword"
-            }
-            Token::Name if after == Token::Open && !text[bytes.end..].starts_with("(0)") => "call",
-            _ => return None,
-        };
-        Some((bytes.clone(), class))
-    });
+    let kind = |index: Option<usize>| {
+        index
+            .and_then(|index| tokens.get(index))
+            .map_or(Token::End, |token| token.0)
+    };
+    let spans = tokens
+        .iter()
+        .enumerate()
+        .filter_map(|(index, (token, bytes))| {
+            let (before, after) = (kind(index.checked_sub(1)), kind(Some(index + 1)));
+            let is_heading = language == Language::Study
+                && before == Token::OpenList
+                && kind(index.checked_sub(2)) == Token::End;
+            let class = match token {
+                Token::Comment => "comment",
+                Token::Number => "number",
+                Token::Name
+                    if is_heading
+                        || before == Token::End
+                            && after != Token::Equals
+                            && KEYWORDS.contains(&&text[bytes.clone()]) =>
+                {
+                    "keyword"
+                }
+                Token::Name if after == Token::Open && !text[bytes.end..].starts_with("(0)") => {
+                    "call"
+                }
+                _ => return None,
+            };
+            Some((bytes.clone(), class))
+        });
     spans.collect()
 }
 
@@ -45,10 +57,19 @@ pub fn functions() -> impl Iterator<Item = &'static str> {
 
 /// The model's own names first, then the language's. Where a distribution must come, only those.
 pub fn completions(model: &str, word: &str, is_law: bool) -> Vec<String> {
-    let own = tokens(model).filter(|(token, _)| *token == Token::Name).map(|(_, bytes)| &model[bytes]);
+    let own = tokens(model)
+        .filter(|(token, _)| *token == Token::Name)
+        .map(|(_, bytes)| &model[bytes]);
     let mut found: Vec<String> = Vec::new();
-    let built_in: Vec<&str> = if is_law { distributions().collect() } else { functions().chain(KEYWORDS).collect() };
-    for name in own.filter(|name| !is_law && distributions().all(|law| law != *name)).chain(built_in) {
+    let built_in: Vec<&str> = if is_law {
+        distributions().collect()
+    } else {
+        functions().chain(KEYWORDS).collect()
+    };
+    for name in own
+        .filter(|name| !is_law && distributions().all(|law| law != *name))
+        .chain(built_in)
+    {
         if word.chars().count() >= 2
             && name.starts_with(word)
             && name != word

@@ -15,9 +15,15 @@ use std::sync::Arc;
 const OPEN_TABLES: [&str; 4] = ["parameters", "scores", "fitted", "sweep"];
 /// Each check that may be left until after the posterior, and what it asks.
 const COSTLY: [(&str, &str); 3] = [
-    ("predictive", "whether the fitted model gives data like these."),
+    (
+        "predictive",
+        "whether the fitted model gives data like these.",
+    ),
     ("ensemble", "whether networks trained apart agree."),
-    ("calibration", "whether such intervals hold the truth as often as they claim."),
+    (
+        "calibration",
+        "whether such intervals hold the truth as often as they claim.",
+    ),
 ];
 
 #[component]
@@ -25,7 +31,11 @@ pub fn ResultView(lab: Lab) -> impl IntoView {
     let run = lab.run;
     let figures = Memo::new(move |_| plot::figures(&run.tables.read()));
     let begun = Memo::new(move |_| run.begun());
-    let tables = move || run.outcome.get().and_then(|outcome| Some(tables(run.report()?, outcome.seconds)));
+    let tables = move || {
+        run.outcome
+            .get()
+            .and_then(|outcome| Some(tables(run.report()?, outcome.seconds)))
+    };
     view! {
         <Show when=move || begun.get()>
             <StaleNote lab />
@@ -54,7 +64,13 @@ pub fn StaleNote(lab: Lab) -> impl IntoView {
 #[component]
 pub fn Summary(lab: Lab) -> impl IntoView {
     let summary = move || {
-        let Outcome { report, verdict, partial, is_awaited, .. } = lab.run.outcome.get()?;
+        let Outcome {
+            report,
+            verdict,
+            partial,
+            is_awaited,
+            ..
+        } = lab.run.outcome.get()?;
         let report = match report {
             Ok(report) => lab.run.report().unwrap_or(report),
             Err(error) if error.stopped => {
@@ -63,7 +79,10 @@ pub fn Summary(lab: Lab) -> impl IntoView {
                 } else {
                     "Stopped before there was a result."
                 };
-                return Some(view! { <p class="headline" aria-busy=is_awaited.to_string()>{words}</p> }.into_any());
+                return Some(
+                    view! { <p class="headline" aria-busy=is_awaited.to_string()>{words}</p> }
+                        .into_any(),
+                );
             }
             Err(error) => return Some(view! { <Problem lab error /> }.into_any()),
         };
@@ -73,15 +92,24 @@ pub fn Summary(lab: Lab) -> impl IntoView {
             model.noises == 0
                 && model.draws.is_empty()
                 && model.cycles.is_none()
-                && model.observations.iter().all(|it| matches!(it.outcome, model::Outcome::From(_)))
+                && model
+                    .observations
+                    .iter()
+                    .all(|it| matches!(it.outcome, model::Outcome::From(_)))
         });
-        let comparable = !partial && is_neural(&report) && has_likelihood && !report.tables.contains_key("exact_draws");
+        let comparable = !partial
+            && is_neural(&report)
+            && has_likelihood
+            && !report.tables.contains_key("exact_draws");
         let compare = move |_| {
             lab.document.set("infer.compare", Some("true".into()));
             lab.run.start();
         };
         // The data panel already says how the file was read.
-        let notes = report.notes.iter().filter(|note| !lab.preview.notes.read_value().contains(note));
+        let notes = report
+            .notes
+            .iter()
+            .filter(|note| !lab.preview.notes.read_value().contains(note));
         let view = view! {
             <p class="headline">{(partial && !report.tables.contains_key("sweep")).then_some("Stopped early. ")}{unbroken(&report.headline)}</p>
             <ul class="checks">{verdict.iter().chain(checks).map(check).collect_view()}</ul>
@@ -107,23 +135,33 @@ fn costly_checks(lab: Lab, report: &Report) -> Option<AnyView> {
             (None, action.into_any())
         }
         Checking::Unfinished(error) => {
-            let action =
-                view! { <button disabled=lab.run.stale on:click=move |_| lab.run.check()>"Finish the checks"</button> };
+            let action = view! { <button disabled=lab.run.stale on:click=move |_| lab.run.check()>"Finish the checks"</button> };
             (Some(error), action.into_any())
         }
     };
-    let (class, lead) =
-        if why_not.is_none() { ("check pending", "Checking") } else { ("check skipped", "Not checked:") };
-    let missing = COSTLY.iter().filter(|(name, _)| report.checks.iter().all(|check| check.name != *name));
+    let (class, lead) = if why_not.is_none() {
+        ("check pending", "Checking")
+    } else {
+        ("check skipped", "Not checked:")
+    };
+    let missing = COSTLY
+        .iter()
+        .filter(|(name, _)| report.checks.iter().all(|check| check.name != *name));
     let rows = missing.map(
         |(_, question)| view! { <li class=class><span aria-hidden="true" /><span>{lead}" "{*question}</span></li> },
     );
-    let fault = why_not.filter(|error| !error.stopped).map(|error| view! { <Problem lab error /> });
+    let fault = why_not
+        .filter(|error| !error.stopped)
+        .map(|error| view! { <Problem lab error /> });
     Some(view! { <div class="costly"><ul class="checks">{rows.collect_view()}</ul><p class="row">{action}</p></div>{fault} }.into_any())
 }
 
 fn check(check: &Check) -> AnyView {
-    let (class, sign, word) = if check.passed { ("check", "✓", "Passed") } else { ("check failed", "✕", "Failed") };
+    let (class, sign, word) = if check.passed {
+        ("check", "✓", "Passed")
+    } else {
+        ("check failed", "✕", "Failed")
+    };
     view! {
         <li class=class data-check=check.name.clone()>
             <span role="img" aria-label=word>{sign}</span>
@@ -161,6 +199,10 @@ fn unbroken(sentence: &str) -> AnyView {
     if sentence.contains('`') {
         prose(sentence)
     } else {
-        sentence.split_inclusive([' ', '*']).map(piece).collect_view().into_any()
+        sentence
+            .split_inclusive([' ', '*'])
+            .map(piece)
+            .collect_view()
+            .into_any()
     }
 }

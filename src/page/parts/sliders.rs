@@ -15,10 +15,20 @@ pub fn Sliders(
     let only = StoredValue::new(only);
     let group = move |unknown: bool, about: &'static str| {
         let knobs = Memo::new(move |_| {
-            let shown = |knob: &Knob| only.read_value().as_ref().is_none_or(|only| only.contains(&knob.name));
-            let knobs =
-                lab.preview.knobs.get().into_iter().filter(|knob| knob.prior.is_some() == unknown && shown(knob));
-            knobs.map(|knob| (lab.document.id.get(), knob.name)).collect::<Vec<_>>()
+            let shown = |knob: &Knob| {
+                only.read_value()
+                    .as_ref()
+                    .is_none_or(|only| only.contains(&knob.name))
+            };
+            let knobs = lab
+                .preview
+                .knobs
+                .get()
+                .into_iter()
+                .filter(|knob| knob.prior.is_some() == unknown && shown(knob));
+            knobs
+                .map(|knob| (lab.document.id.get(), knob.name))
+                .collect::<Vec<_>>()
         });
         view! {
             <div role="group" aria-label=about hidden=move || knobs.read().is_empty()>
@@ -29,33 +39,52 @@ pub fn Sliders(
             </div>
         }
     };
-    view! { {group(true, "Unknowns: try a value")}{group(false, "Constants: change the model")} }.into_any()
+    view! { {group(true, "Unknowns: try a value")}{group(false, "Constants: change the model")} }
+        .into_any()
 }
 
 #[component]
 fn Slider(lab: Lab, name: String, unknown: bool) -> impl IntoView {
     let symbol = format!("<math>{}</math>", typeset::symbol(&name));
     let name = StoredValue::new(name);
-    let knob =
-        Memo::new(move |_| lab.preview.knobs.read().iter().find(|knob| knob.name == *name.read_value()).cloned());
+    let knob = Memo::new(move |_| {
+        lab.preview
+            .knobs
+            .read()
+            .iter()
+            .find(|knob| knob.name == *name.read_value())
+            .cloned()
+    });
     let value = move || knob.read().as_ref().map_or(0.0, |knob| knob.value);
     // A constant's range stays put while it is dragged, and is made afresh around a value that came any other way.
     let dragged = StoredValue::new(f64::NAN);
-    let range = Memo::new(move |last: Option<&[f64; 2]>| match (knob.get().and_then(|knob| knob.prior), last) {
-        (Some(prior), _) => prior,
-        (None, Some(&last)) if value() == dragged.get_value() => last,
-        _ => around(value()),
+    let range = Memo::new(move |last: Option<&[f64; 2]>| {
+        match (knob.get().and_then(|knob| knob.prior), last) {
+            (Some(prior), _) => prior,
+            (None, Some(&last)) if value() == dragged.get_value() => last,
+            _ => around(value()),
+        }
     });
-    let step = move || range.with(|[low, high]| 10_f64.powf(((high - low) / 100.0).log10().floor()));
+    let step =
+        move || range.with(|[low, high]| 10_f64.powf(((high - low) / 100.0).log10().floor()));
     // The control counts whole steps, so that its values are round and its ends need no rounding.
     let steps = move |value: f64| (value / step()).round();
     let slide = move |event| {
-        let value = significant(event_target_value(&event).parse().unwrap_or(0.0) * step(), 12).parse().unwrap_or(0.0);
+        let value = significant(
+            event_target_value(&event).parse().unwrap_or(0.0) * step(),
+            12,
+        )
+        .parse()
+        .unwrap_or(0.0);
         dragged.set_value(value);
         lab.preview.turn(&name.read_value(), value);
     };
     let shown = move || significant(value(), if unknown { 4 } else { 12 });
-    let enter = move |event| match event_target_value(&event).trim().replace('−', "-").parse::<f64>() {
+    let enter = move |event| match event_target_value(&event)
+        .trim()
+        .replace('−', "-")
+        .parse::<f64>()
+    {
         Ok(value) if value.is_finite() => lab.preview.turn(&name.read_value(), value),
         _ => event_target::<web_sys::HtmlInputElement>(&event).set_value(&untrack(shown)),
     };

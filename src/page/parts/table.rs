@@ -7,7 +7,11 @@ use leptos::prelude::*;
 const MOST_COLUMNS: usize = 40;
 
 #[component]
-pub fn TableView(table: Table, #[prop(into)] label: String, #[prop(default = 50)] rows: usize) -> impl IntoView {
+pub fn TableView(
+    table: Table,
+    #[prop(into)] label: String,
+    #[prop(default = 50)] rows: usize,
+) -> impl IntoView {
     let columns = || table.columns.iter().take(MOST_COLUMNS);
     let class = |column: &Column| matches!(column, Column::Text(_)).then_some("text");
     let head = columns()
@@ -19,9 +23,15 @@ pub fn TableView(table: Table, #[prop(into)] label: String, #[prop(default = 50)
         );
         view! { <tr>{cells.collect_view()}</tr> }
     });
-    let more = (table.rows() > rows).then(|| format!("The first {rows} of {} rows.", with_separators(table.rows())));
-    let is_short =
-        table.rows() <= 12 && table.columns.len() > 4 && matches!(table.columns.first(), Some((_, Column::Text(_))));
+    let more = (table.rows() > rows).then(|| {
+        format!(
+            "The first {rows} of {} rows.",
+            with_separators(table.rows())
+        )
+    });
+    let is_short = table.rows() <= 12
+        && table.columns.len() > 4
+        && matches!(table.columns.first(), Some((_, Column::Text(_))));
     view! {
         <div class="table" class:short=is_short tabindex="0" role="group" aria-label=label>
             <table><thead><tr>{head}</tr></thead><tbody>{body.collect_view()}</tbody></table>
@@ -37,7 +47,14 @@ fn cell(name: &str, column: &Column, row: usize) -> String {
         Column::Numbers(values) => match values[row] {
             value if value.is_nan() => "–".into(),
             value if name == "rhat" => format!("{value:.3}"),
-            value => significant(value, if name == "time" || value.fract() == 0.0 { 10 } else { 4 }),
+            value => significant(
+                value,
+                if name == "time" || value.fract() == 0.0 {
+                    10
+                } else {
+                    4
+                },
+            ),
         },
     }
 }

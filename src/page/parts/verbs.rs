@@ -18,8 +18,10 @@ pub fn Verbs(
     #[prop(optional_no_strip)]
     only: Option<Vec<String>>,
 ) -> impl IntoView {
-    let buttons =
-        VERBS.into_iter().filter(|(task, ..)| only.as_ref().is_none_or(|only| only.iter().any(|it| it == task)));
+    let buttons = VERBS.into_iter().filter(|(task, ..)| {
+        only.as_ref()
+            .is_none_or(|only| only.iter().any(|it| it == task))
+    });
     let buttons = buttons.map(|(task, label, purpose)| {
         let chosen = move || lab.document.task.get() == task;
         view! {
@@ -33,16 +35,35 @@ pub fn Verbs(
 }
 
 pub fn duration(seconds: f64) -> String {
-    if seconds < 90.0 { format!("{} s", seconds.ceil().max(1.0)) } else { format!("{} min", (seconds / 60.0).round()) }
+    if seconds < 90.0 {
+        format!("{} s", seconds.ceil().max(1.0))
+    } else {
+        format!("{} min", (seconds / 60.0).round())
+    }
 }
 
 #[component]
 pub fn ProgressBar(lab: Lab) -> impl IntoView {
     let progress = lab.run.progress;
-    let stage = Memo::new(move |_| progress.read().as_ref().map(|progress| format!("{}…", progress.stage)));
-    let left =
-        move || Some(format!("about {} left in this stage", duration(progress.read().as_ref()?.seconds_left()?)));
-    let share = move || progress.read().as_ref().and_then(|progress| progress.share).unwrap_or(0.0);
+    let stage = Memo::new(move |_| {
+        progress
+            .read()
+            .as_ref()
+            .map(|progress| format!("{}…", progress.stage))
+    });
+    let left = move || {
+        Some(format!(
+            "about {} left in this stage",
+            duration(progress.read().as_ref()?.seconds_left()?)
+        ))
+    };
+    let share = move || {
+        progress
+            .read()
+            .as_ref()
+            .and_then(|progress| progress.share)
+            .unwrap_or(0.0)
+    };
     view! {
         <div class="progress" hidden=move || progress.read().is_none()>
             <span role="status">{stage}</span>

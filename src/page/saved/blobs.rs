@@ -42,22 +42,36 @@ pub async fn put(key: &str, bytes: &[u8]) -> Result<JsValue, JsValue> {
 }
 
 pub async fn get(key: &str) -> Result<Vec<u8>, JsValue> {
-    Ok(transact(|store| store.get(key)).await?.dyn_into::<Uint8Array>()?.to_vec())
+    Ok(transact(|store| store.get(key))
+        .await?
+        .dyn_into::<Uint8Array>()?
+        .to_vec())
 }
 
 pub async fn retain(needed: impl Fn(&str) -> bool) -> Result<(), JsValue> {
     let keys = transact(Store::keys).await?.unchecked_into::<Array>();
-    for key in keys.iter().filter_map(|key| key.as_string()).filter(|key| !needed(key)) {
+    for key in keys
+        .iter()
+        .filter_map(|key| key.as_string())
+        .filter(|key| !needed(key))
+    {
         transact(|store| store.delete(&key)).await?;
     }
     Ok(())
 }
 
 /// Waits for the whole transaction, since that is where a full disk shows.
-async fn transact(ask: impl FnOnce(&Store) -> Result<Request, JsValue>) -> Result<JsValue, JsValue> {
+async fn transact(
+    ask: impl FnOnce(&Store) -> Result<Request, JsValue>,
+) -> Result<JsValue, JsValue> {
     let opening = open_database("isocline")?;
     let upgrading: Request = opening.clone().unchecked_into();
-    let upgrade = Closure::<dyn Fn()>::new(move || upgrading.result().unchecked_into::<Database>().create_store(STORE));
+    let upgrade = Closure::<dyn Fn()>::new(move || {
+        upgrading
+            .result()
+            .unchecked_into::<Database>()
+            .create_store(STORE)
+    });
     opening.set_onupgradeneeded(upgrade.as_ref());
     settled(&opening, "onsuccess", "onerror").await?;
     let database: Database = opening.result().unchecked_into();

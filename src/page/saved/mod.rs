@@ -46,10 +46,17 @@ pub struct Saved {
 
 impl Saved {
     pub fn start(lab: Lab) -> Self {
-        let saved = Self { lab, current: RwSignal::new(None), failing: RwSignal::new(false) };
+        let saved = Self {
+            lab,
+            current: RwSignal::new(None),
+            failing: RwSignal::new(false),
+        };
         let hashes = Memo::new(move |_| {
             let files = lab.document.files.get();
-            files.iter().map(|(name, bytes)| (name.clone(), hash(bytes))).collect::<Vec<_>>()
+            files
+                .iter()
+                .map(|(name, bytes)| (name.clone(), hash(bytes)))
+                .collect::<Vec<_>>()
         });
         Effect::new(move || saved.save(lab.document.contents(), hashes.get()));
         stages::keep(lab);
@@ -58,24 +65,40 @@ impl Saved {
 
     fn save(self, contents: Contents, files: Vec<(String, String)>) {
         let seen = SEEN.with_borrow(|seen| seen.get(&contents.origin.id).cloned());
-        let unchanged =
-            seen.as_ref().map_or(contents.untouched(), |seen| seen.text == contents.text && seen.files == files);
+        let unchanged = seen.as_ref().map_or(contents.untouched(), |seen| {
+            seen.text == contents.text && seen.files == files
+        });
         if unchanged {
             return self.current.set(seen.map(|seen| seen.id));
         }
-        let mut id = seen.as_ref().map_or(contents.origin.id.clone(), |seen| seen.id.clone());
+        let mut id = seen
+            .as_ref()
+            .map_or(contents.origin.id.clone(), |seen| seen.id.clone());
         let stored = read(&id);
         if stored.is_some() && stored != seen {
             id = fresh_id();
             self.lab.tell("Another tab has changed this study, so this tab's edits are saved as a separate copy.");
         }
-        let entry = Entry { id: id.clone(), format: 1, text: contents.text, files, time: js_sys::Date::now() };
+        let entry = Entry {
+            id: id.clone(),
+            format: 1,
+            text: contents.text,
+            files,
+            time: js_sys::Date::now(),
+        };
         let json = serde_json::to_string(&entry).expect("an entry is plain data");
-        let written = storage().map(|storage| storage.set_item(&format!("{PREFIX}{id}"), &json).is_ok());
+        let written =
+            storage().map(|storage| storage.set_item(&format!("{PREFIX}{id}"), &json).is_ok());
         let worked = written == Some(true);
         if !worked && !self.failing.get_untracked() {
-            let cause = if written.is_some() { "storage is full" } else { "storage is not allowed here" };
-            self.lab.tell(format!("This study is not being saved: the browser's {cause}. {KEEP_IT}"));
+            let cause = if written.is_some() {
+                "storage is full"
+            } else {
+                "storage is not allowed here"
+            };
+            self.lab.tell(format!(
+                "This study is not being saved: the browser's {cause}. {KEEP_IT}"
+            ));
         }
         self.failing.set(!worked);
         self.current.set(worked.then_some(id));
@@ -99,9 +122,12 @@ impl Saved {
     }
 
     pub fn delete(self, id: &str) {
-        storage().into_iter().for_each(|storage| _ = storage.remove_item(&format!("{PREFIX}{id}")));
+        storage()
+            .into_iter()
+            .for_each(|storage| _ = storage.remove_item(&format!("{PREFIX}{id}")));
         SEEN.with_borrow_mut(|seen| seen.retain(|_, entry| entry.id != id));
-        self.current.update(|current| drop(current.take_if(|current| current == id)));
+        self.current
+            .update(|current| drop(current.take_if(|current| current == id)));
         spawn_local(prune());
     }
 }
@@ -111,7 +137,12 @@ impl Entry {
     pub async fn load(self) -> Contents {
         let mut files = Files::default();
         for (name, hash) in &self.files {
-            files.extend(blobs::get(hash).await.ok().map(|bytes| (name.clone(), bytes.into())));
+            files.extend(
+                blobs::get(hash)
+                    .await
+                    .ok()
+                    .map(|bytes| (name.clone(), bytes.into())),
+            );
         }
         // An identity of its own, so that undoing back to an older copy cannot overwrite this one.
         let contents = Contents::new(self.text.clone(), files);
@@ -122,23 +153,34 @@ impl Entry {
 
 /// Removes every file that no saved study needs.
 async fn prune() {
-    let needed =
-        |hash: &str| list().unwrap_or_default().iter().flat_map(|entry| &entry.files).any(|file| file.1 == hash);
+    let needed = |hash: &str| {
+        list()
+            .unwrap_or_default()
+            .iter()
+            .flat_map(|entry| &entry.files)
+            .any(|file| file.1 == hash)
+    };
     _ = blobs::retain(|key| key == stages::KEY || needed(key)).await;
 }
 
 /// The newest first.
 pub fn list() -> Result<Vec<Entry>> {
-    let storage = storage().ok_or(Error::new("The browser does not allow storage here.").hint(KEEP_IT))?;
+    let storage =
+        storage().ok_or(Error::new("The browser does not allow storage here.").hint(KEEP_IT))?;
     let keys = (0..storage.length().unwrap_or(0)).filter_map(|index| storage.key(index).ok()?);
-    let mut entries: Vec<_> = keys.filter_map(|key| read(key.strip_prefix(PREFIX)?)).collect();
+    let mut entries: Vec<_> = keys
+        .filter_map(|key| read(key.strip_prefix(PREFIX)?))
+        .collect();
     entries.sort_by(|a, b| b.time.total_cmp(&a.time));
     Ok(entries)
 }
 
 pub fn read(id: &str) -> Option<Entry> {
     let json = storage()?.get_item(&format!("{PREFIX}{id}")).ok()??;
-    Some(Entry { id: id.into(), ..serde_json::from_str(&json).ok()? })
+    Some(Entry {
+        id: id.into(),
+        ..serde_json::from_str(&json).ok()?
+    })
 }
 
 fn storage() -> Option<Storage> {

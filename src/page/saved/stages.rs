@@ -46,7 +46,11 @@ pub fn SaveStages(lab: Lab) -> impl IntoView {
     let file = RwSignal::new(None);
     spawn_local(async move { drop(file.try_set(lab.run.engine().run(Save).await.ok().flatten())) });
     let name = format!("stages{EXTENSION}");
-    let save = move |_| file.read().iter().for_each(|file| browser::download(&name, "application/octet-stream", file));
+    let save = move |_| {
+        file.read()
+            .iter()
+            .for_each(|file| browser::download(&name, "application/octet-stream", file))
+    };
     view! {
         <p class="row" hidden=move || file.read().is_none()>
             <button data-saves="stages" on:click=save>"Save the bank and network"</button>

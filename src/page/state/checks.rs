@@ -39,12 +39,17 @@ pub struct Checks {
 
 /// Only a posterior by a trained network has costly checks.
 pub fn is_neural(report: &Report) -> bool {
-    ["draws", "loss"].iter().all(|&name| report.tables.contains_key(name))
+    ["draws", "loss"]
+        .iter()
+        .all(|&name| report.tables.contains_key(name))
 }
 
 /// The costly checks have nothing to say of a posterior that is already known to be wrong.
 pub(super) fn is_refuted(report: &Report) -> bool {
-    report.checks.iter().any(|check| !check.passed && ["data in range", "convergence"].contains(&&check.name[..]))
+    report
+        .checks
+        .iter()
+        .any(|check| !check.passed && ["data in range", "convergence"].contains(&&check.name[..]))
 }
 
 impl Checks {
@@ -57,7 +62,12 @@ impl Checks {
         }
     }
 
-    pub(super) fn start(self, engine: Engine, task: study::Run, done: impl FnOnce(&Report) + 'static) {
+    pub(super) fn start(
+        self,
+        engine: Engine,
+        task: study::Run,
+        done: impl FnOnce(&Report) + 'static,
+    ) {
         self.enter(Checking::Pending);
         self.share.set(0.0);
         let attempt = self.attempt.get_value();
@@ -77,7 +87,11 @@ impl Checks {
                 if let Ok(report) = &report {
                     done(report);
                 }
-                self.enter(report.map(Arc::new).map_or_else(Checking::Unfinished, Checking::Done));
+                self.enter(
+                    report
+                        .map(Arc::new)
+                        .map_or_else(Checking::Unfinished, Checking::Done),
+                );
             }
         };
         set_timeout(move || spawn_local(work), HEAD_START);
@@ -95,7 +109,11 @@ impl Checks {
 
     /// Abandons whatever is under way.
     fn enter(self, state: Checking) {
-        self.stopper.write_value().take().into_iter().for_each(|stopper| stopper.stop());
+        self.stopper
+            .write_value()
+            .take()
+            .into_iter()
+            .for_each(|stopper| stopper.stop());
         *self.attempt.write_value() += 1;
         self.state.set(state);
     }

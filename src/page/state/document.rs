@@ -34,7 +34,11 @@ impl Contents {
         Self {
             text,
             files: Arc::new(files),
-            origin: Arc::new(Origin { id: fresh_id(), link: None, is_strangers: false }),
+            origin: Arc::new(Origin {
+                id: fresh_id(),
+                link: None,
+                is_strangers: false,
+            }),
         }
     }
 
@@ -49,25 +53,51 @@ impl Contents {
 
     fn begun_as(link: Link, is_strangers: bool) -> Self {
         let (text, files) = (link.text.clone(), Arc::new(link.files.clone()));
-        Self { text, files, origin: Arc::new(Origin { id: fresh_id(), link: Some(link), is_strangers }) }
+        Self {
+            text,
+            files,
+            origin: Arc::new(Origin {
+                id: fresh_id(),
+                link: Some(link),
+                is_strangers,
+            }),
+        }
     }
 
     /// Whether it still is the example or link that it began as.
     pub fn untouched(&self) -> bool {
-        self.origin.link.as_ref().is_some_and(|link| link.text == self.text && link.files == *self.files)
+        self.origin
+            .link
+            .as_ref()
+            .is_some_and(|link| link.text == self.text && link.files == *self.files)
     }
 
     fn example(&self) -> Option<Draft> {
-        Draft::parse(&self.origin.link.as_ref().filter(|_| !self.origin.is_strangers)?.text).ok()
+        Draft::parse(
+            &self
+                .origin
+                .link
+                .as_ref()
+                .filter(|_| !self.origin.is_strangers)?
+                .text,
+        )
+        .ok()
     }
 
     /// The draft's text. If it still has an example's title, that is replaced, and the opening comments go with it.
     fn retitled(&self, mut draft: Draft, title: &str) -> String {
-        if self.example().is_none_or(|example| example.string("title") != draft.string("title")) {
+        if self
+            .example()
+            .is_none_or(|example| example.string("title") != draft.string("title"))
+        {
             return draft.to_string();
         }
         draft.set("title", title);
-        draft.to_string().split_inclusive('\n').skip_while(|line| line.starts_with('#')).collect()
+        draft
+            .to_string()
+            .split_inclusive('\n')
+            .skip_while(|line| line.starts_with('#'))
+            .collect()
     }
 
     /// The study with the file that it reads, if any, and no other.
@@ -79,18 +109,25 @@ impl Contents {
     pub fn link_without_own_data(&self) -> Result<Link> {
         let mut draft = Draft::parse(&self.text)?;
         let public = self.origin.link.as_ref();
-        let first = public.and_then(|link| Draft::parse(&link.text).ok()).unwrap_or_default();
+        let first = public
+            .and_then(|link| Draft::parse(&link.text).ok())
+            .unwrap_or_default();
         if draft.has("data.text") && draft.string("data.text") != first.string("data.text") {
             draft.remove("data.text");
             draft.set("data.file", "data.csv");
         }
-        let files = public.filter(|link| link.files == *self.files).map(|link| link.files.clone());
+        let files = public
+            .filter(|link| link.files == *self.files)
+            .map(|link| link.files.clone());
         Ok(Link::new(draft.to_string(), files.unwrap_or_default()))
     }
 }
 
 pub fn fresh_id() -> String {
-    format!("{:x}", getrandom::u64().expect("browsers have a source of randomness"))
+    format!(
+        "{:x}",
+        getrandom::u64().expect("browsers have a source of randomness")
+    )
 }
 
 #[derive(Default)]
@@ -129,9 +166,22 @@ impl Document {
             Ok(draft) => draft.string("model").unwrap_or_default().to_owned(),
             Err(_) => last.cloned().unwrap_or_default(),
         });
-        let task =
-            Memo::new(move |last| draft.read().as_ref().map_or(last.copied().unwrap_or("simulate"), Draft::task));
-        Self { contents, history: RwSignal::default(), text, files, id, draft, model, task }
+        let task = Memo::new(move |last| {
+            draft
+                .read()
+                .as_ref()
+                .map_or(last.copied().unwrap_or("simulate"), Draft::task)
+        });
+        Self {
+            contents,
+            history: RwSignal::default(),
+            text,
+            files,
+            id,
+            draft,
+            model,
+            task,
+        }
     }
 
     /// What `make` last gave for this study, so that a half-typed line takes nothing away.
@@ -141,8 +191,11 @@ impl Document {
     {
         let made_for = StoredValue::new(String::new());
         Memo::new(move |last: Option<&T>| {
-            let is_same = std::mem::replace(&mut *made_for.write_value(), self.id.get()) == *self.id.read();
-            make().or_else(|| last.filter(|_| is_same).cloned()).unwrap_or_default()
+            let is_same =
+                std::mem::replace(&mut *made_for.write_value(), self.id.get()) == *self.id.read();
+            make()
+                .or_else(|| last.filter(|_| is_same).cloned())
+                .unwrap_or_default()
         })
     }
 
@@ -167,7 +220,9 @@ impl Document {
     }
 
     pub fn title(self) -> String {
-        self.string("title").filter(|title| !title.trim().is_empty()).unwrap_or("Untitled study".into())
+        self.string("title")
+            .filter(|title| !title.trim().is_empty())
+            .unwrap_or("Untitled study".into())
     }
 
     /// Whether the data are read, rather than simulated or absent.
@@ -200,15 +255,24 @@ impl Document {
         let (contents, old) = (self.contents.get_untracked(), self.model.get_untracked());
         let old: Vec<_> = old.lines().filter(|line| !line.trim().is_empty()).collect();
         let is_replaced = old.len() > 1 && !model.lines().any(|line| old.contains(&line));
-        let (Some(example), Ok(mut draft)) = (contents.example().filter(|_| is_replaced), self.draft.get_untracked())
-        else {
+        let (Some(example), Ok(mut draft)) = (
+            contents.example().filter(|_| is_replaced),
+            self.draft.get_untracked(),
+        ) else {
             return self.set_model("typing", model);
         };
         draft.set("model", model);
-        let has_own_data = ["data.file", "data.text", "data.model"].iter().any(|key| draft.has(key));
-        let spent = if has_own_data { &["solver", "simulate"][..] } else { &["solver", "data", "simulate", "infer"] };
+        let has_own_data = ["data.file", "data.text", "data.model"]
+            .iter()
+            .any(|key| draft.has(key));
+        let spent = if has_own_data {
+            &["solver", "simulate"][..]
+        } else {
+            &["solver", "data", "simulate", "infer"]
+        };
         for &key in spent.iter().chain(&["sweep"]) {
-            if example.get(key).map(|it| it.to_string()) == draft.get(key).map(|it| it.to_string()) {
+            if example.get(key).map(|it| it.to_string()) == draft.get(key).map(|it| it.to_string())
+            {
                 draft.remove(key);
             }
         }
@@ -217,7 +281,13 @@ impl Document {
 
     pub fn set_text(self, kind: &str, text: String) {
         if text != *self.text.read_untracked() {
-            self.change(kind, Contents { text, ..self.contents.get_untracked() });
+            self.change(
+                kind,
+                Contents {
+                    text,
+                    ..self.contents.get_untracked()
+                },
+            );
         }
     }
 
@@ -228,7 +298,13 @@ impl Document {
             draft.set_file(&name);
             contents.text = contents.retitled(draft, &name);
         }
-        self.change("", Contents { files: Arc::new([(name, bytes)].into_iter().collect()), ..contents });
+        self.change(
+            "",
+            Contents {
+                files: Arc::new([(name, bytes)].into_iter().collect()),
+                ..contents
+            },
+        );
     }
 
     pub fn open(self, contents: Contents) {
@@ -236,11 +312,16 @@ impl Document {
     }
 
     fn change(self, kind: &str, contents: Contents) {
-        let (before, now) = (std::mem::replace(&mut *self.contents.write(), contents), js_sys::Date::now());
+        let (before, now) = (
+            std::mem::replace(&mut *self.contents.write(), contents),
+            js_sys::Date::now(),
+        );
         self.history.update(|history| {
             if kind.is_empty() || kind != history.last.0 || now - history.last.1 > ONE_STEP {
                 history.past.push(before);
-                history.past.drain(..history.past.len().saturating_sub(MOST_UNDO_STEPS));
+                history
+                    .past
+                    .drain(..history.past.len().saturating_sub(MOST_UNDO_STEPS));
             }
             history.future.clear();
             history.last = (kind.into(), now);
@@ -248,14 +329,18 @@ impl Document {
     }
 
     pub fn can_travel(self, back: bool) -> bool {
-        self.history.with(|history| !if back { &history.past } else { &history.future }.is_empty())
+        self.history
+            .with(|history| !if back { &history.past } else { &history.future }.is_empty())
     }
 
     /// Undoes a step, or redoes one.
     pub fn travel(self, back: bool) {
         self.history.update(|History { past, future, last }| {
             let (from, to) = if back { (past, future) } else { (future, past) };
-            to.extend(from.pop().map(|contents| std::mem::replace(&mut *self.contents.write(), contents)));
+            to.extend(
+                from.pop()
+                    .map(|contents| std::mem::replace(&mut *self.contents.write(), contents)),
+            );
             last.0.clear();
         });
     }

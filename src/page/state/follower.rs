@@ -26,7 +26,10 @@ struct State {
 
 impl Follower {
     pub fn new() -> Self {
-        Self { worker: Latest::new(), state: Rc::default() }
+        Self {
+            worker: Latest::new(),
+            state: Rc::default(),
+        }
     }
 
     /// Like [`Latest::ask`], for a task that has been left without its `files`.
@@ -41,7 +44,11 @@ impl Follower {
         state.files = files.clone();
         state.questions += 1;
         let (this, key, question) = (self.clone(), state.key, state.questions);
-        let resident = Resident { task: task.clone(), key, files: (state.held != Some(key)).then(|| (*files).clone()) };
+        let resident = Resident {
+            task: task.clone(),
+            key,
+            files: (state.held != Some(key)).then(|| (*files).clone()),
+        };
         self.worker.ask(resident, move |output| {
             let output = output.transpose();
             this.state.borrow_mut().held = output.is_some().then_some(key);

@@ -48,18 +48,28 @@ impl Preview {
     pub(super) fn new(document: Document) -> Self {
         let (values, starts) = (RwSignal::new(IndexMap::new()), RwSignal::new(Vec::new()));
         let first = crate::poster::take_over(&document.text.read_untracked()).unwrap_or_default();
-        let (tables, notes) = (RwSignal::new(Arc::new(first.tables)), StoredValue::new(first.notes));
-        let (failure, asked, hurried) = (RwSignal::new(None), RwSignal::new(false), RwSignal::new(false));
+        let (tables, notes) = (
+            RwSignal::new(Arc::new(first.tables)),
+            StoredValue::new(first.notes),
+        );
+        let (failure, asked, hurried) = (
+            RwSignal::new(None),
+            RwSignal::new(false),
+            RwSignal::new(false),
+        );
         let model = Memo::new_with_compare(
             move |_| {
-                document.draft.with(|draft| draft.as_ref().map(drop).map_err(Error::clone))?;
+                document
+                    .draft
+                    .with(|draft| draft.as_ref().map(drop).map_err(Error::clone))?;
                 Model::parse(&document.model.read()).map(Arc::new)
             },
             |_, _| true,
         );
         let error = Memo::new(move |_| model.get().err().or(failure.get()));
         let figures = Memo::new(move |_| plot::preview_figures(&tables.read()));
-        let knobs = document.last_good(move || Some(knobs(&*model.get().ok()?, &tables.read(), &values.read())));
+        let knobs = document
+            .last_good(move || Some(knobs(&*model.get().ok()?, &tables.read(), &values.read())));
 
         let worker = Follower::new();
         Effect::new(move |last: Option<String>| {
@@ -73,14 +83,19 @@ impl Preview {
             }
             let mut values = values.get();
             values.retain(|name, _| {
-                model.get().is_ok_and(|model| model.unknowns.iter().any(|unknown| unknown.name == *name))
+                model
+                    .get()
+                    .is_ok_and(|model| model.unknowns.iter().any(|unknown| unknown.name == *name))
             });
             let contents = untrack(|| document.contents());
             let is_strangers = contents.origin.is_strangers && contents.untouched();
             let task = study::Preview {
                 text: document.text.get(),
                 files: study::Files::new(),
-                unasked: !asked.get() && values.is_empty() && starts.read().is_empty() && is_strangers,
+                unasked: !asked.get()
+                    && values.is_empty()
+                    && starts.read().is_empty()
+                    && is_strangers,
                 hurried: hurried.get(),
                 values,
                 starts: starts.get(),
@@ -89,8 +104,13 @@ impl Preview {
             worker.ask(task, document.files.get(), move |answer| {
                 if document.id.try_get_untracked() == Some(asked_for) {
                     let shown = answer.map(|mut report| {
-                        if let Some(data) = tables.read_untracked().get("data").filter(|_| was_hurried) {
-                            report.tables.entry("data".into()).or_insert_with(|| data.clone());
+                        if let Some(data) =
+                            tables.read_untracked().get("data").filter(|_| was_hurried)
+                        {
+                            report
+                                .tables
+                                .entry("data".into())
+                                .or_insert_with(|| data.clone());
                         }
                         notes.set_value(report.notes);
                         tables.set(Arc::new(report.tables));
@@ -123,8 +143,14 @@ impl Preview {
 
     /// Gives a constant or an unknown this value.
     pub fn turn(self, name: &str, value: f64) {
-        let Ok(model) = self.model.get_untracked() else { return };
-        match model.constants.iter().find(|constant| constant.name == name) {
+        let Ok(model) = self.model.get_untracked() else {
+            return;
+        };
+        match model
+            .constants
+            .iter()
+            .find(|constant| constant.name == name)
+        {
             Some(constant) => {
                 if model.cycles.is_some() {
                     self.hurried.set(true);
@@ -146,16 +172,27 @@ impl Preview {
 fn knobs(model: &Model, tables: &Tables, moved: &IndexMap<String, f64>) -> Vec<Knob> {
     let unknowns = model.unknowns.iter().filter_map(|unknown| {
         let (name, table) = (unknown.name.clone(), tables.get("values")?);
-        let row = table.text("name")?.iter().position(|known| known.split('[').next() == Some(&name))?;
+        let row = table
+            .text("name")?
+            .iter()
+            .position(|known| known.split('[').next() == Some(&name))?;
         let cell = |column| Some(table.numbers(column)?[row]);
         // A median of zero is found only to within rounding.
-        let resting = if cell("value")?.abs() < 1e-12 * (cell("high")? - cell("low")?) { 0.0 } else { cell("value")? };
+        let resting = if cell("value")?.abs() < 1e-12 * (cell("high")? - cell("low")?) {
+            0.0
+        } else {
+            cell("value")?
+        };
         Some(Knob {
             value: moved.get(&name).copied().unwrap_or(resting),
             prior: Some([cell("low")?, cell("high")?]),
             name,
         })
     });
-    let constants = model.constants.iter().map(|it| Knob { name: it.name.clone(), value: it.value, prior: None });
+    let constants = model.constants.iter().map(|it| Knob {
+        name: it.name.clone(),
+        value: it.value,
+        prior: None,
+    });
     unknowns.chain(constants).collect()
 }

@@ -45,13 +45,19 @@ pub struct Progress {
 
 impl Progress {
     fn new(stage: String) -> Self {
-        Self { stage, share: None, began: js_sys::Date::now() }
+        Self {
+            stage,
+            share: None,
+            began: js_sys::Date::now(),
+        }
     }
 
     /// At the pace so far, once there is enough of it to go by.
     pub fn seconds_left(&self) -> Option<f64> {
         let spent = (js_sys::Date::now() - self.began) / 1000.0;
-        self.share.filter(|&share| share > 0.01 && spent > 0.3).map(|share| spent * (1.0 - share) / share)
+        self.share
+            .filter(|&share| share > 0.01 && spent > 0.3)
+            .map(|share| spent * (1.0 - share) / share)
     }
 }
 
@@ -101,7 +107,11 @@ impl Run {
             outcome: RwSignal::new(None),
             stale,
         };
-        Effect::watch(move || document.id.track(), move |_, _, _| (run.clear(), run.earlier.set_value(None)).1, false);
+        Effect::watch(
+            move || document.id.track(),
+            move |_, _, _| (run.clear(), run.earlier.set_value(None)).1,
+            false,
+        );
         Effect::new(move || {
             if stale.get() && matches!(*run.checks.state.read(), Checking::Pending) {
                 run.checks.stop();
@@ -122,12 +132,19 @@ impl Run {
 
     /// The result, if there is one and it is whole and of the study as it stands.
     pub fn fresh(self) -> Option<Arc<Report>> {
-        self.outcome.get().filter(|outcome| !outcome.partial && !self.stale.get())?.report.ok()
+        self.outcome
+            .get()
+            .filter(|outcome| !outcome.partial && !self.stale.get())?
+            .report
+            .ok()
     }
 
     /// What a link to the study as it stands should record of its result.
     pub fn stamp(self) -> Option<Stamp> {
-        Some(Stamp::of(&*self.fresh()?, self.outcome.read().as_ref()?.all_checks))
+        Some(Stamp::of(
+            &*self.fresh()?,
+            self.outcome.read().as_ref()?.all_checks,
+        ))
     }
 
     /// The result to show: with the costly checks, once they are done.
@@ -143,15 +160,25 @@ impl Run {
         self.clear();
         let (number, began) = (self.number.get_value(), js_sys::Date::now());
         let contents = untrack(|| self.document.contents());
-        let stamp = contents.origin.link.as_ref().and_then(|link| link.stamp.clone()).filter(|_| contents.untouched());
+        let stamp = contents
+            .origin
+            .link
+            .as_ref()
+            .and_then(|link| link.stamp.clone())
+            .filter(|_| contents.untouched());
         let all_checks = stamp.as_ref().is_some_and(|stamp| stamp.all_checks);
-        self.has_best_so_far.set_value(["learn", "sweep"].contains(&self.document.task.get_untracked()));
+        self.has_best_so_far
+            .set_value(["learn", "sweep"].contains(&self.document.task.get_untracked()));
         let Contents { text, files, .. } = contents;
         self.basis.set(Some((substance(&text), files.clone())));
         self.progress.set(Some(Progress::new("Starting".into())));
         let known = self.preview.tables.get_untracked();
-        let known = known.iter().filter(|(name, _)| ["data", "truth"].contains(&&name[..]));
-        self.tables.write_untracked().extend(known.map(|(name, table)| (name.clone(), table.clone())));
+        let known = known
+            .iter()
+            .filter(|(name, _)| ["data", "truth"].contains(&&name[..]));
+        self.tables
+            .write_untracked()
+            .extend(known.map(|(name, table)| (name.clone(), table.clone())));
 
         let current = move || self.number.try_get_value() == Some(number);
         // Not stored values: those would end with the button that started the run.
@@ -159,9 +186,9 @@ impl Run {
         let watcher = move |event| match event {
             _ if !current() => {}
             Event::Memory(_) => {}
-            Event::Stage(stage) => {
-                self.progress.update(|progress| *progress = progress.take().map(|_| Progress::new(stage)))
-            }
+            Event::Stage(stage) => self
+                .progress
+                .update(|progress| *progress = progress.take().map(|_| Progress::new(stage))),
             Event::Progress(share) => {
                 self.progress.maybe_update(|progress| {
                     progress.as_mut().is_some_and(|progress| {
@@ -180,11 +207,21 @@ impl Run {
                 event.apply(&mut self.tables.write_untracked());
                 if !redraw_due.replace(true) {
                     let redraw_due = redraw_due.clone();
-                    set_timeout(move || (redraw_due.set(false), self.tables.notify()).1, REDRAW);
+                    set_timeout(
+                        move || (redraw_due.set(false), self.tables.notify()).1,
+                        REDRAW,
+                    );
                 }
             }
         };
-        let running = self.engine.read_value().start(study::Run { text, files: (*files).clone(), all_checks }, watcher);
+        let running = self.engine.read_value().start(
+            study::Run {
+                text,
+                files: (*files).clone(),
+                all_checks,
+            },
+            watcher,
+        );
         self.stopper.set_value(Some(running.stopper()));
         spawn_local(async move {
             let report = running.finish().await;
@@ -193,7 +230,9 @@ impl Run {
             }
             let partial = self.stopper.write_value().take().is_none();
             let whole = report.as_ref().ok().filter(|_| !partial);
-            let verdict = stamp.zip(whole).map(|(stamp, report)| stamp.verdict(report));
+            let verdict = stamp
+                .zip(whole)
+                .map(|(stamp, report)| stamp.verdict(report));
             if let Ok(report) = &report {
                 let mut tables = report.tables.clone();
                 if let Some(forecast) = report.tables.get("forecast") {
@@ -223,12 +262,22 @@ impl Run {
     /// Starts the costly checks, if the result is fresh and has any.
     pub fn check(self) {
         let (fresh, contents) = untrack(|| (self.fresh(), self.document.contents()));
-        let has_them = self.outcome.read_untracked().as_ref().is_some_and(|outcome| outcome.all_checks);
+        let has_them = self
+            .outcome
+            .read_untracked()
+            .as_ref()
+            .is_some_and(|outcome| outcome.all_checks);
         if has_them || fresh.is_none_or(|report| !is_neural(&report) || is_refuted(&report)) {
             return;
         }
-        let task = study::Run { text: contents.text, files: (*contents.files).clone(), all_checks: true };
-        self.checks.start(self.engine(), task, move |report| self.tables.write().extend(report.tables.clone()));
+        let task = study::Run {
+            text: contents.text,
+            files: (*contents.files).clone(),
+            all_checks: true,
+        };
+        self.checks.start(self.engine(), task, move |report| {
+            self.tables.write().extend(report.tables.clone())
+        });
     }
 
     /// Makes `task` the study's task, and runs it.

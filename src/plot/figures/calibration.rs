@@ -8,15 +8,24 @@ pub fn coverage(tables: &Tables) -> Option<Figure> {
     let table = filled(tables, "calibration")?;
     let [level, coverage, ranks, low, high] =
         ["level", "coverage", "ranks", "low", "high"].map(|name| table.numbers(name));
-    let (names, level, coverage, ranks, low, high) = (table.text("name")?, level?, coverage?, ranks?, low?, high?);
+    let (names, level, coverage, ranks, low, high) =
+        (table.text("name")?, level?, coverage?, ranks?, low?, high?);
     let panels = stretches(names).into_iter().take(24).map(|rows| {
         let line = |values: &[f64]| scatter(&level[rows.clone()], &values[rows.clone()], 200);
         let marks = vec![
-            Shape::Band(rows.clone().map(|row| [level[row], low[row], high[row]]).collect())
-                .mark(Ink::Muted)
-                .label("expected"),
-            Shape::Line(line(coverage)).mark(Ink::Series(0)).label("inside the interval"),
-            Shape::Dashes(line(ranks)).mark(Ink::Series(1)).label("below the quantile"),
+            Shape::Band(
+                rows.clone()
+                    .map(|row| [level[row], low[row], high[row]])
+                    .collect(),
+            )
+            .mark(Ink::Muted)
+            .label("expected"),
+            Shape::Line(line(coverage))
+                .mark(Ink::Series(0))
+                .label("inside the interval"),
+            Shape::Dashes(line(ranks))
+                .mark(Ink::Series(1))
+                .label("below the quantile"),
         ];
         let unit = Some([0.0, 1.0]);
         Panel::new(

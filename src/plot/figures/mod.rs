@@ -56,7 +56,10 @@ const TRAILING: &[(&str, Build)] = &[
 
 /// Whatever can be drawn from these tables.
 pub fn figures(tables: &Tables) -> Vec<Figure> {
-    FIGURES.iter().flat_map(|listed| drawn(listed, tables)).collect()
+    FIGURES
+        .iter()
+        .flat_map(|listed| drawn(listed, tables))
+        .collect()
 }
 
 /// The same for a preview's tables, without the code of the other figures.
@@ -65,7 +68,15 @@ pub fn preview_figures(tables: &Tables) -> Vec<Figure> {
 }
 
 fn drawn(listed: &[(&'static str, Build)], tables: &Tables) -> Vec<Figure> {
-    listed.iter().filter_map(|&(name, build)| Some(Figure { name, ..build(tables)? })).collect()
+    listed
+        .iter()
+        .filter_map(|&(name, build)| {
+            Some(Figure {
+                name,
+                ..build(tables)?
+            })
+        })
+        .collect()
 }
 
 pub fn figure_names() -> impl Iterator<Item = &'static str> {
@@ -78,13 +89,17 @@ fn filled<'a>(tables: &'a Tables, name: &str) -> Option<&'a Table> {
 
 /// The numeric columns that hold quantities, rather than saying which row is which.
 fn quantities(table: &Table) -> impl Iterator<Item = (&str, &[f64])> {
-    let names = table.names().filter(|name| !name.starts_with('.') && !["time", "group", "run"].contains(name));
+    let names = table
+        .names()
+        .filter(|name| !name.starts_with('.') && !["time", "group", "run"].contains(name));
     names.filter_map(|name| Some((name, table.numbers(name)?)))
 }
 
 /// At most `most` evenly spaced rows of two columns.
 fn scatter(x: &[f64], y: &[f64], most: usize) -> Vec<Point> {
-    spaced(x.len().min(y.len()), most).map(|row| [x[row], y[row]]).collect()
+    spaced(x.len().min(y.len()), most)
+        .map(|row| [x[row], y[row]])
+        .collect()
 }
 
 /// The `value` in the row of a table that has this `name`.

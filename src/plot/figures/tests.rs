@@ -4,47 +4,97 @@ use crate::plot::{Ink, Shape};
 /// Tables that call for every figure, with a state and an unknown of this name and values from `value`.
 fn tables(name: &str, rows: usize, value: impl Fn(usize) -> f64) -> Tables {
     let index = || (0..rows).map(|row| row as f64);
-    let pair = |table: Table| table.with_numbers(name, (0..rows).map(&value)).with_numbers("y", index().map(libm::cos));
+    let pair = |table: Table| {
+        table
+            .with_numbers(name, (0..rows).map(&value))
+            .with_numbers("y", index().map(libm::cos))
+    };
     let series = || pair(Table::new().with_numbers("time", index()));
-    let observed = |table: Table| table.with_numbers("a", index()).with_numbers("b", (0..rows).map(&value));
-    let loss = Table::new().with_numbers("step", index()).with_numbers("training", (0..rows).map(&value));
+    let observed = |table: Table| {
+        table
+            .with_numbers("a", index())
+            .with_numbers("b", (0..rows).map(&value))
+    };
+    let loss = Table::new()
+        .with_numbers("step", index())
+        .with_numbers("training", (0..rows).map(&value));
     let tables = [
         ("trajectory", series()),
         ("data", observed(series())),
-        ("forecast", series().with_numbers("y_low", (0..rows).map(&value)).with_numbers("y_high", index())),
+        (
+            "forecast",
+            series()
+                .with_numbers("y_low", (0..rows).map(&value))
+                .with_numbers("y_high", index()),
+        ),
         ("predictive", series()),
-        ("prior_curves", series().with_numbers("run", vec![1.0; rows])),
+        (
+            "prior_curves",
+            series().with_numbers("run", vec![1.0; rows]),
+        ),
         ("recording", series()),
         ("cycles", Table::from_rows(&["start", "end"], &[1.0, 2.0])),
-        ("draws", pair(Table::new().with_numbers(".chain", vec![1.0; rows]).with_numbers(".iteration", index()))),
+        (
+            "draws",
+            pair(
+                Table::new()
+                    .with_numbers(".chain", vec![1.0; rows])
+                    .with_numbers(".iteration", index()),
+            ),
+        ),
         ("rows", pair(Table::new())),
         ("prior", pair(Table::new())),
-        ("truth", Table::new().with_text("name", [name]).with_numbers("value", [0.25])),
-        ("runs", pair(Table::new()).with_text("status", (0..rows).map(|row| ["ok", "blew up"][row % 2]))),
+        (
+            "truth",
+            Table::new()
+                .with_text("name", [name])
+                .with_numbers("value", [0.25]),
+        ),
+        (
+            "runs",
+            pair(Table::new()).with_text("status", (0..rows).map(|row| ["ok", "blew up"][row % 2])),
+        ),
         ("bank", observed(pair(Table::new()))),
         ("loss", loss),
         (
             "calibration",
-            Table::from_rows(&["level", "coverage", "ranks", "low", "high"], &[0.5; 5]).with_text("name", [name]),
+            Table::from_rows(&["level", "coverage", "ranks", "low", "high"], &[0.5; 5])
+                .with_text("name", [name]),
         ),
-        ("term_y", pair(Table::new()).with_numbers("supported", index())),
-        ("term_a", observed(pair(Table::new())).with_numbers("supported", index())),
+        (
+            "term_y",
+            pair(Table::new()).with_numbers("supported", index()),
+        ),
+        (
+            "term_a",
+            observed(pair(Table::new())).with_numbers("supported", index()),
+        ),
     ];
-    let mut tables: Tables = tables.into_iter().map(|(name, table)| (name.to_owned(), table)).collect();
+    let mut tables: Tables = tables
+        .into_iter()
+        .map(|(name, table)| (name.to_owned(), table))
+        .collect();
     for kind in ["trajectory", "forecast", "data", "loss", "draws"] {
-        let cases = tables[kind].clone().with_text("case", (0..rows).map(|row| [name, "b"][2 * row / rows]));
+        let cases = tables[kind]
+            .clone()
+            .with_text("case", (0..rows).map(|row| [name, "b"][2 * row / rows]));
         tables.insert(format!("case_{kind}"), cases);
     }
     let rows = rows.min(500);
     let sweep = ["a.b.c", "a.b.d"]
         .into_iter()
         .zip([2, 6])
-        .fold(Table::new(), |table, (key, run)| table.with_numbers(key, (0..rows).map(|row| (row / run % 3) as f64)));
-    let sweep =
-        sweep.with_text("variant", (0..rows).map(|row| [name, "b"][row % 2])).with_numbers("repeat", vec![1.0; rows]);
+        .fold(Table::new(), |table, (key, run)| {
+            table.with_numbers(key, (0..rows).map(|row| (row / run % 3) as f64))
+        });
+    let sweep = sweep
+        .with_text("variant", (0..rows).map(|row| [name, "b"][row % 2]))
+        .with_numbers("repeat", vec![1.0; rows]);
     tables.insert(
         "sweep".into(),
-        sweep.with_text("status", vec!["ok"; rows]).with_numbers("rmse", (0..rows).map(&value)),
+        sweep
+            .with_text("status", vec!["ok"; rows])
+            .with_numbers("rmse", (0..rows).map(&value)),
     );
     tables
 }
@@ -57,24 +107,48 @@ fn wave(row: usize) -> f64 {
 fn every_figure_draws_and_markup_stays_text() {
     let figures = figures(&tables("<b>&\u{1}", 200, wave));
     assert!(figure_names().eq(figures.iter().map(|figure| figure.name)));
-    assert!(figures.iter().map(Figure::to_svg).all(|svg| !svg.contains("<b>") && !svg.contains('\u{1}')));
+    assert!(
+        figures
+            .iter()
+            .map(Figure::to_svg)
+            .all(|svg| !svg.contains("<b>") && !svg.contains('\u{1}'))
+    );
     assert!(figures[0].to_svg().contains("&lt;b&gt;&amp;"));
 }
 
 #[test]
 fn the_pair_plot_marks_the_truth() {
     let figure = posterior::pairs(&tables("x", 200, wave)).unwrap();
-    assert!(figure.panels[..2].iter().all(|panel| panel.marks.iter().any(|it| it.shape == Shape::Vertical(0.25))));
+    assert!(figure.panels[..2].iter().all(|panel| {
+        panel
+            .marks
+            .iter()
+            .any(|it| it.shape == Shape::Vertical(0.25))
+    }));
 }
 
 #[test]
 fn hostile_numbers_draw_nothing_invalid() {
-    let odd = [f64::NAN, f64::INFINITY, -f64::MAX, f64::MAX, 0.0, 5e-324, 1.0];
-    for (rows, period, first) in
-        (0..odd.len()).flat_map(|first| [(0, 1, first), (1, 1, first), (30, 1, first), (30, 3, first)])
+    let odd = [
+        f64::NAN,
+        f64::INFINITY,
+        -f64::MAX,
+        f64::MAX,
+        0.0,
+        5e-324,
+        1.0,
+    ];
+    for (rows, period, first) in (0..odd.len())
+        .flat_map(|first| [(0, 1, first), (1, 1, first), (30, 1, first), (30, 3, first)])
     {
-        for figure in figures(&tables("x", rows, |row| odd[(first + row % period) % odd.len()])) {
-            assert!(!figure.to_svg().contains("2147483"), "{} ran off the canvas", figure.name);
+        for figure in figures(&tables("x", rows, |row| {
+            odd[(first + row % period) % odd.len()]
+        })) {
+            assert!(
+                !figure.to_svg().contains("2147483"),
+                "{} ran off the canvas",
+                figure.name
+            );
         }
     }
 }
@@ -89,24 +163,62 @@ fn long_tables_make_small_files() {
 #[test]
 fn replicates_have_colours_of_their_own_and_a_band_bridges_a_missing_cell() {
     let values = [1.0, f64::NAN, 3.0, 4.0, 5.0, 6.0];
-    let data = Table::new().with_numbers("time", [0.0, 1.0, 2.0].repeat(2)).with_numbers("x", values);
+    let data = Table::new()
+        .with_numbers("time", [0.0, 1.0, 2.0].repeat(2))
+        .with_numbers("x", values);
     let data = data.with_text("group", ["a", "a", "a", "b", "b", "b"]);
-    let bands = data.clone().with_numbers("x_low", values).with_numbers("x_high", values);
-    let tables = [("data", data), ("predictive", bands.clone()), ("forecast", bands)];
-    let tables = tables.into_iter().map(|(name, table)| (name.to_owned(), table)).collect();
+    let bands = data
+        .clone()
+        .with_numbers("x_low", values)
+        .with_numbers("x_high", values);
+    let tables = [
+        ("data", data),
+        ("predictive", bands.clone()),
+        ("forecast", bands),
+    ];
+    let tables = tables
+        .into_iter()
+        .map(|(name, table)| (name.to_owned(), table))
+        .collect();
     let marks = |figure: Option<Figure>| figure.unwrap().panels.remove(0).marks;
     let predictive = marks(series::predictive(&tables));
-    assert!(predictive.iter().map(|mark| mark.ink).eq([0, 1].repeat(3).into_iter().map(Ink::Series)));
-    assert_eq!(predictive[0].shape, Shape::Band(vec![[0.0, 1.0, 1.0], [2.0, 3.0, 3.0]]));
+    assert!(
+        predictive
+            .iter()
+            .map(|mark| mark.ink)
+            .eq([0, 1].repeat(3).into_iter().map(Ink::Series))
+    );
+    assert_eq!(
+        predictive[0].shape,
+        Shape::Band(vec![[0.0, 1.0, 1.0], [2.0, 3.0, 3.0]])
+    );
     let has_gap = matches!(&marks(series::forecast(&tables))[0].shape, Shape::Band(rows) if rows[1][1].is_nan());
     assert!(has_gap, "where a forecast's runs failed, it has no band");
 }
 
 #[test]
 fn changes_never_share_an_axis_with_their_total() {
-    let table = |values: [f64; 2]| Table::new().with_numbers("time", [1.0, 2.0]).with_numbers("C", values);
-    let tables = [("trajectory", [5.0, 9.0]), ("data", [5.0, 3.0]), ("changes", [5.0, 4.0])];
-    let figure = series::trajectory(&tables.into_iter().map(|(name, values)| (name.into(), table(values))).collect());
-    let panels: Vec<_> = figure.unwrap().panels.into_iter().map(|panel| (panel.y.label, panel.marks.len())).collect();
+    let table = |values: [f64; 2]| {
+        Table::new()
+            .with_numbers("time", [1.0, 2.0])
+            .with_numbers("C", values)
+    };
+    let tables = [
+        ("trajectory", [5.0, 9.0]),
+        ("data", [5.0, 3.0]),
+        ("changes", [5.0, 4.0]),
+    ];
+    let figure = series::trajectory(
+        &tables
+            .into_iter()
+            .map(|(name, values)| (name.into(), table(values)))
+            .collect(),
+    );
+    let panels: Vec<_> = figure
+        .unwrap()
+        .panels
+        .into_iter()
+        .map(|panel| (panel.y.label, panel.marks.len()))
+        .collect();
     assert_eq!(panels, [("C per row".into(), 2), ("C".into(), 1)]);
 }

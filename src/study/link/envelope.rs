@@ -17,7 +17,10 @@ pub fn seal(body: &str) -> String {
 }
 
 fn checksum(body: &str) -> String {
-    format!("{:0CHECKSUM_DIGITS$x}", xxhash_rust::xxh3::xxh3_64(body.as_bytes()) as u32)
+    format!(
+        "{:0CHECKSUM_DIGITS$x}",
+        xxhash_rust::xxh3::xxh3_64(body.as_bytes()) as u32
+    )
 }
 
 pub fn version_of(fragment: &str) -> Option<u32> {
@@ -36,13 +39,20 @@ pub fn body_of(fragment: &str) -> Result<&str> {
     match version_of(fragment) {
         Some(VERSION) => {}
         Some(version) if version > VERSION => {
-            let message = format!("This link was made by a newer Isocline (link format {version}, not {VERSION}).");
-            return Err(Error::new(message).hint("Reload to update this page, or open the link where it was made."));
+            let message = format!(
+                "This link was made by a newer Isocline (link format {version}, not {VERSION})."
+            );
+            return Err(Error::new(message)
+                .hint("Reload to update this page, or open the link where it was made."));
         }
-        _ if matches!(fragment, "" | "v") => return Err(cut(": it holds no study after its `#`".into())),
+        _ if matches!(fragment, "" | "v") => {
+            return Err(cut(": it holds no study after its `#`".into()));
+        }
         _ => return Err(damaged()),
     }
-    let [_, length, rest] = fragment.splitn(3, '.').collect::<Vec<_>>()[..] else { return Err(cut(String::new())) };
+    let [_, length, rest] = fragment.splitn(3, '.').collect::<Vec<_>>()[..] else {
+        return Err(cut(String::new()));
+    };
     let length: u64 = length.parse().map_err(|_| damaged())?;
     if length > LONGEST as u64 {
         return Err(too_long());
@@ -52,7 +62,10 @@ pub fn body_of(fragment: &str) -> Result<&str> {
     let missing = (length as usize + 1 + CHECKSUM_DIGITS).saturating_sub(rest.len());
     match sum {
         Some(sum) if sum == checksum(body) => Ok(body),
-        None if missing > 0 => Err(cut(format!(": {} of its characters are missing", with_separators(missing as u64)))),
+        None if missing > 0 => Err(cut(format!(
+            ": {} of its characters are missing",
+            with_separators(missing as u64)
+        ))),
         _ => Err(damaged()),
     }
 }
@@ -67,5 +80,6 @@ fn too_long() -> Error {
 }
 
 pub fn oversized(why: String) -> Error {
-    Error::new(format!("This link is too large to open: {why}.")).hint("Ask for the study as a file.")
+    Error::new(format!("This link is too large to open: {why}."))
+        .hint("Ask for the study as a file.")
 }

@@ -44,10 +44,22 @@ impl Link {
         let text = text.into();
         let mut named = Vec::new();
         // A study that is not yet valid TOML can be shared too, to ask for help.
-        let is_readable =
-            text.parse::<toml_edit::DocumentMut>().map(|study| strings(study.as_item(), &mut named)).is_ok();
-        files.retain(|name, _| if is_readable { named.contains(name) } else { text.contains(name) });
-        Self { text, files, stamp: None }
+        let is_readable = text
+            .parse::<toml_edit::DocumentMut>()
+            .map(|study| strings(study.as_item(), &mut named))
+            .is_ok();
+        files.retain(|name, _| {
+            if is_readable {
+                named.contains(name)
+            } else {
+                text.contains(name)
+            }
+        });
+        Self {
+            text,
+            files,
+            stamp: None,
+        }
     }
 
     /// A hash of the study and its data.
@@ -59,33 +71,54 @@ impl Link {
     pub fn holds_data(&self) -> bool {
         let study = self.text.parse::<toml_edit::DocumentMut>();
         !self.files.is_empty()
-            || study.is_ok_and(|study| study.get("data").is_some_and(|data| data.get("text").is_some()))
+            || study.is_ok_and(|study| {
+                study
+                    .get("data")
+                    .is_some_and(|data| data.get("text").is_some())
+            })
     }
 
     /// Whether `source` is a URL or a fragment, rather than the text of a study.
     pub fn recognises(source: &str) -> bool {
         let source = source.trim_start();
-        let is_url =
-            source.split_once(':').is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphabetic()));
+        let is_url = source
+            .split_once(':')
+            .is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphabetic()));
         is_url || (!source.contains('=') && version_of(source.trim_start_matches('#')).is_some())
     }
 
     /// The fragment, without its `#`.
     pub fn encode(&self) -> Result<String> {
         let too_large = |what: String| {
-            Error::new(format!("This study is too large for a link: {what}.")).hint("Share it as a file instead.")
+            Error::new(format!("This study is too large for a link: {what}."))
+                .hint("Share it as a file instead.")
         };
-        let files = self.files.iter().map(|(name, bytes)| (name.clone(), bytes.len())).collect();
-        let header = Header { text: self.text.len(), files, stamp: self.stamp.clone() };
+        let files = self
+            .files
+            .iter()
+            .map(|(name, bytes)| (name.clone(), bytes.len()))
+            .collect();
+        let header = Header {
+            text: self.text.len(),
+            files,
+            stamp: self.stamp.clone(),
+        };
         let header = serde_json::to_string(&header).expect("the header is plain data") + "\n";
         let mut parts = vec![header.as_bytes(), self.text.as_bytes()];
         parts.extend(self.files.values().map(|bytes| &bytes[..]));
         if parts.iter().map(|part| part.len()).sum::<usize>() > LARGEST {
-            return Err(too_large(format!("with its data it is over the limit of {} MB", LARGEST >> 20)));
+            return Err(too_large(format!(
+                "with its data it is over the limit of {} MB",
+                LARGEST >> 20
+            )));
         }
-        let body = URL_SAFE_NO_PAD.encode(miniz_oxide::deflate::compress_to_vec(&parts.concat(), 9));
+        let body =
+            URL_SAFE_NO_PAD.encode(miniz_oxide::deflate::compress_to_vec(&parts.concat(), 9));
         if body.len() > LONGEST {
-            return Err(too_large(format!("compressed, it is over the limit of {} KB", LONGEST >> 10)));
+            return Err(too_large(format!(
+                "compressed, it is over the limit of {} KB",
+                LONGEST >> 10
+            )));
         }
         Ok(envelope::seal(&body))
     }
@@ -99,12 +132,20 @@ impl Link {
         };
         // Mail wraps long lines, and a browser then escapes the breaks.
         let breaks = ["%20", "%0A", "%0D", " ", "\n", "\r"];
-        let fragment = breaks.iter().fold(fragment.to_owned(), |fragment, gap| fragment.replace(gap, ""));
-        let packed = URL_SAFE_NO_PAD.decode(body_of(&fragment)?).map_err(|_| damaged())?;
-        let bytes = decompress_to_vec_with_limit(&packed, LARGEST).map_err(|error| match error.status {
-            TINFLStatus::HasMoreOutput => oversized(format!("it unpacks to over the limit of {} MB", LARGEST >> 20)),
-            _ => damaged(),
-        })?;
+        let fragment = breaks.iter().fold(fragment.to_owned(), |fragment, gap| {
+            fragment.replace(gap, "")
+        });
+        let packed = URL_SAFE_NO_PAD
+            .decode(body_of(&fragment)?)
+            .map_err(|_| damaged())?;
+        let bytes =
+            decompress_to_vec_with_limit(&packed, LARGEST).map_err(|error| match error.status {
+                TINFLStatus::HasMoreOutput => oversized(format!(
+                    "it unpacks to over the limit of {} MB",
+                    LARGEST >> 20
+                )),
+                _ => damaged(),
+            })?;
         Self::unpack(&bytes).ok_or_else(damaged)
     }
 
@@ -113,8 +154,15 @@ impl Link {
         let mut take = |length| bytes.split_off(..length);
         let header: Header = serde_json::from_slice(take(header_length)?).ok()?;
         let text = str::from_utf8(take(header.text)?).ok()?.into();
-        let files = header.files.into_iter().map(|(name, length)| Some((name, take(length)?.to_vec().into())));
-        Some(Self { text, files: files.collect::<Option<_>>()?, stamp: header.stamp })
+        let files = header
+            .files
+            .into_iter()
+            .map(|(name, length)| Some((name, take(length)?.to_vec().into())));
+        Some(Self {
+            text,
+            files: files.collect::<Option<_>>()?,
+            stamp: header.stamp,
+        })
     }
 }
 

@@ -14,8 +14,15 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn of(report: &Report, all_checks: bool) -> Self {
-        let borrowed = report.borrowed_from.as_ref().map(|build| format!(" with stages saved by {build}"));
-        Self { digest: report.digest(), all_checks, engine: crate::BUILD.to_owned() + &borrowed.unwrap_or_default() }
+        let borrowed = report
+            .borrowed_from
+            .as_ref()
+            .map(|build| format!(" with stages saved by {build}"));
+        Self {
+            digest: report.digest(),
+            all_checks,
+            engine: crate::BUILD.to_owned() + &borrowed.unwrap_or_default(),
+        }
     }
 
     /// Whether a rerun of the linked study gave the author's numbers.
@@ -23,9 +30,11 @@ impl Stamp {
         let own = Self::of(rerun, self.all_checks);
         let message = match (self.digest == own.digest, self.engine == own.engine) {
             (true, _) => "This run reproduced the author's numbers exactly.".into(),
-            (false, true) => "This run did not reproduce the author's numbers, though the engine is the same. \
+            (false, true) => {
+                "This run did not reproduce the author's numbers, though the engine is the same. \
                               Please report it, with the link and the name of your browser."
-                .into(),
+                    .into()
+            }
             (false, false) => format!(
                 "This run did not reproduce the author's numbers exactly. They came from Isocline {}, and this is {}.",
                 self.engine, own.engine
@@ -42,12 +51,28 @@ mod tests {
 
     #[test]
     fn the_verdict_tells_the_same_numbers_from_others() {
-        let stamp = Stamp { engine: "0.0.1".into(), ..Stamp::of(&Report::default(), false) };
+        let stamp = Stamp {
+            engine: "0.0.1".into(),
+            ..Stamp::of(&Report::default(), false)
+        };
         let mut other = Report::default();
-        other.tables.insert("data".into(), Table::new().with_numbers("x", [1.0]));
+        other
+            .tables
+            .insert("data".into(), Table::new().with_numbers("x", [1.0]));
         assert!(stamp.verdict(&Report::default()).passed);
         assert!(!stamp.verdict(&other).passed && stamp.verdict(&other).message.contains("0.0.1"));
-        let borrowed = Stamp::of(&Report { borrowed_from: Some("0.0.2".into()), ..Report::default() }, false);
-        assert!(borrowed.verdict(&other).message.contains("with stages saved by 0.0.2"));
+        let borrowed = Stamp::of(
+            &Report {
+                borrowed_from: Some("0.0.2".into()),
+                ..Report::default()
+            },
+            false,
+        );
+        assert!(
+            borrowed
+                .verdict(&other)
+                .message
+                .contains("with stages saved by 0.0.2")
+        );
     }
 }

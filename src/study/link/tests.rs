@@ -6,12 +6,18 @@ use rand::RngExt;
 const TEXT: &str = "title = \"Größe\"\nmodel = \"x' = -x\"\n[data]\nfile = \"a.csv\"\n";
 
 fn files(entries: &[(&str, &[u8])]) -> Files {
-    entries.iter().map(|&(name, bytes)| (name.into(), bytes.to_vec().into())).collect()
+    entries
+        .iter()
+        .map(|&(name, bytes)| (name.into(), bytes.to_vec().into()))
+        .collect()
 }
 
 fn sample() -> Link {
     let stamp = Some(Stamp::of(&Report::default(), true));
-    Link { stamp, ..Link::new(TEXT, files(&[("a.csv", b"t,x\n0,\xff\n")])) }
+    Link {
+        stamp,
+        ..Link::new(TEXT, files(&[("a.csv", b"t,x\n0,\xff\n")]))
+    }
 }
 
 fn refusal(link: &str) -> String {
@@ -26,7 +32,11 @@ fn holding(bytes: &[u8]) -> String {
 fn a_link_survives_urls_wrapping_and_punctuation() {
     let fragment = sample().encode().unwrap();
     let (start, end) = fragment.split_at(40);
-    for link in [fragment.clone(), format!("https://a.org/b/?c#{fragment})."), format!("#{start}%0A {end}")] {
+    for link in [
+        fragment.clone(),
+        format!("https://a.org/b/?c#{fragment})."),
+        format!("#{start}%0A {end}"),
+    ] {
         assert!(Link::recognises(&link));
         assert_eq!(Link::decode(&link), Ok(sample()));
     }
@@ -44,15 +54,22 @@ fn the_first_format_still_opens() {
 #[test]
 fn every_cut_is_called_a_cut() {
     let fragment = sample().encode().unwrap();
-    (0..fragment.len()).for_each(|end| assert!(refusal(&fragment[..end]).contains("cut short"), "{end}"));
+    (0..fragment.len())
+        .for_each(|end| assert!(refusal(&fragment[..end]).contains("cut short"), "{end}"));
 }
 
 #[test]
 fn every_change_to_the_body_is_called_damage() {
     let fragment = sample().encode().unwrap();
     for at in "v1.123.".len()..fragment.len() {
-        for slip in ["Q", "é"].into_iter().filter(|&slip| slip != &fragment[at..=at]) {
-            assert!(refusal(&[&fragment[..at], slip, &fragment[at + 1..]].concat()).contains("damaged"), "{at}");
+        for slip in ["Q", "é"]
+            .into_iter()
+            .filter(|&slip| slip != &fragment[at..=at])
+        {
+            assert!(
+                refusal(&[&fragment[..at], slip, &fragment[at + 1..]].concat()).contains("damaged"),
+                "{at}"
+            );
         }
     }
     assert!(refusal(&[&fragment[..30], &fragment[35..]].concat()).contains("damaged"));
@@ -72,12 +89,26 @@ fn a_link_that_could_not_be_opened_is_not_made() {
     let mut rng = Seed(1).rng();
     let noise: Vec<u8> = (0..LONGEST).map(|_| rng.random()).collect();
     for (bytes, limit) in [(noise, "256 KB"), (vec![0; LARGEST], "2 MB")] {
-        assert!(Link::new(TEXT, files(&[("a.csv", &bytes)])).encode().unwrap_err().message.contains(limit));
+        assert!(
+            Link::new(TEXT, files(&[("a.csv", &bytes)]))
+                .encode()
+                .unwrap_err()
+                .message
+                .contains(limit)
+        );
     }
 }
 
 #[test]
 fn only_named_data_enter() {
-    assert!(sample().holds_data() && Link::new("[data]\ntext = \"x\"", Files::default()).holds_data());
-    assert!(!Link::new(format!("# Once private.csv\n{TEXT}"), files(&[("private.csv", b"1")])).holds_data());
+    assert!(
+        sample().holds_data() && Link::new("[data]\ntext = \"x\"", Files::default()).holds_data()
+    );
+    assert!(
+        !Link::new(
+            format!("# Once private.csv\n{TEXT}"),
+            files(&[("private.csv", b"1")])
+        )
+        .holds_data()
+    );
 }

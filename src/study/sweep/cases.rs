@@ -36,7 +36,10 @@ struct Level {
 
 impl Level {
     fn bytes(&self) -> usize {
-        self.changes.iter().map(|(key, value)| key.len() + plain(value).len()).sum()
+        self.changes
+            .iter()
+            .map(|(key, value)| key.len() + plain(value).len())
+            .sum()
     }
 }
 
@@ -45,11 +48,19 @@ pub fn expand(text: &str, repeats: u32) -> Result<Vec<Case>> {
     let mut base = Draft::parse(text)?;
     let axes = axes(&base)?;
     base.remove("sweep");
-    let combinations = axes.iter().try_fold(1_usize, |count, axis| count.checked_mul(axis.levels.len()));
-    let combinations = combinations.filter(|count| (1..=MOST_CASES).contains(&count.saturating_mul(repeats as usize)));
+    let combinations = axes
+        .iter()
+        .try_fold(1_usize, |count, axis| count.checked_mul(axis.levels.len()));
     let combinations = combinations
-        .ok_or_else(|| Error::new("A sweep must have from 1 to the limit of 10,000 cases, counting repeats."))?;
-    let changes = || axes.iter().flat_map(|axis| &axis.levels).flat_map(|level| &level.changes);
+        .filter(|count| (1..=MOST_CASES).contains(&count.saturating_mul(repeats as usize)));
+    let combinations = combinations.ok_or_else(|| {
+        Error::new("A sweep must have from 1 to the limit of 10,000 cases, counting repeats.")
+    })?;
+    let changes = || {
+        axes.iter()
+            .flat_map(|axis| &axis.levels)
+            .flat_map(|level| &level.changes)
+    };
     let longest = |axis: &Axis| axis.levels.iter().map(Level::bytes).max().unwrap_or(0);
     let each = base.to_string().len() + axes.iter().map(longest).sum::<usize>();
     if each.saturating_mul(combinations * repeats as usize) > MOST_TEXT {
@@ -57,30 +68,53 @@ pub fn expand(text: &str, repeats: u32) -> Result<Vec<Case>> {
         return Err(error.hint("Put the data in a file, or vary fewer values."));
     }
     let mut checked = BTreeSet::new();
-    for (key, value) in changes().filter(|(key, value)| checked.insert(key) || value.is_inline_table()) {
+    for (key, value) in
+        changes().filter(|(key, value)| checked.insert(key) || value.is_inline_table())
+    {
         check_key(&base, key, value)?;
     }
     let mut cases = Vec::new();
     for combination in 0..combinations {
-        let (mut draft, mut keys, mut words, mut truth) = (base.clone(), Table::new(), Vec::new(), 0);
+        let (mut draft, mut keys, mut words, mut truth) =
+            (base.clone(), Table::new(), Vec::new(), 0);
         let (mut stride, mut changed) = (combinations, Ok(()));
         for Axis { name, levels } in &axes {
             stride /= levels.len();
             let place = combination / stride % levels.len();
-            changed = changed
-                .and_then(|()| levels[place].changes.iter().try_for_each(|(key, value)| apply(&mut draft, key, value)));
-            keys =
-                with_value(keys, name, &levels[place].shown, levels.iter().all(|level| number(&level.shown).is_some()));
+            changed = changed.and_then(|()| {
+                levels[place]
+                    .changes
+                    .iter()
+                    .try_for_each(|(key, value)| apply(&mut draft, key, value))
+            });
+            keys = with_value(
+                keys,
+                name,
+                &levels[place].shown,
+                levels.iter().all(|level| number(&level.shown).is_some()),
+            );
             words.push(describe(name, &levels[place].shown));
-            truth = if name.starts_with("data.truth") { truth * levels.len() + place } else { truth };
+            truth = if name.starts_with("data.truth") {
+                truth * levels.len() + place
+            } else {
+                truth
+            };
         }
-        let study =
-            changed.and_then(|()| Study::parse(&draft.to_string())).map_err(|error| Error { place: None, ..error });
-        cases.extend((0..repeats).map(|repeat| Case {
-            keys: keys.clone().with_numbers("repeat", [f64::from(repeat + 1)]),
-            label: words.join(", "),
-            repeat,
-            study: study.clone().map(|study| reseeded(study, repeat.into(), truth as u64 * u64::from(repeats))),
+        let study = changed
+            .and_then(|()| Study::parse(&draft.to_string()))
+            .map_err(|error| Error {
+                place: None,
+                ..error
+            });
+        cases.extend((0..repeats).map(|repeat| {
+            Case {
+                keys: keys.clone().with_numbers("repeat", [f64::from(repeat + 1)]),
+                label: words.join(", "),
+                repeat,
+                study: study
+                    .clone()
+                    .map(|study| reseeded(study, repeat.into(), truth as u64 * u64::from(repeats))),
+            }
         }));
     }
     Ok(cases)
@@ -90,10 +124,21 @@ pub fn expand(text: &str, repeats: u32) -> Result<Vec<Case>> {
 /// methods are compared on the same data. Inference on fresh data keeps its own seed, and so reuses its flow.
 fn reseeded(mut study: Study, repeat: u64, for_truth: u64) -> Study {
     let (seed, infers) = (study.seed, study.verb() == Verb::Infer);
-    let simulated = study.data.as_mut().filter(|data| data.file.is_none() && data.text.is_none());
-    let has_fresh_data =
-        simulated.map(|data| data.seed = Some(data.seed.unwrap_or(seed).wrapping_add(repeat + for_truth))).is_some();
-    Study { seed: if infers && has_fresh_data { seed } else { seed.wrapping_add(repeat) }, ..study }
+    let simulated = study
+        .data
+        .as_mut()
+        .filter(|data| data.file.is_none() && data.text.is_none());
+    let has_fresh_data = simulated
+        .map(|data| data.seed = Some(data.seed.unwrap_or(seed).wrapping_add(repeat + for_truth)))
+        .is_some();
+    Study {
+        seed: if infers && has_fresh_data {
+            seed
+        } else {
+            seed.wrapping_add(repeat)
+        },
+        ..study
+    }
 }
 
 fn axes(study: &Draft) -> Result<Vec<Axis>> {
@@ -103,19 +148,40 @@ fn axes(study: &Draft) -> Result<Vec<Axis>> {
             Error::new("Each of `sweep.variants` is a name with the keys that it sets.")
                 .hint("Write `quick = { \"infer.draws\" = 1000 }`.")
         };
-        let levels = variants.as_inline_table().ok_or_else(usage)?.iter().map(|(name, changes)| {
-            let changes = changes.is_inline_table().then(|| leaves("", changes)).ok_or_else(usage)?;
-            Ok(Level { shown: name.into(), changes })
+        let levels = variants
+            .as_inline_table()
+            .ok_or_else(usage)?
+            .iter()
+            .map(|(name, changes)| {
+                let changes = changes
+                    .is_inline_table()
+                    .then(|| leaves("", changes))
+                    .ok_or_else(usage)?;
+                Ok(Level {
+                    shown: name.into(),
+                    changes,
+                })
+            });
+        axes.push(Axis {
+            name: "variant".into(),
+            levels: levels.collect::<Result<_>>()?,
         });
-        axes.push(Axis { name: "variant".into(), levels: levels.collect::<Result<_>>()? });
     }
-    for (name, value) in study.get("sweep.vary").iter().flat_map(|vary| leaves("", vary)) {
+    for (name, value) in study
+        .get("sweep.vary")
+        .iter()
+        .flat_map(|vary| leaves("", vary))
+    {
         match value {
             Value::Array(values) if !values.is_empty() && !name.is_empty() => {
-                let levels = values
-                    .into_iter()
-                    .map(|value| Level { shown: value.clone(), changes: vec![(name.clone(), value)] });
-                axes.push(Axis { levels: levels.collect(), name });
+                let levels = values.into_iter().map(|value| Level {
+                    shown: value.clone(),
+                    changes: vec![(name.clone(), value)],
+                });
+                axes.push(Axis {
+                    levels: levels.collect(),
+                    name,
+                });
             }
             _ => {
                 let error = Error::new(format!(
@@ -132,16 +198,25 @@ fn axes(study: &Draft) -> Result<Vec<Axis>> {
 /// The values within nested tables, each under its whole dotted key.
 fn leaves(key: &str, value: &Value) -> Vec<(String, Value)> {
     let inner = |(name, value)| leaves(format!("{key}.{name}").trim_start_matches('.'), value);
-    value.as_inline_table().map_or(vec![(key.into(), value.clone())], |table| table.iter().flat_map(inner).collect())
+    value
+        .as_inline_table()
+        .map_or(vec![(key.into(), value.clone())], |table| {
+            table.iter().flat_map(inner).collect()
+        })
 }
 
 /// A key as the editor takes it: quoted part by part, so that `data.truth.x(0)` needs no quotes of its own.
 fn quoted(key: &str) -> String {
-    key.split('.').map(|part| toml_edit::Key::new(part).to_string()).collect::<Vec<_>>().join(".")
+    key.split('.')
+        .map(|part| toml_edit::Key::new(part).to_string())
+        .collect::<Vec<_>>()
+        .join(".")
 }
 
 fn missing(key: &str) -> Error {
-    Error::new(format!("The sweep varies `{key}`, which this study does not have."))
+    Error::new(format!(
+        "The sweep varies `{key}`, which this study does not have."
+    ))
 }
 
 fn check_key(base: &Draft, key: &str, value: &Value) -> Result<()> {
@@ -158,16 +233,34 @@ fn check_key(base: &Draft, key: &str, value: &Value) -> Result<()> {
     apply(&mut draft, key, value)?;
     let study = match Study::parse(&draft.to_string()) {
         Err(error) if error.message.starts_with("There is no key") => {
-            return Err(Error { hint: error.hint, ..missing(key) });
+            return Err(Error {
+                hint: error.hint,
+                ..missing(key)
+            });
         }
         Err(_) => return Ok(()),
         Ok(study) => study,
     };
-    let source = study.data.as_ref().and_then(|data| data.model.as_deref()).unwrap_or(&study.model);
-    let (Some(name), Ok(model)) = (key.strip_prefix("data.truth."), Model::parse(source)) else { return Ok(()) };
-    let names =
-        || model.unknowns.iter().map(|each| &each.name[..]).chain(model.constants.iter().map(|each| &each.name[..]));
-    if names().any(|known| known == name) { Ok(()) } else { Err(missing(key).suggest(name, names())) }
+    let source = study
+        .data
+        .as_ref()
+        .and_then(|data| data.model.as_deref())
+        .unwrap_or(&study.model);
+    let (Some(name), Ok(model)) = (key.strip_prefix("data.truth."), Model::parse(source)) else {
+        return Ok(());
+    };
+    let names = || {
+        model
+            .unknowns
+            .iter()
+            .map(|each| &each.name[..])
+            .chain(model.constants.iter().map(|each| &each.name[..]))
+    };
+    if names().any(|known| known == name) {
+        Ok(())
+    } else {
+        Err(missing(key).suggest(name, names()))
+    }
 }
 
 fn apply(draft: &mut Draft, key: &str, value: &Value) -> Result<()> {
@@ -182,7 +275,11 @@ fn apply(draft: &mut Draft, key: &str, value: &Value) -> Result<()> {
         }
         None => draft.set(&quoted(key), value.clone().decorated(" ", "")),
     }
-    if in_model.is_some() || draft.has(&quoted(key)) { Ok(()) } else { Err(missing(key)) }
+    if in_model.is_some() || draft.has(&quoted(key)) {
+        Ok(())
+    } else {
+        Err(missing(key))
+    }
 }
 
 /// Replaces what follows `name =` or `name ~` throughout a model, be it a definition, a start or a named argument.
@@ -192,17 +289,22 @@ fn set_in_model(source: &str, key: &str, name: &str, value: &str) -> Result<Stri
         let (own, expression) = match statement.form {
             Form::Define(names, value) => (names.into_iter().next().map(|first| first.text), value),
             Form::Prior(name, law) => (Some(name.text), law),
-            Form::Start(state, value) | Form::StartPrior(state, value) => (Some(format!("{}(0)", state.text)), value),
-            Form::Rate(_, value) | Form::Observe(_, value) | Form::ObserveFrom(_, value) | Form::Draw(_, value) => {
-                (None, value)
+            Form::Start(state, value) | Form::StartPrior(state, value) => {
+                (Some(format!("{}(0)", state.text)), value)
             }
+            Form::Rate(_, value)
+            | Form::Observe(_, value)
+            | Form::ObserveFrom(_, value)
+            | Form::Draw(_, value) => (None, value),
             Form::Require(_) | Form::Input { .. } | Form::At { .. } => continue,
         };
         places.extend(own.map(|own| (own, expression.bytes.clone())));
         expression.walk(&mut |part| {
             if let Kind::Call(_, arguments) = &part.kind {
                 places.extend(
-                    arguments.iter().filter_map(|each| Some((each.name.clone()?.text, each.value.bytes.clone()))),
+                    arguments.iter().filter_map(|each| {
+                        Some((each.name.clone()?.text, each.value.bytes.clone()))
+                    }),
                 );
             }
         });
@@ -222,27 +324,47 @@ fn set_in_model(source: &str, key: &str, name: &str, value: &str) -> Result<Stri
 }
 
 fn number(value: &Value) -> Option<f64> {
-    value.as_float().or(value.as_integer().map(|whole| whole as f64))
+    value
+        .as_float()
+        .or(value.as_integer().map(|whole| whole as f64))
 }
 
 /// A string's own text, or any other value as TOML.
 fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.clone().decorated("", "").to_string(), String::from)
+    value
+        .as_str()
+        .map_or_else(|| value.clone().decorated("", "").to_string(), String::from)
 }
 
 /// A table, such as a truth, also gives a column for each of its numbers.
 fn with_value(keys: Table, name: &str, value: &Value, is_numeric: bool) -> Table {
-    let keys = if is_numeric { keys.with_numbers(name, number(value)) } else { keys.with_text(name, [plain(value)]) };
-    let parts = value.as_inline_table().into_iter().flatten().filter_map(|(part, value)| Some((part, number(value)?)));
-    parts.fold(keys, |keys, (part, number)| keys.with_numbers(&format!("{name}.{part}"), [number]))
+    let keys = if is_numeric {
+        keys.with_numbers(name, number(value))
+    } else {
+        keys.with_text(name, [plain(value)])
+    };
+    let parts = value
+        .as_inline_table()
+        .into_iter()
+        .flatten()
+        .filter_map(|(part, value)| Some((part, number(value)?)));
+    parts.fold(keys, |keys, (part, number)| {
+        keys.with_numbers(&format!("{name}.{part}"), [number])
+    })
 }
 
 fn describe(name: &str, value: &Value) -> String {
     match value {
-        Value::InlineTable(table) => {
-            table.iter().map(|(part, value)| describe(part, value)).collect::<Vec<_>>().join(", ")
-        }
+        Value::InlineTable(table) => table
+            .iter()
+            .map(|(part, value)| describe(part, value))
+            .collect::<Vec<_>>()
+            .join(", "),
         Value::String(_) => plain(value),
-        _ => format!("{} = {}", name.rsplit('.').next().unwrap_or(name), plain(value)),
+        _ => format!(
+            "{} = {}",
+            name.rsplit('.').next().unwrap_or(name),
+            plain(value)
+        ),
     }
 }

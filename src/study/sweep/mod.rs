@@ -41,16 +41,32 @@ struct Outcome {
 pub fn families(cases: &[Case]) -> Vec<Vec<usize>> {
     let mut families: IndexMap<Option<u128>, Vec<usize>> = IndexMap::new();
     for (index, case) in cases.iter().enumerate() {
-        let inferring = case.study.as_ref().ok().filter(|study| study.verb() == Verb::Infer);
+        let inferring = case
+            .study
+            .as_ref()
+            .ok()
+            .filter(|study| study.verb() == Verb::Infer);
         families
-            .entry(inferring.map(|study| fingerprint(&(study.seed, &study.model, &study.solver, &study.infer))))
+            .entry(
+                inferring.map(|study| {
+                    fingerprint(&(study.seed, &study.model, &study.solver, &study.infer))
+                }),
+            )
             .or_default()
             .push(index);
     }
-    let (shared, apart): (Vec<_>, Vec<_>) =
-        families.into_iter().partition(|(key, cases)| key.is_some() && cases.len() > 1);
-    let apart = apart.into_iter().flat_map(|(_, cases)| cases).map(|case| vec![case]);
-    shared.into_iter().map(|(_, cases)| cases).chain(apart).collect()
+    let (shared, apart): (Vec<_>, Vec<_>) = families
+        .into_iter()
+        .partition(|(key, cases)| key.is_some() && cases.len() > 1);
+    let apart = apart
+        .into_iter()
+        .flat_map(|(_, cases)| cases)
+        .map(|case| vec![case]);
+    shared
+        .into_iter()
+        .map(|(_, cases)| cases)
+        .chain(apart)
+        .collect()
 }
 
 pub async fn run(
@@ -61,36 +77,60 @@ pub async fn run(
     context: &Context,
 ) -> Result<Report> {
     let cases = expand(text, section.repeats.unwrap_or(1))?;
-    let (shared, apart): (Vec<_>, Vec<_>) = families(&cases).into_iter().partition(|family| family.len() > 1);
+    let (shared, apart): (Vec<_>, Vec<_>) = families(&cases)
+        .into_iter()
+        .partition(|family| family.len() > 1);
     let apart = apart.concat();
-    let waves = shared.iter().flat_map(|family| [&family[..1], &family[1..]]).chain([&apart[..]]);
-    let repeats = cases.iter().map(|case| case.repeat as usize + 1).max().unwrap_or(1);
-    let (mut outcomes, mut done): (Vec<Option<Outcome>>, _) = (cases.iter().map(|_| None).collect(), 0);
+    let waves = shared
+        .iter()
+        .flat_map(|family| [&family[..1], &family[1..]])
+        .chain([&apart[..]]);
+    let repeats = cases
+        .iter()
+        .map(|case| case.repeat as usize + 1)
+        .max()
+        .unwrap_or(1);
+    let (mut outcomes, mut done): (Vec<Option<Outcome>>, _) =
+        (cases.iter().map(|_| None).collect(), 0);
     let work = async {
         for wave in waves {
             let running = stream::iter(wave).map(async |&index| {
                 let pictured = cases[index].repeat == 0 && index / repeats < MOST_PICTURED;
-                (index, run_case(&cases[index], files, all_checks, pictured, context).await)
+                (
+                    index,
+                    run_case(&cases[index], files, all_checks, pictured, context).await,
+                )
             });
             let mut running = std::pin::pin!(running.buffer_unordered(context.workers().max(1)));
             while let Some((index, outcome)) = running.next().await {
                 let Some(outcome) = outcome else { return };
                 done += 1;
-                outcome
-                    .tables
-                    .iter()
-                    .for_each(|(name, rows)| context.report(Event::Append(name.clone(), rows.clone())));
+                outcome.tables.iter().for_each(|(name, rows)| {
+                    context.report(Event::Append(name.clone(), rows.clone()))
+                });
                 context.report(Event::Progress(done as f64 / cases.len() as f64));
                 outcomes[index] = Some(outcome);
             }
         }
     };
-    context.stage("sweep", &format!("Running {}", crate::math::count(cases.len(), "case")), work).await;
+    context
+        .stage(
+            "sweep",
+            &format!("Running {}", crate::math::count(cases.len(), "case")),
+            work,
+        )
+        .await;
     gather(outcomes.into_iter().flatten().collect(), cases.len())
 }
 
 /// Nothing if the user stopped it, since a fit that was cut short is no measure of its case.
-async fn run_case(case: &Case, files: &Files, all_checks: bool, pictured: bool, context: &Context) -> Option<Outcome> {
+async fn run_case(
+    case: &Case,
+    files: &Files,
+    all_checks: bool,
+    pictured: bool,
+    context: &Context,
+) -> Option<Outcome> {
     let most_bytes = Rc::new(Cell::new(0));
     let noted = most_bytes.clone();
     let quiet = context.watched_by(move |event| {
@@ -99,39 +139,74 @@ async fn run_case(case: &Case, files: &Files, all_checks: bool, pictured: bool, 
         }
     });
     let began = web_time::Instant::now();
-    let report =
-        async { Study::run(case.study.as_ref().map_err(Error::clone)?, files, all_checks, &quiet).await }.await;
+    let report = async {
+        Study::run(
+            case.study.as_ref().map_err(Error::clone)?,
+            files,
+            all_checks,
+            &quiet,
+        )
+        .await
+    }
+    .await;
     let seconds = began.elapsed().as_secs_f64();
     context.pause().await.ok()?;
 
-    let status = report.as_ref().map_or_else(|error| format!("failed: {error}"), |_| "ok".into());
+    let status = report
+        .as_ref()
+        .map_or_else(|error| format!("failed: {error}"), |_| "ok".into());
     let mut row = case.keys.clone().with_text("status", [status]);
-    row.columns.extend(report.iter().flat_map(|report| measures::of(report).columns));
-    let row = row.with_numbers("seconds", [seconds]).with_numbers("megabytes", [most_bytes.get() as f64 / 1e6]);
+    row.columns.extend(
+        report
+            .iter()
+            .flat_map(|report| measures::of(report).columns),
+    );
+    let row = row
+        .with_numbers("seconds", [seconds])
+        .with_numbers("megabytes", [most_bytes.get() as f64 / 1e6]);
     let mut tables = Tables::from([("sweep".into(), row)]);
-    tables.extend(report.iter().filter(|_| pictured).flat_map(|report| measures::pictures(report, &case.label)));
-    Some(Outcome { tables, error: report.err() })
+    tables.extend(
+        report
+            .iter()
+            .filter(|_| pictured)
+            .flat_map(|report| measures::pictures(report, &case.label)),
+    );
+    Some(Outcome {
+        tables,
+        error: report.err(),
+    })
 }
 
 fn gather(outcomes: Vec<Outcome>, planned: usize) -> Result<Report> {
-    let errors: Vec<_> = outcomes.iter().filter_map(|outcome| outcome.error.clone()).collect();
+    let errors: Vec<_> = outcomes
+        .iter()
+        .filter_map(|outcome| outcome.error.clone())
+        .collect();
     let [count, failed, planned] = [outcomes.len(), errors.len(), planned].map(with_separators);
     if outcomes.is_empty() {
         return Err(Error::stopped());
     }
     let mut report = Report::default();
     let message = match errors.first() {
-        Some(error) => format!("{failed} of the cases failed, and the `status` column says why. The first: {error}"),
+        Some(error) => format!(
+            "{failed} of the cases failed, and the `status` column says why. The first: {error}"
+        ),
         None => "Every case ran to its end.".into(),
     };
-    report.checks.push(Check::new("cases", errors.is_empty(), message));
+    report
+        .checks
+        .push(Check::new("cases", errors.is_empty(), message));
     report.headline = match count == planned {
         true if outcomes.len() == 1 => "The sweep ran its one case.".into(),
         true => format!("The sweep ran all {count} of its cases."),
         false => format!("The sweep was stopped after {count} of its {planned} cases."),
     };
     for (name, rows) in outcomes.into_iter().flat_map(|outcome| outcome.tables) {
-        report.tables.entry(name).or_insert_with(Table::new).append(rows);
+        report
+            .tables
+            .entry(name)
+            .or_insert_with(Table::new)
+            .append(rows);
     }
     Ok(report)
 }

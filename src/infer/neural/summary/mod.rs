@@ -54,32 +54,75 @@ impl Task for FitSummary {
     type Output = (Summary, Array2<f32>, Table);
 
     async fn run(self, context: &Context) -> Result<Self::Output> {
-        let Self { windows, records, points, phase, seed } = self;
+        let Self {
+            windows,
+            records,
+            points,
+            phase,
+            seed,
+        } = self;
         let scales = Scales::fit(points.view(), false);
-        let truths = points.rows().into_iter().flat_map(|row| scales.apply(row, |_| 0.0));
-        let truths = Array2::from_shape_vec(points.dim(), truths.collect()).expect("rows are alike");
+        let truths = points
+            .rows()
+            .into_iter()
+            .flat_map(|row| scales.apply(row, |_| 0.0));
+        let truths =
+            Array2::from_shape_vec(points.dim(), truths.collect()).expect("rows are alike");
         let lessons = (&records[..truths.nrows()], truths.view());
-        let cells = (2 * lessons.0.len() * records[0].len()).clamp(PREDICTED_CELLS[0], PREDICTED_CELLS[1]);
-        let (passes, early) = (cells / windows.columns.count(), context.spanning(0.0, PREDICTING));
-        let (predictor, loss) = Predictor::fit(&windows, lessons, passes, (phase.as_deref(), seed), &early).await?;
+        let cells =
+            (2 * lessons.0.len() * records[0].len()).clamp(PREDICTED_CELLS[0], PREDICTED_CELLS[1]);
+        let (passes, early) = (
+            cells / windows.columns.count(),
+            context.spanning(0.0, PREDICTING),
+        );
+        let (predictor, loss) =
+            Predictor::fit(&windows, lessons, passes, (phase.as_deref(), seed), &early).await?;
 
-        let (mut estimates, mut steps) = (Array2::zeros((records.len(), truths.ncols())), Vec::new());
+        let (mut estimates, mut steps) =
+            (Array2::zeros((records.len(), truths.ncols())), Vec::new());
         let size = SLICE.div_ceil(windows.count());
         let step_passes = &STEP_PASSES[usize::from(truths.ncols() <= 2)..];
         for (index, &passes) in step_passes.iter().enumerate() {
-            let at = |share: f64| PREDICTING + (1.0 - PREDICTING) * (index as f64 + share) / step_passes.len() as f64;
-            let mut evidence = Array2::zeros((0, truths.ncols() + SHAPES * windows.columns.count()));
-            for (some, estimates) in records.chunks(size).zip(estimates.axis_chunks_iter(Axis(0), size)) {
-                evidence.append(Axis(0), predictor.evidence(&windows, some, estimates).view()).expect("rows are alike");
-                context.report(Event::Progress(at(0.7 * evidence.nrows() as f64 / records.len() as f64)));
+            let at = |share: f64| {
+                PREDICTING + (1.0 - PREDICTING) * (index as f64 + share) / step_passes.len() as f64
+            };
+            let mut evidence =
+                Array2::zeros((0, truths.ncols() + SHAPES * windows.columns.count()));
+            for (some, estimates) in records
+                .chunks(size)
+                .zip(estimates.axis_chunks_iter(Axis(0), size))
+            {
+                evidence
+                    .append(
+                        Axis(0),
+                        predictor.evidence(&windows, some, estimates).view(),
+                    )
+                    .expect("rows are alike");
+                context.report(Event::Progress(at(
+                    0.7 * evidence.nrows() as f64 / records.len() as f64
+                )));
                 context.pause().await?;
             }
-            let (known, late) = ((estimates.view(), evidence.view()), context.spanning(at(0.7), at(1.0)));
-            let step = Step::fit(known, truths.view(), passes, seed.stage("step").item(index), &late).await?;
+            let (known, late) = (
+                (estimates.view(), evidence.view()),
+                context.spanning(at(0.7), at(1.0)),
+            );
+            let step = Step::fit(
+                known,
+                truths.view(),
+                passes,
+                seed.stage("step").item(index),
+                &late,
+            )
+            .await?;
             step.correct(estimates.view_mut(), evidence.view());
             steps.push(step);
         }
-        Ok((Summary { predictor, steps }, estimates.slice_move(ndarray::s![truths.nrows().., ..]), loss))
+        Ok((
+            Summary { predictor, steps },
+            estimates.slice_move(ndarray::s![truths.nrows().., ..]),
+            loss,
+        ))
     }
 }
 
@@ -88,7 +131,9 @@ impl Summary {
     pub fn estimate(&self, windows: &Windows, record: &Record, unknowns: usize) -> Array2<f32> {
         let mut estimate = Array2::zeros((1, unknowns));
         for step in &self.steps {
-            let evidence = self.predictor.evidence(windows, std::slice::from_ref(record), estimate.view());
+            let evidence =
+                self.predictor
+                    .evidence(windows, std::slice::from_ref(record), estimate.view());
             step.correct(estimate.view_mut(), evidence.view());
         }
         estimate
@@ -97,6 +142,7 @@ impl Summary {
     /// Whether one from a file is for these windows and this many unknowns.
     pub fn fits(&self, windows: &Windows, unknowns: usize) -> bool {
         let evidence = unknowns + SHAPES * windows.columns.count();
-        self.predictor.fits(windows, unknowns) && self.steps.iter().all(|step| step.fits(unknowns, evidence))
+        self.predictor.fits(windows, unknowns)
+            && self.steps.iter().all(|step| step.fits(unknowns, evidence))
     }
 }

@@ -56,36 +56,69 @@ impl Predictor {
     ) -> Result<(Self, Table)> {
         let columns = windows.columns.count();
         let hidden = [(16 + 8 * columns).min(64); 2];
-        let network = Network::new(windows.width() + points.ncols(), &hidden, outputs(columns), Activation::Silu);
-        let (start, rng) = (network.initial_weights(&mut seed.stage("start").rng()), seed.stage("windows").rng());
+        let network = Network::new(
+            windows.width() + points.ncols(),
+            &hidden,
+            outputs(columns),
+            Activation::Silu,
+        );
+        let (start, rng) = (
+            network.initial_weights(&mut seed.stage("start").rng()),
+            seed.stage("windows").rng(),
+        );
         let epochs = passes.div_ceil(GLIMPSE * records.len());
         let schedule = Schedule::falling(0.005, 2 * ROWS, epochs);
         let split = Split::by_example(records.len(), 0.04);
-        let mut lessons = Lessons { block: Block::new(windows, &network), records, points, rng };
-        let (weights, loss) = train(&mut lessons, start, split, schedule, phase, seed, context).await?;
+        let mut lessons = Lessons {
+            block: Block::new(windows, &network),
+            records,
+            points,
+            rng,
+        };
+        let (weights, loss) =
+            train(&mut lessons, start, split, schedule, phase, seed, context).await?;
         Ok((Self { network, weights }, loss))
     }
 
     /// For each record, at its row of `points`: the slope of its log likelihood with each unknown, and then two sums
     /// over each column's errors, which tell of skew and tails that a normal cannot.
-    pub fn evidence(&self, windows: &Windows, records: &[Record], points: ArrayView2<f32>) -> Array2<f64> {
+    pub fn evidence(
+        &self,
+        windows: &Windows,
+        records: &[Record],
+        points: ArrayView2<f32>,
+    ) -> Array2<f64> {
         let (mut block, unknowns) = (Block::new(windows, &self.network), points.ncols());
         let mut sums = Array2::zeros((records.len(), unknowns + SHAPES * block.errors.len()));
         let all = records.len() * windows.count();
         for first in (0..all).step_by(ROWS) {
-            let owners = || (first..all.min(first + ROWS)).map(|at| (at / windows.count(), at % windows.count()));
+            let owners = || {
+                (first..all.min(first + ROWS))
+                    .map(|at| (at / windows.count(), at % windows.count()))
+            };
             block.fill(owners(), records, points);
             block.surprise(&self.weights);
-            self.network.pull_back(&self.weights, &mut block.trace, windows.width());
+            self.network
+                .pull_back(&self.weights, &mut block.trace, windows.width());
             let shapes = block.errors.iter().flat_map(|errors| {
                 let damping = errors.map(|error| f32x4::ONE / (error * error + 1.0).sqrt());
-                [std::array::from_fn(|vector| errors[vector] * damping[vector]), damping]
+                [
+                    std::array::from_fn(|vector| errors[vector] * damping[vector]),
+                    damping,
+                ]
             });
-            let slopes = block.trace.input_slopes()[windows.width()..][..unknowns].iter().copied();
+            let slopes = block.trace.input_slopes()[windows.width()..][..unknowns]
+                .iter()
+                .copied();
             let terms: Vec<Lanes> = slopes.chain(shapes).collect();
             for (row, (record, _)) in owners().enumerate() {
-                let sums = sums.row_mut(record).into_slice().expect("a row is contiguous");
-                sums.iter_mut().zip(&terms).for_each(|(sum, terms)| *sum += f64::from(cells(terms)[row]));
+                let sums = sums
+                    .row_mut(record)
+                    .into_slice()
+                    .expect("a row is contiguous");
+                sums.iter_mut()
+                    .zip(&terms)
+                    .for_each(|(sum, terms)| *sum += f64::from(cells(terms)[row]));
             }
         }
         sums
@@ -93,7 +126,8 @@ impl Predictor {
 
     /// Whether one from a file is for these windows and this many unknowns.
     pub fn fits(&self, windows: &Windows, unknowns: usize) -> bool {
-        self.network.fits(windows.width() + unknowns, outputs(windows.columns.count()))
+        self.network
+            .fits(windows.width() + unknowns, outputs(windows.columns.count()))
             && self.weights.len() == self.network.size()
     }
 }
@@ -102,16 +136,34 @@ impl<'a> Block<'a> {
     fn new(windows: &'a Windows, network: &'a Network) -> Self {
         let columns = windows.columns.count();
         let (targets, errors) = (vec![Targets::default(); columns], vec![ZEROS; columns]);
-        Self { windows, network, trace: network.trace(), targets, errors }
+        Self {
+            windows,
+            network,
+            trace: network.trace(),
+            targets,
+            errors,
+        }
     }
 
     /// Takes up to a block of records, each with one of its windows.
-    fn fill(&mut self, wanted: impl Iterator<Item = (usize, usize)>, records: &[Record], points: ArrayView2<f32>) {
-        self.targets.iter_mut().for_each(|targets| targets.weight = ZEROS);
+    fn fill(
+        &mut self,
+        wanted: impl Iterator<Item = (usize, usize)>,
+        records: &[Record],
+        points: ArrayView2<f32>,
+    ) {
+        self.targets
+            .iter_mut()
+            .for_each(|targets| targets.weight = ZEROS);
         let (past, unknowns) = self.trace.input().split_at_mut(self.windows.width());
         for (row, (record, window)) in wanted.enumerate() {
-            self.windows.write(&records[record], window, past, &mut self.targets, row);
-            set_row(unknowns, row, points.row(record).as_slice().expect("a row is contiguous"));
+            self.windows
+                .write(&records[record], window, past, &mut self.targets, row);
+            set_row(
+                unknowns,
+                row,
+                points.row(record).as_slice().expect("a row is contiguous"),
+            );
         }
     }
 
@@ -120,26 +172,37 @@ impl<'a> Block<'a> {
         self.network.forward(weights, &mut self.trace);
         let ((inputs, output, slopes), mut losses) = (self.trace.ends(), ZEROS);
         let each = outputs(self.targets.len()) / self.targets.len();
-        let columns = output.chunks(each).zip(slopes.chunks_mut(each)).zip(&self.targets).zip(&mut self.errors);
+        let columns = output
+            .chunks(each)
+            .zip(slopes.chunks_mut(each))
+            .zip(&self.targets)
+            .zip(&mut self.errors);
         for (column, (((output, slopes), own), errors)) in columns.enumerate() {
-            let neighbours = self.targets[..column].iter().rev().map(|targets| &targets.innovation);
+            let neighbours = self.targets[..column]
+                .iter()
+                .rev()
+                .map(|targets| &targets.innovation);
             let terms = inputs[column * PAST..][..PAST].iter().chain(neighbours);
             let mut means = output[0];
             for (factors, terms) in output[2..].iter().zip(terms.clone()) {
-                (0..VECTORS).for_each(|vector| means[vector] += factors[vector] * terms[vector] * 0.5);
+                (0..VECTORS)
+                    .for_each(|vector| means[vector] += factors[vector] * terms[vector] * 0.5);
             }
             for vector in 0..VECTORS {
                 let (log_sd, weight) = (clamp(output[1][vector], 12.0), own.weight[vector]);
                 let precision = exp(-log_sd);
                 let error = (means[vector] - own.innovation[vector]) * precision * weight;
-                let square = error * error + (own.grain[vector] + LEAST_GRAIN) * precision * precision;
+                let square =
+                    error * error + (own.grain[vector] + LEAST_GRAIN) * precision * precision;
                 losses[vector] += (square * 0.5 + log_sd) * weight;
-                (slopes[0][vector], slopes[1][vector]) = (error * precision, (f32x4::ONE - square) * weight);
+                (slopes[0][vector], slopes[1][vector]) =
+                    (error * precision, (f32x4::ONE - square) * weight);
                 errors[vector] = error;
             }
             let of_mean = slopes[0];
             for (slopes, terms) in slopes[2..].iter_mut().zip(terms) {
-                (0..VECTORS).for_each(|vector| slopes[vector] = of_mean[vector] * terms[vector] * 0.5);
+                (0..VECTORS)
+                    .for_each(|vector| slopes[vector] = of_mean[vector] * terms[vector] * 0.5);
             }
         }
         total(&losses, ROWS)
@@ -156,15 +219,26 @@ struct Lessons<'a, 'b> {
 
 impl Objective for Lessons<'_, '_> {
     fn loss(&mut self, weights: &[f32], examples: &[u32], mut gradient: Option<&mut [f32]>) -> f64 {
-        let (mut fixed, count) = (Seed(examples[0].into()).rng(), self.block.windows.count() as u32);
-        let (rng, glimpse) = if gradient.is_some() { (&mut self.rng, GLIMPSE) } else { (&mut fixed, 4 * GLIMPSE) };
+        let (mut fixed, count) = (
+            Seed(examples[0].into()).rng(),
+            self.block.windows.count() as u32,
+        );
+        let (rng, glimpse) = if gradient.is_some() {
+            (&mut self.rng, GLIMPSE)
+        } else {
+            (&mut fixed, 4 * GLIMPSE)
+        };
         let mut loss = 0.0;
         for _ in 0..glimpse {
-            let wanted = examples.iter().map(|&record| (record as usize, rng.random_range(0..count) as usize));
+            let wanted = examples
+                .iter()
+                .map(|&record| (record as usize, rng.random_range(0..count) as usize));
             self.block.fill(wanted, self.records, self.points);
             loss += self.block.surprise(weights);
             if let Some(gradient) = gradient.as_deref_mut() {
-                self.block.network.backward(weights, &mut self.block.trace, gradient, usize::MAX);
+                self.block
+                    .network
+                    .backward(weights, &mut self.block.trace, gradient, usize::MAX);
             }
         }
         loss / glimpse as f64

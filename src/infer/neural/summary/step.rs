@@ -33,42 +33,86 @@ impl Step {
         context: &Context,
     ) -> Result<Self> {
         let (count, unknowns) = truths.dim();
-        let (estimates, evidence) = (estimates.slice(s![..count, ..]), evidence.slice(s![..count, ..]));
+        let (estimates, evidence) = (
+            estimates.slice(s![..count, ..]),
+            evidence.slice(s![..count, ..]),
+        );
         let errors = &truths - &estimates;
-        let spreads = errors.columns().into_iter().map(|errors| sd(&errors.mapv(f64::from).to_vec()).max(1e-6) as f32);
-        let network = Network::new(unknowns + evidence.ncols(), &[32, 32], 2 * unknowns, Activation::Silu);
-        let mut step =
-            Self { scales: Scales::fit(evidence, false), network, weights: Vec::new(), units: spreads.collect() };
-        let (inputs, targets) = (step.inputs(estimates, evidence), errors / ndarray::aview1(&step.units));
-        let mut objective = Normal { network: &step.network, trace: step.network.trace(), inputs, targets };
+        let spreads = errors
+            .columns()
+            .into_iter()
+            .map(|errors| sd(&errors.mapv(f64::from).to_vec()).max(1e-6) as f32);
+        let network = Network::new(
+            unknowns + evidence.ncols(),
+            &[32, 32],
+            2 * unknowns,
+            Activation::Silu,
+        );
+        let mut step = Self {
+            scales: Scales::fit(evidence, false),
+            network,
+            weights: Vec::new(),
+            units: spreads.collect(),
+        };
+        let (inputs, targets) = (
+            step.inputs(estimates, evidence),
+            errors / ndarray::aview1(&step.units),
+        );
+        let mut objective = Normal {
+            network: &step.network,
+            trace: step.network.trace(),
+            inputs,
+            targets,
+        };
         let epochs = passes.div_ceil(count).min(200);
         let batch = (count / 200).next_multiple_of(ROWS).clamp(ROWS, 8 * ROWS);
-        let schedule = Schedule { patience: epochs.div_ceil(2), ..Schedule::falling(0.005, batch, epochs) };
+        let schedule = Schedule {
+            patience: epochs.div_ceil(2),
+            ..Schedule::falling(0.005, batch, epochs)
+        };
         let start = step.network.initial_weights(&mut seed.stage("start").rng());
         let split = Split::by_example(count, 0.1);
-        step.weights = train(&mut objective, start, split, schedule, None, seed, context).await?.0;
+        step.weights = train(&mut objective, start, split, schedule, None, seed, context)
+            .await?
+            .0;
         Ok(step)
     }
 
     fn inputs(&self, estimates: ArrayView2<f32>, evidence: ArrayView2<f64>) -> Array2<f32> {
         let rows = estimates.rows().into_iter().zip(evidence.rows());
-        let cells = rows
-            .flat_map(|(estimate, evidence)| estimate.into_iter().copied().chain(self.scales.apply(evidence, |_| 0.0)));
-        Array2::from_shape_vec((estimates.nrows(), self.units.len() + self.scales.width()), cells.collect())
-            .expect("rows are alike")
+        let cells = rows.flat_map(|(estimate, evidence)| {
+            estimate
+                .into_iter()
+                .copied()
+                .chain(self.scales.apply(evidence, |_| 0.0))
+        });
+        Array2::from_shape_vec(
+            (estimates.nrows(), self.units.len() + self.scales.width()),
+            cells.collect(),
+        )
+        .expect("rows are alike")
     }
 
     pub fn correct(&self, mut estimates: ArrayViewMut2<f32>, evidence: ArrayView2<f64>) {
-        let (inputs, mut trace) = (self.inputs(estimates.view(), evidence), self.network.trace());
-        for (inputs, mut estimates) in
-            inputs.axis_chunks_iter(Axis(0), ROWS).zip(estimates.axis_chunks_iter_mut(Axis(0), ROWS))
+        let (inputs, mut trace) = (
+            self.inputs(estimates.view(), evidence),
+            self.network.trace(),
+        );
+        for (inputs, mut estimates) in inputs
+            .axis_chunks_iter(Axis(0), ROWS)
+            .zip(estimates.axis_chunks_iter_mut(Axis(0), ROWS))
         {
             for (row, values) in inputs.rows().into_iter().enumerate() {
-                set_row(trace.input(), row, values.as_slice().expect("a row is contiguous"));
+                set_row(
+                    trace.input(),
+                    row,
+                    values.as_slice().expect("a row is contiguous"),
+                );
             }
             self.network.forward(&self.weights, &mut trace);
             for ((row, unknown), estimate) in estimates.indexed_iter_mut() {
-                let corrected = *estimate + self.units[unknown] * cells(&trace.output()[2 * unknown])[row];
+                let corrected =
+                    *estimate + self.units[unknown] * cells(&trace.output()[2 * unknown])[row];
                 *estimate = corrected.clamp(-Scales::FARTHEST, Scales::FARTHEST);
             }
         }
@@ -77,7 +121,8 @@ impl Step {
     /// Whether one from a file is for this many unknowns and numbers of evidence.
     pub fn fits(&self, unknowns: usize, evidence: usize) -> bool {
         (self.units.len(), self.scales.width()) == (unknowns, evidence)
-            && (self.network.fits(unknowns + evidence, 2 * unknowns) && self.weights.len() == self.network.size())
+            && (self.network.fits(unknowns + evidence, 2 * unknowns)
+                && self.weights.len() == self.network.size())
     }
 }
 
@@ -94,13 +139,19 @@ impl Objective for Normal<'_> {
             set_row(
                 self.trace.input(),
                 row,
-                self.inputs.row(example as usize).as_slice().expect("a row is contiguous"),
+                self.inputs
+                    .row(example as usize)
+                    .as_slice()
+                    .expect("a row is contiguous"),
             );
         }
         self.network.forward(weights, &mut self.trace);
-        let ((_, output, slopes), present, mut losses) = (self.trace.ends(), leading_ones(examples.len()), ZEROS);
+        let ((_, output, slopes), present, mut losses) =
+            (self.trace.ends(), leading_ones(examples.len()), ZEROS);
         let pairs = output.as_chunks().0.iter().zip(slopes.as_chunks_mut().0);
-        for (targets, ([mean, log_sd], [of_mean, of_log_sd])) in self.targets.columns().into_iter().zip(pairs) {
+        for (targets, ([mean, log_sd], [of_mean, of_log_sd])) in
+            self.targets.columns().into_iter().zip(pairs)
+        {
             let mut target = ZEROS;
             cells_mut(&mut target)
                 .iter_mut()
@@ -115,7 +166,8 @@ impl Objective for Normal<'_> {
             }
         }
         if let Some(gradient) = gradient {
-            self.network.backward(weights, &mut self.trace, gradient, usize::MAX);
+            self.network
+                .backward(weights, &mut self.trace, gradient, usize::MAX);
         }
         total(&losses, examples.len())
     }
