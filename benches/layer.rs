@@ -40,17 +40,16 @@ fn dfdx() -> f64 {
 }
 
 fn ours() -> f64 {
-    let (network, mut rng) = (
-        Network::new(5, &[50, 50], 6, Activation::Tanh),
-        Seed(1).rng(),
-    );
+    let network = Network::new(5, &[50, 50], 6, Activation::Tanh);
+    let mut rng = Seed(1).rng();
     let mut weights = network.initial_weights(&mut rng);
     network
         .layout()
         .into_iter()
         .flatten()
         .for_each(|(row, _)| weights[row].fill_with(|| rng.random_range(-0.3..0.3)));
-    let (mut trace, mut gradient) = (network.trace(), vec![0.0; network.size()]);
+    let mut trace = network.trace();
+    let mut gradient = vec![0.0; network.size()];
     trace.input()[..5]
         .iter_mut()
         .for_each(|lanes| cells_mut(lanes).fill_with(|| rng.random_range(-1.0..1.0)));
@@ -73,10 +72,8 @@ fn peak() -> f64 {
     let taken = seconds(|| {
         let [mut products, mut sums, [one, ..]] = black_box([[f32x4::ONE; 6]; 3]);
         for _ in 0..TURNS {
-            (products, sums) = (
-                products.map(|product| product * one),
-                sums.map(|sum| sum + one),
-            );
+            products = products.map(|product| product * one);
+            sums = sums.map(|sum| sum + one);
         }
         black_box([products, sums]);
     });

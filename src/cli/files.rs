@@ -24,7 +24,8 @@ fn data_files(study: &Path, text: &str) -> Result<Vec<(String, PathBuf)>> {
 
 /// A pipe has no size to ask for, so no more than the limit is read.
 fn read(path: &Path) -> Result<Vec<u8>> {
-    let (name, mut bytes) = (path.to_string_lossy(), Vec::new());
+    let name = path.to_string_lossy();
+    let mut bytes = Vec::new();
     let file = fs::File::open(path).map_err(complaint("read", path))?;
     check_size(
         &name,
@@ -41,7 +42,8 @@ pub fn load(source: &str) -> Result<Link> {
     if Link::recognises(source) {
         return Link::decode(source);
     }
-    let (study, mut files) = (Path::new(source), Files::new());
+    let study = Path::new(source);
+    let mut files = Files::new();
     let bytes = read(study)?;
     let ending = study.extension().unwrap_or_default().to_ascii_lowercase();
     if ["csv", "tsv", "xlsx", "xls", "ods"]

@@ -41,7 +41,8 @@ impl Reading<'_> {
             .find(|spelling| self.frame.find(spelling).is_empty())
             .unwrap_or(name);
         let spare = self.spare_columns(taken);
-        let (mut offered, mut listing) = (self.frame.titles(&spare), self.frame.listing());
+        let mut offered = self.frame.titles(&spare);
+        let mut listing = self.frame.listing();
         if let Some((column, labels)) = &layout.variables {
             listing.pop();
             listing += &format!(

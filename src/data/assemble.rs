@@ -68,10 +68,12 @@ impl Reading<'_> {
         entries.sort_by(in_order);
 
         let mut series = Series::default();
-        let (start, mut row_times) = (times.moment("start", &self.mapping.start)?, Vec::new());
+        let start = times.moment("start", &self.mapping.start)?;
+        let mut row_times = Vec::new();
         for members in entries.chunk_by_mut(|a, b| a.group == b.group) {
-            let (first, earliest, group) =
-                (row_times.len(), members[0].time, members[0].group as usize);
+            let first = row_times.len();
+            let earliest = members[0].time;
+            let group = members[0].group as usize;
             // At one time, each track's first entry shares a row with the others' first, its second with their second.
             for tie in members.chunk_by_mut(|a, b| a.time == b.time) {
                 let base = row_times.len();
@@ -144,7 +146,9 @@ impl Reading<'_> {
     ) -> Result<Vec<Entry>> {
         let [from, to] = self.window.get();
         let window = from.unwrap_or(f64::NEG_INFINITY)..=to.unwrap_or(f64::INFINITY);
-        let (mut entries, mut untimed, mut outside) = (Vec::new(), BTreeSet::new(), 0);
+        let mut entries = Vec::new();
+        let mut untimed = BTreeSet::new();
+        let mut outside = 0;
         for (index, track) in (0..).zip(tracks) {
             let sources: Vec<&Source> = layout
                 .sources
@@ -253,10 +257,8 @@ impl Reading<'_> {
             .filter(|(_, value)| !value.is_nan())
         {
             if !column[target].is_nan() && column[target] != value {
-                let (line, title) = (
-                    self.frame.line(row),
-                    quoted(&self.frame.title(source.column)),
-                );
+                let line = self.frame.line(row);
+                let title = quoted(&self.frame.title(source.column));
                 return Err(Error::new(format!(
                     "line {line} has another {title} than an earlier line with the same time."
                 )));
@@ -270,10 +272,8 @@ impl Reading<'_> {
     }
 
     fn drop_empty_columns(&self, series: &mut Series) -> Result<()> {
-        let (rows, names) = (
-            series.rows(),
-            series.columns.keys().cloned().collect::<Vec<_>>(),
-        );
+        let rows = series.rows();
+        let names = series.columns.keys().cloned().collect::<Vec<_>>();
         for name in names {
             match series.columns[&name]
                 .iter()

@@ -74,10 +74,8 @@ impl Reading<'_> {
                     .map(|label| (values, Some(label)))
                     .collect();
             }
-            let (kind, values) = (
-                quoted(&self.frame.title(*column)),
-                quoted(&self.frame.title(values)),
-            );
+            let kind = quoted(&self.frame.title(*column));
+            let values = quoted(&self.frame.title(values));
             self.note(format!(
                 "The layout is long: {kind} says what each row measures, and {values} holds the number."
             ));
@@ -89,7 +87,8 @@ impl Reading<'_> {
             variables,
             replicates: vec![String::new()],
         };
-        let (mut unmet, mut unobserved) = (None, Vec::new());
+        let mut unmet = None;
+        let mut unobserved = Vec::new();
         for (name, found) in &places {
             let title = |&(column, label): &(usize, Option<u32>)| match layout
                 .variables
@@ -113,7 +112,8 @@ impl Reading<'_> {
             } else if layout.sources.is_empty() && found.len() > 1 {
                 layout.replicates.clone_from(&titles);
             } else if found.len() != layout.replicates.len() {
-                let (first, replicates) = (&layout.sources[0].name, layout.replicates.len());
+                let first = &layout.sources[0].name;
+                let replicates = layout.replicates.len();
                 let message = format!(
                     "`{first}` and `{name}` have unequal numbers of replicates: {replicates} and {}.",
                     found.len()
@@ -170,10 +170,8 @@ impl Reading<'_> {
                 .collect::<Vec<_>>()
         };
         let is_slip = |other: usize, used: usize| {
-            let (odd, usual) = (
-                names::key(&labels.names[other]),
-                names::key(&labels.names[used]),
-            );
+            let odd = names::key(&labels.names[other]);
+            let usual = names::key(&labels.names[used]);
             let is_near =
                 odd.is_empty() || odd.contains(&usual) || closest(&odd, [usual.as_str()]).is_some();
             odd == usual || (is_near && rows[other] * 4 <= rows[used])
@@ -186,7 +184,8 @@ impl Reading<'_> {
                     .iter()
                     .position(|&id| id as usize == other)
                     .unwrap_or(0);
-                let (odd, usual) = (quoted(&labels.names[other]), quoted(&labels.names[usual]));
+                let odd = quoted(&labels.names[other]);
+                let usual = quoted(&labels.names[usual]);
                 let message = format!(
                     "line {} has {odd} under {}. If that means {usual}, correct the file.",
                     self.frame.line(row),

@@ -98,7 +98,9 @@ pub fn clock(cell: &str) -> Option<f64> {
     };
     let (hours, rest) = digits.trim_end().split_once(':')?;
     let (minutes, seconds) = rest.split_once(':').unwrap_or((rest, "0"));
-    let (hours, minutes, seconds) = (field(hours)?, field(minutes)?, field(seconds)?);
+    let hours = field(hours)?;
+    let minutes = field(minutes)?;
+    let seconds = field(seconds)?;
     let hours = match half.to_ascii_lowercase().as_str() {
         "" => hours,
         "am" if hours <= 12.0 => hours % 12.0,

@@ -117,7 +117,9 @@ fn find_delimiter(body: &str) -> char {
         .map(|line| &line[..line.floor_char_boundary(4000)])
         .collect();
     let score = |delimiter: char| {
-        let (mut total, mut wordy, mut width) = (0, BTreeSet::new(), 0);
+        let mut total = 0;
+        let mut wordy = BTreeSet::new();
+        let mut width = 0;
         let counted = split(&sample, delimiter, |_, record, _| {
             let values = record
                 .iter()
@@ -168,7 +170,8 @@ fn split(
         .flexible(true)
         .from_reader(text.as_bytes());
     let mut record = StringRecord::new();
-    let (mut start, mut line) = (0, 1);
+    let mut start = 0;
+    let mut line = 1;
     while reader
         .read_record(&mut record)
         .map_err(|cause| Error::new(format!("the text is malformed: {cause}.")))?
@@ -180,7 +183,8 @@ fn split(
             &record,
             written,
         )?;
-        (start, line) = (end, reader.position().line() as u32);
+        start = end;
+        line = reader.position().line() as u32;
     }
     Ok(())
 }

@@ -36,7 +36,8 @@ pub fn check_size(name: &str, bytes: u64) -> Result<()> {
     if bytes <= MOST_BYTES {
         return Ok(());
     }
-    let (size, limit) = (bytes.div_ceil(1_000_000), MOST_BYTES / 1_000_000);
+    let size = bytes.div_ceil(1_000_000);
+    let limit = MOST_BYTES / 1_000_000;
     let message = format!(
         "{} is {size} MB, and the limit is {limit} MB.",
         quoted(name)

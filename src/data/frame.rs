@@ -173,7 +173,8 @@ impl Frame {
             .rposition(|kind| kind.is_value())
             .map_or(0, |last| last + 1);
         let is_wrong = |&&row: &&usize| {
-            let (written, filled) = (self.grid.written(row), self.grid.filled(row));
+            let written = self.grid.written(row);
+            let filled = self.grid.filled(row);
             written < needed || (written > expected && filled > named)
         };
         let wrong: Vec<usize> = self.rows.iter().filter(is_wrong).copied().collect();

@@ -35,7 +35,8 @@ struct Row {
 impl Grid {
     pub fn push<'a>(&mut self, line: u32, cells: impl IntoIterator<Item = &'a str>) -> Result<()> {
         let first = self.ends.len();
-        let (mut filled, mut written) = (0, 0);
+        let mut filled = 0;
+        let mut written = 0;
         for cell in cells.into_iter().map(tidy) {
             written += 1;
             if !cell.is_empty() {

@@ -121,7 +121,8 @@ impl Points {
         let mut latest = std::collections::BTreeMap::new();
         for point in &self.all {
             let (run, time) = latest.entry(point.variable).or_insert((0, point.time));
-            (*run, *time) = (*run + u32::from(point.time < *time), point.time);
+            *run = *run + u32::from(point.time < *time);
+            *time = point.time;
             labels.ids[point.row] = *run;
         }
         labels.names = (0..=labels.ids.iter().copied().max().unwrap_or(0))
@@ -187,7 +188,8 @@ impl Reading<'_> {
 
     /// The spare columns that could be labels of series that overlap in time.
     fn group_candidates(&self, layout: &Layout, times: &Times, points: &Points) -> Vec<Candidate> {
-        let (frame, taken) = (&self.frame, layout.columns());
+        let frame = &self.frame;
+        let taken = layout.columns();
         let spare =
             (0..frame.width()).filter(|&column| !taken.contains(&column) && !times.uses(column));
         let mut spare: Vec<(usize, bool)> = spare
@@ -223,7 +225,8 @@ impl Reading<'_> {
     /// Labels on stretches of time that follow one another. Under `replicate` they are separate series, but under
     /// `batch` or `treatment` they may be phases of one.
     fn successive_groups(&self, layout: &Layout, times: &Times) -> Result<Vec<usize>> {
-        let (frame, taken) = (&self.frame, layout.columns());
+        let frame = &self.frame;
+        let taken = layout.columns();
         let is_named = |&column: &usize| {
             names::is_group(&frame.headers[column])
                 && !taken.contains(&column)
@@ -328,7 +331,8 @@ fn separating(singles: &[Candidate], points: &Points) -> Vec<Candidate> {
         .filter(|set: &u32| set.count_ones() <= 3)
         .collect();
     sets.sort_by_key(|set| set.count_ones());
-    let (mut enough, mut fits) = (Vec::new(), Vec::<Candidate>::new());
+    let mut enough = Vec::new();
+    let mut fits = Vec::<Candidate>::new();
     for set in sets {
         if enough.iter().any(|smaller| set & smaller == *smaller) {
             continue;
@@ -350,10 +354,8 @@ fn separating(singles: &[Candidate], points: &Points) -> Vec<Candidate> {
         enough.push(set);
         let mut columns: Vec<usize> = members.iter().map(|member| member.columns[0]).collect();
         columns.sort_unstable();
-        let (named, credible) = (
-            members.iter().map(|member| member.named).sum(),
-            members.iter().all(|member| member.credible),
-        );
+        let named = members.iter().map(|member| member.named).sum();
+        let credible = members.iter().all(|member| member.credible);
         let fit = Candidate {
             columns,
             labels,

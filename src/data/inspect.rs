@@ -86,8 +86,8 @@ pub fn inspect(name: &str, bytes: &[u8], mapping: &Mapping, wanted: &Wanted) -> 
         Some(shown) => (inspection.traces, inspection.timed) = (traces(shown), wanted.timed),
         None => {
             let times = wanted.timed.then(|| reading.ascending_times()).flatten();
-            (inspection.traces, inspection.timed) =
-                (reading.rough_traces(times.as_deref()), times.is_some());
+            inspection.traces = reading.rough_traces(times.as_deref());
+            inspection.timed = times.is_some();
         }
     }
     inspection

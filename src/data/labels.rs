@@ -144,7 +144,8 @@ impl Reading<'_> {
     fn keep_only(&mut self) -> Result<()> {
         for (header, words) in &self.mapping.only {
             let column = self.frame.named_by("only", header)?;
-            let (labels, title) = (self.labels(column), quoted(&self.frame.title(column)));
+            let labels = self.labels(column);
+            let title = quoted(&self.frame.title(column));
             let number = |text: &str| text.replace(',', ".").parse::<f64>().ok();
             let mut kept = vec![false; labels.names.len()];
             for word in &words.0 {

@@ -42,7 +42,8 @@ fn beginning(text: &str) -> &str {
 
 /// How far a header is from a name, if it is near at all. Exact spelling comes first, so that `I` and `i` can differ.
 fn distance(name: &str, header: &str) -> Option<u8> {
-    let (sought, found) = (key(name), key(bare(header)));
+    let sought = key(name);
+    let found = key(bare(header));
     let plural = |one: &str, many: &str| one.len() > 2 && many.strip_suffix('s') == Some(one);
     let tests = [
         header == name,
@@ -141,7 +142,8 @@ pub fn is_unit(cell: &str) -> bool {
 
 /// For a header such as `od_2` or `OD rep B` and the name `od`: whether it says outright that it is a replicate.
 pub fn replicate_of(name: &str, header: &str) -> Option<bool> {
-    let (name, header) = (key(name), key(bare(header)));
+    let name = key(name);
+    let header = key(bare(header));
     let rest = header.strip_prefix(&name)?;
     let is_mark = |mark: &str| mark.chars().count() == 1 || mark.parse::<u32>().is_ok();
     let outright = REPLICATES

@@ -118,7 +118,8 @@ impl Reading<'_> {
         match self.sentinel(&values).filter(|_| name.is_some()) {
             None => Ok(values),
             Some(index) => {
-                let (line, value) = (self.frame.line(rows[index]), values[index]);
+                let line = self.frame.line(rows[index]);
+                let value = values[index];
                 let message = format!(
                     "line {line} has {value} under {title}, far from all else. Does it mean a missing value?"
                 );
@@ -141,7 +142,8 @@ impl Reading<'_> {
         rows: &[usize],
         cells: impl Iterator<Item = &'a str> + Clone,
     ) -> Result<Decimal> {
-        let (frame, marks) = (&self.frame, Marks::of(cells.clone()));
+        let frame = &self.frame;
+        let marks = Marks::of(cells.clone());
         let shown = || {
             let numeric = (0..frame.width()).filter(|&other| frame.kinds[other] == Kind::Number);
             // A workbook's own numbers say nothing about how its text was typed.
@@ -172,7 +174,8 @@ impl Reading<'_> {
                     let answer = |decimal, mark| {
                         set(format!("It is {}", number(cell, decimal).unwrap_or(f64::NAN)), &["decimal"], mark)
                     };
-                    let (line, title) = (frame.line(rows[index]), quoted(&frame.title(column)));
+                    let line = frame.line(rows[index]);
+                    let title = quoted(&frame.title(column));
                     let message =
                         format!("line {line} has `{cell}` under {title}. Does its mark set off decimals or thousands?");
                     ask(message, [answer(Point, "."), answer(Comma, ",")])

@@ -10,22 +10,33 @@ use std::io::BufRead;
 
 /// Refuses sheets whose filled rectangles, taken together, are past a file's limits.
 pub fn check_extent(content: impl BufRead) -> Result<()> {
-    let (mut reader, mut buffer) = (quick_xml::Reader::from_reader(content), Vec::new());
+    let mut reader = quick_xml::Reader::from_reader(content);
+    let mut buffer = Vec::new();
     // Where the present row and cell end, and how many they stand for.
-    let ([mut row, mut rows], [mut column, mut columns]) = ([0_usize; 2], [0_usize; 2]);
-    let (mut width, mut area, mut earlier_area, mut text) = (0, 0, 0, 0_usize);
+    let [mut row, mut rows] = [0_usize; 2];
+    let [mut column, mut columns] = [0_usize; 2];
+    let mut width = 0;
+    let mut area = 0;
+    let mut earlier_area = 0;
+    let mut text = 0_usize;
     loop {
         buffer.clear();
         let bytes = match reader.read_event_into(&mut buffer).map_err(damaged)? {
             Event::Eof => return Ok(()),
             Event::Start(tag) | Event::Empty(tag) => match tag.name().0 {
                 "table:table" => {
-                    (earlier_area, area, width, row, columns) = (earlier_area + area, 0, 0, 0, 0);
+                    earlier_area = earlier_area + area;
+                    area = 0;
+                    width = 0;
+                    row = 0;
+                    columns = 0;
                     continue;
                 }
                 "table:table-row" => {
                     rows = repeats(&tag, "table:number-rows-repeated");
-                    (row, column, columns) = (row.saturating_add(rows), 0, 0);
+                    row = row.saturating_add(rows);
+                    column = 0;
+                    columns = 0;
                     continue;
                 }
                 "table:table-cell" | "table:covered-table-cell" => {

@@ -77,7 +77,8 @@ impl Series {
         let Some(&first) = rows.iter().min_by_key(|&&row| self.line(column, row)) else {
             return Error::new(format!("`{column}` has a value {why}."));
         };
-        let (value, others) = (self.columns[column][first], question::likewise(&lines));
+        let value = self.columns[column][first];
+        let others = question::likewise(&lines);
         let message = format!(
             "On line {} of the data, `{column}` is {value}, {why}.{others}",
             lines[0]

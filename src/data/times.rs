@@ -223,7 +223,8 @@ impl Reading<'_> {
                 .zip(self.mapping.dates)
                 .is_none_or(|(own, chosen)| own == chosen)
         });
-        let (mut fits, mut furthest) = (Vec::<(Format, Vec<f64>)>::new(), 0);
+        let mut fits = Vec::<(Format, Vec<f64>)>::new();
+        let mut furthest = 0;
         for &format in allowed {
             let values = cells.clone().map_while(|cell| {
                 if self.is_missing(cell) {
@@ -294,14 +295,12 @@ impl Reading<'_> {
     fn clock_times(&self, column: usize) -> Result<Vec<f64>> {
         let title = quoted(&self.frame.title(column));
         let hours = self.frame.cells(column).enumerate().map(|(row, cell)| {
-            let (line, seconds) = (
-                self.frame.line(row),
-                if self.is_missing(cell) {
-                    Some(f64::NAN)
-                } else {
-                    dates::clock(cell)
-                },
-            );
+            let line = self.frame.line(row);
+            let seconds = if self.is_missing(cell) {
+                Some(f64::NAN)
+            } else {
+                dates::clock(cell)
+            };
             let fault = || {
                 ask(
                     format!(

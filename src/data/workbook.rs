@@ -202,7 +202,9 @@ fn grid_of(
     placed: impl Iterator<Item = Result<((u32, u32), String)>>,
     most_rows: usize,
 ) -> Result<Grid> {
-    let (mut grid, mut line, mut cells) = (Grid::default(), 0, Vec::<String>::new());
+    let mut grid = Grid::default();
+    let mut line = 0;
+    let mut cells = Vec::<String>::new();
     for cell in placed {
         let ((row, column), text) = cell?;
         if grid.rows() >= most_rows {
@@ -210,7 +212,8 @@ fn grid_of(
         }
         if row.saturating_add(1) != line {
             grid.push(line, cells.iter().map(String::as_str))?;
-            (line, cells) = (row.saturating_add(1), Vec::new());
+            line = row.saturating_add(1);
+            cells = Vec::new();
         }
         if !text.is_empty() {
             let width = cells.len().max((column as usize).saturating_add(1));
@@ -249,7 +252,8 @@ fn text_of(value: &Data) -> String {
 
 fn clock(seconds: f64) -> String {
     let milliseconds = (seconds.abs() * 1000.0).round() as u64;
-    let (sign, minutes) = (if seconds < 0.0 { "-" } else { "" }, milliseconds / 60_000);
+    let sign = if seconds < 0.0 { "-" } else { "" };
+    let minutes = milliseconds / 60_000;
     format!(
         "{sign}{}:{:02}:{:02}",
         minutes / 60,

@@ -28,7 +28,8 @@ impl Task for FitChance {
     type Output = Chance;
 
     async fn run(self, context: &Context) -> Result<Chance> {
-        let (count, scales) = (self.outcomes.len(), Scales::fit(self.context.view(), false));
+        let count = self.outcomes.len();
+        let scales = Scales::fit(self.context.view(), false);
         let network = Network::new(scales.width(), &[16, 16], 1, Activation::Silu);
         let rows = self
             .context
@@ -67,7 +68,8 @@ impl Task for FitChance {
 impl Chance {
     /// The log of the chance of a yes, for each row.
     pub fn log_chances(&self, context: ArrayView2<f64>) -> Vec<f64> {
-        let (mut trace, mut out) = (self.network.trace(), Vec::with_capacity(context.nrows()));
+        let mut trace = self.network.trace();
+        let mut out = Vec::with_capacity(context.nrows());
         for block in context.axis_chunks_iter(Axis(0), ROWS) {
             for (row, values) in block.rows().into_iter().enumerate() {
                 let scaled = self.scales.apply(values, |_| 0.0);
@@ -118,7 +120,8 @@ impl Objective for Logistic<'_> {
         }
         self.network.forward(weights, &mut self.trace);
         let (_, logits, slopes) = self.trace.ends();
-        let (slopes, mut loss) = (cells_mut(&mut slopes[0]), 0.0);
+        let slopes = cells_mut(&mut slopes[0]);
+        let mut loss = 0.0;
         slopes.fill(0.0);
         for ((slope, &logit), &example) in slopes.iter_mut().zip(cells(&logits[0])).zip(examples) {
             let sign = if self.outcomes[example as usize] {
@@ -127,7 +130,8 @@ impl Objective for Logistic<'_> {
                 -1.0
             };
             let log_chance = log_sigmoid(sign * f64::from(logit));
-            (*slope, loss) = ((sign * libm::expm1(log_chance)) as f32, loss - log_chance);
+            *slope = (sign * libm::expm1(log_chance)) as f32;
+            loss = loss - log_chance;
         }
         if let Some(gradient) = gradient {
             self.network
@@ -145,7 +149,8 @@ mod tests {
 
     #[test]
     fn a_known_chance_is_learned() {
-        let (mut rng, truth) = (Seed(1).rng(), |x: f64| 0.9 - 0.8 * x * x);
+        let mut rng = Seed(1).rng();
+        let truth = |x: f64| 0.9 - 0.8 * x * x;
         let context = Array2::from_shape_simple_fn((20_000, 1), || rng.random_range(-1.0..1.0));
         let outcomes = context.iter().map(|&x| rng.random_bool(truth(x))).collect();
         let chance = run_inline(async |work| {

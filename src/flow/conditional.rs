@@ -45,11 +45,9 @@ impl Flow {
                 .map(|row| scales.apply(row, |_| 0.0).collect())
                 .collect()
         };
-        let (heads, tails, mut out) = (
-            scaled(&self.context, context),
-            scaled(&self.features, features),
-            Vec::new(),
-        );
+        let heads = scaled(&self.context, context);
+        let tails = scaled(&self.features, features);
+        let mut out = Vec::new();
         let rows = heads
             .iter()
             .zip(&tails)

@@ -59,14 +59,10 @@ impl Task for FitFlow {
             is_shared,
             seed,
         } = self;
-        let (maf, mut rng) = (
-            Maf::new(examples.context.ncols(), examples.features.ncols(), &shape),
-            seed.stage("start").rng(),
-        );
-        let (given, features) = (
-            scaling.fit(examples.context.view(), false),
-            scaling.fit(examples.features.view(), true),
-        );
+        let maf = Maf::new(examples.context.ncols(), examples.features.ncols(), &shape);
+        let mut rng = seed.stage("start").rng();
+        let given = scaling.fit(examples.context.view(), false);
+        let features = scaling.fit(examples.features.view(), true);
         let mut rows = Vec::with_capacity(
             examples.context.len() + examples.features.len() + examples.runs.len(),
         );
@@ -82,14 +78,12 @@ impl Task for FitFlow {
         }
         let split = Split::by_run(&examples.runs, validation, fold);
         drop(examples);
-        let (start, mut objective) = (
-            maf.initial_weights(&mut rng),
-            Surprise {
-                maf: &maf,
-                pass: maf.pass(),
-                rows,
-            },
-        );
+        let start = maf.initial_weights(&mut rng);
+        let mut objective = Surprise {
+            maf: &maf,
+            pass: maf.pass(),
+            rows,
+        };
         let (weights, loss) = if is_shared {
             in_legs(
                 &mut objective,
@@ -149,7 +143,8 @@ impl Task for Leg {
             rows,
         };
         let mut examples: Vec<_> = (0..(objective.rows.len() / objective.width()) as u32).collect();
-        let (mut rng, mut loss) = (self.seed.rng(), f64::NAN);
+        let mut rng = self.seed.rng();
+        let mut loss = f64::NAN;
         for _ in 0..self.epochs {
             shuffle(&mut examples, &mut rng);
             loss = self
@@ -174,16 +169,16 @@ async fn in_legs(
     seed: Seed,
     context: &Context,
 ) -> Result<(Vec<f32>, Table)> {
-    let (mut judge, half) = (
-        Judge::new(&training, validation, phase)?,
-        training.len().div_ceil(2),
-    );
+    let mut judge = Judge::new(&training, validation, phase)?;
+    let half = training.len().div_ceil(2);
     let mut learner = Learner::new(
         weights,
         schedule,
         schedule.epochs * half.div_ceil(schedule.batch),
     );
-    let (mut rng, mut done, outer) = (seed.rng(), 0, context.clone());
+    let mut rng = seed.rng();
+    let mut done = 0;
+    let outer = context.clone();
     let quiet = context.watched_by(move |event| {
         if !matches!(event, Event::Progress(_)) {
             outer.report(event);
@@ -197,11 +192,9 @@ async fn in_legs(
             examples.iter().for_each(|&example| {
                 rows.extend_from_slice(bytemuck::cast_slice(objective.row(example)))
             });
-            let (maf, learner, seed) = (
-                objective.maf.clone(),
-                learner.clone(),
-                seed.item(2 * done + side),
-            );
+            let maf = objective.maf.clone();
+            let learner = learner.clone();
+            let seed = seed.item(2 * done + side);
             Leg {
                 maf,
                 rows: rows.into(),
@@ -248,7 +241,8 @@ impl Surprise<'_> {
 
 impl Objective for Surprise<'_> {
     fn loss(&mut self, weights: &[f32], examples: &[u32], gradient: Option<&mut [f32]>) -> f64 {
-        let (width, mut scaling) = (self.width(), 0.0);
+        let width = self.width();
+        let mut scaling = 0.0;
         for (row, &example) in examples.iter().enumerate() {
             let values = &self.rows[example as usize * width..][..width];
             set_row(&mut self.pass.rows, row, values);
@@ -278,14 +272,17 @@ mod tests {
 
     /// How many nats a row a flow falls short of the true density of a curved, two-humped conditional.
     fn shortfall(bijection: Bijection, humps: f64, epochs: usize, is_shared: bool) -> f64 {
-        let (mut rng, rows) = (Seed(1).rng(), 8000);
+        let mut rng = Seed(1).rng();
+        let rows = 8000;
         let context = Array2::from_shape_simple_fn((rows, 1), || rng.random_range(-2.0..2.0));
-        let (mut features, mut exact) = (Array2::zeros((rows, 2)), Vec::new());
+        let mut features = Array2::zeros((rows, 2));
+        let mut exact = Vec::new();
         let normal = |z: f64| libm::exp(-0.5 * z * z) / std::f64::consts::TAU.sqrt();
         for (mut row, &given) in features.rows_mut().into_iter().zip(&context) {
             let [a, b]: [f64; 2] = [0; 2].map(|_| rng.sample(StandardNormal));
             let a = a + if rng.random() { humps } else { -humps };
-            (row[0], row[1]) = (100.0 * (given * given + 0.2 * a), given * a + 0.5 * b);
+            row[0] = 100.0 * (given * given + 0.2 * a);
+            row[1] = given * a + 0.5 * b;
             exact.push(libm::log(
                 0.5 * (normal(a - humps) + normal(a + humps)) * normal(b) / 10.0,
             ));

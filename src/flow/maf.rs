@@ -132,9 +132,11 @@ impl Maf {
                     if self.bijection == Bijection::Spline {
                         let bent = Spline::around(&parameters[affine::PARAMETERS..], vector, 0, z)
                             .forward(z);
-                        (z, log_slope) = (bent.0, log_slope + bent.1);
+                        z = bent.0;
+                        log_slope = log_slope + bent.1;
                     }
-                    (*value, *total) = (clamp(z, FARTHEST), *total + log_slope);
+                    *value = clamp(z, FARTHEST);
+                    *total = *total + log_slope;
                 }
             }
             pass.carried.reverse();
@@ -160,7 +162,8 @@ impl Maf {
                 .zip(importance)
                 .for_each(|(z, &importance)| *z *= importance);
         }
-        let (size, each) = (self.network.size(), self.bijection.parameters());
+        let size = self.network.size();
+        let each = self.bijection.parameters();
         let parts = weights
             .chunks_exact(size)
             .zip(gradient.chunks_exact_mut(size));
@@ -177,7 +180,8 @@ impl Maf {
                 .zip(bijections)
             {
                 for (vector, slope) in feature.iter_mut().enumerate() {
-                    let (affine, of_log) = (Affine::new(parameters, vector), -importance[vector]);
+                    let affine = Affine::new(parameters, vector);
+                    let of_log = -importance[vector];
                     let (z, _) = affine.forward(x[vector]);
                     if self.bijection == Bijection::Spline {
                         let spline =
@@ -269,7 +273,8 @@ mod tests {
                 activation: Activation::Silu,
             },
         );
-        let (mut rng, mut pass) = (Seed(1).rng(), maf.pass());
+        let mut rng = Seed(1).rng();
+        let mut pass = maf.pass();
         let units = maf
             .network
             .layout()

@@ -178,10 +178,8 @@ impl Scale {
                 .enumerate()
                 .map(|(index, &value)| scale.opened(value, || place(index))),
         );
-        let (median, spread) = (
-            quantile(&values, 0.5),
-            quantile(&values, 0.75) - quantile(&values, 0.25),
-        );
+        let median = quantile(&values, 0.5);
+        let spread = quantile(&values, 0.75) - quantile(&values, 0.25);
         let mut bends = vec![
             (median, spread),
             (median, 0.3 * spread),
@@ -217,7 +215,8 @@ impl Scale {
             .iter()
             .map(|&value| bent(scale.bend, value))
             .collect();
-        (scale.centre, scale.spread) = (quantile(&values, 0.5), robust_spread(&values));
+        scale.centre = quantile(&values, 0.5);
+        scale.spread = robust_spread(&values);
         scale
     }
 

@@ -58,7 +58,9 @@ impl Spline {
         }
         let mut past = [f32x4::ZERO; BINS + 1];
         let mut knot = [f32x4::splat(-BOUND); 2];
-        let (mut corner, mut size, mut log_slopes) = (knot, [f32x4::ONE; 2], [f32x4::ZERO; 2]);
+        let mut corner = knot;
+        let mut size = [f32x4::ONE; 2];
+        let mut log_slopes = [f32x4::ZERO; 2];
         for bin in 0..BINS {
             past[bin] = clamp(point, BOUND).simd_ge(knot[axis]);
             for side in 0..2 {
@@ -86,9 +88,11 @@ impl Spline {
 
     #[inline(always)]
     fn terms(&self, x: f32x4) -> Terms {
-        let ([width, height], [left, right]) = (self.size, self.end_slopes);
+        let [width, height] = self.size;
+        let [left, right] = self.end_slopes;
         let xi = ((clamp(x, BOUND) - self.corner[0]) / width).fast_min(f32x4::ONE);
-        let (s, rest) = (height / width, f32x4::ONE - xi);
+        let s = height / width;
+        let rest = f32x4::ONE - xi;
         let t = xi * rest;
         let m = right * xi * xi + (s + s) * t + left * rest * rest;
         Terms {
@@ -104,7 +108,8 @@ impl Spline {
     /// y, and the log of its slope.
     #[inline(always)]
     pub fn forward(&self, x: f32x4) -> (f32x4, f32x4) {
-        let (Terms { s, n, d, m, .. }, inside) = (self.terms(x), is_inside(x));
+        let Terms { s, n, d, m, .. } = self.terms(x);
+        let inside = is_inside(x);
         (
             inside.select(self.corner[1] + self.size[1] * n / d, x),
             inside & log(s * s * m / (d * d)),
@@ -112,10 +117,14 @@ impl Spline {
     }
 
     pub fn inverse(&self, y: f32x4) -> f32x4 {
-        let ([width, height], [left, right]) = (self.size, self.end_slopes);
-        let (s, rise) = (height / width, y - self.corner[1]);
+        let [width, height] = self.size;
+        let [left, right] = self.end_slopes;
+        let s = height / width;
+        let rise = y - self.corner[1];
         let bend = rise * (left + right - s - s);
-        let (a, b, c) = (height * (s - left) + bend, height * left - bend, s * rise);
+        let a = height * (s - left) + bend;
+        let b = height * left - bend;
+        let c = s * rise;
         let xi = (c + c) / (b + (b * b + a * c * 4.0).fast_max(f32x4::ZERO).sqrt());
         is_inside(y).select(self.corner[0] + xi * width, y)
     }
@@ -129,10 +138,15 @@ impl Spline {
         slopes: &mut [Lanes],
         vector: usize,
     ) -> f32x4 {
-        let ([width, height], [left, right]) = (self.size, self.end_slopes);
-        let (Terms { xi, s, t, n, d, m }, inside) = (self.terms(x), is_inside(x));
-        let (of_y, of_log, rest) = (inside & outer, inside & of_log, f32x4::ONE - xi);
-        let (of_n, of_m) = (of_y * height / d, of_log / m);
+        let [width, height] = self.size;
+        let [left, right] = self.end_slopes;
+        let Terms { xi, s, t, n, d, m } = self.terms(x);
+        let inside = is_inside(x);
+        let of_y = inside & outer;
+        let of_log = inside & of_log;
+        let rest = f32x4::ONE - xi;
+        let of_n = of_y * height / d;
+        let of_m = of_log / m;
         let of_d = -(of_n * n + of_log + of_log) / d;
         let of_s =
             (of_log + of_log) / s + of_n * xi * xi + of_d * (f32x4::ONE - t - t) + of_m * (t + t);

@@ -96,8 +96,9 @@ async fn following(
             let own = cells
                 .split_off(..course.times.len() * observed.columns.len())
                 .expect("each row has its cells");
-            let (simulator, points, seed) =
-                (simulator.clone(), points.clone(), seed.item(replicate));
+            let simulator = simulator.clone();
+            let points = points.clone();
+            let seed = seed.item(replicate);
             Follow {
                 simulator,
                 replicate,

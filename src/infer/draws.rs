@@ -105,7 +105,8 @@ impl Draws {
 
     /// The `draws` table.
     pub fn table(&self) -> Table {
-        let (draws, length) = (0..self.count(), self.count() / self.chains);
+        let draws = 0..self.count();
+        let length = self.count() / self.chains;
         let chains = Table::new().with_numbers(
             ".chain",
             draws.clone().map(|draw| (draw / length + 1) as f64),

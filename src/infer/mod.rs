@@ -55,7 +55,8 @@ pub async fn run(
     context: &Context,
 ) -> Result<Report> {
     let problem = Problem::new(simulator, series, settings, seed, context)?;
-    let (mut report, prior) = (Report::default(), problem.prior()?);
+    let mut report = Report::default();
+    let prior = problem.prior()?;
     problem.publish(&mut report, "prior", prior.add_to(Table::new()));
 
     let is_exact = is_exact(simulator, settings);
@@ -157,10 +158,8 @@ fn is_exact(simulator: &Simulator, settings: &Settings) -> bool {
 /// A rough estimate of the seconds that one worker needs: for the work that other data could reuse, and for the rest.
 /// A study that would be refused needs none.
 pub fn seconds(simulator: &Simulator, series: &Series, settings: &Settings) -> [f64; 2] {
-    let (states, unknowns) = (
-        simulator.model.states.len() as f64,
-        simulator.model.unknown_names().len() as f64,
-    );
+    let states = simulator.model.states.len() as f64;
+    let unknowns = simulator.model.unknown_names().len() as f64;
     if is_exact(simulator, settings) {
         let gradient = (1.0 + unknowns)
             * (1.5e-6 * states * simulator.courses.len() as f64 + 1e-8 * series.rows() as f64);
@@ -241,7 +240,8 @@ impl<'a> Problem<'a> {
     }
 
     fn prior(&self) -> Result<Draws> {
-        let (model, mut space) = (&self.simulator.model, Space::new(&self.simulator.model));
+        let model = &self.simulator.model;
+        let mut space = Space::new(&self.simulator.model);
         let points = space.prior.draw(PRIOR_DRAWS, self.seed.stage("prior"))?;
         Ok(Draws::new(
             model,

@@ -32,7 +32,8 @@ const RETRIES: usize = 30;
 
 impl Observed {
     pub fn new(simulator: &Simulator, series: &Series) -> Result<Self> {
-        let (model, mut series) = (&simulator.model, series.clone());
+        let model = &simulator.model;
+        let mut series = series.clone();
         let form = match (&model.cycles, simulator.has_exchangeable_rows()) {
             (Some(_), _) => Form::Cycles,
             (None, true) => Form::Rows,

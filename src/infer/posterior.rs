@@ -141,7 +141,8 @@ impl<'a> Target<'a> {
 
 impl Density for Target<'_> {
     async fn score(&mut self, frees: &[Vec<f64>]) -> Result<Vec<Score>> {
-        let (mut scores, base) = (vec![Score::IMPOSSIBLE; frees.len()], self.base());
+        let mut scores = vec![Score::IMPOSSIBLE; frees.len()];
+        let base = self.base();
         let located = frees
             .iter()
             .enumerate()

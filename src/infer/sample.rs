@@ -150,15 +150,18 @@ impl Posterior {
         context: &Context,
     ) -> Result<Sample> {
         let (mut population, modes) = self.search(seed, context).await?;
-        let (model, mut target) = (&self.simulator.model, Target::new(self, context)?);
-        let (mut best, mut rng) = (None::<Sample>, seed.stage("settle").rng());
+        let model = &self.simulator.model;
+        let mut target = Target::new(self, context)?;
+        let mut best = None::<Sample>;
+        let mut rng = seed.stage("settle").rng();
         for (attempt, sampler) in samplers(self, modes).into_iter().enumerate() {
             if attempt > 0 {
                 population
                     .settle(&mut target, 2 * self.effort().sweeps, &mut rng)
                     .await?;
             }
-            let (particles, metric) = (&population.particles, population.gaussian());
+            let particles = &population.particles;
+            let metric = population.gaussian();
             let tasks = (0..chains).map(|chain| RunChain {
                 posterior: self.clone(),
                 // Each search's particles are adjacent, so the chains start from different searches.
@@ -229,12 +232,11 @@ impl Task for Explore {
     type Output = Option<Search>;
 
     async fn run(self, context: &Context) -> Result<Self::Output> {
-        let (mut target, effort, mut rng) = (
-            Target::new(&self.posterior, context)?,
-            self.posterior.effort(),
-            self.seed.rng(),
-        );
-        let (mut possible, mut impossible) = (Vec::new(), Vec::new());
+        let mut target = Target::new(&self.posterior, context)?;
+        let effort = self.posterior.effort();
+        let mut rng = self.seed.rng();
+        let mut possible = Vec::new();
+        let mut impossible = Vec::new();
         for _ in 0..PATIENCE {
             let starts = (0..effort.particles)
                 .map(|_| target.start(&mut rng))
@@ -277,8 +279,10 @@ impl Task for RunChain {
     type Output = (Vec<Vec<f64>>, usize);
 
     async fn run(self, context: &Context) -> Result<Self::Output> {
-        let (mut target, mut rng) = (Target::new(&self.posterior, context)?, self.seed.rng());
-        let (mut draws, mut divergences) = (Vec::with_capacity(self.length), 0);
+        let mut target = Target::new(&self.posterior, context)?;
+        let mut rng = self.seed.rng();
+        let mut draws = Vec::with_capacity(self.length);
+        let mut divergences = 0;
         let mut keep = |point| {
             draws.push(point);
             if draws.len() % self.length.div_ceil(20) == 0 {

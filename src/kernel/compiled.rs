@@ -98,7 +98,8 @@ fn agrees<const N: usize>(tape: &Tape, compiled: &Compiled) -> bool {
             .map(|_| std::array::from_fn(|_| rng.random_range(-0.25..2.0)))
             .collect()
     };
-    let (mut slots, passed) = (random(plan::rows(tape, N)), random(tape.passed));
+    let mut slots = random(plan::rows(tape, N));
+    let passed = random(tape.passed);
     tape.uniform
         .iter()
         .for_each(|&slot| slots[slot as usize] = [slots[slot as usize][0]; N]);
@@ -107,7 +108,8 @@ fn agrees<const N: usize>(tape: &Tape, compiled: &Compiled) -> bool {
         .iter()
         .map(|lanes| lanes.map(|value| value as f32))
         .collect();
-    let (mut expected, mut found) = (random(tape.outputs.len()), random(tape.outputs.len()));
+    let mut expected = random(tape.outputs.len());
+    let mut found = random(tape.outputs.len());
     interpreter::evaluate(tape, &mut slots.clone(), &passed, &noises, &mut expected);
     // SAFETY: every slice was sized from the tape.
     unsafe { compiled.call(&mut slots, &passed, &noises, &mut found) };

@@ -25,7 +25,8 @@ pub fn execute<const N: usize>(
 ) {
     for &Instruction { action, slot } in list {
         let (earlier, rest) = slots.split_at_mut(slot as usize);
-        let (at, out) = (|operand: u32| &earlier[operand as usize], &mut rest[0]);
+        let at = |operand: u32| &earlier[operand as usize];
+        let out = &mut rest[0];
         // Naming each operation here gives it a loop of its own, which the compiler can vectorise.
         macro_rules! each {
             ($op:expr, $kind:ident: $($name:ident)*; $apply:expr) => {
@@ -36,7 +37,8 @@ pub fn execute<const N: usize>(
             Action::Passed(index) => *out = passed[index as usize],
             Action::Noise(index) => *out = noises[index as usize].map(f64::from),
             Action::RootTimesNoise(a, index) => {
-                let (a, noise) = (at(a), &noises[index as usize]);
+                let a = at(a);
+                let noise = &noises[index as usize];
                 *out = from_fn(|lane| ((a[lane] as f32).sqrt() * noise[lane]).into());
             }
             Action::Unary(unary, a) => {
@@ -44,13 +46,16 @@ pub fn execute<const N: usize>(
                 each!(unary, Unary: Negate Abs Sqrt RoughSqrt; |op: Unary, lane: usize| op.apply(a[lane]));
             }
             Action::Binary(binary, a, b) => {
-                let (a, b) = (at(a), at(b));
+                let a = at(a);
+                let b = at(b);
                 each!(binary, Binary: Add Subtract Multiply Divide Min Max Less LessOrEqual Equal;
                     |op: Binary, lane: usize| op.apply(a[lane], b[lane]));
             }
             Action::Call(function, a, b) => super::calls::call(function, at(a), at(b), out),
             Action::Select(test, yes, no) => {
-                let (test, yes, no) = (at(test), at(yes), at(no));
+                let test = at(test);
+                let yes = at(yes);
+                let no = at(no);
                 *out = from_fn(|lane| {
                     if test[lane] != 0.0 {
                         yes[lane]

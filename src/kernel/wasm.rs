@@ -49,7 +49,8 @@ pub fn generate(tape: &Tape, lanes: usize) -> Vec<u8> {
         .max();
     let values = VALUES - OPERANDS + vectors * most_held.unwrap_or(0) as u32;
     let mut function = wasm::Function::new([(4, ValType::I32), (values, value_type)]);
-    let (code, lanes) = (function.instructions(), lanes as u32);
+    let code = function.instructions();
+    let lanes = lanes as u32;
     let mut writer = Writer {
         code,
         lanes,

@@ -54,7 +54,8 @@ macro_rules! either {
 }
 
 fn generate(tape: &Tape, lanes: usize) -> Vec<u8> {
-    let (code, uses) = (VecAssembler::new(0), vec![Vec::new(); tape.slots]);
+    let code = VecAssembler::new(0);
+    let uses = vec![Vec::new(); tape.slots];
     let mut writer = Writer {
         tape,
         code,
@@ -88,7 +89,8 @@ impl Writer<'_> {
     }
 
     fn call(&mut self, function: Function, slots: [u32; 3]) {
-        let ([x, y, out], lanes) = (slots.map(|slot| self.offset(slot, 8)), self.lanes as i32);
+        let [x, y, out] = slots.map(|slot| self.offset(slot, 8));
+        let lanes = self.lanes as i32;
         let address = WITH_AVX2[function as usize] as usize as i64;
         // A fifth register aligns the stack.
         emit!(self

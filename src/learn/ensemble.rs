@@ -31,7 +31,8 @@ const RUNAWAY: f64 = 30.0;
 
 /// Multiplications in the linear algebra of one step of the default trainer.
 fn algebra(problem: &Problem) -> f64 {
-    let (parameters, cells) = (problem.parameters() as f64, problem.cells() as f64);
+    let parameters = problem.parameters() as f64;
+    let cells = problem.cells() as f64;
     parameters * cells * parameters.min(cells)
 }
 
@@ -79,7 +80,9 @@ pub fn sound(problem: &Problem, mut members: Vec<Trained>) -> Vec<Trained> {
             .total_cmp(&b.fit.cost)
             .then(a.error.total_cmp(&b.error))
     });
-    let (error, cost, character) = (members[0].error, members[0].fit.cost, members[0].character);
+    let error = members[0].error;
+    let cost = members[0].fit.cost;
+    let character = members[0].character;
     members.retain(|member| {
         member.error <= 1.3 * error + 0.01
             && (member.character == character || member.fit.cost <= cost + DECISIVE)
@@ -167,7 +170,8 @@ impl Pooled {
 
     /// `time`, then `x`, `x_low` and `x_high` for each state, then `group` if there are replicates.
     pub fn table(&self, problem: &Problem) -> Table {
-        let (rows, mut columns) = (places(problem, |moment| moment.shown), Table::new());
+        let rows = places(problem, |moment| moment.shown);
+        let mut columns = Table::new();
         for (index, state) in problem.model.states[..problem.own_states]
             .iter()
             .enumerate()

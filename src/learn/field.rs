@@ -59,7 +59,9 @@ impl ScaledNetwork {
 
 impl Field {
     pub fn new(problem: &Problem) -> Self {
-        let (mut model, mut inputs, mut terms) = (problem.model.clone(), Vec::new(), Vec::new());
+        let mut model = problem.model.clone();
+        let mut inputs = Vec::new();
+        let mut terms = Vec::new();
         for (scaled, network) in problem.networks.iter().zip(&problem.model.networks) {
             let graph = &mut model.graph;
             for (input, [centre, spread]) in network.inputs.iter().zip(&scaled.inputs) {
@@ -96,7 +98,8 @@ impl Field {
                 Variable::Term(index) => Some(terms[index]),
                 _ => None,
             });
-        let (states, input_count) = (model.states.len(), inputs.len());
+        let states = model.states.len();
+        let input_count = inputs.len();
         let rates = problem.where_logged(&mut model.graph, "own/x", &rates);
         let [inputs, rates] =
             [inputs, rates].map(|roots| Linearised::new(problem, &model.graph, &roots));
@@ -121,11 +124,9 @@ impl Field {
             }
         });
         let networks: Vec<_> = networks.collect();
-        let (variables, input_cotangents, trace_cotangents) = (
-            vec![0.0; ends[2]],
-            vec![0.0; input_count],
-            vec![0.0; ends[3]],
-        );
+        let variables = vec![0.0; ends[2]];
+        let input_cotangents = vec![0.0; input_count];
+        let trace_cotangents = vec![0.0; ends[3]];
         Self {
             networks,
             inputs,
@@ -195,10 +196,8 @@ impl Field {
             trace,
         } in &self.networks
         {
-            let (cotangents, pulled) = (
-                &mut self.trace_cotangents[trace.clone()],
-                &mut self.input_cotangents[inputs.clone()],
-            );
+            let cotangents = &mut self.trace_cotangents[trace.clone()];
+            let pulled = &mut self.input_cotangents[inputs.clone()];
             let mut any = false;
             for (out, term) in cotangents[trace.len() - terms.len()..]
                 .iter_mut()

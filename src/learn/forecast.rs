@@ -32,7 +32,8 @@ impl Forecast {
     /// Solved twice as finely as it was trained. The variance is that of the linearised posterior, with the
     /// filter's own and the square of what the finer solving changed.
     pub fn with_variances(filter: &mut Filter, parameters: &[f64]) -> Result<Self, Lost> {
-        let (problem, spreads) = (filter.stepper.problem, filter.stepper.problem.spreads());
+        let problem = filter.stepper.problem;
+        let spreads = filter.stepper.problem.spreads();
         for (steps, timeline) in filter.stepper.steps.iter_mut().zip(&problem.timelines) {
             let (trained, ahead) = steps.split_at_mut(timeline.trained);
             let most = trained.iter().copied().max().unwrap_or(1);
@@ -44,7 +45,9 @@ impl Forecast {
         let posterior = Curvature::new(jacobian.as_ref()).posterior();
 
         let mut forecast = Self::blank(problem);
-        let (mut places, mut waiting, mut variances) = (Vec::new(), Vec::new(), Vec::new());
+        let mut places = Vec::new();
+        let mut waiting = Vec::new();
+        let mut variances = Vec::new();
         let mut flush = |waiting: &mut Vec<f64>, columns: usize| {
             let mut functions =
                 MatRef::from_column_major_slice(waiting, spreads.len(), columns).to_owned();
@@ -118,10 +121,8 @@ impl Forecast {
             .enumerate()
         {
             let [value, slope] = problem.in_own_units(state, solved);
-            (
-                self.states[at * count + state],
-                self.variances[at * count + state],
-            ) = (value, variance * slope * slope);
+            self.states[at * count + state] = value;
+            self.variances[at * count + state] = variance * slope * slope;
         }
         at
     }

@@ -19,8 +19,10 @@ struct Sketch<'a> {
 }
 
 pub fn set_scales(problem: &mut Problem, scale_networks: bool) -> Result<()> {
-    let (model, unknowns) = (&problem.model, Prior::new(&problem.model).medians()?);
-    let (states, terms) = (model.states.len(), model.terms().count());
+    let model = &problem.model;
+    let unknowns = Prior::new(&problem.model).medians()?;
+    let states = model.states.len();
+    let terms = model.terms().count();
     let mut graph = model.graph.clone();
     let term_variables: Vec<_> = (0..terms).map(Variable::Term).collect();
     let gains = graph.jacobian(&model.rates(), &term_variables);
@@ -32,11 +34,10 @@ pub fn set_scales(problem: &mut Problem, scale_networks: bool) -> Result<()> {
     };
     // The values of some nodes at every sketch, node by node, with every term at `term`.
     let evaluate = |nodes: &[Node], sketches: &[Sketch], term: f64| -> Vec<Vec<f64>> {
-        let (mut kernel, mut clock) = (
-            Kernel::<1>::interpreted(&graph, &signature, nodes),
-            Clock::default(),
-        );
-        let (mut row, mut columns) = (vec![0.0; nodes.len()], vec![Vec::new(); nodes.len()]);
+        let mut kernel = Kernel::<1>::interpreted(&graph, &signature, nodes);
+        let mut clock = Clock::default();
+        let mut row = vec![0.0; nodes.len()];
+        let mut columns = vec![Vec::new(); nodes.len()];
         kernel.fix_one(&unknowns);
         for sketch in sketches {
             clock.enter(sketch.time, &sketch.timeline.course);
@@ -89,10 +90,8 @@ pub fn set_scales(problem: &mut Problem, scale_networks: bool) -> Result<()> {
         .collect();
 
     let span = timeline.cut() - timeline.course.start;
-    let (known, gains) = (
-        evaluate(&model.rates(), &sketches, 0.0),
-        evaluate(&gains, &sketches, 1.0),
-    );
+    let known = evaluate(&model.rates(), &sketches, 0.0);
+    let gains = evaluate(&gains, &sketches, 1.0);
     // A term must be large enough to supply what the known part of a rate lacks, in each rate that it enters.
     let mut sizes = gains.chunks(states).map(|gains| {
         let needed = |state: usize| match seen(state) {
@@ -153,7 +152,8 @@ pub fn set_scales(problem: &mut Problem, scale_networks: bool) -> Result<()> {
         }
         scaled.outputs = sizes.by_ref().take(network.terms.len()).collect();
     }
-    (problem.scales, problem.networks) = (scales, networks);
+    problem.scales = scales;
+    problem.networks = networks;
     Ok(())
 }
 
@@ -184,10 +184,8 @@ fn sketch<'a>(problem: &'a Problem, starts: &[f64]) -> Vec<Sketch<'a>> {
             .enumerate()
             .step_by(times.len().div_ceil(500).max(1))
         {
-            let (before, after) = (
-                times[at.saturating_sub(reach)],
-                times[(at + reach).min(times.len() - 1)],
-            );
+            let before = times[at.saturating_sub(reach)];
+            let after = times[(at + reach).min(times.len() - 1)];
             let pictured = signals
                 .iter()
                 .zip(starts)

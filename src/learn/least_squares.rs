@@ -31,10 +31,8 @@ impl<'a> Curvature<'a> {
         } else {
             columns.transpose()
         };
-        let (mut gram, whole) = (
-            Mat::zeros(tall.ncols(), tall.ncols()),
-            BlockStructure::Rectangular,
-        );
+        let mut gram = Mat::zeros(tall.ncols(), tall.ncols());
+        let whole = BlockStructure::Rectangular;
         matmul(
             &mut gram,
             BlockStructure::TriangularLower,

@@ -17,17 +17,18 @@ pub struct Linearised {
 impl Linearised {
     /// `roots` are in the model's own states, and `graph` is the model's or has grown from it.
     pub fn new(problem: &Problem, graph: &Graph, roots: &[Node]) -> Self {
-        let (model, mut graph) = (&problem.model, graph.clone());
-        let (roots, fixed) = (
-            &problem.of_solver_states(&mut graph, roots),
-            model.unknown_variables(),
-        );
+        let model = &problem.model;
+        let mut graph = graph.clone();
+        let roots = &problem.of_solver_states(&mut graph, roots);
+        let fixed = model.unknown_variables();
         let passed: Vec<_> = model
             .state_variables()
             .into_iter()
             .chain((0..model.terms().count()).map(Variable::Term))
             .collect();
-        let (mut outputs, mut entries, used) = (roots.to_vec(), Vec::new(), graph.variables(roots));
+        let mut outputs = roots.to_vec();
+        let mut entries = Vec::new();
+        let used = graph.variables(roots);
         for (column, &variable) in passed
             .iter()
             .chain(&fixed)

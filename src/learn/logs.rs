@@ -39,7 +39,8 @@ impl Problem {
     /// The terms that must be multiplied by a state for its rate to vanish with it, if that is enough: each as its
     /// network, its place there, and the input that is the state.
     fn factors_for(&self, state: usize) -> Option<Vec<[usize; 3]>> {
-        let (model, mut graph) = (&self.model, self.model.graph.clone());
+        let model = &self.model;
+        let mut graph = self.model.graph.clone();
         let mut without = |node: Node, gone: &[Variable]| {
             let left = graph.substitute(&[node], |graph, variable| {
                 gone.contains(&variable).then(|| graph.constant(0.0))

@@ -148,7 +148,8 @@ fn free_fit(problem: &Problem, parameters: Vec<f64>) -> (Filter<'_>, Fit) {
 
 impl Trained {
     pub fn new(mut filter: Filter, fit: Fit, with_band: bool) -> Result<Self> {
-        let (problem, parameters) = (filter.stepper.problem, &fit.parameters);
+        let problem = filter.stepper.problem;
+        let parameters = &fit.parameters;
         let mut residuals = filter.residuals.clone();
         filter.forget_gains();
         filter.replay(parameters, &mut residuals);
@@ -161,11 +162,10 @@ impl Trained {
             }),
         };
         let forecast = forecast.map_err(|lost| lost.explain(problem))?;
-        let (error, unknowns) = (
-            filter.relative_error(&filter.residuals),
-            filter.stepper.set(parameters).to_vec(),
-        );
-        let (networks, character) = (problem.networks.clone(), problem.character);
+        let error = filter.relative_error(&filter.residuals);
+        let unknowns = filter.stepper.set(parameters).to_vec();
+        let networks = problem.networks.clone();
+        let character = problem.character;
         Ok(Self {
             fit,
             networks,

@@ -43,10 +43,8 @@ pub fn suspected(problem: &Problem, fit: &Trained) -> Vec<String> {
             .filter(|[fitted, value]| (fitted + value).is_finite())
             .collect();
         pairs.sort_by(|a, b| a[0].total_cmp(&b[0]));
-        let (low, high) = (
-            &pairs[..pairs.len() / 3],
-            &pairs[pairs.len() - pairs.len() / 3..],
-        );
+        let low = &pairs[..pairs.len() / 3];
+        let high = &pairs[pairs.len() - pairs.len() / 3..];
         let variance = |pairs: &[[f64; 2]]| {
             mean(
                 &pairs

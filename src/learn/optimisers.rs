@@ -79,7 +79,8 @@ fn quasi_newton_step(
             .zip(more)
             .for_each(|(sum, more)| *sum += amount * more)
     };
-    let (mut direction, mut amounts) = (point.gradient.clone(), Vec::new());
+    let mut direction = point.gradient.clone();
+    let mut amounts = Vec::new();
     for [moved, turned] in history.iter().rev() {
         amounts.push(dot(moved, &direction) / dot(moved, turned));
         add(&mut direction, -amounts[amounts.len() - 1], turned);
@@ -94,7 +95,8 @@ fn quasi_newton_step(
         add(&mut direction, amount - back, moved);
     }
 
-    let (slope, mut trial) = (dot(&direction, &point.gradient), point.clone());
+    let slope = dot(&direction, &point.gradient);
+    let mut trial = point.clone();
     for length in std::iter::successors(Some(1.0), |length| Some(length / 2.0)).take(25) {
         trial.parameters.copy_from_slice(&point.parameters);
         add(&mut trial.parameters, -length, &direction);

@@ -21,7 +21,8 @@ pub struct FreeRun<'a> {
 impl<'a> FreeRun<'a> {
     /// If `scaled`, each error counts as a share of its output's scale.
     pub fn new(problem: &'a Problem, scaled: bool) -> Self {
-        let (stepper, count) = (Stepper::new(problem), (problem.cells() as f64).sqrt());
+        let stepper = Stepper::new(problem);
+        let count = (problem.cells() as f64).sqrt();
         let weights = problem
             .outputs
             .iter()
@@ -52,7 +53,9 @@ impl<'a> FreeRun<'a> {
             cotangent,
             lost,
         } = self;
-        let (problem, length, mut loss) = (stepper.problem, stepper.observed.len(), 0.0);
+        let problem = stepper.problem;
+        let length = stepper.observed.len();
+        let mut loss = 0.0;
         stepper.set(parameters);
         gradient.fill(0.0);
         for (replicate, timeline) in problem.timelines.iter().enumerate() {
@@ -141,7 +144,8 @@ impl<'a> Recipe<'a> {
             scaled,
             ..
         } = *settings;
-        let (mut run, mut gradient) = (FreeRun::new(problem, scaled), parameters.clone());
+        let mut run = FreeRun::new(problem, scaled);
+        let mut gradient = parameters.clone();
         let loss = run.loss(&parameters, &mut gradient);
         if !loss.is_finite() {
             return Err(run
@@ -152,14 +156,12 @@ impl<'a> Recipe<'a> {
                 })
                 .explain(problem));
         }
-        let (descent, point) = (
-            phases[0].descent(rate, parameters.len()),
-            Point {
-                parameters,
-                gradient,
-                loss,
-            },
-        );
+        let descent = phases[0].descent(rate, parameters.len());
+        let point = Point {
+            parameters,
+            gradient,
+            loss,
+        };
         Ok(Self {
             run,
             phases,
@@ -183,7 +185,8 @@ impl<'a> Recipe<'a> {
     /// One step. False after the last.
     pub fn advance(&mut self) -> bool {
         if self.step == self.phases[self.phase].steps {
-            (self.phase, self.step) = (self.phase + 1, 0);
+            self.phase = self.phase + 1;
+            self.step = 0;
             self.descent = self.phases[self.phase].descent(self.rate, self.point.parameters.len());
         }
         self.descent.step(&mut self.point, |point| {

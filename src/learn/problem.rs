@@ -238,14 +238,10 @@ impl Problem {
                 Some(unit) => ("lognormal", [libm::log(prior[0].max(0.1 * unit)), 2.0]),
                 None => ("normal", prior),
             };
-            let (unknown, model) = (
-                Variable::Unknown(self.model.unknowns.len()),
-                &mut self.model,
-            );
-            let (family, arguments) = (
-                Family::named(family).expect("a family"),
-                prior.map(|value| model.graph.constant(value)),
-            );
+            let unknown = Variable::Unknown(self.model.unknowns.len());
+            let model = &mut self.model;
+            let family = Family::named(family).expect("a family");
+            let arguments = prior.map(|value| model.graph.constant(value));
             let law = Law {
                 family,
                 arguments: arguments.into(),
@@ -326,7 +322,8 @@ fn outputs(model: &mut Model, series: &Series, timelines: &[Timeline]) -> Result
                 .for_each(|timeline| values[timeline.moments[0].rows.clone()].fill(f64::NAN));
         }
         let seen: Vec<_> = training_values(&values, timelines).collect();
-        let (level, spread) = (crate::math::mean(&seen), crate::math::sd(&seen));
+        let level = crate::math::mean(&seen);
+        let spread = crate::math::sd(&seen);
         let scale = [spread, level.abs(), 1.0]
             .into_iter()
             .find(|&size| size > 1e-9 * level.abs())
@@ -364,7 +361,8 @@ fn outputs(model: &mut Model, series: &Series, timelines: &[Timeline]) -> Result
 /// Turns each state's value at the last row into a state of its own, which stands still between rows.
 fn remember_changes(model: &mut Model, outputs: &mut [Output]) -> Vec<usize> {
     let centres: Vec<_> = outputs.iter().map(|output| output.centre).collect();
-    let (first, mut remembered) = (model.states.len(), Vec::new());
+    let first = model.states.len();
+    let mut remembered = Vec::new();
     let centres = model.graph.substitute(&centres, |graph, variable| {
         let Variable::Previous(state) = variable else {
             return None;
@@ -377,10 +375,8 @@ fn remember_changes(model: &mut Model, outputs: &mut [Output]) -> Vec<usize> {
         .zip(centres)
         .for_each(|(output, centre)| output.centre = centre);
     for &state in &remembered {
-        let (zero, value) = (
-            model.graph.constant(0.0),
-            model.graph.variable(Variable::State(model.states.len())),
-        );
+        let zero = model.graph.constant(0.0);
+        let value = model.graph.variable(Variable::State(model.states.len()));
         model.states.push(State {
             start: Some(zero),
             rate: zero,
@@ -396,7 +392,8 @@ fn remember_changes(model: &mut Model, outputs: &mut [Output]) -> Vec<usize> {
 }
 
 fn widths(network: &Network, character: Character) -> Vec<usize> {
-    let (inputs, terms) = (network.inputs.len(), network.terms.len());
+    let inputs = network.inputs.len();
+    let terms = network.terms.len();
     [
         vec![inputs],
         network
@@ -424,7 +421,8 @@ fn unscaled(network: &Network) -> Result<ScaledNetwork> {
                     .suggest(name, names())
             })?,
     };
-    let (inputs, terms) = (network.inputs.len(), network.terms.len());
+    let inputs = network.inputs.len();
+    let terms = network.terms.len();
     Ok(ScaledNetwork {
         perceptron: Perceptron {
             widths: widths(network, PLAIN),

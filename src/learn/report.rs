@@ -22,7 +22,8 @@ pub async fn run(
     truth: impl AsyncFnOnce(&[f64]) -> Result<Option<Table>>,
     context: &Context,
 ) -> Result<Report> {
-    let (mut model, mut source) = (Model::parse(source)?, source.to_owned());
+    let mut model = Model::parse(source)?;
+    let mut source = source.to_owned();
     let library = settings
         .library
         .iter()
@@ -84,21 +85,18 @@ pub async fn run(
     {
         problem = logged;
     }
-    let (stopped, curve) = (
-        members.iter().any(|member| member.stopped),
-        members[0].curve.clone(),
-    );
-    let (count, members) = (members.len(), ensemble::sound(&problem, members));
+    let stopped = members.iter().any(|member| member.stopped);
+    let curve = members[0].curve.clone();
+    let count = members.len();
+    let members = ensemble::sound(&problem, members);
     let mut pooled = ensemble::pooled(
         &members
             .iter()
             .map(|member| &member.forecast)
             .collect::<Vec<_>>(),
     );
-    let (references, samples) = (
-        scores::references(&problem, truth.as_ref()),
-        Samples::new(&problem, &pooled),
-    );
+    let references = scores::references(&problem, truth.as_ref());
+    let samples = Samples::new(&problem, &pooled);
     let learned = Learned::all(&problem, &members, &samples);
     let mut report = Report::default();
     report.tables.extend(
@@ -124,11 +122,11 @@ pub async fn run(
 
     let mut recovered = None;
     if settings.formulas && !stopped {
-        let (targets, unknowns) = (
-            learned.iter().flat_map(Learned::along_path).collect(),
-            members[0].unknowns.clone(),
-        );
-        let (series, settings, error) = (series.clone(), settings.clone(), members[0].error);
+        let targets = learned.iter().flat_map(Learned::along_path).collect();
+        let unknowns = members[0].unknowns.clone();
+        let series = series.clone();
+        let settings = settings.clone();
+        let error = members[0].error;
         let search = Search {
             source,
             series,
@@ -264,7 +262,9 @@ async fn train(
             seed: seed.stage("learn").item(index),
             live: index == 0,
         });
-        let (outer, first, size) = (context.clone(), round.start as f64, round.len() as f64);
+        let outer = context.clone();
+        let first = round.start as f64;
+        let size = round.len() as f64;
         let part = context.watched_by(move |event| {
             outer.report(if let Event::Progress(share) = event {
                 Event::Progress((first + share * size) / count as f64)

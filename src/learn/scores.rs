@@ -101,7 +101,8 @@ pub fn references(problem: &Problem, truth: Option<&Table>) -> Vec<Reference> {
 }
 
 fn score(references: &[Reference], predict: impl Fn(&Reference, &Cell) -> f64) -> Score {
-    let (mut squares, mut breakdown) = ([Vec::new(), Vec::new(), Vec::new()], f64::NAN);
+    let mut squares = [Vec::new(), Vec::new(), Vec::new()];
+    let mut breakdown = f64::NAN;
     for reference in references {
         let limit = sd(&reference
             .cells

@@ -64,10 +64,8 @@ impl<'a> Stepper<'a> {
             });
             std::iter::once(0).chain(later).collect()
         });
-        let (unknowns, variables) = (
-            vec![0.0; model.unknowns.len()],
-            model.states.len() + model.terms().count(),
-        );
+        let unknowns = vec![0.0; model.unknowns.len()];
+        let variables = model.states.len() + model.terms().count();
         Self {
             problem,
             steps: steps.collect(),
@@ -131,14 +129,10 @@ impl<'a> Stepper<'a> {
 
     /// Moves the states to a moment, from the one before it or from nothing.
     pub fn forward(&mut self, moment: usize) {
-        let (timeline, count) = (
-            &self.problem.timelines[self.replicate],
-            self.scratch[0].len(),
-        );
-        let (now, steps) = (
-            &timeline.moments[moment],
-            self.steps[self.replicate][moment],
-        );
+        let timeline = &self.problem.timelines[self.replicate];
+        let count = self.scratch[0].len();
+        let now = &timeline.moments[moment];
+        let steps = self.steps[self.replicate][moment];
         let needed =
             self.top + self.starts.length() + 4 * steps as usize * self.field.record_length();
         let needed = needed
@@ -186,7 +180,8 @@ impl<'a> Stepper<'a> {
     }
 
     fn step(&mut self, time: f64, step: f64) {
-        let (length, [moved, ..]) = (self.field.record_length(), &mut self.scratch);
+        let length = self.field.record_length();
+        let [moved, ..] = &mut self.scratch;
         copy(&self.states, self.field.states_mut());
         copy(&self.states, moved);
         let margin = (4.0 * f64::EPSILON * time.abs() / step).clamp(1e-9, 0.25);
@@ -209,7 +204,8 @@ impl<'a> Stepper<'a> {
                 .zip(&self.states)
                 .zip(&*record)
             {
-                (*next, *moved) = (state + onward * rate, *moved + weight * step * rate);
+                *next = state + onward * rate;
+                *moved = *moved + weight * step * rate;
             }
         }
         copy(moved, &mut self.states);
@@ -243,10 +239,8 @@ impl<'a> Stepper<'a> {
         let Some(before) = moment.checked_sub(1) else {
             return top;
         };
-        let (steps, length) = (
-            self.steps[self.replicate][moment],
-            self.field.record_length(),
-        );
+        let steps = self.steps[self.replicate][moment];
+        let length = self.field.record_length();
         let step = (moments[moment].time - moments[before].time) / f64::from(steps);
         for _ in 0..steps {
             // `cotangent` keeps the cotangent of the step's end, while `onto` gathers what the stages add to it.
@@ -255,10 +249,8 @@ impl<'a> Stepper<'a> {
                 .for_each(|(from, end)| *from = STAGES[3].1 * step * end);
             for stage in (0..4).rev() {
                 top -= length;
-                let (along, weight) = (
-                    STAGES[stage].0 * step,
-                    STAGES[stage.saturating_sub(1)].1 * step,
-                );
+                let along = STAGES[stage].0 * step;
+                let weight = STAGES[stage.saturating_sub(1)].1 * step;
                 copy(onto, earlier);
                 self.field.pull_back(
                     &self.stack[top..][..length],

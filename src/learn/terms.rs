@@ -37,10 +37,8 @@ impl Samples {
             .iter()
             .step_by(trained.len().div_ceil(MOST_SAMPLES))
             .map(|((timeline, _, moment), states)| {
-                let (mut clock, mut live) = (
-                    Clock::default(),
-                    vec![[0.0]; 1 + problem.model.inputs.len()],
-                );
+                let mut clock = Clock::default();
+                let mut live = vec![[0.0]; 1 + problem.model.inputs.len()];
                 clock.enter(moment.time, &timeline.course);
                 clock.write(moment.time, &mut live);
                 (live, states.to_vec())
@@ -128,10 +126,8 @@ impl<'a> Learned<'a> {
 
     /// For each term, a table over its first one or two inputs, with the rest at their medians.
     pub fn grids(&self) -> Vec<(String, Table)> {
-        let (network, drawn) = (
-            &self.problem.model.networks[self.network],
-            self.inputs.len().min(2),
-        );
+        let network = &self.problem.model.networks[self.network];
+        let drawn = self.inputs.len().min(2);
         let count: usize = if drawn == 1 { 101 } else { 33 };
         let ranges: Vec<_> = self.inputs.iter().map(|values| range(values)).collect();
         let centre: Vec<_> = self
@@ -147,14 +143,12 @@ impl<'a> Learned<'a> {
                 .enumerate()
             {
                 let [low, high] = ranges[axis];
-                let (from, to) = (
-                    if low >= 0.0 {
-                        (low - 0.2 * (high - low)).max(0.0)
-                    } else {
-                        low - 0.2 * (high - low)
-                    },
-                    high + 0.2 * (high - low),
-                );
+                let from = if low >= 0.0 {
+                    (low - 0.2 * (high - low)).max(0.0)
+                } else {
+                    low - 0.2 * (high - low)
+                };
+                let to = high + 0.2 * (high - low);
                 point[axis] = from + (to - from) * place as f64 / (count - 1) as f64;
             }
             point

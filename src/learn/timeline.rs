@@ -40,7 +40,9 @@ impl Timeline {
         model: &Model,
         settings: &Settings,
     ) -> Result<Self> {
-        let (times, start, last) = (&course.times, course.start, course.end());
+        let times = &course.times;
+        let start = course.start;
+        let last = course.end();
         let gaps = sorted(
             times
                 .windows(2)

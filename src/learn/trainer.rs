@@ -108,7 +108,8 @@ impl<'a> Trainer<'a> {
     /// For a model without networks, whose first unknowns are thought to be at `known` and the rest at their medians.
     pub fn near(problem: &'a Problem, known: &[f64], noise: f64) -> Result<Self> {
         let mut prior = Prior::new(&problem.model);
-        let (mut point, mut free) = (prior.quantiles(0.5), vec![0.0; problem.parameters()]);
+        let mut point = prior.quantiles(0.5);
+        let mut free = vec![0.0; problem.parameters()];
         point[..known.len()].copy_from_slice(known);
         Transform::new(&mut prior).to_free(&point, &mut free);
         Ok(Self {
@@ -171,7 +172,8 @@ impl<'a> Trainer<'a> {
         if !is_refuted && self.stage + 1 == STAGES.len() {
             return false;
         } else if !is_refuted {
-            (self.stage, self.iterations) = (self.stage + 1, 0);
+            self.stage = self.stage + 1;
+            self.iterations = 0;
             self.refine();
             self.fit.slack = STAGES[self.stage].0;
             if self.retune() {
@@ -236,7 +238,8 @@ impl<'a> Trainer<'a> {
         residuals: &mut Vec<f64>,
     ) -> f64 {
         const PROBE: f64 = 0.1;
-        let (here, mut trial) = (ColRef::from_slice(residuals).to_owned(), residuals.clone());
+        let here = ColRef::from_slice(residuals).to_owned();
+        let mut trial = residuals.clone();
         let loss = here.squared_norm_l2() + position.squared_norm_l2();
         for _ in 0..16 {
             if let Some(factor) = curvature.factor(1.0 + self.damping) {
@@ -252,7 +255,8 @@ impl<'a> Trainer<'a> {
                     && let gain = loss - dot(&trial, &trial) - moved.squared_norm_l2()
                     && gain > 0.0
                 {
-                    (self.fit.parameters, *residuals) = (parameters, trial);
+                    self.fit.parameters = parameters;
+                    *residuals = trial;
                     self.damping = (self.damping / 4.0).max(0.01);
                     return gain;
                 }

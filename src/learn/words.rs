@@ -51,7 +51,8 @@ pub fn checks(
                 .zip(&problem.scales)
                 .any(|(state, scale)| state.is_nan() || state.abs() > 1e6 * scale)
         });
-    let (own, mean) = (scores[0].1.relative, scores[scores.len() - 1].1.relative);
+    let own = scores[0].1.relative;
+    let mean = scores[scores.len() - 1].1.relative;
     let [shown, of_mean] = [own, mean].map(|rmse| format!("{} sd", significant(rmse, 2)));
     let formula_is_sound = scores
         .iter()

@@ -85,10 +85,10 @@ fn in_two_passes(
 /// Estrin's scheme, whose operations wait on each other far less than Horner's. For 8 or 10 terms.
 #[inline(always)]
 fn polynomial<const TERMS: usize>(x: f64, terms: &[f64; TERMS]) -> f64 {
-    let (square, pair) = (x * x, |at: usize| terms[at] + terms[at + 1] * x);
-    let (fourth, four) = (square * square, |at: usize| {
-        pair(at) + pair(at + 2) * square
-    });
+    let square = x * x;
+    let pair = |at: usize| terms[at] + terms[at + 1] * x;
+    let fourth = square * square;
+    let four = |at: usize| pair(at) + pair(at + 2) * square;
     four(0)
         + fourth
             * if TERMS > 8 {
@@ -121,7 +121,8 @@ pub fn exp_each<const MANY: bool>(x: &[f64], out: &mut [f64]) {
     in_two_passes(x, out, reduce, |r, shifted| {
         let mantissa = one + (r + r * r * polynomial(r, &series));
         // The power of two comes in two halves, so that the result can overflow or become subnormal as it should.
-        let (whole, half) = (shifted.to_bits(), shifted.to_bits() >> 1);
+        let whole = shifted.to_bits();
+        let half = shifted.to_bits() >> 1;
         mantissa * f64::from_bits(half << 52) * f64::from_bits(whole.wrapping_sub(half) << 52)
     });
 }
@@ -211,11 +212,9 @@ mod tests {
                 out[0]
             }
         };
-        let (log, sin, cos) = (
-            at(log_each::<true>),
-            at(sine_each::<true, false>),
-            at(sine_each::<true, true>),
-        );
+        let log = at(log_each::<true>);
+        let sin = at(sine_each::<true, false>);
+        let cos = at(sine_each::<true, true>);
         let check = |ours: f64, theirs: f64, x: f64| {
             assert!(
                 ours == theirs

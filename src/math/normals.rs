@@ -71,7 +71,8 @@ impl Normals {
 
 #[inline(always)]
 fn next_bits([a, b, c, d]: &mut [u32x4; 4]) -> u32x4 {
-    let (bits, shifted) = (*a + *d, *b << 9);
+    let bits = *a + *d;
+    let shifted = *b << 9;
     *c ^= *a;
     *d ^= *b;
     *b ^= *c;

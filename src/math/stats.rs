@@ -32,10 +32,8 @@ pub fn quantile(sorted: &[f64], share: f64) -> f64 {
         return f64::NAN;
     };
     let position = share * last as f64;
-    let (below, above) = (
-        sorted[position.floor() as usize],
-        sorted[position.ceil() as usize],
-    );
+    let below = sorted[position.floor() as usize];
+    let above = sorted[position.ceil() as usize];
     if below == above {
         below
     } else {
@@ -53,10 +51,8 @@ pub fn extremes(values: &[f64], most: usize) -> Vec<usize> {
     for start in (0..values.len()).step_by(stretch) {
         let rows = (start..values.len().min(start + stretch)).filter(|&row| !values[row].is_nan());
         let by_value = |a: &usize, b: &usize| values[*a].total_cmp(&values[*b]);
-        let (least, greatest) = (
-            rows.clone().min_by(by_value).unwrap_or(start),
-            rows.max_by(by_value).unwrap_or(start),
-        );
+        let least = rows.clone().min_by(by_value).unwrap_or(start);
+        let greatest = rows.max_by(by_value).unwrap_or(start);
         kept.extend([least.min(greatest), least.max(greatest)]);
     }
     kept.push(values.len() - 1);

@@ -38,10 +38,8 @@ impl Pace {
     /// The mean numbers of jumps and steps between draws that renew a point about `renewals` times. Steps free a
     /// chain from where the proposal is too thin, so there are always some, and they take over where jumps fail.
     fn moves(self, renewals: f64) -> [f64; 2] {
-        let (jumps, steps) = (
-            renewals / self.jumps.max(0.02),
-            renewals / self.step_renewal().max(0.02),
-        );
+        let jumps = renewals / self.jumps.max(0.02);
+        let steps = renewals / self.step_renewal().max(0.02);
         // A step is scored alone, which can cost as much as a batch of jumps.
         if jumps < 3.0 * steps {
             [jumps, 0.1 * jumps]

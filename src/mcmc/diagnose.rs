@@ -18,7 +18,8 @@ pub struct Diagnosis {
 impl Diagnosis {
     /// `draws` holds chains of equal length, one after another.
     pub fn of(draws: &[f64], chains: usize) -> Self {
-        let (length, ordered) = (draws.len() / chains / 2, sorted(draws.iter().copied()));
+        let length = draws.len() / chains / 2;
+        let ordered = sorted(draws.iter().copied());
         if length < 2 || ordered.len() < draws.len() || ordered.first() == ordered.last() {
             return Self {
                 rhat: f64::NAN,
@@ -59,7 +60,8 @@ pub fn normal_quantile(share: f64) -> f64 {
 fn normal_scores(draws: &[f64]) -> Vec<f64> {
     let mut order: Vec<(f64, usize)> = draws.iter().copied().zip(0..).collect();
     order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut scores, mut below) = (vec![0.0; draws.len()], 0);
+    let mut scores = vec![0.0; draws.len()];
+    let mut below = 0;
     for ties in order.chunk_by(|a, b| a.0 == b.0) {
         let share =
             (below as f64 + 0.5 * (ties.len() + 1) as f64 - 0.375) / (draws.len() as f64 + 0.25);
@@ -92,7 +94,8 @@ fn rhat(draws: &[f64], length: usize) -> f64 {
 
 /// By Geyer's initial monotone sequence of autocorrelations.
 fn effective_size(draws: &[f64], length: usize) -> f64 {
-    let ((within, overall), count) = (variances(draws, length), draws.len() as f64);
+    let (within, overall) = variances(draws, length);
+    let count = draws.len() as f64;
     if overall == 0.0 {
         return count;
     }
@@ -115,9 +118,11 @@ fn effective_size(draws: &[f64], length: usize) -> f64 {
             1.0 - (within - products.sum::<f64>() / count) / overall
         }
     };
-    let (mut time, mut ceiling) = (-1.0, f64::INFINITY);
+    let mut time = -1.0;
+    let mut ceiling = f64::INFINITY;
     for lag in (0..length.min(LONGEST_LAG) - 1).step_by(2) {
-        let (even, odd) = (correlation(lag), correlation(lag + 1));
+        let even = correlation(lag);
+        let odd = correlation(lag + 1);
         if even + odd <= 0.0 || lag + 4 >= length {
             time += even.max(0.0);
             break;
@@ -134,7 +139,8 @@ mod tests {
 
     /// Four autoregressive chains of 500, driven by Park and Miller's generator, the last shifted and stretched.
     fn chains(memory: f64, shift: f64, stretch: f64) -> Vec<f64> {
-        let (mut state, mut x) = (1_u64, 0.0);
+        let mut state = 1_u64;
+        let mut x = 0.0;
         let next = |index| {
             state = state * 16_807 % 2_147_483_647;
             x = memory * x + state as f64 / 2_147_483_647.0 - 0.5;

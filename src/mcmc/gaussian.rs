@@ -45,7 +45,8 @@ impl Gaussian {
         shrinkage: f64,
         floor: &[f64],
     ) -> Option<Self> {
-        let (size, total) = (floor.len(), weights.iter().sum::<f64>());
+        let size = floor.len();
+        let total = weights.iter().sum::<f64>();
         let shares = || {
             points
                 .iter()

@@ -43,7 +43,8 @@ pub fn effective_count(weights: &[f64]) -> f64 {
 impl Mixture {
     /// Doubles the number of components, up to `most`, while that improves Akaike's criterion with a doubled penalty.
     pub fn fit(points: &[Vec<f64>], weights: &[f64], most: usize, rng: &mut Rng) -> Self {
-        let (size, count) = (points[0].len(), effective_count(weights));
+        let size = points[0].len();
+        let count = effective_count(weights);
         let parameters = ((size + 1) * (size + 2) / 2) as f64;
         let mut attempt = |components| {
             let (mixture, fit) = Self::fit_sized(points, weights, components, 0.01, rng);
@@ -74,11 +75,9 @@ impl Mixture {
         tolerance: f64,
         rng: &mut Rng,
     ) -> (Self, f64) {
-        let (size, count, total) = (
-            points[0].len(),
-            effective_count(weights),
-            weights.iter().sum::<f64>(),
-        );
+        let size = points[0].len();
+        let count = effective_count(weights);
+        let total = weights.iter().sum::<f64>();
         let rounding: Vec<f64> = points[0].iter().map(|x| 1e-24 * (1.0 + x * x)).collect();
         let whole = Gaussian::fit(points, weights, 1.0 / (count * count), &rounding);
         // Points past 1e150 have no covariance. Any proposal will do for the checks to fail on.
@@ -92,13 +91,12 @@ impl Mixture {
             .expect("a unit matrix has a factor");
         let floor: Vec<f64> = whole.variances().map(|variance| 1e-9 * variance).collect();
         let mut shares = nearest_centres(points, weights, &floor, components, rng);
-        let (mut mixture, mut fit) = (
-            Self {
-                components: vec![(0.0, whole)],
-            },
-            f64::NEG_INFINITY,
-        );
-        let (mut white, mut terms) = (Vec::new(), Vec::new());
+        let mut mixture = Self {
+            components: vec![(0.0, whole)],
+        };
+        let mut fit = f64::NEG_INFINITY;
+        let mut white = Vec::new();
+        let mut terms = Vec::new();
         for _ in 0..100 {
             let fitted = shares.iter().filter_map(|shares| {
                 let weight = shares.iter().sum::<f64>() / total;

@@ -45,10 +45,8 @@ impl<'a> Nuts<'a> {
         // This integrator is exact for a standard normal, which the whitened posterior nearly is.
         settings.trajectory_kind = KineticEnergyKind::ExactNormal;
         let step = &mut settings.adapt_options.step_size_settings;
-        (
-            step.target_accept,
-            step.adapt_options.dual_average.max_step_size,
-        ) = (acceptance, 1.0);
+        step.target_accept = acceptance;
+        step.adapt_options.dual_average.max_step_size = 1.0;
         let density = Whitened {
             slope,
             metric,

@@ -86,7 +86,8 @@ impl Population {
         self.stages += 1;
         if self.stages < LAST_STAGE && effective_count(&weights(rise)) < wanted {
             // Bisects on the logarithm, since the first rise may be as small as 1e-30.
-            let (mut low, mut high) = (1e-100, rise);
+            let mut low = 1e-100;
+            let mut high = rise;
             for _ in 0..14 {
                 rise = (low * high).sqrt();
                 *(if effective_count(&weights(rise)) < wanted {
@@ -131,7 +132,9 @@ impl Population {
         sweeps: usize,
         rng: &mut Rng,
     ) -> Result<()> {
-        let (proposal, power, mut renewed) = (&self.proposal, self.power, 0.0);
+        let proposal = &self.proposal;
+        let power = self.power;
+        let mut renewed = 0.0;
         let mut walkers: Vec<_> = self
             .particles
             .drain(..)
@@ -185,10 +188,8 @@ impl Population {
 
     /// Systematic resampling.
     fn resample(&mut self, weights: &[f64], rng: &mut Rng) {
-        let (scale, mut owed) = (
-            weights.len() as f64 / weights.iter().sum::<f64>(),
-            rng.random::<f64>(),
-        );
+        let scale = weights.len() as f64 / weights.iter().sum::<f64>();
+        let mut owed = rng.random::<f64>();
         let copies = self
             .particles
             .iter()

@@ -39,15 +39,11 @@ impl Proposal {
     }
 
     fn log_terms(&self, point: &[f64]) -> Vec<f64> {
-        let (mut white, mut terms) = (
-            Vec::with_capacity(point.len()),
-            Vec::with_capacity(self.weights.len()),
-        );
+        let mut white = Vec::with_capacity(point.len());
+        let mut terms = Vec::with_capacity(self.weights.len());
         for (weight, gaussian) in &self.mixture.components {
-            let (peak, distance) = (
-                weight + gaussian.log_peak,
-                gaussian.whiten(point, &mut white),
-            );
+            let peak = weight + gaussian.log_peak;
+            let distance = gaussian.whiten(point, &mut white);
             let copies = COPIES.iter().zip(self.log_factors);
             terms.extend(
                 copies.map(|((scale, _), factor)| peak + factor - 0.5 * distance / (scale * scale)),
@@ -81,10 +77,8 @@ impl Proposal {
             .for_each(|share| *share = libm::exp(*share - largest));
         let copy = choose(shares.iter().copied(), rng);
         let gaussian = &self.mixture.components[copy / COPIES.len()].1;
-        let (mut point, kept) = (
-            gaussian.sample(stride * COPIES[copy % COPIES.len()].0, rng),
-            (1.0 - stride * stride).sqrt(),
-        );
+        let mut point = gaussian.sample(stride * COPIES[copy % COPIES.len()].0, rng);
+        let kept = (1.0 - stride * stride).sqrt();
         point
             .iter_mut()
             .zip(from.iter().zip(&gaussian.mean))

@@ -77,7 +77,8 @@ impl Search {
             .into_iter()
             .map(|one| (one.population, one.summits))
             .unzip();
-        let (mut population, mut summits) = (Population::join(populations), summits.concat());
+        let mut population = Population::join(populations);
+        let mut summits = summits.concat();
         summits.sort_by(|a, b| b.log_mass.total_cmp(&a.log_mass));
         // A particle's weight, posterior over proposal, estimates the mass of the mode that it is in.
         let weights = sorted(

@@ -28,7 +28,8 @@ impl Summit {
                 break;
             }
             // Coordinates are in the prior's spreads, so no step need be longer than 1.
-            let (mut length, mut found) = (1.0 / dot(&direction, &direction).sqrt().max(1.0), None);
+            let mut length = 1.0 / dot(&direction, &direction).sqrt().max(1.0);
+            let mut found = None;
             for _ in 0..12 {
                 let next: Vec<f64> = point
                     .iter()
@@ -50,7 +51,9 @@ impl Summit {
                 &difference(&next, &point),
                 &difference(&slope, &next_slope),
             );
-            (point, height, slope) = (next, next_height, next_slope);
+            point = next;
+            height = next_height;
+            slope = next_slope;
         }
         let Some(rough) = Gaussian::new(point, inverse).filter(|_| height.is_finite()) else {
             return Ok(None);

@@ -21,16 +21,15 @@ impl<F: Fn(&[f64]) -> f64> Density for Known<F> {
 
 /// 4,000 draws of the first coordinate.
 fn draws(size: usize, likelihood: impl Fn(&[f64]) -> f64) -> Vec<f64> {
-    let (mut density, mut rng) = (Known(likelihood), Seed(1).rng());
+    let mut density = Known(likelihood);
+    let mut rng = Seed(1).rng();
     block_on(async {
-        let (effort, mut searches) = (
-            Effort {
-                particles: 200,
-                sweeps: 10,
-                climbs: 4,
-            },
-            Vec::new(),
-        );
+        let effort = Effort {
+            particles: 200,
+            sweeps: 10,
+            climbs: 4,
+        };
+        let mut searches = Vec::new();
         for _ in 0..4 {
             let points = (0..200).map(|_| {
                 (0..size)
@@ -74,7 +73,8 @@ fn a_narrow_ridge_in_ten_dimensions_is_recovered() {
                 .map(|x| 5e3 * (x[1] - x[0]).powi(2))
                 .sum::<f64>()
     };
-    let (draws, precision) = (draws(10, ridge), 100.1_f64);
+    let draws = draws(10, ridge);
+    let precision = 100.1_f64;
     assert!(agrees(&draws, 300.0 / precision, precision.powf(-0.5)));
     assert!(
         !agrees(&draws, 300.0 / precision + 0.015, precision.powf(-0.5)),
@@ -106,7 +106,8 @@ fn distant_modes_of_unequal_width_get_their_weights() {
 fn nuts_recovers_a_skewed_density_under_a_poor_metric() {
     // The exponential of the first coordinate is gamma(3, 1), and the second is normal about the first.
     let mut slope = |x: &[f64], gradient: &mut [f64]| {
-        (gradient[0], gradient[1]) = (3.0 - libm::exp(x[0]) + x[1] - x[0], x[0] - x[1]);
+        gradient[0] = 3.0 - libm::exp(x[0]) + x[1] - x[0];
+        gradient[1] = x[0] - x[1];
         3.0 * x[0] - libm::exp(x[0]) - 0.5 * (x[1] - x[0]).powi(2)
     };
     let metric = Gaussian::new(vec![0.0; 2], vec![vec![4.0], vec![0.5, 0.25]]).unwrap();

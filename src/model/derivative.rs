@@ -50,10 +50,8 @@ impl Graph {
         match unary {
             Unary::Negate => self.unary(Unary::Negate, da),
             Unary::Abs => {
-                let (negative, reversed) = (
-                    self.binary(Binary::Less, a, zero),
-                    self.unary(Unary::Negate, da),
-                );
+                let negative = self.binary(Binary::Less, a, zero);
+                let reversed = self.unary(Unary::Negate, da);
                 self.select(negative, reversed, da)
             }
             Unary::Sqrt | Unary::RoughSqrt => {
@@ -79,9 +77,11 @@ impl Graph {
                 self.sum(&parts)
             }
             Binary::Divide => {
-                let (moved, one) = (self.multiply(node, db), self.constant(1.0));
+                let moved = self.multiply(node, db);
+                let one = self.constant(1.0);
                 // One reciprocal serves every direction.
-                let (numerator, reciprocal) = (self.subtract(da, moved), self.divide(one, b));
+                let numerator = self.subtract(da, moved);
+                let reciprocal = self.divide(one, b);
                 self.multiply(numerator, reciprocal)
             }
             Binary::Min | Binary::Max => {
@@ -99,7 +99,8 @@ impl Graph {
         [a, b]: [Node; 2],
         [da, db]: [Node; 2],
     ) -> Node {
-        let (zero, one) = (self.constant(0.0), self.constant(1.0));
+        let zero = self.constant(0.0);
+        let one = self.constant(1.0);
         let slope = match function {
             Function::Exp => node,
             Function::Log => self.divide(one, a),
@@ -127,11 +128,13 @@ impl Graph {
             }
             Function::Power => {
                 // d a^b = a^b (b da/a + log a db), which at a = 0 is da if b = 1 and is otherwise taken as 0.
-                let (ratio, log) = (self.divide(b, a), self.call(Function::Log, a));
+                let ratio = self.divide(b, a);
+                let log = self.call(Function::Log, a);
                 let parts = [self.multiply(ratio, da), self.multiply(log, db)];
-                let (relative, linear) = (self.sum(&parts), self.binary(Binary::Equal, b, one));
-                let (elsewhere, at_zero) =
-                    (self.multiply(node, relative), self.select(linear, da, zero));
+                let relative = self.sum(&parts);
+                let linear = self.binary(Binary::Equal, b, one);
+                let elsewhere = self.multiply(node, relative);
+                let at_zero = self.select(linear, da, zero);
                 return self.select(a, elsewhere, at_zero);
             }
         };

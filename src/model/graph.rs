@@ -193,7 +193,8 @@ impl Graph {
     /// The nodes that `roots` are computed from, themselves included, each after its operands.
     pub fn needed(&self, roots: &[Node]) -> Vec<Node> {
         let mut marked = vec![false; roots.iter().max().map_or(0, |last| last.index() + 1)];
-        let (mut found, mut pending) = (Vec::new(), roots.to_vec());
+        let mut found = Vec::new();
+        let mut pending = roots.to_vec();
         while let Some(node) = pending.pop() {
             if !std::mem::replace(&mut marked[node.index()], true) {
                 found.push(node);

@@ -56,10 +56,8 @@ impl Graph {
         let intercept = self.substitute(&[line], |_, variable| {
             (variable == Variable::Time).then_some(zero)
         })[0];
-        let (to_go, turn) = (
-            self.subtract(zero, intercept),
-            self.constant(std::f64::consts::FRAC_PI_2),
-        );
+        let to_go = self.subtract(zero, intercept);
+        let turn = self.constant(std::f64::consts::FRAC_PI_2);
         Landmark {
             time: self.divide(to_go, slope),
             every: if turns {

@@ -178,8 +178,9 @@ impl Model {
 
     /// A model, and the nodes of further expressions in its names.
     pub fn parse_with(source: &str, expressions: &[&str]) -> Result<(Self, Vec<Node>)> {
-        let (statements, mut whole, mut more) =
-            (syntax::parse(source)?, source.to_string(), Vec::new());
+        let statements = syntax::parse(source)?;
+        let mut whole = source.to_string();
+        let mut more = Vec::new();
         for expression in expressions {
             let start = whole.len() + 1;
             whole = format!("{whole}\n{expression}");

@@ -89,7 +89,8 @@ impl Tape {
             .map(|&&variable| variable == Variable::Step)
             .collect();
         for node in depth_first(graph, outputs) {
-            let (slot, of) = (turns.len() as u32, |operand: Node| slots[operand.index()]);
+            let slot = turns.len() as u32;
+            let of = |operand: Node| slots[operand.index()];
             let action = match graph.op(node) {
                 Op::Variable(variable) if held.contains(&variable) => {
                     slots[node.index()] = held.get_index_of(&variable).expect("it is held") as u32;
@@ -122,7 +123,8 @@ impl Tape {
                 .max()
                 .unwrap_or(1);
             if let Action::Noise(index) | Action::RootTimesNoise(_, index) = action {
-                (tape.noises, latest) = (tape.noises.max(index as usize + 1), latest.max(1));
+                tape.noises = tape.noises.max(index as usize + 1);
+                latest = latest.max(1);
             }
             let turn = match (action, latest) {
                 (_, 0) => 0,
@@ -179,7 +181,8 @@ fn root_times_noise(graph: &Graph, node: Node) -> Option<(Node, u32)> {
 /// A few outputs take turns, one addition each. Their sums then do not wait on each other, and share what they load.
 /// Any more would not fit in sixteen registers.
 fn depth_first(graph: &Graph, outputs: &[Node]) -> Vec<Node> {
-    let (mut order, mut placed) = (Vec::new(), vec![false; graph.size()]);
+    let mut order = Vec::new();
+    let mut placed = vec![false; graph.size()];
     for together in outputs.chunks(if outputs.len() > 6 { 3 } else { 2 }) {
         let mut turns: std::collections::VecDeque<_> =
             together.iter().map(|&output| vec![output]).collect();

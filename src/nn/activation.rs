@@ -116,7 +116,8 @@ mod tests {
                         < 1e-7,
                     "{name}"
                 );
-                let (mut values, mut slopes) = ([f32x4::splat(z as f32)], [f32x4::ZERO]);
+                let mut values = [f32x4::splat(z as f32)];
+                let mut slopes = [f32x4::ZERO];
                 activation.apply(&mut values, &mut slopes);
                 assert!(
                     (f64::from(values[0].to_array()[0]) - value).abs() < 1e-5,

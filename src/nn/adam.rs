@@ -40,10 +40,8 @@ impl<F: NdFloat> Adam<F> {
         self.powers = [0, 1].map(|moment| self.powers[moment] * self.decays[moment]);
         let [mean_pull, square_pull] = self.decays.map(|decay| narrow(1.0 - decay));
         let correction = (1.0 - self.powers[1]).sqrt();
-        let (length, floor) = (
-            narrow(rate * correction / (1.0 - self.powers[0])),
-            narrow(1e-8 * correction),
-        );
+        let length = narrow(rate * correction / (1.0 - self.powers[0]));
+        let floor = narrow(1e-8 * correction);
         let moments = self.means.iter_mut().zip(&mut self.squares);
         for ((weight, &slope), (mean, square)) in weights.iter_mut().zip(gradient).zip(moments) {
             *mean += mean_pull * (slope - *mean);
@@ -59,11 +57,13 @@ mod tests {
 
     #[test]
     fn two_steps_match_hand_calculation() {
-        let (mut adam, mut weights) = (Adam::new(1), [1.0_f64]);
+        let mut adam = Adam::new(1);
+        let mut weights = [1.0_f64];
         adam.step(&mut weights, &[2.0], 0.1);
         assert!((weights[0] - 0.9).abs() < 1e-8);
         adam.step(&mut weights, &[-1.0], 0.1);
-        let (mean, square) = (0.08 / 0.19, 0.004_996_f64 / 0.001_999);
+        let mean = 0.08 / 0.19;
+        let square = 0.004_996_f64 / 0.001_999;
         assert!((weights[0] - (0.9 - 0.1 * mean / square.sqrt())).abs() < 1e-8);
     }
 }

@@ -44,7 +44,8 @@ impl Learner {
         examples: &[u32],
         context: &Context,
     ) -> Result<f64> {
-        let (mut gradient, mut loss) = (vec![0.0; self.weights.len()], 0.0);
+        let mut gradient = vec![0.0; self.weights.len()];
+        let mut loss = 0.0;
         for batch in examples.chunks(self.schedule.batch) {
             gradient.fill(0.0);
             loss += batch

@@ -78,10 +78,8 @@ impl Perceptron {
                 .iter_mut()
                 .zip(&*pulled)
                 .for_each(|(sum, pulled)| *sum += pulled);
-            let (input, onward) = (
-                &trace[begins - inputs..],
-                &mut cotangents[begins - inputs..],
-            );
+            let input = &trace[begins - inputs..];
+            let onward = &mut cotangents[begins - inputs..];
             by_width!(
                 inputs,
                 spread(own_weights, pulled, input, onward, row_gradients)
@@ -119,9 +117,10 @@ fn multiply<const WIDTH: usize>(rows: &[f64], biases: &[f64], input: &[f64], out
         .zip(biases)
     {
         // Several sums, so that each addition need not wait for the last.
-        let (mut sums, row_pairs) = ([f64x2::ZERO; 4], row.as_chunks::<2>().0);
-        let ((quads, more), (row_quads, row_more)) =
-            (pairs.as_chunks::<4>(), row_pairs.as_chunks::<4>());
+        let mut sums = [f64x2::ZERO; 4];
+        let row_pairs = row.as_chunks::<2>().0;
+        let (quads, more) = pairs.as_chunks::<4>();
+        let (row_quads, row_more) = row_pairs.as_chunks::<4>();
         for (x, w) in quads.iter().zip(row_quads) {
             sums = std::array::from_fn(|at| sums[at] + pair(&x[at]) * pair(&w[at]));
         }
@@ -150,10 +149,8 @@ fn spread<const WIDTH: usize>(
     gradients: &mut [f64],
 ) {
     let width = if WIDTH == 0 { input.len() } else { WIDTH };
-    let ((inputs, odd_input), (onward, odd_onward)) = (
-        input[..width].as_chunks::<2>(),
-        onward[..width].as_chunks_mut::<2>(),
-    );
+    let (inputs, odd_input) = input[..width].as_chunks::<2>();
+    let (onward, odd_onward) = onward[..width].as_chunks_mut::<2>();
     onward.fill([0.0; 2]);
     odd_onward.fill(0.0);
     for ((&amount, row), gradients) in pulled
@@ -161,10 +158,8 @@ fn spread<const WIDTH: usize>(
         .zip(rows.chunks_exact(width))
         .zip(gradients.chunks_exact_mut(width))
     {
-        let (both, pairs) = (
-            f64x2::splat(amount),
-            gradients.as_chunks_mut::<2>().0.iter_mut().zip(inputs),
-        );
+        let both = f64x2::splat(amount);
+        let pairs = gradients.as_chunks_mut::<2>().0.iter_mut().zip(inputs);
         for ((sum, x), (onward, w)) in pairs.zip(onward.iter_mut().zip(row.as_chunks::<2>().0)) {
             *sum = (pair(sum) + both * pair(x)).to_array();
             *onward = (pair(onward) + both * pair(w)).to_array();
@@ -183,8 +178,8 @@ fn activate(activation: Activation, values: &mut [f64], slopes: &mut [f64]) {
         activation: Activation,
         [values, slopes]: [&mut [f64]; 2],
     ) -> [&mut [f64]; 2] {
-        let ((values, more_values), (slopes, more_slopes)) =
-            (values.as_chunks_mut::<N>(), slopes.as_chunks_mut::<N>());
+        let (values, more_values) = values.as_chunks_mut::<N>();
+        let (slopes, more_slopes) = slopes.as_chunks_mut::<N>();
         for (values, slopes) in values.iter_mut().zip(slopes) {
             for unit in 0..N {
                 (values[unit], slopes[unit]) = activation.at(values[unit]);

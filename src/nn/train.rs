@@ -51,13 +51,11 @@ impl Split {
     /// `runs` gives each example's run, and a run's examples are adjacent. The held-out runs are evenly spaced, and
     /// each `fold` has others: with a share of 0.1, fold 0 has the tenth, the twentieth and so on.
     pub fn by_run(runs: &[u32], share: f64, fold: usize) -> Self {
-        let (mut split, mut next) = (
-            Self {
-                training: Vec::new(),
-                validation: Vec::new(),
-            },
-            0,
-        );
+        let mut split = Self {
+            training: Vec::new(),
+            validation: Vec::new(),
+        };
+        let mut next = 0;
         let held =
             |count: usize| (count as f64 * share + (0.618 * fold as f64).fract() + 1e-9).floor();
         for (index, run) in runs.chunk_by(|a, b| a == b).enumerate() {
@@ -97,7 +95,8 @@ pub async fn train(
 ) -> Result<(Vec<f32>, Table)> {
     let mut judge = Judge::new(&training, validation, phase)?;
     let steps = schedule.epochs * training.len().div_ceil(schedule.batch);
-    let (mut learner, mut rng) = (Learner::new(weights, schedule, steps), seed.rng());
+    let mut learner = Learner::new(weights, schedule, steps);
+    let mut rng = seed.rng();
     for epoch in 1..=schedule.epochs {
         shuffle(&mut training, &mut rng);
         let loss = learner.study(objective, &training, context).await?;
@@ -150,7 +149,8 @@ impl<'a> Judge<'a> {
         let loss = losses.sum::<f64>() / self.validation.len() as f64;
         if loss < self.least {
             self.best.clone_from(&learner.averaged);
-            (self.least, self.best_epoch) = (loss, epoch);
+            self.least = loss;
+            self.best_epoch = epoch;
         }
         if let Some(phase) = self
             .phase

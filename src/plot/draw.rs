@@ -66,10 +66,8 @@ impl<B: DrawingBackend> Pen<B> {
     }
 
     fn title(&mut self, panel: &Panel, frame: &Frame, gutter: f64) -> Drawn<B> {
-        let (room, bottom) = (
-            frame.width + gutter + 12.0,
-            frame.top - 9.0 - if panel.levels.is_some() { HEAD } else { 0.0 },
-        );
+        let room = frame.width + gutter + 12.0;
+        let bottom = frame.top - 9.0 - if panel.levels.is_some() { HEAD } else { 0.0 };
         title_lines(&panel.title, room)
             .into_iter()
             .rev()
@@ -89,7 +87,8 @@ impl<B: DrawingBackend> Pen<B> {
     }
 
     fn axes(&mut self, panel: &Panel, frame: &Frame, gutter: f64) -> Drawn<B> {
-        let (right, bottom) = (frame.left + frame.width, frame.top + frame.height);
+        let right = frame.left + frame.width;
+        let bottom = frame.top + frame.height;
         let rule = Paint {
             opacity: 0.7,
             ..Paint::solid(Ink::Muted)
@@ -115,10 +114,8 @@ impl<B: DrawingBackend> Pen<B> {
         self.line(&[[frame.left, bottom + 0.5], [right, bottom + 0.5]], rule)?;
         let mut free = frame.left - if frame.labelled[1] { 20.0 } else { 5.0 };
         for (value, label) in frame.ticks(0) {
-            let (x, half) = (
-                frame.pixel([value, 1.0])[0].floor() + 0.5,
-                text_width(&label) / 2.0,
-            );
+            let x = frame.pixel([value, 1.0])[0].floor() + 0.5;
+            let half = text_width(&label) / 2.0;
             self.line(&[[x, bottom + 1.0], [x, bottom + 5.0]], rule)?;
             if frame.labelled[0] && x - half >= free && x + half <= right + 11.0 {
                 self.text(&label, [x, bottom + 14.0], HPos::Center, Ink::Muted)?;
@@ -135,10 +132,8 @@ impl<B: DrawingBackend> Pen<B> {
             )?;
         }
         if frame.labelled[1] {
-            let (label, ink) = (
-                shortened(&panel.y.label, frame.height + 16.0),
-                if panel.y.bare { Ink::Muted } else { Ink::Text },
-            );
+            let label = shortened(&panel.y.label, frame.height + 16.0);
+            let ink = if panel.y.bare { Ink::Muted } else { Ink::Text };
             let place = [frame.left - gutter + 9.0, frame.top + frame.height / 2.0];
             self.turned_text(&label, place, HPos::Center, ink, FontTransform::Rotate270)?;
         }
@@ -147,12 +142,11 @@ impl<B: DrawingBackend> Pen<B> {
 
     fn colour_scale(&mut self, levels: &Axis, frame: &Frame) -> Drawn<B> {
         const STEPS: usize = 40;
-        let (top, step) = (frame.top - 14.0, frame.width / STEPS as f64);
+        let top = frame.top - 14.0;
+        let step = frame.width / STEPS as f64;
         for index in 0..STEPS {
-            let (left, ink) = (
-                frame.left + index as f64 * step,
-                levels.ink(index as f64 / (STEPS - 1) as f64),
-            );
+            let left = frame.left + index as f64 * step;
+            let ink = levels.ink(index as f64 / (STEPS - 1) as f64);
             self.rectangle(
                 [left.round(), top],
                 [(left + step).round(), top + 5.0],
@@ -188,8 +182,8 @@ impl<B: DrawingBackend> Pen<B> {
             size: mark.size,
             opacity: mark.opacity,
         };
-        let ([left, top], [right, bottom]) =
-            (frame.clamp([f64::MIN; 2]), frame.clamp([f64::MAX; 2]));
+        let [left, top] = frame.clamp([f64::MIN; 2]);
+        let [right, bottom] = frame.clamp([f64::MAX; 2]);
         match &mark.shape {
             Shape::Line(points) => visible(points, frame)
                 .iter()
@@ -245,10 +239,8 @@ impl<B: DrawingBackend> Pen<B> {
     }
 
     fn arrow(&mut self, place: Point, heading: Point, frame: &Frame, paint: Paint) -> Drawn<B> {
-        let (centre, ahead) = (
-            frame.pixel(place),
-            frame.pixel([place[0] + heading[0], place[1] + heading[1]]),
-        );
+        let centre = frame.pixel(place);
+        let ahead = frame.pixel([place[0] + heading[0], place[1] + heading[1]]);
         let [dx, dy] = [0, 1].map(|side| (ahead[side] - centre[side]) / distance(centre, ahead));
         let at = |along: f64, across: f64| {
             [

@@ -91,7 +91,8 @@ impl Figure {
         layout: Arrangement,
         panels: Vec<Panel>,
     ) -> Option<Self> {
-        let (title, caption) = (title.into(), caption.into());
+        let title = title.into();
+        let caption = caption.into();
         (!panels.is_empty()).then_some(Self {
             name: "",
             title,
@@ -195,8 +196,8 @@ impl Panel {
             .filter(|(_, points)| points.is_sorted_by_key(|point| point[0]))
             .filter_map(|(label, points)| {
                 let after = points.partition_point(|point| point[0] < x);
-                let ([x0, y0], [x1, y1]) =
-                    (*points.get(after.checked_sub(1)?)?, *points.get(after)?);
+                let [x0, y0] = *points.get(after.checked_sub(1)?)?;
+                let [x1, y1] = *points.get(after)?;
                 Some((label, y0 + (y1 - y0) * (x - x0) / (x1 - x0)))
             });
         values.collect()

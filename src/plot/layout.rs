@@ -113,7 +113,8 @@ impl Figure {
             .min(0.45 * width);
         let legend = self.place_legend(gutter, width);
         let top = legend.last().map_or(8.0, |entry| entry[1] + LEGEND_ROW);
-        let (count, inner) = (self.panels.len(), width - gutter - 12.0);
+        let count = self.panels.len();
+        let inner = width - gutter - 12.0;
 
         let frames = scales.into_iter().enumerate().map(|(index, scales)| {
             let ([left, down, width, height], labelled) = match self.arrangement {

@@ -68,7 +68,8 @@ impl<B: DrawingBackend> Pen<B> {
     pub(super) fn rectangle(&mut self, from: Point, to: Point, paint: Paint) -> Drawn<B> {
         let corner =
             |pick: fn(f64, f64) -> f64| self.place([pick(from[0], to[0]), pick(from[1], to[1])]);
-        let (first, last) = (corner(f64::min), corner(f64::max));
+        let first = corner(f64::min);
+        let last = corner(f64::max);
         self.backend
             .draw_rect(first, last, &self.style(paint), true)
     }

@@ -20,7 +20,8 @@ impl Figure {
 
     pub fn to_svg(&self) -> String {
         let layout = self.layout(self.natural_width());
-        let (width, height) = (layout.width, layout.height);
+        let width = layout.width;
+        let height = layout.height;
         let size = ((width * UNITS) as u32, (height * UNITS) as u32);
         let mut drawing = String::new();
         let backend = SVGBackend::with_string(&mut drawing, size);

@@ -35,7 +35,8 @@ pub fn dashes(line: &[Point]) -> Vec<Vec<Point>> {
     let mut pieces = vec![line[..1].to_vec()];
     let mut left = 5.0;
     for pair in line.windows(2) {
-        let (mut from, to) = (pair[0], pair[1]);
+        let mut from = pair[0];
+        let to = pair[1];
         while distance(from, to) > left {
             from = between(from, to, left / distance(from, to));
             pieces
@@ -53,12 +54,14 @@ pub fn dashes(line: &[Point]) -> Vec<Vec<Point>> {
 
 /// The part of a segment inside the frame (Liang and Barsky, 1984).
 fn clip(from: Point, to: Point, frame: &Frame) -> Option<[Point; 2]> {
-    let (mut enter, mut leave) = (0.0_f64, 1.0_f64);
+    let mut enter = 0.0_f64;
+    let mut leave = 1.0_f64;
     for (side, low, length) in [(0, frame.left, frame.width), (1, frame.top, frame.height)] {
         let step = Some(to[side] - from[side]).filter(|step| step.is_finite())?;
         let [first, second] =
             [low - 0.5, low + length + 0.5].map(|edge| (edge - from[side]) / step);
-        (enter, leave) = (enter.max(first.min(second)), leave.min(first.max(second)));
+        enter = enter.max(first.min(second));
+        leave = leave.min(first.max(second));
     }
     (enter <= leave).then(|| [enter, leave].map(|share| frame.clamp(between(from, to, share))))
 }

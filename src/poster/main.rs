@@ -76,7 +76,8 @@ pub fn show(glimpse: &[u8], poster: &Element, chosen: Option<Vec<String>>) -> Op
             .as_ref()
             .is_none_or(|names| names.iter().any(|name| name == figure.name))
     });
-    let (blank, mut canvases) = (part(poster, "figure")?, Vec::new());
+    let blank = part(poster, "figure")?;
+    let mut canvases = Vec::new();
     for figure in &figures {
         let element: Element = blank.clone_node_with_deep(true).ok()?.unchecked_into();
         element.set_class_name(canvas::class(figure));

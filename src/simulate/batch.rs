@@ -136,8 +136,8 @@ impl Batch {
                 .flat_map(|course| course.times.iter().copied())
                 .collect();
         }
-        let (mut draws, mut observer) =
-            (Sampler::of_draws(model), Observer::<N>::new(model, *record));
+        let mut draws = Sampler::of_draws(model);
+        let mut observer = Observer::<N>::new(model, *record);
         let mut values = vec![[0.0; N]; model.run_variables().len()];
         let mut lanes = Lanes {
             statuses: [Status::Ok; N],
@@ -180,7 +180,8 @@ impl Batch {
                 }
                 path.begin(&values, course, seed.item(replicate));
                 observer.remember(path.states());
-                let (mut reached, mut paused_at) = (course.start, 0);
+                let mut reached = course.start;
+                let mut paused_at = 0;
                 for (row, &time) in course.times.iter().enumerate() {
                     if model.states.is_empty() && row > 0 {
                         draws.fill_lanes(&mut values, &mut rng);

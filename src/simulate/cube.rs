@@ -218,13 +218,11 @@ mod tests {
     #[test]
     fn refinement_gathers_points_where_the_output_jumps() {
         let mut prior = prior("a ~ uniform(0, 1)\nb ~ uniform(0, 1)");
-        let (mut design, mut bank) = (
-            Design::regular(&mut prior, 70).unwrap(),
-            Bank {
-                columns: vec!["y".into()],
-                ..Bank::default()
-            },
-        );
+        let mut design = Design::regular(&mut prior, 70).unwrap();
+        let mut bank = Bank {
+            columns: vec!["y".into()],
+            ..Bank::default()
+        };
         let mut fresh = design.points.clone();
         assert_eq!(fresh.count, 64);
         for _ in 0..2 {

@@ -59,8 +59,10 @@ impl Quota {
         simulator: &Simulator,
         context: &Context,
     ) -> Result<Self> {
-        let (step, seed) = (simulator.step(), Seed(0).stage("pilot"));
-        let (mut periods, mut status) = (Vec::new(), Status::NoCycles);
+        let step = simulator.step();
+        let seed = Seed(0).stage("pilot");
+        let mut periods = Vec::new();
+        let mut status = Status::NoCycles;
         let mut limit = 0.0;
         for (steps, runs) in [(2e4, 32), (2e5, 32), (1e6, 128)] {
             limit = steps * step;
@@ -95,7 +97,8 @@ impl Quota {
         if periods.is_empty() {
             status.explain(&simulator.model)?;
         }
-        let (typical, longest) = (quantile(&periods, 0.5), quantile(&periods, 1.0));
+        let typical = quantile(&periods, 0.5);
+        let longest = quantile(&periods, 1.0);
         let patience = (10.0 * typical)
             .max(4.0 * longest)
             .max(limit.min(50.0 * typical) / 2.0);
@@ -135,13 +138,18 @@ pub async fn collect<const N: usize>(
             .as_ref()
             .expect("the model observes cycles"),
     );
-    let (mut counts, mut last_ends, mut open) = ([0; N], [course.start; N], [true; N]);
-    let (step, end) = (simulator.step(), course.start + quota.limit);
-    let (mut time, mut gaps) = (course.start, simulator.sampling.iter().cycle());
+    let mut counts = [0; N];
+    let mut last_ends = [course.start; N];
+    let mut open = [true; N];
+    let step = simulator.step();
+    let end = course.start + quota.limit;
+    let mut time = course.start;
+    let mut gaps = simulator.sampling.iter().cycle();
     for slice in 1_u32.. {
         let mut found = |lane: usize, cycle: Cycle| {
             if open[lane] {
-                (counts[lane], last_ends[lane]) = (counts[lane] + 1, cycle.end);
+                counts[lane] = counts[lane] + 1;
+                last_ends[lane] = cycle.end;
                 if counts[lane] > quota.transient {
                     lanes.rows[lane].extend(cycle.row());
                 }

@@ -36,7 +36,8 @@ impl Prior {
             );
             return Err(Error::new(message).hint("Use a wider spacing."));
         }
-        let (inside, mut points) = (self.medians()?, Points::default());
+        let inside = self.medians()?;
+        let mut points = Points::default();
         let mut point = inside.clone();
         for mut index in 0..total as usize {
             for ((value, [low, _]), &count) in point.iter_mut().zip(&self.bounds).zip(&counts).rev()

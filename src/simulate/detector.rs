@@ -80,10 +80,8 @@ impl<const N: usize> Detector<N> {
         // Lanes go in fours, by hand, since the compiler leaves this loop scalar in wasm.
         for group in 0..N / 4 {
             let four = |values: &[f64; N]| f64x4::from_array(values.as_chunks().0[group]);
-            let (mut lows, mut highs) = (
-                [f64x4::splat(f64::INFINITY); 2],
-                [f64x4::splat(f64::NEG_INFINITY); 2],
-            );
+            let mut lows = [f64x4::splat(f64::INFINITY); 2];
+            let mut highs = [f64x4::splat(f64::NEG_INFINITY); 2];
             for row in samples.values.chunks_exact(width) {
                 for signal in 0..2 {
                     let value = four(&row[signals[signal]]);
@@ -95,7 +93,8 @@ impl<const N: usize> Detector<N> {
                 | highs[1].simd_gt(four(&self.y_above))
                 | lows[1].simd_lt(four(&self.y_below));
             for signal in 0..2 {
-                let (low, high) = (four(&self.lows[signal]), four(&self.highs[signal]));
+                let low = four(&self.lows[signal]);
+                let high = four(&self.highs[signal]);
                 let (lower, higher) = widened(low, high, lows[signal], highs[signal]);
                 self.lows[signal].as_chunks_mut().0[group] = passed.select(low, lower).to_array();
                 self.highs[signal].as_chunks_mut().0[group] =
@@ -126,15 +125,15 @@ impl<const N: usize> Detector<N> {
         signals: [usize; 2],
         found: &mut dyn FnMut(usize, Cycle),
     ) {
-        let (mut last_time, mut last_y) = (self.last_time, self.last_y[lane]);
+        let mut last_time = self.last_time;
+        let mut last_y = self.last_y[lane];
         for (time, row) in samples.iter() {
             let [x, y] = signals.map(|signal| row[signal][lane]);
             for (signal, value) in [x, y].into_iter().enumerate() {
-                let (low, high) = (&mut self.lows[signal][lane], &mut self.highs[signal][lane]);
-                (*low, *high) = (
-                    Binary::Min.apply(*low, value),
-                    Binary::Max.apply(*high, value),
-                );
+                let low = &mut self.lows[signal][lane];
+                let high = &mut self.highs[signal][lane];
+                *low = Binary::Min.apply(*low, value);
+                *high = Binary::Max.apply(*high, value);
             }
             // A coarse sample may pass two levels at once.
             while (x > self.x_above[lane]) | (y > self.y_above[lane]) | (y < self.y_below[lane]) {
@@ -160,7 +159,8 @@ impl<const N: usize> Detector<N> {
                         }
                         self.began[lane] = end;
                         for (signal, value) in [x, y].into_iter().enumerate() {
-                            (self.lows[signal][lane], self.highs[signal][lane]) = (value, value);
+                            self.lows[signal][lane] = value;
+                            self.highs[signal][lane] = value;
                         }
                         Awaiting::Via
                     }
@@ -182,7 +182,8 @@ impl<const N: usize> Detector<N> {
                     f64::NEG_INFINITY
                 };
             }
-            (last_time, last_y) = (time, y);
+            last_time = time;
+            last_y = y;
         }
     }
 }
@@ -202,7 +203,8 @@ fn widened(low: f64x4, high: f64x4, lower: f64x4, higher: f64x4) -> (f64x4, f64x
 
 /// The cycles of a recording, given as the time and the two signals of each sample.
 pub fn cut_recording(cycles: &Cycles, samples: impl IntoIterator<Item = [f64; 3]>) -> Vec<Cycle> {
-    let (mut detector, mut found) = (Detector::<1>::new(cycles), Vec::new());
+    let mut detector = Detector::<1>::new(cycles);
+    let mut found = Vec::new();
     for [time, x, y] in samples {
         detector.push(Samples::one(time, &[[x], [y]]), [0, 1], &mut |_, cycle| {
             found.push(cycle)
@@ -221,7 +223,8 @@ mod tests {
     #[test]
     fn many_samples_at_once_give_the_cycles_of_one_at_a_time() {
         let model = "x' = 0; y' = 0; x(0) = 0; y(0) = 0; observe a, b, p = cycles(x, y, cross = 0, via = 0.5)";
-        let (cycles, mut rng) = (Model::parse(model).unwrap().cycles.unwrap(), Seed(1).rng());
+        let cycles = Model::parse(model).unwrap().cycles.unwrap();
+        let mut rng = Seed(1).rng();
         let mut wave = |at: usize, lane: usize| {
             let angle = (at / 2) as f64 * 0.02 * (1 + lane * lane) as f64 - (at % 2) as f64;
             if rng.random_bool(0.02) {
@@ -233,7 +236,8 @@ mod tests {
         let values: Vec<[f64; 8]> = (0..8192)
             .map(|at| std::array::from_fn(|lane| wave(at, lane)))
             .collect();
-        let (mut detector, mut found) = (Detector::<8>::new(&cycles), vec![Vec::new(); 8]);
+        let mut detector = Detector::<8>::new(&cycles);
+        let mut found = vec![Vec::new(); 8];
         for (chunk, values) in values.chunks(32).enumerate() {
             let samples = Samples {
                 values,

@@ -50,11 +50,10 @@ impl Task for Follow {
     type Output = Vec<Vec<f64>>;
 
     async fn run(self, context: &Context) -> Result<Self::Output> {
-        let (model, course) = (
-            &self.simulator.model,
-            &self.simulator.courses[self.replicate],
-        );
-        let (states, width) = (model.states.len(), model.observations.len());
+        let model = &self.simulator.model;
+        let course = &self.simulator.courses[self.replicate];
+        let states = model.states.len();
+        let width = model.observations.len();
         let mut blocks: Vec<_> = (0..self.points.count)
             .step_by(LANES)
             .map(|first| self.block(first, course))
@@ -131,21 +130,18 @@ impl Task for Follow {
 
 impl Follow {
     fn block(&self, first: usize, course: &Course) -> Block {
-        let (model, seed) = (&self.simulator.model, self.seed.item(first));
-        let (mut values, mut rng) = (
-            vec![[0.0; LANES]; model.run_variables().len()],
-            seed.stage("observations").rng(),
-        );
+        let model = &self.simulator.model;
+        let seed = self.seed.item(first);
+        let mut values = vec![[0.0; LANES]; model.run_variables().len()];
+        let mut rng = seed.stage("observations").rng();
         for (unknown, value) in values[..model.unknowns.len()].iter_mut().enumerate() {
             *value = std::array::from_fn(|lane| {
                 self.points.get(first + lane)[model.unknown_in(self.replicate, unknown)]
             });
         }
         Sampler::of_draws(model).fill_lanes(&mut values, &mut rng);
-        let (mut path, mut observer) = (
-            Sde::new(model, self.simulator.step()),
-            Observer::new(model, Record::Observations),
-        );
+        let mut path = Sde::new(model, self.simulator.step());
+        let mut observer = Observer::new(model, Record::Observations);
         path.begin(&values, course, seed);
         observer.fix(&values);
         observer.remember(path.states());

@@ -142,7 +142,8 @@ impl Likelihood {
     /// `gradient`, that is added to the slice of that name; otherwise pass an empty one.
     pub fn evaluate(&mut self, point: &[f64], gradient: &mut [f64]) -> f64 {
         let Simulator { model, courses, .. } = &self.simulator;
-        let (mut total, size) = (0.0, self.passed.len() / 2);
+        let mut total = 0.0;
+        let size = self.passed.len() / 2;
         let mut rows = self.cells.chunks(model.observations.len());
         for (replicate, course) in courses.iter().enumerate() {
             let place_of = |unknown: usize| model.unknown_in(replicate, unknown);

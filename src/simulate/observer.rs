@@ -159,7 +159,8 @@ impl<const N: usize> Observer<N> {
         rng: &mut Rng,
         lanes: &mut Lanes<N>,
     ) {
-        let (states, time) = (path.states(), course.times[row]);
+        let states = path.states();
+        let time = course.times[row];
         if row == 0 || time > course.times[row - 1] {
             self.passed.copy_within(..states.len(), states.len());
             self.passed[..states.len()].copy_from_slice(states);

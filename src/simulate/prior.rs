@@ -25,7 +25,8 @@ pub struct Prior {
 
 impl Prior {
     pub fn new(model: &Model) -> Self {
-        let (mut graph, variables) = (model.graph.clone(), model.unknown_variables());
+        let mut graph = model.graph.clone();
+        let variables = model.unknown_variables();
         let terms = model.unknowns.iter().enumerate().map(|(index, unknown)| {
             let value = graph.variable(Variable::Unknown(index));
             unknown.law.log_density(&mut graph, value)
@@ -129,8 +130,9 @@ impl Prior {
     }
 
     pub fn draw(&mut self, count: usize, seed: Seed) -> Result<Points> {
-        let (mut points, mut point, mut rng) =
-            (Points::default(), vec![0.0; self.names.len()], seed.rng());
+        let mut points = Points::default();
+        let mut point = vec![0.0; self.names.len()];
+        let mut rng = seed.rng();
         for _ in 0..count {
             self.sample(&mut rng, &mut point)?;
             points.push(&point);

@@ -20,9 +20,12 @@ const RUNAWAY: f64 = 1e4;
 /// The rate is the largest of sqrt|J[i][j] J[j][i]| for the Jacobian J of the drift, which does not depend on the
 /// units of any state and is close to the largest eigenvalue.
 pub fn estimate(model: &Model, course: &Course, look_ahead: bool) -> Result<[f64; 2]> {
-    let (mut drift, seed) = (Drift::new(model, course), Seed(0).stage("time scale"));
-    let (mut draws, mut rng) = (Sampler::of_draws(model), seed.item(0).rng());
-    let (mut at_start, mut later) = (Vec::new(), 0.0_f64);
+    let mut drift = Drift::new(model, course);
+    let seed = Seed(0).stage("time scale");
+    let mut draws = Sampler::of_draws(model);
+    let mut rng = seed.item(0).rng();
+    let mut at_start = Vec::new();
+    let mut later = 0.0_f64;
     for (index, point) in Prior::new(model).draw(32, seed)?.iter().enumerate() {
         let mut values = [point, &vec![0.0; model.draws.len()]].concat();
         draws.fill(&mut values, &mut rng);
@@ -49,7 +52,8 @@ struct Drift<'a> {
 
 impl<'a> Drift<'a> {
     fn new(model: &Model, course: &'a Course) -> Self {
-        let (mut graph, passed) = (model.graph.clone(), model.state_variables());
+        let mut graph = model.graph.clone();
+        let passed = model.state_variables();
         let quiet = |graph: &mut Graph, variable| {
             matches!(variable, Variable::Noise(_)).then(|| graph.constant(0.0))
         };
@@ -88,7 +92,8 @@ impl<'a> Drift<'a> {
         self.clock.enter(time, self.course);
         self.clock.write(time, self.kernel.live());
         self.kernel.call_one(states, &mut self.outputs);
-        let (count, entries) = (self.states, &self.outputs[self.states..]);
+        let count = self.states;
+        let entries = &self.outputs[self.states..];
         let rates = (0..entries.len()).map(|at| {
             (entries[at] * entries[at % count * count + at / count])
                 .abs()
@@ -99,7 +104,9 @@ impl<'a> Drift<'a> {
 
     /// The quickest rate along a rough run by the midpoint method, or zero if that runs away.
     fn quickest_ahead(&mut self, mut states: Vec<f64>, first: f64) -> f64 {
-        let (mut time, mut quickest, end) = (self.course.start, first, self.course.end());
+        let mut time = self.course.start;
+        let mut quickest = first;
+        let end = self.course.end();
         let moved = |states: &[f64], rates: &[f64], step: f64| -> Vec<f64> {
             states
                 .iter()
@@ -119,11 +126,9 @@ impl<'a> Drift<'a> {
                 time + step / 2.0,
                 &moved(&states, &self.outputs, step / 2.0),
             );
-            (states, time, quickest) = (
-                moved(&states, &self.outputs, step),
-                time + step,
-                quickest.max(rate),
-            );
+            states = moved(&states, &self.outputs, step);
+            time = time + step;
+            quickest = quickest.max(rate);
         }
         quickest
     }

@@ -32,7 +32,8 @@ impl Axis {
         let u = self.centre + self.spread * free;
         let (value, slope, curvature) = match (self.low.is_finite(), self.high.is_finite()) {
             (true, true) => {
-                let (share, width) = (1.0 / (1.0 + libm::exp(-u)), self.high - self.low);
+                let share = 1.0 / (1.0 + libm::exp(-u));
+                let width = self.high - self.low;
                 (
                     self.low + width * share,
                     width * share * (1.0 - share),

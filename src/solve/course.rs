@@ -76,10 +76,8 @@ impl Signal {
     /// The value just after `time`, the slope, and the time until which that slope holds.
     fn line(&self, time: f64) -> (f64, f64, f64) {
         let next = self.times.partition_point(|&knot| knot <= time);
-        let (last, until) = (
-            next.saturating_sub(1),
-            self.times.get(next).copied().unwrap_or(f64::INFINITY),
-        );
+        let last = next.saturating_sub(1);
+        let until = self.times.get(next).copied().unwrap_or(f64::INFINITY);
         if !self.interpolated || next == 0 || next == self.times.len() {
             return (self.values[last], 0.0, until);
         }

@@ -15,11 +15,9 @@ pub struct Factors {
 impl Factors {
     /// Factorises `shift * I - jacobian`, where the Jacobian is given column by column.
     pub fn new(graph: &mut Graph, shift: Node, jacobian: &[Node]) -> Self {
-        let (size, zero, one) = (
-            jacobian.len().isqrt(),
-            graph.constant(0.0),
-            graph.constant(1.0),
-        );
+        let size = jacobian.len().isqrt();
+        let zero = graph.constant(0.0);
+        let one = graph.constant(1.0);
         let mut entry = |row: usize, column: usize| {
             let value = graph.subtract(
                 if row == column { shift } else { zero },
@@ -30,7 +28,8 @@ impl Factors {
         let mut entries: Vec<Vec<_>> = (0..size)
             .map(|row| (0..size).map(|column| entry(row, column)).collect())
             .collect();
-        let (mut order, mut left) = (Vec::new(), Vec::from_iter(0..size));
+        let mut order = Vec::new();
+        let mut left = Vec::from_iter(0..size);
         let fill = |entries: &[Vec<Option<Node>>], left: &[usize], pivot: usize| {
             let others = || left.iter().filter(move |&&other| other != pivot);
             others()

@@ -4,7 +4,8 @@ use crate::model::{Binary, Degree, Graph, Model, Node, Op, Unary, Variable};
 
 /// Each state after one step.
 pub fn stepped(model: &Model, graph: &mut Graph) -> Vec<Node> {
-    let (step, zero) = (graph.variable(Variable::Step), graph.constant(0.0));
+    let step = graph.variable(Variable::Step);
+    let zero = graph.constant(0.0);
     let root_of_step = graph.unary(Unary::Sqrt, step);
     let rates = with_reciprocals(graph, &model.rates());
     let mut states: Vec<_> = model
@@ -18,7 +19,8 @@ pub fn stepped(model: &Model, graph: &mut Graph) -> Vec<Node> {
     let one = graph.constant(1.0);
     add_terms(graph, &mut states, &drifts, step, one);
     for noise in (0..model.noises).map(Variable::Noise) {
-        let (diffusions, z) = (graph.partials(&rates, noise), graph.variable(noise));
+        let diffusions = graph.partials(&rates, noise);
+        let z = graph.variable(noise);
         add_terms(graph, &mut states, &diffusions, root_of_step, z);
     }
     states
@@ -35,7 +37,8 @@ fn steadiness(graph: &Graph, roots: &[Node]) -> impl Fn(Node) -> bool + use<> {
 
 /// `roots` with each division by a steady number turned into a product, which is several times quicker.
 fn with_reciprocals(graph: &mut Graph, roots: &[Node]) -> Vec<Node> {
-    let (is_steady, one) = (steadiness(graph, roots), graph.constant(1.0));
+    let is_steady = steadiness(graph, roots);
+    let one = graph.constant(1.0);
     graph.transform(roots, |graph, node, new| match graph.op(node) {
         Op::Binary(Binary::Divide, a, b) if is_steady(b) && !is_steady(a) => {
             let reciprocal = graph.divide(one, new(b));
@@ -48,9 +51,12 @@ fn with_reciprocals(graph: &mut Graph, roots: &[Node]) -> Vec<Node> {
 /// Adds `term * steady * varying` to each state. The term's own steady factors join `steady`, and its sign stays
 /// outside, so that what leaves one state for another is computed once.
 fn add_terms(graph: &mut Graph, states: &mut [Node], terms: &[Node], steady: Node, varying: Node) {
-    let (is_steady, one) = (steadiness(graph, terms), graph.constant(1.0));
+    let is_steady = steadiness(graph, terms);
+    let one = graph.constant(1.0);
     for (state, &term) in states.iter_mut().zip(terms) {
-        let (mut factor, mut rest, mut is_negative) = (steady, term, false);
+        let mut factor = steady;
+        let mut rest = term;
+        let mut is_negative = false;
         while rest != one {
             let peeled;
             (peeled, rest) = match graph.op(rest) {

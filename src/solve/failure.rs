@@ -24,7 +24,8 @@ pub enum Cause {
 
 impl Failure {
     pub fn explain(&self, model: &Model) -> Error {
-        let (state, time) = (&model.states[self.state], significant(self.time, 4));
+        let state = &model.states[self.state];
+        let time = significant(self.time, 4);
         let name = &state.name;
         let (message, hint) = match self.cause {
             Cause::BlewUp => (

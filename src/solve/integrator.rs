@@ -46,7 +46,8 @@ impl<const N: usize> Scale<N> {
     /// The largest error, as a share of what is allowed, of a step between these solutions. NaN if any is NaN.
     #[inline]
     fn measure(&mut self, error: &[f64], begin: &[f64], end: &[f64]) -> f64 {
-        let (mut worst, mut total) = ([0.0; N], [0.0; N]);
+        let mut worst = [0.0; N];
+        let mut total = [0.0; N];
         let solutions = rows::<N>(begin).iter().zip(rows::<N>(end));
         let scales = self
             .weights
@@ -69,10 +70,8 @@ impl<const N: usize> Scale<N> {
             }
             *weights = own;
         }
-        let (worst, total) = (
-            worst.into_iter().fold(0.0, larger),
-            total.into_iter().sum::<f64>(),
-        );
+        let worst = worst.into_iter().fold(0.0, larger);
+        let total = total.into_iter().sum::<f64>();
         if total.is_nan() { total } else { worst }
     }
 }
@@ -120,8 +119,11 @@ impl<const N: usize> Integrator<N> {
 
     /// Forgets the last run. `span` is roughly how long this one will be.
     pub fn reset(&mut self, time: f64, span: f64) {
-        (self.time, self.span, self.next_step) = (time, span, f64::INFINITY);
-        (self.stiff, self.steps_at_edge) = (self.method == Method::Stiff, 0);
+        self.time = time;
+        self.span = span;
+        self.next_step = f64::INFINITY;
+        self.stiff = self.method == Method::Stiff;
+        self.steps_at_edge = 0;
         self.scale.peaks.fill(0.0);
         self.scale.roundings = [1e-290; N];
     }
@@ -176,7 +178,8 @@ impl<const N: usize> Integrator<N> {
         target: f64,
         limit: f64,
     ) -> Result<(), Failure> {
-        let (mut steps, mut forced) = (0, 0_u32);
+        let mut steps = 0;
+        let mut forced = 0_u32;
         while self.time < target {
             let limit = if self.scheme(system).0.interpolant().is_none() {
                 target.min(limit)
@@ -214,7 +217,8 @@ impl<const N: usize> Integrator<N> {
                 }
                 most_growth = 1.0;
             };
-            (self.last_step, self.time) = (step, if lands { limit } else { self.time + step });
+            self.last_step = step;
+            self.time = if lands { limit } else { self.time + step };
             self.note_peaks();
             if self.steps_at_edge >= STIFF_AFTER && self.time < target {
                 self.stiff = true;

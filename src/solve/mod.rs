@@ -102,7 +102,8 @@ impl<'a, const N: usize> Samples<'a, N> {
 
     /// Each row with its time.
     pub fn iter(self) -> impl Iterator<Item = (f64, &'a [[f64; N]])> {
-        let (width, rows) = (self.width(), 0..self.rows);
+        let width = self.width();
+        let rows = 0..self.rows;
         rows.map(move |row| {
             (
                 self.last_time - (self.rows - 1 - row) as f64 * self.step,
@@ -122,7 +123,8 @@ pub trait Path<const N: usize> {
 
     /// Moves on to `time`, showing `visit` the states at intervals of at most `step`.
     fn stream(&mut self, time: f64, step: f64, course: &Course, mut visit: impl FnMut(Samples<N>)) {
-        let (from, count) = (self.time(), steps_across(time - self.time(), step));
+        let from = self.time();
+        let count = steps_across(time - self.time(), step);
         for left in (0..count).rev() {
             self.advance(time - (time - from) * left as f64 / count as f64, course);
             visit(Samples::one(self.time(), self.states()));

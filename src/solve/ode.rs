@@ -32,7 +32,8 @@ impl<const N: usize> Ode<N> {
     /// Follows the states' sensitivities to the unknowns listed in `directions`, which only a single lane may have.
     pub fn new(model: &Model, method: Method, tolerance: f64, directions: &[usize]) -> Self {
         assert!(N == 1 || directions.is_empty());
-        let (mut graph, states) = (model.graph.clone(), model.states.len());
+        let mut graph = model.graph.clone();
+        let states = model.states.len();
         let size = states * (1 + directions.len());
         let mut outputs = Vec::new();
         for landmark in graph.landmarks(&model.rates()) {
@@ -74,7 +75,8 @@ impl<const N: usize> Ode<N> {
 
     /// Begins the stretch that starts at the integrator's time.
     fn enter(&mut self, course: &Course) -> Result<(), Failure> {
-        let (time, span) = (self.integrator.time, course.end() - course.start);
+        let time = self.integrator.time;
+        let span = course.end() - course.start;
         let inputs_end = self.system.clock.enter(time, course);
         let next_event = self.jumps.apply(
             time,
@@ -101,7 +103,8 @@ impl<const N: usize> Ode<N> {
 
     /// A switch whose time depends on an unknown moves the states by the jump in their rates, times how far it moves.
     fn cross(&mut self, course: &Course) -> Result<(), Failure> {
-        let (time, states) = (self.integrator.time, self.system.states);
+        let time = self.integrator.time;
+        let states = self.system.states;
         self.solution.copy_from_slice(self.integrator.rates());
         self.enter(course)?;
         let is_moving = |landmark: &&[f64]| {
@@ -159,7 +162,8 @@ impl<const N: usize> Ode<N> {
 
 impl<const N: usize> Path<N> for Ode<N> {
     fn begin(&mut self, values: &[[f64; N]], course: &Course, _: Seed) {
-        (self.time, self.evaluations_before) = (course.start, self.system.evaluations);
+        self.time = course.start;
+        self.evaluations_before = self.system.evaluations;
         self.system.fix(values);
         self.landmark_kernel.fix(values);
         self.landmark_kernel.call(&[], &[], &mut self.landmarks);

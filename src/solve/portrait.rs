@@ -26,7 +26,8 @@ impl Portrait {
             .filter(|&index| !model.states[index].fluctuation)
             .collect();
         let own: [usize; 2] = own.try_into().ok()?;
-        let (mut graph, states) = (model.graph.clone(), own.map(Variable::State));
+        let mut graph = model.graph.clone();
+        let states = own.map(Variable::State);
         let rates = graph.substitute(
             &own.map(|index| model.states[index].rate),
             |graph, variable| match variable {
@@ -79,7 +80,8 @@ impl Portrait {
         let nodes: Vec<_> = mesh(CELLS + 1)
             .map(|point| (point, self.at(point)))
             .collect();
-        let (mut lines, mut equilibria) = ([Vec::new(), Vec::new()], Vec::<(Point, &str)>::new());
+        let mut lines = [Vec::new(), Vec::new()];
+        let mut equilibria = Vec::<(Point, &str)>::new();
         let size = [0, 1].map(|side| (high[side] - low[side]) / CELLS as f64);
         let near = |a: Point, b: Point, cells: f64| {
             (0..2).all(|side| (a[side] - b[side]).abs() <= cells * size[side])
@@ -153,7 +155,8 @@ impl Portrait {
     fn equilibrium(&mut self, mut point: Point, cell: Point) -> Option<(Point, &'static str)> {
         for _ in 0..30 {
             let [f, g, fx, gx, fy, gy] = self.at(point);
-            let (trace, determinant) = (fx + gy, fx * gy - fy * gx);
+            let trace = fx + gy;
+            let determinant = fx * gy - fy * gx;
             let step = [
                 (f * gy - g * fy) / determinant,
                 (g * fx - f * gx) / determinant,

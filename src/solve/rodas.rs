@@ -120,7 +120,8 @@ impl<const N: usize> Rodas<N> {
             ..
         }: &System<N>,
     ) -> Self {
-        let (mut graph, states) = (model.graph.clone(), *states);
+        let mut graph = model.graph.clone();
+        let states = *states;
         let rates = with_sensitivities(&mut graph, &model.rates(), states, directions);
         let passed: Vec<_> = (0..rates.len()).map(Variable::State).collect();
         let (variables, nodes) = extras(&mut graph, states.max(model.inputs.len()));

@@ -40,12 +40,11 @@ pub struct Sde<const N: usize> {
 
 impl<const N: usize> Sde<N> {
     pub fn new(model: &Model, longest_step: f64) -> Self {
-        let (mut graph, passed) = (model.graph.clone(), model.state_variables());
+        let mut graph = model.graph.clone();
+        let passed = model.state_variables();
         let outputs = euler::stepped(model, &mut graph);
-        let (fixed, live) = (
-            [model.run_variables(), vec![Variable::Step]].concat(),
-            model.clock_variables(),
-        );
+        let fixed = [model.run_variables(), vec![Variable::Step]].concat();
+        let live = model.clock_variables();
         let landmarks = graph
             .landmarks(&model.rates())
             .into_iter()
@@ -101,7 +100,8 @@ impl<const N: usize> Sde<N> {
 
     /// Begins the stretch that starts now.
     fn enter(&mut self, course: &Course) {
-        let (inputs_end, present) = (self.clock.enter(self.time, course), self.present());
+        let inputs_end = self.clock.enter(self.time, course);
+        let present = self.present();
         let next_event = self
             .jumps
             .apply(self.time, &self.clock, &mut self.trail[present]);
@@ -116,7 +116,8 @@ impl<const N: usize> Sde<N> {
     }
 
     fn step_to(&mut self, time: f64, visit: &mut dyn FnMut(Samples<N>)) {
-        let (from, count) = (self.time, steps_across(time - self.time, self.longest_step));
+        let from = self.time;
+        let count = steps_across(time - self.time, self.longest_step);
         let step = (time - from) / count as f64;
         let held = self.fixed.last_mut().expect("the step is fixed");
         if count > 0 && (held[0] - step).abs() > 1e-9 * step {
@@ -132,9 +133,11 @@ impl<const N: usize> Sde<N> {
                 self.taken = 0;
             }
             let rows = (count - done).min((self.length - self.taken) as u64) as usize;
-            let (first, mut noise) = (self.present().end, self.taken * self.noises_a_step);
+            let first = self.present().end;
+            let mut noise = self.taken * self.noises_a_step;
             let (past, fresh) = self.trail[..first + rows * self.states].split_at_mut(first);
-            let (mut states, noises) = (&past[first - self.states..], &self.noises[..]);
+            let mut states = &past[first - self.states..];
+            let noises = &self.noises[..];
             for next in fresh.chunks_exact_mut(self.states) {
                 if self.reads_clock {
                     // A little into the step, so that a switch at its beginning has happened.
@@ -144,7 +147,9 @@ impl<const N: usize> Sde<N> {
                     );
                 }
                 self.kernel.call(states, &noises[noise..], next);
-                (states, noise, done) = (next, noise + self.noises_a_step, done + 1);
+                states = next;
+                noise = noise + self.noises_a_step;
+                done = done + 1;
             }
             self.taken += rows;
             visit(Samples {
@@ -154,7 +159,8 @@ impl<const N: usize> Sde<N> {
                 step,
             });
         }
-        (self.time, self.steps) = (time, self.steps + count);
+        self.time = time;
+        self.steps = self.steps + count;
     }
 
     fn note_failures(&mut self) {
@@ -184,9 +190,12 @@ impl<const N: usize> Path<N> for Sde<N> {
     fn begin(&mut self, values: &[[f64; N]], course: &Course, seed: Seed) {
         self.fixed.clear();
         self.fixed.extend(values.iter().chain(&[[0.0; N]]));
-        (self.normals, self.taken) = (Normals::new(seed), self.length);
+        self.normals = Normals::new(seed);
+        self.taken = self.length;
         let present = self.present();
-        (self.time, self.steps, self.failures) = (course.start, 0, [None; N]);
+        self.time = course.start;
+        self.steps = 0;
+        self.failures = [None; N];
         self.jumps
             .begin(values, course, &mut self.clock, &mut self.trail[present]);
         self.enter(course);

@@ -43,7 +43,8 @@ impl Task for Estimate {
         };
         let cases = sweep::expand(&self.text, section.repeats.unwrap_or(1))?;
         let families = sweep::families(&cases);
-        let (mut total, mut sized) = (0.0, 0.0);
+        let mut total = 0.0;
+        let mut sized = 0.0;
         for family in families.iter().step_by(families.len().div_ceil(MOST_SIZED)) {
             if let Ok(study) = &cases[family[0]].study
                 && let Ok([once, each]) = self.seconds(study, context).await

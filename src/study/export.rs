@@ -23,12 +23,11 @@ const CELLS_IN_A_PART: usize = 1 << 15;
 
 /// Each table as CSV, with long ones shared among the workers.
 pub async fn all_as_csv(tables: &Tables, context: &Context) -> IndexMap<String, String> {
-    let (mut texts, quiet) = (IndexMap::new(), context.watched_by(drop));
+    let mut texts = IndexMap::new();
+    let quiet = context.watched_by(drop);
     for (name, table) in tables {
-        let (rows, size) = (
-            table.rows(),
-            CELLS_IN_A_PART.div_ceil(table.columns.len().max(1)),
-        );
+        let rows = table.rows();
+        let size = CELLS_IN_A_PART.div_ceil(table.columns.len().max(1));
         let parts = (0..rows)
             .step_by(size)
             .map(|first| Csv(table.slice(first..rows.min(first + size))));

@@ -161,10 +161,8 @@ impl Study {
 /// Puts serde's complaint in plain words.
 fn explain(complaint: &str) -> Error {
     let mut quoted = complaint.split('`').skip(1).step_by(2);
-    let (typed, mut known) = (
-        quoted.next().unwrap_or_default(),
-        quoted.collect::<Vec<_>>(),
-    );
+    let typed = quoted.next().unwrap_or_default();
+    let mut known = quoted.collect::<Vec<_>>();
     // Whatever the `[data]` section does not know itself was offered to its mapping.
     if known.contains(&"columns") {
         known.extend(DATA_KEYS);

@@ -39,10 +39,8 @@ const FORMULAS: &str = "Brunton, Proctor and Kutz (2016). Discovering governing 
 /// `routine` notes, such as those on how a file was read, are left out.
 pub fn paragraph(study: &Draft, report: &Report, routine: &[String]) -> String {
     let source = study.string("model").unwrap_or_default();
-    let (model, statements) = (
-        Model::parse(source).unwrap_or_default(),
-        syntax::parse(source).unwrap_or_default(),
-    );
+    let model = Model::parse(source).unwrap_or_default();
+    let statements = syntax::parse(source).unwrap_or_default();
     let part = |lead: &str, belongs: &dyn Fn(&Form) -> bool| {
         let texts: Vec<_> = statements
             .iter()

@@ -87,7 +87,9 @@ impl Observed {
     fn cut(cycles: &Cycles, recording: Series) -> Result<Self> {
         let times = recording.times.as_deref().unwrap_or_default();
         let [x, y] = signal_names(cycles).map(|name| &recording.columns[&name]);
-        let (mut found, mut groups, mut gaps) = (Vec::new(), Vec::new(), Vec::new());
+        let mut found = Vec::new();
+        let mut groups = Vec::new();
+        let mut gaps = Vec::new();
         for group in &recording.groups {
             let samples = group.rows.clone().map(|row| [times[row], x[row], y[row]]);
             let samples: Vec<_> = samples
@@ -253,10 +255,8 @@ fn wanted_rows(study: &Study, model: &Model) -> Wanted {
 
 /// The columns to read from a file. For a model of cycles, the file holds either cycles or the signals to cut.
 pub fn wanted(study: &Study, model: &Model, name: &str, bytes: &[u8]) -> Wanted {
-    let (rows, mapping) = (
-        wanted_rows(study, model),
-        study.data.as_ref().map(|data| &data.mapping),
-    );
+    let rows = wanted_rows(study, model);
+    let mapping = study.data.as_ref().map(|data| &data.mapping);
     let (Some(cycles), Some(mapping)) = (&model.cycles, mapping) else {
         return rows;
     };

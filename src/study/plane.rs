@@ -20,7 +20,8 @@ pub fn portrait(simulator: &Simulator, point: &[f64], tables: &Tables) -> Tables
                 .into_iter()
                 .filter_map(|table| tables.get(table)?.numbers(name));
             let values = columns.flatten().copied().filter(|value| value.is_finite());
-            let (low, high) = (values.clone().reduce(f64::min)?, values.reduce(f64::max)?);
+            let low = values.clone().reduce(f64::min)?;
+            let high = values.reduce(f64::max)?;
             // A run that starts at rest has no range of its own.
             let span = [high - low, high.abs(), 1.0]
                 .into_iter()
@@ -44,7 +45,8 @@ pub async fn orbits(
     let mut rows = Vec::new();
     for start in starts.iter().rev().take(MOST_ORBITS) {
         context.pause().await?;
-        let (mut simulator, mut names) = (simulator.clone(), Vec::new());
+        let mut simulator = simulator.clone();
+        let mut names = Vec::new();
         for (state, &value) in simulator
             .model
             .states

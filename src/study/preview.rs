@@ -148,11 +148,9 @@ impl Backdrop {
         context: &Context,
     ) -> Result<Self> {
         let study = Study::parse(text)?;
-        let (model, seed, mut report) = (
-            Model::parse(&study.model)?,
-            Seed(study.seed),
-            Report::default(),
-        );
+        let model = Model::parse(&study.model)?;
+        let seed = Seed(study.seed);
+        let mut report = Report::default();
         let is_simulated = study
             .data
             .as_ref()
@@ -184,7 +182,8 @@ impl Backdrop {
             });
         }
         let simulator = observed::simulator(&study, model, observed.as_deref())?;
-        let (model, mut prior) = (&simulator.model, Prior::new(&simulator.model));
+        let model = &simulator.model;
+        let mut prior = Prior::new(&simulator.model);
         let mut point = prior.medians()?;
         for (value, name) in point.iter_mut().zip(&prior.names) {
             *value = study
@@ -202,7 +201,8 @@ impl Backdrop {
             .filter(|_| section.grid.is_none() || model.cycles.is_none());
         if simulator.solver.uses_euler(model) {
             let mut whole = simulation::on_times(simulator.clone(), &section, 1.0)?;
-            let (step, course) = (whole.step(), whole.courses.remove(0));
+            let step = whole.step();
+            let course = whole.courses.remove(0);
             section.until = (course.end() - course.start > MOST_STEPS * step)
                 .then_some(course.start + MOST_STEPS * step)
                 .or(section.until);
@@ -290,7 +290,8 @@ async fn prior_curves(
     seed: Seed,
     context: &Context,
 ) -> Result<Table> {
-    let (model, seed) = (&simulator.model, seed.stage("prior curves"));
+    let model = &simulator.model;
+    let seed = seed.stage("prior curves");
     // A change since the last row, like an input that belongs to a row, has a value only at the data's own times.
     let by_row = model.states.is_empty()
         || model

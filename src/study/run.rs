@@ -58,7 +58,8 @@ impl Run {
 
 impl Study {
     pub async fn run(&self, files: &Files, all_checks: bool, context: &Context) -> Result<Report> {
-        let (model, seed) = (Model::parse(&self.model)?, Seed(self.seed));
+        let model = Model::parse(&self.model)?;
+        let seed = Seed(self.seed);
         self.check(&model)?;
         let observed = context
             .stage(
@@ -105,10 +106,8 @@ impl Study {
             }
             Verb::Infer => {
                 let observed = observed.as_deref().ok_or_else(needs_data)?;
-                let (simulator, settings) = (
-                    observed::simulator(self, model, Some(observed))?,
-                    self.infer.clone().unwrap_or_default(),
-                );
+                let simulator = observed::simulator(self, model, Some(observed))?;
+                let settings = self.infer.clone().unwrap_or_default();
                 crate::infer::run(
                     &simulator,
                     &observed.series,
@@ -120,10 +119,8 @@ impl Study {
                 .await?
             }
             Verb::Learn => {
-                let (observed, settings) = (
-                    observed.as_deref().ok_or_else(needs_data)?,
-                    self.learn.clone().unwrap_or_default(),
-                );
+                let observed = observed.as_deref().ok_or_else(needs_data)?;
+                let settings = self.learn.clone().unwrap_or_default();
                 let truth = async |times: &[f64]| match &observed.truth {
                     Some(truth) => truth.states_at(times, context).await,
                     None => Ok(None),

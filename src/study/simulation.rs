@@ -34,7 +34,8 @@ pub fn on_times(
     rows: f64,
 ) -> Result<Simulator> {
     simulator.courses.truncate(1);
-    let (start, span) = (simulator.courses[0].start, simulator.span());
+    let start = simulator.courses[0].start;
+    let span = simulator.span();
     let until = section.until.unwrap_or(
         start
             + if span > 0.0 {
@@ -222,7 +223,8 @@ async fn grid(
         ),
     };
     let table = bank.to_table();
-    let (count, rows) = (with_separators(points.count), with_separators(table.rows()));
+    let count = with_separators(points.count);
+    let rows = with_separators(table.rows());
     Ok(Report {
         headline: format!(
             "The grid's {count} runs gave {rows} {}.",

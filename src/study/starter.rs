@@ -129,17 +129,16 @@ fn reworded(source: &str, words: &IndexMap<&str, String>) -> String {
 
 /// Measured on the first replicate.
 fn scale(series: &Series, column: &str, measure: &str) -> Option<f64> {
-    let (rows, column, times) = (
-        series.groups.first()?.rows.clone(),
-        series.column(column)?,
-        series.times.as_ref()?,
-    );
+    let rows = series.groups.first()?.rows.clone();
+    let column = series.column(column)?;
+    let times = series.times.as_ref()?;
     let values: Vec<_> = column[rows.clone()]
         .iter()
         .copied()
         .filter(|value| !value.is_nan())
         .collect();
-    let (centre, spread) = (mean(&values), sd(&values));
+    let centre = mean(&values);
+    let spread = sd(&values);
     Some(match measure {
         // A count that starts at zero must still have a logarithm.
         "first" => Some(*values.first()?)

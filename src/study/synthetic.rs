@@ -76,15 +76,11 @@ pub async fn make(
         in_words(assumed.map(|(name, &value)| format!("`{name}` = {}", significant(value, 4))));
     let table = truth_table(&model, fitted, &mut prior, &point);
     let mut simulator = Simulator::new(model, study.solver.clone(), None)?;
-    let (seed, context) = (
-        Seed(section.seed.unwrap_or(study.seed)).stage("data"),
-        context.watched_by(drop),
-    );
+    let seed = Seed(section.seed.unwrap_or(study.seed)).stage("data");
+    let context = context.watched_by(drop);
 
-    let (rows, timed) = (
-        section.rows.unwrap_or(DEFAULT_ROWS),
-        is_timed(&simulator.model),
-    );
+    let rows = section.rows.unwrap_or(DEFAULT_ROWS);
+    let timed = is_timed(&simulator.model);
     let given_times = section.times.is_some() || section.until.is_some() || section.every.is_some();
     if timed != wanted.timed {
         return Err(Error::new(
@@ -105,7 +101,8 @@ pub async fn make(
     }
     let (runs, record) = match simulator.model.cycles {
         Some(_) => {
-            let (patience, limit) = (1e6 * simulator.step(), MAX_STEPS * simulator.step());
+            let patience = 1e6 * simulator.step();
+            let limit = MAX_STEPS * simulator.step();
             (
                 1,
                 Record::Cycles(Quota {
@@ -367,10 +364,8 @@ fn add_noise(
     }
     for (name, values) in columns.iter_mut().filter(|_| absolute + relative > 0.0) {
         let spread = sd(&sorted(values.iter().copied())).max(0.0);
-        let (size, mut rng) = (
-            libm::hypot(absolute, relative * spread),
-            seed.stage(name).rng(),
-        );
+        let size = libm::hypot(absolute, relative * spread);
+        let mut rng = seed.stage(name).rng();
         values
             .iter_mut()
             .for_each(|value| *value += size * rng.sample::<f64, _>(StandardNormal));

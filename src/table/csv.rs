@@ -6,7 +6,8 @@ use std::ops::Range;
 impl Table {
     pub fn to_csv(&self) -> String {
         let names: Vec<_> = self.names().map(as_text).collect();
-        let (mut text, mut digits) = (names.join(",") + "\n", zmij::Buffer::new());
+        let mut text = names.join(",") + "\n";
+        let mut digits = zmij::Buffer::new();
         text.reserve(16 * self.rows() * names.len());
         // Where each column's last cell stands in the text, since a bank repeats its unknowns on row after row.
         let mut cells: Vec<Range<usize>> = vec![0..0; names.len()];
@@ -71,10 +72,8 @@ mod tests {
 
     #[test]
     fn another_reader_gets_the_same_cells_back() {
-        let (texts, numbers) = (
-            ["say \"a\"", "", "two\nlines", " b "],
-            [1e300, 1e300, f64::NAN, -f64::INFINITY],
-        );
+        let texts = ["say \"a\"", "", "two\nlines", " b "];
+        let numbers = [1e300, 1e300, f64::NAN, -f64::INFINITY];
         let cells = |table: Table| -> Vec<String> {
             let text = table.to_csv();
             csv::Reader::from_reader(text.as_bytes())

@@ -105,7 +105,8 @@ impl Table {
 
     /// Adds the rows of another table. Where only one of the two has a column, the other's cells are missing.
     pub fn append(&mut self, more: Table) {
-        let (before, after) = (self.rows(), self.rows() + more.rows());
+        let before = self.rows();
+        let after = self.rows() + more.rows();
         for (name, added) in more.columns {
             let blank = || {
                 if let Column::Numbers(_) = added {

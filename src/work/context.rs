@@ -128,7 +128,9 @@ impl Context {
         let count = tasks.len();
         let done = Rc::new(std::cell::Cell::new(0.0));
         let mut waiting = tasks.enumerate().map(|(index, task)| {
-            let (outer, done, own) = (self.clone(), done.clone(), std::cell::Cell::new(0.0));
+            let outer = self.clone();
+            let done = done.clone();
+            let own = std::cell::Cell::new(0.0);
             let inner = self.watched_by(move |event| match event {
                 Event::Progress(share) => {
                     done.set(done.get() + share - own.replace(share));

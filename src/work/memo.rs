@@ -227,7 +227,8 @@ mod tests {
 
     #[test]
     fn only_the_latest_run_is_saved_and_only_what_fits_is_used() {
-        let (memo, later) = (Memo::default(), Memo::default());
+        let memo = Memo::default();
+        let later = Memo::default();
         ask(&memo, 1, 0.1);
         memo.set_aside();
         assert_eq!(memo.save(), []);

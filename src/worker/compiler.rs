@@ -39,11 +39,10 @@ extern "C" {
 }
 
 fn load(bytes: &[u8]) -> Result<Compiled, JsValue> {
-    let (module, table) = (
-        Module::new(&Uint8Array::from(bytes))?,
-        wasm_bindgen::function_table().unchecked_into::<Table>(),
-    );
-    let (imports, host) = (Object::new(), Object::new());
+    let module = Module::new(&Uint8Array::from(bytes))?;
+    let table = wasm_bindgen::function_table().unchecked_into::<Table>();
+    let imports = Object::new();
+    let host = Object::new();
     Reflect::set(&imports, &kernel::HOST.into(), &host)?;
     Reflect::set(&host, &kernel::MEMORY.into(), &wasm_bindgen::memory())?;
     for import in Module::imports(&module) {

@@ -47,11 +47,9 @@ pub fn build() -> String {
 
 #[wasm_bindgen]
 pub fn serve(client: Port) {
-    let (pool, memo, port) = (
-        Pool::new(client.clone()),
-        Rc::new(Memo::default()),
-        client.clone(),
-    );
+    let pool = Pool::new(client.clone());
+    let memo = Rc::new(Memo::default());
+    let port = client.clone();
     let listener = port.listen(move |letter| {
         let Letter {
             message,
@@ -63,7 +61,8 @@ pub fn serve(client: Port) {
                 pool.begin(hands);
                 let context =
                     Context::new(Rc::new(pool.clone()), memo.clone(), watcher(client.clone()));
-                let (pool, client) = (pool.clone(), client.clone());
+                let pool = pool.clone();
+                let client = client.clone();
                 wasm_bindgen_futures::spawn_local(async move {
                     let (outcome, payload) = match run(&name, payload, context).await {
                         Ok(output) => (Ok(()), output),

@@ -107,7 +107,8 @@ impl Pool {
     }
 
     fn dispatch(&self) {
-        let (mut hands, mut queue) = (self.0.hands.borrow_mut(), self.0.queue.borrow_mut());
+        let mut hands = self.0.hands.borrow_mut();
+        let mut queue = self.0.queue.borrow_mut();
         while !queue.is_empty() {
             if hands.len() < self.0.limit.get() && hands.values().all(|hand| hand.claim.is_some()) {
                 let number = self.0.hired.replace(self.0.hired.get() + 1);

@@ -84,14 +84,10 @@ impl Port {
             payload,
             port,
         } = letter.into();
-        let (header, payload) = (
-            Uint8Array::from(&encode(&message)[..]),
-            Uint8Array::from(&payload[..]),
-        );
-        let (parts, transfer) = (
-            Array::of2(&header, &payload),
-            Array::of2(&header.buffer(), &payload.buffer()),
-        );
+        let header = Uint8Array::from(&encode(&message)[..]);
+        let payload = Uint8Array::from(&payload[..]);
+        let parts = Array::of2(&header, &payload);
+        let transfer = Array::of2(&header.buffer(), &payload.buffer());
         if let Some(port) = port {
             parts.push(&port);
             transfer.push(&port);

@@ -7,11 +7,13 @@ use isocline::model::Model;
 use isocline::simulate::Prior;
 
 fn check(model: &str, size: &str, widest: [f64; 2]) {
-    let (session, count) = (Session::new(), trials(200));
+    let session = Session::new();
+    let count = trials(200);
     let truths = Prior::new(&Model::parse(model).unwrap())
         .draw(count, Seed(2025))
         .unwrap();
-    let (mut sums, mut failures) = ([[0.0; 3]; 2], [0, 0]);
+    let mut sums = [[0.0; 3]; 2];
+    let mut failures = [0, 0];
     for (index, truth) in truths.iter().enumerate() {
         let data = format!(
             "[data]\ntruth = {{ m = {}, h = {} }}\nseed = {}\n{size}",
@@ -19,10 +21,8 @@ fn check(model: &str, size: &str, widest: [f64; 2]) {
             truth[1],
             100 + index
         );
-        let (text, all_checks) = (
-            study(model, &format!("[solver]\nstep = 0.01\n{data}\n[infer]")),
-            index % 4 == 0,
-        );
+        let text = study(model, &format!("[solver]\nstep = 0.01\n{data}\n[infer]"));
+        let all_checks = index % 4 == 0;
         let report = session.run(&text, &[], all_checks);
         if index == 0 {
             println!("The first run: {:.2?}", report.seconds);

@@ -7,17 +7,15 @@ use isocline::table::Report;
 
 /// Runs a study for each seed, and holds the worst errors to the limits.
 fn check(seeds: usize, limits: (f64, f64), case: impl Fn(usize) -> (Report, Vec<(f64, f64)>)) {
-    let (mut worst, mut failures, seeds) = ((0.0_f64, 0.0_f64), 0, trials(seeds));
+    let mut worst = (0.0_f64, 0.0_f64);
+    let mut failures = 0;
+    let seeds = trials(seeds);
     for seed in 1..=seeds {
         let (report, reference) = case(seed);
-        let ((shift, stretch), sizes) = (
-            errors(&report, &reference),
-            column(&report, "parameters", "ess"),
-        );
-        let (size, seconds) = (
-            sizes.iter().copied().fold(f64::INFINITY, f64::min),
-            report.seconds.values().sum::<f64>(),
-        );
+        let (shift, stretch) = errors(&report, &reference);
+        let sizes = column(&report, "parameters", "ess");
+        let size = sizes.iter().copied().fold(f64::INFINITY, f64::min);
+        let seconds = report.seconds.values().sum::<f64>();
         println!(
             "seed {seed}: means within {shift:.3} sd, sds within {:.1}%, ESS {size:.0}, {seconds:.2} s",
             100.0 * stretch
@@ -120,13 +118,12 @@ fn two_thousand_skewed_rows_with_counts() {
                 .map(of)
                 .sum::<f64>()
         };
-        let (sizes, logs, counts) = (
-            total("size", f64::abs),
-            total("size", f64::ln),
-            total("n", f64::abs),
-        );
+        let sizes = total("size", f64::abs);
+        let logs = total("size", f64::ln);
+        let counts = total("n", f64::abs);
         let exact = quadrature(&[[1.6, 2.4], [1.1, 1.9]], 200, |at| {
-            let (a, b) = (at[0], at[1]);
+            let a = at[0];
+            let b = at[1];
             2000.0 * (a * b.ln() - libm::lgamma(a) - a - b) + a * logs - b * sizes
                 + counts * (a + b).ln()
         });

@@ -17,25 +17,31 @@ const NOISE: f64 = 0.3;
 const DATA_SETS: usize = 10;
 
 fn log_likelihood(times: &[f64], values: &[f64], at: &[f64]) -> f64 {
-    let (rate, sigma, level) = (at[0], at[1], at.get(2).copied().unwrap_or(0.0));
-    let (mut mean, mut variance, mut before, mut total) = (0.0, 0.0, 0.0, 0.0);
+    let rate = at[0];
+    let sigma = at[1];
+    let level = at.get(2).copied().unwrap_or(0.0);
+    let mut mean = 0.0;
+    let mut variance = 0.0;
+    let mut before = 0.0;
+    let mut total = 0.0;
     for (&time, value) in times.iter().zip(values) {
         let kept = (-rate * (time - before)).exp();
         mean = level + kept * (mean - level);
         variance = kept * kept * variance + sigma * sigma * (1.0 - kept * kept) / (2.0 * rate);
-        let (surprise, spread) = (value - mean, variance + NOISE * NOISE);
+        let surprise = value - mean;
+        let spread = variance + NOISE * NOISE;
         total -= 0.5 * (surprise * surprise / spread + f64::ln(spread));
-        (mean, variance, before) = (
-            mean + variance / spread * surprise,
-            variance * NOISE * NOISE / spread,
-            time,
-        );
+        mean = mean + variance / spread * surprise;
+        variance = variance * NOISE * NOISE / spread;
+        before = time;
     }
     total
 }
 
 fn check(unknowns: usize, rows: usize, seeds: usize) {
-    let (unknowns, mut found, mut failures) = (&UNKNOWNS[..unknowns], Vec::new(), 0);
+    let unknowns = &UNKNOWNS[..unknowns];
+    let mut found = Vec::new();
+    let mut failures = 0;
     let priors: String = unknowns
         .iter()
         .map(|(name, [low, high], _)| format!("{name} ~ uniform({low}, {high})\n"))
@@ -49,7 +55,8 @@ fn check(unknowns: usize, rows: usize, seeds: usize) {
         .map(|(name, _, truth)| format!("{name} = {truth}"))
         .collect();
     for seed in 1..=trials(seeds) {
-        let (session, mut rng) = (Session::new(), Seed(seed as u64).rng());
+        let session = Session::new();
+        let mut rng = Seed(seed as u64).rng();
         let times = sorted((0..rows).map(|_| rng.random_range(0.0..0.5 * rows as f64)));
         for set in 0..DATA_SETS {
             let data = format!(

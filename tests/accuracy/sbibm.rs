@@ -56,7 +56,8 @@ impl Objective for Classifier<'_> {
             set_row(self.trace.input(), row, &self.rows[example as usize])
         });
         self.network.forward(weights, &mut self.trace);
-        let ((_, logits, slopes), mut loss) = (self.trace.ends(), 0.0);
+        let (_, logits, slopes) = self.trace.ends();
+        let mut loss = 0.0;
         cells_mut(&mut slopes[0]).fill(0.0);
         for (row, &example) in examples.iter().enumerate() {
             let sign = if (example as usize) < self.rows.len() / 2 {
@@ -65,8 +66,8 @@ impl Objective for Classifier<'_> {
                 -1.0
             };
             let chance = 1.0 / (1.0 + (-sign * cells(&logits[0])[row]).exp());
-            (cells_mut(&mut slopes[0])[row], loss) =
-                (sign * (chance - 1.0), loss - f64::from(chance).ln());
+            cells_mut(&mut slopes[0])[row] = sign * (chance - 1.0);
+            loss = loss - f64::from(chance).ln();
         }
         gradient.into_iter().for_each(|gradient| {
             self.network
@@ -91,14 +92,12 @@ fn two_sample_score(reference: &[Vec<f64>], draws: &[Vec<f64>]) -> f64 {
             .map(|(x, (centre, spread))| ((x - centre) / spread) as f32)
             .collect()
     };
-    let (rows, mut rng) = (
-        reference
-            .iter()
-            .chain(draws)
-            .map(standard)
-            .collect::<Vec<_>>(),
-        Seed(1).rng(),
-    );
+    let rows = reference
+        .iter()
+        .chain(draws)
+        .map(standard)
+        .collect::<Vec<_>>();
+    let mut rng = Seed(1).rng();
     let network = Network::new(scales.len(), &[10 * scales.len(); 2], 1, Activation::Relu);
     let (folds, mut right): (Vec<u32>, _) =
         (rows.iter().map(|_| rng.random_range(0..5)).collect(), 0);
@@ -109,14 +108,12 @@ fn two_sample_score(reference: &[Vec<f64>], draws: &[Vec<f64>]) -> f64 {
             validation: training.iter().copied().step_by(8).collect(),
             training,
         };
-        let (mut classifier, start) = (
-            Classifier {
-                network: &network,
-                trace: network.trace(),
-                rows: &rows,
-            },
-            network.initial_weights(&mut rng),
-        );
+        let mut classifier = Classifier {
+            network: &network,
+            trace: network.trace(),
+            rows: &rows,
+        };
+        let start = network.initial_weights(&mut rng);
         let schedule = Schedule::falling(0.01, 192, 30);
         let (weights, _) = run_inline(async |context| {
             train(
@@ -141,7 +138,8 @@ fn two_sample_score(reference: &[Vec<f64>], draws: &[Vec<f64>]) -> f64 {
 
 /// `TASKS` names the tasks to run, if not all.
 fn check(budget: usize) {
-    let (simulations, mut beaten) = ([10_000, 100_000][budget], true);
+    let simulations = [10_000, 100_000][budget];
+    let mut beaten = true;
     for (task, best) in TASKS
         .into_iter()
         .filter(|(task, _)| std::env::var("TASKS").map_or(true, |named| named.contains(task)))
@@ -159,10 +157,9 @@ fn check(budget: usize) {
             else {
                 return;
             };
-            let (report, reference) = (
-                Session::new().run(&text, &[("observation.csv", &as_data(task, data))], false),
-                numbers(&reference),
-            );
+            let report =
+                Session::new().run(&text, &[("observation.csv", &as_data(task, data))], false);
+            let reference = numbers(&reference);
             let draws: Vec<_> = numbers(report.tables["draws"].to_csv().as_bytes())
                 .iter()
                 .map(|row| row[2..][..reference[0].len()].to_vec())

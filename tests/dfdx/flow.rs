@@ -49,7 +49,8 @@ fn network(
 
 /// Equations 4 and 5 of Durkan and others: the value and the slope of a spline of eight bins on ±4.
 fn spline(parameters: &[Value], x: Value) -> (Value, Value) {
-    let (one, two) = (Value::new(1.0), Value::new(2.0));
+    let one = Value::new(1.0);
+    let two = Value::new(2.0);
     if x.number().abs() >= 4.0 {
         return (x, one);
     }
@@ -66,7 +67,8 @@ fn spline(parameters: &[Value], x: Value) -> (Value, Value) {
             })
             .collect()
     };
-    let (xs, ys) = (knots(&parameters[..8]), knots(&parameters[8..16]));
+    let xs = knots(&parameters[..8]);
+    let ys = knots(&parameters[8..16]);
     let bin = xs.partition_point(|knot| knot.number() <= x.number()) - 1;
     let [left, right] = [bin, bin + 1].map(|knot| {
         if knot % 8 == 0 {
@@ -75,8 +77,10 @@ fn spline(parameters: &[Value], x: Value) -> (Value, Value) {
             parameters[15 + knot].map(|d| d.exp())
         }
     });
-    let (width, height) = (xs[bin + 1] - xs[bin], ys[bin + 1] - ys[bin]);
-    let (s, xi) = (height / width, (x - xs[bin]) / width);
+    let width = xs[bin + 1] - xs[bin];
+    let height = ys[bin + 1] - ys[bin];
+    let s = height / width;
+    let xi = (x - xs[bin]) / width;
     let below = s + (left + right - two * s) * xi * (one - xi);
     let slope =
         s * s * (right * xi * xi + two * s * xi * (one - xi) + left * (one - xi) * (one - xi))
@@ -99,13 +103,12 @@ fn surprise(maf: &Maf, shape: &Shape, weights: &[Value], row: &[f32]) -> Value {
         {
             let log_scale =
                 parameters[1] / parameters[1].map(|raw| (raw.square() / 64.0 + 1.0).sqrt());
-            (*x, loss) = (
-                (*x - parameters[0]) / log_scale.map(|s| s.exp()),
-                loss + log_scale,
-            );
+            *x = (*x - parameters[0]) / log_scale.map(|s| s.exp());
+            loss = loss + log_scale;
             if shape.bijection == Bijection::Spline {
                 let (bent, slope) = spline(&parameters[2..], *x);
-                (*x, loss) = (bent, loss - slope.map(|slope| slope.ln()));
+                *x = bent;
+                loss = loss - slope.map(|slope| slope.ln());
             }
         }
         values[CONTEXT..].reverse();
@@ -129,8 +132,10 @@ fn flow_gradients_agree() {
             hidden: vec![9, 6],
             activation,
         };
-        let (maf, mut rng) = (Maf::new(CONTEXT, 3, &shape), Seed(1).rng());
-        let (mut weights, mut pass) = (maf.initial_weights(&mut rng), maf.pass());
+        let maf = Maf::new(CONTEXT, 3, &shape);
+        let mut rng = Seed(1).rng();
+        let mut weights = maf.initial_weights(&mut rng);
+        let mut pass = maf.pass();
         for (row, bias) in maf.network.layout().into_iter().flatten() {
             for index in row
                 .chain([bias])
@@ -144,10 +149,8 @@ fn flow_gradients_agree() {
         rows.iter()
             .enumerate()
             .for_each(|(index, row)| set_row(&mut pass.rows, index, row));
-        let (loss, mut gradient) = (
-            -total(&maf.log_density(&weights, &mut pass), rows.len()),
-            vec![0.0; weights.len()],
-        );
+        let loss = -total(&maf.log_density(&weights, &mut pass), rows.len());
+        let mut gradient = vec![0.0; weights.len()];
         maf.add_gradient(
             &weights,
             &mut pass,

@@ -28,7 +28,8 @@ fn network(mut weights: &[Value], activation: Activation, input: [Value; 2]) -> 
             Activation::Sigmoid => z.map(|z| z.sigmoid()),
             Activation::Silu => z * z.map(|z| z.sigmoid()),
         };
-        (values, weights) = (sums.map(activate).collect(), &rest[pair[1]..]);
+        values = sums.map(activate).collect();
+        weights = &rest[pair[1]..];
     }
     values
 }
@@ -43,7 +44,8 @@ fn loss(weights: &[Value], activation: Activation, series: &Series) -> Value {
     let moved = |from: [Value; 2], by: f64, rates: [Value; 2]| {
         [0, 1].map(|at| from[at] + number(by * STEP) * rates[at])
     };
-    let (mut states, mut squares) = ([number(1.0), number(2.0)], Vec::new());
+    let mut states = [number(1.0), number(2.0)];
+    let mut squares = Vec::new();
     for row in 0..ROWS {
         let errors = states
             .iter()

@@ -58,11 +58,13 @@ fn the_adjoint_matches_finite_differences_and_allocates_nothing() {
         "two constants, and two starts for each pond"
     );
 
-    let (mut run, mut rng) = (FreeRun::new(&problem, true), Seed(1).rng());
+    let mut run = FreeRun::new(&problem, true);
+    let mut rng = Seed(1).rng();
     let parameters: Vec<f64> = (0..problem.parameters())
         .map(|_| rng.random_range(-0.4..0.4))
         .collect();
-    let (mut gradient, mut unused) = (parameters.clone(), parameters.clone());
+    let mut gradient = parameters.clone();
+    let mut unused = parameters.clone();
     run.loss(&parameters, &mut gradient);
     for (at, slope) in gradient.iter().enumerate() {
         let [up, down] = [1e-5, -1e-5].map(|shift| {

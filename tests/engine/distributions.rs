@@ -112,8 +112,11 @@ fn the_free_prior_has_the_gradient_of_its_density() {
     let model =
         "a ~ uniform(1, 3); b ~ gamma(2, a); c ~ normal(0, 2, max = 1); d ~ student_t(4, c, b)";
     let mut prior = Prior::new(&Model::parse(model).unwrap());
-    let (transform, free) = (Transform::new(&mut prior), [0.3, -0.7, 1.1, 0.4]);
-    let (mut point, mut back, mut gradient) = ([0.0; 4], [0.0; 4], [0.0; 4]);
+    let transform = Transform::new(&mut prior);
+    let free = [0.3, -0.7, 1.1, 0.4];
+    let mut point = [0.0; 4];
+    let mut back = [0.0; 4];
+    let mut gradient = [0.0; 4];
     transform.to_point(&free, &mut point);
     transform.to_free(&point, &mut back);
     prior.gradient(&point, &mut gradient);

@@ -114,10 +114,8 @@ fn a_saved_network_of_each_format_is_used_and_gives_its_old_posterior() {
 
 #[test]
 fn an_earlier_builds_stages_serve_only_what_they_were_made_for() {
-    let (file, text) = (
-        std::fs::read(fixture(1, "cycles", "isocline")).unwrap(),
-        study(1, "cycles"),
-    );
+    let file = std::fs::read(fixture(1, "cycles", "isocline")).unwrap();
+    let text = study(1, "cycles");
     let changes = [
         ("0.91,0.50,38.1", "0.92,0.51,39\n0.9,0.5,37", [false, false]),
         ("draws = 1000", "draws = 400", [false, false]),

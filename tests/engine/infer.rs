@@ -460,10 +460,8 @@ fn a_bad_fit_to_a_short_series_fails_and_an_idle_unknown_is_not_quoted() {
             ),
         ))
     };
-    let (plain, decay) = (
-        "x(0) = 10\nobserve y ~ normal(x, 0.3)",
-        "0,10 1,6 2,3.7 3,2.2 4,1.3",
-    );
+    let plain = "x(0) = 10\nobserve y ~ normal(x, 0.3)";
+    let decay = "0,10 1,6 2,3.7 3,2.2 4,1.3";
     assert!(
         failed(&fit(plain, &decay[5..])).contains(&"predictive"),
         "the first row is not the start"

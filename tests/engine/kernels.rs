@@ -85,7 +85,8 @@ fn random_expressions(rng: &mut Rng, size: u32, calls: bool) -> (Graph, Vec<Node
 /// Runs a module over slots, passed values, noises and outputs that lie one after another in its memory.
 fn run_module(module: &[u8], regions: [&[u8]; 4]) -> Vec<f64> {
     let engine = Engine::default();
-    let (mut store, mut linker) = (Store::new(&engine, ()), Linker::<()>::new(&engine));
+    let mut store = Store::new(&engine, ());
+    let mut linker = Linker::<()>::new(&engine);
     let content = regions.concat();
     let memory = Memory::new(
         &mut store,
@@ -163,7 +164,8 @@ fn check<const N: usize>(rng: &mut Rng, graph: &Graph, outputs: &[Node]) {
     );
 
     let module = generate(&Tape::new(graph, &SIGNATURE, outputs), N);
-    let (passed, blank) = ([x, y], vec![0; 8 * N * outputs.len()]);
+    let passed = [x, y];
+    let blank = vec![0; 8 * N * outputs.len()];
     let regions = [
         bytemuck::cast_slice(&slots),
         bytemuck::cast_slice(passed.as_flattened()),
@@ -184,7 +186,8 @@ fn check<const N: usize>(rng: &mut Rng, graph: &Graph, outputs: &[Node]) {
             )
         )
     };
-    let (lane, mut values) = (N - 1, vec![0.0; graph.size()]);
+    let lane = N - 1;
+    let mut values = vec![0.0; graph.size()];
     for node in graph.needed(outputs) {
         let of = |operand: Node| values[operand.index()];
         values[node.index()] = match graph.op(node) {

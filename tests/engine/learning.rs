@@ -29,10 +29,8 @@ struct Verdict {
 }
 
 fn judge(report: &Report, table: &str, truth: &str) -> Verdict {
-    let (times, cut) = (
-        column(report, table, "time"),
-        column(report, "training", "value")[0],
-    );
+    let times = column(report, table, "time");
+    let cut = column(report, "training", "value")[0];
     let exact = run(&study(
         truth,
         &format!(
@@ -42,8 +40,10 @@ fn judge(report: &Report, table: &str, truth: &str) -> Verdict {
         ),
     ));
     let first = times.partition_point(|&time| time <= cut);
-    let (mut squares, mut held, mut relative, mut width) =
-        (Vec::new(), Vec::new(), 0.0_f64, 0.0_f64);
+    let mut squares = Vec::new();
+    let mut held = Vec::new();
+    let mut relative = 0.0_f64;
+    let mut width = 0.0_f64;
     for state in exact.tables["trajectory"].names().skip(1) {
         let [centre, low, high] = ["", "_low", "_high"]
             .map(|side| &column(report, table, &format!("{state}{side}"))[first..]);
@@ -221,10 +221,8 @@ fn unknowns_are_fitted_from_gappy_irregular_data_with_a_hidden_state() {
 
 #[test]
 fn a_candidate_of_the_users_is_found_and_its_model_is_ready_for_infer() {
-    let (model, data) = (
-        "x' = 1 - nn(x, positive = true)",
-        "until = 8\nevery = 0.1\nnoise = 0.002",
-    );
+    let model = "x' = 1 - nn(x, positive = true)";
+    let data = "until = 8\nevery = 0.1\nnoise = 0.002";
     let truth = "x' = 1 - 3*x*exp(-0.9*x) ; x(0) = 1.6";
     let report = run(&learning(model, truth, data, "library = ['x*exp(-k*x)']"));
     assert!(

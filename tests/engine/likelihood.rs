@@ -71,7 +71,8 @@ fn the_gradient_matches_finite_differences() {
     let file = "time,replicate,cases,ill,feed\n0,a,,1,0\n2,a,9,2,4\n4,a,30,,1\n7,a,0,3,1\n0,b,,1,2\n5,b,40,2,2\n";
     let point = [2.0, 1.1, 0.2, 3.3, 5.0, 1.5];
     for method in [Method::Tsit5, Method::Stiff] {
-        let (mut likelihood, mut gradient) = (likelihood(model, file, method), [0.0; 6]);
+        let mut likelihood = likelihood(model, file, method);
+        let mut gradient = [0.0; 6];
         likelihood.evaluate(&point, &mut gradient);
         for at in 0..point.len() {
             let [up, down] = [1e-4, -1e-4].map(|shift| {

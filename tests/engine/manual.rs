@@ -30,11 +30,10 @@ fn files_in(folder: &str, extension: &str) -> Vec<PathBuf> {
 }
 
 fn snippets(page: &Path) -> Vec<Snippet> {
-    let (text, mut snippets) = (
-        std::fs::read_to_string(page).unwrap(),
-        Vec::<Snippet>::new(),
-    );
-    let (mut lines, mut heading) = (text.lines(), "");
+    let text = std::fs::read_to_string(page).unwrap();
+    let mut snippets = Vec::<Snippet>::new();
+    let mut lines = text.lines();
+    let mut heading = "";
     while let Some(line) = lines.next() {
         if line.starts_with('#') {
             heading = line.trim_start_matches(['#', ' ']);
@@ -138,7 +137,8 @@ fn every_snippet_works() {
     let pages = files_in("docs", "md")
         .into_iter()
         .chain([Path::new(ROOT).join("README.md")]);
-    let (mut table, mut seen) = (String::new(), std::collections::BTreeSet::new());
+    let mut table = String::new();
+    let mut seen = std::collections::BTreeSet::new();
     for Snippet {
         page,
         heading,

@@ -85,7 +85,8 @@ fn steady_factors_leave_an_euler_step_unchanged() {
         model,
         "[solver]\nmethod = 'euler'\nstep = 1\n[simulate]\nuntil = 1\nevery = 1",
     ));
-    let (x, y) = (0.3, 0.7);
+    let x = 0.3;
+    let y = 0.7;
     assert_close(
         column(&report, "trajectory", "x")[1],
         x - (3.0 + y * x - y / 7.0 - y * y - 2.0 * x * x) / 5.0,
@@ -261,7 +262,8 @@ fn euler_maruyama_has_strong_order_a_half_and_weak_order_one() {
             steps.map(|step| measure(&endpoints(&model, step, 1.0, 200_000)).abs());
         (coarse / fine).ln() / (steps[0] / steps[1]).ln()
     };
-    let (ito, stratonovich) = ("(1 - 0.8^2/2)*t + 0.8*W", "t + 0.8*W");
+    let ito = "(1 - 0.8^2/2)*t + 0.8*W";
+    let stratonovich = "t + 0.8*W";
     assert_close(order(ito, sd, [1.0 / 64.0, 1.0 / 1024.0]), 0.5, 0.1);
     assert_close(order(ito, mean, [1.0 / 8.0, 1.0 / 64.0]), 1.0, 0.1);
     assert!(

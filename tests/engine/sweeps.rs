@@ -68,7 +68,8 @@ fn repeats_on_fresh_data_reuse_one_flow() {
             "a ~ uniform(0, 1); draw z ~ normal(a, 0.3); observe y = z",
             &sections,
         );
-        let (memo, progress) = (Rc::default(), Rc::new(Cell::new(0.0)));
+        let memo = Rc::default();
+        let progress = Rc::new(Cell::new(0.0));
         let seen = progress.clone();
         let context = Context::new(Rc::new(Inline), Rc::clone(&memo), move |event| {
             if let Event::Progress(share) = event {

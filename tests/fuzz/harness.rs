@@ -40,11 +40,13 @@ pub fn fuzz(
             .ok()
             .map(|value| value.parse::<u64>().expect("a whole number"))
     };
-    let (seed, seconds) = (setting("FUZZ_SEED").unwrap_or(1), setting("FUZZ_SECONDS"));
+    let seed = setting("FUZZ_SEED").unwrap_or(1);
+    let seconds = setting("FUZZ_SECONDS");
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fuzz");
     std::fs::create_dir_all(&folder).unwrap();
     let latest = folder.join(format!("{name}-{seed}-latest"));
-    let (mut file, heartbeat) = (File::create(&latest).unwrap(), watchdog(latest));
+    let mut file = File::create(&latest).unwrap();
+    let heartbeat = watchdog(latest);
     std::panic::set_hook(Box::new(|panic| {
         eprintln!("{panic}");
         PANICKED.set(
@@ -55,7 +57,10 @@ pub fn fuzz(
         );
     }));
 
-    let (began, mut cases, mut accepted, mut faults) = (ThreadTime::now(), 0, 0, BTreeMap::new());
+    let began = ThreadTime::now();
+    let mut cases = 0;
+    let mut accepted = 0;
+    let mut faults = BTreeMap::new();
     while seconds.map_or(cases < quick, |seconds| began.elapsed().as_secs() < seconds) {
         let rng = &mut Seed(seed).stage(name).item(cases).rng();
         let input = make(rng);

@@ -26,12 +26,12 @@ pub fn text(samples: &[impl AsRef<[u8]>], rng: &mut Rng) -> Vec<u8> {
     let is_word = |byte: u8| byte.is_ascii_alphanumeric() || b"_.".contains(&byte);
     let is_line = |byte: u8| byte != b'\n';
     for _ in 0..pick(rng, &[1, 1, 1, 2, 2, 3, 6]) {
-        let (other, at) = (
-            samples[below(rng, samples.len())].as_ref(),
-            below(rng, text.len()),
-        );
-        let (from, own) = (below(rng, other.len()), below(rng, text.len()));
-        let (word, line) = (around(&text, at, is_word), around(&text, at, is_line));
+        let other = samples[below(rng, samples.len())].as_ref();
+        let at = below(rng, text.len());
+        let from = below(rng, other.len());
+        let own = below(rng, text.len());
+        let word = around(&text, at, is_word);
+        let line = around(&text, at, is_line);
         let (place, new) = match below(rng, 14) {
             0..=3 => {
                 let digit = (at..text.len())

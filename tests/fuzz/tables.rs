@@ -30,10 +30,8 @@ const OLD_WORKBOOK: &[u8] = include_bytes!("../fixtures/pond.xls");
 
 /// Damage to an archive seldom gets past its checksums, so this damages one of its parts.
 fn repacked(archive: &[u8], rng: &mut Rng) -> Vec<u8> {
-    let (mut archive, mut writer) = (
-        ZipArchive::new(Cursor::new(archive)).unwrap(),
-        ZipWriter::new(Cursor::new(Vec::new())),
-    );
+    let mut archive = ZipArchive::new(Cursor::new(archive)).unwrap();
+    let mut writer = ZipWriter::new(Cursor::new(Vec::new()));
     let damaged = below(rng, archive.len());
     for index in 0..archive.len() {
         let mut part = archive.by_index(index).unwrap();

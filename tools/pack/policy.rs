@@ -6,7 +6,8 @@ use sha2::{Digest, Sha256};
 /// The page with a policy that allows its own inline scripts and styles, by their hashes, and nothing from elsewhere.
 pub fn add_to(page: &str) -> Option<String> {
     let hashes = |tag: &str| -> Option<String> {
-        let (opening, closing) = (format!("<{tag}"), format!("</{tag}>"));
+        let opening = format!("<{tag}");
+        let closing = format!("</{tag}>");
         let elements = page
             .split_inclusive(&closing)
             .filter_map(|part| part.strip_suffix(&closing));

@@ -146,7 +146,8 @@ fn an_inspection_shows_the_whole_record_and_something_under_a_question() {
 
 #[test]
 fn a_recording_is_known_by_its_names_or_its_time() {
-    let (mapping, names) = (Mapping::default(), ["x".to_string()]);
+    let mapping = Mapping::default();
+    let names = ["x".to_string()];
     let kind = |file: &str| {
         [
             has_any("f", file.as_bytes(), &mapping, &names),

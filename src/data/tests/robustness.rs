@@ -28,10 +28,8 @@ fn any_table_reads_back_to_the_same_bits() {
                 (", ", "."),
             ],
         );
-        let (end, blank) = (
-            pick(rng, &["\n", "\r\n", "\r"]),
-            if delimiter == "  " { "NA" } else { "" },
-        );
+        let end = pick(rng, &["\n", "\r\n", "\r"]);
+        let blank = if delimiter == "  " { "NA" } else { "" };
         let mut file = format!(
             "{}t{delimiter}x{end}",
             pick(rng, &["", "# note\n", "A title\n\n"])

@@ -16,7 +16,9 @@ fn archive(parts: &[(String, String)]) -> Vec<u8> {
 
 /// Each sheet is a name and its rows, with `;` between cells. A number after `@` is formatted as a date.
 fn parts(sheets: &[(&str, &str)]) -> Vec<(String, String)> {
-    let (mut parts, mut listed, mut links) = (Vec::new(), String::new(), String::new());
+    let mut parts = Vec::new();
+    let mut listed = String::new();
+    let mut links = String::new();
     for (index, (name, rows)) in sheets.iter().enumerate() {
         let rows = rows.lines().zip(1..).map(|(row, line)| {
             let cells =
@@ -100,10 +102,8 @@ fn a_cell_in_a_far_corner_is_refused() {
 
 #[test]
 fn the_workbooks_of_other_programs_read_alike() {
-    let (old, open) = (
-        include_bytes!("../../../tests/fixtures/pond.xls"),
-        include_bytes!("../../../tests/fixtures/pond.ods"),
-    );
+    let old = include_bytes!("../../../tests/fixtures/pond.xls");
+    let open = include_bytes!("../../../tests/fixtures/pond.ods");
     reads(old, "x y", "", "0,1.5,1 1,3,2 2,4.5,3");
     reads(open, "x y", "time = 't'", "0,1.5,1 1,3,2 2,4.5,3");
     reads(open, "x", "time = 'lap'", "1.5,1.5 2.5,3 3.5,4.5");

@@ -27,7 +27,8 @@ pub async fn within_ensemble(
             .map(|member| learned.emulator.only(member))
             .collect(),
     };
-    let (points, mut space) = (draws.spaced(400), Space::new(&problem.simulator.model));
+    let points = draws.spaced(400);
+    let mut space = Space::new(&problem.simulator.model);
     let data = learned
         .reader
         .dataset(&problem.observed, &problem.observed.cells);
@@ -85,10 +86,8 @@ pub fn with_exact(learned: &Draws, exact: &Draws) -> Check {
         .iter()
         .zip(exact.unknowns())
         .map(|(learned, exact)| {
-            let (shift, ratio) = (
-                (mean(&learned.values) - mean(&exact.values)).abs() / sd(&exact.values),
-                sd(&learned.values) / sd(&exact.values),
-            );
+            let shift = (mean(&learned.values) - mean(&exact.values)).abs() / sd(&exact.values);
+            let ratio = sd(&learned.values) / sd(&exact.values);
             (
                 (shift / EXACT_SHIFT).max(libm::log(ratio).abs() / libm::log(EXACT_RATIO)),
                 &exact.name,
@@ -129,7 +128,8 @@ mod tests {
 
     #[test]
     fn a_member_that_is_an_sd_away_fails() {
-        let (draws, points) = (normal(0.0, 1.0), normal(0.0, 1.0).spaced(400));
+        let draws = normal(0.0, 1.0);
+        let points = normal(0.0, 1.0).spaced(400);
         let passes = |shift: f64| {
             reweighed(
                 &draws,

@@ -42,15 +42,14 @@ impl Ranks {
             context,
             ..
         } = problem;
-        let (mut space, seed) = (Space::new(&simulator.model), seed.stage("calibration"));
-        let (frees, mut rng) = (
-            draws
-                .spaced(1000)
-                .iter()
-                .map(|point| space.free(point))
-                .collect::<Vec<_>>(),
-            seed.rng(),
-        );
+        let mut space = Space::new(&simulator.model);
+        let seed = seed.stage("calibration");
+        let frees = draws
+            .spaced(1000)
+            .iter()
+            .map(|point| space.free(point))
+            .collect::<Vec<_>>();
+        let mut rng = seed.rng();
         let proposal = Proposal::new(
             Mixture::fit(&frees, &vec![1.0; frees.len()], 8, &mut rng)
                 .widened(1.0 + 3.0 / draws.unknowns as f64),

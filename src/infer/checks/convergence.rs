@@ -84,8 +84,8 @@ impl Convergence {
                 draws.chains
             )
         } else if shortfall > 1.0 {
-            let (name, Diagnosis { rhat, bulk, tail }) =
-                (&draws.quantities[worst].name, self.diagnoses[worst]);
+            let name = &draws.quantities[worst].name;
+            let Diagnosis { rhat, bulk, tail } = self.diagnoses[worst];
             format!(
                 "The chains have not converged, even when run longer: {name} has an R-hat of {rhat:.3} and {} effective \
                  draws. Ask for more `draws`, narrow the priors, or fix an unknown that the data cannot tell from another.",

@@ -73,10 +73,8 @@ fn compare(columns: &[Column], rng: &mut Rng) -> Check {
         .collect();
     let mut faults = Vec::new();
     let mut test = |statistic: &dyn Fn(usize) -> f64, far: f64, words: [String; 2]| {
-        let (own, others) = (
-            statistic(0),
-            (1..scores[0].len()).map(statistic).collect::<Vec<_>>(),
-        );
+        let own = statistic(0);
+        let others = (1..scores[0].len()).map(statistic).collect::<Vec<_>>();
         let distance = (own - mean(&others)) / sd(&others);
         let further = others
             .iter()

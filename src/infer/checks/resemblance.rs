@@ -62,6 +62,7 @@ fn is_atypical(observed: &Observed, learned: &Learned, draws: &Draws) -> bool {
         .iter()
         .map(|point| evaluator.mean_square_noise(point))
         .unzip();
-    let (square, variance) = (quantile(&sorted(squares), 0.5), 2.0 / (9.0 * counts[0]));
+    let square = quantile(&sorted(squares), 0.5);
+    let variance = 2.0 / (9.0 * counts[0]);
     square > 1.5 && (libm::cbrt(square) - 1.0 + variance) / variance.sqrt() > 5.0
 }

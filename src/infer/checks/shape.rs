@@ -53,7 +53,8 @@ pub fn contraction(posterior: &Draws, prior: &Draws) -> Check {
             " inform every unknown. The least narrowed, {name}, has {share}% of its prior's width."
         );
     } else {
-        let (informed, all) = (posterior.unknowns - unmoved.len(), posterior.unknowns);
+        let informed = posterior.unknowns - unmoved.len();
+        let all = posterior.unknowns;
         message += &format!(
             " inform {informed} of the {all} unknowns. For {}, the posterior repeats the prior.",
             in_words(unmoved)
@@ -114,7 +115,8 @@ fn ranks(draws: &Draws, reference: &Draws) -> Vec<Vec<f64>> {
 /// Fails if the data push an unknown against an end of its prior, or far into a tail. A posterior that merely
 /// reaches an end, as it should when the truth is near one, passes with a word about it.
 pub fn prior_edge(posterior: &Draws, prior: &Draws) -> Check {
-    let (mut pushed, mut touching) = (Vec::new(), Vec::new());
+    let mut pushed = Vec::new();
+    let mut touching = Vec::new();
     for (after, before) in posterior.unknowns().iter().zip(prior.unknowns()) {
         let middle = before.share_below(after.quantile(0.5));
         let (side, end, inner) = if middle < 0.5 {

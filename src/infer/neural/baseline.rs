@@ -60,7 +60,8 @@ pub async fn draws(problem: &Problem<'_>, learned: &Learned) -> Result<(Draws, S
         seed,
         context,
     } = problem;
-    let (width, mut rng) = (learned.corpus.width, seed.stage("baseline").rng());
+    let width = learned.corpus.width;
+    let mut rng = seed.stage("baseline").rng();
     let pairs: Vec<_> = learned
         .corpus
         .runs
@@ -79,10 +80,8 @@ pub async fn draws(problem: &Problem<'_>, learned: &Learned) -> Result<(Draws, S
         pairs[pair][column]
     });
     let scaling = settings.flow.scaling;
-    let (of_rows, of_unknowns) = (
-        scaling.fit(matrix.slice(s![.., ..width]), true),
-        scaling.fit(matrix.slice(s![.., width..]), false),
-    );
+    let of_rows = scaling.fit(matrix.slice(s![.., ..width]), true);
+    let of_unknowns = scaling.fit(matrix.slice(s![.., width..]), false);
     let mut scaled = |scales: &Scales, values: &[f64]| -> Vec<f64> {
         scales
             .apply(values, |_| rng.random::<f64>() - 0.5)
@@ -101,16 +100,15 @@ pub async fn draws(problem: &Problem<'_>, learned: &Learned) -> Result<(Draws, S
                 .hint("Leave those rows out, or use `method = \"neural\"`."),
         );
     }
-    let (count, chains) = (
-        settings.draws.next_multiple_of(settings.chains) as usize,
-        settings.chains as usize,
-    );
+    let count = settings.draws.next_multiple_of(settings.chains) as usize;
+    let chains = settings.chains as usize;
     let rows: Vec<_> = rows
         .step_by(data.rows().div_ceil(count))
         .map(|row| scaled(&of_rows, row))
         .collect();
 
-    let (mut points, mut space) = (Vec::with_capacity(count), Space::new(&simulator.model));
+    let mut points = Vec::with_capacity(count);
+    let mut space = Space::new(&simulator.model);
     let method = if settings.method == Method::Gmm {
         let joint = simulated
             .iter()

@@ -119,7 +119,8 @@ impl Corpus {
                 .chunks(self.width)
                 .any(|row| row[column] != cells[column])
         };
-        let (mut terms, mut loss) = (Vec::new(), Table::new());
+        let mut terms = Vec::new();
+        let mut loss = Table::new();
         for pattern in patterns {
             let columns: Vec<usize> = pattern.iter().copied().filter(varies).collect();
             if columns.is_empty() {
@@ -161,7 +162,9 @@ impl Corpus {
     }
 
     fn examples(&self, columns: &[usize], plan: &Plan, space: &Space) -> Examples {
-        let (mut context, mut features, mut runs) = (Vec::new(), Vec::new(), Vec::new());
+        let mut context = Vec::new();
+        let mut features = Vec::new();
+        let mut runs = Vec::new();
         for (run, Run { point, rows, .. }) in self.runs.runs().enumerate() {
             let point = if plan.inverted {
                 space.free(point)

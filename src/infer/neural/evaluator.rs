@@ -88,9 +88,11 @@ impl<'a> Evaluator<'a> {
     /// The mean square of the noise that the flows turn the data into at a point, and how many numbers that is over.
     /// Data like the simulations' give about 1.
     pub fn mean_square_noise(&mut self, point: &[f64]) -> (f64, f64) {
-        let (mut sum, mut count) = (0.0, 0.0);
+        let mut sum = 0.0;
+        let mut count = 0.0;
         for part in &mut self.parts {
-            let (flow, mut squares) = (&part.term.members[0], Vec::new());
+            let flow = &part.term.members[0];
+            let mut squares = Vec::new();
             let head: Vec<f32> = flow.context.apply(point, |_| 0.0).collect();
             let rows = part
                 .rows
@@ -186,7 +188,8 @@ impl<'a> Part<'a> {
         mut inverted: Option<&mut Space>,
         totals: &mut [f64],
     ) {
-        let (first, is_inverted) = (&self.term.members[0], inverted.is_some());
+        let first = &self.term.members[0];
+        let is_inverted = inverted.is_some();
         let scaled = points
             .iter()
             .zip(totals.iter_mut())
@@ -220,7 +223,8 @@ impl<'a> Part<'a> {
                 &mut densities,
             );
         }
-        let (each_member, mut terms) = (points.len() * self.rows.len(), Vec::new());
+        let each_member = points.len() * self.rows.len();
+        let mut terms = Vec::new();
         for (point, total) in totals.iter_mut().enumerate() {
             for (row, count) in self.counts.iter().enumerate() {
                 let at = point * self.rows.len() + row * self.places;

@@ -16,7 +16,8 @@ pub async fn fetch(problem: &Problem<'_>, plan: &Plan, bank: &Bank) -> Result<Op
     if plan.layout.fetcher == Fetcher::Own {
         return Ok(None);
     }
-    let (seed, width) = (problem.seed.stage("fetch"), bank.columns.len());
+    let seed = problem.seed.stage("fetch");
+    let width = bank.columns.len();
     let wanted = Prior::new(&problem.simulator.model).draw(plan.pairs, seed)?;
     let columns = (0..bank.unknowns.len()).map(|unknown| {
         wanted
@@ -63,7 +64,8 @@ pub async fn fetch(problem: &Problem<'_>, plan: &Plan, bank: &Bank) -> Result<Op
     };
     let mut at_sites = vec![None; sites.len()];
 
-    let (mut fetched, mut rng) = (Bank::default(), seed.item(0).rng());
+    let mut fetched = Bank::default();
+    let mut rng = seed.item(0).rng();
     for point in wanted.iter() {
         let site = nearest(&sites, &scaled(point), 1)[0];
         let run = bank.run(site);
@@ -78,10 +80,8 @@ pub async fn fetch(problem: &Problem<'_>, plan: &Plan, bank: &Bank) -> Result<Op
         let first =
             rng.random_range(0..=((run.rows.len() - length) / width) as u32) as usize * width;
         let mut rows = run.rows[first..first + length].to_vec();
-        let (from, to) = (
-            at_sites[site].get_or_insert_with(|| moments(&sites[site])),
-            moments(&scaled(point)),
-        );
+        let from = at_sites[site].get_or_insert_with(|| moments(&sites[site]));
+        let to = moments(&scaled(point));
         for (value, (from, to)) in rows.iter_mut().zip(from.iter().zip(&to).cycle()) {
             *value = to[0] + (*value - from[0]) * libm::exp(to[1] - from[1]);
         }

@@ -61,7 +61,8 @@ fn process(settings: &[f64], points: &[Vec<f64>], level: f64) -> Gaussian {
 impl Kriging {
     /// `points` have about unit spread on each axis.
     pub async fn fit(points: &[Vec<f64>], values: &[f64], context: &Context) -> Result<Self> {
-        let (level, (few, their_values)) = (mean(values), subset(points, values, TUNING));
+        let level = mean(values);
+        let (few, their_values) = subset(points, values, TUNING);
         let fitness = |settings: &[f64]| {
             let process = process(settings, &few, level);
             process.log_peak
@@ -81,7 +82,8 @@ impl Kriging {
                 };
                 let found = fitness(&tried);
                 if found > best {
-                    (settings, best) = (tried, found);
+                    settings = tried;
+                    best = found;
                 }
                 context.pause().await?;
             }
@@ -115,9 +117,8 @@ mod tests {
 
     #[test]
     fn it_beats_the_nearest_point_tenfold_in_six_dimensions() {
-        let (mut rng, truth) = (Seed(1).rng(), |x: &[f64]| {
-            libm::sin(1.5 * x[0]) + 0.3 * x[1] * x[2] + 0.1 * x[3]
-        });
+        let mut rng = Seed(1).rng();
+        let truth = |x: &[f64]| libm::sin(1.5 * x[0]) + 0.3 * x[1] * x[2] + 0.1 * x[3];
         let points: Vec<Vec<f64>> = (0..400)
             .map(|_| (0..6).map(|_| rng.random_range(-1.7..1.7)).collect())
             .collect();

@@ -224,7 +224,8 @@ impl Learned {
                 .stage("simulate", "Simulating", runs::first(problem, plan))
                 .await?,
         ];
-        let (mut region, mut loss) = (None, Table::new());
+        let mut region = None;
+        let mut loss = Table::new();
         loop {
             let round = banks.len() - 1;
             let label = |verb: &str, round: usize| {
@@ -265,10 +266,8 @@ impl Learned {
                     ..learned
                 });
             }
-            let (posterior, seed) = (
-                learned.widened_posterior(problem),
-                seed.stage("round").item(round),
-            );
+            let posterior = learned.widened_posterior(problem);
+            let seed = seed.stage("round").item(round);
             let (population, _) = context
                 .stage(
                     "sample",
@@ -294,11 +293,9 @@ impl Learned {
         banks: &[Rc<Bank>],
         region: Option<Region>,
     ) -> Result<Self> {
-        let (space, context, seed) = (
-            Space::new(&problem.simulator.model),
-            problem.context,
-            problem.seed.stage("train").item(banks.len()),
-        );
+        let space = Space::new(&problem.simulator.model);
+        let context = problem.context;
+        let seed = problem.seed.stage("train").item(banks.len());
         let fetched = fetch::fetch(problem, plan, &banks[0]).await?;
         let all = fetched
             .iter()
@@ -394,10 +391,8 @@ impl Learned {
 
     /// Another emulator, trained on the same runs from another start.
     pub async fn second_opinion(&self, problem: &Problem<'_>) -> Result<Emulator> {
-        let (plan, space) = (
-            Plan::new(&problem.observed, problem.settings)?,
-            Space::new(&problem.simulator.model),
-        );
+        let plan = Plan::new(&problem.observed, problem.settings)?;
+        let space = Space::new(&problem.simulator.model);
         let training = Training {
             plan: &plan,
             members: 0..1,

@@ -116,10 +116,8 @@ impl Layout {
 
 impl Plan {
     pub fn new(observed: &Observed, settings: &Settings) -> Result<Self> {
-        let (rows, cells) = (
-            observed.rows(),
-            observed.cells.iter().filter(|cell| !cell.is_nan()).count(),
-        );
+        let rows = observed.rows();
+        let cells = observed.cells.iter().filter(|cell| !cell.is_nan()).count();
         let inverted = settings.method == Method::Npe;
         let reading = match observed.form {
             Form::Rows => Reading::Independent,
@@ -135,10 +133,8 @@ impl Plan {
             }
             Form::Cycles | Form::Course => Reading::Summarised,
         };
-        let (layout, pairs) = (
-            Layout::new(observed, settings, reading)?,
-            settings.pairs as usize,
-        );
+        let layout = Layout::new(observed, settings, reading)?;
+        let pairs = settings.pairs as usize;
         // A flow's error counts once for each row, so more rows need more simulations, nearer to the posterior.
         let (simulations, rounds, members) = match (reading, observed.form) {
             (Reading::Summarised, _) => (
@@ -385,10 +381,8 @@ impl Plan {
         } else {
             0.0
         };
-        let (learning, sampling) = (
-            simulating + passes * per_pass + summary,
-            0.05 + 4e3 * per_pass * (unknowns * rows.max(8)) as f64,
-        );
+        let learning = simulating + passes * per_pass + summary;
+        let sampling = 0.05 + 4e3 * per_pass * (unknowns * rows.max(8)) as f64;
         if self.rounds > 1 {
             [0.0, learning + sampling]
         } else {

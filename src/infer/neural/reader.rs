@@ -142,7 +142,8 @@ impl Reader {
             columns,
             &records[..lessons.len()],
         ));
-        let (unknowns, records) = (runs[0].point.len(), Rc::new(records));
+        let unknowns = runs[0].point.len();
+        let records = Rc::new(records);
         let tasks = (0..plan.members).map(|member| FitSummary {
             windows: windows.clone(),
             records: records.clone(),

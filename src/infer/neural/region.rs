@@ -45,7 +45,8 @@ impl Region {
         let mut rng = seed.rng();
         let mut candidate = |rng: &mut Rng| {
             let free = self.proposal.jump(rng);
-            let ((point, prior), height) = (space.locate(&free), self.proposal.log_density(&free));
+            let (point, prior) = space.locate(&free);
+            let height = self.proposal.log_density(&free);
             (prior.is_finite() && height >= self.floor).then_some((point, prior - height))
         };
         let ceiling = quantile(

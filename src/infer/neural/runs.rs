@@ -55,21 +55,17 @@ pub async fn first(problem: &Problem<'_>, plan: &Plan) -> Result<Rc<Bank>> {
         context,
         ..
     } = problem;
-    let (
-        Layout {
-            placement,
-            spacing,
-            cycles,
-            ..
-        },
-        count,
-    ) = (plan.layout, plan.runs_in(0));
+    let Layout {
+        placement,
+        spacing,
+        cycles,
+        ..
+    } = plan.layout;
+    let count = plan.runs_in(0);
     let work = async {
-        let (mut prior, seed, record) = (
-            Prior::new(&simulator.model),
-            seed.stage("bank"),
-            record(problem, plan).await?,
-        );
+        let mut prior = Prior::new(&simulator.model);
+        let seed = seed.stage("bank");
+        let record = record(problem, plan).await?;
         // Later rounds' runs are held beside these.
         simulator.size_of_run(
             if spacing.is_some() {
@@ -173,10 +169,8 @@ pub fn tables(banks: &[Rc<Bank>]) -> [Table; 2] {
         times: times.clone(),
         ..Bank::default()
     };
-    let (room, mut runs) = (
-        TABLED_NUMBERS * columns.len() / (unknowns.len() + columns.len()),
-        shown.clone(),
-    );
+    let room = TABLED_NUMBERS * columns.len() / (unknowns.len() + columns.len());
+    let mut runs = shown.clone();
     for run in banks.iter().flat_map(|bank| bank.runs()) {
         if runs.ends.len() < TABLED_RUNS {
             runs.push(Run { rows: &[], ..run });

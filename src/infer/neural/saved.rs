@@ -34,10 +34,8 @@ pub fn purposes(problem: &Problem, plan: &Plan) -> Vec<u128> {
         neighbours,
         ..Settings::clone(settings)
     };
-    let (asked, gaps) = (
-        (simulator.identity(), choices(&of_learning), seed),
-        pattern(&observed.cells),
-    );
+    let asked = (simulator.identity(), choices(&of_learning), seed);
+    let gaps = pattern(&observed.cells);
     let values: Vec<f64> = gaps.iter().map(|&place| observed.cells[place]).collect();
     let ends: Vec<usize> = observed
         .series
@@ -69,11 +67,9 @@ impl Learned {
             corpus,
             ..
         } = self;
-        let (observed, unknowns, width) = (
-            &problem.observed,
-            problem.simulator.model.unknowns.len(),
-            corpus.width,
-        );
+        let observed = &problem.observed;
+        let unknowns = problem.simulator.model.unknowns.len();
+        let width = corpus.width;
         let are_within = |places: &[usize], end: usize| {
             !places.is_empty() && places.iter().all(|&place| place < end)
         };

@@ -57,17 +57,16 @@ impl Tilt {
             .collect();
         let parts = separate_parts(&points, seed.stage("parts"));
 
-        let (mut slopes, each) = (Vec::new(), TASK_ROWS.div_ceil(observed.rows()));
+        let mut slopes = Vec::new();
+        let each = TASK_ROWS.div_ceil(observed.rows());
         let shared = Rc::new((
             Simulator::clone(simulator),
             observed.clone(),
             Emulator::clone(&learned.emulator),
         ));
         for (index, (log_weight, part)) in parts.components.iter().enumerate() {
-            let (count, size) = (
-                (libm::exp(*log_weight) * data_sets as f64) as usize,
-                part.mean.len(),
-            );
+            let count = (libm::exp(*log_weight) * data_sets as f64) as usize;
+            let size = part.mean.len();
             let nudged = |axis: usize, by: f64| {
                 part.colour(
                     &(0..size)
@@ -112,7 +111,9 @@ impl Tilt {
 
     /// What to subtract from the log likelihood at these free coordinates.
     pub fn at(&self, free: &[f64]) -> f64 {
-        let (parts, mut white, mut terms) = (&self.around.mixture, Vec::new(), Vec::new());
+        let parts = &self.around.mixture;
+        let mut white = Vec::new();
+        let mut terms = Vec::new();
         let total = parts.log_terms(free, &mut white, &mut terms);
         let each = parts.components.iter().zip(&self.slopes).zip(terms).map(
             |(((_, part), slopes), term)| {
@@ -168,7 +169,8 @@ impl Task for MeasureTilt {
 
     async fn run(self, context: &Context) -> Result<Self::Output> {
         let (simulator, observed, emulator) = &*self.shared;
-        let (mut space, mut logs) = (Space::new(&simulator.model), Vec::new());
+        let mut space = Space::new(&simulator.model);
+        let mut logs = Vec::new();
         let probes: Vec<_> = self
             .probes
             .iter()

@@ -66,12 +66,10 @@ impl Output {
 
 impl<'a> Filter<'a> {
     pub fn new(problem: &'a Problem, noise: Vec<f64>) -> Self {
-        let (stepper, states, cells, parameters) = (
-            Stepper::new(problem),
-            problem.model.states.len(),
-            problem.cells(),
-            problem.parameters(),
-        );
+        let stepper = Stepper::new(problem);
+        let states = problem.model.states.len();
+        let cells = problem.cells();
+        let parameters = problem.parameters();
         let windows = problem
             .timelines
             .iter()
@@ -160,10 +158,8 @@ impl<'a> Filter<'a> {
         onward: bool,
         visit: &mut dyn FnMut(Knowledge),
     ) -> Result<(), Lost> {
-        let (problem, count) = (
-            self.stepper.problem,
-            self.stepper.problem.model.states.len(),
-        );
+        let problem = self.stepper.problem;
+        let count = self.stepper.problem.model.states.len();
         let relative = self.relative_noise();
         let wander = |state: usize| {
             let output = problem
@@ -229,10 +225,8 @@ impl<'a> Filter<'a> {
                     parameters.len(),
                     count,
                 );
-                let (states, outputs) = (
-                    &self.stepper.states[..count],
-                    &self.stepper.observed[..problem.outputs.len()],
-                );
+                let states = &self.stepper.states[..count];
+                let outputs = &self.stepper.observed[..problem.outputs.len()];
                 visit(Knowledge {
                     replicate,
                     moment: index,
@@ -255,14 +249,10 @@ impl<'a> Filter<'a> {
 
     /// Carries the states, their sensitivities and their covariance to a moment, with one adjoint pass for each state.
     fn propagate(&mut self, moment: usize) {
-        let (count, parameters) = (
-            self.stepper.problem.model.states.len(),
-            self.jacobian.nrows(),
-        );
-        let ([old, new], (transition, product)) = (
-            &mut self.sensitivities,
-            self.transition.split_at_mut(count * count),
-        );
+        let count = self.stepper.problem.model.states.len();
+        let parameters = self.jacobian.nrows();
+        let [old, new] = &mut self.sensitivities;
+        let (transition, product) = self.transition.split_at_mut(count * count);
         self.stepper.top = 0;
         self.stepper.forward(moment);
         for (state, row) in transition.chunks_mut(count).enumerate() {
@@ -294,10 +284,8 @@ impl<'a> Filter<'a> {
 
     /// Records one value's residual and Jacobian, and nudges the states towards it.
     fn absorb(&mut self, cell: usize, output: usize, value: f64, time: f64) {
-        let (count, parameters) = (
-            self.stepper.problem.model.states.len(),
-            self.jacobian.nrows(),
-        );
+        let count = self.stepper.problem.model.states.len();
+        let parameters = self.jacobian.nrows();
         self.stepper.observe(time);
         self.cotangent.fill(0.0);
         self.selector[output] = 1.0;
@@ -307,11 +295,9 @@ impl<'a> Filter<'a> {
         let gradient = self.jacobian.col_as_slice_mut(cell);
         gradient.fill(0.0);
         self.stepper.settle(&mut self.cotangent, gradient);
-        let (slopes, gains, predicted) = (
-            &self.cotangent[..count],
-            &mut self.gains[cell * count..][..count],
-            self.stepper.observed[output],
-        );
+        let slopes = &self.cotangent[..count];
+        let gains = &mut self.gains[cell * count..][..count];
+        let predicted = self.stepper.observed[output];
         add_mixture(gradient, slopes, &self.sensitivities[0]);
 
         gains
@@ -350,8 +336,9 @@ impl<'a> Filter<'a> {
         }
         let sd = variance.sqrt();
         gradient.iter_mut().for_each(|entry| *entry *= 1.0 / sd);
-        (self.outputs[cell], self.sds[cell], self.residuals[cell]) =
-            (output, sd, (value - predicted) / sd);
+        self.outputs[cell] = output;
+        self.sds[cell] = sd;
+        self.residuals[cell] = (value - predicted) / sd;
     }
 }
 

@@ -22,10 +22,8 @@ impl Filter<'_> {
         residuals: &mut [f64],
         mut forward: impl FnMut(&mut Stepper, usize, usize),
     ) {
-        let (problem, count) = (
-            self.stepper.problem,
-            self.stepper.problem.model.states.len(),
-        );
+        let problem = self.stepper.problem;
+        let count = self.stepper.problem.model.states.len();
         let mut cells = residuals
             .iter_mut()
             .zip(&self.sds)
@@ -64,19 +62,23 @@ impl Filter<'_> {
     /// its scale, so that a network cannot profit from a coarse solver. Returns whether any changed.
     pub fn refine(&mut self, parameters: &[f64], tolerance: f64) -> bool {
         const MOST_STEPS: u32 = 256;
-        let (mut changed, mut residuals) = (false, self.residuals.clone());
+        let mut changed = false;
+        let mut residuals = self.residuals.clone();
         self.replay_with(parameters, &mut residuals, |stepper, replicate, moment| {
-            let (before, original) = (stepper.states.clone(), stepper.steps[replicate][moment]);
+            let before = stepper.states.clone();
+            let original = stepper.steps[replicate][moment];
             let mut solve = |steps: u32| {
                 stepper.states.copy_from_slice(&before);
-                (stepper.top, stepper.steps[replicate][moment]) = (0, steps);
+                stepper.top = 0;
+                stepper.steps[replicate][moment] = steps;
                 stepper.forward(moment);
                 let scaled = |state| stepper.states[state] / stepper.problem.solver_scale(state);
                 (0..stepper.problem.scales.len())
                     .map(scaled)
                     .collect::<Vec<_>>()
             };
-            let (mut steps, mut coarse) = (original, solve(original));
+            let mut steps = original;
+            let mut coarse = solve(original);
             while (1..MOST_STEPS).contains(&steps) {
                 let fine = solve(2 * steps);
                 if coarse
@@ -86,7 +88,8 @@ impl Filter<'_> {
                 {
                     break;
                 }
-                (steps, coarse) = (2 * steps, fine);
+                steps = 2 * steps;
+                coarse = fine;
             }
             // More steps are no cure for a blow-up.
             let steps = if coarse.iter().all(|state| state.is_finite()) {

@@ -37,7 +37,8 @@ fn built_in(network: &Network, start: f64) -> Vec<String> {
         .iter()
         .map(|input| factor(&input.name))
         .collect();
-    let (mut texts, half) = (vec![String::new()], HOLES[0]);
+    let mut texts = vec![String::new()];
+    let half = HOLES[0];
     for (first, u) in inputs.iter().enumerate() {
         texts.extend([
             u.clone(),
@@ -105,7 +106,8 @@ pub fn from_user(source: &str, text: &str) -> Result<String> {
         ))
         .hint("Write it as you would in the model.")
     };
-    let (expression, mut holes) = (syntax::parse_expression(text).map_err(refuse)?, Vec::new());
+    let expression = syntax::parse_expression(text).map_err(refuse)?;
+    let mut holes = Vec::new();
     expression.walk(&mut |part| match &part.kind {
         Kind::Name(name) if Model::parse_with(source, &[name]).is_err() => {
             holes.push((part.bytes.clone(), name))
@@ -154,10 +156,8 @@ pub fn variants(
     let own = &unknowns[..model.unknowns.len() - HOLES.len()];
     let mut variants = Vec::new();
     for (candidate, (text, node)) in texts.iter().zip(nodes).enumerate() {
-        let (holes, mut along) = (
-            HOLES.iter().filter(|hole| text.contains(**hole)).count(),
-            samples.along(&model, node),
-        );
+        let holes = HOLES.iter().filter(|hole| text.contains(**hole)).count();
+        let mut along = samples.along(&model, node);
         // Constants may be in any units, so every size is tried, and one is kept wherever the shape has changed.
         let sizes = [1, 220, 40][holes];
         let size = |place: usize| libm::exp10(-12.0 + 27.0 * place as f64 / sizes as f64);

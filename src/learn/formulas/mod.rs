@@ -102,7 +102,8 @@ impl Task for Search {
 
     async fn run(self, context: &Context) -> Result<Self::Output> {
         let model = Model::parse(&self.source)?;
-        let (mut libraries, start) = (Vec::new(), self.problem.timelines[0].course.start);
+        let mut libraries = Vec::new();
+        let start = self.problem.timelines[0].course.start;
         for network in &model.networks {
             let variants = library::variants(
                 &self.source,
@@ -214,7 +215,9 @@ impl Search {
     /// text breaks a tie.
     fn charge(&self, sum: &Sum, variants: &[Variant]) -> f64 {
         let each = libm::log(self.problem.cells() as f64) + CHARGE_FOR_CHOICE;
-        let (mut charge, mut apart, mut whole) = (0.0, 0.0, vec![0.0; variants[0].values.len()]);
+        let mut charge = 0.0;
+        let mut apart = 0.0;
+        let mut whole = vec![0.0; variants[0].values.len()];
         for (variant, amount) in sum
             .parts
             .iter()
@@ -309,7 +312,8 @@ impl Search {
             )
         });
         let mut formulas: Vec<_> = formulas.collect();
-        let (mut names, mut lines) = (Names::new(&self.source), Vec::new());
+        let mut names = Names::new(&self.source);
+        let mut lines = Vec::new();
         let mut unknown = |Number {
                                value,
                                is_coefficient,

@@ -96,7 +96,9 @@ impl<'a> Regression<'a> {
             }
             options.sort_by(|a, b| a.0.total_cmp(&b.0));
             // Each number of constants has its own share of the beam, or flexible forms would crowd out plain ones.
-            let (mut seen, mut counts, mut next) = (indexmap::IndexSet::new(), [0; 3], Vec::new());
+            let mut seen = indexmap::IndexSet::new();
+            let mut counts = [0; 3];
+            let mut next = Vec::new();
             for (left, from, added) in options {
                 let chosen = || {
                     beam[from]
@@ -125,7 +127,8 @@ impl<'a> Regression<'a> {
 
     /// One step of Gram and Schmidt's process.
     fn extend(&mut self, partial: &Partial, added: usize, left: f64) -> Partial {
-        let (mut next, length) = (partial.clone(), partial.norms[added].sqrt());
+        let mut next = partial.clone();
+        let length = partial.norms[added].sqrt();
         let known = |other: usize| {
             partial
                 .projections
@@ -145,10 +148,8 @@ impl<'a> Regression<'a> {
             .zip(&mut next.products)
             .zip(&direction)
         {
-            (*norm, *product) = (
-                *norm - along * along,
-                *product - along * partial.products[added] / length,
-            );
+            *norm = *norm - along * along;
+            *product = *product - along * partial.products[added] / length;
         }
         next.chosen.push(added);
         next.projections.push(direction);

@@ -93,7 +93,8 @@ impl Names {
 
 /// `source` with each term's text in the place of its network, and then `lines`.
 pub fn replace_networks(source: &str, model: &Model, texts: &[String], lines: &[String]) -> String {
-    let (mut texts, mut edits) = (texts.iter(), Vec::new());
+    let mut texts = texts.iter();
+    let mut edits = Vec::new();
     for network in &model.networks {
         let own = network.terms.iter().zip(texts.by_ref());
         let own: Vec<_> = own
@@ -163,7 +164,8 @@ pub fn for_inference(
     starts: &[String],
     noise: &[f64],
 ) -> String {
-    let (mut names, mut lines) = (Names::new(source), Vec::new());
+    let mut names = Names::new(source);
+    let mut lines = Vec::new();
     let texts = formulas.iter().map(|formula| {
         formula.write(
             |Number {
@@ -191,12 +193,11 @@ pub fn for_inference(
         .zip(noise)
         .filter(|(output, _)| !model.observed_columns().contains(&output.name))
     {
-        let (column, sd) = (&output.name, names.fresh("sd"));
+        let column = &output.name;
+        let sd = names.fresh("sd");
         // On data with no noise, the posterior of an sd that could vanish would be too sharp to sample.
-        let (typical, least) = (
-            significant(noise.max(2e-3 * output.scale), 2),
-            significant(1e-3 * output.scale, 1),
-        );
+        let typical = significant(noise.max(2e-3 * output.scale), 2);
+        let least = significant(1e-3 * output.scale, 1);
         lines.extend([
             format!("{sd} ~ lognormal(log({typical}), 1, min = {least})"),
             format!("observe {column} ~ normal({column}, {sd})"),

@@ -173,7 +173,8 @@ impl Lowering<'_> {
                 self.place(&option.bytes),
             )
         };
-        let (activation, positive) = (options[1].map(word), options[2].map(word));
+        let activation = options[1].map(word);
+        let positive = options[2].map(word);
         let positive = match positive {
             Some((word, place)) => word.parse().map_err(|_| {
                 crate::error::Error::new("`positive` is `true` or `false`.")
@@ -188,12 +189,10 @@ impl Lowering<'_> {
         let outputs = (first..first + terms.len())
             .map(|index| self.model.graph.variable(Variable::Term(index)))
             .collect();
-        let (place, bytes) = (
-            self.place(&call.bytes),
-            named
-                .map_or(&call.bytes, |(_, statement)| statement)
-                .clone(),
-        );
+        let place = self.place(&call.bytes);
+        let bytes = named
+            .map_or(&call.bytes, |(_, statement)| statement)
+            .clone();
         let inline = named.is_none();
         self.model.networks.push(Network {
             place,

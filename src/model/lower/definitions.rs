@@ -132,8 +132,10 @@ impl Lowering<'_> {
             Some(value) => self.restricted(value, "A fluctuation", is_momentary),
             None => Ok(self.model.graph.constant(default)),
         };
-        let (rate, sigma) = (option(options[0], 1.0)?, option(options[1], 0.1)?);
-        let (stored, w) = (self.add_state(name), self.add_noise());
+        let rate = option(options[0], 1.0)?;
+        let sigma = option(options[1], 0.1)?;
+        let stored = self.add_state(name);
+        let w = self.add_noise();
         let (value, kick) = if callee.text == "cir" {
             ("max(stored, 0)", "sigma*root")
         } else {
@@ -151,7 +153,10 @@ impl Lowering<'_> {
         ];
         let rate = expand(graph, &format!("rate*(mean - p) + {kick}*w"), &names);
         let state = self.model.states.last_mut().expect("just added");
-        (state.start, state.rate, state.value, state.fluctuation) = (Some(mean), rate, p, true);
+        state.start = Some(mean);
+        state.rate = rate;
+        state.value = p;
+        state.fluctuation = true;
         Ok(p)
     }
 

@@ -58,7 +58,8 @@ impl Lowering<'_> {
                 self.model.graph.unary(Unary::Negate, inner)
             }
             Kind::Power(base, exponent) => {
-                let (base, exponent) = (self.expression(base)?, self.expression(exponent)?);
+                let base = self.expression(base)?;
+                let exponent = self.expression(exponent)?;
                 self.model.graph.power(base, exponent)
             }
             Kind::Chain(first, rest) => self.chain(first, rest)?,

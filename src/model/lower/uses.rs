@@ -155,10 +155,8 @@ impl Lowering<'_> {
             self.signal(values[0], "A cycle")?,
             self.signal(values[1], "A cycle")?,
         ];
-        let (cross, via) = (
-            self.number(values[2], "`cross`")?,
-            self.number(values[3], "`via`")?,
-        );
+        let cross = self.number(values[2], "`cross`")?;
+        let via = self.number(values[3], "`via`")?;
         self.model.cycles = Some(Cycles {
             columns,
             place: self.place(&callee.bytes),

@@ -28,7 +28,8 @@ impl Parser<'_> {
                 parser.chain(level + 1)
             }
         };
-        let (first, mut rest) = (part(self)?, Vec::new());
+        let first = part(self)?;
+        let mut rest = Vec::new();
         while let Token::Operator(operator) = self.peek()
             && precedence(operator) == level
         {
@@ -140,10 +141,8 @@ impl Parser<'_> {
         close: Token,
         inside: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let (opener, closer) = (
-            self.word(0),
-            if close == Token::Close { "`)`" } else { "`]`" },
-        );
+        let opener = self.word(0);
+        let closer = if close == Token::Close { "`)`" } else { "`]`" };
         let opened = self.advance();
         let content = inside(self)?;
         match self.peek() {

@@ -90,7 +90,8 @@ impl<'a> Parser<'a> {
     }
 
     pub fn unexpected(&self, wanted: &str, hint: &str) -> Error {
-        let ((token, bytes), word) = (self.look(0), self.word(0));
+        let (token, bytes) = self.look(0);
+        let word = self.word(0);
         match token {
             Token::End => self
                 .error(
@@ -116,7 +117,8 @@ impl<'a> Parser<'a> {
 
     /// The error for something left over after a whole expression.
     pub fn leftover(&self, wanted: &str, hint: &str) -> Error {
-        let ((token, bytes), word) = (self.look(0), self.word(0));
+        let (token, bytes) = self.look(0);
+        let word = self.word(0);
         let starts_statement =
             matches!(self.look(1).0, Token::Equals | Token::Prime | Token::Tilde);
         match token {

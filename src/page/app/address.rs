@@ -63,7 +63,9 @@ pub fn follow(lab: Lab, saved: Saved) {
         false,
     );
     Effect::new(move |_| {
-        let (id, own, session) = (saved.current.get(), own.get(), session()?);
+        let id = saved.current.get();
+        let own = own.get();
+        let session = session()?;
         id.map_or_else(
             || session.remove_item(RESUME),
             |id| session.set_item(RESUME, &format!("{id}#{own}")),

@@ -27,10 +27,13 @@ pub fn Export(lab: Lab) -> impl IntoView {
 
 fn downloads(lab: Lab, report: Arc<Report>) -> AnyView {
     let tables = report.tables.iter().map(|(name, table)| {
-        let (report, file, key) = (report.clone(), format!("{name}.csv"), name.clone());
+        let report = report.clone();
+        let file = format!("{name}.csv");
+        let key = name.clone();
         let label = format!("Save {file}");
         let save = move |_| {
-            let (file, task) = (file.clone(), Csv(report.tables[&key].clone()));
+            let file = file.clone();
+            let task = Csv(report.tables[&key].clone());
             spawn_local(async move {
                 match Engine::new(0).run(task).await {
                     Ok(csv) => browser::download(&file, "text/csv", csv.as_bytes()),

@@ -30,7 +30,8 @@ pub fn opening_example() -> Contents {
 
 /// A study's title, and the first sentence about it.
 pub fn blurb(text: &str) -> (String, String) {
-    let (draft, about) = (Draft::parse(text).unwrap_or_default(), description(text));
+    let draft = Draft::parse(text).unwrap_or_default();
+    let about = description(text);
     let end = [". ", "? "]
         .into_iter()
         .filter_map(|stop| about.find(stop))
@@ -102,7 +103,9 @@ fn sketch(tables: &Tables) -> Vec<String> {
     else {
         return Vec::new();
     };
-    let (layout, mut data, mut model) = (figure.layout(600.0), Vec::new(), Vec::new());
+    let layout = figure.layout(600.0);
+    let mut data = Vec::new();
+    let mut model = Vec::new();
     for (panel, frame) in figure.panels.iter().zip(&layout.frames) {
         for mark in &panel.marks {
             let (paths, points) = match &mark.shape {
@@ -128,10 +131,8 @@ fn sketch(tables: &Tables) -> Vec<String> {
     let paths = &paths[..paths.len().min(3)];
     let [across, down] = [(0, 196.0), (1, 56.0)].map(|(side, length)| {
         let values = paths.iter().flatten().map(|point| point[side]);
-        let (low, high) = (
-            values.clone().fold(f64::MAX, f64::min),
-            values.fold(f64::MIN, f64::max),
-        );
+        let low = values.clone().fold(f64::MAX, f64::min);
+        let high = values.fold(f64::MIN, f64::max);
         move |value: f64| 2.0 + length * (value - low) / (high - low).max(1e-9)
     });
     let step = |&[x, y]: &[f64; 2]| format!(" {:.1},{:.1}", across(x), down(y));

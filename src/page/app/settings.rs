@@ -222,7 +222,8 @@ pub fn Settings(lab: Lab) -> impl IntoView {
         }
     };
     let tabs = VERBS.map(|(verb, label, _)| {
-        let (chosen, choose) = (move || task.get() == verb, move |_| lab.document.edit("", |draft| draft.set_task(verb)));
+        let chosen = move || task.get() == verb;
+        let choose = move |_| lab.document.edit("", |draft| draft.set_task(verb));
         view! {
             <button class="quiet small" aria-label=format!("Settings for {label}") aria-pressed=move || chosen().to_string()
                 on:click=choose>

@@ -13,7 +13,8 @@ use leptos::prelude::*;
 #[component]
 pub fn Share(lab: Lab) -> impl IntoView {
     let contents = lab.document.contents();
-    let (whole, bare) = (contents.link(), contents.link_without_own_data());
+    let whole = contents.link();
+    let bare = contents.link_without_own_data();
     let own_data = whole.holds_data() && !bare.as_ref().is_ok_and(Link::holds_data);
     let include = RwSignal::new(false);
     let link = Signal::derive(move || -> Result<Link> {

@@ -51,10 +51,8 @@ fn simulate(lab: Lab) {
     let Ok(model) = lab.preview.model.get_untracked() else {
         return;
     };
-    let (knobs, tables) = (
-        lab.preview.knobs.get_untracked(),
-        lab.preview.tables.get_untracked(),
-    );
+    let knobs = lab.preview.knobs.get_untracked();
+    let tables = lab.preview.tables.get_untracked();
     let time = tables
         .get("trajectory")
         .and_then(|path| path.numbers("time"))

@@ -17,7 +17,8 @@ const TEMPLATES: &[&str] = include!("../../../examples/starters/starters.list");
 #[component]
 pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
     // What may be chosen, each with its header or those of its replicates.
-    let (offered, problem) = (RwSignal::new(IndexMap::new()), RwSignal::new(None));
+    let offered = RwSignal::new(IndexMap::new());
+    let problem = RwSignal::new(None);
     let chosen = RwSignal::new([String::new(), String::new()]);
     let Contents { text, files, .. } = lab.document.contents();
     // Without a model, the file's own measurements are listed, whatever the open study would have made of them.
@@ -81,7 +82,8 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
 
     let select = move |index: usize, label: &'static str| {
         let option = move |header: String| {
-            let (value, own) = (header.clone(), header.clone());
+            let value = header.clone();
+            let own = header.clone();
             view! { <option value=value prop:selected=move || chosen.read()[index] == own>{if header.is_empty() { "none".into() } else { header }}</option> }
         };
         view! {

@@ -23,7 +23,8 @@ pub fn Studies(lab: Lab, saved: Saved, open: RwSignal<bool>) -> impl IntoView {
         about.extend(
             (saved.current.get_untracked().as_ref() == Some(&entry.id)).then(|| "open now".into()),
         );
-        let (id, sure) = (entry.id.clone(), RwSignal::new(false));
+        let id = entry.id.clone();
+        let sure = RwSignal::new(false);
         let choose = move |_| {
             let entry = saved::read(&entry.id).unwrap_or(entry.clone());
             spawn_local(async move { lab.document.open(entry.load().await) });

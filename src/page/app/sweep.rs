@@ -21,7 +21,8 @@ pub fn Vary(lab: Lab, #[prop(into)] keys: Signal<Vec<String>>) -> impl IntoView 
         table.iter().map(|(key, _)| key.to_owned()).collect()
     };
     let row = move |key: String| {
-        let (path, label) = (path(&key), format!("Stop varying {key}"));
+        let path = path(&key);
+        let label = format!("Stop varying {key}");
         let field = view! { <Field lab key=path.clone() label=key default="" /> };
         view! {
             <div class="varied">
@@ -47,7 +48,8 @@ pub fn Vary(lab: Lab, #[prop(into)] keys: Signal<Vec<String>>) -> impl IntoView 
             .map(|key| view! { <option value=key /> })
             .collect_view()
     };
-    let (key, values) = (RwSignal::new(String::new()), RwSignal::new(String::new()));
+    let key = RwSignal::new(String::new());
+    let values = RwSignal::new(String::new());
     let add = move |event: web_sys::SubmitEvent| {
         event.prevent_default();
         lab.document.set(

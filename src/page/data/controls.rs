@@ -48,7 +48,8 @@ pub fn Columns(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
     let names = Memo::new(move |_| inspection.read().names.clone());
     let column = move |name: String| {
         let key = format!("data.columns.{}", Key::new(&name));
-        let (own_key, own_name) = (key.clone(), name.clone());
+        let own_key = key.clone();
+        let own_name = name.clone();
         let menu = Memo::new(move |_| {
             let Inspection {
                 roles,
@@ -131,7 +132,8 @@ fn Filters(lab: Lab, inspection: RwSignal<Inspection>, prominent: bool) -> impl 
             .collect::<Vec<_>>()
     });
     let filter = move |title: String| {
-        let (key, label) = (key(&title), format!("Keep only {title}"));
+        let key = key(&title);
+        let label = format!("Keep only {title}");
         let menu = Memo::new(move |_| {
             Menu::of(
                 "all",

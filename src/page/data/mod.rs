@@ -155,14 +155,13 @@ type Inputs = (
 
 /// The latest look at the file, and whether a newer one is on its way.
 fn follow(lab: Lab) -> (RwSignal<Inspection>, RwSignal<bool>) {
-    let (inspection, busy) = (RwSignal::new(Inspection::default()), RwSignal::new(true));
+    let inspection = RwSignal::new(Inspection::default());
+    let busy = RwSignal::new(true);
     // A slider changes the study's text, but nothing about how its file is read.
     let reading = Memo::new(move |last: Option<&Inputs>| {
         let names = lab.preview.model.get().ok().map(|model| {
-            let (states, inputs) = (
-                model.states.iter().map(|it| &it.name),
-                model.inputs.iter().map(|it| &it.name),
-            );
+            let states = model.states.iter().map(|it| &it.name);
+            let inputs = model.inputs.iter().map(|it| &it.name);
             (
                 model.observed_columns(),
                 states.chain(inputs).cloned().collect::<Vec<_>>(),

@@ -18,12 +18,14 @@ const USUAL_HEIGHT: f64 = 600.0;
 #[component]
 pub fn Author(lab: Lab) -> impl IntoView {
     let contents = lab.document.contents();
-    let (whole, bare) = (contents.link(), contents.link_without_own_data());
+    let whole = contents.link();
+    let bare = contents.link_without_own_data();
     let own_data = whole.holds_data() && !bare.as_ref().is_ok_and(Link::holds_data);
     // The preview has a copy of the study, so trying it out changes nothing of the author's.
     let trial = Lab::new(Contents::trusted(whole.clone()));
     let options = RwSignal::new(Options::default());
-    let (as_frame, include) = (RwSignal::new(false), RwSignal::new(false));
+    let as_frame = RwSignal::new(false);
+    let include = RwSignal::new(false);
     let site = RwSignal::new(
         browser::address()
             .trim_end_matches(|letter| letter != '/')
@@ -41,7 +43,8 @@ pub fn Author(lab: Lab) -> impl IntoView {
         })
     });
     let text = move || -> Result<String> {
-        let (link, options) = (link.get()?, options.get());
+        let link = link.get()?;
+        let options = options.get();
         let site = format!(
             "{}/",
             site.read()
@@ -215,7 +218,8 @@ fn Ticks(
         list(&mut options.get()).take().unwrap_or_else(usual)
     };
     let tick = move |Offer { name, label, .. }| {
-        let (value, own) = (name.clone(), name.clone());
+        let value = name.clone();
+        let own = name.clone();
         let toggle = move |event| {
             let mut names = untrack(ticked);
             names.retain(|other| *other != name);

@@ -127,8 +127,9 @@ pub fn set(values: JsValue) -> Answer<()> {
 
 /// Checks every value before it changes anything.
 fn change(lab: Lab, values: IndexMap<String, Value>) -> Result<()> {
-    let (sliders, mut draft, mut turns) =
-        (slider_values(lab), lab.document.draft.get()?, Vec::new());
+    let sliders = slider_values(lab);
+    let mut draft = lab.document.draft.get()?;
+    let mut turns = Vec::new();
     for (name, value) in values {
         let wrong_type = |wanted| Error::new(format!("`{name}` must be {wanted}."));
         if sliders.contains_key(&name) {
@@ -166,7 +167,8 @@ pub fn values() -> Answer<JsValue> {
 
 #[wasm_bindgen(js_name = embedRun)]
 pub async fn run(task: Option<String>) -> Answer<JsValue> {
-    let (lab, result) = (lab()?, RESULT.with(Clone::clone));
+    let lab = lab()?;
+    let result = RESULT.with(Clone::clone);
     let task = task.unwrap_or_else(|| lab.document.task.get_untracked().into());
     if !TASKS.contains(&&task[..]) {
         return Err(thrown(

@@ -115,7 +115,8 @@ fn Embed(lab: Lab, options: Options) -> impl IntoView {
     let begun =
         Memo::new(move |_| lab.run.progress.read().is_some() || lab.run.outcome.read().is_some());
 
-    let (address, debounce) = (RwSignal::new(address_of(lab).ok()), Debounce::new(200));
+    let address = RwSignal::new(address_of(lab).ok());
+    let debounce = Debounce::new(200);
     let changes = move || (lab.document.text.track(), lab.run.outcome.track());
     Effect::watch(
         changes,

@@ -19,10 +19,8 @@ pub fn frame(site: &str, fragment: &str, title: &str, height: f64, options: &Opt
     let parameter =
         |(name, value): (_, String)| format!("&{name}={}", encode_uri_component(&value));
     let query: String = options.attributes().into_iter().map(parameter).collect();
-    let (address, title) = (
-        quoted(&format!("{site}?embed{query}#{fragment}")),
-        quoted(title),
-    );
+    let address = quoted(&format!("{site}?embed{query}#{fragment}"));
+    let title = quoted(title);
     format!(
         "<iframe data-isocline title=\"{title}\" loading=\"lazy\" height=\"{}\" style=\"width: 100%; border: 0\" \
          src=\"{address}\"></iframe>\n{}\n",

@@ -221,7 +221,8 @@ impl Crew {
 
     async fn start_worker(&mut self, port: Option<Port>) -> Result<(u64, Worker)> {
         self.workers_started += 1;
-        let (serial, signals) = (self.workers_started, self.signals.clone());
+        let serial = self.workers_started;
+        let signals = self.signals.clone();
         let receive = move |letter| drop(signals.unbounded_send(Signal::Heard(serial, letter)));
         Ok((
             serial,

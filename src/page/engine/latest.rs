@@ -35,7 +35,8 @@ impl Latest {
 
     /// `answer` is never called for a task that was skipped or stopped for a newer one.
     pub fn ask<T: Task>(&self, task: T, answer: impl FnOnce(Result<T::Output>) + 'static) {
-        let (this, mut state) = (self.clone(), self.state.borrow_mut());
+        let this = self.clone();
+        let mut state = self.state.borrow_mut();
         if let Some(stopper) = state.in_flight.clone() {
             if state
                 .waiting

@@ -52,7 +52,8 @@ pub struct Stopper {
 impl Engine {
     /// With no `hands`, the conductor does all the work itself.
     pub fn new(hands: usize) -> Self {
-        let ((signals, inbox), megabytes) = (mpsc::unbounded(), Rc::<Cell<f64>>::default());
+        let (signals, inbox) = mpsc::unbounded();
+        let megabytes = Rc::<Cell<f64>>::default();
         wasm_bindgen_futures::spawn_local(
             Crew::new(hands, signals.clone(), megabytes.clone()).work(inbox),
         );
@@ -65,7 +66,8 @@ impl Engine {
 
     pub fn start<T: Task>(&self, task: T, watcher: impl Fn(Event) + 'static) -> Running<T> {
         self.0.orders.update(|count| count + 1);
-        let (number, (sender, receiver)) = (self.0.orders.get(), oneshot::channel());
+        let number = self.0.orders.get();
+        let (sender, receiver) = oneshot::channel();
         let job = Job {
             name: T::NAME.into(),
             input: encode(&task),

@@ -104,14 +104,10 @@ impl Worker {
     ) -> Result<Self> {
         let worker =
             web_sys::Worker::new(&program.script_url).map_err(|cause| not_started(&cause))?;
-        let (receive, lock) = (
-            Rc::new(receive),
-            format!("isocline-worker-{}", Math::random()),
-        );
-        let (greeting, transfer) = (
-            Array::of3(&program.module, &isocline::BUILD.into(), &(&lock).into()),
-            Array::new(),
-        );
+        let receive = Rc::new(receive);
+        let lock = format!("isocline-worker-{}", Math::random());
+        let greeting = Array::of3(&program.module, &isocline::BUILD.into(), &(&lock).into());
+        let transfer = Array::new();
         if let Some(port) = port {
             greeting.push(&port);
             transfer.push(&port);

@@ -42,10 +42,8 @@ pub fn Editor(
         let Some(area) = area.get_untracked() else {
             return;
         };
-        let (typed, caret) = (
-            area.value(),
-            area.selection_start().ok().flatten().unwrap_or(0),
-        );
+        let typed = area.value();
+        let caret = area.selection_start().ok().flatten().unwrap_or(0);
         let before = String::from_utf16_lossy(
             &typed
                 .encode_utf16()

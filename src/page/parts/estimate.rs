@@ -13,26 +13,23 @@ const LONG: f64 = 10.0;
 
 #[component]
 pub fn TimeEstimate(lab: Lab) -> impl IntoView {
-    let (sentence, debounce) = (RwSignal::new(None), Debounce::new(250));
+    let sentence = RwSignal::new(None);
+    let debounce = Debounce::new(250);
     let worker = Follower::new();
     Effect::new(move || {
-        let (text, files, task) = (
-            lab.document.text.get(),
-            lab.document.files.get(),
-            lab.document.task.get(),
-        );
+        let text = lab.document.text.get();
+        let files = lab.document.files.get();
+        let task = lab.document.task.get();
         // Sizing a study makes its data, so the preview must first have shown that to be quick.
         if lab.preview.outdated() || lab.preview.tables.read().is_empty() {
             return sentence.set(None);
         }
-        let (worker, question) = (
-            worker.clone(),
-            Estimate {
-                text,
-                files: Files::new(),
-                workers: engine::cores(),
-            },
-        );
+        let worker = worker.clone();
+        let question = Estimate {
+            text,
+            files: Files::new(),
+            workers: engine::cores(),
+        };
         let tell = move |answer: Result<Estimated>| {
             sentence.try_set(match answer {
                 Ok(Estimated { cases, seconds }) if task == "sweep" => Some(format!(

@@ -29,7 +29,8 @@ pub fn FigureView(
     #[prop(optional)]
     overlay: Option<Callback<Memo<Layout>, AnyView>>,
 ) -> impl IntoView {
-    let (holder, canvas) = (NodeRef::<Div>::new(), NodeRef::<Canvas>::new());
+    let holder = NodeRef::<Div>::new();
+    let canvas = NodeRef::<Canvas>::new();
     let width = watch_width(holder);
     // Each step sets the ranges of the axes with these labels.
     let zoom = RwSignal::new(Vec::<Vec<(String, [f64; 2])>>::new());
@@ -69,7 +70,8 @@ pub fn FigureView(
         }
     });
 
-    let (pointer, pressed) = (RwSignal::new(None::<Point>), RwSignal::new(None::<Point>));
+    let pointer = RwSignal::new(None::<Point>);
+    let pressed = RwSignal::new(None::<Point>);
     let at = |event: &PointerEvent| [event.offset_x() as f64, event.offset_y() as f64];
     let panel_at = move |pixel| {
         layout
@@ -84,7 +86,9 @@ pub fn FigureView(
             .get()
             .zip(pointer.get())
             .filter(|(from, to)| (from[0] - to[0]).abs() > SLIP)?;
-        let (panel, figure, layout) = (panel_at(from)?, shown.read(), layout.read());
+        let panel = panel_at(from)?;
+        let figure = shown.read();
+        let layout = layout.read();
         let frame = &layout.frames[panel];
         let level = figure.arrangement == Arrangement::Stack
             || figure.panels[panel].y.bare
@@ -103,11 +107,9 @@ pub fn FigureView(
     };
     let value = move |panel: usize, pixel| layout.read_untracked().frames[panel].value(pixel);
     let narrow = move |panel: usize, level: bool, low, high| {
-        let (low, high, panel) = (
-            value(panel, low),
-            value(panel, high),
-            shown.read_untracked().panels[panel].clone(),
-        );
+        let low = value(panel, low);
+        let high = value(panel, high);
+        let panel = shown.read_untracked().panels[panel].clone();
         let ranges = [
             (panel.x.label, [low[0], high[0]]),
             (panel.y.label, [low[1], high[1]]),
@@ -131,10 +133,8 @@ pub fn FigureView(
     };
     let by_keys = RwSignal::new(false);
     let key = move |event: KeyboardEvent| {
-        let (frames, stacked) = (
-            layout.get_untracked().frames,
-            shown.read_untracked().arrangement == Arrangement::Stack,
-        );
+        let frames = layout.get_untracked().frames;
+        let stacked = shown.read_untracked().arrangement == Arrangement::Stack;
         let action = cursor::action(
             &event.key(),
             event.shift_key(),
@@ -164,7 +164,8 @@ pub fn FigureView(
     };
     let brush = move || {
         let (_, _, [left, bottom], [right, top]) = selection()?;
-        let (width, height) = (pixels(right - left), pixels(bottom - top));
+        let width = pixels(right - left);
+        let height = pixels(bottom - top);
         Some(
             view! { <div class="brush" style:left=pixels(left) style:top=pixels(top) style:width=width style:height=height /> },
         )
@@ -188,11 +189,10 @@ pub fn FigureView(
         } else {
             "readout"
         };
-        let (layout, is_stacked) = (
-            layout.read(),
-            shown.read().arrangement == Arrangement::Stack,
-        );
-        let (top, last) = (layout.frames.first()?.top, layout.frames.last()?);
+        let layout = layout.read();
+        let is_stacked = shown.read().arrangement == Arrangement::Stack;
+        let top = layout.frames.first()?.top;
+        let last = layout.frames.last()?;
         let height = last.top + last.height - top;
         Some(view! {
             <div class="hairline" hidden=!is_stacked style:left=pixels(x) style:top=pixels(top) style:height=pixels(height) />
@@ -268,10 +268,8 @@ pub fn SaveFigure(#[prop(into)] figure: Signal<Figure>) -> impl IntoView {
         );
     };
     let png = move |_| {
-        let (figure, canvas) = (
-            figure.read_untracked(),
-            browser::create::<HtmlCanvasElement>("canvas"),
-        );
+        let figure = figure.read_untracked();
+        let canvas = browser::create::<HtmlCanvasElement>("canvas");
         paint(
             &canvas,
             &figure,

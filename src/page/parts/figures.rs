@@ -58,7 +58,9 @@ fn tracer(figure: Memo<Figure>, layout: Memo<Layout>) -> AnyView {
         advance(share, js_sys::Date::now());
     }
     let place = Memo::new(move |_| {
-        let (share, figure, layout) = (share.get()?, figure.read(), layout.read());
+        let share = share.get()?;
+        let figure = figure.read();
+        let layout = layout.read();
         let orbit = figure.panels[0]
             .marks
             .iter()
@@ -95,7 +97,8 @@ fn training_cut(lab: Lab, layout: Memo<Layout>) -> AnyView {
     // The left, top, width and height of the data's span, unless zoom has hidden an end of it.
     let area = Memo::new(move |_| {
         let layout = layout.read();
-        let (first, last) = (layout.frames.first()?, layout.frames.last()?);
+        let first = layout.frames.first()?;
+        let last = layout.frames.last()?;
         let [left, right] = span.get()?.map(|time| first.pixel([time, 1.0])[0]);
         let whole =
             left < right && first.holds([left, first.top]) && first.holds([right, first.top]);

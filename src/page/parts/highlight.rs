@@ -22,7 +22,8 @@ pub fn spans(language: Language, text: &str) -> Vec<(Range<usize>, &'static str)
         .iter()
         .enumerate()
         .filter_map(|(index, (token, bytes))| {
-            let (before, after) = (kind(index.checked_sub(1)), kind(Some(index + 1)));
+            let before = kind(index.checked_sub(1));
+            let after = kind(Some(index + 1));
             let is_heading = language == Language::Study
                 && before == Token::OpenList
                 && kind(index.checked_sub(2)) == Token::End;

@@ -175,8 +175,10 @@ fn tables(report: Arc<Report>, seconds: f64) -> AnyView {
     let mut names: Vec<_> = report.tables.keys().cloned().collect();
     names.sort_by_key(|name| !OPEN_TABLES.contains(&&name[..]));
     let tables = names.into_iter().map(|name| {
-        let (report, starts_open) = (report.clone(), OPEN_TABLES.contains(&&name[..]));
-        let (open, rows) = (RwSignal::new(starts_open), report.tables[&name].rows());
+        let report = report.clone();
+        let starts_open = OPEN_TABLES.contains(&&name[..]);
+        let open = RwSignal::new(starts_open);
+        let rows = report.tables[&name].rows();
         let summary = format!("{name} · {} {}", with_separators(rows), if rows == 1 { "row" } else { "rows" });
         let id = name.clone();
  view! {

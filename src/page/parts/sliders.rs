@@ -91,7 +91,8 @@ fn Slider(lab: Lab, name: String, unknown: bool) -> impl IntoView {
     let control = NodeRef::<leptos::html::Input>::new();
     // In this order, since a browser holds a value to the range that it has at the time.
     Effect::new(move |_| {
-        let (control, [low, high]) = (control.get()?, range.get());
+        let control = control.get()?;
+        let [low, high] = range.get();
         control.set_min(&steps(low).to_string());
         control.set_max(&steps(high).to_string());
         control.set_value(&steps(value()).to_string());

@@ -106,7 +106,8 @@ impl Saved {
             return;
         }
         if stored.is_none_or(|stored| stored.files != entry.files) {
-            let (files, hashes) = (contents.files, entry.files.clone());
+            let files = contents.files;
+            let hashes = entry.files.clone();
             spawn_local(async move {
                 for (bytes, (name, hash)) in files.values().zip(hashes) {
                     if blobs::put(&hash, bytes).await.is_err() {

@@ -52,7 +52,8 @@ impl Contents {
     }
 
     fn begun_as(link: Link, is_strangers: bool) -> Self {
-        let (text, files) = (link.text.clone(), Arc::new(link.files.clone()));
+        let text = link.text.clone();
+        let files = Arc::new(link.files.clone());
         Self {
             text,
             files,
@@ -252,7 +253,8 @@ impl Document {
 
     /// Like `set_model`, but an edit that leaves no line of an example's equations also clears what was there for them.
     pub fn type_model(self, model: String) {
-        let (contents, old) = (self.contents.get_untracked(), self.model.get_untracked());
+        let contents = self.contents.get_untracked();
+        let old = self.model.get_untracked();
         let old: Vec<_> = old.lines().filter(|line| !line.trim().is_empty()).collect();
         let is_replaced = old.len() > 1 && !model.lines().any(|line| old.contains(&line));
         let (Some(example), Ok(mut draft)) = (
@@ -312,10 +314,8 @@ impl Document {
     }
 
     fn change(self, kind: &str, contents: Contents) {
-        let (before, now) = (
-            std::mem::replace(&mut *self.contents.write(), contents),
-            js_sys::Date::now(),
-        );
+        let before = std::mem::replace(&mut *self.contents.write(), contents);
+        let now = js_sys::Date::now();
         self.history.update(|history| {
             if kind.is_empty() || kind != history.last.0 || now - history.last.1 > ONE_STEP {
                 history.past.push(before);

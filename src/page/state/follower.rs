@@ -43,7 +43,9 @@ impl Follower {
         state.key += u64::from(!Arc::ptr_eq(&state.files, &files));
         state.files = files.clone();
         state.questions += 1;
-        let (this, key, question) = (self.clone(), state.key, state.questions);
+        let this = self.clone();
+        let key = state.key;
+        let question = state.questions;
         let resident = Resident {
             task: task.clone(),
             key,

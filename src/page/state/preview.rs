@@ -46,17 +46,14 @@ pub struct Preview {
 
 impl Preview {
     pub(super) fn new(document: Document) -> Self {
-        let (values, starts) = (RwSignal::new(IndexMap::new()), RwSignal::new(Vec::new()));
+        let values = RwSignal::new(IndexMap::new());
+        let starts = RwSignal::new(Vec::new());
         let first = crate::poster::take_over(&document.text.read_untracked()).unwrap_or_default();
-        let (tables, notes) = (
-            RwSignal::new(Arc::new(first.tables)),
-            StoredValue::new(first.notes),
-        );
-        let (failure, asked, hurried) = (
-            RwSignal::new(None),
-            RwSignal::new(false),
-            RwSignal::new(false),
-        );
+        let tables = RwSignal::new(Arc::new(first.tables));
+        let notes = StoredValue::new(first.notes);
+        let failure = RwSignal::new(None);
+        let asked = RwSignal::new(false);
+        let hurried = RwSignal::new(false);
         let model = Memo::new_with_compare(
             move |_| {
                 document
@@ -100,7 +97,8 @@ impl Preview {
                 values,
                 starts: starts.get(),
             };
-            let (asked_for, was_hurried) = (id.clone(), task.hurried);
+            let asked_for = id.clone();
+            let was_hurried = task.hurried;
             worker.ask(task, document.files.get(), move |answer| {
                 if document.id.try_get_untracked() == Some(asked_for) {
                     let shown = answer.map(|mut report| {
@@ -171,7 +169,8 @@ impl Preview {
 
 fn knobs(model: &Model, tables: &Tables, moved: &IndexMap<String, f64>) -> Vec<Knob> {
     let unknowns = model.unknowns.iter().filter_map(|unknown| {
-        let (name, table) = (unknown.name.clone(), tables.get("values")?);
+        let name = unknown.name.clone();
+        let table = tables.get("values")?;
         let row = table
             .text("name")?
             .iter()

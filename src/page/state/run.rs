@@ -158,7 +158,8 @@ impl Run {
     /// Runs the study as it stands, in place of any run under way.
     pub fn start(self) {
         self.clear();
-        let (number, began) = (self.number.get_value(), js_sys::Date::now());
+        let number = self.number.get_value();
+        let began = js_sys::Date::now();
         let contents = untrack(|| self.document.contents());
         let stamp = contents
             .origin
@@ -182,7 +183,8 @@ impl Run {
 
         let current = move || self.number.try_get_value() == Some(number);
         // Not stored values: those would end with the button that started the run.
-        let (redraw_due, shown) = (Rc::new(Cell::new(false)), RefCell::new(Vec::new()));
+        let redraw_due = Rc::new(Cell::new(false));
+        let shown = RefCell::new(Vec::new());
         let watcher = move |event| match event {
             _ if !current() => {}
             Event::Memory(_) => {}

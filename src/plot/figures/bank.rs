@@ -21,7 +21,8 @@ fn columns(tables: &Tables) -> Option<(Vec<Named<'_>>, Vec<Named<'_>>)> {
 }
 
 pub fn against_data(tables: &Tables) -> Option<Figure> {
-    let (data, (unknowns, observed)) = (filled(tables, "data")?, columns(tables)?);
+    let data = filled(tables, "data")?;
+    let (unknowns, observed) = columns(tables)?;
     let pairs: Vec<_> = match observed[..] {
         [only] => vec![(*unknowns.first()?, only)],
         _ => observed
@@ -74,7 +75,8 @@ pub fn maps(tables: &Tables) -> Option<Figure> {
             panels.collect(),
         );
     };
-    let (across, up) = (Bins::new(tables, x_name, x)?, Bins::new(tables, y_name, y)?);
+    let across = Bins::new(tables, x_name, x)?;
+    let up = Bins::new(tables, y_name, y)?;
     let panels = observed.iter().take(6).filter_map(|&(name, values)| {
         let mut sums = vec![(0.0, 0.0); across.count * up.count];
         for row in spaced(values.len(), MOST_MAPPED_ROWS).filter(|&row| values[row].is_finite()) {
@@ -130,7 +132,8 @@ pub fn failures(tables: &Tables) -> Option<Figure> {
     let failed =
         Some(status.iter().filter(|status| *status != "ok").count()).filter(|&count| count > 0)?;
     let mut unknowns = quantities(runs);
-    let ((x_name, x), second) = (unknowns.next()?, unknowns.next());
+    let (x_name, x) = unknowns.next()?;
+    let second = unknowns.next();
     let mut groups = IndexMap::from([("ok", Vec::new())]);
     for (row, status) in status.iter().enumerate() {
         groups

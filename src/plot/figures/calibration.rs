@@ -8,8 +8,12 @@ pub fn coverage(tables: &Tables) -> Option<Figure> {
     let table = filled(tables, "calibration")?;
     let [level, coverage, ranks, low, high] =
         ["level", "coverage", "ranks", "low", "high"].map(|name| table.numbers(name));
-    let (names, level, coverage, ranks, low, high) =
-        (table.text("name")?, level?, coverage?, ranks?, low?, high?);
+    let names = table.text("name")?;
+    let level = level?;
+    let coverage = coverage?;
+    let ranks = ranks?;
+    let low = low?;
+    let high = high?;
     let panels = stretches(names).into_iter().take(24).map(|rows| {
         let line = |values: &[f64]| scatter(&level[rows.clone()], &values[rows.clone()], 200);
         let marks = vec![

@@ -8,7 +8,8 @@ use crate::table::Tables;
 
 pub fn curves(tables: &Tables) -> Option<Figure> {
     let loss = filled(tables, "loss")?;
-    let (mut step, training) = (loss.numbers("step")?.to_vec(), loss.numbers("training")?);
+    let mut step = loss.numbers("step")?.to_vec();
+    let training = loss.numbers("training")?;
     // A phase that counts its steps afresh is drawn after the one before.
     let mut earlier = 0.0;
     for row in 1..step.len() {

@@ -14,7 +14,8 @@ pub fn plane(tables: &Tables) -> Option<Figure> {
         .map(smoothed)
         .or(filled(tables, "trajectory").map(Cow::Borrowed))?;
     let mut states = centres(&path);
-    let ((x_name, x), (y_name, y)) = (states.next()?, states.next()?);
+    let (x_name, x) = states.next()?;
+    let (y_name, y) = states.next()?;
     let field = filled(tables, "field");
     let mut marks: Vec<_> = field.and_then(arrows).into_iter().collect();
     marks.extend(
@@ -81,7 +82,8 @@ fn arrows(field: &Table) -> Option<Mark> {
 }
 
 fn nullclines(table: &Table) -> Option<Vec<Mark>> {
-    let (states, points) = (table.text("state")?, points(table, usize::MAX)?);
+    let states = table.text("state")?;
+    let points = points(table, usize::MAX)?;
     let lines = stretches(states)
         .into_iter()
         .enumerate()

@@ -27,7 +27,8 @@ fn margins(tables: &Tables, most: usize) -> Option<Vec<Margin<'_>>> {
     let margins = quantities(filled(tables, "draws")?)
         .take(most)
         .filter_map(|(name, draws)| {
-            let (sorted, truth) = (sample(draws), named_value(tables, "truth", name));
+            let sorted = sample(draws);
+            let truth = named_value(tables, "truth", name);
             let exact = tables
                 .get("exact_draws")
                 .and_then(|exact| exact.numbers(name));
@@ -172,10 +173,8 @@ pub fn rows(tables: &Tables) -> Option<Figure> {
 
 pub fn traces(tables: &Tables) -> Option<Figure> {
     let draws = filled(tables, "draws")?;
-    let (chains, iteration) = (
-        stretches(draws.numbers(".chain")?),
-        draws.numbers(".iteration")?,
-    );
+    let chains = stretches(draws.numbers(".chain")?);
+    let iteration = draws.numbers(".iteration")?;
     let panels = quantities(draws).take(MOST_TILES).map(|(name, values)| {
         let marks = chains.iter().take(8).enumerate().map(|(chain, rows)| {
             let line = Shape::Line(scatter(
@@ -247,10 +246,8 @@ fn filled_curve(curve: &[Point]) -> Shape {
 /// density piled against a bound stays piled.
 fn density(sorted: &[f64], range: [f64; 2]) -> Vec<Point> {
     const BINS: usize = 120;
-    let (low, high) = (
-        quantile(sorted, 0.0).max(range[0]),
-        quantile(sorted, 1.0).min(range[1]),
-    );
+    let low = quantile(sorted, 0.0).max(range[0]);
+    let high = quantile(sorted, 1.0).min(range[1]);
     let step = (high - low) / BINS as f64;
     if !step.is_normal() || step < 0.0 {
         return Vec::new();

@@ -64,7 +64,8 @@ pub fn trajectory(tables: &Tables) -> Option<Figure> {
         .take(MOST_SERIES)
         .zip(series.len()..)
         .filter_map(|((name, _), index)| {
-            let (ink, label) = (Ink::Series(index), format!("{name} per row"));
+            let ink = Ink::Series(index);
+            let label = format!("{name} per row");
             let marks = [Shape::Line(curve(changes?, name)?).mark(ink)]
                 .into_iter()
                 .chain(observed(data, name, ink));
@@ -84,11 +85,9 @@ pub fn trajectory(tables: &Tables) -> Option<Figure> {
 
 pub fn forecast(tables: &Tables) -> Option<Figure> {
     let smooth = |name| filled(tables, name).map(smoothed);
-    let (earlier, formula, expected) = (
-        smooth("earlier_forecast"),
-        smooth("formula_forecast"),
-        filled(tables, "expected"),
-    );
+    let earlier = smooth("earlier_forecast");
+    let formula = smooth("formula_forecast");
+    let expected = filled(tables, "expected");
     let mut panels = banded(tables, smooth("forecast")?.as_ref(), Gaps::Kept);
     for panel in &mut panels {
         let name = &panel.y.label[..];
@@ -149,7 +148,8 @@ pub fn predictive(tables: &Tables) -> Option<Figure> {
 
 pub fn prior_curves(tables: &Tables) -> Option<Figure> {
     let curves = filled(tables, "prior_curves")?;
-    let (runs, time) = (stretches(curves.numbers("run")?), curves.numbers("time")?);
+    let runs = stretches(curves.numbers("run")?);
+    let time = curves.numbers("time")?;
     let panels = quantities(curves)
         .enumerate()
         .take(MOST_SERIES)
@@ -191,8 +191,10 @@ pub fn prior_curves(tables: &Tables) -> Option<Figure> {
 }
 
 pub fn cycles(tables: &Tables) -> Option<Figure> {
-    let (recording, cycles) = (timed(tables, "recording")?, tables.get("cycles")?);
-    let (starts, ends) = (cycles.numbers("start")?, cycles.numbers("end")?);
+    let recording = timed(tables, "recording")?;
+    let cycles = tables.get("cycles")?;
+    let starts = cycles.numbers("start")?;
+    let ends = cycles.numbers("end")?;
     let panels = quantities(recording)
         .enumerate()
         .take(MOST_SERIES)
@@ -239,13 +241,15 @@ enum Gaps {
 
 /// A panel for each column `x` of the table, with the band from `x_low` to `x_high` and the data of that name.
 fn banded(tables: &Tables, table: &Table, gaps: Gaps) -> Vec<Panel> {
-    let (data, groups) = (timed(tables, "data"), replicates(table));
+    let data = timed(tables, "data");
+    let groups = replicates(table);
     let data_groups = data.map(replicates).unwrap_or_default();
     let panels = centres(table)
         .enumerate()
         .take(MOST_SERIES)
         .filter_map(|(index, (name, _))| {
-            let (mut bands, mut marks) = (Vec::new(), Vec::new());
+            let mut bands = Vec::new();
+            let mut marks = Vec::new();
             for (place, (group, rows)) in groups.iter().enumerate() {
                 let ink = Ink::Series(if group.is_some() { place } else { index });
                 bands.extend(band(table, name, rows.clone(), gaps).map(|band| band.mark(ink)));
@@ -328,10 +332,8 @@ fn curve(table: &Table, name: &str) -> Option<Vec<Point>> {
 }
 
 fn part_of_curve(table: &Table, name: &str, rows: Range<usize>, gaps: Gaps) -> Option<Vec<Point>> {
-    let (time, values) = (
-        &table.numbers("time")?[rows.clone()],
-        &table.numbers(name)?[rows],
-    );
+    let time = &table.numbers("time")?[rows.clone()];
+    let values = &table.numbers(name)?[rows];
     Some(
         gaps.applied(
             extremes(values, MOST_POINTS)

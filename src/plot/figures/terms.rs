@@ -26,7 +26,8 @@ pub fn learned(tables: &Tables) -> Option<Figure> {
 }
 
 fn curve(table: &Table, term: &str, (input, x): (&str, &[f64])) -> Option<Panel> {
-    let (values, supported) = (table.numbers(term)?, table.numbers("supported")?);
+    let values = table.numbers(term)?;
+    let supported = table.numbers("supported")?;
     let known: Vec<_> = values
         .iter()
         .zip(supported)
@@ -61,7 +62,8 @@ fn map(
     (x_name, x): (&str, &[f64]),
     (y_name, y): (&str, &[f64]),
 ) -> Option<Panel> {
-    let (values, supported) = (table.numbers(term)?, table.numbers("supported")?);
+    let values = table.numbers(term)?;
+    let supported = table.numbers("supported")?;
     let column = stretches(x).first()?.len();
     let half = [(x.get(column)? - x[0]) / 2.0, (y[1] - y[0]) / 2.0];
     let [low, high] = extent(

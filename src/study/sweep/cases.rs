@@ -75,9 +75,12 @@ pub fn expand(text: &str, repeats: u32) -> Result<Vec<Case>> {
     }
     let mut cases = Vec::new();
     for combination in 0..combinations {
-        let (mut draft, mut keys, mut words, mut truth) =
-            (base.clone(), Table::new(), Vec::new(), 0);
-        let (mut stride, mut changed) = (combinations, Ok(()));
+        let mut draft = base.clone();
+        let mut keys = Table::new();
+        let mut words = Vec::new();
+        let mut truth = 0;
+        let mut stride = combinations;
+        let mut changed = Ok(());
         for Axis { name, levels } in &axes {
             stride /= levels.len();
             let place = combination / stride % levels.len();
@@ -123,7 +126,8 @@ pub fn expand(text: &str, repeats: u32) -> Result<Vec<Case>> {
 /// Each repeat, and each truth, has fresh simulated data. Cases that differ in anything else share theirs, so that
 /// methods are compared on the same data. Inference on fresh data keeps its own seed, and so reuses its flow.
 fn reseeded(mut study: Study, repeat: u64, for_truth: u64) -> Study {
-    let (seed, infers) = (study.seed, study.verb() == Verb::Infer);
+    let seed = study.seed;
+    let infers = study.verb() == Verb::Infer;
     let simulated = study
         .data
         .as_mut()
@@ -220,7 +224,8 @@ fn missing(key: &str) -> Error {
 }
 
 fn check_key(base: &Draft, key: &str, value: &Value) -> Result<()> {
-    let (mut draft, section) = (base.clone(), key.split('.').next().unwrap_or_default());
+    let mut draft = base.clone();
+    let section = key.split('.').next().unwrap_or_default();
     if TASKS[1..].contains(&section) && !base.has(section) {
         return Err(missing(key).hint(format!("Its task is not `[{section}]`.")));
     }
@@ -309,10 +314,12 @@ fn set_in_model(source: &str, key: &str, name: &str, value: &str) -> Result<Stri
             }
         });
     }
-    let (mut rewritten, mut rest) = (String::new(), 0);
+    let mut rewritten = String::new();
+    let mut rest = 0;
     for (_, bytes) in places.iter().filter(|(own, _)| own == name) {
         if let Some(between) = source.get(rest..bytes.start) {
-            (rewritten, rest) = (rewritten + between + value, bytes.end);
+            rewritten = rewritten + between + value;
+            rest = bytes.end;
         }
     }
     match rest {

@@ -42,7 +42,8 @@ fn cell(table: &Table, key: &str, name: &str, column: &str) -> Option<f64> {
 
 /// The width of the 95% interval is what Hou and Rubin call precision.
 fn posterior(tables: &Tables) -> Option<Vec<(String, f64)>> {
-    let (parameters, mut measures) = (tables.get("parameters")?, Vec::new());
+    let parameters = tables.get("parameters")?;
+    let mut measures = Vec::new();
     for name in parameters.text("name")? {
         let [low, median, high] = ["q2.5", "median", "q97.5"]
             .map(|column| cell(parameters, "name", name, column).unwrap_or(f64::NAN));

@@ -71,15 +71,13 @@ impl Task for FitSummary {
         let lessons = (&records[..truths.nrows()], truths.view());
         let cells =
             (2 * lessons.0.len() * records[0].len()).clamp(PREDICTED_CELLS[0], PREDICTED_CELLS[1]);
-        let (passes, early) = (
-            cells / windows.columns.count(),
-            context.spanning(0.0, PREDICTING),
-        );
+        let passes = cells / windows.columns.count();
+        let early = context.spanning(0.0, PREDICTING);
         let (predictor, loss) =
             Predictor::fit(&windows, lessons, passes, (phase.as_deref(), seed), &early).await?;
 
-        let (mut estimates, mut steps) =
-            (Array2::zeros((records.len(), truths.ncols())), Vec::new());
+        let mut estimates = Array2::zeros((records.len(), truths.ncols()));
+        let mut steps = Vec::new();
         let size = SLICE.div_ceil(windows.count());
         let step_passes = &STEP_PASSES[usize::from(truths.ncols() <= 2)..];
         for (index, &passes) in step_passes.iter().enumerate() {
@@ -103,10 +101,8 @@ impl Task for FitSummary {
                 )));
                 context.pause().await?;
             }
-            let (known, late) = (
-                (estimates.view(), evidence.view()),
-                context.spanning(at(0.7), at(1.0)),
-            );
+            let known = (estimates.view(), evidence.view());
+            let late = context.spanning(at(0.7), at(1.0));
             let step = Step::fit(
                 known,
                 truths.view(),

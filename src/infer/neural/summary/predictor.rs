@@ -62,10 +62,8 @@ impl Predictor {
             outputs(columns),
             Activation::Silu,
         );
-        let (start, rng) = (
-            network.initial_weights(&mut seed.stage("start").rng()),
-            seed.stage("windows").rng(),
-        );
+        let start = network.initial_weights(&mut seed.stage("start").rng());
+        let rng = seed.stage("windows").rng();
         let epochs = passes.div_ceil(GLIMPSE * records.len());
         let schedule = Schedule::falling(0.005, 2 * ROWS, epochs);
         let split = Split::by_example(records.len(), 0.04);
@@ -88,7 +86,8 @@ impl Predictor {
         records: &[Record],
         points: ArrayView2<f32>,
     ) -> Array2<f64> {
-        let (mut block, unknowns) = (Block::new(windows, &self.network), points.ncols());
+        let mut block = Block::new(windows, &self.network);
+        let unknowns = points.ncols();
         let mut sums = Array2::zeros((records.len(), unknowns + SHAPES * block.errors.len()));
         let all = records.len() * windows.count();
         for first in (0..all).step_by(ROWS) {
@@ -135,7 +134,8 @@ impl Predictor {
 impl<'a> Block<'a> {
     fn new(windows: &'a Windows, network: &'a Network) -> Self {
         let columns = windows.columns.count();
-        let (targets, errors) = (vec![Targets::default(); columns], vec![ZEROS; columns]);
+        let targets = vec![Targets::default(); columns];
+        let errors = vec![ZEROS; columns];
         Self {
             windows,
             network,
@@ -170,7 +170,8 @@ impl<'a> Block<'a> {
     /// The negative log density of the targets, spread over their grain. Sets the output's slopes.
     fn surprise(&mut self, weights: &[f32]) -> f64 {
         self.network.forward(weights, &mut self.trace);
-        let ((inputs, output, slopes), mut losses) = (self.trace.ends(), ZEROS);
+        let (inputs, output, slopes) = self.trace.ends();
+        let mut losses = ZEROS;
         let each = outputs(self.targets.len()) / self.targets.len();
         let columns = output
             .chunks(each)
@@ -189,14 +190,15 @@ impl<'a> Block<'a> {
                     .for_each(|vector| means[vector] += factors[vector] * terms[vector] * 0.5);
             }
             for vector in 0..VECTORS {
-                let (log_sd, weight) = (clamp(output[1][vector], 12.0), own.weight[vector]);
+                let log_sd = clamp(output[1][vector], 12.0);
+                let weight = own.weight[vector];
                 let precision = exp(-log_sd);
                 let error = (means[vector] - own.innovation[vector]) * precision * weight;
                 let square =
                     error * error + (own.grain[vector] + LEAST_GRAIN) * precision * precision;
                 losses[vector] += (square * 0.5 + log_sd) * weight;
-                (slopes[0][vector], slopes[1][vector]) =
-                    (error * precision, (f32x4::ONE - square) * weight);
+                slopes[0][vector] = error * precision;
+                slopes[1][vector] = (f32x4::ONE - square) * weight;
                 errors[vector] = error;
             }
             let of_mean = slopes[0];
@@ -219,10 +221,8 @@ struct Lessons<'a, 'b> {
 
 impl Objective for Lessons<'_, '_> {
     fn loss(&mut self, weights: &[f32], examples: &[u32], mut gradient: Option<&mut [f32]>) -> f64 {
-        let (mut fixed, count) = (
-            Seed(examples[0].into()).rng(),
-            self.block.windows.count() as u32,
-        );
+        let mut fixed = Seed(examples[0].into()).rng();
+        let count = self.block.windows.count() as u32;
         let (rng, glimpse) = if gradient.is_some() {
             (&mut self.rng, GLIMPSE)
         } else {

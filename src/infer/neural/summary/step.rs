@@ -33,10 +33,8 @@ impl Step {
         context: &Context,
     ) -> Result<Self> {
         let (count, unknowns) = truths.dim();
-        let (estimates, evidence) = (
-            estimates.slice(s![..count, ..]),
-            evidence.slice(s![..count, ..]),
-        );
+        let estimates = estimates.slice(s![..count, ..]);
+        let evidence = evidence.slice(s![..count, ..]);
         let errors = &truths - &estimates;
         let spreads = errors
             .columns()
@@ -54,10 +52,8 @@ impl Step {
             weights: Vec::new(),
             units: spreads.collect(),
         };
-        let (inputs, targets) = (
-            step.inputs(estimates, evidence),
-            errors / ndarray::aview1(&step.units),
-        );
+        let inputs = step.inputs(estimates, evidence);
+        let targets = errors / ndarray::aview1(&step.units);
         let mut objective = Normal {
             network: &step.network,
             trace: step.network.trace(),
@@ -94,10 +90,8 @@ impl Step {
     }
 
     pub fn correct(&self, mut estimates: ArrayViewMut2<f32>, evidence: ArrayView2<f64>) {
-        let (inputs, mut trace) = (
-            self.inputs(estimates.view(), evidence),
-            self.network.trace(),
-        );
+        let inputs = self.inputs(estimates.view(), evidence);
+        let mut trace = self.network.trace();
         for (inputs, mut estimates) in inputs
             .axis_chunks_iter(Axis(0), ROWS)
             .zip(estimates.axis_chunks_iter_mut(Axis(0), ROWS))
@@ -146,8 +140,9 @@ impl Objective for Normal<'_> {
             );
         }
         self.network.forward(weights, &mut self.trace);
-        let ((_, output, slopes), present, mut losses) =
-            (self.trace.ends(), leading_ones(examples.len()), ZEROS);
+        let (_, output, slopes) = self.trace.ends();
+        let present = leading_ones(examples.len());
+        let mut losses = ZEROS;
         let pairs = output.as_chunks().0.iter().zip(slopes.as_chunks_mut().0);
         for (targets, ([mean, log_sd], [of_mean, of_log_sd])) in
             self.targets.columns().into_iter().zip(pairs)

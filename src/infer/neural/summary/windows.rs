@@ -123,15 +123,16 @@ impl Windows {
         let time = |row: usize| series.times.as_ref().map_or(row as f64, |times| times[row]);
         let mut spots = Array2::default((series.rows(), names.len()));
         // Cells that follow the same gap share a guess. A replicate's first cell has one of its own.
-        let (mut gaps, mut kinds, mut known) = (Vec::new(), Vec::new(), IndexMap::new());
+        let mut gaps = Vec::new();
+        let mut kinds = Vec::new();
+        let mut known = IndexMap::new();
         for (column, name) in names.iter().enumerate() {
             for (index, group) in series.groups.iter().enumerate() {
-                let (first, mut before) = (gaps.len(), group.start);
+                let first = gaps.len();
+                let mut before = group.start;
                 for row in group.rows.clone() {
-                    let (earlier, is_present) = (
-                        (gaps.len() - first) as u32,
-                        !series.columns[name][row].is_nan(),
-                    );
+                    let earlier = (gaps.len() - first) as u32;
+                    let is_present = !series.columns[name][row].is_nan();
                     spots[[row, column]] = Spot {
                         place: gaps.len() as u32,
                         earlier,
@@ -228,7 +229,8 @@ impl Windows {
             } else {
                 settled.iter().map(|&at| values[at]).collect()
             };
-            let (centre, spread) = (mean(&usual), sd(&usual));
+            let centre = mean(&usual);
+            let spread = sd(&usual);
             (spread > 1e-3 * centre.abs()).then(|| {
                 values
                     .iter()
@@ -288,7 +290,8 @@ impl Windows {
             .zip(targets)
             .zip(self.spots.row(window))
         {
-            let (place, earlier) = (spot.place as usize, spot.earlier as usize);
+            let place = spot.place as usize;
+            let earlier = spot.earlier as usize;
             cells_mut(&mut past[0])[row] = if earlier > 0 {
                 record[place - 1][0]
             } else {
@@ -373,14 +376,12 @@ fn guesses(kinds: &[(usize, bool)], records: &[Record]) -> Vec<Guess> {
     let mut sums = vec![[0.0; 6]; kinds.len()];
     for record in records {
         for (place, &(kind, follows)) in kinds.iter().enumerate() {
-            let (x, y) = (
-                if follows {
-                    f64::from(record[place - 1][0])
-                } else {
-                    0.0
-                },
-                f64::from(record[place][0]),
-            );
+            let x = if follows {
+                f64::from(record[place - 1][0])
+            } else {
+                0.0
+            };
+            let y = f64::from(record[place][0]);
             sums[kind]
                 .iter_mut()
                 .zip([1.0, x, y, x * x, x * y, y * y])

@@ -56,10 +56,8 @@ pub fn curves(sweep: &Sweep, along: usize) -> Option<Figure> {
 /// A row for each value of the first key, or of all the keys if there are not exactly two.
 pub fn dots(sweep: &Sweep) -> Option<Figure> {
     let names_row = |key| key == 0 || sweep.keys.len() != 2;
-    let (mut categories, series) = (
-        sweep.group(0..sweep.rows, names_row),
-        sweep.group(0..sweep.rows, |key| !names_row(key)),
-    );
+    let mut categories = sweep.group(0..sweep.rows, names_row);
+    let series = sweep.group(0..sweep.rows, |key| !names_row(key));
     categories.truncate(MOST_CATEGORIES);
     let panels = sweep.measures.iter().map(|measure| {
         let marks =
@@ -68,7 +66,8 @@ pub fn dots(sweep: &Sweep) -> Option<Figure> {
                 .take(MOST_SERIES)
                 .enumerate()
                 .flat_map(|(index, (label, rows))| {
-                    let (mut repeats, mut centres) = (Vec::new(), Vec::new());
+                    let mut repeats = Vec::new();
+                    let mut centres = Vec::new();
                     for (category, rows) in sweep.group(rows.iter().copied(), names_row) {
                         let Some(place) = categories.get_index_of(&category) else {
                             continue;
@@ -100,10 +99,8 @@ pub fn dots(sweep: &Sweep) -> Option<Figure> {
 }
 
 fn scattered(repeats: Vec<Point>, centres: Vec<Point>, series: usize, label: &str) -> [Mark; 2] {
-    let (ink, repeats) = (
-        Ink::Series(series),
-        spaced(repeats.len(), 300).map(|row| repeats[row]).collect(),
-    );
+    let ink = Ink::Series(series);
+    let repeats = spaced(repeats.len(), 300).map(|row| repeats[row]).collect();
     let label = Some(label.to_owned()).filter(|label| !label.is_empty());
     [
         Shape::Dots(repeats).mark(ink).weight(1.6, 0.25),
