@@ -13,6 +13,7 @@ pub mod math;
 pub mod mcmc;
 pub mod model;
 pub mod nn;
+pub mod optim;
 pub mod plot;
 pub mod simulate;
 pub mod solve;

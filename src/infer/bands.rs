@@ -52,7 +52,7 @@ pub async fn forecast(
     }
     let points = draws.spaced(RUNS);
     let points = points.iter().map(Vec::as_slice);
-    let runs: Vec<_> = if simulator.model.noises > 0 {
+    let runs: Vec<_> = if simulator.model().noises > 0 {
         following(
             simulator,
             &extended,
@@ -71,7 +71,7 @@ pub async fn forecast(
     Ok(table(
         &extended,
         observed,
-        &simulator.model.state_names(),
+        &simulator.model().state_names(),
         &runs,
     ))
 }

@@ -37,7 +37,7 @@ const MOST_DRAWN_NUMBERS: u64 = 25_000_000;
 const MOST_DERIVATIVES: usize = 5_000_000;
 
 /// What every stage of one inference reads.
-struct Problem<'a> {
+struct Inference<'a> {
     simulator: Rc<Simulator>,
     observed: Observed,
     settings: &'a Settings,
@@ -54,16 +54,16 @@ pub async fn run(
     all_checks: bool,
     context: &Context,
 ) -> Result<Report> {
-    let problem = Problem::new(simulator, series, settings, seed, context)?;
+    let inference = Inference::new(simulator, series, settings, seed, context)?;
     let mut report = Report::default();
-    let prior = problem.prior()?;
-    problem.publish(&mut report, "prior", prior.add_to(Table::new()));
+    let prior = inference.prior()?;
+    inference.publish(&mut report, "prior", prior.add_to(Table::new()));
 
     let is_exact = is_exact(simulator, settings);
     let learned = if is_exact {
         None
     } else {
-        Some(neural::learn(&problem, &mut report).await?)
+        Some(neural::learn(&inference, &mut report).await?)
     };
     if is_exact {
         report
@@ -77,7 +77,7 @@ pub async fn run(
         sampler,
     } = match &learned {
         Some(learned) if settings.method.is_baseline() => {
-            let (draws, note) = neural::baseline::draws(&problem, learned).await?;
+            let (draws, note) = neural::baseline::draws(&inference, learned).await?;
             report.notes.push(note);
             Sample {
                 convergence: checks::Convergence::of(&draws, 0),
@@ -87,16 +87,17 @@ pub async fn run(
             }
         }
         _ => {
-            let posterior = learned
-                .as_ref()
-                .map_or_else(|| problem.exact(), |learned| learned.posterior(&problem));
+            let posterior = learned.as_ref().map_or_else(
+                || inference.exact(),
+                |learned| learned.posterior(&inference),
+            );
             context
-                .stage("sample", "Sampling", problem.sample(&posterior))
+                .stage("sample", "Sampling", inference.sample(&posterior))
                 .await?
         }
     };
-    problem.publish(&mut report, "draws", draws.table());
-    problem.publish(
+    inference.publish(&mut report, "draws", draws.table());
+    inference.publish(
         &mut report,
         "parameters",
         draws.parameters(&convergence.diagnoses),
@@ -105,7 +106,7 @@ pub async fn run(
     report.checks.extend(
         learned
             .iter()
-            .map(|learned| checks::resemblance(&problem.observed, learned, &draws)),
+            .map(|learned| checks::resemblance(&inference.observed, learned, &draws)),
     );
     report
         .checks
@@ -130,14 +131,15 @@ pub async fn run(
     report.notes.extend(checks::trade_offs(&draws));
 
     let remaining = async {
-        if all_checks || problem.observed.form != Form::Cycles {
-            problem.predict(&draws, &mut report).await?;
+        if all_checks || inference.observed.form != Form::Cycles {
+            inference.predict(&draws, &mut report).await?;
         }
         if let Some(learned) = learned
             .as_ref()
             .filter(|_| fatal.is_none() && !settings.method.is_baseline())
         {
-            checks::learned_likelihood(&problem, learned, &draws, all_checks, &mut report).await?;
+            checks::learned_likelihood(&inference, learned, &draws, all_checks, &mut report)
+                .await?;
         }
         Result::Ok(())
     };
@@ -158,8 +160,8 @@ fn is_exact(simulator: &Simulator, settings: &Settings) -> bool {
 /// A rough estimate of the seconds that one worker needs: for the work that other data could reuse, and for the rest.
 /// A study that would be refused needs none.
 pub fn seconds(simulator: &Simulator, series: &Series, settings: &Settings) -> [f64; 2] {
-    let states = simulator.model.states.len() as f64;
-    let unknowns = simulator.model.unknown_names().len() as f64;
+    let states = simulator.model().states.len() as f64;
+    let unknowns = simulator.model().unknown_names().len() as f64;
     if is_exact(simulator, settings) {
         let gradient = (1.0 + unknowns)
             * (1.5e-6 * states * simulator.courses.len() as f64 + 1e-8 * series.rows() as f64);
@@ -195,7 +197,7 @@ fn headline(estimates: String, fatal: Option<String>, checks: &[Check]) -> Strin
     }
 }
 
-impl<'a> Problem<'a> {
+impl<'a> Inference<'a> {
     fn new(
         simulator: &Simulator,
         series: &Series,
@@ -205,7 +207,7 @@ impl<'a> Problem<'a> {
     ) -> Result<Self> {
         settings.check()?;
         bands::check_until(simulator, settings.until)?;
-        let model = &simulator.model;
+        let model = simulator.model();
         if settings.draws * (model.unknown_names().len() + model.reported.len()) as u64
             > MOST_DRAWN_NUMBERS
         {
@@ -240,8 +242,8 @@ impl<'a> Problem<'a> {
     }
 
     fn prior(&self) -> Result<Draws> {
-        let model = &self.simulator.model;
-        let mut space = Space::new(&self.simulator.model);
+        let model = self.simulator.model();
+        let mut space = Space::new(self.simulator.model());
         let points = space.prior.draw(PRIOR_DRAWS, self.seed.stage("prior"))?;
         Ok(Draws::new(
             model,
@@ -291,7 +293,7 @@ impl<'a> Problem<'a> {
             context,
             ..
         } = self;
-        let points = draws.spaced(self.affordable(if observed.form == Form::Course {
+        let points = draws.spaced(self.affordable(if observed.form == Form::Series {
             400
         } else {
             200
@@ -313,7 +315,7 @@ impl<'a> Problem<'a> {
                 &replicates,
                 &mut seed.stage("ties").rng(),
             ));
-            if is_timed(&simulator.model) {
+            if is_timed(simulator.model()) {
                 self.publish(
                     report,
                     "predictive",
@@ -321,7 +323,7 @@ impl<'a> Problem<'a> {
                 );
             }
         }
-        if observed.form == Form::Course && !simulator.model.states.is_empty() {
+        if observed.form == Form::Series && !simulator.model().states.is_empty() {
             let forecast = bands::forecast(
                 simulator,
                 observed,

@@ -15,7 +15,7 @@ pub enum Form {
     /// Each row is a cycle, and each group of rows a run.
     Cycles,
     /// One run gives every row.
-    Course,
+    Series,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -32,12 +32,12 @@ const RETRIES: usize = 30;
 
 impl Observed {
     pub fn new(simulator: &Simulator, series: &Series) -> Result<Self> {
-        let model = &simulator.model;
+        let model = simulator.model();
         let mut series = series.clone();
         let form = match (&model.cycles, simulator.has_exchangeable_rows()) {
             (Some(_), _) => Form::Cycles,
             (None, true) => Form::Rows,
-            (None, false) => Form::Course,
+            (None, false) => Form::Series,
         };
         // No time has passed at the start, so a change has no value there.
         for observation in model

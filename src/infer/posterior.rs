@@ -4,7 +4,7 @@ use super::neural::{Dataset, Emulator, Evaluator};
 use crate::data::Series;
 use crate::error::Result;
 use crate::math::Rng;
-use crate::mcmc::{self, Density, Proposal, Score};
+use crate::mcmc::{self, Density, LogDensity, Proposal};
 use crate::model::Model;
 use crate::simulate::{Likelihood, Prior, Simulator, Transform};
 use crate::work::Context;
@@ -102,7 +102,7 @@ impl<'a> Target<'a> {
             } => Source::Neural(Evaluator::new(emulator, data), *power),
         };
         Ok(Self {
-            space: Space::new(&simulator.model),
+            space: Space::new(simulator.model()),
             likelihood,
             context,
         })
@@ -116,7 +116,7 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// A draw of what [`Score::prior`] is the density of.
+    /// A draw of what [`LogDensity::prior`] is the density of.
     pub fn start(&mut self, rng: &mut Rng) -> Result<Vec<f64>> {
         if let Some(base) = self.base() {
             return Ok(base.jump(rng));
@@ -140,8 +140,8 @@ impl<'a> Target<'a> {
 }
 
 impl Density for Target<'_> {
-    async fn score(&mut self, frees: &[Vec<f64>]) -> Result<Vec<Score>> {
-        let mut scores = vec![Score::IMPOSSIBLE; frees.len()];
+    async fn score(&mut self, frees: &[Vec<f64>]) -> Result<Vec<LogDensity>> {
+        let mut scores = vec![LogDensity::IMPOSSIBLE; frees.len()];
         let base = self.base();
         let located = frees
             .iter()
@@ -153,7 +153,8 @@ impl Density for Target<'_> {
         match &mut self.likelihood {
             Source::Exact(likelihoods) => {
                 for (index, (point, prior)) in possible {
-                    scores[index] = Score::new(prior, likelihoods[0].evaluate(&point, &mut []));
+                    scores[index] =
+                        LogDensity::new(prior, likelihoods[0].evaluate(&point, &mut []));
                     if index % 4 == 0 {
                         self.context.pause().await?;
                     }
@@ -174,7 +175,8 @@ impl Density for Target<'_> {
                     .zip(likelihoods.into_iter().zip(chances))
                 {
                     let base = base.map_or(prior, |base| base.log_density(&frees[index]));
-                    scores[index] = Score::new(base, prior - base + *power * (likelihood + chance));
+                    scores[index] =
+                        LogDensity::new(base, prior - base + *power * (likelihood + chance));
                 }
             }
         }

@@ -5,7 +5,9 @@ use super::draws::Draws;
 use super::posterior::{Evidence, Posterior, Target};
 use crate::error::{Error, Result};
 use crate::math::Seed;
-use crate::mcmc::{Chain, Effort, Gaussian, Nuts, Pace, Particle, Population, Proposal, Search};
+use crate::mcmc::{
+    Acceptance, Chain, Effort, Gaussian, Nuts, Particle, Population, Proposal, Search,
+};
 use crate::simulate::Status;
 use crate::work::{Context, Event, Task};
 use serde::{Deserialize, Serialize};
@@ -46,7 +48,7 @@ fn samplers(posterior: &Posterior, modes: usize) -> [Sampler; 3] {
         thinning: 2,
     };
     // With few unknowns a path is short and cheap, and its end is not far from its start.
-    let thinning = if posterior.simulator.model.unknown_names().len() <= 4 {
+    let thinning = if posterior.simulator.model().unknown_names().len() <= 4 {
         2
     } else {
         1
@@ -54,7 +56,7 @@ fn samplers(posterior: &Posterior, modes: usize) -> [Sampler; 3] {
     match posterior.evidence {
         Evidence::Neural { .. } if posterior.is_costly() => [1.0, 3.0, 8.0].map(metropolis),
         Evidence::Neural { .. } => [2.0, 4.0, 10.0].map(metropolis),
-        Evidence::Exact(_) if modes > 1 || !posterior.simulator.model.constraints.is_empty() => {
+        Evidence::Exact(_) if modes > 1 || !posterior.simulator.model().constraints.is_empty() => {
             [metropolis(4.0), metropolis(10.0), careful]
         }
         Evidence::Exact(_) => [
@@ -76,7 +78,7 @@ impl Posterior {
     }
 
     fn effort(&self) -> Effort {
-        let unknowns = self.simulator.model.unknown_names().len();
+        let unknowns = self.simulator.model().unknown_names().len();
         match &self.evidence {
             Evidence::Exact(_) => Effort {
                 particles: (16 * unknowns).clamp(96, 512),
@@ -120,7 +122,7 @@ impl Posterior {
 
     async fn why_impossible(&self, seed: Seed, context: &Context) -> Result<Error> {
         let simulator = &self.simulator;
-        let points = crate::simulate::Prior::new(&simulator.model).draw(8, seed)?;
+        let points = crate::simulate::Prior::new(simulator.model()).draw(8, seed)?;
         let bank = simulator
             .run(
                 &points,
@@ -131,7 +133,7 @@ impl Posterior {
             )
             .await?;
         if !bank.statuses.contains(&Status::Ok) {
-            bank.statuses[0].explain(&simulator.model)?;
+            bank.statuses[0].explain(simulator.model())?;
         }
         let error = Error::new(
             "The model cannot produce these data at any value that was drawn from the prior.",
@@ -150,7 +152,7 @@ impl Posterior {
         context: &Context,
     ) -> Result<Sample> {
         let (mut population, modes) = self.search(seed, context).await?;
-        let model = &self.simulator.model;
+        let model = self.simulator.model();
         let mut target = Target::new(self, context)?;
         let mut best = None::<Sample>;
         let mut rng = seed.stage("settle").rng();
@@ -267,7 +269,7 @@ pub struct RunChain {
     posterior: Posterior,
     start: Particle,
     proposal: Proposal,
-    pace: Pace,
+    pace: Acceptance,
     metric: Gaussian,
     sampler: Sampler,
     length: usize,

@@ -2,8 +2,8 @@
 
 use super::Problem;
 use super::filter::{Filter, Knowledge, Lost};
-use super::least_squares::Curvature;
 use super::trainer::scale_rows;
+use crate::optim::Curvature;
 use faer::MatRef;
 use serde::{Deserialize, Serialize};
 

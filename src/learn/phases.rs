@@ -1,11 +1,11 @@
 //! Training by a list of phases, on the squared error of one free run, as Devgupta and others (2024) do.
 
 use super::filter::Lost;
-use super::optimisers::{Descent, Point};
 use super::problem::Problem;
 use super::stepper::Stepper;
 use super::{Phase, Settings};
 use crate::error::Result;
+use crate::optim::{Descent, Point};
 
 /// The loss of a free run through the training window, with its gradient by the discrete adjoint.
 pub struct FreeRun<'a> {

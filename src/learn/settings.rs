@@ -1,6 +1,7 @@
 //! The `[learn]` section of a study.
 
 use crate::error::{Error, Result};
+use crate::optim::Optimiser;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,14 +32,6 @@ pub struct Phase {
     pub steps: u32,
     /// The learning rate of Adam or RMSProp.
     pub rate: Option<f64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Optimiser {
-    Adam,
-    RmsProp,
-    Lbfgs,
 }
 
 impl Default for Settings {

@@ -5,10 +5,10 @@
 //! 2012). A step that does not lower the loss, as when the model blows up, is never taken.
 
 use super::filter::{Filter, Lost};
-use super::least_squares::Curvature;
 use super::problem::Problem;
 use crate::error::{Error, Result};
 use crate::math::dot;
+use crate::optim::Curvature;
 use crate::simulate::{Prior, Transform};
 use crate::solve::{Cause, Failure};
 use faer::{Col, ColRef};

@@ -13,13 +13,13 @@ const BATCH: usize = 64;
 
 /// How readily a proposal's moves are accepted.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Pace {
+pub struct Acceptance {
     pub jumps: f64,
     pub steps: f64,
     pub stride: f64,
 }
 
-impl Default for Pace {
+impl Default for Acceptance {
     fn default() -> Self {
         Self {
             jumps: 0.5,
@@ -29,7 +29,7 @@ impl Default for Pace {
     }
 }
 
-impl Pace {
+impl Acceptance {
     /// The share of a point that one step renews, on average.
     pub fn step_renewal(self) -> f64 {
         self.steps * (1.0 - (1.0 - self.stride * self.stride).sqrt())
@@ -60,7 +60,13 @@ pub struct Chain {
 }
 
 impl Chain {
-    pub fn new(start: Particle, proposal: Proposal, pace: Pace, renewals: f64, rng: Rng) -> Self {
+    pub fn new(
+        start: Particle,
+        proposal: Proposal,
+        pace: Acceptance,
+        renewals: f64,
+        rng: Rng,
+    ) -> Self {
         let walker = Walker::new(start, &proposal, 1.0);
         Self {
             proposal,

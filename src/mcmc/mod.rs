@@ -15,7 +15,7 @@ mod summit;
 #[cfg(test)]
 mod tests;
 
-pub use chain::{Chain, Pace};
+pub use chain::{Acceptance, Chain};
 pub use diagnose::{Diagnosis, normal_quantile};
 pub use gaussian::Gaussian;
 pub use mixture::{Mixture, log_sum_exp};
@@ -30,7 +30,7 @@ use serde::{Deserialize, Serialize};
 
 pub trait Density {
     /// Scores many points at once. It may pause, and fails only if the work is stopped.
-    fn score(&mut self, points: &[Vec<f64>]) -> impl Future<Output = Result<Vec<Score>>>;
+    fn score(&mut self, points: &[Vec<f64>]) -> impl Future<Output = Result<Vec<LogDensity>>>;
 
     /// The log posterior density and its gradient; by default, from central differences.
     fn slope(&mut self, point: &[f64]) -> impl Future<Output = Result<(f64, Vec<f64>)>> {
@@ -64,12 +64,12 @@ pub async fn differences(
 
 /// The logs of a point's prior density and likelihood: −∞ where it is impossible, and never NaN.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Score {
+pub struct LogDensity {
     pub prior: f64,
     pub likelihood: f64,
 }
 
-impl Score {
+impl LogDensity {
     pub const IMPOSSIBLE: Self = Self {
         prior: f64::NEG_INFINITY,
         likelihood: f64::NEG_INFINITY,
@@ -92,7 +92,7 @@ impl Score {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Particle {
     pub point: Vec<f64>,
-    pub score: Score,
+    pub score: LogDensity,
 }
 
 impl Particle {

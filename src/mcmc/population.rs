@@ -3,7 +3,7 @@
 
 use super::mixture::effective_count;
 use super::proposal::Walker;
-use super::{Density, Gaussian, Mixture, Pace, Particle, Proposal};
+use super::{Acceptance, Density, Gaussian, Mixture, Particle, Proposal};
 use crate::error::Result;
 use crate::math::Rng;
 use rand::RngExt;
@@ -16,7 +16,7 @@ pub struct Population {
     pub power: f64,
     /// What the particles last moved by, and how readily.
     pub proposal: Proposal,
-    pub pace: Pace,
+    pub pace: Acceptance,
     stages: usize,
 }
 
@@ -34,7 +34,7 @@ impl Population {
             particles,
             power: 0.0,
             proposal,
-            pace: Pace::default(),
+            pace: Acceptance::default(),
             stages: 0,
         })
     }

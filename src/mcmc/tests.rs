@@ -10,11 +10,11 @@ use rand_distr::StandardNormal;
 struct Known<F>(F);
 
 impl<F: Fn(&[f64]) -> f64> Density for Known<F> {
-    async fn score(&mut self, points: &[Vec<f64>]) -> Result<Vec<Score>> {
+    async fn score(&mut self, points: &[Vec<f64>]) -> Result<Vec<LogDensity>> {
         let prior = |point: &[f64]| point.iter().map(|x| -0.005 * x * x).sum();
         Ok(points
             .iter()
-            .map(|point| Score::new(prior(point), self.0(point)))
+            .map(|point| LogDensity::new(prior(point), self.0(point)))
             .collect())
     }
 }

@@ -3,8 +3,9 @@
 //! What is validated and used is a running average of the weights (Polyak and Juditsky, 1992), which lets the
 //! learning rate be large.
 
-use super::{Adam, Objective, ROWS, Schedule};
+use super::{Objective, ROWS, Schedule};
 use crate::error::Result;
+use crate::optim::Adam;
 use crate::work::Context;
 use serde::{Deserialize, Serialize};
 

@@ -5,7 +5,6 @@
 //! operations are used, so results are the same on every platform.
 
 mod activation;
-mod adam;
 mod dense;
 pub mod lanes;
 mod learner;
@@ -14,7 +13,6 @@ mod perceptron;
 mod train;
 
 pub use activation::Activation;
-pub use adam::Adam;
 pub use lanes::{Lanes, ROWS};
 pub use learner::Learner;
 pub use network::{Network, Trace};

@@ -115,6 +115,10 @@ impl Simulator {
         })
     }
 
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
     /// A hash of what the user's text and data say of the runs, which is the same in every build.
     pub fn identity(&self) -> u128 {
         let Self {

@@ -14,7 +14,7 @@ const MARGIN: f64 = 0.1;
 
 /// Empty unless the model has a portrait and `tables` a trajectory.
 pub fn portrait(simulator: &Simulator, point: &[f64], tables: &Tables) -> Tables {
-    let drawn = Portrait::new(&simulator.model, point).and_then(|mut portrait| {
+    let drawn = Portrait::new(simulator.model(), point).and_then(|mut portrait| {
         let [across, up] = portrait.names.each_ref().map(|name| {
             let columns = ["trajectory", "data"]
                 .into_iter()

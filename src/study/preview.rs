@@ -91,7 +91,7 @@ impl Task for Preview {
             "values".into(),
             sliders.clone().with_numbers("value", point.iter().copied()),
         );
-        if simulator.model.states.is_empty() {
+        if simulator.model().states.is_empty() {
             report
                 .tables
                 .extend(stateless(simulator, section, &point, *seed, context).await?);
@@ -102,7 +102,7 @@ impl Task for Preview {
         // Fluctuating parameters would crowd out the states that the sliders are about.
         table.columns.retain(|name, _| {
             !simulator
-                .model
+                .model()
                 .states
                 .iter()
                 .any(|state| state.fluctuation && state.name == *name)
@@ -182,8 +182,8 @@ impl Backdrop {
             });
         }
         let simulator = observed::simulator(&study, model, observed.as_deref())?;
-        let model = &simulator.model;
-        let mut prior = Prior::new(&simulator.model);
+        let model = simulator.model();
+        let mut prior = Prior::new(simulator.model());
         let mut point = prior.medians()?;
         for (value, name) in point.iter_mut().zip(&prior.names) {
             *value = study
@@ -235,10 +235,10 @@ async fn stateless(
     seed: Seed,
     context: &Context,
 ) -> Result<Option<(String, Table)>> {
-    let (mut simulator, timed) = (simulator.clone(), is_timed(&simulator.model));
-    if simulator.model.observations.is_empty() {
+    let (mut simulator, timed) = (simulator.clone(), is_timed(simulator.model()));
+    if simulator.model().observations.is_empty() {
         return Ok(None);
-    } else if timed && simulator.model.inputs.is_empty() {
+    } else if timed && simulator.model().inputs.is_empty() {
         simulator = simulation::on_times(simulator, section, 300.0)?;
     }
     simulator.courses.truncate(1);
@@ -290,7 +290,7 @@ async fn prior_curves(
     seed: Seed,
     context: &Context,
 ) -> Result<Table> {
-    let model = &simulator.model;
+    let model = simulator.model();
     let seed = seed.stage("prior curves");
     // A change since the last row, like an input that belongs to a row, has a value only at the data's own times.
     let by_row = model.states.is_empty()

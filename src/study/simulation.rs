@@ -15,7 +15,7 @@ const STATELESS_RUNS: usize = 1000;
 
 pub fn natural_span(simulator: &Simulator) -> f64 {
     let span = simulator.time_scale
-        * if simulator.model.cycles.is_some() {
+        * if simulator.model().cycles.is_some() {
             SPAN_OF_CYCLES
         } else {
             SPAN
@@ -45,7 +45,7 @@ pub fn on_times(
             },
     );
     simulator.courses[0].times = vec![until];
-    let finest = if simulator.solver.uses_euler(&simulator.model) {
+    let finest = if simulator.solver.uses_euler(simulator.model()) {
         simulator.step()
     } else {
         0.0
@@ -67,13 +67,13 @@ pub async fn one_run(
     seed: Seed,
     context: &Context,
 ) -> Result<(&'static str, Table)> {
-    let has_states = !simulator.model.states.is_empty();
-    let simulator = if is_timed(&simulator.model) && simulator.model.inputs.is_empty() || has_states
-    {
-        on_times(simulator, section, 1000.0)?
-    } else {
-        simulator
-    };
+    let has_states = !simulator.model().states.is_empty();
+    let simulator =
+        if is_timed(simulator.model()) && simulator.model().inputs.is_empty() || has_states {
+            on_times(simulator, section, 1000.0)?
+        } else {
+            simulator
+        };
     let (runs, record) = match has_states {
         true => (1, Record::States),
         false => (
@@ -92,7 +92,7 @@ pub async fn one_run(
         .await?;
     bank.statuses
         .iter()
-        .try_for_each(|status| status.explain(&simulator.model))?;
+        .try_for_each(|status| status.explain(simulator.model()))?;
     Ok(if has_states {
         ("trajectory", bank.rows_table())
     } else {
@@ -107,7 +107,7 @@ pub async fn changes(
     seed: Seed,
     context: &Context,
 ) -> Result<Tables> {
-    let model = &simulator.model;
+    let model = simulator.model();
     let is_change = |name: &str| {
         model
             .observations
@@ -141,7 +141,7 @@ pub async fn run(
     seed: Seed,
     context: &Context,
 ) -> Result<Report> {
-    let mut prior = Prior::new(&simulator.model);
+    let mut prior = Prior::new(simulator.model());
     if let Some(spacing) = section.grid {
         return grid(simulator, section, &prior.mesh(spacing)?, seed, context).await;
     }
@@ -179,7 +179,7 @@ async fn grid(
     seed: Seed,
     context: &Context,
 ) -> Result<Report> {
-    let model = simulator.model.clone();
+    let model = simulator.model().clone();
     let record = match (&model.cycles, section.until) {
         (Some(_), Some(until)) => {
             let start = simulator.courses[0].start;
@@ -243,17 +243,17 @@ async fn grid(
 /// Roughly how long the section takes one worker in a browser.
 pub fn seconds(simulator: Simulator, section: &SimulateSection) -> Result<f64> {
     let runs = section.grid.map_or(Ok(1), |spacing| {
-        Prior::new(&simulator.model)
+        Prior::new(simulator.model())
             .mesh(spacing)
             .map(|mesh| mesh.count)
     })?;
     let simulator = on_times(simulator, section, 1.0)?;
     let is_stepped =
-        simulator.solver.uses_euler(&simulator.model) || simulator.model.cycles.is_some();
+        simulator.solver.uses_euler(simulator.model()) || simulator.model().cycles.is_some();
     let steps = if is_stepped {
         simulator.span() / simulator.step()
     } else {
         1e4
     };
-    Ok(3e-9 * steps * simulator.model.states.len() as f64 * runs.max(4) as f64)
+    Ok(3e-9 * steps * simulator.model().states.len() as f64 * runs.max(4) as f64)
 }

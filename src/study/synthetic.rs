@@ -40,7 +40,7 @@ impl Truth {
             )
             .await?;
         let is_sound =
-            simulator.model.noises == 0 && bank.statuses[0].explain(&simulator.model).is_ok();
+            simulator.model().noises == 0 && bank.statuses[0].explain(simulator.model()).is_ok();
         Ok(is_sound.then(|| bank.rows_table()))
     }
 }
@@ -80,7 +80,7 @@ pub async fn make(
     let context = context.watched_by(drop);
 
     let rows = section.rows.unwrap_or(DEFAULT_ROWS);
-    let timed = is_timed(&simulator.model);
+    let timed = is_timed(simulator.model());
     let given_times = section.times.is_some() || section.until.is_some() || section.every.is_some();
     if timed != wanted.timed {
         return Err(Error::new(
@@ -99,7 +99,7 @@ pub async fn make(
     } else if timed {
         simulator.courses = vec![course(section, simulation::natural_span(&simulator))?];
     }
-    let (runs, record) = match simulator.model.cycles {
+    let (runs, record) = match simulator.model().cycles {
         Some(_) => {
             let patience = 1e6 * simulator.step();
             let limit = MAX_STEPS * simulator.step();
@@ -129,7 +129,7 @@ pub async fn make(
         let bank = simulator
             .run(&Points::repeat(&point, runs), record, seed, false, &context)
             .await?;
-        take_columns(&bank, &simulator.model, wanted, &mut columns)?;
+        take_columns(&bank, simulator.model(), wanted, &mut columns)?;
     }
     if let Some(name) = wanted
         .required

@@ -2,7 +2,7 @@
 
 use super::normalised;
 use crate::error::Result;
-use crate::infer::Problem;
+use crate::infer::Inference;
 use crate::infer::draws::Draws;
 use crate::infer::neural::{Emulator, Evaluator, Learned};
 use crate::infer::posterior::Space;
@@ -17,26 +17,26 @@ const EXACT_RATIO: f64 = 1.5;
 
 /// Weighs the draws by each member's likelihood over the ensemble's. A lone flow is compared with a newly trained one.
 pub async fn within_ensemble(
-    problem: &Problem<'_>,
+    inference: &Inference<'_>,
     learned: &Learned,
     draws: &Draws,
 ) -> Result<Check> {
     let members: Vec<Emulator> = match learned.emulator.members() {
-        1 => vec![learned.second_opinion(problem).await?],
+        1 => vec![learned.second_opinion(inference).await?],
         count => (0..count)
             .map(|member| learned.emulator.only(member))
             .collect(),
     };
     let points = draws.spaced(400);
-    let mut space = Space::new(&problem.simulator.model);
+    let mut space = Space::new(inference.simulator.model());
     let data = learned
         .reader
-        .dataset(&problem.observed, &problem.observed.cells);
+        .dataset(&inference.observed, &inference.observed.cells);
     let mut logs = Vec::new();
     for emulator in [&*learned.emulator].into_iter().chain(&members) {
         logs.push(
             Evaluator::new(emulator, &data)
-                .log_likelihoods(&points, &mut space, problem.context)
+                .log_likelihoods(&points, &mut space, inference.context)
                 .await?,
         );
     }

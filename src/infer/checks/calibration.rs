@@ -7,7 +7,7 @@
 
 use super::normalised;
 use crate::error::Result;
-use crate::infer::Problem;
+use crate::infer::Inference;
 use crate::infer::draws::Draws;
 use crate::infer::neural::{Evaluator, Learned};
 use crate::infer::posterior::Space;
@@ -34,15 +34,19 @@ pub struct Ranks {
 }
 
 impl Ranks {
-    pub async fn simulate(problem: &Problem<'_>, learned: &Learned, draws: &Draws) -> Result<Self> {
-        let Problem {
+    pub async fn simulate(
+        inference: &Inference<'_>,
+        learned: &Learned,
+        draws: &Draws,
+    ) -> Result<Self> {
+        let Inference {
             simulator,
             observed,
             seed,
             context,
             ..
-        } = problem;
-        let mut space = Space::new(&simulator.model);
+        } = inference;
+        let mut space = Space::new(simulator.model());
         let seed = seed.stage("calibration");
         let frees = draws
             .spaced(1000)
@@ -55,7 +59,7 @@ impl Ranks {
                 .widened(1.0 + 3.0 / draws.unknowns as f64),
         );
         // Every truth is scored against every data set, so many rows allow fewer truths.
-        let count = problem
+        let count = inference
             .affordable(TRUTHS)
             .min((8_000_000 / observed.rows()).isqrt())
             .max(FEWEST_TRUTHS + 10);
@@ -69,7 +73,10 @@ impl Ranks {
             .take(count)
             .collect();
         let mut replicates = Vec::new();
-        for (index, some) in truths.chunks(problem.affordable(TRUTHS).max(1)).enumerate() {
+        for (index, some) in truths
+            .chunks(inference.affordable(TRUTHS).max(1))
+            .enumerate()
+        {
             replicates.extend(
                 observed
                     .replicate(simulator, some, seed.item(index), context)

@@ -12,7 +12,7 @@ pub use predictive::{FEWEST_REPLICATES, predictive};
 pub use resemblance::resemblance;
 pub use shape::{contraction, prior_edge, trade_offs, uninformed};
 
-use super::Problem;
+use super::Inference;
 use super::draws::Draws;
 use super::neural::Learned;
 use crate::error::Result;
@@ -21,31 +21,31 @@ use crate::table::Report;
 
 /// The checks of the flow itself. Those that simulate or train again run only with `all_checks`.
 pub async fn learned_likelihood(
-    problem: &Problem<'_>,
+    inference: &Inference<'_>,
     learned: &Learned,
     draws: &Draws,
     all_checks: bool,
     report: &mut Report,
 ) -> Result<()> {
-    if problem.settings.compare {
-        let exact = problem.sample(&problem.exact()).await?.draws;
-        problem.publish(report, "exact_draws", exact.table());
+    if inference.settings.compare {
+        let exact = inference.sample(&inference.exact()).await?.draws;
+        inference.publish(report, "exact_draws", exact.table());
         report.checks.push(agreement::with_exact(draws, &exact));
     }
     if all_checks || learned.emulator.members() > 1 {
         report
             .checks
-            .push(agreement::within_ensemble(problem, learned, draws).await?);
+            .push(agreement::within_ensemble(inference, learned, draws).await?);
     }
-    if all_checks && problem.observed.cells.len() > calibration::MOST_CELLS {
+    if all_checks && inference.observed.cells.len() > calibration::MOST_CELLS {
         report.notes.push(
             "There are too many rows to simulate them many times, so calibration was not tested."
                 .into(),
         );
     } else if all_checks {
-        let ranks = calibration::Ranks::simulate(problem, learned, draws).await?;
+        let ranks = calibration::Ranks::simulate(inference, learned, draws).await?;
         report.checks.push(ranks.check());
-        problem.publish(report, "calibration", ranks.table());
+        inference.publish(report, "calibration", ranks.table());
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::flow::Scales;
 use crate::infer::draws::Draws;
 use crate::infer::posterior::Space;
-use crate::infer::{Method, Problem};
+use crate::infer::{Inference, Method};
 use crate::math::{Seed, shuffle};
 use crate::mcmc::Mixture;
 use crate::simulate::nearest;
@@ -52,14 +52,14 @@ impl Task for FitMixture {
 }
 
 /// The pooled draws, and a sentence on how they were made.
-pub async fn draws(problem: &Problem<'_>, learned: &Learned) -> Result<(Draws, String)> {
-    let Problem {
+pub async fn draws(inference: &Inference<'_>, learned: &Learned) -> Result<(Draws, String)> {
+    let Inference {
         simulator,
         observed,
         settings,
         seed,
         context,
-    } = problem;
+    } = inference;
     let width = learned.corpus.width;
     let mut rng = seed.stage("baseline").rng();
     let pairs: Vec<_> = learned
@@ -108,7 +108,7 @@ pub async fn draws(problem: &Problem<'_>, learned: &Learned) -> Result<(Draws, S
         .collect();
 
     let mut points = Vec::with_capacity(count);
-    let mut space = Space::new(&simulator.model);
+    let mut space = Space::new(simulator.model());
     let method = if settings.method == Method::Gmm {
         let joint = simulated
             .iter()
@@ -179,10 +179,10 @@ pub async fn draws(problem: &Problem<'_>, learned: &Learned) -> Result<(Draws, S
     shuffle(&mut points, &mut rng);
     let rows: Vec<_> = points
         .into_iter()
-        .map(|point| space.with_formulas(&simulator.model, point))
+        .map(|point| space.with_formulas(simulator.model(), point))
         .collect();
     let note = format!(
         "Used {method}, as a baseline. Each row's draws are pooled, so the intervals are those of one row and do not narrow with more."
     );
-    Ok((Draws::new(&simulator.model, &rows, chains), note))
+    Ok((Draws::new(simulator.model(), &rows, chains), note))
 }

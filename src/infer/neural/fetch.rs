@@ -6,19 +6,19 @@
 use super::kriging::Kriging;
 use super::plan::{Plan, Reading};
 use crate::error::Result;
-use crate::infer::{Fetcher, Problem};
+use crate::infer::{Fetcher, Inference};
 use crate::math::{mean, sd};
 use crate::simulate::{Bank, Prior, Run, Status, nearest};
 use rand::RngExt;
 
 /// One short run a pair. None if runs are to be used as they are.
-pub async fn fetch(problem: &Problem<'_>, plan: &Plan, bank: &Bank) -> Result<Option<Bank>> {
+pub async fn fetch(inference: &Inference<'_>, plan: &Plan, bank: &Bank) -> Result<Option<Bank>> {
     if plan.layout.fetcher == Fetcher::Own {
         return Ok(None);
     }
-    let seed = problem.seed.stage("fetch");
+    let seed = inference.seed.stage("fetch");
     let width = bank.columns.len();
-    let wanted = Prior::new(&problem.simulator.model).draw(plan.pairs, seed)?;
+    let wanted = Prior::new(inference.simulator.model()).draw(plan.pairs, seed)?;
     let columns = (0..bank.unknowns.len()).map(|unknown| {
         wanted
             .iter()
@@ -51,8 +51,8 @@ pub async fn fetch(problem: &Problem<'_>, plan: &Plan, bank: &Bank) -> Result<Op
             };
             let (means, log_sds): (Vec<_>, Vec<_>) = usable().map(summary).unzip();
             surfaces.push([
-                Kriging::fit(&points, &means, problem.context).await?,
-                Kriging::fit(&points, &log_sds, problem.context).await?,
+                Kriging::fit(&points, &means, inference.context).await?,
+                Kriging::fit(&points, &log_sds, inference.context).await?,
             ]);
         }
     }
@@ -90,7 +90,7 @@ pub async fn fetch(problem: &Problem<'_>, plan: &Plan, bank: &Bank) -> Result<Op
             status: run.status,
             rows: &rows,
         });
-        problem.context.pause().await?;
+        inference.context.pause().await?;
     }
     Ok(Some(fetched))
 }

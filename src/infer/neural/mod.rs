@@ -24,7 +24,7 @@ pub use tilt::MeasureTilt;
 
 use super::observed::{Form, Observed};
 use super::posterior::{Evidence, Posterior, Space};
-use super::{Method, Problem, Settings};
+use super::{Inference, Method, Settings};
 use crate::error::{Error, Result};
 use crate::flow::FitChance;
 use crate::math::{fingerprint, with_separators};
@@ -66,33 +66,33 @@ pub struct Learned {
 }
 
 /// Learns the likelihood, or finds it learned, and tells the report how.
-pub async fn learn(problem: &Problem<'_>, report: &mut Report) -> Result<Rc<Learned>> {
-    let Problem {
+pub async fn learn(inference: &Inference<'_>, report: &mut Report) -> Result<Rc<Learned>> {
+    let Inference {
         simulator,
         observed,
         settings,
         seed,
         context,
-    } = problem;
+    } = inference;
     let plan = Plan::new(observed, settings)?;
     // What of the data the learning depends on: its values over several rounds, and otherwise only its gaps.
     let shown = match plan.reading {
         _ if plan.rounds > 1 => fingerprint(&(&observed.series.columns, &observed.series.groups)),
         Reading::Wide | Reading::Summarised => fingerprint(&reader::pattern(&observed.cells)),
-        _ => fingerprint(&patterns(problem, &Reader::Rows(observed.columns.len()))?),
+        _ => fingerprint(&patterns(inference, &Reader::Rows(observed.columns.len()))?),
     };
     let inputs = (simulator.identity(), &plan, seed, shown);
     let label = Label {
-        purposes: saved::purposes(problem, &plan),
+        purposes: saved::purposes(inference, &plan),
         ..Label::new("network", &inputs)
     };
-    let fits = |learned: &Learned| learned.fits(problem, &plan);
+    let fits = |learned: &Learned| learned.fits(inference, &plan);
     let learned = context
         .memo()
-        .keep(label, fits, Learned::in_rounds(problem, &plan))
+        .keep(label, fits, Learned::in_rounds(inference, &plan))
         .await?;
     for (name, table) in ["bank", "runs", "loss"].into_iter().zip(&learned.tables) {
-        problem.publish(report, name, table.clone());
+        inference.publish(report, name, table.clone());
     }
     if settings.method.is_baseline() {
         return Ok(learned);
@@ -133,7 +133,7 @@ pub fn seconds(
     } else {
         simulator.span()
     };
-    let is_stepped = observed.form == Form::Cycles || simulator.model.noises > 0;
+    let is_stepped = observed.form == Form::Cycles || simulator.model().noises > 0;
     let run = 1e-6
         + step
             * if is_stepped {
@@ -144,12 +144,12 @@ pub fn seconds(
     let mesh = settings
         .grid
         .filter(|_| settings.cycles.is_none())
-        .map(|spacing| Prior::new(&simulator.model).mesh(spacing))
+        .map(|spacing| Prior::new(simulator.model()).mesh(spacing))
         .transpose()?;
     let mesh = mesh.map(|points| points.count as f64 * runs::GRID_STEPS * step);
     let [learning, sampling] = Plan::new(observed, settings)?.seconds(
         observed,
-        simulator.model.unknown_names().len(),
+        simulator.model().unknown_names().len(),
         run,
         mesh,
     );
@@ -164,9 +164,9 @@ pub fn seconds(
     ])
 }
 
-fn patterns(problem: &Problem, reader: &Reader) -> Result<Vec<Vec<usize>>> {
+fn patterns(inference: &Inference, reader: &Reader) -> Result<Vec<Vec<usize>>> {
     let patterns = reader
-        .dataset(&problem.observed, &problem.observed.cells)
+        .dataset(&inference.observed, &inference.observed.cells)
         .patterns();
     if patterns.len() > MOST_PATTERNS {
         let error = Error::new(format!(
@@ -179,49 +179,49 @@ fn patterns(problem: &Problem, reader: &Reader) -> Result<Vec<Vec<usize>>> {
 }
 
 impl Learned {
-    pub fn posterior(&self, problem: &Problem) -> Posterior {
+    pub fn posterior(&self, inference: &Inference) -> Posterior {
         self.given(
-            problem,
+            inference,
             self.reader
-                .dataset(&problem.observed, &problem.observed.cells),
+                .dataset(&inference.observed, &inference.observed.cells),
             1.0,
         )
     }
 
     /// What the next region is drawn around. With many rows the posterior is too narrow to learn slopes across, so
     /// this is as wide as that of a few, and a sample of the rows is enough to place it.
-    fn widened_posterior(&self, problem: &Problem) -> Posterior {
+    fn widened_posterior(&self, inference: &Inference) -> Posterior {
         let data = self
             .reader
-            .dataset(&problem.observed, &problem.observed.cells);
+            .dataset(&inference.observed, &inference.observed.cells);
         let worth = (CAUTION * (data.rows() as f64).sqrt()).min(MOST_WORTH);
-        let data = if problem.observed.form == Form::Rows {
+        let data = if inference.observed.form == Form::Rows {
             data.thinned(64 + 8 * worth as usize)
         } else {
             data
         };
         let power = worth / data.rows() as f64;
-        self.given(problem, data, power)
+        self.given(inference, data, power)
     }
 
     /// With the likelihood raised to `power`.
-    fn given(&self, problem: &Problem, data: Dataset, power: f64) -> Posterior {
+    fn given(&self, inference: &Inference, data: Dataset, power: f64) -> Posterior {
         let evidence = Evidence::Neural {
             emulator: self.emulator.clone(),
             data: Rc::new(data),
             power,
         };
         Posterior {
-            simulator: problem.simulator.clone(),
+            simulator: inference.simulator.clone(),
             evidence,
         }
     }
 
-    async fn in_rounds(problem: &Problem<'_>, plan: &Plan) -> Result<Self> {
-        let Problem { seed, context, .. } = problem;
+    async fn in_rounds(inference: &Inference<'_>, plan: &Plan) -> Result<Self> {
+        let Inference { seed, context, .. } = inference;
         let mut banks = vec![
             context
-                .stage("simulate", "Simulating", runs::first(problem, plan))
+                .stage("simulate", "Simulating", runs::first(inference, plan))
                 .await?,
         ];
         let mut region = None;
@@ -239,7 +239,7 @@ impl Learned {
                 .stage(
                     "train",
                     &label("Training", round),
-                    Self::fit(problem, plan, &banks, region),
+                    Self::fit(inference, plan, &banks, region),
                 )
                 .await?;
             loss.append(std::mem::take(&mut learned.tables[2]));
@@ -248,7 +248,7 @@ impl Learned {
                     let tilt = context.stage(
                         "train",
                         "Removing bias",
-                        Tilt::measure(problem, &learned, plan.tilting),
+                        Tilt::measure(inference, &learned, plan.tilting),
                     );
                     let tilt = Some(tilt.await?);
                     Rc::make_mut(&mut learned.emulator).tilt = tilt;
@@ -266,7 +266,7 @@ impl Learned {
                     ..learned
                 });
             }
-            let posterior = learned.widened_posterior(problem);
+            let posterior = learned.widened_posterior(inference);
             let seed = seed.stage("round").item(round);
             let (population, _) = context
                 .stage(
@@ -276,7 +276,7 @@ impl Learned {
                 )
                 .await?;
             let next = Region::around(&population, &mut seed.stage("region").rng());
-            let simulated = runs::within(problem, plan, &next, plan.runs_in(round + 1), seed);
+            let simulated = runs::within(inference, plan, &next, plan.runs_in(round + 1), seed);
             banks.push(Rc::new(
                 context
                     .stage("simulate", &label("Simulating", round + 1), simulated)
@@ -288,15 +288,15 @@ impl Learned {
 
     /// One round's training, on the runs so far that lie in the region.
     async fn fit(
-        problem: &Problem<'_>,
+        inference: &Inference<'_>,
         plan: &Plan,
         banks: &[Rc<Bank>],
         region: Option<Region>,
     ) -> Result<Self> {
-        let space = Space::new(&problem.simulator.model);
-        let context = problem.context;
-        let seed = problem.seed.stage("train").item(banks.len());
-        let fetched = fetch::fetch(problem, plan, &banks[0]).await?;
+        let space = Space::new(inference.simulator.model());
+        let context = inference.context;
+        let seed = inference.seed.stage("train").item(banks.len());
+        let fetched = fetch::fetch(inference, plan, &banks[0]).await?;
         let all = fetched
             .iter()
             .chain(banks.iter().map(Rc::as_ref).filter(|_| fetched.is_none()))
@@ -313,7 +313,7 @@ impl Learned {
         if valid.len() < FEWEST_VALID {
             let cause = failed
                 .first()
-                .and_then(|run| run.status.explain(&problem.simulator.model).err())
+                .and_then(|run| run.status.explain(inference.simulator.model()).err())
                 .unwrap_or(Error::new(""));
             let message = format!(
                 "Only {} of {} runs were usable. {}",
@@ -324,7 +324,7 @@ impl Learned {
             return Err(Error { message, ..cause });
         }
         let (reader, examples, mut loss) =
-            Reader::new(problem, plan, &valid, seed.stage("summary")).await?;
+            Reader::new(inference, plan, &valid, seed.stage("summary")).await?;
         let mut corpus = Corpus {
             width: reader.width(),
             runs: examples,
@@ -345,7 +345,7 @@ impl Learned {
             Default::default()
         } else {
             corpus
-                .train(&patterns(problem, &reader)?, &space, training, context)
+                .train(&patterns(inference, &reader)?, &space, training, context)
                 .await?
         };
         loss.append(rows);
@@ -385,28 +385,29 @@ impl Learned {
             failures: [0; 2],
             tables: [Table::new(), Table::new(), loss],
             corpus,
-            description: plan.describe(&problem.observed, problem.simulator.obstacle_to_exact()),
+            description: plan
+                .describe(&inference.observed, inference.simulator.obstacle_to_exact()),
         })
     }
 
     /// Another emulator, trained on the same runs from another start.
-    pub async fn second_opinion(&self, problem: &Problem<'_>) -> Result<Emulator> {
-        let plan = Plan::new(&problem.observed, problem.settings)?;
-        let space = Space::new(&problem.simulator.model);
+    pub async fn second_opinion(&self, inference: &Inference<'_>) -> Result<Emulator> {
+        let plan = Plan::new(&inference.observed, inference.settings)?;
+        let space = Space::new(inference.simulator.model());
         let training = Training {
             plan: &plan,
             members: 0..1,
             is_last: true,
             phase: None,
-            seed: problem.seed.stage("second opinion"),
+            seed: inference.seed.stage("second opinion"),
         };
         let (terms, _) = self
             .corpus
             .train(
-                &patterns(problem, &self.reader)?,
+                &patterns(inference, &self.reader)?,
                 &space,
                 training,
-                problem.context,
+                inference.context,
             )
             .await?;
         Ok(Emulator {

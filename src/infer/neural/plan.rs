@@ -125,13 +125,13 @@ impl Plan {
                 Reading::Independent
             }
             Form::Cycles if !inverted => Reading::Chained,
-            Form::Course
+            Form::Series
                 if cells <= WIDEST_ROW
                     || settings.method.is_baseline() && cells <= 2 * WIDEST_ROW =>
             {
                 Reading::Wide
             }
-            Form::Cycles | Form::Course => Reading::Summarised,
+            Form::Cycles | Form::Series => Reading::Summarised,
         };
         let layout = Layout::new(observed, settings, reading)?;
         let pairs = settings.pairs as usize;

@@ -3,7 +3,7 @@
 use super::plan::{Plan, Reading};
 use super::summary::{Columns, FitSummary, Summary, Windows};
 use crate::error::Result;
-use crate::infer::Problem;
+use crate::infer::Inference;
 use crate::infer::observed::Observed;
 use crate::math::Seed;
 use crate::simulate::{Bank, Run};
@@ -84,12 +84,12 @@ pub fn pattern(row: &[f64]) -> Vec<usize> {
 impl Reader {
     /// A reader, the flow's examples as it reads them from the valid `runs`, and a summary's rows of the `loss` table.
     pub async fn new(
-        problem: &Problem<'_>,
+        inference: &Inference<'_>,
         plan: &Plan,
         runs: &[Run<'_>],
         seed: Seed,
     ) -> Result<(Self, Bank, Table)> {
-        let observed = &problem.observed;
+        let observed = &inference.observed;
         let places: Vec<usize> = (0..observed.columns.len())
             .flat_map(|column| observed.places(column))
             .collect();
@@ -97,7 +97,7 @@ impl Reader {
             Reading::Independent | Reading::Chained => Self::Rows(observed.columns.len()),
             Reading::Wide => Self::Wide(places),
             Reading::Summarised => {
-                return Self::summarising(problem, plan, places, runs, seed).await;
+                return Self::summarising(inference, plan, places, runs, seed).await;
             }
         };
         let mut examples = Bank::default();
@@ -111,15 +111,15 @@ impl Reader {
     }
 
     async fn summarising(
-        problem: &Problem<'_>,
+        inference: &Inference<'_>,
         plan: &Plan,
         places: Vec<usize>,
         runs: &[Run<'_>],
         seed: Seed,
     ) -> Result<(Self, Bank, Table)> {
-        let Problem {
+        let Inference {
             observed, context, ..
-        } = problem;
+        } = inference;
         let sample: Vec<_> = runs
             .iter()
             .take(SCALED_FROM)

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::flow::Scales;
 use crate::infer::observed::Form;
 use crate::infer::posterior::Space;
-use crate::infer::{Placement, Problem};
+use crate::infer::{Inference, Placement};
 use crate::math::Seed;
 use crate::simulate::{Bank, Design, Points, Prior, Quota, Record, Run, Status};
 use crate::table::Table;
@@ -25,9 +25,9 @@ const TABLED_RUNS: usize = 200_000;
 /// An adaptive design starts with at most half its runs, and adds the rest in this many waves.
 const WAVES: usize = 4;
 
-async fn record(problem: &Problem<'_>, plan: &Plan) -> Result<Record> {
+async fn record(inference: &Inference<'_>, plan: &Plan) -> Result<Record> {
     let Some(cycles) = plan.layout.cycles else {
-        let quota = Quota::all_within(GRID_STEPS * problem.simulator.step());
+        let quota = Quota::all_within(GRID_STEPS * inference.simulator.step());
         return Ok(Record::Cycles(Quota {
             transient: Quota::TRANSIENT,
             ..quota
@@ -35,9 +35,9 @@ async fn record(problem: &Problem<'_>, plan: &Plan) -> Result<Record> {
     };
     let is_exact = plan.reading == Reading::Summarised || plan.layout.placement == Placement::Fresh;
     Ok(
-        match problem
+        match inference
             .simulator
-            .record_like_data(cycles, problem.context)
+            .record_like_data(cycles, inference.context)
             .await?
         {
             Record::Cycles(quota) if is_exact => Record::Cycles(quota.exactly(cycles)),
@@ -47,14 +47,14 @@ async fn record(problem: &Problem<'_>, plan: &Plan) -> Result<Record> {
 }
 
 /// The first round's runs.
-pub async fn first(problem: &Problem<'_>, plan: &Plan) -> Result<Rc<Bank>> {
-    let Problem {
+pub async fn first(inference: &Inference<'_>, plan: &Plan) -> Result<Rc<Bank>> {
+    let Inference {
         simulator,
         observed,
         seed,
         context,
         ..
-    } = problem;
+    } = inference;
     let Layout {
         placement,
         spacing,
@@ -63,9 +63,9 @@ pub async fn first(problem: &Problem<'_>, plan: &Plan) -> Result<Rc<Bank>> {
     } = plan.layout;
     let count = plan.runs_in(0);
     let work = async {
-        let mut prior = Prior::new(&simulator.model);
+        let mut prior = Prior::new(simulator.model());
         let seed = seed.stage("bank");
-        let record = record(problem, plan).await?;
+        let record = record(inference, plan).await?;
         // Later rounds' runs are held beside these.
         simulator.size_of_run(
             if spacing.is_some() {
@@ -77,7 +77,7 @@ pub async fn first(problem: &Problem<'_>, plan: &Plan) -> Result<Rc<Bank>> {
         )?;
         let run = async |points: &Points, seed| {
             simulator
-                .run(points, record, seed, observed.form != Form::Course, context)
+                .run(points, record, seed, observed.form != Form::Series, context)
                 .await
         };
         let points = match (placement, spacing) {
@@ -117,13 +117,13 @@ pub async fn first(problem: &Problem<'_>, plan: &Plan) -> Result<Rc<Bank>> {
     let is_whole = |rows| match observed.form {
         Form::Rows => rows == 1,
         Form::Cycles if !is_summarised => rows > 0,
-        Form::Cycles | Form::Course => rows == observed.rows(),
+        Form::Cycles | Form::Series => rows == observed.rows(),
     };
     context
         .memo()
         .keep(
             label,
-            |bank: &Bank| bank.fits(&simulator.model, is_whole),
+            |bank: &Bank| bank.fits(simulator.model(), is_whole),
             work,
         )
         .await
@@ -131,7 +131,7 @@ pub async fn first(problem: &Problem<'_>, plan: &Plan) -> Result<Rc<Bank>> {
 
 /// A later round's runs.
 pub async fn within(
-    problem: &Problem<'_>,
+    inference: &Inference<'_>,
     plan: &Plan,
     region: &Region,
     count: usize,
@@ -140,17 +140,17 @@ pub async fn within(
     let points = region.draw(
         count,
         plan.inverted,
-        &mut Space::new(&problem.simulator.model),
+        &mut Space::new(inference.simulator.model()),
         seed.stage("points"),
     );
-    problem
+    inference
         .simulator
         .run(
             &points,
-            record(problem, plan).await?,
+            record(inference, plan).await?,
             seed,
             false,
-            problem.context,
+            inference.context,
         )
         .await
 }

@@ -4,20 +4,20 @@ use super::Learned;
 use super::emulator::Term;
 use super::plan::{Plan, Reading};
 use super::reader::{Reader, pattern};
-use crate::infer::{Problem, Settings};
+use crate::infer::{Inference, Settings};
 use crate::math::{choices, fingerprint};
 use crate::simulate::Run;
 use crate::table::Table;
 
 /// What the study asks for, free of defaults: a network for these very data and, after one round, for any like them.
-pub fn purposes(problem: &Problem, plan: &Plan) -> Vec<u128> {
-    let Problem {
+pub fn purposes(inference: &Inference, plan: &Plan) -> Vec<u128> {
+    let Inference {
         simulator,
         observed,
         settings,
         seed,
         ..
-    } = problem;
+    } = inference;
     let Settings {
         draws,
         chains,
@@ -58,7 +58,7 @@ pub fn purposes(problem: &Problem, plan: &Plan) -> Vec<u128> {
 
 impl Learned {
     /// Whether each of its parts has the sizes that the problem and the other parts give it.
-    pub(super) fn fits(&self, problem: &Problem, plan: &Plan) -> bool {
+    pub(super) fn fits(&self, inference: &Inference, plan: &Plan) -> bool {
         let Self {
             reader,
             emulator,
@@ -67,15 +67,15 @@ impl Learned {
             corpus,
             ..
         } = self;
-        let observed = &problem.observed;
-        let unknowns = problem.simulator.model.unknowns.len();
+        let observed = &inference.observed;
+        let unknowns = inference.simulator.model().unknowns.len();
         let width = corpus.width;
         let are_within = |places: &[usize], end: usize| {
             !places.is_empty() && places.iter().all(|&place| place < end)
         };
         let reads = match reader {
             Reader::Rows(columns) => {
-                *columns == observed.columns.len() && observed.form != super::Form::Course
+                *columns == observed.columns.len() && observed.form != super::Form::Series
             }
             Reader::Wide(places) => are_within(places, observed.cells.len()),
             Reader::Summarised {

@@ -7,7 +7,7 @@
 
 use super::{Emulator, Evaluator, Learned, reader::Reader};
 use crate::error::Result;
-use crate::infer::Problem;
+use crate::infer::Inference;
 use crate::infer::observed::Observed;
 use crate::infer::posterior::Space;
 use crate::math::Seed;
@@ -37,19 +37,19 @@ pub struct Tilt {
 impl Tilt {
     /// From about `data_sets` simulated ones.
     pub async fn measure(
-        problem: &Problem<'_>,
+        inference: &Inference<'_>,
         learned: &Learned,
         data_sets: usize,
     ) -> Result<Self> {
-        let Problem {
+        let Inference {
             simulator,
             observed,
             seed,
             context,
             ..
-        } = problem;
+        } = inference;
         let seed = seed.stage("tilt");
-        let (population, _) = learned.posterior(problem).search(seed, context).await?;
+        let (population, _) = learned.posterior(inference).search(seed, context).await?;
         let points: Vec<_> = population
             .particles
             .into_iter()
@@ -169,7 +169,7 @@ impl Task for MeasureTilt {
 
     async fn run(self, context: &Context) -> Result<Self::Output> {
         let (simulator, observed, emulator) = &*self.shared;
-        let mut space = Space::new(&simulator.model);
+        let mut space = Space::new(simulator.model());
         let mut logs = Vec::new();
         let probes: Vec<_> = self
             .probes

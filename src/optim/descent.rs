@@ -1,9 +1,17 @@
 //! The optimisers that a phase may name, each taking one step at a time on a loss and its gradient.
 
-use super::Optimiser;
+use super::adam::Adam;
 use crate::math::dot;
-use crate::nn::Adam;
+use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Optimiser {
+    Adam,
+    RmsProp,
+    Lbfgs,
+}
 
 /// Parameters, with the loss and its gradient there.
 #[derive(Clone)]
