@@ -4,7 +4,9 @@ use super::draws::Draws;
 use super::observed::Observed;
 use crate::error::{Error, Result};
 use crate::math::{Seed, quantile, significant, sorted};
-use crate::simulate::{Follow, Points, Record, Simulator};
+use crate::model::Dynamics;
+use crate::problem::Points;
+use crate::simulate::{Record, Simulator, Smoother};
 use crate::table::Table;
 use crate::work::Context;
 use std::rc::Rc;
@@ -17,7 +19,7 @@ const BEYOND: f64 = 0.25;
 
 /// The `predictive` table, from data sets simulated at draws of the posterior.
 pub fn predictive(simulator: &Simulator, observed: &Observed, replicates: &[Vec<f64>]) -> Table {
-    table(simulator, observed, &observed.columns, replicates)
+    table(simulator, &observed.columns, replicates)
 }
 
 /// The `forecast` table. Its times divide the data's usual spacing, so that evenly spaced rows are among them.
@@ -31,14 +33,16 @@ pub async fn forecast(
 ) -> Result<Table> {
     let mut extended = Simulator::clone(simulator);
     let times = TIMES
-        .min(20.0 * TIMES / extended.courses.len() as f64)
+        .min(20.0 * TIMES / extended.problem.conditions.len() as f64)
         .max(10.0);
-    for course in &mut extended.courses {
-        let span = until.map_or((course.end() - course.start) * (1.0 + BEYOND), |until| {
-            (until - course.start).max(0.0)
-        });
+    for condition in &mut extended.problem.conditions {
+        let schedule = &condition.schedule;
+        let span = until.map_or(
+            (schedule.end() - schedule.start) * (1.0 + BEYOND),
+            |until| (until - schedule.start).max(0.0),
+        );
         let gaps = sorted(
-            course
+            schedule
                 .times
                 .windows(2)
                 .map(|pair| pair[1] - pair[0])
@@ -47,12 +51,15 @@ pub async fn forecast(
         let spacing = gaps.get(gaps.len() / 2).copied().unwrap_or(span);
         let step = (spacing / (times * spacing / span).ceil()).max(span / (10.0 * times));
         let inner = (0..(span / step - 1e-6).ceil() as u32)
-            .map(|index| course.start + f64::from(index) * step);
-        *course = course.at(inner.chain([course.start + span]).collect());
+            .map(|index| schedule.start + f64::from(index) * step);
+        *condition = condition.at(
+            simulator.model(),
+            inner.chain([schedule.start + span]).collect(),
+        );
     }
     let points = draws.spaced(RUNS);
     let points = points.iter().map(Vec::as_slice);
-    let runs: Vec<_> = if simulator.model().noises > 0 {
+    let runs: Vec<_> = if simulator.model().dynamics() == Dynamics::Stochastic {
         following(
             simulator,
             &extended,
@@ -68,12 +75,7 @@ pub async fn forecast(
             .await?;
         bank.runs().map(|run| run.rows.to_vec()).collect()
     };
-    Ok(table(
-        &extended,
-        observed,
-        &simulator.model().state_names(),
-        &runs,
-    ))
+    Ok(table(&extended, &simulator.model().state_names(), &runs))
 }
 
 /// Runs at the times of `extended` that keep to the path that each replicate's data took.
@@ -87,27 +89,24 @@ async fn following(
 ) -> Result<Vec<Vec<f64>>> {
     extended.size_of_run(points.count, Record::States)?;
     let mut cells = &observed.cells[..];
-    let tasks = simulator
-        .courses
+    let conditions = simulator
+        .problem
+        .conditions
         .iter()
-        .zip(&extended.courses)
-        .enumerate()
-        .map(|(replicate, (course, shown))| {
-            let own = cells
-                .split_off(..course.times.len() * observed.columns.len())
-                .expect("each row has its cells");
-            let simulator = simulator.clone();
-            let points = points.clone();
-            let seed = seed.item(replicate);
-            Follow {
-                simulator,
-                replicate,
-                cells: own.to_vec(),
-                shown: shown.times.clone(),
-                points,
-                seed,
-            }
-        });
+        .zip(&extended.problem.conditions);
+    let tasks = conditions.enumerate().map(|(index, (condition, shown))| {
+        let own = cells
+            .split_off(..condition.rows() * observed.columns.len())
+            .expect("each row has its cells");
+        Smoother {
+            simulator: simulator.clone(),
+            condition: index,
+            cells: own.to_vec(),
+            shown: shown.schedule.times.clone(),
+            points: points.clone(),
+            seed: seed.item(index),
+        }
+    });
     let parts = context.map(tasks).await?;
     Ok((0..points.count)
         .map(|run| parts.iter().flat_map(|part| &part[run]).copied().collect())
@@ -117,9 +116,10 @@ async fn following(
 /// Refuses a forecast that would end before it began.
 pub fn check_until(simulator: &Simulator, until: Option<f64>) -> Result<()> {
     let start = simulator
-        .courses
+        .problem
+        .conditions
         .iter()
-        .map(|course| course.start)
+        .map(|condition| condition.schedule.start)
         .fold(f64::INFINITY, f64::min);
     match until {
         Some(until) if until <= start => {
@@ -134,19 +134,8 @@ pub fn check_until(simulator: &Simulator, until: Option<f64>) -> Result<()> {
 }
 
 /// `time`, then each column's median and 95% band over the runs, then `group` if there are several.
-fn table(
-    simulator: &Simulator,
-    observed: &Observed,
-    columns: &[String],
-    runs: &[Vec<f64>],
-) -> Table {
-    let mut table = Table::new().with_numbers(
-        "time",
-        simulator
-            .courses
-            .iter()
-            .flat_map(|course| course.times.iter().copied()),
-    );
+fn table(simulator: &Simulator, columns: &[String], runs: &[Vec<f64>]) -> Table {
+    let mut table = Table::new().with_numbers("time", simulator.problem.times());
     for (column, name) in columns.iter().enumerate() {
         let band = |row: usize| {
             let values = sorted(runs.iter().map(|run| run[row * columns.len() + column]));
@@ -168,12 +157,12 @@ fn table(
             );
         }
     }
-    if simulator.courses.len() < 2 {
+    let conditions = &simulator.problem.conditions;
+    if conditions.len() < 2 {
         return table;
     }
-    let groups = simulator.courses.iter().zip(&observed.series.groups);
-    table.with_text(
-        "group",
-        groups.flat_map(|(course, group)| course.times.iter().map(|_| &group.name)),
-    )
+    let names = conditions
+        .iter()
+        .flat_map(|condition| std::iter::repeat_n(&condition.name, condition.rows()));
+    table.with_text("group", names)
 }

@@ -19,7 +19,8 @@ pub use settings::{Fetcher, FlowSettings, Method, Placement, Settings};
 use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::math::{Seed, in_words, with_separators};
-use crate::simulate::{Simulator, is_timed};
+use crate::model::Dynamics;
+use crate::simulate::Simulator;
 use crate::table::{Check, Report, Table};
 use crate::work::{Context, Event};
 use draws::Draws;
@@ -164,7 +165,8 @@ pub fn seconds(simulator: &Simulator, series: &Series, settings: &Settings) -> [
     let unknowns = simulator.model().unknown_names().len() as f64;
     if is_exact(simulator, settings) {
         let gradient = (1.0 + unknowns)
-            * (1.5e-6 * states * simulator.courses.len() as f64 + 1e-8 * series.rows() as f64);
+            * (1.5e-6 * states * simulator.problem.conditions.len() as f64
+                + 1e-8 * series.rows() as f64);
         return [0.0, 0.05 + gradient * (1e4 + 6.0 * settings.draws as f64)];
     }
     let observed = settings
@@ -315,7 +317,7 @@ impl<'a> Inference<'a> {
                 &replicates,
                 &mut seed.stage("ties").rng(),
             ));
-            if is_timed(simulator.model()) {
+            if simulator.model().is_timed() {
                 self.publish(
                     report,
                     "predictive",
@@ -323,7 +325,7 @@ impl<'a> Inference<'a> {
                 );
             }
         }
-        if observed.form == Form::Series && !simulator.model().states.is_empty() {
+        if observed.form == Form::Series && simulator.model().dynamics() != Dynamics::Static {
             let forecast = bands::forecast(
                 simulator,
                 observed,

@@ -3,20 +3,11 @@
 use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::math::Seed;
-use crate::simulate::{Points, Record, Simulator, Status};
+pub use crate::problem::Form;
+use crate::problem::Points;
+use crate::simulate::{Record, Simulator, Status};
 use crate::work::Context;
 use serde::{Deserialize, Serialize};
-
-/// How rows relate to runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Form {
-    /// Each row is a run.
-    Rows,
-    /// Each row is a cycle, and each group of rows a run.
-    Cycles,
-    /// One run gives every row.
-    Series,
-}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Observed {
@@ -32,41 +23,11 @@ const RETRIES: usize = 30;
 
 impl Observed {
     pub fn new(simulator: &Simulator, series: &Series) -> Result<Self> {
-        let model = simulator.model();
-        let mut series = series.clone();
-        let form = match (&model.cycles, simulator.has_exchangeable_rows()) {
-            (Some(_), _) => Form::Cycles,
-            (None, true) => Form::Rows,
-            (None, false) => Form::Series,
-        };
-        // No time has passed at the start, so a change has no value there.
-        for observation in model
-            .observations
-            .iter()
-            .filter(|each| model.is_change(&each.outcome))
-        {
-            let at_start = simulator
-                .courses
-                .iter()
-                .flat_map(|course| course.times.iter().map(|&time| time == course.start));
-            let values = series
-                .columns
-                .get_mut(&observation.column)
-                .into_iter()
-                .flatten();
-            values
-                .zip(at_start)
-                .filter(|(_, at_start)| *at_start)
-                .for_each(|(value, _)| *value = f64::NAN);
-        }
-        let columns = model.observed_columns();
-        let values: Vec<_> = columns.iter().map(|name| series.column(name)).collect();
-        let rows = (0..series.rows()).flat_map(|row| {
-            values
-                .iter()
-                .map(move |values| values.map_or(f64::NAN, |values| values[row]))
-        });
-        let cells: Vec<f64> = rows.collect();
+        let problem = &simulator.problem;
+        let form = problem.form();
+        let columns = problem.model.observed_columns();
+        let cells = problem.cells(series);
+        let series = series.clone();
         if cells.iter().all(|cell| cell.is_nan()) {
             let error = Error::new("The data hold no value that the model observes.");
             return Err(error.hint("Add an `observe` line for a column of the data."));

@@ -207,7 +207,7 @@ impl Pooled {
         let columns = others.fold(Table::new(), |table, (index, output)| {
             // A change has no value at the start.
             let values = rows.iter().map(|(row, timeline, moment)| {
-                let is_unseen = moment.time == timeline.course.start
+                let is_unseen = moment.time == timeline.condition.schedule.start
                     && output.values[moment.rows.start].is_nan();
                 if is_unseen {
                     f64::NAN

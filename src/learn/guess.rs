@@ -40,7 +40,7 @@ pub fn set_scales(problem: &mut Problem, scale_networks: bool) -> Result<()> {
         let mut columns = vec![Vec::new(); nodes.len()];
         kernel.fix_one(&unknowns);
         for sketch in sketches {
-            clock.enter(sketch.time, &sketch.timeline.course);
+            clock.enter(sketch.time, &sketch.timeline.condition.schedule);
             clock.write(sketch.time, kernel.live());
             kernel.call_one(&[&sketch.states[..], &vec![term; terms]].concat(), &mut row);
             columns
@@ -54,7 +54,7 @@ pub fn set_scales(problem: &mut Problem, scale_networks: bool) -> Result<()> {
     let timeline = &problem.timelines[0];
     let at_start = Sketch {
         timeline,
-        time: timeline.course.start,
+        time: timeline.condition.schedule.start,
         states: vec![0.0; states],
         slopes: Vec::new(),
     };
@@ -89,7 +89,7 @@ pub fn set_scales(problem: &mut Problem, scale_networks: bool) -> Result<()> {
         .map(|state| seen(state).unwrap_or_else(|| unseen(state)))
         .collect();
 
-    let span = timeline.cut() - timeline.course.start;
+    let span = timeline.cut() - timeline.condition.schedule.start;
     let known = evaluate(&model.rates(), &sketches, 0.0);
     let gains = evaluate(&gains, &sketches, 1.0);
     // A term must be large enough to supply what the known part of a rate lacks, in each rate that it enters.

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::math::{Rng, significant};
 use crate::model::{Family, Law, Model, Network, Node, Outcome, Random, State, Variable};
 use crate::nn::{Activation, Perceptron};
-use crate::simulate::courses;
+use crate::problem::Condition;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
@@ -80,9 +80,14 @@ impl Problem {
     ) -> Result<Self> {
         settings.check()?;
         check_model(&model)?;
-        let timelines = courses(&model, series)?.into_iter().zip(&series.groups);
-        let timelines = timelines.map(|(course, group)| {
-            Timeline::new(&group.name, course, group.rows.start, &model, settings)
+        let conditions =
+            (0..series.groups.len()).map(|group| Condition::of_group(&model, series, group));
+        let timelines = conditions
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .zip(&series.groups);
+        let timelines = timelines.map(|(condition, group)| {
+            Timeline::new(&group.name, condition, group.rows.start, &model, settings)
         });
         let timelines = timelines.collect::<Result<Vec<_>>>()?;
         let mut outputs = outputs(&mut model, series, &timelines)?;
@@ -103,13 +108,16 @@ impl Problem {
             problem.take_logs();
         }
         problem.add_missing_starts();
-        problem.model.replicate(
+        let bindings = problem.model.replicate(
             &series
                 .groups
                 .iter()
                 .map(|group| &group.name[..])
                 .collect::<Vec<_>>(),
         )?;
+        for (timeline, bindings) in problem.timelines.iter_mut().zip(bindings) {
+            timeline.condition.bindings = bindings;
+        }
         guess::set_scales(&mut problem, settings.scaled)?;
         let size = problem.cells() as f64 * problem.parameters() as f64;
         if size > LARGEST_JACOBIAN {
@@ -364,7 +372,7 @@ fn remember_changes(model: &mut Model, outputs: &mut [Output]) -> Vec<usize> {
     let first = model.states.len();
     let mut remembered = Vec::new();
     let centres = model.graph.substitute(&centres, |graph, variable| {
-        let Variable::Previous(state) = variable else {
+        let Variable::Previous { state, .. } = variable else {
             return None;
         };
         remembered.push(state);

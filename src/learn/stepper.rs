@@ -56,7 +56,7 @@ impl<'a> Stepper<'a> {
         };
         let steps = problem.timelines.iter().map(|timeline| {
             let intervals = (timeline.trained as f64 - 1.0).max(FEWEST_STEPS);
-            let longest = (timeline.cut() - timeline.course.start) / intervals * 1.5;
+            let longest = (timeline.cut() - timeline.condition.schedule.start) / intervals * 1.5;
             let later = timeline.moments.windows(2).map(move |pair| {
                 ((pair[1].time - pair[0].time) / longest)
                     .ceil()
@@ -118,7 +118,7 @@ impl<'a> Stepper<'a> {
     pub fn select(&mut self, replicate: usize) {
         self.replicate = replicate;
         self.local.iter_mut().enumerate().for_each(|(at, value)| {
-            *value = self.unknowns[self.problem.model.unknown_in(replicate, at)]
+            *value = self.unknowns[self.problem.timelines[replicate].condition.binding(at)]
         });
         self.field.fix(&self.local);
         self.events
@@ -151,11 +151,11 @@ impl<'a> Stepper<'a> {
                     self.states[memory] = self.states[state];
                 }
             }
-            self.clock.enter(before.time, &timeline.course);
+            self.clock.enter(before.time, &timeline.condition.schedule);
             let step = (now.time - before.time) / f64::from(steps);
             (0..steps).for_each(|done| self.step(before.time + f64::from(done) * step, step));
         }
-        self.clock.enter(now.time, &timeline.course);
+        self.clock.enter(now.time, &timeline.condition.schedule);
         for event in (moment == 0)
             .then_some(None)
             .into_iter()
@@ -292,7 +292,7 @@ impl<'a> Stepper<'a> {
     /// Moves the unknowns' part of a cotangent into the gradient of the parameters.
     pub fn settle(&self, cotangent: &mut [f64], gradient: &mut [f64]) {
         for (at, amount) in cotangent[self.states.len()..].iter_mut().enumerate() {
-            let unknown = self.problem.model.unknown_in(self.replicate, at);
+            let unknown = self.problem.timelines[self.replicate].condition.binding(at);
             gradient[self.weights.len() + unknown] += std::mem::take(amount) * self.slopes[unknown];
         }
     }

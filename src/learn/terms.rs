@@ -39,7 +39,7 @@ impl Samples {
             .map(|((timeline, _, moment), states)| {
                 let mut clock = Clock::default();
                 let mut live = vec![[0.0]; 1 + problem.model.inputs.len()];
-                clock.enter(moment.time, &timeline.course);
+                clock.enter(moment.time, &timeline.condition.schedule);
                 clock.write(moment.time, &mut live);
                 (live, states.to_vec())
             });

@@ -4,7 +4,7 @@ use super::Settings;
 use crate::error::{Error, Result};
 use crate::math::{evenly_spaced, quantile, rounded, significant, sorted};
 use crate::model::Model;
-use crate::solve::Course;
+use crate::problem::Condition;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -14,7 +14,7 @@ const MOST_FORECAST_ROWS: f64 = 100_000.0;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Timeline {
     pub name: String,
-    pub course: Course,
+    pub condition: Condition,
     pub moments: Vec<Moment>,
     /// How many of the moments are trained on.
     pub trained: usize,
@@ -35,14 +35,14 @@ impl Timeline {
     /// `first_row` is where the replicate's rows begin among the data's.
     pub fn new(
         name: &str,
-        course: Course,
+        condition: Condition,
         first_row: usize,
         model: &Model,
         settings: &Settings,
     ) -> Result<Self> {
-        let times = &course.times;
-        let start = course.start;
-        let last = course.end();
+        let times = &condition.schedule.times;
+        let start = condition.schedule.start;
+        let last = condition.schedule.end();
         let gaps = sorted(
             times
                 .windows(2)
@@ -88,7 +88,8 @@ impl Timeline {
             .landmarks(&model.rates())
             .into_iter()
             .filter_map(|landmark| graph.value(landmark.time));
-        let knots = course
+        let knots = condition
+            .schedule
             .inputs
             .iter()
             .flat_map(|signal| &signal.times)
@@ -120,7 +121,7 @@ impl Timeline {
             .map_or(1, |last| last + 1);
         Ok(Self {
             name: name.into(),
-            course,
+            condition,
             moments,
             trained,
         })

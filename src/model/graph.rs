@@ -13,8 +13,11 @@ pub struct Node(u32);
 pub enum Variable {
     Time,
     State(usize),
-    /// A state as it was at the row before.
-    Previous(usize),
+    /// A state as it was one of the model's lags before the row in hand.
+    Previous {
+        lag: usize,
+        state: usize,
+    },
     Unknown(usize),
     Draw(usize),
     Noise(usize),
@@ -25,6 +28,8 @@ pub enum Variable {
     Observed(usize),
     /// The length of a solver's step.
     Step,
+    /// A number that a solver or a likelihood gives its own kernels, and that no model mentions.
+    Auxiliary(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

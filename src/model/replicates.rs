@@ -2,12 +2,21 @@
 //!
 //! The equations always name the first replicate's starts. To run another, its own values are put in their places.
 
-use super::{MAX_UNKNOWNS, Model, Named, Node, Variable};
+use super::parts::MAX_UNKNOWNS;
+use super::{Model, Named, Node, Variable};
 use crate::error::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+/// An unknown that the equations name, and the copy of it that stands in its place in one replicate.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Binding {
+    pub unknown: usize,
+    pub copy: usize,
+}
 
 impl Model {
-    /// Gives each named replicate its own copy of every unknown start, as `x(0)[name]`.
-    pub fn replicate(&mut self, names: &[&str]) -> Result<()> {
+    /// Gives each named replicate its own copy of every unknown start, as `x(0)[name]`, and returns the bindings of each.
+    pub fn replicate(&mut self, names: &[&str]) -> Result<Vec<Vec<Binding>>> {
         let starts: Vec<_> = self
             .prior_order
             .iter()
@@ -15,7 +24,7 @@ impl Model {
             .filter(|&at| self.unknowns[at].start_of.is_some())
             .collect();
         if names.len() < 2 || starts.is_empty() {
-            return Ok(());
+            return Ok(vec![Vec::new(); names.len()]);
         }
         if self.unknowns.len() + starts.len() * (names.len() - 1) > MAX_UNKNOWNS {
             let message = format!(
@@ -39,6 +48,7 @@ impl Model {
             .collect();
         let reported: Vec<_> = self.reported.iter().filter(uses_start).cloned().collect();
         let label = |name: &mut String, replicate: &str| *name = format!("{name}[{replicate}]");
+        let mut bindings = vec![Vec::new()];
         for replicate in &names[1..] {
             let copies: Vec<_> = starts.iter().copied().zip(self.unknowns.len()..).collect();
             for &(start, copy) in &copies {
@@ -60,7 +70,12 @@ impl Model {
                 label(&mut formula.name, replicate);
                 self.reported.push(formula);
             }
-            self.replicates.push(copies);
+            bindings.push(
+                copies
+                    .into_iter()
+                    .map(|(unknown, copy)| Binding { unknown, copy })
+                    .collect(),
+            );
         }
         starts
             .iter()
@@ -70,7 +85,7 @@ impl Model {
             .iter_mut()
             .filter(|formula| reported.iter().any(|own| own.name == formula.name));
         firsts.for_each(|formula| label(&mut formula.name, names[0]));
-        Ok(())
+        Ok(bindings)
     }
 
     fn with_copies(&mut self, roots: &[Node], copies: &[(usize, usize)]) -> Vec<Node> {
@@ -81,17 +96,5 @@ impl Model {
                 .1;
             Some(graph.variable(Variable::Unknown(copy)))
         })
-    }
-
-    /// The unknown that stands in the place of `unknown` when `replicate` runs.
-    pub fn unknown_in(&self, replicate: usize, unknown: usize) -> usize {
-        let copies = replicate
-            .checked_sub(1)
-            .and_then(|later| self.replicates.get(later));
-        copies
-            .into_iter()
-            .flatten()
-            .find(|(start, _)| *start == unknown)
-            .map_or(unknown, |(_, copy)| *copy)
     }
 }

@@ -1,7 +1,7 @@
 //! Simulated runs, kept whole: a run that failed is a result too, and dropping it would bias what is learned.
 
-use super::Points;
 use crate::model::Model;
+use crate::problem::Points;
 use crate::solve::Failure;
 use crate::table::Table;
 use serde::{Deserialize, Serialize};

@@ -1,26 +1,29 @@
-//! A share of the runs, as one task.
+//! Many runs, shared out among the workers in batches.
 //!
 //! Batches depend only on the work, and random numbers are keyed by the block of runs, so workers do not matter.
 
-use super::observer::Observer;
-use super::sampler::Sampler;
-use super::{Bank, Points, Record, Run, Simulator, Status, cycles};
+use super::observer::{Lanes, Observer};
+use super::{Bank, Record, Run, Simulator, cycles};
 use crate::error::Result;
 use crate::kernel::LANES;
-use crate::math::Seed;
-use crate::solve::{Abreast, Ode, Path, Sde};
-use crate::work::{Context, Task, apart};
+use crate::math::{Rng, Seed};
+use crate::model::Dynamics;
+use crate::problem::{AncestralSampler, Condition, Outputs, Points, Problem};
+use crate::solve::{Ode, OdeBlock, Propagator, Schedule, Sde, Side};
+use crate::work::{Context, Event, Task, apart};
 use serde::{Deserialize, Serialize};
 
-/// Enough steps to dwarf the cost of a message, and few enough to share out evenly.
+/// Enough fixed steps to dwarf the cost of a message, and few enough to share out evenly.
 const STEPS_IN_A_BATCH: f64 = 3e6;
-
-/// How many evaluations of the rates pass between pauses.
-const BETWEEN_PAUSES: u64 = 1 << 13;
-
-/// Inference needs less accuracy than a trajectory that is read as the answer.
-const TOLERANCE_OF_MANY: f64 = 1e-6;
-const TOLERANCE_OF_ONE: f64 = 1e-9;
+/// How many fixed steps cost as much as an adaptive one, or as recording a row.
+const COSTLY_STEP: f64 = 30.0;
+/// What even the shortest run costs, in fixed steps.
+const LEAST_COST: f64 = 100.0;
+/// A picture of a large bank gains nothing from later batches than these.
+const LIVE_BATCHES: usize = 256;
+/// How many evaluations of the rates, or how many rows, pass between pauses.
+const EVALUATIONS_BETWEEN_PAUSES: u64 = 1 << 13;
+const ROWS_BETWEEN_PAUSES: usize = 512;
 
 #[derive(Serialize, Deserialize)]
 pub struct Batch {
@@ -30,48 +33,50 @@ pub struct Batch {
     seed: Seed,
     /// The index of the first point among all the runs.
     first: usize,
-    alone: bool,
-}
-
-/// What became of each lane of a block.
-pub struct Lanes<const N: usize> {
-    pub statuses: [Status; N],
-    pub rows: [Vec<f64>; N],
+    /// There is no other run.
+    is_alone: bool,
 }
 
 impl Simulator {
-    pub(super) fn batches(
+    /// Runs the model once at each point. With `live`, watchers see the tables `runs` and `bank` grow.
+    pub async fn run(
         &self,
         points: &Points,
         record: Record,
         seed: Seed,
-    ) -> Result<impl ExactSizeIterator<Item = Batch>> {
+        live: bool,
+        context: &Context,
+    ) -> Result<Bank> {
         let (steps, rows) = self.size_of_run(points.count, record)?;
-        let cost = if self.solver.uses_euler(&self.model) {
-            steps
+        let step_cost = if self.problem.has_fixed_steps() {
+            1.0
         } else {
-            30.0 * steps
-        } + 30.0 * rows;
-        let size = ((STEPS_IN_A_BATCH / cost.max(100.0)) as usize)
+            COSTLY_STEP
+        };
+        let cost = (step_cost * steps + COSTLY_STEP * rows).max(LEAST_COST);
+        let size = ((STEPS_IN_A_BATCH / cost) as usize)
             .max(1)
             .next_multiple_of(LANES);
-        Ok((0..points.count).step_by(size).map(move |first| {
-            let own = (first..points.count.min(first + size))
+        let batches = (0..points.count).step_by(size).map(|first| Batch {
+            simulator: self.clone(),
+            points: (first..points.count.min(first + size))
                 .map(|index| points.get(index))
-                .collect();
-            Batch {
-                simulator: self.clone(),
-                points: own,
-                record,
-                seed,
-                first,
-                alone: points.count == 1,
+                .collect(),
+            record,
+            seed,
+            first,
+            is_alone: points.count == 1,
+        });
+        let mut parts = vec![Bank::default(); batches.len()];
+        let receive = |index: usize, part: Bank| {
+            if live && index < LIVE_BATCHES {
+                context.report(Event::Append("runs".into(), part.runs_table()));
+                context.report(Event::Append("bank".into(), part.to_table()));
             }
-        }))
-    }
-
-    pub(super) fn tolerance(&self) -> f64 {
-        self.solver.tolerance.unwrap_or(TOLERANCE_OF_MANY)
+            parts[index] = part;
+        };
+        context.for_each(batches, receive).await?;
+        Ok(parts.into_iter().reduce(Bank::joined).unwrap_or_default())
     }
 }
 
@@ -80,39 +85,44 @@ impl Task for Batch {
     type Output = Bank;
 
     async fn run(self, context: &Context) -> Result<Bank> {
-        let Simulator { model, solver, .. } = &self.simulator;
-        let Self {
-            simulator, points, ..
-        } = &self;
-        let running = match (solver.uses_euler(model), self.alone) {
-            (true, true) => apart(self.run_on(Sde::<1>::new(model, simulator.step()), context)),
-            (true, false) if points.count <= LANES / 2 => {
-                apart(self.run_on(Sde::<{ LANES / 2 }>::new(model, simulator.step()), context))
+        let Problem { model, solver, .. } = &self.simulator.problem;
+        let step = self.simulator.step();
+        if self.simulator.problem.has_fixed_steps() {
+            if self.is_alone {
+                apart(self.run_on(&mut Sde::<1>::new(model, step), context)).await
+            } else if self.points.count <= LANES / 2 {
+                apart(self.run_on(&mut Sde::<{ LANES / 2 }>::new(model, step), context)).await
+            } else {
+                apart(self.run_on(&mut Sde::<LANES>::new(model, step), context)).await
             }
-            (true, false) => {
-                apart(self.run_on(Sde::<LANES>::new(model, simulator.step()), context))
-            }
-            (false, true) => {
-                let tolerance = solver.tolerance.unwrap_or(TOLERANCE_OF_ONE);
-                apart(self.run_on(Ode::<1>::new(model, solver.method, tolerance, &[]), context))
-            }
-            (false, false) if model.states.is_empty() => apart(self.run_on(
-                Ode::<1>::new(model, solver.method, TOLERANCE_OF_MANY, &[]),
-                context,
-            )),
-            (false, false) => apart(self.run_on(
-                Abreast::new(model, solver.method, simulator.tolerance()),
-                context,
-            )),
-        };
-        running.await
+        } else if self.is_alone || model.dynamics() == Dynamics::Static {
+            let mut ode = Ode::<1>::new(model, solver.method, solver.tolerance_of_one(), &[]);
+            apart(self.run_on(&mut ode, context)).await
+        } else {
+            let mut block = OdeBlock::new(model, solver.method, solver.tolerance_of_many());
+            apart(self.run_on(&mut block, context)).await
+        }
     }
+}
+
+/// A block of runs, side by side.
+struct Block<'a, const N: usize> {
+    simulator: &'a Simulator,
+    propagator: &'a mut dyn Propagator<N>,
+    draws: AncestralSampler,
+    observer: Observer<N>,
+    /// The model's run variables.
+    values: Vec<[f64; N]>,
+    lanes: Lanes<N>,
+    /// For draws and observations.
+    rng: Rng,
+    context: &'a Context,
 }
 
 impl Batch {
     async fn run_on<const N: usize>(
         &self,
-        mut path: impl Path<N>,
+        propagator: &mut dyn Propagator<N>,
         context: &Context,
     ) -> Result<Bank> {
         let Self {
@@ -121,92 +131,66 @@ impl Batch {
             record,
             ..
         } = self;
-        let model = &simulator.model;
+        let Problem {
+            model, conditions, ..
+        } = &simulator.problem;
         let mut bank = Bank {
             unknowns: model.unknown_names(),
             columns: simulator.columns(*record),
             ..Bank::default()
         };
-        if !matches!(record, Record::Cycles(_))
-            && (super::is_timed(model) || *record == Record::States)
-        {
-            bank.times = simulator
-                .courses
-                .iter()
-                .flat_map(|course| course.times.iter().copied())
-                .collect();
+        if !matches!(record, Record::Cycles(_)) && (model.is_timed() || *record == Record::States) {
+            bank.times = simulator.problem.times().collect();
         }
-        let mut draws = Sampler::of_draws(model);
-        let mut observer = Observer::<N>::new(model, *record);
-        let mut values = vec![[0.0; N]; model.run_variables().len()];
-        let mut lanes = Lanes {
-            statuses: [Status::Ok; N],
-            rows: std::array::from_fn(|_| Vec::new()),
-        };
-        let is_stepped = simulator.solver.uses_euler(model);
-        let stride = if is_stepped {
-            BETWEEN_PAUSES as f64 * simulator.step()
-        } else {
-            f64::INFINITY
+        let outputs: Vec<_> = conditions.iter().map(Outputs::new).collect();
+        let mut block = Block {
+            simulator,
+            propagator,
+            draws: AncestralSampler::of_draws(model),
+            observer: Observer::new(model, *record),
+            values: vec![[0.0; N]; model.run_variables().len()],
+            lanes: Lanes::default(),
+            rng: self.seed.rng(),
+            context,
         };
         for first in (0..points.count).step_by(N) {
             // Lanes past the last point repeat it, so that they finish when it does.
-            let block: [_; N] =
+            let own: [_; N] =
                 std::array::from_fn(|lane| points.get((first + lane).min(points.count - 1)));
             let seed = self.seed.item(self.first + first);
-            let mut rng = seed.stage("observations").rng();
-            lanes.statuses.fill(Status::Ok);
-            lanes.rows.iter_mut().for_each(Vec::clear);
-            for (replicate, course) in simulator.courses.iter().enumerate() {
-                for (unknown, value) in values[..model.unknowns.len()].iter_mut().enumerate() {
-                    *value = block.map(|point| point[model.unknown_in(replicate, unknown)]);
-                }
-                draws.fill_lanes(&mut values, &mut rng);
-                observer.fix(&values);
-                if let Record::Cycles(quota) = record {
-                    let course = course.at(vec![course.start + quota.expected_span()]);
-                    path.begin(&values, &course, seed);
-                    cycles::collect(
-                        &mut path,
-                        simulator,
-                        &course,
-                        quota,
-                        &mut observer,
-                        &mut lanes,
-                        context,
-                    )
-                    .await?;
-                    break;
-                }
-                path.begin(&values, course, seed.item(replicate));
-                observer.remember(path.states());
-                let mut reached = course.start;
-                let mut paused_at = 0;
-                for (row, &time) in course.times.iter().enumerate() {
-                    if model.states.is_empty() && row > 0 {
-                        draws.fill_lanes(&mut values, &mut rng);
-                        observer.fix(&values);
-                    }
-                    // The second test ends the loop where times are too large for a stride to move them.
-                    while reached + 1.5 * stride < time && reached + stride > reached {
-                        reached += stride;
-                        path.advance(reached, course);
-                        context.pause().await?;
-                    }
-                    reached = time;
-                    path.advance(time, course);
-                    observer.record(&path, course, row, &mut rng, &mut lanes);
-                    if row % 512 == 511 || path.evaluations() > paused_at + BETWEEN_PAUSES {
-                        paused_at = path.evaluations();
-                        context.pause().await?;
-                    }
+            block.rng = seed.stage("observations").rng();
+            block.lanes.clear();
+            if let Record::Cycles(quota) = record {
+                let schedule = &conditions[0].schedule;
+                let schedule = schedule.at(vec![schedule.start + quota.expected_span()]);
+                block.begin(&conditions[0], own, &schedule, seed);
+                let Block {
+                    propagator,
+                    observer,
+                    lanes,
+                    ..
+                } = &mut block;
+                cycles::collect(
+                    *propagator,
+                    simulator,
+                    &schedule,
+                    quota,
+                    observer,
+                    lanes,
+                    context,
+                )
+                .await?;
+            } else {
+                for (index, (condition, outputs)) in conditions.iter().zip(&outputs).enumerate() {
+                    block.begin(condition, own, &condition.schedule, seed.item(index));
+                    block.record_rows(condition, outputs).await?;
                 }
             }
-            for (lane, point) in block.into_iter().enumerate().take(points.count - first) {
+            for (lane, point) in own.into_iter().enumerate().take(points.count - first) {
                 bank.push(Run {
                     point,
-                    status: lanes.statuses[lane],
-                    rows: &lanes.rows[lane],
+                    status: block.lanes.statuses[lane],
+                    rows: &block.lanes.rows[lane],
                 });
             }
             if first % LANES == 0 {
@@ -214,5 +198,62 @@ impl Batch {
             }
         }
         Ok(bank)
+    }
+}
+
+impl<const N: usize> Block<'_, N> {
+    fn begin(
+        &mut self,
+        condition: &Condition,
+        points: [&[f64]; N],
+        schedule: &Schedule,
+        seed: Seed,
+    ) {
+        condition.bind(points, &mut self.values);
+        self.draw();
+        self.propagator.begin(&self.values, schedule, seed);
+    }
+
+    fn draw(&mut self) {
+        self.draws.fill_lanes(&mut self.values, &mut self.rng);
+        self.observer.fix(&self.values);
+    }
+
+    async fn record_rows(&mut self, condition: &Condition, outputs: &Outputs) -> Result<()> {
+        let Condition { schedule, side, .. } = condition;
+        // Without states each row is a run, with draws of its own.
+        let draws_each_row = self.simulator.model().dynamics() == Dynamics::Static;
+        let stride = match self.simulator.problem.has_fixed_steps() {
+            true => EVALUATIONS_BETWEEN_PAUSES as f64 * self.simulator.step(),
+            false => f64::INFINITY,
+        };
+        self.observer.prepare(outputs);
+        let mut paused_at = 0;
+        for (now, output) in outputs.times.iter().enumerate() {
+            let mut reached = self.propagator.time();
+            // The second test ends the loop where times are too large for a stride to move them.
+            while reached + 1.5 * stride < output.time && reached + stride > reached {
+                reached += stride;
+                self.propagator.advance(reached, Side::After, schedule);
+                self.context.pause().await?;
+            }
+            self.propagator.advance(output.time, *side, schedule);
+            self.observer.look(now, self.propagator, &mut self.lanes);
+            for row in output.rows.clone() {
+                if draws_each_row && row > 0 {
+                    self.draw();
+                }
+                self.observer
+                    .record(condition, outputs, now, row, &mut self.rng, &mut self.lanes);
+                let evaluations = self.propagator.evaluations();
+                if (row + 1) % ROWS_BETWEEN_PAUSES == 0
+                    || evaluations > paused_at + EVALUATIONS_BETWEEN_PAUSES
+                {
+                    paused_at = evaluations;
+                    self.context.pause().await?;
+                }
+            }
+        }
+        Ok(())
     }
 }

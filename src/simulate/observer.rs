@@ -1,16 +1,18 @@
 //! From the states of a run to its data rows.
 
-use super::batch::Lanes;
 use super::{Record, Status};
 use crate::kernel::Kernel;
 use crate::math::Rng;
 use crate::model::{Law, Model, Node, Op, Outcome, Signature, Variable};
-use crate::solve::{Clock, Course, Path, Samples};
+use crate::problem::{Condition, History, Outputs};
+use crate::solve::{Clock, Propagator, Samples, Schedule};
 
 pub struct Observer<const N: usize> {
     kernel: Kernel<N>,
     columns: Vec<Column>,
-    /// The states now, then at the time before.
+    pub history: History<N>,
+    states: usize,
+    /// The states now, then at each lag's origin.
     passed: Vec<[f64; N]>,
     outputs: Vec<[f64; N]>,
     arguments: Vec<f64>,
@@ -20,38 +22,40 @@ pub struct Observer<const N: usize> {
 }
 
 /// A column takes one of the kernel's outputs or, with a law, one for whether its arguments are valid and one for each.
+#[derive(Default)]
 struct Column {
     law: Option<Law>,
-    is_change: bool,
+    /// The model's lags that it looks back by.
+    lags: Vec<usize>,
 }
 
-/// The variables of a row's states now and at the time before, `size` of each.
-pub fn row_variables(size: usize) -> Vec<Variable> {
-    (0..size)
-        .map(Variable::State)
-        .chain((0..size).map(Variable::Previous))
-        .collect()
+/// What has become of each lane of a block.
+pub struct Lanes<const N: usize> {
+    pub statuses: [Status; N],
+    pub rows: [Vec<f64>; N],
 }
 
-/// Sets the clock for a row. Without states, inputs are looked up by row and not by time.
-pub fn set_clock<const N: usize>(
-    clock: &mut Clock,
-    course: &Course,
-    row: usize,
-    has_states: bool,
-    live: &mut [[f64; N]],
-) {
-    let time = course.times[row];
-    let key = if has_states { time } else { row as f64 };
-    clock.enter(key, course);
-    clock.write(key, live);
-    live[0] = [time; N];
+impl<const N: usize> Default for Lanes<N> {
+    fn default() -> Self {
+        Self {
+            statuses: [Status::Ok; N],
+            rows: std::array::from_fn(|_| Vec::new()),
+        }
+    }
+}
+
+impl<const N: usize> Lanes<N> {
+    pub fn clear(&mut self) {
+        self.statuses.fill(Status::Ok);
+        self.rows.iter_mut().for_each(Vec::clear);
+    }
 }
 
 impl<const N: usize> Observer<N> {
     pub fn new(model: &Model, record: Record) -> Self {
         let mut graph = model.graph.clone();
-        let (mut outputs, mut columns): (Vec<Node>, _) = (Vec::new(), Vec::new());
+        let mut outputs: Vec<Node> = Vec::new();
+        let mut columns = Vec::new();
         match record {
             Record::States => outputs.extend(model.states.iter().map(|state| state.value)),
             Record::Cycles(_) => outputs.extend(
@@ -62,10 +66,12 @@ impl<const N: usize> Observer<N> {
                     .map(|signal| signal.node),
             ),
             Record::Observations | Record::Centres => {
-                for observation in &model.observations {
+                for (index, observation) in model.observations.iter().enumerate() {
+                    let lags =
+                        (0..model.lags.len()).filter(|&lag| model.lags[lag].observation == index);
                     let mut column = Column {
                         law: None,
-                        is_change: model.is_change(&observation.outcome),
+                        lags: lags.collect(),
                     };
                     match &observation.outcome {
                         Outcome::Exactly(node) => outputs.push(*node),
@@ -83,10 +89,7 @@ impl<const N: usize> Observer<N> {
             }
         }
         if columns.is_empty() {
-            columns.resize_with(outputs.len(), || Column {
-                law: None,
-                is_change: false,
-            });
+            columns.resize_with(outputs.len(), Column::default);
         }
         let plain_signals = match outputs
             .iter()
@@ -99,7 +102,11 @@ impl<const N: usize> Observer<N> {
             ] => Some([x, y]),
             _ => None,
         };
-        let passed = row_variables(model.states.len());
+        let states = model.states.len();
+        let mut passed = model.state_variables();
+        for lag in 0..model.lags.len() {
+            passed.extend((0..states).map(|state| Variable::Previous { lag, state }));
+        }
         let signature = Signature {
             passed: &passed,
             fixed: &model.run_variables(),
@@ -108,6 +115,8 @@ impl<const N: usize> Observer<N> {
         Self {
             kernel: Kernel::new(&graph, &signature, &outputs),
             columns,
+            history: History::default(),
+            states,
             passed: vec![[0.0; N]; passed.len()],
             outputs: vec![[0.0; N]; outputs.len()],
             arguments: Vec::new(),
@@ -120,16 +129,29 @@ impl<const N: usize> Observer<N> {
         self.kernel.fix(values);
     }
 
-    pub fn remember(&mut self, states: &[[f64; N]]) {
-        self.passed[..states.len()].copy_from_slice(states);
-        self.passed[states.len()..].copy_from_slice(states);
+    /// Turns to a condition with these output times.
+    pub fn prepare(&mut self, outputs: &Outputs) {
+        self.history.prepare(outputs, self.states);
+    }
+
+    /// Takes note of the states at an output time, and of any lane that has failed.
+    pub fn look(&mut self, now: usize, propagator: &dyn Propagator<N>, lanes: &mut Lanes<N>) {
+        let states = propagator.states();
+        self.history.record(now, states);
+        for (lane, status) in lanes.statuses.iter_mut().enumerate() {
+            let is_suspect =
+                *status == Status::Ok && states.first().is_some_and(|state| state[lane].is_nan());
+            if is_suspect && let Some(failure) = propagator.failure(lane) {
+                *status = Status::Failed(failure);
+            }
+        }
     }
 
     /// Samples that hold the two signals of a cycle, and where those are in each row.
     pub fn signals<'a>(
         &'a mut self,
         states: Samples<'a, N>,
-        course: &Course,
+        schedule: &Schedule,
     ) -> (Samples<'a, N>, [usize; 2]) {
         if let Some(places) = self.plain_signals {
             return (states, places);
@@ -137,7 +159,7 @@ impl<const N: usize> Observer<N> {
         self.outputs.resize(2 * states.rows, [0.0; N]);
         for ((time, states), signals) in states.iter().zip(self.outputs.chunks_exact_mut(2)) {
             self.passed[..states.len()].copy_from_slice(states);
-            self.clock.enter(time, course);
+            self.clock.enter(time, schedule);
             self.clock.write(time, self.kernel.live());
             self.kernel.call(&self.passed, &[], signals);
         }
@@ -150,33 +172,23 @@ impl<const N: usize> Observer<N> {
         )
     }
 
-    /// Adds a row to every lane. A change has no value at the start, since no time has passed.
+    /// Adds a row to every lane. `now` is the index of its output time. A change with no origin is left missing.
     pub fn record(
         &mut self,
-        path: &impl Path<N>,
-        course: &Course,
+        condition: &Condition,
+        outputs: &Outputs,
+        now: usize,
         row: usize,
         rng: &mut Rng,
         lanes: &mut Lanes<N>,
     ) {
-        let states = path.states();
-        let time = course.times[row];
-        if row == 0 || time > course.times[row - 1] {
-            self.passed.copy_within(..states.len(), states.len());
-            self.passed[..states.len()].copy_from_slice(states);
+        for (block, &index) in [now].iter().chain(outputs.origins(row)).enumerate() {
+            self.passed[block * self.states..][..self.states]
+                .copy_from_slice(self.history.at(index));
         }
-        set_clock(
-            &mut self.clock,
-            course,
-            row,
-            !states.is_empty(),
-            self.kernel.live(),
-        );
+        condition.write_clock(row, self.kernel.live());
         self.kernel.call(&self.passed, &[], &mut self.outputs);
         for (lane, (status, rows)) in lanes.statuses.iter_mut().zip(&mut lanes.rows).enumerate() {
-            if let (Status::Ok, Some(failure)) = (*status, path.failure(lane)) {
-                *status = Status::Failed(failure);
-            }
             let mut outputs = self.outputs.iter().map(|output| output[lane]);
             for (index, column) in self.columns.iter().enumerate() {
                 let mut value = outputs.next().expect("each column has an output");
@@ -192,7 +204,10 @@ impl<const N: usize> Observer<N> {
                         f64::NAN
                     };
                 }
-                let is_absent = column.is_change && time == course.start;
+                let is_absent = column
+                    .lags
+                    .iter()
+                    .any(|&lag| condition.origins[lag][row].is_nan());
                 if !value.is_finite() && !is_absent && *status == Status::Ok {
                     *status = Status::Unobservable(index);
                 }

@@ -1,12 +1,11 @@
 //! How quickly a model moves, so that default steps and spans suit its units.
 
-use super::Prior;
-use super::sampler::Sampler;
 use crate::error::Result;
 use crate::kernel::Kernel;
 use crate::math::{Seed, quantile, round_step, sorted};
 use crate::model::{Graph, Model, Signature, Variable};
-use crate::solve::{Clock, Course};
+use crate::problem::{AncestralSampler, Prior};
+use crate::solve::{Clock, Schedule};
 
 /// How many points of the prior are followed beyond the start, and for how many steps.
 const PILOTS: usize = 4;
@@ -19,10 +18,10 @@ const RUNAWAY: f64 = 1e4;
 ///
 /// The rate is the largest of sqrt|J[i][j] J[j][i]| for the Jacobian J of the drift, which does not depend on the
 /// units of any state and is close to the largest eigenvalue.
-pub fn estimate(model: &Model, course: &Course, look_ahead: bool) -> Result<[f64; 2]> {
-    let mut drift = Drift::new(model, course);
+pub fn estimate(model: &Model, schedule: &Schedule, look_ahead: bool) -> Result<[f64; 2]> {
+    let mut drift = Drift::new(model, schedule);
     let seed = Seed(0).stage("time scale");
-    let mut draws = Sampler::of_draws(model);
+    let mut draws = AncestralSampler::of_draws(model);
     let mut rng = seed.item(0).rng();
     let mut at_start = Vec::new();
     let mut later = 0.0_f64;
@@ -30,7 +29,7 @@ pub fn estimate(model: &Model, course: &Course, look_ahead: bool) -> Result<[f64
         let mut values = [point, &vec![0.0; model.draws.len()]].concat();
         draws.fill(&mut values, &mut rng);
         let states = drift.begin(&values);
-        at_start.push(drift.evaluate(course.start, &states));
+        at_start.push(drift.evaluate(schedule.start, &states));
         if look_ahead && index < PILOTS && at_start[index] > 0.0 {
             later = later.max(drift.quickest_ahead(states, at_start[index]));
         }
@@ -41,7 +40,7 @@ pub fn estimate(model: &Model, course: &Course, look_ahead: bool) -> Result<[f64
 
 /// A model without its noise.
 struct Drift<'a> {
-    course: &'a Course,
+    schedule: &'a Schedule,
     starts: Kernel<1>,
     kernel: Kernel<1>,
     clock: Clock,
@@ -51,7 +50,7 @@ struct Drift<'a> {
 }
 
 impl<'a> Drift<'a> {
-    fn new(model: &Model, course: &'a Course) -> Self {
+    fn new(model: &Model, schedule: &'a Schedule) -> Self {
         let mut graph = model.graph.clone();
         let passed = model.state_variables();
         let quiet = |graph: &mut Graph, variable| {
@@ -67,7 +66,7 @@ impl<'a> Drift<'a> {
         let [starts, kernel] =
             [&model.starts(), &outputs].map(|nodes| Kernel::interpreted(&graph, &signature, nodes));
         Self {
-            course,
+            schedule,
             starts,
             kernel,
             clock: Clock::default(),
@@ -81,15 +80,15 @@ impl<'a> Drift<'a> {
         let mut states = vec![0.0; self.states];
         self.kernel.fix_one(values);
         self.starts.fix_one(values);
-        self.clock.enter(self.course.start, self.course);
-        self.clock.write(self.course.start, self.starts.live());
+        self.clock.enter(self.schedule.start, self.schedule);
+        self.clock.write(self.schedule.start, self.starts.live());
         self.starts.call_one(&states.clone(), &mut states);
         states
     }
 
     /// Leaves the rates in the outputs, and gives the quickest rate of change.
     fn evaluate(&mut self, time: f64, states: &[f64]) -> f64 {
-        self.clock.enter(time, self.course);
+        self.clock.enter(time, self.schedule);
         self.clock.write(time, self.kernel.live());
         self.kernel.call_one(states, &mut self.outputs);
         let count = self.states;
@@ -104,9 +103,9 @@ impl<'a> Drift<'a> {
 
     /// The quickest rate along a rough run by the midpoint method, or zero if that runs away.
     fn quickest_ahead(&mut self, mut states: Vec<f64>, first: f64) -> f64 {
-        let mut time = self.course.start;
+        let mut time = self.schedule.start;
         let mut quickest = first;
-        let end = self.course.end();
+        let end = self.schedule.end();
         let moved = |states: &[f64], rates: &[f64], step: f64| -> Vec<f64> {
             states
                 .iter()
@@ -118,7 +117,7 @@ impl<'a> Drift<'a> {
             let rate = self.evaluate(time, &states);
             if rate > RUNAWAY * first || states.iter().any(|state| !state.is_finite()) {
                 return 0.0;
-            } else if time > end && end > self.course.start {
+            } else if time > end && end > self.schedule.start {
                 break;
             }
             let step = 0.2 / rate.max(first);

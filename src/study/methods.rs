@@ -1,6 +1,7 @@
 //! A paragraph for a paper's methods section. It says only what the study and its report say.
 
 use super::edit::Draft;
+use crate::model::Dynamics;
 use crate::model::Model;
 use crate::model::syntax::{self, Form};
 use crate::table::Report;
@@ -77,7 +78,7 @@ pub fn paragraph(study: &Draft, report: &Report, routine: &[String]) -> String {
         };
         sentences.push(format!("There were {} rows of {how} data.", data.rows()));
     }
-    if model.noises > 0 {
+    if model.dynamics() == Dynamics::Stochastic {
         let step = study
             .get("solver.step")
             .map(|step| format!(" with a step of {step}"))

@@ -4,7 +4,8 @@ use super::{DataSection, Files, Study, Verb, synthetic};
 use crate::data::{self, Series, Wanted};
 use crate::error::{Error, Result};
 use crate::model::{Cycles, Model, Outcome};
-use crate::simulate::{Simulator, cut_recording, is_timed};
+use crate::problem::Problem;
+use crate::simulate::{Simulator, cut_recording};
 use crate::table::{Report, Table};
 use crate::work::Context;
 use std::rc::Rc;
@@ -185,10 +186,9 @@ pub fn simulator(study: &Study, model: Model, observed: Option<&Observed>) -> Re
     let sampling = recording
         .map(|recording| recording.gaps.clone())
         .unwrap_or_default();
-    Ok(Simulator {
-        sampling,
-        ..Simulator::new(model, study.solver.clone(), series)?
-    })
+    let mut simulator = Simulator::new(Problem::new(model, study.solver.clone(), series)?)?;
+    simulator.sampling = sampling;
+    Ok(simulator)
 }
 
 /// The name and bytes of the data, unless they are to be simulated.
@@ -249,7 +249,7 @@ fn wanted_rows(study: &Study, model: &Model) -> Wanted {
     Wanted {
         required,
         optional,
-        timed: is_timed(model),
+        timed: model.is_timed(),
     }
 }
 

@@ -48,13 +48,14 @@ pub async fn orbits(
         let mut simulator = simulator.clone();
         let mut names = Vec::new();
         for (state, &value) in simulator
+            .problem
             .model
             .states
             .iter_mut()
             .filter(|state| !state.fluctuation)
             .zip(start)
         {
-            state.start = Some(simulator.model.graph.constant(value));
+            state.start = Some(simulator.problem.model.graph.constant(value));
             names.push(state.name.clone());
         }
         if let (Ok((_, path)), [x, y]) = (

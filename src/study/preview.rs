@@ -4,8 +4,9 @@ use super::observed::{self, Observed};
 use super::{Files, SimulateSection, Study, Verb, plane, simulation};
 use crate::error::{Error, Result};
 use crate::math::Seed;
+use crate::model::Dynamics;
 use crate::model::Model;
-use crate::simulate::{Points, Prior, Record, Simulator, is_timed};
+use crate::simulate::{Points, Prior, Record, Simulator};
 use crate::table::{Report, Table};
 use crate::work::{Context, Task};
 use indexmap::IndexMap;
@@ -91,7 +92,7 @@ impl Task for Preview {
             "values".into(),
             sliders.clone().with_numbers("value", point.iter().copied()),
         );
-        if simulator.model().states.is_empty() {
+        if simulator.model().dynamics() == Dynamics::Static {
             report
                 .tables
                 .extend(stateless(simulator, section, &point, *seed, context).await?);
@@ -199,17 +200,17 @@ impl Backdrop {
         section.until = section
             .until
             .filter(|_| section.grid.is_none() || model.cycles.is_none());
-        if simulator.solver.uses_euler(model) {
+        if simulator.problem.has_fixed_steps() {
             let mut whole = simulation::on_times(simulator.clone(), &section, 1.0)?;
             let step = whole.step();
-            let course = whole.courses.remove(0);
-            section.until = (course.end() - course.start > MOST_STEPS * step)
-                .then_some(course.start + MOST_STEPS * step)
+            let schedule = whole.problem.conditions.remove(0).schedule;
+            section.until = (schedule.end() - schedule.start > MOST_STEPS * step)
+                .then_some(schedule.start + MOST_STEPS * step)
                 .or(section.until);
         }
         let shows_prior =
             study.verb() == Verb::Infer && !point.is_empty() && !model.observations.is_empty();
-        if shows_prior && is_timed(model) && simulator.span() > 0.0 {
+        if shows_prior && model.is_timed() && simulator.span() > 0.0 {
             let curves =
                 prior_curves(simulator.clone(), &section, &mut prior, seed, context).await?;
             report.tables.insert("prior_curves".into(), curves);
@@ -235,19 +236,19 @@ async fn stateless(
     seed: Seed,
     context: &Context,
 ) -> Result<Option<(String, Table)>> {
-    let (mut simulator, timed) = (simulator.clone(), is_timed(simulator.model()));
+    let (mut simulator, timed) = (simulator.clone(), simulator.model().is_timed());
     if simulator.model().observations.is_empty() {
         return Ok(None);
     } else if timed && simulator.model().inputs.is_empty() {
         simulator = simulation::on_times(simulator, section, 300.0)?;
     }
-    simulator.courses.truncate(1);
-    simulator.courses[0].times.truncate(MOST_ROWS);
+    simulator.problem.conditions.truncate(1);
+    simulator.problem.conditions[0].truncate(MOST_ROWS);
     let (name, runs, record) = match timed {
         true => ("trajectory", 1, Record::Centres),
         false => (
             "rows",
-            MOST_ROWS.div_ceil(simulator.courses[0].times.len()),
+            MOST_ROWS.div_ceil(simulator.problem.conditions[0].rows()),
             Record::Observations,
         ),
     };
@@ -293,7 +294,7 @@ async fn prior_curves(
     let model = simulator.model();
     let seed = seed.stage("prior curves");
     // A change since the last row, like an input that belongs to a row, has a value only at the data's own times.
-    let by_row = model.states.is_empty()
+    let by_row = model.dynamics() == Dynamics::Static
         || model
             .observations
             .iter()
@@ -303,8 +304,8 @@ async fn prior_curves(
     } else {
         simulation::on_times(simulator, section, 150.0)?
     };
-    simulator.courses.truncate(1);
-    simulator.courses[0].times.truncate(MOST_ROWS);
+    simulator.problem.conditions.truncate(1);
+    simulator.problem.conditions[0].truncate(MOST_ROWS);
     let bank = simulator
         .run(
             &prior.draw(PRIOR_CURVES, seed)?,

@@ -3,7 +3,8 @@
 use super::{SimulateSection, times};
 use crate::error::Result;
 use crate::math::{Seed, round_step, significant, with_separators};
-use crate::simulate::{Points, Prior, Quota, Record, Simulator, Status, is_timed};
+use crate::model::Dynamics;
+use crate::simulate::{Points, Prior, Quota, Record, Simulator, Status};
 use crate::table::{Check, Report, Table, Tables};
 use crate::work::Context;
 
@@ -33,8 +34,8 @@ pub fn on_times(
     section: &SimulateSection,
     rows: f64,
 ) -> Result<Simulator> {
-    simulator.courses.truncate(1);
-    let start = simulator.courses[0].start;
+    simulator.problem.conditions.truncate(1);
+    let start = simulator.problem.conditions[0].schedule.start;
     let span = simulator.span();
     let until = section.until.unwrap_or(
         start
@@ -44,8 +45,8 @@ pub fn on_times(
                 natural_span(&simulator)
             },
     );
-    simulator.courses[0].times = vec![until];
-    let finest = if simulator.solver.uses_euler(simulator.model()) {
+    simulator.problem.set_times(vec![until]);
+    let finest = if simulator.problem.has_fixed_steps() {
         simulator.step()
     } else {
         0.0
@@ -55,7 +56,9 @@ pub fn on_times(
             .max(finest)
             .min(until - start),
     );
-    simulator.courses[0].times = times::spaced("simulate", start, until, every)?;
+    simulator
+        .problem
+        .set_times(times::spaced("simulate", start, until, every)?);
     Ok(simulator)
 }
 
@@ -67,9 +70,9 @@ pub async fn one_run(
     seed: Seed,
     context: &Context,
 ) -> Result<(&'static str, Table)> {
-    let has_states = !simulator.model().states.is_empty();
+    let has_states = simulator.model().dynamics() != Dynamics::Static;
     let simulator =
-        if is_timed(simulator.model()) && simulator.model().inputs.is_empty() || has_states {
+        if simulator.model().is_timed() && simulator.model().inputs.is_empty() || has_states {
             on_times(simulator, section, 1000.0)?
         } else {
             simulator
@@ -77,7 +80,7 @@ pub async fn one_run(
     let (runs, record) = match has_states {
         true => (1, Record::States),
         false => (
-            STATELESS_RUNS.div_ceil(simulator.courses[0].times.len()),
+            STATELESS_RUNS.div_ceil(simulator.problem.conditions[0].rows()),
             Record::Observations,
         ),
     };
@@ -118,7 +121,7 @@ pub async fn changes(
         return Ok(Tables::new());
     }
     let mut simulator = simulator.clone();
-    simulator.courses.truncate(1);
+    simulator.problem.conditions.truncate(1);
     let bank = simulator
         .run(
             &Points::repeat(point, 1),
@@ -182,15 +185,15 @@ async fn grid(
     let model = simulator.model().clone();
     let record = match (&model.cycles, section.until) {
         (Some(_), Some(until)) => {
-            let start = simulator.courses[0].start;
+            let start = simulator.problem.conditions[0].schedule.start;
             times::spaced("simulate", start, until, until - start)?;
             Record::Cycles(Quota::all_within(until - start))
         }
         (Some(_), None) => Record::Cycles(Quota::all_within(
-            Quota::for_about(100, &simulator, context).await?.duration,
+            simulator.quota_for_about(100, context).await?.duration,
         )),
         (None, _) => {
-            if is_timed(&model)
+            if model.is_timed()
                 && (section.until.is_some() || section.every.is_some() || simulator.span() == 0.0)
             {
                 simulator = on_times(simulator, section, 100.0)?;
@@ -248,8 +251,7 @@ pub fn seconds(simulator: Simulator, section: &SimulateSection) -> Result<f64> {
             .map(|mesh| mesh.count)
     })?;
     let simulator = on_times(simulator, section, 1.0)?;
-    let is_stepped =
-        simulator.solver.uses_euler(simulator.model()) || simulator.model().cycles.is_some();
+    let is_stepped = simulator.problem.has_fixed_steps() || simulator.model().cycles.is_some();
     let steps = if is_stepped {
         simulator.span() / simulator.step()
     } else {

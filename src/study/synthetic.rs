@@ -5,9 +5,11 @@ use super::{DataSection, Study, simulation, times};
 use crate::data::{Series, Wanted};
 use crate::error::{Choice, Error, Result, Text};
 use crate::math::{Seed, in_words, sd, significant, sorted};
+use crate::model::Dynamics;
 use crate::model::{Model, Outcome};
-use crate::simulate::{Bank, Points, Prior, Quota, Record, Simulator, is_timed};
-use crate::solve::{Course, MAX_STEPS};
+use crate::problem::{Condition, Problem};
+use crate::simulate::{Bank, Points, Prior, Quota, Record, Simulator};
+use crate::solve::{MAX_STEPS, Schedule};
 use crate::table::{Column, Table};
 use crate::work::Context;
 use indexmap::IndexMap;
@@ -29,7 +31,7 @@ impl Truth {
     /// The true states, without observation noise, if the dynamics are not random and the run succeeds.
     pub async fn states_at(&self, times: &[f64], context: &Context) -> Result<Option<Table>> {
         let mut simulator = self.simulator.clone();
-        simulator.courses[0].times = times.to_vec();
+        simulator.problem.set_times(times.to_vec());
         let bank = simulator
             .run(
                 &Points::repeat(&self.point, 1),
@@ -39,8 +41,8 @@ impl Truth {
                 context,
             )
             .await?;
-        let is_sound =
-            simulator.model().noises == 0 && bank.statuses[0].explain(simulator.model()).is_ok();
+        let is_sound = simulator.model().dynamics() != Dynamics::Stochastic
+            && bank.statuses[0].explain(simulator.model()).is_ok();
         Ok(is_sound.then(|| bank.rows_table()))
     }
 }
@@ -75,12 +77,12 @@ pub async fn make(
     let assumed =
         in_words(assumed.map(|(name, &value)| format!("`{name}` = {}", significant(value, 4))));
     let table = truth_table(&model, fitted, &mut prior, &point);
-    let mut simulator = Simulator::new(model, study.solver.clone(), None)?;
+    let mut simulator = Simulator::new(Problem::new(model, study.solver.clone(), None)?)?;
     let seed = Seed(section.seed.unwrap_or(study.seed)).stage("data");
     let context = context.watched_by(drop);
 
     let rows = section.rows.unwrap_or(DEFAULT_ROWS);
-    let timed = is_timed(simulator.model());
+    let timed = simulator.model().is_timed();
     let given_times = section.times.is_some() || section.until.is_some() || section.every.is_some();
     if timed != wanted.timed {
         return Err(Error::new(
@@ -97,7 +99,12 @@ pub async fn make(
             "`rows` under `[data]` must be from 1 to the limit of 1,000,000.",
         ));
     } else if timed {
-        simulator.courses = vec![course(section, simulation::natural_span(&simulator))?];
+        let schedule = schedule(
+            simulator.model(),
+            section,
+            simulation::natural_span(&simulator),
+        )?;
+        simulator.problem.conditions = vec![Condition::new(simulator.model(), schedule)];
     }
     let (runs, record) = match simulator.model().cycles {
         Some(_) => {
@@ -148,12 +155,15 @@ pub async fn make(
         );
     }
     add_noise(section, &mut columns, seed.stage("noise"))?;
-    let mut series = Series::new(timed.then(|| simulator.courses[0].times.clone()), columns);
+    let mut series = Series::new(
+        timed.then(|| simulator.problem.conditions[0].schedule.times.clone()),
+        columns,
+    );
     series.notes.extend((!assumed.is_empty()).then(|| {
         format!("With no `truth` given, the data were simulated at the prior's median: {assumed}.")
     }));
     drop_degenerate(fitted, &mut series);
-    series.groups[0].start = simulator.courses[0].start;
+    series.groups[0].start = simulator.problem.conditions[0].schedule.start;
     Ok(Observed {
         series,
         recording: None,
@@ -270,7 +280,7 @@ fn truth_table(model: &Model, fitted: &Model, prior: &mut Prior, point: &[f64]) 
 }
 
 /// It lasts for `span` unless the section gives its times.
-fn course(section: &DataSection, span: f64) -> Result<Course> {
+fn schedule(model: &Model, section: &DataSection, span: f64) -> Result<Schedule> {
     let given = section
         .mapping
         .start
@@ -315,11 +325,7 @@ fn course(section: &DataSection, span: f64) -> Result<Course> {
             );
         }
     };
-    Ok(Course {
-        start,
-        times,
-        inputs: Vec::new(),
-    })
+    Ok(Schedule::new(model, start, times, Vec::new()))
 }
 
 fn take_columns(

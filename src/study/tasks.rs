@@ -21,7 +21,7 @@ const TASKS: &[(&str, Runner)] = tasks![
     super::inspect::Inspect,
     super::inspect::Screen,
     crate::simulate::Batch,
-    crate::simulate::Follow,
+    crate::simulate::Smoother,
     crate::learn::Member,
     crate::learn::Search,
     crate::flow::FitFlow,

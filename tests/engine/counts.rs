@@ -5,7 +5,7 @@
 use isocline::kernel::LANES;
 use isocline::math::Seed;
 use isocline::model::Model;
-use isocline::solve::{Course, Method, Ode, Path, Sde};
+use isocline::solve::{Method, Ode, Propagator, Schedule, Sde, Side};
 use isocline::study::Study;
 
 macro_rules! benchmark {
@@ -19,14 +19,11 @@ fn model_of(text: &str) -> Model {
 }
 
 /// How many times the rates are evaluated on the way to `until`, with every unknown at 1.
-fn evaluations<const N: usize>(path: &mut impl Path<N>, model: &Model, until: f64) -> u64 {
-    let course = Course {
-        times: vec![until],
-        ..Course::default()
-    };
-    path.begin(&vec![[1.0; N]; model.unknowns.len()], &course, Seed(0));
-    path.advance(until, &course);
-    path.evaluations()
+fn evaluations<const N: usize>(propagator: &mut impl Propagator<N>, model: &Model, until: f64) -> u64 {
+    let schedule = Schedule::new(model, 0.0, vec![until], Vec::new());
+    propagator.begin(&vec![[1.0; N]; model.unknowns.len()], &schedule, Seed(0));
+    propagator.advance(until, Side::After, &schedule);
+    propagator.evaluations()
 }
 
 #[test]

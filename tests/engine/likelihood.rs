@@ -3,10 +3,11 @@
 use crate::support::assert_close;
 use isocline::data::{self, Mapping, Wanted, Words};
 use isocline::model::Model;
-use isocline::simulate::{Likelihood, Simulator};
+use isocline::likelihood::{Exact, Likelihood};
+use isocline::problem::Problem;
 use isocline::solve::{Method, Settings};
 
-fn likelihood(model: &str, file: &str, method: Method) -> Likelihood {
+fn likelihood(model: &str, file: &str, method: Method) -> Exact {
     let model = Model::parse(model).unwrap();
     let required = model
         .observed_columns()
@@ -33,11 +34,7 @@ fn likelihood(model: &str, file: &str, method: Method) -> Likelihood {
         method,
         step: None,
     };
-    Likelihood::new(
-        &Simulator::new(model, settings, Some(&series)).unwrap(),
-        &series,
-        true,
-    )
+    Exact::new(&Problem::new(model, settings, Some(&series)).unwrap(), &series)
     .unwrap()
 }
 
@@ -52,7 +49,7 @@ fn incidence_and_replicates_match_a_closed_form() {
         + poisson(7.0, grown(2.0, 3.0, 4.0))
         + poisson(3.0, grown(5.0, 0.0, 2.0));
     assert_close(
-        likelihood(model, file, Method::Auto).evaluate(&[0.4, 2.0, 5.0], &mut [0.0; 3]),
+        likelihood(model, file, Method::Auto).with_gradient(&[0.4, 2.0, 5.0], &mut [0.0; 3]).unwrap(),
         expected,
         1e-9,
     );
@@ -73,12 +70,12 @@ fn the_gradient_matches_finite_differences() {
     for method in [Method::Tsit5, Method::Stiff] {
         let mut likelihood = likelihood(model, file, method);
         let mut gradient = [0.0; 6];
-        likelihood.evaluate(&point, &mut gradient);
+        likelihood.with_gradient(&point, &mut gradient).unwrap();
         for at in 0..point.len() {
             let [up, down] = [1e-4, -1e-4].map(|shift| {
                 let mut moved = point;
                 moved[at] += shift;
-                likelihood.evaluate(&moved, &mut [0.0; 6])
+                likelihood.with_gradient(&moved, &mut [0.0; 6]).unwrap()
             });
             assert_close(gradient[at], (up - down) / 2e-4, 1e-5);
         }

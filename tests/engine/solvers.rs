@@ -4,6 +4,7 @@ use crate::support::{assert_close, column, error_of, run, run_with, study};
 use isocline::math::{Seed, mean, sd};
 use isocline::model::Model;
 use isocline::simulate::{Points, Record, Simulator};
+use isocline::problem::Problem;
 use isocline::solve::Settings;
 use isocline::work::run_inline;
 
@@ -239,8 +240,8 @@ fn endpoints(model: &str, step: f64, until: f64, runs: usize) -> Vec<f64> {
         step: Some(step),
         ..Settings::default()
     };
-    let mut simulator = Simulator::new(Model::parse(model).unwrap(), settings, None).unwrap();
-    simulator.courses[0].times = vec![until];
+    let mut simulator = Simulator::new(Problem::new(Model::parse(model).unwrap(), settings, None).unwrap()).unwrap();
+    simulator.problem.set_times(vec![until]);
     let points = Points::repeat(&[], runs);
     run_inline(async |context| {
         simulator

@@ -5,8 +5,12 @@ use super::reader::{Dataset, pattern};
 use crate::error::Result;
 use crate::flow::Pass;
 use crate::infer::posterior::Space;
+use crate::likelihood::{Likelihood, Properties};
+use crate::math::Seed;
 use crate::mcmc::log_sum_exp;
+use crate::model::Model;
 use crate::work::Context;
+use futures::future::LocalBoxFuture;
 use indexmap::IndexMap;
 use ndarray::Array2;
 
@@ -243,5 +247,59 @@ impl<'a> Part<'a> {
                     };
             }
         }
+    }
+}
+
+/// A learned likelihood of one data set, raised to a power.
+pub struct Neural<'a> {
+    evaluator: Evaluator<'a>,
+    space: Space,
+    power: f64,
+}
+
+impl<'a> Neural<'a> {
+    pub fn new(model: &Model, emulator: &'a Emulator, data: &Dataset, power: f64) -> Self {
+        Self {
+            evaluator: Evaluator::new(emulator, data),
+            space: Space::new(model),
+            power,
+        }
+    }
+}
+
+impl Likelihood for Neural<'_> {
+    fn properties(&self) -> Properties {
+        Properties {
+            has_gradient: false,
+            is_noisy: false,
+            is_normalised: false,
+        }
+    }
+
+    fn log_likelihoods<'a>(
+        &'a mut self,
+        points: &'a [Vec<f64>],
+        _: Seed,
+        context: &'a Context,
+    ) -> LocalBoxFuture<'a, Result<Vec<f64>>> {
+        Box::pin(async move {
+            let is_covered = |&index: &usize| {
+                self.evaluator
+                    .emulator
+                    .covers(&self.space.free(&points[index]))
+            };
+            let covered: Vec<_> = (0..points.len()).filter(is_covered).collect();
+            let own: Vec<_> = covered.iter().map(|&index| points[index].clone()).collect();
+            let given_valid = self
+                .evaluator
+                .log_likelihoods(&own, &mut self.space, context)
+                .await?;
+            let of_valid = self.evaluator.log_chances(&own);
+            let mut totals = vec![f64::NEG_INFINITY; points.len()];
+            for (place, index) in covered.into_iter().enumerate() {
+                totals[index] = self.power * (given_valid[place] + of_valid[place]);
+            }
+            Ok(totals)
+        })
     }
 }

@@ -16,7 +16,7 @@ mod summary;
 mod tilt;
 
 pub use emulator::Emulator;
-pub use evaluator::Evaluator;
+pub use evaluator::{Evaluator, Neural};
 pub use reader::Dataset;
 pub use runs::Extent;
 pub use summary::FitSummary;
@@ -28,6 +28,7 @@ use super::{Inference, Method, Settings};
 use crate::error::{Error, Result};
 use crate::flow::FitChance;
 use crate::math::{fingerprint, with_separators};
+use crate::model::Dynamics;
 use crate::simulate::{Bank, Prior, Run, Simulator, Status};
 use crate::table::{Report, Table};
 use crate::work::Label;
@@ -133,7 +134,8 @@ pub fn seconds(
     } else {
         simulator.span()
     };
-    let is_stepped = observed.form == Form::Cycles || simulator.model().noises > 0;
+    let is_stepped =
+        observed.form == Form::Cycles || simulator.model().dynamics() == Dynamics::Stochastic;
     let run = 1e-6
         + step
             * if is_stepped {

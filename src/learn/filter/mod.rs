@@ -70,10 +70,12 @@ impl<'a> Filter<'a> {
         let states = problem.model.states.len();
         let cells = problem.cells();
         let parameters = problem.parameters();
-        let windows = problem
-            .timelines
-            .iter()
-            .map(|timeline| (timeline.cut() - timeline.course.start, timeline.trained - 1));
+        let windows = problem.timelines.iter().map(|timeline| {
+            (
+                timeline.cut() - timeline.condition.schedule.start,
+                timeline.trained - 1,
+            )
+        });
         let (span, intervals) = windows.fold((0.0, 0), |(span, intervals), own| {
             (span + own.0, intervals + own.1)
         });

@@ -103,7 +103,7 @@ impl Task for Search {
     async fn run(self, context: &Context) -> Result<Self::Output> {
         let model = Model::parse(&self.source)?;
         let mut libraries = Vec::new();
-        let start = self.problem.timelines[0].course.start;
+        let start = self.problem.timelines[0].condition.schedule.start;
         for network in &model.networks {
             let variants = library::variants(
                 &self.source,

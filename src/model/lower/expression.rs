@@ -31,7 +31,10 @@ pub const FUNCTIONS: &[(&str, &[&str], Build)] = &[
     }),
     ("change", &["x"], |graph, x| {
         let before = graph.substitute(x, |graph, variable| match variable {
-            Variable::State(index) => Some(graph.variable(Variable::Previous(index))),
+            Variable::State(index) => Some(graph.variable(Variable::Previous {
+                lag: 0,
+                state: index,
+            })),
             _ => None,
         });
         graph.subtract(x[0], before[0])

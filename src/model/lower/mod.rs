@@ -8,8 +8,9 @@ mod uses;
 
 pub use expression::FUNCTIONS;
 
+use super::parts::MAX_UNKNOWNS;
 use super::syntax::{self, Expr, Form, Statement};
-use super::{Graph, MAX_UNKNOWNS, Model, Node, Variable};
+use super::{Graph, Model, Node, Variable};
 use crate::error::{Error, Place, Result, Text};
 use crate::math::with_separators;
 use indexmap::IndexMap;
@@ -27,7 +28,14 @@ struct Lowering<'a> {
     /// What each name that has been lowered stands for. A start is under `x(0)`.
     values: IndexMap<String, Node>,
     /// Every name that the text defines.
-    declared: IndexMap<String, names::Declared<'a>>,
+    declared: IndexMap<String, Declared<'a>>,
+}
+
+#[derive(Clone, Copy)]
+struct Declared<'a> {
+    statement: &'a Statement,
+    /// Which unknown it is, if it is one.
+    unknown: Option<usize>,
 }
 
 /// Also lowers `more` expressions, with the model's names in scope.
@@ -180,8 +188,10 @@ impl<'a> Lowering<'a> {
                 "Noise belongs in a rate: `x' = -x + s*w`.".into(),
             ),
             Variable::Term(_) => ("a network".into(), "Networks belong in rates.".into()),
-            Variable::Previous(_) => ("`change`".into(), "It belongs in an `observe` line.".into()),
-            Variable::Time | Variable::Observed(_) | Variable::Step => {
+            Variable::Previous { .. } => {
+                ("`change`".into(), "It belongs in an `observe` line.".into())
+            }
+            Variable::Time | Variable::Observed(_) | Variable::Step | Variable::Auxiliary(_) => {
                 ("time".into(), "Use a number.".into())
             }
         };
@@ -231,6 +241,6 @@ fn is_unknown(variable: Variable) -> bool {
 fn is_momentary(variable: Variable) -> bool {
     !matches!(
         variable,
-        Variable::Noise(_) | Variable::Previous(_) | Variable::Term(_)
+        Variable::Noise(_) | Variable::Previous { .. } | Variable::Term(_)
     )
 }

@@ -1,16 +1,9 @@
 //! Which names a model defines, and an order in which each definition follows those that it uses.
 
-use super::Lowering;
+use super::{Declared, Lowering};
 use crate::error::Result;
 use crate::model::syntax::{Expr, Form, Kind, Name, Statement};
 use crate::model::{Input, State, Variable};
-
-#[derive(Clone, Copy)]
-pub struct Declared<'a> {
-    pub statement: &'a Statement,
-    /// Which unknown it is, if it is one.
-    pub unknown: Option<usize>,
-}
 
 pub fn start_key(state: &str) -> String {
     format!("{state}(0)")

@@ -3,12 +3,14 @@
 use super::{Lowering, is_momentary, is_unknown};
 use crate::error::Result;
 use crate::model::syntax::{Argument, Expr, Form, Kind, Name, Statement};
-use crate::model::{Binary, Cycles, Degree, Event, Named, Observation, Op, Outcome, Variable};
+use crate::model::{
+    Binary, Cycles, Degree, Event, Lag, Model, Named, Observation, Op, Outcome, Variable,
+};
 
 impl Lowering<'_> {
     pub(super) fn rate(&mut self, name: &Name, expression: &Expr) -> Result<()> {
         let rate = self.restricted(expression, "A rate", |variable| {
-            !matches!(variable, Variable::Previous(_))
+            !matches!(variable, Variable::Previous { .. })
         })?;
         let is_noise = |variable| matches!(variable, Variable::Noise(_));
         let degrees = self.model.graph.degrees(&[rate], |variable| {
@@ -52,7 +54,7 @@ impl Lowering<'_> {
 
     pub(super) fn observation(&mut self, statement: &Statement) -> Result<()> {
         let observable =
-            |variable| is_momentary(variable) || matches!(variable, Variable::Previous(_));
+            |variable| is_momentary(variable) || matches!(variable, Variable::Previous { .. });
         let (column, outcome) = match &statement.form {
             Form::ObserveFrom(column, law) => (
                 column,
@@ -84,6 +86,7 @@ impl Lowering<'_> {
             &self.model.observed_columns(),
             self.model.cycles.is_some(),
         )?;
+        let outcome = self.with_own_lags(outcome);
         let place = self.place(&column.bytes);
         self.model.observations.push(Observation {
             column: column.text.clone(),
@@ -91,6 +94,37 @@ impl Lowering<'_> {
             outcome,
         });
         Ok(())
+    }
+
+    /// Gives the next observation a lag of its own for its changes, since each column has its own rows.
+    fn with_own_lags(&mut self, mut outcome: Outcome) -> Outcome {
+        let Model {
+            graph,
+            lags,
+            observations,
+            ..
+        } = &mut self.model;
+        let own = graph.substitute(outcome.nodes(), |graph, variable| {
+            let Variable::Previous { state, .. } = variable else {
+                return None;
+            };
+            let lag = Lag {
+                observation: observations.len(),
+            };
+            let lag = lags
+                .iter()
+                .position(|known| *known == lag)
+                .unwrap_or_else(|| {
+                    lags.push(lag);
+                    lags.len() - 1
+                });
+            Some(graph.variable(Variable::Previous { lag, state }))
+        });
+        match &mut outcome {
+            Outcome::Exactly(node) => *node = own[0],
+            Outcome::From(law) => law.arguments = own,
+        }
+        outcome
     }
 
     fn check_column(

@@ -7,6 +7,7 @@ use crate::data::DataPanel;
 use crate::parts::forms::Field;
 use crate::state::Lab;
 use isocline::math::significant;
+use isocline::model::Dynamics;
 use leptos::prelude::*;
 use toml_edit::Key;
 
@@ -64,7 +65,7 @@ fn simulate(lab: Lab) {
     let rounded = |value: f64, figures| significant(value, figures).parse().unwrap_or(value);
     lab.document.edit("", |draft| {
         draft.remove("data");
-        if model.cycles.is_some() || model.states.is_empty() {
+        if model.cycles.is_some() || model.dynamics() == Dynamics::Static {
             draft.set("data.rows", 20);
         } else {
             draft.set("data.until", rounded(span, 2));
@@ -104,7 +105,7 @@ fn Simulated(lab: Lab) -> impl IntoView {
                     let names = names.chain(held);
                     (
                         names.filter(|_| !lab.document.has("data.model")).collect(),
-                        model.cycles.is_some() || model.states.is_empty(),
+                        model.cycles.is_some() || model.dynamics() == Dynamics::Static,
                     )
                 }
                 Err(_) => last.cloned().unwrap_or_default(),

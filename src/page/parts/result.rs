@@ -6,6 +6,7 @@ use super::problem::{Problem, prose};
 use super::table::TableView;
 use crate::state::{Checking, Lab, Outcome, is_neural};
 use isocline::math::{significant, with_separators};
+use isocline::model::Dynamics;
 use isocline::table::{Check, Report};
 use isocline::{model, plot};
 use leptos::prelude::*;
@@ -89,7 +90,7 @@ pub fn Summary(lab: Lab) -> impl IntoView {
         let mut checks: Vec<_> = report.checks.iter().collect();
         checks.sort_by_key(|check| check.passed);
         let has_likelihood = lab.preview.model.get_untracked().is_ok_and(|model| {
-            model.noises == 0
+            model.dynamics() != Dynamics::Stochastic
                 && model.draws.is_empty()
                 && model.cycles.is_none()
                 && model

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+pub const MAX_SIMULATIONS: usize = 1_000_000;
+
 /// Values of the unknowns, one point after another. A model without unknowns still has points: empty ones.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Points {

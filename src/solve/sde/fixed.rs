@@ -2,11 +2,15 @@
 //!
 //! States are never clamped. Between two times that matter the steps are equal, and as long as they may be.
 
-use super::system::Jumps;
-use super::{Cause, Clock, Course, Failure, Path, Samples, euler, steps_across};
+use super::euler;
 use crate::kernel::{Aligned, Kernel};
 use crate::math::{Normals, Seed};
 use crate::model::{Model, Signature, Variable};
+use crate::solve::events::Events;
+use crate::solve::propagator::steps_across;
+use crate::solve::{
+    Cause, Clock, Failure, Propagator, Samples, Schedule, Side, Switch, known_switches,
+};
 use std::ops::Range;
 
 /// About how many numbers the trail holds: few enough to stay in the nearest cache.
@@ -14,10 +18,10 @@ const TRAIL: usize = 1536;
 
 pub struct Sde<const N: usize> {
     kernel: Kernel<N>,
-    jumps: Jumps<N>,
+    events: Events<N>,
     longest_step: f64,
     /// The times of the model's own switches, ascending.
-    landmarks: Vec<f64>,
+    switches: Vec<Switch>,
     reads_clock: bool,
     clock: Clock,
     /// The run variables, then the step.
@@ -45,13 +49,15 @@ impl<const N: usize> Sde<N> {
         let outputs = euler::stepped(model, &mut graph);
         let fixed = [model.run_variables(), vec![Variable::Step]].concat();
         let live = model.clock_variables();
-        let landmarks = graph
-            .landmarks(&model.rates())
-            .into_iter()
-            .filter_map(|landmark| graph.value(landmark.time));
         let length = 1 << (TRAIL / (N * passed.len()).max(1)).clamp(4, 64).ilog2();
         Self {
-            landmarks: crate::math::sorted(landmarks),
+            switches: known_switches(model)
+                .into_iter()
+                .map(|switch| Switch {
+                    every: 0.0,
+                    ..switch
+                })
+                .collect(),
             kernel: Kernel::new(
                 &graph,
                 &Signature {
@@ -61,7 +67,7 @@ impl<const N: usize> Sde<N> {
                 },
                 &outputs,
             ),
-            jumps: Jumps::new(model, &mut graph, &[]),
+            events: Events::new(model, &[]),
             longest_step,
             reads_clock: model.depends(&model.rates(), |variable| live.contains(variable)),
             clock: Clock::default(),
@@ -87,32 +93,33 @@ impl<const N: usize> Sde<N> {
         self.kernel.instructions()
     }
 
-    /// For a caller that corrects the states on the way.
-    pub fn states_mut(&mut self) -> &mut [[f64; N]] {
-        let present = self.present();
-        &mut self.trail[present]
-    }
-
     /// Where the present states are in the trail.
     fn present(&self) -> Range<usize> {
         self.taken * self.states..(self.taken + 1) * self.states
     }
 
     /// Begins the stretch that starts now.
-    fn enter(&mut self, course: &Course) {
-        let inputs_end = self.clock.enter(self.time, course);
+    fn enter(&mut self, schedule: &Schedule) {
         let present = self.present();
-        let next_event = self
-            .jumps
-            .apply(self.time, &self.clock, &mut self.trail[present]);
-        let next_landmark = self
-            .landmarks
-            .iter()
-            .find(|&&landmark| landmark > self.time);
-        self.limit = next_landmark
-            .into_iter()
-            .copied()
-            .fold(inputs_end.min(next_event), f64::min);
+        self.events
+            .apply(self.time, schedule, &mut self.trail[present]);
+        self.clock.enter(self.time, schedule);
+        self.limit = schedule.next_stop(self.time, &self.switches);
+    }
+
+    fn reach(
+        &mut self,
+        time: f64,
+        side: Side,
+        schedule: &Schedule,
+        visit: &mut dyn FnMut(Samples<N>),
+    ) {
+        while self.limit < time || (self.limit == time && side == Side::After) {
+            self.step_to(self.limit, visit);
+            self.enter(schedule);
+        }
+        self.step_to(time, visit);
+        self.note_failures();
     }
 
     fn step_to(&mut self, time: f64, visit: &mut dyn FnMut(Samples<N>)) {
@@ -186,32 +193,41 @@ impl<const N: usize> Sde<N> {
     }
 }
 
-impl<const N: usize> Path<N> for Sde<N> {
-    fn begin(&mut self, values: &[[f64; N]], course: &Course, seed: Seed) {
+impl<const N: usize> Propagator<N> for Sde<N> {
+    fn begin(&mut self, values: &[[f64; N]], schedule: &Schedule, seed: Seed) {
         self.fixed.clear();
         self.fixed.extend(values.iter().chain(&[[0.0; N]]));
         self.normals = Normals::new(seed);
         self.taken = self.length;
         let present = self.present();
-        self.time = course.start;
+        self.time = schedule.start;
         self.steps = 0;
         self.failures = [None; N];
-        self.jumps
-            .begin(values, course, &mut self.clock, &mut self.trail[present]);
-        self.enter(course);
+        self.events
+            .begin(values, schedule, &mut self.trail[present]);
+        self.limit = schedule.start;
     }
 
-    fn advance(&mut self, time: f64, course: &Course) {
-        self.stream(time, self.longest_step, course, |_| ());
+    fn advance(&mut self, time: f64, side: Side, schedule: &Schedule) {
+        self.reach(time, side, schedule, &mut |_| ());
     }
 
-    fn stream(&mut self, time: f64, _: f64, course: &Course, mut visit: impl FnMut(Samples<N>)) {
-        while self.limit <= time {
-            self.step_to(self.limit, &mut visit);
-            self.enter(course);
+    fn stream(
+        &mut self,
+        time: f64,
+        _: f64,
+        schedule: &Schedule,
+        visit: &mut dyn FnMut(Samples<N>),
+    ) {
+        self.reach(time, Side::After, schedule, visit);
+    }
+
+    fn restore(&mut self, lane: usize, saved: &[f64], _: &Schedule) {
+        let present = self.present();
+        for (state, &value) in self.trail[present].iter_mut().zip(saved) {
+            state[lane] = value;
         }
-        self.step_to(time, &mut visit);
-        self.note_failures();
+        self.failures[lane] = None;
     }
 
     fn time(&self) -> f64 {

@@ -8,11 +8,12 @@
 //! Every block of sensitivities has the states' own Jacobian, so one factorisation serves all.
 
 use super::elimination::Factors;
-use super::method::Scheme;
+use super::scheme::Scheme;
 use super::stages::{Stages, Vector};
-use super::system::{System, with_sensitivities};
+use super::system::System;
 use crate::kernel::Kernel;
 use crate::model::{Graph, Node, Signature, Variable};
+use crate::solve::with_sensitivities;
 
 const GAMMA: f64 = 0.21193756319429014;
 const TIMES: [f64; 8] = [
@@ -106,7 +107,7 @@ pub struct Rodas<const N: usize> {
 /// The nodes of `count` numbers that a kernel is given besides the model's own.
 fn extras(graph: &mut Graph, count: usize) -> (Vec<Variable>, Vec<Node>) {
     (0..count)
-        .map(Variable::Term)
+        .map(Variable::Auxiliary)
         .map(|variable| (variable, graph.variable(variable)))
         .unzip()
 }

@@ -4,10 +4,11 @@
 //! accurately through a trough of 1e-13. Only the states are controlled, so sensitivities do not change the steps.
 //! Lanes share their steps, so each is at least as accurate as it would be alone.
 
-use super::method::{Interpolant, Scheme};
+use super::scheme::{Interpolant, Scheme};
 use super::stages::{MOST_STAGES, Stages, Vector};
 use super::system::System;
-use super::{Cause, Failure, Method, tsit5};
+use super::{rodas, tsit5};
+use crate::solve::{Cause, Failure, Method};
 
 /// Below this share of its own peak, a state's error is absolute. Otherwise rounding could stall the solver.
 const FLOOR: f64 = 1e-8;
@@ -243,7 +244,10 @@ impl<const N: usize> Integrator<N> {
         };
         (
             self.schemes[usize::from(self.stiff)]
-                .get_or_insert_with(|| method.scheme(system))
+                .get_or_insert_with(|| match method {
+                    Method::Stiff => Box::new(rodas::Rodas::new(system)),
+                    _ => Box::new(tsit5::Tsit5::new(system)),
+                })
                 .as_mut(),
             &mut self.stages,
         )

@@ -4,7 +4,7 @@ use crate::kernel::Kernel;
 use crate::math::Rng;
 use crate::model::{Law, Model, Signature};
 
-pub struct Sampler {
+pub struct AncestralSampler {
     steps: Vec<Step>,
     /// Whether the arguments are valid, then the arguments.
     outputs: Vec<f64>,
@@ -18,7 +18,7 @@ struct Step {
     arguments: Kernel<1>,
 }
 
-impl Sampler {
+impl AncestralSampler {
     pub fn of_unknowns(model: &Model) -> Self {
         let laws = model
             .prior_order

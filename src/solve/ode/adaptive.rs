@@ -2,19 +2,24 @@
 
 use super::integrator::Integrator;
 use super::stages::Vector;
-use super::system::{Jumps, System};
-use super::{Cause, Course, Failure, MAX_STEPS, Method, Path, with_sensitivities};
+use super::system::System;
 use crate::kernel::Kernel;
 use crate::math::Seed;
 use crate::model::{Model, Signature};
+use crate::solve::events::Events;
+use crate::solve::switches::Switches;
+use crate::solve::{
+    Cause, Failure, MAX_STEPS, Method, Propagator, Schedule, Side, with_sensitivities,
+};
 
 /// After this many evaluations, a run whose pace would take it past the limit of steps is given up.
 const PACE_KNOWN: u64 = 3_000_000;
 
 pub struct Ode<const N: usize = 1> {
     system: System<N>,
-    jumps: Jumps<N>,
+    events: Events<N>,
     integrator: Integrator<N>,
+    switches: Switches<N>,
     landmark_kernel: Kernel<N>,
     /// For each landmark: its interval, its time, and that time's derivative in each direction.
     landmarks: Vec<[f64; N]>,
@@ -50,10 +55,11 @@ impl<const N: usize> Ode<N> {
             ..Signature::default()
         };
         Self {
+            switches: Switches::new(model),
             landmark_kernel: Kernel::interpreted(&graph, &signature, &outputs),
             landmarks: vec![[0.0; N]; outputs.len()],
             system: System::new(model, &mut graph, directions),
-            jumps: Jumps::new(model, &mut graph, directions),
+            events: Events::new(model, directions),
             integrator: Integrator::new(states, size, method, tolerance),
             directions: directions.len(),
             limit: 0.0,
@@ -69,44 +75,39 @@ impl<const N: usize> Ode<N> {
         &self.solution[..N * self.system.states * (1 + self.directions)]
     }
 
+    /// The side of the present time that the run is on.
+    pub fn side(&self) -> Side {
+        if self.time < self.limit {
+            Side::After
+        } else {
+            Side::Before
+        }
+    }
+
     pub fn turned_stiff(&self) -> bool {
         self.integrator.stiff
     }
 
     /// Begins the stretch that starts at the integrator's time.
-    fn enter(&mut self, course: &Course) -> Result<(), Failure> {
+    fn enter(&mut self, schedule: &Schedule) -> Result<(), Failure> {
         let time = self.integrator.time;
-        let span = course.end() - course.start;
-        let inputs_end = self.system.clock.enter(time, course);
-        let next_event = self.jumps.apply(
-            time,
-            &self.system.clock,
-            self.integrator.stages.end.as_chunks_mut().0,
+        self.system.clock.enter(time, schedule);
+        self.limit = schedule.next_stop(time, self.switches.all());
+        self.system.inside = (
+            time + schedule.margin(time),
+            self.limit - schedule.margin(self.limit),
         );
-        // Landmarks are computed, so they may be a few roundings away from the switches that they mark.
-        let margin = |time: f64| 16.0 * f64::EPSILON * time.abs().max(1e-6 * span).min(f64::MAX);
-        let lanes = |landmark: &[[f64; N]]| landmark[0].into_iter().zip(landmark[1]);
-        let next_landmarks = self
-            .landmarks
-            .chunks(2 + self.directions)
-            .flat_map(lanes)
-            .map(|(every, at)| match every.abs() {
-                0.0 => at,
-                every => at + (((time + margin(time) - at) / every).floor() + 1.0) * every,
-            });
-        self.limit = next_landmarks
-            .filter(|&next| next > time)
-            .fold(inputs_end.min(next_event), f64::min);
-        self.system.inside = (time + margin(time), self.limit - margin(self.limit));
         self.integrator.restart(&mut self.system)
     }
 
     /// A switch whose time depends on an unknown moves the states by the jump in their rates, times how far it moves.
-    fn cross(&mut self, course: &Course) -> Result<(), Failure> {
+    fn cross(&mut self, schedule: &Schedule) -> Result<(), Failure> {
         let time = self.integrator.time;
         let states = self.system.states;
         self.solution.copy_from_slice(self.integrator.rates());
-        self.enter(course)?;
+        self.events
+            .apply(time, schedule, self.integrator.stages.end.as_chunks_mut().0);
+        self.enter(schedule)?;
         let is_moving = |landmark: &&[f64]| {
             landmark[1] == time && landmark[2..].iter().any(|&slope| slope != 0.0)
         };
@@ -114,7 +115,10 @@ impl<const N: usize> Ode<N> {
             .landmarks
             .chunks(2 + self.directions)
             .map(<[_]>::as_flattened);
-        let Some(landmark) = landmarks.find(is_moving).filter(|_| self.directions > 0) else {
+        let Some(landmark) = landmarks
+            .find(is_moving)
+            .filter(|_| self.directions > 0 && time > schedule.start)
+        else {
             return Ok(());
         };
         self.solution
@@ -134,56 +138,57 @@ impl<const N: usize> Ode<N> {
     }
 
     /// How many evaluations the whole run would take at its pace so far.
-    fn foreseen_evaluations(&self, course: &Course) -> f64 {
+    fn foreseen_evaluations(&self, schedule: &Schedule) -> f64 {
         self.evaluations() as f64
-            * ((course.end() - course.start) / (self.integrator.time - course.start)).max(1.0)
+            * ((schedule.end() - schedule.start) / (self.integrator.time - schedule.start)).max(1.0)
     }
 
-    fn reach(&mut self, time: f64, course: &Course) -> Result<(), Failure> {
+    fn reach(&mut self, time: f64, side: Side, schedule: &Schedule) -> Result<(), Failure> {
         loop {
             self.integrator
                 .advance(&mut self.system, time.min(self.limit), self.limit)?;
             if self.evaluations() > PACE_KNOWN
-                && self.foreseen_evaluations(course) > 6.0 * MAX_STEPS
+                && self.foreseen_evaluations(schedule) > 6.0 * MAX_STEPS
             {
                 return Err(Failure {
                     time: self.integrator.time,
                     state: 0,
                     cause: Cause::TooManySteps,
                 });
-            } else if time < self.limit {
+            } else if time < self.limit || (time == self.limit && side == Side::Before) {
                 self.integrator.solution_at(time, &mut self.solution);
                 return Ok(());
             }
-            self.cross(course)?;
+            self.cross(schedule)?;
         }
     }
 }
 
-impl<const N: usize> Path<N> for Ode<N> {
-    fn begin(&mut self, values: &[[f64; N]], course: &Course, _: Seed) {
-        self.time = course.start;
+impl<const N: usize> Propagator<N> for Ode<N> {
+    fn begin(&mut self, values: &[[f64; N]], schedule: &Schedule, _: Seed) {
+        self.time = schedule.start;
         self.evaluations_before = self.system.evaluations;
         self.system.fix(values);
         self.landmark_kernel.fix(values);
         self.landmark_kernel.call(&[], &[], &mut self.landmarks);
-        let span = course.end() - course.start;
+        let span = schedule.end() - schedule.start;
         self.integrator
-            .reset(course.start, if span > 0.0 { span } else { 1.0 });
-        self.jumps.begin(
+            .reset(schedule.start, if span > 0.0 { span } else { 1.0 });
+        self.switches.fix(values);
+        self.events.begin(
             values,
-            course,
-            &mut self.system.clock,
+            schedule,
             self.integrator.stages.end.as_chunks_mut().0,
         );
-        self.failure = self.enter(course).err();
-        self.advance(course.start, course);
+        self.limit = schedule.start;
+        self.failure = None;
+        self.advance(schedule.start, Side::Before, schedule);
     }
 
     #[inline]
-    fn advance(&mut self, time: f64, course: &Course) {
+    fn advance(&mut self, time: f64, side: Side, schedule: &Schedule) {
         if self.failure.is_none() && self.system.states > 0 {
-            self.failure = self.reach(time, course).err();
+            self.failure = self.reach(time, side, schedule).err();
         }
         if self.failure.is_some() {
             self.solution.fill(f64::NAN);
@@ -201,6 +206,19 @@ impl<const N: usize> Path<N> for Ode<N> {
 
     fn states(&self) -> &[[f64; N]] {
         self.solution().as_chunks().0
+    }
+
+    fn restore(&mut self, lane: usize, saved: &[f64], schedule: &Schedule) {
+        for (state, &value) in self.solution.as_chunks_mut::<N>().0.iter_mut().zip(saved) {
+            state[lane] = value;
+        }
+        self.integrator.stages.end.copy_from_slice(&self.solution);
+        self.integrator.time = self.time;
+        self.failure = if self.time < self.limit {
+            self.enter(schedule).err()
+        } else {
+            None
+        };
     }
 
     fn failure(&self, _: usize) -> Option<Failure> {

@@ -2,7 +2,7 @@
 //!
 //! Ch. Tsitouras (2011), Computers and Mathematics with Applications 62, 770-775.
 
-use super::method::{Interpolant, Scheme};
+use super::scheme::{Interpolant, Scheme};
 use super::stages::{Stages, Vector};
 use super::system::System;
 

@@ -1,7 +1,7 @@
 //! The joint prior: each unknown's law, cut down by the model's constraints.
 
+use super::AncestralSampler;
 use super::Points;
-use super::sampler::Sampler;
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
 use crate::math::{Rng, Seed, quantile, rounded, sorted};
@@ -14,7 +14,7 @@ pub struct Prior {
     pub names: Vec<String>,
     /// The least and greatest value of each unknown, which may be infinite.
     pub bounds: Vec<[f64; 2]>,
-    pub(super) sampler: Sampler,
+    pub sampler: AncestralSampler,
     constraints: Vec<Named>,
     tests: Kernel<1>,
     density: Kernel<1>,
@@ -58,7 +58,7 @@ impl Prior {
         };
         Self {
             names: model.unknown_names(),
-            sampler: Sampler::of_unknowns(model),
+            sampler: AncestralSampler::of_unknowns(model),
             constraints: model.constraints.clone(),
             tests: kernel(&tests),
             density: kernel(&[total]),
@@ -94,7 +94,7 @@ impl Prior {
         self.reported.call_one(point, out);
     }
 
-    pub(super) fn broken_constraint(&mut self, point: &[f64]) -> Option<usize> {
+    pub fn broken_constraint(&mut self, point: &[f64]) -> Option<usize> {
         self.tests.call_one(point, &mut self.outputs);
         self.outputs.iter().position(|&holds| holds == 0.0)
     }

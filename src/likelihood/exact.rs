@@ -1,0 +1,241 @@
+//! The exact likelihood of data under a model whose only randomness is in its observations, and its gradient.
+
+use super::rows::{BLOCK, Derivatives, RowDensity};
+use super::{Likelihood, Properties};
+use crate::data::Series;
+use crate::error::{Error, Result};
+use crate::math::Seed;
+use crate::model::{Dynamics, Model, Node, Outcome, Variable};
+use crate::problem::{Form, History, Outputs, Problem};
+use crate::solve::{Ode, Propagator};
+use crate::work::Context;
+use futures::future::LocalBoxFuture;
+
+/// How many points are evaluated between pauses.
+const BETWEEN_PAUSES: usize = 4;
+
+pub struct Exact {
+    problem: Problem,
+    /// The observed columns, row after row.
+    cells: Vec<f64>,
+    /// Without and with the gradient, each built when it is first needed.
+    passes: [Option<Pass>; 2],
+}
+
+/// Why a model has no exact likelihood, if it has none.
+pub fn obstacle(model: &Model) -> Option<&'static str> {
+    let outcomes = || {
+        model
+            .observations
+            .iter()
+            .map(|observation| &observation.outcome)
+    };
+    if model.dynamics() == Dynamics::Stochastic {
+        Some("the dynamics are random")
+    } else if model.cycles.is_some() {
+        Some("the data are summaries of cycles")
+    } else if !model.draws.is_empty() {
+        Some("the model has a `draw`")
+    } else if outcomes().any(|outcome| matches!(outcome, Outcome::Exactly(_))) {
+        Some("a column is observed with `=`, and not through a distribution")
+    } else if outcomes().any(|outcome| matches!(outcome, Outcome::From(law) if law.is_truncated()))
+    {
+        Some("an observation's distribution is truncated")
+    } else {
+        None
+    }
+}
+
+impl Exact {
+    /// `problem` must have been made for `series`.
+    pub fn new(problem: &Problem, series: &Series) -> Result<Self> {
+        if let Some(reason) = obstacle(&problem.model) {
+            let error = Error::new(format!("There is no exact likelihood, because {reason}."));
+            return Err(error.hint("Use `method = \"auto\"` under `[infer]`."));
+        }
+        let cells = problem.cells(series);
+        let mut problem = problem.clone();
+        if problem.form() == Form::Rows {
+            problem.set_times(vec![0.0; series.rows()]);
+        }
+        Ok(Self {
+            problem,
+            cells,
+            passes: [None, None],
+        })
+    }
+
+    fn pass(&mut self, with_gradient: bool) -> (&mut Pass, &Problem) {
+        let pass = &mut self.passes[usize::from(with_gradient)];
+        (
+            pass.get_or_insert_with(|| Pass::new(&self.problem, &self.cells, with_gradient)),
+            &self.problem,
+        )
+    }
+}
+
+impl Likelihood for Exact {
+    fn properties(&self) -> Properties {
+        Properties {
+            has_gradient: true,
+            is_noisy: false,
+            is_normalised: true,
+        }
+    }
+
+    fn log_likelihoods<'a>(
+        &'a mut self,
+        points: &'a [Vec<f64>],
+        _: Seed,
+        context: &'a Context,
+    ) -> LocalBoxFuture<'a, Result<Vec<f64>>> {
+        Box::pin(async move {
+            let (pass, problem) = self.pass(false);
+            let mut totals = Vec::with_capacity(points.len());
+            for points in points.chunks(BETWEEN_PAUSES) {
+                totals.extend(
+                    points
+                        .iter()
+                        .map(|point| pass.run(problem, point, &mut [], |_| ())),
+                );
+                context.pause().await?;
+            }
+            Ok(totals)
+        })
+    }
+
+    fn with_gradient(&mut self, point: &[f64], gradient: &mut [f64]) -> Option<f64> {
+        let (pass, problem) = self.pass(true);
+        Some(pass.run(problem, point, gradient, |_| ()))
+    }
+
+    fn terms(&mut self, point: &[f64]) -> Option<Vec<f64>> {
+        let (pass, problem) = self.pass(false);
+        let mut terms = Vec::new();
+        pass.run(problem, point, &mut [], |term| terms.push(term));
+        terms.resize(problem.times().count(), f64::NEG_INFINITY);
+        Some(terms)
+    }
+}
+
+/// One way through every condition's rows.
+struct Pass {
+    propagator: Box<dyn Propagator<1>>,
+    density: RowDensity,
+    /// The unknowns that the gradient is by.
+    unknowns: Vec<usize>,
+    /// For each condition, its output times and its data as `density` wants them.
+    conditions: Vec<(Outputs, Vec<[f64; BLOCK]>)>,
+    history: History<1>,
+    values: Vec<[f64; 1]>,
+}
+
+impl Pass {
+    fn new(problem: &Problem, mut cells: &[f64], with_gradient: bool) -> Self {
+        let model = &problem.model;
+        let derivatives = if with_gradient {
+            derivatives(model)
+        } else {
+            Derivatives::default()
+        };
+        let mut density = RowDensity::new(model, &derivatives);
+        let conditions = problem.conditions.iter().map(|condition| {
+            let own = cells
+                .split_off(..condition.rows() * model.observations.len())
+                .expect("each row has its cells");
+            (Outputs::new(condition), density.prepare(condition, own))
+        });
+        let tolerance = problem.solver.tolerance_of_many();
+        Self {
+            conditions: conditions.collect(),
+            propagator: Box::new(Ode::new(
+                model,
+                problem.solver.method,
+                tolerance,
+                &derivatives.directions,
+            )),
+            density,
+            unknowns: derivatives.unknowns,
+            history: History::default(),
+            values: vec![[0.0]; model.unknowns.len()],
+        }
+    }
+
+    /// The log likelihood. Its gradient is added to `gradient`, and `visit` is shown each row's term.
+    fn run(
+        &mut self,
+        problem: &Problem,
+        point: &[f64],
+        gradient: &mut [f64],
+        mut visit: impl FnMut(f64),
+    ) -> f64 {
+        let mut total = 0.0;
+        for (condition, (outputs, data)) in problem.conditions.iter().zip(&self.conditions) {
+            condition.bind([point], &mut self.values);
+            self.density.fix(&self.values);
+            self.propagator
+                .begin(&self.values, &condition.schedule, Seed(0));
+            self.history
+                .prepare(outputs, self.propagator.states().len());
+            for (now, output) in outputs.times.iter().enumerate() {
+                self.propagator
+                    .advance(output.time, condition.side, &condition.schedule);
+                self.history.record(now, self.propagator.states());
+                for row in output.rows.clone() {
+                    self.density.load(row, now, outputs, &self.history);
+                    if (row + 1) % BLOCK != 0 && row + 1 != condition.rows() {
+                        continue;
+                    }
+                    let filled = row % BLOCK + 1;
+                    let (terms, slopes) = self
+                        .density
+                        .evaluate(row, data)
+                        .split_first()
+                        .expect("there is a density");
+                    for &term in &terms[..filled] {
+                        visit(term);
+                        total += term;
+                    }
+                    if !total.is_finite() || self.propagator.failure(0).is_some() {
+                        return f64::NEG_INFINITY;
+                    }
+                    for (&unknown, slopes) in self.unknowns.iter().zip(slopes) {
+                        let sum = &mut gradient[condition.binding(unknown)];
+                        *sum = slopes[..filled].iter().fold(*sum, |sum, slope| sum + slope);
+                    }
+                }
+            }
+        }
+        total
+    }
+}
+
+fn derivatives(model: &Model) -> Derivatives {
+    let events = model
+        .events
+        .iter()
+        .flat_map(|event| event.states.iter().copied());
+    let mut roots: Vec<Node> = model
+        .rates()
+        .into_iter()
+        .chain(model.starts())
+        .chain(events)
+        .collect();
+    let unknowns_in = |roots: &[Node]| {
+        let variables = model.graph.variables(roots);
+        (0..model.unknowns.len())
+            .filter(|&unknown| variables.contains(&Variable::Unknown(unknown)))
+            .collect()
+    };
+    let directions = unknowns_in(&roots);
+    roots.extend(
+        model
+            .observations
+            .iter()
+            .flat_map(|observation| observation.outcome.nodes()),
+    );
+    Derivatives {
+        directions,
+        unknowns: unknowns_in(&roots),
+    }
+}

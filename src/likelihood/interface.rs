@@ -1,0 +1,39 @@
+//! What every likelihood provides.
+
+use crate::error::Result;
+use crate::math::Seed;
+use crate::work::Context;
+use futures::future::LocalBoxFuture;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Properties {
+    pub has_gradient: bool,
+    /// Its values are random estimates, which depend on the seed.
+    pub is_noisy: bool,
+    /// It is a density of the data with no constant left out, so models can be compared by it.
+    pub is_normalised: bool,
+}
+
+/// A point holds the model's unknowns, in their own units. A log likelihood is minus infinity where the model fails or
+/// cannot give the data.
+pub trait Likelihood {
+    fn properties(&self) -> Properties;
+
+    /// The log likelihood at each point. It may pause, and fails only if the work is stopped.
+    fn log_likelihoods<'a>(
+        &'a mut self,
+        points: &'a [Vec<f64>],
+        seed: Seed,
+        context: &'a Context,
+    ) -> LocalBoxFuture<'a, Result<Vec<f64>>>;
+
+    /// The log likelihood, whose gradient is added to `gradient`. Nothing unless it [has one](Properties::has_gradient).
+    fn with_gradient(&mut self, _point: &[f64], _gradient: &mut [f64]) -> Option<f64> {
+        None
+    }
+
+    /// The log density of each row given those before it, if the likelihood is a product of those.
+    fn terms(&mut self, _point: &[f64]) -> Option<Vec<f64>> {
+        None
+    }
+}

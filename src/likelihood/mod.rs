@@ -1,0 +1,8 @@
+//! The likelihood of a problem's data, however it is computed. Samplers and optimisers see only [`Likelihood`].
+
+mod exact;
+mod interface;
+mod rows;
+
+pub use exact::{Exact, obstacle};
+pub use interface::{Likelihood, Properties};

@@ -1,0 +1,179 @@
+//! The log density of each row given the states, several rows at a time.
+//!
+//! What depends on the data alone, such as the factorial of a count, is computed once and not at each point.
+
+use crate::kernel::Kernel;
+use crate::model::{Degree, Graph, Model, Node, Op, Outcome, Signature, Variable, expand};
+use crate::problem::{Condition, History, Outputs};
+use crate::solve::sensitivity_seed;
+
+/// How many rows one call takes. Fewer would not fill the vectors of `log`, and more would be wasted on short series.
+pub const BLOCK: usize = 8;
+
+/// Which derivatives are wanted.
+#[derive(Default)]
+pub struct Derivatives {
+    /// The unknowns that the states have sensitivities to.
+    pub directions: Vec<usize>,
+    /// Those that the density depends on, in any way.
+    pub unknowns: Vec<usize>,
+}
+
+pub struct RowDensity {
+    /// Gives the log density, then its derivative by each unknown.
+    kernel: Kernel<BLOCK>,
+    /// Gives the live variables of `kernel`, from a row's time, inputs and cells.
+    data_kernel: Kernel<1>,
+    /// The states that `kernel` reads.
+    variables: Vec<Variable>,
+    passed: Vec<[f64; BLOCK]>,
+    outputs: Vec<[f64; BLOCK]>,
+    fixed: Vec<[f64; BLOCK]>,
+}
+
+impl RowDensity {
+    pub fn new(model: &Model, derivatives: &Derivatives) -> Self {
+        let mut graph = model.graph.clone();
+        let total = log_density(model, &mut graph);
+        let (total, data_nodes) = without_data(&mut graph, total);
+        let mut outputs = vec![total];
+        for &unknown in &derivatives.unknowns {
+            let block = derivatives
+                .directions
+                .iter()
+                .position(|&direction| direction == unknown);
+            let offset = block.map(|block| (block + 1) * model.states.len());
+            outputs.extend(graph.tangents(&[total], |graph, variable| {
+                sensitivity_seed(graph, variable, unknown, offset)
+            }));
+        }
+        let mut variables = graph.variables(&outputs);
+        variables
+            .retain(|variable| matches!(variable, Variable::State(_) | Variable::Previous { .. }));
+        let live: Vec<_> = (0..data_nodes.len()).map(Variable::Auxiliary).collect();
+        let signature = Signature {
+            passed: &variables,
+            fixed: &model.run_variables(),
+            live: &live,
+        };
+
+        let cells: Vec<_> = (0..model.observations.len())
+            .map(Variable::Observed)
+            .collect();
+        let data_signature = Signature {
+            passed: &cells,
+            fixed: &[],
+            live: &model.clock_variables(),
+        };
+        let mut data_kernel = Kernel::interpreted(&graph, &data_signature, &data_nodes);
+        data_kernel.fix(&[]);
+        Self {
+            kernel: Kernel::new(&graph, &signature, &outputs),
+            data_kernel,
+            passed: vec![[0.0; BLOCK]; variables.len()],
+            outputs: vec![[0.0; BLOCK]; outputs.len()],
+            fixed: Vec::new(),
+            variables,
+        }
+    }
+
+    /// What [`Self::evaluate`] needs of a condition's data, block after block. `cells` are its own, row after row.
+    pub fn prepare(&mut self, condition: &Condition, cells: &[f64]) -> Vec<[f64; BLOCK]> {
+        let width = self.data_kernel.outputs();
+        let mut data = vec![[0.0; BLOCK]; condition.rows().div_ceil(BLOCK) * width];
+        let mut values = vec![0.0; width];
+        for (row, cells) in cells.chunks(cells.len() / condition.rows()).enumerate() {
+            condition.write_clock(row, self.data_kernel.live());
+            self.data_kernel.call_one(cells, &mut values);
+            for (lanes, &value) in data[row / BLOCK * width..].iter_mut().zip(&values) {
+                // Spare lanes repeat the last row, so that they raise no slow special cases.
+                lanes[row % BLOCK..].fill(value);
+            }
+        }
+        data
+    }
+
+    pub fn fix(&mut self, values: &[[f64; 1]]) {
+        self.fixed.clear();
+        self.fixed
+            .extend(values.iter().map(|&[value]| [value; BLOCK]));
+        self.kernel.fix(&self.fixed);
+    }
+
+    /// Takes in the states that a row sees. `now` is the index of its output time.
+    #[inline]
+    pub fn load(&mut self, row: usize, now: usize, outputs: &Outputs, history: &History<1>) {
+        let present = history.at(now);
+        for (lanes, variable) in self.passed.iter_mut().zip(&self.variables) {
+            lanes[row % BLOCK] = match *variable {
+                Variable::Previous { lag, state } => {
+                    history.at(outputs.origins(row)[lag])[state][0]
+                }
+                Variable::State(state) => present[state][0],
+                _ => unreachable!("only states are passed"),
+            };
+        }
+    }
+
+    /// The log densities of the block that ends with the row last loaded, and then their derivatives.
+    #[inline]
+    pub fn evaluate(&mut self, last_row: usize, data: &[[f64; BLOCK]]) -> &[[f64; BLOCK]] {
+        let last = last_row % BLOCK;
+        if last + 1 < BLOCK {
+            for lanes in &mut self.passed {
+                let value = lanes[last];
+                lanes[last..].fill(value);
+            }
+        }
+        let live = self.kernel.live();
+        let width = live.len();
+        live.copy_from_slice(&data[last_row / BLOCK * width..][..width]);
+        self.kernel.call(&self.passed, &[], &mut self.outputs);
+        &self.outputs
+    }
+}
+
+/// The sum over a row's cells that are not missing.
+fn log_density(model: &Model, graph: &mut Graph) -> Node {
+    let mut terms = Vec::new();
+    for (index, observation) in model.observations.iter().enumerate() {
+        if let Outcome::From(law) = &observation.outcome {
+            let x = graph.variable(Variable::Observed(index));
+            let density = law.log_density(graph, x);
+            terms.push(expand(
+                graph,
+                "if(x == x, density, 0)",
+                &[("x", x), ("density", density)],
+            ));
+        }
+    }
+    graph.sum(&terms)
+}
+
+/// `root` with an auxiliary variable in place of each largest part that depends on the data alone, and those parts.
+fn without_data(graph: &mut Graph, root: Node) -> (Node, Vec<Node>) {
+    let degrees = graph.degrees(&[root], |variable| match variable {
+        Variable::Time | Variable::Input(_) | Variable::Observed(_) => Degree::Constant,
+        _ => Degree::Other,
+    });
+    let is_data = |node: Node| degrees[node.index()] == Degree::Constant;
+    let users = graph
+        .needed(&[root])
+        .into_iter()
+        .filter(|&node| !is_data(node));
+    let mut parts: Vec<_> = users
+        .flat_map(|node| graph.op(node).operands())
+        .chain([root])
+        .collect();
+    parts.retain(|&node| is_data(node) && !matches!(graph.op(node), Op::Constant(_)));
+    parts.sort_unstable();
+    parts.dedup();
+    let images = graph.transform(&[root], |graph, node, new| {
+        match parts.binary_search(&node) {
+            Ok(index) => graph.variable(Variable::Auxiliary(index)),
+            Err(_) if is_data(node) => node,
+            Err(_) => graph.rebuilt(node, new),
+        }
+    });
+    (images[0], parts)
+}

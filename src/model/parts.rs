@@ -1,0 +1,257 @@
+//! A model and its parts, once their names have been resolved.
+
+use super::{Graph, Law, Node, Variable};
+use crate::error::Place;
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+pub(super) const MAX_UNKNOWNS: usize = 256;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Model {
+    /// A hash of its text, but for comments and spacing.
+    pub wording: u128,
+    pub graph: Graph,
+    pub states: Vec<State>,
+    /// In the order of the text.
+    pub unknowns: Vec<Random>,
+    /// Indices of `unknowns`, each after those that its prior depends on.
+    pub prior_order: Vec<usize>,
+    pub constraints: Vec<Named>,
+    /// Each comes after those that it depends on.
+    pub draws: Vec<Random>,
+    /// Formulas of unknowns alone.
+    pub reported: Vec<Named>,
+    pub constants: Vec<Constant>,
+    pub inputs: Vec<Input>,
+    pub events: Vec<Event>,
+    pub networks: Vec<Network>,
+    pub observations: Vec<Observation>,
+    pub cycles: Option<Cycles>,
+    /// How many independent white noises drive the states.
+    pub noises: usize,
+    /// What each [`Variable::Previous`] looks back by.
+    pub lags: Vec<Lag>,
+}
+
+/// What moves a model's states.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dynamics {
+    /// There are no states.
+    Static,
+    Ordinary,
+    /// White noise drives some of the states.
+    Stochastic,
+}
+
+/// The interval that a `change` covers in one observation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lag {
+    pub observation: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct State {
+    pub name: String,
+    pub place: Place,
+    /// Absent only in a model with networks, where it is then fitted.
+    pub start: Option<Node>,
+    /// Linear in the noises.
+    pub rate: Node,
+    /// What the state's name stands for: the state itself, or its positive part for a CIR process.
+    pub value: Node,
+    /// Made by `cir` or `ou`, not by an equation of the user's.
+    pub fluctuation: bool,
+}
+
+/// An unknown with its prior, or a draw.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Random {
+    pub name: String,
+    pub place: Place,
+    pub law: Law,
+    /// The state whose start this is. Each replicate has its own.
+    pub start_of: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Named {
+    pub name: String,
+    pub place: Place,
+    pub node: Node,
+}
+
+/// A name or a start that is given as a plain number.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Constant {
+    pub name: String,
+    pub value: f64,
+    /// Where the number, with its sign, stands in the text.
+    pub bytes: Range<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Input {
+    pub name: String,
+    pub place: Place,
+    /// Straight lines between rows, where the default holds each value until the next.
+    pub interpolated: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Event {
+    pub place: Place,
+    pub times: Vec<f64>,
+    /// Every state's value just after the event.
+    pub states: Vec<Node>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Network {
+    pub place: Place,
+    /// The names of its outputs, which are consecutive [`Variable::Term`]s.
+    pub terms: Vec<String>,
+    /// Each is named by its text.
+    pub inputs: Vec<Named>,
+    pub hidden: Option<Vec<usize>>,
+    pub activation: Option<(String, Place)>,
+    pub positive: bool,
+    /// The text that formulas replace: the call, or the whole statement if that names the terms.
+    pub bytes: Range<usize>,
+    pub inline: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Observation {
+    pub column: String,
+    pub place: Place,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Outcome {
+    Exactly(Node),
+    From(Law),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cycles {
+    /// Two amplitudes and the period.
+    pub columns: [String; 3],
+    pub place: Place,
+    /// The two signals, each named by its text. The second marks the cycle's ends.
+    pub signals: [Named; 2],
+    pub cross: f64,
+    pub via: f64,
+}
+
+impl Model {
+    pub fn dynamics(&self) -> Dynamics {
+        match (self.states.len(), self.noises) {
+            (0, _) => Dynamics::Static,
+            (_, 0) => Dynamics::Ordinary,
+            _ => Dynamics::Stochastic,
+        }
+    }
+
+    /// Whether its data rows have times.
+    pub fn is_timed(&self) -> bool {
+        let observed = self
+            .observations
+            .iter()
+            .flat_map(|observation| observation.outcome.nodes());
+        let observed: Vec<_> = observed.copied().collect();
+        let reads_time = self.depends(&observed, |&variable| variable == Variable::Time);
+        self.cycles.is_none() && (self.dynamics() != Dynamics::Static || reads_time)
+    }
+
+    /// The data columns that the model explains.
+    pub fn observed_columns(&self) -> Vec<String> {
+        match &self.cycles {
+            Some(cycles) => cycles.columns.to_vec(),
+            None => self
+                .observations
+                .iter()
+                .map(|observation| observation.column.clone())
+                .collect(),
+        }
+    }
+
+    /// The names of the networks' outputs, in the order of [`Variable::Term`].
+    pub fn terms(&self) -> impl Iterator<Item = &str> {
+        self.networks
+            .iter()
+            .flat_map(|network| network.terms.iter().map(String::as_str))
+    }
+
+    pub fn unknown_names(&self) -> Vec<String> {
+        self.unknowns
+            .iter()
+            .map(|unknown| unknown.name.clone())
+            .collect()
+    }
+
+    pub fn state_names(&self) -> Vec<String> {
+        self.states.iter().map(|state| state.name.clone()).collect()
+    }
+
+    /// Panics for a model with networks that leaves a start to be fitted.
+    pub fn starts(&self) -> Vec<Node> {
+        self.states
+            .iter()
+            .map(|state| {
+                state
+                    .start
+                    .expect("only learning takes a state without a start")
+            })
+            .collect()
+    }
+
+    /// Whether any of `roots` depends on a variable that `test` accepts.
+    pub fn depends(&self, roots: &[Node], test: impl Fn(&Variable) -> bool) -> bool {
+        self.graph.variables(roots).iter().any(test)
+    }
+
+    /// Whether an observation is of a change over some time before its row.
+    pub fn is_change(&self, outcome: &Outcome) -> bool {
+        self.depends(outcome.nodes(), |variable| {
+            matches!(variable, Variable::Previous { .. })
+        })
+    }
+
+    pub fn rates(&self) -> Vec<Node> {
+        self.states.iter().map(|state| state.rate).collect()
+    }
+
+    pub fn state_variables(&self) -> Vec<Variable> {
+        (0..self.states.len()).map(Variable::State).collect()
+    }
+
+    pub fn unknown_variables(&self) -> Vec<Variable> {
+        (0..self.unknowns.len()).map(Variable::Unknown).collect()
+    }
+
+    /// What stays the same throughout a run: the unknowns, then the draws.
+    pub fn run_variables(&self) -> Vec<Variable> {
+        self.unknown_variables()
+            .into_iter()
+            .chain((0..self.draws.len()).map(Variable::Draw))
+            .collect()
+    }
+
+    /// What the clock sets: the time, then the inputs.
+    pub fn clock_variables(&self) -> Vec<Variable> {
+        std::iter::once(Variable::Time)
+            .chain((0..self.inputs.len()).map(Variable::Input))
+            .collect()
+    }
+}
+
+impl Outcome {
+    pub fn nodes(&self) -> &[Node] {
+        match self {
+            Self::Exactly(node) => std::slice::from_ref(node),
+            Self::From(law) => &law.arguments,
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The problem: how a model's runs line up with the rows of its data.
+
+use super::Condition;
+use crate::data::Series;
+use crate::error::{Error, Result};
+use crate::model::Model;
+use crate::solve::{Schedule, Settings};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Problem {
+    /// With an unknown for each replicate's own start.
+    pub model: Model,
+    pub solver: Settings,
+    /// One for each replicate. Where rows have no times, there is one, which does not depend on the data.
+    pub conditions: Vec<Condition>,
+}
+
+/// How rows relate to runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Form {
+    /// Each row is a run.
+    Rows,
+    /// Each row is a cycle, and each group of rows a run.
+    Cycles,
+    /// One run gives every row.
+    Series,
+}
+
+impl Problem {
+    /// Takes the times, inputs and replicates of `series`, where the model has use for them.
+    pub fn new(mut model: Model, solver: Settings, series: Option<&Series>) -> Result<Self> {
+        solver.check(&model)?;
+        let series = series.filter(|_| model.is_timed() || !model.inputs.is_empty());
+        let conditions = match (series, model.inputs.first()) {
+            (Some(series), _) => {
+                let names: Vec<_> = series.groups.iter().map(|group| &group.name[..]).collect();
+                let bindings = model.replicate(&names)?.into_iter().enumerate();
+                let conditions = bindings.map(|(group, bindings)| {
+                    Ok(Condition {
+                        bindings,
+                        ..Condition::of_group(&model, series, group)?
+                    })
+                });
+                conditions.collect::<Result<_>>()?
+            }
+            (None, Some(input)) => {
+                let error = Error::new(format!("The input `{}` needs a data file.", input.name))
+                    .at(input.place);
+                return Err(error
+                    .hint("Add a file with that column, or give it a value in place of `input`."));
+            }
+            (None, None) => vec![Condition::new(
+                &model,
+                Schedule::new(&model, 0.0, vec![0.0], Vec::new()),
+            )],
+        };
+        Ok(Self {
+            model,
+            solver,
+            conditions,
+        })
+    }
+
+    pub fn form(&self) -> Form {
+        if self.model.cycles.is_some() {
+            Form::Cycles
+        } else if self.model.is_timed() || !self.model.inputs.is_empty() {
+            Form::Series
+        } else {
+            Form::Rows
+        }
+    }
+
+    pub fn has_fixed_steps(&self) -> bool {
+        self.solver.has_fixed_steps(&self.model)
+    }
+
+    /// The length of the longest run.
+    pub fn span(&self) -> f64 {
+        self.conditions
+            .iter()
+            .map(|condition| condition.schedule.span())
+            .fold(0.0, f64::max)
+    }
+
+    /// Each row's time, condition after condition.
+    pub fn times(&self) -> impl Iterator<Item = f64> {
+        self.conditions
+            .iter()
+            .flat_map(|condition| condition.schedule.times.iter().copied())
+    }
+
+    /// Keeps only the first condition, with rows at these times.
+    pub fn set_times(&mut self, times: Vec<f64>) {
+        self.conditions = vec![self.conditions[0].at(&self.model, times)];
+    }
+
+    /// One observed column of the series that this was made for. NaN is missing, as is a change that began before the
+    /// run did.
+    pub fn column(&self, series: &Series, name: &str) -> Vec<f64> {
+        let mut values = series
+            .column(name)
+            .map_or_else(|| vec![f64::NAN; series.rows()], <[f64]>::to_vec);
+        let observation = self
+            .model
+            .observations
+            .iter()
+            .position(|observation| observation.column == name);
+        if let Some(observation) = observation.filter(|_| self.form() == Form::Series) {
+            let rows = self.conditions.iter().flat_map(|condition| {
+                (0..condition.rows())
+                    .map(move |row| condition.can_observe(&self.model, observation, row))
+            });
+            for (value, can_observe) in values.iter_mut().zip(rows) {
+                if !can_observe {
+                    *value = f64::NAN;
+                }
+            }
+        }
+        values
+    }
+
+    /// Every observed column, row after row.
+    pub fn cells(&self, series: &Series) -> Vec<f64> {
+        let columns: Vec<_> = self
+            .model
+            .observed_columns()
+            .iter()
+            .map(|name| self.column(series, name))
+            .collect();
+        (0..series.rows())
+            .flat_map(|row| columns.iter().map(move |values| values[row]))
+            .collect()
+    }
+}

@@ -1,0 +1,212 @@
+//! When a run starts, and every time at which it must stop: rows, events, changes of input and switches.
+
+use crate::model::Model;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Schedule {
+    pub start: f64,
+    /// The rows' times, ascending from `start` on. They may repeat.
+    pub times: Vec<f64>,
+    /// One for each of the model's inputs.
+    pub inputs: Vec<Signal>,
+    /// In order of time, and then of the text.
+    events: Vec<Occurrence>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Occurrence {
+    time: f64,
+    /// Its index among the model's events.
+    event: usize,
+}
+
+/// Which side of an event a look at the states sees.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Side {
+    Before,
+    #[default]
+    After,
+}
+
+/// A time at which the model's own formulas do something sudden.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Switch {
+    pub time: f64,
+    /// The interval at which it recurs, before `time` and after, or zero.
+    pub every: f64,
+}
+
+/// An input's values at ascending times. It is level before the first and after the last.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Signal {
+    pub times: Vec<f64>,
+    pub values: Vec<f64>,
+    pub interpolated: bool,
+}
+
+/// The time and the inputs over a stretch in which every input is a straight line.
+#[derive(Clone, Default)]
+pub struct Clock {
+    begin: f64,
+    /// Each input's value at `begin`, and its slope.
+    lines: Vec<(f64, f64)>,
+}
+
+/// A switch's time is computed, so it may be this many roundings away from the switch that it marks.
+const SWITCH_ROUNDINGS: f64 = 16.0;
+/// Near zero, roundings are those of this share of the span.
+const LEAST_TIME: f64 = 1e-6;
+
+impl Schedule {
+    pub fn new(model: &Model, start: f64, times: Vec<f64>, inputs: Vec<Signal>) -> Self {
+        let mut events = Vec::new();
+        for (event, line) in model.events.iter().enumerate() {
+            events.extend(line.times.iter().map(|&time| Occurrence { time, event }));
+        }
+        Self {
+            start,
+            times: Vec::new(),
+            inputs,
+            events,
+        }
+        .at(times)
+    }
+
+    /// The same start, inputs and events, with rows at other times.
+    pub fn at(&self, times: Vec<f64>) -> Self {
+        let mut events = self.events.clone();
+        events.sort_by(|a, b| a.time.total_cmp(&b.time));
+        Self {
+            start: self.start,
+            times,
+            inputs: self.inputs.clone(),
+            events,
+        }
+    }
+
+    pub fn end(&self) -> f64 {
+        self.times.last().copied().unwrap_or(self.start)
+    }
+
+    pub fn span(&self) -> f64 {
+        self.end() - self.start
+    }
+
+    /// The indices of the model's events that happen at `time`, in order.
+    pub fn events_at(&self, time: f64) -> impl Iterator<Item = usize> {
+        let first = self
+            .events
+            .partition_point(|occurrence| occurrence.time < time);
+        let now = self.events[first..]
+            .iter()
+            .take_while(move |occurrence| occurrence.time == time);
+        now.map(|occurrence| occurrence.event)
+    }
+
+    /// The first time after `time` that no step may cross, or infinity.
+    pub fn next_stop(&self, time: f64, switches: &[Switch]) -> f64 {
+        let first = self
+            .events
+            .partition_point(|occurrence| occurrence.time <= time);
+        let event = self.events.get(first).map(|occurrence| occurrence.time);
+        let inputs = self.inputs.iter().map(|signal| signal.line(time).2);
+        let switches = switches
+            .iter()
+            .map(|switch| switch.next(time + self.margin(time)));
+        let stops = inputs.chain(event).chain(switches);
+        stops
+            .filter(|&stop| stop > time)
+            .fold(f64::INFINITY, f64::min)
+    }
+
+    /// How far from a stop a switch that it marks has surely happened, or surely not yet.
+    pub fn margin(&self, time: f64) -> f64 {
+        let size = time.abs().max(LEAST_TIME * self.span()).min(f64::MAX);
+        SWITCH_ROUNDINGS * f64::EPSILON * size
+    }
+}
+
+impl Switch {
+    /// Its first recurrence after `time`, or its only time.
+    fn next(self, time: f64) -> f64 {
+        if self.every == 0.0 {
+            return self.time;
+        }
+        self.time + (((time - self.time) / self.every).floor() + 1.0) * self.every
+    }
+}
+
+impl Signal {
+    /// Leaves out missing values, and those that change nothing, since each one left costs the solver a restart.
+    pub fn new(times: &[f64], values: &[f64], interpolated: bool) -> Self {
+        let known: Vec<_> = times
+            .iter()
+            .zip(values)
+            .filter(|(_, value)| !value.is_nan())
+            .collect();
+        let differs = |at: usize, other: Option<usize>| {
+            other
+                .and_then(|other| known.get(other))
+                .is_none_or(|other| other.1 != known[at].1)
+        };
+        let matters = |&at: &usize| {
+            differs(at, at.checked_sub(1)) || (interpolated && differs(at, Some(at + 1)))
+        };
+        let (times, values) = (0..known.len())
+            .filter(matters)
+            .map(|at| (*known[at].0, *known[at].1))
+            .unzip();
+        Self {
+            times,
+            values,
+            interpolated,
+        }
+    }
+
+    pub fn at(&self, time: f64) -> f64 {
+        self.line(time).0
+    }
+
+    /// The value just after `time`, the slope, and the time until which that slope holds.
+    fn line(&self, time: f64) -> (f64, f64, f64) {
+        let next = self.times.partition_point(|&knot| knot <= time);
+        let last = next.saturating_sub(1);
+        let until = self.times.get(next).copied().unwrap_or(f64::INFINITY);
+        if !self.interpolated || next == 0 || next == self.times.len() {
+            return (self.values[last], 0.0, until);
+        }
+        let slope = (self.values[next] - self.values[last]) / (until - self.times[last]);
+        (
+            self.values[last] + slope * (time - self.times[last]),
+            slope,
+            until,
+        )
+    }
+}
+
+impl Clock {
+    /// Sets the clock for the stretch that begins at `time`.
+    pub fn enter(&mut self, time: f64, schedule: &Schedule) {
+        self.begin = time;
+        self.lines.clear();
+        for signal in &schedule.inputs {
+            let (value, slope, _) = signal.line(time);
+            self.lines.push((value, slope));
+        }
+    }
+
+    /// The rate of change of each input.
+    pub fn slopes(&self) -> impl Iterator<Item = f64> {
+        self.lines.iter().map(|&(_, slope)| slope)
+    }
+
+    /// Writes the model's clock variables.
+    #[inline]
+    pub fn write<const N: usize>(&self, time: f64, live: &mut [[f64; N]]) {
+        live[0] = [time; N];
+        for (slot, (value, slope)) in live[1..].iter_mut().zip(&self.lines) {
+            *slot = [value + slope * (time - self.begin); N];
+        }
+    }
+}

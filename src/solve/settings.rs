@@ -1,0 +1,86 @@
+//! The `[solver]` section of a study.
+
+use crate::error::{Error, Result};
+use crate::model::{Dynamics, Model};
+use serde::{Deserialize, Serialize};
+
+/// The most steps that one run may take.
+pub const MAX_STEPS: f64 = 1e8;
+
+/// Inference needs less accuracy than a trajectory that is read as the answer.
+const TOLERANCE_OF_MANY: f64 = 1e-6;
+const TOLERANCE_OF_ONE: f64 = 1e-9;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The length of a fixed step.
+    pub step: Option<f64>,
+    /// The relative error allowed in a step of an adaptive method.
+    pub tolerance: Option<f64>,
+    pub method: Method,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// Euler-Maruyama if there is noise. Otherwise Tsit5, handing over to the stiff method when it must.
+    #[default]
+    Auto,
+    Tsit5,
+    Stiff,
+    Euler,
+}
+
+impl Method {
+    /// Each that can be chosen, as a study and as a form name it.
+    pub const NAMED: &[(&str, &str)] =
+        &[("tsit5", "Tsit5"), ("stiff", "Stiff"), ("euler", "Euler")];
+}
+
+impl Settings {
+    pub fn check(&self, model: &Model) -> Result<()> {
+        if self
+            .step
+            .is_some_and(|step| !(step > 0.0 && step.is_finite()))
+        {
+            return Err(
+                Error::new("`step` under `[solver]` must be above 0.").hint("Try `step = 0.01`.")
+            );
+        }
+        if self
+            .tolerance
+            .is_some_and(|tolerance| !(1e-13..=0.1).contains(&tolerance))
+        {
+            return Err(
+                Error::new("`tolerance` under `[solver]` must be from 1e-13 to 0.1.")
+                    .hint("Try 1e-6."),
+            );
+        }
+        if model.dynamics() == Dynamics::Stochastic
+            && matches!(self.method, Method::Tsit5 | Method::Stiff)
+        {
+            let error = Error::new("The model has noise, which only Euler's method can follow.");
+            return Err(error.hint("Remove `method` under `[solver]`."));
+        }
+        Ok(())
+    }
+
+    pub fn has_fixed_steps(&self, model: &Model) -> bool {
+        match model.dynamics() {
+            Dynamics::Static => false,
+            Dynamics::Ordinary => self.method == Method::Euler,
+            Dynamics::Stochastic => true,
+        }
+    }
+
+    /// For the many runs of a bank or a sampler.
+    pub fn tolerance_of_many(&self) -> f64 {
+        self.tolerance.unwrap_or(TOLERANCE_OF_MANY)
+    }
+
+    /// For a single run that is itself the result.
+    pub fn tolerance_of_one(&self) -> f64 {
+        self.tolerance.unwrap_or(TOLERANCE_OF_ONE)
+    }
+}
