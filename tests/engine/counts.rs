@@ -19,7 +19,11 @@ fn model_of(text: &str) -> Model {
 }
 
 /// How many times the rates are evaluated on the way to `until`, with every unknown at 1.
-fn evaluations<const N: usize>(propagator: &mut impl Propagator<N>, model: &Model, until: f64) -> u64 {
+fn evaluations<const N: usize>(
+    propagator: &mut impl Propagator<N>,
+    model: &Model,
+    until: f64,
+) -> u64 {
     let schedule = Schedule::new(model, 0.0, vec![until], Vec::new());
     propagator.begin(&vec![[1.0; N]; model.unknowns.len()], &schedule, Seed(0));
     propagator.advance(until, Side::After, &schedule);

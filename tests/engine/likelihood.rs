@@ -2,8 +2,8 @@
 
 use crate::support::assert_close;
 use isocline::data::{self, Mapping, Wanted, Words};
-use isocline::model::Model;
 use isocline::likelihood::{Exact, Likelihood};
+use isocline::model::Model;
 use isocline::problem::Problem;
 use isocline::solve::{Method, Settings};
 
@@ -34,7 +34,10 @@ fn likelihood(model: &str, file: &str, method: Method) -> Exact {
         method,
         step: None,
     };
-    Exact::new(&Problem::new(model, settings, Some(&series)).unwrap(), &series)
+    Exact::new(
+        &Problem::new(model, settings, Some(&series)).unwrap(),
+        &series,
+    )
     .unwrap()
 }
 
@@ -49,7 +52,9 @@ fn incidence_and_replicates_match_a_closed_form() {
         + poisson(7.0, grown(2.0, 3.0, 4.0))
         + poisson(3.0, grown(5.0, 0.0, 2.0));
     assert_close(
-        likelihood(model, file, Method::Auto).with_gradient(&[0.4, 2.0, 5.0], &mut [0.0; 3]).unwrap(),
+        likelihood(model, file, Method::Auto)
+            .with_gradient(&[0.4, 2.0, 5.0], &mut [0.0; 3])
+            .unwrap(),
         expected,
         1e-9,
     );

@@ -3,8 +3,8 @@
 use crate::support::{assert_close, column, error_of, run, run_with, study};
 use isocline::math::{Seed, mean, sd};
 use isocline::model::Model;
-use isocline::simulate::{Points, Record, Simulator};
 use isocline::problem::Problem;
+use isocline::simulate::{Points, Record, Simulator};
 use isocline::solve::Settings;
 use isocline::work::run_inline;
 
@@ -240,7 +240,9 @@ fn endpoints(model: &str, step: f64, until: f64, runs: usize) -> Vec<f64> {
         step: Some(step),
         ..Settings::default()
     };
-    let mut simulator = Simulator::new(Problem::new(Model::parse(model).unwrap(), settings, None).unwrap()).unwrap();
+    let mut simulator =
+        Simulator::new(Problem::new(Model::parse(model).unwrap(), settings, None).unwrap())
+            .unwrap();
     simulator.problem.set_times(vec![until]);
     let points = Points::repeat(&[], runs);
     run_inline(async |context| {
