@@ -51,6 +51,11 @@ impl Law {
             .unwrap_or(centre)
     }
 
+    /// The variance that the law would have without its truncation.
+    pub fn variance(&self, graph: &mut Graph) -> Node {
+        self.expand(graph, self.family.variance, &[])
+    }
+
     /// The least and greatest values that can occur.
     pub fn support(&self, graph: &mut Graph) -> [Node; 2] {
         let ends = [
