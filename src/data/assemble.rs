@@ -2,11 +2,12 @@
 
 use super::columns::{Layout, Source};
 use super::grid::check_limits;
+use super::groups::Groups;
 use super::labels::{Labels, pair};
 use super::question::{self, ask, omit, quoted, set};
 use super::reading::Reading;
 use super::times::Times;
-use super::{Group, Series};
+use super::{Exclusion, Group, LeftOut, Series};
 use crate::error::{Error, Result};
 use crate::math::count;
 use std::collections::BTreeSet;
@@ -39,7 +40,7 @@ struct Entry {
 }
 
 impl Reading<'_> {
-    pub fn assemble(&self, layout: &Layout, times: &Times, groups: &Labels) -> Result<Series> {
+    pub fn assemble(&self, layout: &Layout, times: &Times, groups: &Groups) -> Result<Series> {
         let mut tracks = Vec::new();
         for source in layout
             .sources
@@ -55,7 +56,7 @@ impl Reading<'_> {
                 tracks.push(track);
             }
         }
-        let mut entries = self.entries(layout, times, groups, &tracks)?;
+        let mut entries = self.entries(layout, times, &groups.labels, &tracks)?;
         let in_order = |a: &Entry, b: &Entry| a.group.cmp(&b.group).then(a.time.total_cmp(&b.time));
         let goes_back =
             |[a, b]: &&[Entry; 2]| (a.group, a.track) == (b.group, b.track) && b.time < a.time;
@@ -68,8 +69,9 @@ impl Reading<'_> {
         entries.sort_by(in_order);
 
         let mut series = Series::default();
-        let start = times.moment("start", &self.mapping.start)?;
+        let start = times.moment("start", self.mapping.start_time())?;
         let mut row_times = Vec::new();
+        let mut group_ids = Vec::new();
         for members in entries.chunk_by_mut(|a, b| a.group == b.group) {
             let first = row_times.len();
             let earliest = members[0].time;
@@ -103,9 +105,10 @@ impl Reading<'_> {
             }
             let replicates = layout.replicates.len();
             let name = pair(
-                &groups.names[group / replicates],
+                &groups.labels.names[group / replicates],
                 &layout.replicates[group % replicates],
             );
+            group_ids.push(group);
             series.groups.push(Group {
                 name,
                 rows: first..row_times.len(),
@@ -132,6 +135,7 @@ impl Reading<'_> {
                 tracks.len() > 1,
             )?;
         }
+        series.left_out = self.left_out(layout, times, groups, &group_ids);
         self.drop_empty_columns(&mut series)?;
         Ok(series)
     }
@@ -144,8 +148,7 @@ impl Reading<'_> {
         groups: &Labels,
         tracks: &[Track],
     ) -> Result<Vec<Entry>> {
-        let [from, to] = self.window.get();
-        let window = from.unwrap_or(f64::NEG_INFINITY)..=to.unwrap_or(f64::INFINITY);
+        let window = self.kept_times();
         let mut entries = Vec::new();
         let mut untimed = BTreeSet::new();
         let mut outside = 0;
@@ -214,13 +217,7 @@ impl Reading<'_> {
         entries: impl Iterator<Item = &'a Entry>,
         merged: bool,
     ) -> Result<()> {
-        let ignored: BTreeSet<&u32> = self
-            .mapping
-            .ignore
-            .get(&source.name)
-            .into_iter()
-            .flatten()
-            .collect();
+        let ignored = self.ignored_lines(&source.name);
         let mut places: Vec<(usize, usize)> = entries
             .map(|entry| (entry.row as usize, entry.target as usize))
             .collect();
@@ -281,7 +278,7 @@ impl Reading<'_> {
                 .count()
             {
                 0 => {}
-                missing if missing < rows => self.note(format!(
+                missing if missing < rows || is_set_earlier(series, &name) => self.note(format!(
                     "`{name}` is missing in {missing} of {}.",
                     count(rows, "row")
                 )),
@@ -298,4 +295,19 @@ impl Reading<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether a column with no values is like an input that was set before the window, and beside which others were measured.
+fn is_set_earlier(series: &Series, name: &str) -> bool {
+    let is_earlier = |cell: &LeftOut| {
+        let first_row = series.groups[cell.group].rows.start;
+        series
+            .times
+            .as_ref()
+            .is_some_and(|times| cell.time < times[first_row])
+    };
+    let mut own = series.left_out.iter().filter(|cell| cell.column == name);
+    let mut values = series.columns.values().flatten();
+    own.any(|cell| cell.reason == Exclusion::Window && is_earlier(cell))
+        && values.any(|value| !value.is_nan())
 }

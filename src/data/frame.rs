@@ -32,6 +32,8 @@ pub struct Frame {
     pub kinds: Vec<Kind>,
     /// The rows of the grid that hold data.
     pub rows: Vec<usize>,
+    /// The rows of the grid that the study's `omit` leaves out.
+    pub omitted: Vec<usize>,
 }
 
 impl Frame {
@@ -90,7 +92,7 @@ impl Frame {
                 .fold(headers.len(), usize::max),
             String::new(),
         );
-        let mut frame = Self::new(grid, headers, rows)?;
+        let mut frame = Self::new(grid, headers, rows, left_out.clone())?;
         frame.check_widths(expected)?;
 
         notes.push(line.map_or("No line names the columns.".into(), |line| {
@@ -117,7 +119,12 @@ impl Frame {
         Ok(frame)
     }
 
-    fn new(grid: Grid, mut headers: Vec<String>, rows: Vec<usize>) -> Result<Self> {
+    fn new(
+        grid: Grid,
+        mut headers: Vec<String>,
+        rows: Vec<usize>,
+        omitted: Vec<usize>,
+    ) -> Result<Self> {
         let kind = |column| {
             let kinds = rows
                 .iter()
@@ -155,6 +162,7 @@ impl Frame {
             headers,
             kinds,
             rows,
+            omitted,
         })
     }
 
@@ -211,13 +219,20 @@ impl Frame {
     fn lengthened(&self, ids: usize, times: &[&str]) -> Result<Self> {
         let mut grid = Grid::default();
         grid.delimiter = self.grid.delimiter;
-        for row in 0..self.len() {
+        let mut all_rows = [&self.rows[..], &self.omitted].concat();
+        all_rows.sort_unstable();
+        let mut rows = Vec::new();
+        let mut omitted = Vec::new();
+        for row in all_rows {
+            let first = grid.rows();
             for (index, &time) in times.iter().enumerate() {
-                let labels = (0..ids).map(|column| self.cell(row, column));
-                grid.push(
-                    self.line(row),
-                    labels.chain([time, self.cell(row, ids + index)]),
-                )?;
+                let labels = (0..ids).map(|column| self.grid.cell(row, column));
+                let value = self.grid.cell(row, ids + index);
+                grid.push(self.grid.line(row), labels.chain([time, value]))?;
+            }
+            match self.omitted.binary_search(&row) {
+                Ok(_) => omitted.extend(first..grid.rows()),
+                Err(_) => rows.extend(first..grid.rows()),
             }
         }
         let labels = self.headers[..ids].iter().map(|header| {
@@ -227,11 +242,11 @@ impl Frame {
                 header
             }
         });
-        let rows = (0..grid.rows()).collect();
         Self::new(
             grid,
             labels.chain(["time", "value"]).map(Into::into).collect(),
             rows,
+            omitted,
         )
     }
 
@@ -255,6 +270,11 @@ impl Frame {
 
     pub fn line(&self, row: usize) -> u32 {
         self.grid.line(self.rows[row])
+    }
+
+    /// How many rows of data come before a row of the grid.
+    pub fn rows_before(&self, grid_row: usize) -> usize {
+        self.rows.partition_point(|&row| row < grid_row)
     }
 
     pub fn is_headless(&self) -> bool {

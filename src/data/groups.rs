@@ -141,14 +141,29 @@ struct Candidate {
     credible: bool,
 }
 
+/// The group of each row, and what tells the groups apart.
+pub struct Groups {
+    pub labels: Labels,
+    pub by: Grouping,
+}
+
+pub enum Grouping {
+    /// None for a single series.
+    Columns(Vec<usize>),
+    Restarts,
+}
+
 impl Reading<'_> {
-    pub fn groups(&self, layout: &Layout, times: &Times) -> Result<Labels> {
+    pub fn groups(&self, layout: &Layout, times: &Times) -> Result<Groups> {
         let frame = &self.frame;
         let columns = match self.mapping.group.as_ref().map(|words| &words.0[..]) {
             Some([word]) if word == RESTARTS => {
                 self.roles.borrow_mut().group = vec![RESTARTS.into()];
                 self.note("A new replicate begins wherever the time goes back.".into());
-                return Ok(Points::of(layout, times).restarts(frame.len()));
+                return Ok(Groups {
+                    labels: Points::of(layout, times).restarts(frame.len()),
+                    by: Grouping::Restarts,
+                });
             }
             Some(words) => words
                 .iter()
@@ -183,7 +198,10 @@ impl Reading<'_> {
             ));
         }
         self.roles.borrow_mut().group = frame.titles(&columns);
-        Ok(groups)
+        Ok(Groups {
+            labels: groups,
+            by: Grouping::Columns(columns),
+        })
     }
 
     /// The spare columns that could be labels of series that overlap in time.

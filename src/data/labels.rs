@@ -30,12 +30,7 @@ impl Labels {
     pub fn of<'a>(cells: impl Iterator<Item = &'a str>) -> Self {
         let mut counts = IndexMap::<&str, usize>::new();
         let mut ids: Vec<u32> = Vec::new();
-        // Some programs write every number with a point.
-        for cell in cells.map(|cell| {
-            cell.strip_suffix(".0")
-                .filter(|whole| whole.parse::<i64>().is_ok())
-                .unwrap_or(cell)
-        }) {
+        for cell in cells.map(without_point) {
             let entry = counts.entry(cell);
             ids.push(entry.index() as u32);
             *entry.or_default() += 1;
@@ -107,6 +102,13 @@ impl Labels {
     }
 }
 
+/// Some programs write every number with a point.
+fn without_point(cell: &str) -> &str {
+    cell.strip_suffix(".0")
+        .filter(|whole| whole.parse::<i64>().is_ok())
+        .unwrap_or(cell)
+}
+
 pub fn pair(first: &str, second: &str) -> String {
     if first.is_empty() || second.is_empty() {
         format!("{first}{second}")
@@ -128,6 +130,29 @@ fn fold(label: &str) -> String {
 impl Reading<'_> {
     pub fn labels(&self, column: usize) -> Labels {
         Labels::of(self.frame.cells(column))
+    }
+
+    /// For each omitted row, the label of a column that it bears, if a row of data bears it too.
+    pub fn omitted_labels(&self, column: usize, labels: &Labels) -> Vec<Option<u32>> {
+        let frame = &self.frame;
+        if frame.omitted.is_empty() {
+            return Vec::new();
+        }
+        let exact: IndexSet<&str> = labels.names.iter().map(String::as_str).collect();
+        let folded: IndexMap<String, usize> =
+            exact.iter().map(|name| fold(name)).zip(0..).collect();
+        let is_merged = !exact.contains("") && frame.cells(column).any(str::is_empty);
+        let label = |&row: &usize| {
+            let cell = without_point(frame.grid.cell(row, column));
+            if is_merged && cell.is_empty() {
+                return Some(labels.ids[frame.rows_before(row).checked_sub(1)?]);
+            }
+            let id = exact
+                .get_index_of(cell)
+                .or_else(|| folded.get(&fold(cell)).copied())?;
+            Some(id as u32)
+        };
+        frame.omitted.iter().map(label).collect()
     }
 
     pub fn note_spellings(&self, labels: &Labels) {
@@ -176,6 +201,13 @@ impl Reading<'_> {
             if words.0.is_empty() {
                 continue;
             }
+            let mut omitted_ids = self.omitted_labels(column, &labels).into_iter();
+            self.frame.omitted.retain(|_| {
+                omitted_ids
+                    .next()
+                    .flatten()
+                    .is_some_and(|id| kept[id as usize])
+            });
             let mut ids = labels.ids.iter();
             self.frame
                 .rows

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
 
+/// The study's `start` for each group's own first row, which is also the default.
+pub const FIRST_ROW: &str = "first";
+
 /// The reading keys of a study's `[data]` section.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -17,8 +20,10 @@ pub struct Mapping {
     pub columns: BTreeMap<String, Words>,
     /// In a long layout, the header of the column that holds the measurements.
     pub values: Option<String>,
-    /// The time of `x(0)`.
+    /// The time of `x(0)`, or [`FIRST_ROW`].
     pub start: Option<Word>,
+    /// Which side of an event a row at its time sees.
+    pub at_events: Option<AtEvents>,
     /// The window of times to keep, ends included.
     pub from: Option<Word>,
     pub to: Option<Word>,
@@ -39,6 +44,20 @@ pub struct Mapping {
     pub header: Option<u32>,
     /// The sheet of a workbook.
     pub sheet: Option<String>,
+}
+
+impl Mapping {
+    /// The study's `start`, unless it leaves each group to start at its own first row.
+    pub fn start_time(&self) -> Option<&Word> {
+        self.start.as_ref().filter(|word| word.0 != FIRST_ROW)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AtEvents {
+    Before,
+    After,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -138,4 +157,6 @@ pub struct Wanted {
     pub optional: Vec<String>,
     /// Rows of cycles, or of a model without states, have no time and keep their order.
     pub timed: bool,
+    /// The names whose cells are listed in [`super::Series::left_out`] when the study keeps them out of the series.
+    pub history: Vec<String>,
 }

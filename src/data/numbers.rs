@@ -13,6 +13,11 @@ const SENTINELS: [f64; 12] = [
     -99.0, -99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -99999.0, 999.0, 999.9, 9999.0, 99999.0,
 ];
 
+/// This many cells that agree settle the decimal mark, and any later cell that differs is then an error.
+const ENOUGH_MARKS: usize = 1000;
+/// This many different whole numbers of three digits show that a column counts, so that `"1,200"` is 1200.
+const ENOUGH_HUNDREDS: usize = 3;
+
 /// What the cells of a column say about its decimal mark.
 #[derive(Default)]
 struct Marks {
@@ -25,7 +30,6 @@ struct Marks {
 impl Marks {
     fn of<'a>(cells: impl Iterator<Item = &'a str>) -> Self {
         let mut marks = Self::default();
-        // A thousand cells that agree settle it, and any later cell that differs is then an error.
         for (index, cell) in cells
             .enumerate()
             .filter(|(_, cell)| cell.contains(['.', ',']))
@@ -36,7 +40,7 @@ impl Marks {
                 (Some(_), Some(_)) => marks.doubtful = marks.doubtful.or(Some(index)),
                 (None, None) => {}
             }
-            if marks.points.max(marks.commas) >= 1000 {
+            if marks.points.max(marks.commas) >= ENOUGH_MARKS {
                 break;
             }
         }
@@ -69,53 +73,41 @@ impl Reading<'_> {
     pub fn numbers(&self, column: usize, rows: &[usize], name: Option<&str>) -> Result<Vec<f64>> {
         let title = quoted(&self.frame.title(column));
         let cells = rows.iter().map(|&row| self.frame.cell(row, column));
-        let present = cells.clone().filter(|cell| !self.is_missing(cell));
-        let unit = present.clone().next().and_then(cell::unit);
-        let unit = unit.filter(|&unit| present.clone().all(|cell| cell::unit(cell) == Some(unit)));
-        let cells = cells.map(|cell| {
-            unit.and_then(|unit| cell.strip_suffix(unit))
-                .map_or(cell, str::trim_end)
-        });
+        let unit = self.shared_unit(cells.clone());
+        let cells = cells.map(|cell| without_unit(cell, unit));
         if let Some(unit) = unit {
             self.note(format!(
                 "The {} after each number in {title} is taken as its unit.",
                 quoted(unit)
             ));
         }
-        let decimal = self.decimal(column, rows, cells.clone())?;
-        let codes: Vec<f64> = self
-            .mapping
-            .missing
-            .0
-            .iter()
-            .filter_map(|code| number(code, Point))
-            .collect();
-        // A workbook's own numbers have a point, whatever was typed into its text cells.
-        let typed = |cell: &str| {
-            number(cell, Point)
-                .filter(|_| self.frame.grid.delimiter.is_none() && !cell.contains(','))
-        };
+        let decimal = self
+            .decimal(cells.clone())
+            .map_err(|(index, cell)| self.which_mark(column, rows[index], cell))?;
+        if decimal == Comma {
+            self.note("The comma is the decimal mark.".into());
+        } else if cells
+            .clone()
+            .take(ENOUGH_MARKS)
+            .any(|cell| cell.contains(','))
+        {
+            self.note("Commas in numbers mark thousands.".into());
+        }
+        let codes = self.numeric_codes();
+        let mut values = Vec::with_capacity(rows.len());
         let mut unread = Vec::new();
-        let values = cells.zip(rows).map(|(cell, &row)| {
-            let value = if decimal == Point { None } else { typed(cell) };
-            match value
-                .or_else(|| number(cell, decimal))
-                .or_else(|| truth(cell))
-            {
-                _ if self.is_missing(cell) => f64::NAN,
-                Some(value) if codes.contains(&value) => f64::NAN,
-                Some(value) => value,
-                None => {
-                    unread.push(row);
-                    f64::NAN
-                }
+        for (cell, &row) in cells.zip(rows) {
+            let value = self.value(cell, decimal, &codes);
+            if value.is_none() {
+                unread.push(row);
             }
-        });
-        let values: Vec<f64> = values.collect();
+            values.push(value.unwrap_or(f64::NAN));
+        }
         if !unread.is_empty() {
             return Err(self.not_numbers(column, &unread, name, decimal));
         }
-        match self.sentinel(&values).filter(|_| name.is_some()) {
+        let sentinel = name.and_then(|_| self.sentinels(&values).next());
+        match sentinel {
             None => Ok(values),
             Some(index) => {
                 let line = self.frame.line(rows[index]);
@@ -135,59 +127,125 @@ impl Reading<'_> {
         }
     }
 
-    /// The mark that the column shows, or else the one that the other columns show.
-    fn decimal<'a>(
-        &self,
-        column: usize,
-        rows: &[usize],
-        cells: impl Iterator<Item = &'a str> + Clone,
-    ) -> Result<Decimal> {
-        let frame = &self.frame;
-        let marks = Marks::of(cells.clone());
-        let shown = || {
-            let numeric = (0..frame.width()).filter(|&other| frame.kinds[other] == Kind::Number);
-            // A workbook's own numbers say nothing about how its text was typed.
-            let numeric = numeric.filter(|_| frame.grid.delimiter.is_some());
-            let mut verdicts =
-                numeric.filter_map(|other| Marks::of(frame.cells(other).take(1000)).verdict());
-            verdicts
-                .next()
-                .filter(|&first| verdicts.all(|other| other == first))
-        };
-        let decimal = match (self.mapping.decimal.or(marks.verdict()), marks.doubtful) {
-            (Some(decimal), _) => decimal,
-            (None, None) => Point,
-            (None, Some(index)) => {
-                let cell = cells.clone().nth(index).unwrap_or_default();
-                let hundreds = cells
-                    .clone()
-                    .filter(|cell| cell.len() == 3 && cell.parse::<u32>().is_ok());
-                let hundreds = hundreds.collect::<BTreeSet<_>>().len();
-                // Whole hundreds beside such cells speak for thousands; commas between cells speak for a decimal point.
-                let is_plain = match (frame.grid.delimiter, cell.contains(',')) {
-                    (Some(','), true) => hundreds >= 3,
-                    (_, true) | (Some(';'), _) => false,
-                    (None | Some(','), _) => true,
-                    _ => hundreds == 0,
-                };
-                shown().or(is_plain.then_some(Point)).ok_or_else(|| {
-                    let answer = |decimal, mark| {
-                        set(format!("It is {}", number(cell, decimal).unwrap_or(f64::NAN)), &["decimal"], mark)
-                    };
-                    let line = frame.line(rows[index]);
-                    let title = quoted(&frame.title(column));
-                    let message =
-                        format!("line {line} has `{cell}` under {title}. Does its mark set off decimals or thousands?");
-                    ask(message, [answer(Point, "."), answer(Comma, ",")])
-                })?
+    /// Reads `others` as the cells of their column that are `used` were read, with no question and no note. A missing
+    /// value is None, and a cell that is no number, or that would raise a question, is NaN.
+    pub fn numbers_beside(&self, used: &[&str], others: &[&str]) -> Vec<Option<f64>> {
+        let is_blank = used.iter().all(|cell| self.is_missing(cell));
+        let unit = self.shared_unit(if is_blank { others } else { used }.iter().copied());
+        let has_marks = used.iter().any(|cell| cell.contains(['.', ',']));
+        let marked = if has_marks { used } else { others };
+        let decimal = self.decimal(marked.iter().map(|cell| without_unit(cell, unit)));
+        let codes = self.numeric_codes();
+        let read = |cell: &&str| {
+            let cell = without_unit(cell, unit);
+            match decimal {
+                Ok(decimal) => self.value(cell, decimal, &codes),
+                Err(_) if cell.contains(['.', ',']) && !self.is_missing(cell) => None,
+                Err(_) => self.value(cell, Point, &codes),
             }
         };
-        if decimal == Comma {
-            self.note("The comma is the decimal mark.".into());
-        } else if cells.take(1000).any(|cell| cell.contains(',')) {
-            self.note("Commas in numbers mark thousands.".into());
+        let mut read_others: Vec<Option<f64>> = others.iter().map(read).collect();
+        let all = read_others.iter().copied().chain(used.iter().map(read));
+        let all: Vec<f64> = all.map(|value| value.unwrap_or(f64::NAN)).collect();
+        for index in self
+            .sentinels(&all)
+            .take_while(|&index| index < others.len())
+        {
+            read_others[index] = None;
         }
-        Ok(decimal)
+        let reported = |value: Option<f64>| match value {
+            None => Some(f64::NAN),
+            Some(value) if value.is_nan() => None,
+            number => number,
+        };
+        read_others.into_iter().map(reported).collect()
+    }
+
+    /// The unit that follows every number among these cells.
+    fn shared_unit<'a>(&self, cells: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+        let mut present = cells.filter(|cell| !self.is_missing(cell));
+        let unit = cell::unit(present.next()?)?;
+        present
+            .all(|cell| cell::unit(cell) == Some(unit))
+            .then_some(unit)
+    }
+
+    /// The study's codes for a missing value that are numbers.
+    fn numeric_codes(&self) -> Vec<f64> {
+        let codes = self.mapping.missing.0.iter();
+        codes.filter_map(|code| number(code, Point)).collect()
+    }
+
+    /// NaN for a missing value, and None for a cell that is no number.
+    fn value(&self, cell: &str, decimal: Decimal, codes: &[f64]) -> Option<f64> {
+        if self.is_missing(cell) {
+            return Some(f64::NAN);
+        }
+        // A workbook's own numbers have a point, whatever was typed into its text cells.
+        let may_be_own =
+            decimal == Comma && self.frame.grid.delimiter.is_none() && !cell.contains(',');
+        let own = may_be_own.then(|| number(cell, Point)).flatten();
+        let value = own
+            .or_else(|| number(cell, decimal))
+            .or_else(|| truth(cell))?;
+        Some(if codes.contains(&value) {
+            f64::NAN
+        } else {
+            value
+        })
+    }
+
+    /// The mark that the cells show, or else the one that the other columns show. If nothing does, the error is the
+    /// first cell in doubt, with its index.
+    fn decimal<'a>(
+        &self,
+        cells: impl Iterator<Item = &'a str> + Clone,
+    ) -> std::result::Result<Decimal, (usize, &'a str)> {
+        let marks = Marks::of(cells.clone());
+        if let Some(decimal) = self.mapping.decimal.or(marks.verdict()) {
+            return Ok(decimal);
+        }
+        let Some(index) = marks.doubtful else {
+            return Ok(Point);
+        };
+        let cell = cells.clone().nth(index).unwrap_or_default();
+        let hundreds = cells.filter(|cell| cell.len() == 3 && cell.parse::<u32>().is_ok());
+        let hundreds = hundreds.collect::<BTreeSet<_>>().len();
+        // Whole hundreds beside such cells speak for thousands; commas between cells speak for a decimal point.
+        let is_plain = match (self.frame.grid.delimiter, cell.contains(',')) {
+            (Some(','), true) => hundreds >= ENOUGH_HUNDREDS,
+            (_, true) | (Some(';'), _) => false,
+            (None | Some(','), _) => true,
+            _ => hundreds == 0,
+        };
+        self.decimal_of_file()
+            .or(is_plain.then_some(Point))
+            .ok_or((index, cell))
+    }
+
+    /// The mark that all the columns which show one agree on.
+    fn decimal_of_file(&self) -> Option<Decimal> {
+        let frame = &self.frame;
+        // A workbook's own numbers say nothing about how its text was typed.
+        frame.grid.delimiter?;
+        let numeric = (0..frame.width()).filter(|&column| frame.kinds[column] == Kind::Number);
+        let mut verdicts = numeric
+            .filter_map(|column| Marks::of(frame.cells(column).take(ENOUGH_MARKS)).verdict());
+        let first = verdicts.next()?;
+        verdicts.all(|other| other == first).then_some(first)
+    }
+
+    fn which_mark(&self, column: usize, row: usize, cell: &str) -> Error {
+        let answer = |decimal, mark| {
+            let value = number(cell, decimal).unwrap_or(f64::NAN);
+            set(format!("It is {value}"), &["decimal"], mark)
+        };
+        let line = self.frame.line(row);
+        let title = quoted(&self.frame.title(column));
+        let message = format!(
+            "line {line} has `{cell}` under {title}. Does its mark set off decimals or thousands?"
+        );
+        ask(message, [answer(Point, "."), answer(Comma, ",")])
     }
 
     fn not_numbers(
@@ -235,15 +293,15 @@ impl Reading<'_> {
         )
     }
 
-    /// The first value that looks like a code and lies far outside all the others.
-    fn sentinel(&self, values: &[f64]) -> Option<usize> {
+    /// The indices of the values that look like a code and lie far outside all the others.
+    fn sentinels(&self, values: &[f64]) -> impl Iterator<Item = usize> {
         let others = values
             .iter()
             .filter(|value| !value.is_nan() && !SENTINELS.contains(value));
         let (low, high) = others.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &value| {
             (low.min(value), high.max(value))
         });
-        let is_far = |value: f64| {
+        let is_far = move |value: f64| {
             if value < 0.0 {
                 low > value / 4.0
             } else {
@@ -257,10 +315,15 @@ impl Reading<'_> {
                 .iter()
                 .any(|word| number(word, Point) == Some(value))
         };
-        values
-            .iter()
-            .position(|&value| is_far(value) && SENTINELS.contains(&value) && !is_measured(value))
+        let is_code =
+            move |value: f64| is_far(value) && SENTINELS.contains(&value) && !is_measured(value);
+        (0..values.len()).filter(move |&index| is_code(values[index]))
     }
+}
+
+fn without_unit<'a>(cell: &'a str, unit: Option<&str>) -> &'a str {
+    unit.and_then(|unit| cell.strip_suffix(unit))
+        .map_or(cell, str::trim_end)
 }
 
 fn truth(cell: &str) -> Option<f64> {

@@ -73,6 +73,7 @@ pub fn words(words: &[String]) -> Value {
     }
 }
 
+/// The question with these answers, each of which comes from [`set`] or [`add`].
 pub fn ask(message: impl Into<String>, choices: impl IntoIterator<Item = Choice>) -> Error {
     let choices: Vec<Choice> = choices.into_iter().take(2 * NAMED).collect();
     let answers = choices.iter().take(4).map(

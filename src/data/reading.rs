@@ -10,6 +10,8 @@ use crate::error::Result;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 pub struct Reading<'a> {
     pub name: &'a str,
@@ -84,8 +86,8 @@ impl<'a> Reading<'a> {
             };
             if self.wanted.timed {
                 self.window.set([
-                    times.moment("from", &self.mapping.from)?,
-                    times.moment("to", &self.mapping.to)?,
+                    times.moment("from", self.mapping.from.as_ref())?,
+                    times.moment("to", self.mapping.to.as_ref())?,
                 ]);
             }
             let groups = self.groups(&layout, &times)?;
@@ -101,6 +103,23 @@ impl<'a> Reading<'a> {
     /// Records a sentence about what was understood, once.
     pub fn note(&self, sentence: String) {
         self.notes.borrow_mut().insert(sentence);
+    }
+
+    /// The times that the study's `from` and `to` keep.
+    pub fn kept_times(&self) -> RangeInclusive<f64> {
+        let [from, to] = self.window.get();
+        from.unwrap_or(f64::NEG_INFINITY)..=to.unwrap_or(f64::INFINITY)
+    }
+
+    /// The lines on which the study's `ignore` makes one of the model's names missing.
+    pub fn ignored_lines(&self, name: &str) -> BTreeSet<u32> {
+        self.mapping
+            .ignore
+            .get(name)
+            .into_iter()
+            .flatten()
+            .copied()
+            .collect()
     }
 
     pub fn all_rows(&self) -> Vec<usize> {

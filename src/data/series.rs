@@ -21,6 +21,30 @@ pub struct Series {
     pub value_lines: IndexMap<String, Vec<u32>>,
     /// What was understood about the file, as sentences.
     pub notes: Vec<String>,
+    /// For the names in [`super::Wanted::history`]. Sorted by group, then time, then line.
+    pub left_out: Vec<LeftOut>,
+}
+
+/// A cell that is not blank or missing, but that the study keeps out of the series.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LeftOut {
+    /// An index into the series' groups.
+    pub group: usize,
+    pub time: f64,
+    pub column: String,
+    /// NaN if the cell is not a number, or could not be used without a question.
+    pub value: f64,
+    pub line: u32,
+    pub reason: Exclusion,
+}
+
+/// The key that keeps a cell out. Where several do, `omit` comes first and the window last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exclusion {
+    /// `from` or `to`.
+    Window,
+    Omitted,
+    Ignored,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use super::question::{self, ask, listed, omit, quoted, set};
 use super::reading::Reading;
 use super::{DateOrder, Decimal, Word, names};
 use crate::error::{Error, Result};
+use std::ops::Range;
 
 /// The file's times. Blocks side by side have a time column each; other files have one.
 pub struct Times {
@@ -22,7 +23,45 @@ pub struct Block {
     pub columns: Vec<usize>,
     /// For each row of the frame. NaN where it is missing.
     pub values: Vec<f64>,
+    notation: Notation,
 }
+
+/// How the cells of a time column are written.
+#[derive(Clone, Copy)]
+enum Notation {
+    RowNumber,
+    Number,
+    /// A number that stands for a date, and its conversion to seconds since 1970.
+    Serial(fn(f64) -> f64),
+    Date(Format),
+    Clock,
+}
+
+impl Notation {
+    fn kind(self) -> Kind {
+        match self {
+            Self::RowNumber | Self::Number => Kind::Number,
+            Self::Serial(_) | Self::Date(_) => Kind::Date,
+            Self::Clock => Kind::Clock,
+        }
+    }
+}
+
+/// How the cells of a date that is spread over columns are put together.
+struct Joining {
+    separator: &'static str,
+    ending: &'static str,
+    formats: &'static [Format],
+}
+
+const HOUR: f64 = 3600.0;
+/// Spreadsheets count days from 1899-12-30, which is this many before 1970.
+const SPREADSHEET_EPOCH: f64 = 25_569.0;
+// Under a header such as `date`, what the size of a number says that it is. Each spans the years of likely data.
+const SPREADSHEET_DAYS: Range<f64> = 1e4..8e4;
+const COMPACT_DATES: Range<f64> = 1e7..3e7;
+const UNIX_SECONDS: Range<f64> = 1e8..5e9;
+const UNIX_MILLISECONDS: Range<f64> = 1e11..5e12;
 
 impl Times {
     /// For rows without times, which all tie and so keep their order.
@@ -31,6 +70,7 @@ impl Times {
             blocks: vec![Block {
                 columns: Vec::new(),
                 values: vec![0.0; rows],
+                notation: Notation::RowNumber,
             }],
             origin: None,
             is_clock: false,
@@ -59,12 +99,12 @@ impl Times {
     }
 
     /// The time that a key of the study gives, as a number or a date.
-    pub fn moment(&self, key: &str, word: &Option<Word>) -> Result<Option<f64>> {
+    pub fn moment(&self, key: &str, word: Option<&Word>) -> Result<Option<f64>> {
         let Some(Word(word)) = word else {
             return Ok(None);
         };
         let date = || Some((ISO.seconds(word)? - self.origin?) / DAY);
-        let clock = || Some(dates::clock(word).filter(|_| self.is_clock)? / 3600.0);
+        let clock = || Some(dates::clock(word).filter(|_| self.is_clock)? / HOUR);
         let time = cell::number(word, Decimal::Point)
             .or_else(date)
             .or_else(clock);
@@ -97,9 +137,13 @@ impl Reading<'_> {
         };
         let mut kinds = Vec::new();
         for columns in self.choose_time(taken)? {
-            let (values, kind) = self.time_values(&columns)?;
-            times.blocks.push(Block { columns, values });
-            kinds.push(kind);
+            let (values, notation) = self.time_values(&columns)?;
+            times.blocks.push(Block {
+                columns,
+                values,
+                notation,
+            });
+            kinds.push(notation.kind());
         }
         let last = self.frame.kinds.iter().rposition(|kind| kind.is_value());
         times.trail = last.is_some_and(|last| times.uses(last));
@@ -138,76 +182,127 @@ impl Reading<'_> {
         Ok(times)
     }
 
+    /// The times of a block on the omitted rows, read as those of the other rows were. NaN where that fails.
+    pub fn omitted_times(&self, times: &Times, block: &Block) -> Vec<f64> {
+        let frame = &self.frame;
+        let texts = self.time_texts(&frame.omitted, &block.columns);
+        let cells: Vec<&str> = texts.iter().map(String::as_str).collect();
+        let numbers = || {
+            let used: Vec<&str> = frame.cells(block.columns[0]).collect();
+            self.numbers_beside(&used, &cells).into_iter()
+        };
+        let values: Vec<Option<f64>> = match block.notation {
+            Notation::RowNumber => vec![None; cells.len()],
+            Notation::Number => numbers().collect(),
+            Notation::Serial(seconds) => numbers().map(|number| number.map(seconds)).collect(),
+            Notation::Date(format) => cells.iter().map(|cell| format.seconds(cell)).collect(),
+            Notation::Clock => cells
+                .iter()
+                .map(|cell| Some(dates::clock(cell)? / HOUR))
+                .collect(),
+        };
+        let since_origin = |value: f64| times.origin.map_or(value, |origin| (value - origin) / DAY);
+        values
+            .into_iter()
+            .map(|value| value.map_or(f64::NAN, since_origin))
+            .collect()
+    }
+
     /// Numbers as they are, dates as seconds since 1970, and clock times in hours.
-    pub fn time_values(&self, columns: &[usize]) -> Result<(Vec<f64>, Kind)> {
+    fn time_values(&self, columns: &[usize]) -> Result<(Vec<f64>, Notation)> {
         let frame = &self.frame;
         match *columns {
-            [] => Ok((
-                (0..frame.len()).map(|row| row as f64).collect(),
-                Kind::Number,
-            )),
-            [column] if frame.kinds[column] == Kind::Date => Ok((
-                self.dates(column, frame.cells(column), FORMATS)?,
-                Kind::Date,
-            )),
-            [column] if frame.kinds[column] == Kind::Clock => {
-                Ok((self.clock_times(column)?, Kind::Clock))
+            [] => {
+                let numbers = (0..frame.len()).map(|row| row as f64);
+                Ok((numbers.collect(), Notation::RowNumber))
             }
-            [column] => {
-                let values = self.numbers(column, &self.all_rows(), None)?;
-                let all_in = |range: std::ops::Range<f64>| {
-                    values
-                        .iter()
-                        .all(|value| value.is_nan() || range.contains(value))
-                };
-                let seconds =
-                    |convert: fn(f64) -> f64| values.iter().map(|&value| convert(value)).collect();
-                Ok(match names::is_date(&frame.headers[column]) {
-                    // Spreadsheets count days from 1899-12-30, and computers seconds or milliseconds from 1970.
-                    true if all_in(1e4..8e4) => {
-                        (seconds(|days| (days - 25_569.0) * DAY), Kind::Date)
-                    }
-                    true if all_in(1e7..3e7) => (
-                        self.dates(column, frame.cells(column), &[COMPACT])?,
-                        Kind::Date,
-                    ),
-                    true if all_in(1e8..5e9) => (values, Kind::Date),
-                    true if all_in(1e11..5e12) => {
-                        (seconds(|milliseconds| milliseconds / 1000.0), Kind::Date)
-                    }
-                    _ => (values, Kind::Number),
-                })
-            }
-            [first, second, ..] => {
-                let (joint, ending, formats) = match names::key(&frame.headers[second]).as_str() {
-                    _ if frame.kinds[first] == Kind::Date
-                        && frame.kinds[second] == Kind::Number =>
-                    {
-                        (" ", ":00", FORMATS)
-                    }
-                    _ if frame.kinds[first] == Kind::Date => (" ", "", FORMATS),
-                    "week" => ("-W", "", FORMATS),
-                    "day" | "doy" | "dayofyear" if columns.len() == 2 => ("-", "", &[ORDINAL][..]),
-                    _ => ("-", "", FORMATS),
-                };
-                let cells = (0..frame.len()).map(|row| {
-                    let parts: Vec<&str> = columns
-                        .iter()
-                        .map(|&column| frame.cell(row, column))
-                        .collect();
-                    if parts.iter().any(|part| self.is_missing(part)) {
-                        String::new()
-                    } else {
-                        parts.join(joint) + ending
-                    }
-                });
-                let cells: Vec<String> = cells.collect();
-                Ok((
-                    self.dates(first, cells.iter().map(String::as_str), formats)?,
-                    Kind::Date,
-                ))
+            [column] => match frame.kinds[column] {
+                Kind::Date => self.dates(column, frame.cells(column), FORMATS),
+                Kind::Clock => Ok((self.clock_times(column)?, Notation::Clock)),
+                _ => self.numeric_times(column),
+            },
+            [first, ..] => {
+                let texts = self.time_texts(&frame.rows, columns);
+                self.dates(
+                    first,
+                    texts.iter().map(String::as_str),
+                    self.joining(columns).formats,
+                )
             }
         }
+    }
+
+    fn numeric_times(&self, column: usize) -> Result<(Vec<f64>, Notation)> {
+        let values = self.numbers(column, &self.all_rows(), None)?;
+        let are_dates = |range: Range<f64>| {
+            names::is_date(&self.frame.headers[column])
+                && values
+                    .iter()
+                    .all(|value| value.is_nan() || range.contains(value))
+        };
+        let seconds: fn(f64) -> f64 = if are_dates(SPREADSHEET_DAYS) {
+            |days| (days - SPREADSHEET_EPOCH) * DAY
+        } else if are_dates(COMPACT_DATES) {
+            return self.dates(column, self.frame.cells(column), &[COMPACT]);
+        } else if are_dates(UNIX_SECONDS) {
+            |seconds| seconds
+        } else if are_dates(UNIX_MILLISECONDS) {
+            |milliseconds| milliseconds / 1000.0
+        } else {
+            return Ok((values, Notation::Number));
+        };
+        Ok((
+            values.into_iter().map(seconds).collect(),
+            Notation::Serial(seconds),
+        ))
+    }
+
+    fn joining(&self, columns: &[usize]) -> Joining {
+        let frame = &self.frame;
+        let plain = Joining {
+            separator: "-",
+            ending: "",
+            formats: FORMATS,
+        };
+        if columns.len() < 2 {
+            return plain;
+        }
+        if frame.kinds[columns[0]] == Kind::Date {
+            let is_hour = frame.kinds[columns[1]] == Kind::Number;
+            let ending = if is_hour { ":00" } else { "" };
+            return Joining {
+                separator: " ",
+                ending,
+                ..plain
+            };
+        }
+        match names::key(&frame.headers[columns[1]]).as_str() {
+            "week" => Joining {
+                separator: "-W",
+                ..plain
+            },
+            "day" | "doy" | "dayofyear" if columns.len() == 2 => Joining {
+                formats: &[ORDINAL],
+                ..plain
+            },
+            _ => plain,
+        }
+    }
+
+    /// The time on each of these rows of the grid as one text, which is blank if a part is missing.
+    fn time_texts(&self, rows: &[usize], columns: &[usize]) -> Vec<String> {
+        let joining = self.joining(columns);
+        let text = |&row: &usize| {
+            let parts = columns
+                .iter()
+                .map(|&column| self.frame.grid.cell(row, column));
+            let parts: Vec<&str> = parts.collect();
+            if parts.iter().any(|part| self.is_missing(part)) {
+                return String::new();
+            }
+            parts.join(joining.separator) + joining.ending
+        };
+        rows.iter().map(text).collect()
     }
 
     /// Reads dates in the one format that fits them all.
@@ -216,7 +311,7 @@ impl Reading<'_> {
         column: usize,
         cells: impl Iterator<Item = &'a str> + Clone,
         formats: &[Format],
-    ) -> Result<Vec<f64>> {
+    ) -> Result<(Vec<f64>, Notation)> {
         let allowed = formats.iter().filter(|format| {
             format
                 .1
@@ -289,7 +384,8 @@ impl Reading<'_> {
                     .hint("Write years with four digits."),
             );
         }
-        Ok(fits.swap_remove(0).1)
+        let (format, values) = fits.swap_remove(0);
+        Ok((values, Notation::Date(format)))
     }
 
     fn clock_times(&self, column: usize) -> Result<Vec<f64>> {
@@ -310,7 +406,7 @@ impl Reading<'_> {
                     omit(&[line]),
                 )
             };
-            Ok(seconds.ok_or_else(fault)? / 3600.0)
+            Ok(seconds.ok_or_else(fault)? / HOUR)
         });
         let hours: Vec<f64> = hours.collect::<Result<_>>()?;
         // Sorting would put the hours after midnight first. Replicates differ in going back to where they began.

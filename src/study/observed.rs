@@ -250,6 +250,7 @@ fn wanted_rows(study: &Study, model: &Model) -> Wanted {
         required,
         optional,
         timed: model.is_timed(),
+        history: Vec::new(),
     }
 }
 
@@ -277,6 +278,7 @@ pub fn wanted(study: &Study, model: &Model, name: &str, bytes: &[u8]) -> Wanted 
         required,
         optional: Vec::new(),
         timed: true,
+        history: Vec::new(),
     }
 }
 

@@ -283,8 +283,7 @@ fn truth_table(model: &Model, fitted: &Model, prior: &mut Prior, point: &[f64]) 
 fn schedule(model: &Model, section: &DataSection, span: f64) -> Result<Schedule> {
     let given = section
         .mapping
-        .start
-        .as_ref()
+        .start_time()
         .map(|start| start.0.parse().ok().filter(|start: &f64| start.is_finite()));
     let given = given
         .map(|start| {

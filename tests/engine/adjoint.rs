@@ -42,8 +42,8 @@ fn the_adjoint_matches_finite_differences_and_allocates_nothing() {
     let file = "t,pond,x,y,caught,feed\n0,a,1,2,,0\n0.4,a,,1,3,1\n1.1,a,2,1,1,0\n1.1,a,3,,2,0\n2,a,1,1,0,2\n1,b,2,1,,1\n2.5,b,1,3,4,0\n";
     let wanted = Wanted {
         required: ["x", "y", "caught", "feed"].map(String::from).into(),
-        optional: vec![],
         timed: true,
+        ..Wanted::default()
     };
     let mapping = Mapping {
         group: Some(Words(vec!["pond".into()])),

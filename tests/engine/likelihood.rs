@@ -24,8 +24,8 @@ fn likelihood(model: &str, file: &str, method: Method) -> Exact {
         &mapping,
         &Wanted {
             required,
-            optional: vec![],
             timed: true,
+            ..Wanted::default()
         },
     )
     .unwrap();

@@ -66,6 +66,7 @@ fn keeps_its_promises(file: &[u8], rng: &mut Rng) -> bool {
         required,
         optional,
         timed: below(rng, 6) > 0,
+        history: vec!["x".into()],
     };
     let mapping = toml_edit::de::from_str(pick(rng, &KEYS.lines().collect::<Vec<_>>())).unwrap();
     _ = (
@@ -101,6 +102,11 @@ fn keeps_its_promises(file: &[u8], rng: &mut Rng) -> bool {
             .values()
             .all(|values| values.len() == next && !values.iter().any(|it| it.is_infinite()))
     );
+    for cell in &series.left_out {
+        assert!(
+            cell.group < series.groups.len() && cell.time.is_finite() && !cell.value.is_infinite()
+        );
+    }
     true
 }
 

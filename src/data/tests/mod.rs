@@ -2,6 +2,7 @@
 
 mod forms;
 mod layouts;
+mod left_out;
 mod published;
 mod robustness;
 mod workbooks;
@@ -20,6 +21,7 @@ fn wanted(names: &str) -> Wanted {
         required: list(required),
         optional: list(optional),
         timed: !names.starts_with('-'),
+        history: Vec::new(),
     }
 }
 
