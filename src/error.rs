@@ -7,16 +7,32 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Error {
+    pub kind: Kind,
     pub message: String,
     /// What to try, as a sentence.
     pub hint: Option<String>,
     pub place: Option<Place>,
     /// Text that would mend it, if put in place of the place.
     pub fix: Option<String>,
-    /// The user asked to stop: nothing went wrong.
+    /// Only `learn` reads this. It goes once that asks [`Error::is_stopped`].
     pub stopped: bool,
     /// The answers, if the error is a question. The hint gives the same in words.
     pub choices: Vec<Choice>,
+}
+
+/// What a program may need to know of an error, which it must never learn from the message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    /// Any fault that no program treats apart.
+    Failed,
+    /// The user asked to stop: nothing went wrong.
+    Stopped,
+    /// A preview that nobody asked for has used its moment, and goes on only if asked.
+    Waiting,
+    /// The study names a file that it was not given.
+    MissingFile,
+    /// The study file has a key that is not known.
+    UnknownKey,
 }
 
 /// An edit to the study that answers a question.
@@ -93,20 +109,39 @@ impl Place {
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
+        Self::of(Kind::Failed, message)
+    }
+
+    pub fn of(kind: Kind, message: impl Into<String>) -> Self {
         Self {
+            kind,
             message: message.into(),
             hint: None,
             place: None,
             fix: None,
-            stopped: false,
+            stopped: kind == Kind::Stopped,
             choices: Vec::new(),
         }
     }
 
     pub fn stopped() -> Self {
+        Self::of(Kind::Stopped, "Stopped.")
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.kind == Kind::Stopped
+    }
+
+    /// Whether it offers answers, each of which edits the study.
+    pub fn is_question(&self) -> bool {
+        !self.choices.is_empty()
+    }
+
+    /// Makes it a question with these answers.
+    pub fn ask(self, choices: impl IntoIterator<Item = Choice>) -> Self {
         Self {
-            stopped: true,
-            ..Self::new("Stopped.")
+            choices: choices.into_iter().collect(),
+            ..self
         }
     }
 

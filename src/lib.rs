@@ -17,6 +17,7 @@ pub mod nn;
 pub mod optim;
 pub mod plot;
 pub mod problem;
+pub mod report;
 pub mod simulate;
 pub mod solve;
 pub mod study;

@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 use isocline::data::{MOST_BYTES, check_size};
 use isocline::error::{Error, Result};
+use isocline::report::Report;
 use isocline::study::{Files, Study, link::Link};
-use isocline::table::Report;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -91,7 +91,8 @@ pub fn save(
     let figures = isocline::plot::figures(&report.tables)
         .into_iter()
         .map(|figure| (format!("{}.svg", figure.name), figure.to_svg()));
-    let checks = serde_json::to_string_pretty(&report.checks).expect("checks are plain data");
+    let checks =
+        serde_json::to_string_pretty(&report.stated_checks()).expect("checks are plain data");
     for (name, content) in tables
         .chain(figures)
         .chain([("checks.json".into(), checks)])

@@ -6,8 +6,8 @@ mod threads;
 use clap::{Args, Parser};
 use indicatif::{ProgressBar, ProgressStyle};
 use isocline::error::Result;
+use isocline::report::Report;
 use isocline::study::{Run, export::all_as_csv, link::Link};
-use isocline::table::Report;
 use isocline::work::{Context, Event, Task};
 use std::io::Write;
 use std::path::PathBuf;
@@ -93,24 +93,21 @@ fn run(arguments: &RunArguments) -> Result<()> {
 }
 
 fn summary(report: &Report) -> String {
-    let checks = report.checks.iter().map(|check| {
-        format!(
-            "{} {}",
-            if check.passed { "Passed:" } else { "FAILED:" },
-            check.message
-        )
-    });
+    let mut lines = vec![report.headline_above_tables()];
+    for check in &report.checks {
+        let verdict = if check.passed { "Passed" } else { "FAILED" };
+        lines.push(format!("{verdict}: {}", check.message()));
+    }
+    lines.extend(report.all_notes().cloned());
     let seconds: Vec<_> = report
         .seconds
         .iter()
         .map(|(stage, seconds)| format!("{stage} {seconds:.2} s"))
         .collect();
-    let footer = format!("Digest {}; {}.", report.digest(), seconds.join(", "));
-    let lines: Vec<_> = [report.headline.clone()]
-        .into_iter()
-        .chain(checks)
-        .chain(report.notes.iter().cloned())
-        .chain([footer])
-        .collect();
+    lines.push(format!(
+        "Digest {}; {}.",
+        report.digest(),
+        seconds.join(", ")
+    ));
     lines.join("\n")
 }

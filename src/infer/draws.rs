@@ -7,6 +7,17 @@ use crate::table::Table;
 
 /// The headline names no more quantities than this.
 const HEADLINED: usize = 4;
+/// An estimate is quoted to at least this many significant figures.
+const FEWEST_FIGURES: f64 = 3.0;
+/// Past this many, an interval's ends differ only by rounding.
+const MOST_FIGURES: f64 = 12.0;
+
+/// A posterior in a sentence.
+pub struct Estimates {
+    pub sentence: String,
+    /// How many quantities it had no room for.
+    pub unquoted: usize,
+}
 
 pub struct Draws {
     /// The unknowns, then the formulas reported with them.
@@ -35,8 +46,8 @@ impl Quantity {
     /// The median and the 95% interval, with enough figures to tell their ends apart.
     fn sentence(&self) -> String {
         let [low, median, high] = [0.025, 0.5, 0.975].map(|share| self.quantile(share));
-        let figures =
-            (libm::log10(median.abs() / (high - low)).ceil() + 1.0).clamp(3.0, 12.0) as usize;
+        let shared_figures = libm::log10(median.abs() / (high - low)).ceil();
+        let figures = (shared_figures + 1.0).clamp(FEWEST_FIGURES, MOST_FIGURES) as usize;
         let [low, median, high] = [low, median, high].map(|value| significant(value, figures));
         format!("{} is {median} ({low} to {high})", self.name)
     }
@@ -105,13 +116,12 @@ impl Draws {
 
     /// The `draws` table.
     pub fn table(&self) -> Table {
-        let draws = 0..self.count();
+        let draws = || 0..self.count();
         let length = self.count() / self.chains;
-        let chains = Table::new().with_numbers(
-            ".chain",
-            draws.clone().map(|draw| (draw / length + 1) as f64),
-        );
-        self.add_to(chains.with_numbers(".iteration", draws.map(|draw| (draw % length + 1) as f64)))
+        let places = Table::new()
+            .with_numbers(".chain", draws().map(|draw| (draw / length + 1) as f64))
+            .with_numbers(".iteration", draws().map(|draw| (draw % length + 1) as f64));
+        self.add_to(places)
     }
 
     /// The `parameters` table.
@@ -144,7 +154,7 @@ impl Draws {
     }
 
     /// Starts come after rates and formulas. An `uninformed` unknown's numbers would be the prior's, so it has none.
-    pub fn headline(&self, uninformed: &[&str]) -> String {
+    pub fn estimates(&self, uninformed: &[&str]) -> Estimates {
         let uninformed = if uninformed.len() < self.unknowns {
             uninformed
         } else {
@@ -166,9 +176,9 @@ impl Draws {
                 in_words(uninformed.iter().copied())
             );
         }
-        if quoted.len() > HEADLINED {
-            text += &format!(" The table has {} more.", quoted.len() - HEADLINED);
+        Estimates {
+            sentence: text,
+            unquoted: quoted.len().saturating_sub(HEADLINED),
         }
-        text
     }
 }

@@ -20,8 +20,9 @@ use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::math::{Seed, in_words, with_separators};
 use crate::model::Dynamics;
+use crate::report::{self, Check, Estimator, Kind, Report, Sampler};
 use crate::simulate::Simulator;
-use crate::table::{Check, Report, Table};
+use crate::table::Table;
 use crate::work::{Context, Event};
 use draws::Draws;
 use observed::{Form, Observed};
@@ -112,18 +113,20 @@ pub async fn run(
     report
         .checks
         .extend((!settings.method.is_baseline()).then(|| convergence.check(&draws)));
-    let fatal = report
-        .checks
-        .iter()
-        .find(|check| !check.passed)
-        .map(|check| check.message.clone());
-    report
-        .checks
-        .extend(fatal.is_none().then(|| checks::contraction(&draws, &prior)));
+    let is_refuted = report.fatal_check().is_some();
+    if !is_refuted {
+        report.checks.push(checks::contraction(&draws, &prior));
+    }
     report.checks.push(checks::prior_edge(&draws, &prior));
+    // `Sample` still names its sampler in words.
+    let sampler = match sampler {
+        "NUTS" => Sampler::Nuts,
+        "Metropolis" => Sampler::Metropolis,
+        _ => Sampler::Direct,
+    };
     report
         .notes
-        .push(format!("The draws are by {sampler} sampling."));
+        .push(format!("The draws are by {} sampling.", sampler.name()));
     if modes > 1 {
         report.notes.push(
             "The posterior has separate modes, each drawn in its due share. A median may fall between them.".into(),
@@ -137,7 +140,7 @@ pub async fn run(
         }
         if let Some(learned) = learned
             .as_ref()
-            .filter(|_| fatal.is_none() && !settings.method.is_baseline())
+            .filter(|_| !is_refuted && !settings.method.is_baseline())
         {
             checks::learned_likelihood(&inference, learned, &draws, all_checks, &mut report)
                 .await?;
@@ -145,11 +148,25 @@ pub async fn run(
         Result::Ok(())
     };
     context.stage("check", "Checking", remaining).await?;
-    report.headline = headline(
-        draws.headline(&checks::uninformed(&draws, &prior)),
-        fatal,
-        &report.checks,
-    );
+    let estimates = draws.estimates(&checks::uninformed(&draws, &prior));
+    report.headline = headline(estimates.sentence, &report);
+    let method = match &learned {
+        None => report::Method::Exact,
+        Some(_) if settings.method.is_baseline() => report::Method::Baseline,
+        Some(learned) => report::Method::Neural {
+            estimator: if learned.emulator.inverted {
+                Estimator::Posterior
+            } else {
+                Estimator::Likelihood
+            },
+            has_exact: simulator.obstacle_to_exact().is_none(),
+        },
+    };
+    report.kind = Kind::Infer(report::Inference {
+        method,
+        sampler,
+        unquoted: if is_refuted { 0 } else { estimates.unquoted },
+    });
     Ok(report)
 }
 
@@ -177,26 +194,20 @@ pub fn seconds(simulator: &Simulator, series: &Series, settings: &Settings) -> [
         .unwrap_or_default()
 }
 
-fn headline(estimates: String, fatal: Option<String>, checks: &[Check]) -> String {
-    let failed: Vec<_> = checks
-        .iter()
-        .filter(|check| !check.passed)
-        .map(|check| &check.name)
-        .collect();
-    match (fatal, failed.len()) {
-        (Some(reason), _) => format!("There is no estimate to trust. {reason}"),
-        (None, 0) => estimates,
-        (None, 1) => format!(
-            "The {} check failed, so read this with care. {estimates}",
-            failed[0]
-        ),
-        (None, _) => {
-            format!(
-                "The {} checks failed, so read this with care. {estimates}",
-                in_words(failed)
-            )
-        }
+fn headline(estimates: String, report: &Report) -> String {
+    if let Some(fatal) = report.fatal_check() {
+        return format!("There is no estimate to trust. {}", fatal.message());
     }
+    let failed: Vec<_> = report.failed_checks().map(Check::name).collect();
+    let noun = match failed.len() {
+        0 => return estimates,
+        1 => "check",
+        _ => "checks",
+    };
+    format!(
+        "The {} {noun} failed, so read this with care. {estimates}",
+        in_words(failed)
+    )
 }
 
 impl<'a> Inference<'a> {

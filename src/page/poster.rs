@@ -1,7 +1,7 @@
 //! Taking over from the poster, which has shown the study's first picture while this program was on its way.
 
 use isocline::study::Glimpse;
-use isocline::table::Report;
+use isocline::table::Tables;
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen]
@@ -12,7 +12,7 @@ extern "C" {
 }
 
 /// Takes the poster down, and gives its preview if that is of this study, to stay on show until a worker has one.
-pub fn take_over(text: &str) -> Option<Report> {
+pub fn take_over(text: &str) -> Option<Tables> {
     let glimpse: Glimpse = isocline::work::decode(&take_down()?).ok()?;
-    (glimpse.build == isocline::BUILD && glimpse.text == text).then_some(glimpse.report)
+    (glimpse.build == isocline::BUILD && glimpse.text == text).then_some(glimpse.tables)
 }

@@ -114,7 +114,7 @@ pub fn plain(value: &impl Serialize) -> JsValue {
 
 pub fn thrown(error: Error) -> JsValue {
     let thrown = js_sys::Error::new(&error.to_string());
-    if error.stopped {
+    if error.is_stopped() {
         thrown.set_name("AbortError");
     }
     thrown.into()

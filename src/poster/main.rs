@@ -52,14 +52,14 @@ pub fn compute(source: Option<String>, file: Option<Vec<u8>>) -> Option<Vec<u8>>
     Some(encode(&Glimpse {
         build: isocline::BUILD.into(),
         text,
-        report,
+        tables: report.tables,
     }))
 }
 
 /// Fills in a template of `index.html` that is in the document. Without `chosen`, every figure shows.
 #[wasm_bindgen]
 pub fn show(glimpse: &[u8], poster: &Element, chosen: Option<Vec<String>>) -> Option<bool> {
-    let Glimpse { text, report, .. } = decode(glimpse).ok()?;
+    let Glimpse { text, tables, .. } = decode(glimpse).ok()?;
     let Study { title, model, .. } = Study::parse(&text).ok()?;
     let about = description(&text).replace('`', "");
     write(
@@ -70,7 +70,7 @@ pub fn show(glimpse: &[u8], poster: &Element, chosen: Option<Vec<String>>) -> Op
         equations.set_inner_html(&typeset::model(&syntax::parse(&model).ok()?));
     }
 
-    let mut figures = plot::preview_figures(&report.tables);
+    let mut figures = plot::preview_figures(&tables);
     figures.retain(|figure| {
         chosen
             .as_ref()

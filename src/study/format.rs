@@ -2,7 +2,7 @@
 
 use super::sweep::SweepSection;
 use crate::data::Mapping;
-use crate::error::{Error, Place, Result, Text};
+use crate::error::{Error, Kind, Place, Result, Text};
 use crate::{infer, learn, solve};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -169,7 +169,7 @@ fn explain(complaint: &str) -> Error {
     }
     let choices = format!("Choose from {}.", known.join(", "));
     if complaint.starts_with("unknown field") {
-        Error::new(format!("There is no key `{typed}` here."))
+        Error::of(Kind::UnknownKey, format!("There is no key `{typed}` here."))
             .hint(choices)
             .suggest(typed, known)
     } else if complaint.starts_with("unknown variant") {

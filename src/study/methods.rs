@@ -4,41 +4,20 @@ use super::edit::Draft;
 use crate::model::Dynamics;
 use crate::model::Model;
 use crate::model::syntax::{self, Form};
-use crate::table::Report;
+use crate::report::{Kind, Method, Report, Sampler};
 
-/// Words by which a report names a method, and that method's source.
-const SOURCES: [(&[&str], &str); 4] = [
-    (
-        &["NUTS", "No-U-Turn"],
-        "Hoffman and Gelman (2014). The No-U-Turn sampler: adaptively setting path lengths in Hamiltonian Monte Carlo. \
-         Journal of Machine Learning Research 15, 1593–1623.",
-    ),
-    (
-        &[
-            "neural likelihood",
-            "Neural likelihood",
-            "autoregressive flow",
-        ],
-        "Papamakarios, Sterratt and Murray (2019). Sequential neural likelihood: fast likelihood-free inference with \
-         autoregressive flows. AISTATS, PMLR 89, 837–848.",
-    ),
-    (
-        &["R-hat"],
-        "Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021). Rank-normalization, folding, and localization: an \
-         improved R-hat for assessing convergence of MCMC. Bayesian Analysis 16, 667–718.",
-    ),
-    (
-        &["Tsit5"],
-        "Tsitouras (2011). Runge-Kutta pairs of order 5(4) satisfying only the first column simplifying assumption. \
-         Computers & Mathematics with Applications.",
-    ),
-];
+const NUTS: &str = "Hoffman and Gelman (2014). The No-U-Turn sampler: adaptively setting path lengths in Hamiltonian \
+                    Monte Carlo. Journal of Machine Learning Research 15, 1593–1623.";
+const FLOWS: &str = "Papamakarios, Sterratt and Murray (2019). Sequential neural likelihood: fast likelihood-free \
+                     inference with autoregressive flows. AISTATS, PMLR 89, 837–848.";
+const RHAT: &str = "Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021). Rank-normalization, folding, and \
+                    localization: an improved R-hat for assessing convergence of MCMC. Bayesian Analysis 16, 667–718.";
 const NETWORKS: &str = "Rackauckas and others (2020). Universal differential equations for scientific machine learning. arXiv:2001.04385.";
 const FORMULAS: &str = "Brunton, Proctor and Kutz (2016). Discovering governing equations from data by sparse \
                         identification of nonlinear dynamical systems. PNAS 113, 3932–3937.";
 
-/// `routine` notes, such as those on how a file was read, are left out.
-pub fn paragraph(study: &Draft, report: &Report, routine: &[String]) -> String {
+/// The notes on how a file was read are left out.
+pub fn paragraph(study: &Draft, report: &Report) -> String {
     let source = study.string("model").unwrap_or_default();
     let model = Model::parse(source).unwrap_or_default();
     let statements = syntax::parse(source).unwrap_or_default();
@@ -87,35 +66,16 @@ pub fn paragraph(study: &Draft, report: &Report, routine: &[String]) -> String {
             "The equations were integrated by the Euler-Maruyama method{step}."
         ));
     }
-    sentences.extend(
-        report
-            .notes
-            .iter()
-            .filter(|note| !routine.contains(note))
-            .cloned(),
-    );
-    sentences.extend(report.checks.iter().map(|check| match check.passed {
-        true => check.message.clone(),
-        false => format!("A check failed: {}", check.message),
-    }));
-    sentences.extend([
-        report
-            .headline
-            .split(" The table has")
-            .next()
-            .unwrap_or_default()
-            .into(),
-        format!("The result's digest is {}.", report.digest()),
-    ]);
+    sentences.extend(report.notes.iter().cloned());
+    for check in &report.checks {
+        let lead = if check.passed { "" } else { "A check failed: " };
+        sentences.push(format!("{lead}{}", check.message()));
+    }
+    sentences.push(report.headline.clone());
+    sentences.push(format!("The result's digest is {}.", report.digest()));
     let text = sentences.join(" ").replace('`', "");
 
-    let named = SOURCES
-        .iter()
-        .filter(|(words, _)| words.iter().any(|word| text.contains(word)));
-    let mut sources: Vec<_> = named.map(|&(_, source)| source).collect();
-    sources.extend((study.task() == "learn").then_some(NETWORKS));
-    sources.extend(report.tables.contains_key("formulas").then_some(FORMULAS));
-    sources.sort_unstable();
+    let sources = sources(report.kind);
     if sources.is_empty() {
         text
     } else {
@@ -123,35 +83,65 @@ pub fn paragraph(study: &Draft, report: &Report, routine: &[String]) -> String {
     }
 }
 
+/// In alphabetical order.
+fn sources(kind: Kind) -> Vec<&'static str> {
+    let mut sources = Vec::new();
+    match kind {
+        Kind::Infer(inference) => {
+            if matches!(inference.method, Method::Neural { .. }) {
+                sources.push(FLOWS);
+            }
+            if inference.method != Method::Baseline {
+                sources.push(RHAT);
+            }
+            if inference.sampler == Sampler::Nuts {
+                sources.push(NUTS);
+            }
+        }
+        Kind::Learn { formulas } => {
+            sources.push(NETWORKS);
+            sources.extend(formulas.then_some(FORMULAS));
+        }
+        Kind::Preview | Kind::Simulate(_) | Kind::Sweep => {}
+    }
+    sources.sort_unstable();
+    sources
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::table::Check;
+    use crate::report::posterior::Convergence;
+    use crate::report::{Finding, Inference};
 
     #[test]
     fn it_cites_only_what_was_used_and_owns_up_to_failures() {
         let study =
             Draft::parse("seed = 7\nmodel = \"x' = -k*x; x(0) = 1; k ~ uniform(0, 1)\"\n[infer]")
                 .unwrap();
-        let checks = vec![Check::new("convergence", false, "R-hat is 1.3.")];
-        let text = paragraph(
-            &study,
-            &Report {
-                notes: vec!["NUTS drew them.".into()],
-                checks,
-                ..Report::default()
-            },
-            &[],
-        );
+        let report = Report {
+            kind: Kind::Infer(Inference {
+                method: Method::Exact,
+                sampler: Sampler::Nuts,
+                unquoted: 2,
+            }),
+            notes: vec!["A note may mention neural likelihood.".into()],
+            data_notes: vec!["Commas part the cells.".into()],
+            checks: vec![Finding::Convergence(Convergence::Divergent { divergences: 30 }).into()],
+            ..Report::default()
+        };
+        let text = paragraph(&study, &report);
         for wanted in [
             "seed 7",
             "priors were k ~ uniform(0, 1).",
-            "A check failed: R-hat",
+            "A check failed: 30 draws",
             "Hoffman",
             "Vehtari",
         ] {
             assert!(text.contains(wanted), "{wanted} is not in {text}");
         }
-        assert!(!text.contains("Papamakarios") && !text.contains("Maruyama"));
+        for unwanted in ["Papamakarios", "Maruyama", "Commas", "The table has"] {
+            assert!(!text.contains(unwanted), "{unwanted} is in {text}");
+        }
     }
 }

@@ -2,11 +2,12 @@
 
 use super::{DataSection, Files, Study, Verb, synthetic};
 use crate::data::{self, Series, Wanted};
-use crate::error::{Error, Result};
+use crate::error::{self, Error, Result};
 use crate::model::{Cycles, Model, Outcome};
 use crate::problem::Problem;
+use crate::report::Report;
 use crate::simulate::{Simulator, cut_recording};
-use crate::table::{Report, Table};
+use crate::table::Table;
 use crate::work::Context;
 use std::rc::Rc;
 
@@ -157,7 +158,7 @@ impl Observed {
         })
     }
 
-    /// Puts the data's tables and notes ahead of a result's own.
+    /// Puts the data's tables ahead of a result's own, and gives it their notes.
     pub fn add_to(&self, report: &mut Report) {
         let mut tables = vec![("data", self.series.to_table())];
         tables.extend(
@@ -173,7 +174,7 @@ impl Observed {
             ..0,
             tables.into_iter().map(|(name, table)| (name.into(), table)),
         );
-        report.notes.extend(self.series.notes.iter().cloned());
+        report.data_notes.extend(self.series.notes.iter().cloned());
     }
 }
 
@@ -222,9 +223,12 @@ pub fn source<'a>(
         (None, Some(text), _) => Ok(Some(("the data", text.as_bytes()))),
         (Some(name), None, _) => match files.get(name) {
             Some(bytes) => Ok(Some((name, bytes))),
-            None => Err(Error::new(format!("The study needs the file `{name}`."))
-                .hint("Drop it on the page, or pass it with the study.")
-                .suggest(name, files.keys().map(String::as_str))),
+            None => Err(Error::of(
+                error::Kind::MissingFile,
+                format!("The study needs the file `{name}`."),
+            )
+            .hint("Drop it on the page, or pass it with the study.")
+            .suggest(name, files.keys().map(String::as_str))),
         },
     }
 }

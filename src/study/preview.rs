@@ -2,12 +2,13 @@
 
 use super::observed::{self, Observed};
 use super::{Files, SimulateSection, Study, Verb, plane, simulation};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::math::Seed;
 use crate::model::Dynamics;
 use crate::model::Model;
+use crate::report::Report;
 use crate::simulate::{Points, Prior, Record, Simulator};
-use crate::table::{Report, Table};
+use crate::table::{Table, Tables};
 use crate::work::{Context, Task};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -39,13 +40,16 @@ pub struct Preview {
 pub struct Glimpse {
     pub build: String,
     pub text: String,
-    pub report: Report,
+    pub tables: Tables,
 }
 
 impl Preview {
     /// How an unasked preview ends when its moment is over.
     pub fn waiting() -> Error {
-        Error::new("This study takes more than a moment to preview, so it is waiting for you.")
+        Error::of(
+            Kind::Waiting,
+            "This study takes more than a moment to preview, so it is waiting for you.",
+        )
     }
 }
 
@@ -166,7 +170,7 @@ impl Backdrop {
             && model.inputs.is_empty()
             && model.networks.is_empty();
         let observed = match observed {
-            Err(error) if needs_none && !is_simulated && !error.choices.is_empty() => None,
+            Err(error) if needs_none && !is_simulated && error.is_question() => None,
             observed => observed?,
         };
         observed

@@ -5,7 +5,7 @@ use super::{Files, Study, Verb, simulation, sweep};
 use crate::error::{Choice, Error, Result};
 use crate::math::{Seed, sd, significant, sorted};
 use crate::model::Model;
-use crate::table::Report;
+use crate::report::{Kind, Report};
 use crate::work::{Context, Event, Task};
 use futures::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
@@ -125,7 +125,7 @@ impl Study {
                     Some(truth) => truth.states_at(times, context).await,
                     None => Ok(None),
                 };
-                crate::learn::run(
+                let report = crate::learn::run(
                     &self.model,
                     &observed.series,
                     &settings,
@@ -133,7 +133,11 @@ impl Study {
                     truth,
                     context,
                 )
-                .await?
+                .await?;
+                let kind = Kind::Learn {
+                    formulas: settings.formulas,
+                };
+                Report { kind, ..report }
             }
         };
         report.notes.extend(timing.into_iter().flatten());
@@ -165,10 +169,7 @@ impl Study {
         let error = Error::new("The model does not say how the data arise.").hint(format!(
             "Add a line such as `observe {state} ~ normal({state}, 0.1)`."
         ));
-        Error {
-            choices: Vec::from_iter(is_mended.then_some(choice)),
-            ..error
-        }
+        error.ask(is_mended.then_some(choice))
     }
 
     /// Refuses a model that does not suit the verb, before any data are read.

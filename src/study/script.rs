@@ -4,7 +4,7 @@ use super::export::all_as_csv;
 use super::link::{Link, Stamp};
 use super::{Files, Run};
 use crate::error::Result;
-use crate::table::{Check, Report};
+use crate::report::{Report, StatedCheck};
 use crate::work::{Context, Event, Task};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -24,7 +24,7 @@ pub struct Outcome {
     pub headline: String,
     pub notes: Vec<String>,
     pub tables: IndexMap<String, String>,
-    pub checks: Vec<Check>,
+    pub checks: Vec<StatedCheck>,
     pub seconds: IndexMap<String, f64>,
     pub digest: String,
     /// Whether the numbers are the author's, for a link that records them.
@@ -48,10 +48,10 @@ impl Outcome {
         reproduced: Option<bool>,
     ) -> Self {
         Self {
-            headline: report.headline.clone(),
-            notes: report.notes.clone(),
+            headline: report.headline_above_tables(),
+            notes: report.all_notes().cloned().collect(),
             tables,
-            checks: report.checks.clone(),
+            checks: report.stated_checks(),
             seconds: report.seconds.clone(),
             digest,
             reproduced,

@@ -4,8 +4,9 @@ use super::{SimulateSection, times};
 use crate::error::Result;
 use crate::math::{Seed, round_step, significant, with_separators};
 use crate::model::Dynamics;
+use crate::report::{Finding, Kind, Report, Simulation, runs::Runs};
 use crate::simulate::{Points, Prior, Quota, Record, Simulator, Status};
-use crate::table::{Check, Report, Table, Tables};
+use crate::table::{Table, Tables};
 use crate::work::Context;
 
 /// Unless the study or its data say otherwise, a run lasts this many of the model's quickest time scale.
@@ -150,6 +151,11 @@ pub async fn run(
     }
     let point = prior.medians()?;
     let changes = changes(&simulator, &point, seed, context).await?;
+    let simulation = if simulator.model().states.is_empty() {
+        Simulation::Repeated
+    } else {
+        Simulation::Trajectory
+    };
     let (name, table) = one_run(simulator, section, &point, seed, context).await?;
     let mut headline = match table.numbers("time").and_then(|times| times.last()) {
         Some(&end) => format!("The model ran to t = {}", significant(end, 6)),
@@ -169,6 +175,7 @@ pub async fn run(
     }
     let tables = [(name.into(), table)].into_iter().chain(changes).collect();
     Ok(Report {
+        kind: Kind::Simulate(simulation),
         headline: headline + ".",
         tables,
         ..Report::default()
@@ -213,22 +220,22 @@ async fn grid(
         .iter()
         .filter(|status| !matches!(status, Status::Ok | Status::NoCycles))
         .collect();
-    let message = match failures
+    let runs = match failures
         .first()
         .map_or(Ok(()), |status| status.explain(&model))
     {
-        Ok(()) => "Every run finished.".into(),
+        Ok(()) => Runs::Finished,
         Err(error) if failures.len() == points.count => return Err(error),
-        Err(error) => format!(
-            "{} of the runs failed, and the `runs` table says where. {}",
-            with_separators(failures.len()),
-            error.message
-        ),
+        Err(first) => Runs::Failed {
+            count: failures.len(),
+            first,
+        },
     };
     let table = bank.to_table();
     let count = with_separators(points.count);
     let rows = with_separators(table.rows());
     Ok(Report {
+        kind: Kind::Simulate(Simulation::Grid),
         headline: format!(
             "The grid's {count} runs gave {rows} {}.",
             if model.cycles.is_some() {
@@ -237,7 +244,7 @@ async fn grid(
                 "rows"
             }
         ),
-        checks: vec![Check::new("runs", failures.is_empty(), message)],
+        checks: vec![Finding::Runs(runs).into()],
         tables: [("bank".into(), table), ("runs".into(), bank.runs_table())].into(),
         ..Report::default()
     })

@@ -1,12 +1,14 @@
-//! What a run gives back: named tables and checks. Plots, downloads and scripts all read the same tables.
+//! Named columns. Plots, downloads and scripts all read the same tables.
 
 mod csv;
-mod report;
 
-pub use report::{Check, Report, Tables};
+// Import these from `report`. This line goes once nothing imports them from here.
+pub use super::report::{Check, Report};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+
+pub type Tables = IndexMap<String, Table>;
 
 /// Named columns of equal length.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use crate::references::{self, Moments, errors, quadrature};
 use crate::support::{column, study};
 use crate::{Session, has_failure, trials};
-use isocline::table::Report;
+use isocline::report::Report;
 
 /// Runs a study for each seed, and holds the worst errors to the limits.
 fn check(seeds: usize, limits: (f64, f64), case: impl Fn(usize) -> (Report, Vec<(f64, f64)>)) {

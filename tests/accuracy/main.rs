@@ -11,8 +11,8 @@ mod sbibm;
 #[path = "../engine/support.rs"]
 pub mod support;
 
+use isocline::report::Report;
 use isocline::study::Run;
-use isocline::table::Report;
 use isocline::work::{Context, Inline, Task};
 use std::rc::Rc;
 
@@ -50,7 +50,7 @@ impl Session {
 fn has_failure(case: &str, report: &Report) -> bool {
     let failed = report.checks.iter().filter(|check| !check.passed);
     failed
-        .inspect(|check| println!("  {case}: {}", check.message))
+        .inspect(|check| println!("  {case}: {}", check.message()))
         .count()
         > 0
 }

@@ -1,7 +1,7 @@
 //! A stochastic model's forecast follows its data, as the Kalman filter says that it should.
 
 use crate::support::{column, run, study};
-use isocline::table::Report;
+use isocline::report::Report;
 
 const NOISE: f64 = 0.3;
 /// The unknown hardly matters, so a rough flow will do.

@@ -3,9 +3,9 @@
 //! Once a version is released its fixtures never change. If a change fails a test here, it needs a migration.
 
 use crate::support::column;
+use isocline::report::Report;
 use isocline::study::stages::{self, FORMAT, Load, Save};
 use isocline::study::{Files, Run, Study};
-use isocline::table::Report;
 use isocline::work::{Task, run_inline};
 use std::path::{Path, PathBuf};
 

@@ -3,8 +3,8 @@
 use crate::references::{self, errors};
 use crate::support::{PREDATOR_PREY, assert_close, column, error_of, run, run_with, shared, study};
 use isocline::math::{mean, sd};
+use isocline::report::Report;
 use isocline::study::Run;
-use isocline::table::Report;
 use isocline::work::{Context, Inline, Task, run_inline};
 use std::rc::Rc;
 
@@ -16,7 +16,7 @@ fn failed(report: &Report) -> Vec<&str> {
         .checks
         .iter()
         .filter(|check| !check.passed)
-        .map(|check| &check.name[..])
+        .map(|check| check.name())
         .collect()
 }
 

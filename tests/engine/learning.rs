@@ -3,8 +3,9 @@
 use crate::support::{assert_close, column, error_of, run, study};
 use isocline::error::{Error, Result};
 use isocline::math::{mean, quantile, sd, sorted};
+use isocline::report::Report;
 use isocline::study::Run;
-use isocline::table::{Report, Table};
+use isocline::table::Table;
 use isocline::work::{Context, Host, Inline, Job, Runner, Task};
 use std::rc::Rc;
 
@@ -81,7 +82,7 @@ fn passed(report: &Report, name: &str) -> bool {
     report
         .checks
         .iter()
-        .any(|check| check.name == name && check.passed)
+        .any(|check| check.name() == name && check.passed)
 }
 
 #[test]

@@ -68,7 +68,7 @@ fn run_study(text: &str, table: &str) -> Result<(), String> {
         .checks
         .into_iter()
         .find(|check| !check.passed)
-        .map_or(Ok(()), |check| Err(check.message))
+        .map_or(Ok(()), |check| Err(check.message()))
 }
 
 /// Settings alone may be a recipe that takes minutes, so they need only get a study of their kind under way.
@@ -94,7 +94,7 @@ fn start_with(settings: &str) -> Result<(), String> {
     });
     outcome
         .err()
-        .filter(|error| !error.stopped)
+        .filter(|error| !error.is_stopped())
         .map_or(Ok(()), |error| Err(error.to_string()))
 }
 

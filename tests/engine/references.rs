@@ -1,7 +1,7 @@
 //! Posteriors known from elsewhere, and how far a result is from one.
 
 use crate::support::column;
-use isocline::table::Report;
+use isocline::report::Report;
 
 /// The mean and sd of each quantity, in the order of the `parameters` table.
 pub type Moments = [(f64, f64)];

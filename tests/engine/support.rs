@@ -1,8 +1,8 @@
 //! What the tests share.
 
 use isocline::error::Result;
+use isocline::report::Report;
 use isocline::study::{Files, Run};
-use isocline::table::Report;
 use isocline::work::{Task, run_inline};
 
 pub const PREDATOR_PREY: &str = "

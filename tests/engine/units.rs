@@ -1,7 +1,7 @@
 //! The data's units and the origin of their time change no conclusion.
 
 use crate::support::{column, run, run_with, study};
-use isocline::table::Report;
+use isocline::report::Report;
 
 /// The units of `x` and of `y`, and the time of the first row: as they are, a year, and Unix seconds.
 const FRAMES: [[f64; 3]; 3] = [[1.0, 1.0, 0.0], [1e6, 1e-3, 1900.0], [1e-3, 1e6, 1.7e9]];
@@ -29,7 +29,7 @@ fn verdicts(report: &Report) -> Vec<(&str, bool)> {
     report
         .checks
         .iter()
-        .map(|check| (&check.name[..], check.passed))
+        .map(|check| (check.name(), check.passed))
         .collect()
 }
 

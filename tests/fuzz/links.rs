@@ -4,8 +4,8 @@ use crate::harness::fuzz;
 use crate::mutate::{self, below};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use isocline::math::Rng;
+use isocline::report::Report;
 use isocline::study::link::Link;
-use isocline::table::Report;
 use miniz_oxide::deflate::compress_to_vec;
 
 const CONTENTS: [&str; 3] = [

@@ -1,19 +1,23 @@
 //! Whether two routes to the posterior end in the same place.
 
-use super::normalised;
+use super::statistics::normalised;
 use crate::error::Result;
 use crate::infer::Inference;
 use crate::infer::draws::Draws;
 use crate::infer::neural::{Emulator, Evaluator, Learned};
 use crate::infer::posterior::Space;
-use crate::math::{mean, sd};
-use crate::table::Check;
+use crate::math::{dot, mean, sd};
+use crate::report::neural::{Discrepancy, Ensemble, ExactPosterior};
+use crate::report::{Check, Finding};
 
-/// How many of the posterior's sds a member may move a mean by.
-const MEMBER_SHIFT: f64 = 0.8;
-/// How far the exact posterior may be: in sds for a mean, and as a ratio for an sd.
-const EXACT_SHIFT: f64 = 0.5;
-const EXACT_RATIO: f64 = 1.5;
+/// How many of the posterior's sds one flow may move a mean by. The ensemble's own error is about half a member's.
+const MOST_MEMBER_SHIFT: f64 = 0.8;
+/// Enough draws to measure a shift of that size to about 0.1 sd.
+const REWEIGHTED_DRAWS: usize = 400;
+/// In sds. With a mean this far from the exact one, a 95% interval still holds 92% of the exact posterior.
+const MOST_EXACT_SHIFT: f64 = 0.5;
+/// With an sd this many times too small, it holds 81%.
+const MOST_EXACT_RATIO: f64 = 1.5;
 
 /// Weighs the draws by each member's likelihood over the ensemble's. A lone flow is compared with a newly trained one.
 pub async fn within_ensemble(
@@ -27,7 +31,7 @@ pub async fn within_ensemble(
             .map(|member| learned.emulator.only(member))
             .collect(),
     };
-    let points = draws.spaced(400);
+    let points = draws.spaced(REWEIGHTED_DRAWS);
     let mut space = Space::new(inference.simulator.model());
     let data = learned
         .reader
@@ -40,72 +44,66 @@ pub async fn within_ensemble(
                 .await?,
         );
     }
-    let ratios = logs[1..].iter().map(|own| {
-        own.iter()
-            .zip(&logs[0])
-            .map(|(own, joint)| own - joint)
-            .collect()
-    });
-    Ok(reweighed(draws, &points, &ratios.collect::<Vec<_>>()))
+    let (joint, own) = logs.split_first().expect("the ensemble comes first");
+    let log_ratios: Vec<Vec<f64>> = own
+        .iter()
+        .map(|own| {
+            own.iter()
+                .zip(joint)
+                .map(|(own, joint)| own - joint)
+                .collect()
+        })
+        .collect();
+    Ok(reweighed(draws, &points, &log_ratios))
 }
 
 fn reweighed(draws: &Draws, points: &[Vec<f64>], log_ratios: &[Vec<f64>]) -> Check {
-    let weights: Vec<_> = log_ratios.iter().map(|logs| normalised(logs)).collect();
-    let shifts = draws
-        .unknowns()
-        .iter()
-        .enumerate()
-        .flat_map(|(index, unknown)| {
-            let values: Vec<f64> = points.iter().map(|point| point[index]).collect();
-            weights.iter().map(move |weights| {
-                let moved: f64 = weights
-                    .iter()
-                    .zip(&values)
-                    .map(|(weight, value)| weight * value)
-                    .sum();
-                (((moved - mean(&values)) / sd(&values)).abs(), &unknown.name)
-            })
-        });
-    let (shift, name) = shifts
-        .max_by(|a, b| a.0.total_cmp(&b.0))
+    let members: Vec<_> = log_ratios.iter().map(|logs| normalised(logs)).collect();
+    let mut shifts = Vec::new();
+    for (index, unknown) in draws.unknowns().iter().enumerate() {
+        let values: Vec<f64> = points.iter().map(|point| point[index]).collect();
+        for weights in &members {
+            let shift = (dot(weights, &values) - mean(&values)) / sd(&values);
+            shifts.push((&unknown.name, shift.abs()));
+        }
+    }
+    let (unknown, shift) = shifts
+        .into_iter()
+        .max_by(|a, b| a.1.total_cmp(&b.1))
         .expect("there is an unknown");
-    let message = match shift < MEMBER_SHIFT {
-        true => format!(
-            "Separately trained flows agree: none moves an estimate by more than {shift:.2} of its sd."
-        ),
-        false => format!(
-            "Separately trained flows disagree about {name}, by {shift:.1} of its sd. Ask for more `simulations` or `rounds`."
-        ),
+    let finding = if shift < MOST_MEMBER_SHIFT {
+        Ensemble::Agrees { shift }
+    } else {
+        Ensemble::Disagrees {
+            unknown: unknown.clone(),
+            shift,
+        }
     };
-    Check::new("ensemble", shift < MEMBER_SHIFT, message)
+    Finding::Ensemble(finding).into()
 }
 
 pub fn with_exact(learned: &Draws, exact: &Draws) -> Check {
-    let gaps = learned
-        .unknowns()
-        .iter()
-        .zip(exact.unknowns())
-        .map(|(learned, exact)| {
-            let shift = (mean(&learned.values) - mean(&exact.values)).abs() / sd(&exact.values);
-            let ratio = sd(&learned.values) / sd(&exact.values);
-            (
-                (shift / EXACT_SHIFT).max(libm::log(ratio).abs() / libm::log(EXACT_RATIO)),
-                &exact.name,
-                shift,
-                ratio,
-            )
-        });
-    let (gap, name, shift, ratio) = gaps
-        .max_by(|a, b| a.0.total_cmp(&b.0))
+    let unknowns = learned.unknowns().iter().zip(exact.unknowns());
+    let worst = unknowns
+        .map(|(learned, exact)| Discrepancy {
+            unknown: exact.name.clone(),
+            shift: (mean(&learned.values) - mean(&exact.values)).abs() / sd(&exact.values),
+            ratio: sd(&learned.values) / sd(&exact.values),
+        })
+        .max_by(|a, b| share_of_limit(a).total_cmp(&share_of_limit(b)))
         .expect("there is an unknown");
-    let figures = format!("{name} is {shift:.2} sd away and {ratio:.2} times as wide");
-    let message = match gap <= 1.0 {
-        true => format!("The posterior is close to the exact one. At worst, {figures}."),
-        false => format!(
-            "The posterior differs from the exact one: {figures}. Use `method = \"exact\"`, or more `simulations`."
-        ),
+    let finding = if share_of_limit(&worst) <= 1.0 {
+        ExactPosterior::Close(worst)
+    } else {
+        ExactPosterior::Differs(worst)
     };
-    Check::new("exact posterior", gap <= 1.0, message)
+    Finding::ExactPosterior(finding).into()
+}
+
+fn share_of_limit(discrepancy: &Discrepancy) -> f64 {
+    let of_mean = discrepancy.shift / MOST_EXACT_SHIFT;
+    let of_sd = libm::log(discrepancy.ratio).abs() / libm::log(MOST_EXACT_RATIO);
+    of_mean.max(of_sd)
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@
 //! chance that a truth is the one behind it is proportional to its likelihood. So if the learned likelihood is right,
 //! the weighted rank of the real truth among them is uniform, exactly, and no sampler has to run.
 
-use super::normalised;
+use super::statistics::normalised;
 use crate::error::Result;
 use crate::infer::Inference;
 use crate::infer::draws::Draws;
@@ -13,19 +13,48 @@ use crate::infer::neural::{Evaluator, Learned};
 use crate::infer::posterior::Space;
 use crate::math::{Rng, mean};
 use crate::mcmc::{Mixture, Proposal};
-use crate::table::{Check, Table};
+use crate::report::neural::{Calibration, Miscalibration};
+use crate::report::{Check, Finding};
+use crate::table::Table;
 use crate::work::Event;
 use rand::RngExt;
 
 /// Past this many cells in the data, the test would take too long and hold too much.
 pub const MOST_CELLS: usize = 250_000;
+/// Enough to measure the coverage of a 95% interval to 1.5 points.
 const TRUTHS: usize = 200;
+/// With fewer, hardly any departure would be significant.
 const FEWEST_TRUTHS: usize = 30;
-/// No learned likelihood is perfect, and enough truths would show it. These are what a shift of 0.25 sd does to the
-/// mean rank, 0.25/2√π, and what intervals 15% too narrow do to its distance from 1/2, atan(1/0.85)/π − 1/4.
-const TOLERATED: [f64; 2] = [0.0705, 0.0257];
+/// Added to the fewest, since some truths' runs may fail.
+const SPARE_TRUTHS: usize = 10;
+/// Every truth is scored against every data set, so many rows allow fewer truths: at most this many rows are scored.
+const MOST_SCORED_ROWS: usize = 8_000_000;
+/// Truths are sought among this many times their number, since the prior or the flow's region may refuse most.
+const CANDIDATES_PER_TRUTH: usize = 100;
+/// Truths come from a mixture of up to this many normals, which is enough for a curved ridge or a few modes.
+const MOST_COMPONENTS: usize = 8;
+/// The draws that the mixture is fitted to: over a hundred for each component.
+const FITTED_DRAWS: usize = 1000;
+/// The mixture is widened by this over the number of unknowns. With many, a wider one would leave each truth alone in
+/// its posterior.
+const WIDENING: f64 = 3.0;
+/// No learned likelihood is perfect, and enough truths would show it. This is what a shift of 0.25 sd does to the mean
+/// rank: 0.25/2√π.
+const TOLERATED_SHIFT: f64 = 0.0705;
+/// What intervals 15% too narrow do to a rank's mean distance from 1/2: atan(1/0.85)/π − 1/4.
+const TOLERATED_SPREAD: f64 = 0.0257;
 /// A departure fails if it is this many standard errors past what is tolerated.
 const SIGNIFICANT: f64 = 2.5;
+/// The table's levels are the multiples of one over this.
+const LEVELS: u32 = 20;
+
+/// One way in which an unknown's ranks are not uniform.
+struct Departure {
+    unknown: usize,
+    fault: Miscalibration,
+    /// Past what is tolerated.
+    standard_errors: f64,
+}
 
 pub struct Ranks {
     names: Vec<String>,
@@ -49,29 +78,32 @@ impl Ranks {
         let mut space = Space::new(simulator.model());
         let seed = seed.stage("calibration");
         let frees = draws
-            .spaced(1000)
+            .spaced(FITTED_DRAWS)
             .iter()
             .map(|point| space.free(point))
             .collect::<Vec<_>>();
         let mut rng = seed.rng();
-        let proposal = Proposal::new(
-            Mixture::fit(&frees, &vec![1.0; frees.len()], 8, &mut rng)
-                .widened(1.0 + 3.0 / draws.unknowns as f64),
-        );
-        // Every truth is scored against every data set, so many rows allow fewer truths.
+        let weights = vec![1.0; frees.len()];
+        let mixture = Mixture::fit(&frees, &weights, MOST_COMPONENTS, &mut rng);
+        let proposal = Proposal::new(mixture.widened(1.0 + WIDENING / draws.unknowns as f64));
         let count = inference
             .affordable(TRUTHS)
-            .min((8_000_000 / observed.rows()).isqrt())
-            .max(FEWEST_TRUTHS + 10);
-        let candidates = (0..100 * count)
-            .map(|_| proposal.jump(&mut rng))
-            .filter(|free| learned.emulator.covers(free));
-        let truths: Vec<_> = candidates
-            .map(|free| space.locate(&free))
-            .filter(|(_, prior)| prior.is_finite())
-            .map(|(point, _)| point)
-            .take(count)
-            .collect();
+            .min((MOST_SCORED_ROWS / observed.rows()).isqrt())
+            .max(FEWEST_TRUTHS + SPARE_TRUTHS);
+        let mut truths = Vec::new();
+        for _ in 0..CANDIDATES_PER_TRUTH * count {
+            let free = proposal.jump(&mut rng);
+            if !learned.emulator.covers(&free) {
+                continue;
+            }
+            let (point, log_prior) = space.locate(&free);
+            if log_prior.is_finite() {
+                truths.push(point);
+            }
+            if truths.len() == count {
+                break;
+            }
+        }
         let mut replicates = Vec::new();
         for (index, some) in truths
             .chunks(inference.affordable(TRUTHS).max(1))
@@ -133,97 +165,92 @@ impl Ranks {
             / ranks.len() as f64
     }
 
-    pub fn check(&self) -> Check {
+    /// A uniform rank has mean 1/2 and variance 1/12. Its distance from 1/2 has mean 1/4 and variance 1/48.
+    fn departures(&self, unknown: usize) -> [Departure; 2] {
+        let ranks = &self.ranks[unknown];
         let count = self.count();
-        if count < FEWEST_TRUTHS as f64 {
-            let message = "Most runs near the posterior fail, so its intervals could not be tested. Simulate the model there to see why.";
-            return Check::new("calibration", false, message);
-        }
-        // A uniform rank has mean 1/2 and variance 1/12; its distance from 1/2 has mean 1/4 and variance 1/48.
-        let departures = self
-            .names
-            .iter()
-            .zip(&self.ranks)
-            .flat_map(|(name, ranks)| {
-                let spread =
-                    ranks.iter().map(|rank| (rank - 0.5).abs()).sum::<f64>() / count - 0.25;
-                let kinds = [
-                    (
-                        mean(ranks) - 0.5,
-                        TOLERATED[0],
-                        12.0,
-                        ["too high", "too low"],
-                    ),
-                    (spread, TOLERATED[1], 48.0, ["too wide", "too narrow"]),
-                ];
-                kinds.map(|(departure, tolerated, precision, faults)| {
-                    let errors = (departure.abs() - tolerated) * (precision * count).sqrt();
-                    (
-                        errors,
-                        faults[usize::from(departure > 0.0)],
-                        name,
-                        Self::coverage(ranks, 0.95),
-                    )
-                })
-            });
-        let (errors, fault, name, coverage) = departures
-            .max_by(|a, b| a.0.total_cmp(&b.0))
-            .expect("there is an unknown");
-        let message = if errors < SIGNIFICANT {
-            let held = 100.0
-                * mean(
-                    &self
-                        .ranks
-                        .iter()
-                        .map(|ranks| Self::coverage(ranks, 0.95))
-                        .collect::<Vec<_>>(),
-                );
-            let error = 196.0 * (0.95 * 0.05 / count).sqrt();
-            format!(
-                "In {count} simulated data sets like yours, the 95% intervals held the truth {held:.0}% of the time (95 ± {error:.0} is expected)."
-            )
-        } else {
-            format!(
-                "In {count} simulated data sets like yours, the intervals for {name} were {fault}, and the 95% one held the \
-                 truth {:.0}% of the time. Ask for more `simulations` or `rounds`.",
-                100.0 * coverage,
-            )
+        let shift = mean(ranks) - 0.5;
+        let spread = ranks.iter().map(|rank| (rank - 0.5).abs()).sum::<f64>() / count - 0.25;
+        let of_centre = Departure {
+            unknown,
+            fault: if shift > 0.0 {
+                Miscalibration::Low
+            } else {
+                Miscalibration::High
+            },
+            standard_errors: (shift.abs() - TOLERATED_SHIFT) * (12.0 * count).sqrt(),
         };
-        Check::new("calibration", errors < SIGNIFICANT, message)
+        let of_width = Departure {
+            unknown,
+            fault: if spread > 0.0 {
+                Miscalibration::Narrow
+            } else {
+                Miscalibration::Wide
+            },
+            standard_errors: (spread.abs() - TOLERATED_SPREAD) * (48.0 * count).sqrt(),
+        };
+        [of_centre, of_width]
+    }
+
+    pub fn check(&self) -> Check {
+        let data_sets = self.ranks[0].len();
+        if data_sets < FEWEST_TRUTHS {
+            return Finding::Calibration(Calibration::RunsFailed).into();
+        }
+        let worst = (0..self.names.len())
+            .flat_map(|unknown| self.departures(unknown))
+            .max_by(|a, b| a.standard_errors.total_cmp(&b.standard_errors))
+            .expect("there is an unknown");
+        let coverages: Vec<_> = self
+            .ranks
+            .iter()
+            .map(|ranks| Self::coverage(ranks, 0.95))
+            .collect();
+        let finding = if worst.standard_errors < SIGNIFICANT {
+            Calibration::Calibrated {
+                data_sets,
+                coverage: mean(&coverages),
+            }
+        } else {
+            Calibration::Miscalibrated {
+                data_sets,
+                unknown: self.names[worst.unknown].clone(),
+                fault: worst.fault,
+                coverage: coverages[worst.unknown],
+            }
+        };
+        Finding::Calibration(finding).into()
     }
 
     /// For each unknown and level: the coverage of the central interval, the share of ranks below the level, and the
     /// band that holds each 95% of the time when all is well.
     pub fn table(&self) -> Table {
-        let rows = || {
-            self.names
-                .iter()
-                .zip(&self.ranks)
-                .flat_map(|(name, ranks)| {
-                    (1..20).map(move |step| (name, ranks, f64::from(step) / 20.0))
-                })
-        };
-        let band = |side: f64| {
-            rows().map(move |(.., level)| {
-                (level + side * 1.96 * (level * (1.0 - level) / self.count()).sqrt())
-                    .clamp(0.0, 1.0)
-            })
-        };
-        Table::new()
-            .with_text("name", rows().map(|(name, ..)| name))
-            .with_numbers("level", rows().map(|(.., level)| level))
-            .with_numbers(
-                "coverage",
-                rows().map(|(_, ranks, level)| Self::coverage(ranks, level)),
-            )
-            .with_numbers(
-                "ranks",
-                rows().map(|(_, ranks, level)| {
-                    ranks.iter().filter(|&&rank| rank <= level).count() as f64 / self.count()
-                }),
-            )
-            .with_numbers("low", band(-1.0))
-            .with_numbers("high", band(1.0))
+        let levels = || (1..LEVELS).map(|step| f64::from(step) / f64::from(LEVELS));
+        let margin = |level: f64| 1.96 * (level * (1.0 - level) / self.count()).sqrt();
+        let mut table = Table::new();
+        for (name, ranks) in self.names.iter().zip(&self.ranks) {
+            let share_below = |level: f64| {
+                ranks.iter().filter(|&&rank| rank <= level).count() as f64 / self.count()
+            };
+            let rows = Table::new()
+                .with_text("name", levels().map(|_| name))
+                .with_numbers("level", levels())
+                .with_numbers(
+                    "coverage",
+                    levels().map(|level| Self::coverage(ranks, level)),
+                )
+                .with_numbers("ranks", levels().map(share_below))
+                .with_numbers(
+                    "low",
+                    levels().map(|level| (level - margin(level)).max(0.0)),
+                )
+                .with_numbers(
+                    "high",
+                    levels().map(|level| (level + margin(level)).min(1.0)),
+                );
+            table.append(rows);
+        }
+        table
     }
 }
 
@@ -267,12 +294,12 @@ mod tests {
             assert!(verdict(seed, 0.0, 1.0).passed && verdict(seed, 0.2, 1.0).passed);
             assert!(
                 verdict(seed, 1.0, 1.0)
-                    .message
+                    .message()
                     .contains("for a were too high")
             );
             assert!(
                 verdict(seed, 0.0, 0.5)
-                    .message
+                    .message()
                     .contains("for a were too narrow"),
                 "{:?}",
                 verdict(seed, 0.0, 0.5)

@@ -1,13 +1,21 @@
 //! Whether the chains agree, and are long enough.
 
 use crate::infer::draws::Draws;
-use crate::math::with_separators;
 use crate::mcmc::Diagnosis;
-use crate::table::Check;
+use crate::report::{Check, Finding, posterior};
 
-const RHAT: f64 = 1.01;
-/// The share of draws that may follow a divergence.
-const DIVERGENT: f64 = 0.005;
+/// The limit that Vehtari and others (2021) advise.
+const MOST_RHAT: f64 = 1.01;
+/// Short chains cannot show an R-hat that close to 1 however good they are, so it may exceed 1 by this over the draws.
+const RHAT_NOISE: f64 = 20.0;
+/// With this bulk effective sample size, a mean's Monte Carlo error is 0.03 sd.
+const LEAST_BULK_ESS: f64 = 1000.0;
+/// The tail effective sample size that Vehtari and others advise for four chains.
+const LEAST_TAIL_ESS: f64 = 400.0;
+/// The default number of draws. With fewer, the limits on effective sample sizes ease in proportion.
+const USUAL_DRAWS: f64 = 4000.0;
+/// The share of draws that may follow a divergence. A few come from the step size alone, and hide nothing.
+const MOST_DIVERGENT: f64 = 0.005;
 
 pub struct Convergence {
     /// Of each quantity.
@@ -27,27 +35,29 @@ impl Convergence {
         }
     }
 
-    /// How many times over each quantity misses its limits. A formula may be constant, but an unknown must move.
+    /// How many times over each quantity misses its limits.
     fn shortfalls(&self) -> impl Iterator<Item = f64> {
-        // Short chains cannot show an R-hat this close to 1, however good they are.
-        let allowed = (RHAT - 1.0).max(20.0 / self.draws);
+        let rhat_excess = (MOST_RHAT - 1.0).max(RHAT_NOISE / self.draws);
+        let eased = |limit: f64| limit.min(self.draws / (USUAL_DRAWS / limit));
+        let least_bulk = eased(LEAST_BULK_ESS);
+        let least_tail = eased(LEAST_TAIL_ESS);
         self.diagnoses
             .iter()
             .enumerate()
-            .map(
-                move |(index, &Diagnosis { rhat, bulk, tail })| match rhat.is_nan() {
-                    true => {
-                        if index < self.unknowns {
-                            f64::INFINITY
-                        } else {
-                            0.0
-                        }
-                    }
-                    false => ((rhat - 1.0) / allowed)
-                        .max((self.draws / 4.0).min(1000.0) / bulk)
-                        .max((self.draws / 10.0).min(400.0) / tail),
-                },
-            )
+            .map(move |(index, diagnosis)| {
+                let is_constant = diagnosis.rhat.is_nan();
+                // A formula may be constant, but an unknown must move.
+                if is_constant {
+                    return if index < self.unknowns {
+                        f64::INFINITY
+                    } else {
+                        0.0
+                    };
+                }
+                ((diagnosis.rhat - 1.0) / rhat_excess)
+                    .max(least_bulk / diagnosis.bulk)
+                    .max(least_tail / diagnosis.tail)
+            })
     }
 
     /// The least effective sample size.
@@ -60,8 +70,10 @@ impl Convergence {
 
     /// At most 1 if the draws are good.
     pub fn shortfall(&self) -> f64 {
-        self.shortfalls()
-            .fold(self.divergences as f64 / (DIVERGENT * self.draws), f64::max)
+        self.shortfalls().fold(
+            self.divergences as f64 / (MOST_DIVERGENT * self.draws),
+            f64::max,
+        )
     }
 
     pub fn check(&self, draws: &Draws) -> Check {
@@ -70,35 +82,27 @@ impl Convergence {
             .enumerate()
             .max_by(|a, b| a.1.total_cmp(&b.1))
             .expect("there is an unknown");
-        let whole = |count: f64| with_separators(count as u64);
-        let message = if self.shortfall() <= 1.0 {
-            let rhat = self
-                .diagnoses
-                .iter()
-                .map(|each| each.rhat)
-                .fold(1.0, f64::max);
-
-            let [all, size] = [self.draws, self.least_size()].map(whole);
-            format!(
-                "The {} chains agree (R-hat at most {rhat:.3}), and their {all} draws are worth {size} independent ones.",
-                draws.chains
-            )
+        let finding = if self.shortfall() <= 1.0 {
+            let rhats = self.diagnoses.iter().map(|each| each.rhat);
+            posterior::Convergence::Converged {
+                chains: draws.chains,
+                draws: draws.count(),
+                rhat: rhats.fold(1.0, f64::max),
+                effective_draws: self.least_size(),
+            }
         } else if shortfall > 1.0 {
-            let name = &draws.quantities[worst].name;
-            let Diagnosis { rhat, bulk, tail } = self.diagnoses[worst];
-            format!(
-                "The chains have not converged, even when run longer: {name} has an R-hat of {rhat:.3} and {} effective \
-                 draws. Ask for more `draws`, narrow the priors, or fix an unknown that the data cannot tell from another.",
-                whole(bulk.min(tail)),
-            )
+            let diagnosis = &self.diagnoses[worst];
+            posterior::Convergence::Unmixed {
+                quantity: draws.quantities[worst].name.clone(),
+                rhat: diagnosis.rhat,
+                effective_draws: diagnosis.bulk.min(diagnosis.tail),
+            }
         } else {
-            format!(
-                "{} draws followed a divergence, so part of the posterior may be missing. Keep noise levels away from \
-                 zero with their priors, or smooth any sudden switch in the model.",
-                self.divergences,
-            )
+            posterior::Convergence::Divergent {
+                divergences: self.divergences,
+            }
         };
-        Check::new("convergence", self.shortfall() <= 1.0, message)
+        Finding::Convergence(finding).into()
     }
 }
 
@@ -121,7 +125,7 @@ mod tests {
         assert!(verdict(0.0, 1.0, 3).passed);
         assert!(
             verdict(0.15, 1.0, 0)
-                .message
+                .message()
                 .contains("a has an R-hat of 1.0"),
             "{:?}",
             verdict(0.15, 1.0, 0)

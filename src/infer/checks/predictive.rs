@@ -4,48 +4,40 @@
 //! distribution on one scale. The data fail if some statistic of their ranks lies far out among those of the replicates.
 //! Correlations are taken through Fisher's atanh, without which those near 1 have a long tail.
 
-use super::correlation;
+use super::statistics::correlation;
 use crate::infer::observed::Observed;
 use crate::math::{Rng, mean, sd};
-use crate::table::Check;
+use crate::report::predictive::{Misfit, Predictive, Statistic};
+use crate::report::{Check, Finding};
 use ndarray::{Array2, ArrayView2};
 use rand::RngExt;
 
-/// How many of the replicates' sds away a statistic must be.
+/// How many of the replicates' sds away a statistic must be. Many are tested, so each must seldom fail by chance.
 const FAR: f64 = 4.0;
 /// The same for a level. A fit has already matched that, so sound data lie nearer to the middle than replicates do.
 const FAR_LEVEL: f64 = 2.8;
-/// A score is at most this far beyond the next in its cell.
+/// A statistic's tail may be longer than a normal's, so at most one replicate in this many may lie as far out.
+const RARITY: usize = 200;
+/// A score is at most this far beyond the next in its cell, so that a tail of ties does not make it infinite.
 const FARTHEST: f64 = 20.0;
+/// The slope of a cell's tail is measured over the outermost of this many parts of its values.
+const TAIL_PARTS: usize = 5;
+/// A correlation of fewer pairs than this says next to nothing.
+const FEWEST_PAIRS: usize = 8;
 
+/// With fewer, the sd of a statistic is too rough to count in.
 pub const FEWEST_REPLICATES: usize = 20;
 
 /// `replicates` are laid out like the observed cells.
 pub fn predictive(observed: &Observed, replicates: &[Vec<f64>], rng: &mut Rng) -> Check {
     if replicates.len() < FEWEST_REPLICATES {
-        return Check::new(
-            "predictive",
-            false,
-            "Runs at the posterior's own values mostly fail. Simulate the model there to see why.",
-        );
+        return Finding::Predictive(Predictive::RunsFailed).into();
     }
     let sets: Vec<_> = [&observed.cells].into_iter().chain(replicates).collect();
-    let columns = observed.columns.iter().enumerate().map(|(column, name)| {
-        let places: Vec<_> = observed.places(column).collect();
-        let times = observed
-            .series
-            .times
-            .iter()
-            .flat_map(|times| places.iter().map(|at| times[at / observed.columns.len()]));
-        Column {
-            name: name.clone(),
-            cells: Array2::from_shape_fn((sets.len(), places.len()), |(set, cell)| {
-                sets[set][places[cell]]
-            }),
-            twins: twins(&times.collect::<Vec<_>>()),
-        }
-    });
-    compare(&columns.collect::<Vec<_>>(), rng)
+    let columns: Vec<_> = (0..observed.columns.len())
+        .map(|column| Column::of(observed, column, &sets))
+        .collect();
+    compare(&columns, rng)
 }
 
 struct Column {
@@ -54,6 +46,23 @@ struct Column {
     cells: Array2<f64>,
     /// Pairs of cells that were observed at one time.
     twins: Vec<[usize; 2]>,
+}
+
+impl Column {
+    fn of(observed: &Observed, column: usize, sets: &[&Vec<f64>]) -> Self {
+        let places: Vec<_> = observed.places(column).collect();
+        let rows = places.iter().map(|place| place / observed.columns.len());
+        let times = match &observed.series.times {
+            Some(times) => rows.map(|row| times[row]).collect(),
+            None => Vec::new(),
+        };
+        let shape = (sets.len(), places.len());
+        Self {
+            name: observed.columns[column].clone(),
+            cells: Array2::from_shape_fn(shape, |(set, cell)| sets[set][places[cell]]),
+            twins: twins(&times),
+        }
+    }
 }
 
 fn twins(times: &[f64]) -> Vec<[usize; 2]> {
@@ -71,130 +80,129 @@ fn compare(columns: &[Column], rng: &mut Rng) -> Check {
         .iter()
         .map(|column| normal_scores(column.cells.view(), rng))
         .collect();
-    let mut faults = Vec::new();
-    let mut test = |statistic: &dyn Fn(usize) -> f64, far: f64, words: [String; 2]| {
-        let own = statistic(0);
-        let others = (1..scores[0].len()).map(statistic).collect::<Vec<_>>();
-        let distance = (own - mean(&others)) / sd(&others);
-        let further = others
-            .iter()
-            .filter(|&other| (own - other) * distance <= 0.0)
-            .count();
-        if distance.abs() > far && further <= others.len() / 200 {
-            faults.push((distance.abs(), words[usize::from(distance > 0.0)].clone()));
+    let mut misfits = Vec::new();
+    for (index, column) in columns.iter().enumerate() {
+        let sets = &scores[index];
+        let cells = column.cells.ncols();
+        let mut test = |statistic: Statistic, of_set: &dyn Fn(usize) -> f64| {
+            let values: Vec<_> = (0..sets.len()).map(of_set).collect();
+            misfits.extend(misfit(&column.name, statistic, &values));
+        };
+        test(Statistic::Level, &|set| mean(&sets[set]));
+        test(Statistic::Scatter, &|set| scatter(&sets[set]));
+        if cells >= FEWEST_PAIRS {
+            test(Statistic::Autocorrelation, &|set| {
+                fisher_z(&sets[set], &sets[set][1..])
+            });
         }
-    };
-    for (index, (Column { name, twins, .. }, own)) in columns.iter().zip(&scores).enumerate() {
-        let about = |words: [&str; 2]| words.map(|words| format!("`{name}` {words}"));
-        test(
-            &|run| mean(&own[run]),
-            FAR_LEVEL,
-            about([
-                "lies below the model's values",
-                "lies above the model's values",
-            ]),
-        );
-        let spread = |run: usize| libm::cbrt(own[run].iter().map(|score| score * score).sum());
-        test(
-            &spread,
-            FAR,
-            about([
-                "scatters less than the model says",
-                "strays further from the model than it allows",
-            ]),
-        );
-        if own[0].len() >= 8 {
-            let memory = |run: usize| libm::atanh(correlation(&own[run], &own[run][1..]));
-            test(
-                &memory,
-                FAR,
-                about([
-                    "is rougher from row to row than the model",
-                    "stays above or below the model for long stretches",
-                ]),
-            );
+        if column.twins.len() >= FEWEST_PAIRS {
+            test(Statistic::ReplicateCorrelation, &|set| {
+                between_twins(&sets[set], &column.twins)
+            });
         }
-        if twins.len() >= 8 {
-            let agreement = |run: usize| {
-                let [first, second] = [0, 1].map(|side| {
-                    twins
-                        .iter()
-                        .map(|pair| own[run][pair[side]])
-                        .collect::<Vec<_>>()
-                });
-                libm::atanh(correlation(&first, &second))
-            };
-            test(
-                &agreement,
-                FAR,
-                about([
-                    "differs between replicates more than in the model",
-                    "misses the model in the same way in each replicate",
-                ]),
-            );
-        }
-        for (Column { name: other, .. }, theirs) in columns.iter().zip(&scores).take(index) {
-            if own[0].len() >= 8 && own[0].len() == theirs[0].len() {
-                let words = ["less", "more"]
-                    .map(|word| format!("`{name}` rises with `{other}` {word} than in the model"));
-                test(
-                    &|run| libm::atanh(correlation(&own[run], &theirs[run])),
-                    FAR,
-                    words,
-                );
+        for (other, other_sets) in columns[..index].iter().zip(&scores) {
+            if cells >= FEWEST_PAIRS && cells == other.cells.ncols() {
+                let statistic = Statistic::CrossCorrelation(other.name.clone());
+                test(statistic, &|set| fisher_z(&sets[set], &other_sets[set]));
             }
         }
     }
-    let message = match faults.iter().max_by(|a, b| a.0.total_cmp(&b.0)) {
-        None => {
-            "Data simulated from the posterior look like yours in level, scatter and persistence."
-                .into()
-        }
-        Some((_, fault)) => format!(
-            "The model cannot reproduce the data: {fault}. The intervals assume that it can, so revisit the \
-             equations, the noise or the priors."
-        ),
+    let worst = misfits
+        .into_iter()
+        .max_by(|a, b| a.distance.abs().total_cmp(&b.distance.abs()));
+    Finding::Predictive(worst.map_or(Predictive::Consistent, Predictive::Misfit)).into()
+}
+
+/// The first of the statistic's `values` is the data's, and the others are the replicates'.
+fn misfit(column: &str, statistic: Statistic, values: &[f64]) -> Option<Misfit> {
+    let (own, others) = values.split_first()?;
+    let distance = (own - mean(others)) / sd(others);
+    let as_far = others
+        .iter()
+        .filter(|&other| (own - other) * distance <= 0.0)
+        .count();
+    let far = if statistic == Statistic::Level {
+        FAR_LEVEL
+    } else {
+        FAR
     };
-    Check::new("predictive", faults.is_empty(), message)
+    let is_misfit = distance.abs() > far && as_far <= others.len() / RARITY;
+    is_misfit.then(|| Misfit {
+        column: column.into(),
+        statistic,
+        distance,
+    })
+}
+
+/// The cube root of a sum of squares is nearly normal (Wilson and Hilferty, 1931).
+fn scatter(scores: &[f64]) -> f64 {
+    libm::cbrt(scores.iter().map(|score| score * score).sum())
+}
+
+fn fisher_z(first: &[f64], second: &[f64]) -> f64 {
+    libm::atanh(correlation(first, second))
+}
+
+fn between_twins(scores: &[f64], twins: &[[usize; 2]]) -> f64 {
+    let first: Vec<_> = twins.iter().map(|&[cell, _]| scores[cell]).collect();
+    let second: Vec<_> = twins.iter().map(|&[_, cell]| scores[cell]).collect();
+    fisher_z(&first, &second)
+}
+
+/// One data set's value in one cell.
+struct Entry {
+    value: f64,
+    tie_break: u32,
+    set: usize,
 }
 
 /// Each row's cells as the normal quantiles of their ranks within their columns. Ties are broken at random.
 fn normal_scores(cells: ArrayView2<f64>, rng: &mut Rng) -> Vec<Vec<f64>> {
-    let runs = cells.nrows();
-    let levels: Vec<f64> = (0..runs)
-        .map(|rank| crate::mcmc::normal_quantile((rank as f64 + 0.5) / runs as f64))
+    let sets = cells.nrows();
+    let quantiles: Vec<f64> = (0..sets)
+        .map(|rank| crate::mcmc::normal_quantile((rank as f64 + 0.5) / sets as f64))
         .collect();
-    let mut scores = vec![Vec::with_capacity(cells.ncols()); runs];
+    let mut scores = vec![Vec::with_capacity(cells.ncols()); sets];
     for cell in cells.columns() {
-        let mut order: Vec<(f64, u32, usize)> = cell
-            .iter()
-            .zip(0..)
-            .map(|(&value, run)| (value, rng.random(), run))
-            .collect();
-        order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-        order
-            .iter()
-            .zip(&levels)
-            .for_each(|(&(.., run), &level)| scores[run].push(level));
-        // A rank cannot say how far out the last value is, so each end continues the slope of its tail.
-        let value = |rank: usize| {
-            if order[0].0 > 0.0 {
-                libm::log(order[rank].0)
-            } else {
-                order[rank].0
-            }
-        };
-        for [end, next, inner] in [[0, 1, runs / 5], [runs - 1, runs - 2, runs - 1 - runs / 5]] {
-            let beyond = (value(end) - value(next)) * (levels[next] - levels[inner])
-                / (value(next) - value(inner));
-            if let Some(score) = scores[order[end].2]
-                .last_mut()
-                .filter(|_| beyond.is_finite())
-            {
-                *score = levels[next] + beyond.clamp(-FARTHEST, FARTHEST);
-            }
+        let mut order = Vec::with_capacity(sets);
+        for (set, &value) in cell.iter().enumerate() {
+            order.push(Entry {
+                value,
+                tie_break: rng.random(),
+                set,
+            });
+        }
+        order.sort_unstable_by(|a, b| {
+            a.value
+                .total_cmp(&b.value)
+                .then(a.tie_break.cmp(&b.tie_break))
+        });
+        for (entry, score) in order.iter().zip(with_extended_tails(&quantiles, &order)) {
+            scores[entry.set].push(score);
         }
     }
+    scores
+}
+
+/// A rank cannot say how far out the last value is, so each end continues the slope of its tail.
+fn with_extended_tails(quantiles: &[f64], order: &[Entry]) -> Vec<f64> {
+    let is_positive = order[0].value > 0.0;
+    let value = |rank: usize| {
+        let value = order[rank].value;
+        if is_positive { libm::log(value) } else { value }
+    };
+    let mut scores = quantiles.to_vec();
+    let mut extend = |end: usize, next: usize, inner: usize| {
+        let rise = quantiles[next] - quantiles[inner];
+        let beyond = (value(end) - value(next)) * rise / (value(next) - value(inner));
+        if beyond.is_finite() {
+            scores[end] = quantiles[next] + beyond.clamp(-FARTHEST, FARTHEST);
+        }
+    };
+    let last = order.len() - 1;
+    let tail = order.len() / TAIL_PARTS;
+    extend(0, 1, tail);
+    extend(last, last - 1, last - tail);
     scores
 }
 
@@ -232,23 +240,27 @@ mod tests {
                 .count()
                 <= 3
         );
-        assert!(verdict(1, |_, z| z + 1.0).message.contains("lies above"));
+        assert!(verdict(1, |_, z| z + 1.0).message().contains("lies above"));
         assert!(
             verdict(1, |_, z| 3.0 * z)
-                .message
+                .message()
                 .contains("strays further")
         );
         assert!(
             !verdict(1, |row, z| if row == 7.0 { 13.0 } else { z }).passed,
             "one wild value must show"
         );
-        assert!(verdict(1, |_, z| 0.3 * z).message.contains("scatters less"));
+        assert!(
+            verdict(1, |_, z| 0.3 * z)
+                .message()
+                .contains("scatters less")
+        );
         assert!(
             verdict(1, |row, z| 1.3 * libm::sin(0.3 * row) + 0.3 * z)
-                .message
+                .message()
                 .contains("long stretches")
         );
         let repeated = |row: f64, z: f64| 1.3 * libm::sin((row % 20.0).powi(2)) + 0.3 * z;
-        assert!(verdict(1, repeated).message.contains("in each replicate"));
+        assert!(verdict(1, repeated).message().contains("in each replicate"));
     }
 }

@@ -3,51 +3,48 @@
 use crate::infer::draws::Draws;
 use crate::infer::neural::{Evaluator, Learned};
 use crate::infer::observed::Observed;
-use crate::math::{quantile, significant, sorted};
-use crate::table::Check;
+use crate::math::{quantile, sorted};
+use crate::report::neural::{DataInRange, Outlier};
+use crate::report::{Check, Finding};
 
-const NAME: &str = "data in range";
-const ADVICE: &str = "Check the data's units and columns, or widen the priors.";
+/// The noise is measured at this many draws, so that its median does not hang on a stray one.
+const TESTED_DRAWS: usize = 9;
+/// With many rows even a good flow's noise differs significantly from 1, so its mean square must also exceed this.
+const MOST_MEAN_SQUARE: f64 = 1.5;
+/// In standard errors. A failure withholds the estimates, so it must never come by chance.
+const SIGNIFICANT: f64 = 5.0;
 
 pub fn resemblance(observed: &Observed, learned: &Learned, draws: &Draws) -> Check {
-    let outside = observed
-        .columns
-        .iter()
-        .zip(&learned.extents)
-        .enumerate()
-        .filter_map(|(column, (name, extent))| {
-            let place = observed
-                .places(column)
-                .find(|&place| extent.excludes(observed.cells[place]))?;
-            let line = observed.series.line(name, place / observed.columns.len());
-            let [value, low, high] =
-                [observed.cells[place], extent.low, extent.high].map(|value| significant(value, 3));
-            Some(format!(
-                "`{name}` is {value} on line {line}, but the simulations gave only {low} to {high}."
-            ))
-        });
-    let outside: Vec<_> = outside.collect();
-    if !outside.is_empty() {
-        return Check::new(
-            NAME,
-            false,
-            format!(
-                "The data lie outside what was simulated. {} {ADVICE}",
-                outside.join(" ")
-            ),
-        );
-    }
-    if !learned.emulator.inverted
-        && learned.emulator.members() > 0
-        && is_atypical(observed, learned, draws)
-    {
-        let names = crate::math::in_words(observed.columns.iter().map(|name| format!("`{name}`")));
-        let message = format!(
-            "The values of {names} are each within the simulated range, but no simulation has them together. {ADVICE}"
-        );
-        return Check::new(NAME, false, message);
-    }
-    Check::new(NAME, true, "The data lie within what was simulated.")
+    let outliers: Vec<_> = (0..observed.columns.len())
+        .filter_map(|column| first_outlier(observed, learned, column))
+        .collect();
+    let has_likelihood = !learned.emulator.inverted && learned.emulator.members() > 0;
+    let finding = if !outliers.is_empty() {
+        DataInRange::Outside(outliers)
+    } else if has_likelihood && is_atypical(observed, learned, draws) {
+        DataInRange::Atypical {
+            columns: observed.columns.clone(),
+        }
+    } else {
+        DataInRange::Within
+    };
+    Finding::DataInRange(finding).into()
+}
+
+fn first_outlier(observed: &Observed, learned: &Learned, column: usize) -> Option<Outlier> {
+    let name = &observed.columns[column];
+    let extent = learned.extents.get(column)?;
+    let place = observed
+        .places(column)
+        .find(|&place| extent.excludes(observed.cells[place]))?;
+    let row = place / observed.columns.len();
+    Some(Outlier {
+        column: name.clone(),
+        line: observed.series.line(name, row),
+        value: observed.cells[place],
+        low: extent.low,
+        high: extent.high,
+    })
 }
 
 /// At the posterior, a flow turns data like its examples into standard normal noise. The mean square of n such numbers
@@ -58,11 +55,12 @@ fn is_atypical(observed: &Observed, learned: &Learned, draws: &Draws) -> bool {
         &learned.reader.dataset(observed, &observed.cells),
     );
     let (squares, counts): (Vec<_>, Vec<_>) = draws
-        .spaced(9)
+        .spaced(TESTED_DRAWS)
         .iter()
         .map(|point| evaluator.mean_square_noise(point))
         .unzip();
     let square = quantile(&sorted(squares), 0.5);
     let variance = 2.0 / (9.0 * counts[0]);
-    square > 1.5 && (libm::cbrt(square) - 1.0 + variance) / variance.sqrt() > 5.0
+    let standard_errors = (libm::cbrt(square) - 1.0 + variance) / variance.sqrt();
+    square > MOST_MEAN_SQUARE && standard_errors > SIGNIFICANT
 }

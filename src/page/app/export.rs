@@ -8,9 +8,9 @@ use crate::saved::stages::SaveStages;
 use crate::state::Lab;
 use isocline::math::with_separators;
 use isocline::plot;
+use isocline::report::Report;
 use isocline::study::export::Csv;
 use isocline::study::methods;
-use isocline::table::Report;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use std::sync::Arc;
@@ -54,7 +54,7 @@ fn downloads(lab: Lab, report: Arc<Report>) -> AnyView {
         .map(|figure| view! { <li><span>{figure.title.clone()}</span><SaveFigure figure /></li> });
     let methods = match lab.run.fresh() {
         Some(_) => {
-            let text = methods::paragraph(&lab.document.draft.get().unwrap_or_default(), &report, &lab.preview.notes.read_value());
+            let text = methods::paragraph(&lab.document.draft.get().unwrap_or_default(), &report);
             view! { <h3>"Methods"</h3><Copyable text label="Paragraph" /> }.into_any()
         }
         None => view! { <p class="problem">"These are from a run that was stopped, or of the study before its latest edits."</p> }.into_any(),

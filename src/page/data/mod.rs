@@ -72,15 +72,12 @@ fn reveal() {
 
 /// Once the file has been read, the model may still have a question about its values.
 fn question(lab: Lab) -> Option<Error> {
-    lab.preview
-        .error
-        .get()
-        .filter(|error| !error.choices.is_empty())
+    lab.preview.error.get().filter(|error| error.is_question())
 }
 
 /// Whether the data panel is the place for this error.
 pub fn is_in_panel(lab: Lab, error: &Error) -> bool {
-    let is_question = !error.choices.is_empty() && lab.document.reads_data();
+    let is_question = error.is_question() && lab.document.reads_data();
     is_question
         || lab
             .data_problem

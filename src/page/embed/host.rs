@@ -67,7 +67,7 @@ pub fn attach(lab: Lab) {
                 Ok(value)
             }
             Err(error) => {
-                if !error.stopped {
+                if !error.is_stopped() {
                     tell("problem", &plain(&json!({ "message": error.to_string() })));
                 }
                 Err(thrown(error))

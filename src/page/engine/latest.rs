@@ -54,7 +54,7 @@ impl Latest {
             if let Some(ask_next) = this.state.take().waiting {
                 ask_next();
             }
-            if !output.as_ref().is_err_and(|error| error.stopped) {
+            if !output.as_ref().is_err_and(|error| error.is_stopped()) {
                 answer(output);
             }
         });

@@ -1,13 +1,12 @@
 //! An error as a person reads it: where, what, and what to do about it.
 
 use crate::state::Lab;
-use isocline::error::{Error, Text};
-use isocline::study::Preview;
+use isocline::error::{Error, Kind, Text};
 use leptos::prelude::*;
 
 #[component]
 pub fn Problem(lab: Lab, error: Error) -> impl IntoView {
-    if error == Preview::waiting() {
+    if error.kind == Kind::Waiting {
         let go_on =
             view! { <button on:click=move |_| lab.preview.asked.set(true)>"Draw it"</button> };
         return view! { <p class="stale-note row spread" role="status">{error.message}{go_on}</p> }

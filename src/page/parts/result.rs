@@ -4,27 +4,35 @@ use super::figures::Figures;
 use super::formulas::formulas;
 use super::problem::{Problem, prose};
 use super::table::TableView;
-use crate::state::{Checking, Lab, Outcome, is_neural};
+use crate::state::{Checking, Lab, Outcome};
 use isocline::math::{significant, with_separators};
-use isocline::model::Dynamics;
-use isocline::table::{Check, Report};
-use isocline::{model, plot};
+use isocline::plot;
+use isocline::report::{Check, Finding, Kind, Method, Report};
 use leptos::prelude::*;
 use std::sync::Arc;
 
 /// Tables that are short, and are what the reader came for.
 const OPEN_TABLES: [&str; 4] = ["parameters", "scores", "fitted", "sweep"];
-/// Each check that may be left until after the posterior, and what it asks.
-const COSTLY: [(&str, &str); 3] = [
-    (
-        "predictive",
-        "whether the fitted model gives data like these.",
-    ),
-    ("ensemble", "whether networks trained apart agree."),
-    (
-        "calibration",
-        "whether such intervals hold the truth as often as they claim.",
-    ),
+
+/// A check that may be left until after the posterior.
+struct CostlyCheck {
+    is_answered_by: fn(&Finding) -> bool,
+    question: &'static str,
+}
+
+const COSTLY: [CostlyCheck; 3] = [
+    CostlyCheck {
+        is_answered_by: |finding| matches!(finding, Finding::Predictive(_)),
+        question: "whether the fitted model gives data like these.",
+    },
+    CostlyCheck {
+        is_answered_by: |finding| matches!(finding, Finding::Ensemble(_)),
+        question: "whether networks trained apart agree.",
+    },
+    CostlyCheck {
+        is_answered_by: |finding| matches!(finding, Finding::Calibration(_)),
+        question: "whether such intervals hold the truth as often as they claim.",
+    },
 ];
 
 #[component]
@@ -74,7 +82,7 @@ pub fn Summary(lab: Lab) -> impl IntoView {
         } = lab.run.outcome.get()?;
         let report = match report {
             Ok(report) => lab.run.report().unwrap_or(report),
-            Err(error) if error.stopped => {
+            Err(error) if error.is_stopped() => {
                 let words = if is_awaited {
                     "Stopped. Gathering the best so far…"
                 } else {
@@ -89,30 +97,17 @@ pub fn Summary(lab: Lab) -> impl IntoView {
         };
         let mut checks: Vec<_> = report.checks.iter().collect();
         checks.sort_by_key(|check| check.passed);
-        let has_likelihood = lab.preview.model.get_untracked().is_ok_and(|model| {
-            model.dynamics() != Dynamics::Stochastic
-                && model.draws.is_empty()
-                && model.cycles.is_none()
-                && model
-                    .observations
-                    .iter()
-                    .all(|it| matches!(it.outcome, model::Outcome::From(_)))
-        });
-        let comparable = !partial
-            && is_neural(&report)
-            && has_likelihood
-            && !report.tables.contains_key("exact_draws");
+        let comparable = !partial && can_compare_with_exact(&report);
         let compare = move |_| {
             lab.document.set("infer.compare", Some("true".into()));
             lab.run.start();
         };
-        // The data panel already says how the file was read.
-        let notes = report
-            .notes
-            .iter()
-            .filter(|note| !lab.preview.notes.read_value().contains(note));
+        // The notes on the data are left to the data panel.
+        let notes = report.notes.iter();
+        // A sweep's own headline says that it was stopped.
+        let stopped = (partial && report.kind != Kind::Sweep).then_some("Stopped early. ");
         let view = view! {
-            <p class="headline">{(partial && !report.tables.contains_key("sweep")).then_some("Stopped early. ")}{unbroken(&report.headline)}</p>
+            <p class="headline">{stopped}{unbroken(&report.headline_above_tables())}</p>
             <ul class="checks">{verdict.iter().chain(checks).map(check).collect_view()}</ul>
             {costly_checks(lab, &report)}
             {formulas(lab, &report.tables)}
@@ -122,6 +117,24 @@ pub fn Summary(lab: Lab) -> impl IntoView {
         Some(view.into_any())
     };
     view! { <div class="summary stack" aria-live="polite">{summary}</div> }.into_any()
+}
+
+fn can_compare_with_exact(report: &Report) -> bool {
+    let has_exact = matches!(
+        report.kind.method(),
+        Some(Method::Neural {
+            has_exact: true,
+            ..
+        })
+    );
+    has_exact
+        && !has_finding(report, |finding| {
+            matches!(finding, Finding::ExactPosterior(_))
+        })
+}
+
+fn has_finding(report: &Report, is_wanted: fn(&Finding) -> bool) -> bool {
+    report.checks.iter().any(|check| is_wanted(&check.finding))
 }
 
 /// The checks that are still to come, or that did not finish.
@@ -147,12 +160,12 @@ fn costly_checks(lab: Lab, report: &Report) -> Option<AnyView> {
     };
     let missing = COSTLY
         .iter()
-        .filter(|(name, _)| report.checks.iter().all(|check| check.name != *name));
+        .filter(|costly| !has_finding(report, costly.is_answered_by));
     let rows = missing.map(
-        |(_, question)| view! { <li class=class><span aria-hidden="true" /><span>{lead}" "{*question}</span></li> },
+        |costly| view! { <li class=class><span aria-hidden="true" /><span>{lead}" "{costly.question}</span></li> },
     );
     let fault = why_not
-        .filter(|error| !error.stopped)
+        .filter(|error| !error.is_stopped())
         .map(|error| view! { <Problem lab error /> });
     Some(view! { <div class="costly"><ul class="checks">{rows.collect_view()}</ul><p class="row">{action}</p></div>{fault} }.into_any())
 }
@@ -164,9 +177,9 @@ fn check(check: &Check) -> AnyView {
         ("check failed", "✕", "Failed")
     };
     view! {
-        <li class=class data-check=check.name.clone()>
+        <li class=class data-check=check.name().to_owned()>
             <span role="img" aria-label=word>{sign}</span>
-            <span>{prose(&check.message)}</span>
+            <span>{prose(&check.message())}</span>
         </li>
     }
     .into_any()

@@ -5,8 +5,8 @@
 
 use crate::engine::{Engine, Stopper};
 use isocline::error::Error;
+use isocline::report::{Method, Report};
 use isocline::study;
-use isocline::table::Report;
 use isocline::work::Event;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -37,19 +37,10 @@ pub struct Checks {
     attempt: StoredValue<u32>,
 }
 
-/// Only a posterior by a trained network has costly checks.
-pub fn is_neural(report: &Report) -> bool {
-    ["draws", "loss"]
-        .iter()
-        .all(|&name| report.tables.contains_key(name))
-}
-
-/// The costly checks have nothing to say of a posterior that is already known to be wrong.
-pub(super) fn is_refuted(report: &Report) -> bool {
-    report
-        .checks
-        .iter()
-        .any(|check| !check.passed && ["data in range", "convergence"].contains(&&check.name[..]))
+/// They have nothing to say of a posterior that is already known to be wrong.
+pub(super) fn are_needed(report: &Report) -> bool {
+    let method = report.kind.method();
+    method.is_some_and(Method::is_simulation_based) && report.fatal_check().is_none()
 }
 
 impl Checks {

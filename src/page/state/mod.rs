@@ -6,7 +6,7 @@ mod follower;
 mod preview;
 mod run;
 
-pub use checks::{Checking, is_neural};
+pub use checks::Checking;
 pub use document::{Contents, Document, fresh_id};
 pub use follower::Follower;
 pub use preview::{Knob, Preview};

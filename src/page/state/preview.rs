@@ -36,8 +36,6 @@ pub struct Preview {
     pub model: Memo<Result<Arc<Model>>>,
     /// From the last quick run that worked.
     pub tables: RwSignal<Arc<Tables>>,
-    /// How the data were read.
-    pub notes: StoredValue<Vec<String>>,
     pub figures: Memo<Vec<Figure>>,
     pub knobs: Memo<Vec<Knob>>,
     /// The first thing that is wrong with the study.
@@ -49,8 +47,7 @@ impl Preview {
         let values = RwSignal::new(IndexMap::new());
         let starts = RwSignal::new(Vec::new());
         let first = crate::poster::take_over(&document.text.read_untracked()).unwrap_or_default();
-        let tables = RwSignal::new(Arc::new(first.tables));
-        let notes = StoredValue::new(first.notes);
+        let tables = RwSignal::new(Arc::new(first));
         let failure = RwSignal::new(None);
         let asked = RwSignal::new(false);
         let hurried = RwSignal::new(false);
@@ -110,7 +107,6 @@ impl Preview {
                                 .entry("data".into())
                                 .or_insert_with(|| data.clone());
                         }
-                        notes.set_value(report.notes);
                         tables.set(Arc::new(report.tables));
                     });
                     failure.set(shown.err());
@@ -127,7 +123,6 @@ impl Preview {
             resting: Debounce::new(150),
             model,
             tables,
-            notes,
             figures,
             knobs,
             error,

@@ -2,13 +2,14 @@
 //!
 //! A result remembers what it was computed from, so whether it is stale is a comparison and never a flag to keep up.
 
-use super::checks::{Checking, Checks, is_neural, is_refuted};
+use super::checks::{self, Checking, Checks};
 use super::{Contents, Document, Preview};
 use crate::engine::{self, Engine, Stopper};
 use isocline::error::{Error, Result};
+use isocline::report::{Check, Report};
 use isocline::study::link::Stamp;
 use isocline::study::{self, Files, edit::Draft};
-use isocline::table::{Check, Report, Table, Tables};
+use isocline::table::{Table, Tables};
 use isocline::work::Event;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -269,7 +270,7 @@ impl Run {
             .read_untracked()
             .as_ref()
             .is_some_and(|outcome| outcome.all_checks);
-        if has_them || fresh.is_none_or(|report| !is_neural(&report) || is_refuted(&report)) {
+        if has_them || fresh.is_none_or(|report| !checks::are_needed(&report)) {
             return;
         }
         let task = study::Run {

@@ -1,6 +1,7 @@
 //! Whether a link's reader got the numbers of its author.
 
-use crate::table::{Check, Report};
+use crate::report::runs::Reproduced;
+use crate::report::{Check, Finding, Report};
 use serde::{Deserialize, Serialize};
 
 /// What the author's run gave, so that a reader's can be compared with it.
@@ -28,19 +29,17 @@ impl Stamp {
     /// Whether a rerun of the linked study gave the author's numbers.
     pub fn verdict(&self, rerun: &Report) -> Check {
         let own = Self::of(rerun, self.all_checks);
-        let message = match (self.digest == own.digest, self.engine == own.engine) {
-            (true, _) => "This run reproduced the author's numbers exactly.".into(),
-            (false, true) => {
-                "This run did not reproduce the author's numbers, though the engine is the same. \
-                              Please report it, with the link and the name of your browser."
-                    .into()
+        let finding = if self.digest == own.digest {
+            Reproduced::Exactly
+        } else if self.engine == own.engine {
+            Reproduced::DifferentNumbers
+        } else {
+            Reproduced::DifferentEngines {
+                author: self.engine.clone(),
+                reader: own.engine,
             }
-            (false, false) => format!(
-                "This run did not reproduce the author's numbers exactly. They came from Isocline {}, and this is {}.",
-                self.engine, own.engine
-            ),
         };
-        Check::new("reproduced", self.digest == own.digest, message)
+        Finding::Reproduced(finding).into()
     }
 }
 
@@ -60,7 +59,7 @@ mod tests {
             .tables
             .insert("data".into(), Table::new().with_numbers("x", [1.0]));
         assert!(stamp.verdict(&Report::default()).passed);
-        assert!(!stamp.verdict(&other).passed && stamp.verdict(&other).message.contains("0.0.1"));
+        assert!(!stamp.verdict(&other).passed && stamp.verdict(&other).message().contains("0.0.1"));
         let borrowed = Stamp::of(
             &Report {
                 borrowed_from: Some("0.0.2".into()),
@@ -71,7 +70,7 @@ mod tests {
         assert!(
             borrowed
                 .verdict(&other)
-                .message
+                .message()
                 .contains("with stages saved by 0.0.2")
         );
     }

@@ -1,6 +1,6 @@
 use super::*;
 use crate::math::Seed;
-use crate::table::Report;
+use crate::report::Report;
 use rand::RngExt;
 
 const TEXT: &str = "title = \"Größe\"\nmodel = \"x' = -x\"\n[data]\nfile = \"a.csv\"\n";

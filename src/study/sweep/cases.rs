@@ -1,6 +1,6 @@
 //! From a `[sweep]` section to its cases, each a study of its own.
 
-use crate::error::{Error, Result};
+use crate::error::{self, Error, Result};
 use crate::model::Model;
 use crate::model::syntax::{self, Form, Kind};
 use crate::study::edit::{Draft, TASKS};
@@ -237,7 +237,7 @@ fn check_key(base: &Draft, key: &str, value: &Value) -> Result<()> {
     }
     apply(&mut draft, key, value)?;
     let study = match Study::parse(&draft.to_string()) {
-        Err(error) if error.message.starts_with("There is no key") => {
+        Err(error) if error.kind == error::Kind::UnknownKey => {
             return Err(Error {
                 hint: error.hint,
                 ..missing(key)

@@ -1,7 +1,8 @@
 //! What a sweep keeps of each case: one row of measures, and small copies of the tables worth drawing.
 
 use crate::math::{mean, sd, sorted};
-use crate::table::{Report, Table, Tables};
+use crate::report::{Check, Kind, Report, Simulation};
+use crate::table::{Table, Tables};
 
 /// The tables that are drawn as small multiples, and how many rows of each a case keeps.
 const PICTURED: [(&str, usize); 7] = [
@@ -16,23 +17,19 @@ const PICTURED: [(&str, usize); 7] = [
 
 pub fn of(report: &Report) -> Table {
     let tables = &report.tables;
-    let measures = [posterior(tables), forecast(tables), simulation(tables)]
-        .into_iter()
-        .flatten()
-        .next()
-        .unwrap_or_default();
-    let failed: Vec<_> = report
-        .checks
-        .iter()
-        .filter(|check| !check.passed)
-        .map(|check| &check.name[..])
-        .collect();
-    let table = measures
-        .into_iter()
-        .fold(Table::new(), |table, (name, value)| {
-            table.with_numbers(&name, [value])
-        });
-    table.with_text("failed_checks", [failed.join(", ")])
+    let measures = match report.kind {
+        Kind::Infer(_) => posterior(tables),
+        Kind::Learn { .. } => forecast(tables),
+        Kind::Simulate(Simulation::Trajectory) => tables.get("trajectory").map(moments),
+        Kind::Simulate(Simulation::Repeated | Simulation::Grid) => tables.get("bank").map(moments),
+        Kind::Preview | Kind::Sweep => None,
+    };
+    let mut row = Table::new();
+    for (name, value) in measures.unwrap_or_default() {
+        row = row.with_numbers(&name, [value]);
+    }
+    let failed: Vec<_> = report.failed_checks().map(Check::name).collect();
+    row.with_text("failed_checks", [failed.join(", ")])
 }
 
 /// The number under `column` in the row whose `key` is `name`.
@@ -50,16 +47,13 @@ fn posterior(tables: &Tables) -> Option<Vec<(String, f64)>> {
         let truth = tables
             .get("truth")
             .and_then(|truth| cell(truth, "name", name, "value"));
-        let judged = truth.map(|truth| {
-            [
-                ("error", (median / truth - 1.0).abs()),
-                ("covered", f64::from((low..=high).contains(&truth))),
-            ]
-        });
-        let own = [("median", median), ("width", high - low)]
-            .into_iter()
-            .chain(judged.into_iter().flatten());
-        measures.extend(own.map(|(measure, value)| (format!("{name}_{measure}"), value)));
+        let mut add = |measure: &str, value| measures.push((format!("{name}_{measure}"), value));
+        add("median", median);
+        add("width", high - low);
+        if let Some(truth) = truth {
+            add("error", (median / truth - 1.0).abs());
+            add("covered", f64::from((low..=high).contains(&truth)));
+        }
     }
     Some(measures)
 }
@@ -84,19 +78,16 @@ fn forecast(tables: &Tables) -> Option<Vec<(String, f64)>> {
     )
 }
 
-fn simulation(tables: &Tables) -> Option<Vec<(String, f64)>> {
-    let table = tables.get("trajectory").or(tables.get("bank"))?;
-    let summaries = table
-        .names()
-        .filter(|&name| name != "time")
-        .filter_map(|name| {
-            let values = sorted(table.numbers(name)?.iter().copied());
-            Some([
-                (format!("{name}_mean"), mean(&values)),
-                (format!("{name}_sd"), sd(&values)),
-            ])
-        });
-    Some(summaries.flatten().collect())
+fn moments(table: &Table) -> Vec<(String, f64)> {
+    let mut measures = Vec::new();
+    for name in table.names().filter(|&name| name != "time") {
+        if let Some(values) = table.numbers(name) {
+            let values = sorted(values.iter().copied());
+            measures.push((format!("{name}_mean"), mean(&values)));
+            measures.push((format!("{name}_sd"), sd(&values)));
+        }
+    }
+    measures
 }
 
 /// `case_trajectory` and the like: the case's own tables, thinned, each row led by its label.

@@ -11,7 +11,8 @@ pub use cases::{Case, expand};
 use super::{Files, Study, Verb};
 use crate::error::{Error, Result};
 use crate::math::{fingerprint, with_separators};
-use crate::table::{Check, Report, Table, Tables};
+use crate::report::{Finding, Kind, Report, runs::Cases};
+use crate::table::{Table, Tables};
 use crate::work::{Context, Event};
 use futures::{StreamExt, stream};
 use indexmap::IndexMap;
@@ -178,35 +179,39 @@ async fn run_case(
 }
 
 fn gather(outcomes: Vec<Outcome>, planned: usize) -> Result<Report> {
-    let errors: Vec<_> = outcomes
-        .iter()
-        .filter_map(|outcome| outcome.error.clone())
-        .collect();
-    let [count, failed, planned] = [outcomes.len(), errors.len(), planned].map(with_separators);
     if outcomes.is_empty() {
         return Err(Error::stopped());
     }
-    let mut report = Report::default();
-    let message = match errors.first() {
-        Some(error) => format!(
-            "{failed} of the cases failed, and the `status` column says why. The first: {error}"
-        ),
-        None => "Every case ran to its end.".into(),
+    let errors: Vec<_> = outcomes
+        .iter()
+        .filter_map(|outcome| outcome.error.as_ref())
+        .collect();
+    let cases = match errors.first() {
+        Some(&first) => Cases::Failed {
+            count: errors.len(),
+            first: first.clone(),
+        },
+        None => Cases::Finished,
     };
-    report
-        .checks
-        .push(Check::new("cases", errors.is_empty(), message));
-    report.headline = match count == planned {
-        true if outcomes.len() == 1 => "The sweep ran its one case.".into(),
-        true => format!("The sweep ran all {count} of its cases."),
-        false => format!("The sweep was stopped after {count} of its {planned} cases."),
+    let count = with_separators(outcomes.len());
+    let headline = if outcomes.len() < planned {
+        format!(
+            "The sweep was stopped after {count} of its {} cases.",
+            with_separators(planned)
+        )
+    } else if planned == 1 {
+        "The sweep ran its one case.".into()
+    } else {
+        format!("The sweep ran all {count} of its cases.")
+    };
+    let mut report = Report {
+        kind: Kind::Sweep,
+        headline,
+        checks: vec![Finding::Cases(cases).into()],
+        ..Report::default()
     };
     for (name, rows) in outcomes.into_iter().flat_map(|outcome| outcome.tables) {
-        report
-            .tables
-            .entry(name)
-            .or_insert_with(Table::new)
-            .append(rows);
+        report.tables.entry(name).or_default().append(rows);
     }
     Ok(report)
 }

@@ -1,0 +1,39 @@
+//! The checks of a learned likelihood, in the order that they run.
+
+use super::{agreement, calibration};
+use crate::error::Result;
+use crate::infer::Inference;
+use crate::infer::draws::Draws;
+use crate::infer::neural::Learned;
+use crate::report::Report;
+
+/// Those that simulate or train again run only with `all_checks`.
+pub async fn learned_likelihood(
+    inference: &Inference<'_>,
+    learned: &Learned,
+    draws: &Draws,
+    all_checks: bool,
+    report: &mut Report,
+) -> Result<()> {
+    if inference.settings.compare {
+        let exact = inference.sample(&inference.exact()).await?.draws;
+        inference.publish(report, "exact_draws", exact.table());
+        report.checks.push(agreement::with_exact(draws, &exact));
+    }
+    if all_checks || learned.emulator.members() > 1 {
+        report
+            .checks
+            .push(agreement::within_ensemble(inference, learned, draws).await?);
+    }
+    if all_checks && inference.observed.cells.len() > calibration::MOST_CELLS {
+        report.notes.push(
+            "There are too many rows to simulate them many times, so calibration was not tested."
+                .into(),
+        );
+    } else if all_checks {
+        let ranks = calibration::Ranks::simulate(inference, learned, draws).await?;
+        report.checks.push(ranks.check());
+        inference.publish(report, "calibration", ranks.table());
+    }
+    Ok(())
+}

@@ -1,0 +1,19 @@
+//! What a run gives back: what kind of result it is, its checks and its tables.
+//!
+//! Programs read these types. A check's name, verdict and sentence all derive from its finding, and nothing reads them
+//! back.
+
+mod check;
+mod kind;
+pub mod learning;
+pub mod neural;
+pub mod posterior;
+pub mod predictive;
+pub mod runs;
+mod verdict;
+mod whole;
+
+pub use check::{Check, Finding, StatedCheck};
+pub use kind::{Estimator, Inference, Kind, Method, Sampler, Simulation};
+pub use verdict::Verdict;
+pub use whole::Report;
