@@ -6,17 +6,50 @@ use super::posterior::{Evidence, Posterior, Target};
 use crate::error::{Error, Result};
 use crate::math::Seed;
 use crate::mcmc::{
-    Acceptance, Chain, Effort, Gaussian, Nuts, Particle, Population, Proposal, Search,
+    Acceptance, Gaussian, Metropolis, Nuts, NutsOptions, Particle, Population, Proposal, Search,
+    SearchOptions,
 };
 use crate::simulate::Status;
 use crate::work::{Context, Event, Task};
 use serde::{Deserialize, Serialize};
 
+/// As many as the default chains, so that each chain starts from a search of its own.
 const SEARCHES: usize = 4;
-/// Exact draws are made again if they are worth less than this share of their number.
-const AIM: f64 = 0.5;
 /// A search draws up to this many times its number of particles, to find some that are possible.
-const PATIENCE: usize = 40;
+const MOST_PRIOR_BATCHES: usize = 40;
+/// How many runs are tried, to say why no point is possible.
+const DIAGNOSTIC_RUNS: usize = 8;
+/// Exact draws are cheap, so the first attempt is repeated if its effective size is under this share of its draws.
+const EFFECTIVE_SHARE: f64 = 0.5;
+/// Draws past this many do not raise that aim.
+const AIMED_DRAWS: usize = 4000;
+/// A failed attempt adds at most this many draws to the population, which keeps fitting its mixture quick.
+const RECYCLED_DRAWS: usize = 1500;
+/// How many times a chain reports its progress.
+const PROGRESS_REPORTS: usize = 20;
+/// With no more unknowns than this a trajectory is short and cheap, and its end is not far from its start.
+const FEW_UNKNOWNS: usize = 4;
+/// A flow over more rows than this is slow to evaluate, and gives a posterior that is nearly normal.
+const MANY_ROWS: usize = 200;
+/// A flow over fewer rows than this is cheap, and its posterior is the most likely to have several modes.
+const FEW_ROWS: usize = 8;
+
+/// The metric comes from the population, so a short warm-up and shallow trees are enough for most posteriors.
+const QUICK_NUTS: NutsOptions = NutsOptions {
+    warm_up: 100,
+    target_acceptance: 0.8,
+    max_depth: 8,
+};
+/// Shorter steps, tuned for longer.
+const CAREFUL_NUTS: NutsOptions = NutsOptions {
+    warm_up: 300,
+    target_acceptance: 0.9,
+    max_depth: 8,
+};
+/// The independent moves between Metropolis draws, at each attempt. The dearer an evaluation, the fewer are tried first.
+const COSTLY_NEURAL_MOVES: [f64; 3] = [1.0, 3.0, 8.0];
+const NEURAL_MOVES: [f64; 3] = [2.0, 4.0, 10.0];
+const EXACT_MOVES: [f64; 2] = [4.0, 10.0];
 
 pub struct Sample {
     pub draws: Draws,
@@ -30,74 +63,83 @@ pub struct Sample {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 enum Sampler {
     Metropolis {
-        renewals: f64,
+        independent_moves: f64,
     },
+    /// One transition in `thinning` is a draw.
     Nuts {
-        warm_up: usize,
-        acceptance: f64,
+        options: NutsOptions,
         thinning: usize,
     },
 }
 
-/// The samplers to try, in turn. NUTS cannot cross between modes, and loses its way at the wall of a constraint.
-fn samplers(posterior: &Posterior, modes: usize) -> [Sampler; 3] {
-    let metropolis = |renewals| Sampler::Metropolis { renewals };
-    let careful = Sampler::Nuts {
-        warm_up: 300,
-        acceptance: 0.9,
-        thinning: 2,
-    };
-    // With few unknowns a path is short and cheap, and its end is not far from its start.
-    let thinning = if posterior.simulator.model().unknown_names().len() <= 4 {
-        2
-    } else {
-        1
-    };
-    match posterior.evidence {
-        Evidence::Neural { .. } if posterior.is_costly() => [1.0, 3.0, 8.0].map(metropolis),
-        Evidence::Neural { .. } => [2.0, 4.0, 10.0].map(metropolis),
-        Evidence::Exact(_) if modes > 1 || !posterior.simulator.model().constraints.is_empty() => {
-            [metropolis(4.0), metropolis(10.0), careful]
+impl Sampler {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Metropolis { .. } => "Metropolis",
+            Self::Nuts { .. } => "NUTS",
         }
-        Evidence::Exact(_) => [
-            Sampler::Nuts {
-                warm_up: 100,
-                acceptance: 0.8,
-                thinning,
-            },
-            careful,
-            metropolis(10.0),
-        ],
     }
 }
 
 impl Posterior {
-    /// A flow over many rows is slow to score, and gives a posterior that is nearly normal and easy to draw from.
-    fn is_costly(&self) -> bool {
-        matches!(&self.evidence, Evidence::Neural { data, .. } if data.rows() > 200)
+    fn unknowns(&self) -> usize {
+        self.simulator.model().unknown_names().len()
     }
 
-    fn effort(&self) -> Effort {
-        let unknowns = self.simulator.model().unknown_names().len();
+    /// How many rows a learned likelihood is over. None for an exact one.
+    fn learned_rows(&self) -> Option<usize> {
         match &self.evidence {
-            Evidence::Exact(_) => Effort {
+            Evidence::Exact(_) => None,
+            Evidence::Neural { data, .. } => Some(data.rows()),
+        }
+    }
+
+    /// The samplers to try, in turn. NUTS cannot cross between modes, and loses its way at the wall of a constraint.
+    fn samplers(&self, modes: usize) -> [Sampler; 3] {
+        let metropolis = |independent_moves| Sampler::Metropolis { independent_moves };
+        let [short, long] = EXACT_MOVES.map(metropolis);
+        let quick = Sampler::Nuts {
+            options: QUICK_NUTS,
+            thinning: if self.unknowns() <= FEW_UNKNOWNS {
+                2
+            } else {
+                1
+            },
+        };
+        let careful = Sampler::Nuts {
+            options: CAREFUL_NUTS,
+            thinning: 2,
+        };
+        let is_constrained = !self.simulator.model().constraints.is_empty();
+        match self.learned_rows() {
+            Some(rows) if rows > MANY_ROWS => COSTLY_NEURAL_MOVES.map(metropolis),
+            Some(_) => NEURAL_MOVES.map(metropolis),
+            None if modes > 1 || is_constrained => [short, long, careful],
+            None => [quick, careful, long],
+        }
+    }
+
+    fn search_options(&self) -> SearchOptions {
+        let unknowns = self.unknowns();
+        match self.learned_rows() {
+            // Exact gradients make the optimiser the cheaper way to find modes.
+            None => SearchOptions {
                 particles: (16 * unknowns).clamp(96, 512),
                 sweeps: 4,
-                climbs: 8,
+                starts: 8,
             },
-            Evidence::Neural { .. } if self.is_costly() => Effort {
+            // A nearly normal posterior needs few particles and no optimiser.
+            Some(rows) if rows > MANY_ROWS => SearchOptions {
                 particles: (16 * unknowns).clamp(40, 512),
                 sweeps: 5,
-                climbs: 0,
+                starts: 0,
             },
-            Evidence::Neural { data, .. } => {
-                let climbs = if data.rows() < 8 { 4 } else { 2 };
-                Effort {
-                    particles: (80 * unknowns).clamp(160, 800),
-                    sweeps: 10,
-                    climbs,
-                }
-            }
+            // A flow evaluates particles in blocks and has no gradient, so they do most of the work.
+            Some(rows) => SearchOptions {
+                particles: (80 * unknowns).clamp(160, 800),
+                sweeps: 10,
+                starts: if rows < FEW_ROWS { 4 } else { 2 },
+            },
         }
     }
 
@@ -111,18 +153,14 @@ impl Posterior {
         if searches.is_empty() {
             return Err(self.why_impossible(seed, context).await?);
         }
-        Search::pool(
-            searches,
-            &mut Target::new(self, context)?,
-            self.effort(),
-            &mut seed.stage("pool").rng(),
-        )
-        .await
+        let mut target = Target::new(self, context)?;
+        let mut rng = seed.stage("pool").rng();
+        Search::pool(searches, &mut target, self.search_options(), &mut rng).await
     }
 
     async fn why_impossible(&self, seed: Seed, context: &Context) -> Result<Error> {
         let simulator = &self.simulator;
-        let points = crate::simulate::Prior::new(simulator.model()).draw(8, seed)?;
+        let points = crate::simulate::Prior::new(simulator.model()).draw(DIAGNOSTIC_RUNS, seed)?;
         let bank = simulator
             .run(
                 &points,
@@ -156,69 +194,78 @@ impl Posterior {
         let mut target = Target::new(self, context)?;
         let mut best = None::<Sample>;
         let mut rng = seed.stage("settle").rng();
-        for (attempt, sampler) in samplers(self, modes).into_iter().enumerate() {
+        for (attempt, sampler) in self.samplers(modes).into_iter().enumerate() {
             if attempt > 0 {
+                let sweeps = 2 * self.search_options().sweeps;
                 population
-                    .settle(&mut target, 2 * self.effort().sweeps, &mut rng)
+                    .equilibrate(&mut target, sweeps, &mut rng)
                     .await?;
             }
-            let particles = &population.particles;
-            let metric = population.gaussian();
-            let tasks = (0..chains).map(|chain| RunChain {
-                posterior: self.clone(),
-                // Each search's particles are adjacent, so the chains start from different searches.
-                start: particles[(2 * chain + 1) * particles.len() / (2 * chains)].clone(),
-                proposal: population.proposal.clone(),
-                pace: population.pace,
-                metric: metric.clone(),
-                sampler,
-                length: draws.div_ceil(chains),
-                seed: seed.stage("chain").item(attempt).item(chain),
-            });
-            let (frees, divergences): (Vec<_>, Vec<usize>) =
-                context.map(tasks).await?.into_iter().unzip();
-            let frees = frees.concat();
-            let rows = frees.iter().map(|free| {
+            let seed = seed.stage("chain").item(attempt);
+            let tasks = self.chains(&population, sampler, chains, draws.div_ceil(chains), seed);
+            let mut frees = Vec::new();
+            let mut divergences = 0;
+            for chain in context.map(tasks.into_iter()).await? {
+                frees.extend(chain.draws);
+                divergences += chain.divergences;
+            }
+            let mut rows = Vec::with_capacity(frees.len());
+            for free in &frees {
                 let (point, _) = target.space.locate(free);
-                target.space.with_formulas(model, point)
-            });
-            let draws = Draws::new(model, &rows.collect::<Vec<_>>(), chains);
-            let convergence = Convergence::of(&draws, divergences.iter().sum());
-            let is_thin = attempt == 0
-                && matches!(self.evidence, Evidence::Exact(_))
-                && convergence.least_size() < AIM * draws.count().min(4000) as f64;
-            let is_good = convergence.shortfall() <= 1.0 && !is_thin;
-            if is_good
-                || best
-                    .as_ref()
-                    .is_none_or(|best| convergence.shortfall() < best.convergence.shortfall())
-            {
-                let sampler = if let Sampler::Nuts { .. } = sampler {
-                    "NUTS"
-                } else {
-                    "Metropolis"
-                };
+                rows.push(target.space.with_formulas(model, point));
+            }
+            let draws = Draws::new(model, &rows, chains);
+            let convergence = Convergence::of(&draws, divergences);
+            let shortfall = convergence.shortfall();
+            let aim = EFFECTIVE_SHARE * draws.count().min(AIMED_DRAWS) as f64;
+            let is_inefficient =
+                attempt == 0 && self.learned_rows().is_none() && convergence.least_size() < aim;
+            let is_good = shortfall <= 1.0 && !is_inefficient;
+            let is_best = best
+                .as_ref()
+                .is_none_or(|best| shortfall < best.convergence.shortfall());
+            if is_good || is_best {
                 best = Some(Sample {
                     draws,
                     convergence,
                     modes,
-                    sampler,
+                    sampler: sampler.name(),
                 });
             }
             if is_good {
                 break;
             }
             // The draws have seen more of the posterior than the population has.
-            let spaced = frees
-                .iter()
-                .step_by(frees.len().div_ceil(1500))
-                .cloned()
-                .collect();
-            population
-                .particles
-                .extend(Particle::all(spaced, &mut target).await?);
+            let stride = frees.len().div_ceil(RECYCLED_DRAWS);
+            let spaced = frees.into_iter().step_by(stride).collect();
+            let recycled = Particle::all(spaced, &mut target).await?;
+            population.particles.extend(recycled);
         }
         Ok(best.expect("a sampler has run"))
+    }
+
+    fn chains(
+        &self,
+        population: &Population,
+        sampler: Sampler,
+        count: usize,
+        length: usize,
+        seed: Seed,
+    ) -> Vec<RunChain> {
+        let particles = &population.particles;
+        let metric = population.gaussian();
+        let task = |chain: usize| RunChain {
+            posterior: self.clone(),
+            // Each search's particles are adjacent, so the chains start from different searches.
+            start: particles[(2 * chain + 1) * particles.len() / (2 * count)].clone(),
+            proposal: population.proposal.clone(),
+            acceptance: population.acceptance,
+            metric: metric.clone(),
+            sampler,
+            length,
+            seed: seed.item(chain),
+        };
+        (0..count).map(task).collect()
     }
 }
 
@@ -235,98 +282,120 @@ impl Task for Explore {
 
     async fn run(self, context: &Context) -> Result<Self::Output> {
         let mut target = Target::new(&self.posterior, context)?;
-        let effort = self.posterior.effort();
+        let options = self.posterior.search_options();
         let mut rng = self.seed.rng();
-        let mut possible = Vec::new();
+        let mut particles = Vec::new();
         let mut impossible = Vec::new();
-        for _ in 0..PATIENCE {
-            let starts = (0..effort.particles)
+        for _ in 0..MOST_PRIOR_BATCHES {
+            let starts = (0..options.particles)
                 .map(|_| target.start(&mut rng))
                 .collect::<Result<_>>()?;
-            let particles = Particle::all(starts, &mut target).await?;
-            impossible = particles
-                .iter()
-                .filter(|particle| !particle.is_possible())
-                .cloned()
-                .collect();
-            possible.extend(particles.into_iter().filter(Particle::is_possible));
-            if 2 * possible.len() >= effort.particles {
+            impossible.clear();
+            for particle in Particle::all(starts, &mut target).await? {
+                if particle.is_possible() {
+                    particles.push(particle);
+                } else {
+                    impossible.push(particle);
+                }
+            }
+            if 2 * particles.len() >= options.particles {
                 break;
             }
         }
-        let particles = possible
-            .into_iter()
-            .chain(impossible)
-            .take(effort.particles)
-            .collect();
-        Search::run(&mut target, particles, effort, &mut rng).await
+        particles.extend(impossible);
+        particles.truncate(options.particles);
+        Search::run(&mut target, particles, options, &mut rng).await
     }
 }
 
-/// One chain, giving its draws in free coordinates and how many of its transitions diverged.
+/// One chain.
 #[derive(Serialize, Deserialize)]
 pub struct RunChain {
     posterior: Posterior,
     start: Particle,
     proposal: Proposal,
-    pace: Acceptance,
+    acceptance: Acceptance,
     metric: Gaussian,
     sampler: Sampler,
     length: usize,
     seed: Seed,
 }
 
+#[derive(Default, Serialize, Deserialize)]
+pub struct Chain {
+    /// In free coordinates.
+    draws: Vec<Vec<f64>>,
+    divergences: usize,
+}
+
 impl Task for RunChain {
     const NAME: &'static str = "chain";
-    type Output = (Vec<Vec<f64>>, usize);
+    type Output = Chain;
 
-    async fn run(self, context: &Context) -> Result<Self::Output> {
-        let mut target = Target::new(&self.posterior, context)?;
-        let mut rng = self.seed.rng();
-        let mut draws = Vec::with_capacity(self.length);
-        let mut divergences = 0;
-        let mut keep = |point| {
-            draws.push(point);
-            if draws.len() % self.length.div_ceil(20) == 0 {
-                context.report(Event::Progress(draws.len() as f64 / self.length as f64));
-            }
-        };
+    async fn run(self, context: &Context) -> Result<Chain> {
         match self.sampler {
-            Sampler::Nuts {
-                warm_up,
-                acceptance,
-                thinning,
-            } => {
-                let mut slope =
-                    |free: &[f64], gradient: &mut [f64]| target.exact_slope(free, gradient);
-                if let Ok(mut nuts) = Nuts::new(
-                    &mut slope,
-                    &self.metric,
-                    &self.start.point,
-                    warm_up,
-                    acceptance,
-                    &mut rng,
-                ) {
-                    for step in 1..=warm_up + self.length * thinning {
-                        let transition = nuts.advance()?;
-                        if step > warm_up && (step - warm_up) % thinning == 0 {
-                            divergences += usize::from(transition.diverged);
-                            keep(transition.point);
-                        }
-                        context.pause().await?;
-                    }
-                } else {
-                    // With no gradient to follow the chain stays put, fails, and leaves the work to the next sampler.
-                    (0..self.length).for_each(|_| keep(self.start.point.clone()));
-                }
-            }
-            Sampler::Metropolis { renewals } => {
-                let mut chain = Chain::new(self.start, self.proposal, self.pace, renewals, rng);
-                for _ in 0..self.length {
-                    keep(chain.draw(&mut target).await?.point);
-                }
+            Sampler::Nuts { options, thinning } => self.nuts(options, thinning, context).await,
+            Sampler::Metropolis { independent_moves } => {
+                self.metropolis(independent_moves, context).await
             }
         }
-        Ok((draws, divergences))
+    }
+}
+
+impl RunChain {
+    async fn nuts(
+        &self,
+        options: NutsOptions,
+        thinning: usize,
+        context: &Context,
+    ) -> Result<Chain> {
+        let mut target = Target::new(&self.posterior, context)?;
+        let mut logp = |free: &[f64], gradient: &mut [f64]| target.exact_slope(free, gradient);
+        let mut rng = self.seed.rng();
+        let mut chain = Chain::default();
+        let start = &self.start.point;
+        let Ok(mut nuts) = Nuts::new(&mut logp, &self.metric, start, options, &mut rng) else {
+            // With no gradient to follow the chain stays put, fails, and leaves the work to the next sampler.
+            chain.draws = vec![start.clone(); self.length];
+            return Ok(chain);
+        };
+        for _ in 0..options.warm_up {
+            nuts.advance()?;
+            context.pause().await?;
+        }
+        for step in 1..=self.length * thinning {
+            let transition = nuts.advance()?;
+            if step % thinning == 0 {
+                chain.divergences += usize::from(transition.diverged);
+                self.keep(transition.point, &mut chain, context);
+            }
+            context.pause().await?;
+        }
+        Ok(chain)
+    }
+
+    async fn metropolis(&self, independent_moves: f64, context: &Context) -> Result<Chain> {
+        let mut target = Target::new(&self.posterior, context)?;
+        let mut sampler = Metropolis::new(
+            self.start.clone(),
+            self.proposal.clone(),
+            self.acceptance,
+            independent_moves,
+            self.seed.rng(),
+        );
+        let mut chain = Chain::default();
+        for _ in 0..self.length {
+            let draw = sampler.draw(&mut target).await?;
+            self.keep(draw.point, &mut chain, context);
+        }
+        Ok(chain)
+    }
+
+    fn keep(&self, draw: Vec<f64>, chain: &mut Chain, context: &Context) {
+        chain.draws.push(draw);
+        let done = chain.draws.len();
+        if done.is_multiple_of(self.length.div_ceil(PROGRESS_REPORTS)) {
+            context.report(Event::Progress(done as f64 / self.length as f64));
+        }
     }
 }

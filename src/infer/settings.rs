@@ -5,6 +5,10 @@ use crate::flow::{Bijection, Scaling};
 use crate::math::with_separators;
 use crate::nn::Activation;
 use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
+
+/// Far more hidden layers than a flow needs, and few enough to build quickly before its weights are counted.
+const MOST_LAYERS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -129,54 +133,28 @@ impl Settings {
     /// Refuses values that are out of range. After this, every count fits a `usize`.
     pub fn check(&self) -> Result<()> {
         let flow = &self.flow;
-        let counts = [
-            ("simulations", self.simulations, 20, 1_000_000),
-            ("rounds", self.rounds, 1, 50),
-            ("chains", Some(self.chains), 4, 64),
-            (
-                "draws",
-                Some(self.draws),
-                self.chains.saturating_mul(10),
-                1_000_000,
-            ),
-            ("cycles", self.cycles, 1, 100_000),
-            ("neighbours", self.neighbours, 1, 1000),
-            ("pairs", Some(self.pairs), 50, 1_000_000),
-            ("flow.transforms", flow.transforms, 1, 20),
-            ("flow.ensemble", flow.ensemble, 1, 32),
-            ("flow.batch", flow.batch, 1, 100_000),
-            ("flow.epochs", flow.epochs, 1, 100_000),
-            ("flow.patience", flow.patience, 1, 100_000),
-        ];
-        let widths = flow
-            .hidden
-            .iter()
-            .flatten()
-            .map(|&width| ("flow.hidden", Some(width), 1, 1024));
-        for (key, value, least, most) in counts.into_iter().chain(widths) {
-            if let Some(value) = value.filter(|value| !(least..=most).contains(value)) {
-                let [value, least, most] = [value, least, most].map(with_separators);
-                return Err(Error::new(format!(
-                    "`infer.{key}` is {value}, but must be from {least} to {most}."
-                )));
-            }
+        check_count("simulations", self.simulations, 20..=1_000_000)?;
+        check_count("rounds", self.rounds, 1..=50)?;
+        check_count("chains", Some(self.chains), 4..=64)?;
+        check_count("draws", Some(self.draws), 10 * self.chains..=1_000_000)?;
+        check_count("cycles", self.cycles, 1..=100_000)?;
+        check_count("neighbours", self.neighbours, 1..=1000)?;
+        check_count("pairs", Some(self.pairs), 50..=1_000_000)?;
+        check_count("flow.transforms", flow.transforms, 1..=20)?;
+        check_count("flow.ensemble", flow.ensemble, 1..=32)?;
+        check_count("flow.batch", flow.batch, 1..=100_000)?;
+        check_count("flow.epochs", flow.epochs, 1..=100_000)?;
+        check_count("flow.patience", flow.patience, 1..=100_000)?;
+        let hidden = flow.hidden.as_deref().unwrap_or_default();
+        for &width in hidden {
+            check_count("flow.hidden", Some(width), 1..=1024)?;
         }
-        let shares = [
-            ("flow.rate", flow.rate),
-            ("flow.validation", flow.validation),
-        ];
-        if let Some((key, _)) = shares
-            .iter()
-            .find(|(_, share)| share.is_some_and(|share| !(share > 0.0 && share < 1.0)))
-        {
+        check_share("flow.rate", flow.rate)?;
+        check_share("flow.validation", flow.validation)?;
+        if hidden.len() > MOST_LAYERS {
             return Err(Error::new(format!(
-                "`infer.{key}` must be above 0 and below 1."
+                "`infer.flow.hidden` has more than the limit of {MOST_LAYERS} layers."
             )));
-        }
-        if flow.hidden.as_ref().is_some_and(|hidden| hidden.len() > 16) {
-            return Err(Error::new(
-                "`infer.flow.hidden` has more than the limit of 16 layers.",
-            ));
         }
         if self
             .grid
@@ -189,4 +167,23 @@ impl Settings {
         }
         Ok(())
     }
+}
+
+fn check_count(key: &str, value: Option<u64>, range: RangeInclusive<u64>) -> Result<()> {
+    let Some(value) = value.filter(|value| !range.contains(value)) else {
+        return Ok(());
+    };
+    let [value, least, most] = [value, *range.start(), *range.end()].map(with_separators);
+    Err(Error::new(format!(
+        "`infer.{key}` is {value}, but must be from {least} to {most}."
+    )))
+}
+
+fn check_share(key: &str, share: Option<f64>) -> Result<()> {
+    if share.is_none_or(|share| share > 0.0 && share < 1.0) {
+        return Ok(());
+    }
+    Err(Error::new(format!(
+        "`infer.{key}` must be above 0 and below 1."
+    )))
 }

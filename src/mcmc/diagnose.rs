@@ -5,6 +5,9 @@ use crate::math::{mean, quantile, sd, sorted};
 /// Autocorrelations are summed no further. Chains that are correlated for longer fail by a wide margin anyway.
 const LONGEST_LAG: usize = 1000;
 
+/// The quantiles whose effective sizes make the tail's, as in the paper.
+const TAILS: [f64; 2] = [0.05, 0.95];
+
 /// All NaN for a quantity that does not vary.
 #[derive(Clone, Copy, Debug)]
 pub struct Diagnosis {
@@ -34,20 +37,15 @@ impl Diagnosis {
         let median = quantile(&ordered, 0.5);
         let folded: Vec<f64> = split.iter().map(|draw| (draw - median).abs()).collect();
         let normal = normal_scores(&split);
-        let tails = [0.05, 0.95].map(|share| {
+        let [lower, upper] = TAILS.map(|share| {
             let limit = quantile(&ordered, share);
-            effective_size(
-                &split
-                    .iter()
-                    .map(|&draw| f64::from(draw <= limit))
-                    .collect::<Vec<_>>(),
-                length,
-            )
+            let is_below: Vec<f64> = split.iter().map(|&draw| f64::from(draw <= limit)).collect();
+            effective_size(&is_below, length)
         });
         Self {
             rhat: rhat(&normal, length).max(rhat(&normal_scores(&folded), length)),
             bulk: effective_size(&normal, length),
-            tail: tails[0].min(tails[1]),
+            tail: lower.min(upper),
         }
     }
 }
@@ -63,10 +61,11 @@ fn normal_scores(draws: &[f64]) -> Vec<f64> {
     let mut scores = vec![0.0; draws.len()];
     let mut below = 0;
     for ties in order.chunk_by(|a, b| a.0 == b.0) {
-        let share =
-            (below as f64 + 0.5 * (ties.len() + 1) as f64 - 0.375) / (draws.len() as f64 + 0.25);
-        let score = normal_quantile(share);
-        ties.iter().for_each(|&(_, index)| scores[index] = score);
+        let rank = below as f64 + 0.5 * (ties.len() + 1) as f64;
+        let score = normal_quantile((rank - 0.375) / (draws.len() as f64 + 0.25));
+        for &(_, index) in ties {
+            scores[index] = score;
+        }
         below += ties.len();
     }
     scores
@@ -74,17 +73,13 @@ fn normal_scores(draws: &[f64]) -> Vec<f64> {
 
 /// The mean variance within chains of this length, and the estimate of the variance overall.
 fn variances(draws: &[f64], length: usize) -> (f64, f64) {
-    let within = mean(
-        &draws
-            .chunks(length)
-            .map(|chain| sd(chain) * sd(chain))
-            .collect::<Vec<_>>(),
-    );
-    let between = sd(&draws.chunks(length).map(mean).collect::<Vec<_>>());
-    (
-        within,
-        within * (1.0 - 1.0 / length as f64) + between * between,
-    )
+    let chains = || draws.chunks(length);
+    let variances: Vec<f64> = chains().map(sd).map(|sd| sd * sd).collect();
+    let means: Vec<f64> = chains().map(mean).collect();
+    let within = mean(&variances);
+    let between = sd(&means);
+    let overall = within * (1.0 - 1.0 / length as f64) + between * between;
+    (within, overall)
 }
 
 fn rhat(draws: &[f64], length: usize) -> f64 {

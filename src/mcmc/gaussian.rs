@@ -3,9 +3,13 @@
 //! The factorisation is written out, so that its rounding does not depend on the processor.
 
 use crate::math::{Rng, dot};
+use crate::optim::add_scaled;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
+
+/// A point with less than this share of the weight is skipped, which spares a mixture most of its work.
+const NEGLIGIBLE_SHARE: f64 = 1e-12;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Gaussian {
@@ -37,6 +41,14 @@ impl Gaussian {
         })
     }
 
+    pub fn standard(size: usize) -> Self {
+        let mut identity = lower_triangle(size);
+        for (index, row) in identity.iter_mut().enumerate() {
+            row[index] = 1.0;
+        }
+        Self::new(vec![0.0; size], identity).expect("the identity has a factor")
+    }
+
     /// The weighted mean and covariance of points. Each variance is raised by the share `shrinkage`, which weakens
     /// correlations that few points cannot establish, and by its `floor`.
     pub fn fit(
@@ -51,27 +63,20 @@ impl Gaussian {
             points
                 .iter()
                 .zip(weights.iter().map(|weight| weight / total))
-                .filter(|&(_, share)| share > 1e-12)
+                .filter(|&(_, share)| share > NEGLIGIBLE_SHARE)
         };
         let mut mean = vec![0.0; size];
-        shares().for_each(|(point, share)| {
-            mean.iter_mut()
-                .zip(point)
-                .for_each(|(mean, x)| *mean += share * x)
-        });
-        let (mut covariance, mut offset): (Vec<_>, _) = (
-            (1..=size).map(|length| vec![0.0; length]).collect(),
-            mean.clone(),
-        );
         for (point, share) in shares() {
-            offset
-                .iter_mut()
-                .zip(point.iter().zip(&mean))
-                .for_each(|(offset, (x, mean))| *offset = x - mean);
+            add_scaled(&mut mean, share, point);
+        }
+        let mut covariance = lower_triangle(size);
+        let mut offset = vec![0.0; size];
+        for (point, share) in shares() {
+            for ((offset, x), mean) in offset.iter_mut().zip(point).zip(&mean) {
+                *offset = x - mean;
+            }
             for (row, along) in covariance.iter_mut().zip(&offset) {
-                row.iter_mut()
-                    .zip(&offset)
-                    .for_each(|(cell, across)| *cell += share * along * across);
+                add_scaled(row, share * along, &offset);
             }
         }
         for (index, row) in covariance.iter_mut().enumerate() {
@@ -86,27 +91,23 @@ impl Gaussian {
         let precision = Self::new(vec![0.0; size], precision)?;
         let mut roots = vec![Vec::new(); size];
         for (root, row) in roots.iter_mut().zip(&self.factor) {
-            precision.whiten(&[&row[..], &vec![0.0; size - row.len()]].concat(), root);
+            let mut padded = row.clone();
+            padded.resize(size, 0.0);
+            precision.whiten(&padded, root);
         }
-        Self::new(
-            self.mean.clone(),
-            roots
-                .iter()
-                .map(|a| roots.iter().map(|b| dot(a, b)).collect())
-                .collect(),
-        )
+        let covariance = roots
+            .iter()
+            .map(|a| roots.iter().map(|b| dot(a, b)).collect())
+            .collect();
+        Self::new(self.mean.clone(), covariance)
     }
 
-    /// With every sd multiplied by `factor`.
-    pub fn widened(mut self, factor: f64) -> Self {
-        self.factor
-            .iter_mut()
-            .flatten()
-            .for_each(|entry| *entry *= factor);
-        Self {
-            log_peak: self.log_peak - self.mean.len() as f64 * libm::log(factor),
-            ..self
+    /// Multiplies every sd by `factor`.
+    pub fn widen(&mut self, factor: f64) {
+        for entry in self.factor.iter_mut().flatten() {
+            *entry *= factor;
         }
+        self.log_peak -= self.mean.len() as f64 * libm::log(factor);
     }
 
     pub fn variances(&self) -> impl Iterator<Item = f64> {
@@ -128,10 +129,7 @@ impl Gaussian {
         self.whiten(point, &mut solution);
         for (index, row) in self.factor.iter().enumerate().rev() {
             let value = solution[index] / row[index];
-            solution
-                .iter_mut()
-                .zip(row)
-                .for_each(|(earlier, entry)| *earlier -= entry * value);
+            add_scaled(&mut solution, -value, row);
             solution[index] = value;
         }
         solution
@@ -147,7 +145,7 @@ impl Gaussian {
     }
 
     /// A draw whose first coordinates are given.
-    pub fn complete(&self, first: &[f64], rng: &mut Rng) -> Vec<f64> {
+    pub fn sample_given(&self, first: &[f64], rng: &mut Rng) -> Vec<f64> {
         let mut white = Vec::new();
         self.whiten(first, &mut white);
         white.resize_with(self.mean.len(), || rng.sample(StandardNormal));
@@ -163,30 +161,36 @@ impl Gaussian {
             .collect()
     }
 
+    /// The point that is this many sds from the mean along one whitened axis.
+    pub fn along(&self, axis: usize, sds: f64) -> Vec<f64> {
+        let mut white = vec![0.0; self.mean.len()];
+        white[axis] = sds;
+        self.colour(&white)
+    }
+
     /// Lᵀ gradient: a gradient with respect to the whitened coordinates.
     pub fn whiten_gradient(&self, gradient: &[f64], white: &mut [f64]) {
         white.fill(0.0);
-        for (row, slope) in self.factor.iter().zip(gradient) {
-            white
-                .iter_mut()
-                .zip(row)
-                .for_each(|(white, entry)| *white += entry * slope);
+        for (row, &entry) in self.factor.iter().zip(gradient) {
+            add_scaled(white, entry, row);
         }
     }
 
     /// A draw with every sd multiplied by `scale`.
     pub fn sample(&self, scale: f64, rng: &mut Rng) -> Vec<f64> {
-        self.colour(
-            &self
-                .mean
-                .iter()
-                .map(|_| scale * rng.sample::<f64, _>(StandardNormal))
-                .collect::<Vec<_>>(),
-        )
+        let white: Vec<f64> = (0..self.mean.len())
+            .map(|_| scale * rng.sample::<f64, _>(StandardNormal))
+            .collect();
+        self.colour(&white)
     }
 
     /// Whether one from a file has this many dimensions.
     pub fn fits(&self, size: usize) -> bool {
         self.mean.len() == size && self.factor.iter().map(Vec::len).eq(1..=size)
     }
+}
+
+/// Rows of zeros, each up to its diagonal.
+fn lower_triangle(size: usize) -> Vec<Vec<f64>> {
+    (1..=size).map(|length| vec![0.0; length]).collect()
 }

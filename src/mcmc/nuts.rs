@@ -3,17 +3,31 @@
 //! The metric is a Gaussian fitted to the population, in whose whitened coordinates the chain moves. Warm-up has only
 //! the scales and the step size left to tune, so it can be short.
 
-use super::Gaussian;
+use super::gaussian::Gaussian;
 use crate::error::{Error, Result};
 use crate::math::Rng;
 use nuts_rs::{
     Chain, CpuLogpFunc, CpuMath, CpuMathError, DiagNutsSettings, HasDims, KineticEnergyKind,
     Settings,
 };
+use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
+/// In whitened coordinates a longer step than this would cross the whole posterior.
+const LONGEST_STEP: f64 = 1.0;
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct NutsOptions {
+    /// How many first transitions tune the sampler, and are not draws.
+    pub warm_up: usize,
+    /// The acceptance rate that the step size is tuned to. A higher one takes shorter steps.
+    pub target_acceptance: f64,
+    /// A trajectory is doubled at most this many times.
+    pub max_depth: u64,
+}
+
 /// Sets the gradient at a point and gives the log density, which is not finite where the point is impossible.
-pub type Slope<'a> = &'a mut dyn FnMut(&[f64], &mut [f64]) -> f64;
+pub type Logp<'a> = &'a mut dyn FnMut(&[f64], &mut [f64]) -> f64;
 
 pub struct Nuts<'a> {
     chain: <DiagNutsSettings as Settings>::Chain<CpuMath<Whitened<'a>>>,
@@ -22,33 +36,32 @@ pub struct Nuts<'a> {
 
 pub struct Transition {
     pub point: Vec<f64>,
-    /// The path lost its energy, a sign of curvature too sharp for the step size.
+    /// The trajectory's energy error grew without bound, a sign of curvature too sharp for the step size.
     pub diverged: bool,
     pub gradients: u64,
 }
 
 impl<'a> Nuts<'a> {
-    /// The first `warm_up` transitions tune the step size to the `acceptance` rate, and are not draws.
+    /// Fails if there is no finite gradient at the start.
     pub fn new(
-        slope: Slope<'a>,
+        logp: Logp<'a>,
         metric: &'a Gaussian,
         start: &[f64],
-        warm_up: usize,
-        acceptance: f64,
+        options: NutsOptions,
         rng: &mut Rng,
     ) -> Result<Self> {
         let mut settings = DiagNutsSettings {
-            num_tune: warm_up as u64,
-            maxdepth: 8,
+            num_tune: options.warm_up as u64,
+            maxdepth: options.max_depth,
             ..Default::default()
         };
         // This integrator is exact for a standard normal, which the whitened posterior nearly is.
         settings.trajectory_kind = KineticEnergyKind::ExactNormal;
         let step = &mut settings.adapt_options.step_size_settings;
-        step.target_accept = acceptance;
-        step.adapt_options.dual_average.max_step_size = 1.0;
+        step.target_accept = options.target_acceptance;
+        step.adapt_options.dual_average.max_step_size = LONGEST_STEP;
         let density = Whitened {
-            slope,
+            logp,
             metric,
             gradient: vec![0.0; start.len()],
         };
@@ -76,7 +89,7 @@ fn failure(cause: impl std::fmt::Display) -> Error {
 }
 
 struct Whitened<'a> {
-    slope: Slope<'a>,
+    logp: Logp<'a>,
     metric: &'a Gaussian,
     gradient: Vec<f64>,
 }
@@ -118,10 +131,10 @@ impl CpuLogpFunc for Whitened<'_> {
         white: &[f64],
         white_gradient: &mut [f64],
     ) -> std::result::Result<f64, Impossible> {
-        let height = (self.slope)(&self.metric.colour(white), &mut self.gradient);
+        let logp = (self.logp)(&self.metric.colour(white), &mut self.gradient);
         self.metric.whiten_gradient(&self.gradient, white_gradient);
-        if (height + white_gradient.iter().sum::<f64>()).is_finite() {
-            Ok(height)
+        if (logp + white_gradient.iter().sum::<f64>()).is_finite() {
+            Ok(logp)
         } else {
             Err(Impossible)
         }

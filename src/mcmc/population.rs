@@ -1,13 +1,36 @@
 //! Sequential Monte Carlo (Del Moral, Doucet and Jasra, 2006): particles carried from the prior to the posterior
 //! through prior × likelihood^power, so that each mode is found while it is still broad and keeps its due share.
 
-use super::mixture::effective_count;
-use super::proposal::Walker;
-use super::{Acceptance, Density, Gaussian, Mixture, Particle, Proposal};
+use super::density::{Density, Particle};
+use super::gaussian::Gaussian;
+use super::mixture::Mixture;
+use super::proposal::{Acceptance, ChainState, Proposal};
+use super::weights::effective_count;
 use crate::error::Result;
-use crate::math::Rng;
+use crate::math::{Rng, Seed};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
+
+/// Each rise in power leaves this share of the particles effective. A larger share would take more stages.
+const EFFECTIVE_SHARE: f64 = 0.4;
+/// The power reaches 1 at this stage, however steep the last rise has to be.
+const LAST_STAGE: usize = 150;
+/// A rise is found by bisecting its logarithm from here up, since the first may be as small as 1e-30.
+const LEAST_RISE: f64 = 1e-100;
+/// This many bisections find it to within 2%.
+const BISECTIONS: usize = 14;
+/// The proposal is fitted again only with this many effective particles for each dimension.
+const PARTICLES_PER_DIMENSION: f64 = 2.0;
+/// The most components of the proposal while tempering, when it is fitted often, and at the posterior.
+const TEMPERING_COMPONENTS: usize = 4;
+const POSTERIOR_COMPONENTS: usize = 32;
+/// How many independent moves a particle should make. While tempering, later stages go on mixing it.
+const TEMPERING_MOVES: f64 = 0.8;
+const POSTERIOR_MOVES: f64 = 1.5;
+/// The old components keep this share of the last proposal, for modes too slight to have kept many particles.
+const OLD_SHARE: f64 = 0.1;
+/// One sweep of jumps and one of steps measure how a new proposal is accepted.
+const MEASURING_SWEEPS: usize = 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Population {
@@ -16,197 +39,196 @@ pub struct Population {
     pub power: f64,
     /// What the particles last moved by, and how readily.
     pub proposal: Proposal,
-    pub pace: Acceptance,
+    pub acceptance: Acceptance,
     stages: usize,
 }
-
-/// Each rise in power leaves this share of the particles effective.
-const SURVIVING: f64 = 0.4;
-/// The power reaches 1 at this stage, however steep the last rise has to be.
-const LAST_STAGE: usize = 150;
 
 impl Population {
     /// From draws of the prior. None if they are all impossible.
     pub fn new(particles: Vec<Particle>, rng: &mut Rng) -> Option<Self> {
         particles.iter().find(|particle| particle.is_possible())?;
-        let proposal = fit(&particles, &vec![1.0; particles.len()], 1, rng);
         Some(Self {
+            proposal: Proposal::new(Mixture::fit_evenly(&points(&particles), 1, rng)),
             particles,
             power: 0.0,
-            proposal,
-            pace: Acceptance::default(),
+            acceptance: Acceptance::default(),
             stages: 0,
         })
     }
 
     /// Populations that have reached the posterior, as one. Until it has moved, their modes have arbitrary shares.
     pub fn join(populations: Vec<Self>) -> Self {
-        let proposal = Proposal::new(Mixture::join(
-            populations.iter().map(|one| one.proposal.mixture.clone()),
-        ));
-        let pace = populations[0].pace;
-        let particles = populations
-            .into_iter()
-            .flat_map(|one| one.particles)
-            .collect();
+        let acceptance = populations[0].acceptance;
+        let mut mixtures = Vec::new();
+        let mut particles = Vec::new();
+        for population in populations {
+            mixtures.push(population.proposal.mixture);
+            particles.extend(population.particles);
+        }
         Self {
             particles,
             power: 1.0,
-            proposal,
-            pace,
+            proposal: Proposal::new(Mixture::join(mixtures)),
+            acceptance,
             stages: 0,
         }
     }
 
-    /// One stage: raises the power, resamples, and moves the particles for at most `sweeps` sweeps.
-    pub async fn heat(
-        &mut self,
-        density: &mut impl Density,
-        sweeps: usize,
-        rng: &mut Rng,
-    ) -> Result<()> {
-        let best = self
-            .particles
-            .iter()
-            .map(|particle| particle.score.likelihood)
-            .fold(f64::NEG_INFINITY, f64::max);
-        let weights = |rise: f64| -> Vec<f64> {
-            self.particles
-                .iter()
-                .map(|particle| libm::exp(rise * (particle.score.likelihood - best)))
-                .collect()
-        };
-        let wanted = SURVIVING
-            * self
-                .particles
-                .iter()
-                .filter(|particle| particle.is_possible())
-                .count() as f64;
-        let mut rise = 1.0 - self.power;
-        self.stages += 1;
-        if self.stages < LAST_STAGE && effective_count(&weights(rise)) < wanted {
-            // Bisects on the logarithm, since the first rise may be as small as 1e-30.
-            let mut low = 1e-100;
-            let mut high = rise;
-            for _ in 0..14 {
-                rise = (low * high).sqrt();
-                *(if effective_count(&weights(rise)) < wanted {
-                    &mut high
-                } else {
-                    &mut low
-                }) = rise;
-            }
-        }
-        let weights = weights(rise);
-        self.power = if rise == 1.0 - self.power {
-            1.0
-        } else {
-            self.power + rise
-        };
-        if effective_count(&weights) > 2.0 * self.particles[0].point.len() as f64 {
-            self.proposal = fit(&self.particles, &weights, 4, rng);
-        }
-        self.resample(&weights, rng);
-        self.shake(density, 0.8, sweeps, rng).await
-    }
-
-    /// Lets the particles spread over the posterior, and fits the proposal that chains will use.
-    pub async fn settle(
-        &mut self,
-        density: &mut impl Density,
-        sweeps: usize,
-        rng: &mut Rng,
-    ) -> Result<()> {
-        self.shake(density, 1.5, 2 * sweeps, rng).await?;
-        let fitted = fit(&self.particles, &vec![1.0; self.particles.len()], 32, rng).mixture;
-        // The old components stay, lightly weighted, for modes too slight to have kept many particles.
-        self.proposal = Proposal::new(fitted.blend(self.proposal.mixture.clone(), 0.1));
-        self.shake(density, f64::INFINITY, 2, rng).await
-    }
-
-    /// Moves the particles until each has been renewed about `renewals` times, or for `sweeps` sweeps.
-    pub async fn shake(
-        &mut self,
-        density: &mut impl Density,
-        renewals: f64,
-        sweeps: usize,
-        rng: &mut Rng,
-    ) -> Result<()> {
-        let proposal = &self.proposal;
-        let power = self.power;
-        let mut renewed = 0.0;
-        let mut walkers: Vec<_> = self
-            .particles
-            .drain(..)
-            .map(|particle| Walker::new(particle, proposal, power))
-            .collect();
-        for sweep in 0..sweeps {
-            let jumping = sweep == 0 || (sweep > 1 && self.pace.jumps > self.pace.step_renewal());
-            let stride = self.pace.stride;
-            let candidates = walkers.iter().map(|walker| match jumping {
-                true => proposal.jump(rng),
-                false => proposal.step(&walker.particle.point, stride, rng),
-            });
-            let candidates = Particle::all(candidates.collect(), density).await?;
-            let moved = walkers
-                .iter_mut()
-                .zip(candidates)
-                .map(|(walker, candidate)| {
-                    f64::from(walker.consider(Walker::new(candidate, proposal, power), rng))
-                });
-            let accepted = moved.sum::<f64>() / walkers.len() as f64;
-            if jumping {
-                self.pace.jumps = accepted;
-                renewed += accepted;
-            } else {
-                self.pace.steps = accepted;
-                renewed += self.pace.step_renewal();
-                self.pace.stride = (stride * libm::exp(2.0 * (accepted - 0.3))).min(1.0);
-            }
-            if renewed >= renewals {
-                break;
-            }
-        }
-        self.particles = walkers.into_iter().map(|walker| walker.particle).collect();
-        Ok(())
+    pub fn points(&self) -> Vec<Vec<f64>> {
+        points(&self.particles)
     }
 
     /// One Gaussian for the whole population.
     pub fn gaussian(&self) -> Gaussian {
-        let mut rng = crate::math::Seed(0).rng();
-        fit(
-            &self.particles,
-            &vec![1.0; self.particles.len()],
-            1,
-            &mut rng,
-        )
-        .mixture
-        .components
-        .swap_remove(0)
-        .1
+        let mut mixture = Mixture::fit_evenly(&self.points(), 1, &mut Seed(0).rng());
+        mixture.components.swap_remove(0).gaussian
+    }
+
+    /// One stage: raises the power, resamples, and moves the particles for at most `sweeps` sweeps.
+    pub async fn temper(
+        &mut self,
+        density: &mut impl Density,
+        sweeps: usize,
+        rng: &mut Rng,
+    ) -> Result<()> {
+        self.stages += 1;
+        let rise = self.next_rise();
+        let weights = self.weights_after(rise);
+        let is_last = rise == 1.0 - self.power;
+        self.power = if is_last { 1.0 } else { self.power + rise };
+        let dimensions = self.particles[0].point.len() as f64;
+        if effective_count(&weights) > PARTICLES_PER_DIMENSION * dimensions {
+            let mixture = Mixture::fit(&self.points(), &weights, TEMPERING_COMPONENTS, rng);
+            self.proposal = Proposal::new(mixture);
+        }
+        self.resample(&weights, rng);
+        self.rejuvenate(density, TEMPERING_MOVES, sweeps, rng).await
+    }
+
+    /// Lets the particles spread over the posterior, and fits the proposal that chains will use.
+    pub async fn equilibrate(
+        &mut self,
+        density: &mut impl Density,
+        sweeps: usize,
+        rng: &mut Rng,
+    ) -> Result<()> {
+        self.rejuvenate(density, POSTERIOR_MOVES, 2 * sweeps, rng)
+            .await?;
+        let fitted = Mixture::fit_evenly(&self.points(), POSTERIOR_COMPONENTS, rng);
+        self.proposal = Proposal::new(fitted.blend(self.proposal.mixture.clone(), OLD_SHARE));
+        self.rejuvenate(density, f64::INFINITY, MEASURING_SWEEPS, rng)
+            .await
+    }
+
+    /// The largest rise in power that leaves enough particles effective.
+    fn next_rise(&self) -> f64 {
+        let possible = self.particles.iter().filter(|each| each.is_possible());
+        let wanted = EFFECTIVE_SHARE * possible.count() as f64;
+        let is_too_steep = |rise| effective_count(&self.weights_after(rise)) < wanted;
+        let mut rise = 1.0 - self.power;
+        if self.stages >= LAST_STAGE || !is_too_steep(rise) {
+            return rise;
+        }
+        let mut low = LEAST_RISE;
+        let mut high = rise;
+        for _ in 0..BISECTIONS {
+            rise = (low * high).sqrt();
+            if is_too_steep(rise) {
+                high = rise;
+            } else {
+                low = rise;
+            }
+        }
+        rise
+    }
+
+    /// Each particle's importance weight after a rise in power, with the largest at 1.
+    fn weights_after(&self, rise: f64) -> Vec<f64> {
+        let logs = self
+            .particles
+            .iter()
+            .map(|each| each.log_density.likelihood);
+        let best = logs.clone().fold(f64::NEG_INFINITY, f64::max);
+        logs.map(|log| libm::exp(rise * (log - best))).collect()
     }
 
     /// Systematic resampling.
     fn resample(&mut self, weights: &[f64], rng: &mut Rng) {
         let scale = weights.len() as f64 / weights.iter().sum::<f64>();
-        let mut owed = rng.random::<f64>();
-        let copies = self
-            .particles
-            .iter()
-            .zip(weights)
-            .flat_map(|(particle, weight)| {
-                let due = owed + weight * scale;
-                owed = due.fract();
-                std::iter::repeat_n(particle, due as usize).cloned()
+        let mut remainder = rng.random::<f64>();
+        let mut copies = Vec::with_capacity(weights.len());
+        for (particle, weight) in self.particles.iter().zip(weights) {
+            let due = remainder + weight * scale;
+            remainder = due.fract();
+            copies.extend(std::iter::repeat_n(particle, due as usize).cloned());
+        }
+        self.particles = copies;
+    }
+
+    /// Makes Metropolis moves until they amount to `independent_moves` for each particle, or for `sweeps` sweeps.
+    async fn rejuvenate(
+        &mut self,
+        density: &mut impl Density,
+        independent_moves: f64,
+        sweeps: usize,
+        rng: &mut Rng,
+    ) -> Result<()> {
+        let mut states: Vec<_> = std::mem::take(&mut self.particles)
+            .into_iter()
+            .map(|particle| ChainState::new(particle, &self.proposal, self.power))
+            .collect();
+        let mut made = 0.0;
+        for sweep in 0..sweeps {
+            // Each kind of move is tried once, and then the better is used.
+            let is_jumping = match sweep {
+                0 => true,
+                1 => false,
+                _ => self.acceptance.jumps > self.acceptance.step_decorrelation(),
+            };
+            let accepted = self.sweep(&mut states, is_jumping, density, rng).await?;
+            if is_jumping {
+                self.acceptance.jumps = accepted;
+                made += accepted;
+            } else {
+                self.acceptance.steps = accepted;
+                made += self.acceptance.step_decorrelation();
+                self.acceptance.adapt_step_size();
+            }
+            if made >= independent_moves {
+                break;
+            }
+        }
+        self.particles = states.into_iter().map(|state| state.particle).collect();
+        Ok(())
+    }
+
+    /// Proposes one move from each state, and returns the share that were accepted.
+    async fn sweep(
+        &self,
+        states: &mut [ChainState],
+        is_jumping: bool,
+        density: &mut impl Density,
+        rng: &mut Rng,
+    ) -> Result<f64> {
+        let mut points = Vec::with_capacity(states.len());
+        for state in &*states {
+            points.push(if is_jumping {
+                self.proposal.jump(rng)
+            } else {
+                self.proposal
+                    .step(&state.particle.point, self.acceptance.step_size, rng)
             });
-        self.particles = copies.collect();
+        }
+        let candidates = Particle::all(points, density).await?;
+        let mut accepted = 0;
+        for (state, candidate) in states.iter_mut().zip(candidates) {
+            let candidate = ChainState::new(candidate, &self.proposal, self.power);
+            accepted += usize::from(state.accept_or_reject(candidate, rng));
+        }
+        Ok(accepted as f64 / states.len() as f64)
     }
 }
 
-fn fit(particles: &[Particle], weights: &[f64], most: usize, rng: &mut Rng) -> Proposal {
-    let points: Vec<_> = particles
-        .iter()
-        .map(|particle| particle.point.clone())
-        .collect();
-    Proposal::new(Mixture::fit(&points, weights, most, rng))
+fn points(particles: &[Particle]) -> Vec<Vec<f64>> {
+    particles.iter().map(|each| each.point.clone()).collect()
 }

@@ -1,151 +1,134 @@
 //! Finding where a posterior's mass is, by independent searches that are then pooled.
 
-use super::{Density, Mixture, Particle, Population, Proposal, Summit};
+use super::density::{Density, Particle};
+use super::mixture::Mixture;
+use super::mode::{Mode, count_separate};
+use super::population::Population;
+use super::proposal::Proposal;
 use crate::error::Result;
 use crate::math::{Rng, quantile, sorted};
 use serde::{Deserialize, Serialize};
 
+/// A mode with less than e^−this of the mass, a quarter of a percent, is ignored.
+const NEGLIGIBLE: f64 = 6.0;
+/// Optima are distinct if their squared distance, in the heavier one's sds, is more than this.
+const DISTINCT: f64 = 16.0;
+/// The population has missed a mode if its proposal is thinner there than it should be by this many nats.
+const MISSED: f64 = 2.0;
+/// The modes that it missed get this share of the next proposal, so that each is tried often.
+const MISSED_SHARE: f64 = 0.5;
+/// Resampling leaves a particle's copies side by side, so the optimiser starts from particles this far apart.
+const START_STRIDE: usize = 4;
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Effort {
+pub struct SearchOptions {
     pub particles: usize,
     /// The most sweeps of moves at one power.
     pub sweeps: usize,
-    pub climbs: usize,
+    /// How many times the optimiser is started.
+    pub starts: usize,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Search {
     population: Population,
-    summits: Vec<Summit>,
+    modes: Vec<Mode>,
 }
 
-/// A mode with less than e^−this of the mass is ignored.
-const NEGLIGIBLE: f64 = 6.0;
-/// Summits are separate if their squared distance, in the higher one's sds, is more than this.
-const SEPARATE: f64 = 16.0;
-/// A dip in the log density of less than this is no obstacle to a chain.
-const VALLEY: f64 = 3.0;
-
 impl Search {
-    /// Tempers draws of the prior, and climbs from some of them. None if they are all impossible.
+    /// Tempers draws of the prior, and optimises from some of them. None if they are all impossible.
     pub async fn run(
         density: &mut impl Density,
         draws: Vec<Particle>,
-        effort: Effort,
+        options: SearchOptions,
         rng: &mut Rng,
     ) -> Result<Option<Self>> {
         let Some(mut population) = Population::new(draws, rng) else {
             return Ok(None);
         };
-        let starts = |population: &Population| -> Vec<Vec<f64>> {
-            let possible = population
-                .particles
-                .iter()
-                .filter(|particle| particle.is_possible());
-            possible
-                .step_by(4)
-                .take(effort.climbs)
-                .map(|particle| particle.point.clone())
-                .collect()
-        };
-        let mut visited = vec![starts(&population)];
+        let mut stages = vec![starting_points(&population, options.starts)];
         while population.power < 1.0 {
-            population.heat(density, effort.sweeps, rng).await?;
-            visited.push(starts(&population));
+            population.temper(density, options.sweeps, rng).await?;
+            stages.push(starting_points(&population, options.starts));
         }
-        let mut summits = Vec::new();
-        for climb in 0..effort.climbs {
-            // Most climbs start from the prior or early stages, before any mode can have been lost.
-            let stage = &visited[climb.pow(3) * visited.len() / effort.climbs.pow(3)];
-            summits.extend(Summit::climb(density, stage[climb % stage.len()].clone()).await?);
+        let mut modes = Vec::new();
+        for start in 0..options.starts {
+            // The cube puts most starts at the prior or at early stages, before any mode can have been lost.
+            let points = &stages[start.pow(3) * stages.len() / options.starts.pow(3)];
+            let point = points[start % points.len()].clone();
+            modes.extend(Mode::find(density, point).await?);
         }
-        Ok(Some(Self {
-            population,
-            summits,
-        }))
+        Ok(Some(Self { population, modes }))
     }
 
     /// One population that covers every mode that any search found, each in its due share, and how many
-    /// separate modes the climbs found to matter.
+    /// separate modes matter.
     pub async fn pool(
         searches: Vec<Self>,
         density: &mut impl Density,
-        effort: Effort,
+        options: SearchOptions,
         rng: &mut Rng,
     ) -> Result<(Population, usize)> {
-        let (populations, summits): (Vec<_>, Vec<_>) = searches
-            .into_iter()
-            .map(|one| (one.population, one.summits))
-            .unzip();
+        let mut populations = Vec::new();
+        let mut modes = Vec::new();
+        for search in searches {
+            populations.push(search.population);
+            modes.extend(search.modes);
+        }
         let mut population = Population::join(populations);
-        let mut summits = summits.concat();
-        summits.sort_by(|a, b| b.log_mass.total_cmp(&a.log_mass));
-        // A particle's weight, posterior over proposal, estimates the mass of the mode that it is in.
-        let weights = sorted(
-            population
-                .particles
-                .iter()
-                .map(|particle| population.proposal.log_weight(particle, 1.0)),
-        );
-        let log_mass = summits
-            .first()
-            .map_or(f64::NEG_INFINITY, |summit| summit.log_mass)
-            .max(quantile(&weights, 0.5));
-        let mut distinct = Vec::<Summit>::new();
-        for summit in summits
-            .into_iter()
-            .filter(|summit| summit.log_mass > log_mass - NEGLIGIBLE)
-        {
-            if distinct.iter().all(|known| {
-                known
-                    .gaussian
-                    .whiten(&summit.gaussian.mean, &mut Vec::new())
-                    > SEPARATE
-            }) {
-                distinct.push(summit);
-            }
-        }
-        let modes = count_modes(&distinct, density).await?;
-        let is_missed = |Summit {
-                             gaussian,
-                             log_mass: own,
-                         }: &Summit| {
-            population.proposal.log_density(&gaussian.mean)
-                < gaussian.log_peak + own - log_mass - 2.0
-        };
-        let missed: Vec<_> = distinct.into_iter().filter(is_missed).collect();
-        if !missed.is_empty() {
-            let missed = Mixture::join(missed.into_iter().map(|summit| Mixture {
-                components: vec![(0.0, summit.gaussian)],
-            }));
-            population.proposal =
-                Proposal::new(missed.blend(population.proposal.mixture.clone(), 0.5));
-        }
-        population.settle(density, effort.sweeps, rng).await?;
-        Ok((population, modes))
+        modes.sort_by(|a, b| b.log_mass.total_cmp(&a.log_mass));
+        let heaviest = modes.first().map(|mode| mode.log_mass);
+        let log_mass = typical_log_mass(&population).max(heaviest.unwrap_or(f64::NEG_INFINITY));
+        modes.retain(|mode| mode.log_mass > log_mass - NEGLIGIBLE);
+        let modes = distinct(modes);
+        let count = count_separate(&modes, density).await?;
+        population.proposal = covering(population.proposal, &modes, log_mass);
+        population.equilibrate(density, options.sweeps, rng).await?;
+        Ok((population, count))
     }
 }
 
-/// How many of the summits, the highest first, have a valley on the straight way to every higher one.
-async fn count_modes(summits: &[Summit], density: &mut impl Density) -> Result<usize> {
-    let mut modes = 1;
-    'summits: for (index, summit) in summits.iter().enumerate().skip(1) {
-        for higher in &summits[..index] {
-            let ends = || summit.gaussian.mean.iter().zip(&higher.gaussian.mean);
-            let way = (0..8).map(|eighths| {
-                ends()
-                    .map(|(from, to)| from + (to - from) * f64::from(eighths) / 8.0)
-                    .collect()
-            });
-            let scores = density.score(&way.collect::<Vec<_>>()).await?;
-            if scores
-                .iter()
-                .all(|score| score.tempered(1.0) > scores[0].tempered(1.0) - VALLEY)
-            {
-                continue 'summits;
-            }
+fn starting_points(population: &Population, count: usize) -> Vec<Vec<f64>> {
+    let particles = population.particles.iter();
+    particles
+        .filter(|particle| particle.is_possible())
+        .step_by(START_STRIDE)
+        .take(count)
+        .map(|particle| particle.point.clone())
+        .collect()
+}
+
+/// A particle's importance weight estimates the mass of the mode that it is in. This is the median of their logs.
+fn typical_log_mass(population: &Population) -> f64 {
+    let log_weight = |particle| population.proposal.log_weight(particle, 1.0);
+    quantile(&sorted(population.particles.iter().map(log_weight)), 0.5)
+}
+
+/// The modes without those that repeat an earlier one.
+fn distinct(modes: Vec<Mode>) -> Vec<Mode> {
+    let mut kept = Vec::<Mode>::new();
+    let mut white = Vec::new();
+    for mode in modes {
+        let is_far =
+            |known: &Mode| known.gaussian.whiten(&mode.gaussian.mean, &mut white) > DISTINCT;
+        if kept.iter().all(is_far) {
+            kept.push(mode);
         }
-        modes += 1;
     }
-    Ok(modes)
+    kept
+}
+
+/// The proposal, with a component added for each mode that it misses. `log_mass` is the whole posterior's.
+fn covering(proposal: Proposal, modes: &[Mode], log_mass: f64) -> Proposal {
+    let mut missed = Vec::new();
+    for mode in modes {
+        let due = mode.gaussian.log_peak + mode.log_mass - log_mass;
+        if proposal.log_density(&mode.gaussian.mean) < due - MISSED {
+            missed.push(Mixture::single(mode.gaussian.clone()));
+        }
+    }
+    if missed.is_empty() {
+        return proposal;
+    }
+    Proposal::new(Mixture::join(missed).blend(proposal.mixture, 1.0 - MISSED_SHARE))
 }

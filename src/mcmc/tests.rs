@@ -1,6 +1,7 @@
 //! The samplers against posteriors known in closed form.
 
 use super::*;
+use crate::error::Result;
 use crate::math::{Seed, mean, sd};
 use futures::executor::block_on;
 use rand::RngExt;
@@ -24,10 +25,10 @@ fn draws(size: usize, likelihood: impl Fn(&[f64]) -> f64) -> Vec<f64> {
     let mut density = Known(likelihood);
     let mut rng = Seed(1).rng();
     block_on(async {
-        let effort = Effort {
+        let options = SearchOptions {
             particles: 200,
             sweeps: 10,
-            climbs: 4,
+            starts: 4,
         };
         let mut searches = Vec::new();
         for _ in 0..4 {
@@ -37,13 +38,13 @@ fn draws(size: usize, likelihood: impl Fn(&[f64]) -> f64) -> Vec<f64> {
                     .collect()
             });
             let particles = Particle::all(points.collect(), &mut density).await?;
-            searches.extend(Search::run(&mut density, particles, effort, &mut rng).await?);
+            searches.extend(Search::run(&mut density, particles, options, &mut rng).await?);
         }
-        let (population, _) = Search::pool(searches, &mut density, effort, &mut rng).await?;
-        let mut chain = Chain::new(
+        let (population, _) = Search::pool(searches, &mut density, options, &mut rng).await?;
+        let mut chain = Metropolis::new(
             population.particles[0].clone(),
             population.proposal,
-            population.pace,
+            population.acceptance,
             2.0,
             rng,
         );
@@ -105,18 +106,21 @@ fn distant_modes_of_unequal_width_get_their_weights() {
 #[test]
 fn nuts_recovers_a_skewed_density_under_a_poor_metric() {
     // The exponential of the first coordinate is gamma(3, 1), and the second is normal about the first.
-    let mut slope = |x: &[f64], gradient: &mut [f64]| {
+    let mut logp = |x: &[f64], gradient: &mut [f64]| {
         gradient[0] = 3.0 - libm::exp(x[0]) + x[1] - x[0];
         gradient[1] = x[0] - x[1];
         3.0 * x[0] - libm::exp(x[0]) - 0.5 * (x[1] - x[0]).powi(2)
     };
     let metric = Gaussian::new(vec![0.0; 2], vec![vec![4.0], vec![0.5, 0.25]]).unwrap();
     let mut chain = Nuts::new(
-        &mut slope,
+        &mut logp,
         &metric,
         &[0.1, 0.2],
-        150,
-        0.8,
+        NutsOptions {
+            warm_up: 150,
+            target_acceptance: 0.8,
+            max_depth: 8,
+        },
         &mut Seed(1).rng(),
     )
     .unwrap();

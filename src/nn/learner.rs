@@ -26,7 +26,7 @@ pub struct Learner {
 
 impl Learner {
     pub fn new(weights: Vec<f32>, schedule: Schedule, steps: usize) -> Self {
-        let adam = Adam::with_decays(weights.len(), [0.9, 0.99]);
+        let adam = Adam::with_beta_2(weights.len(), 0.99);
         Self {
             averaged: weights.clone(),
             weights,

@@ -5,27 +5,34 @@
 use ndarray::NdFloat;
 use serde::{Deserialize, Serialize};
 
+/// Keeps a step finite where the gradient has been zero. This and the decays are Kingma and Ba's values.
+pub const EPSILON: f64 = 1e-8;
+const BETA_1: f64 = 0.9;
+const BETA_2: f64 = 0.999;
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Adam<F> {
     means: Vec<F>,
     squares: Vec<F>,
-    decays: [f64; 2],
+    beta_2: f64,
     /// Each decay to the power of the steps taken.
-    powers: [f64; 2],
+    beta_1_power: f64,
+    beta_2_power: f64,
 }
 
 impl<F: NdFloat> Adam<F> {
-    /// With the usual decays, 0.9 and 0.999.
     pub fn new(weights: usize) -> Self {
-        Self::with_decays(weights, [0.9, 0.999])
+        Self::with_beta_2(weights, BETA_2)
     }
 
-    pub fn with_decays(weights: usize, decays: [f64; 2]) -> Self {
+    /// With another decay for the mean squares.
+    pub fn with_beta_2(weights: usize, beta_2: f64) -> Self {
         Self {
             means: vec![F::zero(); weights],
             squares: vec![F::zero(); weights],
-            decays,
-            powers: [1.0; 2],
+            beta_2,
+            beta_1_power: 1.0,
+            beta_2_power: 1.0,
         }
     }
 
@@ -37,16 +44,18 @@ impl<F: NdFloat> Adam<F> {
     /// Moves the weights one step against the gradient.
     pub fn step(&mut self, weights: &mut [F], gradient: &[F], rate: f64) {
         let narrow = |value: f64| F::from(value).expect("floats convert");
-        self.powers = [0, 1].map(|moment| self.powers[moment] * self.decays[moment]);
-        let [mean_pull, square_pull] = self.decays.map(|decay| narrow(1.0 - decay));
-        let correction = (1.0 - self.powers[1]).sqrt();
-        let length = narrow(rate * correction / (1.0 - self.powers[0]));
-        let floor = narrow(1e-8 * correction);
+        self.beta_1_power *= BETA_1;
+        self.beta_2_power *= self.beta_2;
+        let mean_update = narrow(1.0 - BETA_1);
+        let square_update = narrow(1.0 - self.beta_2);
+        let correction = (1.0 - self.beta_2_power).sqrt();
+        let length = narrow(rate * correction / (1.0 - self.beta_1_power));
+        let epsilon = narrow(EPSILON * correction);
         let moments = self.means.iter_mut().zip(&mut self.squares);
         for ((weight, &slope), (mean, square)) in weights.iter_mut().zip(gradient).zip(moments) {
-            *mean += mean_pull * (slope - *mean);
-            *square += square_pull * (slope * slope - *square);
-            *weight -= length * *mean / (square.sqrt() + floor);
+            *mean += mean_update * (slope - *mean);
+            *square += square_update * (slope * slope - *square);
+            *weight -= length * *mean / (square.sqrt() + epsilon);
         }
     }
 }

@@ -1,9 +1,11 @@
 //! The optimisers that a phase may name, each taking one step at a time on a loss and its gradient.
 
-use super::adam::Adam;
-use crate::math::dot;
+use super::adam::{Adam, EPSILON};
+use super::lbfgs::{Lbfgs, Point};
 use serde::{Deserialize, Serialize};
-use std::collections::VecDeque;
+
+/// How far RMSProp's mean squares move towards each new square, as Tieleman and Hinton (2012) have it.
+const RMSPROP_UPDATE: f64 = 0.1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -13,14 +15,6 @@ pub enum Optimiser {
     Lbfgs,
 }
 
-/// Parameters, with the loss and its gradient there.
-#[derive(Clone)]
-pub struct Point {
-    pub parameters: Vec<f64>,
-    pub gradient: Vec<f64>,
-    pub loss: f64,
-}
-
 pub struct Descent {
     pub rate: f64,
     method: Method,
@@ -28,10 +22,9 @@ pub struct Descent {
 
 enum Method {
     Adam(Adam<f64>),
-    /// The running mean of each squared slope (Tieleman and Hinton, 2012).
+    /// The running mean of the square of each entry of the gradient.
     RmsProp(Vec<f64>),
-    /// The latest changes in the parameters and in the gradient (Nocedal, 1980).
-    Lbfgs(VecDeque<[Vec<f64>; 2]>),
+    Lbfgs(Lbfgs),
 }
 
 impl Optimiser {
@@ -49,7 +42,7 @@ impl Descent {
         let method = match optimiser {
             Optimiser::Adam => Method::Adam(Adam::new(parameters)),
             Optimiser::RmsProp => Method::RmsProp(vec![0.0; parameters]),
-            Optimiser::Lbfgs => Method::Lbfgs(VecDeque::new()),
+            Optimiser::Lbfgs => Method::Lbfgs(Lbfgs::default()),
         };
         Self { rate, method }
     }
@@ -59,76 +52,16 @@ impl Descent {
         match &mut self.method {
             Method::Adam(adam) => adam.step(&mut point.parameters, &point.gradient, self.rate),
             Method::RmsProp(squares) => {
-                for ((parameter, slope), square) in point
-                    .parameters
-                    .iter_mut()
-                    .zip(&point.gradient)
-                    .zip(squares)
-                {
-                    *square += 0.1 * (slope * slope - *square);
-                    *parameter -= self.rate * slope / (square.sqrt() + 1e-8);
+                for (index, square) in squares.iter_mut().enumerate() {
+                    let gradient = point.gradient[index];
+                    *square += RMSPROP_UPDATE * (gradient * gradient - *square);
+                    point.parameters[index] -= self.rate * gradient / (square.sqrt() + EPSILON);
                 }
             }
-            Method::Lbfgs(history) => return quasi_newton_step(history, point, evaluate),
+            Method::Lbfgs(lbfgs) => return lbfgs.step(point, evaluate),
         }
         evaluate(point);
     }
-}
-
-/// The two-loop recursion, then backtracking until the loss falls enough (Armijo's condition).
-fn quasi_newton_step(
-    history: &mut VecDeque<[Vec<f64>; 2]>,
-    point: &mut Point,
-    mut evaluate: impl FnMut(&mut Point),
-) {
-    const MEMORY: usize = 20;
-    let add = |sum: &mut [f64], amount: f64, more: &[f64]| {
-        sum.iter_mut()
-            .zip(more)
-            .for_each(|(sum, more)| *sum += amount * more)
-    };
-    let mut direction = point.gradient.clone();
-    let mut amounts = Vec::new();
-    for [moved, turned] in history.iter().rev() {
-        amounts.push(dot(moved, &direction) / dot(moved, turned));
-        add(&mut direction, -amounts[amounts.len() - 1], turned);
-    }
-    let scale = history.back().map_or(
-        0.01 / dot(&direction, &direction).sqrt(),
-        |[moved, turned]| dot(moved, turned) / dot(turned, turned),
-    );
-    direction.iter_mut().for_each(|entry| *entry *= scale);
-    for ([moved, turned], amount) in history.iter().zip(amounts.into_iter().rev()) {
-        let back = dot(turned, &direction) / dot(moved, turned);
-        add(&mut direction, amount - back, moved);
-    }
-
-    let slope = dot(&direction, &point.gradient);
-    let mut trial = point.clone();
-    for length in std::iter::successors(Some(1.0), |length| Some(length / 2.0)).take(25) {
-        trial.parameters.copy_from_slice(&point.parameters);
-        add(&mut trial.parameters, -length, &direction);
-        evaluate(&mut trial);
-        if trial.loss <= point.loss - 1e-4 * length * slope {
-            let change = |new: &[f64], old: &[f64]| {
-                new.iter()
-                    .zip(old)
-                    .map(|(new, old)| new - old)
-                    .collect::<Vec<_>>()
-            };
-            let pair = [
-                change(&trial.parameters, &point.parameters),
-                change(&trial.gradient, &point.gradient),
-            ];
-            if dot(&pair[0], &pair[1]) > 0.0 {
-                history.push_back(pair);
-                history.drain(..history.len().saturating_sub(MEMORY));
-            }
-            *point = trial;
-            return;
-        }
-    }
-    history.clear();
 }
 
 #[cfg(test)]

@@ -7,6 +7,10 @@ use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::solvers::{Llt, Solve};
 use faer::{Accum, Col, ColRef, Mat, MatRef, Par, Side};
 
+/// A ridge that is too small to factorise with is raised by this factor, up to 1e22, past which rounding cannot matter.
+const RIDGE_GROWTH: f64 = 100.0;
+const RIDGE_TRIES: usize = 12;
+
 pub struct Curvature<'a> {
     /// Gᵀ: one column for each value.
     columns: MatRef<'a, f64>,
@@ -20,6 +24,7 @@ pub struct Factor<'a> {
     ridge: f64,
 }
 
+/// Whether there are more parameters than values, so that Woodbury's form is the smaller.
 fn is_dual(columns: MatRef<f64>) -> bool {
     columns.nrows() > columns.ncols()
 }
@@ -50,7 +55,9 @@ impl<'a> Curvature<'a> {
     /// GᵀG + ridge I, or nothing if rounding has made it indefinite.
     pub fn factor(&self, ridge: f64) -> Option<Factor<'a>> {
         let mut matrix = self.gram.clone();
-        (0..matrix.nrows()).for_each(|at| matrix[(at, at)] += ridge);
+        for at in 0..matrix.nrows() {
+            matrix[(at, at)] += ridge;
+        }
         Some(Factor {
             columns: self.columns,
             cholesky: matrix.llt(Side::Lower).ok()?,
@@ -60,8 +67,8 @@ impl<'a> Curvature<'a> {
 
     /// The curvature itself, with as little added as lets it be factorised.
     pub fn posterior(&self) -> Option<Factor<'a>> {
-        std::iter::successors(Some(1.0), |ridge| Some(ridge * 100.0))
-            .take(12)
+        std::iter::successors(Some(1.0), |ridge| Some(ridge * RIDGE_GROWTH))
+            .take(RIDGE_TRIES)
             .find_map(|ridge| self.factor(ridge))
     }
 
@@ -76,11 +83,8 @@ impl Factor<'_> {
     pub fn step(&self, residuals: ColRef<f64>, position: ColRef<f64>) -> Col<f64> {
         if is_dual(self.columns) {
             let shrunk = position * (1.0 / self.ridge);
-            self.columns
-                * self
-                    .cholesky
-                    .solve(residuals + self.columns.transpose() * &shrunk)
-                - shrunk
+            let shifted = residuals + self.columns.transpose() * &shrunk;
+            self.columns * self.cholesky.solve(shifted) - shrunk
         } else {
             self.cholesky.solve(self.columns * residuals - position)
         }

@@ -136,7 +136,7 @@ pub async fn draws(inference: &Inference<'_>, learned: &Learned) -> Result<(Draw
         let mixture = context.stage("train", "Fitting mixtures", kept).await?;
         for row in rows.iter().cycle().take(count) {
             let tries = std::iter::repeat_with(|| -> Vec<f64> {
-                let draw = mixture.complete(row, &mut rng);
+                let draw = mixture.sample_given(row, &mut rng);
                 draw[width..]
                     .iter()
                     .enumerate()

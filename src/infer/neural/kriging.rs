@@ -6,30 +6,33 @@
 use crate::error::Result;
 use crate::math::mean;
 use crate::mcmc::Gaussian;
+use crate::optim::compass_search;
 use crate::work::Context;
 
-/// The lengths are tuned on at most this many points, and the surface goes through at most this many.
-const TUNING: usize = 150;
-const FITTED: usize = 800;
+/// The hyperparameters are tuned on at most this many points, since each trial costs their cube.
+const TUNING_POINTS: usize = 150;
+/// The surface, which is factorised once, goes through at most this many.
+const FITTED_POINTS: usize = 800;
+/// Tuning starts from a smooth surface with little noise.
+const INITIAL_INVERSE_LENGTH: f64 = 0.3;
+const INITIAL_NUGGET: f64 = 0.01;
+/// Each sweep of tuning moves a length by this factor: first to find its order of size, and then to refine it.
+const FACTORS: [f64; 5] = [3.0, 3.0, 3.0, 1.7, 1.3];
 
 pub struct Kriging {
     points: Vec<Vec<f64>>,
-    /// One over each length, then the nugget.
-    settings: Vec<f64>,
-    level: f64,
-    /// K⁻¹(values − level).
+    inverse_lengths: Vec<f64>,
+    mean: f64,
+    /// K⁻¹(values − mean).
     weights: Vec<f64>,
 }
 
-fn kernel(settings: &[f64], a: &[f64], b: &[f64]) -> f64 {
-    libm::exp(
-        -0.5 * a
-            .iter()
-            .zip(b)
-            .zip(settings)
-            .map(|((a, b), rate)| (a - b) * (a - b) * rate * rate)
-            .sum::<f64>(),
-    )
+fn kernel(inverse_lengths: &[f64], a: &[f64], b: &[f64]) -> f64 {
+    let axes = a.iter().zip(b).zip(inverse_lengths);
+    let square: f64 = axes
+        .map(|((a, b), rate)| (a - b) * (a - b) * rate * rate)
+        .sum();
+    libm::exp(-0.5 * square)
 }
 
 /// At most `count` of the points with their values, taken by a stride that does not line up with a grid's.
@@ -41,69 +44,59 @@ fn subset(points: &[Vec<f64>], values: &[f64], count: usize) -> (Vec<Vec<f64>>, 
         .unzip()
 }
 
-fn process(settings: &[f64], points: &[Vec<f64>], level: f64) -> Gaussian {
-    let nugget = |i: usize, j: usize| {
-        if i == j {
-            settings[settings.len() - 1]
-        } else {
-            0.0
-        }
-    };
-    let rows = (0..points.len()).map(|i| {
-        (0..=i)
-            .map(|j| kernel(settings, &points[i], &points[j]) + nugget(i, j))
-            .collect()
-    });
-    Gaussian::new(vec![level; points.len()], rows.collect())
+/// The process at these points. The `hyperparameters` are one over each length, and then the nugget.
+fn process(hyperparameters: &[f64], points: &[Vec<f64>], mean: f64) -> Gaussian {
+    let (nugget, inverse_lengths) = hyperparameters.split_last().expect("there is a nugget");
+    let mut covariance = Vec::with_capacity(points.len());
+    for (index, point) in points.iter().enumerate() {
+        let mut row: Vec<f64> = points[..=index]
+            .iter()
+            .map(|other| kernel(inverse_lengths, point, other))
+            .collect();
+        row[index] += nugget;
+        covariance.push(row);
+    }
+    Gaussian::new(vec![mean; points.len()], covariance)
         .expect("the nugget keeps it positive definite")
 }
 
 impl Kriging {
     /// `points` have about unit spread on each axis.
     pub async fn fit(points: &[Vec<f64>], values: &[f64], context: &Context) -> Result<Self> {
-        let level = mean(values);
-        let (few, their_values) = subset(points, values, TUNING);
-        let fitness = |settings: &[f64]| {
-            let process = process(settings, &few, level);
-            process.log_peak
-                - 0.5 * few.len() as f64 * libm::log(process.whiten(&their_values, &mut Vec::new()))
+        let mean = mean(values);
+        let axes = points[0].len();
+        let (few, their_values) = subset(points, values, TUNING_POINTS);
+        let profile_likelihood = async |hyperparameters: &[f64]| {
+            context.pause().await?;
+            let process = process(hyperparameters, &few, mean);
+            let square = process.whiten(&their_values, &mut Vec::new());
+            Ok(process.log_peak - 0.5 * few.len() as f64 * libm::log(square))
         };
-        let mut settings = [vec![0.3; points[0].len()], vec![0.01]].concat();
-        let mut best = fitness(&settings);
-        for factor in [3.0, 3.0, 3.0, 1.7, 1.3] {
-            for (index, factor) in
-                (0..settings.len()).flat_map(|index| [(index, factor), (index, 1.0 / factor)])
-            {
-                let mut tried = settings.clone();
-                tried[index] *= if index + 1 == tried.len() {
-                    factor * factor
-                } else {
-                    factor
-                };
-                let found = fitness(&tried);
-                if found > best {
-                    settings = tried;
-                    best = found;
-                }
-                context.pause().await?;
+        let mut start = vec![INITIAL_INVERSE_LENGTH; axes];
+        start.push(INITIAL_NUGGET);
+        // The nugget is a variance, so it moves by the factor's square.
+        let stretch = |index, factor| {
+            if index == axes {
+                factor * factor
+            } else {
+                factor
             }
-        }
-        let (points, values) = subset(points, values, FITTED);
+        };
+        let best = compass_search(profile_likelihood, start, &FACTORS, stretch).await?;
+        let (points, values) = subset(points, values, FITTED_POINTS);
         Ok(Self {
-            weights: process(&settings, &points, level).solve(&values),
+            weights: process(&best, &points, mean).solve(&values),
             points,
-            settings,
-            level,
+            inverse_lengths: best[..axes].to_vec(),
+            mean,
         })
     }
 
     pub fn at(&self, point: &[f64]) -> f64 {
-        let pulls = self
-            .points
-            .iter()
-            .zip(&self.weights)
-            .map(|(known, weight)| weight * kernel(&self.settings, known, point));
-        self.level + pulls.sum::<f64>()
+        let known = self.points.iter().zip(&self.weights);
+        let terms =
+            known.map(|(known, weight)| weight * kernel(&self.inverse_lengths, known, point));
+        self.mean + terms.sum::<f64>()
     }
 }
 

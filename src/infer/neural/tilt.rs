@@ -11,7 +11,7 @@ use crate::infer::Inference;
 use crate::infer::observed::Observed;
 use crate::infer::posterior::Space;
 use crate::math::Seed;
-use crate::mcmc::{Mixture, Proposal};
+use crate::mcmc::{Component, Mixture, Proposal};
 use crate::simulate::Simulator;
 use crate::work::{Context, Task};
 use serde::{Deserialize, Serialize};
@@ -64,7 +64,14 @@ impl Tilt {
             observed.clone(),
             Emulator::clone(&learned.emulator),
         ));
-        for (index, (log_weight, part)) in parts.components.iter().enumerate() {
+        for (
+            index,
+            Component {
+                log_weight,
+                gaussian: part,
+            },
+        ) in parts.components.iter().enumerate()
+        {
             let count = (libm::exp(*log_weight) * data_sets as f64) as usize;
             let size = part.mean.len();
             let nudged = |axis: usize, by: f64| {
@@ -105,7 +112,7 @@ impl Tilt {
         let parts = self.around.mixture.components.iter().zip(&self.slopes);
         let length = |slopes: &[f64]| slopes.iter().map(|slope| slope * slope).sum::<f64>().sqrt();
         parts
-            .map(|((log_weight, _), slopes)| libm::exp(*log_weight) * length(slopes))
+            .map(|(part, slopes)| libm::exp(part.log_weight) * length(slopes))
             .sum()
     }
 
@@ -115,18 +122,22 @@ impl Tilt {
         let mut white = Vec::new();
         let mut terms = Vec::new();
         let total = parts.log_terms(free, &mut white, &mut terms);
-        let each = parts.components.iter().zip(&self.slopes).zip(terms).map(
-            |(((_, part), slopes), term)| {
-                let distance = part.whiten(free, &mut white);
-                let rise: f64 = slopes
-                    .iter()
-                    .zip(&white)
-                    .map(|(slope, along)| slope * along)
-                    .sum();
-                libm::exp(term - total) * rise
-                    / (1.0 + (distance / (REACH * REACH)).powi(2)).sqrt().sqrt()
-            },
-        );
+        let each =
+            parts
+                .components
+                .iter()
+                .zip(&self.slopes)
+                .zip(terms)
+                .map(|((part, slopes), term)| {
+                    let distance = part.gaussian.whiten(free, &mut white);
+                    let rise: f64 = slopes
+                        .iter()
+                        .zip(&white)
+                        .map(|(slope, along)| slope * along)
+                        .sum();
+                    libm::exp(term - total) * rise
+                        / (1.0 + (distance / (REACH * REACH)).powi(2)).sqrt().sqrt()
+                });
         each.sum()
     }
 
