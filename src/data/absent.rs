@@ -7,6 +7,9 @@ use super::reading::Reading;
 use crate::error::{Choice, Error, closest};
 use toml_edit::InlineTable;
 
+/// A text column with more labels than this is unlikely to name what each row measures.
+const MOST_LABELS: usize = 12;
+
 impl Reading<'_> {
     /// For a file with no header and just enough columns, the choice that takes them in the model's order.
     fn in_order(&self, spare: &[usize]) -> Option<Choice> {
@@ -62,7 +65,7 @@ impl Reading<'_> {
             offered.extend(
                 self.label_columns(taken)
                     .filter(|(_, labels)| {
-                        labels.names.len() <= 12 && !labels.names.contains(&String::new())
+                        labels.names.len() <= MOST_LABELS && !labels.names.contains(&String::new())
                     })
                     .flat_map(|(_, labels)| labels.names),
             );

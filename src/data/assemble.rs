@@ -4,10 +4,10 @@ use super::columns::{Layout, Source};
 use super::grid::check_limits;
 use super::groups::Groups;
 use super::labels::{Labels, pair};
-use super::question::{self, ask, omit, quoted, set};
+use super::question::{self, ask, in_file, omit, quoted, set};
 use super::reading::Reading;
 use super::times::Times;
-use super::{Exclusion, Group, LeftOut, Series};
+use super::{Exclusion, Group, LeftOut, ROW_NUMBER, Series};
 use crate::error::{Error, Result};
 use crate::math::count;
 use std::collections::BTreeSet;
@@ -40,33 +40,43 @@ struct Entry {
 }
 
 impl Reading<'_> {
-    pub fn assemble(&self, layout: &Layout, times: &Times, groups: &Groups) -> Result<Series> {
-        let mut tracks = Vec::new();
-        for source in layout
-            .sources
-            .iter()
-            .filter(|source| source.label.is_some() == layout.variables.is_some())
-        {
-            let track = Track {
-                replicate: source.replicate,
-                block: times.block_of(source.column),
-                label: source.label,
-            };
-            if !tracks.contains(&track) {
-                tracks.push(track);
-            }
-        }
+    pub fn series(&self) -> Result<Series> {
+        let mut series = self
+            .interpret()
+            .map_err(|error| in_file(self.name, error))?;
+        series.notes = self.notes.borrow().iter().cloned().collect();
+        Ok(series)
+    }
+
+    fn interpret(&self) -> Result<Series> {
+        let layout = self.layout()?;
+        let times = if self.wanted.timed {
+            self.choose_times(&layout)?
+        } else {
+            Times::none(self.frame.len())
+        };
+        let groups = self.groups(&layout, &times)?;
+        self.assemble(&layout, &times, &groups)
+    }
+
+    /// Also records their columns, and the window.
+    fn choose_times(&self, layout: &Layout) -> Result<Times> {
+        let times = self.times(&layout.columns())?;
+        self.roles.borrow_mut().time = match &times.blocks[..] {
+            [block] if block.columns.is_empty() => vec![ROW_NUMBER.into()],
+            [block] => self.frame.titles(&block.columns),
+            blocks => vec![self.frame.headers[blocks[0].columns[0]].clone()],
+        };
+        let from = times.moment("from", self.mapping.from.as_ref())?;
+        let to = times.moment("to", self.mapping.to.as_ref())?;
+        self.window.set([from, to]);
+        Ok(times)
+    }
+
+    fn assemble(&self, layout: &Layout, times: &Times, groups: &Groups) -> Result<Series> {
+        let tracks = tracks(layout, times);
         let mut entries = self.entries(layout, times, &groups.labels, &tracks)?;
-        let in_order = |a: &Entry, b: &Entry| a.group.cmp(&b.group).then(a.time.total_cmp(&b.time));
-        let goes_back =
-            |[a, b]: &&[Entry; 2]| (a.group, a.track) == (b.group, b.track) && b.time < a.time;
-        if let Some([_, entry]) = entries.array_windows().find(goes_back) {
-            let line = self.frame.line(entry.row as usize);
-            self.note(format!(
-                "The time goes back on line {line}, so the rows were sorted."
-            ));
-        }
-        entries.sort_by(in_order);
+        self.sort(&mut entries);
 
         let mut series = Series::default();
         let start = times.moment("start", self.mapping.start_time())?;
@@ -76,32 +86,9 @@ impl Reading<'_> {
             let first = row_times.len();
             let earliest = members[0].time;
             let group = members[0].group as usize;
-            // At one time, each track's first entry shares a row with the others' first, its second with their second.
-            for tie in members.chunk_by_mut(|a, b| a.time == b.time) {
-                let base = row_times.len();
-                for (target, entry) in tie
-                    .chunk_by_mut(|a, b| a.track == b.track)
-                    .flat_map(|run| (base..).zip(run))
-                {
-                    entry.target = target as u32;
-                    if target == row_times.len() {
-                        row_times.push(entry.time);
-                        series.lines.push(self.frame.line(entry.row as usize));
-                    }
-                }
-            }
+            self.add_rows(members, &mut row_times, &mut series.lines);
             if let Some(start) = start.filter(|&start| self.wanted.timed && start > earliest) {
-                let message = format!(
-                    "line {} is at time {earliest}, before the `start` of {start}.",
-                    series.lines[first]
-                );
-                return Err(ask(
-                    message,
-                    [
-                        set("Leave out the earlier rows", &["from"], start),
-                        set("Start at this row", &["start"], earliest),
-                    ],
-                ));
+                return Err(before_start(series.lines[first], earliest, start));
             }
             let replicates = layout.replicates.len();
             let name = pair(
@@ -115,13 +102,8 @@ impl Reading<'_> {
                 start: start.unwrap_or(earliest),
             });
         }
-        check_limits(
-            0,
-            0,
-            series
-                .rows()
-                .saturating_mul(layout.sources.len() / layout.replicates.len()),
-        )?;
+        let columns = layout.sources.len() / layout.replicates.len();
+        check_limits(0, 0, series.rows().saturating_mul(columns))?;
         series.times = self.wanted.timed.then_some(row_times);
         for source in &layout.sources {
             let carried: Vec<bool> = tracks
@@ -138,6 +120,36 @@ impl Reading<'_> {
         series.left_out = self.left_out(layout, times, groups, &group_ids);
         self.drop_empty_columns(&mut series)?;
         Ok(series)
+    }
+
+    /// By group, then time. Entries that tie keep their order, which is track after track.
+    fn sort(&self, entries: &mut [Entry]) {
+        let goes_back =
+            |[a, b]: &&[Entry; 2]| (a.group, a.track) == (b.group, b.track) && b.time < a.time;
+        if let Some([_, entry]) = entries.array_windows().find(goes_back) {
+            let line = self.frame.line(entry.row as usize);
+            self.note(format!(
+                "The time goes back on line {line}, so the rows were sorted."
+            ));
+        }
+        entries.sort_by(|a, b| a.group.cmp(&b.group).then(a.time.total_cmp(&b.time)));
+    }
+
+    /// Gives one group's entries their rows. At one time, each track's first entry shares a row with the others'
+    /// first, and its second with their second.
+    fn add_rows(&self, entries: &mut [Entry], times: &mut Vec<f64>, lines: &mut Vec<u32>) {
+        for tie in entries.chunk_by_mut(|a, b| a.time == b.time) {
+            let first = times.len();
+            for track in tie.chunk_by_mut(|a, b| a.track == b.track) {
+                for (target, entry) in (first..).zip(track) {
+                    entry.target = target as u32;
+                    if target == times.len() {
+                        times.push(entry.time);
+                        lines.push(self.frame.line(entry.row as usize));
+                    }
+                }
+            }
+        }
     }
 
     /// The rows that have a time within the window, track after track.
@@ -295,6 +307,32 @@ impl Reading<'_> {
         }
         Ok(())
     }
+}
+
+fn tracks(layout: &Layout, times: &Times) -> Vec<Track> {
+    let mut tracks = Vec::new();
+    for source in &layout.sources {
+        let track = Track {
+            replicate: source.replicate,
+            block: times.block_of(source.column),
+            label: source.label,
+        };
+        let rides_on_others = layout.variables.is_some() && source.label.is_none();
+        if !rides_on_others && !tracks.contains(&track) {
+            tracks.push(track);
+        }
+    }
+    tracks
+}
+
+fn before_start(line: u32, time: f64, start: f64) -> Error {
+    ask(
+        format!("line {line} is at time {time}, before the `start` of {start}."),
+        [
+            set("Leave out the earlier rows", &["from"], start),
+            set("Start at this row", &["start"], time),
+        ],
+    )
 }
 
 /// Whether a column with no values is like an input that was set before the window, and beside which others were measured.

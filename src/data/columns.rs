@@ -2,7 +2,7 @@
 //! label in a long layout.
 
 use super::cell::Kind;
-use super::labels::Labels;
+use super::labels::{Labels, SLIP_RARITY};
 use super::names;
 use super::question::{ask, listed, quoted, set, words};
 use super::reading::Reading;
@@ -174,7 +174,7 @@ impl Reading<'_> {
             let usual = names::key(&labels.names[used]);
             let is_near =
                 odd.is_empty() || odd.contains(&usual) || closest(&odd, [usual.as_str()]).is_some();
-            odd == usual || (is_near && rows[other] * 4 <= rows[used])
+            odd == usual || (is_near && rows[other] * SLIP_RARITY <= rows[used])
         };
         let title = self.frame.title(*column);
         for &other in &others {

@@ -3,12 +3,11 @@
 use super::cell::{is_value, unit};
 use super::grid::Grid;
 use super::question::{in_file, quoted};
-use super::{Mapping, delimited, readers, workbook};
+use super::readers::{self, SAMPLE};
+use super::{Mapping, delimited, workbook};
 use crate::error::{Error, Result};
 
 pub const MOST_BYTES: u64 = 50_000_000;
-/// How much of a file is enough to tell its encoding, or that it is not text.
-pub const SAMPLE: usize = 1 << 16;
 
 const SIGNATURES: &[(&[u8], &str)] = &[
     (b"%PDF", "a PDF document"),

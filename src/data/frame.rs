@@ -2,9 +2,9 @@
 
 use super::cell::{self, Kind};
 use super::grid::{Grid, check_limits};
-use super::header::{self, Header};
+use super::header::{self, Header, times_across};
 use super::question::{self, ask, listed, omit, quoted, set};
-use super::{Mapping, dates, names};
+use super::{Mapping, names};
 use crate::error::{Error, Result};
 use crate::math::count;
 use std::collections::BTreeSet;
@@ -378,26 +378,4 @@ fn is_footer(grid: &Grid, before: usize, row: usize) -> bool {
         SUMMARIES.contains(&names::key(first).as_str()) && grid.cell(before, column) != first;
     let is_prose = Kind::of(first) == Kind::Text && grid.filled(0).max(grid.filled(before)) > 1;
     is_summary || (is_prose && column == 0 && (cells.next().is_none() || first.ends_with(':')))
-}
-
-/// If headers end in three or more ascending times (`1990` or `day 7`): how many come before those, and the times.
-pub fn times_across(headers: &[String]) -> Option<(usize, Vec<&str>)> {
-    let times = headers.iter().rev().map_while(|header| {
-        let (word, rest) = header.split_at(header.find(char::is_numeric)?);
-        let time = if names::is_time(word) { rest } else { header };
-        let date = || {
-            dates::FORMATS
-                .iter()
-                .find_map(|format| format.seconds(time))
-        };
-        let number = cell::number(time, super::Decimal::Point)
-            .or_else(|| cell::number(time, super::Decimal::Comma));
-        Some((time, number.or_else(date)?))
-    });
-    let (mut times, values): (Vec<&str>, Vec<f64>) = times.unzip();
-    times.reverse();
-    let ids = headers.len() - times.len();
-    let ascending = values.is_sorted_by(|later, earlier| later > earlier)
-        || times.iter().all(|time| Kind::of(time) == Kind::Date);
-    (ids > 0 && times.len() >= 3 && ascending).then_some((ids, times))
 }

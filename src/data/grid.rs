@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::math::with_separators;
+use std::fmt::Display;
 
 const MOST_ROWS: usize = 1_000_000;
 const MOST_COLUMNS: usize = 256;
@@ -120,4 +121,9 @@ pub fn within(count: usize, limit: usize, things: &str) -> Result<()> {
         with_separators(limit)
     );
     Err(Error::new(message).hint("Keep only the rows and columns that the model needs."))
+}
+
+pub fn damaged(cause: impl Display) -> Error {
+    Error::new(format!("the workbook is damaged: {cause}."))
+        .hint("Save it again, or save the sheet as CSV.")
 }

@@ -4,16 +4,26 @@
 use super::cell::Kind;
 use super::columns::Layout;
 use super::labels::Labels;
-use super::names;
 use super::question::{self, ask, listed, omit, set, words};
 use super::reading::Reading;
 use super::times::Times;
+use super::{RESTARTS, names};
 use crate::error::Result;
 use crate::math::count;
 
-/// The study's `group` for runs that are stacked with no label: a new one begins wherever the time goes back.
-pub const RESTARTS: &str = "(time restarts)";
+/// Every set of the candidates is tried, so they must be few.
 const MOST_CANDIDATES: usize = 6;
+/// As in site, plot and year. With more, almost any rows could be told apart.
+const MOST_LABEL_COLUMNS: u32 = 3;
+/// A column with more than half as many labels as this in as many rows is a measurement.
+const LABEL_SAMPLE: usize = 4000;
+/// Shuffled rows ascend for about two rows at a time, so stacked series must be longer than this on average.
+const SHORTEST_RUN: usize = 8;
+/// Shorter runs will do when one row in [`REPEATING`] repeats a time, since shuffling does not explain that.
+const SHORTEST_REPEATED_RUN: usize = 3;
+const REPEATING: usize = 4;
+/// Stacked series cover their span of time this many times at least. One mistyped time covers it barely more than once.
+const LEAST_COVER: f64 = 1.2;
 
 /// The rows in use, each with its time and, in a long layout, what it measures.
 struct Points {
@@ -67,15 +77,15 @@ impl Points {
     /// How many rows repeat the time of another in their own group.
     fn repeats(&self, labels: &Labels) -> usize {
         let mut last_seen = vec![usize::MAX; labels.names.len()];
-        let rows = self
-            .ties
-            .iter()
-            .enumerate()
-            .flat_map(|(tie, rows)| rows.iter().map(move |&row| (tie, row)));
-        rows.filter(|&(tie, row)| {
-            std::mem::replace(&mut last_seen[labels.ids[row] as usize], tie) == tie
-        })
-        .count()
+        let mut repeats = 0;
+        for (tie, rows) in self.ties.iter().enumerate() {
+            for &row in rows {
+                let group = labels.ids[row] as usize;
+                repeats += usize::from(last_seen[group] == tie);
+                last_seen[group] = tie;
+            }
+        }
+        repeats
     }
 
     /// The first and last time of each group, the earliest group first.
@@ -107,12 +117,12 @@ impl Points {
                 .sum::<f64>()
         };
         let whole = Labels::single(runs.ids.len());
-        let shortest = if self.repeats(&whole) * 4 >= self.all.len() {
-            3
+        let shortest = if self.repeats(&whole) * REPEATING >= self.all.len() {
+            SHORTEST_REPEATED_RUN
         } else {
-            8
+            SHORTEST_RUN
         };
-        runs.names.len() * shortest <= self.all.len() && length(runs) > 1.2 * length(&whole)
+        runs.names.len() * shortest <= self.all.len() && length(runs) > LEAST_COVER * length(&whole)
     }
 
     /// Numbered runs, a new one wherever a variable's time goes back.
@@ -220,7 +230,12 @@ impl Reading<'_> {
             .filter(|&(_, named)| named || !is_ordered)
             .filter_map(|(column, named)| {
                 // Labels repeat, which the first rows of most measurements show that they do not.
-                if !named && Labels::of(frame.cells(column).take(4000)).names.len() > 2000 {
+                if !named
+                    && Labels::of(frame.cells(column).take(LABEL_SAMPLE))
+                        .names
+                        .len()
+                        > LABEL_SAMPLE / 2
+                {
                     return None;
                 }
                 let labels = self.labels(column);
@@ -346,7 +361,7 @@ impl Reading<'_> {
 /// The smallest sets of up to three columns under which no time repeats, one for each way of dividing the rows.
 fn separating(singles: &[Candidate], points: &Points) -> Vec<Candidate> {
     let mut sets: Vec<u32> = (1..1 << singles.len())
-        .filter(|set: &u32| set.count_ones() <= 3)
+        .filter(|set: &u32| set.count_ones() <= MOST_LABEL_COLUMNS)
         .collect();
     sets.sort_by_key(|set| set.count_ones());
     let mut enough = Vec::new();

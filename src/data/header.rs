@@ -1,9 +1,9 @@
 //! Finds the header among the titles, export details and units above a table. No row that holds data is passed over
 //! once the header has been seen.
 
-use super::cell::Kind;
+use super::cell::{self, Kind};
 use super::grid::{Grid, PREAMBLE};
-use super::names;
+use super::{Decimal, dates, names};
 use crate::error::{Error, Result};
 
 pub struct Header {
@@ -96,7 +96,7 @@ impl<'a> Top<'a> {
     fn heads_times(&self, row: usize) -> bool {
         let cells: Vec<String> = self.grid.cells(row).map(Into::into).collect();
         let recurs = (row + 1..self.kinds.len()).any(|below| self.grid.cell(below, 0) == cells[0]);
-        !recurs && super::frame::times_across(&cells).is_some()
+        !recurs && times_across(&cells).is_some()
     }
 }
 
@@ -201,4 +201,26 @@ fn merge(names: &mut Vec<String>, below: Vec<&str>) {
             *name = format!("{span} {}", below[column]).trim().into();
         }
     }
+}
+
+/// If headers end in three or more ascending times (`1990` or `day 7`): how many come before those, and the times.
+pub fn times_across(headers: &[String]) -> Option<(usize, Vec<&str>)> {
+    let times = headers.iter().rev().map_while(|header| {
+        let (word, rest) = header.split_at(header.find(char::is_numeric)?);
+        let time = if names::is_time(word) { rest } else { header };
+        let date = || {
+            dates::FORMATS
+                .iter()
+                .find_map(|format| format.seconds(time))
+        };
+        let number =
+            cell::number(time, Decimal::Point).or_else(|| cell::number(time, Decimal::Comma));
+        Some((time, number.or_else(date)?))
+    });
+    let (mut times, values): (Vec<&str>, Vec<f64>) = times.unzip();
+    times.reverse();
+    let ids = headers.len() - times.len();
+    let ascending = values.is_sorted_by(|later, earlier| later > earlier)
+        || times.iter().all(|time| Kind::of(time) == Kind::Date);
+    (ids > 0 && times.len() >= 3 && ascending).then_some((ids, times))
 }

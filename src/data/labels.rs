@@ -2,11 +2,16 @@
 
 use super::cell::narrow;
 use super::question::{ask, in_file, listed, quoted, set};
-use super::readers::composed;
 use super::reading::Reading;
+use super::unicode::composed;
 use crate::error::Result;
 use crate::math::count;
 use indexmap::{IndexMap, IndexSet};
+
+/// A spelling that is this many times rarer than a like one is a slip, and not a label of its own.
+pub const SLIP_RARITY: usize = 4;
+/// How many slips the notes name.
+const MOST_NOTED: usize = 5;
 
 #[derive(Clone)]
 pub struct Labels {
@@ -61,7 +66,7 @@ impl Labels {
             .map(|(&name, &rows)| match usual[&fold(name)] {
                 (common, most)
                     if common != name
-                        && (rows * 4 <= most || composed(name) == composed(common)) =>
+                        && (rows * SLIP_RARITY <= most || composed(name) == composed(common)) =>
                 {
                     respelt.push((name.into(), common.into()));
                     common
@@ -156,7 +161,7 @@ impl Reading<'_> {
     }
 
     pub fn note_spellings(&self, labels: &Labels) {
-        for (rare, usual) in labels.respelt.iter().take(5) {
+        for (rare, usual) in labels.respelt.iter().take(MOST_NOTED) {
             self.note(format!("{} is taken for {}.", quoted(rare), quoted(usual)));
         }
     }

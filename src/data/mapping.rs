@@ -5,6 +5,10 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
 
+/// The study's `time` for evenly spaced rows that have none.
+pub const ROW_NUMBER: &str = "(row number)";
+/// The study's `group` for runs that are stacked with no label: a new one begins wherever the time goes back.
+pub const RESTARTS: &str = "(time restarts)";
 /// The study's `start` for each group's own first row, which is also the default.
 pub const FIRST_ROW: &str = "first";
 

@@ -30,19 +30,20 @@ mod series;
 mod tests;
 mod time_column;
 mod times;
+mod unicode;
 mod workbook;
 
 pub use file::MOST_BYTES;
 pub use file::{check_size, screen};
-pub use groups::RESTARTS;
 pub use inspect::{Excerpt, Inspection, Trace, inspect};
-pub use mapping::{AtEvents, DateOrder, Decimal, FIRST_ROW, Mapping, Wanted, Word, Words};
+pub use mapping::{
+    AtEvents, DateOrder, Decimal, FIRST_ROW, Mapping, RESTARTS, ROW_NUMBER, Wanted, Word, Words,
+};
 pub use names::{bare, families, is_time};
 pub use question::{ask, set};
 pub use readers::read_every_format;
 pub use reading::Roles;
 pub use series::{Exclusion, Group, LeftOut, Series};
-pub use time_column::ROW_NUMBER;
 
 use crate::error::Result;
 use reading::Reading;

@@ -1,7 +1,7 @@
 //! Comparing headers as people do, and the words by which they name times, replicates and measurements.
 
 use super::cell::narrow;
-use super::readers::{composed, decomposed};
+use super::unicode::{composed, decomposed};
 use indexmap::IndexMap;
 
 const TIMES: &str = "t time times day days week weeks month months year years yr hour hours hr hrs minute minutes \

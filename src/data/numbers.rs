@@ -13,6 +13,11 @@ const SENTINELS: [f64; 12] = [
     -99.0, -99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -99999.0, 999.0, 999.9, 9999.0, 99999.0,
 ];
 
+/// A negative code is this many times lower than any other value, and a positive one this many times higher. Large
+/// positive measurements are the commoner, so they must stand further out.
+const FAR_BELOW: f64 = 4.0;
+const FAR_ABOVE: f64 = 10.0;
+
 /// This many cells that agree settle the decimal mark, and any later cell that differs is then an error.
 const ENOUGH_MARKS: usize = 1000;
 /// This many different whole numbers of three digits show that a column counts, so that `"1,200"` is 1200.
@@ -303,9 +308,9 @@ impl Reading<'_> {
         });
         let is_far = move |value: f64| {
             if value < 0.0 {
-                low > value / 4.0
+                low > value / FAR_BELOW
             } else {
-                low <= high && high < value / 10.0
+                low <= high && high < value / FAR_ABOVE
             }
         };
         let is_measured = |value: f64| {

@@ -2,8 +2,7 @@
 //!
 //! A row or a cell there can stand for a million of itself, and calamine writes each one out.
 
-use super::grid::{MOST_TEXT, PREAMBLE, check_limits, within};
-use super::workbook::damaged;
+use super::grid::{MOST_TEXT, PREAMBLE, check_limits, damaged, within};
 use crate::error::Result;
 use quick_xml::events::{BytesStart, Event};
 use std::io::BufRead;

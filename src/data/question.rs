@@ -6,6 +6,10 @@ use toml_edit::{Array, Key, Value};
 
 /// How many items a message names before it counts the rest.
 const NAMED: usize = 12;
+/// How many answers a hint spells out, which keeps it to a line or two.
+const HINTED: usize = 4;
+/// In bytes. A cell may be a whole file long.
+const LONGEST_QUOTE: usize = 60;
 /// The most lines that one choice adds to a study.
 const MOST_LINES: usize = 1000;
 
@@ -76,7 +80,7 @@ pub fn words(words: &[String]) -> Value {
 /// The question with these answers, each of which comes from [`set`] or [`add`].
 pub fn ask(message: impl Into<String>, choices: impl IntoIterator<Item = Choice>) -> Error {
     let choices: Vec<Choice> = choices.into_iter().take(2 * NAMED).collect();
-    let answers = choices.iter().take(4).map(
+    let answers = choices.iter().take(HINTED).map(
         |Choice {
              label, key, value, ..
          }| {
@@ -109,7 +113,7 @@ pub fn uncapitalised(label: &str) -> String {
 
 /// Text from a file, cut to a length that suits a message.
 pub fn shortened(text: &str) -> String {
-    let end = text.floor_char_boundary(60);
+    let end = text.floor_char_boundary(LONGEST_QUOTE);
     format!(
         "{}{}",
         text[..end].replace(char::is_control, " "),

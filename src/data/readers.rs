@@ -2,22 +2,21 @@
 //!
 //! Together they are 400 KB to download, so a program for the browser links them only by asking for them.
 
-use super::file::SAMPLE;
 use super::grid::Grid;
-use super::{Mapping, workbook};
+use super::{Mapping, unicode, workbook};
 use crate::error::Result;
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use std::borrow::Cow;
 use std::cell::Cell;
-use unicode_normalization::UnicodeNormalization;
+
+/// How much of a file is enough to tell its encoding, or that it is not text.
+pub const SAMPLE: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
 pub struct Readers {
     pub archive_kind: fn(&[u8]) -> Option<&'static str>,
     pub workbook: WorkbookReader,
     pub decode: fn(&[u8]) -> Cow<'_, str>,
-    compose: fn(&str) -> String,
-    decompose: fn(&str) -> String,
 }
 
 type WorkbookReader = fn(&[u8], &Mapping, &[&str], &mut Vec<String>) -> Result<Grid>;
@@ -26,8 +25,6 @@ const ALL: Readers = Readers {
     archive_kind: workbook::other_kind,
     workbook: workbook::read,
     decode,
-    compose: |text| text.nfc().collect(),
-    decompose: |text| text.nfkd().collect(),
 };
 
 thread_local! {
@@ -37,20 +34,11 @@ thread_local! {
 /// Lets a program for the browser read all that the command line does.
 pub fn read_every_format() {
     LINKED.set(Some(ALL));
+    unicode::link();
 }
 
 pub fn linked() -> Option<Readers> {
     LINKED.get()
-}
-
-/// In Unicode's form NFC. Without the tables, as it was typed.
-pub fn composed(text: &str) -> String {
-    linked().map_or_else(|| text.into(), |readers| (readers.compose)(text))
-}
-
-/// In the form NFKD, which parts letters from their accents.
-pub fn decomposed(text: &str) -> String {
-    linked().map_or_else(|| text.into(), |readers| (readers.decompose)(text))
 }
 
 /// A byte-order mark overrides the guess.

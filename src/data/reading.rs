@@ -3,9 +3,7 @@
 
 use super::frame::Frame;
 use super::question::in_file;
-use super::time_column::ROW_NUMBER;
-use super::times::Times;
-use super::{Mapping, Series, Wanted, file};
+use super::{Mapping, Wanted, file};
 use crate::error::Result;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
@@ -66,37 +64,6 @@ impl<'a> Reading<'a> {
             notes,
             roles: RefCell::default(),
             window: Cell::default(),
-        })
-    }
-
-    pub fn series(&self) -> Result<Series> {
-        let steps = || {
-            let layout = self.layout()?;
-            let times = if self.wanted.timed {
-                self.times(&layout.columns())?
-            } else {
-                Times::none(self.frame.len())
-            };
-            self.roles.borrow_mut().time = match &times.blocks[..] {
-                [block] if block.columns.is_empty() => {
-                    Vec::from_iter(self.wanted.timed.then(|| ROW_NUMBER.into()))
-                }
-                [block] => self.frame.titles(&block.columns),
-                blocks => vec![self.frame.headers[blocks[0].columns[0]].clone()],
-            };
-            if self.wanted.timed {
-                self.window.set([
-                    times.moment("from", self.mapping.from.as_ref())?,
-                    times.moment("to", self.mapping.to.as_ref())?,
-                ]);
-            }
-            let groups = self.groups(&layout, &times)?;
-            self.assemble(&layout, &times, &groups)
-        };
-        let series = steps().map_err(|error| in_file(self.name, error))?;
-        Ok(Series {
-            notes: self.notes.borrow().iter().cloned().collect(),
-            ..series
         })
     }
 

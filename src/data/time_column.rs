@@ -1,13 +1,13 @@
 //! Which column is the time. It is taken without asking only when no other could be.
 
 use super::cell::Kind;
-use super::names;
 use super::question::{ask, listed, set, words};
 use super::reading::Reading;
+use super::{ROW_NUMBER, names};
 use crate::error::Result;
 
-/// The study's `time` for evenly spaced rows that have none.
-pub const ROW_NUMBER: &str = "(row number)";
+/// Leaves room among a question's choices for the row number.
+const MOST_OFFERED: usize = 20;
 
 /// For each block of columns side by side, those that hold its time.
 type Blocks = Vec<Vec<usize>>;
@@ -149,7 +149,7 @@ impl Reading<'_> {
         let titles = frame.titles(&numeric);
         let each = titles
             .iter()
-            .take(20)
+            .take(MOST_OFFERED)
             .map(|title| set(title, &["time"], title));
         let rows = set("The rows are at times 0, 1, 2…", &["time"], ROW_NUMBER);
         Err(ask(

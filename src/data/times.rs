@@ -54,6 +54,9 @@ struct Joining {
     formats: &'static [Format],
 }
 
+// In seconds since 1970. Two-digit years on both sides of these may belong to one century.
+const YEAR_1980: f64 = 3652.0 * DAY;
+const YEAR_2050: f64 = 29_220.0 * DAY;
 const HOUR: f64 = 3600.0;
 /// Spreadsheets count days from 1899-12-30, which is this many before 1970.
 const SPREADSHEET_EPOCH: f64 = 25_569.0;
@@ -167,11 +170,9 @@ impl Reading<'_> {
                 .iter()
                 .flat_map(|block| &block.values)
                 .fold(f64::INFINITY, |least, &value| least.min(value));
-            times
-                .blocks
-                .iter_mut()
-                .flat_map(|block| &mut block.values)
-                .for_each(|value| *value = (*value - origin) / DAY);
+            for value in times.blocks.iter_mut().flat_map(|block| &mut block.values) {
+                *value = (*value - origin) / DAY;
+            }
             times.origin = Some(origin);
             note += &format!(", in days since {}", dates::written(origin));
         } else if kinds[0] == Kind::Clock {
@@ -374,10 +375,10 @@ impl Reading<'_> {
             ));
         }
         // Two digits are taken as 1969 to 2068, which tears a series that runs through the late 1960s.
-        let before_1980 = values.iter().any(|&seconds| seconds < 3652.0 * DAY);
+        let before_1980 = values.iter().any(|&seconds| seconds < YEAR_1980);
         if let Some(row) = values
             .iter()
-            .position(|&seconds| seconds > 29_220.0 * DAY && before_1980 && format.has_short_year())
+            .position(|&seconds| seconds > YEAR_2050 && before_1980 && format.has_short_year())
         {
             return Err(
                 Error::new(format!("{}, whose century is unclear.", at(row)))

@@ -1,7 +1,7 @@
 //! An .xlsx, .xls or .ods workbook to a grid. A row's line is its number in the sheet, and dates are written in ISO form.
 
 use super::cell::is_value;
-use super::grid::{Grid, PREAMBLE, check_limits};
+use super::grid::{Grid, PREAMBLE, check_limits, damaged};
 use super::question::{ask, listed, quoted, set};
 use super::{Mapping, names, opendocument};
 use crate::error::{Error, Result};
@@ -83,11 +83,6 @@ fn open(bytes: &[u8]) -> Result<(Vec<Sheet>, Book<'_>)> {
     }
     let book = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
     Ok((book.sheets_metadata().into(), Book::Streamed(book.into())))
-}
-
-pub fn damaged(cause: impl Display) -> Error {
-    Error::new(format!("the workbook is damaged: {cause}."))
-        .hint("Save it again, or save the sheet as CSV.")
 }
 
 /// The sizes that an archive declares may be false, so its parts are measured.

@@ -7,6 +7,7 @@ mod aligned;
 mod calls;
 mod compiled;
 mod interpreter;
+mod loader;
 mod plan;
 mod wasm;
 #[cfg(all(target_arch = "x86_64", unix))]
@@ -14,7 +15,8 @@ mod x86;
 
 pub use aligned::Aligned;
 pub use calls::{Import, import};
-pub use compiled::{Compiled, Compiler, Entry, set_compiler};
+pub use compiled::{Compiled, Compiler, Entry};
+pub use loader::set_compiler;
 pub use wasm::{ENTRY, HOST, MEMORY, generate};
 
 use crate::model::{Graph, Node, Signature, Tape};
@@ -32,7 +34,7 @@ pub struct Kernel<const N: usize> {
 impl<const N: usize> Kernel<N> {
     pub fn new(graph: &Graph, signature: &Signature, outputs: &[Node]) -> Self {
         let mut kernel = Self::interpreted(graph, signature, outputs);
-        kernel.compiled = compiled::compile::<N>(&kernel.tape);
+        kernel.compiled = loader::compile::<N>(&kernel.tape);
         kernel
     }
 
@@ -40,9 +42,9 @@ impl<const N: usize> Kernel<N> {
     pub fn interpreted(graph: &Graph, signature: &Signature, outputs: &[Node]) -> Self {
         let tape = Tape::new(graph, signature, outputs);
         let mut slots = Aligned::zeros(plan::rows(&tape, N));
-        tape.constants
-            .iter()
-            .for_each(|&(slot, bits)| slots[slot as usize] = [f64::from_bits(bits); N]);
+        for &(slot, bits) in &tape.constants {
+            slots[slot as usize] = [f64::from_bits(bits); N];
+        }
         plan::pack(&tape, &mut slots);
         Self {
             tape,

@@ -37,21 +37,19 @@ impl Step {
 
 /// How many rows of `lanes` values the slots and the packed table take.
 pub fn rows(tape: &Tape, lanes: usize) -> usize {
-    tape.slots
-        + if lanes > 1 {
-            (2 * tape.uniform.len()).div_ceil(lanes)
-        } else {
-            0
-        }
+    if lanes == 1 {
+        return tape.slots;
+    }
+    tape.slots + (2 * tape.uniform.len()).div_ceil(lanes)
 }
 
 /// Copies the shared values from their slots into the table, twice each: V8 spends an instruction more on a splat.
 pub fn pack<const N: usize>(tape: &Tape, rows: &mut [[f64; N]]) {
     let (slots, table) = rows.split_at_mut(tape.slots);
     let pairs = table.as_flattened_mut().as_chunks_mut().0.iter_mut();
-    pairs
-        .zip(&tape.uniform)
-        .for_each(|(pair, &slot)| *pair = [slots[slot as usize][0]; 2]);
+    for (pair, &slot) in pairs.zip(&tape.uniform) {
+        *pair = [slots[slot as usize][0]; 2];
+    }
 }
 
 /// How many bytes past the first slot a slot's packed value is, if it has one.

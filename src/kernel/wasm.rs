@@ -172,9 +172,10 @@ impl Writer<'_> {
             self.code.local_get(base).local_set(CURSOR + base);
         }
         if self.lanes == 1 || steps.len() <= LONGEST_UNROLLED {
-            return (0..self.lanes)
-                .step_by(4)
-                .for_each(|first_lane| self.group(steps, first_lane));
+            for first_lane in (0..self.lanes).step_by(4) {
+                self.group(steps, first_lane);
+            }
+            return;
         }
         self.code.loop_(wasm::BlockType::Empty);
         self.group(steps, 0);

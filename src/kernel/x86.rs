@@ -103,18 +103,18 @@ impl Writer<'_> {
 
     fn stretch(&mut self, steps: &[Step]) {
         for (at, &step) in steps.iter().enumerate().rev() {
-            step.reads()
-                .into_iter()
-                .for_each(|slot| self.uses[slot as usize].push(at));
+            for slot in step.reads() {
+                self.uses[slot as usize].push(at);
+            }
         }
         self.held = Default::default();
         emit!(self; xor eax, eax; top:);
         for &step in steps {
             let slots = step.reads();
             let operands: Vec<_> = slots.iter().map(|&slot| self.fetch(slot)).collect();
-            slots
-                .into_iter()
-                .for_each(|slot| _ = self.uses[slot as usize].pop());
+            for slot in slots {
+                self.uses[slot as usize].pop();
+            }
             match step {
                 Step::Compute(Instruction { action, slot }) => {
                     let result = self.claim(slot, false);

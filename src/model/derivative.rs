@@ -1,6 +1,6 @@
 //! Forward-mode derivatives, as further nodes of the graph. Zeros fold away, so sparse models stay sparse.
 
-use super::{Binary, Function, Graph, Node, Op, Unary, Variable};
+use super::{Binary, Function, Graph, Node, Op, Unary, Variable, expand};
 
 impl Graph {
     /// The rates of change of `roots` when each variable changes at the rate that `seed` gives, or not at all.
@@ -117,10 +117,10 @@ impl Graph {
             // Only the stiff method's linearisation takes second derivatives, and a central difference is close enough.
             Function::Digamma => {
                 let [above, below] = ["x*(1 + 1e-5)", "x*(1 - 1e-5)"].map(|near| {
-                    let near = super::expand(self, near, &[("x", a)]);
+                    let near = expand(self, near, &[("x", a)]);
                     self.call(Function::Digamma, near)
                 });
-                super::expand(
+                expand(
                     self,
                     "(above - below)/(2e-5*x)",
                     &[("above", above), ("below", below), ("x", a)],

@@ -1,6 +1,6 @@
 //! A distribution as a model uses it: a family, expressions for its arguments, and a truncation.
 
-use super::{Family, Function, Graph, Node, Op, lower};
+use super::{Family, Function, Graph, Node, Op, expand};
 use crate::math::Rng;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
@@ -27,7 +27,7 @@ impl Law {
             .iter()
             .copied()
             .zip(self.arguments.iter().copied());
-        lower::expand(
+        expand(
             graph,
             formula,
             &arguments.chain(more.iter().copied()).collect::<Vec<_>>(),

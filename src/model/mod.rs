@@ -6,6 +6,7 @@
 mod degree;
 mod derivative;
 mod family;
+mod formula;
 mod graph;
 mod landmarks;
 mod law;
@@ -19,10 +20,11 @@ mod tape;
 
 pub use degree::Degree;
 pub use family::Family;
+pub use formula::expand;
 pub use graph::{Graph, Node, Op, Variable};
 pub use landmarks::Landmark;
 pub use law::Law;
-pub use lower::{FUNCTIONS, expand};
+pub use lower::FUNCTIONS;
 pub use operation::{Binary, Function, Unary};
 pub use parts::{
     Constant, Cycles, Dynamics, Event, Input, Lag, Model, Named, Network, Observation, Outcome,

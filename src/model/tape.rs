@@ -5,6 +5,9 @@
 
 use super::{Binary, Function, Graph, Node, Op, Unary, Variable};
 
+/// Up to this many outputs are computed two at a time, and more are computed three at a time: see [`depth_first`].
+const MOST_IN_PAIRS: usize = 6;
+
 /// Where a tape's variables come from. Noises come from a slice of their own.
 #[derive(Default)]
 pub struct Signature<'a> {
@@ -131,12 +134,12 @@ impl Tape {
                 (Action::Call(..), latest) => latest.next_multiple_of(2),
                 (_, latest) => latest | 1,
             };
-            if turn == 0 {
+            let list = if turn == 0 {
                 &mut tape.setup
             } else {
                 &mut tape.body
-            }
-            .push(Instruction { action, slot });
+            };
+            list.push(Instruction { action, slot });
             slots[node.index()] = slot;
             turns.push(turn);
             is_uniform.push(
@@ -183,7 +186,8 @@ fn root_times_noise(graph: &Graph, node: Node) -> Option<(Node, u32)> {
 fn depth_first(graph: &Graph, outputs: &[Node]) -> Vec<Node> {
     let mut order = Vec::new();
     let mut placed = vec![false; graph.size()];
-    for together in outputs.chunks(if outputs.len() > 6 { 3 } else { 2 }) {
+    let at_once = if outputs.len() > MOST_IN_PAIRS { 3 } else { 2 };
+    for together in outputs.chunks(at_once) {
         let mut turns: std::collections::VecDeque<_> =
             together.iter().map(|&output| vec![output]).collect();
         while let Some(pending) = turns.front_mut() {
@@ -200,11 +204,11 @@ fn depth_first(graph: &Graph, outputs: &[Node]) -> Vec<Node> {
                 pending.push(operand);
                 continue;
             }
-            order.extend(
-                pending
-                    .pop()
-                    .filter(|_| !std::mem::replace(&mut placed[node.index()], true)),
-            );
+            pending.pop();
+            if !placed[node.index()] {
+                placed[node.index()] = true;
+                order.push(node);
+            }
             if let Op::Binary(Binary::Add | Binary::Subtract, ..) = graph.op(node) {
                 turns.rotate_left(1);
             }

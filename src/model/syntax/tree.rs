@@ -1,0 +1,128 @@
+//! The syntax tree. Each part knows where it stands in the text.
+
+use std::ops::Range;
+
+/// Words that open a statement. They are ordinary names anywhere else.
+pub const KEYWORDS: [&str; 5] = ["require", "draw", "observe", "input", "at"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Name {
+    pub text: String,
+    pub bytes: Range<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Statement {
+    pub form: Form,
+    pub bytes: Range<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Form {
+    /// `x' = ...`
+    Rate(Name, Expr),
+    /// `x(0) = ...`
+    Start(Name, Expr),
+    /// `a = ...`, or `f, g = nn(...)`
+    Define(Vec<Name>, Expr),
+    /// `a ~ ...`
+    Prior(Name, Expr),
+    /// `x(0) ~ ...`
+    StartPrior(Name, Expr),
+    Require(Expr),
+    Draw(Name, Expr),
+    /// `observe a ~ ...`
+    ObserveFrom(Name, Expr),
+    /// `observe a = ...`, or `observe a, b, p = cycles(...)`
+    Observe(Vec<Name>, Expr),
+    Input {
+        names: Vec<Name>,
+        interpolated: bool,
+    },
+    At {
+        times: Vec<Expr>,
+        changes: Vec<(Name, Expr)>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expr {
+    pub kind: Kind,
+    pub bytes: Range<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Kind {
+    Number(f64),
+    Name(String),
+    /// In parentheses.
+    Group(Box<Expr>),
+    Negate(Box<Expr>),
+    Power(Box<Expr>, Box<Expr>),
+    /// A run of operators of one precedence. It is flat, so that a long sum is not a deep tree.
+    Chain(Box<Expr>, Vec<(Operator, Expr)>),
+    /// Also `x(0)`.
+    Call(Name, Vec<Argument>),
+    List(Vec<Expr>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Argument {
+    pub name: Option<Name>,
+    pub value: Expr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Equal,
+    NotEqual,
+}
+
+impl Expr {
+    /// Calls `visit` on this expression and on every one within it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        visit(self);
+        match &self.kind {
+            Kind::Number(_) | Kind::Name(_) => {}
+            Kind::Group(inner) | Kind::Negate(inner) => inner.walk(visit),
+            Kind::Power(base, exponent) => {
+                [base, exponent].iter().for_each(|part| part.walk(visit))
+            }
+            Kind::Chain(first, rest) => {
+                first.walk(visit);
+                rest.iter().for_each(|(_, part)| part.walk(visit));
+            }
+            Kind::Call(_, arguments) => arguments
+                .iter()
+                .for_each(|argument| argument.value.walk(visit)),
+            Kind::List(items) => items.iter().for_each(|item| item.walk(visit)),
+        }
+    }
+
+    /// The state's name, if this is `x(0)`.
+    pub fn as_start(&self) -> Option<&Name> {
+        match &self.kind {
+            Kind::Call(name, arguments) if matches!(&arguments[..], [Argument { name: None, value }] if value.kind == Kind::Number(0.0)) => {
+                Some(name)
+            }
+            _ => None,
+        }
+    }
+
+    /// The value, if this is a number with or without a sign.
+    pub fn as_number(&self) -> Option<f64> {
+        match &self.kind {
+            Kind::Number(value) => Some(*value),
+            Kind::Negate(inner) => inner.as_number().map(|value| -value),
+            _ => None,
+        }
+    }
+}
