@@ -3,7 +3,8 @@
 use crate::model::Function;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
-/// What generated code imports: a function of the lanes at two addresses, written to a third, and their number.
+/// What generated code imports: a function of the lanes at two addresses, written to a third, and their number,
+/// which is from 1 to [`Function::MOST_LANES`].
 pub type Import = unsafe extern "C" fn(*const f64, *const f64, *mut f64, usize);
 
 const IMPORTS: [Import; Function::ALL.len()] = [

@@ -35,7 +35,7 @@ pub unsafe fn set_compiler(compiler: Compiler) {
 }
 
 pub fn compile<const N: usize>(tape: &Tape) -> Option<Rc<Compiled>> {
-    let compiler = COMPILER.get()?;
+    let compiler = COMPILER.get().filter(|_| plan::is_addressable(tape, N))?;
     let code = (compiler.generate)(tape, N);
     let key = xxhash_rust::xxh3::xxh3_128(&code);
     LOADED.with_borrow_mut(|loaded| {

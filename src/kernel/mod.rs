@@ -22,9 +22,27 @@ pub use wasm::{ENTRY, HOST, MEMORY, generate};
 use crate::model::{Graph, Node, Signature, Tape};
 use std::rc::Rc;
 
-/// The width of a block of stochastic runs. A kernel has one lane, or a multiple of four.
+/// The width of a block of stochastic runs.
 pub const LANES: usize = 16;
 
+/// A kernel has 1, 4, 8, 12 or 16 lanes:
+///
+/// ```
+/// # use isocline::{kernel::Kernel, model::{Graph, Signature}};
+/// Kernel::<4>::new(&Graph::default(), &Signature::default(), &[]);
+/// ```
+///
+/// Generated code would run past the end of any other number, so it does not compile:
+///
+/// ```compile_fail,E0080
+/// # use isocline::{kernel::Kernel, model::{Graph, Signature}};
+/// Kernel::<6>::new(&Graph::default(), &Signature::default(), &[]);
+/// ```
+///
+/// ```compile_fail,E0080
+/// # use isocline::{kernel::Kernel, model::{Graph, Signature}};
+/// Kernel::<20>::interpreted(&Graph::default(), &Signature::default(), &[]);
+/// ```
 pub struct Kernel<const N: usize> {
     tape: Tape,
     slots: Aligned<f64, N>,
@@ -40,6 +58,7 @@ impl<const N: usize> Kernel<N> {
 
     /// For what runs too seldom to repay compiling.
     pub fn interpreted(graph: &Graph, signature: &Signature, outputs: &[Node]) -> Self {
+        const { assert!(plan::supports(N), "a kernel has 1, 4, 8, 12 or 16 lanes") };
         let tape = Tape::new(graph, signature, outputs);
         let mut slots = Aligned::zeros(plan::rows(&tape, N));
         for &(slot, bits) in &tape.constants {

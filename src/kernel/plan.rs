@@ -35,6 +35,23 @@ impl Step {
     }
 }
 
+/// Whether every backend can run this many lanes. Generated code takes one, or four at a time.
+pub const fn supports(lanes: usize) -> bool {
+    lanes == 1 || (lanes > 0 && lanes.is_multiple_of(4) && lanes <= Function::MOST_LANES)
+}
+
+/// Whether every value is within reach of generated code, whose offsets are 32 bits with a sign.
+pub fn is_addressable(tape: &Tape, lanes: usize) -> bool {
+    let counts = [
+        rows(tape, lanes),
+        tape.passed,
+        tape.noises,
+        tape.outputs.len(),
+    ];
+    let most = i32::MAX as usize / (lanes * size_of::<f64>());
+    counts.iter().all(|&count| count <= most)
+}
+
 /// How many rows of `lanes` values the slots and the packed table take.
 pub fn rows(tape: &Tape, lanes: usize) -> usize {
     if lanes == 1 {
@@ -63,6 +80,10 @@ pub fn packed(tape: &Tape, lanes: u32, slot: u32) -> Option<u32> {
 }
 
 pub fn plan(tape: &Tape, lanes: usize) -> Vec<Part> {
+    assert!(
+        supports(lanes) && is_addressable(tape, lanes),
+        "no code can be written for this tape and {lanes} lanes"
+    );
     let longest = if lanes > 4 {
         LONGEST_REPEATED
     } else {

@@ -29,7 +29,7 @@ const VALUES: u32 = 11;
 const LOW_HALVES: [u8; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23];
 const HIGH_HALF: [u8; 16] = [8, 9, 10, 11, 12, 13, 14, 15, 8, 9, 10, 11, 12, 13, 14, 15];
 
-/// `lanes` is 1 or a multiple of 4.
+/// Panics unless a [`super::Kernel`] can have so many lanes.
 pub fn generate(tape: &Tape, lanes: usize) -> Vec<u8> {
     let parts = plan(tape, lanes);
     let (value_type, vectors) = if lanes == 1 {

@@ -76,6 +76,9 @@ impl Binary {
 }
 
 impl Function {
+    /// The most values that one call takes, which is how much room it keeps on the stack.
+    pub const MOST_LANES: usize = 16;
+
     pub const ALL: [Self; 8] = [
         Self::Exp,
         Self::Log,
@@ -153,10 +156,11 @@ impl Function {
         out[0]
     }
 
-    /// [`Self::apply`] across up to 16 lanes. Where `self` is known at compile time, it is vectorised.
+    /// [`Self::apply`] across slices of one length, up to [`Self::MOST_LANES`].
+    /// Where `self` is known at compile time, it is vectorised.
     #[inline(always)]
-    pub fn apply_each(self, x: &[f64], y: &[f64], out: &mut [f64]) {
-        self.quickly::<true>(x, y, &mut [0.0; 16][..out.len()], out);
+    pub(crate) fn apply_each(self, x: &[f64], y: &[f64], out: &mut [f64]) {
+        self.quickly::<true>(x, y, &mut [0.0; Self::MOST_LANES][..out.len()], out);
         let awkward = x
             .iter()
             .zip(y)

@@ -67,7 +67,7 @@ impl Action {
 }
 
 impl Tape {
-    /// Panics if `outputs` depend on a variable that the signature lacks.
+    /// Panics if `outputs` depend on a variable that the signature lacks, or if it has one twice.
     pub fn new(graph: &Graph, signature: &Signature, outputs: &[Node]) -> Self {
         let Signature {
             passed,
@@ -82,6 +82,10 @@ impl Tape {
         };
         let held: indexmap::IndexSet<_> = fixed.iter().chain(*live).collect();
         let passed: indexmap::IndexSet<_> = passed.iter().collect();
+        assert!(
+            held.len() == tape.fixed + tape.live && passed.len() == tape.passed,
+            "a repeated variable would shift the values of those after it"
+        );
         // For each slot, its turn: 0 is the set-up, then arithmetic takes the odd turns and calls the even ones.
         let mut turns: Vec<u32> = (0..held.len())
             .map(|slot| u32::from(slot >= fixed.len()))

@@ -224,6 +224,7 @@ fn generated_code_and_the_interpreter_agree_to_the_bit() {
         let (graph, outputs) = random_expressions(&mut rng, 1 + case % 60, case % 3 > 0);
         check::<1>(&mut rng, &graph, &outputs);
         check::<LANES>(&mut rng, &graph, &outputs);
+        [check::<4>, check::<8>, check::<12>][case as usize / 3 % 3](&mut rng, &graph, &outputs);
     }
 }
 
@@ -234,4 +235,17 @@ fn they_agree_on_a_tape_too_long_for_one_stretch() {
     assert!(Tape::new(&graph, &SIGNATURE, &outputs).body.len() > 10_000);
     check::<1>(&mut rng, &graph, &outputs);
     check::<LANES>(&mut rng, &graph, &outputs);
+}
+
+#[test]
+#[should_panic(expected = "6 lanes")]
+fn no_code_is_generated_for_lanes_that_it_would_overrun() {
+    generate(&Tape::default(), 6);
+}
+
+#[test]
+fn a_tape_beyond_the_reach_of_an_offset_is_interpreted() {
+    let mut graph = Graph::default();
+    let far = graph.variable(Variable::Noise(1 << 26));
+    assert!(!Kernel::<LANES>::new(&graph, &Signature::default(), &[far]).is_compiled());
 }
