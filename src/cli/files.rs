@@ -39,10 +39,10 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 
 /// A link brings its own files, and is never let read one from the disk.
 pub fn load(source: &str) -> Result<Link> {
-    if Link::recognises(source) {
+    let study = Path::new(source);
+    if Link::recognises(source) && !study.is_file() {
         return Link::decode(source);
     }
-    let study = Path::new(source);
     let mut files = Files::new();
     let bytes = read(study)?;
     let ending = study.extension().unwrap_or_default().to_ascii_lowercase();

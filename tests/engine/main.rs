@@ -1,6 +1,7 @@
 //! Tests of the engine through its public parts, most of them whole studies.
 
 mod adjoint;
+mod command_line;
 mod counts;
 mod cycles;
 mod distributions;

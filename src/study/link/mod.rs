@@ -78,13 +78,10 @@ impl Link {
             })
     }
 
-    /// Whether `source` is a URL or a fragment, rather than the text of a study.
+    /// Whether `source` is a URL or a fragment, rather than the text or the path of a study.
     pub fn recognises(source: &str) -> bool {
-        let source = source.trim_start();
-        let is_url = source
-            .split_once(':')
-            .is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphabetic()));
-        is_url || (!source.contains('=') && version_of(source.trim_start_matches('#')).is_some())
+        let source = source.trim();
+        is_url(source) || is_fragment(source)
     }
 
     /// The fragment, without its `#`.
@@ -164,6 +161,25 @@ impl Link {
             stamp: header.stamp,
         })
     }
+}
+
+fn is_url(source: &str) -> bool {
+    let Some((scheme, rest)) = source.split_once(':') else {
+        return false;
+    };
+    // One letter is a drive on Windows.
+    let is_scheme = scheme.len() > 1 && scheme.bytes().all(|byte| byte.is_ascii_alphabetic());
+    is_scheme && (rest.starts_with("//") || rest.contains('#'))
+}
+
+/// A cut or damaged fragment counts too, so that its reader is told what is wrong with it.
+fn is_fragment(source: &str) -> bool {
+    // Every study sets a key, and no fragment has that sign.
+    let is_study = source.contains('=');
+    let looks_like_path =
+        source.contains(['/', '\\']) || source.to_ascii_lowercase().ends_with(".toml");
+    let is_path = looks_like_path && !source.starts_with('#');
+    !is_study && !is_path && version_of(source.trim_start_matches('#')).is_some()
 }
 
 /// Collects every string in a TOML document.

@@ -44,6 +44,33 @@ fn a_link_survives_urls_wrapping_and_punctuation() {
 }
 
 #[test]
+fn paths_are_told_from_links() {
+    for path in [
+        "v1.toml",
+        "v1.2.TOML",
+        "v1.20.final.toml",
+        "v1.2/study",
+        r"v1.2\study",
+        r"C:\x\study.toml",
+        r"C:\x\#v1\study.toml",
+        "C://x/study.toml",
+        "draft:two.toml",
+    ] {
+        assert!(!Link::recognises(path), "{path}");
+    }
+    for link in [
+        "v1.345.AbC",
+        "#v1",
+        "v2.anything",
+        "https://a.org/v1.toml",
+        "file:///C:/x/a.html#v1.3",
+        "about:srcdoc#v1.3",
+    ] {
+        assert!(Link::recognises(link), "{link}");
+    }
+}
+
+#[test]
 fn the_first_format_still_opens() {
     let link = Link::decode(include_str!("../../../tests/fixtures/link-1.txt")).unwrap();
     assert!(link.text.contains("title = \"Decay\"") && link.text.ends_with("[infer]\n"));
