@@ -6,8 +6,8 @@ use super::posterior::{Evidence, Posterior, Target};
 use crate::error::{Error, Result};
 use crate::math::Seed;
 use crate::mcmc::{
-    Acceptance, Gaussian, Metropolis, Nuts, NutsOptions, Particle, Population, Proposal, Search,
-    SearchOptions,
+    Acceptance, Gaussian, Metropolis, Mode, Nuts, NutsOptions, Particle, Population, Proposal,
+    Search, SearchOptions, count_separate,
 };
 use crate::simulate::Status;
 use crate::work::{Context, Event, Task};
@@ -143,8 +143,8 @@ impl Posterior {
         }
     }
 
-    /// A population spread over the posterior, in free coordinates, and the number of its modes.
-    pub async fn search(&self, seed: Seed, context: &Context) -> Result<(Population, usize)> {
+    /// A population spread over the posterior, in free coordinates, and the optima that were found.
+    pub async fn search(&self, seed: Seed, context: &Context) -> Result<(Population, Vec<Mode>)> {
         let tasks = (0..SEARCHES).map(|index| Explore {
             posterior: self.clone(),
             seed: seed.stage("search").item(index),
@@ -189,9 +189,10 @@ impl Posterior {
         seed: Seed,
         context: &Context,
     ) -> Result<Sample> {
-        let (mut population, modes) = self.search(seed, context).await?;
+        let (mut population, optima) = self.search(seed, context).await?;
         let model = self.simulator.model();
         let mut target = Target::new(self, context)?;
+        let modes = count_separate(&optima, &mut target).await?;
         let mut best = None::<Sample>;
         let mut rng = seed.stage("settle").rng();
         for (attempt, sampler) in self.samplers(modes).into_iter().enumerate() {

@@ -12,6 +12,7 @@ mod mode;
 mod nuts;
 mod population;
 mod proposal;
+mod ridge;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -22,8 +23,10 @@ pub use diagnose::{Diagnosis, normal_quantile};
 pub use gaussian::Gaussian;
 pub use metropolis::Metropolis;
 pub use mixture::{Component, Mixture};
+pub use mode::Mode;
 pub use nuts::{Nuts, NutsOptions, Transition};
 pub use population::Population;
 pub use proposal::{Acceptance, Proposal};
+pub use ridge::count_separate;
 pub use search::{Search, SearchOptions};
 pub use weights::log_sum_exp;

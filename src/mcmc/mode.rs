@@ -11,10 +11,6 @@ use serde::{Deserialize, Serialize};
 
 /// The curvature is measured over this many sds each way, so that it describes the mode's bulk and not its tip.
 const CURVATURE_SPAN: f64 = 0.5;
-/// A dip in the log density of less than this is no obstacle to a chain.
-const VALLEY_DEPTH: f64 = 3.0;
-/// A straight line is tested for a valley at this many points.
-const LINE_POINTS: u32 = 8;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Mode {
@@ -55,33 +51,4 @@ async fn white_precision(density: &mut impl Density, rough: &Gaussian) -> Result
     Ok((0..size)
         .map(|i| (0..=i).map(|j| symmetric(i, j)).collect())
         .collect())
-}
-
-/// How many of the modes, the heaviest first, have a valley on the straight way to every heavier one.
-pub async fn count_separate(modes: &[Mode], density: &mut impl Density) -> Result<usize> {
-    let mut count = 1;
-    'modes: for (index, mode) in modes.iter().enumerate().skip(1) {
-        for heavier in &modes[..index] {
-            if !has_valley(&mode.gaussian.mean, &heavier.gaussian.mean, density).await? {
-                continue 'modes;
-            }
-        }
-        count += 1;
-    }
-    Ok(count)
-}
-
-async fn has_valley(from: &[f64], to: &[f64], density: &mut impl Density) -> Result<bool> {
-    let line: Vec<_> = (0..LINE_POINTS)
-        .map(|index| between(from, to, f64::from(index) / f64::from(LINE_POINTS)))
-        .collect();
-    let values = density.score(&line).await?;
-    let floor = values[0].logp() - VALLEY_DEPTH;
-    Ok(values.iter().any(|value| value.logp() <= floor))
-}
-
-/// The point that is `share` of the way.
-fn between(from: &[f64], to: &[f64], share: f64) -> Vec<f64> {
-    let ends = from.iter().zip(to);
-    ends.map(|(from, to)| from + (to - from) * share).collect()
 }

@@ -2,7 +2,7 @@
 
 use super::density::{Density, Particle};
 use super::mixture::Mixture;
-use super::mode::{Mode, count_separate};
+use super::mode::Mode;
 use super::population::Population;
 use super::proposal::Proposal;
 use crate::error::Result;
@@ -61,14 +61,14 @@ impl Search {
         Ok(Some(Self { population, modes }))
     }
 
-    /// One population that covers every mode that any search found, each in its due share, and how many
-    /// separate modes matter.
+    /// One population that covers every mode that any search found, each in its due share, and the distinct optima
+    /// that matter, the heaviest first.
     pub async fn pool(
         searches: Vec<Self>,
         density: &mut impl Density,
         options: SearchOptions,
         rng: &mut Rng,
-    ) -> Result<(Population, usize)> {
+    ) -> Result<(Population, Vec<Mode>)> {
         let mut populations = Vec::new();
         let mut modes = Vec::new();
         for search in searches {
@@ -81,10 +81,10 @@ impl Search {
         let log_mass = typical_log_mass(&population).max(heaviest.unwrap_or(f64::NEG_INFINITY));
         modes.retain(|mode| mode.log_mass > log_mass - NEGLIGIBLE);
         let modes = distinct(modes);
-        let count = count_separate(&modes, density).await?;
+
         population.proposal = covering(population.proposal, &modes, log_mass);
         population.equilibrate(density, options.sweeps, rng).await?;
-        Ok((population, count))
+        Ok((population, modes))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::error::Result;
-use crate::math::{Seed, mean, sd};
+use crate::math::{Rng, Seed, mean, sd};
 use futures::executor::block_on;
 use rand::RngExt;
 use rand_distr::StandardNormal;
@@ -20,27 +20,37 @@ impl<F: Fn(&[f64]) -> f64> Density for Known<F> {
     }
 }
 
+/// The pooled population of four searches, and the optima that they found.
+async fn search(
+    size: usize,
+    density: &mut impl Density,
+    rng: &mut Rng,
+) -> Result<(Population, Vec<Mode>)> {
+    let options = SearchOptions {
+        particles: 200,
+        sweeps: 10,
+        starts: 4,
+    };
+    let mut searches = Vec::new();
+    for _ in 0..4 {
+        let mut point = || {
+            (0..size)
+                .map(|_| 10.0 * rng.sample::<f64, _>(StandardNormal))
+                .collect()
+        };
+        let points = (0..options.particles).map(|_| point()).collect();
+        let particles = Particle::all(points, density).await?;
+        searches.extend(Search::run(density, particles, options, rng).await?);
+    }
+    Search::pool(searches, density, options, rng).await
+}
+
 /// 4,000 draws of the first coordinate.
 fn draws(size: usize, likelihood: impl Fn(&[f64]) -> f64) -> Vec<f64> {
     let mut density = Known(likelihood);
     let mut rng = Seed(1).rng();
     block_on(async {
-        let options = SearchOptions {
-            particles: 200,
-            sweeps: 10,
-            starts: 4,
-        };
-        let mut searches = Vec::new();
-        for _ in 0..4 {
-            let points = (0..200).map(|_| {
-                (0..size)
-                    .map(|_| 10.0 * rng.sample::<f64, _>(StandardNormal))
-                    .collect()
-            });
-            let particles = Particle::all(points.collect(), &mut density).await?;
-            searches.extend(Search::run(&mut density, particles, options, &mut rng).await?);
-        }
-        let (population, _) = Search::pool(searches, &mut density, options, &mut rng).await?;
+        let (population, _) = search(size, &mut density, &mut rng).await?;
         let mut chain = Metropolis::new(
             population.particles[0].clone(),
             population.proposal,
@@ -101,6 +111,67 @@ fn distant_modes_of_unequal_width_get_their_weights() {
     let sides: Vec<f64> = draws.iter().map(|&x| f64::from(x > 0.0)).collect();
     assert!(agrees(&sides, 0.2, 0.4));
     assert!(!agrees(&sides, 0.25, 0.43));
+}
+
+#[test]
+fn a_curved_ridge_is_one_mode_and_a_valley_makes_two() {
+    fn normal(offset: f64, sd: f64) -> f64 {
+        -0.5 * (offset / sd).powi(2)
+    }
+    fn ring(x: &[f64]) -> f64 {
+        normal(libm::hypot(x[0], x[1]) - 3.0, 0.05)
+    }
+    type Case = (&'static str, fn(&[f64]) -> f64, &'static [[f64; 2]], usize);
+    let cases: [Case; 6] = [
+        (
+            "parabola",
+            |x| normal(x[1] - x[0] * x[0], 0.01),
+            &[[-2.0, 4.0], [0.0, 0.0], [3.0, 9.0]],
+            1,
+        ),
+        (
+            "wave",
+            |x| normal(x[1] - libm::sin(x[0]), 0.01),
+            &[[0.0, 0.0], [6.0, -0.279]],
+            1,
+        ),
+        ("ring", ring, &[[3.0, 0.0], [-1.8, 2.4]], 1),
+        (
+            "two moons",
+            |x| ring(x) + normal(x[0].abs() - 3.0, 0.7),
+            &[[3.0, 0.0], [-2.88, 0.84]],
+            2,
+        ),
+        (
+            "hyperbola",
+            |x| normal(x[0] * x[1] - 4.0, 0.05),
+            &[[1.0, 4.0], [4.0, 1.0], [-2.0, -2.0], [-8.0, -0.5]],
+            2,
+        ),
+        (
+            "signs",
+            |x| normal(x[0] * x[0] - 4.0, 0.1) + normal(x[1] * x[1] - 1.0, 0.1),
+            &[[2.0, 1.0], [-2.0, 1.0], [2.0, -1.0], [-2.0, -1.0]],
+            4,
+        ),
+    ];
+    for (name, likelihood, points, expected) in cases {
+        let optimum = |point: &[f64; 2]| {
+            let mut gaussian = Gaussian::standard(2);
+            gaussian.mean = point.to_vec();
+            Mode {
+                gaussian,
+                log_mass: 0.0,
+            }
+        };
+        let given: Vec<_> = points.iter().map(optimum).collect();
+        let mut density = Known(likelihood);
+        let (_, found) = block_on(search(2, &mut density, &mut Seed(1).rng())).unwrap();
+        for optima in [given, found] {
+            let count = block_on(count_separate(&optima, &mut density)).unwrap();
+            assert_eq!(count, expected, "{name}, from {} optima", optima.len());
+        }
+    }
 }
 
 #[test]
