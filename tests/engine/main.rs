@@ -1,23 +1,34 @@
 //! Tests of the engine through its public parts, most of them whole studies.
 
 mod adjoint;
+mod cases;
 mod command_line;
 mod counts;
 mod cycles;
 mod distributions;
+mod edges;
 mod following;
 mod formats;
 mod infer;
+mod kalman;
 mod kernels;
 mod language;
+mod laws;
 mod layers;
 mod learning;
+mod learning_schedule;
 mod likelihood;
 mod limits;
 mod manual;
+mod numerics;
 mod references;
+mod rows;
+mod solver_check;
 mod solvers;
+mod stochastic;
+mod stored;
 mod studies;
 mod support;
 mod sweeps;
 mod units;
+mod values;
