@@ -5,6 +5,9 @@ use std::fmt;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// With more slips than one in this many letters, a suggestion is more often wrong than right.
+const LETTERS_PER_SLIP: usize = 3;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Error {
     pub kind: Kind,
@@ -16,8 +19,10 @@ pub struct Error {
     pub fix: Option<String>,
     /// Only `learn` reads this. It goes once that asks [`Error::is_stopped`].
     pub stopped: bool,
-    /// The answers, if the error is a question. The hint gives the same in words.
+    /// The answers, if the error is a question.
     pub choices: Vec<Choice>,
+    /// How to give those answers by typing, for a reader who has no buttons.
+    pub typed_answers: Option<String>,
 }
 
 /// What a program may need to know of an error, which it must never learn from the message.
@@ -45,6 +50,29 @@ pub struct Choice {
     pub value: String,
     /// The value is a list, to be added to whatever the key already holds.
     pub append: bool,
+}
+
+impl Choice {
+    const MODEL_KEY: &str = "model";
+
+    /// The answer that sets a dotted key, such as `data.start`.
+    pub fn set(label: impl Into<String>, key: &str, value: impl Into<toml_edit::Value>) -> Self {
+        Self {
+            label: label.into(),
+            key: key.into(),
+            value: value.into().to_string(),
+            append: false,
+        }
+    }
+
+    /// The answer that makes this text the whole model.
+    pub fn rewrite_model(label: impl Into<String>, model: &str) -> Self {
+        Self::set(label, Self::MODEL_KEY, model)
+    }
+
+    pub fn rewrites_model(&self) -> bool {
+        self.key == Self::MODEL_KEY
+    }
 }
 
 /// A stretch of one line. Lines and columns count from 1, in characters.
@@ -121,6 +149,7 @@ impl Error {
             fix: None,
             stopped: kind == Kind::Stopped,
             choices: Vec::new(),
+            typed_answers: None,
         }
     }
 
@@ -141,6 +170,14 @@ impl Error {
     pub fn ask(self, choices: impl IntoIterator<Item = Choice>) -> Self {
         Self {
             choices: choices.into_iter().collect(),
+            ..self
+        }
+    }
+
+    /// Says how to give its answers by typing. The page shows buttons in place of this, and the hint beside them.
+    pub fn typed_answers(self, sentence: impl Into<String>) -> Self {
+        Self {
+            typed_answers: Some(sentence.into()),
             ..self
         }
     }
@@ -186,7 +223,7 @@ impl Error {
 /// The known word within a few slips of `typed`, whatever the letter case.
 pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
-    let allowed = (typed.chars().count() + 1) / 3;
+    let allowed = (typed.chars().count() + 1) / LETTERS_PER_SLIP;
     let slips = known
         .into_iter()
         .map(|word| (strsim::osa_distance(&typed, &word.to_lowercase()), word));
@@ -210,9 +247,10 @@ impl fmt::Display for Error {
             write!(out, "{text}, line {line}, column {column}: ")?;
         }
         out.write_str(&self.message)?;
-        self.hint
-            .as_ref()
-            .map_or(Ok(()), |hint| write!(out, " {hint}"))
+        for sentence in self.typed_answers.iter().chain(&self.hint) {
+            write!(out, " {sentence}")?;
+        }
+        Ok(())
     }
 }
 
