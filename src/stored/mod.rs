@@ -1,0 +1,1 @@
+//! Banks and trained networks as they are stored.
