@@ -1,4 +1,4 @@
-//! Hashes the engine's sources into `isocline::BUILD`.
+//! Hashes the engine's sources and dependencies into `isocline::BUILD`.
 //!
 //! The page and its workers compare it before they talk, and a link records it beside the digest of its result.
 
@@ -17,12 +17,23 @@ const OUTSIDE: [&str; 7] = [
     "typeset.rs",
 ];
 
+/// The dependencies' versions and features, and the compiler's flags. The flags are read from the file that has every
+/// target's, so that the site and the command line share an id.
+const SETTINGS: [&str; 3] = ["Cargo.lock", "Cargo.toml", ".cargo/config.toml"];
+
 fn main() -> Result<()> {
+    let mut parts = children("src".as_ref())?;
+    parts.retain(|part| !OUTSIDE.iter().any(|name| part.ends_with(name)));
+    // A vendored copy of the crate may lack some.
+    parts.extend(
+        SETTINGS
+            .map(PathBuf::from)
+            .into_iter()
+            .filter(|file| file.exists()),
+    );
+
     let mut hasher = DefaultHasher::new();
-    for part in children("src".as_ref())?
-        .iter()
-        .filter(|part| !OUTSIDE.iter().any(|name| part.ends_with(name)))
-    {
+    for part in &parts {
         println!("cargo::rerun-if-changed={}", part.display());
         hash(part, &mut hasher)?;
     }
@@ -30,7 +41,17 @@ fn main() -> Result<()> {
         "cargo::rustc-env=SOURCE_HASH={:08x}",
         hasher.finish() as u32
     );
+    declare_shared_data();
     Ok(())
+}
+
+/// Sets `cfg(shared_data)`. A test can only be reported as ignored if that is known when it is compiled.
+fn declare_shared_data() {
+    println!("cargo::rustc-check-cfg=cfg(shared_data)");
+    println!("cargo::rerun-if-env-changed=ISOCLINE_SHARED");
+    if std::env::var_os("ISOCLINE_SHARED").is_some_and(|folder| !folder.is_empty()) {
+        println!("cargo::rustc-cfg=shared_data");
+    }
 }
 
 fn hash(path: &Path, hasher: &mut DefaultHasher) -> Result<()> {

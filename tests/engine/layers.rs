@@ -1,14 +1,24 @@
-//! Imports run one way, down the table of the code map.
+//! Imports run one way: down the table of the code map, and never in a circle within a folder.
+
+mod circles;
+mod imports;
 
 use std::path::Path;
 
-fn sources(path: &Path) -> Vec<String> {
-    match std::fs::read_dir(path) {
-        Ok(entries) => entries
-            .flat_map(|entry| sources(&entry.unwrap().path()))
-            .collect(),
-        Err(_) => vec![std::fs::read_to_string(path).unwrap()],
+/// Each Rust file at or under `entry`, as its path from `root` and its text.
+fn sources(root: &Path, entry: impl AsRef<Path>) -> Vec<(String, String)> {
+    let entry = entry.as_ref();
+    let path = root.join(entry);
+    if let Ok(children) = path.read_dir() {
+        return children
+            .flat_map(|child| sources(root, entry.join(child.unwrap().file_name())))
+            .collect();
     }
+    if path.extension().is_some_and(|ending| ending != "rs") {
+        return Vec::new();
+    }
+    let name = entry.to_string_lossy().replace('\\', "/");
+    vec![(name, std::fs::read_to_string(path).unwrap())]
 }
 
 #[test]
@@ -37,11 +47,7 @@ fn each_module_imports_only_from_the_rows_below_it() {
         .skip(1)
         .flat_map(|(depth, row)| row.iter().map(move |entry| (depth, *entry)))
     {
-        for text in sources(
-            &Path::new(env!("CARGO_MANIFEST_DIR"))
-                .join("src")
-                .join(entry),
-        ) {
+        for (_, text) in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), entry) {
             for path in text.split("crate::").skip(1) {
                 let used = if path.starts_with('{') {
                     path.split('}').next()

@@ -1,6 +1,6 @@
 //! Posteriors known from elsewhere, and how far a result is from one.
 
-use crate::support::column;
+use crate::support::{column, largest_error};
 use isocline::report::Report;
 
 /// The mean and sd of each quantity, in the order of the `parameters` table.
@@ -21,20 +21,20 @@ pub const LYNX_HARE: [(f64, f64); 8] = [
 /// beta and gamma, by quadrature.
 pub const INFLUENZA: [(f64, f64); 2] = [(1.735, 0.053), (0.542, 0.045)];
 
-/// The worst error of a mean, in the reference's sds, and the worst relative error of an sd.
+/// The worst error of a mean, in the reference's sds, and the worst relative error of an sd. A NaN is the worst.
 pub fn errors(report: &Report, reference: &Moments) -> (f64, f64) {
-    let found = column(report, "parameters", "mean")
+    let means = column(report, "parameters", "mean");
+    let sds = column(report, "parameters", "sd");
+    assert!(means.len() >= reference.len(), "a quantity is missing");
+    let shifts = means
         .iter()
-        .zip(column(report, "parameters", "sd"));
-    found.zip(reference).fold(
-        (0.0, 0.0),
-        |(shift, stretch), ((mean, sd), (exact_mean, exact_sd))| {
-            (
-                ((mean - exact_mean) / exact_sd).abs().max(shift),
-                (sd / exact_sd - 1.0).abs().max(stretch),
-            )
-        },
-    )
+        .zip(reference)
+        .map(|(mean, (exact_mean, exact_sd))| (mean - exact_mean) / exact_sd);
+    let stretches = sds
+        .iter()
+        .zip(reference)
+        .map(|(sd, (_, exact_sd))| sd / exact_sd - 1.0);
+    (largest_error(shifts), largest_error(stretches))
 }
 
 /// The moments of a log density under a uniform prior on a box, by the midpoint rule.

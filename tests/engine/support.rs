@@ -77,14 +77,33 @@ pub fn assert_close(found: f64, expected: f64, relative: f64) {
     );
 }
 
-/// A file of other people's data. Without the folder, the test that needs it says so and passes.
+/// The largest size among some errors, or NaN if any is NaN. `f64::max` would pass over it.
+#[track_caller]
+pub fn largest_error(errors: impl IntoIterator<Item = f64>) -> f64 {
+    errors
+        .into_iter()
+        .map(f64::abs)
+        // Without its sign, a NaN sorts above infinity.
+        .max_by(f64::total_cmp)
+        .expect("something was compared")
+}
+
+#[test]
+fn the_largest_error_keeps_a_nan() {
+    assert_eq!(largest_error([1.0, -3.0, 2.0]), 3.0);
+    assert!(largest_error([f64::NAN, 1.0]).is_nan());
+    assert!(largest_error([1.0, -f64::NAN, f64::INFINITY]).is_nan());
+}
+
+/// A file of other people's data. A test that reads one is marked
+/// `#[cfg_attr(not(shared_data), ignore = "needs ISOCLINE_SHARED")]`.
+pub fn shared_file(path: &str) -> Vec<u8> {
+    let folder = std::env::var_os("ISOCLINE_SHARED").expect("ISOCLINE_SHARED names a folder");
+    let path = std::path::Path::new(&folder).join(path);
+    std::fs::read(&path).unwrap_or_else(|cause| panic!("{}: {cause}", path.display()))
+}
+
+/// A file of other people's data. Without the folder, there is none.
 pub fn shared(path: &str) -> Option<Vec<u8>> {
-    let Some(folder) = std::env::var_os("ISOCLINE_SHARED") else {
-        eprintln!("Skipped: ISOCLINE_SHARED does not name the folder that holds {path}.");
-        return None;
-    };
-    Some(
-        std::fs::read(std::path::Path::new(&folder).join(path))
-            .expect("the folder holds this file"),
-    )
+    cfg!(shared_data).then(|| shared_file(path))
 }
