@@ -5,19 +5,15 @@
 
 pub mod elementary;
 mod format;
+mod held;
 mod normals;
 mod spacing;
 mod stats;
 mod stream;
 
 pub use format::{count, in_words, rounded, significant, with_separators};
+pub use held::held;
 pub use normals::Normals;
 pub use spacing::{evenly_spaced, round_step};
 pub use stats::{dot, extremes, mean, quantile, sd, sorted};
 pub use stream::{Rng, Seed, choices, fingerprint, shuffle};
-
-/// Constants that the compiler must treat as data. V8 would otherwise rebuild each vector in every turn of a loop.
-#[inline(always)]
-pub fn held<T, V: From<T>, const N: usize>(constants: [T; N]) -> [V; N] {
-    std::hint::black_box(constants.map(V::from))
-}

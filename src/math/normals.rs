@@ -107,7 +107,7 @@ mod tests {
 
     /// Kolmogorov's statistic against the standard normal, scaled so that 1.95 is its 99.9% point.
     fn distance_from_normal(sample: impl Iterator<Item = f64>) -> f64 {
-        let sample = sorted(sample);
+        let sample = sorted(sample.inspect(|x| assert!(x.is_finite())));
         let count = sample.len() as f64;
         let gap = |(rank, x): (usize, &f64)| {
             (0.5 * libm::erfc(-x / 2.0_f64.sqrt()) - rank as f64 / count).abs()

@@ -27,10 +27,9 @@ const CASES: [Case; 9] = [
 ];
 
 #[test]
+#[cfg_attr(not(shared_data), ignore = "needs ISOCLINE_SHARED")]
 fn each_loads_to_the_right_numbers_after_at_most_one_question() {
-    let Some(shared) = std::env::var_os("ISOCLINE_SHARED") else {
-        return eprintln!("Skipped: ISOCLINE_SHARED is not set.");
-    };
+    let shared = std::env::var_os("ISOCLINE_SHARED").expect("ISOCLINE_SHARED names a folder");
     for case in CASES {
         let file = std::fs::read(
             std::path::Path::new(&shared)
