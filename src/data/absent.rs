@@ -103,16 +103,16 @@ impl Reading<'_> {
         if offered.is_empty() {
             return Error::new(format!("no column is named {sought}. {listing}"));
         }
-        // Buttons stand in for the hint's first sentence, and they list the columns anyway.
+        // Buttons list the columns anyway, so only the typed answers do.
         let error = ask(
             format!("no column is named {sought}. Which holds `{name}`?"),
             together.into_iter().chain(each),
         );
-        let hint = format!(
+        let answers = format!(
             "{}; {}",
             listing.trim_end_matches('.'),
-            uncapitalised(error.hint.as_deref().unwrap_or_default())
+            uncapitalised(error.typed_answers.as_deref().unwrap_or_default())
         );
-        error.hint(hint)
+        error.typed_answers(answers)
     }
 }

@@ -62,6 +62,7 @@ impl Reading<'_> {
     /// Also records their columns, and the window.
     fn choose_times(&self, layout: &Layout) -> Result<Times> {
         let times = self.times(&layout.columns())?;
+        self.check_rival_times(&times, &layout.columns())?;
         self.roles.borrow_mut().time = match &times.blocks[..] {
             [block] if block.columns.is_empty() => vec![ROW_NUMBER.into()],
             [block] => self.frame.titles(&block.columns),
@@ -78,7 +79,11 @@ impl Reading<'_> {
         let mut entries = self.entries(layout, times, &groups.labels, &tracks)?;
         self.sort(&mut entries);
 
-        let mut series = Series::default();
+        let mut series = Series {
+            at_events: self.mapping.at_events,
+            is_dated: times.is_dated(),
+            ..Series::default()
+        };
         let start = times.moment("start", self.mapping.start_time())?;
         let mut row_times = Vec::new();
         let mut group_ids = Vec::new();

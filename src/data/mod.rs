@@ -25,6 +25,7 @@ mod opendocument;
 mod question;
 mod readers;
 mod reading;
+mod rival_times;
 mod series;
 #[cfg(test)]
 mod tests;

@@ -7,6 +7,9 @@ use indexmap::IndexMap;
 const TIMES: &str = "t time times day days week weeks month months year years yr hour hours hr hrs minute minutes \
     second seconds sec secs generation generations doy elapsed timepoint timestep zeit tag tage jahr woche temps jour \
     annee tiempo tempo dia dias ano anno giorno tijd dag jaar время день год 时间 時間";
+/// Words for a time that as often stand for something else.
+const ELAPSED: &str =
+    "age ages alter edad duration dpi hpi dpf hpf dph tad tsfd tafd gen passage step";
 const DATES: &str = "date dates datetime timestamp datum fecha дата 日期 日付";
 const REPLICATES: &str = "rep repl replicate replication run trial";
 const GROUPS: &str = "group id set series experiment exp subject patient individual animal site plot well flask tank \
@@ -109,6 +112,11 @@ pub fn is_time(header: &str) -> bool {
             (first != "t" && among(TIMES, first)) || last == "time" || is_date(header)
         }
     }
+}
+
+/// `age` or `Larval age`, which may be the time but is not taken for it by its name alone.
+pub fn is_elapsed(header: &str) -> bool {
+    words(header).iter().any(|word| among(ELAPSED, word))
 }
 
 pub fn is_date(header: &str) -> bool {

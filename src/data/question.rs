@@ -1,4 +1,4 @@
-//! Errors that a key of `[data]` answers. Each gives its answers twice: as choices for buttons, and as a hint.
+//! Errors that a key of `[data]` answers. Each gives its answers twice: as choices for buttons, and as a sentence.
 
 use crate::error::{Choice, Error};
 use crate::math::{count, in_words, with_separators};
@@ -6,8 +6,8 @@ use toml_edit::{Array, Key, Value};
 
 /// How many items a message names before it counts the rest.
 const NAMED: usize = 12;
-/// How many answers a hint spells out, which keeps it to a line or two.
-const HINTED: usize = 4;
+/// How many answers a sentence spells out, which keeps it to a line or two.
+const SPELLED_OUT: usize = 4;
 /// In bytes. A cell may be a whole file long.
 const LONGEST_QUOTE: usize = 60;
 /// The most lines that one choice adds to a study.
@@ -15,15 +15,10 @@ const MOST_LINES: usize = 1000;
 
 /// The choice that sets a key under `[data]`.
 pub fn set(label: impl Into<String>, key: &[&str], value: impl Into<Value>) -> Choice {
-    let key = key.iter().fold("data".into(), |path, &part| {
+    let key = key.iter().fold("data".to_string(), |path, &part| {
         format!("{path}.{}", Key::new(part))
     });
-    Choice {
-        label: label.into(),
-        key,
-        value: value.into().to_string(),
-        append: false,
-    }
+    Choice::set(label, &key, value)
 }
 
 /// The choice that adds to a list under `[data]`.
@@ -80,7 +75,7 @@ pub fn words(words: &[String]) -> Value {
 /// The question with these answers, each of which comes from [`set`] or [`add`].
 pub fn ask(message: impl Into<String>, choices: impl IntoIterator<Item = Choice>) -> Error {
     let choices: Vec<Choice> = choices.into_iter().take(2 * NAMED).collect();
-    let answers = choices.iter().take(HINTED).map(
+    let answers = choices.iter().take(SPELLED_OUT).map(
         |Choice {
              label, key, value, ..
          }| {
@@ -93,9 +88,9 @@ pub fn ask(message: impl Into<String>, choices: impl IntoIterator<Item = Choice>
         },
     );
     let answers = answers.collect::<Vec<_>>().join(" or ");
-    let hint = (!choices.is_empty()).then(|| format!("Under `[data]`, write {answers}."));
+    let typed_answers = (!choices.is_empty()).then(|| format!("Under `[data]`, write {answers}."));
     Error {
-        hint,
+        typed_answers,
         choices,
         ..Error::new(message)
     }

@@ -1,5 +1,6 @@
 //! Observed rows under the model's names, whether read from a file or simulated.
 
+use super::mapping::AtEvents;
 use super::question::{self, ask};
 use crate::error::Error;
 use crate::table::Table;
@@ -23,6 +24,10 @@ pub struct Series {
     pub notes: Vec<String>,
     /// For the names in [`super::Wanted::history`]. Sorted by group, then time, then line.
     pub left_out: Vec<LeftOut>,
+    /// The study's answer to which side of an event a row at its time sees.
+    pub at_events: Option<AtEvents>,
+    /// Whether the times are dates or clock times, for which 0 is no natural start.
+    pub is_dated: bool,
 }
 
 /// A cell that is not blank or missing, but that the study keeps out of the series.
@@ -113,13 +118,7 @@ impl Series {
                 .into_iter()
                 .chain(question::omit(&lines)),
         );
-        let hint = error
-            .hint
-            .as_ref()
-            .map_or(String::new(), |hint| format!("{hint} "));
-        error.hint(
-            hint + "To use such values, observe the column with a distribution that allows them.",
-        )
+        error.hint("To use such values, observe the column with a distribution that allows them.")
     }
 
     /// The `data` table: `time`, if any, then the columns in use, then `group` if there are several.

@@ -95,6 +95,10 @@ impl Times {
         }
     }
 
+    pub fn is_dated(&self) -> bool {
+        self.origin.is_some() || self.is_clock
+    }
+
     pub fn uses(&self, column: usize) -> bool {
         self.blocks
             .iter()

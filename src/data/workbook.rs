@@ -6,7 +6,6 @@ use super::question::{ask, listed, quoted, set};
 use super::{Mapping, names, opendocument};
 use crate::error::{Error, Result};
 use calamine::{Data, DataRef, Ods, Range, Reader, Sheet, SheetType, SheetVisible, Xls, Xlsx};
-use std::fmt::Display;
 use std::io::{self, BufReader, Cursor, Read};
 use zip::ZipArchive;
 

@@ -29,6 +29,70 @@ fn the_time_is_found_or_asked_for() {
     reads("cycle,a\n3,5\n1,6\n", "-a", "", "5 6");
 }
 
+/// A file with these two columns, and an `x` that is always 1.
+fn with_columns(headers: &str, first: &str, second: &str) -> String {
+    let rows = first.split(' ').zip(second.split(' '));
+    let rows = rows.map(|(first, second)| format!("{first},{second},1\n"));
+    format!("{headers},x\n{}", rows.collect::<String>())
+}
+
+const SCATTERED: &str = "12 15 9 11 14 10 13";
+
+#[test]
+fn a_second_clock_is_asked_about_whatever_its_name() {
+    for (headers, first, second) in [
+        ("age,time", "0 2 4 6 8 10 12", SCATTERED),
+        ("Larval age (d),hour", "0 0 0 1 1 1 2", SCATTERED),
+        ("age,time", "4 0 6 2 8 3 7", SCATTERED),
+        ("since hatching,time", "0 2 4 6 8 10 12", SCATTERED),
+        ("age,day", "1 2 3 4", "7 14 21 28"),
+        ("dpi,time", "0 1 2 3", "9 10 12 15"),
+        ("age,date", "1 2 3", "2020-03-01 2021-03-01 2022-03-01"),
+    ] {
+        let file = with_columns(headers, first, second);
+        let question = refuses(&file, "x", "", "could each be the time");
+        let labels: Vec<_> = question.choices.iter().map(|it| &it.label[..]).collect();
+        assert_eq!(labels.join(","), headers);
+        for label in labels {
+            load(&file, "x", &format!("time = '{label}'")).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_column_that_is_no_second_clock_raises_no_question() {
+    for (headers, first, second) in [
+        // One subject, subjects one after another, and subjects taking turns.
+        ("age,time", "40 40 40 40 40 40 40", SCATTERED),
+        ("age,time", "31 31 31 45 45 45", "0 1 2 0 1 2"),
+        ("age,time", "31 31 45 45 52 52", "0 1 0 1 0 1"),
+        ("age,time", "31 45 52 31 45 52", "0 0 0 1 1 1"),
+        // The same clock with another origin, and one that is too coarse.
+        ("age,day", "30 31 33 36", "0 1 3 6"),
+        ("age,month", "3 3 3 4 4 4", "1 2 3 4 5 6"),
+        // A running total, and rows that were shuffled and then numbered.
+        ("total,day", "2 5 9 14 22 30", "1 2 3 4 5 6"),
+        ("total,day", "2 5 9 14 22 30", "1 2 1 2 1 2"),
+        ("sample,time", "1 2 3 4 5 6 7", SCATTERED),
+        ("id,time", "3 5 8 9 12 20 21", SCATTERED),
+    ] {
+        let file = with_columns(headers, first, second);
+        if let Err(error) = load(&file, "x", "group = []") {
+            panic!("{file}: {error}");
+        }
+    }
+    let file = with_columns("age,time", "0 2 4 6 8 10 12", SCATTERED);
+    assert!(load(file, "x age", "").is_ok(), "the model's own column");
+}
+
+#[test]
+fn a_series_tells_whether_it_is_dated_and_which_side_of_events_it_sees() {
+    let dated = load("date,x\n2020-01-01,5\n", "x", "at_events = 'before'").unwrap();
+    assert!(dated.is_dated && dated.at_events == Some(AtEvents::Before));
+    let plain = load("t,x\n3,5\n", "x", "start = 'first'").unwrap();
+    assert!(!plain.is_dated && plain.at_events.is_none() && plain.groups[0].start == 3.0);
+}
+
 #[test]
 fn windows_filters_and_starts() {
     let file = "date,x,site\n2024-01-01,bad,a\n2024-01-02,6,a\n2024-01-03,7,a\n2024-01-04,8,a\n2024-01-02,9,b\n";
