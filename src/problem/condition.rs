@@ -76,6 +76,20 @@ impl Condition {
         }
     }
 
+    /// The same run and rows, followed by a row at each of `more_times`, which ascend, that lies after the last.
+    pub fn extended(&self, model: &Model, more_times: &[f64]) -> Self {
+        let end = self.schedule.end();
+        let later = more_times.iter().filter(|&&time| time > end);
+        let times = self.schedule.times.iter().chain(later).copied().collect();
+        let mut extended = self.at(model, times);
+        extended.side = self.side;
+        let columns = extended.row_inputs.iter_mut().chain(&mut extended.origins);
+        for (column, own) in columns.zip(self.row_inputs.iter().chain(&self.origins)) {
+            column[..own.len()].copy_from_slice(own);
+        }
+        extended
+    }
+
     pub fn rows(&self) -> usize {
         self.schedule.times.len()
     }

@@ -71,6 +71,8 @@ pub struct SimulateSection {
     pub until: Option<f64>,
     pub every: Option<f64>,
     pub grid: Option<f64>,
+    /// For some of the unknowns. The rest are at their prior medians.
+    pub values: IndexMap<String, f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -21,6 +21,7 @@ mod synthetic;
 pub mod tasks;
 mod times;
 mod timing;
+mod values;
 
 pub use estimate::{Estimate, Estimated};
 pub use format::{DataSection, SimulateSection, Study, Verb};

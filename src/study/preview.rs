@@ -1,7 +1,7 @@
 //! A quick look at a study, cheap enough to follow a slider: its data, one run, and what its priors allow.
 
 use super::observed::{self, Observed};
-use super::{Files, SimulateSection, Study, Verb, plane, simulation};
+use super::{Files, SimulateSection, Study, Verb, plane, simulation, values};
 use crate::error::{Error, Kind, Result};
 use crate::math::Seed;
 use crate::model::Dynamics;
@@ -25,7 +25,7 @@ pub const MOMENT: Duration = Duration::from_millis(1500);
 pub struct Preview {
     pub text: String,
     pub files: Files,
-    /// Values for some of the unknowns. The rest are at their truth, if the data have one, or their prior median.
+    /// Values for some of the unknowns. The rest are as `[simulate]` or the data's truth has them, or at their prior median.
     pub values: IndexMap<String, f64>,
     /// Where further orbits in the phase plane begin.
     pub starts: Vec<[f64; 2]>,
@@ -189,17 +189,14 @@ impl Backdrop {
         let simulator = observed::simulator(&study, model, observed.as_deref())?;
         let model = simulator.model();
         let mut prior = Prior::new(simulator.model());
-        let mut point = prior.medians()?;
-        for (value, name) in point.iter_mut().zip(&prior.names) {
-            *value = study
-                .data
-                .as_ref()
-                .and_then(|data| data.truth.get(name))
-                .copied()
-                .unwrap_or(*value);
-        }
-
         let mut section = study.simulate.clone().unwrap_or_default();
+        let mut resting = study.data.clone().unwrap_or_default().truth;
+        if study.verb() == Verb::Simulate {
+            values::check(&section.values, &prior.names)?;
+            resting.extend(section.values.clone());
+        }
+        let point = values::point(&mut prior, &resting)?;
+
         section.every = None;
         section.until = section
             .until

@@ -96,11 +96,12 @@ impl Study {
             Verb::Simulate => {
                 let simulator = observed::simulator(self, model, observed.as_deref())?;
                 let section = self.simulate.clone().unwrap_or_default();
+                let data = observed.as_ref().map(|observed| &observed.series);
                 context
                     .stage(
                         "simulate",
                         "Simulating",
-                        simulation::run(simulator, &section, seed, context),
+                        simulation::run(simulator, data, &section, seed, context),
                     )
                     .await?
             }

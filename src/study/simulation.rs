@@ -1,7 +1,8 @@
 //! The Simulate verb: one run, or one at each point of a grid.
 
-use super::{SimulateSection, times};
-use crate::error::Result;
+use super::{SimulateSection, times, values};
+use crate::data::Series;
+use crate::error::{Error, Result};
 use crate::math::{Seed, round_step, significant, with_separators};
 use crate::model::Dynamics;
 use crate::report::{Finding, Kind, Report, Simulation, runs::Runs};
@@ -139,41 +140,45 @@ pub async fn changes(
     Ok([("changes".into(), table)].into())
 }
 
+/// `data` are those that the simulator was made for.
 pub async fn run(
     simulator: Simulator,
+    data: Option<&Series>,
     section: &SimulateSection,
     seed: Seed,
     context: &Context,
 ) -> Result<Report> {
     let mut prior = Prior::new(simulator.model());
+    values::check(&section.values, &prior.names)?;
     if let Some(spacing) = section.grid {
+        if !section.values.is_empty() {
+            let error = Error::new("`[simulate]` has both `values` and `grid`.");
+            return Err(error.hint("A grid varies every unknown, so keep one of them."));
+        }
         return grid(simulator, section, &prior.mesh(spacing)?, seed, context).await;
     }
-    let point = prior.medians()?;
+    let point = values::point(&mut prior, &section.values)?;
     let changes = changes(&simulator, &point, seed, context).await?;
     let simulation = if simulator.model().states.is_empty() {
         Simulation::Repeated
     } else {
         Simulation::Trajectory
     };
-    let (name, table) = one_run(simulator, section, &point, seed, context).await?;
+    let (name, table) = one_run(simulator.clone(), section, &point, seed, context).await?;
+    let fit = match data {
+        Some(series) => values::fit(&simulator.problem, series, &point, seed, context).await?,
+        None => Tables::new(),
+    };
     let mut headline = match table.numbers("time").and_then(|times| times.last()) {
         Some(&end) => format!("The model ran to t = {}", significant(end, 6)),
         None => format!("The model ran {} times", with_separators(STATELESS_RUNS)),
     };
-    if !point.is_empty() {
-        let values: Vec<_> = prior
-            .names
-            .iter()
-            .zip(&point)
-            .map(|(name, &value)| format!("{name} = {}", significant(value, 4)))
-            .collect();
-        headline += &format!(
-            ", with each unknown at its prior median: {}",
-            values.join(", ")
-        );
-    }
-    let tables = [(name.into(), table)].into_iter().chain(changes).collect();
+    headline += &values::describe(&prior.names, &point, &section.values);
+    let tables = [(name.into(), table)]
+        .into_iter()
+        .chain(changes)
+        .chain(fit)
+        .collect();
     Ok(Report {
         kind: Kind::Simulate(simulation),
         headline: headline + ".",
