@@ -6,7 +6,7 @@ WEB := --target wasm32-unknown-unknown --features web --bin page --bin poster --
 LINTERS := $(CACHE)/linters/bin
 BROWSER_TESTS := node --test --test-concurrency=1 --test-reporter=spec
 
-.PHONY: serve dist site release test test-engine test-browser test-release accuracy sbibm fuzz soak fixtures lint bench papers
+.PHONY: serve dist site release test test-engine test-crosscheck test-browser test-release crosscheck accuracy sbibm fuzz soak fixtures lint bench papers
 .NOTPARALLEL:
 
 serve: setup-site
@@ -22,16 +22,24 @@ site: setup-site
 release: dist setup-node
 	SITE=dist node tools/release.js release
 
-test: test-engine test-browser
+test: test-engine test-crosscheck test-browser
 
 test-engine: setup-rust
 	cargo test --locked --no-fail-fast
+
+test-crosscheck:
+	$(MAKE) crosscheck SEED=1 COUNT=78 ONLY=
 
 test-browser: site setup-browsers
 	$(BROWSER_TESTS) tests/browser/*.test.js
 
 test-release: release setup-browsers setup-publishers
 	SITE=dist $(BROWSER_TESTS) tests/release/*.test.js
+
+# Generated studies against SciPy, on a fresh seed. SEED=7 COUNT=100 ONLY="posterior events" chooses which.
+crosscheck: setup-crosscheck
+	cargo build --locked --bin isocline
+	ISOCLINE=$(or $(CARGO_TARGET_DIR),target)/debug/isocline OMP_NUM_THREADS=1 $(CACHE)/crosscheck/bin/python tests/crosscheck/main.py
 
 # Long statistical runs. ONLY="twenty_cycles lynx_hare" runs only those.
 accuracy: setup-rust
@@ -62,9 +70,10 @@ lint: setup-linters
 	npx tsc
 	npx tsc --project src/worker
 	$(LINTERS)/shellcheck tools/*.sh .ci/run
-	$(LINTERS)/ruff format --check benches/peers
-	$(LINTERS)/ruff check benches/peers
+	$(LINTERS)/ruff format --check benches/peers tests/crosscheck
+	$(LINTERS)/ruff check benches/peers tests/crosscheck
 	$(LINTERS)/mypy --config-file benches/peers/pyproject.toml benches/peers
+	$(LINTERS)/mypy --config-file tests/crosscheck/pyproject.toml tests/crosscheck
 
 # JOBS="grid cores" runs only those.
 bench: dist setup-browsers setup-peers

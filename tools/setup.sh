@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what is missing for each part that is named: rust, site, node, browsers, linters, peers, publishers.
+# Installs what is missing for each part that is named: rust, site, node, browsers, linters, crosscheck, peers,
+# publishers.
 # The Makefile calls it, with $CACHE set and $CACHE/toolchain/bin first on PATH. Only browsers go outside $CACHE.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -68,6 +69,11 @@ setup_linters() {
   setup_rust
   setup_node
   environment linters tools/requirements.txt
+}
+
+setup_crosscheck() {
+  setup_rust
+  environment crosscheck tests/crosscheck/requirements.txt
 }
 
 setup_peers() {
