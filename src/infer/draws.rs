@@ -28,6 +28,8 @@ pub struct Draws {
 
 pub struct Quantity {
     pub name: String,
+    /// Whether it is the start of a state.
+    is_start: bool,
     /// Chain after chain.
     pub values: Vec<f64>,
     pub sorted: Vec<f64>,
@@ -59,7 +61,11 @@ impl Draws {
         let mut names = model.unknown_names();
         let unknowns = names.len();
         names.extend(model.reported.iter().map(|formula| formula.name.clone()));
-        Self::named(names, unknowns, rows, chains)
+        let mut draws = Self::named(names, unknowns, rows, chains);
+        for (quantity, unknown) in draws.quantities.iter_mut().zip(&model.unknowns) {
+            quantity.is_start = unknown.start_of.is_some();
+        }
+        draws
     }
 
     pub fn named(names: Vec<String>, unknowns: usize, rows: &[Vec<f64>], chains: usize) -> Self {
@@ -67,6 +73,7 @@ impl Draws {
             let values: Vec<f64> = rows.iter().map(|row| row[index]).collect();
             Quantity {
                 name,
+                is_start: false,
                 sorted: sorted(values.iter().copied()),
                 values,
             }
@@ -86,11 +93,14 @@ impl Draws {
         &self.quantities[..self.unknowns]
     }
 
-    /// The unknowns of `count` evenly spaced draws.
+    /// The indices of `count` evenly spaced draws.
+    pub fn spaced_indices(&self, count: usize) -> impl Iterator<Item = usize> {
+        (0..count as u64).map(move |index| (index * self.count() as u64 / count as u64) as usize)
+    }
+
+    /// The unknowns of those draws.
     pub fn spaced(&self, count: usize) -> Vec<Vec<f64>> {
-        let draws =
-            (0..count as u64).map(|index| (index * self.count() as u64 / count as u64) as usize);
-        draws
+        self.spaced_indices(count)
             .map(|draw| {
                 self.unknowns()
                     .iter()
@@ -165,7 +175,7 @@ impl Draws {
             .iter()
             .filter(|each| !uninformed.contains(&&each.name[..]))
             .collect();
-        quoted.sort_by_key(|quantity| quantity.name.contains("(0)"));
+        quoted.sort_by_key(|quantity| quantity.is_start);
         let mut text = format!(
             "With 95% intervals, {}.",
             in_words(quoted.iter().take(HEADLINED).map(|each| each.sentence()))

@@ -1,5 +1,6 @@
 //! A posterior as a value that can go to any worker, and as the density that the samplers see there.
 
+use super::inference::Inference;
 use super::neural::{Dataset, Emulator, Neural};
 use crate::data::Series;
 use crate::error::Result;
@@ -27,6 +28,33 @@ pub enum Evidence {
         data: Rc<Dataset>,
         power: f64,
     },
+}
+
+impl Posterior {
+    pub fn exact(inference: &Inference) -> Self {
+        Self {
+            simulator: inference.simulator.clone(),
+            evidence: Evidence::Exact(Rc::new(inference.observed.series.clone())),
+        }
+    }
+
+    /// The learned likelihood is raised to `power`.
+    pub fn neural(
+        simulator: Rc<Simulator>,
+        emulator: Rc<Emulator>,
+        data: Dataset,
+        power: f64,
+    ) -> Self {
+        let data = Rc::new(data);
+        Self {
+            simulator,
+            evidence: Evidence::Neural {
+                emulator,
+                data,
+                power,
+            },
+        }
+    }
 }
 
 pub struct Target<'a> {
@@ -72,8 +100,18 @@ impl<'a> Target<'a> {
         Ok(self.space.free(&point))
     }
 
+    /// At points in the unknowns' own units.
+    pub async fn log_likelihoods(&mut self, points: &[Vec<f64>]) -> Result<Vec<f64>> {
+        if self.likelihood.properties().is_noisy {
+            self.seed = self.seed.item(0);
+        }
+        self.likelihood
+            .log_likelihoods(points, self.seed, self.context)
+            .await
+    }
+
     /// The log density of a posterior whose likelihood has a gradient, which it sets.
-    pub fn exact_slope(&mut self, free: &[f64], gradient: &mut [f64]) -> f64 {
+    pub fn logp_and_gradient(&mut self, free: &[f64], gradient: &mut [f64]) -> f64 {
         let (point, prior) = self.space.locate(free);
         if !prior.is_finite() {
             return f64::NEG_INFINITY;
@@ -86,7 +124,7 @@ impl<'a> Target<'a> {
 }
 
 impl Density for Target<'_> {
-    async fn score(&mut self, frees: &[Vec<f64>]) -> Result<Vec<LogDensity>> {
+    async fn log_densities(&mut self, frees: &[Vec<f64>]) -> Result<Vec<LogDensity>> {
         let mut points = Vec::new();
         // The index and the prior's log density of each of those points.
         let mut possible = Vec::new();
@@ -97,13 +135,7 @@ impl Density for Target<'_> {
                 possible.push((index, prior));
             }
         }
-        if self.likelihood.properties().is_noisy {
-            self.seed = self.seed.item(0);
-        }
-        let likelihoods = self
-            .likelihood
-            .log_likelihoods(&points, self.seed, self.context)
-            .await?;
+        let likelihoods = self.log_likelihoods(&points).await?;
         let mut densities = vec![LogDensity::IMPOSSIBLE; frees.len()];
         for ((index, prior), likelihood) in possible.into_iter().zip(likelihoods) {
             let base = self
@@ -114,12 +146,12 @@ impl Density for Target<'_> {
         Ok(densities)
     }
 
-    async fn slope(&mut self, free: &[f64]) -> Result<(f64, Vec<f64>)> {
+    async fn gradient(&mut self, free: &[f64]) -> Result<(f64, Vec<f64>)> {
         if !self.likelihood.properties().has_gradient {
             return mcmc::differences(self, free).await;
         }
         self.context.pause().await?;
         let mut gradient = vec![0.0; free.len()];
-        Ok((self.exact_slope(free, &mut gradient), gradient))
+        Ok((self.logp_and_gradient(free, &mut gradient), gradient))
     }
 }

@@ -1,13 +1,19 @@
 //! From a posterior to draws: independent searches for its modes, then chains, run again until they are good.
 
-use super::checks::Convergence;
+use super::convergence::Convergence;
 use super::draws::Draws;
-use super::posterior::{Evidence, Posterior, Target};
+use super::effort::Sampler;
+use super::inference::Inference;
+use super::posterior::{Posterior, Target};
 use crate::error::{Error, Result};
 use crate::math::Seed;
 use crate::mcmc::{
     Acceptance, Gaussian, Metropolis, Mode, Nuts, NutsOptions, Particle, Population, Proposal,
-    Search, SearchOptions, count_separate,
+    Search, count_separate,
+};
+use crate::report::{
+    self,
+    convergence::{NutsUse, Transitions},
 };
 use crate::simulate::Status;
 use crate::work::{Context, Event, Task};
@@ -27,122 +33,27 @@ const AIMED_DRAWS: usize = 4000;
 const RECYCLED_DRAWS: usize = 1500;
 /// How many times a chain reports its progress.
 const PROGRESS_REPORTS: usize = 20;
-/// With no more unknowns than this a trajectory is short and cheap, and its end is not far from its start.
-const FEW_UNKNOWNS: usize = 4;
-/// A flow over more rows than this is slow to evaluate, and gives a posterior that is nearly normal.
-const MANY_ROWS: usize = 200;
-/// A flow over fewer rows than this is cheap, and its posterior is the most likely to have several modes.
-const FEW_ROWS: usize = 8;
-
-/// The metric comes from the population, so a short warm-up and shallow trees are enough for most posteriors.
-const QUICK_NUTS: NutsOptions = NutsOptions {
-    warm_up: 100,
-    target_acceptance: 0.8,
-    max_depth: 8,
-};
-/// Shorter steps, tuned for longer.
-const CAREFUL_NUTS: NutsOptions = NutsOptions {
-    warm_up: 300,
-    target_acceptance: 0.9,
-    max_depth: 8,
-};
-/// The independent moves between Metropolis draws, at each attempt. The dearer an evaluation, the fewer are tried first.
-const COSTLY_NEURAL_MOVES: [f64; 3] = [1.0, 3.0, 8.0];
-const NEURAL_MOVES: [f64; 3] = [2.0, 4.0, 10.0];
-const EXACT_MOVES: [f64; 2] = [4.0, 10.0];
-
 pub struct Sample {
     pub draws: Draws,
     pub convergence: Convergence,
     /// How many separate modes matter.
     pub modes: usize,
-    /// The name of the sampler that made the draws.
-    pub sampler: &'static str,
+    pub sampler: report::Sampler,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-enum Sampler {
-    Metropolis {
-        independent_moves: f64,
-    },
-    /// One transition in `thinning` is a draw.
-    Nuts {
-        options: NutsOptions,
-        thinning: usize,
-    },
-}
-
-impl Sampler {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Metropolis { .. } => "Metropolis",
-            Self::Nuts { .. } => "NUTS",
+impl Sample {
+    /// Of draws that no chain made.
+    pub fn direct(draws: Draws) -> Self {
+        Self {
+            convergence: Convergence::of(&draws, NutsUse::Unused),
+            draws,
+            modes: 1,
+            sampler: report::Sampler::Direct,
         }
     }
 }
 
 impl Posterior {
-    fn unknowns(&self) -> usize {
-        self.simulator.model().unknown_names().len()
-    }
-
-    /// How many rows a learned likelihood is over. None for an exact one.
-    fn learned_rows(&self) -> Option<usize> {
-        match &self.evidence {
-            Evidence::Exact(_) => None,
-            Evidence::Neural { data, .. } => Some(data.rows()),
-        }
-    }
-
-    /// The samplers to try, in turn. NUTS cannot cross between modes, and loses its way at the wall of a constraint.
-    fn samplers(&self, modes: usize) -> [Sampler; 3] {
-        let metropolis = |independent_moves| Sampler::Metropolis { independent_moves };
-        let [short, long] = EXACT_MOVES.map(metropolis);
-        let quick = Sampler::Nuts {
-            options: QUICK_NUTS,
-            thinning: if self.unknowns() <= FEW_UNKNOWNS {
-                2
-            } else {
-                1
-            },
-        };
-        let careful = Sampler::Nuts {
-            options: CAREFUL_NUTS,
-            thinning: 2,
-        };
-        let is_constrained = !self.simulator.model().constraints.is_empty();
-        match self.learned_rows() {
-            Some(rows) if rows > MANY_ROWS => COSTLY_NEURAL_MOVES.map(metropolis),
-            Some(_) => NEURAL_MOVES.map(metropolis),
-            None if modes > 1 || is_constrained => [short, long, careful],
-            None => [quick, careful, long],
-        }
-    }
-
-    fn search_options(&self) -> SearchOptions {
-        let unknowns = self.unknowns();
-        match self.learned_rows() {
-            // Exact gradients make the optimiser the cheaper way to find modes.
-            None => SearchOptions {
-                particles: (16 * unknowns).clamp(96, 512),
-                sweeps: 4,
-                starts: 8,
-            },
-            // A nearly normal posterior needs few particles and no optimiser.
-            Some(rows) if rows > MANY_ROWS => SearchOptions {
-                particles: (16 * unknowns).clamp(40, 512),
-                sweeps: 5,
-                starts: 0,
-            },
-            // A flow evaluates particles in blocks and has no gradient, so they do most of the work.
-            Some(rows) => SearchOptions {
-                particles: (80 * unknowns).clamp(160, 800),
-                sweeps: 10,
-                starts: if rows < FEW_ROWS { 4 } else { 2 },
-            },
-        }
-    }
-
     /// A population spread over the posterior, in free coordinates, and the optima that were found.
     pub async fn search(&self, seed: Seed, context: &Context) -> Result<(Population, Vec<Mode>)> {
         let tasks = (0..SEARCHES).map(|index| Explore {
@@ -160,7 +71,7 @@ impl Posterior {
 
     async fn why_impossible(&self, seed: Seed, context: &Context) -> Result<Error> {
         let simulator = &self.simulator;
-        let points = crate::simulate::Prior::new(simulator.model()).draw(DIAGNOSTIC_RUNS, seed)?;
+        let points = crate::problem::Prior::new(simulator.model()).draw(DIAGNOSTIC_RUNS, seed)?;
         let bank = simulator
             .run(
                 &points,
@@ -181,18 +92,21 @@ impl Posterior {
         ))
     }
 
-    /// `draws` is rounded up to a multiple of `chains`.
-    pub async fn sample(
-        &self,
-        draws: usize,
-        chains: usize,
-        seed: Seed,
-        context: &Context,
-    ) -> Result<Sample> {
+    /// The number of draws is rounded up to a multiple of that of chains.
+    pub async fn sample(&self, inference: &Inference<'_>) -> Result<Sample> {
+        let Inference {
+            settings,
+            seed,
+            context,
+            ..
+        } = *inference;
+        let chains = settings.chains as usize;
+        let length = (settings.draws as usize).div_ceil(chains);
         let (mut population, optima) = self.search(seed, context).await?;
         let model = self.simulator.model();
         let mut target = Target::new(self, context)?;
         let modes = count_separate(&optima, &mut target).await?;
+        let mut latest_nuts = None;
         let mut best = None::<Sample>;
         let mut rng = seed.stage("settle").rng();
         for (attempt, sampler) in self.samplers(modes).into_iter().enumerate() {
@@ -202,21 +116,28 @@ impl Posterior {
                     .equilibrate(&mut target, sweeps, &mut rng)
                     .await?;
             }
+            let sampler = sampler.after(latest_nuts);
             let seed = seed.stage("chain").item(attempt);
-            let tasks = self.chains(&population, sampler, chains, draws.div_ceil(chains), seed);
+            let tasks = self.chains(&population, sampler, chains, length, seed);
             let mut frees = Vec::new();
-            let mut divergences = 0;
+            let mut transitions = Transitions::default();
             for chain in context.map(tasks.into_iter()).await? {
                 frees.extend(chain.draws);
-                divergences += chain.divergences;
+                transitions += chain.transitions;
             }
+            let nuts = if let Sampler::Nuts { .. } = sampler {
+                latest_nuts = Some(transitions);
+                NutsUse::Drew(transitions)
+            } else {
+                latest_nuts.map_or(NutsUse::Unused, NutsUse::Abandoned)
+            };
             let mut rows = Vec::with_capacity(frees.len());
             for free in &frees {
                 let (point, _) = target.space.locate(free);
                 rows.push(target.space.with_formulas(model, point));
             }
             let draws = Draws::new(model, &rows, chains);
-            let convergence = Convergence::of(&draws, divergences);
+            let convergence = Convergence::of(&draws, nuts);
             let shortfall = convergence.shortfall();
             let aim = EFFECTIVE_SHARE * draws.count().min(AIMED_DRAWS) as f64;
             let is_inefficient =
@@ -230,7 +151,7 @@ impl Posterior {
                     draws,
                     convergence,
                     modes,
-                    sampler: sampler.name(),
+                    sampler: sampler.kind(),
                 });
             }
             if is_good {
@@ -326,7 +247,8 @@ pub struct RunChain {
 pub struct Chain {
     /// In free coordinates.
     draws: Vec<Vec<f64>>,
-    divergences: usize,
+    /// Of NUTS, after warm-up.
+    transitions: Transitions,
 }
 
 impl Task for RunChain {
@@ -351,7 +273,8 @@ impl RunChain {
         context: &Context,
     ) -> Result<Chain> {
         let mut target = Target::new(&self.posterior, context)?;
-        let mut logp = |free: &[f64], gradient: &mut [f64]| target.exact_slope(free, gradient);
+        let mut logp =
+            |free: &[f64], gradient: &mut [f64]| target.logp_and_gradient(free, gradient);
         let mut rng = self.seed.rng();
         let mut chain = Chain::default();
         let start = &self.start.point;
@@ -366,8 +289,8 @@ impl RunChain {
         }
         for step in 1..=self.length * thinning {
             let transition = nuts.advance()?;
+            transition.count_in(&mut chain.transitions);
             if step % thinning == 0 {
-                chain.divergences += usize::from(transition.diverged);
                 self.keep(transition.point, &mut chain, context);
             }
             context.pause().await?;

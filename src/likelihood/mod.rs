@@ -2,6 +2,7 @@
 
 mod exact;
 mod interface;
+pub mod neural;
 mod rows;
 
 pub use exact::{Exact, obstacle};

@@ -9,10 +9,13 @@ const DIFFERENCE_STEP: f64 = 1e-3;
 /// A posterior over unconstrained coordinates, in which the prior has about unit spread.
 pub trait Density {
     /// Evaluates many points at once. It may pause, and fails only if the work is stopped.
-    fn score(&mut self, points: &[Vec<f64>]) -> impl Future<Output = Result<Vec<LogDensity>>>;
+    fn log_densities(
+        &mut self,
+        points: &[Vec<f64>],
+    ) -> impl Future<Output = Result<Vec<LogDensity>>>;
 
     /// The log posterior density and its gradient; by default, from central differences.
-    fn slope(&mut self, point: &[f64]) -> impl Future<Output = Result<(f64, Vec<f64>)>> {
+    fn gradient(&mut self, point: &[f64]) -> impl Future<Output = Result<(f64, Vec<f64>)>> {
         differences(self, point)
     }
 }
@@ -27,7 +30,7 @@ pub async fn differences(
         pair[0][axis] += DIFFERENCE_STEP;
         pair[1][axis] -= DIFFERENCE_STEP;
     }
-    let values = density.score(&points).await?;
+    let values = density.log_densities(&points).await?;
     let gradient = values
         .chunks_exact(2)
         .map(|pair| (pair[0].logp() - pair[1].logp()) / (2.0 * DIFFERENCE_STEP))
@@ -80,7 +83,7 @@ impl Particle {
 
     /// A particle at each point.
     pub async fn all(points: Vec<Vec<f64>>, density: &mut impl Density) -> Result<Vec<Self>> {
-        let log_densities = density.score(&points).await?;
+        let log_densities = density.log_densities(&points).await?;
         let pairs = points.into_iter().zip(log_densities);
         Ok(pairs
             .map(|(point, log_density)| Self { point, log_density })

@@ -15,7 +15,7 @@ const NEGLIGIBLE_SHARE: f64 = 1e-12;
 pub struct Gaussian {
     pub mean: Vec<f64>,
     /// The rows of L, each up to its diagonal.
-    factor: Vec<Vec<f64>>,
+    pub factor: Vec<Vec<f64>>,
     /// The log density at the mean.
     pub log_peak: f64,
 }

@@ -23,7 +23,7 @@ pub struct Mode {
 impl Mode {
     /// None if the optimiser ends where the density is not curved like a mode.
     pub async fn find(density: &mut impl Density, start: Vec<f64>) -> Result<Option<Self>> {
-        let maximum = maximise(async |point| density.slope(point).await, start).await?;
+        let maximum = maximise(async |point| density.gradient(point).await, start).await?;
         let logp = maximum.value;
         let rough = Gaussian::new(maximum.point, maximum.inverse_hessian);
         let Some(rough) = rough.filter(|_| logp.is_finite()) else {
@@ -43,8 +43,10 @@ async fn white_precision(density: &mut impl Density, rough: &Gaussian) -> Result
     let size = rough.mean.len();
     let mut rows = vec![vec![0.0; size]; size];
     for (axis, row) in rows.iter_mut().enumerate() {
-        let (_, behind) = density.slope(&rough.along(axis, -CURVATURE_SPAN)).await?;
-        let (_, ahead) = density.slope(&rough.along(axis, CURVATURE_SPAN)).await?;
+        let (_, behind) = density
+            .gradient(&rough.along(axis, -CURVATURE_SPAN))
+            .await?;
+        let (_, ahead) = density.gradient(&rough.along(axis, CURVATURE_SPAN)).await?;
         rough.whiten_gradient(&difference(&behind, &ahead), row);
     }
     let symmetric = |i: usize, j: usize| 0.5 * (rows[i][j] + rows[j][i]) / (2.0 * CURVATURE_SPAN);

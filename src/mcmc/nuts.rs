@@ -6,9 +6,10 @@
 use super::gaussian::Gaussian;
 use crate::error::{Error, Result};
 use crate::math::Rng;
+use crate::report::convergence::Transitions;
 use nuts_rs::{
     Chain, CpuLogpFunc, CpuMath, CpuMathError, DiagNutsSettings, HasDims, KineticEnergyKind,
-    Settings,
+    Settings, WalnutsOptions,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -24,6 +25,9 @@ pub struct NutsOptions {
     pub target_acceptance: f64,
     /// A trajectory is doubled at most this many times.
     pub max_depth: u64,
+    /// Whether each step is split until its energy error is small, as in WALNUTS (Bou-Rabee, Carpenter, Kleppe and Liu,
+    /// 2025). That follows a curvature that varies, at some cost where it does not.
+    pub splits_steps: bool,
 }
 
 /// Sets the gradient at a point and gives the log density, which is not finite where the point is impossible.
@@ -32,13 +36,24 @@ pub type Logp<'a> = &'a mut dyn FnMut(&[f64], &mut [f64]) -> f64;
 pub struct Nuts<'a> {
     chain: <DiagNutsSettings as Settings>::Chain<CpuMath<Whitened<'a>>>,
     metric: &'a Gaussian,
+    /// The steps of a tree of the greatest depth.
+    most_steps: u64,
 }
 
 pub struct Transition {
     pub point: Vec<f64>,
     /// The trajectory's energy error grew without bound, a sign of curvature too sharp for the step size.
     pub diverged: bool,
-    pub gradients: u64,
+    /// The tree reached its greatest depth, so the trajectory may have been cut short. That is slow, but not wrong.
+    pub saturated: bool,
+}
+
+impl Transition {
+    pub fn count_in(&self, transitions: &mut Transitions) {
+        transitions.count += 1;
+        transitions.diverged += usize::from(self.diverged);
+        transitions.saturated += usize::from(self.saturated);
+    }
 }
 
 impl<'a> Nuts<'a> {
@@ -53,6 +68,7 @@ impl<'a> Nuts<'a> {
         let mut settings = DiagNutsSettings {
             num_tune: options.warm_up as u64,
             maxdepth: options.max_depth,
+            walnuts: options.splits_steps.then(WalnutsOptions::default),
             ..Default::default()
         };
         // This integrator is exact for a standard normal, which the whitened posterior nearly is.
@@ -71,7 +87,11 @@ impl<'a> Nuts<'a> {
         let mut white = Vec::new();
         metric.whiten(start, &mut white);
         chain.set_position(&white).map_err(failure)?;
-        Ok(Self { chain, metric })
+        Ok(Self {
+            chain,
+            metric,
+            most_steps: (1 << options.max_depth) - 1,
+        })
     }
 
     pub fn advance(&mut self) -> Result<Transition> {
@@ -79,7 +99,7 @@ impl<'a> Nuts<'a> {
         Ok(Transition {
             point: self.metric.colour(&white),
             diverged: progress.diverging,
-            gradients: progress.num_steps,
+            saturated: progress.num_steps >= self.most_steps,
         })
     }
 }

@@ -49,7 +49,7 @@ struct Segment {
 
 /// Whether a path was found between two points that never dips far below the lower.
 async fn are_joined(from: &[f64], to: &[f64], density: &mut impl Density) -> Result<bool> {
-    let ends = density.score(&[from.to_vec(), to.to_vec()]).await?;
+    let ends = density.log_densities(&[from.to_vec(), to.to_vec()]).await?;
     let floor = ends[0].logp().min(ends[1].logp()) - VALLEY_DEPTH;
     let mut untested = vec![Segment {
         from: from.to_vec(),
@@ -93,7 +93,7 @@ impl Segment {
     async fn stays_above(&self, floor: f64, density: &mut impl Density) -> Result<bool> {
         let shares = (1..LINE_POINTS).map(|index| f64::from(index) / f64::from(LINE_POINTS));
         let points: Vec<_> = shares.map(|share| self.at(share)).collect();
-        let values = density.score(&points).await?;
+        let values = density.log_densities(&points).await?;
         Ok(values.iter().all(|value| value.logp() > floor))
     }
 
@@ -101,7 +101,7 @@ impl Segment {
     async fn highest_middle(&self, density: &mut impl Density) -> Result<(Vec<f64>, f64)> {
         let along = difference(&self.to, &self.from);
         let sideways = async |point: &[f64]| {
-            let (logp, mut gradient) = density.slope(point).await?;
+            let (logp, mut gradient) = density.gradient(point).await?;
             let lengthwise = dot(&gradient, &along) / dot(&along, &along);
             add_scaled(&mut gradient, -lengthwise, &along);
             Ok((logp, gradient))

@@ -11,7 +11,7 @@ use rand_distr::StandardNormal;
 struct Known<F>(F);
 
 impl<F: Fn(&[f64]) -> f64> Density for Known<F> {
-    async fn score(&mut self, points: &[Vec<f64>]) -> Result<Vec<LogDensity>> {
+    async fn log_densities(&mut self, points: &[Vec<f64>]) -> Result<Vec<LogDensity>> {
         let prior = |point: &[f64]| point.iter().map(|x| -0.005 * x * x).sum();
         Ok(points
             .iter()
@@ -191,6 +191,7 @@ fn nuts_recovers_a_skewed_density_under_a_poor_metric() {
             warm_up: 150,
             target_acceptance: 0.8,
             max_depth: 8,
+            splits_steps: false,
         },
         &mut Seed(1).rng(),
     )
@@ -201,4 +202,56 @@ fn nuts_recovers_a_skewed_density_under_a_poor_metric() {
         .collect();
     assert!(agrees(&draws, 3.0, 3.0_f64.sqrt()));
     assert!(!agrees(&draws, 3.3, 3.3_f64.sqrt()));
+}
+
+#[test]
+fn divergences_and_saturated_trees_are_counted() {
+    type Logp = fn(&[f64], &mut [f64]) -> f64;
+    let count = |mut logp: Logp, max_depth, splits_steps| {
+        let options = NutsOptions {
+            warm_up: 200,
+            target_acceptance: 0.8,
+            max_depth,
+            splits_steps,
+        };
+        let metric = Gaussian::standard(2);
+        let mut chain =
+            Nuts::new(&mut logp, &metric, &[0.1, 0.1], options, &mut Seed(1).rng()).unwrap();
+        for _ in 0..options.warm_up {
+            chain.advance().unwrap();
+        }
+        let mut transitions = crate::report::convergence::Transitions::default();
+        for _ in 0..2000 {
+            chain.advance().unwrap().count_in(&mut transitions);
+        }
+        assert_eq!(transitions.count, 2000);
+        transitions
+    };
+    // A normal that is some hundreds of times as long as it is wide, along a diagonal.
+    let needle: Logp = |x, gradient| {
+        let across = 1e4 * (x[0] - x[1]);
+        gradient[0] = -x[0] - across;
+        gradient[1] = across;
+        -0.5 * (x[0] * x[0] + across * (x[0] - x[1]))
+    };
+    // Neal's funnel: the first coordinate, of sd 3, is the log of the second's variance.
+    let funnel: Logp = |x, gradient| {
+        let precision = libm::exp(-x[0]);
+        gradient[0] = -x[0] / 9.0 - 0.5 + 0.5 * precision * x[1] * x[1];
+        gradient[1] = -precision * x[1];
+        -x[0] * x[0] / 18.0 - 0.5 * x[0] - 0.5 * precision * x[1] * x[1]
+    };
+    let shallow = count(needle, 4, false);
+    let deep = count(needle, 11, false);
+    assert!(
+        shallow.saturated > 500 && shallow.diverged == 0,
+        "{shallow:?}"
+    );
+    assert_eq!((deep.saturated, deep.diverged), (0, 0));
+    let whole = count(funnel, 10, false);
+    let split = count(funnel, 10, true);
+    assert!(
+        whole.diverged > 5 && 3 * split.diverged < whole.diverged,
+        "{whole:?}, {split:?}"
+    );
 }

@@ -3,7 +3,7 @@
 //! A new one is a type that implements [`Verdict`], a variant of [`Finding`] and an arm of `Finding::verdict`.
 
 use super::verdict::Verdict;
-use super::{learning, neural, posterior, predictive, runs};
+use super::{convergence, learning, neural, posterior, predictive, runs, solver};
 use serde::{Deserialize, Serialize};
 
 /// What a check found.
@@ -12,7 +12,8 @@ pub enum Finding {
     Runs(runs::Runs),
     Cases(runs::Cases),
     Reproduced(runs::Reproduced),
-    Convergence(posterior::Convergence),
+    Solver(solver::Solver),
+    Convergence(convergence::Convergence),
     Contraction(posterior::Contraction),
     PriorEdge(posterior::PriorEdge),
     Predictive(predictive::Predictive),
@@ -29,6 +30,7 @@ impl Finding {
             Self::Runs(finding) => finding,
             Self::Cases(finding) => finding,
             Self::Reproduced(finding) => finding,
+            Self::Solver(finding) => finding,
             Self::Convergence(finding) => finding,
             Self::Contraction(finding) => finding,
             Self::PriorEdge(finding) => finding,

@@ -4,12 +4,14 @@
 //! back.
 
 mod check;
+pub mod convergence;
 mod kind;
 pub mod learning;
 pub mod neural;
 pub mod posterior;
 pub mod predictive;
 pub mod runs;
+pub mod solver;
 mod verdict;
 mod whole;
 

@@ -1,70 +1,10 @@
-//! Findings on a posterior's draws: whether the chains converged, and how the draws stand to the prior.
+//! Findings on a posterior's draws: how they stand to the prior.
 
 use super::verdict::Verdict;
-use crate::math::{in_words, significant, with_separators};
+use crate::math::{in_words, significant};
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Convergence {
-    Converged {
-        chains: usize,
-        draws: usize,
-        /// The greatest of any quantity.
-        rhat: f64,
-        /// The least of any quantity.
-        effective_draws: f64,
-    },
-    /// The quantity that is furthest from its limits.
-    Unmixed {
-        quantity: String,
-        rhat: f64,
-        effective_draws: f64,
-    },
-    Divergent {
-        divergences: usize,
-    },
-}
-
-impl Verdict for Convergence {
-    fn name(&self) -> &str {
-        "convergence"
-    }
-
-    fn passed(&self) -> bool {
-        matches!(self, Self::Converged { .. })
-    }
-
-    fn message(&self) -> String {
-        match self {
-            Self::Converged {
-                chains,
-                draws,
-                rhat,
-                effective_draws,
-            } => format!(
-                "The {chains} chains agree (R-hat at most {rhat:.3}), and their {} draws are worth \
-                 {} independent ones.",
-                with_separators(draws),
-                with_separators(*effective_draws as u64)
-            ),
-            Self::Unmixed {
-                quantity,
-                rhat,
-                effective_draws,
-            } => format!(
-                "The chains have not converged, even when run longer: {quantity} has an R-hat of \
-                 {rhat:.3} and {} effective draws. Ask for more `draws`, narrow the priors, or fix \
-                 an unknown that the data cannot tell from another.",
-                with_separators(*effective_draws as u64)
-            ),
-            Self::Divergent { divergences } => format!(
-                "{divergences} draws followed a divergence, so part of the posterior may be \
-                 missing. Keep noise levels away from zero with their priors, or smooth any sudden \
-                 switch in the model."
-            ),
-        }
-    }
-}
+pub use super::convergence::Convergence;
 
 /// How far the data have moved the unknowns from their priors.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -130,6 +70,8 @@ impl Verdict for Contraction {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum PriorEdge {
     Clear,
+    /// The posterior reaches ends past which values would mean nothing, such as a rate's 0.
+    AtNaturalBound(Vec<Edge>),
     /// The posterior reaches these ends, as it should when the truth is near them.
     Touching(Vec<Edge>),
     /// The data push the posterior against these ends, or far into these tails.
@@ -141,6 +83,8 @@ pub enum PriorEdge {
 pub struct Edge {
     pub unknown: String,
     pub side: Side,
+    /// Infinite for a tail that has no end.
+    pub end: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -149,12 +93,24 @@ pub enum Side {
     Upper,
 }
 
+impl Side {
+    /// This side's one of a lower and an upper value.
+    pub fn of<T>(self, [lower, upper]: [T; 2]) -> T {
+        match self {
+            Self::Lower => lower,
+            Self::Upper => upper,
+        }
+    }
+
+    /// Of a step towards this side.
+    pub fn sign(self) -> f64 {
+        self.of([-1.0, 1.0])
+    }
+}
+
 impl Edge {
     fn phrase(&self) -> String {
-        let side = match self.side {
-            Side::Lower => "lower",
-            Side::Upper => "upper",
-        };
+        let side = self.side.of(["lower", "upper"]);
         format!("{} at the {side} end of its prior", self.unknown)
     }
 }
@@ -176,11 +132,28 @@ impl Verdict for PriorEdge {
                  unless that end is certain.",
                 in_words(edges.iter().map(Edge::phrase))
             ),
-            Self::Pressed(edges) => format!(
-                "The posterior is piled up with {}, so the data ask for values that the prior all \
-                 but rules out. Widen the prior, or check the data's units.",
-                in_words(edges.iter().map(Edge::phrase))
+            Self::AtNaturalBound(edges) => format!(
+                "The posterior reaches {}, which is taken to be a natural bound.",
+                in_words(
+                    edges
+                        .iter()
+                        .map(|edge| format!("{} = {}", edge.unknown, edge.end))
+                )
             ),
+            Self::Pressed(edges) => {
+                let mut message = format!(
+                    "The posterior is piled up with {}, so the data ask for values that the prior \
+                     all but rules out. Widen the prior, or check the data's units.",
+                    in_words(edges.iter().map(Edge::phrase))
+                );
+                if edges
+                    .iter()
+                    .any(|edge| edge.side == Side::Upper && edge.end == 1.0)
+                {
+                    message += " For a proportion, which cannot pass 1, write `beta(1, 1)`.";
+                }
+                message
+            }
         }
     }
 }

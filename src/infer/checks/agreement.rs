@@ -1,12 +1,12 @@
 //! Whether two routes to the posterior end in the same place.
 
-use super::statistics::normalised;
+use super::statistics::{normalised, weighted_shift};
 use crate::error::Result;
 use crate::infer::Inference;
 use crate::infer::draws::Draws;
 use crate::infer::neural::{Emulator, Evaluator, Learned};
-use crate::infer::posterior::Space;
-use crate::math::{dot, mean, sd};
+use crate::math::{mean, sd};
+use crate::problem::Space;
 use crate::report::neural::{Discrepancy, Ensemble, ExactPosterior};
 use crate::report::{Check, Finding};
 
@@ -63,8 +63,7 @@ fn reweighed(draws: &Draws, points: &[Vec<f64>], log_ratios: &[Vec<f64>]) -> Che
     for (index, unknown) in draws.unknowns().iter().enumerate() {
         let values: Vec<f64> = points.iter().map(|point| point[index]).collect();
         for weights in &members {
-            let shift = (dot(weights, &values) - mean(&values)) / sd(&values);
-            shifts.push((&unknown.name, shift.abs()));
+            shifts.push((&unknown.name, weighted_shift(&values, weights)));
         }
     }
     let (unknown, shift) = shifts

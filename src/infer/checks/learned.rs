@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::infer::Inference;
 use crate::infer::draws::Draws;
 use crate::infer::neural::Learned;
+use crate::infer::posterior::Posterior;
 use crate::report::Report;
 
 /// Those that simulate or train again run only with `all_checks`.
@@ -16,7 +17,7 @@ pub async fn learned_likelihood(
     report: &mut Report,
 ) -> Result<()> {
     if inference.settings.compare {
-        let exact = inference.sample(&inference.exact()).await?.draws;
+        let exact = Posterior::exact(inference).sample(inference).await?.draws;
         inference.publish(report, "exact_draws", exact.table());
         report.checks.push(agreement::with_exact(draws, &exact));
     }

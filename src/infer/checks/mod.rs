@@ -1,18 +1,22 @@
 //! Checks of a posterior. Each can fail. What they find, and its wording, is in `report`.
 
+mod accuracy;
 mod agreement;
 mod calibration;
 mod contraction;
-mod convergence;
 mod edge;
 mod learned;
+mod numerics;
 mod predictive;
 mod resemblance;
 mod statistics;
+mod support;
+mod tolerance;
 
+pub use accuracy::Accuracy;
 pub use contraction::{contraction, trade_offs, uninformed};
-pub use convergence::Convergence;
 pub use edge::prior_edge;
 pub use learned::learned_likelihood;
+pub use numerics::numerics;
 pub use predictive::{FEWEST_REPLICATES, predictive};
 pub use resemblance::resemblance;

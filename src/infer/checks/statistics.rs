@@ -1,6 +1,6 @@
 //! Sums that several checks need.
 
-use crate::math::mean;
+use crate::math::{dot, mean, sd};
 
 /// Pearson's correlation over the length of the shorter series.
 pub fn correlation(first: &[f64], second: &[f64]) -> f64 {
@@ -24,4 +24,9 @@ pub fn correlation(first: &[f64], second: &[f64]) -> f64 {
 pub fn normalised(logs: &[f64]) -> Vec<f64> {
     let total = crate::mcmc::log_sum_exp(logs);
     logs.iter().map(|log| libm::exp(log - total)).collect()
+}
+
+/// How many sds the mean of `values` moves by under weights that sum to 1.
+pub fn weighted_shift(values: &[f64], weights: &[f64]) -> f64 {
+    (dot(weights, values) - mean(values)).abs() / sd(values)
 }

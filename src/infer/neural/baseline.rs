@@ -59,6 +59,7 @@ pub async fn draws(inference: &Inference<'_>, learned: &Learned) -> Result<(Draw
         settings,
         seed,
         context,
+        ..
     } = inference;
     let width = learned.corpus.width;
     let mut rng = seed.stage("baseline").rng();

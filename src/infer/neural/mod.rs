@@ -74,6 +74,7 @@ pub async fn learn(inference: &Inference<'_>, report: &mut Report) -> Result<Rc<
         settings,
         seed,
         context,
+        ..
     } = inference;
     let plan = Plan::new(observed, settings)?;
     // What of the data the learning depends on: its values over several rounds, and otherwise only its gaps.

@@ -1,8 +1,9 @@
 //! Whether the chains agree, and are long enough.
 
-use crate::infer::draws::Draws;
+use super::draws::Draws;
 use crate::mcmc::Diagnosis;
-use crate::report::{Check, Finding, posterior};
+use crate::report::convergence::{self, NutsUse};
+use crate::report::{Check, Finding};
 
 /// The limit that Vehtari and others (2021) advise.
 const MOST_RHAT: f64 = 1.01;
@@ -14,7 +15,7 @@ const LEAST_BULK_ESS: f64 = 1000.0;
 const LEAST_TAIL_ESS: f64 = 400.0;
 /// The default number of draws. With fewer, the limits on effective sample sizes ease in proportion.
 const USUAL_DRAWS: f64 = 4000.0;
-/// The share of draws that may follow a divergence. A few come from the step size alone, and hide nothing.
+/// The share of transitions that may diverge. A few come from the step size alone, and hide nothing.
 const MOST_DIVERGENT: f64 = 0.005;
 
 pub struct Convergence {
@@ -22,16 +23,16 @@ pub struct Convergence {
     pub diagnoses: Vec<Diagnosis>,
     unknowns: usize,
     draws: f64,
-    divergences: usize,
+    nuts: NutsUse,
 }
 
 impl Convergence {
-    pub fn of(draws: &Draws, divergences: usize) -> Self {
+    pub fn of(draws: &Draws, nuts: NutsUse) -> Self {
         Self {
             diagnoses: draws.diagnose(),
             unknowns: draws.unknowns,
             draws: draws.count() as f64,
-            divergences,
+            nuts,
         }
     }
 
@@ -70,10 +71,13 @@ impl Convergence {
 
     /// At most 1 if the draws are good.
     pub fn shortfall(&self) -> f64 {
-        self.shortfalls().fold(
-            self.divergences as f64 / (MOST_DIVERGENT * self.draws),
-            f64::max,
-        )
+        let divergent = match self.nuts {
+            NutsUse::Drew(transitions) => {
+                transitions.diverged as f64 / transitions.count.max(1) as f64
+            }
+            NutsUse::Unused | NutsUse::Abandoned(_) => 0.0,
+        };
+        self.shortfalls().fold(divergent / MOST_DIVERGENT, f64::max)
     }
 
     pub fn check(&self, draws: &Draws) -> Check {
@@ -84,22 +88,24 @@ impl Convergence {
             .expect("there is an unknown");
         let finding = if self.shortfall() <= 1.0 {
             let rhats = self.diagnoses.iter().map(|each| each.rhat);
-            posterior::Convergence::Converged {
+            convergence::Convergence::Converged {
                 chains: draws.chains,
                 draws: draws.count(),
                 rhat: rhats.fold(1.0, f64::max),
                 effective_draws: self.least_size(),
+                nuts: self.nuts,
             }
-        } else if shortfall > 1.0 {
+        } else if let NutsUse::Drew(transitions) = self.nuts
+            && shortfall <= 1.0
+        {
+            convergence::Convergence::Diverged(transitions)
+        } else {
             let diagnosis = &self.diagnoses[worst];
-            posterior::Convergence::Unmixed {
+            convergence::Convergence::Unmixed {
                 quantity: draws.quantities[worst].name.clone(),
                 rhat: diagnosis.rhat,
                 effective_draws: diagnosis.bulk.min(diagnosis.tail),
-            }
-        } else {
-            posterior::Convergence::Divergent {
-                divergences: self.divergences,
+                nuts: self.nuts,
             }
         };
         Finding::Convergence(finding).into()
@@ -114,15 +120,27 @@ mod tests {
 
     #[test]
     fn a_stray_chain_a_stuck_one_and_divergences_each_fail() {
-        let verdict = |shift: f64, spread: f64, divergences| {
+        let verdict = |shift: f64, spread: f64, diverged| {
             let mut rng = Seed(1).rng();
             let rows: Vec<_> = (0..4000)
                 .map(|draw| vec![spread * rng.random::<f64>() + shift * f64::from(draw < 1000)])
                 .collect();
             let draws = Draws::named(vec!["a".into()], 1, &rows, 4);
-            Convergence::of(&draws, divergences).check(&draws)
+            let transitions = convergence::Transitions {
+                count: 4000,
+                diverged,
+                saturated: 500,
+            };
+            Convergence::of(&draws, NutsUse::Drew(transitions)).check(&draws)
         };
-        assert!(verdict(0.0, 1.0, 3).passed);
+        let sound = verdict(0.0, 1.0, 3);
+        assert!(sound.passed);
+        assert!(
+            sound
+                .message()
+                .contains("3 of 4,000 transitions diverged, and 500 saturated")
+        );
+        assert!(verdict(0.0, 1.0, 100).message().contains("may be missing"));
         assert!(
             verdict(0.15, 1.0, 0)
                 .message()

@@ -1,0 +1,70 @@
+//! The time and the memory that an inference will take.
+
+use super::neural;
+use super::observed::Observed;
+use super::route::Route;
+use super::settings::Settings;
+use crate::data::Series;
+use crate::error::{Error, Result};
+use crate::math::with_separators;
+use crate::model::Model;
+use crate::simulate::Simulator;
+
+/// Draws are held about five times over, within 1 GB.
+const MOST_DRAWN_NUMBERS: u64 = 25_000_000;
+/// Each operation has a derivative for each unknown, and one takes some 200 bytes.
+const MOST_DERIVATIVES: usize = 5_000_000;
+
+/// Typical seconds: to solve for one state through one replicate, for one row's density, for one state's fixed step,
+/// and to set up.
+const STATE_SECONDS: f64 = 1.5e-6;
+const ROW_SECONDS: f64 = 1e-8;
+const STEP_SECONDS: f64 = 2.5e-9;
+const SETUP_SECONDS: f64 = 0.05;
+/// Typical numbers of gradients: for the searches, and for each draw.
+const SEARCH_GRADIENTS: f64 = 1e4;
+const DRAW_GRADIENTS: f64 = 6.0;
+
+/// A rough estimate of the seconds that one worker needs: for the work that other data could reuse, and for the rest.
+/// A study that would be refused needs none.
+pub fn seconds(simulator: &Simulator, series: &Series, settings: &Settings) -> [f64; 2] {
+    let model = simulator.model();
+    let states = model.states.len() as f64;
+    let row_seconds = match Route::choose(simulator, settings) {
+        Route::Exact => ROW_SECONDS,
+        Route::Simulations => {
+            return settings
+                .check()
+                .and_then(|()| Observed::new(simulator, series))
+                .and_then(|observed| {
+                    neural::seconds(simulator, &observed, settings, STEP_SECONDS * states)
+                })
+                .unwrap_or_default();
+        }
+    };
+    let solving = STATE_SECONDS * states * simulator.problem.conditions.len() as f64;
+    let evaluation = solving + row_seconds * series.rows() as f64;
+    let gradient = (1.0 + model.unknowns.len() as f64) * evaluation;
+    let gradients = SEARCH_GRADIENTS + DRAW_GRADIENTS * settings.draws as f64;
+    [0.0, SETUP_SECONDS + gradient * gradients]
+}
+
+/// Refuses draws or gradients that would not fit in memory.
+pub fn check_memory(model: &Model, settings: &Settings, route: Route) -> Result<()> {
+    let quantities = model.unknowns.len() + model.reported.len();
+    if settings.draws * quantities as u64 > MOST_DRAWN_NUMBERS {
+        let error = Error::new(format!(
+            "{} draws of this model are past the limit of 1 GB.",
+            with_separators(settings.draws)
+        ));
+        return Err(error.hint("Ask for fewer `draws`."));
+    }
+    let derivatives = model.graph.size() * model.unknowns.len();
+    if route != Route::Simulations && derivatives > MOST_DERIVATIVES {
+        let error = Error::new("The gradients of this model are past the limit of 1 GB.");
+        return Err(
+            error.hint("Use fewer unknowns, or `method = \"neural\"`, which needs no gradients.")
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,172 @@
+//! One inference from end to end: the fit, again with a finer solver if that matters, and then its checks.
+
+use super::checks::{self, Accuracy};
+use super::draws::Draws;
+use super::fit::{Basis, Fit};
+use super::inference::Inference;
+use super::route::Route;
+use super::settings::Settings;
+use super::{bands, cost, prediction};
+use crate::data::Series;
+use crate::error::Result;
+use crate::math::{Seed, in_words};
+use crate::problem::Form;
+use crate::report::{self, Check, Estimator, Kind, Report};
+use crate::simulate::Simulator;
+use crate::table::Table;
+use crate::work::Context;
+use std::rc::Rc;
+
+/// The posterior of the simulator's unknowns given `series`. Costly checks run only with `all_checks`.
+pub async fn run(
+    simulator: &Simulator,
+    series: &Series,
+    settings: &Settings,
+    seed: Seed,
+    all_checks: bool,
+    context: &Context,
+) -> Result<Report> {
+    settings.check()?;
+    bands::check_until(simulator, settings.until)?;
+    let route = Route::choose(simulator, settings);
+    cost::check_memory(simulator.model(), settings, route)?;
+    let mut inference = Inference::new(simulator, series, settings, seed, context)?;
+    let mut report = Report::default();
+    let prior = inference.prior()?;
+    inference.publish(&mut report, "prior", prior.add_to(Table::new()));
+
+    let fit = refined_fit(&mut inference, route, &mut report).await?;
+    check_draws(&inference, &fit, &prior, &mut report);
+    let simulated = check_by_simulation(&inference, &fit, all_checks, &mut report);
+    context.stage("check", "Checking", simulated).await?;
+
+    let draws = &fit.sample.draws;
+    let estimates = draws.estimates(&checks::uninformed(draws, &prior));
+    let is_refuted = report.fatal_check().is_some();
+    report.headline = headline(estimates.sentence, &report);
+    report.kind = Kind::Infer(report::Inference {
+        method: method(&inference, &fit),
+        sampler: fit.sample.sampler,
+        unquoted: if is_refuted { 0 } else { estimates.unquoted },
+    });
+    Ok(report)
+}
+
+/// Fits until the solver's error no longer matters, or can be made no smaller. Only the last fit is reported.
+async fn refined_fit(
+    inference: &mut Inference<'_>,
+    route: Route,
+    report: &mut Report,
+) -> Result<Fit> {
+    let before = report.clone();
+    let mut refinement = None;
+    loop {
+        let fit = Fit::new(inference, route, report).await?;
+        let numerics = checks::numerics(inference, &fit);
+        match inference
+            .context
+            .stage("check", "Checking", numerics)
+            .await?
+        {
+            Some(Accuracy::Refine { simulator, note }) => {
+                inference.simulator = Rc::new(simulator);
+                inference.refinements += 1;
+                refinement = Some(note);
+                report.clone_from(&before);
+                continue;
+            }
+            Some(Accuracy::Checked(check)) => report.checks.push(check),
+            None => {}
+        }
+        report.notes.extend(refinement);
+        return Ok(fit);
+    }
+}
+
+/// The checks and notes that need nothing more to be run.
+fn check_draws(inference: &Inference, fit: &Fit, prior: &Draws, report: &mut Report) {
+    let sample = &fit.sample;
+    let draws = &sample.draws;
+    // Only the solver has been checked so far. A posterior that it has shaped says nothing of the priors.
+    let is_shaped_by_solver = report.failed_checks().next().is_some();
+    if let Some(learned) = fit.learned() {
+        let check = checks::resemblance(&inference.observed, learned, draws);
+        report.checks.push(check);
+    }
+    if !inference.settings.method.is_baseline() {
+        report.checks.push(sample.convergence.check(draws));
+    }
+    if report.fatal_check().is_none() {
+        report.checks.push(checks::contraction(draws, prior));
+    }
+    let edge = checks::prior_edge(inference.simulator.model(), draws, prior);
+    if edge.passed || !is_shaped_by_solver {
+        report.checks.push(edge);
+    }
+
+    let sampler = sample.sampler.name();
+    report
+        .notes
+        .push(format!("The draws are by {sampler} sampling."));
+    if sample.modes > 1 {
+        report.notes.push(
+            "The posterior has separate modes, each drawn in its due share. A median may fall \
+             between them."
+                .into(),
+        );
+    }
+    report.notes.extend(checks::trade_offs(draws));
+}
+
+async fn check_by_simulation(
+    inference: &Inference<'_>,
+    fit: &Fit,
+    all_checks: bool,
+    report: &mut Report,
+) -> Result<()> {
+    let draws = &fit.sample.draws;
+    if all_checks || inference.observed.form != Form::Cycles {
+        prediction::predict(inference, draws, report).await?;
+    }
+    let has_likelihood = !inference.settings.method.is_baseline();
+    if let Some(learned) = fit.learned()
+        && has_likelihood
+        && report.fatal_check().is_none()
+    {
+        checks::learned_likelihood(inference, learned, draws, all_checks, report).await?;
+    }
+    Ok(())
+}
+
+fn method(inference: &Inference, fit: &Fit) -> report::Method {
+    match &fit.basis {
+        Basis::Exact(_) => report::Method::Exact,
+        Basis::Learned(_) if inference.settings.method.is_baseline() => report::Method::Baseline,
+        Basis::Learned(learned) => report::Method::Neural {
+            estimator: if learned.emulator.inverted {
+                Estimator::Posterior
+            } else {
+                Estimator::Likelihood
+            },
+            has_exact: inference.simulator.obstacle_to_exact().is_none(),
+        },
+    }
+}
+
+fn headline(estimates: String, report: &Report) -> String {
+    if report.fatal_check().is_some() {
+        // Checks run from causes to effects, so this names a failed solve and not the chains that it stopped.
+        let cause = report.failed_checks().next().expect("one has failed");
+        return format!("There is no estimate to trust. {}", cause.message());
+    }
+    let failed: Vec<_> = report.failed_checks().map(Check::name).collect();
+    let noun = match failed.len() {
+        0 => return estimates,
+        1 => "check",
+        _ => "checks",
+    };
+    format!(
+        "The {} {noun} failed, so read this with care. {estimates}",
+        in_words(failed)
+    )
+}
