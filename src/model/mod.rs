@@ -28,7 +28,7 @@ pub use lower::FUNCTIONS;
 pub use operation::{Binary, Function, Unary};
 pub use parts::{
     Constant, Cycles, Dynamics, Event, Input, Lag, Model, Named, Network, Observation, Outcome,
-    Random, State,
+    Over, Random, State,
 };
 pub use replicates::Binding;
 pub use tape::{Action, Instruction, Signature, Tape};

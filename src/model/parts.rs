@@ -48,6 +48,19 @@ pub enum Dynamics {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lag {
     pub observation: usize,
+    pub over: Over,
+    /// Where each of its calls of `change` stands in the text.
+    pub calls: Vec<Range<usize>>,
+}
+
+/// How far back a `change` looks from its row.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Over {
+    /// By its column's own regular interval, which the data tell.
+    Regular,
+    Fixed(f64),
+    /// To its column's last value.
+    Gap,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -3,8 +3,9 @@
 use super::Condition;
 use crate::data::Series;
 use crate::error::{Error, Result};
+use crate::math::fingerprint;
 use crate::model::Model;
-use crate::solve::{Schedule, Settings};
+use crate::solve::{Schedule, Settings, Side};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -89,6 +90,20 @@ impl Problem {
         self.conditions
             .iter()
             .flat_map(|condition| condition.schedule.times.iter().copied())
+    }
+
+    /// Adds to a hash of the model and its schedules whatever else decides what the rows see. Where nothing does, the
+    /// hash stays as it is, because stored banks are found by it.
+    pub fn with_row_identity(&self, hash: u128) -> u128 {
+        let conditions = self.conditions.iter();
+        if conditions
+            .clone()
+            .all(|condition| condition.follows_from_schedule(&self.model))
+        {
+            return hash;
+        }
+        let rows = conditions.map(|it| (it.side == Side::Before, &it.row_inputs, &it.origins));
+        fingerprint(&(hash, rows.collect::<Vec<_>>()))
     }
 
     /// Keeps only the first condition, with rows at these times.

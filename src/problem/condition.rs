@@ -1,8 +1,11 @@
 //! One run of the model that the data call for: its own unknowns, its schedule, and what each of its rows sees.
 
-use crate::data::Series;
-use crate::error::{Error, Result};
-use crate::model::{Binding, Dynamics, Input, Model};
+use super::cadence::{Cadence, ColumnTimes};
+use super::inputs;
+use super::interval::Interval;
+use crate::data::{AtEvents, Series};
+use crate::error::Result;
+use crate::model::{Binding, Dynamics, Model};
 use crate::solve::{Schedule, Side, Signal};
 use serde::{Deserialize, Serialize};
 
@@ -19,55 +22,78 @@ pub struct Condition {
     pub row_inputs: Vec<Vec<f64>>,
     /// For each of the model's lags, the time from which each row's change is measured. NaN where it has none.
     pub origins: Vec<Vec<f64>>,
+    /// For each of the model's lags, the rule that gave its origins.
+    pub(super) intervals: Vec<Interval>,
 }
 
 impl Condition {
     /// For rows that come from no file.
     pub fn new(model: &Model, schedule: Schedule) -> Self {
-        let at_rows =
-            |signal: &Signal| schedule.times.iter().map(|&time| signal.at(time)).collect();
+        let cadence = || Cadence::of(&[ColumnTimes::full(&schedule.times)]);
+        let intervals = model
+            .lags
+            .iter()
+            .map(|lag| Interval::new(lag.over, cadence));
+        let intervals = intervals.collect();
+        Self::with_intervals(model, schedule, intervals)
+    }
+
+    fn with_intervals(model: &Model, schedule: Schedule, intervals: Vec<Interval>) -> Self {
+        let origins = |interval: &Interval| {
+            interval.origins(model, &schedule, &ColumnTimes::full(&schedule.times))
+        };
         Self {
             name: String::new(),
             bindings: Vec::new(),
             side: Side::After,
-            row_inputs: schedule.inputs.iter().map(at_rows).collect(),
-            origins: model.lags.iter().map(|_| rows_before(&schedule)).collect(),
+            row_inputs: inputs_at(&schedule, &schedule.times),
+            origins: intervals.iter().map(origins).collect(),
+            intervals,
             schedule,
         }
     }
 
     pub fn of_group(model: &Model, series: &Series, group: usize) -> Result<Self> {
         let rows = series.groups[group].rows.clone();
-        let row_numbers: Vec<f64> = (0..rows.len()).map(|row| row as f64).collect();
-        let times = series
-            .times
-            .as_ref()
-            .map_or(&row_numbers[..], |times| &times[rows]);
-        // In a model without states, inputs belong to rows and not to times.
-        let keys = if model.dynamics() == Dynamics::Static {
-            &row_numbers
-        } else {
-            times
+        let times = match &series.times {
+            Some(times) => times[rows].to_vec(),
+            None => inputs::row_numbers(rows.len()),
         };
-        let signals = model
-            .inputs
-            .iter()
-            .map(|input| signal(model, input, series, group, keys));
-        let schedule = Schedule::new(
-            model,
-            series.groups[group].start,
-            times.to_vec(),
-            signals.collect::<Result<_>>()?,
-        );
-        let at_rows = |signal: &Signal| keys.iter().map(|&key| signal.at(key)).collect();
-        Ok(Self {
+        let read = |input| inputs::read(model, input, series, group, &times);
+        let (signals, row_inputs) = model.inputs.iter().map(read).collect::<Result<_>>()?;
+        let schedule = Schedule::new(model, series.groups[group].start, times, signals);
+
+        let mut intervals = Vec::new();
+        let mut origins = Vec::new();
+        for lag in &model.lags {
+            let column = &model.observations[lag.observation].column;
+            let interval = Interval::new(lag.over, || Cadence::of_column(series, group, column));
+            let column_times = ColumnTimes::of(series, group, column);
+            origins.push(interval.origins(model, &schedule, &column_times));
+            intervals.push(interval);
+        }
+        let condition = Self {
             name: series.groups[group].name.clone(),
-            row_inputs: schedule.inputs.iter().map(at_rows).collect(),
-            ..Self::new(model, schedule)
-        })
+            bindings: Vec::new(),
+            schedule,
+            side: Side::After,
+            row_inputs,
+            origins,
+            intervals,
+        };
+        Ok(condition.seeing(series.at_events))
     }
 
-    /// The same run, with rows at other times.
+    /// The same, with rows on the side of an event that a study names.
+    pub fn seeing(self, at_events: Option<AtEvents>) -> Self {
+        let side = match at_events {
+            Some(AtEvents::Before) => Side::Before,
+            Some(AtEvents::After) | None => Side::After,
+        };
+        Self { side, ..self }
+    }
+
+    /// The same run, with rows at other times. They are no measurements, so they see the states after an event.
     pub fn at(&self, model: &Model, times: Vec<f64>) -> Self {
         Self {
             name: self.name.clone(),
@@ -81,8 +107,12 @@ impl Condition {
         let end = self.schedule.end();
         let later = more_times.iter().filter(|&&time| time > end);
         let times = self.schedule.times.iter().chain(later).copied().collect();
-        let mut extended = self.at(model, times);
-        extended.side = self.side;
+        let mut extended = Self {
+            name: self.name.clone(),
+            bindings: self.bindings.clone(),
+            side: self.side,
+            ..Self::with_intervals(model, self.schedule.at(times), self.intervals.clone())
+        };
         let columns = extended.row_inputs.iter_mut().chain(&mut extended.origins);
         for (column, own) in columns.zip(self.row_inputs.iter().chain(&self.origins)) {
             column[..own.len()].copy_from_slice(own);
@@ -136,40 +166,28 @@ impl Condition {
         let mut lags = model.lags.iter().zip(&self.origins);
         lags.all(|(lag, origins)| lag.observation != observation || !origins[row].is_nan())
     }
-}
 
-/// For each row, the time of the row before, or the start.
-fn rows_before(schedule: &Schedule) -> Vec<f64> {
-    let before = |&time: &f64| match schedule.times.partition_point(|&other| other < time) {
-        _ if time == schedule.start => f64::NAN,
-        0 => schedule.start,
-        row => schedule.times[row - 1],
-    };
-    schedule.times.iter().map(before).collect()
-}
-
-fn signal(
-    model: &Model,
-    input: &Input,
-    series: &Series,
-    group: usize,
-    keys: &[f64],
-) -> Result<Signal> {
-    let rows = series.groups[group].rows.clone();
-    let values = series
-        .column(&input.name)
-        .map_or(&[][..], |values| &values[rows.clone()]);
-    let signal = Signal::new(keys, values, input.interpolated);
-    let needs_every_row = model.dynamics() == Dynamics::Static;
-    let gap = values.iter().position(|value| value.is_nan());
-    if !signal.times.is_empty() && !(needs_every_row && gap.is_some()) {
-        return Ok(signal);
+    /// Whether the schedule alone tells what the rows see: the states after any event, each input as it stands at their
+    /// time, and changes since the row before.
+    pub fn follows_from_schedule(&self, model: &Model) -> bool {
+        let schedule = &self.schedule;
+        let inputs = match model.dynamics() {
+            Dynamics::Static => inputs_at(schedule, &inputs::row_numbers(self.rows())),
+            _ => inputs_at(schedule, &schedule.times),
+        };
+        let is_since_row_before = |origins: &Vec<f64>| {
+            let rows_before =
+                Interval::Gap.origins(model, schedule, &ColumnTimes::full(&schedule.times));
+            let mut pairs = origins.iter().zip(rows_before);
+            pairs.all(|(&own, plain)| own == plain || (own.is_nan() && plain.is_nan()))
+        };
+        self.side == Side::After
+            && self.row_inputs == inputs
+            && self.origins.iter().all(is_since_row_before)
     }
-    let line = gap.map(|row| format!(" on line {}", series.line(&input.name, rows.start + row)));
-    let error = Error::new(format!(
-        "The input `{}` has no value{}.",
-        input.name,
-        line.unwrap_or_default()
-    ));
-    Err(error.hint("Fill it in, or leave those rows out with `omit` under `[data]`."))
+}
+
+fn inputs_at(schedule: &Schedule, times: &[f64]) -> Vec<Vec<f64>> {
+    let values = |signal: &Signal| times.iter().map(|&time| signal.at(time)).collect();
+    schedule.inputs.iter().map(values).collect()
 }

@@ -4,6 +4,11 @@ use super::{MAX_SIMULATIONS, Points, Prior};
 use crate::error::{Error, Result};
 use crate::math::{rounded, significant};
 
+/// A point within this share of a step of an edge, or of zero, is on it.
+const ROUNDING: f64 = 1e-9;
+/// Few enough to turn 0.30000000000000004 into 0.3.
+const FIGURES: usize = 13;
+
 impl Prior {
     /// Every point of the prior's region on a mesh that starts at its lower corner, edges included.
     pub fn mesh(&mut self, spacing: f64) -> Result<Points> {
@@ -26,7 +31,7 @@ impl Prior {
         let counts: Vec<_> = self
             .bounds
             .iter()
-            .map(|[low, high]| ((high - low) / spacing + 1e-9).floor() + 1.0)
+            .map(|[low, high]| ((high - low) / spacing + ROUNDING).floor() + 1.0)
             .collect();
         let total: f64 = counts.iter().product();
         if total > MAX_SIMULATIONS as f64 {
@@ -43,10 +48,10 @@ impl Prior {
             for ((value, [low, _]), &count) in point.iter_mut().zip(&self.bounds).zip(&counts).rev()
             {
                 let along = (index % count as usize) as f64 * spacing;
-                *value = if (low + along).abs() < 1e-9 * spacing {
+                *value = if (low + along).abs() < ROUNDING * spacing {
                     0.0
                 } else {
-                    rounded(low + along, 13)
+                    rounded(low + along, FIGURES)
                 };
                 index /= count as usize;
             }
@@ -54,7 +59,7 @@ impl Prior {
             let nudged: Vec<_> = point
                 .iter()
                 .zip(&inside)
-                .map(|(value, inside)| value + 1e-9 * (inside - value))
+                .map(|(value, inside)| value + ROUNDING * (inside - value))
                 .collect();
             if [&point, &nudged]
                 .into_iter()

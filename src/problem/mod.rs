@@ -3,8 +3,11 @@
 //! Every verb and every likelihood reads the rows through this, so that a row means the same to all of them.
 
 mod ancestral;
+mod cadence;
 mod compiled;
 mod condition;
+mod inputs;
+mod interval;
 mod mesh;
 mod outputs;
 mod points;
@@ -13,8 +16,10 @@ mod space;
 mod transform;
 
 pub use ancestral::AncestralSampler;
+pub use cadence::{Cadence, Spacing};
 pub use compiled::{Form, Problem};
 pub use condition::Condition;
+pub use inputs::{HELD_INPUTS, InputValue, input_values};
 pub use outputs::{History, OutputTime, Outputs};
 pub use points::{MAX_SIMULATIONS, Points};
 pub use prior::Prior;

@@ -9,6 +9,12 @@ use crate::model::{Model, Named, Node, Signature, Variable, expand};
 
 /// A prior whose constraints refuse this many draws in a row is as good as empty.
 const MOST_REFUSALS: u32 = 200_000;
+/// So many draws put a median within about 0.02 sd, and an odd number makes it one of them.
+const DRAWS_FOR_MEDIANS: usize = 4001;
+/// A median from draws has no more figures worth showing.
+const ESTIMATED_FIGURES: usize = 4;
+/// Few enough to drop a computed quantile's rounding, so that the median of `lognormal(0, 1)` is 1.
+const COMPUTED_FIGURES: usize = 12;
 
 pub struct Prior {
     pub names: Vec<String>,
@@ -144,7 +150,7 @@ impl Prior {
     pub fn quantiles(&mut self, share: f64) -> Vec<f64> {
         let mut point = vec![0.0; self.names.len()];
         self.sampler.fill_with(&mut point, |_, law, arguments| {
-            rounded(law.quantile(arguments, share), 12)
+            rounded(law.quantile(arguments, share), COMPUTED_FIGURES)
         });
         point
     }
@@ -155,13 +161,13 @@ impl Prior {
         if self.constraints.is_empty() && plain.iter().all(|value| value.is_finite()) {
             return Ok(plain);
         }
-        let draws = self.draw(4001, Seed(0).stage("medians"))?;
+        let draws = self.draw(DRAWS_FOR_MEDIANS, Seed(0).stage("medians"))?;
         let columns: Vec<_> = (0..plain.len())
             .map(|index| sorted(draws.iter().map(|point| point[index])))
             .collect();
         let medians: Vec<_> = columns
             .iter()
-            .map(|column| rounded(quantile(column, 0.5), 4))
+            .map(|column| rounded(quantile(column, 0.5), ESTIMATED_FIGURES))
             .collect();
         if self.broken_constraint(&medians).is_none() {
             return Ok(medians);

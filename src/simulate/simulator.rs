@@ -64,13 +64,14 @@ impl Simulator {
             (schedule.start, &schedule.times, inputs.collect::<Vec<_>>())
         });
         let schedules: Vec<_> = schedules.collect();
-        fingerprint(&(
+        let hash = fingerprint(&(
             model.wording,
             model.unknown_names(),
             choices(solver),
             schedules,
             &self.sampling,
-        ))
+        ));
+        self.problem.with_row_identity(hash)
     }
 
     /// The step of Euler's method, and the spacing at which cycles are measured.

@@ -1,6 +1,5 @@
 //! The study file's keys. A key that is not known is an error, so a slip never passes for a default.
 
-use super::sweep::SweepSection;
 use crate::data::Mapping;
 use crate::error::{Error, Kind, Place, Result, Text};
 use crate::{infer, learn, solve};
@@ -9,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use toml_edit::{Document, DocumentMut, Item, Table};
 
 const FORMAT: i64 = 1;
+
+/// The files that a study may name. Cloning shares their bytes.
+pub type Files = std::collections::BTreeMap<String, bytes::Bytes>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -75,6 +77,15 @@ pub struct SimulateSection {
     pub values: IndexMap<String, f64>,
 }
 
+/// The values under `vary` and `variants` may be any TOML, so the sweep reads them from the text.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SweepSection {
+    pub vary: serde_json::Value,
+    pub variants: serde_json::Value,
+    pub repeats: Option<u32>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verb {
     Simulate,
@@ -132,22 +143,6 @@ impl Study {
 
     fn from_table(root: Table) -> std::result::Result<Self, toml_edit::de::Error> {
         toml_edit::de::from_document(DocumentMut::from(root))
-    }
-
-    /// The data files that the study reads, in any case of its sweep.
-    pub fn file_names(text: &str) -> Result<Vec<String>> {
-        let study = Self::parse(text)?;
-        let cases = if study.sweep.is_some() {
-            super::sweep::expand(text, 1)?
-        } else {
-            Vec::new()
-        };
-        let studies = cases
-            .into_iter()
-            .filter_map(|case| case.study.ok())
-            .chain(study.sweep.is_none().then_some(study));
-        let names: indexmap::IndexSet<_> = studies.filter_map(|study| study.data?.file).collect();
-        Ok(names.into_iter().collect())
     }
 
     /// What the study, or each case of its sweep, does: the last of the sections that is present.

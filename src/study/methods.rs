@@ -111,7 +111,7 @@ fn sources(kind: Kind) -> Vec<&'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::posterior::Convergence;
+    use crate::report::posterior::Contraction;
     use crate::report::{Finding, Inference};
 
     #[test]
@@ -127,14 +127,14 @@ mod tests {
             }),
             notes: vec!["A note may mention neural likelihood.".into()],
             data_notes: vec!["Commas part the cells.".into()],
-            checks: vec![Finding::Convergence(Convergence::Divergent { divergences: 30 }).into()],
+            checks: vec![Finding::Contraction(Contraction::Nothing).into()],
             ..Report::default()
         };
         let text = paragraph(&study, &report);
         for wanted in [
             "seed 7",
             "priors were k ~ uniform(0, 1).",
-            "A check failed: 30 draws",
+            "A check failed: The posterior",
             "Hoffman",
             "Vehtari",
         ] {

@@ -5,8 +5,9 @@ use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::math::{Seed, round_step, significant, with_separators};
 use crate::model::Dynamics;
+use crate::problem::{Points, Prior};
 use crate::report::{Finding, Kind, Report, Simulation, runs::Runs};
-use crate::simulate::{Points, Prior, Quota, Record, Simulator, Status};
+use crate::simulate::{Quota, Record, Simulator, Status};
 use crate::table::{Table, Tables};
 use crate::work::Context;
 
@@ -15,6 +16,20 @@ const SPAN: f64 = 50.0;
 const SPAN_OF_CYCLES: f64 = 200.0;
 /// How many runs show what a model without states gives.
 const STATELESS_RUNS: usize = 1000;
+/// The length of a run in which nothing moves, so that no time scale tells one.
+const SPAN_AT_REST: f64 = 10.0;
+/// More rows than a figure can show.
+pub const SHOWN_ROWS: usize = 5000;
+/// Unless `every` is given, about how many rows a run has: enough for a smooth curve, and fewer where there are many runs.
+const ROWS_OF_A_RUN: f64 = 1000.0;
+const ROWS_IN_A_GRID: f64 = 100.0;
+/// Unless `until` is given, about how many cycles each run of a grid completes.
+const CYCLES_IN_A_GRID: usize = 100;
+/// For estimates of time: what a step of one state costs in a browser, and how many steps an adaptive run may take.
+const SECONDS_PER_STEP: f64 = 3e-9;
+const ADAPTIVE_STEPS: f64 = 1e4;
+/// Fewer runs than this take no less time, since they share a vector.
+const LEAST_RUNS: usize = 4;
 
 pub fn natural_span(simulator: &Simulator) -> f64 {
     let span = simulator.time_scale
@@ -26,7 +41,7 @@ pub fn natural_span(simulator: &Simulator) -> f64 {
     if span.is_finite() {
         round_step(span)
     } else {
-        10.0
+        SPAN_AT_REST
     }
 }
 
@@ -48,11 +63,9 @@ pub fn on_times(
             },
     );
     simulator.problem.set_times(vec![until]);
-    let finest = if simulator.problem.has_fixed_steps() {
-        simulator.step()
-    } else {
-        0.0
-    };
+    let problem = &simulator.problem;
+    let given_step = problem.solver.step.filter(|_| problem.has_fixed_steps());
+    let finest = given_step.unwrap_or(0.0);
     let every = section.every.unwrap_or(
         round_step((until - start) / rows)
             .max(finest)
@@ -75,7 +88,7 @@ pub async fn one_run(
     let has_states = simulator.model().dynamics() != Dynamics::Static;
     let simulator =
         if simulator.model().is_timed() && simulator.model().inputs.is_empty() || has_states {
-            on_times(simulator, section, 1000.0)?
+            on_times(simulator, section, ROWS_OF_A_RUN)?
         } else {
             simulator
         };
@@ -105,7 +118,7 @@ pub async fn one_run(
     })
 }
 
-/// The table `changes`: what one run expects, at the data's times, of each column that is a change since the row before.
+/// The table `changes`: what one run expects, at the data's times, of each column that is a `change`.
 pub async fn changes(
     simulator: &Simulator,
     point: &[f64],
@@ -133,7 +146,7 @@ pub async fn changes(
             context,
         )
         .await?;
-    let mut table = bank.rows_table().thinned(super::preview::MOST_ROWS);
+    let mut table = bank.rows_table().thinned(SHOWN_ROWS);
     table
         .columns
         .retain(|name, _| name == "time" || is_change(name));
@@ -202,13 +215,16 @@ async fn grid(
             Record::Cycles(Quota::all_within(until - start))
         }
         (Some(_), None) => Record::Cycles(Quota::all_within(
-            simulator.quota_for_about(100, context).await?.duration,
+            simulator
+                .quota_for_about(CYCLES_IN_A_GRID, context)
+                .await?
+                .duration,
         )),
         (None, _) => {
             if model.is_timed()
                 && (section.until.is_some() || section.every.is_some() || simulator.span() == 0.0)
             {
-                simulator = on_times(simulator, section, 100.0)?;
+                simulator = on_times(simulator, section, ROWS_IN_A_GRID)?;
             }
             if model.observations.is_empty() {
                 Record::States
@@ -267,7 +283,10 @@ pub fn seconds(simulator: Simulator, section: &SimulateSection) -> Result<f64> {
     let steps = if is_stepped {
         simulator.span() / simulator.step()
     } else {
-        1e4
+        ADAPTIVE_STEPS
     };
-    Ok(3e-9 * steps * simulator.model().states.len() as f64 * runs.max(4) as f64)
+    Ok(SECONDS_PER_STEP
+        * steps
+        * simulator.model().states.len() as f64
+        * runs.max(LEAST_RUNS) as f64)
 }

@@ -1,6 +1,6 @@
 //! Calls that are more than arithmetic: distributions and networks, and how arguments are matched to any call.
 
-use super::{Lowering, is_momentary};
+use super::lowering::{Lowering, is_momentary};
 use crate::error::Result;
 use crate::model::syntax::{Argument, Expr, Kind, Name};
 use crate::model::{Family, Law, Named, Network, Node, Variable};

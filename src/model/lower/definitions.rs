@@ -1,10 +1,10 @@
 //! Statements that give a name its value: constants, formulas, starts, unknowns, draws and fluctuations.
 
+use super::lowering::{Lowering, is_momentary, is_unknown};
 use super::names::start_key;
-use super::{Lowering, expand, is_momentary, is_unknown};
 use crate::error::Result;
 use crate::model::syntax::{Argument, Expr, Form, Kind, Name, Statement};
-use crate::model::{Constant, Named, Node, Random, Unary, Variable};
+use crate::model::{Constant, Named, Node, Random, Unary, Variable, expand};
 
 impl Lowering<'_> {
     pub(super) fn define(&mut self, statement: &Statement) -> Result<()> {

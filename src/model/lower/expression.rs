@@ -1,6 +1,6 @@
 //! Expressions into nodes.
 
-use super::Lowering;
+use super::lowering::Lowering;
 use super::names::start_key;
 use crate::error::{Error, Result};
 use crate::model::syntax::{Argument, Expr, Kind, Name, Operator};
@@ -28,16 +28,6 @@ pub const FUNCTIONS: &[(&str, &[&str], Build)] = &[
     }),
     ("if", &["test", "a", "b"], |graph, x| {
         graph.select(x[0], x[1], x[2])
-    }),
-    ("change", &["x"], |graph, x| {
-        let before = graph.substitute(x, |graph, variable| match variable {
-            Variable::State(index) => Some(graph.variable(Variable::Previous {
-                lag: 0,
-                state: index,
-            })),
-            _ => None,
-        });
-        graph.subtract(x[0], before[0])
     }),
 ];
 
@@ -73,13 +63,11 @@ impl Lowering<'_> {
                     .hint("Group with round brackets."));
             }
         };
-        // The engine's own formulas, which declare nothing, use infinities on purpose.
-        if !self.declared.is_empty()
-            && self
-                .model
-                .graph
-                .value(node)
-                .is_some_and(|value| !value.is_finite())
+        if self
+            .model
+            .graph
+            .value(node)
+            .is_some_and(|value| !value.is_finite())
         {
             let text = &self.source[expression.bytes.clone()];
             return Err(self
@@ -156,6 +144,7 @@ impl Lowering<'_> {
                     .bind(name, arguments, &[], &[])
                     .map(|_| self.add_noise());
             }
+            "change" => return self.change(call, name, arguments),
             "nn" => return Ok(self.network(call, None)?[0]),
             _ => {}
         }
@@ -164,19 +153,8 @@ impl Lowering<'_> {
         else {
             return Err(self.not_a_function(call, name));
         };
-        let operands = self
-            .bind(name, arguments, parameters, &[])?
-            .0
-            .into_iter()
-            .map(|value| match &name.text[..] {
-                "change" => self.restricted(value, "`change`", |variable| {
-                    matches!(
-                        variable,
-                        Variable::State(_) | Variable::Unknown(_) | Variable::Draw(_)
-                    )
-                }),
-                _ => self.expression(value),
-            });
+        let (operands, _) = self.bind(name, arguments, parameters, &[])?;
+        let operands = operands.into_iter().map(|value| self.expression(value));
         let operands = operands.collect::<Result<Vec<_>>>()?;
         Ok(build(&mut self.model.graph, &operands))
     }
@@ -234,7 +212,10 @@ impl Lowering<'_> {
                 .hint(format!("Did you mean `{product}*(...)`?"))
                 .fix(product + "*"),
             _ => {
-                let names = FUNCTIONS.iter().map(|function| function.0);
+                let names = FUNCTIONS
+                    .iter()
+                    .map(|function| function.0)
+                    .chain(["change"]);
                 let all = format!(
                     "The functions are {}.",
                     names.clone().collect::<Vec<_>>().join(", ")

@@ -1,6 +1,6 @@
 //! Which names a model defines, and an order in which each definition follows those that it uses.
 
-use super::{Declared, Lowering};
+use super::lowering::{Declared, Lowering};
 use crate::error::Result;
 use crate::model::syntax::{Expr, Form, Kind, Name, Statement};
 use crate::model::{Input, State, Variable};

@@ -1,11 +1,9 @@
 //! Statements that use names and define none: rates, constraints, observations and events.
 
-use super::{Lowering, is_momentary, is_unknown};
+use super::lowering::{Lowering, is_momentary, is_unknown};
 use crate::error::Result;
 use crate::model::syntax::{Argument, Expr, Form, Kind, Name, Statement};
-use crate::model::{
-    Binary, Cycles, Degree, Event, Lag, Model, Named, Observation, Op, Outcome, Variable,
-};
+use crate::model::{Binary, Cycles, Degree, Event, Named, Observation, Op, Outcome, Variable};
 
 impl Lowering<'_> {
     pub(super) fn rate(&mut self, name: &Name, expression: &Expr) -> Result<()> {
@@ -94,37 +92,6 @@ impl Lowering<'_> {
             outcome,
         });
         Ok(())
-    }
-
-    /// Gives the next observation a lag of its own for its changes, since each column has its own rows.
-    fn with_own_lags(&mut self, mut outcome: Outcome) -> Outcome {
-        let Model {
-            graph,
-            lags,
-            observations,
-            ..
-        } = &mut self.model;
-        let own = graph.substitute(outcome.nodes(), |graph, variable| {
-            let Variable::Previous { state, .. } = variable else {
-                return None;
-            };
-            let lag = Lag {
-                observation: observations.len(),
-            };
-            let lag = lags
-                .iter()
-                .position(|known| *known == lag)
-                .unwrap_or_else(|| {
-                    lags.push(lag);
-                    lags.len() - 1
-                });
-            Some(graph.variable(Variable::Previous { lag, state }))
-        });
-        match &mut outcome {
-            Outcome::Exactly(node) => *node = own[0],
-            Outcome::From(law) => law.arguments = own,
-        }
-        outcome
     }
 
     fn check_column(

@@ -43,6 +43,24 @@ impl Level {
     }
 }
 
+impl Study {
+    /// The data files that the study reads, in any case of its sweep.
+    pub fn file_names(text: &str) -> Result<Vec<String>> {
+        let study = Self::parse(text)?;
+        let cases = if study.sweep.is_some() {
+            expand(text, 1)?
+        } else {
+            Vec::new()
+        };
+        let studies = cases
+            .into_iter()
+            .filter_map(|case| case.study.ok())
+            .chain(study.sweep.is_none().then_some(study));
+        let names: indexmap::IndexSet<_> = studies.filter_map(|study| study.data?.file).collect();
+        Ok(names.into_iter().collect())
+    }
+}
+
 /// Every combination, with the last key varying fastest and repeats faster still.
 pub fn expand(text: &str, repeats: u32) -> Result<Vec<Case>> {
     let mut base = Draft::parse(text)?;

@@ -1,9 +1,9 @@
 //! The tasks behind the page's data panel.
 
-use super::{Files, Study, observed};
 use crate::data::{self, Inspection, Wanted};
 use crate::error::Result;
 use crate::model::Model;
+use crate::study::{Files, Study, observed};
 use crate::work::{Context, Task};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};

@@ -1,15 +1,16 @@
 //! Data made by running a model at a stated truth.
 
-use super::observed::Observed;
-use super::{DataSection, Study, simulation, times};
+use super::rows::Observed;
+use super::truth::{Truth, true_model, truth_table};
 use crate::data::{Series, Wanted};
-use crate::error::{Choice, Error, Result, Text};
+use crate::error::{Error, Result};
 use crate::math::{Seed, in_words, sd, significant, sorted};
-use crate::model::Dynamics;
 use crate::model::{Model, Outcome};
-use crate::problem::{Condition, Problem};
-use crate::simulate::{Bank, Points, Prior, Quota, Record, Simulator};
+use crate::problem::{Condition, Points, Prior, Problem};
+use crate::simulate::{Bank, Quota, Record, Simulator};
 use crate::solve::{MAX_STEPS, Schedule};
+use crate::study::format::{DataSection, Study};
+use crate::study::{simulation, times, values};
 use crate::table::{Column, Table};
 use crate::work::Context;
 use indexmap::IndexMap;
@@ -18,34 +19,12 @@ use rand_distr::StandardNormal;
 
 const DEFAULT_ROWS: u32 = 20;
 const MAX_ROWS: u32 = 1_000_000;
-
-pub struct Truth {
-    /// `name` and `value`, for each unknown and reported formula of the study's model that has a true value.
-    pub table: Table,
-    simulator: Simulator,
-    point: Vec<f64>,
-    seed: Seed,
-}
-
-impl Truth {
-    /// The true states, without observation noise, if the dynamics are not random and the run succeeds.
-    pub async fn states_at(&self, times: &[f64], context: &Context) -> Result<Option<Table>> {
-        let mut simulator = self.simulator.clone();
-        simulator.problem.set_times(times.to_vec());
-        let bank = simulator
-            .run(
-                &Points::repeat(&self.point, 1),
-                Record::States,
-                self.seed,
-                false,
-                context,
-            )
-            .await?;
-        let is_sound = simulator.model().dynamics() != Dynamics::Stochastic
-            && bank.statuses[0].explain(simulator.model()).is_ok();
-        Ok(is_sound.then(|| bank.rows_table()))
-    }
-}
+/// Timed rows are so many intervals apart unless the study says otherwise.
+const DEFAULT_INTERVALS: f64 = 100.0;
+/// A run that takes so many steps without completing a cycle has stopped cycling.
+const STEPS_WITHOUT_A_CYCLE: f64 = 1e6;
+/// Beyond this, noise would overflow the values that it is added to.
+const LARGEST_NOISE: f64 = 1e300;
 
 pub async fn make(
     study: &Study,
@@ -56,19 +35,7 @@ pub async fn make(
 ) -> Result<Observed> {
     let model = true_model(study, section)?;
     let mut prior = Prior::new(&model);
-    let is_all_given = prior
-        .names
-        .iter()
-        .all(|name| section.truth.contains_key(name));
-    let mut point = if is_all_given {
-        vec![0.0; prior.names.len()]
-    } else {
-        prior.medians()?
-    };
-    point
-        .iter_mut()
-        .zip(&prior.names)
-        .for_each(|(value, name)| *value = section.truth.get(name).copied().unwrap_or(*value));
+    let point = values::point(&mut prior, &section.truth)?;
     let assumed = prior
         .names
         .iter()
@@ -104,11 +71,12 @@ pub async fn make(
             section,
             simulation::natural_span(&simulator),
         )?;
-        simulator.problem.conditions = vec![Condition::new(simulator.model(), schedule)];
+        let condition = Condition::new(simulator.model(), schedule);
+        simulator.problem.conditions = vec![condition.seeing(section.mapping.at_events)];
     }
     let (runs, record) = match simulator.model().cycles {
         Some(_) => {
-            let patience = 1e6 * simulator.step();
+            let patience = STEPS_WITHOUT_A_CYCLE * simulator.step();
             let limit = MAX_STEPS * simulator.step();
             (
                 1,
@@ -162,6 +130,7 @@ pub async fn make(
     series.notes.extend((!assumed.is_empty()).then(|| {
         format!("With no `truth` given, the data were simulated at the prior's median: {assumed}.")
     }));
+    series.at_events = section.mapping.at_events;
     drop_degenerate(fitted, &mut series);
     series.groups[0].start = simulator.problem.conditions[0].schedule.start;
     Ok(Observed {
@@ -190,93 +159,6 @@ fn drop_degenerate(model: &Model, series: &mut Series) {
             .filter(|value| **value == 0.0)
             .for_each(|value| *value = f64::NAN);
     }
-}
-
-/// The model behind the data. A truth may name one of its constants as well as its unknowns.
-fn true_model(study: &Study, section: &DataSection) -> Result<Model> {
-    let (mut source, text) = section
-        .model
-        .clone()
-        .map_or((study.model.clone(), Text::Model), |own| {
-            (own, Text::DataModel)
-        });
-    let model = Model::parse_as(&source, text)?;
-    if !model.networks.is_empty() {
-        let error = Error::new("Data cannot be simulated from a model with `nn`.");
-        return Err(
-            error.hint("Add a file, or give `[data]` a `model` of its own with the true terms.")
-        );
-    }
-    let names = || {
-        model
-            .unknowns
-            .iter()
-            .map(|each| &each.name[..])
-            .chain(model.constants.iter().map(|each| &each.name[..]))
-    };
-    if let Some(name) = section
-        .truth
-        .keys()
-        .find(|&name| names().all(|known| known != name))
-    {
-        let kept = section
-            .truth
-            .iter()
-            .filter(|(name, _)| names().any(|known| known == *name));
-        let kept =
-            toml_edit::InlineTable::from_iter(kept.map(|(name, &value)| (name, value))).to_string();
-        let choices = vec![Choice {
-            label: "Remove it".into(),
-            key: "data.truth".into(),
-            value: kept,
-            append: false,
-        }];
-        let message = format!(
-            "The simulated data's `truth` names `{name}`, which is no unknown or constant of the model."
-        );
-        return Err(Error {
-            choices,
-            ..Error::new(message)
-        }
-        .hint("Remove it.")
-        .suggest(name, names()));
-    } else if let Some((name, _)) = section.truth.iter().find(|(_, value)| !value.is_finite()) {
-        return Err(Error::new(format!(
-            "The truth of `{name}` must be a finite number."
-        )));
-    }
-    for constant in model.constants.iter().rev() {
-        if let Some(value) = section.truth.get(&constant.name) {
-            source.replace_range(constant.bytes.clone(), &format!("{value:e}"));
-        }
-    }
-    Model::parse_as(&source, text)
-}
-
-fn truth_table(model: &Model, fitted: &Model, prior: &mut Prior, point: &[f64]) -> Table {
-    let mut reported = vec![0.0; model.reported.len()];
-    prior.reported(point, &mut reported);
-    let unknowns = prior.names.iter().zip(point.iter().copied());
-    let formulas = model
-        .reported
-        .iter()
-        .map(|formula| &formula.name)
-        .zip(reported);
-    let known: IndexMap<_, _> = unknowns
-        .chain(formulas)
-        .chain(model.constants.iter().map(|each| (&each.name, each.value)))
-        .collect();
-    let sought = fitted
-        .unknowns
-        .iter()
-        .map(|each| &each.name)
-        .chain(fitted.reported.iter().map(|each| &each.name));
-    let (names, values): (Vec<&String>, Vec<f64>) = sought
-        .filter_map(|name| Some((name, *known.get(name)?)))
-        .unzip();
-    Table::new()
-        .with_text("name", names)
-        .with_numbers("value", values)
 }
 
 /// It lasts for `span` unless the section gives its times.
@@ -310,7 +192,7 @@ fn schedule(model: &Model, section: &DataSection, span: f64) -> Result<Schedule>
             let until = until.unwrap_or(start + span.max(section.every.unwrap_or(0.0)));
             let intervals = section
                 .rows
-                .map_or(100.0, |rows| f64::from(rows.max(2) - 1));
+                .map_or(DEFAULT_INTERVALS, |rows| f64::from(rows.max(2) - 1));
             times::spaced(
                 "data",
                 start,
@@ -361,7 +243,7 @@ fn add_noise(
         [section.noise, section.relative_noise].map(|noise| noise.unwrap_or(0.0));
     if ![absolute, relative]
         .iter()
-        .all(|noise| (0.0..1e300).contains(noise))
+        .all(|noise| (0.0..LARGEST_NOISE).contains(noise))
     {
         return Err(Error::new(
             "`noise` and `relative_noise` under `[data]` must not be negative.",

@@ -1,30 +1,14 @@
-//! A study's data, from a file or from simulation, in the form that its model observes.
+//! Where a study's data come from, and which of their columns its model wants.
 
-use super::{DataSection, Files, Study, Verb, synthetic};
+use super::cycles::signal_names;
+use super::rows::Observed;
+use super::synthetic;
 use crate::data::{self, Series, Wanted};
 use crate::error::{self, Error, Result};
-use crate::model::{Cycles, Model, Outcome};
-use crate::problem::Problem;
-use crate::report::Report;
-use crate::simulate::{Simulator, cut_recording};
-use crate::table::Table;
+use crate::model::{Model, Outcome};
+use crate::study::format::{DataSection, Files, Study, Verb};
 use crate::work::Context;
 use std::rc::Rc;
-
-#[derive(Default)]
-pub struct Observed {
-    pub series: Series,
-    /// The raw series that the rows were cut from, if they are its cycles.
-    pub recording: Option<Recording>,
-    /// What made the data, if they were simulated.
-    pub truth: Option<synthetic::Truth>,
-}
-
-pub struct Recording {
-    series: Series,
-    cycles: Table,
-    gaps: Vec<f64>,
-}
 
 impl Observed {
     /// Nothing if the study has no `[data]` section.
@@ -85,111 +69,6 @@ impl Observed {
             }),
         }
     }
-
-    fn cut(cycles: &Cycles, recording: Series) -> Result<Self> {
-        let times = recording.times.as_deref().unwrap_or_default();
-        let [x, y] = signal_names(cycles).map(|name| &recording.columns[&name]);
-        let mut found = Vec::new();
-        let mut groups = Vec::new();
-        let mut gaps = Vec::new();
-        for group in &recording.groups {
-            let samples = group.rows.clone().map(|row| [times[row], x[row], y[row]]);
-            let samples: Vec<_> = samples
-                .filter(|sample| !sample.iter().any(|value| value.is_nan()))
-                .collect();
-            gaps.extend(
-                samples
-                    .windows(2)
-                    .map(|pair| pair[1][0] - pair[0][0])
-                    .filter(|&gap| gap > 0.0),
-            );
-            let before = found.len();
-            found.extend(cut_recording(cycles, samples));
-            groups.extend((found.len() > before).then(|| data::Group {
-                rows: before..found.len(),
-                start: 0.0,
-                ..group.clone()
-            }));
-        }
-        if found.is_empty() {
-            let [x, y] = signal_names(cycles);
-            let hint = format!(
-                "`{y}` must fall through {} twice, with `{x}` above {} in between.",
-                cycles.cross, cycles.via
-            );
-            return Err(Error::new("The recording holds no complete cycle.")
-                .at(cycles.place)
-                .hint(hint));
-        }
-        // Even sampling is one gap, so that the simulations serve any recording at that spacing.
-        gaps.iter_mut()
-            .for_each(|gap| *gap = crate::math::rounded(*gap, 6));
-        if gaps.iter().all(|&gap| gap == gaps[0]) {
-            gaps.truncate(1);
-        }
-        let columns = (0..3).map(|at| {
-            (
-                cycles.columns[at].clone(),
-                found.iter().map(|cycle| cycle.row()[at]).collect(),
-            )
-        });
-        let mut series = Series {
-            groups,
-            notes: recording.notes.clone(),
-            ..Series::new(None, columns.collect())
-        };
-        series.notes.push(format!(
-            "Complete cycles in the recording: {}. Simulations are sampled as it was.",
-            found.len()
-        ));
-        let bounds: Vec<_> = found
-            .iter()
-            .flat_map(|cycle| [cycle.begin, cycle.end])
-            .collect();
-        let cycles = Table::from_rows(&["start", "end"], &bounds);
-        Ok(Self {
-            series,
-            recording: Some(Recording {
-                series: recording,
-                cycles,
-                gaps,
-            }),
-            truth: None,
-        })
-    }
-
-    /// Puts the data's tables ahead of a result's own, and gives it their notes.
-    pub fn add_to(&self, report: &mut Report) {
-        let mut tables = vec![("data", self.series.to_table())];
-        tables.extend(
-            self.truth
-                .as_ref()
-                .map(|truth| ("truth", truth.table.clone()))
-                .filter(|(_, table)| table.rows() > 0),
-        );
-        if let Some(Recording { series, cycles, .. }) = &self.recording {
-            tables.extend([("recording", series.to_table()), ("cycles", cycles.clone())]);
-        }
-        report.tables.splice(
-            ..0,
-            tables.into_iter().map(|(name, table)| (name.into(), table)),
-        );
-        report.data_notes.extend(self.series.notes.iter().cloned());
-    }
-}
-
-/// A simulator that runs as the data, if there are any, were observed.
-pub fn simulator(study: &Study, model: Model, observed: Option<&Observed>) -> Result<Simulator> {
-    let recording = observed.and_then(|observed| observed.recording.as_ref());
-    let series = recording
-        .map(|recording| &recording.series)
-        .or(observed.map(|observed| &observed.series));
-    let sampling = recording
-        .map(|recording| recording.gaps.clone())
-        .unwrap_or_default();
-    let mut simulator = Simulator::new(Problem::new(model, study.solver.clone(), series)?)?;
-    simulator.sampling = sampling;
-    Ok(simulator)
 }
 
 /// The name and bytes of the data, unless they are to be simulated.
@@ -233,10 +112,6 @@ pub fn source<'a>(
     }
 }
 
-fn signal_names(cycles: &Cycles) -> [String; 2] {
-    cycles.signals.each_ref().map(|signal| signal.name.clone())
-}
-
 /// The columns of the rows that the model observes. Where it has no `observe` line to go by, its states serve.
 fn wanted_rows(study: &Study, model: &Model) -> Wanted {
     let mut required = model.observed_columns();
@@ -254,8 +129,18 @@ fn wanted_rows(study: &Study, model: &Model) -> Wanted {
         required,
         optional,
         timed: model.is_timed(),
-        history: Vec::new(),
+        history: history(model),
     }
+}
+
+/// The columns that matter in rows that are left out too: inputs, and those whose spacing a `change` goes by.
+fn history(model: &Model) -> Vec<String> {
+    let inputs = model.inputs.iter().map(|input| input.name.clone());
+    let changes = model
+        .lags
+        .iter()
+        .map(|lag| model.observations[lag.observation].column.clone());
+    inputs.chain(changes).collect()
 }
 
 /// The columns to read from a file. For a model of cycles, the file holds either cycles or the signals to cut.
@@ -282,12 +167,12 @@ pub fn wanted(study: &Study, model: &Model, name: &str, bytes: &[u8]) -> Wanted 
         required,
         optional: Vec::new(),
         timed: true,
-        history: Vec::new(),
+        history: history(model),
     }
 }
 
 /// Refuses a value that its distribution cannot produce, whatever the unknowns are.
-pub fn check_values(model: &Model, series: &Series) -> Result<()> {
+fn check_values(model: &Model, series: &Series) -> Result<()> {
     let mut graph = model.graph.clone();
     for observation in &model.observations {
         let (Outcome::From(law), Some(values)) =

@@ -1,16 +1,19 @@
 //! What a preview adds to the phase plane: the portrait around the run, and orbits from starts that the user chose.
 
-use super::{SimulateSection, simulation};
 use crate::error::Result;
 use crate::math::Seed;
 use crate::simulate::Simulator;
 use crate::solve::Portrait;
+use crate::study::format::SimulateSection;
+use crate::study::simulation;
 use crate::table::{Table, Tables};
 use crate::work::Context;
 
 const MOST_ORBITS: usize = 12;
 /// The room left around the run and the data, as a share of their range.
 const MARGIN: f64 = 0.1;
+/// A range below this share of its values is rounding and the solver's error.
+const LEAST_RANGE: f64 = 1e-6;
 
 /// Empty unless the model has a portrait and `tables` a trajectory.
 pub fn portrait(simulator: &Simulator, point: &[f64], tables: &Tables) -> Tables {
@@ -25,7 +28,7 @@ pub fn portrait(simulator: &Simulator, point: &[f64], tables: &Tables) -> Tables
             // A run that starts at rest has no range of its own.
             let span = [high - low, high.abs(), 1.0]
                 .into_iter()
-                .find(|&span| span > 1e-6 * high.abs())?;
+                .find(|&span| span > LEAST_RANGE * high.abs())?;
             Some([low - MARGIN * span, high + MARGIN * span])
         });
         Some(portrait.tables([across?[0], up?[0]], [across?[1], up?[1]]))

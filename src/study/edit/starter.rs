@@ -4,13 +4,13 @@
 //! constants, each replaced where it is used by the data's value: `pace`, `gap`, and `x_first`, `x_last`, `x_mean`,
 //! `x_size`, `x_spread` and `x_total` (and likewise for `y`).
 
-use super::edit::Draft;
-use super::{Files, Study, observed};
+use super::Draft;
 use crate::data::{self, Series, Wanted};
 use crate::error::{Error, Result};
 use crate::math::{mean, sd, significant};
 use crate::model::Model;
 use crate::model::syntax::{Token, tokens};
+use crate::study::{Files, Study, observed};
 use crate::work::{Context, Task};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -18,6 +18,12 @@ use serde::{Deserialize, Serialize};
 const NAMES: [&str; 2] = ["x", "y"];
 /// A longer header would swamp the equations.
 const LONGEST_NAME: usize = 16;
+/// A scale only centres a prior, so it needs few figures.
+const SCALE_FIGURES: usize = 3;
+/// Stands in for a first value of zero, as a share of the column's sd.
+const NEARLY_ZERO: f64 = 0.01;
+/// A value is clearly on one side of the mean beyond this share of the column's sd.
+const CLEAR_OF_MEAN: f64 = 0.4;
 
 #[derive(Serialize, Deserialize)]
 pub struct Starter {
@@ -78,6 +84,10 @@ impl Task for Starter {
             ..Wanted::default()
         };
         let series = data::read(file, bytes, &section.mapping, &wanted)?;
+        // The template's starts are sized from the first row, so that is where they belong.
+        if section.mapping.start.is_none() && series.groups.iter().any(|group| group.start != 0.0) {
+            draft.set("data.start", data::FIRST_ROW);
+        }
         for constant in &model.constants {
             let (name, measure) = constant
                 .name
@@ -86,7 +96,7 @@ impl Task for Starter {
             let value = scale(&series, &words[name], measure).filter(|value| value.is_finite());
             words.insert(
                 &constant.name,
-                significant(value.unwrap_or(constant.value), 3),
+                significant(value.unwrap_or(constant.value), SCALE_FIGURES),
             );
         }
         let equations = source
@@ -143,7 +153,7 @@ fn scale(series: &Series, column: &str, measure: &str) -> Option<f64> {
         // A count that starts at zero must still have a logarithm.
         "first" => Some(*values.first()?)
             .filter(|first| first.abs() > 0.0)
-            .unwrap_or(0.01 * spread),
+            .unwrap_or(NEARLY_ZERO * spread),
         "last" => *values.last()?,
         "mean" => centre,
         "size" => values.iter().fold(0.0, |size, value| value.abs().max(size)),
@@ -154,7 +164,7 @@ fn scale(series: &Series, column: &str, measure: &str) -> Option<f64> {
         "pace" => {
             let clear = values
                 .iter()
-                .filter(|&value| (value - centre).abs() > 0.4 * spread);
+                .filter(|&value| (value - centre).abs() > CLEAR_OF_MEAN * spread);
             let mut sides: Vec<_> = clear.map(|&value| value > centre).collect();
             sides.dedup();
             std::f64::consts::PI * (sides.len().max(2) - 1) as f64

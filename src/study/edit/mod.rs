@@ -1,0 +1,7 @@
+//! Writing a study: changes to its text, a look at its file, and a first model for its data.
+
+mod draft;
+pub mod inspect;
+pub mod starter;
+
+pub use draft::{Draft, TASKS, description};

@@ -1,0 +1,10 @@
+//! A study's data, from a file or from simulation, in the form that its model observes.
+
+mod cycles;
+mod rows;
+mod source;
+mod synthetic;
+mod truth;
+
+pub use rows::{Observed, simulator};
+pub use source::{source, wanted};

@@ -1,0 +1,65 @@
+//! A study's data in the form that its model observes, and a simulator that runs as they were observed.
+
+use super::truth::Truth;
+use crate::data::Series;
+use crate::error::Result;
+use crate::model::Model;
+use crate::problem::Problem;
+use crate::report::Report;
+use crate::simulate::Simulator;
+use crate::study::format::Study;
+use crate::table::Table;
+
+#[derive(Default)]
+pub struct Observed {
+    pub series: Series,
+    /// The raw series that the rows were cut from, if they are its cycles.
+    pub recording: Option<Recording>,
+    /// What made the data, if they were simulated.
+    pub truth: Option<Truth>,
+}
+
+pub struct Recording {
+    pub series: Series,
+    pub cycles: Table,
+    pub gaps: Vec<f64>,
+}
+
+impl Observed {
+    /// The rows that a run is timed by: the recording, if cycles were cut from one.
+    pub fn in_time(&self) -> &Series {
+        let recording = self.recording.as_ref();
+        recording.map_or(&self.series, |recording| &recording.series)
+    }
+
+    /// Puts the data's tables ahead of a result's own, and gives it their notes.
+    pub fn add_to(&self, report: &mut Report) {
+        let mut tables = vec![("data", self.series.to_table())];
+        tables.extend(
+            self.truth
+                .as_ref()
+                .map(|truth| ("truth", truth.table.clone()))
+                .filter(|(_, table)| table.rows() > 0),
+        );
+        if let Some(Recording { series, cycles, .. }) = &self.recording {
+            tables.extend([("recording", series.to_table()), ("cycles", cycles.clone())]);
+        }
+        report.tables.splice(
+            ..0,
+            tables.into_iter().map(|(name, table)| (name.into(), table)),
+        );
+        report.data_notes.extend(self.series.notes.iter().cloned());
+    }
+}
+
+/// A simulator that runs as the data, if there are any, were observed.
+pub fn simulator(study: &Study, model: Model, observed: Option<&Observed>) -> Result<Simulator> {
+    let recording = observed.and_then(|observed| observed.recording.as_ref());
+    let series = observed.map(Observed::in_time);
+    let sampling = recording
+        .map(|recording| recording.gaps.clone())
+        .unwrap_or_default();
+    let mut simulator = Simulator::new(Problem::new(model, study.solver.clone(), series)?)?;
+    simulator.sampling = sampling;
+    Ok(simulator)
+}

@@ -1,0 +1,7 @@
+//! A quick look at a study, cheap enough to follow a slider: its data, one run, and what its priors allow.
+
+mod backdrop;
+mod plane;
+mod task;
+
+pub use task::{Glimpse, MOMENT, Preview};

@@ -1,0 +1,104 @@
+//! Whether the starts that a model gives belong to the first row, or to time 0.
+
+use super::subject::{Subject, rates, time_text};
+use crate::data::{self, FIRST_ROW};
+use crate::error::{Error, Result};
+use crate::model::{Model, Op, State, Variable};
+
+pub fn review(subject: &Subject) -> Result<Option<String>> {
+    let starts = subject.series.groups.iter().map(|group| group.start);
+    let first = starts.filter(|&start| start != 0.0).reduce(f64::min);
+    let (Some(first), None) = (first, &subject.mapping.start) else {
+        return Ok(None);
+    };
+    let Some(state) = known_start(subject).filter(|_| !is_at_rest(subject.model)) else {
+        return Ok(None);
+    };
+    let name = &state.name;
+    let time = time_text(first);
+    let could_be_zero = subject.earliest_start() >= 0.0
+        && subject.mapping.from.is_none()
+        && !subject.series.is_dated
+        && !subject.counts_years();
+    if subject.may_ask && could_be_zero {
+        return Err(question(
+            format!(
+                "The first row is at t = {time}. Is `{name}(0)` the value at t = 0, or at that row?"
+            ),
+            0.0,
+        ));
+    }
+    Ok(Some(format!(
+        "`{name}(0)` is taken at the first row, t = {time}. If it belongs to another time, set `start` under `[data]`."
+    )))
+}
+
+/// The question whether the run starts at an `earlier` time or at the first row.
+pub fn question(message: String, earlier: f64) -> Error {
+    let label = format!("Start at t = {}", time_text(earlier));
+    let whole = earlier as i64;
+    let early = if whole as f64 == earlier {
+        data::set(label, &["start"], whole)
+    } else {
+        data::set(label, &["start"], earlier)
+    };
+    let late = data::set("Start at the first row", &["start"], FIRST_ROW);
+    data::ask(message, [early, late])
+}
+
+/// A state whose start says something about one moment, so that it matters which.
+fn known_start<'a>(subject: &Subject<'a>) -> Option<&'a State> {
+    let model = subject.model;
+    let free = free_unknowns(model);
+    let is_known = |&(index, state): &(usize, &State)| {
+        let Some(start) = state.start.filter(|_| !state.fluctuation) else {
+            return false;
+        };
+        let variables = model.graph.variables(&[start]);
+        let is_free = !variables.is_empty() && variables.iter().all(|it| free.contains(it));
+        let is_zero = model.graph.value(start) == Some(0.0);
+        !(is_free || is_zero && is_accumulator(subject, index))
+    };
+    let mut states = model.states.iter().enumerate();
+    states.find(is_known).map(|(_, state)| state)
+}
+
+/// Whether a state only keeps a tally: no rate reads it, and the data see no more than its changes.
+fn is_accumulator(subject: &Subject, index: usize) -> bool {
+    let model = subject.model;
+    let level = Variable::State(index);
+    let is_previous =
+        |it: &Variable| matches!(it, Variable::Previous { state, .. } if *state == index);
+    let sees_level = |reads: &[Variable]| reads.contains(&level) && !reads.iter().any(is_previous);
+    let measured = subject.measured();
+    let is_seen = if measured.is_empty() {
+        subject.series.column(&model.states[index].name).is_some()
+    } else {
+        measured.iter().any(|(_, reads)| sees_level(reads))
+    };
+    !is_seen && !model.depends(&rates(model), |it| *it == level)
+}
+
+/// The unknowns that are nothing but a state's start, and so can take its value at any time.
+fn free_unknowns(model: &Model) -> Vec<Variable> {
+    let moving = model.graph.variables(&rates(model));
+    let starts = model.states.iter().filter_map(|state| state.start);
+    let free = starts.filter_map(|start| match model.graph.op(start) {
+        Op::Variable(variable @ Variable::Unknown(index)) => {
+            let is_own = model.unknowns[index].start_of.is_some();
+            (is_own || !moving.contains(&variable)).then_some(variable)
+        }
+        _ => None,
+    });
+    free.collect()
+}
+
+/// Whether nothing moves until an event comes, as before a first dose.
+fn is_at_rest(model: &Model) -> bool {
+    let mut graph = model.graph.clone();
+    let rates = graph.substitute(&model.rates(), |_, variable| match variable {
+        Variable::State(index) => model.states[index].start,
+        _ => None,
+    });
+    rates.iter().all(|&rate| graph.value(rate) == Some(0.0))
+}

@@ -1,0 +1,103 @@
+//! What is under review: a model, its rows, and what the study has already said about them.
+
+use crate::data::{Mapping, Series};
+use crate::math::significant;
+use crate::model::{Model, Node, Variable};
+use crate::problem::Condition;
+use crate::study::format::Verb;
+use std::ops::RangeInclusive;
+
+/// Times that all lie here are years. A run that is timed in seconds or minutes soon leaves the range.
+const CALENDAR_YEARS: RangeInclusive<f64> = 1500.0..=2200.0;
+/// Enough to tell one time from the next in decimal years.
+const TIME_FIGURES: usize = 8;
+
+pub struct Subject<'a> {
+    pub source: &'a str,
+    pub model: &'a Model,
+    pub verb: Verb,
+    pub series: &'a Series,
+    pub mapping: &'a Mapping,
+    /// One for each of the series' groups.
+    pub conditions: Vec<Condition>,
+    /// Rows that were simulated, or that are only cut into cycles, have one reading.
+    pub may_ask: bool,
+}
+
+impl Subject<'_> {
+    pub fn earliest_start(&self) -> f64 {
+        self.starts().fold(f64::INFINITY, f64::min)
+    }
+
+    pub fn latest_start(&self) -> f64 {
+        self.starts().fold(f64::NEG_INFINITY, f64::max)
+    }
+
+    fn starts(&self) -> impl Iterator<Item = f64> {
+        self.series.groups.iter().map(|group| group.start)
+    }
+
+    pub fn last_row(&self) -> f64 {
+        let ends = self
+            .conditions
+            .iter()
+            .map(|condition| condition.schedule.end());
+        ends.fold(f64::NEG_INFINITY, f64::max)
+    }
+
+    pub fn counts_years(&self) -> bool {
+        let ends = [self.earliest_start(), self.last_row()];
+        !self.series.is_dated && ends.iter().all(|time| CALENDAR_YEARS.contains(time))
+    }
+
+    /// Each column that is fitted, with what it measures. Learn takes a column that is named after a state for that state.
+    pub fn measured(&self) -> Vec<(&str, Vec<Variable>)> {
+        let model = self.model;
+        let reads = |nodes: &[Node]| model.graph.variables(nodes);
+        let observations = model.observations.iter();
+        let mut measured: Vec<_> = observations
+            .map(|observation| (&observation.column[..], reads(observation.outcome.nodes())))
+            .collect();
+        for state in model.states.iter().filter(|_| self.verb == Verb::Learn) {
+            let is_observed = measured.iter().any(|(column, _)| *column == state.name);
+            if !is_observed && self.series.column(&state.name).is_some() {
+                measured.push((&state.name, reads(&[state.value])));
+            }
+        }
+        measured
+    }
+
+    /// Each row that has a value in a column: its condition, its place in that, and its line in the file.
+    pub fn values_of(&self, column: &str) -> impl Iterator<Item = (&Condition, usize, u32)> {
+        let values = self.series.column(column).unwrap_or_default();
+        let groups = self.series.groups.iter().zip(&self.conditions);
+        groups.flat_map(move |(group, condition)| {
+            let has_value = |row: &usize| values.get(*row).is_some_and(|value| !value.is_nan());
+            let rows = group.rows.clone().filter(has_value);
+            rows.map(move |row| {
+                (
+                    condition,
+                    row - group.rows.start,
+                    self.series.line(column, row),
+                )
+            })
+        })
+    }
+}
+
+/// The states' rates, and what the networks in them read.
+pub fn rates(model: &Model) -> Vec<Node> {
+    let mut nodes = model.rates();
+    nodes.extend(
+        model
+            .networks
+            .iter()
+            .flat_map(|network| &network.inputs)
+            .map(|input| input.node),
+    );
+    nodes
+}
+
+pub fn time_text(time: f64) -> String {
+    significant(time, TIME_FIGURES)
+}
