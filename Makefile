@@ -37,8 +37,9 @@ test-release: release setup-browsers setup-publishers
 	SITE=dist $(BROWSER_TESTS) tests/release/*.test.js
 
 # Generated studies against SciPy, on a fresh seed. SEED=7 COUNT=100 ONLY="posterior events" chooses which.
+# The command line is built with the tests: `cargo build` resolves other features, and would compile the engine again.
 crosscheck: setup-crosscheck
-	cargo build --locked --bin isocline
+	cargo test --locked --test engine --no-run
 	ISOCLINE=$(or $(CARGO_TARGET_DIR),target)/debug/isocline OMP_NUM_THREADS=1 $(CACHE)/crosscheck/bin/python tests/crosscheck/main.py
 
 # Long statistical runs. ONLY="twenty_cycles lynx_hare" runs only those.
