@@ -1,10 +1,11 @@
 """Paths by SciPy's solvers, restarted wherever anything jumps, for many sets of parameters at once."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.integrate import solve_ivp
 
 from formulas import Array, Scope, evaluate
@@ -14,6 +15,8 @@ TIGHT = 1e-11
 # Errors are relative down to this share of the starts. LSODA cannot begin from zero under so small a floor.
 EXPLICIT_FLOOR = 1e-80
 STIFF_FLOOR = 1e-14
+# In one piece of a path. Several times what a sound solve needs, so that no reference hangs.
+MOST_EVALUATIONS = {"DOP853": 100_000, "LSODA": 5_000, "Radau": 50_000}
 
 
 @dataclass
@@ -131,19 +134,29 @@ class Integrator:
         """Solves over a clock from 0 to 1, which lets each lane have its own interval."""
         length = right - left
 
-        def slope(clock: float, flat: Array) -> Array:
-            return (length * self.rates(left + clock * length, self.unpacked(flat), scope)).T.ravel()
+        def attempt(method: str, **settings: Any) -> Any:
+            evaluations = count()
+
+            def slope(clock: float, flat: Array) -> Array:
+                if next(evaluations) > MOST_EVALUATIONS[method]:
+                    raise Unreliable(f"{method} needs too many steps")
+                return (length * self.rates(left + clock * length, self.unpacked(flat), scope)).T.ravel()
+
+            solution = solve_ivp(slope, (0, 1), states.T.ravel(), method, rtol=self.tolerance, **settings, **options)
+            if not solution.success:
+                raise Unreliable(solution.message)
+            return solution
 
         size = min(abs(start) for start in self.dynamics.starts.values() if start)
-        if self.dynamics.stiff:
-            band = len(self.names) - 1
-            options |= {"method": "LSODA", "atol": STIFF_FLOOR * size, "lband": band, "uband": band, "t_eval": [1]}
-        else:
-            options |= {"method": "DOP853", "atol": EXPLICIT_FLOOR * size, "first_step": 1}
-        solution = solve_ivp(slope, (0, 1), states.T.ravel(), rtol=self.tolerance, **options)
-        if not solution.success:
-            raise Unreliable(solution.message)
-        return solution
+        if not self.dynamics.stiff:
+            return attempt("DOP853", atol=EXPLICIT_FLOOR * size, first_step=1)
+        band = len(self.names) - 1
+        try:
+            return attempt("LSODA", atol=STIFF_FLOOR * size, lband=band, uband=band, t_eval=[1])
+        except Unreliable:
+            # Begun on the slow manifold, LSODA may never notice the stiffness.
+            blocks = sparse.block_diag([np.ones((band + 1, band + 1))] * self.lanes)
+            return attempt("Radau", atol=STIFF_FLOOR * size, jac_sparsity=blocks, t_eval=[1])
 
     def across_threshold(self, states: Array, left: Array, right: Array, scope: Scope) -> Array:
         """Locates each crossing in the one lane, and goes on from it with the other side's rates."""
