@@ -7,6 +7,8 @@ import numpy as np
 from formulas import instant, rounded
 from study import Column, Row, Series, Study
 
+CALENDAR_YEARS = (1500, 2200)
+
 
 @dataclass
 class Clock:
@@ -130,14 +132,19 @@ class Designer:
         has_gap = any(column.interval == "gap" for column in study.columns)
         if first == 0 and self.clock.origin == 0 and not has_gap:
             return
-        if first != 0:
-            study.needed_answers.append("start")
+        # A window, a negative time or a calendar year rules out that the run starts at 0.
+        could_be_zero = first > 0 and not self.has("window") and not CALENDAR_YEARS[0] <= first <= CALENDAR_YEARS[1]
         if self.feature("start-first", 0.35 * (not has_gap)):
-            study.data_keys["start"] = '"first"'
+            if could_be_zero or self.rng.random() < 0.5:
+                study.data_keys["start"] = '"first"'
             for series in study.series:
                 series.start = first
         else:
             study.data_keys["start"] = self.clock.origin
+        # An input's first value gets a row at the start.
+        first_row = study.series[0].start if study.input else first
+        if could_be_zero and first_row > 0:
+            study.needed_answers.append("start")
 
     def fill(self, series: Series) -> None:
         used = [row for row in series.rows if row.used]
