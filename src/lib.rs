@@ -20,6 +20,7 @@ pub mod problem;
 pub mod report;
 pub mod simulate;
 pub mod solve;
+pub mod stored;
 pub mod study;
 pub mod table;
 pub mod typeset;

@@ -1,7 +1,7 @@
 //! The exact likelihood of data under a model whose only randomness is in its observations, and its gradient.
 
-use super::rows::{BLOCK, Derivatives, RowDensity};
-use super::{Likelihood, Properties};
+use super::rows::{BLOCK, Derivatives, RowDensity, RowTerm};
+use super::{Fault, Likelihood, Properties};
 use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::math::Seed;
@@ -20,6 +20,8 @@ pub struct Exact {
     cells: Vec<f64>,
     /// Without and with the gradient, each built when it is first needed.
     passes: [Option<Pass>; 2],
+    /// One for each observation, likewise.
+    validities: Vec<Pass>,
 }
 
 /// Why a model has no exact likelihood, if it has none.
@@ -62,13 +64,21 @@ impl Exact {
             problem,
             cells,
             passes: [None, None],
+            validities: Vec::new(),
         })
     }
 
     fn pass(&mut self, with_gradient: bool) -> (&mut Pass, &Problem) {
         let pass = &mut self.passes[usize::from(with_gradient)];
         (
-            pass.get_or_insert_with(|| Pass::new(&self.problem, &self.cells, with_gradient)),
+            pass.get_or_insert_with(|| {
+                let term = if with_gradient {
+                    RowTerm::WithGradient
+                } else {
+                    RowTerm::Density
+                };
+                Pass::new(&self.problem, &self.cells, term)
+            }),
             &self.problem,
         )
     }
@@ -116,6 +126,22 @@ impl Likelihood for Exact {
         terms.resize(problem.times().count(), f64::NEG_INFINITY);
         Some(terms)
     }
+
+    fn fault(&mut self, point: &[f64]) -> Option<Fault> {
+        let problem = &self.problem;
+        let observations = 0..problem.model.observations.len();
+        let new = |observation| Pass::new(problem, &self.cells, RowTerm::Validity { observation });
+        if self.validities.is_empty() {
+            self.validities = observations.map(new).collect();
+        }
+        for (observation, pass) in self.validities.iter_mut().enumerate() {
+            if !pass.run(problem, point, &mut [], |_| ()).is_finite() {
+                let failure = pass.propagator.failure(0);
+                return Some(failure.map_or(Fault::Argument { observation }, Fault::Solve));
+            }
+        }
+        None
+    }
 }
 
 /// One way through every condition's rows.
@@ -131,14 +157,14 @@ struct Pass {
 }
 
 impl Pass {
-    fn new(problem: &Problem, mut cells: &[f64], with_gradient: bool) -> Self {
+    fn new(problem: &Problem, mut cells: &[f64], term: RowTerm) -> Self {
         let model = &problem.model;
-        let derivatives = if with_gradient {
+        let derivatives = if term == RowTerm::WithGradient {
             derivatives(model)
         } else {
             Derivatives::default()
         };
-        let mut density = RowDensity::new(model, &derivatives);
+        let mut density = RowDensity::new(model, term, &derivatives);
         let conditions = problem.conditions.iter().map(|condition| {
             let own = cells
                 .split_off(..condition.rows() * model.observations.len())

@@ -2,6 +2,7 @@
 
 use crate::error::Result;
 use crate::math::Seed;
+use crate::solve::Failure;
 use crate::work::Context;
 use futures::future::LocalBoxFuture;
 
@@ -12,6 +13,16 @@ pub struct Properties {
     pub is_noisy: bool,
     /// It is a density of the data with no constant left out, so models can be compared by it.
     pub is_normalised: bool,
+}
+
+/// Why a likelihood could not be computed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    Solve(Failure),
+    /// The law of the observation with this index had an argument that is not valid.
+    Argument {
+        observation: usize,
+    },
 }
 
 /// A point holds the model's unknowns, in their own units. A log likelihood is minus infinity where the model fails or
@@ -34,6 +45,11 @@ pub trait Likelihood {
 
     /// The log density of each row given those before it, if the likelihood is a product of those.
     fn terms(&mut self, _point: &[f64]) -> Option<Vec<f64>> {
+        None
+    }
+
+    /// Why the log likelihood is minus infinity, unless it is not, or the data merely cannot occur.
+    fn fault(&mut self, _point: &[f64]) -> Option<Fault> {
         None
     }
 }

@@ -6,4 +6,4 @@ pub mod neural;
 mod rows;
 
 pub use exact::{Exact, obstacle};
-pub use interface::{Likelihood, Properties};
+pub use interface::{Fault, Likelihood, Properties};

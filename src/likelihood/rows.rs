@@ -3,7 +3,7 @@
 //! What depends on the data alone, such as the factorial of a count, is computed once and not at each point.
 
 use crate::kernel::Kernel;
-use crate::model::{Degree, Graph, Model, Node, Op, Outcome, Signature, Variable, expand};
+use crate::model::{Degree, Graph, Law, Model, Node, Op, Outcome, Signature, Variable, expand};
 use crate::problem::{Condition, History, Outputs};
 use crate::solve::sensitivity_seed;
 
@@ -19,6 +19,17 @@ pub struct Derivatives {
     pub unknowns: Vec<usize>,
 }
 
+/// What is computed for each row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RowTerm {
+    Density,
+    WithGradient,
+    /// Zero, or minus infinity if this observation has a value and its law has an argument that is not valid.
+    Validity {
+        observation: usize,
+    },
+}
+
 pub struct RowDensity {
     /// Gives the log density, then its derivative by each unknown.
     kernel: Kernel<BLOCK>,
@@ -32,9 +43,9 @@ pub struct RowDensity {
 }
 
 impl RowDensity {
-    pub fn new(model: &Model, derivatives: &Derivatives) -> Self {
+    pub fn new(model: &Model, term: RowTerm, derivatives: &Derivatives) -> Self {
         let mut graph = model.graph.clone();
-        let total = log_density(model, &mut graph);
+        let total = row_total(model, term, &mut graph);
         let (total, data_nodes) = without_data(&mut graph, total);
         let mut outputs = vec![total];
         for &unknown in &derivatives.unknowns {
@@ -134,12 +145,18 @@ impl RowDensity {
 }
 
 /// The sum over a row's cells that are not missing.
-fn log_density(model: &Model, graph: &mut Graph) -> Node {
+fn row_total(model: &Model, term: RowTerm, graph: &mut Graph) -> Node {
     let mut terms = Vec::new();
     for (index, observation) in model.observations.iter().enumerate() {
         if let Outcome::From(law) = &observation.outcome {
             let x = graph.variable(Variable::Observed(index));
-            let density = law.log_density(graph, x);
+            let density = match term {
+                RowTerm::Density | RowTerm::WithGradient => law.log_density(graph, x),
+                RowTerm::Validity { observation } if observation == index => {
+                    log_validity(law, graph)
+                }
+                RowTerm::Validity { .. } => continue,
+            };
             terms.push(expand(
                 graph,
                 "if(x == x, density, 0)",
@@ -148,6 +165,14 @@ fn log_density(model: &Model, graph: &mut Graph) -> Node {
         }
     }
     graph.sum(&terms)
+}
+
+fn log_validity(law: &Law, graph: &mut Graph) -> Node {
+    let names = [
+        ("valid", law.valid(graph)),
+        ("all", graph.sum(&law.arguments)),
+    ];
+    expand(graph, "log(valid*(all == all))", &names)
 }
 
 /// `root` with an auxiliary variable in place of each largest part that depends on the data alone, and those parts.

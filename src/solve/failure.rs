@@ -38,7 +38,7 @@ impl Failure {
             ),
             Cause::Unstable => (
                 format!("The model blows up: `{name}` is no longer a finite number by t = {time}."),
-                "Check the signs in its rate, guard roots as `sqrt(max(x, 0))`, or set a smaller `step` under `[solver]`.",
+                "Check the signs in its rate, and for the log or root of a negative number. If `step` is set under `[solver]`, remove it or make it smaller.",
             ),
             Cause::TooManySteps => (
                 format!("The solver needs too many steps to follow `{name}` past t = {time}."),

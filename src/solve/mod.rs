@@ -14,9 +14,9 @@ mod settings;
 mod switches;
 
 pub use failure::{Cause, Failure};
-pub use ode::{Ode, OdeBlock};
+pub use ode::{Ode, OdeBlock, tsit5};
 pub use portrait::Portrait;
-pub use propagator::{Propagator, Samples};
+pub use propagator::{Propagator, Samples, steps_across};
 pub use schedule::{Clock, Schedule, Side, Signal, Switch};
 pub use sde::Sde;
 pub use sensitivity::{sensitivity_seed, with_sensitivities};

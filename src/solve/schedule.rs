@@ -57,6 +57,10 @@ pub struct Clock {
 const SWITCH_ROUNDINGS: f64 = 16.0;
 /// Near zero, roundings are those of this share of the span.
 const LEAST_TIME: f64 = 1e-6;
+/// Times this share of the span apart are one, as `0.1*6` and 0.6 are, or a third and a file's 0.3333333333.
+const SAME_TIME: f64 = 1e-9;
+/// They must also agree to this share of their own size, which keeps early times apart in a very long run.
+const SAME_TIME_AT_MOST: f64 = 1e-7;
 
 impl Schedule {
     pub fn new(model: &Model, start: f64, times: Vec<f64>, inputs: Vec<Signal>) -> Self {
@@ -75,14 +79,33 @@ impl Schedule {
 
     /// The same start, inputs and events, with rows at other times.
     pub fn at(&self, times: Vec<f64>) -> Self {
-        let mut events = self.events.clone();
-        events.sort_by(|a, b| a.time.total_cmp(&b.time));
-        Self {
+        let mut schedule = Self {
             start: self.start,
             times,
             inputs: self.inputs.clone(),
-            events,
-        }
+            events: Vec::new(),
+        };
+        let snapped = self.events.iter().map(|occurrence| Occurrence {
+            time: schedule.snapped(occurrence.time),
+            ..*occurrence
+        });
+        let mut events: Vec<_> = snapped.collect();
+        events.sort_by(|a, b| a.time.total_cmp(&b.time).then(a.event.cmp(&b.event)));
+        schedule.events = events;
+        schedule
+    }
+
+    /// The time of the row or the start that differs from `time` only by rounding, or else `time` itself.
+    pub fn snapped(&self, time: f64) -> f64 {
+        let reach = self.margin(time).max(SAME_TIME * self.span());
+        let next = self.times.partition_point(|&row| row < time);
+        let neighbours = &self.times[next.saturating_sub(1)..(next + 1).min(self.times.len())];
+        let distance = |other: &f64| (other - time).abs();
+        let candidates = neighbours.iter().copied().chain([self.start]);
+        candidates
+            .filter(|other| distance(other) <= reach.min(SAME_TIME_AT_MOST * time.abs()))
+            .min_by(|a, b| distance(a).total_cmp(&distance(b)))
+            .unwrap_or(time)
     }
 
     pub fn end(&self) -> f64 {

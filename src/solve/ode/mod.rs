@@ -8,7 +8,7 @@ mod rodas;
 mod scheme;
 mod stages;
 mod system;
-mod tsit5;
+pub mod tsit5;
 
 pub use adaptive::Ode;
 pub use block::OdeBlock;

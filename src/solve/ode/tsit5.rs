@@ -6,24 +6,25 @@ use super::scheme::{Interpolant, Scheme};
 use super::stages::{Stages, Vector};
 use super::system::System;
 
-const C: [f64; 5] = [0.161, 0.327, 0.9, 0.9800255409045097, 1.0];
-const A2: [f64; 1] = [0.161];
-const A3: [f64; 2] = [-0.008480655492356989, 0.335480655492357];
-const A4: [f64; 3] = [2.8971530571054935, -6.359448489975075, 4.3622954328695815];
-const A5: [f64; 4] = [
+/// The Butcher tableau: the times of the stages after the first, their weights, and those of the solution.
+pub const C: [f64; 5] = [0.161, 0.327, 0.9, 0.9800255409045097, 1.0];
+pub const A2: [f64; 1] = [0.161];
+pub const A3: [f64; 2] = [-0.008480655492356989, 0.335480655492357];
+pub const A4: [f64; 3] = [2.8971530571054935, -6.359448489975075, 4.3622954328695815];
+pub const A5: [f64; 4] = [
     5.325864828439257,
     -11.748883564062828,
     7.4955393428898365,
     -0.09249506636175525,
 ];
-const A6: [f64; 5] = [
+pub const A6: [f64; 5] = [
     5.86145544294642,
     -12.92096931784711,
     8.159367898576159,
     -0.071584973281401,
     -0.028269050394068383,
 ];
-const B: [f64; 6] = [
+pub const B: [f64; 6] = [
     0.09646076681806523,
     0.01,
     0.4798896504144996,
@@ -74,7 +75,7 @@ const DENSE: [[f64; 4]; 7] = [
 /// Near where the method's region of stability meets the negative real axis, at 3.5.
 const STABILITY_EDGE: f64 = 3.0;
 
-pub struct Tsit5;
+pub(super) struct Tsit5;
 
 impl Tsit5 {
     pub fn new<const N: usize>(_: &System<N>) -> Self {
@@ -119,7 +120,7 @@ fn interpolate(stages: &Stages, step: f64, share: f64, out: &mut Vector) {
 
 /// Whether stability, not accuracy, held the last step back. The last two stages fall at the same time, so the
 /// ratio of their differences estimates the largest eigenvalue (Hairer and Wanner, Solving ODEs II, section IV.2).
-pub fn is_at_stability_edge(stages: &Stages, step: f64, weights: &[f64]) -> bool {
+pub(super) fn is_at_stability_edge(stages: &Stages, step: f64, weights: &[f64]) -> bool {
     let distance = |a: &[f64], b: &[f64]| -> f64 {
         weights
             .iter()
