@@ -1,6 +1,6 @@
 //! A table as CSV: numbers that read back to the same bits, and text that no spreadsheet runs.
 
-use super::{Column, Table};
+use super::columns::{Column, Table};
 use std::ops::Range;
 
 impl Table {

@@ -1,6 +1,6 @@
 //! The host that has no workers: each job runs on the caller's thread.
 
-use super::{Context, Host, Job, Runner};
+use super::task::{Context, Host, Job, Runner};
 use crate::error::Result;
 use futures::future::{LocalBoxFuture, ready};
 use std::rc::Rc;

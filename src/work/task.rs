@@ -1,14 +1,80 @@
-//! A running task's link to its host and its watcher.
+//! Tasks, the hosts that run them, and the context that links the two. Each is defined in terms of the others.
 
-use super::{Event, Host, Job, Memo, Task, decode, encode, runner};
+use super::encoding::{decode, encode};
+use super::event::Event;
+use super::memo::Memo;
+use super::meter;
 use crate::error::{Error, Result};
+use futures::future::LocalBoxFuture;
 use futures::stream::{FuturesUnordered, StreamExt};
 use indexmap::IndexMap;
-use serde::Serialize;
-use std::cell::RefCell;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use web_time::{Duration, Instant};
 
+/// One task that waits behind each running one hides the time that messages take. More would only hold memory.
+const TASKS_PER_WORKER: usize = 2;
+
+pub trait Task: Serialize + DeserializeOwned + 'static {
+    /// Finds the task's code in a worker. Every task is listed in `study::tasks`.
+    const NAME: &'static str;
+    type Output: Serialize + DeserializeOwned;
+
+    /// Long tasks await [`Context::pause`] every few milliseconds.
+    fn run(self, context: &Context) -> impl Future<Output = Result<Self::Output>>;
+}
+
+/// A task on its way to a worker.
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    pub name: String,
+    pub input: Vec<u8>,
+}
+
+/// Runs an encoded task of a known type.
+pub type Runner = fn(Vec<u8>, Context) -> LocalBoxFuture<'static, Result<Vec<u8>>>;
+
+/// The [`Runner`] of the task `T`.
+pub fn runner<T: Task>(
+    input: Vec<u8>,
+    context: Context,
+) -> LocalBoxFuture<'static, Result<Vec<u8>>> {
+    Box::pin(async move {
+        let task: T = decode(&input)?;
+        drop(input);
+        meter::reset();
+        let output = task.run(&context).await?;
+        context.report(Event::Memory(meter::peak()));
+        Ok(encode(&output))
+    })
+}
+
+/// Keeps a future's code out of its caller's. A browser optimises a function whole, and a large one slowly.
+#[inline(never)]
+pub fn apart<'a, T>(work: impl Future<Output = T> + 'a) -> LocalBoxFuture<'a, T> {
+    Box::pin(work)
+}
+
+/// Where tasks run: web workers, threads, or the caller's own thread.
+pub trait Host {
+    /// How many jobs can run at once.
+    fn workers(&self) -> usize;
+
+    /// Runs a job once a worker is free, passing on its events. A host with no workers of its own calls `runner`;
+    /// others find it again by the job's name. Dropping the future abandons the job.
+    fn submit(
+        &self,
+        job: Job,
+        runner: Runner,
+        context: Context,
+    ) -> LocalBoxFuture<'static, Result<Vec<u8>>>;
+
+    /// Lets messages in if it has been a while. Fails with [`Error::stopped`] once the user has pressed Stop.
+    fn pause(&self) -> LocalBoxFuture<'static, Result<()>>;
+}
+
+/// A running task's link to its host and its watcher.
 #[derive(Clone)]
 pub struct Context {
     host: Rc<dyn Host>,
@@ -76,7 +142,7 @@ impl Context {
     pub async fn stage<T>(&self, key: &str, label: &str, work: impl Future<Output = T>) -> T {
         self.report(Event::Stage(label.into()));
         let began = Instant::now();
-        let output = super::apart(work).await;
+        let output = apart(work).await;
         *self.seconds.borrow_mut().entry(key.into()).or_default() += began.elapsed().as_secs_f64();
         output
     }
@@ -119,36 +185,24 @@ impl Context {
         Ok(outputs.into_iter().flatten().collect())
     }
 
-    /// Like [`Self::map`], but hands over each output, with its task's index, as soon as it is ready.
+    /// Like [`Self::map`], but passes on each output, with its task's index, as soon as it is ready.
     pub async fn for_each<T: Task>(
         &self,
         tasks: impl ExactSizeIterator<Item = T>,
         mut receive: impl FnMut(usize, T::Output),
     ) -> Result<()> {
         let count = tasks.len();
-        let done = Rc::new(std::cell::Cell::new(0.0));
+        let done = Rc::new(Cell::new(0.0));
         let mut waiting = tasks.enumerate().map(|(index, task)| {
-            let outer = self.clone();
-            let done = done.clone();
-            let own = std::cell::Cell::new(0.0);
-            let inner = self.watched_by(move |event| match event {
-                Event::Progress(share) => {
-                    done.set(done.get() + share - own.replace(share));
-                    outer.report(Event::Progress(done.get() / count as f64));
-                }
-                other => outer.report(other),
-            });
+            let inner = self.for_one_of(count, done.clone());
             async move {
                 let output = inner.run(task).await;
                 inner.report(Event::Progress(1.0));
                 (index, output)
             }
         });
-        // One task in hand for each busy worker hides the time that messages take; more would only hold memory.
-        let mut running: FuturesUnordered<_> = waiting
-            .by_ref()
-            .take((2 * self.host.workers()).max(1))
-            .collect();
+        let most_at_once = (TASKS_PER_WORKER * self.host.workers()).max(1);
+        let mut running: FuturesUnordered<_> = waiting.by_ref().take(most_at_once).collect();
         // The earliest task's error is the one to report, whichever fails first on the clock.
         let mut failure = None;
         while let Some((index, output)) = running.next().await {
@@ -168,5 +222,19 @@ impl Context {
             }
         }
         failure.map_or(Ok(()), |(_, error)| Err(error))
+    }
+
+    /// The context of one of `count` tasks, whose shares of progress add up in `done`.
+    fn for_one_of(&self, count: usize, done: Rc<Cell<f64>>) -> Self {
+        let outer = self.clone();
+        let own = Cell::new(0.0);
+        self.watched_by(move |event| match event {
+            Event::Progress(share) => {
+                let before = own.replace(share);
+                done.set(done.get() + share - before);
+                outer.report(Event::Progress(done.get() / count as f64));
+            }
+            other => outer.report(other),
+        })
     }
 }

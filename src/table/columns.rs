@@ -1,0 +1,153 @@
+//! A table and its columns.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+pub type Tables = IndexMap<String, Table>;
+
+/// Named columns of equal length.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Table {
+    pub columns: IndexMap<String, Column>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Column {
+    /// NaN marks a missing cell.
+    Numbers(Vec<f64>),
+    Text(Vec<String>),
+}
+
+impl Table {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A table from numbers laid out row after row.
+    pub fn from_rows(names: &[impl AsRef<str>], values: &[f64]) -> Self {
+        names
+            .iter()
+            .enumerate()
+            .fold(Self::new(), |table, (index, name)| {
+                table.with_numbers(
+                    name.as_ref(),
+                    values.iter().copied().skip(index).step_by(names.len()),
+                )
+            })
+    }
+
+    pub fn with_numbers(mut self, name: &str, values: impl IntoIterator<Item = f64>) -> Self {
+        self.columns
+            .insert(name.into(), Column::Numbers(values.into_iter().collect()));
+        self
+    }
+
+    pub fn with_text(
+        mut self,
+        name: &str,
+        values: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.columns.insert(
+            name.into(),
+            Column::Text(values.into_iter().map(Into::into).collect()),
+        );
+        self
+    }
+
+    pub fn numbers(&self, name: &str) -> Option<&[f64]> {
+        match self.columns.get(name)? {
+            Column::Numbers(values) => Some(values),
+            Column::Text(_) => None,
+        }
+    }
+
+    pub fn text(&self, name: &str) -> Option<&[String]> {
+        match self.columns.get(name)? {
+            Column::Text(values) => Some(values),
+            Column::Numbers(_) => None,
+        }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.columns.keys().map(String::as_str)
+    }
+
+    pub fn rows(&self) -> usize {
+        self.columns.values().next().map_or(0, Column::rows)
+    }
+
+    pub fn slice(&self, rows: std::ops::Range<usize>) -> Self {
+        self.columns
+            .iter()
+            .fold(Self::new(), |table, (name, column)| match column {
+                Column::Numbers(values) => {
+                    table.with_numbers(name, values[rows.clone()].iter().copied())
+                }
+                Column::Text(values) => table.with_text(name, &values[rows.clone()]),
+            })
+    }
+
+    /// At most `most` evenly spaced rows.
+    pub fn thinned(&self, most: usize) -> Self {
+        let stride = self.rows().div_ceil(most).max(1);
+        self.columns
+            .iter()
+            .fold(Self::new(), |table, (name, column)| match column {
+                Column::Numbers(values) => {
+                    table.with_numbers(name, values.iter().copied().step_by(stride))
+                }
+                Column::Text(values) => table.with_text(name, values.iter().step_by(stride)),
+            })
+    }
+
+    /// Adds the rows of another table. Where only one of the two has a column, the other's cells are missing.
+    pub fn append(&mut self, more: Table) {
+        let before = self.rows();
+        let after = self.rows() + more.rows();
+        for (name, added) in more.columns {
+            let column = self
+                .columns
+                .entry(name)
+                .or_insert_with(|| added.empty_like());
+            column.pad(before);
+            match (column, added) {
+                (Column::Numbers(values), Column::Numbers(added)) => values.extend(added),
+                (Column::Text(values), Column::Text(added)) => values.extend(added),
+                _ => {}
+            }
+        }
+        self.columns
+            .values_mut()
+            .for_each(|column| column.pad(after));
+    }
+
+    /// Whether its columns are of equal length, which only a table from a file might not be.
+    pub fn is_rectangular(&self) -> bool {
+        self.columns
+            .values()
+            .all(|column| column.rows() == self.rows())
+    }
+}
+
+impl Column {
+    fn empty_like(&self) -> Self {
+        match self {
+            Self::Numbers(_) => Self::Numbers(Vec::new()),
+            Self::Text(_) => Self::Text(Vec::new()),
+        }
+    }
+
+    fn pad(&mut self, rows: usize) {
+        match self {
+            Self::Numbers(values) => values.resize(rows, f64::NAN),
+            Self::Text(values) => values.resize(rows, String::new()),
+        }
+    }
+
+    fn rows(&self) -> usize {
+        match self {
+            Self::Numbers(values) => values.len(),
+            Self::Text(values) => values.len(),
+        }
+    }
+}
