@@ -9,7 +9,7 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-fn complaint(action: &str, path: &Path) -> impl FnOnce(std::io::Error) -> Error {
+fn io_error(action: &str, path: &Path) -> impl FnOnce(std::io::Error) -> Error {
     move |cause| Error::new(format!("Could not {action} {}: {cause}.", path.display()))
 }
 
@@ -26,14 +26,14 @@ fn data_files(study: &Path, text: &str) -> Result<Vec<(String, PathBuf)>> {
 fn read(path: &Path) -> Result<Vec<u8>> {
     let name = path.to_string_lossy();
     let mut bytes = Vec::new();
-    let file = fs::File::open(path).map_err(complaint("read", path))?;
+    let file = fs::File::open(path).map_err(io_error("read", path))?;
     check_size(
         &name,
-        file.metadata().map_err(complaint("read", path))?.len(),
+        file.metadata().map_err(io_error("read", path))?.len(),
     )?;
     file.take(MOST_BYTES + 1)
         .read_to_end(&mut bytes)
-        .map_err(complaint("read", path))?;
+        .map_err(io_error("read", path))?;
     check_size(&name, bytes.len() as u64).map(|()| bytes)
 }
 
@@ -67,7 +67,7 @@ pub fn load(source: &str) -> Result<Link> {
 
 /// Fails before the run, and not after it, if the results would have nowhere to go.
 pub fn prepare(folder: &Path) -> Result<()> {
-    fs::create_dir_all(folder).map_err(complaint("create", folder))
+    fs::create_dir_all(folder).map_err(io_error("create", folder))
 }
 
 /// `tables` are the report's, as CSV.
@@ -90,7 +90,7 @@ pub fn save(
         .map(|(name, text)| (format!("{name}.csv"), text));
     let figures = isocline::plot::figures(&report.tables)
         .into_iter()
-        .map(|figure| (format!("{}.svg", figure.name), figure.to_svg()));
+        .map(|figure| (format!("{}.svg", figure.kind.name()), figure.to_svg()));
     let checks =
         serde_json::to_string_pretty(&report.stated_checks()).expect("checks are plain data");
     for (name, content) in tables
@@ -102,7 +102,7 @@ pub fn save(
         if path.canonicalize().is_ok_and(|path| inputs.contains(&path)) {
             path.set_extension("result.csv");
         }
-        fs::write(&path, content).map_err(complaint("write", &path))?;
+        fs::write(&path, content).map_err(io_error("write", &path))?;
     }
     Ok(())
 }

@@ -17,6 +17,9 @@ use std::rc::Rc;
 #[global_allocator]
 static ALLOCATOR: isocline::work::Metered = isocline::work::Metered;
 
+/// More steps than any terminal has columns.
+const PROGRESS_STEPS: u64 = 1000;
+
 /// Learn dynamics from data.
 #[derive(Parser)]
 #[command(version)]
@@ -56,7 +59,7 @@ fn run(arguments: &RunArguments) -> Result<()> {
     files::prepare(&arguments.out)?;
     let style = ProgressStyle::with_template("{msg:24} {wide_bar} {percent:>3}%, {eta} left")
         .expect("a valid template");
-    let bar = ProgressBar::new(1000).with_style(style);
+    let bar = ProgressBar::new(PROGRESS_STEPS).with_style(style);
     let shown = bar.clone();
     let host = Rc::new(threads::Threads::new(
         arguments.workers.map_or(0, usize::from),
@@ -66,7 +69,7 @@ fn run(arguments: &RunArguments) -> Result<()> {
             shown.reset();
             shown.set_message(label);
         }
-        Event::Progress(share) => shown.set_position((share * 1000.0) as u64),
+        Event::Progress(share) => shown.set_position((share * PROGRESS_STEPS as f64) as u64),
         _ => {}
     });
     let all_checks = arguments.all_checks || stamp.is_some_and(|stamp| stamp.all_checks);

@@ -1,6 +1,6 @@
 //! What the page asks of the browser. In a frame any of it can be refused, so each says whether it worked.
 
-use crate::parts::canvas::{DARK, read_theme};
+use crate::canvas::{DARK, read_theme};
 use isocline::plot::Theme;
 use leptos::prelude::*;
 use std::cell::Cell;
@@ -8,6 +8,13 @@ use std::time::Duration;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, BlobPropertyBag, HtmlAnchorElement, Url};
+
+/// A download must have begun before its address is revoked, and a browser may first ask where to save it.
+const DOWNLOAD_LIFETIME: Duration = Duration::from_secs(60);
+/// In milliseconds: a little over a frame at 60 Hz.
+const FRAME: f64 = 20.0;
+/// In milliseconds. Only a clock that has been put back makes a longer wait for a frame.
+const LONGEST_WAIT: f64 = 500.0;
 
 thread_local! {
     static NEXT_FRAME: Cell<f64> = const { Cell::new(0.0) };
@@ -45,7 +52,7 @@ pub fn download_blob(name: &str, blob: &Blob) {
     link.click();
     set_timeout(
         move || drop(Url::revoke_object_url(&url)),
-        Duration::from_secs(60),
+        DOWNLOAD_LIFETIME,
     );
 }
 
@@ -96,9 +103,8 @@ pub fn address() -> String {
 /// Timers are used because a page out of sight gets no frames.
 pub fn in_own_frame(action: impl FnOnce() + 'static) {
     let now = js_sys::Date::now();
-    // The upper limit is for a clock that has been put back.
-    let wait = (NEXT_FRAME.get() - now).clamp(0.0, 500.0);
-    NEXT_FRAME.set(now + wait + 20.0);
+    let wait = (NEXT_FRAME.get() - now).clamp(0.0, LONGEST_WAIT);
+    NEXT_FRAME.set(now + wait + FRAME);
     set_timeout(action, Duration::from_millis(wait as u64));
 }
 
@@ -114,10 +120,9 @@ impl Debounce {
     pub fn run(self, action: impl FnOnce() + 'static) {
         let alive = move || (!self.0.is_disposed()).then(action).unwrap_or_default();
         self.0.update_value(|waiting| {
-            waiting
-                .take()
-                .into_iter()
-                .for_each(|timeout| timeout.clear());
+            if let Some(timeout) = waiting.take() {
+                timeout.clear();
+            }
             *waiting = set_timeout_with_handle(alive, self.1).ok();
         });
     }

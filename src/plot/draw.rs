@@ -1,42 +1,41 @@
 //! Draws a figure: its legend, then each panel's axes and marks. Nothing is drawn outside a panel's frame.
 
-use super::layout::{HEAD, LINE, text_width, title_lines};
-use super::pen::{Drawn, Paint};
+use super::layout::{HEAD, LINE, PANEL_GAP, text_width, title_lines};
+use super::renderer::{Drawn, Paint};
 use super::thin::{dashes, distance, visible};
-use super::{Axis, Figure, Frame, Ink, Layout, Mark, Panel, Pen, Point, Shape};
+use super::{Axis, Colour, Figure, Frame, Layout, Mark, Panel, Point, Renderer, Shape};
 use crate::math::significant;
 use plotters::style::FontTransform;
 use plotters::style::text_anchor::HPos;
 use plotters_backend::DrawingBackend;
 
-impl<B: DrawingBackend> Pen<B> {
+impl<B: DrawingBackend> Renderer<B> {
     pub fn draw(&mut self, figure: &Figure, layout: &Layout) -> Drawn<B> {
         self.rectangle(
             [0.0; 2],
             [layout.width, layout.height],
-            Paint::solid(Ink::Paper),
+            Paint::solid(Colour::Background),
         )?;
         for (mark, &place) in figure.legend().into_iter().zip(&layout.legend) {
             self.legend_entry(mark, place)?;
         }
         for (panel, frame) in figure.panels.iter().zip(&layout.frames) {
-            self.axes(panel, frame, layout.gutter)?;
+            self.y_axis(&panel.y, frame, layout.gutter)?;
+            self.x_axis(&panel.x, frame)?;
             self.title(panel, frame, layout.gutter)?;
-            panel
-                .marks
-                .iter()
-                .try_for_each(|mark| self.mark(mark, frame))?;
-            panel
-                .levels
-                .iter()
-                .try_for_each(|levels| self.colour_scale(levels, frame))?;
+            for mark in &panel.marks {
+                self.mark(mark, frame)?;
+            }
+            if let Some(levels) = &panel.levels {
+                self.colour_scale(levels, frame)?;
+            }
         }
         self.backend.present()
     }
 
     fn legend_entry(&mut self, mark: &Mark, [x, y]: Point) -> Drawn<B> {
         let paint = Paint {
-            ink: mark.ink,
+            colour: mark.colour,
             size: mark.size.max(1.5),
             opacity: mark.opacity.max(0.6),
         };
@@ -61,96 +60,101 @@ impl<B: DrawingBackend> Pen<B> {
             mark.label.as_deref().unwrap_or_default(),
             [x + 20.0, y],
             HPos::Left,
-            Ink::Text,
+            Colour::Text,
         )
     }
 
     fn title(&mut self, panel: &Panel, frame: &Frame, gutter: f64) -> Drawn<B> {
-        let room = frame.width + gutter + 12.0;
+        let room = frame.width + gutter + PANEL_GAP;
         let bottom = frame.top - 9.0 - if panel.levels.is_some() { HEAD } else { 0.0 };
-        title_lines(&panel.title, room)
-            .into_iter()
-            .rev()
-            .enumerate()
-            .try_for_each(|(above, line)| {
-                let line = shortened(line, room - 6.0);
-                let left = frame
-                    .left
-                    .min(frame.left + frame.width + 10.0 - text_width(&line));
-                self.text(
-                    &line,
-                    [left, bottom - LINE * above as f64],
-                    HPos::Left,
-                    Ink::Text,
-                )
-            })
+        let lines = title_lines(&panel.title, room);
+        for (above, line) in lines.into_iter().rev().enumerate() {
+            let line = shortened(line, room - 6.0);
+            // A long title reaches left into the gutter.
+            let overhang = (text_width(&line) - frame.width - 10.0).max(0.0);
+            let place = [frame.left - overhang, bottom - LINE * above as f64];
+            self.text(&line, place, HPos::Left, Colour::Text)?;
+        }
+        Ok(())
     }
 
-    fn axes(&mut self, panel: &Panel, frame: &Frame, gutter: f64) -> Drawn<B> {
+    /// Grid lines, their numbers or categories, and the label.
+    fn y_axis(&mut self, axis: &Axis, frame: &Frame, gutter: f64) -> Drawn<B> {
+        let right = frame.left + frame.width;
+        let mut ticks = if axis.bare {
+            Vec::new()
+        } else {
+            frame.ticks(1)
+        };
+        for (row, name) in axis.categories.iter().enumerate() {
+            ticks.push((-(row as f64), shortened(name, gutter)));
+        }
+        for (value, label) in ticks {
+            let y = pixel_centre(frame.pixel([1.0, value])[1]);
+            self.line(&[[frame.left, y], [right, y]], Paint::solid(Colour::Faint))?;
+            if frame.labelled[1] {
+                self.text(&label, [frame.left - 6.0, y], HPos::Right, Colour::Muted)?;
+            }
+        }
+        if frame.labelled[1] {
+            let label = shortened(&axis.label, frame.height + 16.0);
+            let colour = if axis.bare {
+                Colour::Muted
+            } else {
+                Colour::Text
+            };
+            let place = [frame.left - gutter + 9.0, frame.top + frame.height / 2.0];
+            self.turned_text(
+                &label,
+                place,
+                HPos::Center,
+                colour,
+                FontTransform::Rotate270,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// The rule, its ticks, those of their numbers that have room, and the label.
+    fn x_axis(&mut self, axis: &Axis, frame: &Frame) -> Drawn<B> {
         let right = frame.left + frame.width;
         let bottom = frame.top + frame.height;
         let rule = Paint {
             opacity: 0.7,
-            ..Paint::solid(Ink::Muted)
+            ..Paint::solid(Colour::Muted)
         };
-        let categories = panel
-            .y
-            .categories
-            .iter()
-            .enumerate()
-            .map(|(row, name)| (-(row as f64), shortened(name, gutter)));
-        for (value, label) in frame
-            .ticks(1)
-            .into_iter()
-            .filter(|_| !panel.y.bare)
-            .chain(categories)
-        {
-            let y = frame.pixel([1.0, value])[1].floor() + 0.5;
-            self.line(&[[frame.left, y], [right, y]], Paint::solid(Ink::Faint))?;
-            if frame.labelled[1] {
-                self.text(&label, [frame.left - 6.0, y], HPos::Right, Ink::Muted)?;
-            }
-        }
         self.line(&[[frame.left, bottom + 0.5], [right, bottom + 0.5]], rule)?;
-        let mut free = frame.left - if frame.labelled[1] { 20.0 } else { 5.0 };
+        let mut free_from = frame.left - if frame.labelled[1] { 20.0 } else { 5.0 };
         for (value, label) in frame.ticks(0) {
-            let x = frame.pixel([value, 1.0])[0].floor() + 0.5;
+            let x = pixel_centre(frame.pixel([value, 1.0])[0]);
             let half = text_width(&label) / 2.0;
             self.line(&[[x, bottom + 1.0], [x, bottom + 5.0]], rule)?;
-            if frame.labelled[0] && x - half >= free && x + half <= right + 11.0 {
-                self.text(&label, [x, bottom + 14.0], HPos::Center, Ink::Muted)?;
-                free = x + half + 9.0;
+            let has_room = x - half >= free_from && x + half <= right + PANEL_GAP - 1.0;
+            if frame.labelled[0] && has_room {
+                self.text(&label, [x, bottom + 14.0], HPos::Center, Colour::Muted)?;
+                free_from = x + half + 9.0;
             }
         }
         if frame.labelled[0] {
-            let label = shortened(&panel.x.label, frame.width + 12.0);
-            self.text(
-                &label,
-                [frame.left + frame.width / 2.0, bottom + 32.0],
-                HPos::Center,
-                Ink::Text,
-            )?;
-        }
-        if frame.labelled[1] {
-            let label = shortened(&panel.y.label, frame.height + 16.0);
-            let ink = if panel.y.bare { Ink::Muted } else { Ink::Text };
-            let place = [frame.left - gutter + 9.0, frame.top + frame.height / 2.0];
-            self.turned_text(&label, place, HPos::Center, ink, FontTransform::Rotate270)?;
+            let label = shortened(&axis.label, frame.width + PANEL_GAP);
+            let place = [frame.left + frame.width / 2.0, bottom + 32.0];
+            self.text(&label, place, HPos::Center, Colour::Text)?;
         }
         Ok(())
     }
 
     fn colour_scale(&mut self, levels: &Axis, frame: &Frame) -> Drawn<B> {
+        // Enough that the steps do not show.
         const STEPS: usize = 40;
         let top = frame.top - 14.0;
         let step = frame.width / STEPS as f64;
         for index in 0..STEPS {
             let left = frame.left + index as f64 * step;
-            let ink = levels.ink(index as f64 / (STEPS - 1) as f64);
+            let colour = levels.colour(index as f64 / (STEPS - 1) as f64);
             self.rectangle(
                 [left.round(), top],
                 [(left + step).round(), top + 5.0],
-                Paint::solid(ink),
+                Paint::solid(colour),
             )?;
         }
         let [low, high] = levels
@@ -161,24 +165,24 @@ impl<B: DrawingBackend> Pen<B> {
             &levels.label,
             frame.width - 2.0 * text_width(&low).max(text_width(&high)),
         );
-        self.text(&low, [frame.left, top - 9.0], HPos::Left, Ink::Muted)?;
+        self.text(&low, [frame.left, top - 9.0], HPos::Left, Colour::Muted)?;
         self.text(
             &high,
             [frame.left + frame.width, top - 9.0],
             HPos::Right,
-            Ink::Muted,
+            Colour::Muted,
         )?;
         self.text(
             &label,
             [frame.left + frame.width / 2.0, top - 9.0],
             HPos::Center,
-            Ink::Text,
+            Colour::Text,
         )
     }
 
     fn mark(&mut self, mark: &Mark, frame: &Frame) -> Drawn<B> {
         let paint = Paint {
-            ink: mark.ink,
+            colour: mark.colour,
             size: mark.size,
             opacity: mark.opacity,
         };
@@ -200,23 +204,12 @@ impl<B: DrawingBackend> Pen<B> {
                     self.circle(pixel, paint, matches!(mark.shape, Shape::Dots(_)))
                 })
             }
-            Shape::Band(rows) => rows
-                .split(|row| row.iter().any(|value| value.is_nan()))
-                .try_for_each(|rows| {
-                    let lows = rows.iter().map(|row| [row[0], row[1]]);
-                    let outline = lows.chain(rows.iter().rev().map(|row| [row[0], row[2]]));
-                    self.polygon(
-                        &outline
-                            .map(|point| frame.clamp(frame.pixel(point)))
-                            .collect::<Vec<_>>(),
-                        paint,
-                    )
-                }),
-            Shape::Cells(cells) => cells.iter().try_for_each(|&(from, to, ink)| {
+            Shape::Band(rows) => self.band(rows, frame, paint),
+            Shape::Cells(cells) => cells.iter().try_for_each(|&(from, to, colour)| {
                 // Whole pixels leave no seams between neighbours.
                 let [from, to] =
                     [from, to].map(|corner| frame.clamp(frame.pixel(corner)).map(f64::round));
-                self.rectangle(from, to, Paint { ink, ..paint })
+                self.rectangle(from, to, Paint { colour, ..paint })
             }),
             Shape::Arrows(arrows) => arrows
                 .iter()
@@ -230,6 +223,18 @@ impl<B: DrawingBackend> Pen<B> {
                 _ => Ok(()),
             },
         }
+    }
+
+    fn band(&mut self, rows: &[[f64; 3]], frame: &Frame, paint: Paint) -> Drawn<B> {
+        for rows in rows.split(|row| row.iter().any(|value| value.is_nan())) {
+            let lows = rows.iter().map(|&[x, low, _]| [x, low]);
+            let highs = rows.iter().rev().map(|&[x, _, high]| [x, high]);
+            let outline = lows
+                .chain(highs)
+                .map(|point| frame.clamp(frame.pixel(point)));
+            self.polygon(&outline.collect::<Vec<_>>(), paint)?;
+        }
+        Ok(())
     }
 
     fn dashed(&mut self, line: &[Point], paint: Paint) -> Drawn<B> {
@@ -262,6 +267,11 @@ impl<B: DrawingBackend> Pen<B> {
             paint,
         )
     }
+}
+
+/// A line one pixel wide is sharp only here.
+fn pixel_centre(place: f64) -> f64 {
+    place.floor() + 0.5
 }
 
 fn shortened(text: &str, room: f64) -> String {

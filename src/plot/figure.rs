@@ -1,14 +1,19 @@
 //! What a figure shows, in the data's own units, apart from any size or backend.
 
-use super::Ink;
+use super::kind::FigureKind;
+use super::theme::Colour;
 use crate::math::significant;
+
+/// More tiles than this make a figure too long to read.
+pub(super) const MOST_TILES: usize = 24;
+/// More dots than this fill a cloud in solid.
+pub(super) const MOST_CLOUD_DOTS: usize = 1500;
 
 pub type Point = [f64; 2];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Figure {
-    /// Names its file, and picks it for an embed.
-    pub name: &'static str,
+    pub kind: FigureKind,
     pub title: String,
     /// How to read it.
     pub caption: String,
@@ -56,7 +61,7 @@ pub struct Axis {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mark {
     pub shape: Shape,
-    pub ink: Ink,
+    pub colour: Colour,
     /// A line's width or a dot's radius, in pixels.
     pub size: f64,
     pub opacity: f64,
@@ -76,7 +81,7 @@ pub enum Shape {
     /// Ascending places, each with a low and a high value.
     Band(Vec<[f64; 3]>),
     /// Opposite corners of rectangles, each with its own colour.
-    Cells(Vec<(Point, Point, Ink)>),
+    Cells(Vec<(Point, Point, Colour)>),
     /// Places, each with the direction of a short arrow.
     Arrows(Vec<(Point, Point)>),
     /// A dashed line across the panel at this x.
@@ -85,19 +90,19 @@ pub enum Shape {
 }
 
 impl Figure {
+    /// Nothing without a panel.
     pub(super) fn new(
+        kind: FigureKind,
         title: &str,
         caption: impl Into<String>,
-        layout: Arrangement,
+        arrangement: Arrangement,
         panels: Vec<Panel>,
     ) -> Option<Self> {
-        let title = title.into();
-        let caption = caption.into();
         (!panels.is_empty()).then_some(Self {
-            name: "",
-            title,
-            caption,
-            arrangement: layout,
+            kind,
+            title: title.into(),
+            caption: caption.into(),
+            arrangement,
             panels,
         })
     }
@@ -105,13 +110,8 @@ impl Figure {
     /// The first mark to carry each label.
     pub(super) fn legend(&self) -> Vec<&Mark> {
         let mut entries: Vec<&Mark> = Vec::new();
-        for mark in self
-            .panels
-            .iter()
-            .flat_map(|panel| &panel.marks)
-            .filter(|mark| mark.label.is_some())
-        {
-            if entries.iter().all(|entry| entry.label != mark.label) {
+        for mark in self.panels.iter().flat_map(|panel| &panel.marks) {
+            if mark.label.is_some() && entries.iter().all(|entry| entry.label != mark.label) {
                 entries.push(mark);
             }
         }
@@ -120,32 +120,22 @@ impl Figure {
 
     /// The figure in words, for those who cannot see it.
     pub fn alternative(&self) -> String {
-        let mut spans: Vec<String> = Vec::new();
+        let mut described = Vec::new();
+        let mut spans = Vec::new();
         for panel in &self.panels {
-            for (side, axis) in [&panel.x, &panel.y]
-                .into_iter()
-                .enumerate()
-                .filter(|(_, axis)| !axis.bare)
-            {
-                let lead = format!("{} runs from", axis.label);
-                if let Some([low, high]) = panel
-                    .extent(side)
-                    .filter(|_| !spans.iter().any(|it| it.starts_with(&lead)))
-                {
-                    spans.push(format!(
-                        "{lead} {} to {}",
-                        significant(low, 4),
-                        significant(high, 4)
-                    ));
+            for (side, axis) in [&panel.x, &panel.y].into_iter().enumerate() {
+                if axis.bare || described.contains(&&axis.label) {
+                    continue;
+                }
+                if let Some(ends) = panel.extent(side) {
+                    let [low, high] = ends.map(|end| significant(end, 4));
+                    spans.push(format!("{} runs from {low} to {high}", axis.label));
+                    described.push(&axis.label);
                 }
             }
         }
-        format!(
-            "{}. {} Here {}.",
-            self.title,
-            self.caption,
-            spans.join("; ")
-        )
+        let spans = spans.join("; ");
+        format!("{}. {} Here {spans}.", self.title, self.caption)
     }
 
     /// Sets the range of every axis that has this label.
@@ -170,6 +160,19 @@ impl Panel {
         }
     }
 
+    /// Rectangles in the colours of `scale`.
+    pub(super) fn heat_map(
+        x: Axis,
+        y: Axis,
+        cells: Vec<(Point, Point, Colour)>,
+        scale: Axis,
+    ) -> Self {
+        Self {
+            levels: Some(scale),
+            ..Self::new(x, y, vec![Shape::Cells(cells).mark(Colour::Text)])
+        }
+    }
+
     /// The least and greatest value that the marks reach along x (`side` 0) or y (1).
     pub(super) fn extent(&self, side: usize) -> Option<[f64; 2]> {
         let log = [&self.x, &self.y][side].log;
@@ -183,25 +186,25 @@ impl Panel {
 
     /// The value of each labelled curve at `x`.
     pub fn values_at(&self, x: f64) -> Vec<(&str, f64)> {
-        let curves = self
-            .marks
-            .iter()
-            .filter_map(|mark| match (&mark.label, &mark.shape) {
-                (Some(label), Shape::Line(points) | Shape::Dashes(points)) => {
-                    Some((label.as_str(), points))
-                }
-                _ => None,
-            });
-        let values = curves
-            .filter(|(_, points)| points.is_sorted_by_key(|point| point[0]))
-            .filter_map(|(label, points)| {
-                let after = points.partition_point(|point| point[0] < x);
-                let [x0, y0] = *points.get(after.checked_sub(1)?)?;
-                let [x1, y1] = *points.get(after)?;
-                Some((label, y0 + (y1 - y0) * (x - x0) / (x1 - x0)))
-            });
+        let values = self.marks.iter().filter_map(|mark| {
+            let (Shape::Line(points) | Shape::Dashes(points)) = &mark.shape else {
+                return None;
+            };
+            Some((mark.label.as_deref()?, interpolated(points, x)?))
+        });
         values.collect()
     }
+}
+
+/// Nothing unless the points run from left to right, and past `x`.
+fn interpolated(points: &[Point], x: f64) -> Option<f64> {
+    if !points.is_sorted_by_key(|point| point[0]) {
+        return None;
+    }
+    let after = points.partition_point(|point| point[0] < x);
+    let [x0, y0] = *points.get(after.checked_sub(1)?)?;
+    let [x1, y1] = *points.get(after)?;
+    Some(y0 + (y1 - y0) * (x - x0) / (x1 - x0))
 }
 
 impl Axis {
@@ -213,11 +216,19 @@ impl Axis {
     }
 
     /// The colour at this share of the way along a scale of colours.
-    pub(super) fn ink(&self, share: f64) -> Ink {
+    pub(super) fn colour(&self, share: f64) -> Colour {
         if self.signed {
-            Ink::Signed(2.0 * share - 1.0)
+            Colour::Signed(2.0 * share - 1.0)
         } else {
-            Ink::Level(share)
+            Colour::Level(share)
+        }
+    }
+
+    /// The colour of a value on a scale of colours. A scale of one value has only its middle.
+    pub(super) fn colour_of(&self, value: f64) -> Colour {
+        match self.range {
+            Some([low, high]) if high > low => self.colour((value - low) / (high - low)),
+            _ => self.colour(0.5),
         }
     }
 
@@ -227,7 +238,7 @@ impl Axis {
 }
 
 impl Shape {
-    pub(super) fn mark(self, ink: Ink) -> Mark {
+    pub(super) fn mark(self, colour: Colour) -> Mark {
         let size = match self {
             Self::Dots(_) | Self::Rings(_) => 2.6,
             Self::Line(_) | Self::Dashes(_) => 1.7,
@@ -240,7 +251,7 @@ impl Shape {
         };
         Mark {
             shape: self,
-            ink,
+            colour,
             size,
             opacity,
             label: None,

@@ -2,9 +2,11 @@
 //!
 //! Text is not measured: plotters would do that by adding a styled element to the page, on every label.
 
+use super::figure::{Arrangement, Figure, Panel, Point, extent};
 use super::scale::Scale;
-use super::{Arrangement, Figure, Panel, Point};
+use std::ops::RangeInclusive;
 
+// Lengths are in pixels.
 pub(super) const FONT: f64 = 12.0;
 const LEGEND_ROW: f64 = 20.0;
 /// Room below a panel for its numbers and label.
@@ -12,8 +14,68 @@ const FOOT: f64 = 42.0;
 /// Room above a map for its scale of colours.
 pub(super) const HEAD: f64 = 30.0;
 pub(super) const LINE: f64 = 15.0;
+/// The mean width of a character, as a share of the font's size, with a little to spare.
+const CHARACTER_WIDTH: f64 = 0.56;
+/// A figure is laid out at no less than this, which is below any phone's width.
+const NARROWEST_FIGURE: f64 = 200.0;
+/// Below these, a panel's numbers would collide.
 const NARROWEST_TILE: f64 = 140.0;
 const NARROWEST_STRIP: f64 = 110.0;
+/// Room in the gutter for the upright label, beside the numbers.
+const LABEL_WIDTH: f64 = 26.0;
+/// Long names of categories take no more than this share of the width.
+const WIDEST_GUTTER: f64 = 0.45;
+/// Room to the right of a panel for its last number, and between the panels of a triangle.
+pub(super) const PANEL_GAP: f64 = 12.0;
+const STACK_GAP: f64 = 16.0;
+const TILE_GAP: f64 = 10.0;
+/// Room above a figure that has no legend.
+const TOP_MARGIN: f64 = 8.0;
+const CATEGORY_ROW: f64 = 26.0;
+/// A pair plot of few quantities would otherwise fill the screen.
+const LARGEST_TRIANGLE_CELL: [f64; 2] = [330.0, 200.0];
+/// Room for an entry's symbol, and between entries.
+const LEGEND_SYMBOL: f64 = 24.0;
+const LEGEND_GAP: f64 = 14.0;
+/// The room that a tick's label needs across, and down.
+const TICK_SPACING: [f64; 2] = [58.0, 30.0];
+/// One tick gives no scale, and ten are clutter.
+const FEWEST_TICKS: usize = 2;
+const MOST_TICKS: usize = 9;
+/// The room at each end of an axis, as a share of its span, so that no dot is cut by the frame.
+const AXIS_MARGIN: f64 = 0.04;
+/// The same for the long axis of a stack.
+const STACK_MARGIN: f64 = 0.01;
+
+/// A panel's height, as a share of its width within limits that keep it legible and its figure on the screen.
+struct Aspect {
+    ratio: f64,
+    heights: RangeInclusive<f64>,
+}
+
+impl Aspect {
+    const LONE: Self = Self::new(0.48, 210.0..=270.0);
+    const STACKED: Self = Self::new(0.22, 100.0..=150.0);
+    const TILE: Self = Self::new(0.85, 100.0..=270.0);
+    const STRIP: Self = Self::new(0.85, 100.0..=120.0);
+
+    const fn new(ratio: f64, heights: RangeInclusive<f64>) -> Self {
+        Self { ratio, heights }
+    }
+
+    fn height(&self, width: f64) -> f64 {
+        (self.ratio * width).clamp(*self.heights.start(), *self.heights.end())
+    }
+}
+
+/// A panel's rectangle, from the corner of the gutter and the legend.
+struct Slot {
+    left: f64,
+    top: f64,
+    width: f64,
+    height: f64,
+    labelled: [bool; 2],
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layout {
@@ -66,13 +128,13 @@ impl Frame {
     }
 
     pub(super) fn ticks(&self, side: usize) -> Vec<(f64, String)> {
-        self.scales[side]
-            .ticks([self.width / 58.0, self.height / 30.0][side].clamp(2.0, 9.0) as usize)
+        let fitting = [self.width, self.height][side] / TICK_SPACING[side];
+        self.scales[side].ticks((fitting as usize).clamp(FEWEST_TICKS, MOST_TICKS))
     }
 }
 
 pub(super) fn text_width(text: &str) -> f64 {
-    0.56 * FONT * text.chars().count() as f64
+    CHARACTER_WIDTH * FONT * text.chars().count() as f64
 }
 
 /// A panel's title, broken at a comma if it is too long for one line.
@@ -92,107 +154,27 @@ pub(super) fn title_lines(title: &str, room: f64) -> Vec<&str> {
 
 impl Figure {
     pub fn layout(&self, width: f64) -> Layout {
-        let width = width.max(200.0);
+        let width = width.max(NARROWEST_FIGURE);
         let scales: Vec<_> = self.panels.iter().map(|panel| self.scales(panel)).collect();
-        let numbered = self
-            .panels
-            .iter()
-            .zip(&scales)
-            .filter(|(panel, _)| !panel.y.bare);
-        // The number of ticks depends on the height, which depends on this room for them.
-        let ticks =
-            numbered.flat_map(|(_, scales)| (3..=9).flat_map(|count| scales[1].ticks(count)));
-        let labels = ticks.map(|(_, label)| label);
-        let labels = labels.chain(
-            self.panels
-                .iter()
-                .flat_map(|panel| panel.y.categories.clone()),
-        );
-        let gutter = (26.0 + labels.map(|label| text_width(&label)).fold(0.0, f64::max))
-            .round()
-            .min(0.45 * width);
+        let gutter = self.gutter(&scales).min(WIDEST_GUTTER * width);
         let legend = self.place_legend(gutter, width);
-        let top = legend.last().map_or(8.0, |entry| entry[1] + LEGEND_ROW);
-        let count = self.panels.len();
-        let inner = width - gutter - 12.0;
-
-        let frames = scales.into_iter().enumerate().map(|(index, scales)| {
-            let ([left, down, width, height], labelled) = match self.arrangement {
-                Arrangement::Stack => {
-                    let height = if count == 1 {
-                        (0.48 * inner).clamp(210.0, 270.0)
-                    } else {
-                        (0.22 * inner).clamp(100.0, 150.0)
-                    };
-                    (
-                        [0.0, index as f64 * (height + 16.0), inner, height],
-                        [index + 1 == count, true],
-                    )
-                }
-                Arrangement::Tiles | Arrangement::Strips => {
-                    let least = if self.arrangement == Arrangement::Strips {
-                        NARROWEST_STRIP
-                    } else {
-                        NARROWEST_TILE
-                    };
-                    let most = ((width / (gutter + least)) as usize).max(1);
-                    let columns = count.div_ceil(count.div_ceil(most));
-                    let pitch = width / columns as f64;
-                    let tile = pitch - gutter - 12.0;
-                    let height = (0.85 * tile).clamp(
-                        100.0,
-                        if self.arrangement == Arrangement::Strips {
-                            120.0
-                        } else {
-                            270.0
-                        },
-                    );
-                    let rows = self.panels[index].y.categories.len() as f64;
-                    let height = if rows > 0.0 { 26.0 * rows } else { height };
-                    let lines = self
-                        .panels
-                        .iter()
-                        .map(|panel| title_lines(&panel.title, pitch).len())
-                        .max()
-                        .unwrap_or(0);
-                    let head = LINE * lines as f64
-                        + if self.panels.iter().any(|panel| panel.levels.is_some()) {
-                            HEAD
-                        } else {
-                            0.0
-                        };
-                    let down = head + (index / columns) as f64 * (head + height + FOOT + 10.0);
-                    (
-                        [(index % columns) as f64 * pitch, down, tile, height],
-                        [true; 2],
-                    )
-                }
-                Arrangement::Triangle(side) => {
-                    let row = (0..side)
-                        .rfind(|row| row * (row + 1) / 2 <= index)
-                        .unwrap_or(0);
-                    let column = index - row * (row + 1) / 2;
-                    let across = ((inner + 12.0) / side as f64).min(330.0);
-                    let down = across.min(200.0);
-                    let place = [
-                        column as f64 * across,
-                        row as f64 * down,
-                        across - 12.0,
-                        down - 12.0,
-                    ];
-                    (place, [row + 1 == side, column == 0])
-                }
-            };
-            let [left, top, width, height] =
-                [gutter + left, top + down, width, height].map(|at| at.round().max(1.0));
-            Frame {
-                left,
-                top,
-                width,
-                height,
-                scales,
-                labelled,
-            }
+        let top = legend
+            .last()
+            .map_or(TOP_MARGIN, |entry| entry[1] + LEGEND_ROW);
+        let slots = match self.arrangement {
+            Arrangement::Stack => stack(self.panels.len(), width - gutter - PANEL_GAP),
+            Arrangement::Tiles => self.tiles(width, gutter, NARROWEST_TILE, Aspect::TILE),
+            Arrangement::Strips => self.tiles(width, gutter, NARROWEST_STRIP, Aspect::STRIP),
+            Arrangement::Triangle(side) => triangle(side, width - gutter),
+        };
+        let whole = |length: f64| length.round().max(1.0);
+        let frames = slots.into_iter().zip(scales).map(|(slot, scales)| Frame {
+            left: whole(gutter + slot.left),
+            top: whole(top + slot.top),
+            width: whole(slot.width),
+            height: whole(slot.height),
+            scales,
+            labelled: slot.labelled,
         });
         let frames: Vec<_> = frames.collect();
         let height = frames
@@ -207,8 +189,63 @@ impl Figure {
         }
     }
 
+    fn gutter(&self, scales: &[[Scale; 2]]) -> f64 {
+        let mut labels = Vec::new();
+        for (panel, [_, y]) in self.panels.iter().zip(scales) {
+            labels.extend(panel.y.categories.iter().cloned());
+            if !panel.y.bare {
+                // The number of ticks depends on the height, which depends on this room for them.
+                let ticks = (FEWEST_TICKS + 1..=MOST_TICKS).flat_map(|count| y.ticks(count));
+                labels.extend(ticks.map(|(_, label)| label));
+            }
+        }
+        let widest = labels
+            .iter()
+            .map(|label| text_width(label))
+            .fold(0.0, f64::max);
+        (LABEL_WIDTH + widest).round()
+    }
+
+    /// As few rows as the width allows, filled evenly.
+    fn tiles(&self, width: f64, gutter: f64, narrowest: f64, aspect: Aspect) -> Vec<Slot> {
+        let count = self.panels.len();
+        let most_columns = ((width / (gutter + narrowest)) as usize).max(1);
+        let columns = count.div_ceil(count.div_ceil(most_columns).max(1));
+        let pitch = width / columns as f64;
+        let tile_width = pitch - gutter - PANEL_GAP;
+        let head = self.tile_head(pitch);
+        let slots = self.panels.iter().enumerate().map(|(index, panel)| {
+            let height = match panel.y.categories.len() {
+                0 => aspect.height(tile_width),
+                categories => CATEGORY_ROW * categories as f64,
+            };
+            Slot {
+                left: (index % columns) as f64 * pitch,
+                top: head + (index / columns) as f64 * (head + height + FOOT + TILE_GAP),
+                width: tile_width,
+                height,
+                labelled: [true; 2],
+            }
+        });
+        slots.collect()
+    }
+
+    /// Room above every tile for the longest title, and for any scale of colours.
+    fn tile_head(&self, pitch: f64) -> f64 {
+        let titles = self
+            .panels
+            .iter()
+            .map(|panel| title_lines(&panel.title, pitch).len());
+        let has_scale = self.panels.iter().any(|panel| panel.levels.is_some());
+        LINE * titles.max().unwrap_or(0) as f64 + if has_scale { HEAD } else { 0.0 }
+    }
+
     fn scales(&self, panel: &Panel) -> [Scale; 2] {
-        let margin = if panel.levels.is_some() { 0.0 } else { 0.04 };
+        let margin = if panel.levels.is_some() {
+            0.0
+        } else {
+            AXIS_MARGIN
+        };
         let x = match self.arrangement {
             Arrangement::Stack => {
                 let ends = self
@@ -216,7 +253,7 @@ impl Figure {
                     .iter()
                     .filter_map(|panel| panel.extent(0))
                     .flatten();
-                Scale::new(&panel.x, super::figure::extent(ends), 0.01)
+                Scale::new(&panel.x, extent(ends), STACK_MARGIN)
             }
             _ => Scale::new(&panel.x, panel.extent(0), margin),
         };
@@ -226,14 +263,47 @@ impl Figure {
     fn place_legend(&self, left: f64, width: f64) -> Vec<Point> {
         let mut next = [left, LEGEND_ROW / 2.0];
         let entries = self.legend().into_iter().map(|mark| {
-            let length = 24.0 + text_width(mark.label.as_deref().unwrap_or_default());
+            let length = LEGEND_SYMBOL + text_width(mark.label.as_deref().unwrap_or_default());
             if next[0] > left && next[0] + length > width {
                 next = [left, next[1] + LEGEND_ROW];
             }
             let place = next;
-            next[0] += length + 14.0;
+            next[0] += length + LEGEND_GAP;
             place
         });
         entries.collect()
     }
+}
+
+fn stack(count: usize, width: f64) -> Vec<Slot> {
+    let aspect = if count == 1 {
+        Aspect::LONE
+    } else {
+        Aspect::STACKED
+    };
+    let height = aspect.height(width);
+    let slots = (0..count).map(|index| Slot {
+        left: 0.0,
+        top: index as f64 * (height + STACK_GAP),
+        width,
+        height,
+        labelled: [index + 1 == count, true],
+    });
+    slots.collect()
+}
+
+fn triangle(side: usize, width: f64) -> Vec<Slot> {
+    let across = (width / side as f64).min(LARGEST_TRIANGLE_CELL[0]);
+    let down = across.min(LARGEST_TRIANGLE_CELL[1]);
+    let mut slots = Vec::new();
+    for row in 0..side {
+        slots.extend((0..=row).map(|column| Slot {
+            left: column as f64 * across,
+            top: row as f64 * down,
+            width: across - PANEL_GAP,
+            height: down - PANEL_GAP,
+            labelled: [row + 1 == side, column == 0],
+        }));
+    }
+    slots
 }

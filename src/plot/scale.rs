@@ -1,12 +1,25 @@
 //! From an axis's values to a share of its length, and round numbers to label it with.
 
-use super::Axis;
+use super::figure::Axis;
 use crate::math::significant;
 use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
 
 /// Past this size, the difference of two values could overflow.
 const LARGEST: f64 = 1e300;
+/// Ends that agree to this share of their size differ only by rounding, and are taken as one value.
+const LEAST_RELATIVE_SPAN: f64 = 1e-11;
+/// The room on each side of a lone value, as a share of it.
+const LONE_VALUE_MARGIN: f64 = 0.1;
+/// A log axis of fewer decades than this has too few powers of ten to be labelled by them.
+const FEWEST_DECADES: f64 = 2.0;
+/// Enough for any tick, and few enough to hide the rounding in it.
+const LABEL_FIGURES: usize = 13;
+/// An axis that reaches the first of these writes its labels from the second up with an exponent, to keep them short.
+const LONG_LABEL: f64 = 1e6;
+const LEAST_WITH_EXPONENT: f64 = 1e4;
+/// Plotters may give fewer ticks than it is asked for, so it is asked for up to this many more.
+const SPARE_TICKS: usize = 6;
 
 /// The ends are finite and distinct, and are logarithms on a log axis.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,7 +44,7 @@ impl Scale {
         let size = low.abs().max(high.abs());
         let room = match high - low {
             _ if size < 1.0 / LARGEST => 1.0,
-            span if span <= 1e-11 * size => 0.1 * size,
+            span if span <= LEAST_RELATIVE_SPAN * size => LONE_VALUE_MARGIN * size,
             span => margin * span,
         };
         Self {
@@ -42,7 +55,8 @@ impl Scale {
     }
 
     pub fn share(&self, value: f64) -> f64 {
-        (if self.log { libm::log10(value) } else { value } - self.low) / (self.high - self.low)
+        let place = if self.log { libm::log10(value) } else { value };
+        (place - self.low) / (self.high - self.low)
     }
 
     pub fn value(&self, share: f64) -> f64 {
@@ -52,7 +66,7 @@ impl Scale {
 
     /// At most about `count` round values, with their labels.
     pub fn ticks(&self, count: usize) -> Vec<(f64, String)> {
-        let values = if self.log && self.high - self.low >= 2.0 {
+        let values = if self.log && self.high - self.low >= FEWEST_DECADES {
             let powers = round_values(self.low, self.high, count).into_iter();
             powers
                 .filter(|power| (power - power.round()).abs() < 1e-6)
@@ -61,10 +75,10 @@ impl Scale {
         } else {
             round_values(self.value(0.0), self.value(1.0), count)
         };
-        let large = values.iter().any(|value| value.abs() >= 1e6);
-        let label = |value: f64| match significant(value, 13).parse::<f64>() {
-            Ok(rounded) if large && rounded.abs() >= 1e4 => format!("{rounded:e}"),
-            _ => significant(value, 13),
+        let large = values.iter().any(|value| value.abs() >= LONG_LABEL);
+        let label = |value: f64| match significant(value, LABEL_FIGURES).parse::<f64>() {
+            Ok(rounded) if large && rounded.abs() >= LEAST_WITH_EXPONENT => format!("{rounded:e}"),
+            _ => significant(value, LABEL_FIGURES),
         };
         values
             .into_iter()
@@ -82,7 +96,7 @@ fn round_values(low: f64, high: f64, count: usize) -> Vec<f64> {
         return Vec::new();
     }
     let pick = |count: usize| RangedCoordf64::from(range.clone()).key_points(count);
-    let values = (count.max(2)..count + 6)
+    let values = (count.max(2)..count + SPARE_TICKS)
         .map(pick)
         .find(|values| values.len() >= 2)
         .unwrap_or_default();

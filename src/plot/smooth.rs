@@ -6,63 +6,64 @@ use crate::table::{Column, Table};
 use std::borrow::Cow;
 
 /// About how many rows look smooth.
-const ENOUGH: usize = 300;
+const ENOUGH_ROWS: usize = 300;
+/// A cubic looks smooth in this many pieces, however long it is.
+const MOST_PIECES: usize = 8;
 
 /// The table with rows put between its own. Replicates, which begin where time goes back, stay apart.
 pub fn smoothed(table: &Table) -> Cow<'_, Table> {
-    let parts = (ENOUGH / table.rows().max(1)).min(8);
-    let Some(time) = table.numbers("time").filter(|_| parts > 1) else {
+    let pieces = (ENOUGH_ROWS / table.rows().max(1)).min(MOST_PIECES);
+    let Some(time) = table.numbers("time").filter(|_| pieces > 1) else {
         return Cow::Borrowed(table);
     };
-    let is_joined = |row: usize| time.get(row + 1).is_some_and(|&next| next > time[row]);
-    let places = || {
-        (0..time.len()).flat_map(|row| {
-            (0..if is_joined(row) { parts } else { 1 })
-                .map(move |part| (row, part as f64 / parts as f64))
-        })
-    };
-    let between = |values: &[f64], row: usize, share: f64| {
-        let chord = |row: usize| {
-            if is_joined(row) {
-                (values[row + 1] - values[row]) / (time[row + 1] - time[row])
-            } else {
-                f64::NAN
-            }
-        };
-        let own = chord(row);
-        let [start, end] =
-            [row.checked_sub(1).map_or(f64::NAN, chord), chord(row + 1)].map(|beside| {
-                match own * beside {
-                    product if product > 0.0 => 2.0 * product / (own + beside),
-                    product if product <= 0.0 => 0.0,
-                    _ => own,
-                }
-            });
-        let bend = (1.0 - share) * ((start - own) * (1.0 - share) - (end - own) * share);
-        values[row] + share * (time[row + 1] - time[row]) * (own + bend)
-    };
-    let columns = table.columns.iter().map(|(name, column)| {
-        let column = match column {
-            Column::Text(words) => {
-                Column::Text(places().map(|(row, _)| words[row].clone()).collect())
-            }
-            Column::Numbers(values) => Column::Numbers(
-                places()
-                    .map(|(row, share)| {
-                        if share > 0.0 {
-                            between(values, row, share)
-                        } else {
-                            values[row]
-                        }
-                    })
-                    .collect(),
+    // Each new row as the old one before it, and its share of the way to the next.
+    let mut places = Vec::new();
+    for row in 0..time.len() {
+        let count = if is_joined(time, row) { pieces } else { 1 };
+        places.extend((0..count).map(|piece| (row, piece as f64 / pieces as f64)));
+    }
+    let mut smooth = Table::new();
+    for (name, column) in &table.columns {
+        let places = places.iter().copied();
+        smooth = match column {
+            Column::Text(words) => smooth.with_text(name, places.map(|(row, _)| &words[row])),
+            Column::Numbers(values) => smooth.with_numbers(
+                name,
+                places.map(|(row, share)| cubic(time, values, row, share)),
             ),
         };
-        (name.clone(), column)
-    });
-    Cow::Owned(Table {
-        columns: columns.collect(),
-    })
+    }
+    Cow::Owned(smooth)
+}
+
+/// Whether the next row is of the same replicate.
+fn is_joined(time: &[f64], row: usize) -> bool {
+    time.get(row + 1).is_some_and(|&next| next > time[row])
+}
+
+/// The value at this share of the way from a row to the next.
+fn cubic(time: &[f64], values: &[f64], row: usize, share: f64) -> f64 {
+    if share == 0.0 {
+        return values[row];
+    }
+    let chord = |row: usize| match is_joined(time, row) {
+        true => (values[row + 1] - values[row]) / (time[row + 1] - time[row]),
+        false => f64::NAN,
+    };
+    let own = chord(row);
+    let start = slope(own, row.checked_sub(1).map_or(f64::NAN, chord));
+    let end = slope(own, chord(row + 1));
+    let bend = (1.0 - share) * ((start - own) * (1.0 - share) - (end - own) * share);
+    values[row] + share * (time[row + 1] - time[row]) * (own + bend)
+}
+
+/// The slope where two chords meet: their harmonic mean, or zero at a turn. `beside` is NaN at an end.
+fn slope(own: f64, beside: f64) -> f64 {
+    match own * beside {
+        product if product > 0.0 => 2.0 * product / (own + beside),
+        product if product <= 0.0 => 0.0,
+        _ => own,
+    }
 }
 
 #[cfg(test)]

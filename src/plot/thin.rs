@@ -1,7 +1,16 @@
 //! Fewer points that draw the same picture.
 
-use super::{Frame, Point};
+use super::figure::Point;
+use super::layout::Frame;
 pub use crate::math::extremes;
+
+// Lengths in pixels.
+/// A step shorter than this cannot be seen.
+const SHORTEST_STEP: f64 = 0.7;
+/// Two segments whose ends are this near meet, but for rounding.
+const SAME_PLACE: f64 = 1e-6;
+const DASH: f64 = 5.0;
+const DASH_GAP: f64 = 4.0;
 
 /// Every so many rows, so that at most `most` remain.
 pub fn spaced(rows: usize, most: usize) -> impl Iterator<Item = usize> + Clone {
@@ -17,11 +26,9 @@ pub fn visible(points: &[Point], frame: &Frame) -> Vec<Vec<Point>> {
         .windows(2)
         .filter_map(|pair| clip(pair[0], pair[1], frame))
     {
-        match stretches
-            .last_mut()
-            .filter(|_| end.is_some_and(|end| distance(end, from) < 1e-6))
-        {
-            Some(stretch) if distance(stretch[stretch.len() - 1], to) < 0.7 => {}
+        let is_joined = end.is_some_and(|end| distance(end, from) < SAME_PLACE);
+        match stretches.last_mut().filter(|_| is_joined) {
+            Some(stretch) if distance(stretch[stretch.len() - 1], to) < SHORTEST_STEP => {}
             Some(stretch) => stretch.push(to),
             None => stretches.push(vec![from, to]),
         }
@@ -30,10 +37,10 @@ pub fn visible(points: &[Point], frame: &Frame) -> Vec<Vec<Point>> {
     stretches
 }
 
-/// Cuts a line into dashes, 5 pixels on and 4 off.
+/// Cuts a line into dashes.
 pub fn dashes(line: &[Point]) -> Vec<Vec<Point>> {
     let mut pieces = vec![line[..1].to_vec()];
-    let mut left = 5.0;
+    let mut left = DASH;
     for pair in line.windows(2) {
         let mut from = pair[0];
         let to = pair[1];
@@ -43,7 +50,11 @@ pub fn dashes(line: &[Point]) -> Vec<Vec<Point>> {
                 .last_mut()
                 .expect("there is a first piece")
                 .push(from);
-            left = if pieces.len() % 2 == 1 { 4.0 } else { 5.0 };
+            left = if pieces.len() % 2 == 1 {
+                DASH_GAP
+            } else {
+                DASH
+            };
             pieces.push(vec![from]);
         }
         left -= distance(from, to);

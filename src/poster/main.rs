@@ -3,7 +3,7 @@
 //! It is the library's own preview and figures, in a program a seventh the size of those two. What it reaches decides
 //! that size, so it must reach no sampler, network, workbook or legacy encoding. `src/site/poster.js` drives it.
 
-#[path = "../page/parts/canvas.rs"]
+#[path = "../page/canvas.rs"]
 mod canvas;
 
 use isocline::model::syntax;
@@ -74,7 +74,7 @@ pub fn show(glimpse: &[u8], poster: &Element, chosen: Option<Vec<String>>) -> Op
     figures.retain(|figure| {
         chosen
             .as_ref()
-            .is_none_or(|names| names.iter().any(|name| name == figure.name))
+            .is_none_or(|names| names.iter().any(|name| name == figure.kind.name()))
     });
     let blank = part(poster, "figure")?;
     let mut canvases = Vec::new();

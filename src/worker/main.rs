@@ -1,23 +1,22 @@
 //! The program that every web worker runs.
 //!
-//! A worker runs one task at a time for whoever is at the other end of its port. The conductor serves the page, and
-//! passes the jobs of its task on to hands; a hand serves the conductor, and runs any further jobs itself.
+//! A worker runs one task at a time for whoever is at the other end of its port. The coordinator serves the page, and
+//! passes the jobs of its task on to a pool of workers. Those serve the coordinator, and run any further jobs themselves.
 
 mod compiler;
 mod pause;
 mod pool;
 mod wire;
 
-use isocline::error::Result;
 use isocline::study::tasks;
-use isocline::work::{Context, Event, Memo};
+use isocline::work::{Context, Event, Job, Memo};
 use pool::Pool;
 use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 use wasm_bindgen::prelude::*;
 use web_time::Instant;
-use wire::{Letter, Message, Port};
+use wire::{Envelope, Message, Port};
 
 #[global_allocator]
 static ALLOCATOR: isocline::work::Metered = isocline::work::Metered;
@@ -50,36 +49,37 @@ pub fn serve(client: Port) {
     let pool = Pool::new(client.clone());
     let memo = Rc::new(Memo::default());
     let port = client.clone();
-    let listener = port.listen(move |letter| {
-        let Letter {
+    let listener = port.listen(move |envelope| {
+        let Envelope {
             message,
             payload,
             port,
-        } = letter.expect("a client sends only letters");
+        } = envelope.expect("a client sends only envelopes");
         match message {
-            Message::Start { name, hands } => {
-                pool.begin(hands);
-                let context =
-                    Context::new(Rc::new(pool.clone()), memo.clone(), watcher(client.clone()));
-                let pool = pool.clone();
-                let client = client.clone();
-                wasm_bindgen_futures::spawn_local(async move {
-                    let (outcome, payload) = match run(&name, payload, context).await {
-                        Ok(output) => (Ok(()), output),
-                        Err(error) => (Err(error), Vec::new()),
-                    };
-                    let megabytes = pool.largest_hand().max(megabytes());
-                    client.send(Letter {
-                        message: Message::Done { outcome, megabytes },
-                        payload,
-                        port: None,
-                    });
-                });
+            Message::Start { name, pool_size } => {
+                pool.begin(pool_size);
+                let host = Rc::new(pool.clone());
+                let context = Context::new(host, memo.clone(), watcher(client.clone()));
+                let job = Job {
+                    name,
+                    input: payload,
+                };
+                wasm_bindgen_futures::spawn_local(answer(
+                    job,
+                    context,
+                    pool.clone(),
+                    client.clone(),
+                ));
             }
             Message::Stop => pool.stop(),
-            Message::Hired { hand } => pool.adopt(hand, port.expect("a hand comes with its port")),
-            Message::Lost { hand, error } => pool.lose(hand, error),
-            Message::Event(_) | Message::Done { .. } | Message::Hire { .. } => {
+            Message::Spawned { worker } => {
+                pool.adopt(worker, port.expect("a worker comes with its port"))
+            }
+            Message::Lost { worker, error } => pool.lose(worker, error),
+            Message::Event(_)
+            | Message::Done { .. }
+            | Message::Spawn { .. }
+            | Message::HoldsLock => {
                 unreachable!("only workers send these")
             }
         }
@@ -88,9 +88,19 @@ pub fn serve(client: Port) {
     std::mem::forget(listener);
 }
 
-async fn run(name: &str, input: Vec<u8>, context: Context) -> Result<Vec<u8>> {
-    tasks::find(name).unwrap_or_else(|| panic!("the task `{name}` is not listed"))(input, context)
-        .await
+/// Runs a job, and sends the client its output.
+async fn answer(Job { name, input }: Job, context: Context, pool: Pool, client: Port) {
+    let runner = tasks::find(&name).unwrap_or_else(|| panic!("the task `{name}` is not listed"));
+    let (outcome, payload) = match runner(input, context).await {
+        Ok(output) => (Ok(()), output),
+        Err(error) => (Err(error), Vec::new()),
+    };
+    let megabytes = pool.most_megabytes().max(megabytes());
+    client.send(Envelope {
+        message: Message::Done { outcome, megabytes },
+        payload,
+        port: None,
+    });
 }
 
 fn watcher(client: Port) -> impl Fn(Event) {

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use std::time::Duration;
 use web_time::Instant;
 
-/// How long a worker computes before it looks up.
+/// How long a worker computes before it reads its messages. Stop then seems instant, and the reading costs little.
 const SLICE: Duration = Duration::from_millis(15);
 
 pub struct Pause {

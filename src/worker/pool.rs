@@ -1,10 +1,10 @@
-//! The conductor's hands: a queue of jobs, and the workers that take them one at a time.
+//! The coordinator's pool: a queue of jobs, and the workers that take them one at a time.
 //!
-//! Beyond the first few, a hand is hired only when a job would otherwise wait. The page starts and ends the workers themselves, because it
-//! alone can end one that no longer answers. With a limit of no hands, jobs run on this thread.
+//! Beyond the first few, a worker is spawned only when a job would otherwise wait. The page starts and ends the workers
+//! themselves, because it alone can end one that no longer answers. With a pool of size zero, jobs run on this thread.
 
 use crate::pause::Pause;
-use crate::wire::{Letter, Listener, Message, Port, channel};
+use crate::wire::{Envelope, Listener, Message, Port, channel};
 use futures::channel::oneshot;
 use futures::future::LocalBoxFuture;
 use isocline::error::{Error, Result};
@@ -21,26 +21,26 @@ struct State {
     pause: Pause,
     limit: Cell<usize>,
     stopped: Cell<bool>,
-    hired: Cell<u32>,
-    hands: RefCell<BTreeMap<u32, Hand>>,
-    queue: RefCell<VecDeque<(Job, Claim)>>,
+    next_number: Cell<u32>,
+    workers: RefCell<BTreeMap<u32, Worker>>,
+    queue: RefCell<VecDeque<(Job, Submitter)>>,
 }
 
-struct Hand {
+struct Worker {
     port: Port,
-    claim: Option<Claim>,
+    submitter: Option<Submitter>,
     megabytes: f64,
     _listener: Listener,
 }
 
 /// Where a job's events and output go.
-struct Claim {
+struct Submitter {
     context: Context,
     output: oneshot::Sender<Result<Vec<u8>>>,
 }
 
-/// The submitter's side of a [`Claim`]. Dropping it early withdraws the job.
-struct Ticket {
+/// The other end of a [`Submitter`]'s output. Dropping it early withdraws the job.
+struct JobHandle {
     pool: Pool,
     output: oneshot::Receiver<Result<Vec<u8>>>,
 }
@@ -52,15 +52,15 @@ impl Pool {
             pause: Pause::new(),
             limit: Cell::new(0),
             stopped: Cell::new(false),
-            hired: Cell::new(0),
-            hands: RefCell::default(),
+            next_number: Cell::new(0),
+            workers: RefCell::default(),
             queue: RefCell::default(),
         }))
     }
 
-    /// Gets ready for a task that may use this many hands.
-    pub fn begin(&self, hands: usize) {
-        self.0.limit.set(hands);
+    /// Gets ready for a task that may use this many workers.
+    pub fn begin(&self, workers: usize) {
+        self.0.limit.set(workers);
         self.0.stopped.set(false);
         self.0.pause.restart_slice();
     }
@@ -69,118 +69,116 @@ impl Pool {
     pub fn stop(&self) {
         self.0.stopped.set(true);
         self.0.queue.take();
-        self.stop_hands(|_| true);
+        self.stop_workers(|_| true);
     }
 
-    pub fn lose(&self, hand: u32, error: Error) {
-        let claim = self
-            .0
-            .hands
-            .borrow_mut()
-            .remove(&hand)
-            .and_then(|hand| hand.claim);
-        if let Some(claim) = claim {
-            let _ = claim.output.send(Err(error));
+    pub fn lose(&self, number: u32, error: Error) {
+        let lost = self.0.workers.borrow_mut().remove(&number);
+        if let Some(submitter) = lost.and_then(|worker| worker.submitter) {
+            let _ = submitter.output.send(Err(error));
         }
         self.dispatch();
     }
 
-    pub fn largest_hand(&self) -> f64 {
-        self.0
-            .hands
-            .borrow()
-            .values()
-            .map(|hand| hand.megabytes)
-            .fold(0.0, f64::max)
+    /// The memory of the largest worker.
+    pub fn most_megabytes(&self) -> f64 {
+        let workers = self.0.workers.borrow();
+        let sizes = workers.values().map(|worker| worker.megabytes);
+        sizes.fold(0.0, f64::max)
     }
 
-    fn stop_hands(&self, chosen: impl Fn(&Claim) -> bool) {
-        for hand in self
-            .0
-            .hands
-            .borrow()
-            .values()
-            .filter(|hand| hand.claim.as_ref().is_some_and(&chosen))
-        {
-            hand.port.send(Message::Stop);
+    fn stop_workers(&self, chosen: impl Fn(&Submitter) -> bool) {
+        for worker in self.0.workers.borrow().values() {
+            if worker.submitter.as_ref().is_some_and(&chosen) {
+                worker.port.send(Message::Stop);
+            }
         }
     }
 
     fn dispatch(&self) {
-        let mut hands = self.0.hands.borrow_mut();
+        let mut workers = self.0.workers.borrow_mut();
         let mut queue = self.0.queue.borrow_mut();
         while !queue.is_empty() {
-            if hands.len() < self.0.limit.get() && hands.values().all(|hand| hand.claim.is_some()) {
-                let number = self.0.hired.replace(self.0.hired.get() + 1);
-                hands.insert(number, self.hire(number));
+            let all_busy = workers.values().all(|worker| worker.submitter.is_some());
+            if all_busy && workers.len() < self.0.limit.get() {
+                let number = self.0.next_number.get();
+                self.0.next_number.set(number + 1);
+                workers.insert(number, self.spawn(number));
             }
-            let Some(hand) = hands.values_mut().find(|hand| hand.claim.is_none()) else {
+            let Some(worker) = workers
+                .values_mut()
+                .find(|worker| worker.submitter.is_none())
+            else {
                 return;
             };
-            let (Job { name, input }, claim) = queue.pop_front().expect("the queue is not empty");
-            hand.port.send(Letter {
-                message: Message::Start { name, hands: 0 },
+            let (Job { name, input }, submitter) =
+                queue.pop_front().expect("the queue is not empty");
+            worker.port.send(Envelope {
+                message: Message::Start { name, pool_size: 0 },
                 payload: input,
                 port: None,
             });
-            hand.claim = Some(claim);
+            worker.submitter = Some(submitter);
         }
     }
 
-    /// The hand can be given a job at once: the port holds it until the worker has started.
-    fn hire(&self, number: u32) -> Hand {
+    /// The worker can be given a job at once: the port holds it until the worker has started.
+    fn spawn(&self, number: u32) -> Worker {
         let (port, far_end) = channel();
-        self.0.client.send(Letter {
+        self.0.client.send(Envelope {
             port: Some(far_end),
-            ..Message::Hire { hand: number }.into()
+            ..Message::Spawn { worker: number }.into()
         });
-        self.hand_at(number, port)
+        self.worker_at(number, port)
     }
 
-    /// Takes on a hand that the page started unasked.
+    /// Takes on a worker that the page started unasked.
     pub fn adopt(&self, number: u32, port: Port) {
-        self.0.hired.set(number + 1);
+        self.0.next_number.set(number + 1);
         self.0
-            .hands
+            .workers
             .borrow_mut()
-            .insert(number, self.hand_at(number, port));
+            .insert(number, self.worker_at(number, port));
     }
 
-    fn hand_at(&self, number: u32, port: Port) -> Hand {
+    fn worker_at(&self, number: u32, port: Port) -> Worker {
         let pool = self.clone();
         let listener = port
-            .listen(move |letter| pool.hear(number, letter.expect("last words go to the page")));
-        Hand {
+            .listen(move |envelope| pool.receive(number, envelope.expect("faults go to the page")));
+        Worker {
             port,
-            claim: None,
+            submitter: None,
             megabytes: 0.0,
             _listener: listener,
         }
     }
 
-    fn hear(&self, number: u32, letter: Letter) {
-        let mut hands = self.0.hands.borrow_mut();
-        let hand = hands
+    fn receive(&self, number: u32, envelope: Envelope) {
+        let mut workers = self.0.workers.borrow_mut();
+        let worker = workers
             .get_mut(&number)
-            .expect("a lost hand is no longer listened to");
-        match letter.message {
+            .expect("a lost worker is no longer listened to");
+        match envelope.message {
             Message::Event(event) => {
-                let wanted = hand
-                    .claim
+                let wanted = worker
+                    .submitter
                     .as_ref()
-                    .filter(|claim| !claim.output.is_canceled());
-                let context = wanted.map(|claim| claim.context.clone());
-                drop(hands);
+                    .filter(|submitter| !submitter.output.is_canceled());
+                let context = wanted.map(|submitter| submitter.context.clone());
+                drop(workers);
                 context.inspect(|context| context.report(event));
             }
             Message::Done { outcome, megabytes } => {
-                hand.megabytes = megabytes;
-                let claim = hand.claim.take().expect("a hand answers each job once");
-                drop(hands);
-                let _ = claim.output.send(outcome.map(|()| letter.payload));
+                worker.megabytes = megabytes;
+                let submitter = worker
+                    .submitter
+                    .take()
+                    .expect("a worker answers each job once");
+                drop(workers);
+                let _ = submitter.output.send(outcome.map(|()| envelope.payload));
                 self.dispatch();
             }
-            _ => unreachable!("a hand sends only events and outputs"),
+            _ => unreachable!("a worker sends only events and outputs"),
         }
     }
 }
@@ -203,19 +201,17 @@ impl Host for Pool {
                 return runner(job.input, context).await;
             }
             let (sender, receiver) = oneshot::channel();
-            pool.0.queue.borrow_mut().push_back((
-                job,
-                Claim {
-                    context,
-                    output: sender,
-                },
-            ));
+            let submitter = Submitter {
+                context,
+                output: sender,
+            };
+            pool.0.queue.borrow_mut().push_back((job, submitter));
             pool.dispatch();
-            let mut ticket = Ticket {
+            let mut handle = JobHandle {
                 pool,
                 output: receiver,
             };
-            (&mut ticket.output)
+            (&mut handle.output)
                 .await
                 .unwrap_or_else(|_| Err(Error::stopped()))
         })
@@ -234,14 +230,15 @@ impl Host for Pool {
     }
 }
 
-impl Drop for Ticket {
+impl Drop for JobHandle {
     fn drop(&mut self) {
         self.output.close();
         self.pool
             .0
             .queue
             .borrow_mut()
-            .retain(|(_, claim)| !claim.output.is_canceled());
-        self.pool.stop_hands(|claim| claim.output.is_canceled());
+            .retain(|(_, submitter)| !submitter.output.is_canceled());
+        self.pool
+            .stop_workers(|submitter| submitter.output.is_canceled());
     }
 }

@@ -34,7 +34,7 @@ self.onmessage = ({ data: [module, build, lock, port] }) => {
   }
   /** Holds the lock for life. The page waits for it, and so learns of an end that raises no event. */
   const hold = () => {
-    postMessage("");
+    postMessage(null);
     return new Promise(() => {});
   };
   // Sandboxed frames and plain http have no locks. There, Stop still ends the wait for a lost worker.

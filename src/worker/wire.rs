@@ -1,7 +1,8 @@
-//! What the page, the conductor and its hands say to each other. Both programs include this file.
+//! What the page, the coordinator and its pool of workers say to each other. Both programs include this file.
 //!
-//! A message travels as `[header, payload, port?]`, all transferred rather than copied. A bare string is a worker's
-//! last words: it needs no allocation in the worker's memory and no agreement between builds.
+//! A message travels as `[header, payload, port?]`, all transferred rather than copied. A worker's script also posts two
+//! bare values, which need no allocation in its memory and no agreement between builds: a string reports a fault, and
+//! `null` is [`Message::HoldsLock`].
 
 use isocline::error::{Error, Result};
 use isocline::work::{Event, decode, encode};
@@ -12,10 +13,10 @@ use web_sys::{MessageChannel, MessageEvent};
 
 #[derive(Serialize, Deserialize)]
 pub enum Message {
-    /// Run the task in the payload, with up to this many hands. A worker has one task at a time.
+    /// Run the task in the payload, with a pool of up to this many workers. A worker has one task at a time.
     Start {
         name: String,
-        hands: usize,
+        pool_size: usize,
     },
     Stop,
     Event(Event),
@@ -24,28 +25,30 @@ pub enum Message {
         outcome: Result<()>,
         megabytes: f64,
     },
-    /// From the conductor to the page: start a hand that serves the attached port.
-    Hire {
-        hand: u32,
+    /// From the coordinator to the page: start a pool worker that serves the attached port.
+    Spawn {
+        worker: u32,
     },
-    /// From the page to a new conductor: a hand that was started with it is at the other end of the attached port.
-    Hired {
-        hand: u32,
+    /// From the page to a new coordinator: a pool worker was started with it, at the other end of the attached port.
+    Spawned {
+        worker: u32,
     },
-    /// From the page to the conductor: this hand is gone, and its job, if any, ends in this error.
+    /// From the page to the coordinator: this pool worker is gone, and its job, if any, ends in this error.
     Lost {
-        hand: u32,
+        worker: u32,
         error: Error,
     },
+    /// From any worker to the page: it holds its Web Lock, whose release will mean that it has ended.
+    HoldsLock,
 }
 
-pub struct Letter {
+pub struct Envelope {
     pub message: Message,
     pub payload: Vec<u8>,
     pub port: Option<Port>,
 }
 
-impl From<Message> for Letter {
+impl From<Message> for Envelope {
     fn from(message: Message) -> Self {
         Self {
             message,
@@ -78,12 +81,12 @@ pub fn channel() -> (Port, Port) {
 }
 
 impl Port {
-    pub fn send(&self, letter: impl Into<Letter>) {
-        let Letter {
+    pub fn send(&self, envelope: impl Into<Envelope>) {
+        let Envelope {
             message,
             payload,
             port,
-        } = letter.into();
+        } = envelope.into();
         let header = Uint8Array::from(&encode(&message)[..]);
         let payload = Uint8Array::from(&payload[..]);
         let parts = Array::of2(&header, &payload);
@@ -95,8 +98,8 @@ impl Port {
         self.post(&parts, &transfer);
     }
 
-    /// Hands over each letter, or the other side's last words as an error, until the listener is dropped.
-    pub fn listen(&self, receive: impl Fn(Result<Letter>) + 'static) -> Listener {
+    /// Passes on each envelope, or the other side's fault as an error, until the listener is dropped.
+    pub fn listen(&self, receive: impl Fn(Result<Envelope>) + 'static) -> Listener {
         let closure = Closure::<dyn Fn(MessageEvent)>::new(move |event: MessageEvent| {
             receive(open(event.data()))
         });
@@ -108,14 +111,17 @@ impl Port {
     }
 }
 
-fn open(data: JsValue) -> Result<Letter> {
-    if let Some(last_words) = data.as_string() {
-        return Err(Error::new(last_words));
+fn open(data: JsValue) -> Result<Envelope> {
+    if let Some(fault) = data.as_string() {
+        return Err(Error::new(fault));
+    }
+    if data.is_null() {
+        return Ok(Message::HoldsLock.into());
     }
     let parts: Array = data.unchecked_into();
     let bytes = |index| parts.get(index).unchecked_into::<Uint8Array>().to_vec();
     let port = (parts.length() > 2).then(|| parts.get(2).unchecked_into());
-    Ok(Letter {
+    Ok(Envelope {
         message: decode(&bytes(0))?,
         payload: bytes(1),
         port,

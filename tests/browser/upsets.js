@@ -70,8 +70,8 @@ export async function killWorkers(page) {
   const doomed = page.workers();
   const doom = () => {
     const post = self.postMessage;
-    self.postMessage = (...letter) => {
-      post(...letter);
+    self.postMessage = (...message) => {
+      post(...message);
       self.postMessage = () => {};
       self.close();
     };

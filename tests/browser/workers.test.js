@@ -32,11 +32,11 @@ async function busy(t) {
       }),
     ENDLESS,
   );
-  const [conductor, hand] = started;
+  const [coordinator, pooled] = started;
   return {
     page,
     started,
-    workers: { conductor, hand },
+    workers: { coordinator, "pool worker": pooled },
     stop: () => page.evaluate(() => stopper.abort()),
     ending: () => page.evaluate(() => ending),
     assertRecovered: async () => assert.equal((await run(page, QUICK, { workers: 2 })).digest, digest),
@@ -68,14 +68,14 @@ const FAULTS = {
     () => {
       const { port1, port2 } = new MessageChannel();
       wasm_bindgen.serve(port1);
-      port2.postMessage("not a letter");
+      port2.postMessage("not an envelope");
     },
-    /A worker failed.*panicked.*only letters/s,
+    /A worker failed.*panicked.*only envelopes/s,
   ],
   "ends without a word": [() => void setTimeout(() => self.close()), /The browser ended a worker/],
 };
 
-for (const role of ["hand", "conductor"]) {
+for (const role of ["pool worker", "coordinator"]) {
   for (const [name, [fault, message]] of Object.entries(FAULTS)) {
     test(`a ${role} that ${name} gives a clear message and is replaced`, async (t) => {
       const { workers, ending, assertRecovered } = await busy(t);

@@ -38,3 +38,18 @@ fn a_missing_path_and_a_cut_link_are_each_called_what_they_are() {
         assert!(said.starts_with(complaint), "{said}");
     }
 }
+
+#[test]
+fn a_question_is_printed_with_the_keys_that_answer_it() {
+    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let study = folder.join("question.toml");
+    let text = "model = \"x' = -x; x(0) = 1; observe y ~ normal(x, 1)\"\n[data]\ntext = \"t,a,b\\n0,1,2\\n1,3,4\"\n";
+    std::fs::write(&study, text).unwrap();
+    let output = run(study.to_str().unwrap(), &[]);
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(!output.status.success());
+    assert!(
+        said.contains("Which holds `y`?") && said.contains("`columns.y = \"a\"`"),
+        "{said}"
+    );
+}

@@ -15,6 +15,11 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use std::sync::Arc;
 
+/// Larger data would make the study file too slow to edit, and are saved beside it.
+const MOST_INLINE_BYTES: usize = 1_000_000;
+/// Enough of a title to know a file by.
+const MOST_WORDS_IN_NAME: usize = 8;
+
 #[component]
 pub fn Export(lab: Lab) -> impl IntoView {
     let result = move || match lab.run.report() {
@@ -78,7 +83,9 @@ pub fn SaveStudy(lab: Lab) -> impl IntoView {
         let mut text = link.text;
         for (name, bytes) in &link.files {
             match (str::from_utf8(bytes), lab.document.draft.get_untracked()) {
-                (Ok(data), Ok(mut draft)) if bytes.len() < 1_000_000 && !data.contains('\0') => {
+                (Ok(data), Ok(mut draft))
+                    if bytes.len() < MOST_INLINE_BYTES && !data.contains('\0') =>
+                {
                     draft.remove("data.file");
                     draft.set("data.text", data);
                     text = draft.to_string();
@@ -89,7 +96,7 @@ pub fn SaveStudy(lab: Lab) -> impl IntoView {
         let words: Vec<_> = title
             .split(|letter: char| !letter.is_alphanumeric())
             .filter(|word| !word.is_empty())
-            .take(8)
+            .take(MOST_WORDS_IN_NAME)
             .collect();
         let name = if words.is_empty() {
             "study".into()

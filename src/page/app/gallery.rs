@@ -1,12 +1,11 @@
 //! The examples, each with a picture drawn from its own model.
 
+use super::thumbnail;
 use crate::engine::Engine;
 use crate::state::{Contents, Lab};
-use isocline::plot::{self, Shape};
 use isocline::study::edit::{Draft, description};
 use isocline::study::link::Link;
 use isocline::study::{Files, Preview};
-use isocline::table::Tables;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
@@ -21,7 +20,7 @@ const BLANK: &str =
 
 thread_local! {
     /// A worker for the dialogs' small tasks.
-    pub static HELPER: Engine = Engine::new(0);
+    pub static DIALOG_ENGINE: Engine = Engine::new(0);
 }
 
 pub fn opening_example() -> Contents {
@@ -67,14 +66,14 @@ pub fn Gallery(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
         let (title, about) = blurb(text);
         let curves = RwSignal::new(Vec::new());
         spawn_local(async move {
-            let preview = HELPER.with(Engine::clone).run(Preview { text: text.into(), ..Preview::default() }).await;
-            curves.try_set(preview.map(|report| sketch(&report.tables)).unwrap_or_default());
+            let preview = DIALOG_ENGINE.with(Engine::clone).run(Preview { text: text.into(), ..Preview::default() }).await;
+            curves.try_set(preview.map(|report| thumbnail::paths(&report.tables)).unwrap_or_default());
         });
 
         view! {
             <li>
                 <button class="card" on:click=move |_| choose(text)>
-                    <svg viewBox="0 0 200 60" preserveAspectRatio="none" aria-hidden="true">
+                    <svg viewBox=thumbnail::view_box() preserveAspectRatio="none" aria-hidden="true">
                         {move || curves.get().into_iter().map(|curve| view! { <path d=curve /> }).collect_view()}
                     </svg>
                     <span class="eyebrow">{field}" · "{draft.task()}</span>
@@ -90,54 +89,4 @@ pub fn Gallery(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
         open.set(false);
     };
     view! { <p><button on:click=begin>"Start a new study"</button></p><ul class="cards">{cards.collect_view()}</ul>{papers.collect_view()} }.into_any()
-}
-
-/// SVG paths through the first few series, stretched to fill the picture. Data stand in for a model not yet fitted, and
-/// without data two states are drawn against each other.
-fn sketch(tables: &Tables) -> Vec<String> {
-    let figures = plot::figures(tables);
-    let named = |name| figures.iter().find(|figure| figure.name == name);
-    let Some(figure) = named("phase")
-        .filter(|_| !tables.contains_key("data"))
-        .or(named("series"))
-    else {
-        return Vec::new();
-    };
-    let layout = figure.layout(600.0);
-    let mut data = Vec::new();
-    let mut model = Vec::new();
-    for (panel, frame) in figure.panels.iter().zip(&layout.frames) {
-        for mark in &panel.marks {
-            let (paths, points) = match &mark.shape {
-                // Labelled lines in a phase plane are its nullclines, and a lone dot is a start or an equilibrium.
-                Shape::Line(points) if figure.name == "series" || mark.label.is_none() => {
-                    (&mut model, points)
-                }
-                Shape::Dots(points) if points.len() > 1 => (&mut data, points),
-                _ => continue,
-            };
-            let pixels = points
-                .iter()
-                .map(|&point| frame.pixel(point))
-                .filter(|&pixel| frame.holds(pixel));
-            paths.push(
-                pixels
-                    .map(|[x, y]| [x, (y - frame.top) / frame.height])
-                    .collect::<Vec<_>>(),
-            );
-        }
-    }
-    let paths = if data.is_empty() { model } else { data };
-    let paths = &paths[..paths.len().min(3)];
-    let [across, down] = [(0, 196.0), (1, 56.0)].map(|(side, length)| {
-        let values = paths.iter().flatten().map(|point| point[side]);
-        let low = values.clone().fold(f64::MAX, f64::min);
-        let high = values.fold(f64::MIN, f64::max);
-        move |value: f64| 2.0 + length * (value - low) / (high - low).max(1e-9)
-    });
-    let step = |&[x, y]: &[f64; 2]| format!(" {:.1},{:.1}", across(x), down(y));
-    paths
-        .iter()
-        .map(|path| format!("M{}", path.iter().map(step).collect::<String>()))
-        .collect()
 }

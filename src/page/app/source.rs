@@ -52,7 +52,7 @@ fn simulate(lab: Lab) {
     let Ok(model) = lab.preview.model.get_untracked() else {
         return;
     };
-    let knobs = lab.preview.knobs.get_untracked();
+    let sliders = lab.preview.sliders.get_untracked();
     let tables = lab.preview.tables.get_untracked();
     let time = tables
         .get("trajectory")
@@ -72,13 +72,13 @@ fn simulate(lab: Lab) {
             draft.set("data.every", rounded(span / 40.0, 1));
         }
         // Constants too, so that one keeps its true value when it is given a prior.
-        for knob in &knobs {
+        for slider in &sliders {
             draft.set(
-                &truth_key(&knob.name),
-                if knob.prior.is_some() {
-                    rounded(knob.value, 4)
+                &truth_key(&slider.name),
+                if slider.prior.is_some() {
+                    rounded(slider.value, 4)
                 } else {
-                    knob.value
+                    slider.value
                 },
             );
         }

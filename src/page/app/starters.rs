@@ -1,6 +1,6 @@
 //! "Start from my data": a choice of simple models, each opened with its columns mapped and its priors in scale.
 
-use super::gallery::{HELPER, blurb};
+use super::gallery::{DIALOG_ENGINE, blurb};
 use crate::engine::Engine;
 use crate::parts::problem::Problem;
 use crate::state::{Contents, Lab};
@@ -26,7 +26,7 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
     bare.set("model", "");
     bare.remove("data.columns");
     spawn_local(async move {
-        let inspection = HELPER
+        let inspection = DIALOG_ENGINE
             .with(Engine::clone)
             .run(Inspect {
                 text: bare.to_string(),
@@ -111,7 +111,7 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
                 columns,
             };
             spawn_local(async move {
-                match HELPER.with(Engine::clone).run(task).await {
+                match DIALOG_ENGINE.with(Engine::clone).run(task).await {
                     Ok(text) => {
                         lab.document.open(Contents::new(text, (*files).clone()));
                         open.try_set(false);

@@ -32,16 +32,16 @@ pub fn Vary(lab: Lab, #[prop(into)] keys: Signal<Vec<String>>) -> impl IntoView 
         }
     };
     let offered = move || {
-        let knobs = lab.preview.knobs.get().into_iter();
-        let own = knobs.map(|knob| {
+        let sliders = lab.preview.sliders.get().into_iter();
+        let own = sliders.map(|slider| {
             format!(
                 "{}.{}",
-                if knob.prior.is_some() {
+                if slider.prior.is_some() {
                     "data.truth"
                 } else {
                     "model"
                 },
-                knob.name
+                slider.name
             )
         });
         own.chain(keys.get())

@@ -151,7 +151,7 @@ fn Filters(lab: Lab, inspection: RwSignal<Inspection>, prominent: bool) -> impl 
 }
 
 #[component]
-pub fn Rarities(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
+pub fn RareKeys(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
     let fixed = |options: &'static [(&str, &str)]| {
         let options: Vec<_> = options
             .iter()
@@ -168,6 +168,13 @@ pub fn Rarities(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
         ("mdy", "month, day, year"),
         ("ymd", "year, month, day"),
     ]);
+    let at_events = Signal::stored(Menu {
+        unset: "ask if it matters".into(),
+        options: vec![
+            (in_toml("before"), "taken before it".into()),
+            (in_toml("after"), "taken after it".into()),
+        ],
+    });
     let delimiter = fixed(&[
         (",", "commas"),
         (";", "semicolons"),
@@ -179,7 +186,8 @@ pub fn Rarities(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
         <details>
             <summary>"More about reading the file"</summary>
             <div class="fields">
-                <Field lab key="data.start" label="Time of the start" default="the first row's" help="When the states have their starting values." />
+                <Field lab key="data.start" label="Time of the start" default="the first row's" help="When the states have their starting values. Type first for the first row's time." />
+                <Pick lab key="data.at_events".into() label="A row at an event's time".into() menu=at_events />
                 <Field lab key="data.header" label="Line of the header" help="0 if no line names the columns." />
                 <Field lab key="data.missing" label="Codes for missing" default="the usual ones" help="One, or a list such as [-999, \"nd\"]." />
                 <Field lab key="data.omit" label="Lines to leave out" default="none" help="A list, such as [12, 283]." />

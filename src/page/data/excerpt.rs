@@ -1,10 +1,9 @@
 //! The file's first rows as they are written, under the line numbers that messages use.
 
+use crate::parts::table::MOST_COLUMNS;
 use isocline::data::Excerpt;
 use isocline::math::with_separators;
 use leptos::prelude::*;
-
-const MOST_COLUMNS: usize = 40;
 
 #[component]
 pub fn ExcerptView(excerpt: Memo<Excerpt>) -> impl IntoView {

@@ -1,7 +1,8 @@
 //! The author's side of an embed: choose what shows, see it work, and copy the snippet.
 
 use super::options::{Equations, Options};
-use super::{Embed, snippet, usual_buttons};
+use super::snippet;
+use super::view::{Embed, usual_buttons};
 use crate::browser;
 use crate::parts::forms::Copyable;
 use crate::parts::problem::Problem;
@@ -11,9 +12,12 @@ use isocline::error::Result;
 use isocline::plot;
 use isocline::study::link::Link;
 use leptos::prelude::*;
+use std::time::Duration;
 
 /// Until the preview has been measured.
 const USUAL_HEIGHT: f64 = 600.0;
+/// The preview grows as it runs, so it is measured this often.
+const MEASURING_INTERVAL: Duration = Duration::from_millis(300);
 
 #[component]
 pub fn Author(lab: Lab) -> impl IntoView {
@@ -101,7 +105,7 @@ pub fn Author(lab: Lab) -> impl IntoView {
                 .filter(|&now| now != height.get_untracked())
                 .map(|now| height.set(now))
         },
-        std::time::Duration::from_millis(300),
+        MEASURING_INTERVAL,
     );
     on_cleanup(move || timer.into_iter().for_each(|timer| timer.clear()));
 
@@ -134,10 +138,10 @@ fn Choices(lab: Lab, trial: Lab, options: RwSignal<Options>) -> impl IntoView {
             .into_iter()
             .flat_map(|lab| plot::figures(&lab.run.tables.read()));
         for (place, figure) in quick.iter().cloned().chain(computed).enumerate() {
-            if offered.iter().all(|offer| offer.name != figure.name) {
+            if offered.iter().all(|offer| offer.name != figure.kind.name()) {
                 let usual = place < quick.len() || offered.len() == quick.len();
                 offered.push(Offer {
-                    name: figure.name.into(),
+                    name: figure.kind.name().into(),
                     label: figure.title,
                     usual,
                 });
@@ -146,11 +150,11 @@ fn Choices(lab: Lab, trial: Lab, options: RwSignal<Options>) -> impl IntoView {
         offered
     });
     let sliders = Memo::new(move |_| {
-        let knobs = lab.preview.knobs.get().into_iter();
-        knobs
-            .map(|knob| Offer {
-                label: knob.name.clone(),
-                name: knob.name,
+        let sliders = lab.preview.sliders.get().into_iter();
+        sliders
+            .map(|slider| Offer {
+                label: slider.name.clone(),
+                name: slider.name,
                 usual: true,
             })
             .collect()

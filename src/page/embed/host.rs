@@ -1,6 +1,10 @@
-//! What the page around an embed may ask of it, and the news that it gets. `src/site/bridge.js` carries both.
+//! An embed in its frame: how it starts, what the page around it may ask of it, and the news that this gets.
+//! `src/site/bridge.js` carries the last two.
 
+use super::options::Options;
+use super::view::{Embed, address_of};
 use crate::browser;
+use crate::parts::problem::prose;
 use crate::script::{files_from, plain, thrown};
 use crate::state::{Contents, Lab};
 use futures::channel::oneshot;
@@ -29,12 +33,35 @@ extern "C" {
     fn tell(news: &str, value: &JsValue);
 }
 
-pub fn lab() -> Answer<Lab> {
+/// Opens the study in the frame's address. The element's frame has none, and is sent one.
+pub fn start() {
+    let fragment = window().location().hash().unwrap_or_default();
+    match Link::decode(&fragment) {
+        Ok(link) => drop(mount(Contents::linked(link))),
+        Err(_)
+            if fragment.is_empty()
+                && window().name().is_ok_and(|name| name == "isocline-study") => {}
+        Err(error) => mount_to_body(move || {
+            view! { <main class="embed"><p class="problem" role="alert">{prose(&error.to_string())}</p></main> }
+        }),
+    }
+}
+
+fn mount(contents: Contents) -> Lab {
+    mount_to_body(move || {
+        let lab = Lab::new(contents);
+        attach(lab);
+        view! { <main><Embed lab options=Options::of_frame().unwrap_or_default() /></main> }
+    });
+    lab().expect("it has just been attached")
+}
+
+fn lab() -> Answer<Lab> {
     LAB.get()
         .ok_or_else(|| thrown(Error::new("No study is open.")))
 }
 
-pub fn attach(lab: Lab) {
+fn attach(lab: Lab) {
     LAB.set(Some(lab));
     let sliders = Memo::new(move |_| slider_values(lab));
     let moved = move |now: &IndexMap<_, _>, before: Option<&IndexMap<_, _>>, _| {
@@ -78,10 +105,10 @@ pub fn attach(lab: Lab) {
 
 fn slider_values(lab: Lab) -> IndexMap<String, f64> {
     lab.preview
-        .knobs
+        .sliders
         .read()
         .iter()
-        .map(|knob| (knob.name.clone(), knob.value))
+        .map(|slider| (slider.name.clone(), slider.value))
         .collect()
 }
 
@@ -102,7 +129,7 @@ pub fn theme_changed() {
 /// Ends when there is a first picture, or an error in its place. The reader may be able to mend that.
 #[wasm_bindgen(js_name = embedOpen)]
 pub async fn open(study: String, files: js_sys::Map) -> Answer<()> {
-    let preview = super::mount(Contents::trusted(Link::new(study, files_from(&files)))).preview;
+    let preview = mount(Contents::trusted(Link::new(study, files_from(&files)))).preview;
     if let Err(error) = once(move || {
         preview
             .error
@@ -129,11 +156,11 @@ pub fn set(values: JsValue) -> Answer<()> {
 fn change(lab: Lab, values: IndexMap<String, Value>) -> Result<()> {
     let sliders = slider_values(lab);
     let mut draft = lab.document.draft.get()?;
-    let mut turns = Vec::new();
+    let mut moves = Vec::new();
     for (name, value) in values {
         let wrong_type = |wanted| Error::new(format!("`{name}` must be {wanted}."));
         if sliders.contains_key(&name) {
-            turns.push((
+            moves.push((
                 value
                     .as_f64()
                     .ok_or_else(|| wrong_type("a finite number"))?,
@@ -153,9 +180,9 @@ fn change(lab: Lab, values: IndexMap<String, Value>) -> Result<()> {
     let text = draft.to_string();
     Study::parse(&text)?;
     lab.document.set_text("", text);
-    turns
+    moves
         .iter()
-        .for_each(|(value, name)| lab.preview.turn(name, *value));
+        .for_each(|(value, name)| lab.preview.set_value(name, *value));
     Ok(())
 }
 
@@ -187,5 +214,5 @@ pub fn stop() -> Answer<()> {
 
 #[wasm_bindgen(js_name = embedLink)]
 pub fn link() -> Answer<String> {
-    super::address_of(lab()?).map_err(thrown)
+    address_of(lab()?).map_err(thrown)
 }

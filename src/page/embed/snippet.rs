@@ -1,6 +1,6 @@
 //! The HTML that an author pastes. Whatever the study holds, it stays text.
 
-use super::Options;
+use super::options::Options;
 use js_sys::encode_uri_component;
 
 /// The element, with the study as its content. `site` is the address of the app's folder.
@@ -45,8 +45,8 @@ fn quoted(text: &str) -> String {
 
 /// Escapes only what HTML would misread, so that `m + h <= 0.8` stays readable.
 fn content(text: &str) -> String {
-    let followers = text.chars().skip(1).chain([' ']);
-    let escaped = text.chars().zip(followers).map(|pair| match pair {
+    let next = text.chars().skip(1).chain([' ']);
+    let escaped = text.chars().zip(next).map(|pair| match pair {
         ('<', 'a'..='z' | 'A'..='Z' | '/' | '!' | '?') => "&lt;".into(),
         ('&', 'a'..='z' | 'A'..='Z' | '#') => "&amp;".into(),
         (letter, _) => letter.to_string(),

@@ -3,7 +3,7 @@
 //! They have a worker to themselves, so a long run never delays them. One is in flight and at most one waits. Answers
 //! come in the order asked, and the last question is always answered.
 
-use super::{Engine, Stopper};
+use super::client::{Engine, Stopper};
 use isocline::error::Result;
 use isocline::work::Task;
 use std::cell::RefCell;
@@ -11,7 +11,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 /// How long a task in flight may hold up a newer one. Were it stopped at once, a dragged slider would draw nothing.
-const PATIENCE: Duration = Duration::from_millis(250);
+const LONGEST_HOLD_UP: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub struct Latest {
@@ -38,12 +38,10 @@ impl Latest {
         let this = self.clone();
         let mut state = self.state.borrow_mut();
         if let Some(stopper) = state.in_flight.clone() {
-            if state
-                .waiting
-                .replace(Box::new(move || this.ask(task, answer)))
-                .is_none()
-            {
-                leptos::prelude::set_timeout(move || stopper.stop(), PATIENCE);
+            let ask_later = Box::new(move || this.ask(task, answer));
+            let is_first_to_wait = state.waiting.replace(ask_later).is_none();
+            if is_first_to_wait {
+                leptos::prelude::set_timeout(move || stopper.stop(), LONGEST_HOLD_UP);
             }
             return;
         }

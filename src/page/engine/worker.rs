@@ -1,6 +1,6 @@
 //! One web worker, as the page holds it: started from the compiled program, watched, and ended when dropped.
 
-use super::wire::{Letter, Listener, Port};
+use super::wire::{Envelope, Listener, Message, Port};
 use futures::future::{FutureExt, LocalBoxFuture, Shared};
 use isocline::error::{Error, Result};
 use js_sys::{Array, Math, Uint8Array, WebAssembly};
@@ -96,11 +96,11 @@ pub struct Worker {
 }
 
 impl Worker {
-    /// Starts a worker that serves `port`, or else the page. `receive` gets its letters, and an error if it dies.
+    /// Starts a worker that serves `port`, or else the page. `receive` gets its envelopes, and an error if it dies.
     pub fn start(
         program: &Program,
         port: Option<Port>,
-        receive: impl Fn(Result<Letter>) + 'static,
+        receive: impl Fn(Result<Envelope>) + 'static,
     ) -> Result<Self> {
         let worker =
             web_sys::Worker::new(&program.script_url).map_err(|cause| not_started(&cause))?;
@@ -124,16 +124,18 @@ impl Worker {
 
         let listener = worker
             .unchecked_ref::<Port>()
-            .listen(move |letter| match letter {
-                // An empty string says that the worker now holds its lock.
-                Err(error) if error.message.is_empty() => {
+            .listen(move |envelope| match envelope {
+                Ok(Envelope {
+                    message: Message::HoldsLock,
+                    ..
+                }) => {
                     let receive = receive.clone();
                     let error =
                         Error::new("The browser ended a worker, perhaps for lack of memory.")
                             .hint("Run it again.");
                     when_released(&lock, &Closure::once_into_js(move || receive(Err(error))));
                 }
-                letter => receive(letter),
+                envelope => receive(envelope),
             });
         worker.unchecked_ref::<Port>().post(&greeting, &transfer);
         Ok(Self {
@@ -143,8 +145,8 @@ impl Worker {
         })
     }
 
-    pub fn send(&self, letter: impl Into<Letter>) {
-        self.worker.unchecked_ref::<Port>().send(letter);
+    pub fn send(&self, envelope: impl Into<Envelope>) {
+        self.worker.unchecked_ref::<Port>().send(envelope);
     }
 }
 

@@ -3,19 +3,22 @@
 use super::verbs::duration;
 use crate::browser::Debounce;
 use crate::engine;
-use crate::state::{Follower, Lab};
+use crate::state::{CachingWorker, Lab};
 use isocline::error::Result;
 use isocline::math::count;
 use isocline::study::{Estimate, Estimated, Files};
 use leptos::prelude::*;
 
+/// In seconds. A shorter run is over before a warning of it would help.
 const LONG: f64 = 10.0;
+/// In milliseconds: longer than the pause between two keys, so that typing asks for no estimates.
+const QUIET: u64 = 250;
 
 #[component]
 pub fn TimeEstimate(lab: Lab) -> impl IntoView {
     let sentence = RwSignal::new(None);
-    let debounce = Debounce::new(250);
-    let worker = Follower::new();
+    let debounce = Debounce::new(QUIET);
+    let worker = CachingWorker::new();
     Effect::new(move || {
         let text = lab.document.text.get();
         let files = lab.document.files.get();

@@ -1,8 +1,8 @@
 //! One figure on a canvas that is as sharp as the screen, with read-outs and zoom by pointer or keys, and downloads.
 
-use super::canvas::{self, paint};
 use super::cursor::{self, Action};
 use crate::browser;
+use crate::canvas::{self, paint};
 use isocline::math::significant;
 use isocline::plot::{Arrangement, Figure, Layout, Point, Theme};
 use leptos::html::{Canvas, Div};
@@ -11,7 +11,45 @@ use wasm_bindgen::prelude::*;
 use web_sys::{Blob, HtmlCanvasElement, KeyboardEvent, PointerEvent, ResizeObserver};
 
 /// A press that moves fewer pixels than this is a click.
-const SLIP: f64 = 6.0;
+const DRAG_THRESHOLD: f64 = 6.0;
+/// A saved PNG has this many pixels to each of the page's, which is about 300 an inch.
+const PNG_SCALE: f64 = 3.0;
+
+/// A part of a panel to zoom to.
+struct Selection {
+    panel: usize,
+    only_x: bool,
+    /// Its bottom left and top right corners, in pixels.
+    low: Point,
+    high: Point,
+}
+
+impl Selection {
+    /// Nothing for a click, or for a drag that began outside every panel.
+    fn dragged(figure: &Figure, layout: &Layout, from: Point, to: Point) -> Option<Self> {
+        if (from[0] - to[0]).abs() <= DRAG_THRESHOLD {
+            return None;
+        }
+        let panel = layout.frames.iter().position(|frame| frame.holds(from))?;
+        let only_x = zooms_only_x(figure, panel) || (from[1] - to[1]).abs() < DRAG_THRESHOLD;
+        let [top, bottom] = match only_x {
+            true => [f64::MIN, f64::MAX],
+            false => [from[1].min(to[1]), from[1].max(to[1])],
+        };
+        let frame = &layout.frames[panel];
+        Some(Self {
+            panel,
+            only_x,
+            low: frame.clamp([from[0].min(to[0]), bottom]),
+            high: frame.clamp([from[0].max(to[0]), top]),
+        })
+    }
+}
+
+/// Against time, or on a density, there is no height to choose.
+fn zooms_only_x(figure: &Figure, panel: usize) -> bool {
+    figure.arrangement == Arrangement::Stack || figure.panels[panel].y.bare
+}
 
 #[component]
 pub fn FigureView(
@@ -80,33 +118,18 @@ pub fn FigureView(
             .iter()
             .position(|frame| frame.holds(pixel))
     };
-    // The panel that a drag began in, and its corners. Against time, or on a density, only x is chosen.
     let selection = move || {
-        let (from, to) = pressed
-            .get()
-            .zip(pointer.get())
-            .filter(|(from, to)| (from[0] - to[0]).abs() > SLIP)?;
-        let panel = panel_at(from)?;
-        let figure = shown.read();
-        let layout = layout.read();
-        let frame = &layout.frames[panel];
-        let level = figure.arrangement == Arrangement::Stack
-            || figure.panels[panel].y.bare
-            || (from[1] - to[1]).abs() < SLIP;
-        let (top, bottom) = if level {
-            (f64::MIN, f64::MAX)
-        } else {
-            (from[1].min(to[1]), from[1].max(to[1]))
-        };
-        Some((
-            panel,
-            level,
-            frame.clamp([from[0].min(to[0]), bottom]),
-            frame.clamp([from[0].max(to[0]), top]),
-        ))
+        let from = pressed.get()?;
+        let to = pointer.get()?;
+        Selection::dragged(&shown.read(), &layout.read(), from, to)
     };
     let value = move |panel: usize, pixel| layout.read_untracked().frames[panel].value(pixel);
-    let narrow = move |panel: usize, level: bool, low, high| {
+    let narrow = move |Selection {
+                           panel,
+                           only_x,
+                           low,
+                           high,
+                       }| {
         let low = value(panel, low);
         let high = value(panel, high);
         let panel = shown.read_untracked().panels[panel].clone();
@@ -116,14 +139,17 @@ pub fn FigureView(
         ];
         match on_brush {
             Some(on_brush) => on_brush.run(ranges[0].1),
-            None => zoom
-                .write()
-                .push(ranges.into_iter().take(if level { 1 } else { 2 }).collect()),
+            None => zoom.write().push(
+                ranges
+                    .into_iter()
+                    .take(if only_x { 1 } else { 2 })
+                    .collect(),
+            ),
         }
     };
     let release = move |event: PointerEvent| {
-        if let Some((panel, level, low, high)) = untrack(selection) {
-            narrow(panel, level, low, high);
+        if let Some(selection) = untrack(selection) {
+            narrow(selection);
         } else if let Some((on_pick, panel)) =
             on_pick.zip(untrack(|| pressed.get().and(panel_at(at(&event)))))
         {
@@ -152,8 +178,13 @@ pub fn FigureView(
         match action {
             Action::Move(pixel) => pointer.set(Some(pixel)),
             Action::ZoomIn(panel, low, high) => {
-                let level = stacked || shown.read_untracked().panels[panel].y.bare;
-                narrow(panel, level, low, high);
+                let only_x = zooms_only_x(&shown.read_untracked(), panel);
+                narrow(Selection {
+                    panel,
+                    only_x,
+                    low,
+                    high,
+                });
                 pointer.set(Some(cursor::centre(&frames[panel])));
             }
             Action::ZoomOut => drop(zoom.write().pop()),
@@ -163,7 +194,11 @@ pub fn FigureView(
         }
     };
     let brush = move || {
-        let (_, _, [left, bottom], [right, top]) = selection()?;
+        let Selection {
+            low: [left, bottom],
+            high: [right, top],
+            ..
+        } = selection()?;
         let width = pixels(right - left);
         let height = pixels(bottom - top);
         Some(
@@ -206,19 +241,14 @@ pub fn FigureView(
             .filter(|_| by_keys.get())
             .map(|(_, text)| text)
     };
-    let help = format!(
-        "{}{}",
-        cursor::HELP,
-        if on_pick.is_some() {
-            " Enter starts an orbit."
-        } else {
-            ""
-        }
-    );
+    let mut help = cursor::HELP.to_owned();
+    if on_pick.is_some() {
+        help += " Enter starts an orbit.";
+    }
     let class = move || canvas::class(&shown.read());
 
     view! {
-        <figure class=class data-figure=figure.read_untracked().name>
+        <figure class=class data-figure=figure.read_untracked().kind.name()>
             <header class="row">
                 <h3>{move || shown.read().title.clone()}</h3>
                 <button class="quiet small" hidden=move || zoom.read().is_empty() on:click=move |_| zoom.write().clear()>
@@ -241,9 +271,15 @@ pub fn FigureView(
                         pressed.set(Some(at(&event)).filter(|_| event.button() == 0));
                         pointer.set(Some(at(&event)));
                     }
-                    on:pointermove=move |event| (by_keys.set(false), pointer.set(Some(at(&event)))).1
+                    on:pointermove=move |event| {
+                        by_keys.set(false);
+                        pointer.set(Some(at(&event)));
+                    }
                     on:pointerup=release
-                    on:pointerleave=move |_| (pointer.set(None), pressed.set(None)).1
+                    on:pointerleave=move |_| {
+                        pointer.set(None);
+                        pressed.set(None);
+                    }
                 />
                 {overlay.map(|overlay| overlay.run(layout))}
                 {brush}
@@ -262,7 +298,7 @@ pub fn SaveFigure(#[prop(into)] figure: Signal<Figure>) -> impl IntoView {
     let svg = move |_| {
         let figure = figure.read_untracked();
         browser::download(
-            &format!("{}.svg", figure.name),
+            &format!("{}.svg", figure.kind.name()),
             "image/svg+xml",
             figure.to_svg().as_bytes(),
         );
@@ -275,9 +311,9 @@ pub fn SaveFigure(#[prop(into)] figure: Signal<Figure>) -> impl IntoView {
             &figure,
             &figure.layout(figure.natural_width()),
             Theme::Light,
-            3.0,
+            PNG_SCALE,
         );
-        let name = format!("{}.png", figure.name);
+        let name = format!("{}.png", figure.kind.name());
         _ = canvas.to_blob(
             Closure::once_into_js(move |blob: Blob| browser::download_blob(&name, &blob))
                 .unchecked_ref(),

@@ -1,48 +1,52 @@
 //! The figures of a lab, and the handles on them that edit its study.
 
-use super::canvas::prefers;
 use super::figure::{FigureView, pixels};
+use crate::canvas::prefers;
 use crate::state::Lab;
-use isocline::plot::{Figure, Layout, Shape};
+use isocline::plot::{Figure, FigureKind, Layout, Shape};
 use leptos::prelude::*;
 
 /// How long the dot on a new phase plane runs, in milliseconds.
 const TRACING: f64 = 4000.0;
+/// How much of the orbit it covers in that time. Over the whole of a long one, it would be too quick to follow.
+const TRACED_SHARE: f64 = 0.4;
+/// The width of the training handle in pixels, by which its track is longer than the data.
+const HANDLE_WIDTH: f64 = 24.0;
 
-/// Each figure keeps its canvas, and its zoom, for as long as one of its name is in the list.
+/// Each figure keeps its canvas, and its zoom, for as long as one of its kind is in the list.
 #[component]
 pub fn Figures(
     lab: Lab,
     #[prop(into)] figures: Signal<Vec<Figure>>,
     #[prop(optional)] at_once: bool,
 ) -> impl IntoView {
-    let names = Memo::new(move |_| {
+    let kinds = Memo::new(move |_| {
         figures
             .read()
             .iter()
-            .map(|figure| figure.name)
+            .map(|figure| figure.kind)
             .collect::<Vec<_>>()
     });
-    let one = move |name: &'static str| {
+    let one = move |kind: FigureKind| {
         let figure = Memo::new(move |last: Option<&Figure>| {
             let figures = figures.read();
             figures
                 .iter()
-                .find(|figure| figure.name == name)
+                .find(|figure| figure.kind == kind)
                 .or(last)
                 .cloned()
                 .expect("it was listed")
         });
-        let overlay = Callback::new(move |layout| match name {
-            "series" | "forecast" => training_cut(lab, layout),
-            "phase" => tracer(figure, layout),
+        let overlay = Callback::new(move |layout| match kind {
+            FigureKind::Series | FigureKind::Forecast => training_cut(lab, layout),
+            FigureKind::Phase => tracer(figure, layout),
             _ => ().into_any(),
         });
-        let on_pick =
-            (name == "phase").then(|| Callback::new(move |point| lab.preview.start_from(point)));
+        let on_pick = (kind == FigureKind::Phase)
+            .then(|| Callback::new(move |point| lab.preview.start_from(point)));
         view! { <FigureView figure overlay on_pick at_once /> }
     };
-    view! { <div class="figures"><For each=move || names.get() key=|name| *name children=one /></div> }.into_any()
+    view! { <div class="figures"><For each=move || kinds.get() key=|kind| *kind children=one /></div> }.into_any()
 }
 
 /// A dot that runs along the orbit for a few seconds, to show which way it goes and where it lingers.
@@ -69,8 +73,9 @@ fn tracer(figure: Memo<Figure>, layout: Memo<Layout>) -> AnyView {
                 Shape::Line(points) if !mark.backdrop => Some(points),
                 _ => None,
             })?;
-        Some(layout.frames[0].pixel(orbit[(0.4 * share * orbit.len() as f64) as usize]))
-            .filter(|&pixel| layout.frames[0].holds(pixel))
+        let frame = &layout.frames[0];
+        let pixel = frame.pixel(orbit[(TRACED_SHARE * share * orbit.len() as f64) as usize]);
+        frame.holds(pixel).then_some(pixel)
     });
     let at = move |side: usize| pixels(place.get().unwrap_or_default()[side]);
     view! { <div class="tracer" hidden=move || place.read().is_none() style:left=move || at(0) style:top=move || at(1) /> }.into_any()
@@ -136,7 +141,7 @@ fn training_cut(lab: Lab, layout: Memo<Layout>) -> AnyView {
                 prop:value=share
                 style:left=move || pixels(side(0))
                 style:top=move || pixels(side(1))
-                style:width=move || pixels(side(2) + 24.0)
+                style:width=move || pixels(side(2) + HANDLE_WIDTH)
                 on:input=drag
             />
         </Show>

@@ -3,11 +3,15 @@
 use crate::state::Lab;
 use isocline::math::significant;
 use isocline::model::syntax::{self, Token};
-use isocline::table::Tables;
+use isocline::report::{Kind, Report};
 use isocline::typeset;
 use leptos::prelude::*;
 
-pub fn formulas(lab: Lab, tables: &Tables) -> Option<AnyView> {
+pub fn formulas(lab: Lab, report: &Report) -> Option<AnyView> {
+    if report.kind != (Kind::Learn { formulas: true }) {
+        return None;
+    }
+    let tables = &report.tables;
     let table = tables.get("formulas").filter(|table| table.rows() > 0)?;
     let rows = table.text("name")?.iter().zip(table.text("formula")?);
     let markup: String = rows

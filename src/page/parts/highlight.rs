@@ -4,6 +4,11 @@ use isocline::model::syntax::{KEYWORDS, Token, tokens};
 use isocline::model::{FUNCTIONS, Family};
 use std::ops::Range;
 
+/// One letter matches too much to be worth completing.
+const FEWEST_LETTERS: usize = 2;
+/// As many as fit in a line on a phone.
+const MOST_COMPLETIONS: usize = 4;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Language {
     Model,
@@ -53,7 +58,11 @@ pub fn distributions() -> impl Iterator<Item = &'static str> {
 }
 
 pub fn functions() -> impl Iterator<Item = &'static str> {
-    FUNCTIONS.iter().map(|function| function.0)
+    // `change` has a named argument, so it is not in that table.
+    FUNCTIONS
+        .iter()
+        .map(|function| function.0)
+        .chain(["change"])
 }
 
 /// The model's own names first, then the language's. Where a distribution must come, only those.
@@ -71,7 +80,7 @@ pub fn completions(model: &str, word: &str, is_law: bool) -> Vec<String> {
         .filter(|name| !is_law && distributions().all(|law| law != *name))
         .chain(built_in)
     {
-        if word.chars().count() >= 2
+        if word.chars().count() >= FEWEST_LETTERS
             && name.starts_with(word)
             && name != word
             && !found.iter().any(|known| known == name)
@@ -79,6 +88,6 @@ pub fn completions(model: &str, word: &str, is_law: bool) -> Vec<String> {
             found.push(name.into());
         }
     }
-    found.truncate(4);
+    found.truncate(MOST_COMPLETIONS);
     found
 }

@@ -1,6 +1,5 @@
 //! The components that show and edit a study. Each needs only a `Lab`, so an embed can use any of them without the app.
 
-pub mod canvas;
 mod cursor;
 pub mod editor;
 pub mod equations;

@@ -93,7 +93,7 @@ pub fn Summary(lab: Lab) -> impl IntoView {
                         .into_any(),
                 );
             }
-            Err(error) => return Some(view! { <Problem lab error /> }.into_any()),
+            Err(error) => return Some(view! { <Problem lab error of_run=true /> }.into_any()),
         };
         let mut checks: Vec<_> = report.checks.iter().collect();
         checks.sort_by_key(|check| check.passed);
@@ -110,7 +110,7 @@ pub fn Summary(lab: Lab) -> impl IntoView {
             <p class="headline">{stopped}{unbroken(&report.headline_above_tables())}</p>
             <ul class="checks">{verdict.iter().chain(checks).map(check).collect_view()}</ul>
             {costly_checks(lab, &report)}
-            {formulas(lab, &report.tables)}
+            {formulas(lab, &report)}
             <ul class="notes">{notes.map(|note| view! { <li>{prose(note)}</li> }).collect_view()}</ul>
             <p hidden=!comparable><button on:click=compare>"Compare with the exact posterior"</button></p>
         };
@@ -195,7 +195,7 @@ fn tables(report: Arc<Report>, seconds: f64) -> AnyView {
         let rows = report.tables[&name].rows();
         let summary = format!("{name} · {} {}", with_separators(rows), if rows == 1 { "row" } else { "rows" });
         let id = name.clone();
- view! {
+        view! {
             <details data-table=id open=starts_open on:toggle=move |_| open.set(true)>
                 <summary>{summary}</summary>
                 {move || open.get().then(|| view! { <TableView table=report.tables[&name].clone() label=name.clone() /> })}

@@ -1,9 +1,17 @@
 //! A slider for each unknown, which moves only the preview, and for each constant, which rewrites it in the text.
 
-use crate::state::{Knob, Lab};
+use crate::state::{Lab, SliderState};
 use isocline::math::significant;
 use isocline::typeset;
 use leptos::prelude::*;
+
+/// A slider has at least this many steps, which is about one for each pixel or two.
+const FEWEST_STEPS: f64 = 100.0;
+/// A constant's slider reaches this multiple of its value, which then sits a little left of the middle.
+const CONSTANT_REACH: f64 = 2.5;
+/// Keeps every figure that a user would type, and hides the rounding of a product of steps.
+const EXACT_FIGURES: usize = 12;
+const UNKNOWN_FIGURES: usize = 4;
 
 #[component]
 pub fn Sliders(
@@ -14,27 +22,27 @@ pub fn Sliders(
 ) -> impl IntoView {
     let only = StoredValue::new(only);
     let group = move |unknown: bool, about: &'static str| {
-        let knobs = Memo::new(move |_| {
-            let shown = |knob: &Knob| {
+        let sliders = Memo::new(move |_| {
+            let shown = |slider: &SliderState| {
                 only.read_value()
                     .as_ref()
-                    .is_none_or(|only| only.contains(&knob.name))
+                    .is_none_or(|only| only.contains(&slider.name))
             };
-            let knobs = lab
+            let sliders = lab
                 .preview
-                .knobs
+                .sliders
                 .get()
                 .into_iter()
-                .filter(|knob| knob.prior.is_some() == unknown && shown(knob));
-            knobs
-                .map(|knob| (lab.document.id.get(), knob.name))
+                .filter(|slider| slider.prior.is_some() == unknown && shown(slider));
+            sliders
+                .map(|slider| (lab.document.id.get(), slider.name))
                 .collect::<Vec<_>>()
         });
         view! {
-            <div role="group" aria-label=about hidden=move || knobs.read().is_empty()>
+            <div role="group" aria-label=about hidden=move || sliders.read().is_empty()>
                 <p class="hint">{about}</p>
                 <div class="sliders">
-                    <For each=move || knobs.get() key=Clone::clone children=move |(_, name)| view! { <Slider lab name unknown /> } />
+                    <For each=move || sliders.get() key=Clone::clone children=move |(_, name)| view! { <Slider lab name unknown /> } />
                 </div>
             </div>
         }
@@ -47,45 +55,53 @@ pub fn Sliders(
 fn Slider(lab: Lab, name: String, unknown: bool) -> impl IntoView {
     let symbol = format!("<math>{}</math>", typeset::symbol(&name));
     let name = StoredValue::new(name);
-    let knob = Memo::new(move |_| {
+    let slider = Memo::new(move |_| {
         lab.preview
-            .knobs
+            .sliders
             .read()
             .iter()
-            .find(|knob| knob.name == *name.read_value())
+            .find(|slider| slider.name == *name.read_value())
             .cloned()
     });
-    let value = move || knob.read().as_ref().map_or(0.0, |knob| knob.value);
+    let value = move || slider.read().as_ref().map_or(0.0, |slider| slider.value);
     // A constant's range stays put while it is dragged, and is made afresh around a value that came any other way.
     let dragged = StoredValue::new(f64::NAN);
     let range = Memo::new(move |last: Option<&[f64; 2]>| {
-        match (knob.get().and_then(|knob| knob.prior), last) {
+        match (slider.get().and_then(|slider| slider.prior), last) {
             (Some(prior), _) => prior,
             (None, Some(&last)) if value() == dragged.get_value() => last,
             _ => around(value()),
         }
     });
-    let step =
-        move || range.with(|[low, high]| 10_f64.powf(((high - low) / 100.0).log10().floor()));
+    let step = move || {
+        range.with(|[low, high]| 10_f64.powf(((high - low) / FEWEST_STEPS).log10().floor()))
+    };
     // The control counts whole steps, so that its values are round and its ends need no rounding.
     let steps = move |value: f64| (value / step()).round();
     let slide = move |event| {
-        let value = significant(
-            event_target_value(&event).parse().unwrap_or(0.0) * step(),
-            12,
-        )
-        .parse()
-        .unwrap_or(0.0);
+        let steps = event_target_value(&event).parse().unwrap_or(0.0);
+        let value = significant(steps * step(), EXACT_FIGURES)
+            .parse()
+            .unwrap_or(0.0);
         dragged.set_value(value);
-        lab.preview.turn(&name.read_value(), value);
+        lab.preview.set_value(&name.read_value(), value);
     };
-    let shown = move || significant(value(), if unknown { 4 } else { 12 });
+    let shown = move || {
+        significant(
+            value(),
+            if unknown {
+                UNKNOWN_FIGURES
+            } else {
+                EXACT_FIGURES
+            },
+        )
+    };
     let enter = move |event| match event_target_value(&event)
         .trim()
         .replace('−', "-")
         .parse::<f64>()
     {
-        Ok(value) if value.is_finite() => lab.preview.turn(&name.read_value(), value),
+        Ok(value) if value.is_finite() => lab.preview.set_value(&name.read_value(), value),
         _ => event_target::<web_sys::HtmlInputElement>(&event).set_value(&untrack(shown)),
     };
     let control = NodeRef::<leptos::html::Input>::new();
@@ -110,7 +126,7 @@ fn Slider(lab: Lab, name: String, unknown: bool) -> impl IntoView {
 }
 
 fn around(value: f64) -> [f64; 2] {
-    match 2.5 * value {
+    match CONSTANT_REACH * value {
         0.0 => [-1.0, 1.0],
         far if far > 0.0 => [0.0, far],
         far => [far, -far],

@@ -4,7 +4,14 @@ use isocline::math::{significant, with_separators};
 use isocline::table::{Column, Table};
 use leptos::prelude::*;
 
-const MOST_COLUMNS: usize = 40;
+/// A wider table is for saving, not for reading.
+pub const MOST_COLUMNS: usize = 40;
+/// A table of a few named rows and several columns is `short`, and has a layout of its own on a phone.
+const MOST_SHORT_ROWS: usize = 12;
+const FEWEST_SHORT_COLUMNS: usize = 5;
+/// Times and counts are shown whole, and estimates to no more figures than they deserve.
+const EXACT_FIGURES: usize = 10;
+const ESTIMATE_FIGURES: usize = 4;
 
 #[component]
 pub fn TableView(
@@ -29,8 +36,8 @@ pub fn TableView(
             with_separators(table.rows())
         )
     });
-    let is_short = table.rows() <= 12
-        && table.columns.len() > 4
+    let is_short = table.rows() <= MOST_SHORT_ROWS
+        && table.columns.len() >= FEWEST_SHORT_COLUMNS
         && matches!(table.columns.first(), Some((_, Column::Text(_))));
     view! {
         <div class="table" class:short=is_short tabindex="0" role="group" aria-label=label>
@@ -47,14 +54,8 @@ fn cell(name: &str, column: &Column, row: usize) -> String {
         Column::Numbers(values) => match values[row] {
             value if value.is_nan() => "–".into(),
             value if name == "rhat" => format!("{value:.3}"),
-            value => significant(
-                value,
-                if name == "time" || value.fract() == 0.0 {
-                    10
-                } else {
-                    4
-                },
-            ),
+            value if name == "time" || value.fract() == 0.0 => significant(value, EXACT_FIGURES),
+            value => significant(value, ESTIMATE_FIGURES),
         },
     }
 }

@@ -11,6 +11,9 @@ pub const VERBS: [(&str, &str, &str); 4] = [
     ("sweep", "Sweep", "Vary the settings"),
 ];
 
+/// A longer time reads better in minutes.
+const MOST_SECONDS: f64 = 90.0;
+
 #[component]
 pub fn Verbs(
     lab: Lab,
@@ -24,8 +27,10 @@ pub fn Verbs(
     });
     let buttons = buttons.map(|(task, label, purpose)| {
         let chosen = move || lab.document.task.get() == task;
+        let is_remembered = move || lab.document.draft.read().as_ref().is_ok_and(|draft| draft.remembers(task));
+        let hidden = move || task == "sweep" && !is_remembered();
         view! {
-            <button data-verb=task class:primary=chosen hidden=move || task == "sweep" && !lab.document.draft.read().as_ref().is_ok_and(|draft| draft.remembers(task)) on:click=move |_| lab.run.start_task(task)>
+            <button data-verb=task class:primary=chosen hidden=hidden on:click=move |_| lab.run.start_task(task)>
                 <strong>{label}</strong>
                 <span>{purpose}</span>
             </button>
@@ -35,7 +40,7 @@ pub fn Verbs(
 }
 
 pub fn duration(seconds: f64) -> String {
-    if seconds < 90.0 {
+    if seconds < MOST_SECONDS {
         format!("{} s", seconds.ceil().max(1.0))
     } else {
         format!("{} min", (seconds / 60.0).round())

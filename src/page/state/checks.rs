@@ -100,11 +100,10 @@ impl Checks {
 
     /// Abandons whatever is under way.
     fn enter(self, state: Checking) {
-        self.stopper
-            .write_value()
-            .take()
-            .into_iter()
-            .for_each(|stopper| stopper.stop());
+        let stopper = self.stopper.write_value().take();
+        if let Some(stopper) = stopper {
+            stopper.stop();
+        }
         *self.attempt.write_value() += 1;
         self.state.set(state);
     }

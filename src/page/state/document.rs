@@ -8,6 +8,7 @@ use leptos::prelude::*;
 use std::sync::Arc;
 use toml_edit::Value;
 
+/// Each step holds a copy of the study's text.
 const MOST_UNDO_STEPS: usize = 200;
 /// Edits of one kind that come closer together than this many milliseconds are undone as one.
 const ONE_STEP: f64 = 900.0;
@@ -74,15 +75,12 @@ impl Contents {
     }
 
     fn example(&self) -> Option<Draft> {
-        Draft::parse(
-            &self
-                .origin
-                .link
-                .as_ref()
-                .filter(|_| !self.origin.is_strangers)?
-                .text,
-        )
-        .ok()
+        let link = self
+            .origin
+            .link
+            .as_ref()
+            .filter(|_| !self.origin.is_strangers)?;
+        Draft::parse(&link.text).ok()
     }
 
     /// The draft's text. If it still has an example's title, that is replaced, and the opening comments go with it.
@@ -135,8 +133,16 @@ pub fn fresh_id() -> String {
 struct History {
     past: Vec<Contents>,
     future: Vec<Contents>,
-    /// The kind and time of the last edit.
-    last: (String, f64),
+    last_kind: String,
+    /// In milliseconds.
+    last_time: f64,
+}
+
+/// A way through the history.
+#[derive(Clone, Copy)]
+pub enum Step {
+    Undo,
+    Redo,
 }
 
 #[derive(Clone, Copy)]
@@ -192,8 +198,9 @@ impl Document {
     {
         let made_for = StoredValue::new(String::new());
         Memo::new(move |last: Option<&T>| {
-            let is_same =
-                std::mem::replace(&mut *made_for.write_value(), self.id.get()) == *self.id.read();
+            let id = self.id.get();
+            let is_same = *made_for.read_value() == id;
+            made_for.set_value(id);
             make()
                 .or_else(|| last.filter(|_| is_same).cloned())
                 .unwrap_or_default()
@@ -317,31 +324,36 @@ impl Document {
         let before = std::mem::replace(&mut *self.contents.write(), contents);
         let now = js_sys::Date::now();
         self.history.update(|history| {
-            if kind.is_empty() || kind != history.last.0 || now - history.last.1 > ONE_STEP {
+            if kind.is_empty() || kind != history.last_kind || now - history.last_time > ONE_STEP {
                 history.past.push(before);
                 history
                     .past
                     .drain(..history.past.len().saturating_sub(MOST_UNDO_STEPS));
             }
             history.future.clear();
-            history.last = (kind.into(), now);
+            history.last_kind = kind.into();
+            history.last_time = now;
         });
     }
 
-    pub fn can_travel(self, back: bool) -> bool {
-        self.history
-            .with(|history| !if back { &history.past } else { &history.future }.is_empty())
+    pub fn can_step(self, step: Step) -> bool {
+        let history = self.history.read();
+        match step {
+            Step::Undo => !history.past.is_empty(),
+            Step::Redo => !history.future.is_empty(),
+        }
     }
 
-    /// Undoes a step, or redoes one.
-    pub fn travel(self, back: bool) {
-        self.history.update(|History { past, future, last }| {
-            let (from, to) = if back { (past, future) } else { (future, past) };
-            to.extend(
-                from.pop()
-                    .map(|contents| std::mem::replace(&mut *self.contents.write(), contents)),
-            );
-            last.0.clear();
+    pub fn step(self, step: Step) {
+        self.history.update(|history| {
+            let (from, to) = match step {
+                Step::Undo => (&mut history.past, &mut history.future),
+                Step::Redo => (&mut history.future, &mut history.past),
+            };
+            if let Some(contents) = from.pop() {
+                to.push(std::mem::replace(&mut *self.contents.write(), contents));
+            }
+            history.last_kind.clear();
         });
     }
 }

@@ -1,6 +1,7 @@
 //! What follows every edit at once: the parsed model, its sliders, and one quick run of it.
 
-use super::{Document, Follower};
+use super::caching_worker::CachingWorker;
+use super::document::Document;
 use crate::browser::Debounce;
 use indexmap::IndexMap;
 use isocline::error::{Error, Result};
@@ -12,9 +13,14 @@ use isocline::table::Tables;
 use leptos::prelude::*;
 use std::sync::Arc;
 
+/// A slider that has not moved for this many milliseconds is at rest.
+const REST: u64 = 150;
+/// A median of zero is found only to within this share of the prior's width.
+const ROUNDING: f64 = 1e-12;
+
 /// A number that a slider can move.
 #[derive(Clone, PartialEq)]
-pub struct Knob {
+pub struct SliderState {
     pub name: String,
     pub value: f64,
     /// The bulk of its prior, if it is an unknown.
@@ -36,8 +42,10 @@ pub struct Preview {
     pub model: Memo<Result<Arc<Model>>>,
     /// From the last quick run that worked.
     pub tables: RwSignal<Arc<Tables>>,
+    /// Why the latest quick run did not work.
+    failure: RwSignal<Option<Error>>,
     pub figures: Memo<Vec<Figure>>,
-    pub knobs: Memo<Vec<Knob>>,
+    pub sliders: Memo<Vec<SliderState>>,
     /// The first thing that is wrong with the study.
     pub error: Memo<Option<Error>>,
 }
@@ -62,71 +70,83 @@ impl Preview {
         );
         let error = Memo::new(move |_| model.get().err().or(failure.get()));
         let figures = Memo::new(move |_| plot::preview_figures(&tables.read()));
-        let knobs = document
-            .last_good(move || Some(knobs(&*model.get().ok()?, &tables.read(), &values.read())));
+        let sliders = document
+            .last_good(move || Some(sliders(&*model.get().ok()?, &tables.read(), &values.read())));
 
-        let worker = Follower::new();
-        Effect::new(move |last: Option<String>| {
-            let id = document.id.get();
-            if last.is_some_and(|last| last != id) {
-                values.write_untracked().clear();
-                starts.write_untracked().clear();
-                *asked.write_untracked() = false;
-                tables.set(Arc::default());
-                failure.set(None);
-            }
-            let mut values = values.get();
-            values.retain(|name, _| {
-                model
-                    .get()
-                    .is_ok_and(|model| model.unknowns.iter().any(|unknown| unknown.name == *name))
-            });
-            let contents = untrack(|| document.contents());
-            let is_strangers = contents.origin.is_strangers && contents.untouched();
-            let task = study::Preview {
-                text: document.text.get(),
-                files: study::Files::new(),
-                unasked: !asked.get()
-                    && values.is_empty()
-                    && starts.read().is_empty()
-                    && is_strangers,
-                hurried: hurried.get(),
-                values,
-                starts: starts.get(),
-            };
-            let asked_for = id.clone();
-            let was_hurried = task.hurried;
-            worker.ask(task, document.files.get(), move |answer| {
-                if document.id.try_get_untracked() == Some(asked_for) {
-                    let shown = answer.map(|mut report| {
-                        if let Some(data) =
-                            tables.read_untracked().get("data").filter(|_| was_hurried)
-                        {
-                            report
-                                .tables
-                                .entry("data".into())
-                                .or_insert_with(|| data.clone());
-                        }
-                        tables.set(Arc::new(report.tables));
-                    });
-                    failure.set(shown.err());
-                }
-            });
-            id
-        });
-        Self {
+        let preview = Self {
             document,
             values,
             starts,
             asked,
             hurried,
-            resting: Debounce::new(150),
+            resting: Debounce::new(REST),
             model,
             tables,
+            failure,
             figures,
-            knobs,
+            sliders,
             error,
+        };
+        preview.follow_edits();
+        preview
+    }
+
+    fn follow_edits(self) {
+        let worker = CachingWorker::new();
+        Effect::new(move |last: Option<String>| {
+            let id = self.document.id.get();
+            if last.is_some_and(|last| last != id) {
+                self.reset();
+            }
+            let task = self.task();
+            let asked_for = id.clone();
+            let was_hurried = task.hurried;
+            worker.ask(task, self.document.files.get(), move |answer| {
+                if self.document.id.try_get_untracked() == Some(asked_for) {
+                    let shown = answer.map(|report| self.show(report.tables, was_hurried));
+                    self.failure.set(shown.err());
+                }
+            });
+            id
+        });
+    }
+
+    /// Forgets all that was of the study before.
+    fn reset(self) {
+        self.values.write_untracked().clear();
+        self.starts.write_untracked().clear();
+        *self.asked.write_untracked() = false;
+        self.tables.set(Arc::default());
+        self.failure.set(None);
+    }
+
+    /// The quick run of the study as it stands, without its files.
+    fn task(self) -> study::Preview {
+        let mut values = self.values.get();
+        values.retain(|name, _| {
+            let has_unknown = |model: Arc<Model>| model.unknowns.iter().any(|it| it.name == *name);
+            self.model.get().is_ok_and(has_unknown)
+        });
+        let starts = self.starts.get();
+        let is_asked = self.asked.get() || !values.is_empty() || !starts.is_empty();
+        let contents = untrack(|| self.document.contents());
+        let is_strangers = contents.origin.is_strangers && contents.untouched();
+        study::Preview {
+            text: self.document.text.get(),
+            files: study::Files::new(),
+            unasked: is_strangers && !is_asked,
+            hurried: self.hurried.get(),
+            values,
+            starts,
         }
+    }
+
+    /// A hurried run makes no data, so the last ones stay on show.
+    fn show(self, mut tables: Tables, was_hurried: bool) {
+        if was_hurried && let Some(data) = self.tables.read_untracked().get("data") {
+            tables.entry("data".into()).or_insert_with(|| data.clone());
+        }
+        self.tables.set(Arc::new(tables));
     }
 
     /// Whether the figures are of an earlier version of the study.
@@ -135,7 +155,7 @@ impl Preview {
     }
 
     /// Gives a constant or an unknown this value.
-    pub fn turn(self, name: &str, value: f64) {
+    pub fn set_value(self, name: &str, value: f64) {
         let Ok(model) = self.model.get_untracked() else {
             return;
         };
@@ -162,7 +182,7 @@ impl Preview {
     }
 }
 
-fn knobs(model: &Model, tables: &Tables, moved: &IndexMap<String, f64>) -> Vec<Knob> {
+fn sliders(model: &Model, tables: &Tables, moved: &IndexMap<String, f64>) -> Vec<SliderState> {
     let unknowns = model.unknowns.iter().filter_map(|unknown| {
         let name = unknown.name.clone();
         let table = tables.get("values")?;
@@ -171,19 +191,18 @@ fn knobs(model: &Model, tables: &Tables, moved: &IndexMap<String, f64>) -> Vec<K
             .iter()
             .position(|known| known.split('[').next() == Some(&name))?;
         let cell = |column| Some(table.numbers(column)?[row]);
-        // A median of zero is found only to within rounding.
-        let resting = if cell("value")?.abs() < 1e-12 * (cell("high")? - cell("low")?) {
-            0.0
-        } else {
-            cell("value")?
-        };
-        Some(Knob {
+        let low = cell("low")?;
+        let high = cell("high")?;
+        let median = cell("value")?;
+        let is_zero = median.abs() < ROUNDING * (high - low);
+        let resting = if is_zero { 0.0 } else { median };
+        Some(SliderState {
             value: moved.get(&name).copied().unwrap_or(resting),
-            prior: Some([cell("low")?, cell("high")?]),
+            prior: Some([low, high]),
             name,
         })
     });
-    let constants = model.constants.iter().map(|it| Knob {
+    let constants = model.constants.iter().map(|it| SliderState {
         name: it.name.clone(),
         value: it.value,
         prior: None,

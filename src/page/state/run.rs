@@ -3,7 +3,8 @@
 //! A result remembers what it was computed from, so whether it is stale is a comparison and never a flag to keep up.
 
 use super::checks::{self, Checking, Checks};
-use super::{Contents, Document, Preview};
+use super::document::{Contents, Document};
+use super::preview::Preview;
 use crate::engine::{self, Engine, Stopper};
 use isocline::error::{Error, Result};
 use isocline::report::{Check, Report};
@@ -14,12 +15,17 @@ use isocline::work::Event;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 /// Drawing competes with the workers for cores, so live figures are redrawn only this often.
 const REDRAW: Duration = Duration::from_millis(200);
+/// A smaller change in the share that is done does not show on the bar.
+const VISIBLE_SHARE: f64 = 0.01;
+/// Over less time than this, the pace is mostly that of starting up.
+const FEWEST_SECONDS_FOR_PACE: f64 = 0.3;
 
 #[derive(Clone)]
 pub struct Outcome {
@@ -31,7 +37,7 @@ pub struct Outcome {
     pub verdict: Option<Check>,
     /// Stop cut it short.
     pub partial: bool,
-    /// Stop has been answered, and the workers are still handing in their best so far.
+    /// Stop has been answered, and the workers are still returning their best so far.
     pub is_awaited: bool,
     pub seconds: f64,
 }
@@ -53,11 +59,22 @@ impl Progress {
         }
     }
 
+    /// Whether the change is large enough to show. If not, it is left for later.
+    fn advance(&mut self, share: f64) -> bool {
+        let is_visible = self
+            .share
+            .is_none_or(|old| (share - old).abs() > VISIBLE_SHARE);
+        if is_visible {
+            self.share = Some(share);
+        }
+        is_visible
+    }
+
     /// At the pace so far, once there is enough of it to go by.
     pub fn seconds_left(&self) -> Option<f64> {
         let spent = (js_sys::Date::now() - self.began) / 1000.0;
         self.share
-            .filter(|&share| share > 0.01 && spent > 0.3)
+            .filter(|&share| share > VISIBLE_SHARE && spent > FEWEST_SECONDS_FOR_PACE)
             .map(|share| spent * (1.0 - share) / share)
     }
 }
@@ -70,7 +87,7 @@ pub struct Run {
     stopper: StoredValue<Option<Stopper>, LocalStorage>,
     /// Counts runs, so that news of an abandoned one is ignored.
     number: StoredValue<u32>,
-    /// The task under way hands in a partial result on Stop. Otherwise there is nothing to wait for.
+    /// The task under way returns a partial result on Stop. Otherwise there is nothing to wait for.
     has_best_so_far: StoredValue<bool>,
     basis: RwSignal<Option<(String, Arc<Files>)>>,
     /// The last forecast of this study, to draw beside the next.
@@ -89,7 +106,7 @@ impl Run {
         let basis = RwSignal::new(None::<(String, Arc<Files>)>);
         let stale = Memo::new(move |_| {
             let changed = |(text, files): &(String, Arc<Files>)| {
-                *text != substance(&document.text.read()) || *files != *document.files.read()
+                *text != without_title(&document.text.read()) || *files != *document.files.read()
             };
             basis.read().as_ref().is_some_and(changed)
         });
@@ -110,7 +127,10 @@ impl Run {
         };
         Effect::watch(
             move || document.id.track(),
-            move |_, _, _| (run.clear(), run.earlier.set_value(None)).1,
+            move |_, _, _| {
+                run.clear();
+                run.earlier.set_value(None);
+            },
             false,
         );
         Effect::new(move || {
@@ -172,94 +192,106 @@ impl Run {
         self.has_best_so_far
             .set_value(["learn", "sweep"].contains(&self.document.task.get_untracked()));
         let Contents { text, files, .. } = contents;
-        self.basis.set(Some((substance(&text), files.clone())));
+        self.basis.set(Some((without_title(&text), files.clone())));
         self.progress.set(Some(Progress::new("Starting".into())));
-        let known = self.preview.tables.get_untracked();
-        let known = known
-            .iter()
-            .filter(|(name, _)| ["data", "truth"].contains(&&name[..]));
-        self.tables
-            .write_untracked()
-            .extend(known.map(|(name, table)| (name.clone(), table.clone())));
+        self.borrow_from_preview();
 
-        let current = move || self.number.try_get_value() == Some(number);
+        let files = (*files).clone();
+        let task = study::Run {
+            text,
+            files,
+            all_checks,
+        };
+        let running = self.engine.read_value().start(task, self.watcher(number));
+        self.stopper.set_value(Some(running.stopper()));
+        spawn_local(async move {
+            let report = running.finish().await;
+            if self.is_current(number) {
+                self.finish(report, stamp, began);
+            }
+        });
+    }
+
+    fn is_current(self, number: u32) -> bool {
+        self.number.try_get_value() == Some(number)
+    }
+
+    /// Shows the data before the run has any table of its own.
+    fn borrow_from_preview(self) {
+        for (name, table) in self.preview.tables.get_untracked().iter() {
+            if ["data", "truth"].contains(&&name[..]) {
+                self.tables
+                    .write_untracked()
+                    .insert(name.clone(), table.clone());
+            }
+        }
+    }
+
+    /// Takes the news of the run with this number, for as long as that is the current one.
+    fn watcher(self, number: u32) -> impl Fn(Event) {
         // Not stored values: those would end with the button that started the run.
         let redraw_due = Rc::new(Cell::new(false));
-        let shown = RefCell::new(Vec::new());
-        let watcher = move |event| match event {
-            _ if !current() => {}
+        let own_tables = RefCell::new(BTreeSet::new());
+        move |event| match event {
+            _ if !self.is_current(number) => {}
             Event::Memory(_) => {}
             Event::Stage(stage) => self
                 .progress
                 .update(|progress| *progress = progress.take().map(|_| Progress::new(stage))),
-            Event::Progress(share) => {
-                self.progress.maybe_update(|progress| {
-                    progress.as_mut().is_some_and(|progress| {
-                        let visible = progress.share.is_none_or(|old| (share - old).abs() > 0.01);
-                        progress.share = if visible { Some(share) } else { progress.share };
-                        visible
-                    })
-                });
-            }
+            Event::Progress(share) => self
+                .progress
+                .maybe_update(|progress| progress.as_mut().is_some_and(|it| it.advance(share))),
             Event::Append(ref name, _) | Event::Replace(ref name, _) => {
                 // The run's own rows replace those borrowed from the preview.
-                if !shown.borrow().contains(name) {
-                    shown.borrow_mut().push(name.clone());
+                if own_tables.borrow_mut().insert(name.clone()) {
                     self.tables.write_untracked().shift_remove(name);
                 }
                 event.apply(&mut self.tables.write_untracked());
                 if !redraw_due.replace(true) {
                     let redraw_due = redraw_due.clone();
-                    set_timeout(
-                        move || (redraw_due.set(false), self.tables.notify()).1,
-                        REDRAW,
-                    );
+                    let redraw = move || {
+                        redraw_due.set(false);
+                        self.tables.notify();
+                    };
+                    set_timeout(redraw, REDRAW);
                 }
             }
-        };
-        let running = self.engine.read_value().start(
-            study::Run {
-                text,
-                files: (*files).clone(),
-                all_checks,
-            },
-            watcher,
-        );
-        self.stopper.set_value(Some(running.stopper()));
-        spawn_local(async move {
-            let report = running.finish().await;
-            if !current() {
-                return;
+        }
+    }
+
+    /// `stamp` is that of the link which the study still is, and `began` is in milliseconds.
+    fn finish(self, report: Result<Report>, stamp: Option<Stamp>, began: f64) {
+        let partial = self.stopper.write_value().take().is_none();
+        let all_checks = stamp.as_ref().is_some_and(|stamp| stamp.all_checks);
+        let whole = report.as_ref().ok().filter(|_| !partial);
+        let verdict = stamp
+            .zip(whole)
+            .map(|(stamp, report)| stamp.verdict(report));
+        if let Ok(report) = &report {
+            self.tables
+                .set(self.with_earlier_forecast(report.tables.clone()));
+        }
+        self.outcome.set(Some(Outcome {
+            report: report.map(Arc::new),
+            all_checks,
+            verdict,
+            partial,
+            is_awaited: false,
+            seconds: (js_sys::Date::now() - began) / 1000.0,
+        }));
+        self.progress.set(None);
+        self.check();
+    }
+
+    /// Adds the forecast of the run before, if that differs, and keeps this one for the next.
+    fn with_earlier_forecast(self, mut tables: Tables) -> Tables {
+        if let Some(forecast) = tables.get("forecast") {
+            let earlier = self.earlier.write_value().replace(forecast.clone());
+            if let Some(earlier) = earlier.filter(|earlier| earlier != forecast) {
+                tables.insert("earlier_forecast".into(), earlier);
             }
-            let partial = self.stopper.write_value().take().is_none();
-            let whole = report.as_ref().ok().filter(|_| !partial);
-            let verdict = stamp
-                .zip(whole)
-                .map(|(stamp, report)| stamp.verdict(report));
-            if let Ok(report) = &report {
-                let mut tables = report.tables.clone();
-                if let Some(forecast) = report.tables.get("forecast") {
-                    let earlier = self.earlier.write_value().replace(forecast.clone());
-                    tables.extend(
-                        earlier
-                            .filter(|earlier| earlier != forecast)
-                            .map(|earlier| ("earlier_forecast".into(), earlier)),
-                    );
-                }
-                self.tables.set(tables);
-            }
-            let seconds = (js_sys::Date::now() - began) / 1000.0;
-            self.outcome.set(Some(Outcome {
-                report: report.map(Arc::new),
-                all_checks,
-                verdict,
-                partial,
-                is_awaited: false,
-                seconds,
-            }));
-            self.progress.set(None);
-            self.check();
-        });
+        }
+        tables
     }
 
     /// Starts the costly checks, if the result is fresh and has any.
@@ -323,7 +355,7 @@ impl Run {
 }
 
 /// The part of a study's text that decides its result.
-fn substance(text: &str) -> String {
+fn without_title(text: &str) -> String {
     Draft::parse(text).map_or(text.into(), |mut draft| {
         draft.set("title", "");
         draft.to_string()

@@ -1,72 +1,75 @@
 //! How training went.
 
-use super::{filled, stretches};
+use super::read::{equal_ranges, filled, scatter};
 use crate::plot::figure::extent;
-use crate::plot::thin::spaced;
-use crate::plot::{Arrangement, Axis, Figure, Ink, Panel, Point, Shape};
+use crate::plot::{Arrangement, Axis, Colour, Figure, FigureKind, Mark, Panel, Shape};
 use crate::table::Tables;
+use std::ops::Range;
+
+/// About one for each pixel across the panel.
+const MOST_POINTS: usize = 1000;
+/// Far more than any schedule has, so it only bounds the drawing.
+const MOST_PHASES: usize = 50;
+/// A loss that falls by more than this factor would hide its end on a linear axis.
+const LOG_AXIS_RATIO: f64 = 30.0;
 
 pub fn curves(tables: &Tables) -> Option<Figure> {
     let loss = filled(tables, "loss")?;
-    let mut step = loss.numbers("step")?.to_vec();
+    let steps = cumulative(loss.numbers("step")?);
     let training = loss.numbers("training")?;
-    // A phase that counts its steps afresh is drawn after the one before.
-    let mut earlier = 0.0;
-    for row in 1..step.len() {
-        earlier = if step[row] + earlier < step[row - 1] {
-            step[row - 1]
-        } else {
-            earlier
-        };
-        step[row] += earlier;
-    }
-    let line = |values: &[f64], rows: std::ops::Range<usize>| -> Vec<Point> {
-        spaced(rows.len(), 1000)
-            .map(|row| [step[rows.start + row], values[rows.start + row]])
-            .collect()
+    let line = |values: &[f64], rows: Range<usize>| {
+        scatter(&steps[rows.clone()], &values[rows], MOST_POINTS)
     };
+    let all = 0..steps.len();
+
     let phases = loss.text("phase").unwrap_or_default();
-    let ranges = stretches(phases);
-    let mut marks = Vec::new();
+    let ranges = equal_ranges(phases);
+    let mut marks: Vec<Mark> = Vec::new();
     if ranges.len() > 1 {
-        for rows in ranges.into_iter().take(50) {
+        for rows in ranges.into_iter().take(MOST_PHASES) {
             let phase = &phases[rows.start];
             let earlier = marks
                 .iter()
-                .position(|mark: &crate::plot::Mark| mark.label.as_ref() == Some(phase));
-            let ink = Ink::Series(earlier.unwrap_or(marks.len()));
-            marks.push(Shape::Line(line(training, rows)).mark(ink).label(phase));
+                .position(|mark| mark.label.as_ref() == Some(phase));
+            let colour = Colour::Series(earlier.unwrap_or(marks.len()));
+            marks.push(Shape::Line(line(training, rows)).mark(colour).label(phase));
         }
     } else {
-        marks.push(
-            Shape::Line(line(training, 0..step.len()))
-                .mark(Ink::Series(0))
-                .label("training"),
-        );
+        let line = Shape::Line(line(training, all.clone()));
+        marks.push(line.mark(Colour::Series(0)).label("training"));
     }
-    let validation = loss
-        .numbers("validation")
-        .filter(|values| values.iter().any(|value| value.is_finite()));
-    marks.extend(validation.map(|values| {
-        Shape::Dashes(line(values, 0..step.len()))
-            .mark(Ink::Text)
-            .weight(1.2, 1.0)
-            .label("held out")
-    }));
-    let log =
-        extent(training.iter().copied()).is_some_and(|[low, high]| low > 0.0 && high > 30.0 * low);
-    let panel = Panel::new(
-        Axis::new("step"),
-        Axis {
-            log,
-            ..Axis::new("loss")
-        },
-        marks,
-    );
+    if let Some(validation) = loss.numbers("validation")
+        && validation.iter().any(|value| value.is_finite())
+    {
+        let line = Shape::Dashes(line(validation, all)).mark(Colour::Text);
+        marks.push(line.weight(1.2, 1.0).label("held out"));
+    }
+
+    let range = extent(training.iter().copied());
+    let y = Axis {
+        log: range.is_some_and(|[low, high]| low > 0.0 && high > LOG_AXIS_RATIO * low),
+        ..Axis::new("loss")
+    };
+    let panels = vec![Panel::new(Axis::new("step"), y, marks)];
+    let caption = "The loss should fall and then level off.";
     Figure::new(
+        FigureKind::Loss,
         "Training",
-        "The loss should fall and then level off.",
+        caption,
         Arrangement::Strips,
-        vec![panel],
+        panels,
     )
+}
+
+/// A phase that counts its steps afresh goes on from the one before.
+fn cumulative(steps: &[f64]) -> Vec<f64> {
+    let mut steps = steps.to_vec();
+    let mut offset = 0.0;
+    for row in 1..steps.len() {
+        if steps[row] + offset < steps[row - 1] {
+            offset = steps[row - 1];
+        }
+        steps[row] += offset;
+    }
+    steps
 }

@@ -1,63 +1,57 @@
 //! The phase plane of a model's first two states, over its portrait if it has one.
 
-use super::series::{broken, centres, data_dots};
-use super::{filled, scatter, stretches};
-use crate::plot::figure::extent;
+use super::curves::{data_dots, split_at_restarts};
+use super::read::{centres, equal_ranges, filled, scatter};
+use crate::plot::figure::{MOST_CLOUD_DOTS, extent};
 use crate::plot::smooth::smoothed;
 use crate::plot::thin::spaced;
-use crate::plot::{Arrangement, Axis, Figure, Ink, Mark, Panel, Shape};
+use crate::plot::{Arrangement, Axis, Colour, Figure, FigureKind, Mark, Panel, Point, Shape};
 use crate::table::{Table, Tables};
 use std::borrow::Cow;
 
+/// Keeps an orbit of a hundred turns round.
+const MOST_ORBIT_POINTS: usize = 6000;
+/// The same for several orbits that the user has started, together.
+const MOST_CLICKED_POINTS: usize = 20_000;
+/// More would overlap in a tile.
+const MOST_ARROWS: usize = 1000;
+/// More would merge into a line.
+const MOST_EQUILIBRIA: usize = 50;
+/// The `kind` of an equilibrium that attracts.
+const STABLE: &str = "stable";
+const ORBIT: Colour = Colour::Series(2);
+const CLICKED_ORBITS: Colour = Colour::Series(3);
+
 pub fn plane(tables: &Tables) -> Option<Figure> {
-    let path = filled(tables, "forecast")
-        .map(smoothed)
-        .or(filled(tables, "trajectory").map(Cow::Borrowed))?;
+    let forecast = filled(tables, "forecast").map(smoothed);
+    let path = forecast.or(filled(tables, "trajectory").map(Cow::Borrowed))?;
     let mut states = centres(&path);
     let (x_name, x) = states.next()?;
     let (y_name, y) = states.next()?;
     let field = filled(tables, "field");
+
     let mut marks: Vec<_> = field.and_then(arrows).into_iter().collect();
     marks.extend(
         filled(tables, "nullclines")
             .and_then(nullclines)
             .unwrap_or_default(),
     );
-    let time = path.numbers("time")?;
-    let orbit = broken(
-        spaced(time.len(), 6000)
-            .map(|row| [time[row], x[row], y[row]])
-            .collect(),
+    marks.extend(orbit(path.numbers("time")?, x, y));
+    marks.extend(filled(tables, "orbits").and_then(clicked_orbits));
+    if let Some(data) = filled(tables, "data")
+        && let Some((x, y)) = data.numbers(x_name).zip(data.numbers(y_name))
+    {
+        marks.push(data_dots(scatter(x, y, MOST_CLOUD_DOTS), Colour::Text).label("data"));
+    }
+    marks.extend(
+        filled(tables, "equilibria")
+            .and_then(equilibria)
+            .unwrap_or_default(),
     );
-    marks.push(
-        Shape::Line(orbit.into_iter().map(|[_, x, y]| [x, y]).collect())
-            .mark(Ink::Series(2))
-            .weight(1.3, 0.9),
-    );
-    marks.push(
-        Shape::Dots(vec![[x[0], y[0]]])
-            .mark(Ink::Series(2))
-            .weight(3.0, 1.0)
-            .label("start"),
-    );
-    let orbits = filled(tables, "orbits").and_then(|orbits| points(orbits, 20_000));
-    marks.extend(orbits.map(|orbits| {
-        Shape::Line(orbits)
-            .mark(Ink::Series(3))
-            .weight(1.3, 0.9)
-            .backdrop()
-    }));
-    let data =
-        filled(tables, "data").and_then(|data| data.numbers(x_name).zip(data.numbers(y_name)));
-    marks.extend(data.map(|(x, y)| data_dots(scatter(x, y, 1500), Ink::Text).label("data")));
-    let found = filled(tables, "equilibria");
-    marks.extend(found.and_then(equilibria).unwrap_or_default());
 
-    let axis = |label, column| {
-        Axis::new(label)
-            .over(field.and_then(|field| extent(field.numbers(column)?.iter().copied())))
-    };
-    let panel = Panel::new(axis(x_name, "x"), axis(y_name, "y"), marks);
+    let covered = |column| extent(field?.numbers(column)?.iter().copied());
+    let x_axis = Axis::new(x_name).over(covered("x"));
+    let y_axis = Axis::new(y_name).over(covered("y"));
     let caption = match field {
         Some(_) => {
             "Circles are equilibria: filled if stable, hollow if not. Click to start an orbit."
@@ -65,53 +59,72 @@ pub fn plane(tables: &Tables) -> Option<Figure> {
         }
         None => format!("The path of {y_name} against {x_name}."),
     };
-    Figure::new("Phase plane", caption, Arrangement::Tiles, vec![panel])
+    let panels = vec![Panel::new(x_axis, y_axis, marks)];
+    Figure::new(
+        FigureKind::Phase,
+        "Phase plane",
+        caption,
+        Arrangement::Tiles,
+        panels,
+    )
 }
 
-fn points(table: &Table, most: usize) -> Option<Vec<[f64; 2]>> {
+/// The path, and a dot at its start.
+fn orbit(time: &[f64], x: &[f64], y: &[f64]) -> [Mark; 2] {
+    let rows = spaced(time.len(), MOST_ORBIT_POINTS).map(|row| [time[row], x[row], y[row]]);
+    let points = split_at_restarts(rows.collect())
+        .into_iter()
+        .map(|[_, x, y]| [x, y]);
+    let line = Shape::Line(points.collect()).mark(ORBIT).weight(1.3, 0.9);
+    let start = Shape::Dots(vec![[x[0], y[0]]]).mark(ORBIT).weight(3.0, 1.0);
+    [line, start.label("start")]
+}
+
+fn clicked_orbits(table: &Table) -> Option<Mark> {
+    let line = Shape::Line(points(table, MOST_CLICKED_POINTS)?);
+    Some(line.mark(CLICKED_ORBITS).weight(1.3, 0.9).backdrop())
+}
+
+fn points(table: &Table, most: usize) -> Option<Vec<Point>> {
     Some(scatter(table.numbers("x")?, table.numbers("y")?, most))
 }
 
 fn arrows(field: &Table) -> Option<Mark> {
-    let headings = scatter(field.numbers("dx")?, field.numbers("dy")?, 1000);
-    Some(
-        Shape::Arrows(points(field, 1000)?.into_iter().zip(headings).collect())
-            .mark(Ink::Muted)
-            .weight(1.0, 0.4),
-    )
+    let places = points(field, MOST_ARROWS)?;
+    let directions = scatter(field.numbers("dx")?, field.numbers("dy")?, MOST_ARROWS);
+    let arrows = Shape::Arrows(places.into_iter().zip(directions).collect());
+    Some(arrows.mark(Colour::Muted).weight(1.0, 0.4))
 }
 
 fn nullclines(table: &Table) -> Option<Vec<Mark>> {
     let states = table.text("state")?;
     let points = points(table, usize::MAX)?;
-    let lines = stretches(states)
-        .into_iter()
-        .enumerate()
-        .map(|(index, rows)| {
-            let label = format!("{}′ = 0", states[rows.start]);
-            Shape::Line(points[rows].to_vec())
-                .mark(Ink::Series(index))
-                .weight(1.1, 0.75)
-                .label(label)
-        });
-    Some(lines.collect())
+    let mut lines = Vec::new();
+    for (index, rows) in equal_ranges(states).into_iter().enumerate() {
+        let label = format!("{}′ = 0", states[rows.start]);
+        let line = Shape::Line(points[rows].to_vec()).mark(Colour::Series(index));
+        lines.push(line.weight(1.1, 0.75).label(label));
+    }
+    Some(lines)
 }
 
 fn equilibria(table: &Table) -> Option<Vec<Mark>> {
-    let marks = points(table, 50)?
+    let mut marks = Vec::new();
+    for (point, kind) in points(table, MOST_EQUILIBRIA)?
         .into_iter()
         .zip(table.text("kind")?)
-        .flat_map(|(point, kind)| {
-            let ink = if kind == "stable" {
-                Ink::Text
-            } else {
-                Ink::Paper
-            };
-            [
-                Shape::Dots(vec![point]).mark(ink),
-                Shape::Rings(vec![point]).mark(Ink::Text),
-            ]
-            .map(|mark| mark.weight(3.8, 1.0))
-        });
-    Some(marks.collect())
+    {
+        let fill = if kind == STABLE {
+            Colour::Text
+        } else {
+            Colour::Background
+        };
+        marks.push(Shape::Dots(vec![point]).mark(fill).weight(3.8, 1.0));
+        marks.push(
+            Shape::Rings(vec![point])
+                .mark(Colour::Text)
+                .weight(3.8, 1.0),
+        );
+    }
+    Some(marks)
 }

@@ -1,15 +1,23 @@
 //! What the networks learned: a curve for a term of one input and a map for one of more, greyed away from the data.
 
-use super::{quantities, scatter, stretches};
+use super::curves::formula_line;
+use super::read::{equal_ranges, quantities, scatter};
 use crate::plot::figure::extent;
-use crate::plot::{Arrangement, Axis, Figure, Ink, Panel, Shape};
+use crate::plot::{Arrangement, Axis, Colour, Figure, FigureKind, Panel, Shape};
 use crate::table::{Table, Tables};
+
+/// Maps are costly to draw, and these are three rows of them.
+const MOST_TERMS: usize = 12;
+/// Several for each pixel across a tile.
+const MOST_POINTS: usize = 2000;
+/// A mesh of 100 by 100, whose cells are two pixels wide.
+const MOST_CELLS: usize = 10_000;
 
 pub fn learned(tables: &Tables) -> Option<Figure> {
     let terms = tables
         .iter()
         .filter_map(|(name, table)| Some((name.strip_prefix("term_")?, table)));
-    let panels = terms.take(12).filter_map(|(term, table)| {
+    let panels = terms.take(MOST_TERMS).filter_map(|(term, table)| {
         let mut inputs = quantities(table).take_while(|(name, _)| *name != term);
         match (inputs.next()?, inputs.next()) {
             (only, None) => curve(table, term, only),
@@ -18,6 +26,7 @@ pub fn learned(tables: &Tables) -> Option<Figure> {
     });
     let caption = "Grey marks where the data never went, so that the network is only guessing.";
     Figure::new(
+        FigureKind::Terms,
         "Learned terms",
         caption,
         Arrangement::Tiles,
@@ -25,33 +34,22 @@ pub fn learned(tables: &Tables) -> Option<Figure> {
     )
 }
 
+/// The term's values where the data went, and NaN elsewhere.
+fn supported_values(table: &Table, term: &str) -> Option<Vec<f64>> {
+    let rows = table.numbers(term)?.iter().zip(table.numbers("supported")?);
+    let values = rows.map(|(&value, &supported)| if supported > 0.0 { value } else { f64::NAN });
+    Some(values.collect())
+}
+
 fn curve(table: &Table, term: &str, (input, x): (&str, &[f64])) -> Option<Panel> {
-    let values = table.numbers(term)?;
-    let supported = table.numbers("supported")?;
-    let known: Vec<_> = values
-        .iter()
-        .zip(supported)
-        .map(|(&value, &near)| if near > 0.0 { value } else { f64::NAN })
-        .collect();
+    let line = |values: &[f64]| scatter(x, values, MOST_POINTS);
+    let whole = Shape::Line(line(table.numbers(term)?)).mark(Colour::Muted);
+    let supported = Shape::Line(line(&supported_values(table, term)?)).mark(Colour::Series(0));
     let mut marks = vec![
-        Shape::Line(scatter(x, values, 2000))
-            .mark(Ink::Muted)
-            .weight(1.4, 0.5),
-        Shape::Line(scatter(x, &known, 2000))
-            .mark(Ink::Series(0))
-            .weight(2.4, 1.0)
-            .label("network"),
+        whole.weight(1.4, 0.5),
+        supported.weight(2.4, 1.0).label("network"),
     ];
-    let formula = table
-        .numbers("formula")
-        .map(|formula| Shape::Dashes(scatter(x, formula, 2000)));
-    marks.extend(formula.map(|formula| {
-        formula
-            .mark(Ink::Text)
-            .weight(1.2, 1.0)
-            .label("formula")
-            .backdrop()
-    }));
+    marks.extend(table.numbers("formula").map(line).map(formula_line));
     Some(Panel::new(Axis::new(input), Axis::new(term), marks))
 }
 
@@ -62,36 +60,25 @@ fn map(
     (x_name, x): (&str, &[f64]),
     (y_name, y): (&str, &[f64]),
 ) -> Option<Panel> {
-    let values = table.numbers(term)?;
-    let supported = table.numbers("supported")?;
-    let column = stretches(x).first()?.len();
-    let half = [(x.get(column)? - x[0]) / 2.0, (y[1] - y[0]) / 2.0];
-    let [low, high] = extent(
-        values
-            .iter()
-            .zip(supported)
-            .filter(|(_, near)| **near > 0.0)
-            .map(|(value, _)| *value),
-    )?;
-    let cells = (0..values.len().min(10_000)).map(|row| {
-        let ink = if supported[row] > 0.0 {
-            Ink::Level((values[row] - low) / (high - low))
-        } else {
-            Ink::Faint
+    let values = supported_values(table, term)?;
+    let rows_per_x = equal_ranges(x).first()?.len();
+    let half_width = (x.get(rows_per_x)? - x[0]) / 2.0;
+    let half_height = (y[1] - y[0]) / 2.0;
+    let scale = Axis::new(term).over(Some(extent(values.iter().copied())?));
+    let cells = (0..values.len().min(MOST_CELLS)).map(|row| {
+        let colour = match values[row] {
+            value if value.is_nan() => Colour::Faint,
+            value => scale.colour_of(value),
         };
-        (
-            [x[row] - half[0], y[row] - half[1]],
-            [x[row] + half[0], y[row] + half[1]],
-            ink,
-        )
+        let from = [x[row] - half_width, y[row] - half_height];
+        let to = [x[row] + half_width, y[row] + half_height];
+        (from, to, colour)
     });
-    let panel = Panel::new(
+    let cells = cells.collect();
+    Some(Panel::heat_map(
         Axis::new(x_name),
         Axis::new(y_name),
-        vec![Shape::Cells(cells.collect()).mark(Ink::Text)],
-    );
-    Some(Panel {
-        levels: Some(Axis::new(term).over(Some([low, high]))),
-        ..panel
-    })
+        cells,
+        scale,
+    ))
 }

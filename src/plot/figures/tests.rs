@@ -1,5 +1,8 @@
-use super::*;
-use crate::plot::{Ink, Shape};
+use super::catalogue::{FIGURES, figures};
+use super::{bands, posterior, series, sweep};
+use crate::plot::{Colour, Figure, Shape};
+use crate::table::{Table, Tables};
+use std::collections::HashSet;
 
 /// Tables that call for every figure, with a state and an unknown of this name and values from `value`.
 fn tables(name: &str, rows: usize, value: impl Fn(usize) -> f64) -> Tables {
@@ -106,7 +109,8 @@ fn wave(row: usize) -> f64 {
 #[test]
 fn every_figure_draws_and_markup_stays_text() {
     let figures = figures(&tables("<b>&\u{1}", 200, wave));
-    assert!(figure_names().eq(figures.iter().map(|figure| figure.name)));
+    let names: HashSet<_> = figures.iter().map(|figure| figure.kind.name()).collect();
+    assert_eq!(names.len(), FIGURES.concat().len());
     assert!(
         figures
             .iter()
@@ -147,7 +151,7 @@ fn hostile_numbers_draw_nothing_invalid() {
             assert!(
                 !figure.to_svg().contains("2147483"),
                 "{} ran off the canvas",
-                figure.name
+                figure.kind.name()
             );
         }
     }
@@ -156,7 +160,7 @@ fn hostile_numbers_draw_nothing_invalid() {
 #[test]
 fn long_tables_make_small_files() {
     for figure in figures(&tables("x", 300_000, wave)) {
-        assert!(figure.to_svg().len() < 3_000_000, "{}", figure.name);
+        assert!(figure.to_svg().len() < 3_000_000, "{}", figure.kind.name());
     }
 }
 
@@ -181,18 +185,18 @@ fn replicates_have_colours_of_their_own_and_a_band_bridges_a_missing_cell() {
         .map(|(name, table)| (name.to_owned(), table))
         .collect();
     let marks = |figure: Option<Figure>| figure.unwrap().panels.remove(0).marks;
-    let predictive = marks(series::predictive(&tables));
+    let predictive = marks(bands::predictive(&tables));
     assert!(
         predictive
             .iter()
-            .map(|mark| mark.ink)
-            .eq([0, 1].repeat(3).into_iter().map(Ink::Series))
+            .map(|mark| mark.colour)
+            .eq([0, 1].repeat(3).into_iter().map(Colour::Series))
     );
     assert_eq!(
         predictive[0].shape,
         Shape::Band(vec![[0.0, 1.0, 1.0], [2.0, 3.0, 3.0]])
     );
-    let has_gap = matches!(&marks(series::forecast(&tables))[0].shape, Shape::Band(rows) if rows[1][1].is_nan());
+    let has_gap = matches!(&marks(bands::forecast(&tables))[0].shape, Shape::Band(rows) if rows[1][1].is_nan());
     assert!(has_gap, "where a forecast's runs failed, it has no band");
 }
 
@@ -221,4 +225,68 @@ fn changes_never_share_an_axis_with_their_total() {
         .map(|panel| (panel.y.label, panel.marks.len()))
         .collect();
     assert_eq!(panels, [("C per row".into(), 2), ("C".into(), 1)]);
+}
+
+fn named<const N: usize>(tables: [(&str, Table); N]) -> Tables {
+    let tables = tables.map(|(name, table)| (name.to_owned(), table));
+    tables.into_iter().collect()
+}
+
+#[test]
+fn a_saved_forecast_says_where_an_input_is_held_and_at_what() {
+    let path = Table::from_rows(&["time", "x"], &[0.0, 1.0, 10.0, 2.0]);
+    let drawn = |time: f64| {
+        let held = Table::from_rows(&["time", "value"], &[time, 2.5]).with_text("name", ["rain"]);
+        bands::forecast(&named([("forecast", path.clone()), ("held_inputs", held)])).unwrap()
+    };
+    let figure = drawn(6.0);
+    let Shape::Band(shade) = &figure.panels[0].marks[0].shape else {
+        panic!("no shade")
+    };
+    assert_eq!([shade[0][0], shade[1][0]], [6.0, 10.0]);
+    assert!(
+        figure
+            .caption
+            .ends_with("rain stays at 2.5 after its data end at time 6.")
+    );
+    assert!(figure.to_svg().contains("rain held at 2.5"));
+    assert!(
+        !drawn(10.0).to_svg().contains("rain"),
+        "it ends with the figure"
+    );
+}
+
+#[test]
+fn replicates_that_hold_an_input_at_different_values_quote_none() {
+    let path = Table::from_rows(&["time", "x"], &[0.0, 1.0, 10.0, 2.0]);
+    let held =
+        Table::from_rows(&["time", "value"], &[6.0, 2.5, 4.0, 1.0]).with_text("name", ["u"; 2]);
+    let figure = series::trajectory(&named([("trajectory", path), ("held_inputs", held)])).unwrap();
+    assert!(
+        figure
+            .caption
+            .ends_with("u stays at each replicate's last value after its data end.")
+    );
+}
+
+#[test]
+fn states_named_run_and_group_are_drawn() {
+    let path = Table::from_rows(&["time", "run", "group"], &[0.0, 1.0, 2.0, 1.0, 2.0, 3.0]);
+    let figure = series::trajectory(&named([("trajectory", path)])).unwrap();
+    assert_eq!(figure.panels[0].y.label, "run, group");
+}
+
+#[test]
+fn a_network_that_cases_share_is_drawn_once() {
+    let rows = [0.0, 9.0, 1.0, 4.0, 0.0, 9.0, 1.0, 4.0, 0.0, 9.0, 1.0, 5.0];
+    let losses = Table::from_rows(&["step", "training"], &rows)
+        .with_text("case", ["a", "a", "b", "b", "c", "c"]);
+    let figure = sweep::losses(&named([("case_loss", losses)])).unwrap();
+    assert!(
+        figure
+            .panels
+            .iter()
+            .map(|panel| &panel.title)
+            .eq(["a", "c"])
+    );
 }

@@ -1,103 +1,116 @@
 //! Small multiples: for each case of a sweep, the figure that it would have had alone, in one panel.
 
 use crate::plot::figure::extent;
-use crate::plot::figures::{loss, phase, posterior, series, stretches};
-use crate::plot::{Arrangement, Figure, Ink, Panel, Shape};
-use crate::table::{Column, Table, Tables};
-use indexmap::IndexMap;
+use crate::plot::figures::read::equal_ranges;
+use crate::plot::figures::{bands, loss, phase, posterior, series};
+use crate::plot::{Arrangement, Colour, Figure, FigureKind, Panel, Shape};
+use crate::table::Tables;
+use indexmap::{IndexMap, IndexSet};
 
+/// Six rows of six, past which the figure is too long to read.
 const MOST_CASES: usize = 36;
+/// More states than this would crowd a strip.
+const MOST_FORECAST_STATES: usize = 3;
+/// The room for a forecast to stray below and above the data, as shares of their span.
+const FORECAST_MARGINS: [f64; 2] = [0.15, 0.25];
 
 pub fn orbits(tables: &Tables) -> Option<Figure> {
-    let build = |case: &Tables| {
-        phase::plane(case)
-            .or_else(|| series::trajectory(case))?
-            .panels
-            .into_iter()
-            .next()
-    };
-    let mut panels = multiples(tables, &["trajectory"], build);
-    let ranges = [0, 1].map(|side| {
-        extent(
-            panels
-                .iter()
-                .filter_map(|panel| panel.extent(side))
-                .flatten(),
-        )
+    let mut panels = multiples(tables, &["trajectory"], |case| {
+        let figure = phase::plane(case).or_else(|| series::trajectory(case))?;
+        figure.panels.into_iter().next()
     });
-    panels
-        .iter_mut()
-        .for_each(|panel| [panel.x.range, panel.y.range] = ranges);
+    let [x, y] = [0, 1].map(|side| {
+        let extents = panels.iter().filter_map(|panel| panel.extent(side));
+        extent(extents.flatten())
+    });
+    for panel in &mut panels {
+        panel.x.range = x;
+        panel.y.range = y;
+    }
+    let caption = "All on the same axes.";
     Figure::new(
+        FigureKind::CaseOrbits,
         "Each case's run",
-        "All on the same axes.",
+        caption,
         Arrangement::Strips,
         panels,
     )
 }
 
 pub fn forecasts(tables: &Tables) -> Option<Figure> {
-    let build = |case: &Tables| {
-        let panels = series::forecast(case)?.panels.into_iter().take(3);
-        let panels = panels.map(|mut panel| {
-            let has_data = panel
-                .marks
-                .iter()
-                .any(|mark| matches!(mark.shape, Shape::Dots(_)));
-            for mark in &mut panel.marks {
-                match mark.shape {
-                    Shape::Line(_) => mark.label = Some(panel.y.label.clone()),
-                    Shape::Dots(_) => mark.size = 1.1,
-                    _ => {}
-                }
-                mark.backdrop = !matches!(
-                    (&mark.shape, has_data),
-                    (Shape::Dots(_), _) | (Shape::Line(_), false)
-                );
-            }
-            panel
-        });
-        let mut panel = panels.reduce(|mut all, one| {
-            all.y.label += &format!(", {}", one.y.label);
-            all.marks.extend(one.marks);
-            all
-        })?;
-        // Any data set the height, since some forecasts blow up.
-        panel.x.range = extent(case["forecast"].numbers("time")?.iter().copied());
-        panel.y.range = panel
-            .extent(1)
-            .map(|[low, high]| [low - 0.15 * (high - low), high + 0.25 * (high - low)]);
-        Some(panel)
-    };
-    let panels = multiples(tables, &["forecast", "data", "training"], build);
+    let panels = multiples(tables, &["forecast", "data", "training"], forecast);
+    let caption = "The first repeat of each.";
     Figure::new(
+        FigureKind::CaseForecasts,
         "Each case's forecast",
-        "The first repeat of each.",
+        caption,
         Arrangement::Strips,
         panels,
     )
 }
 
+/// The first few states of a case's forecast, together.
+fn forecast(case: &Tables) -> Option<Panel> {
+    let states = bands::forecast(case)?.panels.into_iter();
+    let mut states = states.take(MOST_FORECAST_STATES).map(for_sharing);
+    let mut panel = states.next()?;
+    for state in states {
+        panel.y.label += &format!(", {}", state.y.label);
+        panel.marks.extend(state.marks);
+    }
+    panel.x.range = extent(case["forecast"].numbers("time")?.iter().copied());
+    panel.y.range = panel.extent(1).map(|[low, high]| {
+        let [below, above] = FORECAST_MARGINS.map(|share| share * (high - low));
+        [low - below, high + above]
+    });
+    Some(panel)
+}
+
+/// Names a state's lines for it. Its data, if it has any, alone set the height, since some forecasts blow up.
+fn for_sharing(mut panel: Panel) -> Panel {
+    let has_data = panel
+        .marks
+        .iter()
+        .any(|mark| matches!(mark.shape, Shape::Dots(_)));
+    for mark in &mut panel.marks {
+        match mark.shape {
+            Shape::Line(_) => {
+                mark.label = Some(panel.y.label.clone());
+                mark.backdrop = has_data;
+            }
+            Shape::Dots(_) => mark.size = 1.1,
+            _ => mark.backdrop = true,
+        }
+    }
+    panel
+}
+
 pub fn losses(tables: &Tables) -> Option<Figure> {
-    // Posteriors mostly share one trained flow, whose loss would only be repeated.
-    let wanted: &[&str] = if tables.contains_key("case_forecast") {
-        &["loss"]
-    } else {
-        &[]
-    };
-    let mut panels = multiples(tables, wanted, |case| loss::curves(case)?.panels.pop());
+    let mut panels: Vec<Panel> = Vec::new();
+    let mut caption = "The first repeat of each.";
+    for panel in multiples(tables, &["loss"], |case| loss::curves(case)?.panels.pop()) {
+        // The first line is of the training loss, which is the same only for the same network.
+        if panels
+            .iter()
+            .any(|drawn| drawn.marks.first() == panel.marks.first())
+        {
+            caption = "The first repeat of each. A network that several cases share is drawn once.";
+        } else {
+            panels.push(panel);
+        }
+    }
     // One legend serves them all, so a phase must have one colour throughout.
-    let mut phases = indexmap::IndexSet::new();
-    for mark in panels
-        .iter_mut()
-        .flat_map(|panel| &mut panel.marks)
-        .filter(|mark| matches!(mark.shape, Shape::Line(_)))
-    {
-        mark.ink = Ink::Series(phases.insert_full(mark.label.clone()).0);
+    let mut phases = IndexSet::new();
+    for mark in panels.iter_mut().flat_map(|panel| &mut panel.marks) {
+        if let Shape::Line(_) = mark.shape {
+            let (phase, _) = phases.insert_full(mark.label.clone());
+            mark.colour = Colour::Series(phase);
+        }
     }
     Figure::new(
+        FigureKind::CaseLosses,
         "Each case's training",
-        "The first repeat of each.",
+        caption,
         Arrangement::Strips,
         panels,
     )
@@ -105,14 +118,19 @@ pub fn losses(tables: &Tables) -> Option<Figure> {
 
 pub fn posteriors(tables: &Tables) -> Option<Figure> {
     let panels = multiples(tables, &["draws", "truth"], |case| {
-        posterior::pairs(case)?
-            .panels
-            .into_iter()
-            .take(2)
-            .next_back()
+        // The second panel is of the first pair. A lone unknown has only its density.
+        let mut panels = posterior::pairs(case)?.panels;
+        panels.truncate(2);
+        panels.pop()
     });
     let caption = "The first two unknowns, in the first repeat of each. The cross marks the truth.";
-    Figure::new("Each case's posterior", caption, Arrangement::Tiles, panels)
+    Figure::new(
+        FigureKind::CasePosteriors,
+        "Each case's posterior",
+        caption,
+        Arrangement::Tiles,
+        panels,
+    )
 }
 
 /// A panel for each case that has the first of the `wanted` tables.
@@ -127,33 +145,21 @@ fn multiples(
             continue;
         };
         let labels = table.text("case").unwrap_or_default();
-        for rows in stretches(labels) {
+        for rows in equal_ranges(labels) {
             let label = &labels[rows.start][..];
-            if index == 0 && cases.len() < MOST_CASES || cases.contains_key(label) {
-                cases
-                    .entry(label)
-                    .or_default()
-                    .insert(name.into(), part(table, rows));
+            let may_add = index == 0 && cases.len() < MOST_CASES;
+            if may_add || cases.contains_key(label) {
+                let case = cases.entry(label).or_default();
+                case.insert(name.into(), table.slice(rows));
             }
         }
     }
-    cases
-        .iter()
-        .filter_map(|(&label, case)| {
-            Some(Panel {
-                title: label.into(),
-                ..build(case)?
-            })
+    let panels = cases.iter().filter_map(|(&label, case)| {
+        let title = label.into();
+        Some(Panel {
+            title,
+            ..build(case)?
         })
-        .collect()
-}
-
-fn part(table: &Table, rows: std::ops::Range<usize>) -> Table {
-    let columns = table.columns.iter().map(|(name, column)| match column {
-        Column::Numbers(values) => (name.clone(), Column::Numbers(values[rows.clone()].to_vec())),
-        Column::Text(values) => (name.clone(), Column::Text(values[rows.clone()].to_vec())),
     });
-    Table {
-        columns: columns.collect(),
-    }
+    panels.collect()
 }

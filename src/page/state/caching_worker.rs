@@ -1,4 +1,4 @@
-//! A worker that follows the study's edits, and is sent its files only when it lacks them.
+//! A worker for quick tasks after each edit, which is sent the study's files only when it lacks them.
 
 use crate::engine::Latest;
 use isocline::error::Result;
@@ -9,7 +9,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 #[derive(Clone)]
-pub struct Follower {
+pub struct CachingWorker {
     worker: Latest,
     state: Rc<RefCell<State>>,
 }
@@ -24,7 +24,7 @@ struct State {
     questions: u64,
 }
 
-impl Follower {
+impl CachingWorker {
     pub fn new() -> Self {
         Self {
             worker: Latest::new(),

@@ -1,6 +1,6 @@
 //! A figure on a canvas, in the page's colours. The poster includes this file too, so it knows nothing of Leptos.
 
-use isocline::plot::{Arrangement, Figure, Layout, Pen, Theme};
+use isocline::plot::{Arrangement, Figure, FigureKind, Layout, Renderer, Theme};
 use plotters_canvas::CanvasBackend;
 use wasm_bindgen::JsCast;
 use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement, window};
@@ -30,7 +30,7 @@ pub fn paint(
         .unchecked_into();
     _ = context.scale(ratio / UNITS, ratio / UNITS);
     context.set_line_join("round");
-    _ = Pen {
+    _ = Renderer {
         backend,
         theme,
         units: UNITS,
@@ -42,7 +42,7 @@ pub fn paint(
 /// The classes of its `<figure>`, which decide how wide it is.
 pub fn class(figure: &Figure) -> &'static str {
     match (figure.arrangement, figure.panels.len()) {
-        (Arrangement::Stack, _) if figure.name == "series" => "figure long",
+        (Arrangement::Stack, _) if figure.kind == FigureKind::Series => "figure long",
         (Arrangement::Tiles | Arrangement::Triangle(_), 1) => "figure tile",
         _ => "figure",
     }

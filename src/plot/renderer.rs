@@ -1,7 +1,7 @@
 //! Strokes, fills and text on a plotters backend, placed in fractional pixels.
 
 use super::layout::FONT;
-use super::{Ink, Point, Theme};
+use super::{Colour, Point, Theme};
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use plotters::style::{Color, FontTransform, IntoFont, ShapeStyle};
 use plotters_backend::{DrawingBackend, DrawingErrorKind};
@@ -10,7 +10,7 @@ pub(super) type Drawn<B> = Result<(), DrawingErrorKind<<B as DrawingBackend>::Er
 
 const FAMILY: &str = "Segoe UI, Helvetica Neue, Roboto, Arial, sans-serif";
 
-pub struct Pen<B> {
+pub struct Renderer<B> {
     pub backend: B,
     pub theme: Theme,
     /// The backend's units to a pixel. Plotters takes whole numbers, so smooth curves need several.
@@ -21,22 +21,22 @@ pub struct Pen<B> {
 
 #[derive(Clone, Copy)]
 pub(super) struct Paint {
-    pub ink: Ink,
+    pub colour: Colour,
     pub size: f64,
     pub opacity: f64,
 }
 
 impl Paint {
-    pub fn solid(ink: Ink) -> Self {
+    pub fn solid(colour: Colour) -> Self {
         Self {
-            ink,
+            colour,
             size: 1.0,
             opacity: 1.0,
         }
     }
 }
 
-impl<B: DrawingBackend> Pen<B> {
+impl<B: DrawingBackend> Renderer<B> {
     fn place(&self, [x, y]: Point) -> (i32, i32) {
         (
             (x * self.units).round() as i32,
@@ -50,7 +50,7 @@ impl<B: DrawingBackend> Pen<B> {
 
     fn style(&self, paint: Paint) -> ShapeStyle {
         self.theme
-            .colour(paint.ink)
+            .rgb(paint.colour)
             .mix(paint.opacity)
             .stroke_width((paint.size * self.units).round().max(1.0) as u32)
     }
@@ -84,8 +84,8 @@ impl<B: DrawingBackend> Pen<B> {
         )
     }
 
-    pub(super) fn text(&mut self, text: &str, at: Point, anchor: HPos, ink: Ink) -> Drawn<B> {
-        self.turned_text(text, at, anchor, ink, FontTransform::None)
+    pub(super) fn text(&mut self, text: &str, at: Point, anchor: HPos, colour: Colour) -> Drawn<B> {
+        self.turned_text(text, at, anchor, colour, FontTransform::None)
     }
 
     pub(super) fn turned_text(
@@ -93,14 +93,14 @@ impl<B: DrawingBackend> Pen<B> {
         text: &str,
         at: Point,
         anchor: HPos,
-        ink: Ink,
+        colour: Colour,
         turn: FontTransform,
     ) -> Drawn<B> {
         let font = (FAMILY, FONT * self.units * self.font_scale)
             .into_font()
             .transform(turn);
         let style = font
-            .color(&self.theme.colour(ink))
+            .color(&self.theme.rgb(colour))
             .pos(Pos::new(anchor, VPos::Center));
         self.backend
             .draw_text(&printable(text), &style, self.place(at))
