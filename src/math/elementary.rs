@@ -84,7 +84,7 @@ fn in_two_passes(
 
 /// Estrin's scheme, whose operations wait on each other far less than Horner's. For 8 or 10 terms.
 #[inline(always)]
-fn polynomial<const TERMS: usize>(x: f64, terms: &[f64; TERMS]) -> f64 {
+pub(super) fn polynomial<const TERMS: usize>(x: f64, terms: &[f64; TERMS]) -> f64 {
     let square = x * x;
     let pair = |at: usize| terms[at] + terms[at + 1] * x;
     let fourth = square * square;

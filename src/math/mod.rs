@@ -3,13 +3,16 @@
 //! Elementary functions come from `libm`, or from [`elementary`] in inner loops, because
 //! those of `std` vary by platform.
 
+pub mod cdf;
 pub mod elementary;
 mod format;
 mod held;
 mod normals;
 mod spacing;
 mod stats;
+pub mod stirling;
 mod stream;
+pub mod variates;
 
 pub use format::{count, in_words, rounded, significant, with_separators};
 pub use held::held;

@@ -1,6 +1,12 @@
 //! Forward-mode derivatives, as further nodes of the graph. Zeros fold away, so sparse models stay sparse.
+//!
+//! Where a formula has a finite value, so does its derivative. A root or a power of 0 is given a slope of 0 in place of
+//! an infinite one, and a kink takes its slope from the right, where a state that cannot be negative lives.
 
-use super::{Binary, Function, Graph, Node, Op, Unary, Variable, expand};
+use super::{Binary, Function, Graph, Node, Op, Unary, Variable};
+
+/// Relative to the argument. Near the cube root of the precision, where rounding and truncation errors balance.
+const DIFFERENCE_STEP: f64 = 1e-5;
 
 impl Graph {
     /// The rates of change of `roots` when each variable changes at the rate that `seed` gives, or not at all.
@@ -10,6 +16,7 @@ impl Graph {
         mut seed: impl FnMut(&mut Self, Variable) -> Option<Node>,
     ) -> Vec<Node> {
         let zero = self.constant(0.0);
+        let unbounded = self.unbounded(roots);
         self.transform(roots, |graph, node, tangent| match graph.op(node) {
             Op::Variable(variable) => seed(graph, variable).unwrap_or(zero),
             op if op
@@ -20,11 +27,32 @@ impl Graph {
             }
             Op::Constant(_) => zero,
             Op::Unary(unary, a) => graph.unary_tangent(unary, node, a, tangent(a)),
+            // 1/(1 + exp(x)) is flat where exp(x) overflows, and so is 1/(1 + k/x) at x = 0.
+            Op::Binary(Binary::Divide, a, b) if unbounded[b.index()] => {
+                let db = graph.finite_or_zero(tangent(b));
+                graph.binary_tangent(Binary::Divide, node, [a, b], [tangent(a), db])
+            }
             Op::Binary(binary, a, b) => {
                 graph.binary_tangent(binary, node, [a, b], [tangent(a), tangent(b)])
             }
             Op::Call(function, a, b) => {
-                graph.call_tangent(function, node, [a, b], [tangent(a), tangent(b)])
+                let through = |graph: &mut Self, slope: Node, operand: Node| {
+                    let product = graph.multiply(slope, tangent(operand));
+                    // exp(-k/x) is flat at x = 0, however fast its argument moves.
+                    if unbounded[operand.index()] {
+                        graph.select(slope, product, zero)
+                    } else {
+                        product
+                    }
+                };
+                let slope = graph.slope(function, node, [a, b]);
+                let through_first = through(graph, slope, a);
+                if function != Function::Power {
+                    return through_first;
+                }
+                let slope = graph.slope_by_exponent(node, a);
+                let through_exponent = through(graph, slope, b);
+                graph.add(through_first, through_exponent)
             }
             Op::Select(test, yes, no) => graph.select(test, tangent(yes), tangent(no)),
         })
@@ -45,6 +73,28 @@ impl Graph {
             .collect()
     }
 
+    /// For each node that `roots` need, by its index: whether ordinary values of the variables can make it infinite.
+    /// Only there does a derivative pay for a guard.
+    fn unbounded(&self, roots: &[Node]) -> Vec<bool> {
+        let needed = self.needed(roots);
+        let mut unbounded = vec![false; needed.last().map_or(0, |last| last.index() + 1)];
+        for node in needed {
+            unbounded[node.index()] = match self.op(node) {
+                Op::Call(Function::Exp | Function::Log | Function::Power, ..) => true,
+                Op::Call(Function::Sin | Function::Cos | Function::Tanh, ..) => false,
+                Op::Binary(Binary::Divide, _, b) if self.value(b).is_none() => true,
+                op => op.operands().any(|operand| unbounded[operand.index()]),
+            };
+        }
+        unbounded
+    }
+
+    fn finite_or_zero(&mut self, value: Node) -> Node {
+        let zero = self.constant(0.0);
+        let nan_if_not_finite = self.subtract(value, value);
+        self.select(nan_if_not_finite, zero, value)
+    }
+
     fn unary_tangent(&mut self, unary: Unary, node: Node, a: Node, da: Node) -> Node {
         let zero = self.constant(0.0);
         match unary {
@@ -55,10 +105,10 @@ impl Graph {
                 self.select(negative, reversed, da)
             }
             Unary::Sqrt | Unary::RoughSqrt => {
-                let twice = self.add(node, node);
-                let slope = self.divide(da, twice);
-                // A state resting at zero must not turn its zero sensitivity into 0/0.
-                self.select(da, slope, zero)
+                let half = self.constant(0.5);
+                let elsewhere = self.divide(half, node);
+                let slope = self.select(node, elsewhere, zero);
+                self.multiply(slope, da)
             }
         }
     }
@@ -71,6 +121,7 @@ impl Graph {
         [da, db]: [Node; 2],
     ) -> Node {
         match binary {
+            Binary::Subtract if da == db => self.constant(0.0),
             Binary::Add | Binary::Subtract => self.binary(binary, da, db),
             Binary::Multiply => {
                 let parts = [self.multiply(da, b), self.multiply(a, db)];
@@ -92,16 +143,11 @@ impl Graph {
         }
     }
 
-    fn call_tangent(
-        &mut self,
-        function: Function,
-        node: Node,
-        [a, b]: [Node; 2],
-        [da, db]: [Node; 2],
-    ) -> Node {
+    /// The slope of `node`, which calls `function`, by its first argument.
+    fn slope(&mut self, function: Function, node: Node, [a, b]: [Node; 2]) -> Node {
         let zero = self.constant(0.0);
         let one = self.constant(1.0);
-        let slope = match function {
+        match function {
             Function::Exp => node,
             Function::Log => self.divide(one, a),
             Function::Sin => self.call(Function::Cos, a),
@@ -113,31 +159,42 @@ impl Graph {
                 let square = self.multiply(node, node);
                 self.subtract(one, square)
             }
-            Function::LogGamma => self.call(Function::Digamma, a),
-            // Only the stiff method's linearisation takes second derivatives, and a central difference is close enough.
-            Function::Digamma => {
-                let [above, below] = ["x*(1 + 1e-5)", "x*(1 - 1e-5)"].map(|near| {
-                    let near = expand(self, near, &[("x", a)]);
-                    self.call(Function::Digamma, near)
-                });
-                expand(
-                    self,
-                    "(above - below)/(2e-5*x)",
-                    &[("above", above), ("below", below), ("x", a)],
-                )
-            }
             Function::Power => {
-                // d a^b = a^b (b da/a + log a db), which at a = 0 is da if b = 1 and is otherwise taken as 0.
-                let ratio = self.divide(b, a);
-                let log = self.call(Function::Log, a);
-                let parts = [self.multiply(ratio, da), self.multiply(log, db)];
-                let relative = self.sum(&parts);
-                let linear = self.binary(Binary::Equal, b, one);
-                let elsewhere = self.multiply(node, relative);
-                let at_zero = self.select(linear, da, zero);
-                return self.select(a, elsewhere, at_zero);
+                // Dividing first keeps the slope finite for a base so small that its reciprocal overflows.
+                let lower_power = self.divide(node, a);
+                let elsewhere = self.multiply(b, lower_power);
+                let slope = self.select(a, elsewhere, zero);
+                let is_linear = self.binary(Binary::Equal, b, one);
+                self.select(node, slope, is_linear)
             }
-        };
-        self.multiply(slope, da)
+            Function::Floor => zero,
+            Function::LogGamma => self.call(Function::Digamma, a),
+            Function::StirlingError => self.call(Function::StirlingErrorSlope, a),
+            Function::Digamma | Function::StirlingErrorSlope => {
+                self.central_difference(function, a)
+            }
+        }
+    }
+
+    /// The slope of `power` by its exponent.
+    fn slope_by_exponent(&mut self, power: Node, base: Node) -> Node {
+        let zero = self.constant(0.0);
+        let log = self.call(Function::Log, base);
+        let product = self.multiply(power, log);
+        let slope = self.select(power, product, zero);
+        self.select(base, slope, zero)
+    }
+
+    /// Only the stiff method's linearisation takes second derivatives, and for that this is close enough.
+    fn central_difference(&mut self, function: Function, x: Node) -> Node {
+        let [above, below] = [DIFFERENCE_STEP, -DIFFERENCE_STEP].map(|step| {
+            let factor = self.constant(1.0 + step);
+            let near = self.multiply(x, factor);
+            self.call(function, near)
+        });
+        let rise = self.subtract(above, below);
+        let width = self.constant(2.0 * DIFFERENCE_STEP);
+        let run = self.multiply(width, x);
+        self.divide(rise, run)
     }
 }

@@ -1,12 +1,15 @@
 //! The distributions of the language, one row of [`FAMILIES`] each, with Stan's arguments in Stan's order.
 //!
 //! A density is written in the model language itself, so it is compiled and differentiated like any other expression.
+//!
+//! The textbook densities subtract large terms that nearly cancel when a count or a shape is large. Those here are in
+//! Loader's saddle-point form, which keeps its digits: a log gamma enters only as its `stirling_error`, and the log of
+//! a ratio is `log_near_one(ratio, ratio - 1)`, with the second argument worked out without the subtraction.
 
-use crate::math::Rng;
+use crate::math::{Rng, cdf, variates};
 use rand::RngExt;
-use rand_distr::{Beta, Binomial, Distribution, Exp1, Gamma, Poisson, StandardNormal, StudentT};
+use rand_distr::{Distribution, Exp1, StudentT};
 use serde::{Deserialize, Serialize};
-use statrs::function::{beta::checked_beta_reg, gamma::checked_gamma_lr};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Family(usize);
@@ -40,6 +43,10 @@ const POSITIVE: [&str; 2] = ["0", "1/0"];
 const NOT_NEGATIVE: Option<[f64; 2]> = Some([0.0, f64::INFINITY]);
 const PROBABILITY: Option<[f64; 2]> = Some([0.0, 1.0]);
 
+/// A greater dispersion or number of degrees of freedom counts as this one, which formulas call `largest_shape`. The
+/// law is by then Poisson or normal, even for counts of 1e15, and beyond it rounding would show in the density's slope.
+pub(super) const LARGEST_SHAPE: f64 = 1e22;
+
 const FAMILIES: &[Definition] = &[
     Definition {
         name: "uniform",
@@ -66,8 +73,8 @@ const FAMILIES: &[Definition] = &[
         centre: "mean",
         variance: "sd^2",
         log_density: "-log(sd*sqrt(2*pi)) - 0.5*((x - mean)*(1/sd))^2",
-        sample: |a, rng| Some(a[0] + a[1] * rng.sample::<f64, _>(StandardNormal)),
-        cdf: |a, x| Some(normal_cdf((x - a[0]) / a[1])),
+        sample: |a, rng| Some(variates::normal(a[0], a[1], rng)),
+        cdf: |a, x| Some(cdf::normal((x - a[0]) / a[1])),
     },
     Definition {
         name: "lognormal",
@@ -79,13 +86,9 @@ const FAMILIES: &[Definition] = &[
         whole: false,
         centre: "exp(mu)",
         variance: "tanh(sigma^2/2)*(exp(sigma^2) + 1)*exp(2*mu + sigma^2)",
-        log_density: "-log(sigma*sqrt(2*pi)) - log(x) - 0.5*((log(x) - mu)*(1/sigma))^2",
-        sample: |a, rng| {
-            Some(libm::exp(
-                a[0] + a[1] * rng.sample::<f64, _>(StandardNormal),
-            ))
-        },
-        cdf: |a, x| Some(normal_cdf((libm::log(x) - a[0]) / a[1])),
+        log_density: "-log(sigma*sqrt(2*pi)) - if(x, log(x), 0) - 0.5*((log(x) - mu)*(1/sigma))^2",
+        sample: |a, rng| Some(libm::exp(variates::normal(a[0], a[1], rng))),
+        cdf: |a, x| Some(cdf::normal((libm::log(x) - a[0]) / a[1])),
     },
     Definition {
         name: "exponential",
@@ -114,9 +117,13 @@ const FAMILIES: &[Definition] = &[
         whole: false,
         centre: "shape/rate",
         variance: "shape/rate^2",
-        log_density: "shape*log(rate) - lgamma(shape) + (shape - 1)*log(x) - rate*x",
-        sample: |a, rng| Some(Gamma::new(a[0], 1.0 / a[1]).ok()?.sample(rng)),
-        cdf: |a, x| gamma_cdf(a[0], a[1] * x),
+        log_density: "
+            excess = rate*x - shape;
+            deviation = shape*log_near_one(x*(rate/shape), excess/shape) - excess;
+            inside = deviation + 0.5*log(shape/(2*pi)) - stirling_error(shape) - log(x);
+            if(x, inside, if(shape == 1, log(rate) - rate*x, -1/0))",
+        sample: |a, rng| variates::gamma(a[0], 1.0 / a[1], rng),
+        cdf: |a, x| cdf::gamma(a[0], a[1] * x),
     },
     Definition {
         name: "beta",
@@ -131,9 +138,17 @@ const FAMILIES: &[Definition] = &[
         whole: false,
         centre: "alpha/(alpha + beta)",
         variance: "alpha/(alpha + beta)*beta/(alpha + beta)/(alpha + beta + 1)",
-        log_density: "lgamma(alpha + beta) - lgamma(alpha) - lgamma(beta) + (alpha - 1)*log(x) + (beta - 1)*log(1 - x)",
-        sample: |a, rng| Some(Beta::new(a[0], a[1]).ok()?.sample(rng)),
-        cdf: |a, x| checked_beta_reg(a[0], a[1], x).ok(),
+        log_density: "
+            total = alpha + beta;
+            excess = beta*x - alpha*(1 - x);
+            left = alpha*log_near_one(x*(total/alpha), excess/alpha);
+            right = beta*log_near_one((1 - x)*(total/beta), -excess/beta);
+            errors = stirling_error(total) - stirling_error(alpha) - stirling_error(beta);
+            inside = left + right + (0.5*log(alpha/total*beta/(2*pi)) + errors) - log(x*(1 - x));
+            at_an_end = if(if(x, beta, alpha) == 1, log(if(x, alpha, beta)), -1/0);
+            if(x*(1 - x), inside, at_an_end)",
+        sample: |a, rng| variates::beta(a[0], a[1], rng),
+        cdf: |a, x| cdf::beta([a[0], a[1]], [x, 1.0 - x]),
     },
     Definition {
         name: "student_t",
@@ -145,18 +160,16 @@ const FAMILIES: &[Definition] = &[
         whole: false,
         centre: "location",
         variance: "if(df > 2, scale^2/(1 - 2/df), 1/0)",
-        log_density: "lgamma((df + 1)/2) - lgamma(df/2) - log(scale*sqrt(df*pi)) \
-                      - (df + 1)/2*log(1 + ((x - location)/scale)^2/df)",
-        sample: |a, rng| Some(a[1] + a[2] * StudentT::new(a[0]).ok()?.sample(rng)),
-        cdf: |a, x| {
-            let z = (x - a[1]) / a[2];
-            Some(
-                0.5 + 0.5
-                    * checked_beta_reg(0.5, a[0] / 2.0, 1.0 / (1.0 + a[0] / (z * z)))
-                        .ok()?
-                        .copysign(z),
-            )
+        log_density: "
+            df = min(df, largest_shape);
+            errors = stirling_error((df + 1)/2) - stirling_error(df/2);
+            peak = df/2*log_near_one(1 + 1/df, 1/df) - 0.5 + errors - log(scale*sqrt(2*pi));
+            square = ((x - location)*(1/scale))^2*(1/df);
+            peak - (df + 1)/2*log_near_one(1 + square, square)",
+        sample: |a, rng| {
+            Some(a[1] + a[2] * StudentT::new(a[0].min(LARGEST_SHAPE)).ok()?.sample(rng))
         },
+        cdf: |a, x| cdf::student_t(a[0].min(LARGEST_SHAPE), (x - a[1]) / a[2]),
     },
     Definition {
         name: "bernoulli",
@@ -182,10 +195,15 @@ const FAMILIES: &[Definition] = &[
         whole: true,
         centre: "mean",
         variance: "mean",
-        log_density: "if(x, x*log(mean), 0) - mean - lgamma(x + 1)",
-        sample: |a, rng| poisson(a[0], rng),
-        cdf: |a, x| Some(1.0 - gamma_cdf(x.floor() + 1.0, a[0])?),
+        log_density: "
+            per_count = 1/if(x, x, 1);
+            excess = mean - x;
+            peak = -stirling_error(x) - 0.5*log(2*pi*x);
+            if(x, x*log_near_one(mean*per_count, excess*per_count) + peak, 0) - excess",
+        sample: |a, rng| variates::poisson(a[0], rng),
+        cdf: |a, x| Some(1.0 - cdf::gamma(x.floor() + 1.0, a[0])?),
     },
+    // A fractional `n` stands for the mixture of the whole numbers on either side whose mean it is.
     Definition {
         name: "binomial",
         arguments: &["n", "p"],
@@ -194,21 +212,30 @@ const FAMILIES: &[Definition] = &[
             "`n` must not be negative, and `p` must be between 0 and 1",
         ),
         ranges: &[NOT_NEGATIVE, PROBABILITY],
-        support: ["0", "n"],
+        support: ["0", "-floor(-n)"],
         closed: true,
         whole: true,
         centre: "n*p",
-        variance: "n*p*(1 - p)",
-        log_density: "lgamma(n + 1) - lgamma(x + 1) - lgamma(n - x + 1) \
-                      + if(x, x*log(p), 0) + if(n - x, (n - x)*log(1 - p), 0)",
-        sample: |a, rng| {
-            Some(
-                Binomial::new(a[0].round().min(1e15) as u64, a[1])
-                    .ok()?
-                    .sample(rng) as f64,
-            )
+        variance: "fraction = n - floor(n); n*p*(1 - p) + p^2*fraction*(1 - fraction)",
+        // That of the fewest trials that could give `x`, and then `weight` for the mixture.
+        log_density: "
+            fewer = floor(n);
+            fraction = n - fewer;
+            trials = max(fewer, x);
+            misses = trials - x;
+            excess = trials*p - x;
+            of_hits = if(x, x*log_near_one(trials*p/x, excess/x), 0);
+            of_misses = if(misses, misses*log_near_one(trials*(1 - p)/misses, -excess/misses), 0);
+            errors = stirling_error(trials) - stirling_error(x) - stirling_error(misses);
+            peak = if(x*misses, errors - 0.5*log(2*pi*x*(misses/trials)), 0);
+            weight = if(x > fewer, fraction, 1 - fraction*(excess + p)/(misses + 1));
+            of_hits + of_misses + peak + log(weight)",
+        sample: |a, rng| variates::binomial(a[0], a[1], rng),
+        cdf: |a, x| {
+            let of_fewer = cdf::binomial(a[0].floor(), a[1], x.floor())?;
+            let of_more = cdf::binomial(a[0].ceil(), a[1], x.floor())?;
+            Some(of_fewer + a[0].fract() * (of_more - of_fewer))
         },
-        cdf: |a, x| checked_beta_reg(a[0] - x.floor(), x.floor() + 1.0, 1.0 - a[1]).ok(),
     },
     Definition {
         name: "negative_binomial",
@@ -223,36 +250,27 @@ const FAMILIES: &[Definition] = &[
         whole: true,
         centre: "mean",
         variance: "mean + mean^2/dispersion",
-        log_density: "lgamma(x + dispersion) - lgamma(dispersion) - lgamma(x + 1) \
-                      - dispersion*log(1 + mean/dispersion) + if(x, x*log(mean/(mean + dispersion)), 0)",
-        sample: |a, rng| poisson(a[0] * Gamma::new(a[1], 1.0 / a[1]).ok()?.sample(rng), rng),
-        cdf: |a, x| checked_beta_reg(a[1], x.floor() + 1.0, a[1] / (a[0] + a[1])).ok(),
+        log_density: "
+            shape = min(dispersion, largest_shape);
+            per_count = 1/if(x, x, 1);
+            per_total = 1/(mean + shape);
+            ratio = (x + shape)*per_total;
+            excess = (x - mean)*per_total;
+            of_count = x*log_near_one(ratio*mean*per_count, -excess*shape*per_count);
+            peak = -stirling_error(x) - 0.5*log(2*pi*x);
+            widening = stirling_error(x + shape) - stirling_error(shape) - 0.5*log(1 + x*(1/shape));
+            shape*log_near_one(ratio, excess) + if(x, of_count + peak + widening, 0)",
+        sample: |a, rng| {
+            let shape = a[1].min(LARGEST_SHAPE);
+            variates::poisson(a[0] * variates::gamma(shape, 1.0 / shape, rng)?, rng)
+        },
+        cdf: |a, x| {
+            let shape = a[1].min(LARGEST_SHAPE);
+            let total = a[0] + shape;
+            cdf::beta([shape, x.floor() + 1.0], [shape / total, a[0] / total])
+        },
     },
 ];
-
-fn normal_cdf(z: f64) -> f64 {
-    0.5 * libm::erfc(-z * std::f64::consts::FRAC_1_SQRT_2)
-}
-
-fn gamma_cdf(shape: f64, x: f64) -> Option<f64> {
-    match x {
-        0.0 => Some(0.0),
-        1e150.. => Some(1.0),
-        // The series takes about sqrt(shape) terms. Here Wilson and Hilferty's cube root is normal to within 1e-8.
-        _ if shape > 1e6 => Some(normal_cdf(
-            (libm::cbrt(x / shape) - 1.0 + 1.0 / (9.0 * shape)) * 3.0 * shape.sqrt(),
-        )),
-        _ => checked_gamma_lr(shape, x).ok(),
-    }
-}
-
-fn poisson(mean: f64, rng: &mut Rng) -> Option<f64> {
-    if mean == 0.0 {
-        Some(0.0)
-    } else {
-        Some(Poisson::new(mean).ok()?.sample(rng))
-    }
-}
 
 impl Family {
     pub fn all() -> impl Iterator<Item = Self> {
@@ -269,22 +287,5 @@ impl std::ops::Deref for Family {
 
     fn deref(&self) -> &Definition {
         &FAMILIES[self.0]
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_huge_shape_has_the_same_distribution_function_without_the_series() {
-        let shape = 1.1e6_f64;
-        for x in [-3.0, -1.0, 0.0, 0.5, 2.0].map(|z| shape + z * shape.sqrt()) {
-            assert!(
-                (gamma_cdf(shape, x).unwrap() - checked_gamma_lr(shape, x).unwrap()).abs() < 1e-8,
-                "{x}"
-            );
-        }
-        assert!((gamma_cdf(1e19, 1e19).unwrap() - 0.5).abs() < 1e-6);
     }
 }

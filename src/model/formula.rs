@@ -29,7 +29,8 @@ struct Scope<'a> {
 
 impl Scope<'_> {
     fn text(&mut self, text: &str) -> Node {
-        let expression = syntax::parse_expression(text).expect("the engine's formulas are valid");
+        let expression =
+            syntax::parse_expression(text.trim()).expect("the engine's formulas are valid");
         self.expression(&expression)
     }
 
@@ -123,11 +124,25 @@ pub(super) fn call(graph: &mut Graph, name: &str, operands: &[Node]) -> Node {
         ("cos", &[x]) => graph.call(Function::Cos, x),
         ("tanh", &[x]) => graph.call(Function::Tanh, x),
         ("lgamma", &[x]) => graph.call(Function::LogGamma, x),
+        ("floor", &[x]) => graph.call(Function::Floor, x),
+        ("stirling_error", &[x]) => graph.call(Function::StirlingError, x),
+        ("log_near_one", &[ratio, excess]) => log_near_one(graph, ratio, excess),
         ("min", &[a, b]) => extreme(graph, Binary::Min, a, b),
         ("max", &[a, b]) => extreme(graph, Binary::Max, a, b),
         ("if", &[test, yes, no]) => graph.select(test, yes, no),
         _ => panic!("no function `{name}` takes {} operands", operands.len()),
     }
+}
+
+/// The log of `ratio`, to full precision even near 1, given `excess` = `ratio` - 1 from before any rounding.
+///
+/// Near 1 the subtraction here is exact, so the second term puts back what rounding took from `ratio`.
+fn log_near_one(graph: &mut Graph, ratio: Node, excess: Node) -> Node {
+    expand(
+        graph,
+        "log(ratio) + if(abs(excess) < 0.5, excess - (ratio - 1), 0)",
+        &[("ratio", ratio), ("excess", excess)],
+    )
 }
 
 /// A constant goes second, because only a NaN in the first place is passed on, and a failed run must stay failed.

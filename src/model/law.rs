@@ -1,9 +1,15 @@
 //! A distribution as a model uses it: a family, expressions for its arguments, and a truncation.
 
+use super::family::LARGEST_SHAPE;
 use super::{Family, Function, Graph, Node, Op, expand};
 use crate::math::Rng;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
+
+/// Rejection is far quicker than inverting the distribution function, unless the truncation refuses about this many draws.
+const MOST_REJECTIONS: usize = 32;
+/// A difference of distribution functions that is smaller than this has under three digits left.
+const LEAST_MASS: f64 = 1e-13;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Law {
@@ -79,26 +85,28 @@ impl Law {
     /// The log density at `x`, without the constant that a truncation adds. Minus infinity where `x` cannot occur.
     pub fn log_density(&self, graph: &mut Graph, x: Node) -> Node {
         let [least, most] = self.support(graph);
+        let largest_shape = graph.constant(LARGEST_SHAPE);
+        let names = [("x", x), ("largest_shape", largest_shape)];
         let names = [
+            (
+                "density",
+                self.expand(graph, self.family.log_density, &names),
+            ),
             ("x", x),
             ("least", least),
             ("most", most),
             ("valid", self.valid(graph)),
         ];
-        self.expand(
+        expand(
             graph,
-            &format!(
-                "if(valid*(least <= x <= most), {}, -1/0)",
-                self.family.log_density
-            ),
+            "if(valid*(least <= x <= most), density, -1/0)",
             &names,
         )
     }
 
     /// A draw, given the values of the arguments, which must be valid. NaN if there can be none.
     pub fn sample(&self, arguments: &[f64], rng: &mut Rng) -> f64 {
-        // Rejection is far quicker than inverting the distribution function, unless the truncation is severe.
-        for _ in 0..32 {
+        for _ in 0..MOST_REJECTIONS {
             match (self.family.sample)(arguments, rng) {
                 Some(value) if (self.min..=self.max).contains(&value) => return value,
                 Some(value) if !value.is_nan() => {}
@@ -129,7 +137,7 @@ impl Law {
         };
         let below = cdf(self.min.next_down());
         let mass = cdf(self.max) - below;
-        if mass.is_nan() || mass < 1e-13 {
+        if mass.is_nan() || mass < LEAST_MASS {
             return f64::NAN;
         }
         // Bisection over the floats in order takes 64 steps at any scale.

@@ -1,7 +1,12 @@
 //! The arithmetic of expressions. `apply` is each operation's definition, which generated code must match to the bit.
 
-use crate::math::elementary;
+use crate::math::{elementary, stirling};
 use serde::{Deserialize, Serialize};
+
+/// Nearer to zero, tanh by way of exp would lose over three digits in its subtraction.
+const SMALLEST_QUICK_TANH: f64 = 1e-3;
+/// A power by way of exp and log multiplies the log's rounding error by the exponent.
+const LARGEST_QUICK_EXPONENT: f64 = 64.0;
 
 /// An operation with an instruction of its own in WebAssembly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -38,6 +43,10 @@ pub enum Function {
     Power,
     LogGamma,
     Digamma,
+    Floor,
+    /// What Stirling's formula leaves out of `LogGamma`, for a positive argument.
+    StirlingError,
+    StirlingErrorSlope,
 }
 
 impl Unary {
@@ -75,11 +84,18 @@ impl Binary {
     }
 }
 
+#[inline(always)]
+fn map(x: &[f64], out: &mut [f64], function: impl Fn(f64) -> f64) {
+    for (out, &x) in out.iter_mut().zip(x) {
+        *out = function(x);
+    }
+}
+
 impl Function {
     /// The most values that one call takes, which is how much room it keeps on the stack.
     pub const MOST_LANES: usize = 16;
 
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 11] = [
         Self::Exp,
         Self::Log,
         Self::Sin,
@@ -88,6 +104,9 @@ impl Function {
         Self::Power,
         Self::LogGamma,
         Self::Digamma,
+        Self::Floor,
+        Self::StirlingError,
+        Self::StirlingErrorSlope,
     ];
 
     /// By a formula with no branches. `inner` is room for as many values.
@@ -113,6 +132,9 @@ impl Function {
                 inner.iter_mut().zip(y).for_each(|(log, y)| *log *= y);
                 exp_each::<MANY>(inner, out);
             }
+            Self::Floor => map(x, out, f64::floor),
+            Self::StirlingError => map(x, out, stirling::error_by_series),
+            Self::StirlingErrorSlope => map(x, out, stirling::slope_by_series),
             Self::LogGamma | Self::Digamma => {}
         }
     }
@@ -122,12 +144,12 @@ impl Function {
     fn is_quick(self, x: f64, y: f64) -> bool {
         use elementary::{WIDEST_ANGLE, is_positive_and_normal};
         match self {
-            Self::Exp => true,
+            Self::Exp | Self::Floor => true,
             Self::Log => is_positive_and_normal(x),
             Self::Sin | Self::Cos => x.abs() <= WIDEST_ANGLE,
-            // Near zero the subtraction would lose digits.
-            Self::Tanh => x.abs() >= 1e-3,
-            Self::Power => is_positive_and_normal(x) & (y.abs() <= 64.0),
+            Self::Tanh => x.abs() >= SMALLEST_QUICK_TANH,
+            Self::Power => is_positive_and_normal(x) & (y.abs() <= LARGEST_QUICK_EXPONENT),
+            Self::StirlingError | Self::StirlingErrorSlope => x >= stirling::SERIES_FROM,
             Self::LogGamma | Self::Digamma => false,
         }
     }
@@ -142,7 +164,10 @@ impl Function {
             Self::Tanh => libm::tanh(x),
             Self::Power => libm::pow(x, y),
             Self::LogGamma => libm::lgamma(x),
-            Self::Digamma => statrs::function::gamma::digamma(x),
+            Self::Digamma => stirling::digamma(x),
+            Self::Floor => x.floor(),
+            Self::StirlingError => stirling::error(x),
+            Self::StirlingErrorSlope => stirling::slope(x),
         }
     }
 
