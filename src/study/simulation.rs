@@ -4,7 +4,7 @@ use super::{SimulateSection, times, values};
 use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::math::{Seed, round_step, significant, with_separators};
-use crate::model::Dynamics;
+use crate::model::{Dynamics, Model};
 use crate::problem::{Points, Prior};
 use crate::report::{Finding, Kind, Report, Simulation, runs::Runs};
 use crate::simulate::{Quota, Record, Simulator, Status};
@@ -77,6 +77,11 @@ pub fn on_times(
     Ok(simulator)
 }
 
+/// Without states, a model's inputs belong to the data's rows, so it has values only there.
+pub fn runs_at_any_time(model: &Model) -> bool {
+    model.dynamics() != Dynamics::Static || (model.is_timed() && model.inputs.is_empty())
+}
+
 /// One run's table: the trajectory or, for a model without states, a bank of its observations.
 pub async fn one_run(
     simulator: Simulator,
@@ -86,12 +91,11 @@ pub async fn one_run(
     context: &Context,
 ) -> Result<(&'static str, Table)> {
     let has_states = simulator.model().dynamics() != Dynamics::Static;
-    let simulator =
-        if simulator.model().is_timed() && simulator.model().inputs.is_empty() || has_states {
-            on_times(simulator, section, ROWS_OF_A_RUN)?
-        } else {
-            simulator
-        };
+    let simulator = if runs_at_any_time(simulator.model()) {
+        on_times(simulator, section, ROWS_OF_A_RUN)?
+    } else {
+        simulator
+    };
     let (runs, record) = match has_states {
         true => (1, Record::States),
         false => (
@@ -221,7 +225,7 @@ async fn grid(
                 .duration,
         )),
         (None, _) => {
-            if model.is_timed()
+            if runs_at_any_time(&model)
                 && (section.until.is_some() || section.every.is_some() || simulator.span() == 0.0)
             {
                 simulator = on_times(simulator, section, ROWS_IN_A_GRID)?;

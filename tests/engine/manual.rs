@@ -115,7 +115,9 @@ fn run_command(line: &str, scripts: &str) -> Result<(), String> {
             .current_dir(ROOT)
             .output(),
         ["node", "--test", test] if Path::new(ROOT).join(test).exists() => return Ok(()),
-        ["cargo", "install", "--path", "."] if scripts.contains("\"--path\"") => return Ok(()),
+        ["cargo", "install", "--locked", "--path", "."] if scripts.contains("\"--path\"") => {
+            return Ok(());
+        }
         _ => return Err(format!("nothing runs `{line}`")),
     };
     let output = output.unwrap();

@@ -290,6 +290,7 @@ fn the_start_is_asked_about_only_where_it_matters() {
             "omit = [2]",
             false,
         ),
+        (known, "t,y 1700000000,3 1700000060,2", "", false),
         (known, late, "from = 2", false),
         (known, late, "start = \"first\"", false),
         ("x' = -k*x; x(0) ~ lognormal(0, 1)", late, "", false),
@@ -507,4 +508,43 @@ fn no_starter_asks_about_rows_that_begin_late() {
         count += 1;
     }
     assert!(count > 3);
+}
+
+#[test]
+fn no_gallery_study_asks_about_its_rows() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/examples");
+    let mut count = 0;
+    for entry in std::fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        if path.extension().is_none_or(|extension| extension != "toml") {
+            continue;
+        }
+        let text = std::fs::read_to_string(&path).unwrap();
+        let data = Study::parse(&text).unwrap().data.unwrap_or_default();
+        // Simulated rows are never asked about.
+        if data.text.is_some() || data.file.is_some() {
+            let preview = Preview {
+                text,
+                ..Preview::default()
+            };
+            let previewed = run_inline(async |context| preview.run(context).await);
+            assert_eq!(previewed.err(), None, "{path:?}");
+            count += 1;
+        }
+    }
+    assert!(count >= 3);
+}
+
+#[test]
+fn random_dynamics_see_the_same_rows() {
+    let model = "C' = 1; x' = 1e-9*noise(); C(0) = 0; x(0) = 0; at t = 2: x = x + 1
+        observe y = change(C, over = 0.75); observe z = x";
+    for (side, on_event) in [("before", 0.0), ("after", 1.0)] {
+        let keys = format!("[data]\ntimes = [1, 2, 5]\nat_events = \"{side}\"");
+        let report = run(&study(model, &keys));
+        for (row, level) in [0.0, on_event, 1.0].into_iter().enumerate() {
+            assert_close(column(&report, "data", "y")[row], 0.75, 1e-9);
+            assert!((column(&report, "data", "z")[row] - level).abs() < 1e-6);
+        }
+    }
 }

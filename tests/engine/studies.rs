@@ -140,7 +140,7 @@ fn clocks_that_may_not_be_the_users_are_pointed_out() {
     assert!(error_of(&with_event(2)).contains("never happens: the run starts at t = 2000"));
     let notes = run(&with_event(2010)).notes;
     assert!(
-        notes[0].contains("first row, t = 2000") && notes[1].contains("after the last row"),
+        notes[0].contains("after the last row") && notes[1].contains("first row, t = 2000"),
         "{notes:?}"
     );
     assert!(!run(&with_event(2002)).notes.concat().contains("event"));

@@ -19,7 +19,7 @@ fn in_each_frame(truth: &str, model: &str, task: &str) -> [Report; 3] {
         let file = format!("t,x,y\n{}", rows.collect::<String>());
         let text = study(
             &format!("{model}\nX = {x}; Y = {y}; T = {origin}"),
-            &format!("[data]\nfile = 'a.csv'\n{task}"),
+            &format!("[data]\nfile = 'a.csv'\nat_events = 'after'\n{task}"),
         );
         run_with(&text, &[("a.csv", file.as_bytes())])
     })

@@ -141,7 +141,7 @@ async fn stateless(
     let (mut simulator, timed) = (simulator.clone(), simulator.model().is_timed());
     if simulator.model().observations.is_empty() {
         return Ok(None);
-    } else if timed && simulator.model().inputs.is_empty() {
+    } else if simulation::runs_at_any_time(simulator.model()) {
         simulator = simulation::on_times(simulator, section, ROWS_OF_A_CURVE)?;
     }
     simulator.problem.conditions.truncate(1);

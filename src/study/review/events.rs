@@ -27,13 +27,15 @@ pub fn outside_the_run(subject: &Subject) -> Result<Vec<String>> {
         && is_before(time, latest_start)
         && subject.may_ask
         && given.is_none()
+        // An event that is nearer an epoch than the rows is on another clock, and no start would mend that.
+        && !(subject.has_epoch() && time < earliest_start / 2.0)
     {
         let message = format!(
             "The event at t = {} comes before the first row, at t = {}. Does the run start early enough to include it?",
             time_text(time),
             time_text(latest_start)
         );
-        let zero = if subject.counts_years() {
+        let zero = if subject.has_epoch() {
             f64::INFINITY
         } else {
             0.0

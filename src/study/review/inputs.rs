@@ -5,7 +5,7 @@ use crate::data::Series;
 use crate::math::{count, significant};
 use crate::model::{Dynamics, Model, Variable};
 use crate::problem::{HELD_INPUTS, InputValue, input_values};
-use crate::report::Report;
+use crate::report::{Kind, Report, Simulation};
 use crate::table::{Table, Tables};
 use std::collections::BTreeMap;
 
@@ -29,6 +29,9 @@ pub fn review(subject: &Subject) -> Vec<String> {
             notes.extend(late_first_value(subject, name, &values));
             notes.extend(rival_values(name, &values));
             notes.extend(left_out_values(name, &values));
+            notes.extend(model.cycles.is_some().then(|| {
+                format!("A simulation that outlasts the recording holds the input `{name}` at its last value.")
+            }));
         } else {
             notes.extend(blank_rows(subject, index));
         }
@@ -105,9 +108,19 @@ pub fn add_held_inputs(model: &Model, series: &Series, report: &mut Report) {
         return;
     };
     let ends = run_ends(&report.tables, &series.groups[0].name);
+    let shows_observations = matches!(
+        report.kind,
+        Kind::Learn { .. } | Kind::Simulate(Simulation::Grid)
+    );
+    let outcomes = model.observations.iter().filter(|_| shows_observations);
+    let observed: Vec<_> = outcomes
+        .flat_map(|it| it.outcome.nodes())
+        .copied()
+        .collect();
     let mut held = Vec::new();
     for (index, input) in model.inputs.iter().enumerate() {
-        if !moves_states(model, index) {
+        let is_observed = model.depends(&observed, |variable| *variable == Variable::Input(index));
+        if !moves_states(model, index) && !is_observed {
             continue;
         }
         let earlier = held.len();

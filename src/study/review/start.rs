@@ -19,7 +19,7 @@ pub fn review(subject: &Subject) -> Result<Option<String>> {
     let could_be_zero = subject.earliest_start() >= 0.0
         && subject.mapping.from.is_none()
         && !subject.series.is_dated
-        && !subject.counts_years();
+        && !subject.has_epoch();
     if subject.may_ask && could_be_zero {
         return Err(question(
             format!(

@@ -9,8 +9,10 @@ use std::ops::RangeInclusive;
 
 /// Times that all lie here are years. A run that is timed in seconds or minutes soon leaves the range.
 const CALENDAR_YEARS: RangeInclusive<f64> = 1500.0..=2200.0;
-/// Enough to tell one time from the next in decimal years.
-const TIME_FIGURES: usize = 8;
+/// Nobody waits so many times the length of a record before beginning it.
+const REMOTE_SPANS: f64 = 1000.0;
+/// Enough to tell one time from the next in decimal years or Unix seconds.
+const TIME_FIGURES: usize = 12;
 
 pub struct Subject<'a> {
     pub source: &'a str,
@@ -45,9 +47,15 @@ impl Subject<'_> {
         ends.fold(f64::NEG_INFINITY, f64::max)
     }
 
-    pub fn counts_years(&self) -> bool {
-        let ends = [self.earliest_start(), self.last_row()];
-        !self.series.is_dated && ends.iter().all(|time| CALENDAR_YEARS.contains(time))
+    /// Whether the times count from an epoch, as years and Unix seconds do, so that no run began at their zero.
+    pub fn has_epoch(&self) -> bool {
+        let first = self.earliest_start();
+        let last = self.last_row();
+        let are_years = [first, last]
+            .iter()
+            .all(|time| CALENDAR_YEARS.contains(time));
+        let is_remote = last > first && first > REMOTE_SPANS * (last - first);
+        !self.series.is_dated && (are_years || is_remote)
     }
 
     /// Each column that is fitted, with what it measures. Learn takes a column that is named after a state for that state.
