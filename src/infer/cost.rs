@@ -2,7 +2,7 @@
 
 use super::neural;
 use super::observed::Observed;
-use super::route::Route;
+use super::route::{ExactKind, Route};
 use super::settings::Settings;
 use crate::data::Series;
 use crate::error::{Error, Result};
@@ -21,6 +21,8 @@ const STATE_SECONDS: f64 = 1.5e-6;
 const ROW_SECONDS: f64 = 1e-8;
 const STEP_SECONDS: f64 = 2.5e-9;
 const SETUP_SECONDS: f64 = 0.05;
+/// For one row of a Kalman filter, and each entry of its covariance.
+const FILTER_SECONDS: f64 = 3e-8;
 /// Typical numbers of gradients: for the searches, and for each draw.
 const SEARCH_GRADIENTS: f64 = 1e4;
 const DRAW_GRADIENTS: f64 = 6.0;
@@ -30,9 +32,11 @@ const DRAW_GRADIENTS: f64 = 6.0;
 pub fn seconds(simulator: &Simulator, series: &Series, settings: &Settings) -> [f64; 2] {
     let model = simulator.model();
     let states = model.states.len() as f64;
-    let row_seconds = match Route::choose(simulator, settings) {
-        Route::Exact => ROW_SECONDS,
-        Route::Simulations => {
+    let row_seconds = match Route::choose(&simulator.problem, series, settings) {
+        Err(_) => return [0.0; 2],
+        Ok(Route::Exact(ExactKind::Deterministic)) => ROW_SECONDS,
+        Ok(Route::Exact(ExactKind::Kalman)) => FILTER_SECONDS * states * states,
+        Ok(Route::Simulations) => {
             return settings
                 .check()
                 .and_then(|()| Observed::new(simulator, series))

@@ -110,7 +110,7 @@ impl Posterior {
     /// How many rows a learned likelihood is over. None for an exact one.
     pub fn learned_rows(&self) -> Option<usize> {
         match &self.evidence {
-            Evidence::Exact(_) => None,
+            Evidence::Exact(..) => None,
             Evidence::Neural { data, .. } => Some(data.rows()),
         }
     }

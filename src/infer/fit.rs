@@ -3,7 +3,7 @@
 use super::inference::Inference;
 use super::neural::{self, Learned};
 use super::posterior::Posterior;
-use super::route::Route;
+use super::route::{ExactKind, Route};
 use super::sample::Sample;
 use crate::error::Result;
 use crate::report::Report;
@@ -24,13 +24,9 @@ impl Fit {
     /// Adds to the report how the draws were reached, and their tables.
     pub async fn new(inference: &Inference<'_>, route: Route, report: &mut Report) -> Result<Self> {
         let fit = match route {
-            Route::Exact => {
-                report.notes.push(
-                    "Used the exact likelihood, which exists because the only randomness is in the \
-                     observations."
-                        .into(),
-                );
-                let posterior = Posterior::exact(inference);
+            Route::Exact(kind) => {
+                report.notes.push(description(kind).into());
+                let posterior = Posterior::exact(inference, kind);
                 Self {
                     sample: sample(inference, &posterior).await?,
                     basis: Basis::Exact(posterior),
@@ -64,6 +60,19 @@ impl Fit {
         match &self.basis {
             Basis::Exact(_) => None,
             Basis::Learned(learned) => Some(learned),
+        }
+    }
+}
+
+fn description(kind: ExactKind) -> &'static str {
+    match kind {
+        ExactKind::Deterministic => {
+            "Used the exact likelihood, which exists because the only randomness is in the \
+             observations."
+        }
+        ExactKind::Kalman => {
+            "Used the exact likelihood of a Kalman filter, which exists because the noise is \
+             additive and the model is linear in the states that it reaches."
         }
     }
 }

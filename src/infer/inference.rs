@@ -2,6 +2,7 @@
 
 use super::draws::Draws;
 use super::observed::Observed;
+use super::route::ExactKind;
 use super::settings::Settings;
 use crate::data::Series;
 use crate::error::Result;
@@ -53,6 +54,11 @@ impl<'a> Inference<'a> {
         self.context
             .report(Event::Replace(name.into(), table.clone()));
         report.tables.insert(name.into(), table);
+    }
+
+    /// The exact likelihood that the model has, whether or not it is used, or why it has none.
+    pub fn exact_kind(&self) -> std::result::Result<ExactKind, &'static str> {
+        ExactKind::of(&self.simulator.problem, &self.observed.series)
     }
 
     pub fn prior(&self) -> Result<Draws> {

@@ -2,9 +2,10 @@
 
 use super::inference::Inference;
 use super::neural::{Dataset, Emulator, Neural};
+use super::route::ExactKind;
 use crate::data::Series;
-use crate::error::Result;
-use crate::likelihood::{Exact, Likelihood};
+use crate::error::{Error, Result};
+use crate::likelihood::{Exact, Kalman, Likelihood};
 use crate::math::{Rng, Seed};
 use crate::mcmc::{self, Density, LogDensity, Proposal};
 pub use crate::problem::Space;
@@ -21,7 +22,7 @@ pub struct Posterior {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Evidence {
-    Exact(Rc<Series>),
+    Exact(ExactKind, Rc<Series>),
     /// The learned likelihood is raised to `power`.
     Neural {
         emulator: Rc<Emulator>,
@@ -31,10 +32,10 @@ pub enum Evidence {
 }
 
 impl Posterior {
-    pub fn exact(inference: &Inference) -> Self {
+    pub fn exact(inference: &Inference, kind: ExactKind) -> Self {
         Self {
             simulator: inference.simulator.clone(),
-            evidence: Evidence::Exact(Rc::new(inference.observed.series.clone())),
+            evidence: Evidence::Exact(kind, Rc::new(inference.observed.series.clone())),
         }
     }
 
@@ -71,7 +72,15 @@ impl<'a> Target<'a> {
     pub fn new(posterior: &'a Posterior, context: &'a Context) -> Result<Self> {
         let problem = &posterior.simulator.problem;
         let (likelihood, base): (Box<dyn Likelihood>, _) = match &posterior.evidence {
-            Evidence::Exact(series) => (Box::new(Exact::new(problem, series)?), None),
+            Evidence::Exact(ExactKind::Deterministic, series) => {
+                (Box::new(Exact::new(problem, series)?), None)
+            }
+            Evidence::Exact(ExactKind::Kalman, series) => {
+                let kalman = Kalman::new(problem, series).map_err(|reason| {
+                    Error::new(format!("The Kalman filter failed, because {reason}."))
+                })?;
+                (Box::new(kalman), None)
+            }
             Evidence::Neural {
                 emulator,
                 data,

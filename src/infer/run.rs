@@ -2,9 +2,9 @@
 
 use super::checks::{self, Accuracy};
 use super::draws::Draws;
-use super::fit::{Basis, Fit};
+use super::fit::Fit;
 use super::inference::Inference;
-use super::route::Route;
+use super::route::{ExactKind, Route};
 use super::settings::Settings;
 use super::{bands, cost, prediction};
 use crate::data::Series;
@@ -28,7 +28,7 @@ pub async fn run(
 ) -> Result<Report> {
     settings.check()?;
     bands::check_until(simulator, settings.until)?;
-    let route = Route::choose(simulator, settings);
+    let route = Route::choose(&simulator.problem, series, settings)?;
     cost::check_memory(simulator.model(), settings, route)?;
     let mut inference = Inference::new(simulator, series, settings, seed, context)?;
     let mut report = Report::default();
@@ -36,6 +36,12 @@ pub async fn run(
     inference.publish(&mut report, "prior", prior.add_to(Table::new()));
 
     let fit = refined_fit(&mut inference, route, &mut report).await?;
+    if route == Route::Simulations {
+        let lost = checks::lost_runs(&inference, &fit.sample.draws);
+        report
+            .checks
+            .extend(context.stage("check", "Checking", lost).await?);
+    }
     check_draws(&inference, &fit, &prior, &mut report);
     let simulated = check_by_simulation(&inference, &fit, all_checks, &mut report);
     context.stage("check", "Checking", simulated).await?;
@@ -45,7 +51,7 @@ pub async fn run(
     let is_refuted = report.fatal_check().is_some();
     report.headline = headline(estimates.sentence, &report);
     report.kind = Kind::Infer(report::Inference {
-        method: method(&inference, &fit),
+        method: method(&inference, route, &fit),
         sampler: fit.sample.sampler,
         unquoted: if is_refuted { 0 } else { estimates.unquoted },
     });
@@ -138,17 +144,18 @@ async fn check_by_simulation(
     Ok(())
 }
 
-fn method(inference: &Inference, fit: &Fit) -> report::Method {
-    match &fit.basis {
-        Basis::Exact(_) => report::Method::Exact,
-        Basis::Learned(_) if inference.settings.method.is_baseline() => report::Method::Baseline,
-        Basis::Learned(learned) => report::Method::Neural {
+fn method(inference: &Inference, route: Route, fit: &Fit) -> report::Method {
+    match (route, fit.learned()) {
+        (Route::Exact(ExactKind::Kalman), _) => report::Method::Kalman,
+        (_, None) => report::Method::Exact,
+        _ if inference.settings.method.is_baseline() => report::Method::Baseline,
+        (_, Some(learned)) => report::Method::Neural {
             estimator: if learned.emulator.inverted {
                 Estimator::Posterior
             } else {
                 Estimator::Likelihood
             },
-            has_exact: inference.simulator.obstacle_to_exact().is_none(),
+            has_exact: inference.exact_kind().is_ok(),
         },
     }
 }

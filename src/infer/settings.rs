@@ -130,6 +130,18 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Whether any key is set that only a simulation-based method reads.
+    pub fn has_neural_keys(&self) -> bool {
+        let shared = Self {
+            method: self.method,
+            draws: self.draws,
+            chains: self.chains,
+            until: self.until,
+            ..Self::default()
+        };
+        *self != shared
+    }
+
     /// Refuses values that are out of range. After this, every count fits a `usize`.
     pub fn check(&self) -> Result<()> {
         let flow = &self.flow;

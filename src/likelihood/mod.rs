@@ -2,8 +2,10 @@
 
 mod exact;
 mod interface;
+mod kalman;
 pub mod neural;
 mod rows;
 
 pub use exact::{Exact, obstacle};
 pub use interface::{Fault, Likelihood, Properties};
+pub use kalman::Kalman;

@@ -24,9 +24,6 @@ pub enum Convergence {
     },
     /// The chains agree, but too many of their transitions diverged.
     Diverged(Transitions),
-    Divergent {
-        divergences: usize,
-    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -126,7 +123,6 @@ impl Verdict for Convergence {
                  zero with their priors, or smooth any sudden switch in the model.",
                 transitions.clause()
             ),
-            Self::Divergent { divergences } => format!("{divergences} draws diverged."),
         }
     }
 }

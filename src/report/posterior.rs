@@ -4,8 +4,6 @@ use super::verdict::Verdict;
 use crate::math::{in_words, significant};
 use serde::{Deserialize, Serialize};
 
-pub use super::convergence::Convergence;
-
 /// How far the data have moved the unknowns from their priors.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Contraction {

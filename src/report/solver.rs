@@ -45,6 +45,13 @@ const FIGURES: usize = 4;
 const MOST_QUOTED: usize = 8;
 
 impl Example {
+    pub fn new(names: Vec<String>, point: &[f64], cause: Error) -> Self {
+        Self {
+            values: names.into_iter().zip(point.iter().copied()).collect(),
+            cause,
+        }
+    }
+
     fn sentences(&self) -> String {
         let quote =
             |(name, value): &(String, f64)| format!("{name} = {}", significant(*value, FIGURES));

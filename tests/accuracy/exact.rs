@@ -1,7 +1,7 @@
 //! Posteriors against exact ones, over many seeds.
 
 use crate::references::{self, Moments, errors, quadrature};
-use crate::support::{column, study};
+use crate::support::{column, largest_error, study};
 use crate::{Session, has_failure, trials};
 use isocline::report::Report;
 
@@ -14,14 +14,17 @@ fn check(seeds: usize, limits: (f64, f64), case: impl Fn(usize) -> (Report, Vec<
         let (report, reference) = case(seed);
         let (shift, stretch) = errors(&report, &reference);
         let sizes = column(&report, "parameters", "ess");
-        let size = sizes.iter().copied().fold(f64::INFINITY, f64::min);
+        let size = 1.0 / largest_error(sizes.iter().map(|size| 1.0 / size));
         let seconds = report.seconds.values().sum::<f64>();
         println!(
             "seed {seed}: means within {shift:.3} sd, sds within {:.1}%, ESS {size:.0}, {seconds:.2} s",
             100.0 * stretch
         );
         failures += usize::from(has_failure("failed", &report));
-        worst = (worst.0.max(shift), worst.1.max(stretch));
+        worst = (
+            largest_error([worst.0, shift]),
+            largest_error([worst.1, stretch]),
+        );
     }
     assert!(
         worst.0 <= limits.0 && worst.1 <= limits.1,

@@ -1,7 +1,7 @@
 //! Learned summaries of a noisy Ornstein-Uhlenbeck process at irregular times, against the Kalman filter's posterior.
 
 use crate::references::{errors, quadrature};
-use crate::support::{column, study};
+use crate::support::{column, largest_error, study};
 use crate::{Session, has_failure, trials};
 use isocline::math::{Seed, mean, sorted};
 use rand::RngExt;
@@ -65,7 +65,10 @@ fn check(unknowns: usize, rows: usize, seeds: usize) {
                 100 * seed + set
             );
             let report = session.run(
-                &study(&model, &format!("seed = {seed}\n[data]\n{data}\n[infer]")),
+                &study(
+                    &model,
+                    &format!("seed = {seed}\n[data]\n{data}\n[infer]\nmethod = \"neural\""),
+                ),
                 &[],
                 true,
             );
@@ -85,7 +88,7 @@ fn check(unknowns: usize, rows: usize, seeds: usize) {
         );
     }
     let (shifts, stretches): (Vec<f64>, Vec<f64>) = found.into_iter().unzip();
-    let worst = [&shifts, &stretches].map(|errors| errors.iter().copied().fold(0.0, f64::max));
+    let worst = [&shifts, &stretches].map(|errors| largest_error(errors.iter().copied()));
     println!(
         "The worse mean is {:.2} sd off on average. At worst {worst:.2?}; {failures} failed a check",
         mean(&shifts)

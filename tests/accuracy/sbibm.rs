@@ -1,6 +1,6 @@
 //! The five sbibm tasks, scored by a classifier two-sample test against the benchmark's reference draws.
 
-use crate::support::shared;
+use crate::support::shared_file;
 use crate::{Session, has_failure, trials};
 use isocline::math::{Seed, mean, sd};
 use isocline::nn::lanes::{cells, cells_mut, set_row};
@@ -149,14 +149,12 @@ fn check(budget: usize) {
         let mut scores = Vec::new();
         for observation in 1..=trials(3) {
             let file = |name: &str| {
-                shared(&format!(
+                shared_file(&format!(
                     "data/reference/sbibm/{task}/obs{observation}/{name}.csv"
                 ))
             };
-            let (Some(data), Some(reference)) = (file("observation"), file("reference_draws"))
-            else {
-                return;
-            };
+            let data = file("observation");
+            let reference = file("reference_draws");
             let report =
                 Session::new().run(&text, &[("observation.csv", &as_data(task, data))], false);
             let reference = numbers(&reference);

@@ -1,7 +1,10 @@
 //! Whole inferences against known posteriors, and the checks on data that should fail them.
 
+use crate::cases::run_case;
 use crate::references::{self, errors};
-use crate::support::{PREDATOR_PREY, assert_close, column, error_of, run, run_with, shared, study};
+use crate::support::{
+    PREDATOR_PREY, assert_close, column, error_of, run, run_with, shared_file, study,
+};
 use isocline::math::{mean, sd};
 use isocline::report::Report;
 use isocline::study::Run;
@@ -161,8 +164,21 @@ fn mirror_modes_get_the_weights_that_the_prior_gives_them() {
     }
 }
 
+#[track_caller]
+fn assert_recovers(report: &Report, truth: [f64; 2]) {
+    for (&found, truth) in column(report, "parameters", "median").iter().zip(truth) {
+        assert_close(found, truth, 0.1);
+    }
+    assert_eq!(failed(report), [""; 0]);
+    assert!(
+        column(report, "parameters", "ess")
+            .iter()
+            .all(|&size| size > 1000.0)
+    );
+}
+
 #[test]
-fn the_authors_cycles_give_their_truth_and_new_data_reuse_the_flow() {
+fn cycles_give_their_truth_and_new_data_reuse_the_flow() {
     let context = Context::new(Rc::new(Inline), Rc::default(), drop);
     let infer = |data: &str| {
         let text = study(
@@ -179,20 +195,8 @@ fn the_authors_cycles_give_their_truth_and_new_data_reuse_the_flow() {
         )
         .unwrap()
     };
-    let near = |report: &Report, truth: [f64; 2]| {
-        column(report, "parameters", "median")
-            .iter()
-            .zip(truth)
-            .for_each(|(&found, truth)| assert_close(found, truth, 0.1));
-        assert!(
-            failed(report).is_empty()
-                && column(report, "parameters", "ess")
-                    .iter()
-                    .all(|&size| size > 1000.0)
-        );
-    };
     let first = infer("truth = { m = 0.4, h = 0.25 }\nrows = 20");
-    near(&first, [0.4, 0.25]);
+    assert_recovers(&first, [0.4, 0.25]);
     let rows = |scale: f64, period: f64| {
         let rows: String = column(&first, "data", "x_amp")
             .iter()
@@ -217,10 +221,12 @@ fn the_authors_cycles_give_their_truth_and_new_data_reuse_the_flow() {
         first.seconds["train"],
         "the flow was trained once"
     );
+}
 
-    let Some(file) = shared("data/cycles/hou-rubin-cycles.csv") else {
-        return;
-    };
+#[test]
+#[cfg_attr(not(shared_data), ignore = "needs ISOCLINE_SHARED")]
+fn the_authors_cycles_give_their_truth() {
+    let file = shared_file("data/cycles/hou-rubin-cycles.csv");
     let text = String::from_utf8(file).unwrap();
     let theirs: Vec<_> = text
         .lines()
@@ -228,13 +234,12 @@ fn the_authors_cycles_give_their_truth_and_new_data_reuse_the_flow() {
         .skip(2)
         .take(20)
         .collect();
-    near(
-        &infer(&format!(
-            "text = \"m,h,cycle,x_amp,y_amp,period\\n{}\"",
-            theirs.join("\\n")
-        )),
-        [0.3, 0.3],
+    let data = format!(
+        "text = \"m,h,cycle,x_amp,y_amp,period\\n{}\"",
+        theirs.join("\\n")
     );
+    let sections = format!("[solver]\nstep = 0.01\n[data]\n{data}\n[infer]");
+    assert_recovers(&run(&study(PREDATOR_PREY, &sections)), [0.3, 0.3]);
 }
 
 #[test]
@@ -305,42 +310,55 @@ fn a_food_chain_of_three_states_needs_no_code_of_its_own() {
     assert!(failed(&report).is_empty(), "{:?}", report.checks);
 }
 
+const LYNX_HARE: &str = include_str!("../../examples/lynx-hare.toml");
+const INFLUENZA: &str = include_str!("../../examples/influenza.toml");
+
+#[track_caller]
+fn assert_matches_closely(report: &Report, reference: &references::Moments) {
+    assert_matches(report, reference, 0.15, 0.1);
+    assert!(
+        column(report, "parameters", "ess")
+            .iter()
+            .all(|&size| size >= 2000.0)
+    );
+}
+
 #[test]
 fn lynx_hare_and_influenza_match_their_references() {
-    let cases = [
-        (
-            include_str!("../../examples/lynx-hare.toml"),
-            &references::LYNX_HARE[..],
-            "hudson-bay-lynx-hare.csv",
-            "",
-        ),
-        (
-            include_str!("../../examples/influenza.toml"),
-            &references::INFLUENZA[..],
-            "influenza_england_1978_school.csv",
-            "start = -1",
-        ),
-    ];
-    for (example, reference, name, start) in cases {
-        let untouched = format!(
-            "{}[data]\nfile = \"{name}\"\n{start}\n[infer]",
-            example.split_once("[data]").unwrap().0
-        );
-        let report = shared(&format!("data/series/{name}")).map_or_else(
-            || run(example),
-            |file| run_with(&untouched, &[(name, &file)]),
-        );
-        assert_matches(&report, reference, 0.15, 0.1);
-        assert!(
-            column(&report, "parameters", "ess")
-                .iter()
-                .all(|&size| size >= 2000.0)
-        );
-    }
+    assert_matches_closely(&run(LYNX_HARE), &references::LYNX_HARE);
+    assert_matches_closely(&run(INFLUENZA), &references::INFLUENZA);
+}
+
+#[test]
+#[cfg_attr(not(shared_data), ignore = "needs ISOCLINE_SHARED")]
+fn the_published_lynx_hare_and_influenza_files_match_them_too() {
+    let with_file = |example: &str, name: &str, keys: &str| {
+        let (model, _) = example.split_once("[data]").unwrap();
+        let text = format!("{model}[data]\nfile = \"{name}\"\n{keys}\n[infer]");
+        run_with(
+            &text,
+            &[(name, &shared_file(&format!("data/series/{name}")))],
+        )
+    };
+    let lynx_hare = with_file(LYNX_HARE, "hudson-bay-lynx-hare.csv", "");
+    assert_matches_closely(&lynx_hare, &references::LYNX_HARE);
+    let influenza = with_file(INFLUENZA, "influenza_england_1978_school.csv", "start = -1");
+    assert_matches_closely(&influenza, &references::INFLUENZA);
 }
 
 const DECAY: &str =
     "x' = -k*x\nx(0) ~ lognormal(0, 1)\nk ~ uniform(0.1, 1)\nobserve y ~ normal(x, 0.02)";
+
+#[test]
+fn optima_along_one_ridge_are_not_separate_modes() {
+    let report = run_case("single-ridge", &[]);
+    assert_eq!(failed(&report), [""; 0]);
+    let notes = report.notes.join(" ");
+    assert!(
+        !notes.contains("separate modes") && notes.contains("trade off"),
+        "{notes}"
+    );
+}
 
 #[test]
 fn bands_hold_the_truth_and_the_data() {

@@ -17,9 +17,7 @@ pub async fn learned_likelihood(
     report: &mut Report,
 ) -> Result<()> {
     if inference.settings.compare {
-        let exact = Posterior::exact(inference).sample(inference).await?.draws;
-        inference.publish(report, "exact_draws", exact.table());
-        report.checks.push(agreement::with_exact(draws, &exact));
+        compare(inference, draws, report).await?;
     }
     if all_checks || learned.emulator.members() > 1 {
         report
@@ -35,6 +33,24 @@ pub async fn learned_likelihood(
         let ranks = calibration::Ranks::simulate(inference, learned, draws).await?;
         report.checks.push(ranks.check());
         inference.publish(report, "calibration", ranks.table());
+    }
+    Ok(())
+}
+
+/// Without an exact likelihood, the result stands, with a note.
+async fn compare(inference: &Inference<'_>, draws: &Draws, report: &mut Report) -> Result<()> {
+    match inference.exact_kind() {
+        Ok(kind) => {
+            let exact = Posterior::exact(inference, kind)
+                .sample(inference)
+                .await?
+                .draws;
+            inference.publish(report, "exact_draws", exact.table());
+            report.checks.push(agreement::with_exact(draws, &exact));
+        }
+        Err(reason) => report.notes.push(format!(
+            "There is no exact posterior to compare with, because {reason}."
+        )),
     }
     Ok(())
 }

@@ -2,10 +2,12 @@
 
 mod accuracy;
 mod agreement;
+mod border;
 mod calibration;
 mod contraction;
 mod edge;
 mod learned;
+mod lost;
 mod numerics;
 mod predictive;
 mod resemblance;
@@ -17,6 +19,7 @@ pub use accuracy::Accuracy;
 pub use contraction::{contraction, trade_offs, uninformed};
 pub use edge::prior_edge;
 pub use learned::learned_likelihood;
+pub use lost::lost_runs;
 pub use numerics::numerics;
 pub use predictive::{FEWEST_REPLICATES, predictive};
 pub use resemblance::resemblance;

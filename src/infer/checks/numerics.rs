@@ -1,13 +1,17 @@
 //! Whether the solver has shaped the posterior. This comes before the other checks, since the fit may be made again.
 
 use super::accuracy::Accuracy;
+use super::border::{self, Crossing};
 use super::tolerance::Tightened;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::infer::draws::Draws;
 use crate::infer::fit::{Basis, Fit};
 use crate::infer::inference::Inference;
-use crate::infer::posterior::Posterior;
-use crate::model::Dynamics;
+use crate::infer::posterior::{Posterior, Target};
+use crate::likelihood::Fault;
+use crate::model::{Dynamics, Model, Observation, Outcome};
+use crate::report::Finding;
+use crate::report::solver::{Example, Solver};
 
 /// Nothing if there is no solver to check.
 pub async fn numerics(inference: &Inference<'_>, fit: &Fit) -> Result<Option<Accuracy>> {
@@ -23,9 +27,43 @@ async fn of_exact(
     posterior: &Posterior,
     draws: &Draws,
 ) -> Result<Option<Accuracy>> {
-    if inference.simulator.model().dynamics() == Dynamics::Static {
+    let model = inference.simulator.model();
+    let tightened = Tightened::new(inference, posterior);
+    let mut target = Target::new(posterior, inference.context)?;
+    let mut rng = inference.seed.stage("border").rng();
+    if let Some(crossing) = border::find(&mut target, draws, &mut rng).await? {
+        if let Some(refinement) = tightened.refinement()
+            && tightened.can_solve(&crossing.point)?
+        {
+            return Ok(Some(refinement));
+        }
+        let finding = Finding::Solver(cut_off(model, crossing));
+        return Ok(Some(Accuracy::Checked(finding.into())));
+    }
+    if model.dynamics() == Dynamics::Static {
         return Ok(None);
     }
-    let tightened = Tightened::new(inference, posterior);
-    Ok(Some(tightened.compare(posterior, draws).await?))
+    Ok(Some(tightened.compare(&mut target, draws).await?))
+}
+
+fn cut_off(model: &Model, Crossing { point, fault }: Crossing) -> Solver {
+    let example = |cause| Example::new(model.unknown_names(), &point, cause);
+    match fault {
+        Fault::Solve(failure) => Solver::FailedSolves(example(failure.explain(model))),
+        Fault::Argument { observation } => {
+            Solver::InvalidArguments(example(invalid_argument(&model.observations[observation])))
+        }
+    }
+}
+
+fn invalid_argument(observation: &Observation) -> Error {
+    let column = &observation.column;
+    let message = match &observation.outcome {
+        Outcome::From(law) => format!(
+            "There, `{column}` has no `{}` distribution: {}, and each argument must be finite.",
+            law.family.name, law.family.valid.1
+        ),
+        Outcome::Exactly(_) => format!("There, `{column}` is not a finite number."),
+    };
+    Error::new(message).at(observation.place)
 }

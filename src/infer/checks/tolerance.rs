@@ -26,7 +26,7 @@ const MOST_REFINEMENTS: usize = 3;
 /// An exact posterior under a tighter tolerance.
 pub struct Tightened<'a> {
     inference: &'a Inference<'a>,
-    pub posterior: Posterior,
+    posterior: Posterior,
 }
 
 impl<'a> Tightened<'a> {
@@ -69,13 +69,16 @@ impl<'a> Tightened<'a> {
         Some(Accuracy::Refine { simulator, note })
     }
 
-    /// `draws` are of the posterior `loose`. An error that is the same at all of them moves nothing.
-    pub async fn compare(&self, loose: &Posterior, draws: &Draws) -> Result<Accuracy> {
+    pub fn can_solve(&self, point: &[f64]) -> Result<bool> {
+        let mut target = Target::new(&self.posterior, self.inference.context)?;
+        Ok(target.likelihood.fault(point).is_none())
+    }
+
+    /// `draws` are of `loose`. An error that is the same at all of them moves nothing.
+    pub async fn compare(&self, loose: &mut Target<'_>, draws: &Draws) -> Result<Accuracy> {
         let context = self.inference.context;
         let points = draws.spaced(COMPARED_DRAWS);
-        let before = Target::new(loose, context)?
-            .log_likelihoods(&points)
-            .await?;
+        let before = loose.log_likelihoods(&points).await?;
         let after = Target::new(&self.posterior, context)?
             .log_likelihoods(&points)
             .await?;
@@ -89,7 +92,7 @@ impl<'a> Tightened<'a> {
             .filter(|(_, error)| error.is_finite())
             .unzip();
 
-        let tolerance = loose.simulator.problem.solver.tolerance_of_many();
+        let tolerance = self.inference.simulator.problem.solver.tolerance_of_many();
         if 2 * errors.len() < COMPARED_DRAWS {
             let finding = Solver::Unconfirmed { tolerance };
             return Ok(Accuracy::Checked(Finding::Solver(finding).into()));
