@@ -73,13 +73,15 @@ def study_with_data(kind: str, rng: np.random.Generator, needing: str | None = N
     study = designer.study
     if kind != "posterior":
         add_threshold(designer)
-    own_starts = kind == "likelihood" and designer.feature("own-starts", 0.6 * designer.has("groups"))
-    start = next(f"{state}(0)" for state, value in study.dynamics.starts.items() if value and state != "S")
+    # The first start that is a free positive number, but for the susceptibles, whose number is known.
+    starts = [f"{state}(0)" for state in study.dynamics.starts if state != "S"]
+    start = next((name for name in starts if study.truth.get(name, 0) > 0), "")
+    own_starts = kind == "likelihood" and start and designer.feature("own-starts", 0.6 * designer.has("groups"))
     if own_starts:
         for series in study.series:
             study.truth[f"{start}[{series.label}]"] = rounded(study.truth[start] * rng.uniform(0.8, 1.2))
         study.priors[start] = prior_around(study.truth[start], 0.3, rng)
-    elif kind != "question" and not designer.has("groups"):
+    elif start and kind != "question" and not designer.has("groups"):
         study.inferable[start] = 0.3
     simulate_data(study, smooth=kind != "likelihood", rng=rng)
     if kind != "path":

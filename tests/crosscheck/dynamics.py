@@ -78,6 +78,7 @@ def sir(scales: Scales) -> Dynamics:
     return Dynamics(
         rates={"S": "-beta*S*I/N", "I": "beta*S*I/N - gamma*I", "C": "beta*S*I/N"},
         starts={"S": scales.size, "I": scales.amount(1e-4, 1e-2), "C": 0},
+        start_formulas={"S": "N - I(0)"} if scales.rng.random() < 0.5 else {},
         constants={"beta": scales.rate(24, 36), "gamma": scales.rate(8, 12), "N": scales.size},
         inferable={"beta": 0.5, "gamma": 0.5},
         measured=["C", "I"],
@@ -138,6 +139,43 @@ def drug(scales: Scales) -> Dynamics:
         driven="ke",
         dosed=str(scales.rng.choice(["gut", "blood"])),
         watched="gut",
+        fades=True,
+    )
+
+
+def infusion(scales: Scales) -> Dynamics:
+    """Two compartments that start empty, so that no start tells how large they get."""
+    return Dynamics(
+        rates={"blood": "supply - (ke + k12)*blood + k21*tissue", "tissue": "k12*blood - k21*tissue"},
+        starts={"blood": scales.size, "tissue": scales.size},
+        start_formulas={"blood": "0", "tissue": "0"},
+        constants={
+            "supply": scales.flux(5, 15),
+            "ke": scales.rate(5, 10),
+            "k12": scales.rate(5, 20),
+            "k21": scales.rate(4, 8),
+        },
+        inferable={"ke": 0.7, "k12": 0.7, "supply": 0.7},
+        measured=["blood", "tissue"],
+        driven="supply",
+        dosed="blood",
+        fades=True,
+        infused=True,
+    )
+
+
+def transit(scales: Scales) -> Dynamics:
+    """A long chain, whose last states rise like a high power of the time."""
+    length = int(scales.rng.integers(5, 13))
+    later = range(1, length + 1)
+    return Dynamics(
+        rates={"x0": "-k*x0"} | {f"x{index}": f"k*(x{index - 1} - x{index})" for index in later},
+        starts={"x0": scales.amount(0.5, 2)} | {f"x{index}": 0 for index in later},
+        constants={"k": scales.rate(2 * length, 3 * length)},
+        inferable={"k": 0.3},
+        measured=[f"x{length}", "x2"],
+        driven="k",
+        dosed="x0",
         fades=True,
     )
 
@@ -404,6 +442,6 @@ LINEAR_SDES: list[Family] = [ornstein_uhlenbeck, noisy_oscillator]
 FAMILIES: list[Family] = [
     *[growth, decay, chain, predator_prey, oscillator, drug, stiff_binding, dip],
     *[saturating, fractional_order, thermostat, dry_friction],
-    *[turnover, hill, batch_culture, virus, reservoir, cooling, projectile, neuron],
+    *[turnover, hill, batch_culture, virus, reservoir, cooling, projectile, neuron, infusion, transit],
     *[sir, seir] * 3,
 ]

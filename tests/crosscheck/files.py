@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 
 from formulas import substitute, written
-from study import Column, Row, Study
+from study import ROW_INPUTS, Column, Row, Study
 
 # The rows run over a new year and a leap day.
 FIRST_DATE = date(2023, 12, 18)
@@ -46,8 +46,7 @@ def model_lines(study: Study) -> list[str]:
         lines.append(f"at t = {', '.join(event.written_times)}: {event.state} = {event.formula}")
     if study.input:
         lines.append("input u" if study.input == "held" else "input u interpolated")
-    if any("sd" in column.arguments for column in study.columns):
-        lines.append("input sd")
+    lines += [f"input {name}" for name in ROW_INPUTS if any(name in column.arguments for column in study.columns)]
     return lines + [observe_line(column) for column in study.columns]
 
 

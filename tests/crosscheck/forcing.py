@@ -3,7 +3,7 @@
 import numpy as np
 
 from design import Designer
-from formulas import rounded, written
+from formulas import instant, rounded, written
 from integrate import solve_path
 from study import Driver, Event, Threshold
 
@@ -28,11 +28,8 @@ def add_drivers(designer: Designer, may_infer_period: bool) -> None:
         breaks = [written(centre + widths * width) for widths in (-6, -2, 0, 2, 6)]
         study.drivers.append(Driver("pulse", formula, stepped=False, breaks=breaks))
 
-    if designer.feature("switch", 0.25 * may_jump):
-        study.truth["tau"] = rounded(clock.tick * (rng.integers(7, int(0.6 * clock.ticks)) + rng.uniform(0.2, 0.8)), 4)
-        study.inferable["tau"] = 0.2
-        formula = f"if({elapsed} < tau, 1, {rng.choice([0.4, 1.8])})"
-        study.drivers.append(Driver("regime", formula, stepped=True, breaks=[f"{written(clock.origin)} + tau"]))
+    if study.dynamics.infused or designer.feature("switch", 0.35 * may_jump):
+        add_switch(designer, elapsed)
 
     if designer.feature("recurring-switch", 0.15 * may_jump):
         study.truth["period"] = rounded(clock.span * rng.uniform(0.2, 0.5), 5)
@@ -42,6 +39,32 @@ def add_drivers(designer: Designer, may_infer_period: bool) -> None:
         breaks = [f"{written(clock.origin)} + {half}*period/2" for half in range(1, 45)]
         formula = f"if(sin(2*pi*{elapsed}/period) > 0, 1.3, 0.6)"
         study.drivers.append(Driver("light", formula, stepped=True, breaks=breaks))
+
+
+def add_switch(designer: Designer, elapsed: str) -> None:
+    """A change around the time `tau`: a step, a ramp, a steep sigmoid, or the end of an infusion."""
+    study = designer.study
+    clock = designer.clock
+    rng = designer.rng
+    study.truth["tau"] = rounded(clock.tick * (rng.integers(7, int(0.6 * clock.ticks)) + rng.uniform(0.2, 0.8)), 4)
+    study.inferable["tau"] = 0.2
+    moment = f"{written(clock.origin)} + tau"
+    factor = rng.choice([0.4, 1.8])
+    may_be_gradual = study.dynamics.flow is None
+    if study.dynamics.infused:
+        begins = rng.choice([0, 2.5])
+        formula = f"({elapsed} >= {written(instant(begins * clock.tick))})*({elapsed} < tau)"
+        driver = Driver("drip", formula, stepped=True, breaks=[written(clock.at(begins)), moment])
+    elif designer.feature("ramp", 0.2 * may_be_gradual):
+        formula = f"1 + ({factor} - 1)*min({elapsed}/tau, 1)"
+        driver = Driver("regime", formula, stepped=False, breaks=[moment])
+    elif designer.feature("sigmoid", 0.3 * may_be_gradual):
+        width = rounded(clock.tick * 10 ** rng.uniform(-2, 0))
+        formula = f"{factor} + (1 - {factor})/(1 + exp(({elapsed} - tau)/{written(width)}))"
+        driver = Driver("regime", formula, stepped=False, breaks=[moment])
+    else:
+        driver = Driver("regime", f"if({elapsed} < tau, 1, {factor})", stepped=True, breaks=[moment])
+    study.drivers.append(driver)
 
 
 def add_threshold(designer: Designer) -> None:
@@ -75,9 +98,14 @@ def add_events(designer: Designer) -> None:
     starts = study.dynamics.starts
     usual = starts["S"] if state == "I" else starts[state] or next(iter(starts.values()))
     dose = rounded(usual * rng.uniform(0.2, 0.6) * (0.02 if state == "I" else 1))
-    halves = not study.dynamics.diffusion and rng.random() < 0.3
-    study.events.append(Event(times, texts, state, f"0.5*{state}" if halves else f"{state} + dose"))
-    if not halves:
+    formulas = {"added": f"{state} + dose"}
+    # The Kalman reference follows only events that shift a state.
+    if not study.dynamics.diffusion and rng.random() < 0.45:
+        formulas = {"halved": f"0.5*{state}", "reset": "dose"} | ({"emptied": "0"} if study.dynamics.fades else {})
+    effect = str(rng.choice(list(formulas)))
+    study.tags.append(effect)
+    study.events.append(Event(times, texts, state, formulas[effect]))
+    if "dose" in formulas[effect]:
         study.truth["dose"] = dose
         study.inferable["dose"] = 0.5
 

@@ -59,7 +59,8 @@ class Integrator:
 
     def start_of(self, state: str) -> Any:
         if formula := self.dynamics.start_formulas.get(state):
-            return evaluate(formula, self.parameters)
+            others = {f"{name}_start": self.start_of(name) for name in self.names if f"{name}(0)" in formula}
+            return evaluate(formula.replace("(0)", "_start"), {**self.parameters, **others})
         return self.parameters.get(f"{state}(0)[{self.series.label}]", self.parameters[f"{state}(0)"])
 
     def path(self, wanted: list[float]) -> Path:

@@ -9,7 +9,7 @@ from formulas import Array, Scope, evaluate, instant
 from integrate import TIGHT, lane_count, solve_path
 from kalman import Deviation, Residual
 from laws import LAWS, log_density
-from study import Column, Row, Series, Study
+from study import ROW_INPUTS, Column, Row, Series, Study
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Measurements:
         return np.array([[row.cells.get(name, np.nan)] for row in self.rows])
 
     def arguments(self, parameters: Scope) -> list[Array]:
-        scope = {**parameters, "signal": self.signal, "sd": self.cells("sd")}
+        scope = {**parameters, "signal": self.signal, **{name: self.cells(name) for name in ROW_INPUTS}}
         return [np.broadcast_to(evaluate(formula, scope), self.signal.shape) for formula in self.column.arguments]
 
     def law(self, parameters: Scope) -> Any:

@@ -9,7 +9,7 @@ from study import FINE_FLOOR, Column, Series, Study
 
 SIGNED_LAWS = ["normal", "normal", "own-sd", "student_t"]
 POSITIVE_LAWS = ["lognormal", "lognormal", "gamma", "exponential", "truncated_normal", "beta"]
-COUNT_LAWS = ["poisson", "poisson", "negative_binomial", "binomial", "fractional-binomial", "bernoulli"]
+COUNT_LAWS = ["poisson", "poisson", "negative_binomial", "binomial", "own-trials", "fractional-binomial", "bernoulli"]
 # No instrument follows a signal further below its peak than this.
 DYNAMIC_RANGE = 1e-25
 
@@ -71,6 +71,12 @@ def set_law(study: Study, column: Column, law: str, signal: Array, rng: np.rando
             column.arguments = [count(), "1e13" if rng.random() < 0.25 else spread(rng.uniform(5, 40))]
         case "binomial":
             column.arguments = [str(rng.integers(20, 500)), share]
+        case "own-trials":
+            column.law = "binomial"
+            column.arguments = ["tested", share]
+            for series in study.series:
+                for row in series.rows:
+                    row.cells["tested"] = float(rng.integers(20, 500))
         case "fractional-binomial":
             column.law = "binomial"
             column.arguments = [count(), written(rounded(rng.uniform(0.3, 0.9)))]
@@ -94,7 +100,7 @@ def simulate_data(study: Study, smooth: bool, rng: np.random.Generator) -> None:
             add_process_noise(study, series, columns, rng)
     for index, column in enumerate(study.columns):
         law = choose_law(study, smooth, rng)
-        if law == "own-sd" and law in study.tags:
+        if law.startswith("own-") and law in study.tags:
             law = "normal"
         study.tags.append(law)
         set_law(study, column, law, np.concatenate([columns[index].signal for columns in by_series]), rng)

@@ -12,6 +12,8 @@ Flow = Callable[[Array, Array, Scope], Array]
 # The error that a path may have, as a share of its peak, however small it is.
 FINE_FLOOR = 1e-10
 COARSE_FLOOR = 1e-6
+# Columns that an `observe` line may read: each row's own sd, and its own number of trials.
+ROW_INPUTS = ["sd", "tested"]
 
 
 @dataclass
@@ -30,11 +32,13 @@ class Dynamics:
     watched: str | None = None
     # A running total that no rate depends on.
     counter: str | None = None
-    # Starts that follow from the constants. `starts` then holds only their sizes.
+    # Starts that follow from the constants or from other starts. `starts` then holds only their sizes.
     start_formulas: dict[str, str] = field(default_factory=dict)
     signed: bool = False
     stiff: bool = False
     fades: bool = False
+    # Whether `driven` acts only for a while, as an infusion does.
+    infused: bool = False
     suits_euler: bool = False
     floor: float = FINE_FLOOR
     flow: Flow | None = None

@@ -107,6 +107,11 @@ fn a_circle_is_found_however_it_is_written() {
 
 #[test]
 fn re_exports_comments_strings_and_tests_make_no_circle() {
+    check(
+        "#[path = \"../w.rs\"] mod w; use a::A;",
+        "use super::w::W;",
+        &[],
+    );
     check("pub use a::A; pub use b::C;", "use std::fmt;", &[]);
     check(
         "",

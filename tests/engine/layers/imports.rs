@@ -13,6 +13,8 @@ struct Module {
     paths: Vec<Name>,
     /// What each name that a `use` brings in stands for.
     aliases: BTreeMap<String, Name>,
+    /// The modules that it declares. One that has a `#[path]` lies in another folder, and is not followed.
+    children: BTreeSet<String>,
 }
 
 pub struct Modules(BTreeMap<Name, Module>);
@@ -70,7 +72,9 @@ impl Modules {
                 "self" => {}
                 "crate" => place.clone_from(&module.root),
                 "super" => drop(place.pop()),
-                _ if self.0.contains_key(&child) => place = child,
+                _ if module.children.contains(segment) || self.0.contains_key(&child) => {
+                    place = child
+                }
                 _ => {
                     let Some(alias) = alias else {
                         return Some(place);
@@ -93,6 +97,10 @@ impl Module {
         while !rest.is_empty() {
             match rest {
                 ["use", tree @ ..] if tree[0] != "<" => rest = module.read_use(tree, Name::new()),
+                ["mod", child, ";", after @ ..] => {
+                    module.children.insert(child.to_string());
+                    rest = after;
+                }
                 [_, "::", ..] => {
                     let path;
                     (path, rest) = read_path(rest);
