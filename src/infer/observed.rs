@@ -59,10 +59,29 @@ impl Observed {
         seed: Seed,
         context: &Context,
     ) -> Result<Vec<Option<Vec<f64>>>> {
-        let record = match simulator.record_like_data(self.rows(), context).await? {
+        let record = self.record(simulator, context).await?;
+        self.replicate_as(record, simulator, points, seed, context)
+            .await
+    }
+
+    /// What a run keeps to give as many rows as the user's.
+    pub async fn record(&self, simulator: &Simulator, context: &Context) -> Result<Record> {
+        let record = simulator.record_like_data(self.rows(), context).await?;
+        Ok(match record {
             Record::Cycles(quota) => Record::Cycles(quota.exactly(self.rows())),
             record => record,
-        };
+        })
+    }
+
+    /// [`Self::replicate`], for a caller that already has its [`Self::record`].
+    pub async fn replicate_as(
+        &self,
+        record: Record,
+        simulator: &Simulator,
+        points: &[Vec<f64>],
+        seed: Seed,
+        context: &Context,
+    ) -> Result<Vec<Option<Vec<f64>>>> {
         let mut sets = vec![Vec::new(); points.len()];
         for attempt in 0..if self.form == Form::Rows { RETRIES } else { 1 } {
             let runs = |set: &Vec<f64>| match self.form {

@@ -3,7 +3,7 @@
 //! A new one is a type that implements [`Verdict`], a variant of [`Finding`] and an arm of `Finding::verdict`.
 
 use super::verdict::Verdict;
-use super::{convergence, learning, neural, posterior, predictive, runs, solver};
+use super::{convergence, learning, neural, posterior, predictive, runs, solver, step};
 use serde::{Deserialize, Serialize};
 
 /// What a check found.
@@ -13,6 +13,7 @@ pub enum Finding {
     Cases(runs::Cases),
     Reproduced(runs::Reproduced),
     Solver(solver::Solver),
+    Step(step::Step),
     Convergence(convergence::Convergence),
     Contraction(posterior::Contraction),
     PriorEdge(posterior::PriorEdge),
@@ -31,6 +32,7 @@ impl Finding {
             Self::Cases(finding) => finding,
             Self::Reproduced(finding) => finding,
             Self::Solver(finding) => finding,
+            Self::Step(finding) => finding,
             Self::Convergence(finding) => finding,
             Self::Contraction(finding) => finding,
             Self::PriorEdge(finding) => finding,

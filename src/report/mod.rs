@@ -12,6 +12,7 @@ pub mod posterior;
 pub mod predictive;
 pub mod runs;
 pub mod solver;
+pub mod step;
 mod verdict;
 mod whole;
 

@@ -24,6 +24,8 @@ const LIVE_BATCHES: usize = 256;
 /// How many evaluations of the rates, or how many rows, pass between pauses.
 const EVALUATIONS_BETWEEN_PAUSES: u64 = 1 << 13;
 const ROWS_BETWEEN_PAUSES: usize = 512;
+/// The last stride before a row may be this many, so that no sliver of a step is left over.
+const LONGEST_STRIDE: f64 = 1.5;
 
 #[derive(Serialize, Deserialize)]
 pub struct Batch {
@@ -47,7 +49,9 @@ impl Simulator {
         live: bool,
         context: &Context,
     ) -> Result<Bank> {
-        let (steps, rows) = self.size_of_run(points.count, record)?;
+        let suited = (points.count == 1).then(|| self.suited_to(points.get(0)));
+        let simulator = suited.as_ref().and_then(Option::as_ref).unwrap_or(self);
+        let (steps, rows) = simulator.size_of_run(points.count, record)?;
         let step_cost = if self.problem.has_fixed_steps() {
             1.0
         } else {
@@ -58,7 +62,7 @@ impl Simulator {
             .max(1)
             .next_multiple_of(LANES);
         let batches = (0..points.count).step_by(size).map(|first| Batch {
-            simulator: self.clone(),
+            simulator: simulator.clone(),
             points: (first..points.count.min(first + size))
                 .map(|index| points.get(index))
                 .collect(),
@@ -86,9 +90,11 @@ impl Task for Batch {
 
     async fn run(self, context: &Context) -> Result<Bank> {
         let Problem { model, solver, .. } = &self.simulator.problem;
-        let step = self.simulator.step();
         if self.simulator.problem.has_fixed_steps() {
-            if self.is_alone {
+            let step = self.simulator.stepping();
+            // Lanes share the stream of their observations, so one count that differs would unpair all the others.
+            let is_paired = self.simulator.paired.is_some() && self.record == Record::Observations;
+            if self.is_alone || is_paired {
                 apart(self.run_on(&mut Sde::<1>::new(model, step), context)).await
             } else if self.points.count <= LANES / 2 {
                 apart(self.run_on(&mut Sde::<{ LANES / 2 }>::new(model, step), context)).await
@@ -116,6 +122,8 @@ struct Block<'a, const N: usize> {
     lanes: Lanes<N>,
     /// For draws and observations.
     rng: Rng,
+    /// Where runs are paired, each row has a stream of its own under this.
+    seed_of_rows: Option<Seed>,
     context: &'a Context,
 }
 
@@ -151,6 +159,7 @@ impl Batch {
             values: vec![[0.0; N]; model.run_variables().len()],
             lanes: Lanes::default(),
             rng: self.seed.rng(),
+            seed_of_rows: None,
             context,
         };
         for first in (0..points.count).step_by(N) {
@@ -210,6 +219,10 @@ impl<const N: usize> Block<'_, N> {
         seed: Seed,
     ) {
         condition.bind(points, &mut self.values);
+        self.seed_of_rows = self.simulator.paired.map(|_| seed.stage("observations"));
+        if let Some(seed) = self.seed_of_rows {
+            self.rng = seed.rng();
+        }
         self.draw();
         self.propagator.begin(&self.values, schedule, seed);
     }
@@ -232,7 +245,7 @@ impl<const N: usize> Block<'_, N> {
         for (now, output) in outputs.times.iter().enumerate() {
             let mut reached = self.propagator.time();
             // The second test ends the loop where times are too large for a stride to move them.
-            while reached + 1.5 * stride < output.time && reached + stride > reached {
+            while reached + LONGEST_STRIDE * stride < output.time && reached + stride > reached {
                 reached += stride;
                 self.propagator.advance(reached, Side::After, schedule);
                 self.context.pause().await?;
@@ -242,6 +255,9 @@ impl<const N: usize> Block<'_, N> {
             for row in output.rows.clone() {
                 if draws_each_row && row > 0 {
                     self.draw();
+                }
+                if let Some(seed) = self.seed_of_rows {
+                    self.rng = seed.item(row).rng();
                 }
                 self.observer
                     .record(condition, outputs, now, row, &mut self.rng, &mut self.lanes);

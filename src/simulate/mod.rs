@@ -10,6 +10,8 @@ mod pilot;
 mod record;
 mod simulator;
 mod smoother;
+mod step;
+mod step_search;
 mod time_scale;
 
 pub use crate::problem::{Points, Prior, Transform};

@@ -4,9 +4,10 @@ use super::{Record, time_scale};
 use crate::error::{Error, Result};
 use crate::math::{choices, fingerprint, significant, with_separators};
 use crate::model::{Dynamics, Model};
-use crate::problem::{MAX_SIMULATIONS, Problem};
-use crate::solve::MAX_STEPS;
+use crate::problem::{MAX_SIMULATIONS, Points, Problem};
+use crate::solve::{MAX_STEPS, Stepping};
 use serde::{Deserialize, Serialize};
+use std::cell::Cell;
 
 /// A bank and its table hold each number about twice, within 1 GB.
 const MAX_NUMBERS: f64 = 6e7;
@@ -20,9 +21,24 @@ pub struct Simulator {
     /// The reciprocal of the quickest rate at the start, or infinity.
     pub time_scale: f64,
     /// The same, or less if the model speeds up greatly later.
-    step_scale: f64,
+    pub(super) step_scale: f64,
     /// The gaps between the samples of a recording, in turn, if cycles are to be measured as coarsely as it was.
     pub sampling: Vec<f64>,
+    /// The points of the prior that an automatic step must suit.
+    pub(super) pilot_points: Points,
+    /// Found when it is first needed, and sent to workers with the rest.
+    pub(super) measured: Cell<Option<Measured>>,
+    /// How many times the automatic step has been halved since.
+    pub(super) halvings: u32,
+    /// The steps of one of a pair of simulators whose runs share their noise.
+    pub(super) paired: Option<Stepping>,
+}
+
+/// The automatic step for runs of this length.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Measured {
+    pub span: f64,
+    pub step: f64,
 }
 
 impl Simulator {
@@ -33,13 +49,19 @@ impl Simulator {
             return Err(error.hint("Choose Learn, or put a formula in the network's place."));
         }
         let look_ahead = problem.has_fixed_steps() && problem.solver.step.is_none();
+        let pilot_points = time_scale::pilot_points(&problem.model)?;
+        let schedule = &problem.conditions[0].schedule;
         let [time_scale, step_scale] =
-            time_scale::estimate(&problem.model, &problem.conditions[0].schedule, look_ahead)?;
+            time_scale::estimate(&problem.model, schedule, &pilot_points, look_ahead);
         Ok(Self {
             problem,
             time_scale,
             step_scale,
             sampling: Vec::new(),
+            pilot_points,
+            measured: Cell::new(None),
+            halvings: 0,
+            paired: None,
         })
     }
 
@@ -50,6 +72,13 @@ impl Simulator {
     /// A hash of what the user's text and data say of the runs. Stored banks and networks are found by it, so it must
     /// be the same in every build.
     pub fn identity(&self) -> u128 {
+        match self.halvings {
+            0 => self.identity_of_study(),
+            halvings => fingerprint(&(self.identity_of_study(), halvings)),
+        }
+    }
+
+    fn identity_of_study(&self) -> u128 {
         let Problem {
             model,
             solver,
@@ -72,14 +101,6 @@ impl Simulator {
             &self.sampling,
         ));
         self.problem.with_row_identity(hash)
-    }
-
-    /// The step of Euler's method, and the spacing at which cycles are measured.
-    pub fn step(&self) -> f64 {
-        self.problem
-            .solver
-            .step
-            .unwrap_or_else(|| time_scale::step(self.step_scale, self.span()))
     }
 
     pub fn span(&self) -> f64 {

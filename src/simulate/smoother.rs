@@ -124,7 +124,7 @@ impl Smoother {
             &mut values,
         );
         AncestralSampler::of_draws(model).fill_lanes(&mut values, &mut rng);
-        let mut propagator = Sde::new(model, self.simulator.step());
+        let mut propagator = Sde::new(model, self.simulator.stepping());
         propagator.begin(&values, &condition.schedule, seed);
         let mut observer = Observer::new(model, Record::Observations);
         observer.fix(&values);

@@ -4,28 +4,52 @@ use crate::error::Result;
 use crate::kernel::Kernel;
 use crate::math::{Seed, quantile, round_step, sorted};
 use crate::model::{Graph, Model, Signature, Variable};
-use crate::problem::{AncestralSampler, Prior};
+use crate::problem::{AncestralSampler, Points, Prior};
 use crate::solve::{Clock, Schedule};
 
+/// The time scale is that of the quickest tenth of this many points of the prior.
+const POINTS: usize = 32;
+const SHARE_OF_PRIOR: f64 = 0.9;
 /// How many points of the prior are followed beyond the start, and for how many steps.
 const PILOTS: usize = 4;
 const PILOT_STEPS: usize = 400;
 /// A pilot that speeds up by more than this is blowing up, which no step would mend.
 const RUNAWAY: f64 = 1e4;
+/// A pilot's step is this share of its time scale, which keeps the midpoint method stable.
+const PILOT_STEP: f64 = 0.2;
+/// A nominal step still has ten in each time scale after the model has sped up by this much.
+const TOLERATED_SPEED_UP: f64 = 10.0;
+
+/// With this many nominal steps in a time scale, samples miss the peak of a smooth cycle by about 1e-5 of it.
+const STEPS_IN_A_TIME_SCALE: f64 = 100.0;
+/// Enough to draw a run whose time scale is longer than itself.
+const FEWEST_NOMINAL_STEPS: f64 = 500.0;
+/// A run takes more than this, about a tenth of a second, only when it is asked to.
+pub const MOST_AUTOMATIC_STEPS: f64 = 1e7;
+/// For a model with neither a time scale nor a span.
+const FALLBACK_STEP: f64 = 0.01;
+
+fn seed() -> Seed {
+    Seed(0).stage("time scale")
+}
+
+/// The points that stand for the prior. They do not depend on a study's seed, so neither does its step.
+pub fn pilot_points(model: &Model) -> Result<Points> {
+    Prior::new(model).draw(POINTS, seed())
+}
 
 /// The reciprocal of the quickest rate at the start, across most of the prior. With `look_ahead`, also the time scale
 /// that a step must suit, which is shorter if the model speeds up more than tenfold as it runs without its noise.
 ///
 /// The rate is the largest of sqrt|J[i][j] J[j][i]| for the Jacobian J of the drift, which does not depend on the
 /// units of any state and is close to the largest eigenvalue.
-pub fn estimate(model: &Model, schedule: &Schedule, look_ahead: bool) -> Result<[f64; 2]> {
+pub fn estimate(model: &Model, schedule: &Schedule, points: &Points, look_ahead: bool) -> [f64; 2] {
     let mut drift = Drift::new(model, schedule);
-    let seed = Seed(0).stage("time scale");
     let mut draws = AncestralSampler::of_draws(model);
-    let mut rng = seed.item(0).rng();
+    let mut rng = seed().item(0).rng();
     let mut at_start = Vec::new();
     let mut later = 0.0_f64;
-    for (index, point) in Prior::new(model).draw(32, seed)?.iter().enumerate() {
+    for (index, point) in points.iter().enumerate() {
         let mut values = [point, &vec![0.0; model.draws.len()]].concat();
         draws.fill(&mut values, &mut rng);
         let states = drift.begin(&values);
@@ -34,8 +58,11 @@ pub fn estimate(model: &Model, schedule: &Schedule, look_ahead: bool) -> Result<
             later = later.max(drift.quickest_ahead(states, at_start[index]));
         }
     }
-    let at_start = quantile(&sorted(at_start), 0.9);
-    Ok([1.0 / at_start, 1.0 / at_start.max(later / 10.0)])
+    let at_start = quantile(&sorted(at_start), SHARE_OF_PRIOR);
+    [
+        1.0 / at_start,
+        1.0 / at_start.max(later / TOLERATED_SPEED_UP),
+    ]
 }
 
 /// A model without its noise.
@@ -120,7 +147,7 @@ impl<'a> Drift<'a> {
             } else if time > end && end > self.schedule.start {
                 break;
             }
-            let step = 0.2 / rate.max(first);
+            let step = PILOT_STEP / rate.max(first);
             self.evaluate(
                 time + step / 2.0,
                 &moved(&states, &self.outputs, step / 2.0),
@@ -133,11 +160,11 @@ impl<'a> Drift<'a> {
     }
 }
 
-/// A round step of about a hundredth of the time scale, with from 500 to ten million steps in the span, if it is known.
-pub fn step(time_scale: f64, span: f64) -> f64 {
-    round_step(match time_scale / 100.0 {
-        step if span > 0.0 => step.clamp(span / 1e7, span / 500.0),
+/// A round step from the time scale alone, and from the span if that is known.
+pub fn nominal_step(time_scale: f64, span: f64) -> f64 {
+    round_step(match time_scale / STEPS_IN_A_TIME_SCALE {
+        step if span > 0.0 => step.clamp(span / MOST_AUTOMATIC_STEPS, span / FEWEST_NOMINAL_STEPS),
         step if step.is_finite() => step,
-        _ => 0.01,
+        _ => FALLBACK_STEP,
     })
 }

@@ -1,5 +1,6 @@
 //! The `[solver]` section of a study.
 
+use super::sde::Scheme;
 use crate::error::{Error, Result};
 use crate::model::{Dynamics, Model};
 use serde::{Deserialize, Serialize};
@@ -24,18 +25,24 @@ pub struct Settings {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
-    /// Euler-Maruyama if there is noise. Otherwise Tsit5, handing over to the stiff method when it must.
+    /// With noise, Platen's scheme, or Euler-Maruyama if a step is given. Without, Tsit5, handing over to the stiff
+    /// method when it must.
     #[default]
     Auto,
     Tsit5,
     Stiff,
     Euler,
+    Platen,
 }
 
 impl Method {
     /// Each that can be chosen, as a study and as a form name it.
-    pub const NAMED: &[(&str, &str)] =
-        &[("tsit5", "Tsit5"), ("stiff", "Stiff"), ("euler", "Euler")];
+    pub const NAMED: &[(&str, &str)] = &[
+        ("tsit5", "Tsit5"),
+        ("stiff", "Stiff"),
+        ("euler", "Euler"),
+        ("platen", "Platen"),
+    ];
 }
 
 impl Settings {
@@ -60,10 +67,24 @@ impl Settings {
         if model.dynamics() == Dynamics::Stochastic
             && matches!(self.method, Method::Tsit5 | Method::Stiff)
         {
-            let error = Error::new("The model has noise, which only Euler's method can follow.");
+            let error = Error::new(
+                "The model has noise, which only Platen's or Euler's method can follow.",
+            );
+            return Err(error.hint("Remove `method` under `[solver]`."));
+        }
+        if model.dynamics() == Dynamics::Ordinary && self.method == Method::Platen {
+            let error = Error::new("Platen's method is for a model with noise, and this has none.");
             return Err(error.hint("Remove `method` under `[solver]`."));
         }
         Ok(())
+    }
+
+    /// For a model with fixed steps.
+    pub fn scheme(&self) -> Scheme {
+        match (self.method, self.step) {
+            (Method::Euler, _) | (Method::Auto, Some(_)) => Scheme::Euler,
+            _ => Scheme::Platen,
+        }
     }
 
     pub fn has_fixed_steps(&self, model: &Model) -> bool {

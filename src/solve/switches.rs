@@ -2,19 +2,24 @@
 
 use super::Switch;
 use crate::kernel::Kernel;
-use crate::model::{Model, Signature};
+use crate::model::{Graph, Model, Node, Signature};
 
 pub struct Switches<const N: usize> {
     /// Gives each landmark's time and then its interval.
     kernel: Kernel<N>,
     outputs: Vec<[f64; N]>,
     switches: Vec<Switch>,
+    depend_on_the_run: bool,
 }
 
 impl<const N: usize> Switches<N> {
     pub fn new(model: &Model) -> Self {
-        let mut graph = model.graph.clone();
-        let landmarks = graph.landmarks(&model.rates());
+        Self::among(model, model.graph.clone(), &model.rates())
+    }
+
+    /// Those of any expressions in a graph that extends the model's.
+    pub fn among(model: &Model, mut graph: Graph, roots: &[Node]) -> Self {
+        let landmarks = graph.landmarks(roots);
         let nodes: Vec<_> = landmarks
             .iter()
             .flat_map(|landmark| [landmark.time, landmark.every])
@@ -27,7 +32,13 @@ impl<const N: usize> Switches<N> {
             kernel: Kernel::interpreted(&graph, &signature, &nodes),
             outputs: vec![[0.0; N]; nodes.len()],
             switches: Vec::new(),
+            depend_on_the_run: !graph.variables(&nodes).is_empty(),
         }
+    }
+
+    /// Whether the time of any depends on an unknown or a draw.
+    pub fn depend_on_the_run(&self) -> bool {
+        self.depend_on_the_run
     }
 
     /// Sets the run's variables.

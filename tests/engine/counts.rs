@@ -5,7 +5,7 @@
 use isocline::kernel::LANES;
 use isocline::math::Seed;
 use isocline::model::Model;
-use isocline::solve::{Method, Ode, Propagator, Schedule, Sde, Side};
+use isocline::solve::{Method, Ode, Propagator, Schedule, Scheme, Sde, Side, Stepping};
 use isocline::study::Study;
 
 macro_rules! benchmark {
@@ -59,7 +59,7 @@ fn steps_of_stochastic_equations_and_the_instructions_in_each() {
     ]
     .map(|text| {
         let model = model_of(text);
-        let mut sde = Sde::<LANES>::new(&model, 0.01);
+        let mut sde = Sde::<LANES>::new(&model, Stepping::given(Scheme::Euler, 0.01));
         (evaluations(&mut sde, &model, 7.0), sde.instructions())
     });
     assert_eq!(counts, [(700, 40), (700, 21), (700, 39)]);

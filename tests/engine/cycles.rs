@@ -1,6 +1,8 @@
 //! Cycles against a closed form, and against Hou and Rubin's own simulations.
 
-use crate::support::{PREDATOR_PREY, assert_close, column, error_of, run, run_with, shared, study};
+use crate::support::{
+    PREDATOR_PREY, assert_close, column, error_of, run, run_with, shared_file, study,
+};
 use isocline::math::{mean, quantile, sorted};
 use std::collections::BTreeMap;
 use std::f64::consts::PI;
@@ -93,10 +95,9 @@ fn means(rows: impl Iterator<Item = [f64; 5]>) -> BTreeMap<[i64; 2], [f64; 3]> {
 }
 
 #[test]
+#[cfg_attr(not(shared_data), ignore = "needs ISOCLINE_SHARED")]
 fn the_grid_matches_hou_and_rubins() {
-    let Some(file) = shared("data/cycles/hou-rubin-cycles.csv") else {
-        return;
-    };
+    let file = shared_file("data/cycles/hou-rubin-cycles.csv");
     let rows = csv::Reader::from_reader(&file[..])
         .into_deserialize::<[f64; 6]>()
         .map(Result::unwrap);

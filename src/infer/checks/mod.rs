@@ -12,6 +12,7 @@ mod numerics;
 mod predictive;
 mod resemblance;
 mod statistics;
+mod step;
 mod support;
 mod tolerance;
 

@@ -2,6 +2,7 @@
 
 use super::accuracy::Accuracy;
 use super::border::{self, Crossing};
+use super::step::{has_step_to_check, step};
 use super::tolerance::Tightened;
 use crate::error::{Error, Result};
 use crate::infer::draws::Draws;
@@ -18,6 +19,9 @@ pub async fn numerics(inference: &Inference<'_>, fit: &Fit) -> Result<Option<Acc
     let draws = &fit.sample.draws;
     match &fit.basis {
         Basis::Exact(posterior) => of_exact(inference, posterior, draws).await,
+        Basis::Learned(learned) if has_step_to_check(inference) => {
+            step(inference, learned, draws).await
+        }
         Basis::Learned(_) => Ok(None),
     }
 }

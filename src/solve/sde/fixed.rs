@@ -1,86 +1,73 @@
-//! The Euler-Maruyama method over a block of lanes: x += step * drift + sqrt(step) * diffusion * z.
+//! Carries a block of lanes along a grid of equal steps.
 //!
-//! States are never clamped. Between two times that matter the steps are equal, and as long as they may be.
+//! A given step has one grid, from the start. Any other has a new one for each stretch between two times that matter.
 
-use super::euler;
-use crate::kernel::{Aligned, Kernel};
-use crate::math::{Normals, Seed};
-use crate::model::{Model, Signature, Variable};
+use super::grid::Grid;
+use super::increments::Increments;
+use super::kernels::Kernels;
+use super::split::SplitStep;
+use super::stepping::{Halving, Stepping};
+use super::stops::Stops;
+use super::truncation::Truncation;
+use crate::kernel::Aligned;
+use crate::math::Seed;
+use crate::model::Model;
 use crate::solve::events::Events;
 use crate::solve::propagator::steps_across;
-use crate::solve::{
-    Cause, Clock, Failure, Propagator, Samples, Schedule, Side, Switch, known_switches,
-};
+use crate::solve::{Cause, Failure, Propagator, Samples, Schedule, Side};
 use std::ops::Range;
 
 /// About how many numbers the trail holds: few enough to stay in the nearest cache.
 const TRAIL: usize = 1536;
+/// Its whole steps are enough to share the cost of each turn of the outer loop, and no more than a short run takes.
+const SHORTEST_TRAIL: usize = 4;
+const LONGEST_TRAIL: usize = 64;
+
+type Visit<'a, const N: usize> = &'a mut dyn FnMut(Samples<N>);
 
 pub struct Sde<const N: usize> {
-    kernel: Kernel<N>,
+    stepping: Stepping,
+    kernels: Kernels<N>,
+    truncation: Truncation<N>,
     events: Events<N>,
-    longest_step: f64,
-    /// The times of the model's own switches, ascending.
-    switches: Vec<Switch>,
-    reads_clock: bool,
-    clock: Clock,
-    /// The run variables, then the step.
-    fixed: Vec<[f64; N]>,
+    stops: Stops<N>,
+    increments: Increments<N>,
+    split: SplitStep<N>,
+    grid: Grid,
+    /// The last point of the grid that has been reached.
+    index: u64,
     /// The states before a run of steps and after each of them, so that noises are made and states looked at in bulk.
     trail: Aligned<f64, N>,
-    states: usize,
-    /// How many steps the trail holds, and how many have been taken.
-    length: usize,
+    /// How many of the trail's steps have been taken.
     taken: usize,
-    normals: Normals,
-    /// The noises of the trail's steps.
-    noises: Aligned<f32, N>,
-    noises_a_step: usize,
+    /// The states at `time`, as others see them.
+    shown: Vec<[f64; N]>,
     steps: u64,
     time: f64,
+    /// The next stop that every lane has.
     limit: f64,
     failures: [Option<Failure>; N],
 }
 
 impl<const N: usize> Sde<N> {
-    pub fn new(model: &Model, longest_step: f64) -> Self {
-        let mut graph = model.graph.clone();
-        let passed = model.state_variables();
-        let outputs = euler::stepped(model, &mut graph);
-        let fixed = [model.run_variables(), vec![Variable::Step]].concat();
-        let live = model.clock_variables();
-        let length = 1 << (TRAIL / (N * passed.len()).max(1)).clamp(4, 64).ilog2();
+    pub fn new(model: &Model, stepping: Stepping) -> Self {
+        let states = model.states.len();
+        let room = (TRAIL / (N * states).max(1)).clamp(SHORTEST_TRAIL, LONGEST_TRAIL);
+        let whole_steps = 1 << room.ilog2();
+        let (kernels, truncation) = Kernels::new(model, stepping);
         Self {
-            switches: known_switches(model)
-                .into_iter()
-                .map(|switch| Switch {
-                    every: 0.0,
-                    ..switch
-                })
-                .collect(),
-            kernel: Kernel::new(
-                &graph,
-                &Signature {
-                    passed: &passed,
-                    fixed: &fixed,
-                    live: &live,
-                },
-                &outputs,
-            ),
+            stepping,
+            kernels,
+            truncation,
             events: Events::new(model, &[]),
-            longest_step,
-            reads_clock: model.depends(&model.rates(), |variable| live.contains(variable)),
-            clock: Clock::default(),
-            fixed: vec![[0.0; N]; fixed.len()],
-            trail: Aligned::zeros((length + 1) * passed.len()),
-            states: passed.len(),
-            length,
+            stops: Stops::new(model, stepping),
+            increments: Increments::new(model.noises, whole_steps),
+            split: SplitStep::new(states, model.noises),
+            grid: Grid::default(),
+            index: 0,
+            trail: Aligned::zeros((2 * whole_steps + 1) * states),
             taken: 0,
-            normals: Normals::new(Seed(0)),
-            noises: Aligned::zeros(
-                (length * model.noises).next_multiple_of(Normals::BATCH.div_ceil(N)),
-            ),
-            noises_a_step: model.noises,
+            shown: vec![[0.0; N]; states],
             steps: 0,
             time: 0.0,
             limit: 0.0,
@@ -90,104 +77,211 @@ impl<const N: usize> Sde<N> {
 
     /// How many instructions a step runs.
     pub fn instructions(&self) -> usize {
-        self.kernel.instructions()
+        self.kernels.instructions()
+    }
+
+    /// Changes the step of the runs that are begun from now on.
+    pub fn set_step(&mut self, step: f64) {
+        self.stepping.step = step;
+    }
+
+    /// Has the runs that were begun go on from these states at any time, after its events, with the noise of `seed`.
+    pub fn resume(
+        &mut self,
+        time: f64,
+        states: &[[f64; N]],
+        halving: Halving,
+        schedule: &Schedule,
+        seed: Seed,
+    ) {
+        self.stepping.halving = halving;
+        self.reset(time, seed);
+        let present = self.present();
+        self.trail[present].copy_from_slice(states);
+        self.enter(schedule);
+        self.show();
+    }
+
+    fn reset(&mut self, time: f64, seed: Seed) {
+        let Stepping { step, halving, .. } = self.stepping;
+        self.increments.begin(seed, halving);
+        self.split.begin(seed);
+        self.stops.rewind();
+        self.grid = Grid::new(time, step / halving.parts() as f64);
+        self.index = 0;
+        self.taken = self.increments.steps();
+        self.steps = 0;
+        self.time = time;
+        self.limit = time;
+        self.failures = [None; N];
     }
 
     /// Where the present states are in the trail.
     fn present(&self) -> Range<usize> {
-        self.taken * self.states..(self.taken + 1) * self.states
+        let states = self.shown.len();
+        self.taken * states..(self.taken + 1) * states
     }
 
     /// Begins the stretch that starts now.
     fn enter(&mut self, schedule: &Schedule) {
-        let present = self.present();
-        self.events
-            .apply(self.time, schedule, &mut self.trail[present]);
-        self.clock.enter(self.time, schedule);
-        self.limit = schedule.next_stop(self.time, &self.switches);
+        self.kernels.clock.enter(self.time, schedule);
+        self.limit = self.stops.shared_after(self.time, schedule);
     }
 
-    fn reach(
-        &mut self,
-        time: f64,
-        side: Side,
-        schedule: &Schedule,
-        visit: &mut dyn FnMut(Samples<N>),
-    ) {
+    fn reach(&mut self, time: f64, side: Side, schedule: &Schedule, visit: Visit<N>) {
         while self.limit < time || (self.limit == time && side == Side::After) {
-            self.step_to(self.limit, visit);
+            self.move_to(self.limit, schedule, visit);
+            let present = self.present();
+            let states = &mut self.trail[present];
+            if schedule.events_at(self.time).next().is_some() {
+                self.truncation.apply(states);
+            }
+            self.events.apply(self.time, schedule, states);
             self.enter(schedule);
         }
-        self.step_to(time, visit);
-        self.note_failures();
+        self.move_to(time, schedule, visit);
+        self.show();
     }
 
-    fn step_to(&mut self, time: f64, visit: &mut dyn FnMut(Samples<N>)) {
-        let from = self.time;
-        let count = steps_across(time - self.time, self.longest_step);
-        let step = (time - from) / count as f64;
-        let held = self.fixed.last_mut().expect("the step is fixed");
-        if count > 0 && (held[0] - step).abs() > 1e-9 * step {
-            *held = [step; N];
-            self.kernel.fix(&self.fixed);
+    /// Moves on to a time that is no later than the limit.
+    fn move_to(&mut self, time: f64, schedule: &Schedule, visit: Visit<N>) {
+        if time <= self.time {
+            return;
         }
-        let mut done = 0;
-        while done < count {
-            if self.taken == self.length {
-                let present = self.present();
-                self.trail.copy_within(present, 0);
-                self.normals.fill(self.noises.as_flattened_mut());
-                self.taken = 0;
+        let last = self.lay_grid(time, schedule);
+        while self.index < last {
+            let now = self.grid.time(self.index) + self.grid.tolerance;
+            let clear = if self.split.is_open() {
+                self.index
+            } else {
+                self.grid.index(self.stops.any_own_after(now, schedule))
+            };
+            if clear > self.index {
+                self.whole_steps(clear.min(last), visit);
+            } else {
+                self.finish_split_step(schedule, visit);
             }
-            let rows = (count - done).min((self.length - self.taken) as u64) as usize;
+        }
+        if self.stepping.is_given && time > self.grid.time(self.index) + self.grid.tolerance {
+            self.split_until(time, schedule);
+        }
+        self.time = time;
+    }
+
+    /// Readies the grid for a move to `time`, and gives the last index that the move reaches.
+    fn lay_grid(&mut self, time: f64, schedule: &Schedule) -> u64 {
+        if self.stepping.is_given {
+            self.grid.allow_for_rounding(time, schedule);
+            return self.grid.index(time);
+        }
+        let length = time - self.time;
+        let count = steps_across(length, self.stepping.step) * self.stepping.halving.parts() as u64;
+        self.grid = Grid::new(self.time, length / count as f64);
+        self.grid.allow_for_rounding(time, schedule);
+        self.index = 0;
+        count
+    }
+
+    /// Starts the trail afresh if it is full.
+    fn make_room(&mut self) {
+        if self.taken == self.increments.steps() {
+            let present = self.present();
+            self.trail.copy_within(present, 0);
+            self.increments.refill();
+            self.taken = 0;
+        }
+    }
+
+    /// Takes whole steps up to this index of the grid.
+    fn whole_steps(&mut self, last: u64, visit: Visit<N>) {
+        let grid = self.grid;
+        let width = self.shown.len();
+        let noises_a_step = self.increments.noises();
+        self.kernels.fix_step(&grid);
+        self.steps += last - self.index;
+        let mut index = self.index;
+        while index < last {
+            self.make_room();
+            let rows = (last - index).min((self.increments.steps() - self.taken) as u64) as usize;
             let first = self.present().end;
-            let mut noise = self.taken * self.noises_a_step;
-            let (past, fresh) = self.trail[..first + rows * self.states].split_at_mut(first);
-            let mut states = &past[first - self.states..];
-            let noises = &self.noises[..];
-            for next in fresh.chunks_exact_mut(self.states) {
-                if self.reads_clock {
-                    // A little into the step, so that a switch at its beginning has happened.
-                    self.clock.write(
-                        from + (done as i64 as f64 + 1e-6) * step,
-                        self.kernel.live(),
-                    );
-                }
-                self.kernel.call(states, &noises[noise..], next);
+            let (past, fresh) = self.trail[..first + rows * width].split_at_mut(first);
+            let mut states = &past[first - width..];
+            let mut noises = self.increments.starting_at(self.taken);
+            for next in fresh.chunks_exact_mut(width) {
+                self.kernels.whole_step(&grid, index, states, noises, next);
                 states = next;
-                noise = noise + self.noises_a_step;
-                done = done + 1;
+                noises = &noises[noises_a_step..];
+                index += 1;
             }
             self.taken += rows;
             visit(Samples {
                 values: fresh,
                 rows,
-                last_time: from + done as f64 * step,
-                step,
+                last_time: grid.time(index),
+                step: grid.step,
             });
         }
-        self.time = time;
-        self.steps = self.steps + count;
+        self.index = index;
+    }
+
+    /// Takes the pieces of the present step that end by `time`.
+    fn split_until(&mut self, time: f64, schedule: &Schedule) {
+        if !self.split.is_open() {
+            self.make_room();
+            let noises = self.increments.starting_at(self.taken);
+            self.split.open(&self.grid, self.index, noises);
+            let present = self.present();
+            self.trail.copy_within(present.clone(), present.end);
+            self.taken += 1;
+            self.steps += 1;
+        }
+        let present = self.present();
+        let states = &mut self.trail[present];
+        let stop_after = |lane, time| self.stops.own_after(lane, time, schedule).min(self.limit);
+        self.split
+            .advance(time, &self.grid, &mut self.kernels, states, stop_after);
+    }
+
+    fn finish_split_step(&mut self, schedule: &Schedule, visit: Visit<N>) {
+        let end = self.grid.time(self.index + 1);
+        self.split_until(end, schedule);
+        self.split.close();
+        self.index += 1;
+        visit(Samples::one(end, &self.trail[self.present()]));
+    }
+
+    /// Sets the states that others see.
+    fn show(&mut self) {
+        let present = self.present();
+        self.shown.copy_from_slice(&self.trail[present]);
+        if self.split.is_open() {
+            self.split
+                .read(self.time, &self.grid, &mut self.kernels, &mut self.shown);
+        }
+        self.note_failures();
+        self.truncation.apply(&mut self.shown);
     }
 
     fn note_failures(&mut self) {
-        let present = self.present();
-        let states = &mut self.trail[present];
-        if states
-            .as_flattened()
-            .iter()
-            .fold(true, |all, value| all & value.is_finite())
-        {
+        let values = self.shown.as_flattened().iter();
+        if values.fold(true, |all, value| all & value.is_finite()) {
             return;
         }
+        let present = self.present();
         for (lane, failure) in self.failures.iter_mut().enumerate() {
-            if let Some(state) = states.iter().position(|state| !state[lane].is_finite()) {
+            if let Some(state) = self.shown.iter().position(|state| !state[lane].is_finite()) {
                 failure.get_or_insert(Failure {
                     time: self.time,
                     state,
                     cause: Cause::Unstable,
                 });
-                states.iter_mut().for_each(|state| state[lane] = f64::NAN);
+                for state in self
+                    .shown
+                    .iter_mut()
+                    .chain(&mut self.trail[present.clone()])
+                {
+                    state[lane] = f64::NAN;
+                }
             }
         }
     }
@@ -195,17 +289,14 @@ impl<const N: usize> Sde<N> {
 
 impl<const N: usize> Propagator<N> for Sde<N> {
     fn begin(&mut self, values: &[[f64; N]], schedule: &Schedule, seed: Seed) {
-        self.fixed.clear();
-        self.fixed.extend(values.iter().chain(&[[0.0; N]]));
-        self.normals = Normals::new(seed);
-        self.taken = self.length;
+        self.stops.fix(values, self.stepping.step);
+        self.reset(schedule.start, seed);
         let present = self.present();
-        self.time = schedule.start;
-        self.steps = 0;
-        self.failures = [None; N];
-        self.events
-            .begin(values, schedule, &mut self.trail[present]);
-        self.limit = schedule.start;
+        let states = &mut self.trail[present];
+        self.events.begin(values, schedule, states);
+        self.truncation.begin(states, schedule);
+        self.kernels.fix(values, self.truncation.floor);
+        self.show();
     }
 
     fn advance(&mut self, time: f64, side: Side, schedule: &Schedule) {
@@ -219,14 +310,31 @@ impl<const N: usize> Propagator<N> for Sde<N> {
         schedule: &Schedule,
         visit: &mut dyn FnMut(Samples<N>),
     ) {
-        self.reach(time, Side::After, schedule, visit);
+        if self.truncation.is_empty() {
+            return self.reach(time, Side::After, schedule, visit);
+        }
+        let truncation = self.truncation.clone();
+        let mut values = Vec::new();
+        self.reach(time, Side::After, schedule, &mut |samples| {
+            samples.values.clone_into(&mut values);
+            for states in values.chunks_exact_mut(samples.width()) {
+                truncation.apply(states);
+            }
+            visit(Samples {
+                values: &values,
+                ..samples
+            });
+        });
     }
 
     fn restore(&mut self, lane: usize, saved: &[f64], _: &Schedule) {
         let present = self.present();
-        for (state, &value) in self.trail[present].iter_mut().zip(saved) {
-            state[lane] = value;
+        for states in [&mut self.trail[present], &mut self.shown[..]] {
+            for (state, &value) in states.iter_mut().zip(saved) {
+                state[lane] = value;
+            }
         }
+        self.split.restart(lane);
         self.failures[lane] = None;
     }
 
@@ -239,7 +347,7 @@ impl<const N: usize> Propagator<N> for Sde<N> {
     }
 
     fn states(&self) -> &[[f64; N]] {
-        &self.trail[self.present()]
+        &self.shown
     }
 
     fn failure(&self, lane: usize) -> Option<Failure> {
