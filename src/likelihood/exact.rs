@@ -5,9 +5,9 @@ use super::{Fault, Likelihood, Properties};
 use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::math::Seed;
-use crate::model::{Dynamics, Model, Node, Outcome, Variable};
+use crate::model::{Dynamics, Model, Outcome};
 use crate::problem::{Form, History, Outputs, Problem};
-use crate::solve::{Ode, Propagator};
+use crate::solve::{Ode, Propagator, Sde, Settings, Stepping, augmented};
 use crate::work::Context;
 use futures::future::LocalBoxFuture;
 
@@ -171,15 +171,9 @@ impl Pass {
                 .expect("each row has its cells");
             (Outputs::new(condition), density.prepare(condition, own))
         });
-        let tolerance = problem.solver.tolerance_of_many();
         Self {
             conditions: conditions.collect(),
-            propagator: Box::new(Ode::new(
-                model,
-                problem.solver.method,
-                tolerance,
-                &derivatives.directions,
-            )),
+            propagator: propagator(model, &problem.solver, &derivatives.directions),
             density,
             unknowns: derivatives.unknowns,
             history: History::default(),
@@ -236,32 +230,29 @@ impl Pass {
     }
 }
 
+/// A step that is given makes the model a map, and the likelihood is that map's.
+fn propagator(model: &Model, solver: &Settings, directions: &[usize]) -> Box<dyn Propagator<1>> {
+    match solver.step.filter(|_| solver.has_fixed_steps(model)) {
+        Some(step) => {
+            let stepping = Stepping::given(solver.scheme(), step);
+            Box::new(Sde::new(&augmented(model, directions), stepping))
+        }
+        None => Box::new(Ode::new(
+            model,
+            solver.method,
+            solver.tolerance_of_many(),
+            directions,
+        )),
+    }
+}
+
 fn derivatives(model: &Model) -> Derivatives {
-    let events = model
-        .events
-        .iter()
-        .flat_map(|event| event.states.iter().copied());
-    let mut roots: Vec<Node> = model
-        .rates()
-        .into_iter()
-        .chain(model.starts())
-        .chain(events)
-        .collect();
-    let unknowns_in = |roots: &[Node]| {
-        let variables = model.graph.variables(roots);
-        (0..model.unknowns.len())
-            .filter(|&unknown| variables.contains(&Variable::Unknown(unknown)))
-            .collect()
-    };
-    let directions = unknowns_in(&roots);
-    roots.extend(
-        model
-            .observations
-            .iter()
-            .flat_map(|observation| observation.outcome.nodes()),
-    );
+    let mut roots = model.motion();
+    let directions = model.graph.unknowns(&roots);
+    let observations = model.observations.iter();
+    roots.extend(observations.flat_map(|observation| observation.outcome.nodes()));
     Derivatives {
         directions,
-        unknowns: unknowns_in(&roots),
+        unknowns: model.graph.unknowns(&roots),
     }
 }

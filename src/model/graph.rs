@@ -225,6 +225,21 @@ impl Graph {
             .collect()
     }
 
+    /// The indices of the unknowns that `roots` depend on, ascending.
+    pub fn unknowns(&self, roots: &[Node]) -> Vec<usize> {
+        let index = |variable| match variable {
+            Variable::Unknown(unknown) => Some(unknown),
+            _ => None,
+        };
+        let mut unknowns: Vec<_> = self
+            .variables(roots)
+            .into_iter()
+            .filter_map(index)
+            .collect();
+        unknowns.sort_unstable();
+        unknowns
+    }
+
     /// `roots` with some of their variables replaced.
     pub fn substitute(
         &mut self,

@@ -236,6 +236,13 @@ impl Model {
         self.states.iter().map(|state| state.rate).collect()
     }
 
+    /// Everything that sets the states: their rates, their starts and the events.
+    pub fn motion(&self) -> Vec<Node> {
+        let mut roots = [self.rates(), self.starts()].concat();
+        roots.extend(self.events.iter().flat_map(|event| &event.states));
+        roots
+    }
+
     pub fn state_variables(&self) -> Vec<Variable> {
         (0..self.states.len()).map(Variable::State).collect()
     }

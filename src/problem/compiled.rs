@@ -32,6 +32,7 @@ impl Problem {
     /// Takes the times, inputs and replicates of `series`, where the model has use for them.
     pub fn new(mut model: Model, solver: Settings, series: Option<&Series>) -> Result<Self> {
         solver.check(&model)?;
+        model.allow_for_solver_error();
         let series = series.filter(|_| model.is_timed() || !model.inputs.is_empty());
         let conditions = match (series, model.inputs.first()) {
             (Some(series), _) => {

@@ -20,6 +20,8 @@ pub enum Cause {
     /// Euler's method left the finite numbers, which a smaller step may cure.
     Unstable,
     TooManySteps,
+    /// Switches that the states set off follow each other ever more quickly.
+    Chatters,
 }
 
 impl Failure {
@@ -42,7 +44,13 @@ impl Failure {
             ),
             Cause::TooManySteps => (
                 format!("The solver needs too many steps to follow `{name}` past t = {time}."),
-                "Smooth any switch on a state with `tanh`, shorten the run, or leave `method` under `[solver]` unset.",
+                "Shorten the run, or leave `method` under `[solver]` unset.",
+            ),
+            Cause::Chatters => (
+                format!(
+                    "A switch in the model flips to and fro without end near t = {time}, so `{name}` cannot be followed."
+                ),
+                "Make the switch gradual, for example with `tanh` in place of `if`.",
             ),
         };
         Error::new(message).hint(hint).at(state.place)

@@ -19,6 +19,6 @@ pub use portrait::Portrait;
 pub use propagator::{Propagator, Samples, steps_across};
 pub use schedule::{Clock, Schedule, Side, Signal, Switch};
 pub use sde::{Halving, Scheme, Sde, Stepping};
-pub use sensitivity::{sensitivity_seed, with_sensitivities};
+pub use sensitivity::{augmented, sensitivity_seed, with_sensitivities};
 pub use settings::{MAX_STEPS, Method, Settings};
 pub use switches::{Switches, known_switches};

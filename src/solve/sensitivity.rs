@@ -3,7 +3,7 @@
 //! With n states, the vector that is solved for holds the states and then, for each direction, the n derivatives of
 //! the states with respect to that unknown.
 
-use crate::model::{Graph, Node, Variable};
+use crate::model::{Graph, Model, Node, State, Variable};
 
 /// The rate at which `variable` changes with `unknown`, whose sensitivities begin at `offset` if they are followed.
 pub fn sensitivity_seed(
@@ -37,4 +37,25 @@ pub fn with_sensitivities(
         }));
     }
     all
+}
+
+/// The model with its sensitivities as further states, for a solver that knows nothing of them.
+pub fn augmented(model: &Model, directions: &[usize]) -> Model {
+    let mut augmented = model.clone();
+    let graph = &mut augmented.graph;
+    let states = model.states.len();
+    for event in &mut augmented.events {
+        event.states = with_sensitivities(graph, &event.states, states, directions);
+    }
+    let starts = with_sensitivities(graph, &model.starts(), states, directions);
+    let rates = with_sensitivities(graph, &model.rates(), states, directions);
+    for index in states..rates.len() {
+        augmented.states.push(State {
+            start: Some(starts[index]),
+            rate: rates[index],
+            value: graph.variable(Variable::State(index)),
+            ..model.states[index % states].clone()
+        });
+    }
+    augmented
 }

@@ -43,13 +43,12 @@ fn likelihood(model: &str, file: &str, method: Method) -> Exact {
 
 #[test]
 fn incidence_and_replicates_match_a_closed_form() {
-    let model =
-        "x' = k*x; k ~ normal(0, 1); x(0) ~ lognormal(0, 1); observe n ~ poisson(change(x))";
+    let model = "x' = k*x; k ~ normal(0, 1); x(0) ~ lognormal(0, 1); observe n ~ poisson(change(x, over = gap))";
     let file = "time,replicate,n\n0,a,9\n1,a,2\n3,a,\n4,a,7\n10,b,9\n12,b,3\n";
     let grown = |start: f64, from: f64, to: f64| start * ((0.4 * to).exp() - (0.4 * from).exp());
     let poisson = |count: f64, mean: f64| count * mean.ln() - mean - libm::lgamma(count + 1.0);
     let expected = poisson(2.0, grown(2.0, 0.0, 1.0))
-        + poisson(7.0, grown(2.0, 3.0, 4.0))
+        + poisson(7.0, grown(2.0, 1.0, 4.0))
         + poisson(3.0, grown(5.0, 0.0, 2.0));
     assert_close(
         likelihood(model, file, Method::Auto)

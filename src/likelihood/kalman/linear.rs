@@ -117,26 +117,6 @@ impl Column {
     }
 }
 
-/// The unknowns that `roots` depend on, ascending.
-pub fn unknowns_in(graph: &Graph, roots: &[Node]) -> Vec<usize> {
-    let variables = graph.variables(roots).into_iter();
-    let mut unknowns: Vec<_> = variables
-        .filter_map(|variable| match variable {
-            Variable::Unknown(unknown) => Some(unknown),
-            _ => None,
-        })
-        .collect();
-    unknowns.sort_unstable();
-    unknowns
-}
-
-/// Everything that moves a model's states.
-pub fn dynamics(model: &Model) -> Vec<Node> {
-    let mut roots = [model.rates(), model.starts()].concat();
-    roots.extend(model.events.iter().flat_map(|event| &event.states));
-    roots
-}
-
 fn noisy_states(model: &Model) -> Vec<usize> {
     let reads = |state: usize| {
         let mut roots = vec![model.states[state].rate];

@@ -1,7 +1,7 @@
 //! What each row says of the deviation: each cell is its value on the mean path, plus a linear function of the
 //! deviation, plus normal noise.
 
-use super::linear::{Linear, dynamics, unknowns_in};
+use super::linear::Linear;
 use super::records::Records;
 use crate::kernel::Kernel;
 use crate::math::Seed;
@@ -67,9 +67,9 @@ impl Measurements {
         let mut directions = Vec::new();
         let mut unknowns = Vec::new();
         if with_gradient {
-            let dynamics = dynamics(model);
-            directions = unknowns_in(&graph, &dynamics);
-            unknowns = unknowns_in(&graph, &[dynamics, roots.clone()].concat());
+            let dynamics = model.motion();
+            directions = graph.unknowns(&dynamics);
+            unknowns = graph.unknowns(&[dynamics, roots.clone()].concat());
         }
         let mut outputs = roots.clone();
         for &unknown in &unknowns {

@@ -3,7 +3,7 @@
 //! F' = A F and Q' = A Q + Q Aᵀ + G Gᵀ are solved as a model of their own, from F = I and Q = 0. Its states are F − I,
 //! which does not decay to nothing over a long gap, and the lower triangle of Q.
 
-use super::linear::{Linear, Matrix, dynamics, unknowns_in};
+use super::linear::{Linear, Matrix};
 use super::records::Records;
 use crate::math::{Seed, sorted};
 use crate::model::{Graph, Model, Node, State, Variable};
@@ -44,7 +44,7 @@ impl Transitions {
             model.inputs.clear();
         }
         let unknowns = if with_gradient {
-            unknowns_in(&model.graph, &dynamics(&model))
+            model.graph.unknowns(&model.motion())
         } else {
             Vec::new()
         };

@@ -1,29 +1,24 @@
 //! Runs of an ordinary equation, from one smooth stretch to the next. Several share their steps, and fail as one.
 
 use super::integrator::Integrator;
+use super::moving::MovingSwitches;
 use super::stages::Vector;
-use super::system::System;
-use crate::kernel::Kernel;
+use super::surfaces::Surfaces;
 use crate::math::Seed;
-use crate::model::{Model, Signature};
+use crate::model::{Model, Variable};
 use crate::solve::events::Events;
 use crate::solve::switches::Switches;
-use crate::solve::{
-    Cause, Failure, MAX_STEPS, Method, Propagator, Schedule, Side, with_sensitivities,
-};
+use crate::solve::{Cause, Failure, MAX_STEPS, Method, Propagator, Schedule, Side};
 
-/// After this many evaluations, a run whose pace would take it past the limit of steps is given up.
-const PACE_KNOWN: u64 = 3_000_000;
+/// After this many evaluations, a run that would take too many at its rate so far is given up.
+const EVALUATIONS_TO_JUDGE: u64 = 3_000_000;
+const EVALUATIONS_IN_STEP: f64 = 6.0;
 
 pub struct Ode<const N: usize = 1> {
-    system: System<N>,
     events: Events<N>,
     integrator: Integrator<N>,
     switches: Switches<N>,
-    landmark_kernel: Kernel<N>,
-    /// For each landmark: its interval, its time, and that time's derivative in each direction.
-    landmarks: Vec<[f64; N]>,
-    directions: usize,
+    moving: MovingSwitches<N>,
     /// Where the present stretch ends.
     limit: f64,
     /// The time last asked for, and the solution then.
@@ -33,46 +28,42 @@ pub struct Ode<const N: usize = 1> {
     evaluations_before: u64,
 }
 
+/// The states whose changes are observed.
+fn differenced_states(model: &Model) -> Vec<usize> {
+    let observations = model.observations.iter();
+    let roots = observations.flat_map(|observation| observation.outcome.nodes());
+    let variables = model.graph.variables(&roots.copied().collect::<Vec<_>>());
+    let states = variables.into_iter().filter_map(|variable| match variable {
+        Variable::Previous { state, .. } => Some(state),
+        _ => None,
+    });
+    states.collect()
+}
+
 impl<const N: usize> Ode<N> {
-    /// Follows the states' sensitivities to the unknowns listed in `directions`, which only a single lane may have.
+    /// Follows the states' sensitivities to the unknowns listed in `directions`.
+    ///
+    /// Only a single lane may have those, or switches that its states set off.
     pub fn new(model: &Model, method: Method, tolerance: f64, directions: &[usize]) -> Self {
-        assert!(N == 1 || directions.is_empty());
-        let mut graph = model.graph.clone();
-        let states = model.states.len();
-        let size = states * (1 + directions.len());
-        let mut outputs = Vec::new();
-        for landmark in graph.landmarks(&model.rates()) {
-            outputs.push(landmark.every);
-            outputs.extend(with_sensitivities(
-                &mut graph,
-                &[landmark.time],
-                states,
-                directions,
-            ));
-        }
-        let signature = Signature {
-            fixed: &model.run_variables(),
-            ..Signature::default()
-        };
+        let surfaces = Surfaces::new(model, directions);
+        assert!(N == 1 || (directions.is_empty() && surfaces.gaps.is_empty()));
+        let integrator = Integrator::new(surfaces, method, tolerance, &differenced_states(model));
         Self {
-            switches: Switches::new(model),
-            landmark_kernel: Kernel::interpreted(&graph, &signature, &outputs),
-            landmarks: vec![[0.0; N]; outputs.len()],
-            system: System::new(model, &mut graph, directions),
             events: Events::new(model, directions),
-            integrator: Integrator::new(states, size, method, tolerance),
-            directions: directions.len(),
+            switches: Switches::new(model),
+            moving: MovingSwitches::new(model, directions),
             limit: 0.0,
             time: 0.0,
-            solution: Vector::new(N * size),
+            solution: Vector::new(integrator.system.size),
             failure: None,
             evaluations_before: 0,
+            integrator,
         }
     }
 
     /// The states, then each direction's sensitivities.
     pub fn solution(&self) -> &[f64] {
-        &self.solution[..N * self.system.states * (1 + self.directions)]
+        &self.solution[..self.integrator.system.size]
     }
 
     /// The side of the present time that the run is on.
@@ -85,56 +76,39 @@ impl<const N: usize> Ode<N> {
     }
 
     pub fn turned_stiff(&self) -> bool {
-        self.integrator.stiff
+        self.integrator.schemes.is_stiff()
     }
 
     /// Begins the stretch that starts at the integrator's time.
     fn enter(&mut self, schedule: &Schedule) -> Result<(), Failure> {
         let time = self.integrator.time;
-        self.system.clock.enter(time, schedule);
+        let system = &mut self.integrator.system;
+        system.clock.enter(time, schedule);
         self.limit = schedule.next_stop(time, self.switches.all());
-        self.system.inside = (
+        system.inside = (
             time + schedule.margin(time),
             self.limit - schedule.margin(self.limit),
         );
-        self.integrator.restart(&mut self.system)
+        self.integrator.restart()
     }
 
-    /// A switch whose time depends on an unknown moves the states by the jump in their rates, times how far it moves.
+    /// Passes the stop that ends a stretch.
     fn cross(&mut self, schedule: &Schedule) -> Result<(), Failure> {
         let time = self.integrator.time;
-        let states = self.system.states;
-        self.solution.copy_from_slice(self.integrator.rates());
-        self.events
-            .apply(time, schedule, self.integrator.stages.end.as_chunks_mut().0);
-        self.enter(schedule)?;
-        let is_moving = |landmark: &&[f64]| {
-            landmark[1] == time && landmark[2..].iter().any(|&slope| slope != 0.0)
-        };
-        let mut landmarks = self
-            .landmarks
-            .chunks(2 + self.directions)
-            .map(<[_]>::as_flattened);
-        let Some(landmark) = landmarks
-            .find(is_moving)
-            .filter(|_| self.directions > 0 && time > schedule.start)
-        else {
-            return Ok(());
-        };
-        self.solution
-            .iter_mut()
-            .zip(self.integrator.rates())
-            .for_each(|(before, after)| *before -= after);
-        for (block, slope) in self.integrator.stages.end[states..]
-            .chunks_mut(states)
-            .zip(&landmark[2..])
+        let margin = schedule.margin(time);
+        self.integrator.finish_step();
+        // A switch that moves is crossed on its own, since an event or an input that changes here does not move with it.
+        if time > schedule.start
+            && let Some(delays) = self.moving.delays(time, margin)
         {
-            block
-                .iter_mut()
-                .zip(self.solution.iter())
-                .for_each(|(sensitivity, jump)| *sensitivity += jump * slope);
+            self.integrator.remember_rates();
+            self.integrator.system.inside = (time + margin, f64::INFINITY);
+            self.integrator.restart()?;
+            self.integrator.shift_sensitivities(&delays)?;
         }
-        self.integrator.restart(&mut self.system)
+        let states = self.integrator.stages.end.as_chunks_mut().0;
+        self.events.apply(time, schedule, states);
+        self.enter(schedule)
     }
 
     /// How many evaluations the whole run would take at its pace so far.
@@ -145,10 +119,9 @@ impl<const N: usize> Ode<N> {
 
     fn reach(&mut self, time: f64, side: Side, schedule: &Schedule) -> Result<(), Failure> {
         loop {
-            self.integrator
-                .advance(&mut self.system, time.min(self.limit), self.limit)?;
-            if self.evaluations() > PACE_KNOWN
-                && self.foreseen_evaluations(schedule) > 6.0 * MAX_STEPS
+            self.integrator.advance(time.min(self.limit), self.limit)?;
+            if self.evaluations() > EVALUATIONS_TO_JUDGE
+                && self.foreseen_evaluations(schedule) > EVALUATIONS_IN_STEP * MAX_STEPS
             {
                 return Err(Failure {
                     time: self.integrator.time,
@@ -167,13 +140,11 @@ impl<const N: usize> Ode<N> {
 impl<const N: usize> Propagator<N> for Ode<N> {
     fn begin(&mut self, values: &[[f64; N]], schedule: &Schedule, _: Seed) {
         self.time = schedule.start;
-        self.evaluations_before = self.system.evaluations;
-        self.system.fix(values);
-        self.landmark_kernel.fix(values);
-        self.landmark_kernel.call(&[], &[], &mut self.landmarks);
-        let span = schedule.end() - schedule.start;
+        self.evaluations_before = self.integrator.system.evaluations;
+        self.moving.fix(values);
+        let span = Some(schedule.span()).filter(|&span| span > 0.0);
         self.integrator
-            .reset(schedule.start, if span > 0.0 { span } else { 1.0 });
+            .reset(values, schedule.start, span.unwrap_or(1.0));
         self.switches.fix(values);
         self.events.begin(
             values,
@@ -187,7 +158,7 @@ impl<const N: usize> Propagator<N> for Ode<N> {
 
     #[inline]
     fn advance(&mut self, time: f64, side: Side, schedule: &Schedule) {
-        if self.failure.is_none() && self.system.states > 0 {
+        if self.failure.is_none() && self.integrator.system.states > 0 {
             self.failure = self.reach(time, side, schedule).err();
         }
         if self.failure.is_some() {
@@ -201,7 +172,7 @@ impl<const N: usize> Propagator<N> for Ode<N> {
     }
 
     fn evaluations(&self) -> u64 {
-        self.system.evaluations - self.evaluations_before
+        self.integrator.system.evaluations - self.evaluations_before
     }
 
     fn states(&self) -> &[[f64; N]] {
@@ -212,8 +183,7 @@ impl<const N: usize> Propagator<N> for Ode<N> {
         for (state, &value) in self.solution.as_chunks_mut::<N>().0.iter_mut().zip(saved) {
             state[lane] = value;
         }
-        self.integrator.stages.end.copy_from_slice(&self.solution);
-        self.integrator.time = self.time;
+        self.integrator.replace(self.time, &self.solution);
         self.failure = if self.time < self.limit {
             self.enter(schedule).err()
         } else {

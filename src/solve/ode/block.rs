@@ -1,9 +1,11 @@
 //! Four runs of an ordinary equation at once.
 //!
 //! One run mostly waits for its own results, so four that share their steps take little longer. If they fail, the fault
-//! may lie with only one, so each is then followed alone, with the same values.
+//! may lie with only one, so each is then followed alone, with the same values. Runs whose states set off switches are
+//! followed alone throughout, since each meets its switches at times of its own.
 
 use super::Ode;
+use super::surfaces::compared;
 use crate::math::Seed;
 use crate::model::Model;
 use crate::solve::{Failure, Method, Propagator, Schedule, Side};
@@ -13,7 +15,7 @@ const N: usize = 4;
 const CATCHING_UP: u32 = 16;
 
 pub struct OdeBlock<'a> {
-    together: Ode<N>,
+    together: Option<Ode<N>>,
     /// Built when first needed.
     apart: Vec<Ode<1>>,
     alone: Box<dyn Fn() -> Ode<1> + 'a>,
@@ -26,7 +28,9 @@ pub struct OdeBlock<'a> {
 impl<'a> OdeBlock<'a> {
     pub fn new(model: &'a Model, method: Method, tolerance: f64) -> Self {
         Self {
-            together: Ode::new(model, method, tolerance, &[]),
+            together: compared(model)
+                .is_empty()
+                .then(|| Ode::new(model, method, tolerance, &[])),
             apart: Vec::new(),
             alone: Box::new(move || Ode::new(model, method, tolerance, &[])),
             values: Vec::new(),
@@ -50,6 +54,11 @@ impl<'a> OdeBlock<'a> {
         }
     }
 
+    /// The solver of all four, until they part.
+    fn joint(&self) -> Option<&Ode<N>> {
+        self.together.as_ref().filter(|_| !self.has_parted)
+    }
+
     fn gather(&mut self) {
         for (lane, ode) in self.apart.iter().enumerate() {
             for (lanes, [state]) in self.states.iter_mut().zip(ode.states()) {
@@ -63,44 +72,41 @@ impl Propagator<N> for OdeBlock<'_> {
     fn begin(&mut self, values: &[[f64; N]], schedule: &Schedule, seed: Seed) {
         values.clone_into(&mut self.values);
         self.has_parted = false;
-        self.together.begin(values, schedule, seed);
+        if let Some(together) = &mut self.together {
+            together.begin(values, schedule, seed);
+        } else {
+            self.part(schedule.start, Side::Before, schedule);
+            self.gather();
+        }
     }
 
     fn advance(&mut self, time: f64, side: Side, schedule: &Schedule) {
-        if self.has_parted {
-            self.apart
-                .iter_mut()
-                .for_each(|ode| ode.advance(time, side, schedule));
-        } else {
-            self.together.advance(time, side, schedule);
-            if self.together.failure(0).is_none() {
+        if let Some(together) = self.together.as_mut().filter(|_| !self.has_parted) {
+            together.advance(time, side, schedule);
+            if together.failure(0).is_none() {
                 return;
             }
             self.part(time, side, schedule);
+        } else {
+            for ode in &mut self.apart {
+                ode.advance(time, side, schedule);
+            }
         }
         self.gather();
     }
 
     fn time(&self) -> f64 {
-        if self.has_parted {
-            self.apart[0].time()
-        } else {
-            self.together.time()
-        }
+        self.joint().map_or_else(|| self.apart[0].time(), Ode::time)
     }
 
     fn states(&self) -> &[[f64; N]] {
-        if self.has_parted {
-            &self.states
-        } else {
-            self.together.states()
-        }
+        self.joint().map_or(&self.states, Ode::states)
     }
 
     fn restore(&mut self, lane: usize, saved: &[f64], schedule: &Schedule) {
         // A restored run cannot be followed again from its start, so it must not depend on its neighbours.
-        if !self.has_parted {
-            self.part(self.together.time(), self.together.side(), schedule);
+        if let Some(together) = self.joint() {
+            self.part(together.time(), together.side(), schedule);
         }
         self.apart[lane].restore(0, saved, schedule);
         self.gather();
@@ -120,6 +126,6 @@ impl Propagator<N> for OdeBlock<'_> {
             .iter()
             .filter(|_| self.has_parted)
             .map(Ode::evaluations);
-        self.together.evaluations() + apart.sum::<u64>()
+        self.together.as_ref().map_or(0, Ode::evaluations) + apart.sum::<u64>()
     }
 }

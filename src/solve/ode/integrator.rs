@@ -1,90 +1,84 @@
 //! Step control: how long each step is, whether it is kept, and when the stiff method takes over.
 //!
-//! Error is relative to each state's own size, so the units of a model do not matter and a population is followed
-//! accurately through a trough of 1e-13. Only the states are controlled, so sensitivities do not change the steps.
 //! Lanes share their steps, so each is at least as accurate as it would be alone.
 
-use super::scheme::{Interpolant, Scheme};
-use super::stages::{MOST_STAGES, Stages, Vector};
+use super::control::ErrorControl;
+use super::scheme::Interpolant;
+use super::schemes::Schemes;
+use super::signs::{Extent, Signs};
+use super::stages::{Stages, Vector};
+use super::surfaces::Surfaces;
+use super::switching::{Cut, Switching};
 use super::system::System;
-use super::{rodas, tsit5};
+use super::underflow::Underflow;
 use crate::solve::{Cause, Failure, Method};
 
-/// Below this share of its own peak, a state's error is absolute. Otherwise rounding could stall the solver.
-const FLOOR: f64 = 1e-8;
-/// How many steps may lie between two times that are asked for.
+/// How many steps may be tried between two times that are asked for.
 const MOST_STEPS: u32 = 500_000;
-/// How many steps in a row at the edge of stability, each a small share of the span, show a problem to be stiff.
-const STIFF_AFTER: u32 = 15;
+/// How many of those may be the shortest that time can tell apart.
+const MOST_FORCED: u32 = 100;
+/// The usual bounds on how a step's length follows from the last, and the usual margin below what its error allows.
+const MOST_GROWTH: f64 = 5.0;
+const LEAST_GROWTH: f64 = 0.2;
+const SAFETY: f64 = 0.9;
+/// A step this much too short for a stop is stretched to land on it.
+const STRETCH: f64 = 1.01;
+/// The first step, as a share of the quickest time scale at the start, and at least as a share of the span.
+const FIRST_STEP: f64 = 0.05;
+const LEAST_FIRST_STEP: f64 = 1e-9;
+/// The shortest step, in roundings of the time, and near time zero as a share of the span.
+const SHORTEST_ROUNDINGS: f64 = 8.0;
+const SHORTEST_SHARE: f64 = 1e-22;
+/// A time is negligible below this many tolerances of the time elapsed.
+const NEGLIGIBLE_TIME: f64 = 0.1;
+/// States are checked for running out once steps are shorter than this many negligible times.
+const RUNNING_OUT: f64 = 100.0;
+/// Peaks and growth rates change slowly beside the steps, and rounding seldom matters, so neither is checked each step.
+const STEPS_BETWEEN_REVIEWS: u32 = 4;
+const STEPS_BETWEEN_ROUNDING_CHECKS: u32 = 128;
+/// A plain step covers about 5 e-folds times the tolerance's fifth root. A state above this many is what holds it back.
+const LIMITING_EFOLDS: f64 = 1.5;
+/// Over more e-folds than this, a step's estimate understates its error in proportion.
+const ESTIMATED_EFOLDS: f64 = 2.0;
+/// A state has blown up above this size, or if at its peak it would grow this many e-folds in the span.
+const HUGE: f64 = 1e100;
+const EXPLOSIVE: f64 = 1e9;
+/// Switches are to blame for too many steps if they were crossed once in this many.
+const STEPS_IN_CHATTER: u32 = 100;
 
 pub struct Integrator<const N: usize> {
+    pub system: System<N>,
+    /// Outside a step, `end` and its rates are scaled by any integrating factor until [`Self::finish_step`].
     pub stages: Stages,
     /// The time at `stages.end`.
     pub time: f64,
-    pub stiff: bool,
-    last_step: f64,
-    next_step: f64,
-    span: f64,
-    method: Method,
-    scale: Scale<N>,
-    /// That of the method, and the stiff one, each built when it is first needed.
-    schemes: [Option<Box<dyn Scheme<N>>>; 2],
+    pub schemes: Schemes<N>,
+    pub(super) control: ErrorControl<N>,
+    pub(super) signs: Signs<N>,
+    underflow: Underflow,
+    pub(super) switching: Option<Switching<N>>,
     /// For the last step.
-    interpolant: Option<Interpolant>,
-    steps_at_edge: u32,
+    pub(super) interpolant: Option<Interpolant>,
+    pub(super) last_step: f64,
+    next_step: f64,
+    /// The time from which elapsed time is counted, which is one first step before the start.
+    origin: f64,
+    span: f64,
+    /// When the last review was, and how many steps have been kept in this run.
+    reviewed: f64,
+    steps: u32,
+    is_near_zero: bool,
+    /// Room for the end of a step in its own scale.
+    unscaled: Vector,
+    /// The rates just before a switch.
+    pub(super) rates_before: Vector,
 }
 
-struct Scale<const N: usize> {
-    tolerance: f64,
-    peaks: Vec<f64>,
-    /// For each lane, what rounding its largest state would hide.
-    roundings: [f64; N],
-    /// The reciprocal of each state's allowed error.
-    weights: Vec<f64>,
-}
-
-impl<const N: usize> Scale<N> {
-    /// The largest error, as a share of what is allowed, of a step between these solutions. NaN if any is NaN.
-    #[inline]
-    fn measure(&mut self, error: &[f64], begin: &[f64], end: &[f64]) -> f64 {
-        let mut worst = [0.0; N];
-        let mut total = [0.0; N];
-        let solutions = rows::<N>(begin).iter().zip(rows::<N>(end));
-        let scales = self
-            .weights
-            .as_chunks_mut::<N>()
-            .0
-            .iter_mut()
-            .zip(rows::<N>(&self.peaks));
-        for (((weights, &peaks), (&begin, &end)), &error) in
-            scales.zip(solutions).zip(rows::<N>(error))
-        {
-            let mut own = [0.0; N];
-            for lane in 0..N {
-                let size = larger(end[lane].abs(), begin[lane].abs()) + FLOOR * peaks[lane];
-                own[lane] = 1.0 / (self.tolerance * size + self.roundings[lane]);
-                let share = (error[lane] * own[lane]).abs();
-                (worst[lane], total[lane]) = (
-                    larger(worst[lane], share),
-                    total[lane] + (share + end[lane] * 0.0),
-                );
-            }
-            *weights = own;
-        }
-        let worst = worst.into_iter().fold(0.0, larger);
-        let total = total.into_iter().sum::<f64>();
-        if total.is_nan() { total } else { worst }
-    }
-}
-
-#[inline(always)]
-fn rows<const N: usize>(values: &[f64]) -> &[[f64; N]] {
-    values.as_chunks().0
-}
-
-#[inline(always)]
-fn larger(a: f64, b: f64) -> f64 {
-    if a < b { b } else { a }
+/// The steps tried on the way to one target, and how many of them were forced.
+#[derive(Default)]
+struct Effort {
+    tried: u32,
+    forced: u32,
 }
 
 /// error^(-3/16) within 7%, which is near enough to the fifth root. A number's bits are nearly its logarithm, and the
@@ -96,202 +90,358 @@ fn rough_growth(error: f64) -> f64 {
 }
 
 impl<const N: usize> Integrator<N> {
-    pub fn new(states: usize, size: usize, method: Method, tolerance: f64) -> Self {
-        let scale = Scale {
-            tolerance,
-            roundings: [0.0; N],
-            peaks: vec![0.0; N * states],
-            weights: vec![0.0; N * states],
-        };
+    /// `differenced` lists the states whose changes are observed.
+    pub fn new(surfaces: Surfaces, method: Method, tolerance: f64, differenced: &[usize]) -> Self {
+        let states = surfaces.equations.rates.len();
+        let size = surfaces.equations.passed().len();
         Self {
+            system: System::new(surfaces.equations.clone()),
             stages: Stages::new(N * size),
             time: 0.0,
-            stiff: false,
+            schemes: Schemes::new(method),
+            control: ErrorControl::new(states, size, tolerance, differenced),
+            signs: Signs::new(states, size),
+            underflow: Underflow::new(N * states),
+            switching: (!surfaces.gaps.is_empty()).then(|| Switching::new(surfaces)),
+            interpolant: None,
             last_step: 0.0,
             next_step: 0.0,
+            origin: 0.0,
             span: 0.0,
-            method,
-            scale,
-            schemes: [None, None],
-            interpolant: None,
-            steps_at_edge: 0,
+            reviewed: 0.0,
+            steps: 0,
+            is_near_zero: false,
+            unscaled: Vector::new(N * size),
+            rates_before: Vector::new(N * size),
         }
     }
 
-    /// Forgets the last run. `span` is roughly how long this one will be.
-    pub fn reset(&mut self, time: f64, span: f64) {
+    /// Forgets the last run. `values` are the next one's variables, and `span` is roughly how long it will be.
+    pub fn reset(&mut self, values: &[[f64; N]], time: f64, span: f64) {
+        self.system.values[..values.len()].copy_from_slice(values);
+        self.system.enter_regime(0);
+        self.system.factor.reset();
         self.time = time;
         self.span = span;
+        self.reviewed = time;
+        self.steps = 0;
+        self.last_step = f64::INFINITY;
         self.next_step = f64::INFINITY;
-        self.stiff = self.method == Method::Stiff;
-        self.steps_at_edge = 0;
-        self.scale.peaks.fill(0.0);
-        self.scale.roundings = [1e-290; N];
+        self.schemes.reset();
+        self.control.reset();
+        self.signs.reset();
+        self.underflow.reset();
+        if let Some(switching) = &mut self.switching {
+            switching.reset();
+        }
+    }
+
+    /// Has the next restart go on from this solution, at a time within the last step.
+    pub fn replace(&mut self, time: f64, solution: &[f64]) {
+        self.system.factor.turn_off();
+        self.underflow.reset();
+        self.stages.end.copy_from_slice(solution);
+        self.time = time;
     }
 
     /// Starts from `stages.end`, which may have jumped, as may the rates.
-    pub fn restart(&mut self, system: &mut System<N>) -> Result<(), Failure> {
-        let Stages {
-            end,
-            rates: [.., rate],
-            ..
-        } = &mut self.stages;
-        system.rates(self.time, end, rate);
-        let states = || end.iter().zip(rate.iter()).take(N * system.states);
-        if let Some(state) = states().position(|(y, rate)| !(y + rate).is_finite()) {
-            return Err(Failure {
-                time: self.time,
-                state: state / N,
-                cause: Cause::Undefined,
-            });
+    pub fn restart(&mut self) -> Result<(), Failure> {
+        if self.underflow.is_shifted() {
+            self.underflow
+                .rescale(&mut self.system, &mut self.stages.end);
         }
+        if let Some(switching) = &mut self.switching {
+            switching.settle(&mut self.system, self.time, &self.stages.end);
+        }
+        self.evaluate_rates()?;
         if self.next_step.is_infinite() {
-            let quickest = states()
-                .filter(|(y, _)| **y != 0.0)
-                .map(|(y, rate)| (y / rate).abs())
+            let time_scales = self.states().map(|(value, rate)| (value / rate).abs());
+            let quickest = time_scales
+                .filter(|&scale| scale > 0.0)
                 .fold(self.span, f64::min);
-            self.next_step = (0.05 * quickest).max(1e-9 * self.span);
+            self.next_step = (FIRST_STEP * quickest).max(LEAST_FIRST_STEP * self.span);
+            self.origin = self.time - self.next_step;
         }
-        self.note_peaks();
+        self.signs.note(&self.stages.end, &self.control.peaks);
+        self.control.review(&self.stages.end, &self.signs.signs);
+        self.is_near_zero = false;
         Ok(())
     }
 
-    fn note_peaks(&mut self) {
-        let mut largest = [0.0; N];
-        for (peaks, &end) in self
-            .scale
-            .peaks
-            .as_chunks_mut::<N>()
-            .0
-            .iter_mut()
-            .zip(rows::<N>(&self.stages.end))
-        {
-            *peaks = std::array::from_fn(|lane| larger(peaks[lane], end[lane].abs()));
-            largest = std::array::from_fn(|lane| larger(largest[lane], peaks[lane]));
+    /// Each state's value and rate.
+    fn states(&self) -> impl Iterator<Item = (f64, f64)> {
+        let values = self.stages.end[..N * self.system.states].iter().copied();
+        values.zip(self.stages.end_rates().iter().copied())
+    }
+
+    pub(super) fn evaluate_rates(&mut self) -> Result<(), Failure> {
+        let (end, rates) = self.stages.end_and_rates();
+        self.system.rates(self.time, 0.0, end, rates);
+        let undefined = self
+            .states()
+            .position(|(value, rate)| !(value + rate).is_finite());
+        undefined.map_or(
+            Ok(()),
+            |place| Err(self.failure_of(place, Cause::Undefined)),
+        )
+    }
+
+    /// Gives the end of the last step its own scale, after which that step can no longer be interpolated.
+    #[inline]
+    pub fn finish_step(&mut self) {
+        if self.system.factor.is_on() {
+            let (end, rates) = self.stages.end_and_rates();
+            self.system.factor.finish(self.last_step, end, rates);
+            self.is_near_zero = self.signs.any_near_zero(end);
         }
-        self.scale.roundings = largest.map(|peak| peak * f64::EPSILON * 1e-2 + 1e-290);
     }
 
     /// Steps until `target` is reached or passed, and never past `limit`.
-    pub fn advance(
-        &mut self,
-        system: &mut System<N>,
-        target: f64,
-        limit: f64,
-    ) -> Result<(), Failure> {
-        let mut steps = 0;
-        let mut forced = 0_u32;
+    #[inline]
+    pub fn advance(&mut self, target: f64, limit: f64) -> Result<(), Failure> {
+        let mut effort = Effort::default();
         while self.time < target {
-            let limit = if self.scheme(system).0.interpolant().is_none() {
-                target.min(limit)
-            } else {
-                limit
-            };
-            // A step this short is kept whatever its error, to get across a kink or away from an exact zero.
-            // It grows as more are needed, since rounding can make a switch flicker for a while.
-            let shortest = (8.0 * f64::EPSILON * self.time.abs()).max(1e-22 * self.span)
-                * f64::from(1 << (forced / 4).min(16));
-            self.stages.roll();
-            let mut most_growth = 5.0;
-            let (step, lands) = loop {
-                let wanted = self.next_step.max(shortest);
-                let lands = wanted * 1.01 >= limit - self.time;
-                let step = if lands { limit - self.time } else { wanted };
-                let error = self.attempt(system, step);
-                let kept = error <= 1.0 || (wanted == shortest && !error.is_nan());
-                let growth = if error.is_nan() {
-                    0.2
-                } else {
-                    (0.9 * rough_growth(error)).clamp(0.2, most_growth)
-                };
-                self.next_step = if kept && lands && growth > 1.0 {
-                    wanted.max(step * growth)
-                } else {
-                    step * growth
-                };
-                steps += 1;
-                forced += u32::from(wanted == shortest);
-                if forced > 100 || steps > MOST_STEPS {
-                    return Err(self.failure(forced > 100));
-                } else if kept {
-                    break (step, lands);
-                }
-                most_growth = 1.0;
-            };
-            self.last_step = step;
-            self.time = if lands { limit } else { self.time + step };
-            self.note_peaks();
-            if self.steps_at_edge >= STIFF_AFTER && self.time < target {
-                self.stiff = true;
-            } else if !self.stiff && self.method == Method::Auto && step < 1e-3 * self.span {
-                let at_edge = tsit5::is_at_stability_edge(&self.stages, step, &self.scale.weights);
-                self.steps_at_edge = if at_edge {
-                    self.steps_at_edge + 2
-                } else {
-                    self.steps_at_edge.saturating_sub(1)
-                };
+            let was_scaled = self.system.factor.is_on();
+            self.finish_step();
+            if self.is_near_zero || self.underflow.is_shifted() {
+                self.rescale()?;
             }
+            if self.switching.is_some() && self.cross_surface(limit)? {
+                continue;
+            }
+            if self.last_step < RUNNING_OUT * self.negligible_time() && self.run_out(limit)? {
+                continue;
+            }
+            self.steps = self.steps.wrapping_add(1);
+            if was_scaled || self.steps.is_multiple_of(STEPS_BETWEEN_REVIEWS) {
+                self.review();
+            }
+            self.step(target, limit, &mut effort)?;
+            let is_short_of_target = self.time < target;
+            self.schemes.note_step(
+                &self.stages,
+                self.last_step,
+                self.span,
+                &self.control,
+                is_short_of_target,
+            );
         }
         Ok(())
     }
 
+    fn rescale(&mut self) -> Result<(), Failure> {
+        if self
+            .underflow
+            .rescale(&mut self.system, &mut self.stages.end)
+        {
+            self.restart()?;
+        }
+        Ok(())
+    }
+
+    fn review(&mut self) {
+        let (end, rates) = self.stages.end_and_rates();
+        if self.control.is_rounding || self.steps.is_multiple_of(STEPS_BETWEEN_ROUNDING_CHECKS) {
+            let step = self.next_step.min(self.span);
+            self.control
+                .allow_for_rounding(&mut self.system, end, self.time, step);
+        }
+        self.control.review(end, &self.signs.signs);
+        let elapsed = self.time - std::mem::replace(&mut self.reviewed, self.time);
+        let least_growth =
+            LIMITING_EFOLDS / (rough_growth(self.control.tolerance) * self.next_step);
+        self.system
+            .factor
+            .turn_on(end, rates, elapsed, least_growth);
+        self.next_step = self.next_step.min(self.system.factor.longest_step());
+    }
+
+    /// A time too short to matter.
     #[inline]
-    fn scheme(&mut self, system: &System<N>) -> (&mut dyn Scheme<N>, &mut Stages) {
-        let method = if self.stiff {
-            Method::Stiff
+    pub(super) fn negligible_time(&self) -> f64 {
+        let negligible = NEGLIGIBLE_TIME * self.control.tolerance * (self.time - self.origin);
+        negligible.max(self.shortest_step())
+    }
+
+    #[inline]
+    fn shortest_step(&self) -> f64 {
+        (SHORTEST_ROUNDINGS * f64::EPSILON * self.time.abs()).max(SHORTEST_SHARE * self.span)
+    }
+
+    /// How near a switch must be for one step of Euler's method to reach it, if its approach is straight for so long.
+    pub(super) fn switch_reach(&self, straight_for: f64) -> f64 {
+        let step = self.next_step.min(self.span);
+        (self.control.loose_tolerance * step.min(straight_for))
+            .max(self.negligible_time().min(step))
+    }
+
+    /// Takes one step, as long as its error, the switches and the states' signs allow.
+    #[inline]
+    fn step(&mut self, target: f64, limit: f64, effort: &mut Effort) -> Result<(), Failure> {
+        self.interpolant = self.schemes.choose(&mut self.system).interpolant();
+        let mut stop = if self.interpolant.is_some() {
+            limit
         } else {
-            self.method
+            target
         };
-        (
-            self.schemes[usize::from(self.stiff)]
-                .get_or_insert_with(|| match method {
-                    Method::Stiff => Box::new(rodas::Rodas::new(system)),
-                    _ => Box::new(tsit5::Tsit5::new(system)),
-                })
-                .as_mut(),
-            &mut self.stages,
-        )
+        // A step this short is kept whatever its error, to get across a kink. It grows as more are needed, since
+        // rounding can make a switch flicker for a while.
+        let shortest = self.shortest_step() * f64::from(1 << (effort.forced / 4).min(16));
+        let onset = self.control.loose_tolerance * (target - self.time);
+        let mut most_growth = MOST_GROWTH;
+        self.stages.roll();
+        loop {
+            let wanted = self.next_step.max(shortest);
+            let lands = wanted * STRETCH >= stop - self.time;
+            let step = if lands { stop - self.time } else { wanted };
+            let is_forced = wanted == shortest;
+            effort.tried += 1;
+            effort.forced += u32::from(is_forced);
+            let error = self.attempt(step, step <= onset);
+            if effort.forced > MOST_FORCED || effort.tried > MOST_STEPS {
+                return Err(self.failure(effort.forced > MOST_FORCED));
+            }
+            let growth = if error.is_nan() {
+                LEAST_GROWTH
+            } else {
+                (SAFETY * rough_growth(error)).clamp(LEAST_GROWTH, most_growth)
+            };
+            let is_accurate = error <= 1.0 || (is_forced && !error.is_nan());
+            if !is_accurate {
+                self.next_step = step * growth;
+                most_growth = 1.0;
+                continue;
+            }
+            match self.obstacle(step, is_forced, step <= onset) {
+                Some(Cut::At {
+                    share,
+                    straight_for,
+                }) => {
+                    let short_of_it = (share * step - 0.5 * self.switch_reach(straight_for))
+                        .max(0.5 * share * step);
+                    stop = self.time + short_of_it.max(0.5 * self.negligible_time());
+                }
+                Some(Cut::Unresolved(share)) => {
+                    self.next_step = share * step;
+                    most_growth = 1.0;
+                }
+                None => {
+                    let was_cut = lands && growth >= 1.0;
+                    self.next_step = (step * growth).max(if was_cut { wanted } else { 0.0 });
+                    self.last_step = step;
+                    self.time = if lands { stop } else { self.time + step };
+                    if let Some(switching) = &mut self.switching {
+                        switching.keep_step();
+                    }
+                    return Ok(());
+                }
+            }
+        }
     }
 
     /// Tries one step from `stages.begin`, and returns its error as a share of what is allowed.
     #[inline]
-    fn attempt(&mut self, system: &mut System<N>, step: f64) -> f64 {
-        let time = self.time;
-        let (scheme, stages) = self.scheme(system);
-        scheme.attempt(system, stages, time, step);
-        self.interpolant = scheme.interpolant();
-        self.scale
-            .measure(&self.stages.error, &self.stages.begin, &self.stages.end)
+    fn attempt(&mut self, step: f64, may_be_onset: bool) -> f64 {
+        let scheme = self.schemes.choose(&mut self.system);
+        scheme.attempt(&mut self.system, &mut self.stages, self.time, step);
+        let mut error = self.measure(step);
+        if may_be_onset && error > 1.0 {
+            self.unscale_end(step);
+            self.control.forgive_onsets(
+                &mut self.system,
+                &mut self.stages,
+                &self.unscaled,
+                self.time,
+                step,
+            );
+            error = self.measure(step);
+        }
+        error
+    }
+
+    #[inline]
+    fn measure(&mut self, step: f64) -> f64 {
+        let factor = &self.system.factor;
+        let error = self.control.measure(&self.stages, factor);
+        if factor.is_on() {
+            error * (factor.fastest() * step / ESTIMATED_EFOLDS).max(1.0)
+        } else {
+            error
+        }
+    }
+
+    fn unscale_end(&mut self, step: f64) {
+        self.unscaled.copy_from_slice(&self.stages.end);
+        self.system.factor.unscale(step, &mut self.unscaled);
+    }
+
+    /// Whether an accurate step has passed a switch, or taken a state where it cannot go.
+    #[inline]
+    fn obstacle(&mut self, step: f64, is_forced: bool, may_be_onset: bool) -> Option<Cut> {
+        self.is_near_zero = self.signs.any_near_zero(&self.stages.end);
+        if self.switching.is_none() && !self.is_near_zero {
+            return None;
+        }
+        let is_negligible = is_forced || step <= self.negligible_time();
+        self.unscale_end(step);
+        if let Some(switching) = &mut self.switching {
+            let cut = switching.judge(&self.system, self.time, step, &self.unscaled);
+            if cut.is_some() {
+                return cut.filter(|_| !is_negligible);
+            }
+        }
+        let extent = Extent {
+            time: self.time,
+            step,
+            is_negligible,
+            may_be_onset,
+        };
+        let share = self
+            .signs
+            .judge(&mut self.system, &mut self.stages, &self.control, extent);
+        share.map(Cut::Unresolved)
     }
 
     /// Blames the state that was changing fastest for its size when the solver gave up.
-    fn failure(&self, stalled: bool) -> Failure {
+    fn failure(&self, has_stalled: bool) -> Failure {
         let Stages {
             begin,
             rates,
             error,
             ..
         } = &self.stages;
-        let states = 0..self.scale.peaks.len();
-        let speed = |&state: &usize| {
-            (rates[0][state] / (begin[state].abs() + FLOOR * self.scale.peaks[state] + 1e-290))
-                .abs()
+        let peaks = &self.control.peaks;
+        let speed = |place: usize| {
+            let size = begin[place].abs() + self.control.tolerance * peaks[place];
+            let speed = (rates[0][place] / (size + f64::MIN_POSITIVE)).abs();
+            self.system.factor.growth_of(place).map_or(speed, f64::abs)
         };
-        let state = states
-            .clone()
-            .max_by(|a, b| speed(a).total_cmp(&speed(b)))
+        let places = || 0..N * self.system.states;
+        let fastest = places()
+            .max_by(|&a, &b| speed(a).total_cmp(&speed(b)))
             .unwrap_or(0);
-        let at_peak = begin[state].abs() >= self.scale.peaks[state];
-        let (state, cause) = match states.into_iter().find(|&state| error[state].is_nan()) {
-            _ if !stalled => (state, Cause::TooManySteps),
-            _ if begin[state].abs() > 1e100 || (at_peak && speed(&state) * self.span > 1e9) => {
-                (state, Cause::BlewUp)
-            }
-            undefined => (undefined.unwrap_or(state), Cause::Undefined),
-        };
+        let size = begin[fastest].abs();
+        let crossings = self
+            .switching
+            .as_ref()
+            .map_or(0, |switching| switching.crossings);
+        if crossings > self.steps / STEPS_IN_CHATTER && crossings > MOST_FORCED {
+            self.failure_of(fastest, Cause::Chatters)
+        } else if !has_stalled {
+            self.failure_of(fastest, Cause::TooManySteps)
+        } else if size > HUGE || (size >= peaks[fastest] && speed(fastest) * self.span > EXPLOSIVE)
+        {
+            self.failure_of(fastest, Cause::BlewUp)
+        } else {
+            let undefined = places().find(|&place| error[place].is_nan());
+            self.failure_of(undefined.unwrap_or(fastest), Cause::Undefined)
+        }
+    }
+
+    fn failure_of(&self, place: usize, cause: Cause) -> Failure {
         Failure {
             time: self.time,
-            state: state / N,
+            state: place / N,
             cause,
         }
     }
@@ -299,20 +449,18 @@ impl<const N: usize> Integrator<N> {
     /// The solution at a time within the last step.
     #[inline]
     pub fn solution_at(&self, time: f64, out: &mut Vector) {
+        let offset = self.last_step - (self.time - time);
         match self.interpolant.filter(|_| time < self.time) {
-            Some(interpolate) => interpolate(
-                &self.stages,
-                self.last_step,
-                1.0 - (self.time - time) / self.last_step,
-                out,
-            ),
+            Some(interpolate) => {
+                interpolate(&self.stages, self.last_step, offset / self.last_step, out);
+                self.signs.clamp(out, &self.control.weights);
+            }
             None => out.combine(Some(&self.stages.end), 0.0, [], &self.stages.rates),
         }
-    }
-
-    /// The rates at `stages.end`.
-    pub fn rates(&self) -> &[f64] {
-        &self.stages.rates[MOST_STAGES - 1]
+        self.system.factor.unscale(offset, out);
+        if self.underflow.is_shifted() {
+            self.underflow.unshift(out);
+        }
     }
 }
 
@@ -325,19 +473,18 @@ mod tests {
     fn errors(method: Method, count: u32, time_slip: f64) -> [f64; 2] {
         let model = Model::parse("x' = -x^2*cos(t); x(0) = 1").unwrap();
         let exact = |time: f64| 1.0 / (1.0 + libm::sin(time));
-        let mut system = System::<1>::new(&model, &mut model.graph.clone(), &[]);
-        let mut solver = Integrator::new(1, 1, method, 1e-13);
-        system.fix(&[]);
-        solver.reset(0.0, 2.0);
+        let mut solver = Integrator::<1>::new(Surfaces::new(&model, &[]), method, 1e-13, &[]);
+        solver.reset(&[], 0.0, 2.0);
         solver.stages.end[0] = 1.0;
-        solver.restart(&mut system).unwrap();
+        solver.restart().unwrap();
         solver.last_step = 2.0 / f64::from(count);
         for done in 0..count {
             solver.stages.roll();
             solver.time = (f64::from(done) + time_slip) * solver.last_step;
-            solver.attempt(&mut system, solver.last_step);
+            solver.attempt(solver.last_step, false);
         }
         solver.time = 2.0;
+        solver.interpolant = solver.schemes.choose(&mut solver.system).interpolant();
         [2.0, 2.0 - solver.last_step * 2.0 / 3.0].map(|time| {
             let mut out = Vector::new(1);
             solver.solution_at(time, &mut out);

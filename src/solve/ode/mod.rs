@@ -2,13 +2,24 @@
 
 mod adaptive;
 mod block;
+mod control;
+mod crossings;
 mod elimination;
+mod equations;
+mod factor;
+mod hermite;
 mod integrator;
+mod moving;
 mod rodas;
 mod scheme;
+mod schemes;
+mod signs;
 mod stages;
+mod surfaces;
+mod switching;
 mod system;
 pub mod tsit5;
+mod underflow;
 
 pub use adaptive::Ode;
 pub use block::OdeBlock;

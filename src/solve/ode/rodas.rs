@@ -8,12 +8,13 @@
 //! Every block of sensitivities has the states' own Jacobian, so one factorisation serves all.
 
 use super::elimination::Factors;
+use super::equations::Equations;
 use super::scheme::Scheme;
 use super::stages::{Stages, Vector};
 use super::system::System;
 use crate::kernel::Kernel;
 use crate::model::{Graph, Node, Signature, Variable};
-use crate::solve::with_sensitivities;
+use std::ops::Range;
 
 const GAMMA: f64 = 0.21193756319429014;
 const TIMES: [f64; 8] = [
@@ -97,51 +98,68 @@ pub struct Rodas<const N: usize> {
     coupling: Option<Kernel<N>>,
     /// Where the extra live variables begin, after the clock's.
     extras: usize,
-    /// The run variables that the kernels were last given.
+    /// Where the integrating factor's growth rates begin, which end the live variables.
+    growths: usize,
+    /// The fixed variables that the kernels were last given.
     fixed: Option<Vec<[f64; N]>>,
     increments: [Vector; 8],
     drifts: [Vector; 1],
     right_side: Vector,
 }
 
-/// The nodes of `count` numbers that a kernel is given besides the model's own.
-fn extras(graph: &mut Graph, count: usize) -> (Vec<Variable>, Vec<Node>) {
-    (0..count)
+/// The nodes of some numbers that a kernel is given besides the model's own.
+fn extras(graph: &mut Graph, indices: Range<usize>) -> (Vec<Variable>, Vec<Node>) {
+    indices
         .map(Variable::Auxiliary)
         .map(|variable| (variable, graph.variable(variable)))
         .unzip()
 }
 
 impl<const N: usize> Rodas<N> {
-    pub fn new(
-        System {
-            model,
-            directions,
-            states,
+    /// With `has_factor`, it linearises the equations as they are when an integrating factor scales them.
+    pub fn new(mut equations: Equations, has_factor: bool) -> Self {
+        let states = equations.rates.len();
+        let rates = equations.with_sensitivities(&equations.rates.clone());
+        let passed = equations.passed();
+        let Equations {
+            mut graph,
+            fixed,
+            clock,
             ..
-        }: &System<N>,
-    ) -> Self {
-        let mut graph = model.graph.clone();
-        let states = *states;
-        let rates = with_sensitivities(&mut graph, &model.rates(), states, directions);
-        let passed: Vec<_> = (0..rates.len()).map(Variable::State).collect();
-        let (variables, nodes) = extras(&mut graph, states.max(model.inputs.len()));
-        let live = [model.clock_variables(), variables].concat();
+        } = equations;
+        let count = states.max(clock.len());
+        let factors = if has_factor { states } else { 0 };
+        let (variables, mut nodes) = extras(&mut graph, fixed.len()..fixed.len() + count + factors);
+        let mut growths = nodes.split_off(count);
+        growths.resize(states, graph.constant(0.0));
+        let live = [&clock[..], &variables].concat();
         let signature = Signature {
             passed: &passed,
-            fixed: &model.run_variables(),
+            fixed: &fixed,
             live: &live,
         };
 
-        let drifts = graph.tangents(&rates, |graph, variable| match variable {
+        let mut drifts = graph.tangents(&rates, |graph, variable| match variable {
+            Variable::Time => Some(graph.constant(1.0)),
             Variable::Input(index) => Some(nodes[index]),
-            _ => (variable == Variable::Time).then(|| graph.constant(1.0)),
+            Variable::State(index) => {
+                let state = graph.variable(variable);
+                Some(graph.multiply(growths[index % states], state))
+            }
+            _ => None,
         });
+        for ((drift, &rate), &growth) in drifts.iter_mut().zip(&rates).zip(growths.iter().cycle()) {
+            let absorbed = graph.multiply(growth, rate);
+            *drift = graph.subtract(*drift, absorbed);
+        }
         let couplings = graph.tangents(&rates[states..], |_, variable| match variable {
             Variable::State(index) if index < states => Some(nodes[index]),
             _ => None,
         });
-        let jacobian = graph.jacobian(&rates[..states], &passed[..states]);
+        let mut jacobian = graph.jacobian(&rates[..states], &passed[..states]);
+        for (diagonal, &growth) in jacobian.iter_mut().step_by(states + 1).zip(&growths) {
+            *diagonal = graph.subtract(*diagonal, growth);
+        }
         let mut factors = Factors::new(&mut graph, nodes[0], &jacobian);
         let entries: Vec<_> = factors.entries_mut().map(|entry| *entry).collect();
         let unless_zero = |outputs: &[Node]| {
@@ -155,7 +173,8 @@ impl<const N: usize> Rodas<N> {
             solve: Self::solver(factors, &passed[..states]),
             drift: unless_zero(&drifts),
             coupling: unless_zero(&couplings),
-            extras: model.clock_variables().len(),
+            extras: clock.len(),
+            growths: clock.len() + count,
             fixed: None,
             increments: std::array::from_fn(|_| Vector::new(N * rates.len())),
             drifts: [Vector::new(N * rates.len())],
@@ -166,7 +185,7 @@ impl<const N: usize> Rodas<N> {
     /// From a right-hand side to the solution, with the factors' entries as live variables.
     fn solver(mut factors: Factors, passed: &[Variable]) -> Kernel<N> {
         let mut graph = Graph::default();
-        let (live, nodes) = extras(&mut graph, factors.entries_mut().count());
+        let (live, nodes) = extras(&mut graph, 0..factors.entries_mut().count());
         factors
             .entries_mut()
             .zip(nodes)
@@ -202,7 +221,12 @@ impl<const N: usize> Rodas<N> {
             if is_new {
                 kernel.fix(&system.values);
             }
-            system.clock.write(system.held_inside(time), kernel.live());
+            system.write_clock(time, kernel);
+            let growths = kernel.live()[self.growths..].as_flattened_mut();
+            growths.fill(0.0);
+            for &(place, growth) in system.factor.scaled() {
+                growths[place] = growth;
+            }
         }
         self.factorise.live()[self.extras] = [1.0 / (GAMMA * step); N];
         self.factorise
@@ -274,7 +298,7 @@ impl<const N: usize> Scheme<N> for Rodas<N> {
         macro_rules! stage {
             ($index:literal, $point:ident = $base:ident + $weights:expr, from $first:literal, $couplings:expr) => {
                 $point.combine(Some($base), 1.0, $weights, &self.increments[$first..]);
-                system.rates(time + TIMES[$index] * step, $point, rate);
+                system.rates(time, TIMES[$index] * step, $point, rate);
                 self.right_side
                     .combine(Some(rate), reciprocal, $couplings, &self.increments);
                 self.solve_stage($index, N * system.states, begin, step, error);
@@ -288,7 +312,7 @@ impl<const N: usize> Scheme<N> for Rodas<N> {
         stage!(6, end = scratch + [1.0], from 5, C7);
         stage!(7, scratch = end + [1.0], from 6, C8);
         end.combine(Some(scratch), 1.0, [1.0], &self.increments[7..]);
-        system.rates(time + step, end, rate);
+        system.rates(time, step, end, rate);
         std::mem::swap(error, &mut self.increments[7]);
     }
 }

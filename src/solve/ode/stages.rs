@@ -71,6 +71,14 @@ impl Stages {
         }
     }
 
+    pub fn end_rates(&self) -> &Vector {
+        &self.rates[MOST_STAGES - 1]
+    }
+
+    pub fn end_and_rates(&mut self) -> (&mut Vector, &mut Vector) {
+        (&mut self.end, &mut self.rates[MOST_STAGES - 1])
+    }
+
     /// Makes the end of the last step the beginning of the next.
     pub fn roll(&mut self) {
         std::mem::swap(&mut self.begin, &mut self.end);

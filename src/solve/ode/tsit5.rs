@@ -77,12 +77,6 @@ const STABILITY_EDGE: f64 = 3.0;
 
 pub(super) struct Tsit5;
 
-impl Tsit5 {
-    pub fn new<const N: usize>(_: &System<N>) -> Self {
-        Self
-    }
-}
-
 impl<const N: usize> Scheme<N> for Tsit5 {
     fn attempt(&mut self, system: &mut System<N>, stages: &mut Stages, time: f64, step: f64) {
         let Stages {
@@ -95,7 +89,7 @@ impl<const N: usize> Scheme<N> for Tsit5 {
         macro_rules! stage {
             ($index:literal, $weights:expr) => {
                 scratch.combine(Some(begin), step, $weights, rates);
-                system.rates(time + C[$index - 1] * step, scratch, &mut rates[$index]);
+                system.rates(time, C[$index - 1] * step, scratch, &mut rates[$index]);
             };
         }
         stage!(1, A2);
@@ -104,7 +98,7 @@ impl<const N: usize> Scheme<N> for Tsit5 {
         stage!(4, A5);
         stage!(5, A6);
         end.combine(Some(begin), step, B, rates);
-        system.rates(time + step, end, &mut rates[6]);
+        system.rates(time, step, end, &mut rates[6]);
         error.combine(None, step, ERROR, rates);
     }
 

@@ -1,0 +1,157 @@
+//! An integrating factor, with which a step can cover many e-folds of a state that grows or decays steadily.
+//!
+//! Over one step, such a state is written as `z*exp(growth*offset)`, and the scheme follows `z`, which hardly changes
+//! (Lawson, 1967, SIAM Journal on Numerical Analysis 4, 372-380). The state's sensitivities are scaled alike. Any growth
+//! rate gives the right answer within the tolerance, so the choice made here only decides the cost.
+
+use crate::kernel::Kernel;
+use crate::math::elementary::exp;
+
+/// A growth rate is steady if it changed by less than this share of itself since the last review.
+const STEADY_CHANGE: f64 = 0.25;
+/// How many e-folds a state must have covered steadily. Shorter stretches would not repay the exponentials.
+const LEAST_EFOLDS: f64 = 3.0;
+/// The most e-folds in one step, which keeps every stage far from overflow and underflow.
+const MOST_EFOLDS: f64 = 100.0;
+
+pub struct IntegratingFactor {
+    /// The places in a solution that are scaled in this step, each with its growth rate.
+    scaled: Vec<(usize, f64)>,
+    /// For each place, the growth rate at the last review and the e-folds that it has been steady for.
+    trends: Vec<(f64, f64)>,
+    /// The solution in its own scale, and the factors that gave it.
+    unscaled: Vec<f64>,
+    factors: Vec<f64>,
+}
+
+impl IntegratingFactor {
+    /// For solutions of `size` numbers, of which the first `width` are states.
+    pub fn new(width: usize, size: usize) -> Self {
+        Self {
+            scaled: Vec::new(),
+            trends: vec![(0.0, 0.0); width],
+            unscaled: vec![0.0; size],
+            factors: vec![0.0; width],
+        }
+    }
+
+    pub fn reset(&mut self) {
+        self.scaled.clear();
+        self.trends.fill((0.0, 0.0));
+    }
+
+    #[inline]
+    pub fn is_on(&self) -> bool {
+        !self.scaled.is_empty()
+    }
+
+    pub fn turn_off(&mut self) {
+        self.scaled.clear();
+    }
+
+    pub fn scaled(&self) -> &[(usize, f64)] {
+        &self.scaled
+    }
+
+    /// The growth rate that a state is scaled by, if it is.
+    #[inline]
+    pub fn growth_of(&self, place: usize) -> Option<f64> {
+        let found = self.scaled.iter().find(|&&(other, _)| other == place);
+        found.map(|&(_, growth)| growth)
+    }
+
+    /// The largest growth rate in use, of either sign.
+    pub fn fastest(&self) -> f64 {
+        let rates = self.scaled.iter().map(|(_, growth)| growth.abs());
+        rates.fold(0.0, f64::max)
+    }
+
+    pub fn longest_step(&self) -> f64 {
+        MOST_EFOLDS / self.fastest()
+    }
+
+    /// Chooses what the next step scales, among states that change faster than `least_growth`, and scales their `rates`.
+    pub fn turn_on(
+        &mut self,
+        solution: &[f64],
+        rates: &mut [f64],
+        elapsed: f64,
+        least_growth: f64,
+    ) {
+        for (place, (last, efolds)) in self.trends.iter_mut().enumerate() {
+            let growth = rates[place] / solution[place];
+            let is_steady = (growth - *last).abs() < STEADY_CHANGE * growth.abs();
+            *efolds = if is_steady {
+                *efolds + growth.abs() * elapsed
+            } else {
+                0.0
+            };
+            *last = growth;
+            if *efolds > LEAST_EFOLDS && growth.abs() > least_growth {
+                self.scaled.push((place, growth));
+            }
+        }
+        for &(place, growth) in &self.scaled {
+            for at in self.with_sensitivities(place) {
+                rates[at] -= growth * solution[at];
+            }
+        }
+    }
+
+    /// Gives the solution at the end of a step, and its rates, their own scale again.
+    pub fn finish(&mut self, step: f64, solution: &mut [f64], rates: &mut [f64]) {
+        for &(place, growth) in &self.scaled {
+            let factor = exp(growth * step);
+            for at in self.with_sensitivities(place) {
+                solution[at] *= factor;
+                rates[at] = factor * rates[at] + growth * solution[at];
+            }
+        }
+        self.turn_off();
+    }
+
+    /// Gives a solution at `offset` into the step its own scale.
+    #[inline]
+    pub fn unscale(&self, offset: f64, solution: &mut [f64]) {
+        for &(place, growth) in &self.scaled {
+            let factor = exp(growth * offset);
+            for at in self.with_sensitivities(place) {
+                solution[at] *= factor;
+            }
+        }
+    }
+
+    /// The rates of a scaled solution, given the kernel of the model's own.
+    #[inline(never)]
+    pub fn rates<const N: usize>(
+        &mut self,
+        kernel: &mut Kernel<N>,
+        offset: f64,
+        solution: &[f64],
+        out: &mut [f64],
+    ) {
+        let size = self.unscaled.len();
+        self.unscaled.copy_from_slice(&solution[..size]);
+        for &(place, growth) in &self.scaled {
+            self.factors[place] = exp(growth * offset);
+            for at in self.with_sensitivities(place) {
+                self.unscaled[at] *= self.factors[place];
+            }
+        }
+        kernel.call_flat(&self.unscaled, out);
+        for &(place, growth) in &self.scaled {
+            let reciprocal = 1.0 / self.factors[place];
+            for at in self.with_sensitivities(place) {
+                out[at] = out[at] * reciprocal - growth * solution[at];
+            }
+        }
+    }
+
+    #[inline]
+    fn with_sensitivities(&self, place: usize) -> impl Iterator<Item = usize> + use<> {
+        let width = self.trends.len();
+        let size = self.unscaled.len();
+        let next = move |&at: &usize| Some(at + width).filter(|&at| at < size);
+        std::iter::successors(Some(place), next)
+    }
+}
