@@ -2,6 +2,9 @@
 
 use super::{Decimal, dates};
 
+/// In bytes. The largest float has 309 digits, so a longer cell is text.
+const LONGEST_VALUE: usize = 400;
+
 /// Codes that never stand for a measurement, in any letter case.
 const MISSING: &[&str] = &[
     "na", "n/a", "n.a.", "nan", "-nan", "<na>", "nat", "null", "none", "nil", "missing", "\\n",
@@ -23,7 +26,7 @@ impl Kind {
     pub fn of(cell: &str) -> Self {
         if is_missing(cell) {
             Self::Missing
-        } else if cell.len() > 400 || !cell.contains(char::is_numeric) {
+        } else if cell.len() > LONGEST_VALUE || !cell.contains(char::is_numeric) {
             Self::Text
         } else if number(cell, Decimal::Point)
             .or_else(|| number(cell, Decimal::Comma))

@@ -5,6 +5,10 @@ use chrono::format::{Parsed, StrftimeItems, parse_and_remainder};
 use chrono::{DateTime, Datelike, Timelike, Weekday};
 
 pub const DAY: f64 = 86_400.0;
+/// In bytes: from `1/2/24` to a weekday and a month in full, with a time and its offset.
+const DATE_LENGTHS: std::ops::Range<usize> = 6..50;
+/// No stopwatch shows so many, and their seconds would lose their fractions.
+const TOO_MANY_HOURS: f64 = 1e9;
 
 /// A way of writing a date, and the order that it implies if another order could look the same.
 #[derive(Clone, Copy)]
@@ -69,7 +73,7 @@ fn parse_start<'a>(format: &str, text: &'a str) -> Option<(Parsed, &'a str)> {
 }
 
 pub fn is_date(cell: &str) -> bool {
-    (6..50).contains(&cell.len()) && FORMATS.iter().any(|format| format.seconds(cell).is_some())
+    DATE_LENGTHS.contains(&cell.len()) && FORMATS.iter().any(|format| format.seconds(cell).is_some())
 }
 
 /// Seconds from midnight UTC, for a clock time that may end in an offset.
@@ -107,7 +111,7 @@ pub fn clock(cell: &str) -> Option<f64> {
         "pm" if hours <= 12.0 => hours % 12.0 + 12.0,
         _ => return None,
     };
-    (hours < 1e9 && minutes < 60.0 && seconds < 61.0)
+    (hours < TOO_MANY_HOURS && minutes < 60.0 && seconds < 61.0)
         .then_some(hours * 3600.0 + minutes * 60.0 + seconds)
 }
 

@@ -17,7 +17,13 @@ const DELIMITERS: [(char, &str); 5] = [
     ('|', "bars"),
     (' ', "spaces"),
 ];
+/// In bytes. No table within the limit on columns has a longer one.
 const LONGEST_LINE: usize = 1_000_000;
+/// The delimiter is chosen on this many lines past the longest preamble, and this many bytes of each, to keep it quick.
+const SAMPLED_LINES: usize = 100;
+const SAMPLED_BYTES: usize = 4000;
+/// A delimiter that also gives the data a header wins unless another finds this many times as much.
+const HEADER_WEIGHT: isize = 8;
 
 pub fn read(text: &str, mapping: &Mapping, notes: &mut Vec<String>) -> Result<Grid> {
     let Uncommented {
@@ -112,9 +118,9 @@ fn find_delimiter(body: &str) -> char {
     let lines = body
         .split_inclusive('\n')
         .filter(|line| !line.trim().is_empty())
-        .take(PREAMBLE + 100);
+        .take(PREAMBLE + SAMPLED_LINES);
     let sample: String = lines
-        .map(|line| &line[..line.floor_char_boundary(4000)])
+        .map(|line| &line[..line.floor_char_boundary(SAMPLED_BYTES)])
         .collect();
     let score = |delimiter: char| {
         let mut total = 0;
@@ -137,7 +143,7 @@ fn find_delimiter(body: &str) -> char {
         // A row of words with as many cells as the data is their header.
         counted.map_or(0, |()| {
             if wordy.contains(&width) {
-                8 * total
+                HEADER_WEIGHT * total
             } else {
                 total
             }

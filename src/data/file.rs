@@ -7,7 +7,12 @@ use super::readers::{self, SAMPLE};
 use super::{Mapping, delimited, workbook};
 use crate::error::{Error, Result};
 
+/// A file is held in memory several times over, and a phone's browser allows about 1 GB.
 pub const MOST_BYTES: u64 = 50_000_000;
+/// Text may hold this many stray control characters, such as an end-of-file mark, however short it is.
+const STRAY_CONTROLS: usize = 2;
+/// Random bytes have a control character in about every ten, and text has far fewer than one in this many.
+const BYTES_PER_CONTROL: usize = 20;
 
 const SIGNATURES: &[(&[u8], &str)] = &[
     (b"%PDF", "a PDF document"),
@@ -106,14 +111,14 @@ fn other_kind(text: &str) -> Option<&'static str> {
     let opening: String = start
         .chars()
         .filter(|letter| !letter.is_whitespace())
-        .take(9)
+        .take("<!doctype".len())
         .collect();
     let opens = |marks: &[&str]| {
         marks
             .iter()
             .any(|mark| opening.to_lowercase().starts_with(mark))
     };
-    if controls > 2 && controls * 20 > start.len() {
+    if controls > STRAY_CONTROLS && controls * BYTES_PER_CONTROL > start.len() {
         Some("a binary file (or UTF-16 text without a byte-order mark)")
     } else if opens(&["{\"", "[{", "[["]) {
         Some("JSON")

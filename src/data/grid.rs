@@ -4,8 +4,9 @@ use crate::error::{Error, Result};
 use crate::math::with_separators;
 use std::fmt::Display;
 
+// These keep a table, and the series made from it, within the memory of a browser tab.
 const MOST_ROWS: usize = 1_000_000;
-const MOST_COLUMNS: usize = 256;
+pub const MOST_COLUMNS: usize = 256;
 const MOST_CELLS: usize = 5_000_000;
 /// A workbook can repeat one long text in every cell.
 pub const MOST_TEXT: usize = 200_000_000;

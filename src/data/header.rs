@@ -2,9 +2,12 @@
 //! once the header has been seen.
 
 use super::cell::{self, Kind};
-use super::grid::{Grid, PREAMBLE};
+use super::grid::{Grid, MOST_COLUMNS, PREAMBLE};
 use super::{Decimal, dates, names};
 use crate::error::{Error, Result};
+
+/// Two numbers in a header ascend by chance half the time.
+const FEWEST_TIMES_ACROSS: usize = 3;
 
 pub struct Header {
     /// None if the file has no header.
@@ -159,7 +162,7 @@ pub fn find(grid: &Grid, line: Option<u32>, sought: &[&str], timed: bool) -> Res
         };
         return Ok(comment.filter(fits).unwrap_or(bare));
     };
-    let mut names: Vec<String> = (0..grid.written(row).min(256))
+    let mut names: Vec<String> = (0..grid.written(row).min(MOST_COLUMNS))
         .map(|column| grid.cell(row, column).into())
         .collect();
     let body = (row + 1..sampled)
@@ -222,5 +225,5 @@ pub fn times_across(headers: &[String]) -> Option<(usize, Vec<&str>)> {
     let ids = headers.len() - times.len();
     let ascending = values.is_sorted_by(|later, earlier| later > earlier)
         || times.iter().all(|time| Kind::of(time) == Kind::Date);
-    (ids > 0 && times.len() >= 3 && ascending).then_some((ids, times))
+    (ids > 0 && times.len() >= FEWEST_TIMES_ACROSS && ascending).then_some((ids, times))
 }

@@ -10,9 +10,15 @@ use crate::math::extremes;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
+/// Enough to see how a file is laid out.
 const EXCERPT_ROWS: usize = 50;
+/// For one trace: about two to a pixel of the data panel.
 const MOST_POINTS: usize = 1200;
+/// However many replicates share a trace, each keeps enough points to show its shape.
+const FEWEST_POINTS: usize = 200;
+/// More would not fit in the data panel.
 const MOST_TRACES: usize = 6;
+/// More could not be told apart in a plot, or chosen from a list.
 const MOST_LABELS: usize = 60;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -209,7 +215,7 @@ fn traces(series: &Series) -> Vec<Trace> {
                     .clone()
                     .filter(|&row| !values[row].is_nan())
                     .map(|row| [place(row), values[row]]);
-                thinned(points.collect(), (MOST_POINTS / groups.len()).max(200))
+                thinned(points.collect(), (MOST_POINTS / groups.len()).max(FEWEST_POINTS))
             });
             Trace {
                 name: name.clone(),

@@ -4,6 +4,13 @@ use super::cell::narrow;
 use super::unicode::{composed, decomposed};
 use indexmap::IndexMap;
 
+/// A header is compared by this many letters, since a cell may be a whole file long.
+const COMPARED_LETTERS: usize = 200;
+/// Room for that many letters of four bytes, and some accents.
+const COMPARED_BYTES: usize = 5 * COMPARED_LETTERS;
+/// The search for a quantity's name before `rep 1` is quadratic, and no such name is longer than this.
+const LONGEST_STEM: usize = 60;
+
 const TIMES: &str = "t time times day days week weeks month months year years yr hour hours hr hrs minute minutes \
     second seconds sec secs generation generations doy elapsed timepoint timestep zeit tag tage jahr woche temps jour \
     annee tiempo tempo dia dias ano anno giorno tijd dag jaar время день год 时间 時間";
@@ -32,15 +39,14 @@ pub fn bare(header: &str) -> &str {
 pub fn key(text: &str) -> String {
     decomposed(beginning(text))
         .chars()
-        .take(200)
+        .take(COMPARED_LETTERS)
         .filter(|letter| letter.is_alphanumeric())
         .flat_map(char::to_lowercase)
         .collect()
 }
 
-/// Enough of a text to hold 200 letters, since a cell may be a whole file long.
 fn beginning(text: &str) -> &str {
-    &text[..text.floor_char_boundary(1000)]
+    &text[..text.floor_char_boundary(COMPARED_BYTES)]
 }
 
 /// How far a header is from a name, if it is near at all. Exact spelling comes first, so that `I` and `i` can differ.
@@ -86,7 +92,7 @@ pub fn count_found<'a>(names: &[&str], cells: impl Iterator<Item = &'a str>) -> 
 fn words(header: &str) -> Vec<String> {
     let letters: Vec<char> = composed(beginning(bare(header)))
         .chars()
-        .take(200)
+        .take(COMPARED_LETTERS)
         .collect();
     let runs = letters.chunk_by(|a, b| {
         a.is_alphanumeric() && b.is_alphanumeric() && !(a.is_lowercase() && b.is_uppercase())
@@ -166,7 +172,7 @@ pub fn families(headers: &[String]) -> IndexMap<String, Vec<String>> {
     for header in headers {
         let mut stems = bare(beginning(header))
             .char_indices()
-            .take(60)
+            .take(LONGEST_STEM)
             .map(|(at, _)| &header[..at]);
         if let Some(stem) = stems.find(|stem| replicate_of(stem, header) == Some(true)) {
             families

@@ -7,6 +7,9 @@ use crate::error::Result;
 use quick_xml::events::{BytesStart, Event};
 use std::io::BufRead;
 
+/// A value in a tag's attributes takes about this many bytes of XML for each byte that is kept.
+const XML_PER_BYTE: usize = 8;
+
 /// Refuses sheets whose filled rectangles, taken together, are past a file's limits.
 pub fn check_extent(content: impl BufRead) -> Result<()> {
     let mut reader = quick_xml::Reader::from_reader(content);
@@ -42,7 +45,7 @@ pub fn check_extent(content: impl BufRead) -> Result<()> {
                     columns = repeats(&tag, "table:number-columns-repeated");
                     column = column.saturating_add(columns);
                     if tag.contains("value") || tag.contains("formula") {
-                        tag.len() / 8
+                        tag.len() / XML_PER_BYTE
                     } else {
                         continue;
                     }

@@ -58,6 +58,8 @@ struct Joining {
 const YEAR_1980: f64 = 3652.0 * DAY;
 const YEAR_2050: f64 = 29_220.0 * DAY;
 const HOUR: f64 = 3600.0;
+/// A clock that goes back by more hours than this has more likely passed midnight.
+const HALF_A_DAY: f64 = 12.0;
 /// Spreadsheets count days from 1899-12-30, which is this many before 1970.
 const SPREADSHEET_EPOCH: f64 = 25_569.0;
 // Under a header such as `date`, what the size of a number says that it is. Each spans the years of likely data.
@@ -416,7 +418,7 @@ impl Reading<'_> {
         let hours: Vec<f64> = hours.collect::<Result<_>>()?;
         // Sorting would put the hours after midnight first. Replicates differ in going back to where they began.
         let wraps = |row: &usize| {
-            hours[row - 1] - hours[*row] > 12.0 && hours[row - 1] < 24.0 && hours[*row] != hours[0]
+            hours[row - 1] - hours[*row] > HALF_A_DAY && hours[row - 1] < 24.0 && hours[*row] != hours[0]
         };
         match (1..hours.len()).find(wraps) {
             Some(row) => {

@@ -11,6 +11,8 @@ use zip::ZipArchive;
 
 /// Room for the most cells allowed, written as XML.
 const MOST_UNPACKED: u64 = 400_000_000;
+/// In bytes. One long text can stand in every cell at no cost to the file.
+const LONGEST_SHARED_TEXT: usize = 256;
 
 /// How the files of Office 97 begin, and later ones that have a password.
 pub const OLD_OFFICE: &[u8] = b"\xd0\xcf\x11\xe0";
@@ -168,8 +170,7 @@ fn read_sheet(book: &mut Book, sheet: &str, most_rows: usize) -> Result<Grid> {
             let mut reader = book.worksheet_cells_reader(sheet).map_err(damaged)?;
             let cells = std::iter::from_fn(|| reader.next_cell().map_err(damaged).transpose());
             let text = |value: &DataRef| match value {
-                // One long text can stand in every cell at no cost to the file.
-                DataRef::SharedString(text) => text[..text.floor_char_boundary(256)].into(),
+                DataRef::SharedString(text) => text[..text.floor_char_boundary(LONGEST_SHARED_TEXT)].into(),
                 value => text_of(&value.clone().into()),
             };
             grid_of(

@@ -1,5 +1,8 @@
 //! Numbers as people read them.
 
+/// Outside these sizes, zeros are harder to count than an exponent is to read.
+const PLAIN_SIZES: std::ops::Range<f64> = 1e-4..1e7;
+
 /// The nearest number that has only so many significant figures.
 pub fn rounded(value: f64, figures: usize) -> f64 {
     format!("{value:.*e}", figures.saturating_sub(1))
@@ -10,7 +13,7 @@ pub fn rounded(value: f64, figures: usize) -> f64 {
 /// Rounds to significant figures, so that 3e-7 never prints as 0. The text parses in the model language.
 pub fn significant(value: f64, figures: usize) -> String {
     let rounded = rounded(value, figures);
-    let plain = rounded == 0.0 || !rounded.is_finite() || (1e-4..1e7).contains(&rounded.abs());
+    let plain = rounded == 0.0 || !rounded.is_finite() || PLAIN_SIZES.contains(&rounded.abs());
     if plain {
         format!("{}", rounded + 0.0)
     } else {
