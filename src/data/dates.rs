@@ -73,7 +73,8 @@ fn parse_start<'a>(format: &str, text: &'a str) -> Option<(Parsed, &'a str)> {
 }
 
 pub fn is_date(cell: &str) -> bool {
-    DATE_LENGTHS.contains(&cell.len()) && FORMATS.iter().any(|format| format.seconds(cell).is_some())
+    DATE_LENGTHS.contains(&cell.len())
+        && FORMATS.iter().any(|format| format.seconds(cell).is_some())
 }
 
 /// Seconds from midnight UTC, for a clock time that may end in an offset.

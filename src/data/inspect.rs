@@ -215,7 +215,10 @@ fn traces(series: &Series) -> Vec<Trace> {
                     .clone()
                     .filter(|&row| !values[row].is_nan())
                     .map(|row| [place(row), values[row]]);
-                thinned(points.collect(), (MOST_POINTS / groups.len()).max(FEWEST_POINTS))
+                thinned(
+                    points.collect(),
+                    (MOST_POINTS / groups.len()).max(FEWEST_POINTS),
+                )
             });
             Trace {
                 name: name.clone(),

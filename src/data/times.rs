@@ -418,7 +418,9 @@ impl Reading<'_> {
         let hours: Vec<f64> = hours.collect::<Result<_>>()?;
         // Sorting would put the hours after midnight first. Replicates differ in going back to where they began.
         let wraps = |row: &usize| {
-            hours[row - 1] - hours[*row] > HALF_A_DAY && hours[row - 1] < 24.0 && hours[*row] != hours[0]
+            hours[row - 1] - hours[*row] > HALF_A_DAY
+                && hours[row - 1] < 24.0
+                && hours[*row] != hours[0]
         };
         match (1..hours.len()).find(wraps) {
             Some(row) => {

@@ -170,7 +170,9 @@ fn read_sheet(book: &mut Book, sheet: &str, most_rows: usize) -> Result<Grid> {
             let mut reader = book.worksheet_cells_reader(sheet).map_err(damaged)?;
             let cells = std::iter::from_fn(|| reader.next_cell().map_err(damaged).transpose());
             let text = |value: &DataRef| match value {
-                DataRef::SharedString(text) => text[..text.floor_char_boundary(LONGEST_SHARED_TEXT)].into(),
+                DataRef::SharedString(text) => {
+                    text[..text.floor_char_boundary(LONGEST_SHARED_TEXT)].into()
+                }
                 value => text_of(&value.clone().into()),
             };
             grid_of(

@@ -9,7 +9,7 @@ pub type Import = unsafe extern "C" fn(*const f64, *const f64, *mut f64, usize);
 
 const IMPORTS: [Import; Function::ALL.len()] = [
     each::<0>, each::<1>, each::<2>, each::<3>, each::<4>, each::<5>, each::<6>, each::<7>,
-    each::<8>, each::<9>, each::<10>,
+    each::<8>, each::<9>, each::<10>, each::<11>,
 ];
 
 /// The same with wider vectors, for machine code that needs them anyway.
@@ -27,7 +27,7 @@ pub const WITH_AVX2: [Import; Function::ALL.len()] = {
     }
     [
         wide::<0>, wide::<1>, wide::<2>, wide::<3>, wide::<4>, wide::<5>, wide::<6>, wide::<7>,
-        wide::<8>, wide::<9>, wide::<10>,
+        wide::<8>, wide::<9>, wide::<10>, wide::<11>,
     ]
 };
 

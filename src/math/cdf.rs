@@ -4,6 +4,8 @@ use super::stirling;
 use statrs::function::gamma::checked_gamma_lr;
 use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
+/// The normal's tail underflows a little beyond this, and from here its series is right to 1e-12.
+const FAR_TAIL: f64 = -35.0;
 /// The gamma's series takes about sqrt(shape) terms. Above this, a cube root is normal to within 1e-8.
 const LARGEST_GAMMA_SHAPE: f64 = 1e6;
 /// Beyond this the terms of the gamma's continued fraction overflow.
@@ -17,6 +19,20 @@ const LENTZ_FLOOR: f64 = 1e-150;
 
 pub fn normal(z: f64) -> f64 {
     0.5 * libm::erfc(-z * FRAC_1_SQRT_2)
+}
+
+/// The log of [`normal`], which does not underflow.
+pub fn log_of_normal(z: f64) -> f64 {
+    if z > 0.0 {
+        libm::log1p(-normal(-z))
+    } else if z > FAR_TAIL {
+        libm::log(normal(z))
+    } else {
+        // The asymptotic series of Mills's ratio.
+        let w = 1.0 / (z * z);
+        let series = 1.0 - w * (1.0 - 3.0 * w * (1.0 - 5.0 * w * (1.0 - 7.0 * w)));
+        libm::log(series / (-z * TAU.sqrt())) - 0.5 * z * z
+    }
 }
 
 /// With a rate of 1.

@@ -3,7 +3,7 @@
 //! Where a formula has a finite value, so does its derivative. A root or a power of 0 is given a slope of 0 in place of
 //! an infinite one, and a kink takes its slope from the right, where a state that cannot be negative lives.
 
-use super::{Binary, Function, Graph, Node, Op, Unary, Variable};
+use super::{Binary, Function, Graph, Node, Op, Unary, Variable, expand};
 
 /// Relative to the argument. Near the cube root of the precision, where rounding and truncation errors balance.
 const DIFFERENCE_STEP: f64 = 1e-5;
@@ -167,6 +167,11 @@ impl Graph {
                 let is_linear = self.binary(Binary::Equal, b, one);
                 self.select(node, slope, is_linear)
             }
+            Function::LogNormalCdf => expand(
+                self,
+                "exp(-0.5*z^2 - log_cdf)*(1/sqrt(2*pi))",
+                &[("z", a), ("log_cdf", node)],
+            ),
             Function::Floor => zero,
             Function::LogGamma => self.call(Function::Digamma, a),
             Function::StirlingError => self.call(Function::StirlingErrorSlope, a),

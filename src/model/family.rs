@@ -32,6 +32,8 @@ pub struct Definition {
     pub variance: &'static str,
     /// The log density at `x`, for valid arguments and `x` in the support.
     pub log_density: &'static str,
+    /// The log of the probability from `least` to `most`, which are within the support, if there is a formula for it.
+    pub(super) log_mass: Option<&'static str>,
     /// Both take valid arguments. `cdf` takes an `x` strictly below the top of the support and not below its bottom.
     pub(super) sample: fn(&[f64], &mut Rng) -> Option<f64>,
     pub(super) cdf: fn(&[f64], f64) -> Option<f64>,
@@ -59,6 +61,7 @@ const FAMILIES: &[Definition] = &[
         centre: "(low + high)/2",
         variance: "(high - low)^2/12",
         log_density: "-log(high - low)",
+        log_mass: Some("log(max(most - least, 0)/(high - low))"),
         sample: |a, rng| Some(a[0] + (a[1] - a[0]) * rng.random::<f64>()),
         cdf: |a, x| Some((x - a[0]) / (a[1] - a[0])),
     },
@@ -73,6 +76,7 @@ const FAMILIES: &[Definition] = &[
         centre: "mean",
         variance: "sd^2",
         log_density: "-log(sd*sqrt(2*pi)) - 0.5*((x - mean)*(1/sd))^2",
+        log_mass: Some("log_normal_mass(least, most, mean, sd)"),
         sample: |a, rng| Some(variates::normal(a[0], a[1], rng)),
         cdf: |a, x| Some(cdf::normal((x - a[0]) / a[1])),
     },
@@ -87,6 +91,7 @@ const FAMILIES: &[Definition] = &[
         centre: "exp(mu)",
         variance: "tanh(sigma^2/2)*(exp(sigma^2) + 1)*exp(2*mu + sigma^2)",
         log_density: "-log(sigma*sqrt(2*pi)) - if(x, log(x), 0) - 0.5*((log(x) - mu)*(1/sigma))^2",
+        log_mass: Some("log_normal_mass(log(least), log(most), mu, sigma)"),
         sample: |a, rng| Some(libm::exp(variates::normal(a[0], a[1], rng))),
         cdf: |a, x| Some(cdf::normal((libm::log(x) - a[0]) / a[1])),
     },
@@ -101,6 +106,7 @@ const FAMILIES: &[Definition] = &[
         centre: "1/rate",
         variance: "1/rate^2",
         log_density: "log(rate) - rate*x",
+        log_mass: Some("if(most == 1/0, 0, log_one_minus_exp(rate*(least - most))) - rate*least"),
         sample: |a, rng| Some(rng.sample::<f64, _>(Exp1) / a[0]),
         cdf: |a, x| Some(-libm::expm1(-a[0] * x)),
     },
@@ -122,6 +128,7 @@ const FAMILIES: &[Definition] = &[
             deviation = shape*log_near_one(x*(rate/shape), excess/shape) - excess;
             inside = deviation + 0.5*log(shape/(2*pi)) - stirling_error(shape) - log(x);
             if(x, inside, if(shape == 1, log(rate) - rate*x, -1/0))",
+        log_mass: None,
         sample: |a, rng| variates::gamma(a[0], 1.0 / a[1], rng),
         cdf: |a, x| cdf::gamma(a[0], a[1] * x),
     },
@@ -147,6 +154,7 @@ const FAMILIES: &[Definition] = &[
             inside = left + right + (0.5*log(alpha/total*beta/(2*pi)) + errors) - log(x*(1 - x));
             at_an_end = if(if(x, beta, alpha) == 1, log(if(x, alpha, beta)), -1/0);
             if(x*(1 - x), inside, at_an_end)",
+        log_mass: None,
         sample: |a, rng| variates::beta(a[0], a[1], rng),
         cdf: |a, x| cdf::beta([a[0], a[1]], [x, 1.0 - x]),
     },
@@ -166,6 +174,7 @@ const FAMILIES: &[Definition] = &[
             peak = df/2*log_near_one(1 + 1/df, 1/df) - 0.5 + errors - log(scale*sqrt(2*pi));
             square = ((x - location)*(1/scale))^2*(1/df);
             peak - (df + 1)/2*log_near_one(1 + square, square)",
+        log_mass: None,
         sample: |a, rng| {
             Some(a[1] + a[2] * StudentT::new(a[0].min(LARGEST_SHAPE)).ok()?.sample(rng))
         },
@@ -182,6 +191,7 @@ const FAMILIES: &[Definition] = &[
         centre: "p",
         variance: "p*(1 - p)",
         log_density: "log(if(x, p, 1 - p))",
+        log_mass: None,
         sample: |a, rng| Some(f64::from(rng.random::<f64>() < a[0])),
         cdf: |a, _| Some(1.0 - a[0]),
     },
@@ -200,6 +210,7 @@ const FAMILIES: &[Definition] = &[
             excess = mean - x;
             peak = -stirling_error(x) - 0.5*log(2*pi*x);
             if(x, x*log_near_one(mean*per_count, excess*per_count) + peak, 0) - excess",
+        log_mass: None,
         sample: |a, rng| variates::poisson(a[0], rng),
         cdf: |a, x| Some(1.0 - cdf::gamma(x.floor() + 1.0, a[0])?),
     },
@@ -230,6 +241,7 @@ const FAMILIES: &[Definition] = &[
             peak = if(x*misses, errors - 0.5*log(2*pi*x*(misses/trials)), 0);
             weight = if(x > fewer, fraction, 1 - fraction*(excess + p)/(misses + 1));
             of_hits + of_misses + peak + log(weight)",
+        log_mass: None,
         sample: |a, rng| variates::binomial(a[0], a[1], rng),
         cdf: |a, x| {
             let of_fewer = cdf::binomial(a[0].floor(), a[1], x.floor())?;
@@ -260,6 +272,7 @@ const FAMILIES: &[Definition] = &[
             peak = -stirling_error(x) - 0.5*log(2*pi*x);
             widening = stirling_error(x + shape) - stirling_error(shape) - 0.5*log(1 + x*(1/shape));
             shape*log_near_one(ratio, excess) + if(x, of_count + peak + widening, 0)",
+        log_mass: None,
         sample: |a, rng| {
             let shape = a[1].min(LARGEST_SHAPE);
             variates::poisson(a[0] * variates::gamma(shape, 1.0 / shape, rng)?, rng)

@@ -127,6 +127,11 @@ pub(super) fn call(graph: &mut Graph, name: &str, operands: &[Node]) -> Node {
         ("floor", &[x]) => graph.call(Function::Floor, x),
         ("stirling_error", &[x]) => graph.call(Function::StirlingError, x),
         ("log_near_one", &[ratio, excess]) => log_near_one(graph, ratio, excess),
+        ("log_one_minus_exp", &[x]) => log_one_minus_exp(graph, x),
+        ("log_normal_cdf", &[z]) => graph.call(Function::LogNormalCdf, z),
+        ("log_normal_mass", &[low, high, mean, sd]) => {
+            log_normal_mass(graph, [low, high], mean, sd)
+        }
         ("min", &[a, b]) => extreme(graph, Binary::Min, a, b),
         ("max", &[a, b]) => extreme(graph, Binary::Max, a, b),
         ("if", &[test, yes, no]) => graph.select(test, yes, no),
@@ -143,6 +148,23 @@ fn log_near_one(graph: &mut Graph, ratio: Node, excess: Node) -> Node {
         "log(ratio) + if(abs(excess) < 0.5, excess - (ratio - 1), 0)",
         &[("ratio", ratio), ("excess", excess)],
     )
+}
+
+/// For a negative `x`. The tanh keeps the digits that the subtraction would lose near 0.
+fn log_one_minus_exp(graph: &mut Graph, x: Node) -> Node {
+    expand(graph, "log(tanh(-x/2)*(1 + exp(x)))", &[("x", x)])
+}
+
+/// The log of the share of a normal that lies between two constants. It is measured from the nearer tail.
+fn log_normal_mass(graph: &mut Graph, [low, high]: [Node; 2], mean: Node, sd: Node) -> Node {
+    let formula = "
+        a = (low - mean)*(1/sd);
+        b = (high - mean)*(1/sd);
+        outer = log_normal_cdf(min(b, -a));
+        between = outer + log_one_minus_exp(log_normal_cdf(min(a, -b)) - outer);
+        if(high == 1/0, log_normal_cdf(-a), if(low == -1/0, log_normal_cdf(b), between))";
+    let names = [("low", low), ("high", high), ("mean", mean), ("sd", sd)];
+    expand(graph, formula, &names)
 }
 
 /// A constant goes second, because only a NaN in the first place is passed on, and a failed run must stay failed.

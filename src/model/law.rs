@@ -20,6 +20,16 @@ pub struct Law {
     pub max: f64,
 }
 
+/// What a law's `min` and `max` cut off.
+enum Truncation {
+    None,
+    /// A range whose mass has this formula.
+    Formula(&'static str),
+    /// Only the count of 0.
+    Zero,
+    Other,
+}
+
 impl Law {
     pub fn is_truncated(&self) -> bool {
         self.min.is_finite() || self.max.is_finite()
@@ -82,26 +92,61 @@ impl Law {
         ]
     }
 
-    /// The log density at `x`, without the constant that a truncation adds. Minus infinity where `x` cannot occur.
+    /// Whether [`Self::log_density`] allows for the truncation, if there is one.
+    pub fn is_normalised(&self) -> bool {
+        !matches!(self.truncation(), Truncation::Other)
+    }
+
+    /// The log density at `x`, up to a constant unless [`Self::is_normalised`]. Minus infinity where `x` cannot occur.
     pub fn log_density(&self, graph: &mut Graph, x: Node) -> Node {
         let [least, most] = self.support(graph);
-        let largest_shape = graph.constant(LARGEST_SHAPE);
-        let names = [("x", x), ("largest_shape", largest_shape)];
+        let log_mass = self.log_mass(graph).unwrap_or_else(|| graph.constant(0.0));
         let names = [
-            (
-                "density",
-                self.expand(graph, self.family.log_density, &names),
-            ),
             ("x", x),
             ("least", least),
             ("most", most),
             ("valid", self.valid(graph)),
+            ("density", self.untruncated_log_density(graph, x)),
+            ("log_mass", log_mass),
         ];
-        expand(
-            graph,
-            "if(valid*(least <= x <= most), density, -1/0)",
-            &names,
-        )
+        let formula = "if(valid*(log_mass > -1/0)*(least <= x <= most), density - log_mass, -1/0)";
+        expand(graph, formula, &names)
+    }
+
+    fn untruncated_log_density(&self, graph: &mut Graph, x: Node) -> Node {
+        let largest_shape = graph.constant(LARGEST_SHAPE);
+        let names = [("x", x), ("largest_shape", largest_shape)];
+        self.expand(graph, self.family.log_density, &names)
+    }
+
+    /// The log of the probability that the truncation keeps, if there is a formula for it.
+    fn log_mass(&self, graph: &mut Graph) -> Option<Node> {
+        let zero = graph.constant(0.0);
+        let node = match self.truncation() {
+            Truncation::None => zero,
+            Truncation::Formula(formula) => {
+                let [least, most] = self.support(graph);
+                self.expand(graph, formula, &[("least", least), ("most", most)])
+            }
+            Truncation::Zero => {
+                let of_zero = self.untruncated_log_density(graph, zero);
+                expand(graph, "log_one_minus_exp(of_zero)", &[("of_zero", of_zero)])
+            }
+            Truncation::Other => return None,
+        };
+        Some(node)
+    }
+
+    fn truncation(&self) -> Truncation {
+        let cuts_below = self.min.is_finite() && (self.min > 0.0 || self.family.support[0] != "0");
+        match self.family.log_mass {
+            _ if !cuts_below && !self.max.is_finite() => Truncation::None,
+            Some(formula) => Truncation::Formula(formula),
+            None if self.family.whole && self.min <= 1.0 && !self.max.is_finite() => {
+                Truncation::Zero
+            }
+            None => Truncation::Other,
+        }
     }
 
     /// A draw, given the values of the arguments, which must be valid. NaN if there can be none.

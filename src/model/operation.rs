@@ -1,6 +1,6 @@
 //! The arithmetic of expressions. `apply` is each operation's definition, which generated code must match to the bit.
 
-use crate::math::{elementary, stirling};
+use crate::math::{cdf, elementary, stirling};
 use serde::{Deserialize, Serialize};
 
 /// Nearer to zero, tanh by way of exp would lose over three digits in its subtraction.
@@ -47,6 +47,8 @@ pub enum Function {
     /// What Stirling's formula leaves out of `LogGamma`, for a positive argument.
     StirlingError,
     StirlingErrorSlope,
+    /// The log of the standard normal distribution function.
+    LogNormalCdf,
 }
 
 impl Unary {
@@ -95,7 +97,7 @@ impl Function {
     /// The most values that one call takes, which is how much room it keeps on the stack.
     pub const MOST_LANES: usize = 16;
 
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Exp,
         Self::Log,
         Self::Sin,
@@ -107,6 +109,7 @@ impl Function {
         Self::Floor,
         Self::StirlingError,
         Self::StirlingErrorSlope,
+        Self::LogNormalCdf,
     ];
 
     /// By a formula with no branches. `inner` is room for as many values.
@@ -135,7 +138,7 @@ impl Function {
             Self::Floor => map(x, out, f64::floor),
             Self::StirlingError => map(x, out, stirling::error_by_series),
             Self::StirlingErrorSlope => map(x, out, stirling::slope_by_series),
-            Self::LogGamma | Self::Digamma => {}
+            Self::LogGamma | Self::Digamma | Self::LogNormalCdf => {}
         }
     }
 
@@ -150,7 +153,7 @@ impl Function {
             Self::Tanh => x.abs() >= SMALLEST_QUICK_TANH,
             Self::Power => is_positive_and_normal(x) & (y.abs() <= LARGEST_QUICK_EXPONENT),
             Self::StirlingError | Self::StirlingErrorSlope => x >= stirling::SERIES_FROM,
-            Self::LogGamma | Self::Digamma => false,
+            Self::LogGamma | Self::Digamma | Self::LogNormalCdf => false,
         }
     }
 
@@ -168,6 +171,7 @@ impl Function {
             Self::Floor => x.floor(),
             Self::StirlingError => stirling::error(x),
             Self::StirlingErrorSlope => stirling::slope(x),
+            Self::LogNormalCdf => cdf::log_of_normal(x),
         }
     }
 

@@ -74,7 +74,23 @@ const DENSITIES: &str = "\
     lognormal -600 2 | 1e-260 | 596.83963169001 | 0.3319689554 -0.2795932253 -1.331968955e260
     exponential 1e-300 | 1e300 | -691.77552789821 | -7.756385209e283 -1e-300
     exponential 4 | 0 | 1.3862943611199 | 0.25 -4
-    uniform -1e300 1e300 | 5 | -691.46867507877 | 5e-301 -5e-301 0";
+    uniform -1e300 1e300 | 5 | -691.46867507877 | 5e-301 -5e-301 0
+    normal 0.1 0.3 within 0 inf | 0.2 | 0.69062780648682 | -0.8838564827 -2.297973765 -1.111111111
+    normal -50 1 within 0 inf | 0.01 | 3.4123726062152 | -0.009984031906 -0.9991015953 -50.01
+    normal 60 1 within 0 inf | 59 | -1.4189385332047 | -1 0 1
+    normal 3 2 within -inf 1 | 0.5 | -0.55231406875535 | 0.1375676381 -0.4813176381 0.625
+    normal 0.5 2 within 0 1 | 0.9 | -0.0096266497274132 | 0.1 0.009669879473 -0.1
+    normal -45 1 within 0 0.02 | 0.01 | 3.8785002379896 | 0.001480433783 0.1332344329 -45.01
+    normal 9 0.5 within 0 1 | 0.9 | 0.24960472111496 | -0.2759580207 8.895328331 32.4
+    lognormal 0 1 within 0.5 inf | 2 | -1.5724546623841 | 0.2780769247 -0.2318422085 -0.8465735903
+    lognormal 1 0.5 within -inf 2 | 1 | -0.91536458593596 | -1.54943623 4.496075196 3
+    lognormal 1 0.5 within 1 2 | 1.5 | 0.060350023857736 | -0.1390771899 0.05981122133 0.9187597117
+    exponential 3 within 400 inf | 401 | -1.9013877113319 | -0.6666666667 -3
+    exponential 1e-9 within -inf 2 | 1 | -0.69314718055995 | -3.333333333e-10 -1e-09
+    uniform -1 3 within 0 5 | 2 | -1.0986122886681 | 0 -0.3333333333 0
+    poisson 2 within 1 inf | 3 | -1.5669044696794 | 0.3434823573
+    poisson 1e-12 within 1 inf | 1 | -5.0000000000004e-13 | -0.5
+    negative_binomial 0.5 2 within 1 inf | 4 | -4.2529495923987 | 4.177777778 -0.3809543092";
 
 /// From mpmath's quadrature and incomplete beta function: the law, `x`, and the share of the law below `x`.
 const SHARES: &str = "\
@@ -139,8 +155,10 @@ struct Example {
 }
 
 impl Example {
-    /// From a family's name and its arguments, with spaces between.
+    /// From a family's name and its arguments, with spaces between, and perhaps `within` and the ends of a truncation.
     fn new(text: &str) -> Self {
+        let (text, ends) = text.split_once("within").unwrap_or((text, "-inf inf"));
+        let ends = numbers(ends);
         let (name, arguments) = text.trim().split_once(' ').unwrap();
         let arguments = numbers(arguments);
         let variables = variables(arguments.len() + 1);
@@ -150,8 +168,8 @@ impl Example {
         let law = Law {
             family: Family::named(name).unwrap(),
             arguments: nodes,
-            min: f64::NEG_INFINITY,
-            max: f64::INFINITY,
+            min: ends[0],
+            max: ends[1],
         };
         let density = law.log_density(&mut graph, x);
         let variance = law.variance(&mut graph);
@@ -235,6 +253,8 @@ fn the_ends_of_a_range_have_their_limits() {
         ("binomial 7.5 0.5", 9.0, impossible),
         ("binomial 7.5 0", 1.0, impossible),
         ("binomial 7.5 1", 6.0, impossible),
+        ("poisson 0 within 1 inf", 1.0, impossible),
+        ("uniform 0 1 within 2 3", 2.0, impossible),
         ("bernoulli 0", 1.0, impossible),
         ("lognormal 0 1", 0.0, impossible),
         ("gamma 0.5 2", 0.0, impossible),
@@ -321,6 +341,8 @@ fn wide_laws_are_drawn_as_their_density_says() {
         ("beta 3e14 1e14", "beta 3e13 1e13"),
         ("student_t 0.2 0 1", "student_t 0.25 0 1"),
         ("student_t 1e18 1 2", "student_t 3 1 2"),
+        ("normal -1 2 within 0 inf", "normal 0 2 within 0 inf"),
+        ("lognormal 4 1 within 1 2", "lognormal 3 1 within 1 2"),
         ("poisson 1e14", "poisson 1.00000002e14"),
         ("poisson 1e20", "poisson 1.00000000002e20"),
         ("binomial 1e14 0.3", "binomial 1.00000003e14 0.3"),
@@ -356,6 +378,22 @@ fn wide_laws_are_drawn_as_their_density_says() {
             distance(&Example::new(wrong).sample(), &shares) > CRITICAL_DISTANCE,
             "{wrong}"
         );
+    }
+}
+
+#[test]
+fn a_law_tells_when_its_density_lacks_the_constant_of_its_truncation() {
+    for (law, expected) in [
+        ("gamma 2 1", true),
+        ("gamma 2 1 within 0 inf", true),
+        ("gamma 2 1 within 1 inf", false),
+        ("student_t 4 0 1 within 0 inf", false),
+        ("normal 0 1 within 0 inf", true),
+        ("poisson 3 within 1 inf", true),
+        ("poisson 3 within 2 inf", false),
+        ("poisson 3 within 1 9", false),
+    ] {
+        assert_eq!(Example::new(law).law.is_normalised(), expected, "{law}");
     }
 }
 
