@@ -1,10 +1,11 @@
 //! A paragraph for a paper's methods section. It says only what the study and its report say.
 
 use super::edit::Draft;
-use crate::model::Dynamics;
-use crate::model::Model;
+use super::format::Study;
 use crate::model::syntax::{self, Form};
+use crate::model::{Dynamics, Model};
 use crate::report::{Kind, Method, Report, Sampler};
+use crate::solve::{Scheme, Settings};
 
 const NUTS: &str = "Hoffman and Gelman (2014). The No-U-Turn sampler: adaptively setting path lengths in Hamiltonian \
                     Monte Carlo. Journal of Machine Learning Research 15, 1593–1623.";
@@ -57,14 +58,9 @@ pub fn paragraph(study: &Draft, report: &Report) -> String {
         };
         sentences.push(format!("There were {} rows of {how} data.", data.rows()));
     }
-    if model.dynamics() == Dynamics::Stochastic {
-        let step = study
-            .get("solver.step")
-            .map(|step| format!(" with a step of {step}"))
-            .unwrap_or_default();
-        sentences.push(format!(
-            "The equations were integrated by the Euler-Maruyama method{step}."
-        ));
+    if model.dynamics() == Dynamics::Stochastic && report.kind.method() != Some(Method::Kalman) {
+        let solver = Study::parse(&study.to_string()).map(|study| study.solver);
+        sentences.push(integration(&solver.unwrap_or_default()));
     }
     sentences.extend(report.notes.iter().cloned());
     for check in &report.checks {
@@ -81,6 +77,18 @@ pub fn paragraph(study: &Draft, report: &Report) -> String {
     } else {
         format!("{text}\n\nReferences\n{}", sources.join("\n"))
     }
+}
+
+fn integration(solver: &Settings) -> String {
+    let scheme = match solver.scheme() {
+        Scheme::Euler => "the Euler-Maruyama method",
+        Scheme::Platen => "Platen's explicit scheme of weak order 2",
+    };
+    let step = solver.step.map(|step| format!(" with a step of {step}"));
+    format!(
+        "The equations were integrated by {scheme}{}.",
+        step.unwrap_or_default()
+    )
 }
 
 /// In alphabetical order.
@@ -113,6 +121,18 @@ mod tests {
     use super::*;
     use crate::report::posterior::Contraction;
     use crate::report::{Finding, Inference};
+
+    #[test]
+    fn it_names_the_scheme_that_was_used() {
+        for (solver, scheme) in [
+            ("", "Platen's"),
+            ("step = 0.1", "Maruyama method with a step of 0.1"),
+        ] {
+            let text = format!("model = \"x' = noise(); x(0) = 0\"\n[solver]\n{solver}");
+            let text = paragraph(&Draft::parse(&text).unwrap(), &Report::default());
+            assert!(text.contains(scheme), "{text}");
+        }
+    }
 
     #[test]
     fn it_cites_only_what_was_used_and_owns_up_to_failures() {

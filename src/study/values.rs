@@ -2,8 +2,9 @@
 
 use crate::data::Series;
 use crate::error::{Error, Result};
-use crate::likelihood::{self, Exact, Likelihood};
+use crate::likelihood::{Exact, Kalman, Likelihood};
 use crate::math::{Seed, in_words, significant};
+use crate::model::Dynamics;
 use crate::problem::{Prior, Problem};
 use crate::table::{Table, Tables};
 use crate::work::Context;
@@ -81,7 +82,17 @@ pub fn describe(unknowns: &[String], point: &[f64], values: &Values) -> String {
     }
 }
 
-/// The tables `fit` and `gradient`, from the likelihood that Infer would sample. Empty unless that is exact.
+fn exact_likelihood(problem: &Problem, series: &Series) -> Option<Box<dyn Likelihood>> {
+    if problem.model.observations.is_empty() {
+        return None;
+    }
+    Some(match problem.model.dynamics() {
+        Dynamics::Stochastic => Box::new(Kalman::new(problem, series).ok()?),
+        Dynamics::Static | Dynamics::Ordinary => Box::new(Exact::new(problem, series).ok()?),
+    })
+}
+
+/// The tables `fit` and `gradient`, from the likelihood of Infer's exact method. Empty if the model has none.
 pub async fn fit(
     problem: &Problem,
     series: &Series,
@@ -91,10 +102,9 @@ pub async fn fit(
 ) -> Result<Tables> {
     let model = &problem.model;
     let mut tables = Tables::new();
-    if model.observations.is_empty() || likelihood::obstacle(model).is_some() {
+    let Some(mut likelihood) = exact_likelihood(problem, series) else {
         return Ok(tables);
-    }
-    let mut likelihood = Exact::new(problem, series)?;
+    };
     let points = [point.to_vec()];
     let log_likelihood = likelihood.log_likelihoods(&points, seed, context).await?;
     let fit = Table::new().with_numbers("log_likelihood", log_likelihood);

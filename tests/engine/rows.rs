@@ -548,3 +548,36 @@ fn random_dynamics_see_the_same_rows() {
         }
     }
 }
+
+#[test]
+fn an_event_meets_the_row_that_it_misses_by_rounding() {
+    let report = run_case("event-on-a-row", &[]);
+    assert_eq!(column(&report, "trajectory", "x")[5..8], [1.0, 2.0, 3.0]);
+    let model = "x' = 0; x(0) = 0; at t = 0.1*6: x = 1; observe y ~ normal(x, 1)";
+    let text = with_data(model, "t,y 0,0 0.6,0", "");
+    assert_eq!(run(&answered(&text, "before")).notes, [""; 0]);
+}
+
+#[test]
+fn learning_reads_rows_as_the_other_verbs_do() {
+    // Troughs of x' = -x/4 under a dose of 1 at each row, and what was lost in the half unit before each row.
+    let decay = f64::exp(-0.25);
+    let mut rows = "t,y,lost,u".to_owned();
+    let mut level = 1.0;
+    for time in 1..=8 {
+        let lost = level * (decay.sqrt() - decay);
+        rows += &format!(" {time},{},{lost},0", level * decay);
+        level = level * decay + 1.0;
+    }
+    let model = "input u; f = nn(x); x' = u - f; L' = f; x(0) = 1; L(0) = 0
+        at t = 1, 2, 3, 4, 5, 6, 7, 8: x = x + 1
+        observe y ~ normal(x, 0.01); observe lost ~ normal(change(L, over = 0.5), 0.01)";
+    let keys = "start = 0\n[learn]\nformulas = false\ntrain = 1\nuntil = 10";
+    let report = run(&answered(&with_data(model, &rows, keys), "before"));
+    let times = column(&report, "forecast", "time");
+    let first = times.iter().position(|&time| time == 1.0).unwrap();
+    assert_close(column(&report, "forecast", "L")[first], 1.0 - decay, 0.05);
+    let last = times.iter().position(|&time| time == 8.0).unwrap();
+    assert_close(column(&report, "forecast", "L")[last], 9.0 - level, 0.02);
+    assert_eq!(column(&report, "held_inputs", "time"), [8.0]);
+}

@@ -58,3 +58,15 @@ fn values_that_cannot_be_used_are_refused() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+#[test]
+fn a_random_walk_is_scored_by_its_increments() {
+    let report = run(&study(
+        "x' = s*noise(); x(0) = 0; s ~ lognormal(0, 1); observe y = x",
+        "[data]\nstart = 0\ntext = \"t,y\\n1,1\\n5,-1\"\n[simulate]\nvalues = { s = 2 }",
+    ));
+    // Both increments are half an sd, of 2 and then of 4.
+    let expected = -0.25 - f64::ln(8.0 * std::f64::consts::TAU);
+    assert_close(column(&report, "fit", "log_likelihood")[0], expected, 1e-5);
+    assert_close(column(&report, "gradient", "value")[0], -0.75, 1e-5);
+}

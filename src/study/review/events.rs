@@ -6,6 +6,7 @@ use crate::data::{self, FIRST_ROW};
 use crate::error::{Error, Result};
 use crate::math::{in_words, sorted, with_separators};
 use crate::model::{Event, Model, Op, Variable};
+use crate::solve::Schedule;
 
 /// How many times a sentence lists before it counts the rest.
 const LISTED_TIMES: usize = 4;
@@ -13,10 +14,18 @@ const LISTED_TIMES: usize = 4;
 /// Asks about an event before the first row, refuses one that can never happen, and tells of the rest.
 pub fn outside_the_run(subject: &Subject) -> Result<Vec<String>> {
     let model = subject.model;
-    let schedule = &subject.conditions[0].schedule;
-    let is_before = |time: f64, start: f64| time < start - schedule.margin(start);
-    let earliest_start = subject.earliest_start();
-    let latest_start = subject.latest_start();
+    let schedules = subject
+        .conditions
+        .iter()
+        .map(|condition| &condition.schedule);
+    let by_start = |a: &&Schedule, b: &&Schedule| a.start.total_cmp(&b.start);
+    let (Some(earliest), Some(latest)) = (
+        schedules.clone().min_by(by_start),
+        schedules.max_by(by_start),
+    ) else {
+        return Ok(Vec::new());
+    };
+    let is_before = |time: f64, schedule: &Schedule| schedule.snapped(time) < schedule.start;
     let given = subject.mapping.start.as_ref();
 
     let occurrences = model
@@ -24,31 +33,26 @@ pub fn outside_the_run(subject: &Subject) -> Result<Vec<String>> {
         .iter()
         .flat_map(|event| event.times.iter().map(move |&time| (time, event)));
     if let Some((time, event)) = occurrences.min_by(|a, b| a.0.total_cmp(&b.0))
-        && is_before(time, latest_start)
+        && is_before(time, latest)
         && subject.may_ask
         && given.is_none()
         // An event that is nearer an epoch than the rows is on another clock, and no start would mend that.
-        && !(subject.has_epoch() && time < earliest_start / 2.0)
+        && !(subject.has_epoch() && time < earliest.start / 2.0)
     {
         let message = format!(
             "The event at t = {} comes before the first row, at t = {}. Does the run start early enough to include it?",
             time_text(time),
-            time_text(latest_start)
+            time_text(latest.start)
         );
         let zero = if subject.has_epoch() {
             f64::INFINITY
         } else {
             0.0
         };
-        return Err(start::question(message, time.min(earliest_start).min(zero)).at(event.place));
+        return Err(start::question(message, time.min(earliest.start).min(zero)).at(event.place));
     }
 
-    let never_happens = |event: &&Event| {
-        event
-            .times
-            .iter()
-            .all(|&time| is_before(time, earliest_start))
-    };
+    let never_happens = |event: &&Event| event.times.iter().all(|&time| is_before(time, earliest));
     let is_accepted = given.is_some_and(|start| start.0 == FIRST_ROW) || model.cycles.is_some();
     if let Some(event) = model
         .events
@@ -58,36 +62,39 @@ pub fn outside_the_run(subject: &Subject) -> Result<Vec<String>> {
     {
         let message = format!(
             "This event never happens: the run starts at t = {}.",
-            time_text(earliest_start)
+            time_text(earliest.start)
         );
         return Err(Error::new(message).at(event.place).hint(
             "`t` is the data's own time. Move the event, or set an earlier `start` under `[data]`.",
         ));
     }
 
-    let run = if earliest_start == latest_start {
+    let run = if earliest.start == latest.start {
         "the run"
     } else {
         "a replicate"
     };
-    let mut notes = missed(
-        model,
-        |time| is_before(time, latest_start),
-        run,
-        latest_start,
-    );
-    let last = subject.last_row();
-    for event in &model.events {
-        let is_late = |time: f64| is_before(last, time);
-        if let Some(times) = listed(event, is_late) {
-            notes.push(format!(
-                "At t = {times}, the event on line {} comes after the last row, at t = {}, so it affects no fit.",
-                event.place.line,
-                time_text(last)
-            ));
-        }
-    }
+    let mut notes = missed(model, |time| is_before(time, latest), run, latest.start);
+    notes.extend(after_the_rows(subject));
     Ok(notes)
+}
+
+fn after_the_rows(subject: &Subject) -> Vec<String> {
+    let last = subject.last_row();
+    let schedules = subject
+        .conditions
+        .iter()
+        .map(|condition| &condition.schedule);
+    let is_late = |time: f64| time > last && schedules.clone().all(|it| it.snapped(time) > last);
+    let note = |event: &Event| {
+        Some(format!(
+            "At t = {}, the event on line {} comes after the last row, at t = {}, so it affects no fit.",
+            listed(event, is_late)?,
+            event.place.line,
+            time_text(last)
+        ))
+    };
+    subject.model.events.iter().filter_map(note).collect()
 }
 
 /// The notes on events before the start of a run that has no timed data.

@@ -108,10 +108,7 @@ pub fn add_held_inputs(model: &Model, series: &Series, report: &mut Report) {
         return;
     };
     let ends = run_ends(&report.tables, &series.groups[0].name);
-    let shows_observations = matches!(
-        report.kind,
-        Kind::Learn { .. } | Kind::Simulate(Simulation::Grid)
-    );
+    let shows_observations = report.kind == Kind::Simulate(Simulation::Grid);
     let outcomes = model.observations.iter().filter(|_| shows_observations);
     let observed: Vec<_> = outcomes
         .flat_map(|it| it.outcome.nodes())

@@ -28,15 +28,8 @@ pub struct Subject<'a> {
 
 impl Subject<'_> {
     pub fn earliest_start(&self) -> f64 {
-        self.starts().fold(f64::INFINITY, f64::min)
-    }
-
-    pub fn latest_start(&self) -> f64 {
-        self.starts().fold(f64::NEG_INFINITY, f64::max)
-    }
-
-    fn starts(&self) -> impl Iterator<Item = f64> {
-        self.series.groups.iter().map(|group| group.start)
+        let starts = self.series.groups.iter().map(|group| group.start);
+        starts.fold(f64::INFINITY, f64::min)
     }
 
     pub fn last_row(&self) -> f64 {
