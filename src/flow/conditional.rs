@@ -1,8 +1,10 @@
 //! A flow in the user's units, and its density.
 
-use super::{Maf, Pass, Scales};
+use super::maf::{Bijection, Maf, Pass};
+use super::scale::Scales;
 use crate::nn::lanes::{cells, set_row};
-use crate::nn::{Lanes, ROWS};
+use crate::nn::{Lanes, Network, ROWS};
+use crate::stored::{ArrayReader, ArrayWriter, Store, schema};
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +19,7 @@ pub struct Flow {
 impl Flow {
     /// Appends what `pick` takes from the log densities of scaled rows, in scaled units, and from their pass. Each row
     /// comes in two parts, which are joined.
-    pub fn score_scaled<'a>(
+    pub fn evaluate_scaled<'a>(
         &self,
         pass: &mut Pass,
         rows: impl Iterator<Item = (&'a [f32], &'a [f32])>,
@@ -32,7 +34,8 @@ impl Flow {
                 set_row(&mut pass.rows[head.len()..], count, tail);
                 count += 1;
             }
-            out.extend(&cells(&pick(self.maf.log_density(&self.weights, pass), pass))[..count]);
+            let log_density = self.maf.log_density(&self.weights, pass);
+            out.extend(&cells(&pick(log_density, pass))[..count]);
         }
     }
 
@@ -52,7 +55,7 @@ impl Flow {
             .iter()
             .zip(&tails)
             .map(|(head, tail)| (&head[..], &tail[..]));
-        self.score_scaled(
+        self.evaluate_scaled(
             &mut self.maf.pass(),
             rows,
             |log_density, _| log_density,
@@ -64,9 +67,51 @@ impl Flow {
             .collect()
     }
 
-    /// Whether a flow from a file has these sizes throughout.
+    /// Whether a flow from a file has these sizes.
     pub fn fits(&self, context: usize, features: usize) -> bool {
         (self.context.width(), self.features.width()) == (context, features)
-            && self.maf.fits(context, features, self.weights.len())
+    }
+}
+
+impl Store for Flow {
+    type Stored = schema::Flow;
+
+    fn store(&self, arrays: &mut ArrayWriter) -> Self::Stored {
+        let network = &self.maf.network;
+        let transforms = self.weights.chunks(network.size());
+        schema::Flow {
+            context: self.context.store(arrays),
+            features: self.features.store(arrays),
+            bijection: match self.maf.bijection() {
+                Bijection::Affine => schema::Bijection::Affine,
+                Bijection::Spline => schema::Bijection::Spline,
+            },
+            transforms: transforms
+                .map(|weights| network.store(weights, arrays))
+                .collect(),
+        }
+    }
+
+    fn restore(stored: Self::Stored, arrays: &mut ArrayReader) -> Option<Self> {
+        let context: Scales = Store::restore(stored.context, arrays)?;
+        let features: Scales = Store::restore(stored.features, arrays)?;
+        let bijection = match stored.bijection {
+            schema::Bijection::Affine => Bijection::Affine,
+            schema::Bijection::Spline => Bijection::Spline,
+        };
+        let mut networks = Vec::new();
+        let mut weights = Vec::new();
+        for transform in stored.transforms {
+            let (network, own) = Network::restore(transform, arrays)?;
+            networks.push(network);
+            weights.extend(own);
+        }
+        let maf = Maf::from_networks(context.width(), features.width(), bijection, networks)?;
+        Some(Self {
+            context,
+            features,
+            maf,
+            weights,
+        })
     }
 }

@@ -1,19 +1,18 @@
 //! Fits a flow by maximum likelihood, on one worker or on two.
 
-use super::{Flow, Maf, Pass, Scaling, Shape};
+use super::conditional::Flow;
+use super::local_sgd;
+use super::loss::NegativeLogLikelihood;
+use super::maf::{Maf, Shape};
+use super::scale::{Scales, Scaling};
 use crate::error::Result;
-use crate::math::{Seed, shuffle};
-use crate::nn::lanes::{leading_ones, set_row, total};
-use crate::nn::{Judge, Learner, Objective, Schedule, Split, train};
+use crate::math::{Rng, Seed};
+use crate::nn::{Schedule, Split, train};
 use crate::table::Table;
-use crate::work::{Context, Event, Task};
-use bytes::Bytes;
+use crate::work::{Context, Task};
 use ndarray::Array2;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
-
-/// How many times two workers that share a flow pool what they have learned.
-const LEGS: usize = 16;
 
 /// One row an example.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +22,20 @@ pub struct Examples {
     pub features: Array2<f64>,
     /// The run that each example came from. A run's examples are adjacent.
     pub runs: Vec<u32>,
+}
+
+impl Examples {
+    /// The rows of a [`NegativeLogLikelihood`], with repeating values spread at random over their cells.
+    fn scaled(&self, given: &Scales, features: &Scales, rng: &mut Rng) -> Vec<f32> {
+        let mut rows =
+            Vec::with_capacity(self.context.len() + self.features.len() + self.runs.len());
+        for (context, values) in self.context.rows().into_iter().zip(self.features.rows()) {
+            rows.extend(given.apply(context, |_| 0.0));
+            rows.extend(features.apply(values, |_| rng.random::<f64>() - 0.5));
+            rows.push(features.log_slope(values, |_| 0.0) as f32);
+        }
+        rows
+    }
 }
 
 /// Trains a flow by maximum likelihood, giving it and its `loss` table.
@@ -38,7 +51,7 @@ pub struct FitFlow {
     pub fold: usize,
     /// Names its rows of the `loss` table, if it is to have any.
     pub phase: Option<String>,
-    /// Whether two workers share the training: see [`Leg`].
+    /// Whether two workers share the training: see [`local_sgd`].
     pub is_shared: bool,
     pub seed: Seed,
 }
@@ -50,214 +63,37 @@ impl Task for FitFlow {
     async fn run(self, context: &Context) -> Result<Self::Output> {
         let Self {
             examples,
-            shape,
-            scaling,
             schedule,
-            validation,
-            fold,
-            phase,
-            is_shared,
             seed,
+            ..
         } = self;
-        let maf = Maf::new(examples.context.ncols(), examples.features.ncols(), &shape);
-        let mut rng = seed.stage("start").rng();
-        let given = scaling.fit(examples.context.view(), false);
-        let features = scaling.fit(examples.features.view(), true);
-        let mut rows = Vec::with_capacity(
-            examples.context.len() + examples.features.len() + examples.runs.len(),
+        let maf = Maf::new(
+            examples.context.ncols(),
+            examples.features.ncols(),
+            &self.shape,
         );
-        for (context, values) in examples
-            .context
-            .rows()
-            .into_iter()
-            .zip(examples.features.rows())
-        {
-            rows.extend(given.apply(context, |_| 0.0));
-            rows.extend(features.apply(values, |_| rng.random::<f64>() - 0.5));
-            rows.push(features.log_slope(values, |_| 0.0) as f32);
-        }
-        let split = Split::by_run(&examples.runs, validation, fold);
+        let mut rng = seed.stage("start").rng();
+        let given = self.scaling.fit(examples.context.view(), false);
+        let features = self.scaling.fit(examples.features.view(), true);
+        let rows = examples.scaled(&given, &features, &mut rng);
+        let split = Split::by_run(&examples.runs, self.validation, self.fold);
         drop(examples);
+
         let start = maf.initial_weights(&mut rng);
-        let mut objective = Surprise {
-            maf: &maf,
-            pass: maf.pass(),
-            rows,
-        };
-        let (weights, loss) = if is_shared {
-            in_legs(
-                &mut objective,
-                start,
-                split,
-                schedule,
-                phase.as_deref(),
-                seed,
-                context,
-            )
-            .await?
+        let objective = &mut NegativeLogLikelihood::new(&maf, rows);
+        let phase = self.phase.as_deref();
+        let (weights, loss) = if self.is_shared {
+            local_sgd::train(objective, start, split, schedule, phase, seed, context).await?
         } else {
-            train(
-                &mut objective,
-                start,
-                split,
-                schedule,
-                phase.as_deref(),
-                seed,
-                context,
-            )
-            .await?
+            train(objective, start, split, schedule, phase, seed, context).await?
         };
-        Ok((
-            Flow {
-                context: given,
-                features,
-                maf,
-                weights,
-            },
-            loss,
-        ))
-    }
-}
-
-/// A few epochs over half of the examples. Two legs set out from one learner, and their mean goes on (Stich, 2019).
-#[derive(Serialize, Deserialize)]
-pub struct Leg {
-    maf: Maf,
-    /// Those of a [`Surprise`], as bytes, which cross to a worker many times as fast.
-    rows: Bytes,
-    learner: Learner,
-    epochs: usize,
-    seed: Seed,
-}
-
-impl Task for Leg {
-    const NAME: &'static str = "train flow";
-    /// With its mean loss in the last epoch.
-    type Output = (Learner, f64);
-
-    async fn run(mut self, context: &Context) -> Result<Self::Output> {
-        let rows = bytemuck::pod_collect_to_vec(&self.rows);
-        let mut objective = Surprise {
-            maf: &self.maf,
-            pass: self.maf.pass(),
-            rows,
+        let flow = Flow {
+            context: given,
+            features,
+            maf,
+            weights,
         };
-        let mut examples: Vec<_> = (0..(objective.rows.len() / objective.width()) as u32).collect();
-        let mut rng = self.seed.rng();
-        let mut loss = f64::NAN;
-        for _ in 0..self.epochs {
-            shuffle(&mut examples, &mut rng);
-            loss = self
-                .learner
-                .study(&mut objective, &examples, context)
-                .await?;
-        }
-        Ok((self.learner, loss))
-    }
-}
-
-/// Like [`train`], with the examples dealt afresh to two workers for each leg.
-async fn in_legs(
-    objective: &mut Surprise<'_>,
-    weights: Vec<f32>,
-    Split {
-        mut training,
-        validation,
-    }: Split,
-    schedule: Schedule,
-    phase: Option<&str>,
-    seed: Seed,
-    context: &Context,
-) -> Result<(Vec<f32>, Table)> {
-    let mut judge = Judge::new(&training, validation, phase)?;
-    let half = training.len().div_ceil(2);
-    let mut learner = Learner::new(
-        weights,
-        schedule,
-        schedule.epochs * half.div_ceil(schedule.batch),
-    );
-    let mut rng = seed.rng();
-    let mut done = 0;
-    let outer = context.clone();
-    let quiet = context.watched_by(move |event| {
-        if !matches!(event, Event::Progress(_)) {
-            outer.report(event);
-        }
-    });
-    while done < schedule.epochs {
-        let epochs = schedule.epochs.div_ceil(LEGS).min(schedule.epochs - done);
-        shuffle(&mut training, &mut rng);
-        let legs = training.chunks(half).enumerate().map(|(side, examples)| {
-            let mut rows = Vec::with_capacity(4 * examples.len() * objective.width());
-            examples.iter().for_each(|&example| {
-                rows.extend_from_slice(bytemuck::cast_slice(objective.row(example)))
-            });
-            let maf = objective.maf.clone();
-            let learner = learner.clone();
-            let seed = seed.item(2 * done + side);
-            Leg {
-                maf,
-                rows: rows.into(),
-                learner,
-                epochs,
-                seed,
-            }
-        });
-        let pool = |(one, loss): (Learner, f64), (other, more)| {
-            (one.mean_with(other), (loss + more) / 2.0)
-        };
-        let loss;
-        (learner, loss) = quiet
-            .map(legs)
-            .await?
-            .into_iter()
-            .reduce(pool)
-            .expect("there are examples");
-        done += epochs;
-        if !judge.goes_on(objective, &learner, done, loss, context) {
-            break;
-        }
-    }
-    judge.verdict()
-}
-
-/// The negative log density of scaled rows, in the user's units.
-struct Surprise<'a> {
-    maf: &'a Maf,
-    pass: Pass,
-    /// Each is the context, the features, and the log of their scaling's slope.
-    rows: Vec<f32>,
-}
-
-impl Surprise<'_> {
-    fn width(&self) -> usize {
-        self.pass.rows.len() + 1
-    }
-
-    fn row(&self, example: u32) -> &[f32] {
-        &self.rows[example as usize * self.width()..][..self.width()]
-    }
-}
-
-impl Objective for Surprise<'_> {
-    fn loss(&mut self, weights: &[f32], examples: &[u32], gradient: Option<&mut [f32]>) -> f64 {
-        let width = self.width();
-        let mut scaling = 0.0;
-        for (row, &example) in examples.iter().enumerate() {
-            let values = &self.rows[example as usize * width..][..width];
-            set_row(&mut self.pass.rows, row, values);
-            scaling += f64::from(values[width - 1]);
-        }
-        let log_density = self.maf.log_density(weights, &mut self.pass);
-        if let Some(gradient) = gradient {
-            self.maf.add_gradient(
-                weights,
-                &mut self.pass,
-                &leading_ones(examples.len()),
-                gradient,
-            );
-        }
-        -total(&log_density, examples.len()) - scaling
+        Ok((flow, loss))
     }
 }
 

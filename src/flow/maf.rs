@@ -5,7 +5,7 @@
 //! log q(x | context) = log N(z) + Σ log slope. A spline flow is the same with another bijection.
 
 use super::affine::{self, Affine};
-use super::spline::{self, Spline};
+use super::spline::{self, Spline, X_AXIS, Y_AXIS};
 use crate::math::Rng;
 use crate::nn::lanes::{VECTORS, ZEROS, clamp};
 use crate::nn::{Activation, Lanes, Network, Trace};
@@ -49,15 +49,15 @@ pub struct Pass {
 
 /// Results are held to this, so that a row far outside the examples has a very low density and not a NaN.
 const FARTHEST: f32 = 1e4;
+/// The log density of a standard normal at its mean: −½ log 2π.
+const LOG_NORMAL_PEAK: f32 = -0.918_938_5;
 
 impl Bijection {
     fn parameters(self) -> usize {
-        affine::PARAMETERS
-            + if self == Self::Spline {
-                spline::PARAMETERS
-            } else {
-                0
-            }
+        match self {
+            Self::Affine => affine::PARAMETERS,
+            Self::Spline => affine::PARAMETERS + spline::PARAMETERS,
+        }
     }
 }
 
@@ -96,6 +96,30 @@ impl Maf {
         }
     }
 
+    /// A flow with a transform for each network. None unless they have one shape, which suits these widths.
+    pub fn from_networks(
+        context: usize,
+        features: usize,
+        bijection: Bijection,
+        mut networks: Vec<Network>,
+    ) -> Option<Self> {
+        let transforms = networks.len();
+        let network = networks.pop()?;
+        let are_alike = networks.iter().all(|other| *other == network);
+        let suits = network.fits(context + features, features * bijection.parameters());
+        (are_alike && suits).then_some(Self {
+            context,
+            features,
+            bijection,
+            transforms,
+            network,
+        })
+    }
+
+    pub fn bijection(&self) -> Bijection {
+        self.bijection
+    }
+
     /// Weights under which the flow is the identity.
     pub fn initial_weights(&self, rng: &mut Rng) -> Vec<f32> {
         (0..self.transforms)
@@ -114,7 +138,7 @@ impl Maf {
 
     /// The log density of each of the pass's rows.
     pub fn log_density(&self, weights: &[f32], pass: &mut Pass) -> Lanes {
-        let mut total = [f32x4::splat(-0.918_938_5 * self.features as f32); VECTORS];
+        let mut total = [f32x4::splat(LOG_NORMAL_PEAK * self.features as f32); VECTORS];
         pass.carried.copy_from_slice(&pass.rows[self.context..]);
         for (trace, weights) in pass
             .traces
@@ -130,13 +154,14 @@ impl Maf {
                 for (vector, (value, total)) in feature.iter_mut().zip(&mut total).enumerate() {
                     let (mut z, mut log_slope) = Affine::new(parameters, vector).forward(*value);
                     if self.bijection == Bijection::Spline {
-                        let bent = Spline::around(&parameters[affine::PARAMETERS..], vector, 0, z)
-                            .forward(z);
-                        z = bent.0;
-                        log_slope = log_slope + bent.1;
+                        let knots = &parameters[affine::PARAMETERS..];
+                        let (y, spline_log_slope) =
+                            Spline::around(knots, vector, X_AXIS, z).forward(z);
+                        z = y;
+                        log_slope += spline_log_slope;
                     }
                     *value = clamp(z, FARTHEST);
-                    *total = *total + log_slope;
+                    *total += log_slope;
                 }
             }
             pass.carried.reverse();
@@ -185,7 +210,7 @@ impl Maf {
                     let (z, _) = affine.forward(x[vector]);
                     if self.bijection == Bijection::Spline {
                         let spline =
-                            Spline::around(&parameters[affine::PARAMETERS..], vector, 0, z);
+                            Spline::around(&parameters[affine::PARAMETERS..], vector, X_AXIS, z);
                         *slope = spline.pull_back(
                             z,
                             [*slope, of_log],
@@ -226,9 +251,13 @@ impl Maf {
                 let parameters = &pass.traces[0].output()[feature * each..];
                 for (vector, value) in pass.rows[self.context + feature].iter_mut().enumerate() {
                     if self.bijection == Bijection::Spline {
-                        *value =
-                            Spline::around(&parameters[affine::PARAMETERS..], vector, 1, *value)
-                                .inverse(*value);
+                        *value = Spline::around(
+                            &parameters[affine::PARAMETERS..],
+                            vector,
+                            Y_AXIS,
+                            *value,
+                        )
+                        .inverse(*value);
                     }
                     *value = clamp(Affine::new(parameters, vector).inverse(*value), FARTHEST);
                 }
@@ -241,15 +270,6 @@ impl Maf {
         trace.input()[..self.context].copy_from_slice(&rows[..self.context]);
         trace.input()[self.context..][..self.features].copy_from_slice(features);
         self.network.forward(weights, trace);
-    }
-
-    /// Whether a flow from a file has these sizes throughout.
-    pub fn fits(&self, context: usize, features: usize, weights: usize) -> bool {
-        (self.context, self.features) == (context, features)
-            && self
-                .network
-                .fits(context + features, features * self.bijection.parameters())
-            && self.network.size().checked_mul(self.transforms) == Some(weights)
     }
 }
 
@@ -316,16 +336,13 @@ mod tests {
 
         pass.rows[3..].copy_from_slice(&pass.carried);
         maf.invert(&weights, &mut pass);
-        let gaps = pass
+        let mut gaps = pass
             .rows
             .iter()
             .flat_map(cells)
             .zip(rows.iter().flat_map(cells))
             .map(|(a, b)| (a - b).abs());
-        assert!(
-            gaps.fold(0.0, f32::max) < 1e-3,
-            "{bijection:?}: the inverse"
-        );
+        assert!(gaps.all(|gap| gap < 1e-3), "{bijection:?}: the inverse");
 
         let mut gradient = vec![0.0; weights.len()];
         maf.log_density(&weights, &mut pass);

@@ -12,12 +12,15 @@ use crate::nn::Lanes;
 use crate::nn::lanes::{clamp, exp, log};
 use wide::f32x4;
 
+pub const X_AXIS: usize = 0;
+pub const Y_AXIS: usize = 1;
 const BINS: usize = 8;
 /// Logits of the widths, logits of the heights, and log-slopes at the inner knots.
 pub const PARAMETERS: usize = 3 * BINS - 1;
 const BOUND: f32 = 4.0;
 /// No bin is narrower or lower than this.
 const LEAST: f32 = 0.01;
+/// The length that the bins share out, once each has its least.
 const SHARED: f32 = 2.0 * BOUND - LEAST * BINS as f32;
 const LOG_SLOPE_LIMIT: f32 = 8.0;
 
@@ -43,7 +46,7 @@ struct Terms {
 }
 
 impl Spline {
-    /// Finds the bin of `point`, which is an x if `axis` is 0 and a y if it is 1.
+    /// Finds the bin of `point`, which is on [`X_AXIS`] or [`Y_AXIS`].
     #[inline(always)]
     pub fn around(parameters: &[Lanes], vector: usize, axis: usize, point: f32x4) -> Self {
         let parameters = &parameters[..PARAMETERS];

@@ -5,17 +5,29 @@ use super::observed::Observed;
 use crate::error::{Error, Result};
 use crate::math::{Seed, quantile, significant, sorted};
 use crate::model::Dynamics;
-use crate::problem::Points;
+use crate::problem::{Condition, Points};
 use crate::simulate::{Record, Simulator, Smoother};
 use crate::table::Table;
 use crate::work::Context;
 use std::rc::Rc;
 
-/// A forecast has at least this many times, and at most ten times as many.
+/// A forecast has at least this many times, unless there are many replicates.
 const TIMES: f64 = 200.0;
+/// Many replicates share about this many times, but each keeps a few.
+const TIMES_OF_ALL: f64 = 20.0 * TIMES;
+const FEWEST_TIMES: f64 = 10.0;
+/// To fall on closely spaced rows, a forecast may have up to this many times as many.
+const MOST_REFINEMENT: f64 = 10.0;
+/// A time within this many steps of the end is the end.
+const ROUNDING: f64 = 1e-6;
+/// Whole blocks of lanes, and enough of them to place a 95% band.
 const RUNS: usize = 25 * crate::kernel::LANES;
 /// Unless `until` is given, the forecast goes on for this share of the data's span.
 const BEYOND: f64 = 0.25;
+/// The suffix of each of a band's columns, and its quantile.
+const BAND: [(&str, f64); 3] = [("", 0.5), ("_low", 0.025), ("_high", 0.975)];
+/// There is no band once more than one run in this many has failed. Those runs could be the whole of one tail.
+const RUNS_PER_FAILURE: usize = 40;
 
 /// The `predictive` table, from data sets simulated at draws of the posterior.
 pub fn predictive(simulator: &Simulator, observed: &Observed, replicates: &[Vec<f64>]) -> Table {
@@ -32,35 +44,16 @@ pub async fn forecast(
     context: &Context,
 ) -> Result<Table> {
     let mut extended = Simulator::clone(simulator);
-    let times = TIMES
-        .min(20.0 * TIMES / extended.problem.conditions.len() as f64)
-        .max(10.0);
-    for condition in &mut extended.problem.conditions {
-        let schedule = &condition.schedule;
-        let span = until.map_or(
-            (schedule.end() - schedule.start) * (1.0 + BEYOND),
-            |until| (until - schedule.start).max(0.0),
-        );
-        let gaps = sorted(
-            schedule
-                .times
-                .windows(2)
-                .map(|pair| pair[1] - pair[0])
-                .filter(|&gap| gap > 0.0),
-        );
-        let spacing = gaps.get(gaps.len() / 2).copied().unwrap_or(span);
-        let step = (spacing / (times * spacing / span).ceil()).max(span / (10.0 * times));
-        let inner = (0..(span / step - 1e-6).ceil() as u32)
-            .map(|index| schedule.start + f64::from(index) * step);
-        *condition = condition.at(
-            simulator.model(),
-            inner.chain([schedule.start + span]).collect(),
-        );
+    let conditions = &mut extended.problem.conditions;
+    let count = (TIMES_OF_ALL / conditions.len() as f64).clamp(FEWEST_TIMES, TIMES);
+    for condition in conditions {
+        let times = forecast_times(condition, until, count);
+        *condition = condition.at(simulator.model(), times);
     }
     let points = draws.spaced(RUNS);
     let points = points.iter().map(Vec::as_slice);
     let runs: Vec<_> = if simulator.model().dynamics() == Dynamics::Stochastic {
-        following(
+        smoothed_runs(
             simulator,
             &extended,
             observed,
@@ -78,8 +71,26 @@ pub async fn forecast(
     Ok(table(&extended, &simulator.model().state_names(), &runs))
 }
 
+/// At least `count` evenly spaced times, from the start to the forecast's end.
+fn forecast_times(condition: &Condition, until: Option<f64>, count: f64) -> Vec<f64> {
+    let schedule = &condition.schedule;
+    let start = schedule.start;
+    let span = match until {
+        Some(until) => (until - start).max(0.0),
+        None => (schedule.end() - start) * (1.0 + BEYOND),
+    };
+    let gaps = schedule.times.windows(2).map(|pair| pair[1] - pair[0]);
+    let gaps = sorted(gaps.filter(|&gap| gap > 0.0));
+    let usual_gap = gaps.get(gaps.len() / 2).copied().unwrap_or(span);
+    let steps_per_gap = (count * usual_gap / span).ceil();
+    let step = (usual_gap / steps_per_gap).max(span / (MOST_REFINEMENT * count));
+    let steps = (span / step - ROUNDING).ceil() as u32;
+    let before_end = (0..steps).map(|index| start + f64::from(index) * step);
+    before_end.chain([start + span]).collect()
+}
+
 /// Runs at the times of `extended` that keep to the path that each replicate's data took.
-async fn following(
+async fn smoothed_runs(
     simulator: &Rc<Simulator>,
     extended: &Simulator,
     observed: &Observed,
@@ -137,24 +148,11 @@ pub fn check_until(simulator: &Simulator, until: Option<f64>) -> Result<()> {
 fn table(simulator: &Simulator, columns: &[String], runs: &[Vec<f64>]) -> Table {
     let mut table = Table::new().with_numbers("time", simulator.problem.times());
     for (column, name) in columns.iter().enumerate() {
-        let band = |row: usize| {
-            let values = sorted(runs.iter().map(|run| run[row * columns.len() + column]));
-            // Once some runs have failed, those that are left would give a band that is too narrow.
-            let is_sound = 40 * values.len() >= 39 * runs.len();
-            [0.5, 0.025, 0.975].map(|share| {
-                if is_sound {
-                    quantile(&values, share)
-                } else {
-                    f64::NAN
-                }
-            })
-        };
-        let bands: Vec<_> = (0..table.rows()).map(band).collect();
-        for (index, suffix) in ["", "_low", "_high"].iter().enumerate() {
-            table = table.with_numbers(
-                &format!("{name}{suffix}"),
-                bands.iter().map(|band| band[index]),
-            );
+        let at_row = |row: usize| band(runs, row * columns.len() + column);
+        let bands: Vec<_> = (0..table.rows()).map(at_row).collect();
+        for (index, (suffix, _)) in BAND.iter().enumerate() {
+            let values = bands.iter().map(|band| band[index]);
+            table = table.with_numbers(&format!("{name}{suffix}"), values);
         }
     }
     let conditions = &simulator.problem.conditions;
@@ -165,4 +163,14 @@ fn table(simulator: &Simulator, columns: &[String], runs: &[Vec<f64>]) -> Table 
         .iter()
         .flat_map(|condition| std::iter::repeat_n(&condition.name, condition.rows()));
     table.with_text("group", names)
+}
+
+/// The quantiles of [`BAND`] at one place in the runs.
+fn band(runs: &[Vec<f64>], place: usize) -> [f64; 3] {
+    let values = sorted(runs.iter().map(|run| run[place]));
+    let failures = runs.len() - values.len();
+    if failures * RUNS_PER_FAILURE > runs.len() {
+        return [f64::NAN; 3];
+    }
+    BAND.map(|(_, share)| quantile(&values, share))
 }

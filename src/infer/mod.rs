@@ -22,7 +22,7 @@ mod settings;
 
 pub use cost::seconds;
 use inference::Inference;
-pub use neural::{FitSummary, MeasureTilt, baseline::FitMixture};
+pub use neural::{FitSummary, MeasureBias, baseline::FitMixture};
 pub use run::run;
 pub use sample::{Explore, RunChain};
 pub use settings::{Fetcher, FlowSettings, Method, Placement, Settings};

@@ -1,10 +1,10 @@
 //! A posterior as a value that can go to any worker, and as the density that the samplers see there.
 
 use super::inference::Inference;
-use super::neural::{Dataset, Emulator, Neural};
 use super::route::ExactKind;
 use crate::data::Series;
 use crate::error::{Error, Result};
+use crate::likelihood::neural::{Dataset, Emulator, Neural};
 use crate::likelihood::{Exact, Kalman, Likelihood};
 use crate::math::{Rng, Seed};
 use crate::mcmc::{self, Density, LogDensity, Proposal};

@@ -28,6 +28,17 @@ impl Activation {
         ("silu", Self::Silu),
     ];
 
+    pub fn named(name: &str) -> Option<Self> {
+        let (_, activation) = Self::NAMED.into_iter().find(|(known, _)| *known == name)?;
+        Some(activation)
+    }
+
+    pub fn name(self) -> &'static str {
+        let mut named = Self::NAMED.into_iter();
+        let found = named.find(|(_, activation)| *activation == self);
+        found.expect("each has a name").0
+    }
+
     /// The value and the slope at `z`.
     #[inline(always)]
     pub fn at(self, z: f64) -> (f64, f64) {

@@ -6,6 +6,7 @@
 //! sixteen that 128-bit SIMD has.
 
 use super::lanes::{Lanes, VECTORS};
+use crate::stored::{ArrayReader, ArrayWriter, schema};
 use serde::{Deserialize, Serialize};
 use wide::f32x4;
 
@@ -33,11 +34,8 @@ impl Dense {
         Self { inputs, reach }
     }
 
-    /// Whether a layer from a file is a staircase over this many inputs.
-    pub fn fits(&self, inputs: usize) -> bool {
-        self.inputs == inputs
-            && self.reach.is_sorted()
-            && self.reach.last().is_some_and(|&reach| reach <= inputs)
+    pub fn inputs(&self) -> usize {
+        self.inputs
     }
 
     pub fn outputs(&self) -> usize {
@@ -63,6 +61,39 @@ impl Dense {
             .zip(&self.reach)
             .map(|(start, reach)| start..start + reach)
             .zip(self.biases_at()..)
+    }
+
+    /// The layer with these weights, without their padding.
+    pub fn store(&self, weights: &[f32], arrays: &mut ArrayWriter) -> schema::Layer {
+        let rows = weights.chunks(self.stride()).take(self.outputs());
+        schema::Layer {
+            inputs: self.inputs,
+            reach: arrays.put_indices(&self.reach),
+            weights: arrays.put_each(rows.flat_map(|row| &row[..self.inputs]).copied()),
+            biases: arrays.put(&weights[self.biases_at()..][..self.outputs()]),
+        }
+    }
+
+    /// A layer and its weights. None unless its mask is a staircase and its arrays have the sizes that follow.
+    pub fn restore(stored: schema::Layer, arrays: &mut ArrayReader) -> Option<(Self, Vec<f32>)> {
+        let inputs = stored.inputs;
+        let reach = arrays.take_indices(stored.reach)?;
+        let matrix = arrays.take(stored.weights)?;
+        let biases = arrays.take(stored.biases)?;
+        let is_staircase = reach.is_sorted() && *reach.last()? <= inputs;
+        let is_whole =
+            reach.len().checked_mul(inputs)? == matrix.len() && reach.len() == biases.len();
+        if !(is_staircase && is_whole) {
+            return None;
+        }
+        let layer = Self { inputs, reach };
+        let mut weights = vec![0.0; layer.size()];
+        for (unit, (visible, bias)) in layer.layout().enumerate() {
+            let row = &matrix[unit * inputs..][..visible.len()];
+            weights[visible].copy_from_slice(row);
+            weights[bias] = biases[unit];
+        }
+        Some((layer, weights))
     }
 
     /// Adds weights · input + bias to the output.

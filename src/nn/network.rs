@@ -7,9 +7,13 @@ use super::Activation;
 use super::dense::{Dense, padded};
 use super::lanes::{Lanes, ZEROS};
 use crate::math::Rng;
+use crate::stored::{ArrayReader, ArrayWriter, schema};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
+
+/// Hidden units start with biases up to this size, so that they do not all bend at the origin.
+const INITIAL_BIAS: f32 = 0.5;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Network {
@@ -89,9 +93,10 @@ impl Network {
             .take(self.layers.len() - 2)
             .flatten()
         {
+            // A uniform number within ±limit has a variance of limit²/3.
             let limit = (3.0 / row.len() as f32).sqrt();
             weights[row].fill_with(|| rng.random_range(-limit..limit));
-            weights[bias] = rng.random_range(-0.5..0.5);
+            weights[bias] = rng.random_range(-INITIAL_BIAS..INITIAL_BIAS);
         }
         weights
     }
@@ -187,20 +192,50 @@ impl Network {
         }
     }
 
-    /// Whether a network from a file has these ends, with layers that join up between them.
+    /// Whether a network from a file has these ends.
     pub fn fits(&self, inputs: usize, outputs: usize) -> bool {
-        let Some(((direct, _), stacked @ [_, ..])) = self.layers.split_last() else {
-            return false;
+        let (direct, _) = &self.layers[self.layers.len() - 1];
+        (direct.inputs(), direct.outputs()) == (inputs, outputs)
+    }
+
+    /// The network with these weights.
+    pub fn store(&self, weights: &[f32], arrays: &mut ArrayWriter) -> schema::Mlp {
+        let store = |(layer, offset): &(Dense, usize)| layer.store(&weights[*offset..], arrays);
+        let mut layers: Vec<_> = self.layers.iter().map(store).collect();
+        schema::Mlp {
+            activation: self.activation.name().into(),
+            skip: layers.pop().expect("there is a direct path"),
+            layers,
+        }
+    }
+
+    /// A network and its weights. None unless its layers join up.
+    pub fn restore(stored: schema::Mlp, arrays: &mut ArrayReader) -> Option<(Self, Vec<f32>)> {
+        let mut layers = Vec::new();
+        let mut weights = Vec::new();
+        for layer in stored.layers.into_iter().chain([stored.skip]) {
+            let (layer, own) = Dense::restore(layer, arrays)?;
+            layers.push((layer, weights.len()));
+            weights.extend(own);
+        }
+        let ((direct, _), stacked) = layers.split_last()?;
+        let inputs = direct.inputs();
+        let mut width = inputs;
+        for (layer, _) in stacked {
+            if layer.inputs() != width {
+                return None;
+            }
+            width = layer.outputs();
+        }
+        if stacked.is_empty() || width != direct.outputs() {
+            return None;
+        }
+        let network = Self {
+            inputs,
+            layers,
+            activation: Activation::named(&stored.activation)?,
         };
-        let last = stacked.iter().try_fold(inputs, |width, (layer, _)| {
-            layer.fits(width).then(|| layer.outputs())
-        });
-        let next = |end: usize, (layer, offset): &(Dense, usize)| {
-            (*offset == end).then(|| end + layer.size())
-        };
-        (self.inputs == inputs && last == Some(outputs))
-            && (direct.fits(inputs) && direct.outputs() == outputs)
-            && self.layers.iter().try_fold(0, next).is_some()
+        Some((network, weights))
     }
 }
 

@@ -4,6 +4,10 @@ use super::verdict::Verdict;
 use crate::math::{in_words, significant};
 use serde::{Deserialize, Serialize};
 
+/// The level of the intervals whose coverage is reported, and the half-width of that interval for a standard normal.
+const LEVEL: f64 = 0.95;
+const NORMAL_QUANTILE: f64 = 1.96;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum DataInRange {
     Within,
@@ -137,12 +141,12 @@ impl Verdict for Calibration {
                 data_sets,
                 coverage,
             } => {
-                let standard_error = (0.95 * 0.05 / *data_sets as f64).sqrt();
+                let standard_error = (LEVEL * (1.0 - LEVEL) / *data_sets as f64).sqrt();
                 format!(
                     "In {data_sets} simulated data sets like yours, the 95% intervals held the \
                      truth {:.0}% of the time (95 ± {:.0} is expected).",
                     100.0 * coverage,
-                    100.0 * 1.96 * standard_error
+                    100.0 * NORMAL_QUANTILE * standard_error
                 )
             }
             Self::Miscalibrated {

@@ -3,9 +3,11 @@
 //! Stages that took long can also be saved, and loaded on another day. One that this build computed is found only under
 //! the hash of everything that it depends on, so it changes no number. One from another build may, and is told apart.
 
-use super::encode;
+pub use crate::stored::{Label, Saved};
+
 use crate::error::Result;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use crate::stored::{self, Store};
+use serde::Serialize;
 use std::any::{Any, type_name};
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -18,21 +20,6 @@ pub struct Memo {
     /// The most recently used comes last.
     entries: RefCell<Vec<Entry>>,
 }
-
-/// How a stage is found.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Label {
-    pub kind: String,
-    /// A hash of all that it depends on.
-    pub key: u128,
-    /// Hashes of what the user asked for, whatever the defaults were. Another build's stage serves if it shares one.
-    pub purposes: Vec<u128>,
-    /// The build that computed it, or that computed what it was made from.
-    pub build: String,
-}
-
-/// A stage with its value in postcard.
-pub type Saved = (Label, Vec<u8>);
 
 struct Entry {
     label: Label,
@@ -49,30 +36,6 @@ enum Value {
 
 type Encoder = fn(&dyn Any) -> Vec<u8>;
 
-impl Label {
-    pub fn new(kind: &str, inputs: &impl Serialize) -> Self {
-        Self {
-            kind: kind.into(),
-            key: crate::math::fingerprint(inputs),
-            purposes: Vec::new(),
-            build: crate::BUILD.into(),
-        }
-    }
-
-    pub fn is_foreign(&self) -> bool {
-        self.build != crate::BUILD
-    }
-
-    fn serves(&self, wanted: &Self) -> bool {
-        let shares_purpose = self.is_foreign()
-            && self
-                .purposes
-                .iter()
-                .any(|purpose| wanted.purposes.contains(purpose));
-        self.kind == wanted.kind && (self.key == wanted.key || shares_purpose)
-    }
-}
-
 impl Memo {
     pub async fn get_or<T: 'static>(
         &self,
@@ -85,23 +48,17 @@ impl Memo {
 
     /// Like [`Self::get_or`], for a stage that can be saved. A file may hold anything, so a loaded value is used only if
     /// it `fits`, which must mean that using it cannot panic.
-    pub async fn keep<T: Serialize + DeserializeOwned + 'static>(
+    pub async fn keep<T: Store + 'static>(
         &self,
         label: Label,
         fits: impl Fn(&T) -> bool,
         work: impl Future<Output = Result<T>>,
     ) -> Result<Rc<T>> {
         let encoder: Encoder = |value| {
-            encode(
-                value
-                    .downcast_ref::<T>()
-                    .expect("the entry is of this type"),
-            )
+            let value: &T = value.downcast_ref().expect("the entry is of this type");
+            stored::encode(value)
         };
-        let decoder = |bytes: &[u8]| match postcard::take_from_bytes(bytes) {
-            Ok((value, [])) if fits(&value) => Some(value),
-            _ => None,
-        };
+        let decoder = |document: &[u8]| stored::decode(document).filter(&fits);
         self.find(label, Some(encoder), decoder, work).await
     }
 
@@ -112,25 +69,18 @@ impl Memo {
         decoder: impl Fn(&[u8]) -> Option<T>,
         work: impl Future<Output = Result<T>>,
     ) -> Result<Rc<T>> {
-        let found = self
-            .entries
-            .borrow()
-            .iter()
-            .rev()
-            .filter(|entry| entry.label.serves(&wanted))
-            .find_map(|entry| {
-                let value = match &entry.value {
-                    Value::Live(value, _) => value.clone().downcast().ok(),
-                    Value::Encoded(bytes) => decoder(bytes).map(Rc::new),
-                };
-                Some((value?, Some(entry.label.build.clone())))
-            });
-        let (value, build) = match found {
+        let (value, origin) = match self.look_up(&wanted, decoder) {
             Some(found) => found,
-            None => (Rc::new(work.await?), encoder.and(self.foreign_build())),
+            None => {
+                let value = Rc::new(work.await?);
+                // A stage that can be saved must say if it was made from another build's.
+                let source = encoder.and(self.foreign_label());
+                (value, source.unwrap_or_else(|| wanted.clone()))
+            }
         };
         let label = Label {
-            build: build.unwrap_or(wanted.build),
+            build: origin.build,
+            first_format: origin.first_format,
             ..wanted
         };
         self.insert(Entry {
@@ -141,19 +91,32 @@ impl Memo {
         Ok(value)
     }
 
+    /// The most recently used value that serves, and its own label.
+    fn look_up<T: 'static>(
+        &self,
+        wanted: &Label,
+        decoder: impl Fn(&[u8]) -> Option<T>,
+    ) -> Option<(Rc<T>, Label)> {
+        let entries = self.entries.borrow();
+        let serving = entries.iter().filter(|entry| entry.label.serves(wanted));
+        serving.rev().find_map(|entry| {
+            let value = match &entry.value {
+                Value::Live(value, _) => value.clone().downcast().ok()?,
+                Value::Encoded(document) => Rc::new(decoder(document)?),
+            };
+            Some((value, entry.label.clone()))
+        })
+    }
+
     fn insert(&self, new: Entry) {
         let mut entries = self.entries.borrow_mut();
-        entries
-            .retain(|entry| entry.label.key != new.label.key || entry.label.kind != new.label.kind);
-        if entries
-            .iter()
-            .filter(|entry| entry.label.kind == new.label.kind)
-            .count()
-            >= KEPT
-        {
-            entries
-                .extract_if(.., |entry| entry.label.kind == new.label.kind)
-                .next();
+        let is_same_kind = |entry: &Entry| entry.label.kind == new.label.kind;
+        entries.retain(|entry| !(is_same_kind(entry) && entry.label.key == new.label.key));
+        let same_kind: Vec<usize> = (0..entries.len())
+            .filter(|&index| is_same_kind(&entries[index]))
+            .collect();
+        if same_kind.len() >= KEPT {
+            entries.remove(same_kind[0]);
         }
         entries.push(new);
     }
@@ -168,11 +131,19 @@ impl Memo {
 
     /// The other build whose stages the latest run used, if it used any.
     pub fn foreign_build(&self) -> Option<String> {
+        self.foreign_label().map(|label| label.build)
+    }
+
+    /// The format in which that build stored them.
+    pub fn foreign_format(&self) -> Option<u32> {
+        self.foreign_label().map(|label| label.first_format)
+    }
+
+    fn foreign_label(&self) -> Option<Label> {
         let entries = self.entries.borrow();
-        entries
-            .iter()
-            .find(|entry| entry.in_use && entry.label.is_foreign())
-            .map(|entry| entry.label.build.clone())
+        let mut in_use = entries.iter().filter(|entry| entry.in_use);
+        let foreign = in_use.find(|entry| entry.label.is_foreign())?;
+        Some(foreign.label.clone())
     }
 
     /// The stages of the latest run, and so nothing of another study's.
@@ -201,7 +172,20 @@ impl Memo {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::stored::{Array, ArrayReader, ArrayWriter, encode};
     use futures::executor::block_on;
+
+    impl Store for f64 {
+        type Stored = Array<f64>;
+
+        fn store(&self, arrays: &mut ArrayWriter) -> Array<f64> {
+            arrays.put(&[*self])
+        }
+
+        fn restore(stored: Array<f64>, arrays: &mut ArrayReader) -> Option<Self> {
+            arrays.take(stored)?.pop()
+        }
+    }
 
     fn label(key: u8) -> Label {
         Label {
@@ -245,6 +229,7 @@ mod tests {
         memo.load((
             Label {
                 build: "old".into(),
+                first_format: 1,
                 ..label(1)
             },
             encode(&0.1),
@@ -258,5 +243,6 @@ mod tests {
         memo.set_aside();
         square();
         assert_eq!(memo.foreign_build().as_deref(), Some("old"));
+        assert_eq!(memo.foreign_format(), Some(1));
     }
 }

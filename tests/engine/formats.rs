@@ -9,21 +9,37 @@ use isocline::study::{Files, Run, Study};
 use isocline::work::{Task, run_inline};
 use std::path::{Path, PathBuf};
 
-/// The studies that each format's folder has, each with its stages and its `parameters` table.
-const STUDIES: [&str; 5] = ["cycles", "rounds", "bias", "summary", "mixture"];
 const EARLIER: &str = "0.0.0+earlier";
 
-fn fixture(format: u32, name: &str, extension: &str) -> PathBuf {
+pub fn fixture(format: u32, name: &str, extension: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
         .join(format!("tests/fixtures/format-{format}/{name}.{extension}"))
 }
 
-fn study(format: u32, name: &str) -> String {
+/// The studies in a format's folder. Each has its stages and its `parameters` table beside it.
+pub fn studies(format: u32) -> Vec<String> {
+    let folder = fixture(format, "any", "toml").with_file_name("");
+    let files = std::fs::read_dir(folder).unwrap();
+    let files = files.map(|file| file.unwrap().file_name().into_string().unwrap());
+    let mut names: Vec<_> = files
+        .filter_map(|file| Some(file.strip_suffix(".toml")?.to_string()))
+        .collect();
+    names.sort();
+    assert!(names.len() >= 5, "format {format} has only {names:?}");
+    names
+}
+
+/// Each format, with each of its studies.
+pub fn all_fixtures() -> impl Iterator<Item = (u32, String)> {
+    (1..=FORMAT).flat_map(|format| studies(format).into_iter().map(move |name| (format, name)))
+}
+
+pub fn study(format: u32, name: &str) -> String {
     std::fs::read_to_string(fixture(format, name, "toml")).unwrap()
 }
 
 /// A run after loading these stages: its result, the stages that it ended with, and whether it trained and simulated.
-fn run_after(file: &[u8], asked: bool, text: &str) -> (Report, Vec<u8>, [bool; 2]) {
+pub fn run_after(file: &[u8], asked: bool, text: &str) -> (Report, Vec<u8>, [bool; 2]) {
     let (report, saved) = run_inline(async |context| {
         Load {
             file: file.into(),
@@ -60,10 +76,10 @@ fn run_after(file: &[u8], asked: bool, text: &str) -> (Report, Vec<u8>, [bool; 2
 #[test]
 #[ignore = "writes to the repository"]
 fn write_missing_fixtures() {
-    for name in STUDIES
-        .into_iter()
-        .filter(|name| !fixture(FORMAT, name, "isocline").exists())
-    {
+    for name in &studies(FORMAT) {
+        if fixture(FORMAT, name, "isocline").exists() {
+            continue;
+        }
         let (report, saved, _) = run_after(&stages::write(&[]), true, &study(FORMAT, name));
         let mut saved = stages::read(&saved).unwrap();
         saved
@@ -80,7 +96,8 @@ fn write_missing_fixtures() {
 
 #[test]
 fn a_saved_network_of_each_format_is_used_and_gives_its_old_posterior() {
-    for (format, name) in (1..=FORMAT).flat_map(|format| STUDIES.map(|name| (format, name))) {
+    for (format, name) in all_fixtures() {
+        let name = name.as_str();
         let mut saved =
             stages::read(&std::fs::read(fixture(format, name, "isocline")).unwrap()).unwrap();
         // As if every default had changed since: only what the study asks for can find the network.

@@ -4,7 +4,8 @@ use super::statistics::{normalised, weighted_shift};
 use crate::error::Result;
 use crate::infer::Inference;
 use crate::infer::draws::Draws;
-use crate::infer::neural::{Emulator, Evaluator, Learned};
+use crate::infer::neural::Learned;
+use crate::likelihood::neural::{Emulator, Evaluator};
 use crate::math::{mean, sd};
 use crate::problem::Space;
 use crate::report::neural::{Discrepancy, Ensemble, ExactPosterior};
@@ -34,7 +35,7 @@ pub async fn within_ensemble(
     let points = draws.spaced(REWEIGHTED_DRAWS);
     let mut space = Space::new(inference.simulator.model());
     let data = learned
-        .reader
+        .features
         .dataset(&inference.observed, &inference.observed.cells);
     let mut logs = Vec::new();
     for emulator in [&*learned.emulator].into_iter().chain(&members) {

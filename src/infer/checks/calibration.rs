@@ -9,7 +9,8 @@ use super::statistics::normalised;
 use crate::error::Result;
 use crate::infer::Inference;
 use crate::infer::draws::Draws;
-use crate::infer::neural::{Evaluator, Learned};
+use crate::infer::neural::Learned;
+use crate::likelihood::neural::Evaluator;
 use crate::math::{Rng, mean};
 use crate::mcmc::{Mixture, Proposal};
 use crate::problem::Space;
@@ -123,8 +124,10 @@ impl Ranks {
         let mut logs = Vec::new();
         for cells in &replicates {
             context.report(Event::Progress(logs.len() as f64 / replicates.len() as f64));
-            let mut evaluator =
-                Evaluator::new(&learned.emulator, &learned.reader.dataset(observed, cells));
+            let mut evaluator = Evaluator::new(
+                &learned.emulator,
+                &learned.features.dataset(observed, cells),
+            );
             logs.push(
                 evaluator
                     .log_likelihoods(&truths, &mut space, context)

@@ -1,8 +1,9 @@
 //! Whether the data are like the simulations. A flow gives narrow intervals for any data, even ones it never saw.
 
 use crate::infer::draws::Draws;
-use crate::infer::neural::{Evaluator, Learned};
+use crate::infer::neural::Learned;
 use crate::infer::observed::Observed;
+use crate::likelihood::neural::Evaluator;
 use crate::math::{quantile, sorted};
 use crate::report::neural::{DataInRange, Outlier};
 use crate::report::{Check, Finding};
@@ -52,7 +53,7 @@ fn first_outlier(observed: &Observed, learned: &Learned, column: usize) -> Optio
 fn is_atypical(observed: &Observed, learned: &Learned, draws: &Draws) -> bool {
     let mut evaluator = Evaluator::new(
         &learned.emulator,
-        &learned.reader.dataset(observed, &observed.cells),
+        &learned.features.dataset(observed, &observed.cells),
     );
     let (squares, counts): (Vec<_>, Vec<_>) = draws
         .spaced(TESTED_DRAWS)

@@ -4,6 +4,7 @@
 //! likelihood with the overall variance profiled out (Rasmussen and Williams, 2006, chapter 5).
 
 use crate::error::Result;
+use crate::flow::golden_sequence;
 use crate::math::mean;
 use crate::mcmc::Gaussian;
 use crate::optim::compass_search;
@@ -38,8 +39,7 @@ fn kernel(inverse_lengths: &[f64], a: &[f64], b: &[f64]) -> f64 {
 /// At most `count` of the points with their values, taken by a stride that does not line up with a grid's.
 fn subset(points: &[Vec<f64>], values: &[f64], count: usize) -> (Vec<Vec<f64>>, Vec<f64>) {
     let share = count as f64 / points.len() as f64;
-    let kept =
-        (0..points.len()).filter(|&index| (index as f64 * 0.618_033_988_749_895).fract() < share);
+    let kept = (0..points.len()).filter(|&index| golden_sequence(index) < share);
     kept.map(|index| (points[index].clone(), values[index]))
         .unzip()
 }

@@ -1,18 +1,15 @@
 //! The simulations that a likelihood is learned from.
 
-use super::plan::{Layout, Plan, Reading};
-use super::region::Region;
+use super::labels;
+use super::layout::Representation;
+use super::plan::Plan;
 use crate::error::Result;
-use crate::flow::Scales;
-use crate::infer::observed::Form;
-use crate::infer::posterior::Space;
 use crate::infer::{Inference, Placement};
+use crate::likelihood::neural::Region;
 use crate::math::Seed;
-use crate::simulate::{Bank, Design, Points, Prior, Quota, Record, Run, Status};
+use crate::problem::{Form, Points, Prior, Space};
+use crate::simulate::{Bank, Design, Quota, Record, Run};
 use crate::table::Table;
-use crate::work::Label;
-use ndarray::ArrayView1;
-use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
 /// The length of a run on the grid, as in Hou and Rubin's code.
@@ -21,112 +18,70 @@ pub const GRID_STEPS: f64 = 500_000.0;
 const TABLED_NUMBERS: usize = 1_500_000;
 /// The `runs` table holds this many of the first runs.
 const TABLED_RUNS: usize = 200_000;
-
 /// An adaptive design starts with at most half its runs, and adds the rest in this many waves.
 const WAVES: usize = 4;
 
-async fn record(inference: &Inference<'_>, plan: &Plan) -> Result<Record> {
-    let Some(cycles) = plan.layout.cycles else {
-        let quota = Quota::all_within(GRID_STEPS * inference.simulator.step());
-        return Ok(Record::Cycles(Quota {
-            transient: Quota::TRANSIENT,
-            ..quota
-        }));
-    };
-    let is_exact = plan.reading == Reading::Summarised || plan.layout.placement == Placement::Fresh;
-    Ok(
-        match inference
-            .simulator
-            .record_like_data(cycles, inference.context)
-            .await?
-        {
-            Record::Cycles(quota) if is_exact => Record::Cycles(quota.exactly(cycles)),
-            record => record,
-        },
-    )
-}
-
-/// The first round's runs.
+/// The first round's runs, which may have been kept.
 pub async fn first(inference: &Inference<'_>, plan: &Plan) -> Result<Rc<Bank>> {
-    let Inference {
-        simulator,
-        observed,
-        seed,
-        context,
-        ..
-    } = inference;
-    let Layout {
-        placement,
-        spacing,
-        cycles,
-        ..
-    } = plan.layout;
-    let count = plan.runs_in(0);
-    let work = async {
-        let mut prior = Prior::new(simulator.model());
-        let seed = seed.stage("bank");
-        let record = record(inference, plan).await?;
-        // Later rounds' runs are held beside these.
-        simulator.size_of_run(
-            if spacing.is_some() {
-                1
-            } else {
-                plan.simulations
-            },
-            record,
-        )?;
-        let run = async |points: &Points, seed| {
-            simulator
-                .run(points, record, seed, observed.form != Form::Series, context)
-                .await
-        };
-        let points = match (placement, spacing) {
-            (_, Some(spacing)) => prior.mesh(spacing)?,
-            (Placement::Random | Placement::Fresh, _) => prior.draw(count, seed.stage("points"))?,
-            (Placement::Latin, _) => Design::latin(&mut prior, count, seed.stage("points")).points,
-            (Placement::Grid, _) => Design::regular(&mut prior, count)?.points,
-            (Placement::Adaptive, _) => {
-                let mut design = Design::regular(&mut prior, count / 2)?;
-                let mut bank = run(&design.points, seed).await?;
-                for wave in 0..WAVES {
-                    let more = design.refine(
-                        &mut prior,
-                        &bank,
-                        (count - bank.points.count) / (WAVES - wave),
-                    );
-                    bank = bank.joined(run(&more, seed.stage("wave").item(wave)).await?);
-                }
-                return Ok(bank);
-            }
-        };
-        run(&points, seed).await
-    };
-    let is_summarised = plan.reading == Reading::Summarised;
-    let label = Label::new(
-        "bank",
-        &(
-            simulator.identity(),
-            placement,
-            spacing,
-            cycles,
-            is_summarised,
-            count,
-            seed,
-        ),
-    );
-    let is_whole = |rows| match observed.form {
+    let observed = &inference.observed;
+    let is_summarised = plan.representation == Representation::Summarised;
+    let is_whole_run = |rows| match observed.form {
         Form::Rows => rows == 1,
         Form::Cycles if !is_summarised => rows > 0,
         Form::Cycles | Form::Series => rows == observed.rows(),
     };
-    context
-        .memo()
-        .keep(
-            label,
-            |bank: &Bank| bank.fits(simulator.model(), is_whole),
-            work,
-        )
-        .await
+    let fits = |bank: &Bank| bank.fits(inference.simulator.model(), is_whole_run);
+    let label = labels::bank(inference, plan);
+    let work = simulate_design(inference, plan);
+    inference.context.memo().keep(label, fits, work).await
+}
+
+async fn simulate_design(inference: &Inference<'_>, plan: &Plan) -> Result<Bank> {
+    let Inference {
+        simulator,
+        observed,
+        context,
+        ..
+    } = inference;
+    let record = record(inference, plan).await?;
+    // Later rounds' runs are held beside these. A mesh's runs are counted once it has been laid out.
+    let held_runs = if plan.layout.spacing.is_some() {
+        1
+    } else {
+        plan.simulations
+    };
+    simulator.size_of_run(held_runs, record)?;
+
+    let is_shown = observed.form != Form::Series;
+    let run =
+        async |points: &Points, seed| simulator.run(points, record, seed, is_shown, context).await;
+    let prior = &mut Prior::new(simulator.model());
+    let count = plan.runs_in(0);
+    let seed = inference.seed.stage("bank");
+    let points = match (plan.layout.placement, plan.layout.spacing) {
+        (_, Some(spacing)) => prior.mesh(spacing)?,
+        (Placement::Random | Placement::Fresh, _) => prior.draw(count, seed.stage("points"))?,
+        (Placement::Latin, _) => Design::latin(prior, count, seed.stage("points")).points,
+        (Placement::Grid, _) => Design::regular(prior, count)?.points,
+        (Placement::Adaptive, _) => return simulate_adaptively(prior, count, seed, run).await,
+    };
+    run(&points, seed).await
+}
+
+async fn simulate_adaptively(
+    prior: &mut Prior,
+    count: usize,
+    seed: Seed,
+    run: impl AsyncFn(&Points, Seed) -> Result<Bank>,
+) -> Result<Bank> {
+    let mut design = Design::regular(prior, count / 2)?;
+    let mut bank = run(&design.points, seed).await?;
+    for wave in 0..WAVES {
+        let share = (count - bank.points.count) / (WAVES - wave);
+        let points = design.refine(prior, &bank, share);
+        bank = bank.joined(run(&points, seed.stage("wave").item(wave)).await?);
+    }
+    Ok(bank)
 }
 
 /// A later round's runs.
@@ -137,88 +92,66 @@ pub async fn within(
     count: usize,
     seed: Seed,
 ) -> Result<Bank> {
-    let points = region.draw(
-        count,
-        plan.inverted,
-        &mut Space::new(inference.simulator.model()),
-        seed.stage("points"),
-    );
-    inference
-        .simulator
-        .run(
-            &points,
-            record(inference, plan).await?,
-            seed,
-            false,
-            inference.context,
-        )
-        .await
+    let Inference {
+        simulator, context, ..
+    } = inference;
+    let mut space = Space::new(simulator.model());
+    let points = region.draw(count, plan.inverted, &mut space, seed.stage("points"));
+    let record = record(inference, plan).await?;
+    simulator.run(&points, record, seed, false, context).await
 }
 
-/// The tables `bank` and `runs`.
-pub fn tables(banks: &[Rc<Bank>]) -> [Table; 2] {
-    let Bank {
-        unknowns,
-        columns,
-        times,
-        ..
-    } = &*banks[0];
-    let mut shown = Bank {
-        unknowns: unknowns.clone(),
-        columns: columns.clone(),
-        times: times.clone(),
-        ..Bank::default()
+/// What is recorded of each run.
+async fn record(inference: &Inference<'_>, plan: &Plan) -> Result<Record> {
+    let Inference {
+        simulator, context, ..
+    } = inference;
+    let Some(cycles) = plan.layout.cycles else {
+        return Ok(Record::Cycles(Quota {
+            transient: Quota::TRANSIENT,
+            ..Quota::all_within(GRID_STEPS * simulator.step())
+        }));
     };
-    let room = TABLED_NUMBERS * columns.len() / (unknowns.len() + columns.len());
-    let mut runs = shown.clone();
-    for run in banks.iter().flat_map(|bank| bank.runs()) {
-        if runs.ends.len() < TABLED_RUNS {
-            runs.push(Run { rows: &[], ..run });
+    let has_fixed_length = plan.representation == Representation::Summarised
+        || plan.layout.placement == Placement::Fresh;
+    Ok(match simulator.record_like_data(cycles, context).await? {
+        Record::Cycles(quota) if has_fixed_length => Record::Cycles(quota.exactly(cycles)),
+        record => record,
+    })
+}
+
+/// The runs of every round.
+pub fn all(banks: &[Rc<Bank>]) -> impl Iterator<Item = Run<'_>> {
+    banks.iter().flat_map(|bank| bank.runs())
+}
+
+pub fn bank_table(banks: &[Rc<Bank>]) -> Table {
+    let mut shown = emptied(&banks[0]);
+    let columns = shown.columns.len();
+    let room = TABLED_NUMBERS * columns / (shown.unknowns.len() + columns);
+    for run in all(banks) {
+        if shown.rows.len() >= room {
+            break;
         }
-        if shown.rows.len() < room {
-            shown.push(run);
-        }
+        shown.push(run);
     }
-    [shown.to_table(), runs.runs_table()]
+    shown.to_table()
 }
 
-/// The range of a column over the valid runs.
-#[derive(Serialize, Deserialize)]
-pub struct Extent {
-    pub low: f64,
-    pub high: f64,
-    scale: Scales,
+pub fn runs_table(banks: &[Rc<Bank>]) -> Table {
+    let mut shown = emptied(&banks[0]);
+    for run in all(banks).take(TABLED_RUNS) {
+        shown.push(Run { rows: &[], ..run });
+    }
+    shown.runs_table()
 }
 
-pub fn extents(banks: &[Rc<Bank>]) -> Vec<Extent> {
-    let width = banks[0].columns.len();
-    let extent = |column: usize| {
-        let valid = banks
-            .iter()
-            .flat_map(|bank| bank.runs())
-            .filter(|run| run.status == Status::Ok);
-        let values: Vec<f64> = valid.flat_map(|run| run.column(column, width)).collect();
-        let [low, high] =
-            [f64::min, f64::max].map(|pick| values.iter().copied().fold(f64::NAN, pick));
-        Extent {
-            low,
-            high,
-            scale: Scales::fit(
-                ArrayView1::from(&values).insert_axis(ndarray::Axis(1)),
-                false,
-            ),
-        }
-    };
-    (0..width).map(extent).collect()
-}
-
-impl Extent {
-    /// Whether a value is beyond the range by more than one more simulation could well have been.
-    pub fn excludes(&self, value: f64) -> bool {
-        let [low, high, scaled] = [self.low, self.high, value]
-            .map(|value| self.scale.apply([&value], |_| 0.0).sum::<f32>());
-        let margin = (0.1 * (high - low)).clamp(1e-6, 1.0);
-        (value < self.low || value > self.high)
-            && (scaled < low - margin || scaled > high + margin || scaled.abs() >= Scales::FARTHEST)
+/// A bank with the same names and times, and no runs.
+fn emptied(bank: &Bank) -> Bank {
+    Bank {
+        unknowns: bank.unknowns.clone(),
+        columns: bank.columns.clone(),
+        times: bank.times.clone(),
+        ..Bank::default()
     }
 }

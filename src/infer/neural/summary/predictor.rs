@@ -4,11 +4,13 @@
 //! its neighbours' innovations in the same row, since gaps and rates act on a prediction by multiplying. Every cell of
 //! every simulation is an example, so it learns far more from a run than a regression on the unknowns does.
 
-use super::windows::{PAST, Record, Targets, Windows};
+use super::record::Record;
+use super::windows::{PAST, Targets, Windows};
 use crate::error::Result;
 use crate::math::{Rng, Seed};
 use crate::nn::lanes::{VECTORS, ZEROS, cells, clamp, exp, set_row, total};
 use crate::nn::{Activation, Lanes, Network, Objective, ROWS, Schedule, Split, Trace, train};
+use crate::stored::{ArrayReader, ArrayWriter, Store, schema};
 use crate::table::Table;
 use crate::work::Context;
 use ndarray::{Array2, ArrayView2};
@@ -17,13 +19,28 @@ use serde::{Deserialize, Serialize};
 use wide::f32x4;
 
 /// How many windows of a record one training step sees.
-const GLIMPSE: usize = 8;
+const WINDOWS_PER_STEP: usize = 8;
 /// How many of the columns before it in its row a column's mean may follow.
 const NEIGHBOURS: usize = 2;
 /// The least variance of an innovation, so that a series without noise still has a finite loss.
-const LEAST_GRAIN: f32 = 1e-5;
-/// What [`Predictor::evidence`] gives for each column, after the score.
-pub const SHAPES: usize = 2;
+const LEAST_VARIANCE: f32 = 1e-5;
+/// What [`Predictor::statistics`] gives for each column, after the score.
+const SHAPE_STATISTICS: usize = 2;
+/// A column's outputs begin with its mean's constant and its log sd. The factors follow.
+const LEADING_OUTPUTS: usize = 2;
+/// The factors are halved, since a step of training moves a mean through all of them at once.
+const FACTOR_SCALE: f32 = 0.5;
+/// Log sds are held to this, so that a precision's square stays finite.
+const LOG_SD_LIMIT: f32 = 12.0;
+/// The hidden layers grow with the number of columns, up to a limit.
+const FEWEST_UNITS: usize = 16;
+const UNITS_PER_COLUMN: usize = 8;
+const MOST_UNITS: usize = 64;
+const RATE: f64 = 0.005;
+const BATCH: usize = 2 * ROWS;
+/// Each record holds many examples, so few need be held out, and more of their windows are looked at.
+const VALIDATION: f64 = 0.04;
+const VALIDATED_WINDOWS: usize = 4 * WINDOWS_PER_STEP;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Predictor {
@@ -42,20 +59,27 @@ struct Block<'a> {
 }
 
 fn outputs(columns: usize) -> usize {
-    columns * (2 + PAST + NEIGHBOURS.min(columns - 1))
+    columns * (LEADING_OUTPUTS + PAST + NEIGHBOURS.min(columns - 1))
+}
+
+/// How many numbers [`Predictor::statistics`] gives for a record.
+pub fn count_statistics(windows: &Windows, unknowns: usize) -> usize {
+    unknowns + SHAPE_STATISTICS * windows.columns.count()
 }
 
 impl Predictor {
     /// `points` are the scaled unknowns of the `records`. Training sees `passes` windows in all.
     pub async fn fit(
         windows: &Windows,
-        (records, points): (&[Record], ArrayView2<'_, f32>),
+        records: &[Record],
+        points: ArrayView2<'_, f32>,
         passes: usize,
-        (phase, seed): (Option<&str>, Seed),
+        phase: Option<&str>,
+        seed: Seed,
         context: &Context,
     ) -> Result<(Self, Table)> {
         let columns = windows.columns.count();
-        let hidden = [(16 + 8 * columns).min(64); 2];
+        let hidden = [(FEWEST_UNITS + UNITS_PER_COLUMN * columns).min(MOST_UNITS); 2];
         let network = Network::new(
             windows.width() + points.ncols(),
             &hidden,
@@ -64,23 +88,23 @@ impl Predictor {
         );
         let start = network.initial_weights(&mut seed.stage("start").rng());
         let rng = seed.stage("windows").rng();
-        let epochs = passes.div_ceil(GLIMPSE * records.len());
-        let schedule = Schedule::falling(0.005, 2 * ROWS, epochs);
-        let split = Split::by_example(records.len(), 0.04);
-        let mut lessons = Lessons {
+        let epochs = passes.div_ceil(WINDOWS_PER_STEP * records.len());
+        let schedule = Schedule::falling(RATE, BATCH, epochs);
+        let split = Split::by_example(records.len(), VALIDATION);
+        let mut objective = PredictionLoss {
             block: Block::new(windows, &network),
             records,
             points,
             rng,
         };
         let (weights, loss) =
-            train(&mut lessons, start, split, schedule, phase, seed, context).await?;
+            train(&mut objective, start, split, schedule, phase, seed, context).await?;
         Ok((Self { network, weights }, loss))
     }
 
     /// For each record, at its row of `points`: the slope of its log likelihood with each unknown, and then two sums
     /// over each column's errors, which tell of skew and tails that a normal cannot.
-    pub fn evidence(
+    pub fn statistics(
         &self,
         windows: &Windows,
         records: &[Record],
@@ -88,7 +112,7 @@ impl Predictor {
     ) -> Array2<f64> {
         let mut block = Block::new(windows, &self.network);
         let unknowns = points.ncols();
-        let mut sums = Array2::zeros((records.len(), unknowns + SHAPES * block.errors.len()));
+        let mut sums = Array2::zeros((records.len(), count_statistics(windows, unknowns)));
         let all = records.len() * windows.count();
         for first in (0..all).step_by(ROWS) {
             let owners = || {
@@ -96,7 +120,7 @@ impl Predictor {
                     .map(|at| (at / windows.count(), at % windows.count()))
             };
             block.fill(owners(), records, points);
-            block.surprise(&self.weights);
+            block.negative_log_density(&self.weights);
             self.network
                 .pull_back(&self.weights, &mut block.trace, windows.width());
             let shapes = block.errors.iter().flat_map(|errors| {
@@ -127,7 +151,19 @@ impl Predictor {
     pub fn fits(&self, windows: &Windows, unknowns: usize) -> bool {
         self.network
             .fits(windows.width() + unknowns, outputs(windows.columns.count()))
-            && self.weights.len() == self.network.size()
+    }
+}
+
+impl Store for Predictor {
+    type Stored = schema::Mlp;
+
+    fn store(&self, arrays: &mut ArrayWriter) -> Self::Stored {
+        self.network.store(&self.weights, arrays)
+    }
+
+    fn restore(stored: Self::Stored, arrays: &mut ArrayReader) -> Option<Self> {
+        let (network, weights) = Network::restore(stored, arrays)?;
+        Some(Self { network, weights })
     }
 }
 
@@ -167,8 +203,8 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// The negative log density of the targets, spread over their grain. Sets the output's slopes.
-    fn surprise(&mut self, weights: &[f32]) -> f64 {
+    /// The negative log density of the targets, each spread over what rounds to it. Sets the output's slopes.
+    fn negative_log_density(&mut self, weights: &[f32]) -> f64 {
         self.network.forward(weights, &mut self.trace);
         let (inputs, output, slopes) = self.trace.ends();
         let mut losses = ZEROS;
@@ -185,62 +221,64 @@ impl<'a> Block<'a> {
                 .map(|targets| &targets.innovation);
             let terms = inputs[column * PAST..][..PAST].iter().chain(neighbours);
             let mut means = output[0];
-            for (factors, terms) in output[2..].iter().zip(terms.clone()) {
-                (0..VECTORS)
-                    .for_each(|vector| means[vector] += factors[vector] * terms[vector] * 0.5);
+            for (factors, terms) in output[LEADING_OUTPUTS..].iter().zip(terms.clone()) {
+                (0..VECTORS).for_each(|vector| {
+                    means[vector] += factors[vector] * terms[vector] * FACTOR_SCALE
+                });
             }
             for vector in 0..VECTORS {
-                let log_sd = clamp(output[1][vector], 12.0);
+                let log_sd = clamp(output[1][vector], LOG_SD_LIMIT);
                 let weight = own.weight[vector];
                 let precision = exp(-log_sd);
                 let error = (means[vector] - own.innovation[vector]) * precision * weight;
-                let square =
-                    error * error + (own.grain[vector] + LEAST_GRAIN) * precision * precision;
+                let square = error * error
+                    + (own.rounding_variance[vector] + LEAST_VARIANCE) * precision * precision;
                 losses[vector] += (square * 0.5 + log_sd) * weight;
                 slopes[0][vector] = error * precision;
                 slopes[1][vector] = (f32x4::ONE - square) * weight;
                 errors[vector] = error;
             }
             let of_mean = slopes[0];
-            for (slopes, terms) in slopes[2..].iter_mut().zip(terms) {
-                (0..VECTORS)
-                    .for_each(|vector| slopes[vector] = of_mean[vector] * terms[vector] * 0.5);
+            for (slopes, terms) in slopes[LEADING_OUTPUTS..].iter_mut().zip(terms) {
+                (0..VECTORS).for_each(|vector| {
+                    slopes[vector] = of_mean[vector] * terms[vector] * FACTOR_SCALE
+                });
             }
         }
         total(&losses, ROWS)
     }
 }
 
-/// The mean surprise at a few windows of each record: random ones in training, and always the same in validation.
-struct Lessons<'a, 'b> {
+/// The mean negative log density at a few windows of each record: random ones in training, and always the same in validation.
+struct PredictionLoss<'a, 'b> {
     block: Block<'a>,
     records: &'a [Record],
     points: ArrayView2<'b, f32>,
     rng: Rng,
 }
 
-impl Objective for Lessons<'_, '_> {
+impl Objective for PredictionLoss<'_, '_> {
     fn loss(&mut self, weights: &[f32], examples: &[u32], mut gradient: Option<&mut [f32]>) -> f64 {
         let mut fixed = Seed(examples[0].into()).rng();
         let count = self.block.windows.count() as u32;
-        let (rng, glimpse) = if gradient.is_some() {
-            (&mut self.rng, GLIMPSE)
+        let (rng, windows) = if gradient.is_some() {
+            (&mut self.rng, WINDOWS_PER_STEP)
         } else {
-            (&mut fixed, 4 * GLIMPSE)
+            (&mut fixed, VALIDATED_WINDOWS)
         };
         let mut loss = 0.0;
-        for _ in 0..glimpse {
+        for _ in 0..windows {
             let wanted = examples
                 .iter()
                 .map(|&record| (record as usize, rng.random_range(0..count) as usize));
             self.block.fill(wanted, self.records, self.points);
-            loss += self.block.surprise(weights);
+            loss += self.block.negative_log_density(weights);
             if let Some(gradient) = gradient.as_deref_mut() {
                 self.block
                     .network
                     .backward(weights, &mut self.block.trace, gradient, usize::MAX);
             }
         }
-        loss / glimpse as f64
+        loss / windows as f64
     }
 }
