@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::stored::{self, Store};
 use serde::Serialize;
 use std::any::{Any, type_name};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 /// How many results of one kind are kept. Two let a user go back and forth; more would let memory creep.
@@ -19,13 +19,15 @@ const KEPT: usize = 2;
 pub struct Memo {
     /// The most recently used comes last.
     entries: RefCell<Vec<Entry>>,
+    /// Counts the stages that have been handed out.
+    clock: Cell<u64>,
 }
 
 struct Entry {
     label: Label,
     value: Value,
-    /// The latest run asked for it.
-    in_use: bool,
+    /// When the latest run last asked for it, if it did.
+    used_at: Option<u64>,
 }
 
 enum Value {
@@ -72,9 +74,10 @@ impl Memo {
         let (value, origin) = match self.look_up(&wanted, decoder) {
             Some(found) => found,
             None => {
+                let began = self.clock.get();
                 let value = Rc::new(work.await?);
                 // A stage that can be saved must say if it was made from another build's.
-                let source = encoder.and(self.foreign_label());
+                let source = encoder.and(self.foreign_label_since(began));
                 (value, source.unwrap_or_else(|| wanted.clone()))
             }
         };
@@ -83,10 +86,11 @@ impl Memo {
             first_format: origin.first_format,
             ..wanted
         };
+        let now = self.clock.replace(self.clock.get() + 1);
         self.insert(Entry {
             label,
             value: Value::Live(value.clone(), encoder),
-            in_use: true,
+            used_at: Some(now),
         });
         Ok(value)
     }
@@ -123,26 +127,25 @@ impl Memo {
 
     /// Marks the start of a run.
     pub fn set_aside(&self) {
-        self.entries
-            .borrow_mut()
-            .iter_mut()
-            .for_each(|entry| entry.in_use = false);
+        for entry in self.entries.borrow_mut().iter_mut() {
+            entry.used_at = None;
+        }
     }
 
     /// The other build whose stages the latest run used, if it used any.
     pub fn foreign_build(&self) -> Option<String> {
-        self.foreign_label().map(|label| label.build)
+        self.foreign_label_since(0).map(|label| label.build)
     }
 
     /// The format in which that build stored them.
     pub fn foreign_format(&self) -> Option<u32> {
-        self.foreign_label().map(|label| label.first_format)
+        self.foreign_label_since(0).map(|label| label.first_format)
     }
 
-    fn foreign_label(&self) -> Option<Label> {
+    fn foreign_label_since(&self, time: u64) -> Option<Label> {
         let entries = self.entries.borrow();
-        let mut in_use = entries.iter().filter(|entry| entry.in_use);
-        let foreign = in_use.find(|entry| entry.label.is_foreign())?;
+        let mut used = entries.iter().filter(|entry| entry.used_at >= Some(time));
+        let foreign = used.find(|entry| entry.label.is_foreign())?;
         Some(foreign.label.clone())
     }
 
@@ -155,7 +158,7 @@ impl Memo {
         self.entries
             .borrow()
             .iter()
-            .filter(|entry| entry.in_use)
+            .filter(|entry| entry.used_at.is_some())
             .filter_map(saved)
             .collect()
     }
@@ -164,7 +167,7 @@ impl Memo {
         self.insert(Entry {
             label,
             value: Value::Encoded(bytes),
-            in_use: false,
+            used_at: None,
         });
     }
 }
@@ -223,26 +226,36 @@ mod tests {
         assert_eq!(later.foreign_build(), None);
     }
 
+    /// Holds another build's stage, which serves any key.
+    fn with_foreign_stage() -> Memo {
+        let memo = Memo::default();
+        let label = Label { build: "old".into(), first_format: 1, ..label(1) };
+        memo.load((label, encode(&0.1)));
+        memo
+    }
+
     #[test]
     fn another_builds_stage_serves_its_purpose_and_marks_what_is_made_from_it() {
-        let memo = Memo::default();
-        memo.load((
-            Label {
-                build: "old".into(),
-                first_format: 1,
-                ..label(1)
-            },
-            encode(&0.1),
-        ));
-        let square =
-            || block_on(memo.keep(Label::new("square", &0), |_| true, async { Ok(0.01) })).unwrap();
-        assert_eq!(
-            (memo.foreign_build(), ask(&memo, 2, 9.0), *square()),
-            (None, 0.1, 0.01)
-        );
+        let memo = with_foreign_stage();
+        let double = || {
+            let work = async { Ok(2.0 * *memo.keep(label(2), |_| true, async { Ok(9.0) }).await?) };
+            *block_on(memo.keep(Label::new("double", &0), |_| true, work)).unwrap()
+        };
+        assert_eq!(memo.foreign_build(), None);
+        assert_eq!(double(), 0.2);
         memo.set_aside();
-        square();
+        double();
         assert_eq!(memo.foreign_build().as_deref(), Some("old"));
         assert_eq!(memo.foreign_format(), Some(1));
+    }
+
+    /// As when a run finds a borrowed network too coarse, and learns another.
+    #[test]
+    fn a_stage_made_after_another_builds_but_not_from_it_is_not_marked() {
+        let memo = with_foreign_stage();
+        assert_eq!(ask(&memo, 2, 9.0), 0.1);
+        block_on(memo.keep(Label::new("other", &0), |_| true, async { Ok(0.5) })).unwrap();
+        let foreign: Vec<_> = memo.save().iter().map(|(label, _)| label.is_foreign()).collect();
+        assert_eq!(foreign, [true, false]);
     }
 }
