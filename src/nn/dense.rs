@@ -69,7 +69,7 @@ impl Dense {
         schema::Layer {
             inputs: self.inputs,
             reach: arrays.put_indices(&self.reach),
-            weights: arrays.put_each(rows.flat_map(|row| &row[..self.inputs]).copied()),
+            weights: arrays.put_rows(rows.map(|row| &row[..self.inputs])),
             biases: arrays.put(&weights[self.biases_at()..][..self.outputs()]),
         }
     }

@@ -62,12 +62,22 @@ pub struct ArrayWriter {
 
 impl ArrayWriter {
     pub fn put<T: Element>(&mut self, values: &[T]) -> Array<T> {
+        self.put_rows([values])
+    }
+
+    /// One array of these rows, one after another.
+    pub fn put_rows<'a, T: Element>(
+        &mut self,
+        rows: impl IntoIterator<Item = &'a [T]>,
+    ) -> Array<T> {
         let offset = self.data.len();
-        self.data.extend_from_slice(bytemuck::cast_slice(values));
+        for row in rows {
+            self.data.extend_from_slice(bytemuck::cast_slice(row));
+        }
         Array {
             element_type: T::TYPE,
             offset,
-            length: values.len(),
+            length: (self.data.len() - offset) / size_of::<T>(),
             element: PhantomData,
         }
     }

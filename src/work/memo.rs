@@ -229,7 +229,11 @@ mod tests {
     /// Holds another build's stage, which serves any key.
     fn with_foreign_stage() -> Memo {
         let memo = Memo::default();
-        let label = Label { build: "old".into(), first_format: 1, ..label(1) };
+        let label = Label {
+            build: "old".into(),
+            first_format: 1,
+            ..label(1)
+        };
         memo.load((label, encode(&0.1)));
         memo
     }
@@ -255,7 +259,11 @@ mod tests {
         let memo = with_foreign_stage();
         assert_eq!(ask(&memo, 2, 9.0), 0.1);
         block_on(memo.keep(Label::new("other", &0), |_| true, async { Ok(0.5) })).unwrap();
-        let foreign: Vec<_> = memo.save().iter().map(|(label, _)| label.is_foreign()).collect();
+        let foreign: Vec<_> = memo
+            .save()
+            .iter()
+            .map(|(label, _)| label.is_foreign())
+            .collect();
         assert_eq!(foreign, [true, false]);
     }
 }

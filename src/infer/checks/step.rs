@@ -7,7 +7,8 @@ use super::accuracy::Accuracy;
 use crate::error::Result;
 use crate::infer::draws::Draws;
 use crate::infer::inference::Inference;
-use crate::infer::neural::{Evaluator, Learned};
+use crate::infer::neural::Learned;
+use crate::likelihood::neural::Evaluator;
 use crate::math::{Seed, mean, sd, significant};
 use crate::model::Dynamics;
 use crate::problem::{Form, Space};
@@ -85,7 +86,7 @@ pub async fn step(
 /// How the runs that the likelihood was learned from were made. Nothing if they cannot be trusted or tested.
 fn stepping_of_the_bank(inference: &Inference) -> Option<Stepping> {
     let simulator = &inference.simulator;
-    let is_of_first_format = inference.context.memo().foreign_build().is_some();
+    let is_of_first_format = inference.context.memo().foreign_format() == Some(1);
     if is_of_first_format && inference.refinements == 0 && simulator.problem.solver.step.is_none() {
         simulator.stepping_of_first_format()
     } else {
@@ -184,7 +185,10 @@ impl<'a> Pairs<'a> {
     }
 
     async fn log_likelihoods(&mut self, cells: &[f64]) -> Result<Vec<f64>> {
-        let data = self.learned.reader.dataset(&self.inference.observed, cells);
+        let data = self
+            .learned
+            .features
+            .dataset(&self.inference.observed, cells);
         let points = self.draws.spaced(SCORED_DRAWS);
         Evaluator::new(&self.learned.emulator, &data)
             .log_likelihoods(&points, &mut self.space, self.inference.context)

@@ -236,7 +236,7 @@ fn layer(dense: &old::Dense, weights: &mut &[f32], arrays: &mut ArrayWriter) -> 
     Some(new::Layer {
         inputs,
         reach: arrays.put(&dense.reach),
-        weights: arrays.put_each(rows.flat_map(|row| &row[..inputs]).copied()),
+        weights: arrays.put_rows(rows.map(|row| &row[..inputs])),
         biases: arrays.put(&biases[..units]),
     })
 }
