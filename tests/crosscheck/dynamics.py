@@ -167,12 +167,13 @@ def infusion(scales: Scales) -> Dynamics:
 def transit(scales: Scales) -> Dynamics:
     """A long chain, whose last states rise like a high power of the time."""
     length = int(scales.rng.integers(5, 13))
-    later = range(1, length + 1)
+    rates = {"x0": "-ka*x0", "x1": "ka*x0 - k*x1"}
+    rates |= {f"x{index}": f"k*(x{index - 1} - x{index})" for index in range(2, length + 1)}
     return Dynamics(
-        rates={"x0": "-k*x0"} | {f"x{index}": f"k*(x{index - 1} - x{index})" for index in later},
-        starts={"x0": scales.amount(0.5, 2)} | {f"x{index}": 0 for index in later},
-        constants={"k": scales.rate(2 * length, 3 * length)},
-        inferable={"k": 0.3},
+        rates=rates,
+        starts=dict.fromkeys(rates, 0.0) | {"x0": scales.amount(0.5, 2)},
+        constants={"ka": scales.rate(6, 10), "k": scales.rate(2 * length, 3 * length)},
+        inferable={"k": 0.3, "ka": 0.3},
         measured=[f"x{length}", "x2"],
         driven="k",
         dosed="x0",
