@@ -5,6 +5,8 @@ use crate::mcmc::{NutsOptions, SearchOptions};
 use crate::report::{self, convergence::Transitions};
 use serde::{Deserialize, Serialize};
 
+/// How many samplers are tried before the best is reported as failed.
+pub const ATTEMPTS: usize = 3;
 /// With no more unknowns than this a trajectory is short and cheap, and its end is not far from its start.
 const FEW_UNKNOWNS: usize = 4;
 /// A flow over more rows than this is slow to evaluate, and gives a posterior that is nearly normal.
@@ -29,6 +31,8 @@ const CAREFUL_NUTS: NutsOptions = NutsOptions {
 /// Once more than this share of an attempt's trees are saturated, the next may double them this many times more.
 const COMMON_SATURATION: f64 = 0.02;
 const EXTRA_DEPTH: u64 = 3;
+/// A funnel makes a few percent of transitions diverge. More than this share shows a wall, which no step size cures.
+const WALL_DIVERGENCE: f64 = 0.1;
 /// The independent moves between Metropolis draws, at each attempt. The dearer an evaluation, the fewer are tried first.
 const COSTLY_NEURAL_MOVES: [f64; 3] = [1.0, 3.0, 8.0];
 const NEURAL_MOVES: [f64; 3] = [2.0, 4.0, 10.0];
@@ -83,23 +87,22 @@ pub enum Sampler {
 }
 
 impl Sampler {
-    /// This sampler, with remedies for the faults of an earlier attempt by NUTS.
-    pub fn after(mut self, earlier: Option<Transitions>) -> Self {
-        if let (Self::Nuts { options, .. }, Some(earlier)) = (&mut self, earlier) {
-            if earlier.saturated as f64 > COMMON_SATURATION * earlier.count as f64 {
-                options.max_depth += EXTRA_DEPTH;
-            }
-            options.splits_steps = earlier.diverged > 0;
-        }
-        self
-    }
-
     pub fn kind(self) -> report::Sampler {
         match self {
             Self::Metropolis { .. } => report::Sampler::Metropolis,
             Self::Nuts { .. } => report::Sampler::Nuts,
         }
     }
+}
+
+/// With remedies for the faults of an earlier attempt.
+fn careful_nuts(earlier: Transitions) -> NutsOptions {
+    let mut options = CAREFUL_NUTS;
+    if earlier.saturated as f64 > COMMON_SATURATION * earlier.count as f64 {
+        options.max_depth += EXTRA_DEPTH;
+    }
+    options.splits_steps = earlier.diverged > 0;
+    options
 }
 
 impl Posterior {
@@ -115,8 +118,9 @@ impl Posterior {
         }
     }
 
-    /// The samplers to try, in turn. NUTS cannot cross between modes, and loses its way at the wall of a constraint.
-    pub fn samplers(&self, modes: usize) -> [Sampler; 3] {
+    /// The sampler of an attempt, given how the earlier ones by NUTS went. NUTS cannot cross between modes, and loses
+    /// its way at a wall, whether that is a constraint or a cliff in the likelihood.
+    pub fn sampler(&self, attempt: usize, modes: usize, earlier: &[Transitions]) -> Sampler {
         let metropolis = |independent_moves| Sampler::Metropolis { independent_moves };
         let [short, long] = EXACT_MOVES.map(metropolis);
         let quick = Sampler::Nuts {
@@ -128,16 +132,21 @@ impl Posterior {
             },
         };
         let careful = Sampler::Nuts {
-            options: CAREFUL_NUTS,
+            options: careful_nuts(earlier.last().copied().unwrap_or_default()),
             thinning: 2,
         };
         let is_constrained = !self.simulator.model().constraints.is_empty();
-        match self.learned_rows() {
+        let has_met_wall = earlier
+            .first()
+            .is_some_and(|first| first.diverged as f64 > WALL_DIVERGENCE * first.count as f64);
+        let samplers: [Sampler; ATTEMPTS] = match self.learned_rows() {
             Some(rows) if rows > MANY_ROWS => COSTLY_NEURAL_MOVES.map(metropolis),
             Some(_) => NEURAL_MOVES.map(metropolis),
             None if modes > 1 || is_constrained => [short, long, careful],
+            None if has_met_wall => [quick, long, careful],
             None => [quick, careful, long],
-        }
+        };
+        samplers[attempt]
     }
 
     pub fn search_options(&self) -> SearchOptions {

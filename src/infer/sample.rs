@@ -2,7 +2,7 @@
 
 use super::convergence::Convergence;
 use super::draws::Draws;
-use super::effort::Sampler;
+use super::effort::{ATTEMPTS, Sampler};
 use super::inference::Inference;
 use super::posterior::{Posterior, Target};
 use crate::error::{Error, Result};
@@ -106,17 +106,17 @@ impl Posterior {
         let model = self.simulator.model();
         let mut target = Target::new(self, context)?;
         let modes = count_separate(&optima, &mut target).await?;
-        let mut latest_nuts = None;
+        let mut nuts_attempts = Vec::new();
         let mut best = None::<Sample>;
         let mut rng = seed.stage("settle").rng();
-        for (attempt, sampler) in self.samplers(modes).into_iter().enumerate() {
+        for attempt in 0..ATTEMPTS {
             if attempt > 0 {
                 let sweeps = 2 * self.search_options().sweeps;
                 population
                     .equilibrate(&mut target, sweeps, &mut rng)
                     .await?;
             }
-            let sampler = sampler.after(latest_nuts);
+            let sampler = self.sampler(attempt, modes, &nuts_attempts);
             let seed = seed.stage("chain").item(attempt);
             let tasks = self.chains(&population, sampler, chains, length, seed);
             let mut frees = Vec::new();
@@ -126,10 +126,13 @@ impl Posterior {
                 transitions += chain.transitions;
             }
             let nuts = if let Sampler::Nuts { .. } = sampler {
-                latest_nuts = Some(transitions);
+                nuts_attempts.push(transitions);
                 NutsUse::Drew(transitions)
             } else {
-                latest_nuts.map_or(NutsUse::Unused, NutsUse::Abandoned)
+                nuts_attempts
+                    .last()
+                    .copied()
+                    .map_or(NutsUse::Unused, NutsUse::Abandoned)
             };
             let mut rows = Vec::with_capacity(frees.len());
             for free in &frees {
@@ -174,6 +177,11 @@ impl Posterior {
         length: usize,
         seed: Seed,
     ) -> Vec<RunChain> {
+        // Metropolis leaves a stray start at its first jump, and has no metric for strays to spoil.
+        let population = match sampler {
+            Sampler::Nuts { .. } => &population.without_strays(),
+            Sampler::Metropolis { .. } => population,
+        };
         let particles = &population.particles;
         let metric = population.gaussian();
         let task = |chain: usize| RunChain {

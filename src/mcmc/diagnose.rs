@@ -62,6 +62,7 @@ fn normal_scores(draws: &[f64]) -> Vec<f64> {
     let mut below = 0;
     for ties in order.chunk_by(|a, b| a.0 == b.0) {
         let rank = below as f64 + 0.5 * (ties.len() + 1) as f64;
+        // Blom's offsets, as in the paper.
         let score = normal_quantile((rank - 0.375) / (draws.len() as f64 + 0.25));
         for &(_, index) in ties {
             scores[index] = score;

@@ -7,7 +7,7 @@ use super::mixture::Mixture;
 use super::proposal::{Acceptance, ChainState, Proposal};
 use super::weights::effective_count;
 use crate::error::Result;
-use crate::math::{Rng, Seed};
+use crate::math::{Rng, Seed, quantile, sorted};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,8 @@ const POSTERIOR_MOVES: f64 = 1.5;
 const OLD_SHARE: f64 = 0.1;
 /// One sweep of jumps and one of steps measure how a new proposal is accepted.
 const MEASURING_SWEEPS: usize = 2;
+/// A particle is a stray if the logs of its density and of its weight are both this far below the median.
+const STRAY_DEFICIT: f64 = 10.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Population {
@@ -76,6 +78,28 @@ impl Population {
 
     pub fn points(&self) -> Vec<Vec<f64>> {
         points(&self.particles)
+    }
+
+    /// A particle's importance weight estimates the mass of the mode that it is in. This is the median of their logs.
+    pub fn typical_log_mass(&self) -> f64 {
+        self.median(|particle| self.proposal.log_weight(particle, 1.0))
+    }
+
+    fn median(&self, of: impl Fn(&Particle) -> f64) -> f64 {
+        quantile(&sorted(self.particles.iter().map(of)), 0.5)
+    }
+
+    /// Without the particles that are left over in modes of no weight. Under a vague prior, one of those can make the
+    /// population thousands of times as wide as the posterior.
+    pub fn without_strays(&self) -> Self {
+        let least_logp = self.median(|particle| particle.log_density.logp()) - STRAY_DEFICIT;
+        let least_weight = self.typical_log_mass() - STRAY_DEFICIT;
+        let mut population = self.clone();
+        population.particles.retain(|particle| {
+            particle.log_density.logp() >= least_logp
+                || self.proposal.log_weight(particle, 1.0) >= least_weight
+        });
+        population
     }
 
     /// One Gaussian for the whole population.

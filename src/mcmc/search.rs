@@ -6,7 +6,7 @@ use super::mode::Mode;
 use super::population::Population;
 use super::proposal::Proposal;
 use crate::error::Result;
-use crate::math::{Rng, quantile, sorted};
+use crate::math::Rng;
 use serde::{Deserialize, Serialize};
 
 /// A mode with less than e^−this of the mass, a quarter of a percent, is ignored.
@@ -78,7 +78,9 @@ impl Search {
         let mut population = Population::join(populations);
         modes.sort_by(|a, b| b.log_mass.total_cmp(&a.log_mass));
         let heaviest = modes.first().map(|mode| mode.log_mass);
-        let log_mass = typical_log_mass(&population).max(heaviest.unwrap_or(f64::NEG_INFINITY));
+        let log_mass = population
+            .typical_log_mass()
+            .max(heaviest.unwrap_or(f64::NEG_INFINITY));
         modes.retain(|mode| mode.log_mass > log_mass - NEGLIGIBLE);
         let modes = distinct(modes);
 
@@ -96,12 +98,6 @@ fn starting_points(population: &Population, count: usize) -> Vec<Vec<f64>> {
         .take(count)
         .map(|particle| particle.point.clone())
         .collect()
-}
-
-/// A particle's importance weight estimates the mass of the mode that it is in. This is the median of their logs.
-fn typical_log_mass(population: &Population) -> f64 {
-    let log_weight = |particle| population.proposal.log_weight(particle, 1.0);
-    quantile(&sorted(population.particles.iter().map(log_weight)), 0.5)
 }
 
 /// The modes without those that repeat an earlier one.

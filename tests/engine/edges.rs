@@ -3,7 +3,7 @@
 use crate::cases::run_case;
 use crate::support::{column, run};
 use isocline::report::posterior::PriorEdge;
-use isocline::report::{Finding, Report};
+use isocline::report::{Finding, Kind, Report, Sampler};
 
 fn prior_edge(report: &Report) -> &PriorEdge {
     let found = report.checks.iter().find_map(|check| match &check.finding {
@@ -22,6 +22,8 @@ fn vague_priors_raise_no_alarm_and_leave_the_posterior_to_the_data() {
     let report = run_case("vague-noise-prior", &[]);
     assert_eq!(failed(&report), [""; 0]);
     assert_eq!(prior_edge(&report), &PriorEdge::Clear);
+    // Particles left in the prior's bulk must not spoil the metric, for Metropolis to take over.
+    assert!(matches!(report.kind, Kind::Infer(it) if it.sampler == Sampler::Nuts));
     // The means and sds of x(0), k and s, by quadrature.
     let right = [(1.00331, 0.00746), (0.50133, 0.00595), (0.00923, 0.00170)];
     let means = column(&report, "parameters", "mean");

@@ -295,6 +295,22 @@ fn a_process_seen_without_noise_at_uneven_times_has_its_exact_posterior() {
     assert!(shift < 0.15 && stretch < 0.1, "{}", report.headline);
 }
 
+#[test]
+fn errors_that_persist_about_a_nonlinear_curve_are_filtered() {
+    let model = "N' = r*N*(1 - N/200); N(0) = 5; r ~ lognormal(-1, 1)
+        drift = ou(0, rate = 0.5, sigma = 0.1)
+        observe count ~ lognormal(log(N) + drift, 0.05)";
+    let data = "[data]\ntruth = { r = 0.3 }\nuntil = 30\nevery = 1\n[infer]";
+    let report = run(&study(model, data));
+    assert_filtered(&report);
+    let [mean, sd] = ["mean", "sd"].map(|name| column(&report, "parameters", name)[0]);
+    assert!(
+        (mean - 0.3).abs() < 3.0 * sd && sd < 0.02,
+        "{}",
+        report.headline
+    );
+}
+
 const ROUGH_FLOW: &str = "compare = true\nsimulations = 2000\nrounds = 1\n\
     flow = { ensemble = 1, epochs = 5, hidden = [8], transforms = 1 }";
 
