@@ -1,7 +1,8 @@
 //! One fit's run from the start to the end of the forecast, and how uncertain it is.
 
-use super::Problem;
-use super::filter::{Filter, Knowledge, Lost};
+use super::filter::{Estimate, Filter, Refined};
+use super::problem::TrainingProblem;
+use super::stepper::Divergence;
 use super::trainer::scale_rows;
 use crate::optim::Curvature;
 use faer::MatRef;
@@ -10,120 +11,150 @@ use serde::{Deserialize, Serialize};
 /// How many variances are found at once. One product of matrices is far quicker than many of vectors.
 const BATCH: usize = 64;
 
-/// Moment after moment of each timeline in turn. NaN from where a run blows up.
-#[derive(Clone, Default, Serialize, Deserialize)]
+/// NaN from where a run blows up.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Forecast {
+    /// The states at each of the problem's points in turn.
     pub states: Vec<f64>,
     pub variances: Vec<f64>,
+    /// The outputs at each row of the series in turn.
     pub outputs: Vec<f64>,
+    /// The most that halving the steps moves a state within the training window, as a share of its scale.
+    pub solver_error: f64,
+    /// A time at which the study's tolerance could not be met.
+    pub tolerance_missed_at: Option<f64>,
 }
 
 impl Forecast {
     /// Without the uncertainty of the parameters.
-    pub fn plain(filter: &mut Filter, parameters: &[f64]) -> Result<Self, Lost> {
-        let problem = filter.stepper.problem;
+    pub fn plain(filter: &mut Filter, parameters: &[f64]) -> Result<Self, Divergence> {
+        let problem = filter.problem();
         let mut forecast = Self::blank(problem);
-        filter.run(parameters, true, &mut |known| {
-            _ = forecast.record(problem, &known)
-        })?;
+        filter.forecast(parameters, &mut |known| forecast.record(problem, &known))?;
         Ok(forecast)
     }
 
-    /// Solved twice as finely as it was trained. The variance is that of the linearised posterior, with the
-    /// filter's own and the square of what the finer solving changed.
-    pub fn with_variances(filter: &mut Filter, parameters: &[f64]) -> Result<Self, Lost> {
-        let problem = filter.stepper.problem;
-        let spreads = filter.stepper.problem.spreads();
-        for (steps, timeline) in filter.stepper.steps.iter_mut().zip(&problem.timelines) {
-            let (trained, ahead) = steps.split_at_mut(timeline.trained);
-            let most = trained.iter().copied().max().unwrap_or(1);
-            ahead.iter_mut().for_each(|steps| *steps = most.max(*steps));
+    /// Solved twice as finely as it was trained, unless the study gives the step. The variance is that of the
+    /// linearised posterior, with the filter's own and the square of what halving the steps changes.
+    pub fn with_variances(filter: &mut Filter, parameters: &[f64]) -> Result<Self, Divergence> {
+        let solver = &filter.problem().solver;
+        if solver.settings.step.is_none() {
+            let tolerance_missed_at = refine_ahead(filter, parameters)?;
+            let coarse = Self::plain(filter, parameters)?;
+            filter.stepper.multiply_steps(2);
+            let mut forecast = Self::with_posterior(filter, parameters)?;
+            forecast.add_solver_error(filter.problem(), &coarse);
+            forecast.tolerance_missed_at = tolerance_missed_at;
+            return Ok(forecast);
         }
-        let coarse = Self::plain(filter, parameters)?;
+        let given = filter.stepper.steps.clone();
+        if solver.step_of_map().is_none() {
+            filter.stepper.multiply_steps(2);
+        }
+        let fine = Self::plain(filter, parameters)?;
+        filter.stepper.steps = given;
+        let mut forecast = Self::with_posterior(filter, parameters)?;
+        forecast.add_solver_error(filter.problem(), &fine);
+        Ok(forecast)
+    }
+
+    /// The posterior's curvature comes from the Jacobian that the filter holds.
+    fn with_posterior(filter: &mut Filter, parameters: &[f64]) -> Result<Self, Divergence> {
+        let problem = filter.problem();
+        let spreads = problem.spreads();
         let mut jacobian = filter.jacobian.clone();
         scale_rows(&mut jacobian, &spreads);
         let posterior = Curvature::new(jacobian.as_ref()).posterior();
 
-        let mut forecast = Self::blank(problem);
+        // Each state's place in the forecast, and its gradient, until there are enough for a batch.
         let mut places = Vec::new();
-        let mut waiting = Vec::new();
-        let mut variances = Vec::new();
-        let mut flush = |waiting: &mut Vec<f64>, columns: usize| {
-            let mut functions =
-                MatRef::from_column_major_slice(waiting, spreads.len(), columns).to_owned();
+        let mut gradients = Vec::new();
+        let flush = |forecast: &mut Self, places: &mut Vec<usize>, gradients: &mut Vec<f64>| {
+            let functions = MatRef::from_column_major_slice(gradients, spreads.len(), places.len());
+            let mut functions = functions.to_owned();
             scale_rows(&mut functions, &spreads);
-            variances.extend(
-                posterior
-                    .as_ref()
-                    .map_or(vec![f64::INFINITY; columns], |it| {
-                        it.variances(functions.as_ref())
-                    }),
-            );
-            waiting.clear();
+            let variances = match &posterior {
+                Some(posterior) => posterior.variances(functions.as_ref()),
+                None => vec![f64::INFINITY; places.len()],
+            };
+            for (place, variance) in places.drain(..).zip(variances) {
+                forecast.variances[place] += variance;
+            }
+            gradients.clear();
         };
-        filter
-            .stepper
-            .steps
-            .iter_mut()
-            .flatten()
-            .for_each(|steps| *steps *= 2);
-        filter.run(parameters, true, &mut |known| {
-            let first = forecast.record(problem, &known) * known.states.len();
+        let mut forecast = Self::blank(problem);
+        filter.forecast(parameters, &mut |known| {
+            forecast.record(problem, &known);
             for (state, sensitivity) in known.sensitivities.col_iter().enumerate() {
-                places.push((
-                    first + state,
-                    problem.in_own_units(state, known.states[state])[1],
-                ));
-                waiting.extend(sensitivity.iter());
-                if places.len() % BATCH == 0 {
-                    flush(&mut waiting, BATCH);
+                let slope = problem.coordinates[state].slope(known.states[state]);
+                places.push(known.index * problem.states() + state);
+                gradients.extend(sensitivity.iter().map(|entry| entry * slope));
+                if places.len() == BATCH {
+                    flush(&mut forecast, &mut places, &mut gradients);
                 }
             }
         })?;
-        flush(&mut waiting, places.len() % BATCH);
-        for ((place, slope), variance) in places.into_iter().zip(variances) {
-            forecast.variances[place] += variance * slope * slope
-                + (forecast.states[place] - coarse.states[place])
-                    .powi(2)
-                    .max(0.0);
-        }
+        flush(&mut forecast, &mut places, &mut gradients);
         Ok(forecast)
     }
 
-    fn blank(problem: &Problem) -> Self {
-        let moments: usize = problem
-            .timelines
-            .iter()
-            .map(|timeline| timeline.moments.len())
-            .sum();
-        let states = vec![f64::NAN; moments * problem.model.states.len()];
-        Self {
-            variances: states.clone(),
-            states,
-            outputs: vec![f64::NAN; moments * problem.outputs.len()],
+    /// `other` was solved with steps twice or half as long.
+    fn add_solver_error(&mut self, problem: &TrainingProblem, other: &Self) {
+        for located in problem.points() {
+            for (state, scale) in problem.scales.iter().enumerate() {
+                let at = located.index * problem.states() + state;
+                let error = (self.states[at] - other.states[at]).abs();
+                if error.is_nan() {
+                    continue;
+                }
+                self.variances[at] += error * error;
+                if located.is_trained {
+                    self.solver_error = self.solver_error.max(error / scale);
+                }
+            }
         }
     }
 
-    /// Returns the moment's place among all the timelines'.
-    fn record(&mut self, problem: &Problem, known: &Knowledge) -> usize {
-        let at = known.moment
-            + problem.timelines[..known.replicate]
-                .iter()
-                .map(|timeline| timeline.moments.len())
-                .sum::<usize>();
-        let count = known.states.len();
-        self.outputs[at * known.outputs.len()..][..known.outputs.len()]
-            .copy_from_slice(known.outputs);
-        for (state, (&solved, variance)) in known
-            .states
-            .iter()
-            .zip(known.covariance.iter().step_by(count + 1))
-            .enumerate()
-        {
-            let [value, slope] = problem.in_own_units(state, solved);
-            self.states[at * count + state] = value;
-            self.variances[at * count + state] = variance * slope * slope;
+    fn blank(problem: &TrainingProblem) -> Self {
+        let states = vec![f64::NAN; problem.points().count() * problem.states()];
+        Self {
+            variances: states.clone(),
+            states,
+            outputs: vec![f64::NAN; problem.rows() * problem.outputs.len()],
+            solver_error: 0.0,
+            tolerance_missed_at: None,
         }
-        at
     }
+
+    fn record(&mut self, problem: &TrainingProblem, known: &Estimate) {
+        let outputs = &mut self.outputs[known.first_row * problem.outputs.len()..];
+        outputs[..known.outputs.len()].copy_from_slice(known.outputs);
+        for (state, coordinate) in problem.coordinates.iter().enumerate() {
+            let at = known.index * problem.states() + state;
+            let solved = known.states[state];
+            self.states[at] = coordinate.state(solved);
+            self.variances[at] = known.variances[state] * coordinate.slope(solved).powi(2);
+        }
+    }
+}
+
+/// Gives the forecast's intervals as many steps as training needed, and all intervals what the study's tolerance
+/// needs. Returns a time at which that cannot be met.
+fn refine_ahead(filter: &mut Filter, parameters: &[f64]) -> Result<Option<f64>, Divergence> {
+    let problem = filter.problem();
+    for (steps, mesh) in filter.stepper.steps.iter_mut().zip(&problem.meshes) {
+        let (trained, ahead) = steps.split_at_mut(mesh.trained);
+        let most = trained.iter().copied().max().unwrap_or(1);
+        for steps in ahead {
+            *steps = most.max(*steps);
+        }
+    }
+    let Some(tolerance) = problem.solver.settings.tolerance else {
+        return Ok(None);
+    };
+    filter.tune(parameters)?;
+    Ok(match filter.refine(parameters, tolerance, true) {
+        Refined::WithinTolerance => None,
+        Refined::NotAt(time) => Some(time),
+    })
 }

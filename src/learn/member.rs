@@ -1,46 +1,46 @@
 //! One member of an ensemble: trained from its own start, and then run on to make its forecast.
 
-use super::character::Character;
+use super::cost::is_band_quick;
 use super::filter::Filter;
 use super::forecast::Forecast;
+use super::noise::{Fit, NoiseEstimator};
 use super::phases::Recipe;
-use super::problem::ScaledNetwork;
-use super::trainer::{Fit, LEAST_NOISE, Trainer};
-use super::{Problem, Settings, ensemble};
+use super::pooled::Pooled;
+use super::problem::TrainingProblem;
+use super::settings::Settings;
+use super::switches::timing_unknowns;
+use super::trained::Trained;
+use super::trainer::Trainer;
 use crate::error::Result;
 use crate::math::Seed;
 use crate::table::Table;
 use crate::work::{Context, Event, Task};
 use serde::{Deserialize, Serialize};
+use web_time::Instant;
 
 /// The noise that training first assumes, as a share of each output's scale.
 const FIRST_NOISE: f64 = 0.1;
+/// The output layers begin at this share of their prior. Small terms break the symmetry between units sooner than none.
+const FIRST_TERMS: f64 = 0.01;
+/// The time of a switch feels only the rows near it, so members look for it from these places, in its prior's sds.
+const SWITCH_STARTS: [f64; 6] = [0.0, -0.8, 0.8, -1.6, 1.6, 0.0];
 /// About how many points a loss curve keeps.
 const CURVE_POINTS: u64 = 600;
+/// A recipe pauses whenever its parameters times its cells times its steps reach this, which is a few milliseconds.
+const WORK_BETWEEN_PAUSES: usize = 2_000_000;
+/// This many estimates settle a recipe's noise, which only shapes its band.
+const NOISE_ESTIMATES: usize = 3;
+/// The moving fit is shown about as often as a screen could show it, and a millisecond later for so many parameters.
+const FRAME_MILLISECONDS: u128 = 30;
+const PARAMETERS_A_MILLISECOND: u128 = 50;
 
 #[derive(Serialize, Deserialize)]
 pub struct Member {
-    pub(super) problem: Problem,
+    pub(super) problem: TrainingProblem,
     pub(super) settings: Settings,
     pub(super) seed: Seed,
-    /// Whether watchers see this member's loss and fit as they move.
-    pub(super) live: bool,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Trained {
-    pub fit: Fit,
-    pub networks: Vec<ScaledNetwork>,
-    pub character: Character,
-    /// The unknowns' fitted values.
-    pub unknowns: Vec<f64>,
-    pub forecast: Forecast,
-    /// The root mean square error on the training window, as a share of the outputs' scales.
-    pub error: f64,
-    /// The same for a free run from the start, which is infinite if that blows up.
-    pub free_error: f64,
-    pub curve: Table,
-    pub stopped: bool,
+    /// Its place in the ensemble. Watchers see the first member's loss and fit as they move.
+    pub(super) index: usize,
 }
 
 impl Task for Member {
@@ -55,147 +55,122 @@ impl Task for Member {
 
 impl Member {
     async fn train(&self, context: &Context) -> Result<Trained> {
-        let Self {
-            problem, settings, ..
-        } = self;
-        // Small terms break the symmetry between units sooner, but even they can blow a delicate model up.
-        let [parameters, silent] =
-            [0.01, 0.0].map(|share| problem.first_parameters(share, &mut self.seed.rng()));
-        let mut watch = Watch {
+        let mut monitor = Monitor {
             member: self,
             context,
             curve: Table::new(),
             shown: None,
+            stopped: false,
         };
-        let mut stopped = false;
-        let (filter, fit) = if settings.phases.is_empty() {
-            let mut trainer = Trainer::new(problem, parameters, FIRST_NOISE)
-                .or_else(|_| Trainer::new(problem, silent, FIRST_NOISE))?;
-            for step in 1.. {
-                let goes_on = trainer.advance();
-                watch.note(
-                    step,
-                    if trainer.fit.slack > 0.0 {
-                        "guided by the data"
-                    } else {
-                        "free run"
-                    },
-                    trainer.loss(),
-                    trainer.progress(),
-                );
-                watch.show(&trainer.fit.parameters, trainer.fit.slack);
-                stopped = context.pause().await.is_err();
-                if stopped || !goes_on {
-                    break;
-                }
-            }
-            (trainer.filter, trainer.fit)
+        let (filter, fit) = if self.settings.phases.is_empty() {
+            self.train_by_default(&mut monitor).await?
         } else {
-            let mut recipe = Recipe::new(problem, settings, parameters)?;
-            let total: u64 = settings
-                .phases
-                .iter()
-                .map(|phase| u64::from(phase.steps))
-                .sum();
-            let pause_every = (2_000_000 / (problem.parameters() * problem.cells()) as u64).max(1);
-            for step in 1..=total {
-                recipe.advance();
-                if step % total.div_ceil(CURVE_POINTS) == 0 || step == total {
-                    watch.note(
-                        step,
-                        recipe.label(),
-                        recipe.loss(),
-                        step as f64 / total as f64,
-                    );
-                    watch.show(&recipe.best.parameters, 0.0);
-                }
-                stopped = step % pause_every == 0 && context.pause().await.is_err();
-                if stopped {
-                    break;
-                }
-            }
-            free_fit(problem, recipe.best.parameters)
+            self.train_by_phases(&mut monitor).await?
         };
+        let with_band = !monitor.stopped || is_band_quick(&self.problem);
         Ok(Trained {
-            curve: watch.curve,
-            stopped,
-            ..Trained::new(filter, fit, !stopped || ensemble::is_band_quick(problem))?
+            curve: monitor.curve,
+            stopped: monitor.stopped,
+            ..Trained::new(filter, fit, with_band)?
         })
+    }
+
+    fn first_parameters(&self, share: f64) -> Vec<f64> {
+        let problem = &self.problem;
+        let mut parameters = problem.first_parameters(share, &mut self.seed.rng());
+        for unknown in timing_unknowns(&problem.model) {
+            parameters[problem.weights() + unknown] =
+                SWITCH_STARTS[self.index % SWITCH_STARTS.len()];
+        }
+        parameters
+    }
+
+    async fn train_by_default(&self, monitor: &mut Monitor<'_>) -> Result<(Filter<'_>, Fit)> {
+        let start = |share| Trainer::new(&self.problem, self.first_parameters(share), FIRST_NOISE);
+        // Even small terms can blow a delicate model up.
+        let mut trainer = start(FIRST_TERMS).or_else(|_| start(0.0))?;
+        for step in 1.. {
+            let goes_on = trainer.advance();
+            let phase = if trainer.fit.process_noise > 0.0 {
+                "guided by the data"
+            } else {
+                "free run"
+            };
+            monitor.note(step, phase, trainer.loss(), trainer.progress());
+            monitor.show(&trainer.fit.parameters, trainer.fit.process_noise);
+            if monitor.is_stopped().await || !goes_on {
+                break;
+            }
+        }
+        Ok((trainer.filter, trainer.fit))
+    }
+
+    async fn train_by_phases(&self, monitor: &mut Monitor<'_>) -> Result<(Filter<'_>, Fit)> {
+        let problem = &self.problem;
+        let parameters = self.first_parameters(FIRST_TERMS);
+        let mut recipe = Recipe::new(problem, &self.settings, parameters)?;
+        let total = self.settings.phase_steps();
+        let work = problem.parameters() * problem.cells().count();
+        let pause_every = (WORK_BETWEEN_PAUSES / work).max(1) as u64;
+        for step in 1..=total {
+            recipe.advance();
+            if step % total.div_ceil(CURVE_POINTS) == 0 || step == total {
+                let progress = step as f64 / total as f64;
+                monitor.note(step, recipe.label(), recipe.loss(), progress);
+                monitor.show(&recipe.best.parameters, 0.0);
+            }
+            if step % pause_every == 0 && monitor.is_stopped().await {
+                break;
+            }
+        }
+        Ok(free_fit(problem, recipe.best.parameters))
     }
 }
 
 /// A fit of a free run, whose noise is whatever that run leaves unexplained.
-fn free_fit(problem: &Problem, parameters: Vec<f64>) -> (Filter<'_>, Fit) {
-    let mut filter = Filter::new(
-        problem,
-        problem.outputs.iter().map(|output| output.scale).collect(),
-    );
-    if filter.tune(&parameters).is_ok() {
-        filter.noise = (0..problem.outputs.len())
-            .map(|output| {
-                filter.noise[output] * filter.spread_of(output, &filter.residuals).max(LEAST_NOISE)
-            })
-            .collect();
-    }
-    let fit = Fit {
-        parameters,
-        noise: filter.noise.clone(),
-        slack: 0.0,
-        cost: 0.0,
+fn free_fit(problem: &TrainingProblem, parameters: Vec<f64>) -> (Filter<'_>, Fit) {
+    let mut filter = Filter::new(problem, problem.output_scales());
+    let mut fit = Fit::new(&filter, parameters);
+    // Recipes have no evidence, and are told apart by their errors.
+    fit.cost = 0.0;
+    let mut estimator = NoiseEstimator::new(&filter, 0.0);
+    let estimates = if filter.laws.is_empty() {
+        1
+    } else {
+        NOISE_ESTIMATES
     };
+    for _ in 0..estimates {
+        if fit.tune(&mut filter) {
+            let residuals = filter.residuals.clone();
+            estimator.update(&mut filter, &mut fit, &residuals, 1.0);
+        }
+    }
+    fit.lend_noise(&mut filter);
     (filter, fit)
 }
 
-impl Trained {
-    pub fn new(mut filter: Filter, fit: Fit, with_band: bool) -> Result<Self> {
-        let problem = filter.stepper.problem;
-        let parameters = &fit.parameters;
-        let mut residuals = filter.residuals.clone();
-        filter.forget_gains();
-        filter.replay(parameters, &mut residuals);
-        let free_error = filter.relative_error(&residuals);
-        let forecast = match with_band {
-            true => Forecast::with_variances(&mut filter, parameters),
-            false => Forecast::plain(&mut filter, parameters).map(|plain| Forecast {
-                variances: vec![f64::NAN; plain.states.len()],
-                ..plain
-            }),
-        };
-        let forecast = forecast.map_err(|lost| lost.explain(problem))?;
-        let error = filter.relative_error(&filter.residuals);
-        let unknowns = filter.stepper.set(parameters).to_vec();
-        let networks = problem.networks.clone();
-        let character = problem.character;
-        Ok(Self {
-            fit,
-            networks,
-            character,
-            unknowns,
-            forecast,
-            error,
-            free_error,
-            curve: Table::new(),
-            stopped: false,
-        })
-    }
-}
-
 /// Keeps a member's loss curve, and shows it to watchers.
-struct Watch<'a> {
+struct Monitor<'a> {
     member: &'a Member,
     context: &'a Context,
     curve: Table,
     /// When the fit was last shown. The clock decides only what is shown, never what is computed.
-    shown: Option<web_time::Instant>,
+    shown: Option<Instant>,
+    stopped: bool,
 }
 
-impl Watch<'_> {
+impl Monitor<'_> {
+    async fn is_stopped(&mut self) -> bool {
+        self.stopped = self.context.pause().await.is_err();
+        self.stopped
+    }
+
     fn note(&mut self, step: u64, phase: &str, loss: f64, progress: f64) {
         let row = Table::new()
             .with_numbers("step", [step as f64])
             .with_text("phase", [phase])
             .with_numbers("training", [loss]);
-        if self.member.live {
+        if self.member.index == 0 {
             self.context
                 .report(Event::Append("loss".into(), row.clone()));
         }
@@ -203,26 +178,20 @@ impl Watch<'_> {
         self.curve.append(row);
     }
 
-    fn show(&mut self, parameters: &[f64], slack: f64) {
-        if !self.member.live
-            || self.shown.is_some_and(|shown| {
-                shown.elapsed().as_millis() < 30 + self.member.problem.parameters() as u128 / 50
-            })
-        {
+    fn show(&mut self, parameters: &[f64], process_noise: f64) {
+        let wait = FRAME_MILLISECONDS + parameters.len() as u128 / PARAMETERS_A_MILLISECOND;
+        let is_recent = |shown: Instant| shown.elapsed().as_millis() < wait;
+        if self.member.index > 0 || self.shown.is_some_and(is_recent) {
             return;
         }
         let problem = &self.member.problem;
-        let mut filter = Filter::new(
-            problem,
-            problem.outputs.iter().map(|output| output.scale).collect(),
-        );
-        filter.slack = slack;
+        let mut filter = Filter::new(problem, problem.output_scales());
+        filter.process_noise = process_noise;
         if let Ok(forecast) = Forecast::plain(&mut filter, parameters) {
-            self.context.report(Event::Replace(
-                "forecast".into(),
-                ensemble::pooled(&[&forecast]).table(problem),
-            ));
+            let table = Pooled::new(&[&forecast]).table(problem);
+            self.context
+                .report(Event::Replace("forecast".into(), table));
         }
-        self.shown = Some(web_time::Instant::now());
+        self.shown = Some(Instant::now());
     }
 }

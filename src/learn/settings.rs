@@ -4,6 +4,15 @@ use crate::error::{Error, Result};
 use crate::optim::Optimiser;
 use serde::{Deserialize, Serialize};
 
+/// Limits that keep a slip of the keyboard from asking for hours of work.
+const MOST_MEMBERS: u32 = 64;
+const MOST_PHASES: usize = 16;
+const MOST_STEPS: u32 = 10_000_000;
+const MOST_CANDIDATES: usize = 64;
+const HIGHEST_RATE: f64 = 10.0;
+/// Adam's usual rate.
+const DEFAULT_RATE: f64 = 1e-3;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
@@ -41,7 +50,7 @@ impl Default for Settings {
             until: None,
             ensemble: None,
             phases: Vec::new(),
-            rate: 1e-3,
+            rate: DEFAULT_RATE,
             scaled: true,
             formulas: true,
             library: Vec::new(),
@@ -50,46 +59,48 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// How many steps all the phases take.
+    pub fn phase_steps(&self) -> u64 {
+        self.phases.iter().map(|phase| u64::from(phase.steps)).sum()
+    }
+
     pub fn check(&self) -> Result<()> {
-        let rules = [
-            (
-                self.train > 0.0 && self.train <= 1.0,
-                "`learn.train` must be above 0 and at most 1.",
-            ),
-            (
-                self.until.is_none_or(f64::is_finite),
-                "`learn.until` must be a finite time.",
-            ),
-            (
-                self.ensemble.is_none_or(|size| (1..=64).contains(&size)),
-                "`learn.ensemble` must be from 1 to 64.",
-            ),
-            (
-                self.phases.len() <= 16,
-                "`learn.phases` has more than the limit of 16 phases.",
-            ),
-            (
-                self.phases
-                    .iter()
-                    .all(|phase| (1..=10_000_000).contains(&phase.steps)),
+        let require = |holds: bool, message: &str| match holds {
+            true => Ok(()),
+            false => Err(Error::new(message)),
+        };
+        let is_rate = |rate: f64| rate > 0.0 && rate <= HIGHEST_RATE;
+        require(
+            self.train > 0.0 && self.train <= 1.0,
+            "`learn.train` must be above 0 and at most 1.",
+        )?;
+        require(
+            self.until.is_none_or(f64::is_finite),
+            "`learn.until` must be a finite time.",
+        )?;
+        require(
+            self.ensemble
+                .is_none_or(|size| (1..=MOST_MEMBERS).contains(&size)),
+            "`learn.ensemble` must be from 1 to 64.",
+        )?;
+        require(
+            self.phases.len() <= MOST_PHASES,
+            "`learn.phases` has more than the limit of 16 phases.",
+        )?;
+        for phase in &self.phases {
+            require(
+                (1..=MOST_STEPS).contains(&phase.steps),
                 "A phase's `steps` must be from 1 to 10,000,000.",
-            ),
-            (
-                self.phases
-                    .iter()
-                    .filter_map(|phase| phase.rate)
-                    .chain([self.rate])
-                    .all(|rate| rate > 0.0 && rate <= 10.0),
-                "A learning `rate` must be above 0 and at most 10.",
-            ),
-            (
-                self.library.len() <= 64,
-                "`learn.library` has more than the limit of 64 candidates.",
-            ),
-        ];
-        rules
-            .into_iter()
-            .find(|(holds, _)| !holds)
-            .map_or(Ok(()), |(_, message)| Err(Error::new(message)))
+            )?;
+        }
+        let mut rates = self.phases.iter().filter_map(|phase| phase.rate);
+        require(
+            is_rate(self.rate) && rates.all(is_rate),
+            "A learning `rate` must be above 0 and at most 10.",
+        )?;
+        require(
+            self.library.len() <= MOST_CANDIDATES,
+            "`learn.library` has more than the limit of 64 candidates.",
+        )
     }
 }

@@ -1,19 +1,26 @@
 //! The learned terms as functions: along the fitted path, where the data speak, and on a grid, for drawing.
 
-use super::Problem;
-use super::ensemble::{Pooled, median};
-use super::member::Trained;
+use super::pooled::{Pooled, median};
+use super::problem::TrainingProblem;
+use super::trained::Trained;
 use crate::kernel::Kernel;
 use crate::model::{Model, Node, Signature};
 use crate::solve::Clock;
 use crate::table::Table;
+use serde::{Deserialize, Serialize};
 
+/// Enough to tell formulas of five parts apart, while each candidate stays cheap.
 const MOST_SAMPLES: usize = 200;
+/// How many points lie along each axis of a curve, and of a surface.
+const CURVE_POINTS: usize = 101;
+const SURFACE_POINTS: usize = 33;
+/// A grid reaches this share of an input's range beyond the data, to show how the term goes on.
+const BEYOND: f64 = 0.2;
 /// A point counts as near the data within this share of each input's range.
 const NEAR: f64 = 0.1;
 
 /// Moments spread along the fitted path through the training window.
-#[derive(serde::Serialize, serde::Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Samples {
     /// For each, the time and the inputs.
     clocks: Vec<Vec<[f64; 1]>>,
@@ -21,29 +28,19 @@ pub struct Samples {
 }
 
 impl Samples {
-    pub fn new(problem: &Problem, pooled: &Pooled) -> Self {
-        let moments = problem.timelines.iter().flat_map(|timeline| {
-            timeline
-                .moments
-                .iter()
-                .enumerate()
-                .map(move |(index, moment)| (timeline, index, moment))
-        });
-        let trained: Vec<_> = moments
-            .zip(pooled.states.chunks(problem.model.states.len()))
-            .filter(|((timeline, index, _), _)| *index < timeline.trained)
-            .collect();
-        let samples = trained
-            .iter()
-            .step_by(trained.len().div_ceil(MOST_SAMPLES))
-            .map(|((timeline, _, moment), states)| {
-                let mut clock = Clock::default();
-                let mut live = vec![[0.0]; 1 + problem.model.inputs.len()];
-                clock.enter(moment.time, &timeline.condition.schedule);
-                clock.write(moment.time, &mut live);
-                (live, states.to_vec())
-            });
-        let (clocks, states) = samples.unzip();
+    pub fn new(problem: &TrainingProblem, pooled: &Pooled) -> Self {
+        let trained: Vec<_> = problem.points().filter(|own| own.is_trained).collect();
+        let mut clocks = Vec::new();
+        let mut states = Vec::new();
+        let mut clock = Clock::default();
+        for located in trained.iter().step_by(trained.len().div_ceil(MOST_SAMPLES)) {
+            let mut live = vec![[0.0]; problem.model.clock_variables().len()];
+            clock.enter(located.point.time, &located.mesh.condition.schedule);
+            clock.write(located.point.time, &mut live);
+            clocks.push(live);
+            let first = located.index * problem.states();
+            states.push(pooled.states[first..][..problem.states()].to_vec());
+        }
         Self { clocks, states }
     }
 
@@ -70,138 +67,137 @@ impl Samples {
 
 /// One network's inputs and terms along the fitted path.
 pub struct Learned<'a> {
-    problem: &'a Problem,
+    problem: &'a TrainingProblem,
     members: &'a [Trained],
     network: usize,
-    inputs: Vec<Vec<f64>>,
+    inputs: Vec<Axis>,
+}
+
+/// An input's values along the path, and their range.
+struct Axis {
+    values: Vec<f64>,
+    low: f64,
+    high: f64,
+}
+
+impl Axis {
+    fn new(values: Vec<f64>) -> Self {
+        let mut low = values.iter().copied().fold(f64::INFINITY, f64::min);
+        let mut high = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        if low >= high {
+            low -= 0.5;
+            high += 0.5;
+        }
+        Self { values, low, high }
+    }
+
+    /// Even points across the range and a little beyond, but not below zero if no value is.
+    fn grid(&self, count: usize) -> Vec<f64> {
+        let margin = BEYOND * (self.high - self.low);
+        let mut from = self.low - margin;
+        if self.low >= 0.0 {
+            from = from.max(0.0);
+        }
+        let to = self.high + margin;
+        let point = |place: usize| from + (to - from) * place as f64 / (count - 1) as f64;
+        (0..count).map(point).collect()
+    }
+
+    /// The square of how far a value is from one sample's, as a share of the range.
+    fn squared_distance(&self, value: f64, sample: usize) -> f64 {
+        ((value - self.values[sample]) / (self.high - self.low)).powi(2)
+    }
 }
 
 impl<'a> Learned<'a> {
-    pub fn all(problem: &'a Problem, members: &'a [Trained], samples: &Samples) -> Vec<Self> {
+    pub fn all(
+        problem: &'a TrainingProblem,
+        members: &'a [Trained],
+        samples: &Samples,
+    ) -> Vec<Self> {
         let model = &problem.model;
-        let learned = model.networks.iter().enumerate().map(|(network, own)| {
-            let inputs = own
-                .inputs
-                .iter()
-                .map(|input| samples.along(model, input.node)(&members[0].unknowns))
-                .collect();
-            Self {
-                problem,
-                members,
-                network,
-                inputs,
-            }
+        let axis = |node: Node| Axis::new(samples.along(model, node)(&members[0].unknowns));
+        let networks = model.networks.iter().enumerate();
+        let learned = networks.map(|(network, own)| Self {
+            problem,
+            members,
+            network,
+            inputs: own.inputs.iter().map(|input| axis(input.node)).collect(),
         });
         learned.collect()
     }
 
+    fn terms_of(&self, member: &Trained, point: &[f64]) -> Vec<f64> {
+        let earlier = member.networks[..self.network].iter();
+        let first: usize = earlier.map(|earlier| earlier.perceptron.weights()).sum();
+        let network = &member.networks[self.network];
+        let weights = &member.fit.parameters[first..][..network.perceptron.weights()];
+        network.terms_at(weights, point)
+    }
+
     /// For each term, its median over the members at each point.
-    fn at(&self, points: impl Iterator<Item = Vec<f64>>) -> Vec<Vec<f64>> {
+    fn at(&self, points: &[Vec<f64>]) -> Vec<Vec<f64>> {
         let mut terms = vec![Vec::new(); self.problem.networks[self.network].outputs.len()];
         for point in points {
-            let values = self.members.iter().map(|Trained { networks, fit, .. }| {
-                let first: usize = networks[..self.network]
-                    .iter()
-                    .map(|earlier| earlier.perceptron.weights())
-                    .sum();
-                let network = &networks[self.network];
-                network.terms_at(
-                    &fit.parameters[first..][..network.perceptron.weights()],
-                    &point,
-                )
-            });
-            let values: Vec<_> = values.collect();
-            terms
-                .iter_mut()
-                .enumerate()
-                .for_each(|(term, all)| all.push(median(values.iter().map(|member| member[term]))));
+            let members = self.members.iter();
+            let values: Vec<_> = members.map(|member| self.terms_of(member, point)).collect();
+            for (term, medians) in terms.iter_mut().enumerate() {
+                medians.push(median(values.iter().map(|member| member[term])));
+            }
         }
         terms
     }
 
     pub fn along_path(&self) -> Vec<Vec<f64>> {
-        self.at((0..self.inputs[0].len())
-            .map(|sample| self.inputs.iter().map(|input| input[sample]).collect()))
+        let point = |sample: usize| self.inputs.iter().map(|axis| axis.values[sample]).collect();
+        let points: Vec<_> = (0..self.inputs[0].values.len()).map(point).collect();
+        self.at(&points)
     }
 
     /// For each term, a table over its first one or two inputs, with the rest at their medians.
     pub fn grids(&self) -> Vec<(String, Table)> {
         let network = &self.problem.model.networks[self.network];
-        let drawn = self.inputs.len().min(2);
-        let count: usize = if drawn == 1 { 101 } else { 33 };
-        let ranges: Vec<_> = self.inputs.iter().map(|values| range(values)).collect();
-        let centre: Vec<_> = self
-            .inputs
+        let points = self.grid();
+        let mut axes = Table::new();
+        for (axis, input) in network.inputs.iter().enumerate().take(2) {
+            axes = axes.with_numbers(&input.name, points.iter().map(|point| point[axis]));
+        }
+        let supported = points
             .iter()
-            .map(|values| median(values.iter().copied()))
-            .collect();
-        let point = |index: usize| {
-            let mut point = centre.clone();
-            for (axis, place) in [index / count, index % count]
-                .into_iter()
-                .skip(2 - drawn)
-                .enumerate()
-            {
-                let [low, high] = ranges[axis];
-                let from = if low >= 0.0 {
-                    (low - 0.2 * (high - low)).max(0.0)
-                } else {
-                    low - 0.2 * (high - low)
-                };
-                let to = high + 0.2 * (high - low);
-                point[axis] = from + (to - from) * place as f64 / (count - 1) as f64;
-            }
-            point
-        };
-        let points: Vec<_> = (0..count.pow(drawn as u32)).map(point).collect();
-        let is_near = |point: &Vec<f64>| {
-            let distance = |sample: usize| {
-                (0..drawn)
-                    .map(|axis| {
-                        ((point[axis] - self.inputs[axis][sample])
-                            / (ranges[axis][1] - ranges[axis][0]))
-                            .powi(2)
-                    })
-                    .sum::<f64>()
-            };
-            let within = drawn == 1 && (ranges[0][0]..=ranges[0][1]).contains(&point[0]);
-            f64::from(
-                within
-                    || (drawn == 2
-                        && (0..self.inputs[0].len()).any(|sample| distance(sample) <= NEAR * NEAR)),
-            )
-        };
-        let axes = (0..drawn).fold(Table::new(), |table, axis| {
-            table.with_numbers(
-                &network.inputs[axis].name,
-                points.iter().map(|point| point[axis]),
-            )
+            .map(|point| f64::from(self.is_near_data(point)));
+        let supported: Vec<_> = supported.collect();
+        let terms = network.terms.iter().zip(self.at(&points));
+        let tables = terms.map(|(name, values)| {
+            let table = axes.clone().with_numbers(name, values);
+            let table = table.with_numbers("supported", supported.iter().copied());
+            (format!("term_{name}"), table)
         });
-        let tables = network
-            .terms
-            .iter()
-            .zip(self.at(points.iter().cloned()))
-            .map(|(name, values)| {
-                (
-                    format!("term_{name}"),
-                    axes.clone()
-                        .with_numbers(name, values)
-                        .with_numbers("supported", points.iter().map(is_near)),
-                )
-            });
         tables.collect()
     }
-}
 
-fn range(values: &[f64]) -> [f64; 2] {
-    let [low, high] = values
-        .iter()
-        .fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], &value| {
-            [low.min(value), high.max(value)]
-        });
-    if low < high {
-        [low, high]
-    } else {
-        [low - 0.5, high + 0.5]
+    fn grid(&self) -> Vec<Vec<f64>> {
+        let [first, second, rest @ ..] = &self.inputs[..] else {
+            let values = self.inputs[0].grid(CURVE_POINTS);
+            return values.into_iter().map(|value| vec![value]).collect();
+        };
+        let rest = rest.iter().map(|axis| median(axis.values.iter().copied()));
+        let rest: Vec<_> = rest.collect();
+        let mut points = Vec::new();
+        for x in first.grid(SURFACE_POINTS) {
+            for y in second.grid(SURFACE_POINTS) {
+                points.push([&[x, y], &rest[..]].concat());
+            }
+        }
+        points
+    }
+
+    fn is_near_data(&self, point: &[f64]) -> bool {
+        let [first, second, ..] = &self.inputs[..] else {
+            return (self.inputs[0].low..=self.inputs[0].high).contains(&point[0]);
+        };
+        (0..first.values.len()).any(|sample| {
+            let across = first.squared_distance(point[0], sample);
+            across + second.squared_distance(point[1], sample) <= NEAR * NEAR
+        })
     }
 }

@@ -1,178 +1,188 @@
-//! What a fit comes to, in plain words: its checks, its headline and its notes.
+//! What a fit comes to, in plain words: its headline and its notes.
 
+use super::ensemble::Ensemble;
 use super::formulas::Recovered;
-use super::member::Trained;
-use super::scores::Score;
-use super::{Problem, ensemble};
+use super::problem::TrainingProblem;
+use super::scores::{Accuracy, Scores};
 use crate::math::{in_words, significant};
-use crate::model::Model;
-use crate::table::Check;
 
-fn percent(share: f64) -> String {
-    format!("{}%", significant(100.0 * share, 2))
+/// A forecast beats a naive one if its error is below this share of that one's.
+const BEATS_NAIVE: f64 = 0.9;
+/// Noise is worth a note once it is this many times what its law states, and this many standard errors beyond it.
+const NOTABLE_EXCESS: f64 = 1.25;
+const STANDARD_ERRORS: f64 = 3.0;
+
+/// A result, ready to be put in words.
+pub struct Summary<'a> {
+    pub problem: &'a TrainingProblem,
+    /// The members that the data support, of so many that were trained.
+    pub ensemble: &'a Ensemble,
+    pub trained: usize,
+    pub stopped: bool,
+    /// The `observe` lines that Learn added to the model.
+    pub assumed_laws: &'a [String],
+    pub recovered: Option<&'a Recovered>,
+    pub scores: &'a Scores,
 }
 
-pub fn checks(
-    problem: &Problem,
-    members: &[Trained],
-    pooled: &ensemble::Pooled,
-    scores: &[(&str, Score)],
-) -> Vec<Check> {
-    // A constant's error is one scale, so a free run's error as a share of the scale compares the two.
-    let free_error = ensemble::median(members.iter().map(|member| member.free_error));
-    let fits = free_error < ensemble::BETTER_THAN_CONSTANT;
-    let size = if free_error < 10.0 {
-        format!("{} of a constant's", percent(free_error))
-    } else {
-        "far beyond a constant's".into()
-    };
-    let mut checks = vec![Check::new(
-        "fit",
-        fits,
-        match fits {
-            true => format!(
-                "Run freely from the start, the model's error on the training data is {size}."
-            ),
-            false => format!(
-                "The fit is no better than a constant: run freely from the start, its error is {size}. \
-                 Check the known terms and the starts, give the networks other inputs, or choose a shorter window."
-            ),
-        },
-    )];
-    let times = problem
-        .timelines
-        .iter()
-        .flat_map(|timeline| &timeline.moments);
-    let lost = times
-        .zip(pooled.states.chunks(problem.model.states.len()))
-        .find(|(_, states)| {
-            states
-                .iter()
-                .zip(&problem.scales)
-                .any(|(state, scale)| state.is_nan() || state.abs() > 1e6 * scale)
-        });
-    let own = scores[0].1.relative;
-    let mean = scores[scores.len() - 1].1.relative;
-    let [shown, of_mean] = [own, mean].map(|rmse| format!("{} sd", significant(rmse, 2)));
-    let formula_is_sound = scores
-        .iter()
-        .any(|(name, score)| *name == "formula" && score.relative < mean / 2.0);
-    let advice = if formula_is_sound {
-        "Use the formula's forecast, which holds up."
-    } else {
-        "Train on more of the data, or forecast less far."
-    };
-    checks.extend(match lost {
-        Some((moment, _)) => Some(Check::new(
-            "forecast",
-            false,
-            format!("The networks' forecast blows up near t = {}. {advice}", significant(moment.time, 4)),
-        )),
-        None if own.is_nan() => None,
-        None if own < mean => Some(Check::new(
-            "forecast",
-            true,
-            format!("After training, the networks' RMSE is {shown}, against {of_mean} for the mean."),
-        )),
-        None => Some(Check::new(
-            "forecast",
-            false,
-            format!("After training, the networks' RMSE of {shown} is no better than the mean's {of_mean}. {advice}"),
-        )),
-    });
-    checks
-}
+impl Summary<'_> {
+    /// `fits` is whether the check of the fit passed.
+    pub fn headline(&self, fits: bool) -> String {
+        if fits {
+            return self.terms_found() + &self.forecast_error().unwrap_or_default();
+        }
+        let rmse = self.scores.network.relative_rmse;
+        let beats = |naive: Accuracy| rmse < BEATS_NAIVE * naive.relative_rmse;
+        if beats(self.scores.last_value) && beats(self.scores.mean) {
+            "Left to itself the learned model drifts from the data, so its terms should not be trusted. \
+             Set out from the last observation, its forecast does beat the naive ones."
+                .into()
+        } else {
+            "The learned model does not follow the data, so its terms and forecast should not be trusted.".into()
+        }
+    }
 
-pub fn headline(
-    model: &Model,
-    fit: &Check,
-    recovered: Option<&Recovered>,
-    network: &Trained,
-    scores: &[(&str, Score)],
-    against_truth: bool,
-) -> String {
-    if !fit.passed {
-        let beats_naive = scores[scores.len() - 2..]
-            .iter()
-            .all(|(_, naive)| scores[0].1.relative < 0.9 * naive.relative);
-        return match beats_naive {
-            true => {
-                "Left to itself the learned model drifts from the data, so its terms should not be trusted. \
-                     Set out from the last observation, its forecast does beat the naive ones."
+    fn terms_found(&self) -> String {
+        let Some(recovered) = self.recovered else {
+            return "The networks follow the data.".into();
+        };
+        let lead = if recovered.rivals(self.ensemble.first()) {
+            "The simplest formula that fits is"
+        } else {
+            "The networks follow the data better than any formula. The nearest is"
+        };
+        format!("{lead} {}.", self.equations(&recovered.rounded, ""))
+    }
+
+    /// Each term with its formula, between two of `quote`.
+    fn equations(&self, formulas: &[String], quote: &str) -> String {
+        let terms = self.problem.model.terms().zip(formulas);
+        let equations = terms.map(|(name, formula)| format!("{quote}{name} = {formula}{quote}"));
+        equations.collect::<Vec<_>>().join(", with ")
+    }
+
+    fn forecast_error(&self) -> Option<String> {
+        let mut errors = Vec::new();
+        for (name, accuracy) in self.scores.learned() {
+            if accuracy.relative_rmse.is_finite() {
+                let rmse = significant(accuracy.relative_rmse, 2);
+                errors.push(format!("{rmse} sd by {name}"));
             }
-            false => "The learned model does not follow the data, so its terms and forecast should not be trusted.",
         }
-        .into();
+        let reference = if self.scores.against_truth {
+            "the truth"
+        } else {
+            "the held-out data"
+        };
+        let errors = (!errors.is_empty()).then(|| errors.join(" and "))?;
+        Some(format!(
+            " The forecast's RMSE against {reference} is {errors}."
+        ))
     }
-    let mut sentence = match recovered {
-        Some(recovered) => {
-            let terms: Vec<_> = model
-                .terms()
-                .zip(&recovered.formulas)
-                .map(|(name, [_, short])| format!("{name} = {short}"))
-                .collect();
-            let lead = match recovered.rivals(network) {
-                true => "The simplest formula that fits is",
-                false => "The networks follow the data better than any formula. The nearest is",
-            };
-            format!("{lead} {}.", terms.join(", with "))
+
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if self.stopped {
+            notes.push("Training was stopped early. This is the best fit so far.".into());
         }
-        None => "The networks follow the data.".into(),
-    };
-    let own = scores[..scores.len() - 2]
-        .iter()
-        .filter(|(_, score)| score.relative.is_finite());
-    let own: Vec<_> = own
-        .map(|(name, score)| format!("{} sd by {name}", significant(score.relative, 2)))
-        .collect();
-    if !own.is_empty() {
-        sentence += &format!(
-            " The forecast's RMSE against {} is {}.",
-            if against_truth {
-                "the truth"
-            } else {
-                "the held-out data"
-            },
-            own.join(" and ")
+        notes.extend(self.pooling());
+        if self.ensemble.first().fit.process_noise > 0.0 && !self.stopped {
+            notes.push(
+                "The data wander more than one smooth run can explain. \
+                 So the curve is nudged by each observation, and the forecast sets out from the last."
+                    .into(),
+            );
+        }
+        notes.extend(self.logarithms());
+        notes.extend(self.uninformed());
+        notes.extend((0..self.problem.outputs.len()).filter_map(|own| self.excess_noise(own)));
+        notes.extend(
+            self.recovered
+                .map(|own| self.on_formulas(own))
+                .unwrap_or_default(),
         );
+        for line in self.assumed_laws {
+            notes.push(format!(
+                "The noise grows with the level, so the fit assumes `{line}`."
+            ));
+        }
+        notes
     }
-    sentence
+
+    fn pooling(&self) -> Option<String> {
+        let trained = self.trained;
+        match self.ensemble.members.len() {
+            count if count == trained => None,
+            1 => Some(format!(
+                "Of {trained} fits, the data clearly favour one, which gives the forecast."
+            )),
+            count => Some(format!(
+                "The forecast pools the {count} of {trained} fits that the data support best."
+            )),
+        }
+    }
+
+    fn logarithms(&self) -> Option<String> {
+        let states = self.problem.model.states.iter();
+        let logged = states.zip(&self.problem.coordinates);
+        let logged = logged.filter(|(_, coordinate)| coordinate.is_logarithm());
+        let names = quoted(logged.map(|(state, _)| &state.name))?;
+        Some(format!(
+            "The data are better explained with {names} kept above zero, by rates that vanish there."
+        ))
+    }
+
+    /// The unknowns that are not shown as fitted, but for those that have failed a check.
+    fn uninformed(&self) -> Option<String> {
+        let is_uninformed = |index: usize| {
+            let fitted = self.ensemble.median(|member| member.fitted(index));
+            fitted.is_nan() && !self.ensemble.is_stuck(self.problem, index)
+        };
+        let unknowns = self.problem.model.unknowns.iter().enumerate();
+        let unknowns = unknowns.filter(|&(index, _)| is_uninformed(index));
+        let names = quoted(unknowns.map(|(_, unknown)| &unknown.name))?;
+        Some(format!(
+            "For {names}, the data add nothing to the prior, so the forecast takes its median."
+        ))
+    }
+
+    fn excess_noise(&self, index: usize) -> Option<String> {
+        let output = &self.problem.outputs[index];
+        let fit = &self.ensemble.first().fit;
+        let ratio = fit.noise[index] / fit.stated_noise[index];
+        let count = output.training_values(&self.problem.meshes).count() as f64;
+        let by_chance = 1.0 + STANDARD_ERRORS / (2.0 * count).sqrt();
+        let is_notable = ratio.is_finite() && ratio > by_chance.max(NOTABLE_EXCESS);
+        (is_notable && !self.stopped).then(|| {
+            format!(
+                "The fit misses `{}` by {} times as much as its `observe` line allows, so the band assumes that much noise.",
+                output.name,
+                significant(ratio, 2)
+            )
+        })
+    }
+
+    fn on_formulas(&self, recovered: &Recovered) -> Vec<String> {
+        let mut notes = Vec::new();
+        if let Some(formulas) = &recovered.runner_up {
+            let equations = self.equations(formulas, "`");
+            notes.push(format!(
+                "The data can hardly tell that formula from {equations}."
+            ));
+        }
+        if !recovered.rivals(self.ensemble.first()) {
+            notes.push(
+                "No formula in the library fits as well as the networks do. \
+                 Add candidates with `library` under `[learn]`."
+                    .into(),
+            );
+        }
+        notes
+    }
 }
 
-pub fn notes(
-    problem: &Problem,
-    members: &[Trained],
-    trained: usize,
-    stopped: bool,
-    recovered: Option<&Recovered>,
-) -> Vec<String> {
-    let worse = recovered.filter(|recovered| !recovered.rivals(&members[0]));
-    let notes = [
-        stopped.then(|| "Training was stopped early. This is the best fit so far.".into()),
-        (members.len() < trained).then(|| match members.len() {
-            1 => format!("Of {trained} fits, the data clearly favour one, which gives the forecast."),
-            count => format!("The forecast pools the {count} of {trained} fits that the data support best."),
-        }),
-        (members[0].fit.slack > 0.0 && !stopped).then(|| {
-            "The data wander more than one smooth run can explain. \
-             So the curve is nudged by each observation, and the forecast sets out from the last."
-                .into()
-        }),
-        problem.has_logs().then(|| {
-            let states = problem.model.states.iter().zip(&problem.log_units).filter(|(_, unit)| unit.is_some());
-            let names = in_words(states.map(|(state, _)| format!("`{}`", state.name)));
-            format!("The data are better explained with {names} kept above zero, by rates that vanish there.")
-        }),
-        recovered.and_then(|recovered| recovered.runner_up.as_ref()).map(|formulas| {
-            let terms: Vec<_> =
-                problem.model.terms().zip(formulas).map(|(name, formula)| format!("`{name} = {formula}`")).collect();
-            format!("The data can hardly tell that formula from {}.", terms.join(", with "))
-        }),
-        worse.map(|_| {
-            "No formula in the library fits as well as the networks do. \
-             Add candidates with `library` under `[learn]`."
-                .into()
-        }),
-    ];
-    notes.into_iter().flatten().collect()
+/// Nothing if there are no names.
+fn quoted<'a>(names: impl Iterator<Item = &'a String>) -> Option<String> {
+    let names: Vec<_> = names.map(|name| format!("`{name}`")).collect();
+    (!names.is_empty()).then(|| in_words(names))
 }

@@ -6,6 +6,7 @@ mod compass;
 mod descent;
 mod lbfgs;
 mod least_squares;
+mod levenberg;
 mod line;
 
 pub use adam::Adam;
@@ -14,4 +15,5 @@ pub use compass::compass_search;
 pub use descent::{Descent, Optimiser};
 pub use lbfgs::Point;
 pub use least_squares::Curvature;
+pub use levenberg::LevenbergMarquardt;
 pub use line::{add_scaled, difference};

@@ -41,7 +41,7 @@ impl Finding {
             Self::Ensemble(finding) => finding,
             Self::Calibration(finding) => finding,
             Self::ExactPosterior(finding) => finding,
-            Self::Learning(finding) => finding,
+            Self::Learning(finding) => finding.verdict(),
         }
     }
 }
@@ -70,15 +70,6 @@ impl From<Finding> for Check {
 }
 
 impl Check {
-    /// Only `learn` calls this. It goes with [`learning::Learning::Worded`].
-    pub fn new(name: &str, passed: bool, message: impl Into<String>) -> Self {
-        Self::from(Finding::Learning(learning::Learning::Worded {
-            name: name.into(),
-            passed,
-            message: message.into(),
-        }))
-    }
-
     pub fn name(&self) -> &str {
         self.finding.verdict().name()
     }

@@ -73,7 +73,7 @@ impl Estimate {
             (Some(observed), _, Some(settings)) => [
                 0.0,
                 learn::seconds(
-                    &learn::Problem::new(model, &observed.series, settings)?,
+                    &learn::TrainingProblem::new(model, &observed.series, &study.solver, settings)?,
                     settings,
                 ),
             ],

@@ -79,6 +79,7 @@ impl Study {
                 let report = crate::learn::run(
                     &self.model,
                     &observed.series,
+                    &self.solver,
                     &settings,
                     seed,
                     truth,

@@ -2,7 +2,7 @@
 
 use crate::value::Value;
 use isocline::data::Series;
-use isocline::learn::{FreeRun, Problem, Settings};
+use isocline::learn::{FreeRun, Settings, TrainingProblem};
 use isocline::math::Seed;
 use isocline::model::Model;
 use isocline::nn::Activation;
@@ -89,7 +89,13 @@ fn the_adjoint_matches_dfdx_for_every_activation() {
             scaled: false,
             ..Settings::default()
         };
-        let problem = Problem::new(Model::parse(&text).unwrap(), &series, &settings).unwrap();
+        let problem = TrainingProblem::new(
+            Model::parse(&text).unwrap(),
+            &series,
+            &Default::default(),
+            &settings,
+        )
+        .unwrap();
         let weights: Vec<f64> = (0..problem.parameters())
             .map(|_| rng.random_range(-0.5..1.0))
             .collect();

@@ -1,9 +1,10 @@
 //! The gradient of a learned model with every feature of the language, and that computing it allocates nothing.
 
-use isocline::data::{self, Mapping, Wanted, Words};
-use isocline::learn::{FreeRun, Problem, Settings};
+use isocline::data::{self, AtEvents, Mapping, Wanted, Words};
+use isocline::learn::{FreeRun, Settings, TrainingProblem};
 use isocline::math::Seed;
 use isocline::model::Model;
+use isocline::solve::{self, Method};
 use rand::RngExt;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -29,17 +30,18 @@ unsafe impl GlobalAlloc for Counting {
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-#[test]
-fn the_adjoint_matches_finite_differences_and_allocates_nothing() {
-    let model = "
-        x' = r*x - f + feed; y' = b*f - y*nn(y, t, hidden = [5], activation = tanh); z' = g - z; C' = f
-        f, g = nn(x/r, y*z, hidden = [4, 7], positive = true)
-        x(0) ~ lognormal(0, 0.5); z(0) = r^2; C(0) = 0
-        r ~ uniform(0.2, 1); b ~ lognormal(-1, 1)
-        at t = 1.25: x = x*b + y
-        input feed interpolated
-        observe caught ~ poisson(change(C))";
-    let file = "t,pond,x,y,caught,feed\n0,a,1,2,,0\n0.4,a,,1,3,1\n1.1,a,2,1,1,0\n1.1,a,3,,2,0\n2,a,1,1,0,2\n1,b,2,1,,1\n2.5,b,1,3,4,0\n";
+const MODEL: &str = "
+    x' = r*x - f + feed; y' = b*f - y*nn(y, t, hidden = [5], activation = tanh); z' = g - z; C' = f
+    f, g = nn(x/r, y*z, hidden = [4, 7], positive = true)
+    x(0) ~ lognormal(0, 0.5); z(0) = r^2; C(0) = 0
+    r ~ uniform(0.2, 1); b ~ lognormal(-1, 1)
+    at t = 1.1: x = x*b + y
+    input feed interpolated
+    observe caught ~ poisson(change(C, over = 0.9)*(1 + feed))";
+const FILE: &str = "t,pond,x,y,caught,feed\n0,a,1,2,,0\n0.4,a,,1,3,1\n1.1,a,2,1,1,0\n1.1,a,3,,2,1\n\
+                    1.5,a,1,1,2,1\n2,a,1,1,0,2\n1,b,2,1,,1\n2.5,b,1,3,4,0\n";
+
+fn problem(model: &str, solver: &solve::Settings, at_events: AtEvents) -> TrainingProblem {
     let wanted = Wanted {
         required: ["x", "y", "caught", "feed"].map(String::from).into(),
         timed: true,
@@ -47,18 +49,17 @@ fn the_adjoint_matches_finite_differences_and_allocates_nothing() {
     };
     let mapping = Mapping {
         group: Some(Words(vec!["pond".into()])),
+        at_events: Some(at_events),
         ..Mapping::default()
     };
-    let series = data::read("data", file.as_bytes(), &mapping, &wanted).unwrap();
-    let problem =
-        Problem::new(Model::parse(model).unwrap(), &series, &Settings::default()).unwrap();
-    assert_eq!(
-        problem.model.unknowns.len(),
-        6,
-        "two constants, and two starts for each pond"
-    );
+    let series = data::read("data", FILE.as_bytes(), &mapping, &wanted).unwrap();
+    let model = Model::parse(model).unwrap();
+    TrainingProblem::new(model, &series, solver, &Settings::default()).unwrap()
+}
 
-    let mut run = FreeRun::new(&problem, true);
+/// Compares the adjoint with central differences in every parameter.
+fn check(problem: &TrainingProblem, tolerance: f64) {
+    let mut run = FreeRun::new(problem, true);
     let mut rng = Seed(1).rng();
     let parameters: Vec<f64> = (0..problem.parameters())
         .map(|_| rng.random_range(-0.4..0.4))
@@ -74,11 +75,43 @@ fn the_adjoint_matches_finite_differences_and_allocates_nothing() {
         });
         let expected = (up - down) / 2e-5;
         assert!(
-            expected != 0.0 && (slope - expected).abs() < 1e-6 * (1.0 + expected.abs()),
-            "{at}: {slope} {expected}"
+            expected != 0.0 && (slope - expected).abs() < tolerance * (1.0 + expected.abs()),
+            "{:?}, {at}: {slope} {expected}",
+            problem.solver
         );
     }
     let before = ALLOCATIONS.get();
     assert!(before > 0 && run.loss(&parameters, &mut unused).is_finite());
     assert_eq!(ALLOCATIONS.get(), before);
+}
+
+#[test]
+fn the_adjoint_of_every_method_matches_finite_differences_and_allocates_nothing() {
+    let cases = [
+        (Method::Auto, AtEvents::After, 1e-6),
+        (Method::Auto, AtEvents::Before, 1e-6),
+        (Method::Tsit5, AtEvents::After, 1e-6),
+        (Method::Euler, AtEvents::After, 1e-6),
+        // Its Jacobians are taken one correction short of where Newton's method ends.
+        (Method::Stiff, AtEvents::After, 1e-5),
+    ];
+    for (method, at_events, tolerance) in cases {
+        let solver = solve::Settings {
+            method,
+            ..Default::default()
+        };
+        let problem = problem(MODEL, &solver, at_events);
+        let unknowns = problem.model.unknowns.len();
+        assert_eq!(unknowns, 6, "two constants, and two starts for each pond");
+        check(&problem, tolerance);
+    }
+}
+
+#[test]
+fn the_adjoint_follows_switches_at_unknown_times_that_may_recur() {
+    let switching = "z' = g - z + if(t < day, y, 0) + if(sin(w*t) > 0, 1, 0)";
+    let model = MODEL.replace("z' = g - z", switching);
+    let model = format!("{model}\nday ~ uniform(1.2, 1.9); w ~ uniform(4, 6)");
+    // A switch's term is that of the equations, which differs from that of the steps by the solver's error.
+    check(&problem(&model, &Default::default(), AtEvents::After), 1e-4);
 }

@@ -1,6 +1,6 @@
 //! Learned terms, forecasts and formulas, against the models that made the data.
 
-use crate::support::{assert_close, column, error_of, run, study};
+use crate::support::{assert_close, column, error_of, largest_error, run, study};
 use isocline::error::{Error, Result};
 use isocline::math::{mean, quantile, sd, sorted};
 use isocline::report::Report;
@@ -43,8 +43,8 @@ fn judge(report: &Report, table: &str, truth: &str) -> Verdict {
     let first = times.partition_point(|&time| time <= cut);
     let mut squares = Vec::new();
     let mut held = Vec::new();
-    let mut relative = 0.0_f64;
-    let mut width = 0.0_f64;
+    let mut relative = Vec::new();
+    let mut widths = Vec::new();
     for state in exact.tables["trajectory"].names().skip(1) {
         let [centre, low, high] = ["", "_low", "_high"]
             .map(|side| &column(report, table, &format!("{state}{side}"))[first..]);
@@ -60,16 +60,18 @@ fn judge(report: &Report, table: &str, truth: &str) -> Verdict {
                 .enumerate()
                 .map(|(at, exact)| f64::from((low[at]..=high[at]).contains(exact))),
         );
-        width = low.iter().zip(high).fold(width, |widest, (low, high)| {
-            widest.max((high - low) / sd(whole))
-        });
-        relative = relative.max(mean(&own).sqrt() / sd(whole));
+        widths.extend(
+            low.iter()
+                .zip(high)
+                .map(|(low, high)| (high - low) / sd(whole)),
+        );
+        relative.push(mean(&own).sqrt() / sd(whole));
         squares.extend(own);
     }
     Verdict {
         rmse: mean(&squares).sqrt(),
-        relative,
-        width,
+        relative: largest_error(relative),
+        width: largest_error(widths),
         coverage: mean(&held),
     }
 }
@@ -107,14 +109,12 @@ fn the_defaults_meet_their_targets_on_devgupta_and_others_cases() {
             .map(|seed| run(&format!("seed = {seed}\n{text}")))
             .collect();
         let median = |table, part: fn(Verdict) -> f64| {
-            quantile(
-                &sorted(
-                    reports
-                        .iter()
-                        .map(|report| part(judge(report, table, ORBIT))),
-                ),
-                0.5,
-            )
+            let values = reports
+                .iter()
+                .map(|report| part(judge(report, table, ORBIT)));
+            // A forecast that blows up is the worst there is. `sorted` would leave it out.
+            let values = values.map(|value| if value.is_nan() { f64::INFINITY } else { value });
+            quantile(&sorted(values), 0.5)
         };
         let [network, formula] = ["forecast", "formula_forecast"]
             .map(|table| [median(table, |it| it.rmse), median(table, |it| it.coverage)]);
@@ -448,7 +448,7 @@ fn a_term_of_time_follows_several_seasons() {
     let errors = inner
         .filter(|(time, _)| (1.0..14.0).contains(*time))
         .map(|(time, term)| term - (2.0 * time).cos());
-    let worst = errors.map(f64::abs).fold(f64::NAN, f64::max);
+    let worst = largest_error(errors);
     assert!(worst < 0.2, "{worst}");
 }
 
@@ -489,5 +489,9 @@ fn noise_that_grows_with_the_level_is_noticed_and_even_noise_is_not() {
         0.6,
         0.02,
     );
+    assert_eq!(growing.tables["fitted"].text("name").unwrap()[0], "sigma1");
+    assert_close(column(&growing, "fitted", "formula")[0], 0.05, 0.4);
+    let ready = &growing.tables["formula_model"].text("model").unwrap()[0];
+    assert!(ready.contains("sigma1 ~ "), "{ready}");
     assert!(!is_noticed(&learned("normal(N, 30)", 150.0)));
 }

@@ -2,12 +2,24 @@
 
 use crate::error::{Error, Result};
 use crate::learn::terms::Samples;
+use crate::math::dot;
 use crate::model::syntax::{self, Kind};
 use crate::model::{Model, Network};
 
 /// What stands for a candidate's first and second constant in its text, until they have values or names.
 pub const HOLES: [&str; 2] = ["_first", "_second"];
+/// The most variants that are kept of a candidate with one constant. One with two keeps four times as many.
 const MOST_VARIANTS: usize = 40;
+/// Constants may be in any units, so every size is tried between these powers of ten.
+const EXPONENTS: [f64; 2] = [-12.0, 15.0];
+/// How many sizes are tried for each constant, by how many constants the candidate has.
+const SIZES: [usize; 3] = [1, 220, 40];
+/// A variant below this everywhere would underflow when it is squared.
+const TINY: f64 = 1e-150;
+/// Two variants have one shape if a multiple of one is within this share of the other.
+const SAME_SHAPE: f64 = 0.01;
+/// With more inputs than this, mixed forms beyond the simplest are left out, since they grow as the square.
+const MOST_INPUTS_FOR_ALL_FORMS: usize = 4;
 
 /// One candidate, with values for its constants if it has any.
 #[derive(Clone)]
@@ -47,23 +59,19 @@ fn built_in(network: &Network, start: f64) -> Vec<String> {
             format!("{u}/({u} + {half})"),
             format!("{u}^2/({u}^2 + {half}^2)"),
         ]);
-        for (second, v) in inputs
-            .iter()
-            .enumerate()
-            .filter(|&(second, _)| second != first)
-        {
+        for (second, v) in inputs.iter().enumerate() {
+            if second == first {
+                continue;
+            }
             let product = if first < second {
                 format!("{u}*{v}")
             } else {
                 format!("{v}*{u}")
             };
-            texts.extend(
-                (first < second)
-                    .then(|| [product.clone(), format!("{product}/({u} + {v})")])
-                    .into_iter()
-                    .flatten(),
-            );
-            if inputs.len() <= 4 {
+            if first < second {
+                texts.extend([product.clone(), format!("{product}/({u} + {v})")]);
+            }
+            if inputs.len() <= MOST_INPUTS_FOR_ALL_FORMS {
                 texts.extend([
                     format!("{u}^2*{v}"),
                     format!("{product}/({u} + {half})"),
@@ -156,45 +164,47 @@ pub fn variants(
     let own = &unknowns[..model.unknowns.len() - HOLES.len()];
     let mut variants = Vec::new();
     for (candidate, (text, node)) in texts.iter().zip(nodes).enumerate() {
-        let holes = HOLES.iter().filter(|hole| text.contains(**hole)).count();
         let mut along = samples.along(&model, node);
-        // Constants may be in any units, so every size is tried, and one is kept wherever the shape has changed.
-        let sizes = [1, 220, 40][holes];
-        let size = |place: usize| libm::exp10(-12.0 + 27.0 * place as f64 / sizes as f64);
-        let mut kept: Vec<Variant> = Vec::new();
-        for index in 0..usize::pow(sizes, holes as u32) {
-            let constants = [size(index % sizes), size(index / sizes)];
-            let values = along(&[own, &constants].concat());
-            let is_usable = values.iter().all(|value| value.is_finite())
-                && values.iter().any(|&value| value.abs() > 1e-150);
-            if is_usable
-                && kept
-                    .iter()
-                    .rev()
-                    .take(sizes)
-                    .all(|earlier| differ(&earlier.values, &values))
-            {
-                kept.push(Variant {
-                    candidate,
-                    text: text.clone(),
-                    constants: constants[..holes].to_vec(),
-                    values,
-                });
-            }
-        }
-        // The first is the limit of a vanishing constant, which cannot be refined from there.
-        let skipped = usize::from(holes > 0 && kept.len() > 1);
-        let stride = kept
-            .len()
-            .div_ceil(MOST_VARIANTS * holes.max(1).pow(2))
-            .max(1);
-        variants.extend(kept.into_iter().skip(skipped).step_by(stride));
+        let values = |constants: &[f64]| along(&[own, constants].concat());
+        variants.extend(variants_of(candidate, text, values));
     }
     Ok(variants)
 }
 
-/// Whether no multiple of one is within 1% of the other.
+/// One candidate at each size of its constants where its shape has changed. `values` gives it along the path.
+fn variants_of(
+    candidate: usize,
+    text: &str,
+    mut values: impl FnMut(&[f64]) -> Vec<f64>,
+) -> Vec<Variant> {
+    let holes = HOLES.iter().filter(|hole| text.contains(**hole)).count();
+    let sizes = SIZES[holes];
+    let [least, most] = EXPONENTS;
+    let size = |place: usize| libm::exp10(least + (most - least) * place as f64 / sizes as f64);
+    let mut kept: Vec<Variant> = Vec::new();
+    for index in 0..sizes.pow(holes as u32) {
+        let constants = [size(index % sizes), size(index / sizes)];
+        let values = values(&constants);
+        let is_usable = values.iter().all(|value| value.is_finite())
+            && values.iter().any(|&value| value.abs() > TINY);
+        let mut recent = kept.iter().rev().take(sizes);
+        if is_usable && recent.all(|earlier| differ(&earlier.values, &values)) {
+            kept.push(Variant {
+                candidate,
+                text: text.into(),
+                constants: constants[..holes].to_vec(),
+                values,
+            });
+        }
+    }
+    // The first is the limit of a vanishing constant, which cannot be refined from there.
+    let skipped = usize::from(holes > 0 && kept.len() > 1);
+    let most = MOST_VARIANTS * holes.max(1).pow(2);
+    let stride = kept.len().div_ceil(most).max(1);
+    kept.into_iter().skip(skipped).step_by(stride).collect()
+}
+
 fn differ(a: &[f64], b: &[f64]) -> bool {
-    use crate::math::dot;
-    (dot(a, b) / dot(a, a).sqrt() / dot(b, b).sqrt()).powi(2) < 1.0 - 1e-4
+    let cosine = dot(a, b) / dot(a, a).sqrt() / dot(b, b).sqrt();
+    cosine * cosine < 1.0 - SAME_SHAPE * SAME_SHAPE
 }

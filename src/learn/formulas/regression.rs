@@ -5,8 +5,14 @@ use crate::math::dot;
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat, Side};
 
-pub const MOST_PARTS: usize = 5;
+/// A longer sum is no easier to read than the network.
+const MOST_PARTS: usize = 5;
+/// How many choices go on to the next length, for each number of constants up to `MOST_CONSTANTS`. Each number has its
+/// own share, or flexible forms would crowd out plain ones.
 const BEAM: usize = 24;
+const MOST_CONSTANTS: usize = 2;
+/// A variant adds nothing once less than this share of its square is left by those already chosen.
+const LEAST_NORM: f64 = 1e-9;
 
 /// A sum of variants.
 #[derive(Clone, PartialEq)]
@@ -26,6 +32,13 @@ struct Partial {
     projections: Vec<Vec<f64>>,
     norms: Vec<f64>,
     products: Vec<f64>,
+}
+
+/// One more variant for one of the beam's choices, and what would then be left of the target.
+struct Extension {
+    from: usize,
+    added: usize,
+    left: f64,
 }
 
 pub struct Regression<'a> {
@@ -78,51 +91,54 @@ impl<'a> Regression<'a> {
         }];
         let mut found = Vec::new();
         for _ in 0..MOST_PARTS {
-            let mut options = Vec::new();
-            for (from, partial) in beam.iter().enumerate() {
-                let is_new = |&added: &usize| {
-                    partial.norms[added] > 1e-9
-                        && partial.chosen.iter().all(|&other| {
-                            self.variants[other].candidate != self.variants[added].candidate
-                        })
-                };
-                options.extend((0..self.variants.len()).filter(is_new).map(|added| {
-                    (
-                        partial.left - partial.products[added].powi(2) / partial.norms[added],
-                        from,
-                        added,
-                    )
-                }));
-            }
-            options.sort_by(|a, b| a.0.total_cmp(&b.0));
-            // Each number of constants has its own share of the beam, or flexible forms would crowd out plain ones.
-            let mut seen = indexmap::IndexSet::new();
-            let mut counts = [0; 3];
+            let mut forms = indexmap::IndexSet::new();
+            let mut counts = [0; MOST_CONSTANTS + 1];
             let mut next = Vec::new();
-            for (left, from, added) in options {
-                let chosen = || {
-                    beam[from]
-                        .chosen
-                        .iter()
-                        .chain([&added])
-                        .map(|&index| &self.variants[index])
-                };
-                let constants: usize = chosen().map(|variant| variant.constants.len()).sum();
-                if counts.get(constants).is_some_and(|&count| count < BEAM)
-                    && seen.insert(sorted(chosen().map(|variant| variant.candidate)))
-                {
-                    counts[constants] += 1;
-                    next.push(self.extend(&beam[from], added, left));
-                    found.extend(
-                        (counts[constants] <= each)
-                            .then(|| self.fit(&next[next.len() - 1].chosen))
-                            .flatten(),
-                    );
+            for Extension { from, added, left } in self.extensions(&beam) {
+                let chosen = beam[from].chosen.iter().chain([&added]);
+                let chosen = chosen.map(|&index| &self.variants[index]);
+                let constants: usize = chosen.clone().map(|own| own.constants.len()).sum();
+                let has_room = counts.get(constants).is_some_and(|&count| count < BEAM);
+                if !has_room || !forms.insert(sorted(chosen.map(|own| own.candidate))) {
+                    continue;
                 }
+                counts[constants] += 1;
+                let extended = self.extend(&beam[from], added, left);
+                if counts[constants] <= each {
+                    found.extend(self.fit(&extended.chosen));
+                }
+                next.push(extended);
             }
             beam = next;
         }
         found
+    }
+
+    /// Every way to add a new candidate to one of the beam's choices, the best first.
+    fn extensions(&self, beam: &[Partial]) -> Vec<Extension> {
+        let mut extensions = Vec::new();
+        for (from, partial) in beam.iter().enumerate() {
+            for (added, variant) in self.variants.iter().enumerate() {
+                let mut chosen = partial.chosen.iter().map(|&index| &self.variants[index]);
+                let norm = partial.norms[added];
+                if norm > LEAST_NORM && chosen.all(|other| other.candidate != variant.candidate) {
+                    let left = partial.left - partial.products[added].powi(2) / norm;
+                    extensions.push(Extension { from, added, left });
+                }
+            }
+        }
+        extensions.sort_by(|a, b| a.left.total_cmp(&b.left));
+        extensions
+    }
+
+    /// The sums that leave out one part of this one.
+    pub fn shortened(&mut self, sum: &Sum) -> Vec<Sum> {
+        let chosen: Vec<_> = sum.parts.iter().map(|&(index, _)| index).collect();
+        if chosen.len() == 1 {
+            return Vec::new();
+        }
+        let without = |part: usize| self.fit(&[&chosen[..part], &chosen[part + 1..]].concat());
+        (0..chosen.len()).filter_map(without).collect()
     }
 
     /// One step of Gram and Schmidt's process.
@@ -142,14 +158,9 @@ impl<'a> Regression<'a> {
             .enumerate()
             .map(|(other, product)| (product - known(other)) / length)
             .collect();
-        for ((norm, product), along) in next
-            .norms
-            .iter_mut()
-            .zip(&mut next.products)
-            .zip(&direction)
-        {
-            *norm = *norm - along * along;
-            *product = *product - along * partial.products[added] / length;
+        for (other, along) in direction.iter().enumerate() {
+            next.norms[other] -= along * along;
+            next.products[other] -= along * partial.products[added] / length;
         }
         next.chosen.push(added);
         next.projections.push(direction);
@@ -157,7 +168,7 @@ impl<'a> Regression<'a> {
     }
 
     /// The least-squares sum of these variants.
-    pub fn fit(&mut self, chosen: &[usize]) -> Option<Sum> {
+    fn fit(&mut self, chosen: &[usize]) -> Option<Sum> {
         let chosen = sorted(chosen.iter().copied());
         let gram = Mat::from_fn(chosen.len(), chosen.len(), |row, column| {
             self.correlation(chosen[row])[chosen[column]]
@@ -166,16 +177,12 @@ impl<'a> Regression<'a> {
             dot(&self.variants[chosen[at]].values, self.target) / self.lengths[chosen[at]]
         });
         let solution = gram.llt(Side::Lower).ok()?.solve(&products);
-        let error = (1.0 - products.transpose() * &solution / dot(self.target, self.target))
-            .max(0.0)
-            .sqrt();
+        let explained = products.transpose() * &solution / dot(self.target, self.target);
+        let amounts = chosen.iter().zip(solution.iter());
+        let parts = amounts.map(|(&index, amount)| (index, amount / self.lengths[index]));
         Some(Sum {
-            parts: chosen
-                .iter()
-                .zip(solution.iter())
-                .map(|(&index, amount)| (index, amount / self.lengths[index]))
-                .collect(),
-            error,
+            parts: parts.collect(),
+            error: (1.0 - explained).max(0.0).sqrt(),
         })
     }
 }

@@ -9,7 +9,7 @@ use crate::nn::Perceptron;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Character {
+pub struct Hyperparameters {
     /// The hidden layers of a network of two inputs and one output whose user gives none.
     depth: usize,
     width: usize,
@@ -21,7 +21,10 @@ pub struct Character {
     pub is_anchored: bool,
 }
 
-pub const PLAIN: Character = Character {
+/// The cost of an iteration grows as the square of the weights, so layers stop at four times their plain width.
+const MOST_WIDENINGS: usize = 9;
+
+pub const PLAIN: Hyperparameters = Hyperparameters {
     depth: 1,
     width: 12,
     first: [0.7, 1.0],
@@ -29,44 +32,44 @@ pub const PLAIN: Character = Character {
     last: [5.0, 3.0],
     is_anchored: false,
 };
-const GENTLE: Character = Character {
+const GENTLE: Hyperparameters = Hyperparameters {
     first: [0.25, 1.0],
     middle: [0.7, 0.5],
     last: [100.0, 3.0],
     ..PLAIN
 };
-const DEEP: Character = Character {
+const DEEP: Hyperparameters = Hyperparameters {
     depth: 2,
     width: 8,
     ..PLAIN
 };
-const SHARP: Character = Character {
+const SHARP: Hyperparameters = Hyperparameters {
     first: [1.3, 1.5],
     last: [4.0, 3.0],
     ..PLAIN
 };
-const WAVY: Character = Character {
+const WAVY: Hyperparameters = Hyperparameters {
     width: 24,
     first: [3.0, 3.6],
     last: [10.0, 3.0],
     is_anchored: true,
     ..PLAIN
 };
-const WAVIER: Character = Character {
+const WAVIER: Hyperparameters = Hyperparameters {
     width: 48,
     first: [7.0, 8.4],
     last: [20.0, 3.0],
     ..WAVY
 };
 
-impl Character {
+impl Hyperparameters {
     /// Those worth trying. A term of time may rise and fall many times, as with the seasons.
     pub fn suited_to(model: &Model) -> Vec<Self> {
         let inputs: Vec<_> = model
             .networks
             .iter()
             .flat_map(|network| &network.inputs)
-            .map(|it| it.node)
+            .map(|input| input.node)
             .collect();
         if model.depends(&inputs, |variable| *variable == Variable::Time) {
             vec![PLAIN, GENTLE, SHARP, WAVY, WAVIER]
@@ -75,9 +78,10 @@ impl Character {
         }
     }
 
-    /// Each further input or output widens the layers by a third, up to a point.
+    /// Each input or output after the first three widens the layers by a third, up to `MOST_WIDENINGS` times.
     pub fn hidden(&self, inputs: usize, outputs: usize) -> Vec<usize> {
-        vec![self.width + self.width * (inputs.max(2) + outputs - 3).min(9) / 3; self.depth]
+        let widenings = (inputs.max(2) + outputs - 3).min(MOST_WIDENINGS);
+        vec![self.width + self.width * widenings / 3; self.depth]
     }
 
     /// The sd of each weight's prior.

@@ -1,0 +1,134 @@
+//! From a model, its data and the study's settings to a [`TrainingProblem`].
+
+use super::coordinate::Coordinate;
+use super::hyperparameters::PLAIN;
+use super::mesh::Mesh;
+use super::network::ScaledNetwork;
+use super::observable::Observable;
+use super::problem::TrainingProblem;
+use super::settings::Settings;
+use super::solver::Solver;
+use super::{populations, scaling, starts};
+use crate::data::Series;
+use crate::error::{Error, Result};
+use crate::math::significant;
+use crate::model::{Dynamics, Model, Outcome, Variable};
+use crate::problem::Problem;
+use crate::solve;
+
+/// The Jacobian of the residuals is held about three times over, within 1 GB.
+const LARGEST_JACOBIAN: f64 = 4e7;
+
+impl TrainingProblem {
+    pub fn new(
+        model: Model,
+        series: &Series,
+        solver: &solve::Settings,
+        settings: &Settings,
+    ) -> Result<Self> {
+        Self::with_logs(model, series, solver, settings, false)
+    }
+
+    /// With `logs`, any state that looks like a population is followed by its logarithm.
+    pub fn with_logs(
+        mut model: Model,
+        series: &Series,
+        solver: &solve::Settings,
+        settings: &Settings,
+        logs: bool,
+    ) -> Result<Self> {
+        settings.check()?;
+        check_model(&model)?;
+        let left_out = starts::make_unknown(&mut model);
+        let as_written = model.observations.clone();
+        let mut compiled = Problem::new(model, solver.clone(), Some(series))?;
+        // A fit bounds the laws' arguments itself, and must see which of them are plain states.
+        compiled.model.observations = as_written;
+        let solver = Solver::new(solver, settings)?;
+        let mut meshes = Vec::new();
+        for (condition, group) in compiled.conditions.iter().zip(&series.groups) {
+            let rows = group.rows.clone();
+            let step = solver.step_of_map();
+            meshes.push(Mesh::new(&compiled.model, condition, rows, settings, step)?);
+        }
+        let outputs = Observable::all(&mut compiled, series, &meshes)?;
+        let model = compiled.model;
+        let networks = model.networks.iter().map(ScaledNetwork::unscaled);
+        let mut problem = Self {
+            networks: networks.collect::<Result<_>>()?,
+            coordinates: vec![Coordinate::Plain; model.states.len()],
+            remembered: remembered(&model),
+            scales: Vec::new(),
+            hyperparameters: PLAIN,
+            model,
+            solver,
+            meshes,
+            outputs,
+        };
+        populations::mark_non_negative(&mut problem, &left_out);
+        if logs {
+            populations::take_logs(&mut problem);
+        }
+        starts::set_priors(&mut problem, &left_out);
+        scaling::set_scales(&mut problem, settings.scaled)?;
+        check_size(&problem)?;
+        Ok(problem)
+    }
+}
+
+fn check_model(model: &Model) -> Result<()> {
+    let used = model.graph.variables(&model.rates());
+    for (index, term) in model.terms().enumerate() {
+        if !used.contains(&Variable::Term(index)) {
+            let message =
+                format!("The term `{term}` is in no rate, so nothing can be learned about it.");
+            return Err(Error::new(message).hint("Use it in a rate, or remove it."));
+        }
+    }
+    if model.dynamics() == Dynamics::Stochastic || !model.draws.is_empty() {
+        let error = Error::new("Learn needs dynamics that are not random.");
+        return Err(error
+            .hint("Remove `noise()`, `cir`, `ou` and `draw`: the fit allows for noise itself."));
+    }
+    if model.cycles.is_some() {
+        let error = Error::new("Learn needs a series in time, not cycles.");
+        return Err(error.hint("Remove the `observe ... = cycles(...)` line."));
+    }
+    for observation in &model.observations {
+        if matches!(&observation.outcome, Outcome::From(law) if law.is_truncated()) {
+            let error = Error::new(format!(
+                "Learn cannot fit `{}` through a truncated distribution.",
+                observation.column
+            ));
+            return Err(error
+                .at(observation.place)
+                .hint("Remove `min` and `max` from its `observe` line."));
+        }
+    }
+    Ok(())
+}
+
+/// The states that a `change` looks back at.
+fn remembered(model: &Model) -> Vec<usize> {
+    let mut states = Vec::new();
+    for observation in &model.observations {
+        for variable in model.graph.variables(observation.outcome.nodes()) {
+            if let Variable::Previous { state, .. } = variable {
+                states.push(state);
+            }
+        }
+    }
+    states.sort_unstable();
+    states.dedup();
+    states
+}
+
+fn check_size(problem: &TrainingProblem) -> Result<()> {
+    let size = problem.cells().count() as f64 * problem.parameters() as f64;
+    if size <= LARGEST_JACOBIAN {
+        return Ok(());
+    }
+    let gigabytes = significant(size / LARGEST_JACOBIAN, 2);
+    let message = format!("This fit would need {gigabytes} GB, past the limit of 1 GB.");
+    Err(Error::new(message).hint("Use a smaller network, or fewer rows."))
+}
