@@ -1,6 +1,6 @@
 //! How hard a posterior is searched, and which samplers are tried on it.
 
-use super::posterior::{Evidence, Posterior};
+use super::posterior::{Posterior, Source};
 use crate::mcmc::{NutsOptions, SearchOptions};
 use crate::report::{self, convergence::Transitions};
 use serde::{Deserialize, Serialize};
@@ -112,9 +112,9 @@ impl Posterior {
 
     /// How many rows a learned likelihood is over. None for an exact one.
     pub fn learned_rows(&self) -> Option<usize> {
-        match &self.evidence {
-            Evidence::Exact(..) => None,
-            Evidence::Neural { data, .. } => Some(data.rows()),
+        match &self.source {
+            Source::Exact(..) => None,
+            Source::Neural { data, .. } => Some(data.rows()),
         }
     }
 

@@ -3,8 +3,7 @@
 use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::math::Seed;
-pub use crate::problem::Form;
-use crate::problem::Points;
+use crate::problem::{Form, Points};
 use crate::simulate::{Record, Simulator, Status};
 use crate::work::Context;
 use serde::{Deserialize, Serialize};

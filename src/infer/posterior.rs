@@ -8,7 +8,7 @@ use crate::likelihood::neural::{Dataset, Emulator, Neural};
 use crate::likelihood::{Exact, Kalman, Likelihood};
 use crate::math::{Rng, Seed};
 use crate::mcmc::{self, Density, LogDensity, Proposal};
-pub use crate::problem::Space;
+use crate::problem::Space;
 use crate::simulate::Simulator;
 use crate::work::Context;
 use serde::{Deserialize, Serialize};
@@ -17,11 +17,12 @@ use std::rc::Rc;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Posterior {
     pub simulator: Rc<Simulator>,
-    pub evidence: Evidence,
+    pub source: Source,
 }
 
+/// What a worker builds the likelihood from.
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Evidence {
+pub enum Source {
     Exact(ExactKind, Rc<Series>),
     /// The learned likelihood is raised to `power`.
     Neural {
@@ -35,7 +36,7 @@ impl Posterior {
     pub fn exact(inference: &Inference, kind: ExactKind) -> Self {
         Self {
             simulator: inference.simulator.clone(),
-            evidence: Evidence::Exact(kind, Rc::new(inference.observed.series.clone())),
+            source: Source::Exact(kind, Rc::new(inference.observed.series.clone())),
         }
     }
 
@@ -49,7 +50,7 @@ impl Posterior {
         let data = Rc::new(data);
         Self {
             simulator,
-            evidence: Evidence::Neural {
+            source: Source::Neural {
                 emulator,
                 data,
                 power,
@@ -71,17 +72,17 @@ pub struct Target<'a> {
 impl<'a> Target<'a> {
     pub fn new(posterior: &'a Posterior, context: &'a Context) -> Result<Self> {
         let problem = &posterior.simulator.problem;
-        let (likelihood, base): (Box<dyn Likelihood>, _) = match &posterior.evidence {
-            Evidence::Exact(ExactKind::Deterministic, series) => {
+        let (likelihood, base): (Box<dyn Likelihood>, _) = match &posterior.source {
+            Source::Exact(ExactKind::Deterministic, series) => {
                 (Box::new(Exact::new(problem, series)?), None)
             }
-            Evidence::Exact(ExactKind::Kalman, series) => {
+            Source::Exact(ExactKind::Kalman, series) => {
                 let kalman = Kalman::new(problem, series).map_err(|reason| {
                     Error::new(format!("The Kalman filter failed, because {reason}."))
                 })?;
                 (Box::new(kalman), None)
             }
-            Evidence::Neural {
+            Source::Neural {
                 emulator,
                 data,
                 power,

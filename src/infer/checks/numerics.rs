@@ -11,6 +11,7 @@ use crate::infer::inference::Inference;
 use crate::infer::posterior::{Posterior, Target};
 use crate::likelihood::Fault;
 use crate::model::{Dynamics, Model, Observation, Outcome};
+use crate::problem::Problem;
 use crate::report::Finding;
 use crate::report::solver::{Example, Solver};
 
@@ -44,10 +45,19 @@ async fn of_exact(
         let finding = Finding::Solver(cut_off(model, crossing));
         return Ok(Some(Accuracy::Checked(finding.into())));
     }
-    if model.dynamics() == Dynamics::Static {
+    if !has_tolerance(&inference.simulator.problem) {
         return Ok(None);
     }
     Ok(Some(tightened.compare(&mut target, draws).await?))
+}
+
+/// Whether the exact likelihood comes from an adaptive solver. Euler's method with a given step is a map, with no error.
+fn has_tolerance(problem: &Problem) -> bool {
+    match problem.model.dynamics() {
+        Dynamics::Static => false,
+        Dynamics::Ordinary => !(problem.has_fixed_steps() && problem.solver.step.is_some()),
+        Dynamics::Stochastic => true,
+    }
 }
 
 fn cut_off(model: &Model, Crossing { point, fault }: Crossing) -> Solver {
