@@ -40,9 +40,10 @@ pub fn obstacle(model: &Model) -> Option<&'static str> {
         Some("the model has a `draw`")
     } else if outcomes().any(|outcome| matches!(outcome, Outcome::Exactly(_))) {
         Some("a column is observed with `=`, and not through a distribution")
-    } else if outcomes().any(|outcome| matches!(outcome, Outcome::From(law) if law.is_truncated()))
+    } else if outcomes()
+        .any(|outcome| matches!(outcome, Outcome::From(law) if !law.is_normalised()))
     {
-        Some("an observation's distribution is truncated")
+        Some("an observation's distribution is truncated in a way that has no formula")
     } else {
         None
     }

@@ -146,6 +146,41 @@ fn a_reactant_runs_out_and_stays_out() {
 }
 
 #[test]
+fn a_nearly_spent_reactant_balances_a_trickle_of_inflow() {
+    for (order, decay) in [(0.5, 1.0), (0.3, 0.3), (0.5, 40.0), (0.8, 9.0), (0.2, 5.0)] {
+        let text = format!(
+            "b' = {decay}*a - b^{order}; a' = -{decay}*a; c' = b^{order}; b(0) = 0; a(0) = 10; c(0) = 0"
+        );
+        for method in METHODS {
+            let times = grid(100.0, 20);
+            let solved = solve(&text, &[], &times, method, 1e-6);
+            for (time, row) in times.iter().zip(&solved.rows).skip(9) {
+                let balance = (10.0 * decay * (-decay * time).exp()).powf(1.0 / order);
+                let error = (row[0] - balance).abs();
+                assert!(
+                    row[0] >= 0.0 && error < 1e-2 * balance + 1e-199,
+                    "{text}: {row:?}"
+                );
+                assert_close(row[1] + row[2], 10.0, 1e-4);
+            }
+            assert!(solved.evaluations < 100_000, "{text}");
+        }
+    }
+    let text = "b' = t^2 - b^0.3; b(0) = 0";
+    let early = solve(text, &[], &[0.05], Method::Auto, 1e-6).rows[0][0];
+    assert_close(early, 0.05_f64.powf(2.0 / 0.3), 1e-2);
+}
+
+#[test]
+fn friction_stops_a_mass_however_its_sign_is_written() {
+    for friction in ["0.3*((v > 0) - (v < 0))", "0.3*v/abs(v)", "abs(v)*0.3/v"] {
+        let text = format!("x' = v; v' = -x - {friction}; x(0) = 2; v(0) = 0");
+        let row = &solve(&text, &[], &[20.0], Method::Auto, 1e-9).rows[0];
+        assert_close(row[0], -0.2, 1e-6);
+    }
+}
+
+#[test]
 fn an_empty_store_passes_on_only_what_flows_in_until_it_fills_again() {
     let text = "x' = t/4 - out; y' = out; out = if(x > 0, 1, 0); x(0) = 0.875; y(0) = 0";
     let store = |t: f64| match t {
@@ -278,6 +313,11 @@ fn gradients_are_right_at_every_kind_of_switch() {
     );
     check_gradient(
         "c' = -k*c^(a/6); p' = k*c^(a/6) - p/9; c(0) = 4; p(0) = 0",
+        &level,
+        20.0,
+    );
+    check_gradient(
+        "b' = 3*u - k*b^0.1; u' = -3*u; p' = k*b^0.1 - a*p; b(0) = 0; u(0) = 2; p(0) = 0",
         &level,
         20.0,
     );

@@ -5,7 +5,7 @@
 //! followed alone throughout, since each meets its switches at times of its own.
 
 use super::Ode;
-use super::surfaces::compared;
+use super::surfaces::has_surfaces;
 use crate::math::Seed;
 use crate::model::Model;
 use crate::solve::{Failure, Method, Propagator, Schedule, Side};
@@ -28,9 +28,7 @@ pub struct OdeBlock<'a> {
 impl<'a> OdeBlock<'a> {
     pub fn new(model: &'a Model, method: Method, tolerance: f64) -> Self {
         Self {
-            together: compared(model)
-                .is_empty()
-                .then(|| Ode::new(model, method, tolerance, &[])),
+            together: (!has_surfaces(model)).then(|| Ode::new(model, method, tolerance, &[])),
             apart: Vec::new(),
             alone: Box::new(move || Ode::new(model, method, tolerance, &[])),
             values: Vec::new(),

@@ -133,12 +133,12 @@ impl<const N: usize> ErrorControl<N> {
     /// Forgives the error of each state that left zero in a very short step, unless the step was too long to be stable.
     ///
     /// A state that sets out as a high power of time has the same relative error in a first step of any length. That
-    /// error soon counts for nothing beside what the state grows to. `end` is the step's solution in its own scale.
+    /// error soon counts for nothing beside what the state grows to. Time scales are taken at `solution`.
     pub fn forgive_onsets(
         &mut self,
         system: &mut System<N>,
         stages: &mut Stages,
-        end: &[f64],
+        solution: &[f64],
         time: f64,
         step: f64,
     ) {
@@ -147,7 +147,7 @@ impl<const N: usize> ErrorControl<N> {
         if !(0..width).any(is_onset) {
             return;
         }
-        system.conditioning(time + step, end, &mut self.conditioning);
+        system.conditioning(time + step, solution, &mut self.conditioning);
         for (place, slope) in self.conditioning[width..].iter().enumerate() {
             if stages.begin[place] == 0.0 && step * slope.abs() < ONSET_STIFFNESS {
                 stages.error[place] = 0.0;

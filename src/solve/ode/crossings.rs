@@ -65,6 +65,62 @@ impl<const N: usize> Integrator<N> {
         Ok(true)
     }
 
+    /// Takes a negligible step that neither scheme can, because a root's slope near zero is too steep for them.
+    ///
+    /// It is Euler's, but implicit in each state that is spent. Gives its error as 0, or as NaN if it has no value.
+    pub(super) fn balance_spent_states(&mut self, step: f64) -> f64 {
+        let Stages {
+            begin,
+            end,
+            rates,
+            scratch,
+            ..
+        } = &mut self.stages;
+        end.combine(Some(begin), step, [1.0], rates);
+        let width = N * self.system.states;
+        for place in 0..width {
+            if self.signs.signs[place] <= 0.0 || !self.control.is_spent(place, begin[place]) {
+                continue;
+            }
+            let explicit = end[place];
+            let mut implied = |value: f64| {
+                end[place] = value;
+                self.system.rates(self.time, step, end, scratch);
+                begin[place] + step * scratch[place]
+            };
+            let most = implied(0.0);
+            let value = bisect(most.max(0.0), |value| implied(value) < value);
+            let has_inflow = most > begin[place];
+            if has_inflow && value < 0.5 * most {
+                self.schemes.turn_stiff();
+            }
+            if (value - explicit).abs() > 0.5 * value && self.system.size > width {
+                // A state that is held in balance passes its sensitivities on, as it does its outflow.
+                end[place] = 0.0;
+                self.system
+                    .rates(self.time, step, end, &mut self.rates_before);
+                end[place] = begin[place].max(value);
+                self.system.rates(self.time, step, end, scratch);
+                let flow = |state: usize| scratch[state] - self.rates_before[state];
+                for block in end[width..self.system.size].chunks_exact_mut(width) {
+                    let passed = block[place] / flow(place);
+                    for (state, sensitivity) in block.iter_mut().enumerate() {
+                        *sensitivity -= if passed.is_finite() {
+                            passed * flow(state)
+                        } else {
+                            0.0
+                        };
+                    }
+                }
+            }
+            end[place] = value;
+        }
+        self.interpolant = None;
+        let (end, rates) = self.stages.end_and_rates();
+        self.system.rates(self.time, step, end, rates);
+        0.0 * rates[..width].iter().sum::<f64>()
+    }
+
     fn euler_step(&mut self, step: f64, limit: f64) {
         self.remember_rates();
         self.stages.roll();
@@ -100,4 +156,19 @@ impl<const N: usize> Integrator<N> {
         }
         self.evaluate_rates()
     }
+}
+
+/// The last number from 0 to `most` that is not too large. Halving the range of its bits finds it at any scale.
+fn bisect(most: f64, mut is_too_large: impl FnMut(f64) -> bool) -> f64 {
+    let mut low = 0;
+    let mut high = most.abs().to_bits();
+    while high - low > 1 {
+        let middle = low.midpoint(high);
+        if is_too_large(f64::from_bits(middle)) {
+            high = middle;
+        } else {
+            low = middle;
+        }
+    }
+    f64::from_bits(low)
 }

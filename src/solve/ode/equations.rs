@@ -8,6 +8,8 @@ use crate::solve::with_sensitivities;
 pub struct Equations {
     pub graph: Graph,
     pub rates: Vec<Node>,
+    /// Whether a rate has a root of a state, whose slope near zero can be beyond any explicit step.
+    pub has_steep_roots: bool,
     /// What holds through a step: the run's variables, and then any that say which side of a switch it is on.
     pub fixed: Vec<Variable>,
     pub clock: Vec<Variable>,

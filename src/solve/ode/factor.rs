@@ -17,11 +17,19 @@ const MOST_EFOLDS: f64 = 100.0;
 pub struct IntegratingFactor {
     /// The places in a solution that are scaled in this step, each with its growth rate.
     scaled: Vec<(usize, f64)>,
-    /// For each place, the growth rate at the last review and the e-folds that it has been steady for.
-    trends: Vec<(f64, f64)>,
+    trends: Vec<Trend>,
     /// The solution in its own scale, and the factors that gave it.
     unscaled: Vec<f64>,
     factors: Vec<f64>,
+}
+
+/// A state at the last review.
+#[derive(Clone, Copy, Default)]
+struct Trend {
+    value: f64,
+    growth: f64,
+    /// How many e-folds its growth rate had been steady for.
+    efolds: f64,
 }
 
 impl IntegratingFactor {
@@ -29,7 +37,7 @@ impl IntegratingFactor {
     pub fn new(width: usize, size: usize) -> Self {
         Self {
             scaled: Vec::new(),
-            trends: vec![(0.0, 0.0); width],
+            trends: vec![Trend::default(); width],
             unscaled: vec![0.0; size],
             factors: vec![0.0; width],
         }
@@ -37,7 +45,7 @@ impl IntegratingFactor {
 
     pub fn reset(&mut self) {
         self.scaled.clear();
-        self.trends.fill((0.0, 0.0));
+        self.trends.fill(Trend::default());
     }
 
     #[inline]
@@ -77,17 +85,28 @@ impl IntegratingFactor {
         rates: &mut [f64],
         elapsed: f64,
         least_growth: f64,
+        is_stiff: bool,
     ) {
-        for (place, (last, efolds)) in self.trends.iter_mut().enumerate() {
-            let growth = rates[place] / solution[place];
-            let is_steady = (growth - *last).abs() < STEADY_CHANGE * growth.abs();
-            *efolds = if is_steady {
-                *efolds + growth.abs() * elapsed
+        for (place, trend) in self.trends.iter_mut().enumerate() {
+            let value = solution[place];
+            // A stiff state's rate is mostly its error, magnified.
+            let growth = if is_stiff {
+                libm::log(value / trend.value) / elapsed
+            } else {
+                rates[place] / value
+            };
+            let is_steady = (growth - trend.growth).abs() < STEADY_CHANGE * growth.abs();
+            let efolds = if is_steady {
+                trend.efolds + growth.abs() * elapsed
             } else {
                 0.0
             };
-            *last = growth;
-            if *efolds > LEAST_EFOLDS && growth.abs() > least_growth {
+            *trend = Trend {
+                value,
+                growth,
+                efolds,
+            };
+            if efolds > LEAST_EFOLDS && growth.abs() > least_growth {
                 self.scaled.push((place, growth));
             }
         }

@@ -38,13 +38,10 @@ const STEPS_BETWEEN_REVIEWS: u32 = 4;
 const STEPS_BETWEEN_ROUNDING_CHECKS: u32 = 128;
 /// A plain step covers about 5 e-folds times the tolerance's fifth root. A state above this many is what holds it back.
 const LIMITING_EFOLDS: f64 = 1.5;
+/// The stiff method covers fewer where a fast state depends on a slow one by a power.
+const LIMITING_STIFF_EFOLDS: f64 = 0.3;
 /// Over more e-folds than this, a step's estimate understates its error in proportion.
 const ESTIMATED_EFOLDS: f64 = 2.0;
-/// A state has blown up above this size, or if at its peak it would grow this many e-folds in the span.
-const HUGE: f64 = 1e100;
-const EXPLOSIVE: f64 = 1e9;
-/// Switches are to blame for too many steps if they were crossed once in this many.
-const STEPS_IN_CHATTER: u32 = 100;
 
 pub struct Integrator<const N: usize> {
     pub system: System<N>,
@@ -63,10 +60,10 @@ pub struct Integrator<const N: usize> {
     next_step: f64,
     /// The time from which elapsed time is counted, which is one first step before the start.
     origin: f64,
-    span: f64,
+    pub(super) span: f64,
     /// When the last review was, and how many steps have been kept in this run.
     reviewed: f64,
-    steps: u32,
+    pub(super) steps: u32,
     is_near_zero: bool,
     /// Room for the end of a step in its own scale.
     unscaled: Vector,
@@ -248,11 +245,16 @@ impl<const N: usize> Integrator<N> {
         }
         self.control.review(end, &self.signs.signs);
         let elapsed = self.time - std::mem::replace(&mut self.reviewed, self.time);
-        let least_growth =
-            LIMITING_EFOLDS / (rough_growth(self.control.tolerance) * self.next_step);
+        let is_stiff = self.schemes.is_stiff();
+        let efolds = if is_stiff {
+            LIMITING_STIFF_EFOLDS
+        } else {
+            LIMITING_EFOLDS
+        };
+        let least_growth = efolds / (rough_growth(self.control.tolerance) * self.next_step);
         self.system
             .factor
-            .turn_on(end, rates, elapsed, least_growth);
+            .turn_on(end, rates, elapsed, least_growth, is_stiff);
         self.next_step = self.next_step.min(self.system.factor.longest_step());
     }
 
@@ -297,7 +299,15 @@ impl<const N: usize> Integrator<N> {
             let is_forced = wanted == shortest;
             effort.tried += 1;
             effort.forced += u32::from(is_forced);
-            let error = self.attempt(step, step <= onset);
+            let mut error = self.attempt(step, step <= onset);
+            let has_failed = error > 1.0 || error.is_nan();
+            if has_failed
+                && step <= self.negligible_time()
+                && self.system.equations().has_steep_roots
+            {
+                effort.forced += 1;
+                error = self.balance_spent_states(step);
+            }
             if effort.forced > MOST_FORCED || effort.tried > MOST_STEPS {
                 return Err(self.failure(effort.forced > MOST_FORCED));
             }
@@ -346,7 +356,12 @@ impl<const N: usize> Integrator<N> {
         scheme.attempt(&mut self.system, &mut self.stages, self.time, step);
         let mut error = self.measure(step);
         if may_be_onset && error > 1.0 {
-            self.unscale_end(step);
+            // The stiff method is misled by a steep slope at the step's beginning, and the explicit one by any within it.
+            if self.schemes.is_stiff() {
+                self.unscaled.copy_from_slice(&self.stages.begin);
+            } else {
+                self.unscale_end(step);
+            }
             self.control.forgive_onsets(
                 &mut self.system,
                 &mut self.stages,
@@ -400,50 +415,6 @@ impl<const N: usize> Integrator<N> {
             .signs
             .judge(&mut self.system, &mut self.stages, &self.control, extent);
         share.map(Cut::Unresolved)
-    }
-
-    /// Blames the state that was changing fastest for its size when the solver gave up.
-    fn failure(&self, has_stalled: bool) -> Failure {
-        let Stages {
-            begin,
-            rates,
-            error,
-            ..
-        } = &self.stages;
-        let peaks = &self.control.peaks;
-        let speed = |place: usize| {
-            let size = begin[place].abs() + self.control.tolerance * peaks[place];
-            let speed = (rates[0][place] / (size + f64::MIN_POSITIVE)).abs();
-            self.system.factor.growth_of(place).map_or(speed, f64::abs)
-        };
-        let places = || 0..N * self.system.states;
-        let fastest = places()
-            .max_by(|&a, &b| speed(a).total_cmp(&speed(b)))
-            .unwrap_or(0);
-        let size = begin[fastest].abs();
-        let crossings = self
-            .switching
-            .as_ref()
-            .map_or(0, |switching| switching.crossings);
-        if crossings > self.steps / STEPS_IN_CHATTER && crossings > MOST_FORCED {
-            self.failure_of(fastest, Cause::Chatters)
-        } else if !has_stalled {
-            self.failure_of(fastest, Cause::TooManySteps)
-        } else if size > HUGE || (size >= peaks[fastest] && speed(fastest) * self.span > EXPLOSIVE)
-        {
-            self.failure_of(fastest, Cause::BlewUp)
-        } else {
-            let undefined = places().find(|&place| error[place].is_nan());
-            self.failure_of(undefined.unwrap_or(fastest), Cause::Undefined)
-        }
-    }
-
-    fn failure_of(&self, place: usize, cause: Cause) -> Failure {
-        Failure {
-            time: self.time,
-            state: place / N,
-            cause,
-        }
     }
 
     /// The solution at a time within the last step.

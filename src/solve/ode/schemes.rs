@@ -42,6 +42,11 @@ impl<const N: usize> Schemes<N> {
         self.is_stiff
     }
 
+    /// Passes to the stiff method from the next step on, if that is allowed.
+    pub fn turn_stiff(&mut self) {
+        self.is_stiff |= self.method == Method::Auto;
+    }
+
     #[inline]
     pub fn choose(&mut self, system: &mut System<N>) -> &mut dyn Scheme<N> {
         if !self.is_stiff {

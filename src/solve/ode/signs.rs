@@ -136,7 +136,7 @@ impl<const N: usize> Signs<N> {
     }
 
     /// The first state that is all but spent, would reach zero `within` this time at its present rate, and would then
-    /// stay there. Gives its place and that time.
+    /// have next to no inflow. Gives its place and that time.
     pub fn running_out(
         &mut self,
         system: &mut System<N>,
@@ -153,7 +153,8 @@ impl<const N: usize> Signs<N> {
                 self.probe.copy_from_slice(&stages.end);
                 self.probe[place] = 0.0;
                 system.rates(time, 0.0, &self.probe, &mut self.rates);
-                if self.rates[place] == 0.0 {
+                let inflow = -self.rates[place] / stages.end_rates()[place];
+                if (0.0..=control.tolerance).contains(&inflow) {
                     first = Some((place, delay));
                     within = delay;
                 }

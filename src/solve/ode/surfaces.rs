@@ -5,6 +5,7 @@
 //! rates that keeps it there (Filippov, 1988, Differential Equations with Discontinuous Righthand Sides).
 
 use super::equations::Equations;
+use super::rewrite::{with_finite_slopes, with_signs_compared};
 use crate::model::{Binary, Degree, Graph, Model, Node, Op, Variable, expand};
 use indexmap::IndexSet;
 
@@ -22,8 +23,13 @@ pub struct Surfaces {
     pub levels: Vec<Option<usize>>,
 }
 
+/// Whether a model has any surface.
+pub fn has_surfaces(model: &Model) -> bool {
+    !compared(&with_signs_compared(model)).is_empty()
+}
+
 /// The pairs of things that the rates compare, but for those whose switches the schedule knows the times of.
-pub fn compared(model: &Model) -> IndexSet<(Node, Node)> {
+fn compared(model: &Model) -> IndexSet<(Node, Node)> {
     let graph = &model.graph;
     let rates = model.rates();
     let in_time = graph.degrees(&rates, |variable| match variable {
@@ -54,6 +60,7 @@ pub fn compared(model: &Model) -> IndexSet<(Node, Node)> {
 impl Surfaces {
     /// The fixed variables are the run's, then each surface's side as -1, 0 or 1, and then each input's slope.
     pub fn new(model: &Model, directions: &[usize]) -> Self {
+        let model = &with_signs_compared(model);
         let pairs = compared(model);
         let mut graph = model.graph.clone();
         let mut roots = model.rates();
@@ -62,6 +69,7 @@ impl Surfaces {
             roots = with_sides(&mut graph, &roots, &pairs);
         }
         let gaps = roots.split_off(model.states.len());
+        let steep = with_finite_slopes(model, &mut graph, &roots);
         let slopes = if pairs.is_empty() {
             0
         } else {
@@ -79,7 +87,8 @@ impl Surfaces {
             gaps,
             equations: Equations {
                 graph,
-                rates: roots,
+                has_steep_roots: steep.is_some(),
+                rates: steep.unwrap_or(roots),
                 fixed,
                 clock: model.clock_variables(),
                 directions: directions.to_vec(),
