@@ -8,7 +8,7 @@ use crate::state::Lab;
 use isocline::error::Text;
 use leptos::prelude::*;
 
-const REFERENCE: [(&str, &str); 12] = [
+const REFERENCE: [(&str, &str); 13] = [
     (
         "x' = r*x*(1 - x/K)",
         "A state's rate. One statement a line, in any order; t is time, and # starts a comment.",
@@ -23,6 +23,10 @@ const REFERENCE: [(&str, &str); 12] = [
     (
         "observe count ~ poisson(x)",
         "How a column of the data arises.",
+    ),
+    (
+        "observe deaths ~ poisson(change(D, over = 7))",
+        "A column of changes in a state, here over the 7 days before each row.",
     ),
     (
         "observe a, b, p = cycles(x, y, cross = 0.2, via = 0.2)",

@@ -176,7 +176,7 @@ const RARE: &[Setting] = &[
         "Time step",
         Kind::Value,
         AUTOMATIC,
-        "For models with noise.",
+        "For models with noise, and for Euler's method.",
     ),
     (
         "solver.tolerance",

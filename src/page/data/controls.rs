@@ -186,7 +186,7 @@ pub fn RareKeys(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
         <details>
             <summary>"More about reading the file"</summary>
             <div class="fields">
-                <Field lab key="data.start" label="Time of the start" default="the first row's" help="When the states have their starting values. Type first for the first row's time." />
+                <Field lab key="data.start" label="Time of the start" default="the first row's" help="The time of x(0): a number, a date or \"first\"." />
                 <Pick lab key="data.at_events".into() label="A row at an event's time".into() menu=at_events />
                 <Field lab key="data.header" label="Line of the header" help="0 if no line names the columns." />
                 <Field lab key="data.missing" label="Codes for missing" default="the usual ones" help="One, or a list such as [-999, \"nd\"]." />

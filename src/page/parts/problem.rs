@@ -19,6 +19,8 @@ pub fn Problem(
             .into_any();
     }
     let is_question = error.is_question();
+    // A question's place is underlined. Its line number would be confused with those of the data.
+    let place = error.place.filter(|_| !is_question).map(place_label);
     let fix = error.fix.zip(error.place);
     let fix = fix.and_then(|(fix, place)| fix_button(lab, fix, place));
     let answers = error
@@ -28,7 +30,7 @@ pub fn Problem(
     let answers = is_question.then(|| view! { <div class="row">{answers.collect_view()}</div> });
     view! {
         <div class="problem" role="alert">
-            <p>{error.place.map(place_label)}{prose(&error.message)}" "{error.hint.as_deref().map(prose)}</p>
+            <p>{place}{prose(&error.message)}" "{error.hint.as_deref().map(prose)}</p>
             {fix}
             {answers}
         </div>

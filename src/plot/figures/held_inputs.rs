@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 /// More inputs than this would crowd the legend, and are shaded as one.
 const MOST_NAMED: usize = 3;
 /// Light enough for a band to show through.
-const SHADE_OPACITY: f64 = 0.13;
+const SHADE_OPACITY: f64 = 0.1;
 
 /// One input, over all the replicates in which it ends.
 struct Held<'a> {
