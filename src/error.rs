@@ -17,8 +17,6 @@ pub struct Error {
     pub place: Option<Place>,
     /// Text that would mend it, if put in place of the place.
     pub fix: Option<String>,
-    /// Only `learn` reads this. It goes once that asks [`Error::is_stopped`].
-    pub stopped: bool,
     /// The answers, if the error is a question.
     pub choices: Vec<Choice>,
     /// How to give those answers by typing, for a reader who has no buttons.
@@ -147,7 +145,6 @@ impl Error {
             hint: None,
             place: None,
             fix: None,
-            stopped: kind == Kind::Stopped,
             choices: Vec::new(),
             typed_answers: None,
         }

@@ -4,6 +4,3 @@ mod columns;
 mod csv;
 
 pub use columns::{Column, Table, Tables};
-
-// Import these from `report`. This line goes once nothing imports them from here.
-pub use super::report::{Check, Report};

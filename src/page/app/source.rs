@@ -22,7 +22,11 @@ pub fn Source(lab: Lab) -> impl IntoView {
             .is_some_and(|name| !lab.document.files.read().contains_key(&name))
     };
     // A question about one line of the model is no reason to start from another model.
-    let misfit = move || lab.data_problem.get().is_some_and(|problem| problem.place.is_none());
+    let misfit = move || {
+        lab.data_problem
+            .get()
+            .is_some_and(|problem| problem.place.is_none())
+    };
     view! {
         <section class="source stack">
             <header class="row spread">
