@@ -174,7 +174,9 @@ impl Reading<'_> {
             let usual = names::key(&labels.names[used]);
             let is_near =
                 odd.is_empty() || odd.contains(&usual) || closest(&odd, [usual.as_str()]).is_some();
-            odd == usual || (is_near && rows[other] * SLIP_RARITY <= rows[used])
+            let is_rare =
+                rows[other] * SLIP_RARITY <= rows[used] || (rows[other] == 1 && rows[used] > 1);
+            odd == usual || (is_near && is_rare)
         };
         let title = self.frame.title(*column);
         for &other in &others {

@@ -36,7 +36,7 @@ fn with_columns(headers: &str, first: &str, second: &str) -> String {
     format!("{headers},x\n{}", rows.collect::<String>())
 }
 
-const SCATTERED: &str = "12 15 9 11 14 10 13";
+const SCATTERED: &str = "12 15 9 14 11 13 10";
 
 #[test]
 fn a_second_clock_is_asked_about_whatever_its_name() {
@@ -268,5 +268,16 @@ fn long_and_wide_layouts_give_the_same_rows() {
         "x",
         "Which holds the measurement?",
         &["0,1 1,3", "0,2 1,4"],
+    );
+}
+
+#[test]
+fn a_lone_odd_label_is_asked_about_in_a_short_file_too() {
+    let file = "t,kind,n\n0,<b>hare</b>,30\n0,lynx,4\n1,hare,47\n1,lynx,6\n2,hare,70\n2,lynx,9\n";
+    refuses(
+        file,
+        "hare lynx",
+        "",
+        "If that means `hare`, correct the file",
     );
 }
