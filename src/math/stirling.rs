@@ -3,11 +3,15 @@
 //! A difference of two log gammas loses its digits when both are large. Written with this error, the large parts cancel
 //! by algebra instead (Loader, 2000, "Fast and accurate computation of binomial probabilities").
 
-use super::elementary::polynomial;
+use super::elementary::{log_each, polynomial};
 use std::f64::consts::PI;
 
 /// From here up, the first term that each series leaves out is below 2e-16.
-pub const SERIES_FROM: f64 = 8.0;
+const SERIES_FROM: f64 = 8.0;
+/// A smaller argument counts as this, so that its reciprocal cannot overflow.
+const SMALLEST: f64 = 1e-306;
+/// The most values that one call takes, which is how much room it keeps on the stack.
+pub const MOST_VALUES: usize = 16;
 
 /// In 1/z². With Bernoulli's numbers B, the terms are B(2k)/(2k (2k - 1)) and B(2k)/(2k).
 const ERROR_SERIES: [f64; 8] = [
@@ -36,39 +40,91 @@ const SHIFTS: [f64; 7] = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0];
 
 /// For `z` of at least [`SERIES_FROM`].
 #[inline(always)]
-pub fn error_by_series(z: f64) -> f64 {
+fn error_by_series(z: f64) -> f64 {
     let inverse = 1.0 / z;
     inverse * polynomial(inverse * inverse, &ERROR_SERIES)
 }
 
 /// For `z` of at least [`SERIES_FROM`].
 #[inline(always)]
-pub fn slope_by_series(z: f64) -> f64 {
+fn slope_by_series(z: f64) -> f64 {
     let inverse_square = 1.0 / (z * z);
     -inverse_square * polynomial(inverse_square, &SLOPE_SERIES)
 }
 
-/// For any positive `z`.
-pub fn error(z: f64) -> f64 {
-    if z >= SERIES_FROM {
-        return error_by_series(z);
+/// Writes a function of each value. Inlined, the loop is vectorised.
+#[inline(always)]
+fn map(z: &[f64], out: &mut [f64], function: impl Fn(f64) -> f64) {
+    for (out, &z) in out.iter_mut().zip(z) {
+        *out = function(z);
     }
-    let shifted = z + SERIES_FROM;
-    let inverse = 1.0 / shifted;
-    let factors: f64 = SHIFTS.iter().map(|shift| (z + shift) * inverse).product();
-    let leading = (z + 0.5) * libm::log(shifted / z) - libm::log(factors) - SERIES_FROM;
-    leading + error_by_series(shifted)
 }
 
-/// For any positive `z`.
-pub fn slope(z: f64) -> f64 {
-    if z >= SERIES_FROM {
-        return slope_by_series(z);
+/// The log of a function of each value, with `MANY` as in [`log_each`]. Values are clamped to where it is needed.
+#[inline(always)]
+fn logs_of<const MANY: bool>(z: &[f64], function: impl Fn(f64) -> f64) -> [f64; MOST_VALUES] {
+    let mut arguments = [0.0; MOST_VALUES];
+    let mut logs = [0.0; MOST_VALUES];
+    map(z, &mut arguments, |z| {
+        function(z.clamp(SMALLEST, SERIES_FROM))
+    });
+    log_each::<MANY>(&arguments[..z.len()], &mut logs[..z.len()]);
+    logs
+}
+
+/// The error at positive values. Each has the same bits whatever the others are.
+#[inline(always)]
+pub fn error_each<const MANY: bool>(z: &[f64], out: &mut [f64]) {
+    if !z.iter().any(|&z| z < SERIES_FROM) {
+        return map(z, out, error_by_series);
     }
-    let shifted = z + SERIES_FROM;
-    let reciprocals: f64 = SHIFTS.iter().map(|shift| 1.0 / (z + shift)).sum();
-    let leading = libm::log(shifted / z) - 0.5 / shifted - 0.5 / z - reciprocals;
-    leading + slope_by_series(shifted)
+    let log_ratios = logs_of::<MANY>(z, |z| (z + SERIES_FROM) / z);
+    let log_factors = logs_of::<MANY>(z, |z| {
+        let inverse = 1.0 / (z + SERIES_FROM);
+        SHIFTS.iter().map(|shift| (z + shift) * inverse).product()
+    });
+    let logs = log_ratios.iter().zip(&log_factors);
+    for ((out, &z), (log_ratio, log_factors)) in out.iter_mut().zip(z).zip(logs) {
+        let leading = (z + 0.5) * log_ratio - log_factors - SERIES_FROM;
+        let is_small = z < SERIES_FROM;
+        let series = error_by_series(if is_small { z + SERIES_FROM } else { z });
+        *out = if is_small { leading + series } else { series };
+    }
+}
+
+/// Likewise its slope.
+#[inline(always)]
+pub fn slope_each<const MANY: bool>(z: &[f64], out: &mut [f64]) {
+    if !z.iter().any(|&z| z < SERIES_FROM) {
+        return map(z, out, slope_by_series);
+    }
+    let log_ratios = logs_of::<MANY>(z, |z| (z + SERIES_FROM) / z);
+    for ((out, &z), log_ratio) in out.iter_mut().zip(z).zip(&log_ratios) {
+        let shifted = z + SERIES_FROM;
+        // The sum of the reciprocals over one denominator, which takes one division.
+        let mut above = z + shifted;
+        let mut below = 2.0 * z * shifted;
+        for shift in SHIFTS {
+            above = above * (z + shift) + below;
+            below *= z + shift;
+        }
+        let is_small = z < SERIES_FROM;
+        let series = slope_by_series(if is_small { shifted } else { z });
+        let leading = log_ratio - above / below;
+        *out = if is_small { leading + series } else { series };
+    }
+}
+
+pub fn error(z: f64) -> f64 {
+    let mut out = [0.0];
+    error_each::<false>(&[z], &mut out);
+    out[0]
+}
+
+pub fn slope(z: f64) -> f64 {
+    let mut out = [0.0];
+    slope_each::<false>(&[z], &mut out);
+    out[0]
 }
 
 /// The slope of lgamma. NaN at its poles.

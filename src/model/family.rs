@@ -206,10 +206,9 @@ const FAMILIES: &[Definition] = &[
         centre: "mean",
         variance: "mean",
         log_density: "
-            per_count = 1/if(x, x, 1);
-            excess = mean - x;
+            ratio = mean*(1/if(x, x, 1));
             peak = -stirling_error(x) - 0.5*log(2*pi*x);
-            if(x, x*log_near_one(mean*per_count, excess*per_count) + peak, 0) - excess",
+            if(x, x*(log(ratio) - (ratio - 1)) + peak, -mean)",
         log_mass: None,
         sample: |a, rng| variates::poisson(a[0], rng),
         cdf: |a, x| Some(1.0 - cdf::gamma(x.floor() + 1.0, a[0])?),

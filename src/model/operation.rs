@@ -86,12 +86,7 @@ impl Binary {
     }
 }
 
-#[inline(always)]
-fn map(x: &[f64], out: &mut [f64], function: impl Fn(f64) -> f64) {
-    for (out, &x) in out.iter_mut().zip(x) {
-        *out = function(x);
-    }
-}
+const _: () = assert!(Function::MOST_LANES <= stirling::MOST_VALUES);
 
 impl Function {
     /// The most values that one call takes, which is how much room it keeps on the stack.
@@ -135,9 +130,9 @@ impl Function {
                 inner.iter_mut().zip(y).for_each(|(log, y)| *log *= y);
                 exp_each::<MANY>(inner, out);
             }
-            Self::Floor => map(x, out, f64::floor),
-            Self::StirlingError => map(x, out, stirling::error_by_series),
-            Self::StirlingErrorSlope => map(x, out, stirling::slope_by_series),
+            Self::Floor => out.iter_mut().zip(x).for_each(|(out, x)| *out = x.floor()),
+            Self::StirlingError => stirling::error_each::<MANY>(x, out),
+            Self::StirlingErrorSlope => stirling::slope_each::<MANY>(x, out),
             Self::LogGamma | Self::Digamma | Self::LogNormalCdf => {}
         }
     }
@@ -147,12 +142,11 @@ impl Function {
     fn is_quick(self, x: f64, y: f64) -> bool {
         use elementary::{WIDEST_ANGLE, is_positive_and_normal};
         match self {
-            Self::Exp | Self::Floor => true,
+            Self::Exp | Self::Floor | Self::StirlingError | Self::StirlingErrorSlope => true,
             Self::Log => is_positive_and_normal(x),
             Self::Sin | Self::Cos => x.abs() <= WIDEST_ANGLE,
             Self::Tanh => x.abs() >= SMALLEST_QUICK_TANH,
             Self::Power => is_positive_and_normal(x) & (y.abs() <= LARGEST_QUICK_EXPONENT),
-            Self::StirlingError | Self::StirlingErrorSlope => x >= stirling::SERIES_FROM,
             Self::LogGamma | Self::Digamma | Self::LogNormalCdf => false,
         }
     }
