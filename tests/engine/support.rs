@@ -102,8 +102,3 @@ pub fn shared_file(path: &str) -> Vec<u8> {
     let path = std::path::Path::new(&folder).join(path);
     std::fs::read(&path).unwrap_or_else(|cause| panic!("{}: {cause}", path.display()))
 }
-
-/// A file of other people's data. Without the folder, there is none.
-pub fn shared(path: &str) -> Option<Vec<u8>> {
-    cfg!(shared_data).then(|| shared_file(path))
-}
