@@ -4,6 +4,9 @@ use super::verdict::Verdict;
 use crate::math::significant;
 use serde::{Deserialize, Serialize};
 
+/// In sds. A smaller shift is lost in the error of a learned likelihood.
+pub const MOST_SHIFT: f64 = 0.1;
+
 /// What halving the step did to data sets that were simulated at the posterior.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
@@ -55,7 +58,8 @@ impl Verdict for Step {
         let halving = format!("Halving the step of {}", significant(self.step, 3));
         let effect = match &self.effect {
             Effect::Slight(shift) => {
-                return format!("{halving} makes no clear difference: it {}.", shift.words());
+                let shift = shift.words();
+                return format!("{halving} {shift}, which is not clearly more than {MOST_SHIFT}.");
             }
             Effect::Moves(shift) => shift.words(),
             Effect::SavesRuns { saved, runs } => {

@@ -7,6 +7,13 @@ use crate::problem::{Points, Prior};
 use rand::RngExt;
 use std::collections::BTreeSet;
 
+/// However little of the cube the constraints leave, a design tries at most this many points for each that it wants.
+const MOST_TRIES_PER_POINT: f64 = 20.0;
+/// A grid under constraints is tried at this many more levels than fit without them.
+const MOST_EXTRA_LEVELS: usize = 20;
+/// Points that agree to one part in this many, in each quantile, are the same.
+const RESOLUTION: f64 = 1e9;
+
 /// Points of the prior, with where each is in the cube.
 #[derive(Default)]
 pub struct Design {
@@ -49,7 +56,9 @@ impl Design {
         let first = with_slices(count);
         match first.points.count {
             kept if kept == count => first,
-            kept => with_slices((count as f64 * (count as f64 / kept as f64).min(20.0)) as usize),
+            kept => with_slices(
+                (count as f64 * (count as f64 / kept as f64).min(MOST_TRIES_PER_POINT)) as usize,
+            ),
         }
     }
 
@@ -59,9 +68,9 @@ impl Design {
         let coarsest = libm::pow(count as f64 + 0.5, 1.0 / unknowns as f64) as usize;
         let mut best = Self::default();
         // Constraints remove points, which may leave room for more levels.
-        for levels in (coarsest.max(2)..coarsest + 20)
-            .take_while(|&levels| libm::pow(levels as f64, unknowns as f64) < 20.0 * count as f64)
-        {
+        for levels in (coarsest.max(2)..coarsest + MOST_EXTRA_LEVELS).take_while(|&levels| {
+            libm::pow(levels as f64, unknowns as f64) < MOST_TRIES_PER_POINT * count as f64
+        }) {
             let mut design = Self::default();
             for cell in 0..levels.pow(unknowns as u32) {
                 let along = |axis: usize| {
@@ -129,7 +138,7 @@ impl Design {
         let key = |shares: &[f64]| {
             shares
                 .iter()
-                .map(|share| (share * 1e9).round() as u32)
+                .map(|share| (share * RESOLUTION).round() as u32)
                 .collect::<Vec<_>>()
         };
         let (mut known, before): (BTreeSet<_>, _) = (

@@ -137,8 +137,12 @@ impl Simulator {
                 "A run would take {} steps, past the limit of 1e8.",
                 significant(steps, 2)
             );
-            Err(Error::new(message)
-                .hint("Set a larger `step` under `[solver]`, or shorten the run."))
+            let is_needed = self.problem.has_fixed_steps() && self.problem.solver.step.is_none();
+            Err(Error::new(message).hint(if is_needed {
+                "Its quickest rate or forcing needs steps that short. Shorten the run, or replace a very quick state by its equilibrium."
+            } else {
+                "Set a larger `step` under `[solver]`, or shorten the run."
+            }))
         } else if numbers > MAX_NUMBERS {
             let gigabytes = significant(numbers / MAX_NUMBERS, 2);
             let message = format!("The runs would need {gigabytes} GB, past the limit of 1 GB.");

@@ -31,6 +31,10 @@ const GLOBAL: Tolerance = Tolerance {
     error: 0.005,
     share_of_runs: 0.75,
 };
+/// Where the noise moves a state less than its drift does, the error must be small beside the noise too: 1% of it.
+const SPREADS_IN_A_SCALE: f64 = 2.0;
+/// But a noise that is next to none tightens the tolerance no further than to this share.
+const LEAST_SCALE: f64 = 0.01;
 /// The global error is pursued up to this many steps in a run.
 const STEP_BUDGET: f64 = 32_768.0;
 /// Runs that are still this far apart then have parted for good, and shorter steps buy nothing.
@@ -129,7 +133,7 @@ impl<'a> Pilot<'a> {
         let longest = intervals
             .filter(|&every| every > 0.0)
             .fold(longest, f64::min);
-        let mut step = round_step(longest.max(shortest));
+        let mut step = round_step(longest);
         let mut own_failures = None;
         while step > shortest {
             let errors = self.local_errors(step);
@@ -158,9 +162,15 @@ impl<'a> Pilot<'a> {
         let mut step = longest;
         while shorter(step) >= shortest {
             let mut errors = self.begin(step);
-            self.compare(self.schedule.start, self.schedule.end(), step, &mut errors);
+            let starts = self.sde.states().to_vec();
+            let ends = [self.schedule.start, self.schedule.end()];
+            let runs = self.compare(ends, step, &starts);
+            errors.add_window(&runs);
             let error = errors.quantile(GLOBAL);
-            if error <= GLOBAL.error {
+            self.seed = self.seed.item(0);
+            let with_other_noise = self.looks(ends, step, &starts, Halving::Whole);
+            errors.add_spread(&runs[2], &with_other_noise);
+            if errors.quantile(GLOBAL) <= GLOBAL.error {
                 break;
             }
             step = shorter(step);
@@ -198,7 +208,8 @@ impl<'a> Pilot<'a> {
                 from
             };
             self.sde.advance(reached, Side::After, &self.schedule);
-            self.compare(from, end.min(from + length), step, &mut errors);
+            let states = self.sde.states().to_vec();
+            errors.add_window(&self.compare([from, end.min(from + length)], step, &states));
         }
         errors
     }
@@ -219,28 +230,38 @@ impl<'a> Pilot<'a> {
         sorted(even.chain(at_stops))
     }
 
-    /// Takes the present states from one time to another in halved steps and in whole ones, where it leaves them.
-    fn compare(&mut self, from: f64, to: f64, step: f64, errors: &mut Errors) {
-        let states = self.sde.states().to_vec();
+    /// Runs from these states on one new noise: twice in halved steps, and last in whole ones.
+    fn compare(&mut self, ends: [f64; 2], step: f64, states: &[[f64; LANES]]) -> [Looks; 3] {
         self.seed = self.seed.item(0);
+        [Halving::Bridged, Halving::Antithetic, Halving::Whole]
+            .map(|halving| self.looks(ends, step, states, halving))
+    }
+
+    fn looks(
+        &mut self,
+        [from, to]: [f64; 2],
+        step: f64,
+        states: &[[f64; LANES]],
+        halving: Halving,
+    ) -> Looks {
         let stride = ((to - from) / step / LOOKS).ceil() * step;
-        let looks = ((to - from) / stride).round().max(1.0) as usize;
-        let times = (1..looks)
+        let looks = ((to - from) / stride).round() as usize;
+        self.sde
+            .resume(from, states, halving, &self.schedule, self.seed);
+        let mut seen = Looks::new();
+        for time in (1..looks)
             .map(|look| from + look as f64 * stride)
-            .chain([to]);
-        let runs = [Halving::Bridged, Halving::Antithetic, Halving::Whole].map(|halving| {
-            self.sde
-                .resume(from, &states, halving, &self.schedule, self.seed);
-            let mut seen = Vec::new();
-            for time in times.clone() {
-                self.sde.advance(time, Side::After, &self.schedule);
-                seen.extend_from_slice(self.sde.states());
-            }
-            seen
-        });
-        errors.add_window(&runs);
+            .chain([to])
+        {
+            self.sde.advance(time, Side::After, &self.schedule);
+            seen.extend_from_slice(self.sde.states());
+        }
+        seen
     }
 }
+
+/// A block's states at one time after another.
+type Looks = Vec<[f64; LANES]>;
 
 /// What the windows so far have shown of each state in each lane.
 struct Errors(Vec<[Tally; LANES]>);
@@ -253,6 +274,8 @@ struct Tally {
     squares: f64,
     /// The greatest mean square error of any window. NaN once a run has failed.
     worst: f64,
+    /// The sd between runs with different noise. Infinity if it has not been measured, or no noise reaches the state.
+    spread: f64,
 }
 
 impl Errors {
@@ -262,12 +285,12 @@ impl Errors {
             mean: start,
             squares: 0.0,
             worst: 0.0,
+            spread: f64::INFINITY,
         };
         Self(starts.iter().map(|lanes| lanes.map(tally)).collect())
     }
 
-    /// Each run has the states at one look after another.
-    fn add_window(&mut self, [bridged, antithetic, whole]: &[Vec<[f64; LANES]>; 3]) {
+    fn add_window(&mut self, [bridged, antithetic, whole]: &[Looks; 3]) {
         let states = self.0.len();
         let looks = (whole.len() / states) as f64;
         for (state, tallies) in self.0.iter_mut().enumerate() {
@@ -281,6 +304,22 @@ impl Errors {
                 }
                 if mean_square.is_nan() || mean_square > tally.worst {
                     tally.worst = mean_square;
+                }
+            }
+        }
+    }
+
+    /// From two runs that differ only in their noise.
+    fn add_spread(&mut self, one: &Looks, other: &Looks) {
+        let states = self.0.len();
+        let looks = (one.len() / states) as f64;
+        for (state, tallies) in self.0.iter_mut().enumerate() {
+            for (lane, tally) in tallies.iter_mut().enumerate() {
+                let places = (state..one.len()).step_by(states);
+                let gaps = places.map(|at| one[at][lane] - other[at][lane]);
+                let variance = gaps.map(|gap| gap * gap).sum::<f64>() / (2.0 * looks);
+                if variance > 0.0 {
+                    tally.spread = variance.sqrt();
                 }
             }
         }
@@ -319,6 +358,7 @@ impl Tally {
 
     fn relative_error(&self) -> f64 {
         let sd = (self.squares / self.count).sqrt();
-        self.worst.sqrt() / (sd + LEAST_VARIATION * self.mean.abs() + f64::MIN_POSITIVE)
+        let scale = sd.min((SPREADS_IN_A_SCALE * self.spread).max(LEAST_SCALE * sd));
+        self.worst.sqrt() / (scale + LEAST_VARIATION * self.mean.abs() + f64::MIN_POSITIVE)
     }
 }

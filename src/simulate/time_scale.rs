@@ -24,7 +24,7 @@ const TOLERATED_SPEED_UP: f64 = 10.0;
 const STEPS_IN_A_TIME_SCALE: f64 = 100.0;
 /// Enough to draw a run whose time scale is longer than itself.
 const FEWEST_NOMINAL_STEPS: f64 = 500.0;
-/// A run takes more than this, about a tenth of a second, only when it is asked to.
+/// About a tenth of a second. A run takes more only if it is asked to, or would otherwise be unstable.
 pub const MOST_AUTOMATIC_STEPS: f64 = 1e7;
 /// For a model with neither a time scale nor a span.
 const FALLBACK_STEP: f64 = 0.01;

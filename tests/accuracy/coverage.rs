@@ -4,7 +4,7 @@ use crate::support::{PREDATOR_PREY, column, study};
 use crate::{Session, has_failure, trials};
 use isocline::math::Seed;
 use isocline::model::Model;
-use isocline::simulate::Prior;
+use isocline::problem::Prior;
 
 fn check(model: &str, size: &str, widest: [f64; 2]) {
     let session = Session::new();

@@ -4,7 +4,7 @@ use crate::support::{assert_close, error_of, study};
 use isocline::kernel::Kernel;
 use isocline::math::{Seed, mean};
 use isocline::model::{Family, Model, Signature, Variable};
-use isocline::simulate::{Prior, Transform};
+use isocline::problem::{Prior, Transform};
 
 /// Each with its mean, from Stan's definition of the family.
 const LAWS: [(&str, f64); 13] = [

@@ -3,8 +3,9 @@
 use crate::support::{assert_close, column, error_of, run, run_with, study};
 use isocline::math::{Seed, mean, sd};
 use isocline::model::Model;
+use isocline::problem::Points;
 use isocline::problem::Problem;
-use isocline::simulate::{Points, Record, Simulator};
+use isocline::simulate::{Record, Simulator};
 use isocline::solve::Settings;
 use isocline::work::run_inline;
 

@@ -8,7 +8,7 @@ use isocline::problem::{Points, Problem};
 use isocline::report::step::{Effect, Step};
 use isocline::report::{Finding, Report};
 use isocline::simulate::{Record, Simulator, Status};
-use isocline::solve::{Method, Settings};
+use isocline::solve::{Method, Propagator, Scheme, Sde, Settings, Side};
 use isocline::work::run_inline;
 
 fn simulator(model: &str, method: Method, step: Option<f64>, times: &[f64]) -> Simulator {
@@ -93,6 +93,35 @@ fn the_default_step_gives_the_moments_of_an_ornstein_uhlenbeck_process() {
 }
 
 #[test]
+fn the_error_of_a_mean_is_small_beside_the_noise_though_the_swing_is_large() {
+    let forcings = [
+        "0.4*sin(t/2)",
+        "1/(1 + exp((t - 15.7)/0.02))",
+        "if(sin(2*pi*t/7.47) > 0, 1, 0)",
+    ];
+    let times = [7.5, 15.0, 22.5, 30.0];
+    for forcing in forcings {
+        let model = |noise: &str| {
+            format!(
+                "x' = v; v' = {forcing} - x - 0.05*v + {noise}; x(0) = 3; v(0) = 0; observe x = x"
+            )
+        };
+        // The model is linear, so its mean follows the ordinary equation.
+        let exact = repeat(&automatic(&model("0"), &times), 1);
+        let error = |simulator: Simulator| {
+            let values = repeat(&simulator, 40_000);
+            largest_error(exact.iter().enumerate().map(|(row, exact)| {
+                let sample: Vec<_> = values[row..].iter().copied().step_by(times.len()).collect();
+                (mean(&sample) - exact) / sd(&sample)
+            }))
+        };
+        let noisy = model("0.03*noise()");
+        assert!(error(automatic(&noisy, &times)) < 0.035, "{forcing}");
+        assert!(error(simulator(&noisy, Method::Platen, Some(0.05), &times)) > 0.035);
+    }
+}
+
+#[test]
 fn geometric_brownian_motion_is_exact_at_any_step_and_of_either_sign() {
     for start in [2.0, -2.0] {
         let model = format!(
@@ -141,6 +170,23 @@ fn a_share_stays_between_zero_and_one() {
     assert!(shares.iter().all(|share| (0.0..=1.0).contains(share)));
     let variance = 0.21 * (1.0 - f64::exp(-1.0));
     assert!(has_moments(&shares, 0.3, variance.sqrt()));
+}
+
+#[test]
+fn a_branching_process_dies_out_as_often_as_it_should() {
+    // Feller's diffusion is extinct by time t with a chance of exp(-2 r x(0)/(v (1 - exp(-r t)))).
+    let model = "x' = 0.3*x + sqrt(0.7*x)*noise(); x(0) = 2; observe extinct = x <= 0";
+    let chance = f64::exp(-1.2 / (0.7 * (1.0 - f64::exp(-6.0))));
+    let error = |simulator: Simulator| (mean(&repeat(&simulator, 40_000)) - chance).abs();
+    assert!(error(automatic(model, &[20.0])) < 0.01);
+    assert!(error(simulator(model, Method::Euler, Some(2.0), &[20.0])) > 0.01);
+}
+
+#[test]
+fn a_model_too_stiff_for_its_span_is_not_said_to_blow_up() {
+    let model = "x' = -1e6*x + noise(); x(0) = 1";
+    let error = error_of(&study(model, "[simulate]\nuntil = 1000"));
+    assert!(error.contains("needs steps that short"), "{error}");
 }
 
 #[test]
@@ -313,6 +359,39 @@ fn halved_steps_follow_the_same_noise_and_keep_its_law() {
 }
 
 #[test]
+fn a_lane_restored_inside_a_step_has_only_the_rest_of_its_noise() {
+    let simulator = simulator(
+        "x' = 1 + noise(); x(0) = 0",
+        Method::Auto,
+        Some(1.0),
+        &[1.0],
+    );
+    let schedule = &simulator.problem.conditions[0].schedule;
+    let mut sde = Sde::<1>::new(simulator.model(), simulator.stepping());
+    let ends = (0..40_000).map(|seed| {
+        sde.begin(&[], schedule, Seed(seed));
+        sde.advance(0.75, Side::After, schedule);
+        sde.restore(0, &[10.0], schedule);
+        sde.advance(1.0, Side::After, schedule);
+        sde.states()[0][0]
+    });
+    assert!(has_moments(&ends.collect::<Vec<_>>(), 10.25, 0.5));
+}
+
+#[test]
+fn runs_of_the_first_format_are_tested_as_they_were_made_unless_they_could_miss_a_forcing() {
+    let stepping = |forcing: &str| {
+        let model =
+            format!("x' = {forcing} - 0.005*x + 0.01*noise(); x(0) = 0; t0 ~ uniform(20, 40)");
+        let stepping = automatic(&model, &[730.0]).stepping_of_first_format();
+        stepping.map(|stepping| (stepping.scheme, stepping.step))
+    };
+    assert_eq!(stepping("1"), Some((Scheme::Euler, 1.0)));
+    assert_eq!(stepping("max(sin(2*pi*t), 0)"), None);
+    assert_eq!(stepping("(t0 < t < t0 + 0.05)"), None);
+}
+
+#[test]
 fn platens_method_needs_noise() {
     let error = error_of(&study("x' = -x; x(0) = 1", "[solver]\nmethod = 'platen'"));
     assert!(error.contains("is for a model with noise"), "{error}");
@@ -357,9 +436,9 @@ fn a_simulated_oscillator_has_its_damping_unless_it_is_given_a_long_step() {
 
 #[test]
 fn an_automatic_step_that_moves_the_posterior_is_refined() {
-    // These exact values of cos(t) tell the frequency to 2e-5, far better than the pilots' tolerance asks.
-    let model = "x' = v; v' = -f^2*x + 1e-6*noise(); x(0) = 1; v(0) = 0
-                 f ~ uniform(0.999, 1.001); observe x ~ normal(x, 2e-4)";
+    // These exact values of cos(t) tell the frequency to 2e-6, far better than the pilots' tolerance asks.
+    let model = "x' = v; v' = -f^2*x + 1e-7*noise(); x(0) = 1; v(0) = 0
+                 f ~ uniform(0.9999, 1.0001); observe x ~ normal(x, 2e-5)";
     let rows: String = [4.7, 7.9]
         .map(|time: f64| format!("{time},{}\n", time.cos()))
         .concat();

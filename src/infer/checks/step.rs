@@ -13,12 +13,10 @@ use crate::math::{Seed, mean, sd, significant};
 use crate::model::Dynamics;
 use crate::problem::{Form, Space};
 use crate::report::Finding;
-use crate::report::step::{Effect, Shift, Step};
+use crate::report::step::{Effect, MOST_SHIFT, Shift, Step};
 use crate::simulate::{Record, Simulator};
 use crate::solve::Stepping;
 
-/// In sds. A smaller shift is lost in the error of a learned likelihood.
-const MOST_SHIFT: f64 = 0.1;
 /// An effect counts if it is this many standard errors past what is allowed.
 const SIGNIFICANT: f64 = 2.5;
 /// And it ends the test early at this many, which looking several times does not reach by chance.
