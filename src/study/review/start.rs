@@ -26,7 +26,8 @@ pub fn review(subject: &Subject) -> Result<Option<String>> {
                 "The first row is at t = {time}. Is `{name}(0)` the value at t = 0, or at that row?"
             ),
             0.0,
-        ));
+        )
+        .at(state.place));
     }
     Ok(Some(format!(
         "`{name}(0)` is taken at the first row, t = {time}. If it belongs to another time, set `start` under `[data]`."
