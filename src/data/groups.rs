@@ -131,7 +131,7 @@ impl Points {
         let mut latest = std::collections::BTreeMap::new();
         for point in &self.all {
             let (run, time) = latest.entry(point.variable).or_insert((0, point.time));
-            *run = *run + u32::from(point.time < *time);
+            *run += u32::from(point.time < *time);
             *time = point.time;
             labels.ids[point.row] = *run;
         }

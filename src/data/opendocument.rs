@@ -27,7 +27,7 @@ pub fn check_extent(content: impl BufRead) -> Result<()> {
             Event::Eof => return Ok(()),
             Event::Start(tag) | Event::Empty(tag) => match tag.name().0 {
                 "table:table" => {
-                    earlier_area = earlier_area + area;
+                    earlier_area += area;
                     area = 0;
                     width = 0;
                     row = 0;
