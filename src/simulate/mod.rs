@@ -14,7 +14,6 @@ mod step;
 mod step_search;
 mod time_scale;
 
-pub use crate::problem::{Points, Prior, Transform};
 pub use bank::{Bank, Run, Status};
 pub use batch::Batch;
 pub use design::{Design, nearest};
