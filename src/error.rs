@@ -8,6 +8,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// With more slips than one in this many letters, a suggestion is more often wrong than right.
 const LETTERS_PER_SLIP: usize = 3;
 
+/// Every `Result` is at least this large, so the rarer parts are boxed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Error {
     pub kind: Kind,
@@ -16,11 +17,11 @@ pub struct Error {
     pub hint: Option<String>,
     pub place: Option<Place>,
     /// Text that would mend it, if put in place of the place.
-    pub fix: Option<String>,
+    pub fix: Option<Box<str>>,
     /// The answers, if the error is a question.
-    pub choices: Vec<Choice>,
+    pub choices: Box<[Choice]>,
     /// How to give those answers by typing, for a reader who has no buttons.
-    pub typed_answers: Option<String>,
+    pub typed_answers: Option<Box<str>>,
 }
 
 /// What a program may need to know of an error, which it must never learn from the message.
@@ -145,7 +146,7 @@ impl Error {
             hint: None,
             place: None,
             fix: None,
-            choices: Vec::new(),
+            choices: Box::default(),
             typed_answers: None,
         }
     }
@@ -172,7 +173,7 @@ impl Error {
     }
 
     /// Says how to give its answers by typing. The page shows buttons in place of this, and the hint beside them.
-    pub fn typed_answers(self, sentence: impl Into<String>) -> Self {
+    pub fn typed_answers(self, sentence: impl Into<Box<str>>) -> Self {
         Self {
             typed_answers: Some(sentence.into()),
             ..self
@@ -186,7 +187,7 @@ impl Error {
         }
     }
 
-    pub fn fix(self, text: impl Into<String>) -> Self {
+    pub fn fix(self, text: impl Into<Box<str>>) -> Self {
         Self {
             fix: Some(text.into()),
             ..self
@@ -244,7 +245,8 @@ impl fmt::Display for Error {
             write!(out, "{text}, line {line}, column {column}: ")?;
         }
         out.write_str(&self.message)?;
-        for sentence in self.typed_answers.iter().chain(&self.hint) {
+        let sentences = [self.typed_answers.as_deref(), self.hint.as_deref()];
+        for sentence in sentences.into_iter().flatten() {
             write!(out, " {sentence}")?;
         }
         Ok(())

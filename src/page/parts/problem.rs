@@ -49,7 +49,7 @@ fn place_label(place: Place) -> AnyView {
 }
 
 /// Only the model's own text is mended at a click.
-fn fix_button(lab: Lab, fix: String, place: Place) -> Option<AnyView> {
+fn fix_button(lab: Lab, fix: Box<str>, place: Place) -> Option<AnyView> {
     if place.text != Text::Model {
         return None;
     }
