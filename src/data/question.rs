@@ -89,10 +89,10 @@ pub fn ask(message: impl Into<String>, choices: impl IntoIterator<Item = Choice>
     );
     let answers = answers.collect::<Vec<_>>().join(" or ");
     let typed_answers = (!choices.is_empty()).then(|| format!("Under `[data]`, write {answers}."));
-    Error {
-        typed_answers,
-        choices,
-        ..Error::new(message)
+    let error = Error::new(message).ask(choices);
+    match typed_answers {
+        Some(sentence) => error.typed_answers(sentence),
+        None => error,
     }
 }
 

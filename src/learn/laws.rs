@@ -241,7 +241,7 @@ fn recentred(graph: &mut Graph, law: &Law, centre: Node, other: Node) -> Option<
     if law.family.name == "lognormal" {
         arguments[0] = graph.call(Function::Log, other);
     }
-    (arguments != law.arguments).then(|| Law { arguments, ..*law })
+    (arguments != law.arguments).then_some(Law { arguments, ..*law })
 }
 
 fn centre_bounds(problem: &TrainingProblem, cell: Cell) -> [f64; 2] {

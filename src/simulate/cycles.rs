@@ -37,7 +37,7 @@ pub async fn collect<const N: usize>(
     for slice in 1_u32.. {
         let mut found = |lane: usize, cycle: Cycle| {
             if open[lane] {
-                counts[lane] = counts[lane] + 1;
+                counts[lane] += 1;
                 last_ends[lane] = cycle.end;
                 if counts[lane] > quota.transient {
                     lanes.rows[lane].extend(cycle.row());

@@ -153,7 +153,7 @@ impl<'a> Drift<'a> {
                 &moved(&states, &self.outputs, step / 2.0),
             );
             states = moved(&states, &self.outputs, step);
-            time = time + step;
+            time += step;
             quickest = quickest.max(rate);
         }
         quickest

@@ -31,7 +31,7 @@ fn log_likelihood(times: &[f64], values: &[f64], at: &[f64]) -> f64 {
         let surprise = value - mean;
         let spread = variance + NOISE * NOISE;
         total -= 0.5 * (surprise * surprise / spread + f64::ln(spread));
-        mean = mean + variance / spread * surprise;
+        mean += variance / spread * surprise;
         variance = variance * NOISE * NOISE / spread;
         before = time;
     }

@@ -67,7 +67,7 @@ impl Objective for Classifier<'_> {
             };
             let chance = 1.0 / (1.0 + (-sign * cells(&logits[0])[row]).exp());
             cells_mut(&mut slopes[0])[row] = sign * (chance - 1.0);
-            loss = loss - f64::from(chance).ln();
+            loss -= f64::from(chance).ln();
         }
         gradient.into_iter().for_each(|gradient| {
             self.network

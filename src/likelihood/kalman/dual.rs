@@ -74,6 +74,7 @@ impl<const P: usize> Mul for Dual<P> {
     type Output = Self;
 
     #[inline]
+    #[expect(clippy::suspicious_arithmetic_impl, reason = "the product rule")]
     fn mul(self, other: Self) -> Self {
         Self {
             value: self.value * other.value,
