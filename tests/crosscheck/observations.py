@@ -5,7 +5,7 @@ import numpy as np
 from formulas import Array, rounded, written
 from kalman import Deviation
 from likelihood import Measurements, measure
-from study import FINE_FLOOR, Column, Series, Study
+from study import FINE_FLOOR, Column, Series, Study, Unreliable
 
 SIGNED_LAWS = ["normal", "normal", "own-sd", "student_t"]
 POSITIVE_LAWS = ["lognormal", "lognormal", "gamma", "exponential", "truncated_normal", "beta"]
@@ -25,6 +25,8 @@ def choose_law(study: Study, smooth: bool, rng: np.random.Generator) -> str:
 
 def set_law(study: Study, column: Column, law: str, signal: Array, rng: np.random.Generator) -> None:
     peak = float(np.abs(signal).max())
+    if peak == 0:
+        raise Unreliable("an event empties the state before it is first measured")
     noise = f"s_{column.name}"
     sd = rounded(peak * rng.uniform(0.02, 0.1))
     # Laws of positive values need a background where the signal vanishes, or is a difference of large numbers.
