@@ -292,10 +292,9 @@ fn a_food_chain_of_three_states_needs_no_code_of_its_own() {
         growth ~ uniform(0.8, 1.6); bite ~ uniform(0.9, 1.5); jitter ~ uniform(0.02, 0.15)
         observe lush, plague, wait = cycles(grass, voles, cross = 0.25, via = 0.2)";
     let data = "truth = { growth = 1.3, bite = 1.1, jitter = 0.06 }\nrows = 30";
-    let report = run(&study(
-        model,
-        &format!("[solver]\nstep = 0.02\n[data]\n{data}\n[infer]"),
-    ));
+    let fit = |solver: &str| run(&study(model, &format!("{solver}\n[data]\n{data}\n[infer]")));
+    assert_eq!(failed(&fit("[solver]\nstep = 0.02")), ["step"]);
+    let report = fit("");
     let [means, sds] = ["mean", "sd"].map(|name| column(&report, "parameters", name));
     for (at, (truth, range)) in [(1.3, 0.8), (1.1, 0.6), (0.06, 0.13)]
         .into_iter()
@@ -473,7 +472,7 @@ fn a_bad_fit_to_a_short_series_fails_and_an_idle_unknown_is_not_quoted() {
         run(&study(
             &model,
             &format!(
-                "[data]\ntext = \"t,y\\n{}\"\n[infer]",
+                "[data]\nstart = 'first'\ntext = \"t,y\\n{}\"\n[infer]",
                 rows.replace(' ', "\\n")
             ),
         ))
