@@ -26,6 +26,8 @@ pub struct Mapping {
     pub values: Option<String>,
     /// The time of `x(0)`, or [`FIRST_ROW`].
     pub start: Option<Word>,
+    /// What dates are counted from.
+    pub origin: Option<Origin>,
     /// Which side of an event a row at its time sees.
     pub at_events: Option<AtEvents>,
     /// The window of times to keep, ends included.
@@ -55,6 +57,14 @@ impl Mapping {
     pub fn start_time(&self) -> Option<&Word> {
         self.start.as_ref().filter(|word| word.0 != FIRST_ROW)
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// The file's earliest date.
+    First,
+    Start,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -38,7 +38,8 @@ pub use file::MOST_BYTES;
 pub use file::{check_size, screen};
 pub use inspect::{Excerpt, Inspection, Trace, inspect};
 pub use mapping::{
-    AtEvents, DateOrder, Decimal, FIRST_ROW, Mapping, RESTARTS, ROW_NUMBER, Wanted, Word, Words,
+    AtEvents, DateOrder, Decimal, FIRST_ROW, Mapping, Origin, RESTARTS, ROW_NUMBER, Wanted, Word,
+    Words,
 };
 pub use names::{bare, families, is_time};
 pub use question::{ask, set};

@@ -4,7 +4,7 @@ use super::cell::{self, Kind};
 use super::dates::{self, COMPACT, DAY, FORMATS, Format, ISO, ORDINAL};
 use super::question::{self, ask, listed, omit, quoted, set};
 use super::reading::Reading;
-use super::{DateOrder, Decimal, Word, names};
+use super::{DateOrder, Decimal, Mapping, Origin, Word, names};
 use crate::error::{Error, Result};
 use std::ops::Range;
 
@@ -127,6 +127,15 @@ impl Times {
     }
 }
 
+impl Mapping {
+    /// The study's `start` in seconds since 1970, if it is a date.
+    pub fn start_date(&self) -> Option<f64> {
+        let Word(word) = self.start_time()?;
+        ISO.seconds(word)
+            .filter(|_| cell::number(word, Decimal::Point).is_none())
+    }
+}
+
 impl Reading<'_> {
     /// The times, if they need no question and no sorting.
     pub fn ascending_times(&self) -> Option<Vec<f64>> {
@@ -171,11 +180,18 @@ impl Reading<'_> {
                     .hint("Choose one with `time`."),
             );
         } else if kinds[0] == Kind::Date {
-            let origin = times
+            let earliest = times
                 .blocks
                 .iter()
                 .flat_map(|block| &block.values)
                 .fold(f64::INFINITY, |least, &value| least.min(value));
+            let origin = match self.mapping.origin {
+                None | Some(Origin::First) => earliest,
+                Some(Origin::Start) => self.mapping.start_date().ok_or_else(|| {
+                    Error::new("`origin = \"start\"` needs a date as `start`.")
+                        .hint("Give one, such as `start = 2024-01-31`, or remove `origin`.")
+                })?,
+            };
             for value in times.blocks.iter_mut().flat_map(|block| &mut block.values) {
                 *value = (*value - origin) / DAY;
             }

@@ -5,6 +5,7 @@ mod cases;
 mod command_line;
 mod counts;
 mod cycles;
+mod dated;
 mod distributions;
 mod edges;
 mod following;

@@ -3,22 +3,45 @@
 use super::subject::{Subject, rates, time_text};
 use crate::data::{self, FIRST_ROW};
 use crate::error::{Error, Result};
+use crate::math::significant;
 use crate::model::{Model, Op, State, Variable};
 
 pub fn review(subject: &Subject) -> Result<Option<String>> {
     let starts = subject.series.groups.iter().map(|group| group.start);
     let first = starts.filter(|&start| start != 0.0).reduce(f64::min);
-    let (Some(first), None) = (first, &subject.mapping.start) else {
+    let is_dated = subject.series.is_dated;
+    if subject.mapping.start.is_some()
+        || (first.is_none() && !is_dated)
+        || is_at_rest(subject.model)
+    {
         return Ok(None);
+    }
+    let time = time_text(first.unwrap_or(0.0));
+    let note = |state: &State| {
+        let name = &state.name;
+        let row = if is_dated {
+            String::new()
+        } else {
+            format!(", t = {time}")
+        };
+        format!(
+            "`{name}(0)` is taken at the first row{row}. If it belongs to another time, set `start` under `[data]`."
+        )
     };
-    let Some(state) = known_start(subject).filter(|_| !is_at_rest(subject.model)) else {
-        return Ok(None);
+    let Some(state) = known_start(subject) else {
+        // An estimate is right at whatever time it is for, but its name suggests t = 0.
+        let is_misnamed = !is_dated && !subject.has_epoch();
+        return Ok(subject
+            .model
+            .states
+            .first()
+            .filter(|_| is_misnamed)
+            .map(note));
     };
     let name = &state.name;
-    let time = time_text(first);
     let could_be_zero = subject.earliest_start() >= 0.0
         && subject.mapping.from.is_none()
-        && !subject.series.is_dated
+        && !is_dated
         && !subject.has_epoch();
     if subject.may_ask && could_be_zero {
         return Err(question(
@@ -29,9 +52,28 @@ pub fn review(subject: &Subject) -> Result<Option<String>> {
         )
         .at(state.place));
     }
-    Ok(Some(format!(
-        "`{name}(0)` is taken at the first row, t = {time}. If it belongs to another time, set `start` under `[data]`."
-    )))
+    Ok(Some(note(state)))
+}
+
+/// Asks what `t` counts from, if the model names times and the study starts on a date before its rows.
+pub fn origin(subject: &Subject) -> Result<()> {
+    let model = subject.model;
+    let mapping = subject.mapping;
+    let start = subject.earliest_start();
+    let names_times =
+        !model.events.is_empty() || model.depends(&rates(model), |it| *it == Variable::Time);
+    if !names_times || start >= 0.0 || mapping.start_date().is_none() || mapping.origin.is_some() {
+        return Ok(());
+    }
+    let message = format!(
+        "The run starts {} days before the first date in the data. Does the model's `t` count from the start, or from that date?",
+        significant(-start, 3)
+    );
+    let choices = [
+        data::set("Count from the start", &["origin"], "start"),
+        data::set("Count from the first date", &["origin"], "first"),
+    ];
+    Err(data::ask(message, choices))
 }
 
 /// The question whether the run starts at an `earlier` time or at the first row.

@@ -28,6 +28,7 @@ pub fn review(study: &Study, model: &Model, observed: Option<&Observed>) -> Resu
         conditions: conditions.collect::<Result<_>>()?,
         may_ask: observed.truth.is_none() && model.cycles.is_none(),
     };
+    start::origin(&subject)?;
     let mut notes = events::outside_the_run(&subject)?;
     notes.extend(start::review(&subject)?);
     events::on_rows(&subject)?;
