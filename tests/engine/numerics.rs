@@ -172,6 +172,18 @@ fn a_nearly_spent_reactant_balances_a_trickle_of_inflow() {
 }
 
 #[test]
+fn a_root_of_a_state_that_leaves_zero_drives_another_rightly() {
+    let model = "y' = sqrt(x); x' = u; u' = 0; y(0) = 0; x(0) = 0";
+    check_path(&format!("{model}; u(0) = 1"), 9.0, |t| t.powf(1.5) / 1.5);
+    check_path(&format!("{model}; u(0) = 0; at t = 2: u = 1"), 9.0, |t| {
+        (t - 2.0).max(0.0).powf(1.5) / 1.5
+    });
+    let hill = "y' = x^0.782/(1 + x^0.782) - y; x' = 1; y(0) = 0; x(0) = 0";
+    let [explicit, stiff] = METHODS.map(|method| solve(hill, &[], &[1.0], method, 1e-9).rows[0][0]);
+    assert_close(stiff, explicit, 1e-7);
+}
+
+#[test]
 fn friction_stops_a_mass_however_its_sign_is_written() {
     for friction in ["0.3*((v > 0) - (v < 0))", "0.3*v/abs(v)", "abs(v)*0.3/v"] {
         let text = format!("x' = v; v' = -x - {friction}; x(0) = 2; v(0) = 0");

@@ -20,6 +20,9 @@ const STATE_ROUNDINGS: f64 = 64.0;
 const NEGLIGIBLE: f64 = 0.01;
 /// A state's first step away from zero is trusted only if it is this short beside the state's own time scale.
 const ONSET_STIFFNESS: f64 = 0.1;
+/// A steep root can throw the stiff method far off. Where there is one, that step may go no more than this many times as
+/// far as the rates at its ends would take it.
+const ONSET_OVERSHOOT: f64 = 4.0;
 
 pub struct ErrorControl<const N: usize> {
     pub tolerance: f64,
@@ -147,9 +150,17 @@ impl<const N: usize> ErrorControl<N> {
         if !(0..width).any(is_onset) {
             return;
         }
+        let is_steep = system.equations().has_steep_roots;
         system.conditioning(time + step, solution, &mut self.conditioning);
         for (place, slope) in self.conditioning[width..].iter().enumerate() {
-            if stages.begin[place] == 0.0 && step * slope.abs() < ONSET_STIFFNESS {
+            let fastest = larger(
+                stages.rates[0][place].abs(),
+                stages.end_rates()[place].abs(),
+            );
+            let is_plausible =
+                !is_steep || stages.end[place].abs() <= ONSET_OVERSHOOT * step * fastest;
+            let is_stable = step * slope.abs() < ONSET_STIFFNESS;
+            if stages.begin[place] == 0.0 && is_plausible && is_stable {
                 stages.error[place] = 0.0;
             }
         }

@@ -17,6 +17,8 @@ use crate::solve::{Cause, Failure, Method};
 const MOST_STEPS: u32 = 500_000;
 /// How many of those may be the shortest that time can tell apart.
 const MOST_FORCED: u32 = 100;
+/// And how many may balance spent states. A chain that sets out behind a root takes hundreds at a tight tolerance.
+const MOST_BALANCED: u32 = 2000;
 /// The usual bounds on how a step's length follows from the last, and the usual margin below what its error allows.
 const MOST_GROWTH: f64 = 5.0;
 const LEAST_GROWTH: f64 = 0.2;
@@ -71,11 +73,12 @@ pub struct Integrator<const N: usize> {
     pub(super) rates_before: Vector,
 }
 
-/// The steps tried on the way to one target, and how many of them were forced.
+/// The steps tried on the way to one target, and how many of them were forced or balanced.
 #[derive(Default)]
 struct Effort {
     tried: u32,
     forced: u32,
+    balanced: u32,
 }
 
 /// error^(-3/16) within 7%, which is near enough to the fifth root. A number's bits are nearly its logarithm, and the
@@ -305,11 +308,12 @@ impl<const N: usize> Integrator<N> {
                 && step <= self.negligible_time()
                 && self.system.equations().has_steep_roots
             {
-                effort.forced += 1;
+                effort.balanced += 1;
                 error = self.balance_spent_states(step);
             }
-            if effort.forced > MOST_FORCED || effort.tried > MOST_STEPS {
-                return Err(self.failure(effort.forced > MOST_FORCED));
+            let has_stalled = effort.forced > MOST_FORCED || effort.balanced > MOST_BALANCED;
+            if has_stalled || effort.tried > MOST_STEPS {
+                return Err(self.failure(has_stalled));
             }
             let growth = if error.is_nan() {
                 LEAST_GROWTH
