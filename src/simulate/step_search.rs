@@ -37,6 +37,8 @@ const SPREADS_IN_A_SCALE: f64 = 2.0;
 const LEAST_SCALE: f64 = 0.01;
 /// The global error is pursued up to this many steps in a run.
 const STEP_BUDGET: f64 = 32_768.0;
+/// Runs at one point are few, and are read as the answer, so they can afford more.
+const STEP_BUDGET_AT_ONE_POINT: f64 = 65_536.0;
 /// Runs that are still this far apart then have parted for good, and shorter steps buy nothing.
 const PARTED: f64 = 0.1;
 /// A state that varies by less than this share of its size is steady. The noises are good to about 1e-7.
@@ -66,13 +68,19 @@ pub fn accurate_step(problem: &Problem, points: &Points, first: Stepping, durati
     conditions.retain(|condition| condition.schedule.span() > 0.0 || problem.span() == 0.0);
     let mut sde = Sde::new(&problem.model, first);
     let mut step = first.step;
+    let is_one_point = points.count == 1 || problem.model.unknowns.is_empty();
+    let budget = if is_one_point {
+        STEP_BUDGET_AT_ONE_POINT
+    } else {
+        STEP_BUDGET
+    };
     let stride = conditions.len().div_ceil(MOST_CONDITIONS);
     for condition in conditions.into_iter().step_by(stride) {
         let mut pilot = Pilot::new(problem, condition, points, duration, &mut sde);
         step = pilot.locally_accurate(step);
         // Each cycle is measured from its own beginning, so an error of phase does not build up.
         if problem.model.cycles.is_none() {
-            step = pilot.globally_accurate(step);
+            step = pilot.globally_accurate(step, budget);
         }
     }
     step
@@ -157,8 +165,8 @@ impl<'a> Pilot<'a> {
         }
     }
 
-    fn globally_accurate(&mut self, longest: f64) -> f64 {
-        let shortest = self.schedule.span() / STEP_BUDGET.min(self.affordable_steps);
+    fn globally_accurate(&mut self, longest: f64, budget: f64) -> f64 {
+        let shortest = self.schedule.span() / budget.min(self.affordable_steps);
         let mut step = longest;
         while shorter(step) >= shortest {
             let mut errors = self.begin(step);

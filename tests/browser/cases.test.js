@@ -48,6 +48,16 @@ const state = (name, time, right, allowed) => (result) => {
 
 const noted = (pattern) => (result) => assert.match(result.notes.join("\n"), pattern);
 
+/** What Learn gives an unknown. */
+const fitted = (name, right, allowed) => (result) => {
+  const row = rows(result.tables.fitted).find((row) => row.name === name);
+  assertWithin(row.network, right, allowed, name);
+};
+
+function logistic(result) {
+  assert.match(result.tables.formulas, /\*y - [\d.]+\*y\^2/);
+}
+
 function staysPositive(result) {
   assert(column(result, "x").every((x) => x > 0));
 }
@@ -63,7 +73,8 @@ function hopsBetweenWells(result) {
 }
 
 /** Ricker's map, which Euler's method with a step of 1 is for the logarithm. */
-const RICKER = [269, 121, 299].map((size, year) => state("x", year + 1, Math.log(size), 0.5 / size));
+const ricker = (years) => (years ? ricker(years - 1) * Math.exp(2.3 * (1 - ricker(years - 1) / 200)) : 148);
+const RICKER = [1, 2, 3].map((year) => state("x", year, Math.log(ricker(year)), 1e-9));
 
 const dataKey = (line) => ["[data]", `[data]\n${line}`];
 
@@ -92,6 +103,10 @@ const CASES = [
   { name: "single-ridge", right: [] },
   { name: "noisy-oscillator", right: [posterior("c", "0.0269 ± 0.0029")] },
   { name: "noisy-daily-forcing", right: [state("x", 730, 62, 0.5)] },
+  { name: "ou-irregular", right: [posterior("theta", "0.125 ± 0.043")] },
+  { name: "learn-noise-level", right: [fitted("s", 0.1, 0.02)] },
+  { name: "learn-switch-day", right: [fitted("day", 6, 0.06)] },
+  { name: "learn-stiff", right: [logistic] },
   { name: "noisy-pulse", right: [recovers("A", 10, 2.5)] },
   { name: "noisy-growth", right: [staysPositive] },
   { name: "noisy-well", right: [hopsBetweenWells] },

@@ -210,7 +210,7 @@ fn daily_forcing_is_followed_over_two_years() {
     for every in ["every=1", "every=730"] {
         let report = run_case("noisy-daily-forcing", &[("every=1", every)]);
         let last = *column(&report, "trajectory", "x").last().unwrap();
-        assert_close(last, expected, 0.01);
+        assert_close(last, expected, 0.004);
     }
 }
 

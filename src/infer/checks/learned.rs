@@ -6,6 +6,7 @@ use crate::infer::Inference;
 use crate::infer::draws::Draws;
 use crate::infer::neural::Learned;
 use crate::infer::posterior::Posterior;
+use crate::infer::route::ExactKind;
 use crate::report::Report;
 
 /// Those that simulate or train again run only with `all_checks`.
@@ -47,6 +48,10 @@ async fn compare(inference: &Inference<'_>, draws: &Draws, report: &mut Report) 
                 .draws;
             inference.publish(report, "exact_draws", exact.table());
             report.checks.push(agreement::with_exact(draws, &exact));
+            if kind == ExactKind::Kalman {
+                let note = "The posterior is compared with that of a Kalman filter, which is exact for this model.";
+                report.notes.push(note.into());
+            }
         }
         Err(reason) => report.notes.push(format!(
             "There is no exact posterior to compare with, because {reason}."
