@@ -102,7 +102,10 @@ pub async fn fit(
 ) -> Result<Tables> {
     let model = &problem.model;
     let mut tables = Tables::new();
-    let Some(mut likelihood) = exact_likelihood(problem, series) else {
+    // These numbers are read as the answer, like a single trajectory.
+    let mut accurate = problem.clone();
+    accurate.solver.tolerance = Some(problem.solver.tolerance_of_one());
+    let Some(mut likelihood) = exact_likelihood(&accurate, series) else {
         return Ok(tables);
     };
     let points = [point.to_vec()];

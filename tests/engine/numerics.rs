@@ -443,7 +443,7 @@ fn a_given_euler_step_gives_the_likelihood_of_the_map() {
 fn new_cases_are_scored_rightly_long_after_their_total_has_stopped_rising() {
     let model = "x' = -k*x; C' = k*x; x(0) = 1000; C(0) = 0; observe y ~ poisson(change(C))";
     let rows = (0..200).map(|day| format!("{day},{}\n", u8::from(day == 25)));
-    let [found, slope] = score(model, &rows.collect::<String>(), "", 0.7);
+    let [found, slope] = score(model, &rows.collect::<String>(), "tolerance = 1e-6", 0.7);
     let straggler = 1000.0 * ((-0.7 * 24.0_f64).exp() - (-0.7 * 25.0_f64).exp());
     assert!((found - (straggler.ln() - 1000.0)).abs() < 5e-3, "{found}");
     assert_close(slope, -24.0 + 1.0 / 0.7_f64.exp_m1(), 1e-2);
