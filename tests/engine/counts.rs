@@ -47,7 +47,7 @@ fn evaluations_of_ordinary_equations() {
         let mut ode = Ode::<1>::new(&model, Method::Auto, 1e-6, &[]);
         (evaluations(&mut ode, &model, until), ode.turned_stiff())
     });
-    assert_eq!(counts, [(1129, false), (5788, true), (3035, true)]);
+    assert_eq!(counts, [(1129, false), (5739, true), (2551, true)]);
 }
 
 #[test]

@@ -71,7 +71,7 @@ impl<const N: usize> ErrorControl<N> {
     }
 
     /// The largest error of the step just tried, as a share of what is allowed. NaN if anything is not a number.
-    #[inline]
+    #[inline(always)]
     pub fn measure(&mut self, stages: &Stages, factor: &IntegratingFactor) -> f64 {
         let mut worst = [0.0; N];
         let mut total = [0.0; N];

@@ -7,7 +7,10 @@
 use crate::kernel::Kernel;
 use crate::math::elementary::exp;
 
-/// A growth rate is steady if it changed by less than this share of itself since the last review.
+/// A growth rate is steady if it changes by less than this share of itself for each e-fold. That leaves out the low powers
+/// of time by which states leave zero, which gain nothing.
+const STEADY_DRIFT: f64 = 0.04;
+/// It may also change by no more than this share between two reviews.
 const STEADY_CHANGE: f64 = 0.25;
 /// How many e-folds a state must have covered steadily. Shorter stretches would not repay the exponentials.
 const LEAST_EFOLDS: f64 = 3.0;
@@ -91,13 +94,15 @@ impl IntegratingFactor {
             let value = solution[place];
             // A stiff state's rate is mostly its error, magnified.
             let growth = if is_stiff {
-                libm::log(value / trend.value) / elapsed
+                log_ratio(value, trend.value) / elapsed
             } else {
                 rates[place] / value
             };
-            let is_steady = (growth - trend.growth).abs() < STEADY_CHANGE * growth.abs();
+            let covered = growth.abs() * elapsed;
+            let allowed = (STEADY_DRIFT * covered).min(STEADY_CHANGE);
+            let is_steady = (growth - trend.growth).abs() < allowed * growth.abs();
             let efolds = if is_steady {
-                trend.efolds + growth.abs() * elapsed
+                trend.efolds + covered
             } else {
                 0.0
             };
@@ -172,5 +177,16 @@ impl IntegratingFactor {
         let size = self.unscaled.len();
         let next = move |&at: &usize| Some(at + width).filter(|&at| at < size);
         std::iter::successors(Some(place), next)
+    }
+}
+
+/// Within 0.5%, and without a call while the ratio is near 1.
+#[inline]
+fn log_ratio(now: f64, before: f64) -> f64 {
+    let half = (now - before) / (now + before);
+    if half.abs() < 0.4 {
+        2.0 * half * (1.0 + half * half / 3.0)
+    } else {
+        libm::log(now / before)
     }
 }

@@ -36,7 +36,7 @@ const NEGLIGIBLE_TIME: f64 = 0.1;
 /// States are checked for running out once steps are shorter than this many negligible times.
 const RUNNING_OUT: f64 = 100.0;
 /// Peaks and growth rates change slowly beside the steps, and rounding seldom matters, so neither is checked each step.
-const STEPS_BETWEEN_REVIEWS: u32 = 4;
+const STEPS_BETWEEN_REVIEWS: u32 = 8;
 const STEPS_BETWEEN_ROUNDING_CHECKS: u32 = 128;
 /// A plain step covers about 5 e-folds times the tolerance's fifth root. A state above this many is what holds it back.
 const LIMITING_EFOLDS: f64 = 1.5;
@@ -239,6 +239,7 @@ impl<const N: usize> Integrator<N> {
         Ok(())
     }
 
+    #[inline(never)]
     fn review(&mut self) {
         let (end, rates) = self.stages.end_and_rates();
         if self.control.is_rounding || self.steps.is_multiple_of(STEPS_BETWEEN_ROUNDING_CHECKS) {
@@ -283,7 +284,7 @@ impl<const N: usize> Integrator<N> {
     /// Takes one step, as long as its error, the switches and the states' signs allow.
     #[inline]
     fn step(&mut self, target: f64, limit: f64, effort: &mut Effort) -> Result<(), Failure> {
-        self.interpolant = self.schemes.choose(&mut self.system).interpolant();
+        self.interpolant = self.schemes.interpolant();
         let mut stop = if self.interpolant.is_some() {
             limit
         } else {
@@ -358,27 +359,33 @@ impl<const N: usize> Integrator<N> {
     fn attempt(&mut self, step: f64, may_be_onset: bool) -> f64 {
         let scheme = self.schemes.choose(&mut self.system);
         scheme.attempt(&mut self.system, &mut self.stages, self.time, step);
-        let mut error = self.measure(step);
+        let error = self.measure(step);
         if may_be_onset && error > 1.0 {
-            // The stiff method is misled by a steep slope at the step's beginning, and the explicit one by any within it.
-            if self.schemes.is_stiff() {
-                self.unscaled.copy_from_slice(&self.stages.begin);
-            } else {
-                self.unscale_end(step);
-            }
-            self.control.forgive_onsets(
-                &mut self.system,
-                &mut self.stages,
-                &self.unscaled,
-                self.time,
-                step,
-            );
-            error = self.measure(step);
+            self.measure_without_onsets(step)
+        } else {
+            error
         }
-        error
     }
 
-    #[inline]
+    #[cold]
+    fn measure_without_onsets(&mut self, step: f64) -> f64 {
+        // The stiff method is misled by a steep slope at the step's beginning, and the explicit one by any within it.
+        if self.schemes.is_stiff() {
+            self.unscaled.copy_from_slice(&self.stages.begin);
+        } else {
+            self.unscale_end(step);
+        }
+        self.control.forgive_onsets(
+            &mut self.system,
+            &mut self.stages,
+            &self.unscaled,
+            self.time,
+            step,
+        );
+        self.measure(step)
+    }
+
+    #[inline(always)]
     fn measure(&mut self, step: f64) -> f64 {
         let factor = &self.system.factor;
         let error = self.control.measure(&self.stages, factor);
@@ -459,7 +466,7 @@ mod tests {
             solver.attempt(solver.last_step, false);
         }
         solver.time = 2.0;
-        solver.interpolant = solver.schemes.choose(&mut solver.system).interpolant();
+        solver.interpolant = solver.schemes.interpolant();
         [2.0, 2.0 - solver.last_step * 2.0 / 3.0].map(|time| {
             let mut out = Vector::new(1);
             solver.solution_at(time, &mut out);

@@ -280,7 +280,6 @@ impl<const N: usize> Rodas<N> {
     }
 }
 
-/// It has no interpolant: a stiff step can be accurate at its end and nowhere within.
 impl<const N: usize> Scheme<N> for Rodas<N> {
     fn attempt(&mut self, system: &mut System<N>, stages: &mut Stages, time: f64, step: f64) {
         let Stages {

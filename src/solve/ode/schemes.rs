@@ -2,7 +2,7 @@
 
 use super::control::ErrorControl;
 use super::rodas::Rodas;
-use super::scheme::Scheme;
+use super::scheme::{Interpolant, Scheme};
 use super::stages::Stages;
 use super::system::System;
 use super::tsit5::{self, Tsit5};
@@ -47,11 +47,22 @@ impl<const N: usize> Schemes<N> {
         self.is_stiff |= self.method == Method::Auto;
     }
 
+    /// The stiff method has none, since its step can be accurate at its end and nowhere within.
+    #[inline]
+    pub fn interpolant(&self) -> Option<Interpolant> {
+        (!self.is_stiff).then_some(tsit5::interpolate)
+    }
+
     #[inline]
     pub fn choose(&mut self, system: &mut System<N>) -> &mut dyn Scheme<N> {
         if !self.is_stiff {
             return &mut self.explicit;
         }
+        self.stiff_scheme(system)
+    }
+
+    #[inline(never)]
+    fn stiff_scheme(&mut self, system: &mut System<N>) -> &mut Rodas<N> {
         if self.stiff.len() <= system.regime() {
             self.stiff
                 .resize_with(system.regime() + 1, Default::default);

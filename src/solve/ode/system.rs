@@ -80,7 +80,7 @@ impl<const N: usize> System<N> {
     }
 
     /// The rates at `offset` after `time`. While there is an integrating factor, they are those of the scaled solution.
-    #[inline]
+    #[inline(always)]
     pub fn rates(&mut self, time: f64, offset: f64, solution: &[f64], out: &mut [f64]) {
         self.evaluations += 1;
         let kernel = &mut self.regimes[self.regime].rates;

@@ -2,7 +2,7 @@
 //!
 //! Ch. Tsitouras (2011), Computers and Mathematics with Applications 62, 770-775.
 
-use super::scheme::{Interpolant, Scheme};
+use super::scheme::Scheme;
 use super::stages::{Stages, Vector};
 use super::system::System;
 
@@ -72,8 +72,9 @@ const DENSE: [[f64; 4]; 7] = [
     [0.0, 1.5, -4.0, 2.5],
 ];
 
-/// Near where the method's region of stability meets the negative real axis, at 3.5.
-const STABILITY_EDGE: f64 = 3.0;
+/// Near where the method's region of stability meets the negative real axis, at 3.5. Error control holds the steps of a stiff
+/// problem somewhat short of that, and those of any other below 1.
+const STABILITY_EDGE: f64 = 2.4;
 
 pub(super) struct Tsit5;
 
@@ -101,13 +102,9 @@ impl<const N: usize> Scheme<N> for Tsit5 {
         system.rates(time, step, end, &mut rates[6]);
         error.combine(None, step, ERROR, rates);
     }
-
-    fn interpolant(&self) -> Option<Interpolant> {
-        Some(interpolate)
-    }
 }
 
-fn interpolate(stages: &Stages, step: f64, share: f64, out: &mut Vector) {
+pub(super) fn interpolate(stages: &Stages, step: f64, share: f64, out: &mut Vector) {
     let weights = DENSE.map(|[a, b, c, d]| share * (a + share * (b + share * (c + share * d))));
     out.combine(Some(&stages.begin), step, weights, &stages.rates);
 }
