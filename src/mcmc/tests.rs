@@ -215,8 +215,14 @@ fn divergences_and_saturated_trees_are_counted() {
             splits_steps,
         };
         let metric = Gaussian::standard(2);
-        let mut chain =
-            Nuts::new(&mut logp, &metric, &[0.1, 0.1], options, &mut Seed(1).rng()).unwrap();
+        let mut chain = Nuts::new(
+            &mut logp,
+            &metric,
+            &[0.1, 0.11],
+            options,
+            &mut Seed(1).rng(),
+        )
+        .unwrap();
         for _ in 0..options.warm_up {
             chain.advance().unwrap();
         }

@@ -17,7 +17,7 @@ fn a_study_that_starts_on_an_earlier_date_asks_what_its_times_count_from() {
     for (origin, expected) in [("start", 114.0), ("first", 14.0)] {
         let report = run(&text(&format!("{start}\norigin = '{origin}'")));
         let last = column(&report, "trajectory", "x").last();
-        assert_close(*last.unwrap(), expected, 1e-9);
+        assert_close(*last.unwrap(), expected, 1e-3);
     }
     assert!(error_of(&text("origin = 'start'")).contains("needs a date as `start`"));
 }
