@@ -85,6 +85,8 @@ def study_with_data(kind: str, rng: np.random.Generator, needing: str | None = N
         study.inferable[start] = 0.3
     simulate_data(study, smooth=kind != "likelihood", rng=rng)
     if kind != "path":
+        if len(study.inferable) < 2:
+            return study_with_data(kind, rng, needing)
         choose_unknowns(study, 3 if kind == "likelihood" else 2, rng)
     return study, designer.clock
 
