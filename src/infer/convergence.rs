@@ -21,6 +21,8 @@ const MOST_DIVERGENT: f64 = 0.005;
 pub struct Convergence {
     /// Of each quantity.
     pub diagnoses: Vec<Diagnosis>,
+    /// An unknown with a tail that the chains are known to have missed.
+    pub unvisited: Option<usize>,
     unknowns: usize,
     draws: f64,
     nuts: NutsUse,
@@ -30,6 +32,7 @@ impl Convergence {
     pub fn of(draws: &Draws, nuts: NutsUse) -> Self {
         Self {
             diagnoses: draws.diagnose(),
+            unvisited: None,
             unknowns: draws.unknowns,
             draws: draws.count() as f64,
             nuts,
@@ -86,7 +89,11 @@ impl Convergence {
             .enumerate()
             .max_by(|a, b| a.1.total_cmp(&b.1))
             .expect("there is an unknown");
-        let finding = if self.shortfall() <= 1.0 {
+        let finding = if let Some(unknown) = self.unvisited {
+            convergence::Convergence::Unvisited {
+                quantity: draws.quantities[unknown].name.clone(),
+            }
+        } else if self.shortfall() <= 1.0 {
             let rhats = self.diagnoses.iter().map(|each| each.rhat);
             convergence::Convergence::Converged {
                 chains: draws.chains,

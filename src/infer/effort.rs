@@ -37,6 +37,10 @@ const WALL_DIVERGENCE: f64 = 0.1;
 const COSTLY_NEURAL_MOVES: [f64; 3] = [1.0, 3.0, 8.0];
 const NEURAL_MOVES: [f64; 3] = [2.0, 4.0, 10.0];
 const EXACT_MOVES: [f64; 2] = [4.0, 10.0];
+/// Only jumps reach a tail that gradients do not lead to.
+pub const TAIL_SAMPLER: Sampler = Sampler::Metropolis {
+    independent_moves: EXACT_MOVES[0],
+};
 
 /// [`SearchOptions`] for any number of unknowns.
 struct SearchEffort {

@@ -4,11 +4,13 @@
 //! samplers draws from and one set of checks judges. A result that fails a check that it depends on has no headline.
 
 mod bands;
+mod chain;
 mod checks;
 mod convergence;
 mod cost;
 mod draws;
 mod effort;
+mod explore;
 mod fit;
 mod inference;
 mod neural;
@@ -20,9 +22,10 @@ mod run;
 mod sample;
 mod settings;
 
+pub use chain::RunChain;
 pub use cost::seconds;
+pub use explore::Explore;
 use inference::Inference;
 pub use neural::{FitSummary, MeasureBias, baseline::FitMixture};
 pub use run::run;
-pub use sample::{Explore, RunChain};
 pub use settings::{Fetcher, FlowSettings, Method, Placement, Settings};

@@ -121,6 +121,13 @@ fn check_draws(inference: &Inference, fit: &Fit, prior: &Draws, report: &mut Rep
                 .into(),
         );
     }
+    if sample.has_long_tail {
+        report.notes.push(
+            "The posterior has a long, low tail, which is drawn in its due share. An interval \
+             describes it better than an sd."
+                .into(),
+        );
+    }
     report.notes.extend(checks::trade_offs(draws));
 }
 

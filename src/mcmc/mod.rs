@@ -14,6 +14,7 @@ mod population;
 mod proposal;
 mod ridge;
 mod search;
+mod tails;
 #[cfg(test)]
 mod tests;
 mod weights;
@@ -29,4 +30,5 @@ pub use population::Population;
 pub use proposal::{Acceptance, Proposal};
 pub use ridge::count_separate;
 pub use search::{Search, SearchOptions};
+pub use tails::{Tail, misvisited_tails};
 pub use weights::log_sum_exp;

@@ -58,6 +58,23 @@ impl Population {
         })
     }
 
+    /// From draws of the posterior.
+    pub fn at_posterior(particles: Vec<Particle>, proposal: Proposal) -> Self {
+        Self {
+            particles,
+            power: 1.0,
+            proposal,
+            acceptance: Acceptance::default(),
+            stages: 0,
+        }
+    }
+
+    /// Gives `share` of the proposal to `mixture`, whose jumps will seldom be accepted.
+    pub fn also_propose(&mut self, mixture: Mixture, share: f64) {
+        self.proposal = Proposal::new(self.proposal.mixture.clone().blend(mixture, share));
+        self.acceptance.jumps *= 1.0 - share;
+    }
+
     /// Populations that have reached the posterior, as one. Until it has moved, their modes have arbitrary shares.
     pub fn join(populations: Vec<Self>) -> Self {
         let acceptance = populations[0].acceptance;
@@ -68,11 +85,8 @@ impl Population {
             particles.extend(population.particles);
         }
         Self {
-            particles,
-            power: 1.0,
-            proposal: Proposal::new(Mixture::join(mixtures)),
             acceptance,
-            stages: 0,
+            ..Self::at_posterior(particles, Proposal::new(Mixture::join(mixtures)))
         }
     }
 

@@ -261,3 +261,41 @@ fn divergences_and_saturated_trees_are_counted() {
         "{whole:?}, {split:?}"
     );
 }
+
+/// The tails that are found wanting in independent draws, a share `drawn` of which are on a shelf whose true share is
+/// `due`. The shelf is the second coordinate from 0 to 12, and the others bend to follow it.
+fn tails_of_a_shelf(due: f64, drawn: f64) -> Vec<Tail> {
+    let normal = |x: f64| libm::exp(-0.5 * x * x) / std::f64::consts::TAU.sqrt();
+    let bend = |y: f64| 0.3 * y.max(0.0);
+    let mut density = Known(|x: &[f64]| {
+        let shelf = 0.5 * (libm::tanh(2.0 * x[1]) - libm::tanh(2.0 * (x[1] - 12.0))) / 12.0;
+        let others = [x[0], x[2], x[3]].map(|other| -0.5 * (other - bend(x[1])).powi(2));
+        let without_prior: f64 = x.iter().map(|x| 0.005 * x * x).sum();
+        let own = libm::log((1.0 - due) * normal(x[1]) + due * shelf);
+        own + others.iter().sum::<f64>() + without_prior
+    });
+    let mut rng = Seed(1).rng();
+    let draw = |index: usize| {
+        let mut x: Vec<f64> = (0..4).map(|_| rng.sample(StandardNormal)).collect();
+        if (index as f64) < 4000.0 * drawn {
+            x[1] = 12.0 * rng.random::<f64>();
+        }
+        for other in [0, 2, 3] {
+            x[other] += bend(x[1]);
+        }
+        x
+    };
+    let draws: Vec<_> = (0..4000).map(draw).collect();
+    block_on(misvisited_tails(&draws, &mut density, &mut rng)).unwrap()
+}
+
+#[test]
+fn a_shelf_is_found_and_weighed_only_if_the_draws_lack_it() {
+    assert!(tails_of_a_shelf(0.0, 0.0).is_empty());
+    assert!(tails_of_a_shelf(0.01, 0.01).is_empty());
+    let missed = |tails: Vec<Tail>| tails.iter().find(|tail| tail.axis == 1).unwrap().missed;
+    // A hundredth of the mass has a mean square of 48.
+    let lacking = missed(tails_of_a_shelf(0.01, 0.0));
+    assert!((lacking - 0.47).abs() < 0.15, "{lacking}");
+    assert!(missed(tails_of_a_shelf(0.01, 0.03)) < 0.0);
+}

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::math::dot;
 
 /// The inverse Hessian starts as this multiple of the identity, since a posterior is narrower than its prior.
-const INITIAL_VARIANCE: f64 = 0.1;
+pub const INITIAL_VARIANCE: f64 = 0.1;
 /// The search ends when a step promises less than this gain, which no sampler could notice.
 const TOLERANCE: f64 = 1e-3;
 /// The iterations allowed, with more for each coordinate, since an iteration learns the curvature along one line.

@@ -10,7 +10,7 @@ mod levenberg;
 mod line;
 
 pub use adam::Adam;
-pub use bfgs::{Maximum, maximise};
+pub use bfgs::{INITIAL_VARIANCE, Maximum, maximise};
 pub use compass::compass_search;
 pub use descent::{Descent, Optimiser};
 pub use lbfgs::Point;

@@ -24,6 +24,8 @@ pub enum Convergence {
     },
     /// The chains agree, but too many of their transitions diverged.
     Diverged(Transitions),
+    /// The chains agree, but have missed a tail of this unknown that holds much of its variance.
+    Unvisited { quantity: String },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,6 +119,11 @@ impl Verdict for Convergence {
                  fix an unknown that the data cannot tell from another.",
                 with_separators(*effective_draws as u64),
                 nuts.sentence()
+            ),
+            Self::Unvisited { quantity } => format!(
+                "The posterior of {quantity} has a long, low tail that the chains did not reach, \
+                 so its sd is too small. Ask for more `draws`, or narrow its prior if values far \
+                 from the estimate are not plausible."
             ),
             Self::Diverged(transitions) => format!(
                 "In NUTS, {}, so part of the posterior may be missing. Keep noise levels away from \
