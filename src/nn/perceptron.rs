@@ -158,6 +158,10 @@ fn spread<const WIDTH: usize>(
         .zip(rows.chunks_exact(width))
         .zip(gradients.chunks_exact_mut(width))
     {
+        // About half of a layer of ReLUs are off, and stay so from one step to the next.
+        if amount == 0.0 {
+            continue;
+        }
         let both = f64x2::splat(amount);
         let pairs = gradients.as_chunks_mut::<2>().0.iter_mut().zip(inputs);
         for ((sum, x), (onward, w)) in pairs.zip(onward.iter_mut().zip(row.as_chunks::<2>().0)) {
