@@ -222,8 +222,11 @@ impl Error {
 pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
     let allowed = (typed.chars().count() + 1) / LETTERS_PER_SLIP;
+    // `loguniform` and `inv_gamma` are other things, and no slips for `uniform` and `gamma`.
+    let is_qualified = |word: &str| typed.strip_suffix(word).is_some_and(|rest| rest.len() > 2);
     let slips = known
         .into_iter()
+        .filter(|word| !is_qualified(word))
         .map(|word| (strsim::osa_distance(&typed, &word.to_lowercase()), word));
     slips
         .filter(|&(count, _)| count <= allowed)

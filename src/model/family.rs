@@ -290,6 +290,11 @@ impl Family {
     }
 
     pub fn named(name: &str) -> Option<Self> {
+        // Stan's name for the same law with the same arguments.
+        let name = match name {
+            "neg_binomial_2" => "negative_binomial",
+            name => name,
+        };
         Self::all().find(|family| family.name == name)
     }
 }

@@ -83,9 +83,13 @@ impl Lowering<'_> {
         };
         let family = Family::named(&name.text).ok_or_else(|| {
             let message = format!("`{}` is not a distribution.", name.text);
-            self.error(&name.bytes, message)
-                .hint(all())
-                .suggest(&name.text, names())
+            let error = self.error(&name.bytes, message).hint(all());
+            // No button, since other programs give these names other arguments.
+            if name.text.contains("binom") && name.text.starts_with('n') {
+                error.hint("Write `negative_binomial(mean, dispersion)`, whose variance is mean + mean²/dispersion.")
+            } else {
+                error.suggest(&name.text, names())
+            }
         })?;
         let (values, ends) = self.bind(name, arguments, family.arguments, &["min", "max"])?;
         let arguments = values

@@ -4,7 +4,7 @@ use super::lowering::Lowering;
 use super::names::start_key;
 use crate::error::{Error, Result};
 use crate::model::syntax::{Argument, Expr, Kind, Name, Operator};
-use crate::model::{Binary, Family, Function, Graph, Node, Unary, Variable};
+use crate::model::{Binary, Family, Function, Graph, Node, Unary, Variable, expand};
 
 type Build = fn(&mut Graph, &[Node]) -> Node;
 
@@ -12,10 +12,22 @@ type Build = fn(&mut Graph, &[Node]) -> Node;
 pub const FUNCTIONS: &[(&str, &[&str], Build)] = &[
     ("exp", &["x"], |graph, x| graph.call(Function::Exp, x[0])),
     ("log", &["x"], |graph, x| graph.call(Function::Log, x[0])),
+    ("log10", &["x"], |graph, x| {
+        expand(graph, "log(x)/log(10)", &[("x", x[0])])
+    }),
+    ("logit", &["p"], |graph, x| {
+        expand(graph, "log(p/(1 - p))", &[("p", x[0])])
+    }),
+    ("inv_logit", &["x"], |graph, x| {
+        expand(graph, "1/(1 + exp(-x))", &[("x", x[0])])
+    }),
     ("sqrt", &["x"], |graph, x| graph.unary(Unary::Sqrt, x[0])),
     ("abs", &["x"], |graph, x| graph.unary(Unary::Abs, x[0])),
     ("sin", &["x"], |graph, x| graph.call(Function::Sin, x[0])),
     ("cos", &["x"], |graph, x| graph.call(Function::Cos, x[0])),
+    ("tan", &["x"], |graph, x| {
+        expand(graph, "sin(x)/cos(x)", &[("x", x[0])])
+    }),
     ("tanh", &["x"], |graph, x| graph.call(Function::Tanh, x[0])),
     ("lgamma", &["x"], |graph, x| {
         graph.call(Function::LogGamma, x[0])
@@ -29,6 +41,27 @@ pub const FUNCTIONS: &[(&str, &[&str], Build)] = &[
     ("if", &["test", "a", "b"], |graph, x| {
         graph.select(x[0], x[1], x[2])
     }),
+];
+
+/// Functions that the language lacks, and whose names are a slip away from others that it has. Each has its formula.
+const LOOKALIKES: &[(&str, Option<&str>)] = &[
+    ("sinh", Some("(exp(x) - exp(-x))/2")),
+    ("cosh", Some("(exp(x) + exp(-x))/2")),
+    ("atanh", Some("log((1 + x)/(1 - x))/2")),
+    ("log2", Some("log(x)/log(2)")),
+    ("log1p", Some("log(1 + x)")),
+    ("exp2", Some("2^x")),
+    ("expm1", Some("exp(x) - 1")),
+    ("expit", Some("inv_logit(x)")),
+    ("sign", Some("(x > 0) - (x < 0)")),
+    ("sgn", Some("(x > 0) - (x < 0)")),
+    ("cot", Some("1/tan(x)")),
+    ("sqr", Some("x^2")),
+    ("tgamma", Some("exp(lgamma(x))")),
+    ("asin", None),
+    ("acos", None),
+    ("atan", None),
+    ("sinc", None),
 ];
 
 /// A constant goes second, because only a NaN in the first place is passed on, and a failed run must stay failed.
@@ -220,9 +253,16 @@ impl Lowering<'_> {
                     "The functions are {}.",
                     names.clone().collect::<Vec<_>>().join(", ")
                 );
-                error("is not a function")
-                    .hint(all)
-                    .suggest(text, names.chain(["noise", "nn", "cir", "ou", "cycles"]))
+                let error = error("is not a function").hint(all);
+                match LOOKALIKES.iter().find(|lookalike| lookalike.0 == text) {
+                    Some((_, Some(formula))) => {
+                        error.hint(format!("For `{text}(x)`, write `{formula}`."))
+                    }
+                    Some((_, None)) => error,
+                    None => {
+                        error.suggest(text, names.chain(["noise", "nn", "cir", "ou", "cycles"]))
+                    }
+                }
             }
         }
     }
