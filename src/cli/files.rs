@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use isocline::data::{MOST_BYTES, check_size};
 use isocline::error::{Error, Result};
 use isocline::report::Report;
+use isocline::study::archive::{self, Unpack};
 use isocline::study::{Files, Study, link::Link};
 use std::fs;
 use std::io::Read;
@@ -45,6 +46,9 @@ pub fn load(source: &str) -> Result<Link> {
     }
     let mut files = Files::new();
     let bytes = read(study)?;
+    if archive::is_named(source) {
+        return only_study(source, bytes);
+    }
     let ending = study.extension().unwrap_or_default().to_ascii_lowercase();
     if ["csv", "tsv", "xlsx", "xls", "ods"]
         .iter()
@@ -63,6 +67,21 @@ pub fn load(source: &str) -> Result<Link> {
         files.insert(name, read(&path)?.into());
     }
     Ok(Link::new(text, files))
+}
+
+/// Like a link, an archive brings its own files.
+fn only_study(name: &str, bytes: Vec<u8>) -> Result<Link> {
+    let archive = Unpack {
+        name: name.into(),
+        bytes: bytes.into(),
+    };
+    match <[Link; 1]>::try_from(archive.studies()?) {
+        Ok([study]) => Ok(study),
+        Err(studies) => Err(
+            Error::new(format!("{name} holds {} studies.", studies.len()))
+                .hint("Unzip it, and run one of its .toml files."),
+        ),
+    }
 }
 
 /// Fails before the run, and not after it, if the results would have nowhere to go.

@@ -6,7 +6,7 @@ mod threads;
 use clap::{Args, Parser};
 use indicatif::{ProgressBar, ProgressStyle};
 use isocline::error::Result;
-use isocline::report::Report;
+use isocline::report::{Check, Report};
 use isocline::study::{Run, export::all_as_csv, link::Link};
 use isocline::work::{Context, Event, Task};
 use std::io::Write;
@@ -30,7 +30,7 @@ enum Command {
 
 #[derive(Args)]
 struct RunArguments {
-    /// A study file, or a link
+    /// A study file, a zip archive of one with its data, or a link
     study: String,
     /// The folder for the results
     #[arg(long, value_name = "DIR", default_value = "results")]
@@ -72,7 +72,7 @@ fn run(arguments: &RunArguments) -> Result<()> {
         Event::Progress(share) => shown.set_position((share * PROGRESS_STEPS as f64) as u64),
         _ => {}
     });
-    let all_checks = arguments.all_checks || stamp.is_some_and(|stamp| stamp.all_checks);
+    let all_checks = arguments.all_checks || stamp.as_ref().is_some_and(|stamp| stamp.all_checks);
     let report = futures::executor::block_on(
         Run {
             text,
@@ -85,19 +85,22 @@ fn run(arguments: &RunArguments) -> Result<()> {
     let report = report?;
     let tables = futures::executor::block_on(all_as_csv(&report.tables, &context));
     files::save(&report, tables, &arguments.out, &arguments.study)?;
+    let verdict = stamp
+        .filter(|stamp| stamp.all_checks == all_checks)
+        .map(|stamp| stamp.verdict(&report));
     // The results are saved, so a reader that has closed the pipe has lost nothing.
     drop(writeln!(
         std::io::stdout(),
         "{}\nSaved in {}.",
-        summary(&report),
+        summary(&report, verdict),
         arguments.out.display()
     ));
     Ok(())
 }
 
-fn summary(report: &Report) -> String {
+fn summary(report: &Report, reproduced: Option<Check>) -> String {
     let mut lines = vec![report.headline_above_tables()];
-    for check in &report.checks {
+    for check in reproduced.iter().chain(&report.checks) {
         let verdict = if check.passed { "Passed" } else { "FAILED" };
         lines.push(format!("{verdict}: {}", check.message()));
     }

@@ -6,7 +6,7 @@ use crate::engine::{self, Engine};
 use futures::future::{Either, select};
 use isocline::error::Error;
 use isocline::study::Files;
-use isocline::study::link::Stamp;
+use isocline::study::link::{Stamp, meaning};
 use isocline::study::script::{Outcome, Script};
 use isocline::work::Event;
 use js_sys::{Function, Map, Promise, Uint8Array};
@@ -89,7 +89,7 @@ pub fn link_fragment(source: String, files: Map) -> Result<String, JsValue> {
     .map_err(thrown)?;
     let last = LAST
         .with_borrow(Clone::clone)
-        .filter(|(key, _)| *key == link.key());
+        .filter(|(key, _)| *key == meaning(&link.text, &link.files));
     link.stamp = last.map(|(_, stamp)| stamp).or(link.stamp);
     link.encode().map_err(thrown)
 }

@@ -1,7 +1,9 @@
 //! A study is one TOML text that holds everything that determines a result. This module reads it and runs it.
 
+pub mod archive;
 pub mod edit;
 mod estimate;
+pub mod examples;
 pub mod export;
 mod format;
 pub mod link;

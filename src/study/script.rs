@@ -1,7 +1,7 @@
 //! A run for a script: from a study's text or link to tables as CSV, so that the page's thread converts nothing.
 
 use super::export::all_as_csv;
-use super::link::{Link, Stamp};
+use super::link::{Link, Stamp, meaning};
 use super::{Files, Run};
 use crate::error::Result;
 use crate::report::{Report, StatedCheck};
@@ -76,13 +76,13 @@ impl Script {
 
 impl Task for Script {
     const NAME: &'static str = "script";
-    /// The stamp comes with the [`Link::key`] of what was run.
+    /// The stamp comes with the [`meaning`] of what was run.
     type Output = (Outcome, (u128, Stamp));
 
     async fn run(self, context: &Context) -> Result<Self::Output> {
         let asked = self.all_checks;
         let link = self.link()?;
-        let key = link.key();
+        let key = meaning(&link.text, &link.files);
         let Link { text, files, stamp } = link;
         let all_checks = asked
             .or(stamp.as_ref().map(|stamp| stamp.all_checks))

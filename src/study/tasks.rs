@@ -13,6 +13,8 @@ const TASKS: &[(&str, Runner)] = tasks![
     super::Preview,
     super::resident::Resident<super::Preview>,
     super::resident::Resident<super::Estimate>,
+    super::archive::Pack,
+    super::archive::Unpack,
     super::export::Csv,
     super::starter::Starter,
     super::script::Script,

@@ -1,5 +1,7 @@
 //! The command line, run as a program.
 
+use isocline::study::{Files, archive::Pack, link::Link};
+use isocline::work::{Task, run_inline};
 use std::process::{Command, Output};
 
 const STUDY: &str = "model = \"x' = -x; x(0) = 1\"\n";
@@ -50,6 +52,34 @@ fn a_question_is_printed_with_the_keys_that_answer_it() {
     assert!(!output.status.success());
     assert!(
         said.contains("Which holds `y`?") && said.contains("`columns.y = \"a\"`"),
+        "{said}"
+    );
+}
+
+#[test]
+fn an_archive_of_one_study_runs_with_its_workbook() {
+    let text = "model = \"x' = -x; x(0) = 1\"\n[data]\nfile = 'pond.xlsx'\ncolumns = { x = 2 }\n";
+    let workbook = include_bytes!("../fixtures/pond.xlsx").to_vec();
+    let study = Link::new(text, Files::from([("pond.xlsx".into(), workbook.into())]));
+    let run_archive = |studies| {
+        let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("studies.zip");
+        let bytes = run_inline(async |context| Pack(studies).run(context).await).unwrap();
+        std::fs::write(&path, bytes).unwrap();
+        run(path.to_str().unwrap(), &[])
+    };
+    let output = run_archive(vec![study.clone()]);
+    assert!(output.status.success(), "{output:?}");
+    assert!(String::from_utf8_lossy(&output.stdout).contains("Read the sheet"));
+    let output = run_archive(vec![study.clone(), study]);
+    assert!(String::from_utf8_lossy(&output.stderr).contains("holds 2 studies"));
+}
+
+#[test]
+fn a_link_that_records_a_result_gets_its_verdict() {
+    let output = run(include_str!("../fixtures/link-1.txt").trim(), &[]);
+    let said = String::from_utf8(output.stdout).unwrap();
+    assert!(
+        said.contains("FAILED: This run did not reproduce"),
         "{said}"
     );
 }

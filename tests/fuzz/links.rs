@@ -46,7 +46,7 @@ fn link() {
         let Ok(link) = Link::decode(&source) else {
             return false;
         };
-        link.holds_data();
+        link.private_parts();
         link.stamp
             .iter()
             .for_each(|stamp| assert!(!stamp.verdict(&Report::default()).passed));

@@ -138,7 +138,9 @@ fn study() {
     );
     let read = |input: &[u8], rng: &mut Rng| {
         let text = String::from_utf8_lossy(input).into_owned();
-        Link::new(&text, files()).holds_data();
+        if let Ok(link) = Link::without_own_data(&text) {
+            Draft::parse(&link.text).expect("what is shared is valid TOML");
+        }
         if let Ok(mut draft) = Draft::parse(&text) {
             draft.set_task(pick(rng, &TASKS));
             draft.set_file("a.csv");

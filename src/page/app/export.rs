@@ -9,16 +9,12 @@ use crate::state::Lab;
 use isocline::math::with_separators;
 use isocline::plot;
 use isocline::report::Report;
+use isocline::study::archive::{self, Pack};
 use isocline::study::export::Csv;
 use isocline::study::methods;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use std::sync::Arc;
-
-/// Larger data would make the study file too slow to edit, and are saved beside it.
-const MOST_INLINE_BYTES: usize = 1_000_000;
-/// Enough of a title to know a file by.
-const MOST_WORDS_IN_NAME: usize = 8;
 
 #[component]
 pub fn Export(lab: Lab) -> impl IntoView {
@@ -75,35 +71,21 @@ fn downloads(lab: Lab, report: Arc<Report>) -> AnyView {
     .into_any()
 }
 
-/// Saves one file with the data inside it, or two if the data are not plain text.
+/// Saves one file, since a browser may drop a second download: the study with its data inside, or else an archive.
 #[component]
 pub fn SaveStudy(lab: Lab) -> impl IntoView {
     let save = move |_| {
-        let (link, title) = untrack(|| (lab.document.contents().link(), lab.document.title()));
-        let mut text = link.text;
-        for (name, bytes) in &link.files {
-            match (str::from_utf8(bytes), lab.document.draft.get_untracked()) {
-                (Ok(data), Ok(mut draft))
-                    if bytes.len() < MOST_INLINE_BYTES && !data.contains('\0') =>
-                {
-                    draft.remove("data.file");
-                    draft.set("data.text", data);
-                    text = draft.to_string();
-                }
-                _ => browser::download(name, "application/octet-stream", bytes),
-            }
+        let study = untrack(|| lab.document.contents().link());
+        let stem = archive::file_stem(&study.text);
+        if let Some(text) = archive::inlined(&study) {
+            return browser::download(&format!("{stem}.toml"), "application/toml", text.as_bytes());
         }
-        let words: Vec<_> = title
-            .split(|letter: char| !letter.is_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .take(MOST_WORDS_IN_NAME)
-            .collect();
-        let name = if words.is_empty() {
-            "study".into()
-        } else {
-            words.join("-").to_lowercase()
-        };
-        browser::download(&format!("{name}.toml"), "application/toml", text.as_bytes());
+        spawn_local(async move {
+            match Engine::new(0).run(Pack(vec![study])).await {
+                Ok(bytes) => browser::download(&format!("{stem}.zip"), "application/zip", &bytes),
+                Err(error) => lab.tell(error),
+            }
+        });
     };
     let label = move || {
         if lab.document.reads_data() {

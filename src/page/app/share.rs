@@ -2,53 +2,41 @@
 
 use super::export::SaveStudy;
 use crate::browser;
+use crate::parts::disclosure::Disclosure;
 use crate::parts::forms::Copyable;
 use crate::parts::problem::Problem;
 use crate::state::Lab;
-use isocline::error::Result;
 use isocline::math::with_separators;
-use isocline::study::link::{COMFORTABLE, Link};
+use isocline::study::link::{COMFORTABLE, Include, Link};
 use leptos::prelude::*;
 
 #[component]
 pub fn Share(lab: Lab) -> impl IntoView {
-    let contents = lab.document.contents();
-    let whole = contents.link();
-    let bare = contents.link_without_own_data();
-    let own_data = whole.holds_data() && !bare.as_ref().is_ok_and(Link::holds_data);
-    let include = RwSignal::new(false);
-    let link = Signal::derive(move || -> Result<Link> {
-        if own_data && !include.get() {
-            return bare.clone();
-        }
-        bare.clone()?;
-        Ok(Link {
-            stamp: lab.run.stamp(),
-            ..whole.clone()
-        })
-    });
+    let whole = lab.document.contents().link();
+    let include = RwSignal::new(Include::Nothing);
+    let disclosure = view! { <Disclosure whole=whole.clone() include noun="link" /> };
     let body = move || {
-        let (link, fragment) = match link.get().and_then(|link| Ok((link.encode()?, link))) {
-            Ok((fragment, link)) => (link, fragment),
+        let stamp = lab.run.stamp();
+        let has_result = stamp.is_some();
+        let link = Link {
+            stamp,
+            ..whole.clone()
+        }
+        .disclosed(include.get());
+        let (fragment, link) = match link.and_then(|link| Ok((link.encode()?, link))) {
+            Ok(made) => made,
             Err(error) => {
                 return view! { <Problem lab error /><p><SaveStudy lab /></p> }.into_any();
             }
         };
         let url = format!("{}#{fragment}", browser::address());
-        let data = match (own_data, link.holds_data()) {
-            (true, true) => "This link holds your data: anyone who has it can read them. ",
-            (true, false) => {
-                "Your data are left out, so whoever opens this will be asked for a file. "
-            }
-            (false, _) => "",
-        };
-        let result = match (&link.stamp, own_data && !link.holds_data()) {
-            (_, true) => "",
+        let result = match (link.stamp, has_result) {
             (Some(_), _) => {
                 "It carries a fingerprint of your result, so whoever runs it is told whether they got your numbers."
             }
-            (None, _) => {
-                "Run the study first, and the link will also tell others whether they got your numbers."
+            (None, true) => "It does not record your result, which rests on what is left out.",
+            (None, false) => {
+                "Run the study first, and a link that holds all it needs will tell others whether they got your numbers."
             }
         };
         let long = (url.len() > COMFORTABLE).then(|| {
@@ -58,14 +46,12 @@ pub fn Share(lab: Lab) -> impl IntoView {
             );
             view! { <p>{warning}</p><p><SaveStudy lab /></p> }
         });
-        view! { <Copyable text=url label="Link" code=true /><p>{data}{result}</p>{long} }.into_any()
+        view! { <Copyable text=url label="Link" code=true /><p class="hint">{result}</p>{long} }
+            .into_any()
     };
     view! {
-        <p class="hint">"The whole study is inside the link. Nothing is uploaded."</p>
-        <label class="row" hidden=!own_data>
-            <input type="checkbox" on:change=move |event| include.set(event_target_checked(&event)) />
-            "Include my data"
-        </label>
+        <p class="hint">"The study travels inside the link. Nothing is uploaded."</p>
+        {disclosure}
         {body}
         <p class="hint" hidden=!browser::is_local(&browser::address())>
             "This copy of Isocline is on your computer. Others can put the part from # on after the address of theirs."

@@ -1,16 +1,19 @@
 //! The author's side of an embed: choose what shows, see it work, and copy the snippet.
 
-use super::options::{Equations, Options};
+use super::options::{Equations, MAIN_FIGURES, Options};
 use super::snippet;
 use super::view::{Embed, usual_buttons};
 use crate::browser;
+use crate::parts::disclosure::Disclosure;
 use crate::parts::forms::Copyable;
 use crate::parts::problem::Problem;
 use crate::parts::verbs::VERBS;
 use crate::state::{Contents, Lab};
 use isocline::error::Result;
 use isocline::plot;
-use isocline::study::link::Link;
+use isocline::study::archive::inlined;
+use isocline::study::edit::Draft;
+use isocline::study::link::{Include, Link};
 use leptos::prelude::*;
 use std::time::Duration;
 
@@ -21,15 +24,13 @@ const MEASURING_INTERVAL: Duration = Duration::from_millis(300);
 
 #[component]
 pub fn Author(lab: Lab) -> impl IntoView {
-    let contents = lab.document.contents();
-    let whole = contents.link();
-    let bare = contents.link_without_own_data();
-    let own_data = whole.holds_data() && !bare.as_ref().is_ok_and(Link::holds_data);
+    let whole = lab.document.contents().link();
     // The preview has a copy of the study, so trying it out changes nothing of the author's.
     let trial = Lab::new(Contents::trusted(whole.clone()));
     let options = RwSignal::new(Options::default());
     let as_frame = RwSignal::new(false);
-    let include = RwSignal::new(false);
+    let include = RwSignal::new(Include::Nothing);
+    let disclosure = view! { <Disclosure whole=whole.clone() include noun="snippet" /> };
     let site = RwSignal::new(
         browser::address()
             .trim_end_matches(|letter| letter != '/')
@@ -37,15 +38,7 @@ pub fn Author(lab: Lab) -> impl IntoView {
     );
     let height = RwSignal::new(USUAL_HEIGHT);
 
-    let link = Signal::derive(move || -> Result<Link> {
-        bare.clone().map(|bare| {
-            if own_data && !include.get() {
-                bare
-            } else {
-                whole.clone()
-            }
-        })
-    });
+    let link = Memo::new(move |_| whole.disclosed(include.get()));
     let text = move || -> Result<String> {
         let link = link.get()?;
         let options = options.get();
@@ -64,7 +57,7 @@ pub fn Author(lab: Lab) -> impl IntoView {
                 height.get(),
                 &options,
             ),
-            false => snippet::element(&site, &link.text, &options),
+            false => snippet::element(&site, &content(&link)?, &options),
         })
     };
     let output = move || match text() {
@@ -73,20 +66,16 @@ pub fn Author(lab: Lab) -> impl IntoView {
     };
     let about_data = move || {
         let link = link.get().ok()?;
-        let file = isocline::study::edit::Draft::parse(&link.text)
-            .ok()?
+        let study = Draft::parse(&link.text).ok()?;
+        let file = study
             .string("data.file")
-            .map(str::to_owned);
-        match (as_frame.get(), file) {
-            (false, Some(file)) => Some(format!(
-                "Put your data beside your page, as {file}. Its readers can then see them."
-            )),
-            (true, _) if own_data && !include.get() => {
-                Some("Your data are left out, so this frame cannot run.".into())
-            }
-            _ => own_data
-                .then(|| "This snippet holds your data: anyone who has it can read them.".into()),
-        }
+            .filter(|_| link.files.is_empty())?;
+        Some(match as_frame.get() {
+            true => "Without its data, this frame cannot run.".into(),
+            false => format!(
+                "The element will fetch {file} from beside your page. Put it there, and its readers can see it."
+            ),
+        })
     };
     let is_local = move || crate::browser::is_local(&site.read());
     let kind = move |label, frame| {
@@ -119,32 +108,44 @@ pub fn Author(lab: Lab) -> impl IntoView {
                     <span class="hint" hidden=move || !is_local()>"Readers cannot reach this address. Give the public one."</span>
                 </label>
                 <p class="row">{kind("Element", false)}{kind("Frame", true)}</p>
-                <label class="row" hidden=!own_data><input type="checkbox" bind:checked=include />"Include my data"</label>
+                {disclosure}
                 {output}
                 <p class="hint">{about_data}</p>
             </div>
-            <div node_ref=holder>{move || view! { <Embed lab=trial options=options.get() /> }}</div>
+            <div node_ref=holder>{move || view! { <Embed lab=trial options=options.get() include /> }}</div>
         </div>
     }
     .into_any()
 }
 
+/// What stands in the element: the study's text, or a link's fragment where its data cannot be written as text.
+fn content(link: &Link) -> Result<String> {
+    let hint = "Leave the data out of the snippet, and put their file beside your page.";
+    inlined(link).map_or_else(|| link.encode().map_err(|error| error.hint(hint)), Ok)
+}
+
 #[component]
 fn Choices(lab: Lab, trial: Lab, options: RwSignal<Options>) -> impl IntoView {
     let figures = Memo::new(move |_| {
-        let mut offered: Vec<Offer> = Vec::new();
-        let quick = lab.preview.figures.get();
+        let offer = |figure: plot::Figure, usual| Offer {
+            name: figure.kind.name().into(),
+            label: figure.title,
+            usual,
+        };
+        let quick = lab.preview.figures.get().into_iter();
+        let mut offered: Vec<_> = quick.map(|figure| offer(figure, true)).collect();
+        // It is offered before any run, or a list that the author chose then would leave a run with no figure.
+        offered.push(Offer {
+            name: MAIN_FIGURES.into(),
+            label: "A run's main figures".into(),
+            usual: true,
+        });
         let computed = [lab, trial]
             .into_iter()
             .flat_map(|lab| plot::figures(&lab.run.tables.read()));
-        for (place, figure) in quick.iter().cloned().chain(computed).enumerate() {
+        for figure in computed {
             if offered.iter().all(|offer| offer.name != figure.kind.name()) {
-                let usual = place < quick.len() || offered.len() == quick.len();
-                offered.push(Offer {
-                    name: figure.kind.name().into(),
-                    label: figure.title,
-                    usual,
-                });
+                offered.push(offer(figure, false));
             }
         }
         offered
@@ -183,7 +184,7 @@ fn Choices(lab: Lab, trial: Lab, options: RwSignal<Options>) -> impl IntoView {
     };
     view! {
         <Ticks legend="Figures" offers=figures options list=|options| &mut options.figures />
-        <p class="hint" hidden=has_run>"Run it once to choose among the result's figures too."</p>
+        <p class="hint" hidden=has_run>"Run it once to choose among a run's other figures too."</p>
         <Ticks legend="Sliders" offers=sliders options list=|options| &mut options.sliders />
         <Ticks legend="Buttons" offers=buttons options list=|options| &mut options.buttons />
         <label class="field">

@@ -1,8 +1,9 @@
 //! An embed in its frame: how it starts, what the page around it may ask of it, and the news that this gets.
 //! `src/site/bridge.js` carries the last two.
 
+use super::address::address_of;
 use super::options::Options;
-use super::view::{Embed, address_of};
+use super::view::Embed;
 use crate::browser;
 use crate::parts::problem::prose;
 use crate::script::{files_from, plain, thrown};
@@ -12,8 +13,8 @@ use indexmap::IndexMap;
 use isocline::error::{Error, Result};
 use isocline::study::Study;
 use isocline::study::edit::TASKS;
-use isocline::study::link::Link;
-use isocline::study::script::Outcome;
+use isocline::study::link::{Include, Link};
+use isocline::study::script::{Outcome, Script};
 use leptos::prelude::*;
 use serde_json::{Value, json};
 use std::cell::Cell;
@@ -51,7 +52,7 @@ fn mount(contents: Contents) -> Lab {
     mount_to_body(move || {
         let lab = Lab::new(contents);
         attach(lab);
-        view! { <main><Embed lab options=Options::of_frame().unwrap_or_default() /></main> }
+        view! { <main><Embed lab options=Options::of_frame().unwrap_or_default() include=Include::Data /></main> }
     });
     lab().expect("it has just been attached")
 }
@@ -129,7 +130,12 @@ pub fn theme_changed() {
 /// Ends when there is a first picture, or an error in its place. The reader may be able to mend that.
 #[wasm_bindgen(js_name = embedOpen)]
 pub async fn open(study: String, files: js_sys::Map) -> Answer<()> {
-    let preview = mount(Contents::trusted(Link::new(study, files_from(&files)))).preview;
+    let given = Script {
+        source: study,
+        files: files_from(&files),
+        all_checks: None,
+    };
+    let preview = mount(Contents::trusted(given.link().map_err(thrown)?)).preview;
     if let Err(error) = once(move || {
         preview
             .error
@@ -214,5 +220,5 @@ pub fn stop() -> Answer<()> {
 
 #[wasm_bindgen(js_name = embedLink)]
 pub fn link() -> Answer<String> {
-    address_of(lab()?).map_err(thrown)
+    address_of(lab()?, Include::Data).map_err(thrown)
 }

@@ -2,6 +2,7 @@
 //!
 //! An embed saves nothing and reads no storage, so several can share a page, and a host learns nothing of its reader.
 
+mod address;
 mod author;
 mod host;
 mod options;

@@ -1,6 +1,20 @@
 //! What an embed's author chose to show. The element's attributes and the frame's query have the same names.
 
+use isocline::plot::{Figure, FigureKind};
 use wasm_bindgen::prelude::*;
+
+/// Among `figures`, the main figures of a run: its leading one, whichever that turns out to be, and its posterior.
+pub const MAIN_FIGURES: &str = "result";
+
+/// Whether a figure shows, given the `chosen` names. One that a run adds has its `place` among those.
+pub fn shows(chosen: Option<&[String]>, figure: &Figure, place: Option<usize>) -> bool {
+    let is_main = place == Some(0) || figure.kind == FigureKind::Posterior;
+    let names_it =
+        |name: &String| name == figure.kind.name() || (is_main && name == MAIN_FIGURES);
+    chosen.map_or(place.is_none() || is_main, |names| {
+        names.iter().any(names_it)
+    })
+}
 
 /// A list that is absent leaves the choice to the embed; an empty one shows nothing.
 #[derive(Clone, Default, PartialEq)]

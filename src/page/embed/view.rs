@@ -1,7 +1,8 @@
 //! The embed as its reader sees it.
 
-use super::options::{Equations, Options};
-use crate::browser::{self, Debounce};
+use super::address::address_of;
+use super::options::{Equations, Options, shows};
+use crate::browser::Debounce;
 use crate::parts::editor::ModelEditor;
 use crate::parts::equations::Equations as Typeset;
 use crate::parts::figures::Figures;
@@ -10,25 +11,12 @@ use crate::parts::result::{StaleNote, Summary};
 use crate::parts::sliders::Sliders;
 use crate::parts::verbs::{ProgressBar, Verbs};
 use crate::state::Lab;
-use isocline::error::Result;
 use isocline::plot::{self, Figure};
+use isocline::study::link::Include;
 use leptos::prelude::*;
 
 /// In milliseconds. Encoding a link at every step of a slider would slow the drag.
 const LINK_DELAY: u64 = 200;
-
-/// The address at which the whole app opens on the study as it stands.
-pub fn address_of(lab: Lab) -> Result<String> {
-    let (contents, stamp) = untrack(|| (lab.document.contents(), lab.run.stamp()));
-    let arrived_by = contents
-        .origin
-        .link
-        .clone()
-        .filter(|_| contents.untouched());
-    let mut link = arrived_by.unwrap_or_else(|| contents.link());
-    link.stamp = stamp.or(link.stamp);
-    Ok(format!("{}#{}", browser::address(), link.encode()?))
-}
 
 /// Unless the author chooses, a study offers its own task. Simulating needs no button: it follows the sliders.
 pub fn usual_buttons(lab: Lab) -> Vec<String> {
@@ -38,7 +26,13 @@ pub fn usual_buttons(lab: Lab) -> Vec<String> {
 }
 
 #[component]
-pub fn Embed(lab: Lab, options: Options) -> impl IntoView {
+pub fn Embed(
+    lab: Lab,
+    options: Options,
+    /// What "Open in Isocline" takes along.
+    #[prop(into)]
+    include: Signal<Include>,
+) -> impl IntoView {
     let Options {
         figures,
         sliders,
@@ -46,18 +40,14 @@ pub fn Embed(lab: Lab, options: Options) -> impl IntoView {
         equations,
     } = options;
     let chosen = StoredValue::new(figures);
-    let is_chosen = move |figure: &Figure| {
-        chosen
-            .read_value()
-            .as_ref()
-            .is_none_or(|names| names.iter().any(|name| name == figure.kind.name()))
-    };
+    let is_chosen =
+        move |figure: &Figure, place| shows(chosen.read_value().as_deref(), figure, place);
     let quick = Memo::new(move |_| {
         lab.preview
             .figures
             .get()
             .into_iter()
-            .filter(is_chosen)
+            .filter(|figure| is_chosen(figure, None))
             .collect::<Vec<_>>()
     });
     // A run adds the figures that the sliders cannot draw: its leading one, unless the author named them.
@@ -69,27 +59,29 @@ pub fn Embed(lab: Lab, options: Options) -> impl IntoView {
                 .iter()
                 .all(|shown| shown.kind != figure.kind)
         };
-        let most = if chosen.read_value().is_some() {
-            usize::MAX
-        } else {
-            1
-        };
         plot::figures(&lab.run.tables.read())
             .into_iter()
             .filter(is_new)
-            .filter(is_chosen)
-            .take(most)
+            .enumerate()
+            .filter_map(|(place, figure)| is_chosen(&figure, Some(place)).then_some(figure))
             .collect::<Vec<_>>()
     });
     let begun =
         Memo::new(move |_| lab.run.progress.read().is_some() || lab.run.outcome.read().is_some());
 
-    let address = RwSignal::new(address_of(lab).ok());
+    let current_address = move || address_of(lab, include.get_untracked()).ok();
+    let address = RwSignal::new(current_address());
     let debounce = Debounce::new(LINK_DELAY);
     let changes = move || (lab.document.text.track(), lab.run.outcome.track());
     Effect::watch(
         changes,
-        move |_, _, _| debounce.run(move || address.set(address_of(lab).ok())),
+        move |_, _, _| debounce.run(move || address.set(current_address())),
+        false,
+    );
+    // With no delay, so that a box that has been unticked is obeyed at once.
+    Effect::watch(
+        move || include.get(),
+        move |_, _, _| address.set(current_address()),
         false,
     );
     let original = StoredValue::new(untrack(|| lab.document.text.get()));

@@ -1,6 +1,7 @@
 //! The components that show and edit a study. Each needs only a `Lab`, so an embed can use any of them without the app.
 
 mod cursor;
+pub mod disclosure;
 pub mod editor;
 pub mod equations;
 pub mod estimate;

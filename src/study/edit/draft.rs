@@ -10,7 +10,7 @@ use toml_edit::{DocumentMut, InlineTable, Item, Key, Table, TableLike, Value};
 pub const TASKS: [&str; 4] = ["simulate", "infer", "learn", "sweep"];
 
 /// Leads each line of a section that is set aside while an earlier task runs.
-const PARKED: &str = "#| ";
+pub const PARKED: &str = "#| ";
 
 /// A study that is valid TOML, whatever else is wrong with it.
 #[derive(Clone, Debug, Default)]

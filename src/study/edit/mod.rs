@@ -4,4 +4,4 @@ mod draft;
 pub mod inspect;
 pub mod starter;
 
-pub use draft::{Draft, TASKS, description};
+pub use draft::{Draft, PARKED, TASKS, description};

@@ -1,6 +1,11 @@
-use super::*;
+use super::contents::LARGEST;
+use super::envelope::{self, LONGEST};
+use super::{Link, Stamp};
 use crate::math::Seed;
 use crate::report::Report;
+use crate::study::Files;
+use crate::study::edit::Draft;
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use rand::RngExt;
 
 const TEXT: &str = "title = \"Größe\"\nmodel = \"x' = -x\"\n[data]\nfile = \"a.csv\"\n";
@@ -127,15 +132,54 @@ fn a_link_that_could_not_be_opened_is_not_made() {
 }
 
 #[test]
-fn only_named_data_enter() {
-    assert!(
-        sample().holds_data() && Link::new("[data]\ntext = \"x\"", Files::default()).holds_data()
-    );
-    assert!(
-        !Link::new(
-            format!("# Once private.csv\n{TEXT}"),
-            files(&[("private.csv", b"1")])
-        )
-        .holds_data()
-    );
+fn only_named_files_enter() {
+    assert_eq!(sample().files.len(), 1);
+    let text = format!("# Once private.csv\n{TEXT}");
+    let link = Link::new(text, files(&[("private.csv", b"1")]));
+    assert!(link.files.is_empty());
+}
+
+const FITTED: &str = "model = \"x' = -k*x; x(0) = 1; k ~ uniform(0, 1)\"\n\
+                      [data]\nfile = \"a.csv\"\n[infer]\ndraws = 500\n";
+
+fn has_verdict(text: &str, data: &[u8]) -> bool {
+    let link = Link {
+        stamp: sample().stamp,
+        ..Link::new(FITTED, files(&[("a.csv", b"t,x")]))
+    };
+    let files = files(&[("a.csv", data), ("b.csv", data)]);
+    link.stamp_for(text, &files).is_some()
+}
+
+#[test]
+fn a_verdict_outlasts_edits_that_change_no_number() {
+    let mut draft = Draft::parse(FITTED).unwrap();
+    draft.set_task("simulate");
+    assert!(!has_verdict(&draft.to_string(), b"t,x"));
+    draft.set_task("infer");
+    for text in [
+        draft.to_string(),
+        format!("# About.\nformat = 1\ntitle = 'Mine'\nseed = 1\n{FITTED}[simulate]\nuntil = 3"),
+        FITTED.replace("; k ~", " # The rate.\\n  k ~"),
+        FITTED.replace("a.csv", "b.csv"),
+        FITTED.replace("file = \"a.csv\"", "text = 't,x'"),
+    ] {
+        assert!(has_verdict(&text, b"t,x"), "{text}");
+    }
+}
+
+#[test]
+fn a_verdict_is_not_given_on_another_study() {
+    assert!(!has_verdict(FITTED, b"t,y"));
+    for text in [
+        format!("seed = 2\n{FITTED}"),
+        format!("{FITTED}[solver]\nstep = 0.1"),
+        format!("{FITTED}[sweep]\nrepeats = 2"),
+        format!("{FITTED}[learn]"),
+        FITTED.replace("500", "501"),
+        FITTED.replace("x(0) = 1", "x(0) = 2"),
+        FITTED.replace("[infer]", "omit = [2]\n[infer]"),
+    ] {
+        assert!(!has_verdict(&text, b"t,x"), "{text}");
+    }
 }
