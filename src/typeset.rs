@@ -156,7 +156,7 @@ fn expression(expr: &Expr) -> String {
         Kind::Group(inner) => fenced(expression(inner)),
         Kind::Negate(inner) => format!("<mo form=\"prefix\">−</mo>{}", signed(inner)),
         Kind::Power(base, exponent) => {
-            format!("<msup>{}{}</msup>", expression(base), bare(exponent))
+            format!("<msup>{}{}</msup>", raised(base), bare(exponent))
         }
         Kind::Chain(first, rest) if matches!(rest[0].0, Operator::Multiply | Operator::Divide) => {
             product(first, rest)
@@ -247,6 +247,14 @@ fn signed(expr: &Expr) -> String {
     }
 }
 
+/// The base of a power, in brackets if it is set with a power of ten of its own.
+fn raised(base: &Expr) -> String {
+    match base.kind {
+        Kind::Number(value) if number(value).contains("<msup>") => fenced(expression(base)),
+        _ => expression(base),
+    }
+}
+
 /// Without the brackets that its place makes needless.
 fn bare(expr: &Expr) -> String {
     expression(if let Kind::Group(inner) = &expr.kind {
@@ -302,4 +310,23 @@ fn element(tag: &str, text: &str) -> String {
         "<{tag}>{}</{tag}>",
         text.replace('&', "&amp;").replace('<', "&lt;")
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::syntax::parse_expression;
+
+    /// What a reader sees of it, with `^` where a power begins.
+    fn read(formula: &str) -> String {
+        let markup = expression(&parse_expression(formula).unwrap()).replace("<msup>", "<>^");
+        let texts = markup.split('<').filter_map(|part| part.split_once('>'));
+        texts.map(|(_, text)| text).collect()
+    }
+
+    #[test]
+    fn a_power_of_a_power_of_ten_has_brackets() {
+        assert_eq!(read("1e-5^2"), "^(1×^10−5)2");
+        assert_eq!(read("0.5^2"), "^0.52");
+    }
 }

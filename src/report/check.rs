@@ -2,6 +2,7 @@
 //!
 //! A new one is a type that implements [`Verdict`], a variant of [`Finding`] and an arm of `Finding::verdict`.
 
+use super::remedy::Remedy;
 use super::verdict::Verdict;
 use super::{convergence, learning, neural, posterior, predictive, runs, solver, step};
 use serde::{Deserialize, Serialize};
@@ -76,6 +77,10 @@ impl Check {
 
     pub fn message(&self) -> String {
         self.finding.verdict().message()
+    }
+
+    pub fn remedy(&self) -> Option<Remedy> {
+        self.finding.verdict().remedy().filter(|_| !self.passed)
     }
 
     /// Whether it failed in a way that leaves no estimate to quote, and nothing for the costly checks to test.

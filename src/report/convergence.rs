@@ -1,5 +1,6 @@
 //! Findings on the chains: whether they converged, and what went wrong in the trajectories of NUTS.
 
+use super::remedy::Remedy;
 use super::verdict::Verdict;
 use crate::math::with_separators;
 use serde::{Deserialize, Serialize};
@@ -91,6 +92,10 @@ impl Verdict for Convergence {
 
     fn passed(&self) -> bool {
         matches!(self, Self::Converged { .. })
+    }
+
+    fn remedy(&self) -> Option<Remedy> {
+        matches!(self, Self::Unmixed { .. }).then_some(Remedy::MoreDraws)
     }
 
     fn message(&self) -> String {

@@ -1,5 +1,6 @@
 //! What the checks of Learn find. Errors are shares of the data's standard deviations.
 
+use super::remedy::Remedy;
 use super::verdict::Verdict;
 use crate::math::{in_words, significant};
 use serde::{Deserialize, Serialize};
@@ -134,6 +135,14 @@ impl Verdict for Steps {
             Self::Halved { change, allowed } => change <= allowed,
             Self::ToleranceMet => true,
             Self::ToleranceMissed { .. } => false,
+        }
+    }
+
+    fn remedy(&self) -> Option<Remedy> {
+        match self {
+            Self::Halved { .. } => Some(Remedy::AutomaticStep),
+            Self::ToleranceMissed { .. } => Some(Remedy::AutomaticTolerance),
+            Self::ToleranceMet => None,
         }
     }
 

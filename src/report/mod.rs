@@ -5,11 +5,13 @@
 
 mod check;
 pub mod convergence;
+mod edge;
 mod kind;
 pub mod learning;
 pub mod neural;
 pub mod posterior;
 pub mod predictive;
+mod remedy;
 pub mod runs;
 pub mod solver;
 pub mod step;
@@ -18,5 +20,6 @@ mod whole;
 
 pub use check::{Check, Finding, StatedCheck};
 pub use kind::{Estimator, Inference, Kind, Method, Sampler, Simulation};
+pub use remedy::Remedy;
 pub use verdict::Verdict;
 pub use whole::Report;

@@ -1,5 +1,6 @@
 //! Findings on a likelihood that was learned from simulations.
 
+use super::remedy::Remedy;
 use super::verdict::Verdict;
 use crate::math::{in_words, significant};
 use serde::{Deserialize, Serialize};
@@ -86,6 +87,10 @@ impl Verdict for Ensemble {
         matches!(self, Self::Agrees { .. })
     }
 
+    fn remedy(&self) -> Option<Remedy> {
+        Some(Remedy::MoreSimulations)
+    }
+
     fn message(&self) -> String {
         match self {
             Self::Agrees { shift } => format!(
@@ -133,6 +138,10 @@ impl Verdict for Calibration {
 
     fn passed(&self) -> bool {
         matches!(self, Self::Calibrated { .. })
+    }
+
+    fn remedy(&self) -> Option<Remedy> {
+        matches!(self, Self::Miscalibrated { .. }).then_some(Remedy::MoreSimulations)
     }
 
     fn message(&self) -> String {
@@ -211,6 +220,10 @@ impl Verdict for ExactPosterior {
 
     fn passed(&self) -> bool {
         matches!(self, Self::Close(_))
+    }
+
+    fn remedy(&self) -> Option<Remedy> {
+        Some(Remedy::ExactMethod)
     }
 
     fn message(&self) -> String {

@@ -1,5 +1,7 @@
 //! Findings on a posterior's draws: how they stand to the prior.
 
+pub use super::edge::{Edge, Side};
+use super::remedy::Remedy;
 use super::verdict::Verdict;
 use crate::math::{in_words, significant};
 use serde::{Deserialize, Serialize};
@@ -76,43 +78,6 @@ pub enum PriorEdge {
     Pressed(Vec<Edge>),
 }
 
-/// One end of an unknown's prior.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Edge {
-    pub unknown: String,
-    pub side: Side,
-    /// Infinite for a tail that has no end.
-    pub end: f64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Side {
-    Lower,
-    Upper,
-}
-
-impl Side {
-    /// This side's one of a lower and an upper value.
-    pub fn of<T>(self, [lower, upper]: [T; 2]) -> T {
-        match self {
-            Self::Lower => lower,
-            Self::Upper => upper,
-        }
-    }
-
-    /// Of a step towards this side.
-    pub fn sign(self) -> f64 {
-        self.of([-1.0, 1.0])
-    }
-}
-
-impl Edge {
-    fn phrase(&self) -> String {
-        let side = self.side.of(["lower", "upper"]);
-        format!("{} at the {side} end of its prior", self.unknown)
-    }
-}
-
 impl Verdict for PriorEdge {
     fn name(&self) -> &str {
         "prior edge"
@@ -120,6 +85,13 @@ impl Verdict for PriorEdge {
 
     fn passed(&self) -> bool {
         !matches!(self, Self::Pressed(_))
+    }
+
+    fn remedy(&self) -> Option<Remedy> {
+        match self {
+            Self::Pressed(edges) => Some(Remedy::WiderPriors(edges.clone())),
+            _ => None,
+        }
     }
 
     fn message(&self) -> String {

@@ -1,5 +1,6 @@
 //! Findings on whether the solver's error, or its failures, have shaped a posterior.
 
+use super::remedy::Remedy;
 use super::verdict::Verdict;
 use crate::error::Error;
 use crate::math::{in_words, significant, with_separators};
@@ -74,6 +75,11 @@ impl Verdict for Solver {
 
     fn passed(&self) -> bool {
         matches!(self, Self::Accurate { .. })
+    }
+
+    fn remedy(&self) -> Option<Remedy> {
+        matches!(self, Self::Inaccurate { is_given: true, .. })
+            .then_some(Remedy::AutomaticTolerance)
     }
 
     fn message(&self) -> String {

@@ -1,5 +1,6 @@
 //! Findings on whether a fixed step has shaped a posterior.
 
+use super::remedy::Remedy;
 use super::verdict::Verdict;
 use crate::math::significant;
 use serde::{Deserialize, Serialize};
@@ -52,6 +53,13 @@ impl Verdict for Step {
 
     fn passed(&self) -> bool {
         matches!(self.effect, Effect::Slight(_))
+    }
+
+    fn remedy(&self) -> Option<Remedy> {
+        Some(match self.is_given {
+            true => Remedy::AutomaticStep,
+            false => Remedy::StepBelow(self.step),
+        })
     }
 
     fn message(&self) -> String {

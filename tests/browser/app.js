@@ -32,7 +32,36 @@ export async function app(t, study, options) {
 
 export const value = (page, selector = EDITOR) => page.$eval(selector, (control) => control.value);
 export const text = (page, selector) => page.$eval(selector, (element) => element.textContent);
-export const picture = (page, name) => page.$eval(`[data-figure=${name}] canvas`, (canvas) => canvas.toDataURL());
+
+/** Opens a tab of the outputs, such as "explore" or "parameters". */
+export async function view(page, name) {
+  await (await page.waitForSelector(`[data-view=${name}]`)).evaluate((tab) => tab.click());
+  await page.waitForSelector(`[data-view=${name}][aria-selected=true]`);
+}
+
+/** Waits for an element, opens the tab and the folds that hide it, and gives it. One in the open tab is preferred. */
+export async function reveal(page, selector) {
+  await page.waitForSelector(selector);
+  const all = await page.$$(selector);
+  const tabs = await Promise.all(all.map((it) => it.evaluate((it) => it.closest("[role=tabpanel][hidden]")?.id)));
+  const found = all[tabs.findIndex((tab) => !tab)] ?? all[0];
+  if (!found) return reveal(page, selector);
+  if (tabs.every(Boolean)) await view(page, tabs[0].replace("view-", ""));
+  await found.evaluate((it) => {
+    const fold = it.parentElement?.closest("details");
+    if (fold && !it.closest("summary")) fold.open = true;
+  });
+  return found;
+}
+
+/** A figure's canvas, once it is on show and drawn. */
+export async function figure(page, name) {
+  const canvas = await reveal(page, `[data-figure=${name}] canvas`);
+  await page.waitForFunction((canvas) => canvas.hasAttribute("width"), { polling: 25 }, canvas);
+  return canvas;
+}
+
+export const picture = async (page, name) => (await figure(page, name)).evaluate((canvas) => canvas.toDataURL());
 
 /** Replaces the first `old` in the editor, as selecting it and pasting would. */
 export async function replace(page, old, typed) {
@@ -47,11 +76,11 @@ export async function replace(page, old, typed) {
 }
 
 export async function studyText(page) {
-  await press(page, ".model header button:last-child");
-  await page.waitForSelector(".model header button:last-child[aria-pressed=true]");
+  await press(page, ".model .segments button:last-child");
+  await page.waitForSelector(".model .segments button:last-child[aria-pressed=true]");
   const study = await value(page);
-  await press(page, ".model header button:first-child");
-  await page.waitForSelector(".model header button:first-child[aria-pressed=true]");
+  await press(page, ".model .segments button:first-child");
+  await page.waitForSelector(".model .segments button:first-child[aria-pressed=true]");
   return study;
 }
 
@@ -66,7 +95,7 @@ export async function drop(page, name, contents) {
 
 /** By keyboard, which cannot miss while the page scrolls. */
 export async function press(page, selector) {
-  await (await page.waitForSelector(selector)).press("Enter");
+  await (await reveal(page, selector)).press("Enter");
 }
 
 /** Presses a verb, and waits for the run to end. */

@@ -6,6 +6,7 @@ mod export;
 mod gallery;
 mod intake;
 mod model;
+mod outputs;
 mod phases;
 mod settings;
 mod share;
@@ -14,6 +15,8 @@ mod source;
 mod starters;
 mod studies;
 mod sweep;
+mod tabs;
 mod thumbnail;
+mod views;
 
 pub use shell::start;

@@ -3,6 +3,7 @@
 use crate::parts::editor::{Editor, ModelEditor};
 use crate::parts::equations::Equations;
 use crate::parts::highlight::Language;
+use crate::parts::panel::{Panel, Section};
 use crate::parts::problem::Problem;
 use crate::state::Lab;
 use isocline::error::Text;
@@ -54,7 +55,11 @@ pub fn ModelPanel(lab: Lab) -> impl IntoView {
     let tab = move |label: &'static str, shows_raw: bool| {
         let pressed = move || (raw.get() == shows_raw).to_string();
         let disabled = move || broken.get() && !shows_raw;
-        view! { <button class="quiet small" aria-pressed=pressed disabled=disabled on:click=move |_| raw.set(shows_raw)>{label}</button> }
+        let choose = move |_| {
+            raw.set(shows_raw);
+            Panel::Model.reveal();
+        };
+        view! { <button class="quiet small" aria-pressed=pressed disabled=disabled on:click=choose>{label}</button> }
     };
     let file_editor = move || {
         let wrong = Signal::derive(move || {
@@ -70,9 +75,11 @@ pub fn ModelPanel(lab: Lab) -> impl IntoView {
     let shows_raw = Memo::new(move |_| raw.get());
     let reference =
         REFERENCE.map(|(form, meaning)| view! { <dt><code>{form}</code></dt><dd>{meaning}</dd> });
+    let aside =
+        view! { <span class="segments">{tab("Equations", false)}{tab("Study file", true)}</span> }
+            .into_any();
     view! {
-        <section class="model stack">
-            <header class="row spread"><h2>"Model"</h2><span>{tab("Equations", false)}{tab("Study file", true)}</span></header>
+        <Section lab panel=Panel::Model aside>
             <Show when=move || !shows_raw.get() fallback=file_editor><ModelEditor lab in_app=true /></Show>
             {move || lab.preview.error.get().filter(|error| !crate::data::is_in_panel(lab, error)).map(|error| view! { <Problem lab error /> })}
             <crate::data::QuestionPointer lab />
@@ -87,7 +94,7 @@ pub fn ModelPanel(lab: Lab) -> impl IntoView {
                     <dd><code>{crate::parts::highlight::functions().collect::<Vec<_>>().join(" ")}</code></dd>
                 </dl>
             </details>
-        </section>
+        </Section>
     }
     .into_any()
 }

@@ -1,6 +1,8 @@
 //! The list of optimisers that train a network, one after another, in place of the default trainer.
 
+use crate::parts::problem::prose;
 use crate::state::Lab;
+use isocline::study::edit::typed::{self, Kind};
 use leptos::prelude::*;
 use toml_edit::{Array, InlineTable, Value};
 
@@ -33,24 +35,33 @@ pub fn Phases(lab: Lab) -> impl IntoView {
         lab.document
             .set(KEY, (!list.is_empty()).then(|| list.to_string()));
     };
+    let refusal = RwSignal::new(None::<String>);
     let row = move |index: usize| {
-        let read = move |key: &str| match phases().get(index).and_then(|phase| phase.get(key)) {
+        let text = move |key: &str| match phases().get(index).and_then(|phase| phase.get(key)) {
             Some(value) => value
                 .as_str()
                 .map_or(value.to_string().trim().into(), str::to_owned),
             None => String::new(),
         };
         let write = move |key: &str, event: web_sys::Event| {
-            let typed = event_target_value(&event).trim().to_owned();
-            change(&|phases| match &typed[..] {
-                "" => drop(phases[index].remove(key)),
-                typed => drop(phases[index].insert(key, typed.parse().unwrap_or(typed.into()))),
-            });
+            let kind = match key {
+                "steps" => Kind::Count,
+                "rate" => Kind::Positive,
+                _ => Kind::Text,
+            };
+            let read = typed::value(kind, &event_target_value(&event));
+            refusal.set(read.as_ref().err().map(ToString::to_string));
+            match read {
+                Ok(Some(value)) => change(&|phases| drop(phases[index].insert(key, value.clone()))),
+                Ok(None) => change(&|phases| drop(phases[index].remove(key))),
+                Err(_) => event_target::<web_sys::HtmlInputElement>(&event)
+                    .set_value(&untrack(|| text(key))),
+            }
         };
-        let options = OPTIMISERS.map(|(name, label)| view! { <option value=name prop:selected=move || read("optimiser") == name>{label}</option> });
+        let options = OPTIMISERS.map(|(name, label)| view! { <option value=name prop:selected=move || text("optimiser") == name>{label}</option> });
         let input = move |key: &'static str| {
             view! {
-                <input type="text" aria-label=format!("Phase {}: {key}", index + 1) placeholder="default" prop:value=move || read(key) on:change=move |event| write(key, event) />
+                <input type="text" aria-label=format!("Phase {}: {key}", index + 1) placeholder="default" prop:value=move || text(key) on:change=move |event| write(key, event) />
             }
         };
         view! {
@@ -78,6 +89,7 @@ pub fn Phases(lab: Lab) -> impl IntoView {
             "Training phases"
             <div class="phase hint" aria-hidden="true" hidden=move || phases().is_empty()><span>"Optimiser"</span><span>"Steps"</span><span>"Learning rate"</span></div>
             <For each=move || 0..phases().len() key=|index| *index children=row />
+            {move || refusal.get().map(|reason| view! { <span class="refused" role="alert">{prose(&reason)}</span> })}
             <p class="row"><button on:click=add>"Add a phase"</button><span class="hint">"With none, the default trainer runs."</span></p>
         </div>
     }

@@ -1,6 +1,7 @@
 //! The study's settings as a form: those of its task first, and the rare ones folded away.
 
 use crate::parts::forms::{Field, Kind};
+use crate::parts::panel::{Panel, Section};
 use crate::parts::verbs::VERBS;
 use crate::state::Lab;
 use leptos::prelude::*;
@@ -35,11 +36,11 @@ const YES: Kind = Kind::Choice(&[("true", "Yes")]);
 const NO: Kind = Kind::Choice(&[("false", "No")]);
 
 const COMMON: &[Setting] = &[
-    ("simulate.until", "Until time", Kind::Value, AUTOMATIC, ""),
+    ("simulate.until", "Until time", Kind::Time, AUTOMATIC, ""),
     (
         "simulate.every",
         "One row every",
-        Kind::Value,
+        Kind::Positive,
         AUTOMATIC,
         "",
     ),
@@ -53,19 +54,26 @@ const COMMON: &[Setting] = &[
     (
         "infer.draws",
         "Draws",
-        Kind::Value,
+        Kind::Count,
         "4000",
         "Over all chains.",
     ),
     (
+        "infer.until",
+        "Forecast until",
+        Kind::Time,
+        AUTOMATIC,
+        "For data over time.",
+    ),
+    (
         "learn.train",
         "Share to train on",
-        Kind::Value,
+        Kind::Positive,
         "1",
         "The rest of the data test the forecast.",
     ),
-    ("learn.until", "Forecast until", Kind::Value, AUTOMATIC, ""),
-    ("sweep.repeats", "Repeats", Kind::Value, "1", ""),
+    ("learn.until", "Forecast until", Kind::Time, AUTOMATIC, ""),
+    ("sweep.repeats", "Repeats", Kind::Count, "1", ""),
 ];
 
 const RARE: &[Setting] = &[
@@ -73,39 +81,32 @@ const RARE: &[Setting] = &[
     (
         "seed",
         "Seed",
-        Kind::Value,
+        Kind::Count,
         "1",
         "The same seed gives the same numbers.",
     ),
     (
         "simulate.grid",
         "Grid spacing",
-        Kind::Value,
+        Kind::Positive,
         "no grid",
         "Runs every mesh point of the prior.",
     ),
     (
         "infer.simulations",
         "Simulations",
-        Kind::Value,
+        Kind::Count,
         AUTOMATIC,
         "Runs that train a neural method.",
     ),
     (
         "infer.rounds",
         "Rounds",
-        Kind::Value,
+        Kind::Count,
         AUTOMATIC,
         "Later rounds simulate near the posterior.",
     ),
-    ("infer.chains", "Chains", Kind::Value, "4", ""),
-    (
-        "infer.until",
-        "Forecast until",
-        Kind::Value,
-        AUTOMATIC,
-        "For data over time.",
-    ),
+    ("infer.chains", "Chains", Kind::Count, "4", ""),
     (
         "infer.design",
         "Where to simulate",
@@ -124,7 +125,7 @@ const RARE: &[Setting] = &[
     (
         "infer.grid",
         "Grid spacing",
-        Kind::Value,
+        Kind::Positive,
         "no grid",
         "Simulates on a mesh, not at random.",
     ),
@@ -138,28 +139,28 @@ const RARE: &[Setting] = &[
     (
         "infer.flow.transforms",
         "Flow transforms",
-        Kind::Value,
+        Kind::Count,
         AUTOMATIC,
         "",
     ),
     (
         "infer.flow.hidden",
         "Flow hidden layers",
-        Kind::Value,
+        Kind::List,
         AUTOMATIC,
-        "Their widths, such as [50, 50].",
+        "Their widths, such as 50, 50.",
     ),
     (
         "infer.flow.ensemble",
         "Flows to average",
-        Kind::Value,
+        Kind::Count,
         AUTOMATIC,
         "",
     ),
     (
         "learn.ensemble",
         "Networks",
-        Kind::Value,
+        Kind::Count,
         AUTOMATIC,
         "Their spread gives the bands.",
     ),
@@ -167,21 +168,21 @@ const RARE: &[Setting] = &[
     (
         "learn.library",
         "More formulas to try",
-        Kind::Value,
+        Kind::List,
         "none",
-        "Such as [\"x*exp(-k*y)\"].",
+        "Such as x*exp(-k*y).",
     ),
     (
         "solver.step",
         "Time step",
-        Kind::Value,
+        Kind::Positive,
         AUTOMATIC,
         "For models with noise, and for Euler's method.",
     ),
     (
         "solver.tolerance",
         "Tolerance",
-        Kind::Value,
+        Kind::Positive,
         AUTOMATIC,
         "For models without noise.",
     ),
@@ -223,21 +224,25 @@ pub fn Settings(lab: Lab) -> impl IntoView {
     };
     let tabs = VERBS.map(|(verb, label, _)| {
         let chosen = move || task.get() == verb;
-        let choose = move |_| lab.document.edit("", |draft| draft.set_task(verb));
+        let choose = move |_| {
+ lab.document.edit("", |draft| draft.set_task(verb));
+ request_animation_frame(|| Panel::Settings.reveal());
+ };
         view! {
             <button class="quiet small" aria-label=format!("Settings for {label}") aria-pressed=move || chosen().to_string()
                 on:click=choose>
-                {verb}
+                {label}
             </button>
         }
     });
+    let aside =
+        view! { <span class="segments">{tabs.into_iter().collect_view()}</span> }.into_any();
     view! {
-        <section class="settings stack">
-            <header class="row spread"><h2>"Settings for"</h2><span>{tabs.into_iter().collect_view()}</span></header>
+        <Section lab panel=Panel::Settings aside>
             <Show when=move || task.get() == "sweep"><super::sweep::Vary lab keys /></Show>
             <div class="fields">{fields(COMMON)}</div>
             <details><summary>"More settings"</summary><div class="fields">{fields(RARE)}<Show when=move || inner.get() == "learn"><super::phases::Phases lab /></Show></div></details>
-        </section>
+        </Section>
     }
     .into_any()
 }

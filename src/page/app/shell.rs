@@ -1,20 +1,20 @@
-//! The whole page: masthead, dialogs, and the two columns.
+//! The whole page: masthead, dialogs, and the two panes, of a study's inputs and of its outputs.
 
 use super::dialog::Dialog;
+use super::outputs::Outputs;
 use super::{address, export, gallery, intake, model, settings, share, source, studies};
 use crate::browser;
-use crate::parts::estimate::TimeEstimate;
-use crate::parts::figures::Figures;
+use crate::parts::panel::Shortcuts;
 use crate::parts::problem::prose;
-use crate::parts::result::ResultView;
-use crate::parts::sliders::Sliders;
-use crate::parts::verbs::{ProgressBar, Verbs};
+use crate::parts::verbs;
 use crate::saved::Saved;
 use crate::state::{Contents, Lab, Step};
 use isocline::error::Error;
-use isocline::plot::{Figure, FigureKind};
 use isocline::study::edit::description;
 use leptos::prelude::*;
+use std::time::Duration;
+use wasm_bindgen::JsCast;
+use web_sys::HtmlElement;
 
 pub async fn start() {
     let arrival = address::arrival().await;
@@ -33,69 +33,26 @@ fn App(contents: Contents) -> impl IntoView {
     Effect::new(move || document().set_title(&format!("{} · Isocline", lab.document.title())));
     window_event_listener(leptos::ev::keydown, move |event| shortcut(lab, &event));
 
-    let run = NodeRef::<leptos::html::Section>::new();
-    let running = Memo::new(move |_| lab.run.progress.read().is_some());
-    Effect::new(move || {
-        if let Some(section) = run.get().filter(|_| running.get()) {
-            request_animation_frame(move || section.scroll_into_view());
-        }
-    });
     view! {
         <Masthead lab saved />
         <main class="study" class:dropping=dragging>
-            <div class="heading">
-                <h1>{move || lab.document.title()}</h1>
-                <p>{move || prose(&description(&lab.document.text.read()))}</p>
-            </div>
-            <div class="columns">
-                <div class="column"><model::ModelPanel lab /><source::Source lab /><settings::Settings lab /></div>
-                <div class="column">
-                    <Explore lab />
-                    <section class="run stack" aria-label="Run" node_ref=run>
-                        <div class="verbs-anchor"><Verbs lab /></div><TimeEstimate lab /><ProgressBar lab /><ResultView lab />
-                        <Figures lab figures=preview_figures(lab, false) />
-                    </section>
+            <div class="inputs">
+                <div class="heading">
+                    <h1>{move || lab.document.title()}</h1>
+                    <p>{move || prose(&description(&lab.document.text.read()))}</p>
                 </div>
+                <model::ModelPanel lab />
+                <source::Source lab />
+                <settings::Settings lab />
+                <p class="colophon hint">
+                    "Everything is computed in this tab. Your data never leave it unless you share them. "
+                    <a href="tutorial/" hidden=browser::is_single_file()>"New here? Take the tutorial."</a>
+                </p>
             </div>
+            <Outputs lab />
+            <Shortcuts lab />
         </main>
-        <footer class="colophon hint">
-            "Everything is computed in this tab. Your data never leave it unless you share them. "
-            <a href="tutorial/" hidden=browser::is_single_file()>"New here? Take the tutorial."</a>
-        </footer>
         <Notices lab />
-    }
-    .into_any()
-}
-
-/// Those that follow the sliders, or the rest. The rest are about the data and priors, and give way to a fresh run.
-fn preview_figures(lab: Lab, moving: bool) -> Memo<Vec<Figure>> {
-    Memo::new(move |_| {
-        let wanted = moving || !(lab.preview.outdated() || lab.run.begun() && !lab.run.stale.get());
-        let belongs = |figure: &&Figure| {
-            let is_still = matches!(figure.kind, FigureKind::PriorCurves | FigureKind::Cycles);
-            wanted && is_still != moving
-        };
-        lab.preview
-            .figures
-            .read()
-            .iter()
-            .filter(belongs)
-            .cloned()
-            .collect()
-    })
-}
-
-#[component]
-fn Explore(lab: Lab) -> impl IntoView {
-    view! {
-        <section class="explore stack" class:waiting=move || lab.preview.tables.read().is_empty()>
-            <header class="row spread"><h2>"Explore"</h2><span class="hint">"Move a slider, or drag across a plot to zoom"</span></header>
-            <p class="vacant hint" hidden=move || !(lab.preview.outdated() && lab.preview.figures.read().is_empty())>
-                "The picture will appear here, once the study can run."
-            </p>
-            <div class="moving" class:outdated=move || lab.preview.outdated()><Figures lab figures=preview_figures(lab, true) at_once=true /></div>
-            <Sliders lab />
-        </section>
     }
     .into_any()
 }
@@ -153,17 +110,30 @@ fn Refusal(error: Error) -> impl IntoView {
 
 /// Control or Command with Z undoes, with Shift and Z or with Y redoes, and with Enter runs.
 fn shortcut(lab: Lab, event: &web_sys::KeyboardEvent) {
-    // A form field holds text that is not yet in the study, and has an undo of its own.
-    let elsewhere = document()
-        .active_element()
-        .is_some_and(|it| it.matches("input[type=text], dialog *") == Ok(true));
-    if elsewhere || !(event.ctrl_key() || event.meta_key()) {
+    let focused = |selector| {
+        let element = document().active_element();
+        element.filter(|it| it.matches(selector) == Ok(true))
+    };
+    if !(event.ctrl_key() || event.meta_key()) || focused("dialog *").is_some() {
         return;
     }
-    match event.key().to_lowercase().as_str() {
-        "z" if !event.shift_key() => lab.document.step(Step::Undo),
-        "z" | "y" => lab.document.step(Step::Redo),
-        "enter" => lab.run.start(),
+    // A field holds text that is not yet in the study, and has an undo of its own.
+    let field = focused("input[type=text]").map(JsCast::unchecked_into::<HtmlElement>);
+    match (event.key().to_lowercase().as_str(), field) {
+        ("z", None) if !event.shift_key() => lab.document.step(Step::Undo),
+        ("z" | "y", None) => lab.document.step(Step::Redo),
+        ("enter", field) => {
+            // Leaving the field enters its text.
+            if let Some(field) = field {
+                _ = field.blur();
+                _ = field.focus();
+            }
+            // After the field has shown any refusal.
+            set_timeout(
+                move || verbs::run(lab, lab.document.task.get_untracked()),
+                Duration::ZERO,
+            );
+        }
         _ => return,
     }
     event.prevent_default();

@@ -4,7 +4,8 @@ use super::dialog::Dialog;
 use super::intake::FilePicker;
 use super::starters::Starters;
 use crate::data::DataPanel;
-use crate::parts::forms::Field;
+use crate::parts::forms::{Field, Kind};
+use crate::parts::panel::{Panel, Section};
 use crate::state::Lab;
 use isocline::math::significant;
 use isocline::model::Dynamics;
@@ -27,12 +28,15 @@ pub fn Source(lab: Lab) -> impl IntoView {
             .get()
             .is_some_and(|problem| problem.place.is_none())
     };
+    let origin = move || match lab.document.string("data.file") {
+        Some(name) => name,
+        None if read.get() => "In the study file".into(),
+        None if simulated.get() => "Simulated, so the truth is known".into(),
+        None => "None yet: drop a file anywhere".into(),
+    };
+    let aside = view! { <span class="hint">{origin}</span> }.into_any();
     view! {
-        <section class="source stack">
-            <header class="row spread">
-                <h2>"Data"</h2>
-                <span class="hint">{move || simulated.get().then_some("Simulated, so the truth is known")}</span>
-            </header>
+        <Section lab panel=Panel::Data aside>
             <Show when=move || read.get()>
                 <div class="row invitation" class:urgent=misfit hidden=is_absent>
                     <Dialog title="Start from my data" open=starting look=""><Starters lab open=starting /></Dialog>
@@ -47,7 +51,7 @@ pub fn Source(lab: Lab) -> impl IntoView {
                 <button hidden=move || !lab.document.has("data") on:click=move |_| lab.document.set("data", None)>"Use no data"</button>
             </p>
             <p class="hint">"Or drop or paste it anywhere: CSV, other delimited text, or a workbook. It stays in this browser."</p>
-        </section>
+        </Section>
     }
     .into_any()
 }
@@ -120,11 +124,11 @@ fn Simulated(lab: Lab) -> impl IntoView {
         let (unknowns, counted) = shape.get();
         let truths = unknowns
             .into_iter()
-            .map(|name| view! { <Field lab key=truth_key(&name) label=format!("True {name}") default="median" /> });
+            .map(|name| view! { <Field lab key=truth_key(&name) kind=Kind::Number label=format!("True {name}") default="median" /> });
         let extent = if counted {
-            view! { <Field lab key="data.rows" label="Rows" /> }.into_any()
+            view! { <Field lab key="data.rows" kind=Kind::Count label="Rows" /> }.into_any()
         } else {
-            view! { <Field lab key="data.until" label="Until time" /><Field lab key="data.every" label="One row every" /> }.into_any()
+            view! { <Field lab key="data.until" kind=Kind::Number label="Until time" /><Field lab key="data.every" kind=Kind::Positive label="One row every" /> }.into_any()
         };
         view! { {truths.collect_view()}{extent} }
     };
@@ -133,13 +137,13 @@ fn Simulated(lab: Lab) -> impl IntoView {
             <p class="hint">"These data come from a model of their own, in the study file:"</p>
             <pre class="hint">{move || lab.document.string("data.model").map(|model| model.trim().to_owned())}</pre>
         </Show>
-        <div class="fields brief">{fields}<Field lab key="data.noise" label="Noise (sd)" default="none" /></div>
+        <div class="fields brief">{fields}<Field lab key="data.noise" kind=Kind::Number label="Noise (sd)" default="none" /></div>
         <details>
             <summary>"More about the simulation"</summary>
             <div class="fields">
-                <Field lab key="data.relative_noise" label="Relative noise" default="none" help="In each column's standard deviations." />
-                <Field lab key="data.seed" label="Seed of the data" help="Another whole number gives other data." />
-                <Field lab key="data.times" label="Times" default="evenly spaced" help="A list, such as [0, 1, 5]." />
+                <Field lab key="data.relative_noise" kind=Kind::Number label="Relative noise" default="none" help="In each column's standard deviations." />
+                <Field lab key="data.seed" kind=Kind::Count label="Seed of the data" help="Another whole number gives other data." />
+                <Field lab key="data.times" kind=Kind::List label="Times" default="evenly spaced" help="A list, such as 0, 1, 5." />
             </div>
         </details>
     }

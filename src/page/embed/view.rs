@@ -5,10 +5,10 @@ use super::options::{Equations, Options, shows};
 use crate::browser::Debounce;
 use crate::parts::editor::ModelEditor;
 use crate::parts::equations::Equations as Typeset;
+use crate::parts::explorer::Explorer;
 use crate::parts::figures::Figures;
 use crate::parts::problem::Problem;
-use crate::parts::result::{StaleNote, Summary};
-use crate::parts::sliders::Sliders;
+use crate::parts::result::{Remarks, StaleNote, Summary};
 use crate::parts::verbs::{ProgressBar, Verbs};
 use crate::state::Lab;
 use isocline::plot::{self, Figure};
@@ -103,13 +103,12 @@ pub fn Embed(
             {(equations == Equations::Editable).then(|| view! { <ModelEditor lab /> })}
             {(equations == Equations::Locked).then(|| view! { <Typeset lab /> })}
             {move || lab.preview.error.get().map(|error| view! { <Problem lab error /> })}
-            <div class:outdated=move || lab.preview.outdated()><Figures lab figures=quick at_once=true /></div>
-            <Sliders lab only=sliders />
+            <Explorer lab figures=quick sliders />
             <Verbs lab only=Some(buttons.unwrap_or_else(|| usual_buttons(lab))) />
             <ProgressBar lab />
             <Show when=move || begun.get()>
                 <StaleNote lab />
-                <div class="result stack" class:stale=lab.run.stale><Summary lab /><Figures lab figures=computed /></div>
+                <div class="result stack" class:stale=lab.run.stale><Summary lab /><Figures lab figures=computed /><Remarks lab /></div>
             </Show>
         </div>
     }

@@ -1,6 +1,6 @@
 //! A text editor: a plain text area, which keeps typing, selection and screen readers native, over a coloured copy.
 
-use super::highlight::{Language, completions, spans};
+use super::highlight::{Language, completions, ends_in_comment, spans};
 use isocline::error::Place;
 use leptos::html::Textarea;
 use leptos::prelude::*;
@@ -57,7 +57,7 @@ pub fn Editor(
         let is_law = before[..before.len() - word.len()]
             .trim_end()
             .ends_with('~');
-        let words = if language == Language::Model {
+        let words = if language == Language::Model && !ends_in_comment(&before) {
             completions(&typed, word, is_law)
         } else {
             Vec::new()

@@ -1,20 +1,16 @@
 //! Form controls that each edit one key of the study. An empty control means the default, and removes its key.
 
 use crate::browser;
+use crate::parts::problem::prose;
 use crate::state::Lab;
+use isocline::study::edit::typed;
+pub use isocline::study::edit::typed::Kind;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use toml_edit::Value;
+use wasm_bindgen::JsCast;
+use web_sys::HtmlElement;
 
-#[derive(Clone, Copy)]
-pub enum Kind {
-    /// A number, or any other value written in TOML.
-    Value,
-    Text,
-    /// Each option's value in TOML, and its label.
-    Choice(&'static [(&'static str, &'static str)]),
-}
-
+/// Text that cannot be read stays in the field with the reason under it, and never reaches the study.
 #[component]
 pub fn Field(
     lab: Lab,
@@ -30,15 +26,33 @@ pub fn Field(
 ) -> impl IntoView {
     let name = key.clone();
     let key = StoredValue::new(key);
-    let value = Memo::new(move |_| match lab.document.get(&key.read_value()) {
-        Some(Value::String(text)) => text.into_value(),
-        value => value.map(|value| value.to_string()).unwrap_or_default(),
+    let value = Memo::new(move |_| {
+        let value = lab.document.get(&key.read_value());
+        value.map_or(String::new(), |value| typed::shown(kind, &value))
     });
+    let refusal = RwSignal::new(None::<String>);
+    let input = NodeRef::<leptos::html::Input>::new();
+    // Shows how the text was read, also where that left the study as it was.
+    let show_value = move || {
+        refusal.set(None);
+        if let Some(input) = input.get_untracked() {
+            input.set_value(&value.get_untracked());
+        }
+    };
+    Effect::watch(
+        move || (value.track(), lab.document.id.track()),
+        move |_, _, _| show_value(),
+        false,
+    );
     let change = move |event| {
-        let typed =
-            Some(event_target_value(&event).trim().to_owned()).filter(|typed| !typed.is_empty());
-        lab.document
-            .set(&key.read_value(), typed.map(|typed| in_toml(kind, typed)));
+        let key = key.get_value();
+        match typed::read(kind, &key, &event_target_value(&event)) {
+            Ok(value) => {
+                lab.document.set(&key, value.map(|value| value.to_string()));
+                show_value();
+            }
+            Err(error) => refusal.set(Some(error.to_string())),
+        }
     };
     let broken = move || lab.document.draft.read().is_err();
     let control = match kind {
@@ -47,26 +61,31 @@ pub fn Field(
             let options = options.map(|(option, label)| view! { <option value=option prop:selected=move || *value.read() == option>{label}</option> });
             view! { <select name=name disabled=broken on:change=change>{options.collect_view()}</select> }.into_any()
         }
-        Kind::Value | Kind::Text => view! {
-            <input type="text" name=name placeholder=default autocomplete="off" spellcheck="false" disabled=broken prop:value=value on:change=change />
+        _ => view! {
+            <input type="text" node_ref=input name=name placeholder=default autocomplete="off" spellcheck="false" disabled=broken
+                aria-invalid=move || refusal.read().is_some().to_string() prop:value=value.get_untracked() on:change=change />
         }
         .into_any(),
     };
-    view! { <label class="field">{label}{control}<span class="hint">{help}</span></label> }
-        .into_any()
+    let remark = move || match refusal.get() {
+        Some(reason) => {
+            view! { <span class="refused" role="alert">{prose(&reason)}</span> }.into_any()
+        }
+        None => view! { <span class="hint">{help}</span> }.into_any(),
+    };
+    view! { <label class="field">{label}{control}{remark}</label> }.into_any()
 }
 
-fn in_toml(kind: Kind, typed: String) -> String {
-    match (kind, typed.parse::<f64>()) {
-        (Kind::Text, _) => Value::from(typed).to_string(),
-        // People write `.5` and `1e4`; TOML wants `0.5`, and a count wants `10000`.
-        (_, Ok(number))
-            if typed.parse::<i64>().is_err() && (1e-6..1e15).contains(&number.abs()) =>
-        {
-            number.to_string()
-        }
-        _ => typed,
+/// Moves the focus to the first field whose text was refused, and says whether there is one.
+pub fn focus_refused_field() -> bool {
+    let Ok(Some(field)) = document().query_selector(".field [aria-invalid=true]") else {
+        return false;
+    };
+    if let Ok(Some(fold)) = field.closest("details") {
+        _ = fold.set_attribute("open", "");
     }
+    _ = field.unchecked_into::<HtmlElement>().focus();
+    true
 }
 
 /// Text to take away. It can be selected too, since frames are often denied the clipboard.

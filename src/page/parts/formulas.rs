@@ -1,5 +1,6 @@
 //! The formulas that were read from the networks, and the button that writes them into the model.
 
+use super::panel::Panel;
 use crate::state::Lab;
 use isocline::math::significant;
 use isocline::model::syntax::{self, Token};
@@ -49,7 +50,7 @@ pub fn formulas(lab: Lab, report: &Report) -> Option<AnyView> {
                 .write()
                 .extend(fitted.iter().flatten().cloned());
             lab.run.clear();
-            window().scroll_to_with_x_and_y(0.0, 0.0);
+            Panel::Model.reveal();
         };
         view! {
             <p class="row">

@@ -53,6 +53,10 @@ pub fn spans(language: Language, text: &str) -> Vec<(Range<usize>, &'static str)
     spans.collect()
 }
 
+pub fn ends_in_comment(text: &str) -> bool {
+    tokens(text).any(|(token, bytes)| token == Token::Comment && bytes.end == text.len())
+}
+
 pub fn distributions() -> impl Iterator<Item = &'static str> {
     Family::all().map(|family| family.name)
 }

@@ -1,8 +1,10 @@
 //! The first rows of a table.
 
-use isocline::math::{significant, with_separators};
+use isocline::math::{count, significant, with_separators};
+use isocline::report::Report;
 use isocline::table::{Column, Table};
 use leptos::prelude::*;
+use std::sync::Arc;
 
 /// A wider table is for saving, not for reading.
 pub const MOST_COLUMNS: usize = 40;
@@ -44,6 +46,21 @@ pub fn TableView(
             <table><thead><tr>{head}</tr></thead><tbody>{body.collect_view()}</tbody></table>
         </div>
         {more.map(|more| view! { <p class="hint">{more}</p> })}
+    }
+    .into_any()
+}
+
+/// One of a result's tables under its name. Its rows are made only once it has been opened.
+#[component]
+pub fn FoldedTable(report: Arc<Report>, name: String, starts_open: bool) -> impl IntoView {
+    let opened = RwSignal::new(starts_open);
+    let summary = format!("{name} · {}", count(report.tables[&name].rows(), "row"));
+    let id = name.clone();
+    view! {
+        <details data-table=id open=starts_open on:toggle=move |_| opened.set(true)>
+            <summary>{summary}</summary>
+            {move || opened.get().then(|| view! { <TableView table=report.tables[&name].clone() label=name.clone() /> })}
+        </details>
     }
     .into_any()
 }

@@ -1,5 +1,6 @@
 //! The buttons that start a run, and the bar that follows and stops it.
 
+use super::forms::focus_refused_field;
 use crate::state::Lab;
 use leptos::prelude::*;
 
@@ -30,13 +31,20 @@ pub fn Verbs(
         let is_remembered = move || lab.document.draft.read().as_ref().is_ok_and(|draft| draft.remembers(task));
         let hidden = move || task == "sweep" && !is_remembered();
         view! {
-            <button data-verb=task class:primary=chosen hidden=hidden on:click=move |_| lab.run.start_task(task)>
+            <button data-verb=task class:primary=chosen hidden=hidden on:click=move |_| run(lab, task)>
                 <strong>{label}</strong>
                 <span>{purpose}</span>
             </button>
         }
     });
     view! { <div class="verbs">{buttons.collect_view()}</div> }.into_any()
+}
+
+/// Runs a task, unless a field shows a value that the run would not use.
+pub fn run(lab: Lab, task: &str) {
+    if !focus_refused_field() {
+        lab.run.start_task(task);
+    }
 }
 
 pub fn duration(seconds: f64) -> String {

@@ -93,6 +93,8 @@ pub struct Run {
     /// The last forecast of this study, to draw beside the next.
     earlier: StoredValue<Option<Table>>,
     pub checks: Checks,
+    /// Fires as each run starts.
+    pub starts: Trigger,
     /// Present while it runs.
     pub progress: RwSignal<Option<Progress>>,
     pub tables: RwSignal<Tables>,
@@ -120,6 +122,7 @@ impl Run {
             basis,
             earlier: StoredValue::new(None),
             checks: Checks::new(),
+            starts: Trigger::new(),
             progress: RwSignal::new(None),
             tables: RwSignal::default(),
             outcome: RwSignal::new(None),
@@ -149,6 +152,11 @@ impl Run {
     /// Whether there is a run to show, finished or not.
     pub fn begun(self) -> bool {
         self.basis.read().is_some()
+    }
+
+    /// The study as it was when the run began.
+    pub fn draft(self) -> Option<Draft> {
+        Draft::parse(&self.basis.read_untracked().as_ref()?.0).ok()
     }
 
     /// The result, if there is one and it is whole and of the study as it stands.
@@ -195,6 +203,7 @@ impl Run {
         self.basis.set(Some((without_title(&text), files.clone())));
         self.progress.set(Some(Progress::new("Starting".into())));
         self.borrow_from_preview();
+        self.starts.notify();
 
         let files = (*files).clone();
         let task = study::Run {

@@ -2,6 +2,8 @@
 
 mod draft;
 pub mod inspect;
+pub mod remedy;
 pub mod starter;
+pub mod typed;
 
 pub use draft::{Draft, PARKED, TASKS, description};

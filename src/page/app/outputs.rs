@@ -1,0 +1,164 @@
+//! The pane of a study's outputs: the buttons that run it, and one view at a time of its preview or its result.
+
+use super::tabs::{TabPanel, Tabs};
+use super::views::View;
+use crate::parts::estimate::TimeEstimate;
+use crate::parts::explorer::Explorer;
+use crate::parts::figures::Figures;
+use crate::parts::panel::Panel;
+use crate::parts::result::{Remarks, StaleNote, Summary};
+use crate::parts::table::FoldedTable;
+use crate::parts::verbs::{ProgressBar, Verbs};
+use crate::state::Lab;
+use isocline::math::significant;
+use isocline::plot::{self, Figure, FigureKind};
+use leptos::prelude::*;
+
+/// A run's figures, each with the view that holds it.
+type Placed = Memo<Vec<(View, Figure)>>;
+
+#[component]
+pub fn Outputs(lab: Lab) -> impl IntoView {
+    let begun = Memo::new(move |_| lab.run.begun());
+    let figures = Memo::new(move |_| placed_figures(lab));
+    let views = Memo::new(move |_| {
+        let is_filled = |view: &View| {
+            let has_figure = figures.read().iter().any(|(place, _)| place == view);
+            begun.get()
+                && (*view == View::Result || has_figure || !table_names(lab, *view).is_empty())
+        };
+        let of_run = View::OF_RUN.into_iter().filter(is_filled);
+        [View::Explore]
+            .into_iter()
+            .chain(of_run)
+            .collect::<Vec<_>>()
+    });
+    let chosen = RwSignal::new(View::Explore);
+    let shown = Memo::new(move |_| {
+        let is_there = |view: &View| views.read().contains(view);
+        [chosen.get(), View::Result]
+            .into_iter()
+            .find(is_there)
+            .unwrap_or(View::Explore)
+    });
+    let body = NodeRef::<leptos::html::Div>::new();
+    let choose = Callback::new(move |view| {
+        chosen.set(view);
+        if let Some(body) = body.get_untracked() {
+            body.set_scroll_top(0);
+        }
+    });
+    Effect::watch(
+        move || lab.run.starts.track(),
+        move |_, _, _| {
+            choose.run(View::Result);
+            request_animation_frame(|| Panel::Outputs.reveal());
+        },
+        false,
+    );
+    Effect::watch(
+        move || lab.document.id.track(),
+        move |_, _, _| choose.run(View::Explore),
+        false,
+    );
+    let has_failed = Memo::new(move |_| {
+        let report = lab.run.report();
+        report.is_some_and(|report| report.failed_checks().next().is_some())
+    });
+    let panel =
+        move |view| view! { <TabPanel view shown><ResultView lab view figures /></TabPanel> };
+    view! {
+        <section class="outputs" aria-label="Outputs">
+            <div class="run"><Verbs lab /><TimeEstimate lab /><ProgressBar lab /></div>
+            <Tabs views shown on_choose=choose has_failed />
+            <div class="body" node_ref=body>
+                <TabPanel view=View::Explore shown><Explore lab /></TabPanel>
+                <Show when=move || begun.get()>
+                    <div class="stack" hidden=move || shown.get() == View::Explore>
+                        <StaleNote lab />
+                        <p class="problem" hidden=move || !has_failed.get() || shown.get() == View::Result>
+                            "A check failed, so these numbers may be wrong. The Result tab says why."
+                        </p>
+                        <div class="result" class:stale=lab.run.stale>
+                            <For each=move || views.get().into_iter().skip(1) key=|view| *view children=panel />
+                        </div>
+                    </div>
+                </Show>
+            </div>
+        </section>
+    }
+    .into_any()
+}
+
+/// Until the run has a result, all that it draws shows its progress, and so stays in the first view.
+fn placed_figures(lab: Lab) -> Vec<(View, Figure)> {
+    let figures = plot::figures(&lab.run.tables.read());
+    let has_result = lab.run.report().is_some();
+    let view = |figure: &Figure| match has_result {
+        true => View::of_figure(figure.kind, &figures),
+        false => View::Result,
+    };
+    let views: Vec<_> = figures.iter().map(view).collect();
+    views.into_iter().zip(figures).collect()
+}
+
+fn table_names(lab: Lab, view: View) -> Vec<String> {
+    let report = lab.run.report();
+    let names = report.iter().flat_map(|report| report.tables.keys());
+    names
+        .filter(|name| View::of_table(name) == view)
+        .cloned()
+        .collect()
+}
+
+#[component]
+fn ResultView(lab: Lab, view: View, figures: Placed) -> impl IntoView {
+    let figures = Memo::new(move |_| {
+        let figures = figures.read();
+        let own = figures.iter().filter(|(place, _)| *place == view);
+        own.map(|(_, figure)| figure.clone()).collect::<Vec<_>>()
+    });
+    let tables = move || {
+        let report = lab.run.report()?;
+        let starts_open = view != View::Tables;
+        let table = |name| view! { <FoldedTable report=report.clone() name starts_open /> };
+        Some(table_names(lab, view).into_iter().map(table).collect_view())
+    };
+    let footing = move || {
+        let seconds = significant(lab.run.outcome.get()?.seconds, 2);
+        Some(format!(
+            "Computed in this browser in {seconds} s. Export saves each table in full."
+        ))
+    };
+    match view {
+        View::Result => {
+            view! { <Summary lab /><Figures lab figures /><Remarks lab />{tables} }.into_any()
+        }
+        View::Tables => view! { {tables}<p class="hint">{footing}</p> }.into_any(),
+        _ => view! { {tables}<Figures lab figures /> }.into_any(),
+    }
+}
+
+#[component]
+fn Explore(lab: Lab) -> impl IntoView {
+    let is_vacant = move || lab.preview.outdated() && lab.preview.figures.read().is_empty();
+    view! {
+        <div class="explore stack">
+            <p class="vacant hint" hidden=move || !is_vacant()>"The picture will appear here, once the study can run."</p>
+            <Explorer lab figures=preview_figures(lab, true) />
+            <div class="still" class:outdated=move || lab.preview.outdated()><Figures lab figures=preview_figures(lab, false) /></div>
+        </div>
+    }
+    .into_any()
+}
+
+/// Those that follow the sliders, or the rest, which are about the data and the priors.
+fn preview_figures(lab: Lab, moving: bool) -> Memo<Vec<Figure>> {
+    Memo::new(move |_| {
+        let is_still =
+            |figure: &Figure| matches!(figure.kind, FigureKind::PriorCurves | FigureKind::Cycles);
+        let figures = lab.preview.figures.read();
+        let own = figures.iter().filter(|figure| is_still(figure) != moving);
+        own.cloned().collect()
+    })
+}

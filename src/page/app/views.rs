@@ -1,0 +1,74 @@
+//! The views of a study's outputs, and which figures and tables each holds.
+//!
+//! A new one, such as scenarios, is a variant and its rows here. Its tab shows whenever it has something in it.
+
+use isocline::plot::{Figure, FigureKind};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum View {
+    /// The preview, which needs no run.
+    Explore,
+    /// The sentence, the verdict, and the data with the fit through them.
+    Result,
+    Parameters,
+    Terms,
+    Forecast,
+    Diagnostics,
+    Tables,
+}
+
+impl View {
+    /// Those that a run fills, in the order of their tabs.
+    pub const OF_RUN: [Self; 6] = [
+        Self::Result,
+        Self::Parameters,
+        Self::Terms,
+        Self::Forecast,
+        Self::Diagnostics,
+        Self::Tables,
+    ];
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Explore => "Explore",
+            Self::Result => "Result",
+            Self::Parameters => "Parameters",
+            Self::Terms => "Terms",
+            Self::Forecast => "Forecast",
+            Self::Diagnostics => "Diagnostics",
+            Self::Tables => "Tables",
+        }
+    }
+
+    pub fn name(self) -> String {
+        self.title().to_lowercase()
+    }
+
+    /// Short tables that answer a view's question stand open in it. The rest are folded under `Tables`.
+    pub fn of_table(name: &str) -> Self {
+        match name {
+            "scores" | "sweep" => Self::Result,
+            "parameters" | "fitted" => Self::Parameters,
+            _ => Self::Tables,
+        }
+    }
+
+    /// Where a figure goes in a result that has `all` of these.
+    pub fn of_figure(kind: FigureKind, all: &[Figure]) -> Self {
+        use FigureKind::*;
+        let has = |kind| all.iter().any(|figure| figure.kind == kind);
+        match kind {
+            Forecast if has(Predictive) => Self::Forecast,
+            // Rows without times have no curve to draw through them.
+            Posterior | Bank if !has(Predictive) && !has(Forecast) => Self::Result,
+            // A grid of simulations is itself the result.
+            Grid | Runs if !has(Posterior) => Self::Result,
+            Posterior | Marginals => Self::Parameters,
+            Terms => Self::Terms,
+            Traces | Calibration | Bank | Grid | Runs | Loss | CaseLosses | Cycles => {
+                Self::Diagnostics
+            }
+            _ => Self::Result,
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! The change to a study that a failed check calls for, where there is one.
+
+use super::edge::Edge;
+
+/// `study::edit::remedy` turns it into an edit of the text.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Remedy {
+    MoreDraws,
+    MoreSimulations,
+    ExactMethod,
+    /// Leave the step to the solver.
+    AutomaticStep,
+    /// Take a method of higher order, and a step shorter than this.
+    StepBelow(f64),
+    AutomaticTolerance,
+    WiderPriors(Vec<Edge>),
+}
