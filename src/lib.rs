@@ -3,6 +3,7 @@
 //! Nothing here knows the browser or the file system. `docs/code-map.md` gives the order in which modules may import
 //! each other.
 
+pub mod appearance;
 pub mod data;
 pub mod error;
 pub mod flow;

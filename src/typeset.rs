@@ -31,7 +31,7 @@ fn group(form: &Form) -> usize {
         Form::Define(_, value)
             if matches!(
                 value.kind,
-                Kind::Number(_) | Kind::Negate(_) | Kind::Call(..)
+                Kind::Number(_) | Kind::Date(_) | Kind::Negate(_) | Kind::Call(..)
             ) =>
         {
             1
@@ -152,6 +152,7 @@ fn letter(name: &str) -> &str {
 fn expression(expr: &Expr) -> String {
     let inner = match &expr.kind {
         Kind::Number(value) => number(*value),
+        Kind::Date(date) => format!("<mtext>{date}</mtext>"),
         Kind::Name(name) => symbol(name),
         Kind::Group(inner) => fenced(expression(inner)),
         Kind::Negate(inner) => format!("<mo form=\"prefix\">−</mo>{}", signed(inner)),

@@ -1,6 +1,7 @@
 //! A study from the disk, and its result back onto it.
 
 use indexmap::IndexMap;
+use isocline::appearance::Appearance;
 use isocline::data::{MOST_BYTES, check_size};
 use isocline::error::{Error, Result};
 use isocline::report::Report;
@@ -93,6 +94,7 @@ pub fn prepare(folder: &Path) -> Result<()> {
 pub fn save(
     report: &Report,
     tables: IndexMap<String, String>,
+    appearance: &Appearance,
     folder: &Path,
     source: &str,
 ) -> Result<()> {
@@ -107,7 +109,7 @@ pub fn save(
     let tables = tables
         .into_iter()
         .map(|(name, text)| (format!("{name}.csv"), text));
-    let figures = isocline::plot::figures(&report.tables)
+    let figures = isocline::plot::figures_of_result(&report.tables, appearance)
         .into_iter()
         .map(|figure| (format!("{}.svg", figure.kind.name()), figure.to_svg()));
     let checks =

@@ -5,6 +5,7 @@ mod threads;
 
 use clap::{Args, Parser};
 use indicatif::{ProgressBar, ProgressStyle};
+use isocline::appearance::Appearance;
 use isocline::error::Result;
 use isocline::report::{Check, Report};
 use isocline::study::{Run, export::all_as_csv, link::Link};
@@ -56,6 +57,7 @@ fn main() -> ExitCode {
 
 fn run(arguments: &RunArguments) -> Result<()> {
     let Link { text, files, stamp } = files::load(&arguments.study)?;
+    let appearance = Appearance::of(&text);
     files::prepare(&arguments.out)?;
     let style = ProgressStyle::with_template("{msg:24} {wide_bar} {percent:>3}%, {eta} left")
         .expect("a valid template");
@@ -84,7 +86,13 @@ fn run(arguments: &RunArguments) -> Result<()> {
     bar.finish_and_clear();
     let report = report?;
     let tables = futures::executor::block_on(all_as_csv(&report.tables, &context));
-    files::save(&report, tables, &arguments.out, &arguments.study)?;
+    files::save(
+        &report,
+        tables,
+        &appearance,
+        &arguments.out,
+        &arguments.study,
+    )?;
     let verdict = stamp
         .filter(|stamp| stamp.all_checks == all_checks)
         .map(|stamp| stamp.verdict(&report));

@@ -82,6 +82,8 @@ impl Reading<'_> {
         let mut series = Series {
             at_events: self.mapping.at_events,
             is_dated: times.is_dated(),
+            calendar: times.calendar(),
+            titles: self.roles.borrow().titles(),
             ..Series::default()
         };
         let start = times.moment("start", self.mapping.start_time())?;

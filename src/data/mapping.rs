@@ -1,5 +1,6 @@
 //! What a study says about reading its file. Every key is optional, and overrides a guess or answers a question.
 
+use crate::table::Date;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -59,12 +60,37 @@ impl Mapping {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Word", into = "Word")]
 pub enum Origin {
     /// The file's earliest date.
     First,
     Start,
+    Date(Date),
+}
+
+impl TryFrom<Word> for Origin {
+    type Error = &'static str;
+
+    fn try_from(Word(word): Word) -> Result<Self, Self::Error> {
+        match &word[..] {
+            "first" => Ok(Self::First),
+            "start" => Ok(Self::Start),
+            date => Date::parse(date)
+                .map(Self::Date)
+                .ok_or("expected \"first\", \"start\" or a date such as 2024-01-31"),
+        }
+    }
+}
+
+impl From<Origin> for Word {
+    fn from(origin: Origin) -> Self {
+        Self(match origin {
+            Origin::First => "first".into(),
+            Origin::Start => "start".into(),
+            Origin::Date(date) => date.to_string(),
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

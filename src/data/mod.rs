@@ -31,6 +31,7 @@ mod series;
 mod tests;
 mod time_column;
 mod times;
+mod titles;
 mod unicode;
 mod workbook;
 

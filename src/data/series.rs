@@ -3,7 +3,7 @@
 use super::mapping::AtEvents;
 use super::question::{self, ask};
 use crate::error::Error;
-use crate::table::Table;
+use crate::table::{Calendar, Table};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -28,6 +28,10 @@ pub struct Series {
     pub at_events: Option<AtEvents>,
     /// Whether the times are dates or clock times, for which 0 is no natural start.
     pub is_dated: bool,
+    /// What the times count from, if they are dates.
+    pub calendar: Option<Calendar>,
+    /// What the file calls `time` and each column, units included.
+    pub titles: IndexMap<String, String>,
 }
 
 /// A cell that is not blank or missing, but that the study keeps out of the series.
@@ -129,19 +133,15 @@ impl Series {
                 .iter()
                 .map(|(name, values)| (name.as_str(), values)),
         );
-        let table = named.fold(Table::new(), |table, (name, values)| {
+        let mut table = named.fold(Table::new(), |table, (name, values)| {
             table.with_numbers(name, values.iter().copied())
         });
+        table.meta.calendar = self.calendar;
+        table.meta.titles.clone_from(&self.titles);
         if self.groups.len() < 2 {
             return table;
         }
-        let name = if self.columns.contains_key("group") {
-            ".group"
-        } else {
-            "group"
-        };
-        table.with_text(
-            name,
+        table.with_groups(
             self.groups
                 .iter()
                 .flat_map(|group| group.rows.clone().map(|_| &group.name)),

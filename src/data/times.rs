@@ -6,6 +6,7 @@ use super::question::{self, ask, listed, omit, quoted, set};
 use super::reading::Reading;
 use super::{DateOrder, Decimal, Mapping, Origin, Word, names};
 use crate::error::{Error, Result};
+use crate::table::{Calendar, Date};
 use std::ops::Range;
 
 /// The file's times. Blocks side by side have a time column each; other files have one.
@@ -101,6 +102,11 @@ impl Times {
         self.origin.is_some() || self.is_clock
     }
 
+    pub fn calendar(&self) -> Option<Calendar> {
+        let origin = Date(self.origin?);
+        Some(Calendar { origin })
+    }
+
     pub fn uses(&self, column: usize) -> bool {
         self.blocks
             .iter()
@@ -187,6 +193,7 @@ impl Reading<'_> {
                 .fold(f64::INFINITY, |least, &value| least.min(value));
             let origin = match self.mapping.origin {
                 None | Some(Origin::First) => earliest,
+                Some(Origin::Date(date)) => date.0,
                 Some(Origin::Start) => self.mapping.start_date().ok_or_else(|| {
                     Error::new("`origin = \"start\"` needs a date as `start`.")
                         .hint("Give one, such as `start = 2024-01-31`, or remove `origin`.")

@@ -162,7 +162,7 @@ fn table(simulator: &Simulator, columns: &[String], runs: &[Vec<f64>]) -> Table 
     let names = conditions
         .iter()
         .flat_map(|condition| std::iter::repeat_n(&condition.name, condition.rows()));
-    table.with_text("group", names)
+    table.with_groups(names)
 }
 
 /// The quantiles of [`BAND`] at one place in the runs.

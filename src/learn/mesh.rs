@@ -101,7 +101,7 @@ impl Mesh {
             });
         }
         Ok(Self {
-            trained: trained_points(&points, &condition.schedule, settings.train),
+            trained: trained_points(&points, &condition.schedule, settings),
             condition: extended,
             rows,
             points,
@@ -179,7 +179,8 @@ fn forecast_times(
     if let Some(step) = step_of_map {
         spacing = step * (spacing / step).round().max(1.0);
     }
-    let horizon = if settings.train < 1.0 {
+    let holds_out = settings.train < 1.0 || settings.train_until.is_some_and(|cut| cut < last);
+    let horizon = if holds_out {
         0.0
     } else {
         (DEFAULT_HORIZON * schedule.span()).min((MOST_FORECAST_ROWS - 1.0) * spacing)
@@ -256,11 +257,12 @@ fn check_whole_steps(times: &[f64], step: f64) -> Result<()> {
     ))
 }
 
-/// How many points lead up to the last row within the leading share `train` of the rows' span.
-fn trained_points(points: &[MeshPoint], schedule: &Schedule, train: f64) -> usize {
+/// How many points lead up to the last row that is trained on.
+fn trained_points(points: &[MeshPoint], schedule: &Schedule, settings: &Settings) -> usize {
     let first = schedule.times[0];
     let last = schedule.end();
-    let cut = first + (train + TRAIN_ROUNDING) * (last - first) + 2.0 * f64::EPSILON * last.abs();
+    let by_share = first + (settings.train + TRAIN_ROUNDING) * (last - first);
+    let cut = settings.train_until.unwrap_or(by_share) + 2.0 * f64::EPSILON * last.abs();
     let is_trained = |point: &MeshPoint| point.time <= cut && !point.rows.is_empty();
     points.iter().rposition(is_trained).map_or(1, |at| at + 1)
 }

@@ -121,5 +121,5 @@ fn with_groups<'a>(
     if problem.meshes.len() == 1 {
         return table;
     }
-    table.with_text("group", meshes.map(|mesh| &mesh.condition.name))
+    table.with_groups(meshes.map(|mesh| &mesh.condition.name))
 }

@@ -76,7 +76,7 @@ pub async fn run(
 
 impl Learning<'_> {
     fn problem(&self, source: &str, logs: bool) -> Result<TrainingProblem> {
-        let model = Model::parse(source)?;
+        let model = Model::parse_dated(source, self.series.calendar)?;
         TrainingProblem::with_logs(model, self.series, self.solver, self.settings, logs)
     }
 

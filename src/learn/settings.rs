@@ -18,6 +18,8 @@ const DEFAULT_RATE: f64 = 1e-3;
 pub struct Settings {
     /// The leading share of the data's time span that is trained on.
     pub train: f64,
+    /// The last time that is trained on, in place of a share.
+    pub train_until: Option<f64>,
     /// The end of the forecast.
     pub until: Option<f64>,
     /// How many networks are trained, from different starts.
@@ -47,6 +49,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             train: 1.0,
+            train_until: None,
             until: None,
             ensemble: None,
             phases: Vec::new(),
@@ -73,6 +76,10 @@ impl Settings {
         require(
             self.train > 0.0 && self.train <= 1.0,
             "`learn.train` must be above 0 and at most 1.",
+        )?;
+        require(
+            self.train_until.is_none_or(f64::is_finite),
+            "`learn.train_until` must be a finite time.",
         )?;
         require(
             self.until.is_none_or(f64::is_finite),

@@ -63,7 +63,7 @@ impl Scope<'_> {
                 let operands: Vec<_> = operands.collect();
                 call(self.graph, &name.text, &operands)
             }
-            Kind::List(_) => panic!("the engine's formulas have no lists"),
+            Kind::List(_) | Kind::Date(_) => panic!("the engine's formulas have no lists or dates"),
         }
     }
 

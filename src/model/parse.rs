@@ -2,15 +2,22 @@
 
 use super::syntax::{self, Token};
 use super::{Model, Node, lower};
-use crate::error::{Result, Text};
+use crate::error::{Error, Result, Text};
+use crate::math::fingerprint;
+use crate::table::Calendar;
 
 impl Model {
     pub fn parse(source: &str) -> Result<Self> {
-        Self::parse_as(source, Text::Model)
+        Self::parse_dated(source, None)
     }
 
-    /// Like [`Self::parse`], with errors placed in `text`.
-    pub fn parse_as(source: &str, text: Text) -> Result<Self> {
+    /// A model for data that may have dates.
+    pub fn parse_dated(source: &str, calendar: Option<Calendar>) -> Result<Self> {
+        Self::parse_as(source, Text::Model, calendar)
+    }
+
+    /// Like [`Self::parse_dated`], with errors placed in `text`.
+    pub fn parse_as(source: &str, text: Text, calendar: Option<Calendar>) -> Result<Self> {
         let statements = syntax::parse_as(source, text)?;
         let words = |statement: &syntax::Statement| -> Vec<&str> {
             let line = &source[statement.bytes.clone()];
@@ -20,15 +27,23 @@ impl Model {
                 .map(|(_, bytes)| &line[bytes])
                 .collect()
         };
-        let wording = crate::math::fingerprint(&statements.iter().map(words).collect::<Vec<_>>());
+        let mut wording = fingerprint(&statements.iter().map(words).collect::<Vec<_>>());
+        // The same dates are other times on another calendar.
+        if syntax::tokens(source).any(|(token, _)| token == Token::Date) {
+            wording = fingerprint(&(wording, calendar));
+        }
         Ok(Self {
             wording,
-            ..lower::lower(source, text, &statements, &[])?.0
+            ..lower::lower(source, text, calendar, &statements, &[])?.0
         })
     }
 
     /// A model, and the nodes of further expressions in its names.
-    pub fn parse_with(source: &str, expressions: &[&str]) -> Result<(Self, Vec<Node>)> {
+    pub fn parse_with(
+        source: &str,
+        calendar: Option<Calendar>,
+        expressions: &[&str],
+    ) -> Result<(Self, Vec<Node>)> {
         let statements = syntax::parse(source)?;
         let mut whole = source.to_string();
         let mut more = Vec::new();
@@ -41,6 +56,16 @@ impl Model {
                 " ".repeat(start)
             ))?);
         }
-        lower::lower(&whole, Text::Model, &statements, &more)
+        lower::lower(&whole, Text::Model, calendar, &statements, &more)
+    }
+
+    /// Refuses a model whose dates have no calendar.
+    pub fn check_dates(&self) -> Result<()> {
+        self.date_without_calendar.map_or(Ok(()), |place| {
+            let error = Error::new("This is a date, but the study has no data with dates.");
+            Err(error
+                .at(place)
+                .hint("Give a number, or add dated data. To subtract, put spaces around each `-`."))
+        })
     }
 }

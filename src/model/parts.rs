@@ -32,6 +32,8 @@ pub struct Model {
     pub noises: usize,
     /// What each [`Variable::Previous`] looks back by.
     pub lags: Vec<Lag>,
+    /// Its first date, if it was parsed with no calendar. Such a model tells its names, but cannot be run.
+    pub date_without_calendar: Option<Place>,
 }
 
 /// What moves a model's states.

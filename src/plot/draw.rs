@@ -1,6 +1,6 @@
 //! Draws a figure: its legend, then each panel's axes and marks. Nothing is drawn outside a panel's frame.
 
-use super::layout::{HEAD, LINE, PANEL_GAP, text_width, title_lines};
+use super::layout::{HEAD, LABEL_OVERHANG, LINE, PANEL_GAP, text_width, title_lines, wrapped};
 use super::renderer::{Drawn, Paint};
 use super::thin::{dashes, distance, visible};
 use super::{Axis, Colour, Figure, Frame, Layout, Mark, Panel, Point, Renderer, Shape};
@@ -20,7 +20,7 @@ impl<B: DrawingBackend> Renderer<B> {
             self.legend_entry(mark, place)?;
         }
         for (panel, frame) in figure.panels.iter().zip(&layout.frames) {
-            self.y_axis(&panel.y, frame, layout.gutter)?;
+            self.y_axis(&panel.y, frame, layout)?;
             self.x_axis(&panel.x, frame)?;
             self.title(panel, frame, layout.gutter)?;
             for mark in &panel.marks {
@@ -29,6 +29,10 @@ impl<B: DrawingBackend> Renderer<B> {
             if let Some(levels) = &panel.levels {
                 self.colour_scale(levels, frame)?;
             }
+        }
+        for (above, line) in layout.footnote.iter().rev().enumerate() {
+            let place = [PANEL_GAP, layout.height - LINE * (above as f64 + 0.5)];
+            self.text(line, place, HPos::Left, Colour::Muted)?;
         }
         self.backend.present()
     }
@@ -79,7 +83,8 @@ impl<B: DrawingBackend> Renderer<B> {
     }
 
     /// Grid lines, their numbers or categories, and the label.
-    fn y_axis(&mut self, axis: &Axis, frame: &Frame, gutter: f64) -> Drawn<B> {
+    fn y_axis(&mut self, axis: &Axis, frame: &Frame, layout: &Layout) -> Drawn<B> {
+        let gutter = layout.gutter;
         let right = frame.left + frame.width;
         let mut ticks = if axis.bare {
             Vec::new()
@@ -97,20 +102,18 @@ impl<B: DrawingBackend> Renderer<B> {
             }
         }
         if frame.labelled[1] {
-            let label = shortened(&axis.label, frame.height + 16.0);
+            let room = frame.height + LABEL_OVERHANG;
             let colour = if axis.bare {
                 Colour::Muted
             } else {
                 Colour::Text
             };
-            let place = [frame.left - gutter + 9.0, frame.top + frame.height / 2.0];
-            self.turned_text(
-                &label,
-                place,
-                HPos::Center,
-                colour,
-                FontTransform::Rotate270,
-            )?;
+            let mut place = [frame.left - gutter + 9.0, frame.top + frame.height / 2.0];
+            for line in wrapped(&axis.label, room, layout.label_lines) {
+                let line = shortened(&line, room);
+                self.turned_text(&line, place, HPos::Center, colour, FontTransform::Rotate270)?;
+                place[0] += LINE;
+            }
         }
         Ok(())
     }
@@ -136,7 +139,12 @@ impl<B: DrawingBackend> Renderer<B> {
             }
         }
         if frame.labelled[0] {
-            let label = shortened(&axis.label, frame.width + PANEL_GAP);
+            let context = match frame.scales[0].context(frame.tick_count(0)) {
+                context if context.is_empty() => context,
+                context => format!(" ({context})"),
+            };
+            let room = frame.width + 2.0 * PANEL_GAP - text_width(&context);
+            let label = shortened(&axis.label, room) + &context;
             let place = [frame.left + frame.width / 2.0, bottom + 32.0];
             self.text(&label, place, HPos::Center, Colour::Text)?;
         }

@@ -1,13 +1,17 @@
 //! What a figure shows, in the data's own units, apart from any size or backend.
 
-use super::kind::FigureKind;
 use super::theme::Colour;
+use crate::appearance::FigureKind;
 use crate::math::significant;
+use crate::table::Calendar;
 
 /// More tiles than this make a figure too long to read.
 pub(super) const MOST_TILES: usize = 24;
 /// More dots than this fill a cloud in solid.
 pub(super) const MOST_CLOUD_DOTS: usize = 1500;
+
+/// The name of the axis that has dates, if the data do.
+pub(super) const TIME: &str = "time";
 
 pub type Point = [f64; 2];
 
@@ -19,6 +23,12 @@ pub struct Figure {
     pub caption: String,
     pub arrangement: Arrangement,
     pub panels: Vec<Panel>,
+    /// The sentences of the caption that say what is left out. A saved figure has them at its foot.
+    pub omissions: Vec<String>,
+    /// The quantities that a study may show or hide.
+    pub hideable: Vec<String>,
+    /// Whether a study may choose between a panel for each replicate and one for all.
+    pub has_replicates: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +57,12 @@ pub struct Panel {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Axis {
     pub label: String,
+    /// The quantities that it measures, as a study names them.
+    pub names: Vec<String>,
+    /// Its values are times, to be shown as dates.
+    pub calendar: Option<Calendar>,
+    /// It fits the marks of every panel that has the same axis.
+    pub linked: bool,
     /// Without one, the axis fits the marks.
     pub range: Option<[f64; 2]>,
     pub log: bool,
@@ -104,6 +120,34 @@ impl Figure {
             caption: caption.into(),
             arrangement,
             panels,
+            omissions: Vec::new(),
+            hideable: Vec::new(),
+            has_replicates: false,
+        })
+    }
+
+    /// Says what is left out, in the caption and on the saved figure.
+    pub(super) fn omitting(mut self, sentence: impl Into<String>) -> Self {
+        let sentence = sentence.into();
+        self.caption += &format!(" {sentence}");
+        self.omissions.push(sentence);
+        self
+    }
+
+    /// Whether the panel's curves each have one value at each x, so that height is no part of a choice.
+    pub fn is_over_time(&self, panel: &Panel) -> bool {
+        self.arrangement == Arrangement::Stack || panel.x.names == [TIME]
+    }
+
+    /// Whether some panel has a point of a line or a dot within its ranges, or is a map.
+    pub fn shows_anything(&self) -> bool {
+        self.panels.iter().any(|panel| {
+            let is_in_view = |point: &Point| panel.x.holds(point[0]) && panel.y.holds(point[1]);
+            let mut marks = panel.marks.iter().filter(|mark| !mark.backdrop);
+            marks.any(|mark| match &mark.shape {
+                Shape::Line(points) | Shape::Dots(points) => points.iter().any(is_in_view),
+                shape => matches!(shape, Shape::Cells(_)),
+            })
         })
     }
 
@@ -128,7 +172,10 @@ impl Figure {
                     continue;
                 }
                 if let Some(ends) = panel.extent(side) {
-                    let [low, high] = ends.map(|end| significant(end, 4));
+                    let [low, high] = ends.map(|end| match axis.calendar {
+                        Some(calendar) => calendar.text(end),
+                        None => significant(end, 4),
+                    });
                     spans.push(format!("{} runs from {low} to {high}", axis.label));
                     described.push(&axis.label);
                 }
@@ -173,9 +220,14 @@ impl Panel {
         }
     }
 
+    /// That of x (`side` 0) or y (1).
+    pub(super) fn axis(&self, side: usize) -> &Axis {
+        [&self.x, &self.y][side]
+    }
+
     /// The least and greatest value that the marks reach along x (`side` 0) or y (1).
     pub(super) fn extent(&self, side: usize) -> Option<[f64; 2]> {
-        let log = [&self.x, &self.y][side].log;
+        let log = self.axis(side).log;
         let values = self
             .marks
             .iter()
@@ -183,36 +235,38 @@ impl Panel {
             .flat_map(|mark| mark.shape.values(side));
         extent(values.filter(|&value| !log || value > 0.0))
     }
-
-    /// The value of each labelled curve at `x`.
-    pub fn values_at(&self, x: f64) -> Vec<(&str, f64)> {
-        let values = self.marks.iter().filter_map(|mark| {
-            let (Shape::Line(points) | Shape::Dashes(points)) = &mark.shape else {
-                return None;
-            };
-            Some((mark.label.as_deref()?, interpolated(points, x)?))
-        });
-        values.collect()
-    }
-}
-
-/// Nothing unless the points run from left to right, and past `x`.
-fn interpolated(points: &[Point], x: f64) -> Option<f64> {
-    if !points.is_sorted_by_key(|point| point[0]) {
-        return None;
-    }
-    let after = points.partition_point(|point| point[0] < x);
-    let [x0, y0] = *points.get(after.checked_sub(1)?)?;
-    let [x1, y1] = *points.get(after)?;
-    Some(y0 + (y1 - y0) * (x - x0) / (x1 - x0))
 }
 
 impl Axis {
-    pub(super) fn new(label: impl Into<String>) -> Self {
+    pub(super) fn new(name: impl Into<String>) -> Self {
+        Self::shared(vec![name.into()])
+    }
+
+    pub(super) fn shared(names: Vec<String>) -> Self {
         Self {
-            label: label.into(),
+            label: names.join(", "),
+            names,
             ..Self::default()
         }
+    }
+
+    /// An axis of time, with the file's own header if it has one.
+    pub(super) fn of_time(calendar: Option<Calendar>, header: &str) -> Self {
+        let label = match (header, calendar) {
+            ("", Some(_)) => "date",
+            ("", None) => TIME,
+            _ => header,
+        };
+        Self {
+            label: label.into(),
+            calendar,
+            ..Self::new(TIME)
+        }
+    }
+
+    fn holds(&self, value: f64) -> bool {
+        self.range
+            .is_none_or(|[low, high]| (low..=high).contains(&value))
     }
 
     /// The colour at this share of the way along a scale of colours.
@@ -259,7 +313,7 @@ impl Shape {
         }
     }
 
-    fn values(&self, side: usize) -> Vec<f64> {
+    pub(super) fn values(&self, side: usize) -> Vec<f64> {
         match self {
             Self::Line(points)
             | Self::Dashes(points)

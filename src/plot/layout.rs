@@ -2,7 +2,7 @@
 //!
 //! Text is not measured: plotters would do that by adding a styled element to the page, on every label.
 
-use super::figure::{Arrangement, Figure, Panel, Point, extent};
+use super::figure::{Arrangement, Figure, Point, extent};
 use super::scale::Scale;
 use std::ops::RangeInclusive;
 
@@ -23,6 +23,10 @@ const NARROWEST_TILE: f64 = 140.0;
 const NARROWEST_STRIP: f64 = 110.0;
 /// Room in the gutter for the upright label, beside the numbers.
 const LABEL_WIDTH: f64 = 26.0;
+/// A longer label is cut short.
+const MOST_LABEL_LINES: usize = 3;
+/// An upright label may be this much longer than its panel is high.
+pub(super) const LABEL_OVERHANG: f64 = 16.0;
 /// Long names of categories take no more than this share of the width.
 const WIDEST_GUTTER: f64 = 0.45;
 /// Room to the right of a panel for its last number, and between the panels of a triangle.
@@ -46,6 +50,10 @@ const MOST_TICKS: usize = 9;
 const AXIS_MARGIN: f64 = 0.04;
 /// The same for the long axis of a stack.
 const STACK_MARGIN: f64 = 0.01;
+
+/// Saved figures are about as wide as a column of a paper, or as its page.
+const NARROW: f64 = 440.0;
+const WIDE: f64 = 720.0;
 
 /// A panel's height, as a share of its width within limits that keep it legible and its figure on the screen.
 struct Aspect {
@@ -87,6 +95,10 @@ pub struct Layout {
     pub(super) legend: Vec<Point>,
     /// Room to the left of a panel for its numbers and label.
     pub(super) gutter: f64,
+    /// How many lines that room has for a label.
+    pub(super) label_lines: usize,
+    /// The lines of text that end a saved figure.
+    pub(super) footnote: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -127,14 +139,33 @@ impl Frame {
         ]
     }
 
-    pub(super) fn ticks(&self, side: usize) -> Vec<(f64, String)> {
+    pub(super) fn tick_count(&self, side: usize) -> usize {
         let fitting = [self.width, self.height][side] / TICK_SPACING[side];
-        self.scales[side].ticks((fitting as usize).clamp(FEWEST_TICKS, MOST_TICKS))
+        (fitting as usize).clamp(FEWEST_TICKS, MOST_TICKS)
+    }
+
+    pub(super) fn ticks(&self, side: usize) -> Vec<(f64, String)> {
+        self.scales[side].ticks(self.tick_count(side))
     }
 }
 
 pub(super) fn text_width(text: &str) -> f64 {
     CHARACTER_WIDTH * FONT * text.chars().count() as f64
+}
+
+/// A text broken at spaces into at most `most` lines. A word is never broken, and the last line takes all the rest.
+pub(super) fn wrapped(text: &str, room: f64, most: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split_whitespace() {
+        let is_last = lines.len() == most;
+        match lines.last_mut() {
+            Some(line) if is_last || text_width(&format!("{line} {word}")) <= room => {
+                *line += &format!(" {word}");
+            }
+            _ => lines.push(word.into()),
+        }
+    }
+    lines
 }
 
 /// A panel's title, broken at a comma if it is too long for one line.
@@ -155,8 +186,42 @@ pub(super) fn title_lines(title: &str, room: f64) -> Vec<&str> {
 impl Figure {
     pub fn layout(&self, width: f64) -> Layout {
         let width = width.max(NARROWEST_FIGURE);
-        let scales: Vec<_> = self.panels.iter().map(|panel| self.scales(panel)).collect();
-        let gutter = self.gutter(&scales).min(WIDEST_GUTTER * width);
+        let scales = self.scales();
+        let layout = self.layout_with(width, &scales, 1);
+        let labelled = self.panels.iter().zip(&layout.frames);
+        let lines = labelled
+            .filter(|(_, frame)| frame.labelled[1])
+            .map(|(panel, frame)| {
+                let room = frame.height + LABEL_OVERHANG;
+                wrapped(&panel.y.label, room, MOST_LABEL_LINES).len()
+            });
+        match lines.max() {
+            Some(lines @ 2..) => self.layout_with(width, &scales, lines),
+            _ => layout,
+        }
+    }
+
+    /// A saved figure has no caption, so it says at its foot what it leaves out.
+    pub fn saved_layout(&self) -> Layout {
+        let mut layout = self.layout(self.natural_width());
+        let room = layout.width - 2.0 * PANEL_GAP;
+        layout.footnote = wrapped(&self.omissions.join(" "), room, usize::MAX);
+        layout.height += LINE * layout.footnote.len() as f64;
+        layout
+    }
+
+    /// The width in pixels at which it is saved.
+    fn natural_width(&self) -> f64 {
+        if self.arrangement == Arrangement::Tiles && self.panels.len() == 1 {
+            NARROW
+        } else {
+            WIDE
+        }
+    }
+
+    fn layout_with(&self, width: f64, scales: &[[Scale; 2]], label_lines: usize) -> Layout {
+        let gutter = self.gutter(scales) + LINE * (label_lines - 1) as f64;
+        let gutter = gutter.min(WIDEST_GUTTER * width);
         let legend = self.place_legend(gutter, width);
         let top = legend
             .last()
@@ -168,7 +233,7 @@ impl Figure {
             Arrangement::Triangle(side) => triangle(side, width - gutter),
         };
         let whole = |length: f64| length.round().max(1.0);
-        let frames = slots.into_iter().zip(scales).map(|(slot, scales)| Frame {
+        let frames = slots.into_iter().zip(scales).map(|(slot, &scales)| Frame {
             left: whole(gutter + slot.left),
             top: whole(top + slot.top),
             width: whole(slot.width),
@@ -186,6 +251,8 @@ impl Figure {
             frames,
             legend,
             gutter,
+            label_lines,
+            footnote: Vec::new(),
         }
     }
 
@@ -240,24 +307,28 @@ impl Figure {
         LINE * titles.max().unwrap_or(0) as f64 + if has_scale { HEAD } else { 0.0 }
     }
 
-    fn scales(&self, panel: &Panel) -> [Scale; 2] {
-        let margin = if panel.levels.is_some() {
-            0.0
-        } else {
-            AXIS_MARGIN
+    fn scales(&self) -> Vec<[Scale; 2]> {
+        let extents = self.panels.iter().map(|it| [it.extent(0), it.extent(1)]);
+        let extents: Vec<_> = extents.collect();
+        let scale = |index: usize, side: usize| {
+            let panel = &self.panels[index];
+            let axis = panel.axis(side);
+            let is_long = side == 0 && self.arrangement == Arrangement::Stack;
+            let shares = |&other: &usize| {
+                let is_linked = axis.linked && self.panels[other].axis(side).names == axis.names;
+                other == index || is_long || is_linked
+            };
+            let sharing = (0..extents.len()).filter(shares);
+            let ends = sharing.filter_map(|other| extents[other][side]).flatten();
+            let margin = match panel.levels {
+                _ if is_long => STACK_MARGIN,
+                Some(_) => 0.0,
+                None => AXIS_MARGIN,
+            };
+            Scale::new(axis, extent(ends), margin)
         };
-        let x = match self.arrangement {
-            Arrangement::Stack => {
-                let ends = self
-                    .panels
-                    .iter()
-                    .filter_map(|panel| panel.extent(0))
-                    .flatten();
-                Scale::new(&panel.x, extent(ends), STACK_MARGIN)
-            }
-            _ => Scale::new(&panel.x, panel.extent(0), margin),
-        };
-        [x, Scale::new(&panel.y, panel.extent(1), margin)]
+        let scales = (0..extents.len()).map(|index| [scale(index, 0), scale(index, 1)]);
+        scales.collect()
     }
 
     fn place_legend(&self, left: f64, width: f64) -> Vec<Point> {

@@ -1,7 +1,9 @@
 //! From an axis's values to a share of its length, and round numbers to label it with.
 
+use super::calendar_ticks::CalendarTicks;
 use super::figure::Axis;
 use crate::math::significant;
+use crate::table::Calendar;
 use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
 
@@ -27,6 +29,7 @@ pub struct Scale {
     low: f64,
     high: f64,
     log: bool,
+    calendar: Option<Calendar>,
 }
 
 impl Scale {
@@ -51,11 +54,17 @@ impl Scale {
             low: low - room,
             high: high + room,
             log: axis.log,
+            calendar: axis.calendar,
         }
     }
 
     pub fn share(&self, value: f64) -> f64 {
-        let place = if self.log { libm::log10(value) } else { value };
+        let place = match self.log {
+            // A band that reaches below zero then runs off the panel.
+            true if value <= 0.0 => f64::NEG_INFINITY,
+            true => libm::log10(value),
+            false => value,
+        };
         (place - self.low) / (self.high - self.low)
     }
 
@@ -64,8 +73,24 @@ impl Scale {
         if self.log { libm::exp10(value) } else { value }
     }
 
+    fn calendar_ticks(&self, count: usize) -> Option<CalendarTicks> {
+        CalendarTicks::new(self.calendar?, [self.low, self.high], count)
+    }
+
+    /// What a reader needs beside the labels of so many ticks, such as the year. It may be empty.
+    pub fn context(&self, count: usize) -> String {
+        match (self.calendar_ticks(count), self.calendar) {
+            (Some(ticks), _) => ticks.context,
+            (None, Some(calendar)) => format!("days since {}", calendar.origin),
+            (None, None) => String::new(),
+        }
+    }
+
     /// At most about `count` round values, with their labels.
     pub fn ticks(&self, count: usize) -> Vec<(f64, String)> {
+        if let Some(dates) = self.calendar_ticks(count) {
+            return dates.ticks;
+        }
         let values = if self.log && self.high - self.low >= FEWEST_DECADES {
             let powers = round_values(self.low, self.high, count).into_iter();
             powers

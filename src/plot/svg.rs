@@ -1,29 +1,17 @@
 //! A figure as a standalone SVG file, in which all of a user's text stays text.
 
 use super::renderer::printable;
-use super::{Arrangement, Figure, Renderer, Theme};
+use super::{Figure, Renderer, Theme};
 use plotters::backend::SVGBackend;
 
 /// Plotters' whole-number coordinates to a pixel, which are enough for smooth curves in print.
 const UNITS: f64 = 10.0;
 /// The SVG backend divides every font size by this.
 const FONT_SCALE: f64 = 1.24;
-/// In pixels: about a column of a paper, and its whole width.
-const NARROW: f64 = 440.0;
-const WIDE: f64 = 720.0;
 
 impl Figure {
-    /// The width in pixels at which it is saved.
-    pub fn natural_width(&self) -> f64 {
-        if self.arrangement == Arrangement::Tiles && self.panels.len() == 1 {
-            NARROW
-        } else {
-            WIDE
-        }
-    }
-
     pub fn to_svg(&self) -> String {
-        let layout = self.layout(self.natural_width());
+        let layout = self.saved_layout();
         let width = layout.width;
         let height = layout.height;
         let size = ((width * UNITS) as u32, (height * UNITS) as u32);

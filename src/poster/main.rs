@@ -6,6 +6,7 @@
 #[path = "../page/canvas.rs"]
 mod canvas;
 
+use isocline::appearance::Appearance;
 use isocline::model::syntax;
 use isocline::study::edit::description;
 use isocline::study::link::Link;
@@ -70,7 +71,7 @@ pub fn show(glimpse: &[u8], poster: &Element, chosen: Option<Vec<String>>) -> Op
         equations.set_inner_html(&typeset::model(&syntax::parse(&model).ok()?));
     }
 
-    let mut figures = plot::preview_figures(&tables);
+    let mut figures = plot::figures_of_preview(&tables, &Appearance::of(&text));
     figures.retain(|figure| {
         chosen
             .as_ref()

@@ -56,13 +56,13 @@ impl Report {
         self.checks.iter().map(Check::stated).collect()
     }
 
-    /// A hash of every table.
+    /// A hash of every table. Dates only restate times, so they are left out.
     pub fn digest(&self) -> String {
         let mut hasher = Xxh3::new();
         for (table_name, table) in &self.tables {
             hasher.update(table_name.as_bytes());
             for (name, column) in &table.columns {
-                if !MACHINE_COLUMNS.contains(&name.as_str()) {
+                if !MACHINE_COLUMNS.contains(&name.as_str()) && !table.is_date(name) {
                     hasher.update(name.as_bytes());
                     hash_column(column, &mut hasher);
                 }

@@ -69,6 +69,8 @@ impl Estimate {
     async fn seconds(&self, study: &Study, context: &Context) -> Result<[f64; 2]> {
         let model = Model::parse(&study.model)?;
         let observed = Observed::of(study, &model, &self.files, context).await?;
+        let (study, model) = study.on_calendar(model, observed.as_deref())?;
+        let study = &study;
         Ok(match (observed, &study.infer, &study.learn) {
             (Some(observed), _, Some(settings)) => [
                 0.0,

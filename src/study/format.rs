@@ -1,5 +1,7 @@
 //! The study file's keys. A key that is not known is an error, so a slip never passes for a default.
 
+use super::dates::Dates;
+use crate::appearance::{self, Appearance};
 use crate::data::Mapping;
 use crate::error::{Error, Kind, Place, Result, Text};
 use crate::{infer, learn, solve};
@@ -29,6 +31,9 @@ pub struct Study {
     pub infer: Option<infer::Settings>,
     pub learn: Option<learn::Settings>,
     pub sweep: Option<SweepSection>,
+    /// A key that holds a date is NaN above, until the study is put on its data's calendar.
+    #[serde(skip_deserializing)]
+    pub dates: Dates,
 }
 
 fn first_seed() -> u64 {
@@ -124,6 +129,10 @@ impl Study {
             ));
             return Err(error.hint("Open it in a newer version of Isocline."));
         }
+        if let Some(section) = root.remove(appearance::SECTION) {
+            Appearance::read(&section)?;
+        }
+        let dates = Dates::take(&mut root)?;
         if let Some(data) = root.get_mut("data")
             && let Ok(mut own) = data.clone().into_table()
         {
@@ -133,12 +142,13 @@ impl Study {
             own.insert("mapping", Item::Table(mapping));
             *data = Item::Table(own);
         }
-        Self::from_table(root).map_err(|cause| {
+        let study = Self::from_table(root).map_err(|cause| {
             placed(
                 explain(cause.message()),
                 cause.span().filter(|bytes| !bytes.is_empty()),
             )
-        })
+        })?;
+        Ok(Self { dates, ..study })
     }
 
     fn from_table(root: Table) -> std::result::Result<Self, toml_edit::de::Error> {
@@ -163,6 +173,9 @@ fn explain(complaint: &str) -> Error {
     // Whatever the `[data]` section does not know itself was offered to its mapping.
     if known.contains(&"columns") {
         known.extend(DATA_KEYS);
+    }
+    if known.contains(&"solver") {
+        known.push(appearance::SECTION);
     }
     let choices = format!("Choose from {}.", known.join(", "));
     if complaint.starts_with("unknown field") {

@@ -1,6 +1,9 @@
 //! A study is one TOML text that holds everything that determines a result. This module reads it and runs it.
 
 pub mod archive;
+mod calendar;
+mod dates;
+mod deciding;
 pub mod edit;
 mod estimate;
 pub mod examples;
@@ -22,8 +25,11 @@ mod times;
 mod values;
 mod verbs;
 
+pub use dates::Dates;
+pub use deciding::deciding_text;
 pub use edit::{inspect, starter};
 pub use estimate::{Estimate, Estimated};
 pub use format::{DataSection, Files, SimulateSection, Study, Verb};
 pub use preview::{Glimpse, Preview};
 pub use run::Run;
+pub use times::time_in_words;

@@ -187,7 +187,10 @@ pub async fn run(
         None => Tables::new(),
     };
     let mut headline = match table.numbers("time").and_then(|times| times.last()) {
-        Some(&end) => format!("The model ran to t = {}", significant(end, 6)),
+        Some(&end) => match data.and_then(|series| series.calendar) {
+            None => format!("The model ran to t = {}", significant(end, 6)),
+            calendar => format!("The model ran to {}", times::time_in_words(end, calendar)),
+        },
         None => format!("The model ran {} times", with_separators(STATELESS_RUNS)),
     };
     headline += &values::describe(&prior.names, &point, &section.values);

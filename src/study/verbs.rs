@@ -7,6 +7,7 @@ use crate::error::{Choice, Error, Result};
 use crate::math::{Seed, sd, significant, sorted};
 use crate::model::Model;
 use crate::report::{Kind, Report};
+use crate::table::{Calendar, add_dates};
 use crate::work::{Context, Event};
 
 /// A first guess at a column's noise, as a share of its sd.
@@ -15,7 +16,6 @@ const NOISE_SHARE: f64 = 0.1;
 impl Study {
     pub async fn run(&self, files: &Files, all_checks: bool, context: &Context) -> Result<Report> {
         let model = Model::parse(&self.model)?;
-        let seed = Seed(self.seed);
         self.check(&model)?;
         let observed = context
             .stage(
@@ -24,13 +24,29 @@ impl Study {
                 Observed::of(self, &model, files, context),
             )
             .await?;
+        let observed = observed.as_deref();
+        let (study, model) = self.on_calendar(model, observed)?;
+        let context = &dating(context, observed.and_then(Observed::calendar));
+        let mut report = study.run_on(model, observed, all_checks, context).await?;
+        add_dates(&mut report.tables);
+        Ok(report)
+    }
+
+    async fn run_on(
+        &self,
+        model: Model,
+        observed: Option<&Observed>,
+        all_checks: bool,
+        context: &Context,
+    ) -> Result<Report> {
+        let seed = Seed(self.seed);
         if self.verb() == Verb::Infer
             && model.networks.is_empty()
             && model.observed_columns().is_empty()
         {
-            return Err(self.unobserved(&model, observed.as_deref()));
+            return Err(self.unobserved(&model, observed));
         }
-        let notes = review::review(self, &model, observed.as_deref())?;
+        let notes = review::review(self, &model, observed)?;
         let mut so_far = Report::default();
         observed
             .iter()
@@ -44,9 +60,9 @@ impl Study {
         };
         let mut report = match self.verb() {
             Verb::Simulate => {
-                let simulator = observed::simulator(self, model.clone(), observed.as_deref())?;
+                let simulator = observed::simulator(self, model.clone(), observed)?;
                 let section = self.simulate.clone().unwrap_or_default();
-                let data = observed.as_ref().map(|observed| &observed.series);
+                let data = observed.map(|observed| &observed.series);
                 context
                     .stage(
                         "simulate",
@@ -56,7 +72,7 @@ impl Study {
                     .await?
             }
             Verb::Infer => {
-                let observed = observed.as_deref().ok_or_else(needs_data)?;
+                let observed = observed.ok_or_else(needs_data)?;
                 let simulator = observed::simulator(self, model.clone(), Some(observed))?;
                 let settings = self.infer.clone().unwrap_or_default();
                 crate::infer::run(
@@ -70,7 +86,7 @@ impl Study {
                 .await?
             }
             Verb::Learn => {
-                let observed = observed.as_deref().ok_or_else(needs_data)?;
+                let observed = observed.ok_or_else(needs_data)?;
                 let settings = self.learn.clone().unwrap_or_default();
                 let truth = async |times: &[f64]| match &observed.truth {
                     Some(truth) => truth.states_at(times, context).await,
@@ -93,7 +109,7 @@ impl Study {
             }
         };
         report.notes.extend(notes);
-        if let Some(observed) = &observed {
+        if let Some(observed) = observed {
             review::add_held_inputs(&model, &observed.series, &mut report);
             observed.add_to(&mut report);
         }
@@ -136,4 +152,17 @@ impl Study {
             _ => Ok(()),
         }
     }
+}
+
+/// The same context, in which a table that is shown during the run has its dates.
+fn dating(context: &Context, calendar: Option<Calendar>) -> Context {
+    let outer = context.clone();
+    context.watched_by(move |mut event| {
+        if let Some(calendar) = calendar
+            && let Event::Append(_, table) | Event::Replace(_, table) = &mut event
+        {
+            table.add_dates(calendar);
+        }
+        outer.report(event);
+    })
 }

@@ -1,5 +1,6 @@
 //! A table and its columns.
 
+use super::meta::Meta;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +10,7 @@ pub type Tables = IndexMap<String, Table>;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Table {
     pub columns: IndexMap<String, Column>,
+    pub meta: Meta,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +56,33 @@ impl Table {
         self
     }
 
+    /// Adds the column that names each row's replicate.
+    pub fn with_groups(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let name = self.free_name("group");
+        self.with_text(&name, names)
+    }
+
+    /// Each row's replicate, if there are several.
+    pub fn groups(&self) -> Option<&[String]> {
+        self.text(".group").or(self.text("group"))
+    }
+
+    /// The name for a column of our own. It is led by a dot, which no name in a model is, if the model has taken it.
+    pub(super) fn free_name(&self, name: &str) -> String {
+        match self.columns.contains_key(name) {
+            true => format!(".{name}"),
+            false => name.into(),
+        }
+    }
+
+    /// No columns yet, but all that this table knows of its own.
+    fn empty_like(&self) -> Self {
+        Self {
+            meta: self.meta.clone(),
+            ..Self::new()
+        }
+    }
+
     pub fn numbers(&self, name: &str) -> Option<&[f64]> {
         match self.columns.get(name)? {
             Column::Numbers(values) => Some(values),
@@ -79,7 +108,7 @@ impl Table {
     pub fn slice(&self, rows: std::ops::Range<usize>) -> Self {
         self.columns
             .iter()
-            .fold(Self::new(), |table, (name, column)| match column {
+            .fold(self.empty_like(), |table, (name, column)| match column {
                 Column::Numbers(values) => {
                     table.with_numbers(name, values[rows.clone()].iter().copied())
                 }
@@ -92,7 +121,7 @@ impl Table {
         let stride = self.rows().div_ceil(most).max(1);
         self.columns
             .iter()
-            .fold(Self::new(), |table, (name, column)| match column {
+            .fold(self.empty_like(), |table, (name, column)| match column {
                 Column::Numbers(values) => {
                     table.with_numbers(name, values.iter().copied().step_by(stride))
                 }
@@ -102,6 +131,10 @@ impl Table {
 
     /// Adds the rows of another table. Where only one of the two has a column, the other's cells are missing.
     pub fn append(&mut self, more: Table) {
+        match self.columns.is_empty() {
+            true => self.meta = more.meta.clone(),
+            false => self.meta.intersect(&more.meta),
+        }
         let before = self.rows();
         let after = self.rows() + more.rows();
         for (name, added) in more.columns {

@@ -1,6 +1,12 @@
 //! Named columns. Plots, downloads and scripts all read the same tables.
 
+mod calendar;
 mod columns;
 mod csv;
+mod dated;
+mod meta;
 
+pub use calendar::{Calendar, Date};
 pub use columns::{Column, Table, Tables};
+pub use dated::add_dates;
+pub use meta::Meta;

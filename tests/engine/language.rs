@@ -165,10 +165,10 @@ fn an_error_gives_its_place_its_cause_and_a_suggestion() {
         ("x' = x @ 2", (1, 8), "no meaning", "Remove"),
         ("time' = 1", (1, 1), "column of the results", "another name"),
         (
-            "x' = 0; at t = 2024-03-24: x = 1",
+            "x' = 0; at t = 24/03/2024: x = 1",
             (1, 16),
             "looks like a date",
-            "days since",
+            "year, month and day",
         ),
         ("t = 3", (1, 1), "is time", "another name"),
         (

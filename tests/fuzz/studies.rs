@@ -71,7 +71,7 @@ fn briefly<T: Task>(task: T, rng: &mut Rng) -> Result<T::Output> {
 }
 
 pub fn draw(report: Report) {
-    isocline::plot::figures(&report.tables)
+    isocline::plot::figures_of_result(&report.tables, &Default::default())
         .iter()
         .for_each(|figure| drop(figure.to_svg()));
 }

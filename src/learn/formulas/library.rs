@@ -5,6 +5,7 @@ use crate::learn::terms::Samples;
 use crate::math::dot;
 use crate::model::syntax::{self, Kind};
 use crate::model::{Model, Network};
+use crate::table::Calendar;
 
 /// What stands for a candidate's first and second constant in its text, until they have values or names.
 pub const HOLES: [&str; 2] = ["_first", "_second"];
@@ -117,7 +118,7 @@ pub fn from_user(source: &str, text: &str) -> Result<String> {
     let expression = syntax::parse_expression(text).map_err(refuse)?;
     let mut holes = Vec::new();
     expression.walk(&mut |part| match &part.kind {
-        Kind::Name(name) if Model::parse_with(source, &[name]).is_err() => {
+        Kind::Name(name) if Model::parse_with(source, None, &[name]).is_err() => {
             holes.push((part.bytes.clone(), name))
         }
         _ => {}
@@ -133,7 +134,7 @@ pub fn from_user(source: &str, text: &str) -> Result<String> {
             HOLES[names.get_index_of(name).expect("it was collected")],
         );
     }
-    Model::parse_with(&with_holes(source), &[&filled]).map_err(refuse)?;
+    Model::parse_with(&with_holes(source), None, &[&filled]).map_err(refuse)?;
     Ok(grouped(filled.trim(), true))
 }
 
@@ -146,6 +147,7 @@ fn with_holes(source: &str) -> String {
 /// Every candidate for a network's terms, at each distinct value of its constants.
 pub fn variants(
     source: &str,
+    calendar: Option<Calendar>,
     network: &Network,
     extra: &[String],
     samples: &Samples,
@@ -160,7 +162,8 @@ pub fn variants(
         .iter()
         .map(|text| if text.is_empty() { "1" } else { text })
         .collect();
-    let (model, nodes) = Model::parse_with(&with_holes(source), &expressions)?;
+    let (model, nodes) = Model::parse_with(&with_holes(source), calendar, &expressions)?;
+    model.check_dates()?;
     let own = &unknowns[..model.unknowns.len() - HOLES.len()];
     let mut variants = Vec::new();
     for (candidate, (text, node)) in texts.iter().zip(nodes).enumerate() {

@@ -80,7 +80,7 @@ impl Task for Search {
     type Output = Option<Recovered>;
 
     async fn run(self, context: &Context) -> Result<Self::Output> {
-        let model = Model::parse(&self.source)?;
+        let model = Model::parse_dated(&self.source, self.series.calendar)?;
         let libraries = self.libraries(&model)?;
         let mut trials = Trials {
             search: &self,
@@ -101,6 +101,7 @@ impl Search {
         for network in &model.networks {
             let variants = library::variants(
                 &self.source,
+                self.series.calendar,
                 network,
                 &self.library,
                 &self.samples,
@@ -188,7 +189,7 @@ impl Trials<'_> {
         let starts = rewrite::start_priors(self.model, &search.problem, &search.unknowns);
         let text = rewrite::for_refitting(&search.source, self.model, &formulas, &starts);
         let problem = TrainingProblem::with_logs(
-            Model::parse(&text).ok()?,
+            Model::parse_dated(&text, search.series.calendar).ok()?,
             &search.series,
             &search.problem.solver.settings,
             &search.settings,

@@ -77,6 +77,7 @@ impl Lowering<'_> {
     pub(super) fn expression(&mut self, expression: &Expr) -> Result<Node> {
         let node = match &expression.kind {
             Kind::Number(value) => self.model.graph.constant(*value),
+            Kind::Date(date) => self.date(*date, expression),
             Kind::Name(name) => self.name(name, expression)?,
             Kind::Group(inner) => self.expression(inner)?,
             Kind::Negate(inner) => {
@@ -88,7 +89,12 @@ impl Lowering<'_> {
                 let exponent = self.expression(exponent)?;
                 self.model.graph.power(base, exponent)
             }
-            Kind::Chain(first, rest) => self.chain(first, rest)?,
+            Kind::Chain(first, rest) => {
+                if self.calendar.is_some() {
+                    self.refuse_date_as_arithmetic(expression)?;
+                }
+                self.chain(first, rest)?
+            }
             Kind::Call(name, arguments) => self.call(expression, name, arguments)?,
             Kind::List(_) => {
                 return Err(self

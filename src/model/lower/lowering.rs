@@ -5,6 +5,7 @@ use crate::math::with_separators;
 use crate::model::parts::MAX_UNKNOWNS;
 use crate::model::syntax::Statement;
 use crate::model::{Model, Node, Over, Variable};
+use crate::table::Calendar;
 use indexmap::IndexMap;
 use std::ops::Range;
 
@@ -14,6 +15,7 @@ const MAX_NODES: usize = 100_000;
 pub struct Lowering<'a> {
     pub source: &'a str,
     text: Text,
+    pub calendar: Option<Calendar>,
     /// Where each line begins, so that placing a name does not mean reading the text from its top.
     line_starts: Vec<usize>,
     pub model: Model,
@@ -38,13 +40,14 @@ pub struct Declared<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    pub(super) fn new(source: &'a str, text: Text) -> Self {
+    pub(super) fn new(source: &'a str, text: Text, calendar: Option<Calendar>) -> Self {
         let line_starts = std::iter::once(0)
             .chain(source.match_indices('\n').map(|(at, _)| at + 1))
             .collect();
         Self {
             source,
             text,
+            calendar,
             line_starts,
             model: Model::default(),
             values: IndexMap::new(),

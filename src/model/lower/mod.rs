@@ -2,6 +2,7 @@
 
 mod calls;
 mod change;
+mod dates;
 mod definitions;
 mod expression;
 mod lowering;

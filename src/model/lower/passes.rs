@@ -4,11 +4,13 @@ use super::lowering::{Lowering, is_momentary};
 use crate::error::{Error, Result, Text};
 use crate::model::syntax::{Expr, Form, Statement};
 use crate::model::{Model, Node};
+use crate::table::Calendar;
 
 /// Also lowers `more` expressions, with the model's names in scope.
 pub fn lower(
     source: &str,
     text: Text,
+    calendar: Option<Calendar>,
     statements: &[Statement],
     more: &[Expr],
 ) -> Result<(Model, Vec<Node>)> {
@@ -16,7 +18,7 @@ pub fn lower(
         return Err(Error::new("The model is empty.")
             .hint("Start with a rate and a start: `x' = -x; x(0) = 1`."));
     }
-    let mut lowering = Lowering::new(source, text);
+    let mut lowering = Lowering::new(source, text, calendar);
     lowering.declare(statements)?;
     for statement in lowering.order()? {
         lowering.define(statement)?;

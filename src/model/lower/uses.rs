@@ -170,18 +170,8 @@ impl Lowering<'_> {
 
     pub(super) fn event(&mut self, times: &[Expr], changes: &[(Name, Expr)]) -> Result<()> {
         let place = self.place(&times[0].bytes);
-        let is_date = |time: &&Expr| {
-            let parts: Vec<_> = self.source[time.bytes.clone()].split(['-', '/']).collect();
-            parts.len() == 3
-                && parts.iter().all(|part| part.parse::<u16>().is_ok())
-                && parts.iter().any(|part| part.len() == 4)
-        };
-        if let Some(date) = times.iter().find(is_date) {
-            let error = self.error(
-                &date.bytes,
-                "An event's time is a number, and this looks like a date.",
-            );
-            return Err(error.hint("Where the data have dates, `t` is days since the earliest."));
+        for time in times {
+            self.refuse_date_as_arithmetic(time)?;
         }
         let times = times
             .iter()

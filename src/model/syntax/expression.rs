@@ -3,6 +3,7 @@
 use super::parser::Parser;
 use super::{Argument, Expr, Kind, Operator, Token};
 use crate::error::Result;
+use crate::table::Date;
 
 const MAX_NESTING: usize = 128;
 const TIGHTEST: u8 = 2;
@@ -97,6 +98,7 @@ impl Parser<'_> {
                 };
                 value.map(Kind::Number).ok_or_else(too_large)
             }
+            Token::Date => self.date().map(Kind::Date),
             Token::Name if self.look(1).0 == Token::Open => {
                 let name = self.name("")?;
                 let arguments = self.enclosed(Token::Close, |parser| match parser.peek() {
@@ -119,6 +121,15 @@ impl Parser<'_> {
                 "Complete the expression on this line.",
             )),
         }
+    }
+
+    fn date(&mut self) -> Result<Date> {
+        let text = self.word(0).trim_matches(['"', '\'']);
+        let bytes = self.advance();
+        Date::parse(&text.replace(['−', '–'], "-")).ok_or_else(|| {
+            self.error(bytes, format!("There is no date {text}."))
+                .hint("Write year, month and day. To subtract, put spaces around each `-`.")
+        })
     }
 
     fn argument(&mut self) -> Result<Argument> {

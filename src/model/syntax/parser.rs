@@ -128,7 +128,7 @@ impl<'a> Parser<'a> {
                     format!("A new statement seems to start at `{word}`."),
                 )
                 .hint("Put it on a line of its own, or after `;`."),
-            Token::Name | Token::Number | Token::Open => self
+            Token::Name | Token::Number | Token::Date | Token::Open => self
                 .error(bytes, format!("An operator is missing before `{word}`."))
                 .hint("To multiply, put `*` between them.")
                 .fix(format!("*{word}")),

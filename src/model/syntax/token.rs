@@ -9,6 +9,11 @@ use std::ops::Range;
 pub enum Token {
     #[regex(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+−]?[0-9]+)?")]
     Number,
+    // Only in recent years may a month or a day have one digit, so that `1000-1-1` stays a subtraction.
+    #[regex(
+        r#"["']?([0-9]{4}[-−–][0-9]{2}[-−–][0-9]{2}|(19|20)[0-9]{2}[-−–][0-9]{1,2}[-−–][0-9]{1,2})([T ][0-9]{1,2}:[0-9]{2}(:[0-9]{2})?)?["']?"#
+    )]
+    Date,
     // Latin, Greek and Cyrillic letters, and subscripts. Every script would add a large table to the download.
     #[regex(r"[A-Za-z_µÀ-ÖØ-öø-ɏΆ-ϵЀ-ӿ][A-Za-z_µÀ-ÖØ-öø-ɏΆ-ϵЀ-ӿ0-9₀-₉]*")]
     Name,

@@ -1,5 +1,6 @@
 //! The syntax tree. Each part knows where it stands in the text.
 
+use crate::table::Date;
 use std::ops::Range;
 
 /// Words that open a statement. They are ordinary names anywhere else.
@@ -54,6 +55,7 @@ pub struct Expr {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
     Number(f64),
+    Date(Date),
     Name(String),
     /// In parentheses.
     Group(Box<Expr>),
@@ -91,7 +93,7 @@ impl Expr {
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         visit(self);
         match &self.kind {
-            Kind::Number(_) | Kind::Name(_) => {}
+            Kind::Number(_) | Kind::Date(_) | Kind::Name(_) => {}
             Kind::Group(inner) | Kind::Negate(inner) => inner.walk(visit),
             Kind::Power(base, exponent) => {
                 [base, exponent].iter().for_each(|part| part.walk(visit))

@@ -50,7 +50,8 @@ fn downloads(lab: Lab, report: Arc<Report>) -> AnyView {
             </li>
         }
     });
-    let figures = plot::figures(&report.tables).into_iter();
+    let figures =
+        plot::figures_of_result(&report.tables, &lab.preview.appearance.read()).into_iter();
     let figures = figures
         .map(|figure| view! { <li><span>{figure.title.clone()}</span><SaveFigure figure /></li> });
     let methods = match lab.run.fresh() {

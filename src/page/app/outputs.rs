@@ -92,7 +92,7 @@ pub fn Outputs(lab: Lab) -> impl IntoView {
 
 /// Until the run has a result, all that it draws shows its progress, and so stays in the first view.
 fn placed_figures(lab: Lab) -> Vec<(View, Figure)> {
-    let figures = plot::figures(&lab.run.tables.read());
+    let figures = plot::figures_of_result(&lab.run.tables.read(), &lab.preview.appearance.read());
     let has_result = lab.run.report().is_some();
     let view = |figure: &Figure| match has_result {
         true => View::of_figure(figure.kind, &figures),

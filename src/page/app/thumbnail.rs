@@ -21,7 +21,7 @@ pub fn view_box() -> String {
 /// SVG paths through the first few series, stretched to fill the picture. Data stand in for a model not yet fitted, and
 /// without data two states are drawn against each other.
 pub fn paths(tables: &Tables) -> Vec<String> {
-    let figures = plot::preview_figures(tables);
+    let figures = plot::figures_of_preview(tables, &Default::default());
     let of_kind = |kind| figures.iter().find(|figure| figure.kind == kind);
     let phase = of_kind(FigureKind::Phase).filter(|_| !tables.contains_key("data"));
     let mut curves = phase

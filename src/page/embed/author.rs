@@ -140,9 +140,9 @@ fn Choices(lab: Lab, trial: Lab, options: RwSignal<Options>) -> impl IntoView {
             label: "A run's main figures".into(),
             usual: true,
         });
-        let computed = [lab, trial]
-            .into_iter()
-            .flat_map(|lab| plot::figures(&lab.run.tables.read()));
+        let computed = [lab, trial].into_iter().flat_map(|lab| {
+            plot::figures_of_result(&lab.run.tables.read(), &lab.preview.appearance.read())
+        });
         for figure in computed {
             if offered.iter().all(|offer| offer.name != figure.kind.name()) {
                 offered.push(offer(figure, false));

@@ -59,7 +59,7 @@ pub fn Embed(
                 .iter()
                 .all(|shown| shown.kind != figure.kind)
         };
-        plot::figures(&lab.run.tables.read())
+        plot::figures_of_result(&lab.run.tables.read(), &lab.preview.appearance.read())
             .into_iter()
             .filter(is_new)
             .enumerate()
@@ -103,12 +103,12 @@ pub fn Embed(
             {(equations == Equations::Editable).then(|| view! { <ModelEditor lab /> })}
             {(equations == Equations::Locked).then(|| view! { <Typeset lab /> })}
             {move || lab.preview.error.get().map(|error| view! { <Problem lab error /> })}
-            <Explorer lab figures=quick sliders />
+            <Explorer lab figures=quick sliders locked=true />
             <Verbs lab only=Some(buttons.unwrap_or_else(|| usual_buttons(lab))) />
             <ProgressBar lab />
             <Show when=move || begun.get()>
                 <StaleNote lab />
-                <div class="result stack" class:stale=lab.run.stale><Summary lab /><Figures lab figures=computed /><Remarks lab /></div>
+                <div class="result stack" class:stale=lab.run.stale><Summary lab /><Figures lab figures=computed locked=true /><Remarks lab /></div>
             </Show>
         </div>
     }

@@ -13,10 +13,13 @@ pub fn Explorer(
     /// The names of the sliders to show, if not all.
     #[prop(optional_no_strip)]
     sliders: Option<Vec<String>>,
+    /// The figures have no options.
+    #[prop(optional)]
+    locked: bool,
 ) -> impl IntoView {
     view! {
         <div class="explorer">
-            <div class="moving" class:outdated=move || lab.preview.outdated()><Figures lab figures at_once=true /></div>
+            <div class="moving" class:outdated=move || lab.preview.outdated()><Figures lab figures at_once=true locked /></div>
             <div class="slider-tray"><Sliders lab only=sliders /></div>
         </div>
     }

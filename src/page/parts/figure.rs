@@ -3,7 +3,6 @@
 use super::cursor::{self, Action};
 use crate::browser;
 use crate::canvas::{self, paint};
-use isocline::math::significant;
 use isocline::plot::{Arrangement, Figure, Layout, Point, Theme};
 use leptos::html::{Canvas, Div};
 use leptos::prelude::*;
@@ -48,7 +47,37 @@ impl Selection {
 
 /// Against time, or on a density, there is no height to choose.
 fn zooms_only_x(figure: &Figure, panel: usize) -> bool {
-    figure.arrangement == Arrangement::Stack || figure.panels[panel].y.bare
+    let panel = &figure.panels[panel];
+    figure.is_over_time(panel) || panel.y.bare
+}
+
+/// Each step sets the ranges of the axes with these labels.
+type Zoom = Vec<Vec<(String, [f64; 2])>>;
+
+fn zoomed(mut figure: Figure, zoom: &Zoom) -> Figure {
+    for (label, range) in zoom.iter().flatten() {
+        figure.zoom(label, *range);
+    }
+    figure
+}
+
+/// A zoom outlasts the move of a slider, but not a new subject, new axes, or a change that leaves nothing in view.
+fn end_outdated_zoom(zoom: RwSignal<Zoom>, figure: Signal<Figure>, subject: Option<Memo<String>>) {
+    Effect::new(move |last: Option<(Option<String>, Vec<String>)>| {
+        let subject = subject.map(|subject| subject.get());
+        let figure = figure.read();
+        let axes = figure.panels.iter().flat_map(|panel| [&panel.x, &panel.y]);
+        let logs = axes.filter(|axis| axis.log).map(|axis| axis.label.clone());
+        let now = (subject, logs.collect());
+        let steps = zoom.get_untracked();
+        if !steps.is_empty()
+            && (last.as_ref() != Some(&now)
+                || !zoomed(Figure::clone(&figure), &steps).shows_anything())
+        {
+            zoom.set(Zoom::new());
+        }
+        now
+    });
 }
 
 #[component]
@@ -66,20 +95,20 @@ pub fn FigureView(
     /// Makes what lies over the canvas.
     #[prop(optional)]
     overlay: Option<Callback<Memo<Layout>, AnyView>>,
+    /// Makes the controls that its Options button opens.
+    #[prop(optional_no_strip)]
+    options: Option<Callback<(), AnyView>>,
+    /// Changes when the figure comes to be of something else, which ends any zoom.
+    #[prop(optional)]
+    subject: Option<Memo<String>>,
 ) -> impl IntoView {
     let holder = NodeRef::<Div>::new();
     let canvas = NodeRef::<Canvas>::new();
     let width = watch_width(holder);
-    // Each step sets the ranges of the axes with these labels.
-    let zoom = RwSignal::new(Vec::<Vec<(String, [f64; 2])>>::new());
-    let shown = Memo::new(move |_| {
-        let mut figure = figure.get();
-        zoom.read()
-            .iter()
-            .flatten()
-            .for_each(|(label, range)| figure.zoom(label, *range));
-        figure
-    });
+    let zoom = RwSignal::new(Zoom::new());
+    let shown = Memo::new(move |_| zoomed(figure.get(), &zoom.read()));
+    end_outdated_zoom(zoom, figure, subject);
+    let is_open = RwSignal::new(false);
     let layout = Memo::new(move |_| shown.read().layout(width.get()));
     let is_queued = StoredValue::new(false);
     Effect::new(move || {
@@ -207,15 +236,7 @@ pub fn FigureView(
     };
     let reading = Memo::new(move |_| {
         let pixel = pointer.get()?;
-        let panel = panel_at(pixel)?;
-        Some((
-            pixel,
-            reading(
-                &shown.read(),
-                panel,
-                layout.read().frames[panel].value(pixel),
-            ),
-        ))
+        Some((pixel, shown.read().readout(&layout.read(), pixel)?))
     });
     let readout = move || {
         let ([x, y], text) = reading.get()?;
@@ -255,7 +276,14 @@ pub fn FigureView(
                     "Zoom out"
                 </button>
                 <span class="save"><SaveFigure figure=shown /></span>
+                {options.map(|_| view! {
+                    <button class="quiet small" data-options aria-label=move || format!("Options for {}", shown.read().title)
+                        aria-expanded=move || is_open.get().to_string() on:click=move |_| is_open.update(|open| *open = !*open)>
+                        "Options"
+                    </button>
+                })}
             </header>
+            {move || options.filter(|_| is_open.get()).map(|options| options.run(()))}
             <div class="plot" node_ref=holder>
                 <canvas
                     node_ref=canvas
@@ -276,7 +304,14 @@ pub fn FigureView(
                         pointer.set(Some(at(&event)));
                     }
                     on:pointerup=release
-                    on:pointerleave=move |_| {
+                    on:pointerleave=move |event| {
+                        // A finger leaves as it lifts. Its read-out stays until something else takes the focus.
+                        if event.pointer_type() == "mouse" {
+                            pointer.set(None);
+                        }
+                        pressed.set(None);
+                    }
+                    on:pointercancel=move |_| {
                         pointer.set(None);
                         pressed.set(None);
                     }
@@ -309,7 +344,7 @@ pub fn SaveFigure(#[prop(into)] figure: Signal<Figure>) -> impl IntoView {
         paint(
             &canvas,
             &figure,
-            &figure.layout(figure.natural_width()),
+            &figure.saved_layout(),
             Theme::Light,
             PNG_SCALE,
         );
@@ -329,28 +364,6 @@ pub fn SaveFigure(#[prop(into)] figure: Signal<Figure>) -> impl IntoView {
 
 pub fn pixels(length: f64) -> String {
     format!("{length:.1}px")
-}
-
-/// What is under the pointer, a line a value.
-fn reading(figure: &Figure, panel: usize, [x, y]: Point) -> String {
-    let panel = &figure.panels[panel];
-    let mut values = if figure.arrangement == Arrangement::Stack {
-        panel.values_at(x)
-    } else {
-        Vec::new()
-    };
-    if values.is_empty() && !panel.y.bare {
-        values.push((&panel.y.label, y));
-    }
-    let lines = values
-        .into_iter()
-        .map(|(label, value)| format!("\n{label}  {}", significant(value, 4)));
-    format!(
-        "{}  {}{}",
-        panel.x.label,
-        significant(x, 5),
-        lines.collect::<String>()
-    )
 }
 
 fn watch_width(element: NodeRef<Div>) -> Memo<f64> {

@@ -1,9 +1,12 @@
 //! The figures of a lab, and the handles on them that edit its study.
 
 use super::figure::{FigureView, pixels};
+use super::figure_options::Options;
 use crate::canvas::prefers;
 use crate::state::Lab;
-use isocline::plot::{Figure, FigureKind, Layout, Shape};
+use isocline::model::syntax::{Operator, Token, tokens};
+use isocline::plot::{Arrangement, Figure, FigureKind, Layout, Shape};
+use isocline::table::{Calendar, Date};
 use leptos::prelude::*;
 
 /// How long the dot on a new phase plane runs, in milliseconds.
@@ -13,13 +16,44 @@ const TRACED_SHARE: f64 = 0.4;
 /// The width of the training handle in pixels, by which its track is longer than the data.
 const HANDLE_WIDTH: f64 = 24.0;
 
-/// Each figure keeps its canvas, and its zoom, for as long as one of its kind is in the list.
+/// A model without its numbers and comments, which a slider therefore leaves as it is.
+fn outline(model: &str) -> String {
+    let mut outline = String::new();
+    for (token, bytes) in tokens(model) {
+        let is_sign = token == Token::Operator(Operator::Subtract) && outline.ends_with('=');
+        if !is_sign
+            && !matches!(
+                token,
+                Token::Number | Token::Date | Token::Comment | Token::End
+            )
+        {
+            outline += &model[bytes];
+        }
+    }
+    outline
+}
+
+/// Each figure keeps its canvas for as long as one of its kind is in the list.
 #[component]
 pub fn Figures(
     lab: Lab,
     #[prop(into)] figures: Signal<Vec<Figure>>,
     #[prop(optional)] at_once: bool,
+    /// Their appearance cannot be changed here.
+    #[prop(optional)]
+    locked: bool,
 ) -> impl IntoView {
+    let document = lab.document;
+    let appearance = lab.preview.appearance;
+    let subject =
+        Memo::new(move |_| format!("{} {}", document.id.get(), outline(&document.model.read())));
+    // Orbits that were started in one model say nothing about another.
+    let forget_orbits = move |_: &String, _: Option<&String>, _: Option<()>| {
+        if !lab.preview.starts.read_untracked().is_empty() {
+            lab.preview.starts.write().clear();
+        }
+    };
+    Effect::watch(move || subject.get(), forget_orbits, false);
     let kinds = Memo::new(move |_| {
         figures
             .read()
@@ -38,13 +72,15 @@ pub fn Figures(
                 .expect("it was listed")
         });
         let overlay = Callback::new(move |layout| match kind {
-            FigureKind::Series | FigureKind::Forecast => training_cut(lab, layout),
+            FigureKind::Series | FigureKind::Forecast => training_cut(lab, figure, layout),
             FigureKind::Phase => tracer(figure, layout),
             _ => ().into_any(),
         });
         let on_pick = (kind == FigureKind::Phase)
             .then(|| Callback::new(move |point| lab.preview.start_from(point)));
-        view! { <FigureView figure overlay on_pick at_once /> }
+        let options = move |()| view! { <Options document figure appearance /> }.into_any();
+        let options = (!locked).then(|| Callback::new(options));
+        view! { <FigureView figure overlay on_pick at_once options subject /> }
     };
     view! { <div class="figures"><For each=move || kinds.get() key=|kind| *kind children=one /></div> }.into_any()
 }
@@ -82,7 +118,7 @@ fn tracer(figure: Memo<Figure>, layout: Memo<Layout>) -> AnyView {
 }
 
 /// A handle on the time at which training ends, when there is a network to train.
-fn training_cut(lab: Lab, layout: Memo<Layout>) -> AnyView {
+fn training_cut(lab: Lab, figure: Memo<Figure>, layout: Memo<Layout>) -> AnyView {
     let span = Memo::new(move |_| {
         let tables = lab.preview.tables.read();
         let time = tables
@@ -93,16 +129,30 @@ fn training_cut(lab: Lab, layout: Memo<Layout>) -> AnyView {
             .map(|&time| [time; 2])
             .reduce(|all, one| [all[0].min(one[0]), all[1].max(one[1])])
     });
+    let calendar = move || Calendar::of(&lab.preview.tables.read());
+    let time_of = move |key: &str| {
+        let text = lab.document.get(key)?.to_string();
+        Some(calendar()?.time(Date::parse(text.trim_matches(['"', '\'']))?))
+    };
+    // The time at which training ends, if the study gives that and not a share.
+    let cut = move || {
+        let until = lab.document.number("learn.train_until");
+        until
+            .or(time_of("learn.train_until"))
+            .or(time_of("learn.train"))
+    };
     let share = move || {
-        lab.document
-            .number("learn.train")
-            .unwrap_or(1.0)
-            .clamp(0.0, 1.0)
+        let by_time = cut()
+            .zip(span.get())
+            .map(|(cut, [first, last])| (cut - first) / (last - first));
+        let share = by_time.or(lab.document.number("learn.train"));
+        share.unwrap_or(1.0).clamp(0.0, 1.0)
     };
     // The left, top, width and height of the data's span, unless zoom has hidden an end of it.
     let area = Memo::new(move |_| {
+        let is_stacked = figure.read().arrangement == Arrangement::Stack;
         let layout = layout.read();
-        let first = layout.frames.first()?;
+        let first = layout.frames.first().filter(|_| is_stacked)?;
         let last = layout.frames.last()?;
         let [left, right] = span.get()?.map(|time| first.pixel([time, 1.0])[0]);
         let whole =
@@ -116,8 +166,11 @@ fn training_cut(lab: Lab, layout: Memo<Layout>) -> AnyView {
     });
     let side = move |index: usize| area.get().map_or(0.0, |area| area[index]);
     let drag = move |event| {
-        lab.document
-            .set("learn.train", Some(event_target_value(&event)))
+        let share: f64 = event_target_value(&event).parse().unwrap_or(1.0);
+        lab.document.edit("learn.train", |draft| {
+            draft.remove("learn.train_until");
+            draft.set("learn.train", share);
+        });
     };
     view! {
         <Show when=move || area.read().is_some()>

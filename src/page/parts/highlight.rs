@@ -34,7 +34,7 @@ pub fn spans(language: Language, text: &str) -> Vec<(Range<usize>, &'static str)
                 && kind(index.checked_sub(2)) == Token::End;
             let class = match token {
                 Token::Comment => "comment",
-                Token::Number => "number",
+                Token::Number | Token::Date => "number",
                 Token::Name
                     if is_heading
                         || before == Token::End

@@ -8,6 +8,7 @@ pub mod equations;
 pub mod estimate;
 pub mod explorer;
 pub mod figure;
+mod figure_options;
 pub mod figures;
 pub mod forms;
 pub mod formulas;

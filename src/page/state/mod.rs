@@ -10,7 +10,7 @@ mod run;
 
 pub use caching_worker::CachingWorker;
 pub use checks::Checking;
-pub use document::{Contents, Step, fresh_id};
+pub use document::{Contents, Document, Step, fresh_id};
 pub use lab::Lab;
 pub use preview::SliderState;
 pub use run::Outcome;

@@ -4,6 +4,7 @@ use super::caching_worker::CachingWorker;
 use super::document::Document;
 use crate::browser::Debounce;
 use indexmap::IndexMap;
+use isocline::appearance::Appearance;
 use isocline::error::{Error, Result};
 use isocline::math::significant;
 use isocline::model::Model;
@@ -44,6 +45,8 @@ pub struct Preview {
     pub tables: RwSignal<Arc<Tables>>,
     /// Why the latest quick run did not work.
     failure: RwSignal<Option<Error>>,
+    /// How the study wants all its figures, a result's too.
+    pub appearance: Memo<Appearance>,
     pub figures: Memo<Vec<Figure>>,
     pub sliders: Memo<Vec<SliderState>>,
     /// The first thing that is wrong with the study.
@@ -69,7 +72,9 @@ impl Preview {
             |_, _| true,
         );
         let error = Memo::new(move |_| model.get().err().or(failure.get()));
-        let figures = Memo::new(move |_| plot::preview_figures(&tables.read()));
+        let appearance = Memo::new(move |_| Appearance::of(&document.text.read()));
+        let figures =
+            Memo::new(move |_| plot::figures_of_preview(&tables.read(), &appearance.read()));
         let sliders = document
             .last_good(move || Some(sliders(&*model.get().ok()?, &tables.read(), &values.read())));
 
@@ -83,6 +88,7 @@ impl Preview {
             model,
             tables,
             failure,
+            appearance,
             figures,
             sliders,
             error,

@@ -108,7 +108,8 @@ impl Run {
         let basis = RwSignal::new(None::<(String, Arc<Files>)>);
         let stale = Memo::new(move |_| {
             let changed = |(text, files): &(String, Arc<Files>)| {
-                *text != without_title(&document.text.read()) || *files != *document.files.read()
+                *text != study::deciding_text(&document.text.read())
+                    || *files != *document.files.read()
             };
             basis.read().as_ref().is_some_and(changed)
         });
@@ -200,7 +201,8 @@ impl Run {
         self.has_best_so_far
             .set_value(["learn", "sweep"].contains(&self.document.task.get_untracked()));
         let Contents { text, files, .. } = contents;
-        self.basis.set(Some((without_title(&text), files.clone())));
+        self.basis
+            .set(Some((study::deciding_text(&text), files.clone())));
         self.progress.set(Some(Progress::new("Starting".into())));
         self.borrow_from_preview();
         self.starts.notify();
@@ -361,12 +363,4 @@ impl Run {
         self.outcome.set(None);
         self.checks.clear();
     }
-}
-
-/// The part of a study's text that decides its result.
-fn without_title(text: &str) -> String {
-    Draft::parse(text).map_or(text.into(), |mut draft| {
-        draft.set("title", "");
-        draft.to_string()
-    })
 }

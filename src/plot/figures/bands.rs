@@ -1,160 +1,248 @@
 //! Bands against time, over the data: a forecast, and predictions of what is observed.
 
 use super::curves::{
-    Gaps, MOST_POINTS, MOST_SERIES, against_time, clipped, curve, data_dots, formula_line,
-    part_of_curve,
+    Gaps, MOST_POINTS, MOST_SERIES, against_time, clipped, data_dots, formula_line, part_of_curve,
 };
 use super::held_inputs;
-use super::read::{centres, equal_ranges, filled, named_value, timed};
+use super::naming::observed_name;
+use super::read::{centres, filled, named_value, timed};
+use super::replicates::{Facets, Replicate, replicates, rows_of};
+use super::selection::Selection;
+use crate::appearance::Appearance;
+use crate::plot::figure::extent;
 use crate::plot::smooth::smoothed;
-use crate::plot::theme::SERIES_COLOURS;
 use crate::plot::thin::spaced;
-use crate::plot::{Arrangement, Colour, Figure, FigureKind, Mark, Panel, Shape};
+use crate::plot::{Colour, Figure, FigureKind, Mark, Panel, Point, Shape};
 use crate::table::{Table, Tables};
 use std::ops::Range;
 
 /// A band more than this many times as tall as the fit would flatten it, and is cut off.
 const TALLEST_BAND: f64 = 3.0;
 
-pub fn forecast(tables: &Tables) -> Option<Figure> {
+/// One quantity of a table with bands: `column`, from `column_low` to `column_high`.
+struct Fit<'a> {
+    /// What the figure calls it.
+    name: String,
+    column: &'a str,
+    table: &'a Table,
+    gaps: Gaps,
+    /// The data, if their column of the same name is this quantity.
+    data: Option<&'a Table>,
+    /// Other forecasts of it.
+    earlier: Option<&'a Table>,
+    formula: Option<&'a Table>,
+}
+
+pub fn forecast(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let smooth = |name| filled(tables, name).map(smoothed);
+    let forecast = smooth("forecast")?;
     let earlier = smooth("earlier_forecast");
     let formula = smooth("formula_forecast");
-    let expected = filled(tables, "expected");
-    let mut panels =
-        expected.map_or_else(Vec::new, |expected| banded(tables, expected, Gaps::Bridged));
-    for mut panel in banded(tables, smooth("forecast")?.as_ref(), Gaps::Kept) {
-        let name = &panel.y.label;
-        // Such data are not of the state itself, and have a panel of their own.
-        if expected.is_some_and(|expected| expected.numbers(name).is_some()) {
-            panel
-                .marks
-                .retain(|mark| !matches!(mark.shape, Shape::Dots(_)));
-        }
-        if let Some(points) = earlier.as_ref().and_then(|table| curve(table, name)) {
-            let line = Shape::Line(points).mark(Colour::Muted).weight(1.1, 0.8);
-            panel.marks.push(line.label("previous run").backdrop());
-        }
-        if let Some(points) = formula.as_ref().and_then(|table| curve(table, name)) {
-            panel.marks.push(formula_line(points));
-        }
-        panels.push(panel);
+    let mut fits = filled(tables, "expected").map_or_else(Vec::new, |it| observed(tables, it));
+    for (column, _) in centres(&forecast) {
+        // Data that are not of the state itself have a panel of their own.
+        let is_expected = fits.iter().any(|fit| fit.column == column);
+        let is_measured = !is_expected && observed_name(tables, column) == column;
+        let is_taken = fits.iter().any(|fit| fit.name == column);
+        fits.push(Fit {
+            name: match is_taken {
+                true => format!("{column}, the state"),
+                false => column.into(),
+            },
+            column,
+            table: &forecast,
+            gaps: Gaps::Kept,
+            data: timed(tables, "data").filter(|_| is_measured),
+            earlier: earlier.as_deref(),
+            formula: formula.as_deref(),
+        });
     }
-    let mut caption = "Each state with its 95% band, without the noise of observing it.".to_owned();
-    if let Some(time) = named_value(tables, "training", "until") {
-        for panel in &mut panels {
-            panel.marks.push(Shape::Vertical(time).mark(Colour::Muted));
-        }
-        caption += " Training ends at the upright line.";
-    }
-    let figure = Figure::new(
-        FigureKind::Forecast,
-        "Fit and forecast",
-        caption,
-        Arrangement::Stack,
-        panels,
-    )?;
-    Some(held_inputs::annotated(figure, tables))
+    let caption = "Each state with its 95% band, without the noise of observing it.";
+    let title = "Fit and forecast";
+    let figure = banded(FigureKind::Forecast, title, caption, &fits, appearance)?;
+    Some(held_inputs::annotated(
+        with_training_cut(figure, tables),
+        tables,
+    ))
 }
 
-pub fn predictive(tables: &Tables) -> Option<Figure> {
-    let panels = banded(tables, filled(tables, "predictive")?, Gaps::Bridged);
+pub fn predictive(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
+    let fits = observed(tables, filled(tables, "predictive")?);
     let caption = "What the fitted model expects to be observed. About 95% of the dots should lie in the band.";
-    let figure = Figure::new(
-        FigureKind::Predictive,
-        "Predictions and data",
-        caption,
-        Arrangement::Stack,
-        panels,
-    )?;
+    let title = "Predictions and data";
+    let figure = banded(FigureKind::Predictive, title, caption, &fits, appearance)?;
     Some(held_inputs::annotated(figure, tables))
 }
 
-/// Some rows of a table, named if they are one of a few replicates.
-struct Replicate<'a> {
-    name: Option<&'a str>,
-    rows: Range<usize>,
-}
-
-/// Each replicate, if there are few enough to have a colour each. Otherwise all the rows as one.
-fn replicates(table: &Table) -> Vec<Replicate<'_>> {
-    let names = table
-        .text(".group")
-        .or(table.text("group"))
-        .unwrap_or_default();
-    let ranges = equal_ranges(names);
-    if !(2..=SERIES_COLOURS).contains(&ranges.len()) {
-        let rows = 0..table.rows();
-        return vec![Replicate { name: None, rows }];
-    }
-    let named = ranges.into_iter().map(|rows| Replicate {
-        name: Some(&names[rows.start]),
-        rows,
+/// The columns of a table of what is expected at the data's rows.
+fn observed<'a>(tables: &'a Tables, table: &'a Table) -> Vec<Fit<'a>> {
+    let fits = centres(table).map(|(column, _)| Fit {
+        name: observed_name(tables, column),
+        column,
+        table,
+        gaps: Gaps::Bridged,
+        data: timed(tables, "data"),
+        earlier: None,
+        formula: None,
     });
-    named.collect()
+    fits.collect()
 }
 
-/// A panel for each column `x` of the table, with the band from `x_low` to `x_high` and the data of that name.
-fn banded(tables: &Tables, table: &Table, gaps: Gaps) -> Vec<Panel> {
-    let data = timed(tables, "data");
-    let fitted = replicates(table);
-    let panel = |(index, (name, _))| {
-        let mut bands = Vec::new();
-        let mut marks = Vec::new();
-        for (place, replicate) in fitted.iter().enumerate() {
-            let colour = Colour::Series(if replicate.name.is_some() {
-                place
-            } else {
-                index
-            });
-            let band = band(table, name, replicate.rows.clone(), gaps);
-            bands.extend(band.map(|band| band.mark(colour)));
-            let line = Shape::Line(part_of_curve(table, name, replicate.rows.clone(), gaps)?);
-            marks.push(line.mark(colour).label(replicate.name.unwrap_or("model")));
+fn banded(
+    kind: FigureKind,
+    title: &str,
+    caption: &str,
+    fits: &[Fit],
+    appearance: &Appearance,
+) -> Option<Figure> {
+    let options = appearance.options(kind);
+    let selection = Selection::new(fits.iter().map(|fit| &fit.name), &options, MOST_SERIES);
+    let facets = Facets::new(fits.first()?.table, selection.shown().count(), &options);
+    let mut panels = Vec::new();
+    for fit in fits {
+        if let Some(index) = selection.place(&fit.name) {
+            panels.extend(fit.panels(&facets, Colour::Series(index)));
         }
-        marks.extend(data.into_iter().flat_map(|data| dots(data, name, &fitted)));
-        Some(with_bands(against_time(name, marks), bands))
-    };
-    centres(table)
-        .enumerate()
-        .take(MOST_SERIES)
-        .filter_map(panel)
-        .collect()
-}
-
-/// The data's column `name`, with each replicate in the colour of its fit, if it has one.
-fn dots(data: &Table, name: &str, fitted: &[Replicate]) -> Vec<Mark> {
-    let marks = replicates(data).into_iter().filter_map(|replicate| {
-        let points = part_of_curve(data, name, replicate.rows, Gaps::Kept)?;
-        let is_own = |fit: &Replicate| fit.name.is_some() && fit.name == replicate.name;
-        Some(match fitted.iter().position(is_own) {
-            Some(place) => data_dots(points, Colour::Series(place)),
-            None => data_dots(points, Colour::Text).label("data"),
-        })
-    });
-    marks.collect()
-}
-
-/// Puts the bands behind the panel's marks.
-fn with_bands(mut panel: Panel, mut bands: Vec<Mark>) -> Panel {
-    if let [only] = &mut bands[..] {
-        only.label = Some("95% band".into());
     }
-    let fit = panel.extent(1);
-    panel.marks.splice(..0, bands);
-    if let Some((whole, fit)) = panel.extent(1).zip(fit) {
-        let span = fit[1] - fit[0];
-        if span > 0.0 && whole[1] - whole[0] > TALLEST_BAND * span {
+    let caption = format!("{caption}{}", facets.explanation());
+    let mut figure = Figure::new(kind, title, caption, facets.arrangement(), panels)?;
+    figure.has_replicates = facets.can_part();
+    Some(selection.noted(figure))
+}
+
+impl Fit<'_> {
+    /// One for each replicate, on the same axes, or else one for them all.
+    fn panels(&self, facets: &Facets, colour: Colour) -> Vec<Panel> {
+        let mut panels = Vec::new();
+        if facets.are_apart {
+            // In a panel of its own a replicate is named by the title, and needs no colour.
+            for Replicate { name, rows } in replicates(self.table) {
+                let mut marks = self.fitted(rows, Colour::Series(0), "model");
+                marks.extend(
+                    self.dots(Some(name), Colour::Text)
+                        .map(|it| it.label("data")),
+                );
+                marks.extend(self.rivals(Some(name)));
+                let mut panel = against_time(&self.name, marks);
+                panel.title = name.into();
+                panel.x.linked = true;
+                panel.y.linked = true;
+                panels.push(panel);
+            }
+        } else {
+            let mut marks = self.together(facets, colour);
+            marks.extend(self.rivals(None));
+            panels.push(against_time(&self.name, marks));
+        }
+        clip_bands(&mut panels);
+        panels
+    }
+
+    fn together(&self, facets: &Facets, colour: Colour) -> Vec<Mark> {
+        if !facets.have_colours() {
+            let mut marks = self.fitted(0..self.table.rows(), colour, "model");
+            marks.extend(self.dots(None, Colour::Text).map(|dots| dots.label("data")));
+            return marks;
+        }
+        let mut marks = Vec::new();
+        for (place, Replicate { name, rows }) in replicates(self.table).into_iter().enumerate() {
+            marks.extend(self.fitted(rows, Colour::Series(place), name));
+            marks.extend(self.dots(Some(name), Colour::Series(place)));
+        }
+        marks.sort_by_key(|mark| !is_band(mark));
+        for band in marks.iter_mut().filter(|mark| is_band(mark)) {
+            band.label = None;
+        }
+        marks
+    }
+
+    /// The band and the line over some rows.
+    fn fitted(&self, rows: Range<usize>, colour: Colour, label: &str) -> Vec<Mark> {
+        let band = self.band(rows.clone());
+        let band = band.map(|band| band.mark(colour).label("95% band"));
+        let line = part_of_curve(self.table, self.column, rows, self.gaps);
+        let line = line.map(|points| Shape::Line(points).mark(colour).label(label));
+        band.into_iter().chain(line).collect()
+    }
+
+    fn band(&self, rows: Range<usize>) -> Option<Shape> {
+        let column = |name: &str| Some(&self.table.numbers(name)?[rows.clone()]);
+        let time = column("time")?;
+        let low = column(&format!("{}_low", self.column))?;
+        let high = column(&format!("{}_high", self.column))?;
+        let edges = spaced(time.len(), MOST_POINTS).map(|row| [time[row], low[row], high[row]]);
+        Some(Shape::Band(self.gaps.applied(edges.collect())))
+    }
+
+    /// Its column in another table: for one replicate, or else for all.
+    fn points(&self, table: Option<&Table>, replicate: Option<&str>) -> Option<Vec<Point>> {
+        part_of_curve(table?, self.column, rows_of(table?, replicate)?, Gaps::Kept)
+    }
+
+    fn dots(&self, replicate: Option<&str>, colour: Colour) -> Option<Mark> {
+        Some(data_dots(self.points(self.data, replicate)?, colour))
+    }
+
+    fn rivals(&self, replicate: Option<&str>) -> Vec<Mark> {
+        let earlier = self.points(self.earlier, replicate).map(|points| {
+            let line = Shape::Line(points).mark(Colour::Muted).weight(1.1, 0.8);
+            line.label("previous run").backdrop()
+        });
+        let formula = self.points(self.formula, replicate).map(formula_line);
+        earlier.into_iter().chain(formula).collect()
+    }
+}
+
+fn is_band(mark: &Mark) -> bool {
+    matches!(mark.shape, Shape::Band(_))
+}
+
+/// Gives the panels one range that cuts their bands off, if those would flatten the rest.
+fn clip_bands(panels: &mut [Panel]) {
+    let reach = |with_bands: bool| {
+        let marks = panels.iter().flat_map(|panel| &panel.marks);
+        let marks = marks.filter(|mark| !mark.backdrop && (with_bands || !is_band(mark)));
+        extent(marks.flat_map(|mark| mark.shape.values(1)))
+    };
+    let Some((whole, fit)) = reach(true).zip(reach(false)) else {
+        return;
+    };
+    let span = fit[1] - fit[0];
+    if span > 0.0 && whole[1] - whole[0] > TALLEST_BAND * span {
+        for panel in panels {
             panel.y.range = Some(clipped(whole, fit));
         }
     }
-    panel
 }
 
-fn band(table: &Table, name: &str, rows: Range<usize>, gaps: Gaps) -> Option<Shape> {
-    let time = &table.numbers("time")?[rows.clone()];
-    let low = &table.numbers(&format!("{name}_low"))?[rows.clone()];
-    let high = &table.numbers(&format!("{name}_high"))?[rows];
-    let edges = spaced(time.len(), MOST_POINTS).map(|row| [time[row], low[row], high[row]]);
-    Some(Shape::Band(gaps.applied(edges.collect())))
+/// Rules the time at which training ended. The table gives it for the first replicate.
+fn with_training_cut(mut figure: Figure, tables: &Tables) -> Figure {
+    let Some(cut) = named_value(tables, "training", "until") else {
+        return figure;
+    };
+    let data = timed(tables, "data");
+    let times = data.and_then(|data| data.numbers("time"));
+    let all = data.map(replicates).unwrap_or_default();
+    let span = |replicate: &Replicate| extent(times?[replicate.rows.clone()].iter().copied());
+    let first = all.first().and_then(span);
+    let label = match first {
+        Some([_, last]) if last > cut => "held out from here",
+        _ => "end of training",
+    };
+    let others = all.iter().filter(|replicate| span(replicate) != first);
+    let others: Vec<_> = others.map(|replicate| replicate.name).collect();
+    for panel in &mut figure.panels {
+        if !others.contains(&&panel.title[..]) {
+            let rule = Shape::Vertical(cut).mark(Colour::Muted);
+            panel.marks.push(rule.label(label));
+        }
+    }
+    figure.caption += " Training ends at the upright line.";
+    match others.is_empty() {
+        true => figure,
+        false => figure.omitting(format!(
+            "The upright line is for {}, and for replicates that span the same times.",
+            all[0].name
+        )),
+    }
 }

@@ -2,6 +2,8 @@
 
 use super::curves::data_dots;
 use super::read::{STATUS_OK, count_failures, filled, quantities, scatter};
+use super::selection::Selection;
+use crate::appearance::{Appearance, FigureOptions};
 use crate::math::{quantile, sorted, with_separators};
 use crate::plot::figure::{MOST_CLOUD_DOTS, extent};
 use crate::plot::theme::SERIES_COLOURS;
@@ -40,45 +42,56 @@ fn columns(tables: &Tables) -> Option<(Vec<Named<'_>>, Vec<Named<'_>>)> {
     Some(columns.partition(|(name, _)| unknowns.numbers(name).is_some()))
 }
 
-pub fn against_data(tables: &Tables) -> Option<Figure> {
+/// Keeps the columns that are shown.
+fn select(columns: &mut Vec<Named>, options: &FigureOptions, most: usize) -> Selection {
+    let selection = Selection::new(columns.iter().map(|(name, _)| *name), options, most);
+    columns.retain(|(name, _)| selection.place(name).is_some());
+    selection
+}
+
+pub fn against_data(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let data = filled(tables, "data")?;
-    let (unknowns, observed) = columns(tables)?;
+    let (unknowns, mut observed) = columns(tables)?;
+    let options = appearance.options(FigureKind::Bank);
+    let selection = select(&mut observed, &options, MOST_PAIRS + 1);
     let pairs: Vec<_> = match observed[..] {
         [only] => vec![(*unknowns.first()?, only)],
         _ => observed.windows(2).map(|pair| (pair[0], pair[1])).collect(),
     };
-    let panels = pairs
-        .into_iter()
-        .take(MOST_PAIRS)
-        .filter_map(|((x_name, x), (y_name, y))| {
-            let cloud = Shape::Dots(scatter(x, y, MOST_SIMULATED_DOTS)).mark(Colour::Series(0));
-            let seen = data.numbers(y_name)?;
-            let seen = match data.numbers(x_name) {
-                Some(x) => vec![data_dots(
-                    scatter(x, seen, MOST_DATA_DOTS),
-                    Colour::Series(1),
-                )],
-                None => spaced(seen.len(), MOST_DATA_RULES)
-                    .map(|row| Shape::Horizontal(seen[row]).mark(Colour::Series(1)))
-                    .collect(),
-            };
-            let mut marks = vec![cloud.weight(1.5, 0.22).label("simulated")];
-            marks.extend(seen.into_iter().map(|mark| mark.label("data")));
-            Some(Panel::new(Axis::new(x_name), Axis::new(y_name), marks))
-        });
+    let panels = pairs.into_iter().filter_map(|((x_name, x), (y_name, y))| {
+        let cloud = Shape::Dots(scatter(x, y, MOST_SIMULATED_DOTS)).mark(Colour::Series(0));
+        let seen = data.numbers(y_name)?;
+        let seen = match data.numbers(x_name) {
+            Some(x) => vec![data_dots(
+                scatter(x, seen, MOST_DATA_DOTS),
+                Colour::Series(1),
+            )],
+            None => spaced(seen.len(), MOST_DATA_RULES)
+                .map(|row| Shape::Horizontal(seen[row]).mark(Colour::Series(1)))
+                .collect(),
+        };
+        let mut marks = vec![cloud.weight(1.5, 0.22).label("simulated")];
+        marks.extend(seen.into_iter().map(|mark| mark.label("data")));
+        Some(Panel::new(Axis::new(x_name), Axis::new(y_name), marks))
+    });
     let caption = "The data should lie among the simulations.";
-    Figure::new(
+    let figure = Figure::new(
         FigureKind::Bank,
         "Simulations and data",
         caption,
         Arrangement::Tiles,
         panels.collect(),
-    )
+    )?;
+    Some(selection.noted(figure))
 }
 
-pub fn maps(tables: &Tables) -> Option<Figure> {
+pub fn maps(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let (unknowns, mut observed) = columns(tables)?;
-    observed.truncate(MOST_MAPS);
+    let selection = select(
+        &mut observed,
+        &appearance.options(FigureKind::Grid),
+        MOST_MAPS,
+    );
     let (caption, panels) = match unknowns[..] {
         [] => return None,
         [only] => {
@@ -98,13 +111,14 @@ pub fn maps(tables: &Tables) -> Option<Figure> {
             (caption, panels.collect())
         }
     };
-    Figure::new(
+    let figure = Figure::new(
         FigureKind::Grid,
         "Across the prior",
         caption,
         Arrangement::Tiles,
         panels,
-    )
+    )?;
+    Some(selection.noted(figure))
 }
 
 fn cloud((x_name, x): Named, (y_name, y): Named) -> Panel {

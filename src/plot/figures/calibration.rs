@@ -1,6 +1,8 @@
 //! Whether a method's intervals mean what they say, on data simulated at known values.
 
 use super::read::{equal_ranges, filled, scatter};
+use super::selection::Selection;
+use crate::appearance::Appearance;
 use crate::plot::figure::MOST_TILES;
 use crate::plot::{Arrangement, Axis, Colour, Figure, FigureKind, Panel, Shape};
 use crate::table::Tables;
@@ -8,7 +10,7 @@ use crate::table::Tables;
 /// About one for each pixel across a tile.
 const MOST_LEVELS: usize = 200;
 
-pub fn coverage(tables: &Tables) -> Option<Figure> {
+pub fn coverage(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let table = filled(tables, "calibration")?;
     let names = table.text("name")?;
     let level = table.numbers("level")?;
@@ -16,9 +18,14 @@ pub fn coverage(tables: &Tables) -> Option<Figure> {
     let ranks = table.numbers("ranks")?;
     let low = table.numbers("low")?;
     let high = table.numbers("high")?;
+    let selection = Selection::new(
+        names,
+        &appearance.options(FigureKind::Calibration),
+        MOST_TILES,
+    );
     let panels = equal_ranges(names)
         .into_iter()
-        .take(MOST_TILES)
+        .filter(|rows| selection.place(&names[rows.start]).is_some())
         .map(|rows| {
             let line =
                 |values: &[f64]| scatter(&level[rows.clone()], &values[rows.clone()], MOST_LEVELS);
@@ -42,11 +49,12 @@ pub fn coverage(tables: &Tables) -> Option<Figure> {
             )
         });
     let caption = "On data simulated at known values, both curves should keep near the band.";
-    Figure::new(
+    let figure = Figure::new(
         FigureKind::Calibration,
         "Calibration",
         caption,
         Arrangement::Tiles,
         panels.collect(),
-    )
+    )?;
+    Some(selection.noted(figure))
 }

@@ -1,23 +1,25 @@
 //! The figures in the order that a reader should meet them.
 
+use super::naming::Naming;
 use super::{bands, bank, calibration, loss, phase, posterior, series, sweep, terms};
+use crate::appearance::Appearance;
 use crate::plot::Figure;
 use crate::table::Tables;
 
-type Build = fn(&Tables) -> Option<Figure>;
+type Build = fn(&Tables, &Appearance) -> Option<Figure>;
 
 pub(super) const FIGURES: [&[Build]; 3] = [LEADING, PREVIEWED, TRAILING];
 
 const LEADING: &[Build] = &[
-    sweep::orbits,
-    sweep::overview,
-    sweep::differences,
-    sweep::posteriors,
-    sweep::forecasts,
-    sweep::losses,
-    posterior::pairs,
+    |tables, _| sweep::orbits(tables),
+    |tables, _| sweep::overview(tables),
+    |tables, _| sweep::differences(tables),
+    |tables, _| sweep::posteriors(tables),
+    |tables, _| sweep::forecasts(tables),
+    |tables, _| sweep::losses(tables),
     bands::predictive,
     bands::forecast,
+    posterior::pairs,
     terms::learned,
 ];
 
@@ -35,18 +37,28 @@ const TRAILING: &[Build] = &[
     calibration::coverage,
     bank::against_data,
     bank::maps,
-    bank::failures,
-    loss::curves,
+    |tables, _| bank::failures(tables),
+    |tables, _| loss::curves(tables),
     posterior::traces,
 ];
 
-/// Whatever can be drawn from these tables.
-pub fn figures(tables: &Tables) -> Vec<Figure> {
-    let all = FIGURES.into_iter().flatten();
-    all.filter_map(|build| build(tables)).collect()
+/// Whatever can be drawn from these tables. Where there is a fit through the data, it comes first.
+pub fn figures_of_result(tables: &Tables, appearance: &Appearance) -> Vec<Figure> {
+    built(&FIGURES.concat(), tables, appearance)
 }
 
 /// The same for a preview's tables, without the code of the other figures.
-pub fn preview_figures(tables: &Tables) -> Vec<Figure> {
-    PREVIEWED.iter().filter_map(|build| build(tables)).collect()
+pub fn figures_of_preview(tables: &Tables, appearance: &Appearance) -> Vec<Figure> {
+    built(PREVIEWED, tables, appearance)
+}
+
+fn built(builders: &[Build], tables: &Tables, appearance: &Appearance) -> Vec<Figure> {
+    let naming = Naming::new(tables, appearance);
+    let figures = builders.iter().filter_map(|build| {
+        let mut figure = build(tables, appearance)?;
+        naming.apply(&mut figure);
+        let options = appearance.options(figure.kind);
+        Some(figure.with_log_axes(&options))
+    });
+    figures.collect()
 }

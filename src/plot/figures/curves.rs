@@ -1,5 +1,6 @@
 //! The marks and panels that figures against time have in common.
 
+use crate::plot::figure::TIME;
 use crate::plot::thin::extremes;
 use crate::plot::{Axis, Colour, Mark, Panel, Point, Shape};
 use crate::table::Table;
@@ -74,7 +75,7 @@ pub fn time_span(ends: [f64; 2]) -> Shape {
 }
 
 pub fn against_time(label: &str, marks: Vec<Mark>) -> Panel {
-    Panel::new(Axis::new("time"), Axis::new(label), marks)
+    Panel::new(Axis::new(TIME), Axis::new(label), marks)
 }
 
 /// The part of `whole` that lies within one span of `core`, so that what strays far does not flatten the core.

@@ -7,7 +7,7 @@ use super::read::filled;
 use crate::math::{in_words, significant};
 use crate::plot::figure::extent;
 use crate::plot::{Colour, Figure};
-use crate::table::Tables;
+use crate::table::{Calendar, Tables};
 use indexmap::IndexMap;
 
 /// More inputs than this would crowd the legend, and are shaded as one.
@@ -49,7 +49,7 @@ pub fn annotated(mut figure: Figure, tables: &Tables) -> Figure {
         });
         panel.marks.splice(..0, marks);
     }
-    let clauses = in_words(held.iter().map(Held::clause).collect::<Vec<_>>());
+    let clauses = in_words(held.iter().map(|it| it.clause(Calendar::of(tables))));
     figure.caption += &format!(" The shaded part assumes that {clauses}.");
     figure
 }
@@ -84,10 +84,11 @@ impl Held<'_> {
         format!("{} held at {}", self.name, self.value())
     }
 
-    fn clause(&self) -> String {
-        let end = match self.times {
-            [first, last] if first == last => format!(" at time {}", significant(first, 8)),
-            _ => String::new(),
+    fn clause(&self, calendar: Option<Calendar>) -> String {
+        let end = match (self.times, calendar) {
+            ([first, last], _) if first != last => String::new(),
+            ([time, _], Some(calendar)) => format!(" on {}", calendar.text(time)),
+            ([time, _], None) => format!(" at time {}", significant(time, 8)),
         };
         format!(
             "{} stays at {} after its data end{end}",

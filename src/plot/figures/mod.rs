@@ -8,15 +8,18 @@ mod curves;
 mod density;
 mod held_inputs;
 mod loss;
+mod naming;
 mod phase;
 mod posterior;
 mod read;
 mod record;
+mod replicates;
+mod selection;
 mod series;
 mod sweep;
 mod terms;
 #[cfg(test)]
 mod tests;
 
-pub use catalogue::{figures, preview_figures};
+pub use catalogue::{figures_of_preview, figures_of_result};
 pub use record::record;

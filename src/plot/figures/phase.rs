@@ -1,7 +1,10 @@
 //! The phase plane of a model's first two states, over its portrait if it has one.
 
 use super::curves::{data_dots, split_at_restarts};
+use super::naming::observed_name;
 use super::read::{centres, equal_ranges, filled, scatter};
+use super::selection::Selection;
+use crate::appearance::Appearance;
 use crate::plot::figure::{MOST_CLOUD_DOTS, extent};
 use crate::plot::smooth::smoothed;
 use crate::plot::thin::spaced;
@@ -22,12 +25,17 @@ const STABLE: &str = "stable";
 const ORBIT: Colour = Colour::Series(2);
 const CLICKED_ORBITS: Colour = Colour::Series(3);
 
-pub fn plane(tables: &Tables) -> Option<Figure> {
+pub fn plane(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let forecast = filled(tables, "forecast").map(smoothed);
     let path = forecast.or(filled(tables, "trajectory").map(Cow::Borrowed))?;
-    let mut states = centres(&path);
-    let (x_name, x) = states.next()?;
-    let (y_name, y) = states.next()?;
+    let all: Vec<_> = centres(&path).collect();
+    let mut options = appearance.options(FigureKind::Phase);
+    if all.iter().filter(|(name, _)| !options.hides(name)).count() < 2 {
+        options.hide.clear();
+    }
+    let selection = Selection::new(all.iter().map(|(name, _)| *name), &options, 2);
+    let states: Vec<_> = selection.shown().map(|(index, _)| all[index]).collect();
+    let [(x_name, x), (y_name, y)] = states.try_into().ok()?;
     let field = filled(tables, "field");
 
     let mut marks: Vec<_> = field.and_then(arrows).into_iter().collect();
@@ -39,6 +47,9 @@ pub fn plane(tables: &Tables) -> Option<Figure> {
     marks.extend(orbit(path.numbers("time")?, x, y));
     marks.extend(filled(tables, "orbits").and_then(clicked_orbits));
     if let Some(data) = filled(tables, "data")
+        && [x_name, y_name]
+            .iter()
+            .all(|name| observed_name(tables, name) == *name)
         && let Some((x, y)) = data.numbers(x_name).zip(data.numbers(y_name))
     {
         marks.push(data_dots(scatter(x, y, MOST_CLOUD_DOTS), Colour::Text).label("data"));
@@ -60,13 +71,18 @@ pub fn plane(tables: &Tables) -> Option<Figure> {
         None => format!("The path of {y_name} against {x_name}."),
     };
     let panels = vec![Panel::new(x_axis, y_axis, marks)];
-    Figure::new(
+    let figure = Figure::new(
         FigureKind::Phase,
         "Phase plane",
         caption,
         Arrangement::Tiles,
         panels,
-    )
+    )?;
+    // With only two states, there is no choice to offer.
+    Some(match all.len() {
+        2 => figure,
+        _ => selection.noted(figure),
+    })
 }
 
 /// The path, and a dot at its start.

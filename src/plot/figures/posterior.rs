@@ -1,12 +1,14 @@
 //! Figures of a posterior's draws.
 
 use super::density::{density, sample};
-use super::read::{equal_ranges, filled, named_value, quantities, scatter};
+use super::read::{equal_ranges, filled, named_value, scatter};
+use super::selection::Selection;
+use crate::appearance::Appearance;
 use crate::math::quantile;
 use crate::plot::figure::{MOST_TILES, extent};
 use crate::plot::thin::spaced;
 use crate::plot::{Arrangement, Axis, Colour, Figure, FigureKind, Mark, Panel, Point, Shape};
-use crate::table::Tables;
+use crate::table::{Table, Tables};
 
 /// With more, a panel of the pair plot is under 100 pixels wide.
 const MOST_PAIRED: usize = 6;
@@ -49,36 +51,44 @@ struct Marginal<'a> {
     range: [f64; 2],
 }
 
-fn read_marginals(tables: &Tables, most: usize) -> Option<Vec<Marginal<'_>>> {
-    let columns = quantities(filled(tables, "draws")?).take(most);
+fn read_marginals<'a>(
+    tables: &'a Tables,
+    draws: &'a Table,
+    shown: &Selection,
+) -> Vec<Marginal<'a>> {
+    let columns = shown.columns(draws).into_iter();
     let marginals = columns.filter_map(|(name, draws)| Marginal::new(tables, name, draws));
-    Some(marginals.collect())
+    marginals.collect()
 }
 
-pub fn pairs(tables: &Tables) -> Option<Figure> {
-    let marginals = read_marginals(tables, MOST_PAIRED)?;
+pub fn pairs(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
+    let draws = filled(tables, "draws")?;
+    let selection = Selection::of(
+        draws,
+        &appearance.options(FigureKind::Posterior),
+        MOST_PAIRED,
+    );
+    let marginals = read_marginals(tables, draws, &selection);
     let side = marginals.len();
     let mut panels = Vec::new();
     for (row, y) in marginals.iter().enumerate() {
         panels.extend(marginals[..row].iter().map(|x| pair(x, y, side)));
         panels.push(y.panel(Vec::new()));
     }
-    let mut caption = String::from(match side {
+    let caption = match side {
         1 => "How likely each value is, given the data.",
         _ => {
             "Each quantity alone, and each pair together. A slanted cloud means that two trade off."
         }
-    });
-    if quantities(&tables["draws"]).count() > MOST_PAIRED {
-        caption += &format!(" Only the first {MOST_PAIRED} are shown.");
-    }
-    Figure::new(
+    };
+    let figure = Figure::new(
         FigureKind::Posterior,
         "Posterior",
         caption,
         Arrangement::Triangle(side),
         panels,
-    )
+    )?;
+    Some(selection.noted(figure))
 }
 
 /// One panel of a pair plot that has `side` quantities.
@@ -103,29 +113,38 @@ fn pair(x: &Marginal, y: &Marginal, side: usize) -> Panel {
     Panel::new(x.axis(), y.axis(), marks)
 }
 
-pub fn marginals(tables: &Tables) -> Option<Figure> {
+pub fn marginals(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let prior = filled(tables, "prior")?;
-    let panels = read_marginals(tables, MOST_TILES)?
+    let draws = filled(tables, "draws")?;
+    let selection = Selection::of(
+        draws,
+        &appearance.options(FigureKind::Marginals),
+        MOST_TILES,
+    );
+    let panels = read_marginals(tables, draws, &selection)
         .into_iter()
         .filter_map(|marginal| {
             let prior = sample(prior.numbers(marginal.name)?);
             Some(marginal.beside_prior(&prior))
         });
     let caption = "The more a posterior narrows from its prior, the more the data had to say.";
-    Figure::new(
+    let figure = Figure::new(
         FigureKind::Marginals,
         "Prior and posterior",
         caption,
         Arrangement::Strips,
         panels.collect(),
-    )
+    )?;
+    Some(selection.noted(figure))
 }
 
 /// What a model without states or time gives at one value of its unknowns.
-pub fn rows(tables: &Tables) -> Option<Figure> {
+pub fn rows(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let data = filled(tables, "data");
+    let rows = filled(tables, "rows")?;
+    let selection = Selection::of(rows, &appearance.options(FigureKind::Rows), MOST_TILES);
     let mut panels = Vec::new();
-    for (name, values) in quantities(filled(tables, "rows")?).take(MOST_TILES) {
+    for (name, values) in selection.columns(rows) {
         let values = sample(values);
         let curve = density(
             &values,
@@ -143,20 +162,22 @@ pub fn rows(tables: &Tables) -> Option<Figure> {
         panels.push(Panel::new(Axis::new(name), density_axis(), marks));
     }
     let caption = "How the model's rows are spread, at the sliders' values.";
-    Figure::new(
+    let figure = Figure::new(
         FigureKind::Rows,
         "Simulated rows",
         caption,
         Arrangement::Tiles,
         panels,
-    )
+    )?;
+    Some(selection.noted(figure))
 }
 
-pub fn traces(tables: &Tables) -> Option<Figure> {
+pub fn traces(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let draws = filled(tables, "draws")?;
     let chains = equal_ranges(draws.numbers(".chain")?);
     let iteration = draws.numbers(".iteration")?;
-    let panels = quantities(draws).take(MOST_TILES).map(|(name, values)| {
+    let selection = Selection::of(draws, &appearance.options(FigureKind::Traces), MOST_TILES);
+    let panels = selection.columns(draws).into_iter().map(|(name, values)| {
         let marks = chains
             .iter()
             .take(MOST_CHAINS)
@@ -174,13 +195,19 @@ pub fn traces(tables: &Tables) -> Option<Figure> {
         Panel::new(Axis::new("iteration"), Axis::new(name), marks.collect())
     });
     let caption = "One colour a chain. They should overlap, with no trend.";
-    Figure::new(
+    let figure = Figure::new(
         FigureKind::Traces,
         "Traces",
         caption,
         Arrangement::Strips,
         panels.collect(),
-    )
+    )?;
+    Some(selection.noted(match chains.len() {
+        ..=MOST_CHAINS => figure,
+        all => figure.omitting(format!(
+            "Only the first {MOST_CHAINS} of the {all} chains are drawn."
+        )),
+    }))
 }
 
 impl<'a> Marginal<'a> {

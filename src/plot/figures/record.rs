@@ -18,15 +18,14 @@ pub fn record(inspection: &Inspection) -> Option<Figure> {
     let window = inspection
         .window
         .map(|end| end.filter(|_| inspection.timed));
-    let x_label = if inspection.timed {
-        "time"
-    } else {
-        "line of the file"
+    let x = match inspection.timed {
+        true => Axis::of_time(None, ""),
+        false => Axis::new("line of the file"),
     };
     let panels = traces.enumerate().map(|(index, trace)| {
         let mut marks = trace_marks(trace, index);
         marks.extend(window_marks(window, span));
-        Panel::new(Axis::new(x_label), Axis::new(&trace.name), marks)
+        Panel::new(x.clone(), Axis::new(&trace.name), marks)
     });
     let caption = match (inspection.timed, inspection.groups > 1) {
         (true, true) => "A line for each replicate. Drag across to choose a window of time.",

@@ -2,9 +2,13 @@
 
 use super::curves::{MOST_SERIES, against_time, clipped, curve, data_dots, time_span};
 use super::held_inputs;
+use super::naming::{observed_name, per_row};
 use super::read::{equal_ranges, filled, quantities, scatter, timed};
+use super::replicates::replicates;
+use super::selection::Selection;
+use crate::appearance::Appearance;
 use crate::plot::figure::extent;
-use crate::plot::{Arrangement, Colour, Figure, FigureKind, Mark, Panel, Shape};
+use crate::plot::{Arrangement, Axis, Colour, Figure, FigureKind, Mark, Panel, Shape};
 use crate::table::{Table, Tables};
 use indexmap::IndexMap;
 
@@ -19,130 +23,166 @@ const MOST_SHADED_CYCLES: usize = 500;
 /// Neighbouring cycles alternate between these, so that their border shows.
 const CYCLE_OPACITIES: [f64; 2] = [0.22, 0.09];
 
-pub fn trajectory(tables: &Tables) -> Option<Figure> {
+pub fn trajectory(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let path = filled(tables, "trajectory");
     // Without a run to draw, the data stand alone only until there is something else to show.
     let data = timed(tables, "data").filter(|_| path.is_some() || tables.len() == 1);
-    let changes = filled(tables, "changes");
-    let levels = Levels {
-        path,
-        data,
-        changes,
-    };
-    let sizes = levels.sizes();
-    let mut panels = change_panels(changes, data, sizes.len());
-    panels.extend(levels.panels(&sizes));
+    let all = all_series(path, data, filled(tables, "changes"));
+    let options = appearance.options(FigureKind::Series);
+    let selection = Selection::new(all.keys(), &options, MOST_SERIES);
+    let mut panels: Vec<SharedPanel> = Vec::new();
+    for (index, name) in selection.shown() {
+        let series = &all[name];
+        let own = SharedPanel {
+            size: series.size(),
+            is_log: options.is_log(name),
+            is_change: series.is_change,
+            names: vec![name.into()],
+            marks: series.marks(Colour::Series(index), name),
+        };
+        match panels.iter_mut().find(|panel| panel.has_room_for(&own)) {
+            Some(panel) => {
+                panel.names.extend(own.names);
+                panel.marks.extend(own.marks);
+            }
+            None => panels.push(own),
+        }
+    }
+    panels.sort_by_key(|panel| !panel.is_change);
+    let panels = panels.into_iter().map(|panel| Panel {
+        y: Axis::shared(panel.names),
+        ..against_time("", panel.marks)
+    });
     let caption = match (path, data) {
         (Some(_), Some(_)) => "Lines are one run of the model; dots are the data.",
         (Some(_), None) => "One run of the model.",
         (None, _) => "The data.",
     };
-    let figure = Figure::new(
+    let mut figure = Figure::new(
         FigureKind::Series,
         "Time series",
         caption,
         Arrangement::Stack,
-        panels,
+        panels.collect(),
     )?;
-    Some(held_inputs::annotated(figure, tables))
+    if path.is_some() {
+        figure = of_first_replicate(figure, data);
+    }
+    Some(held_inputs::annotated(selection.noted(figure), tables))
 }
 
-/// The states, and the data's columns but for those of changes: they are in other units, even under a state's name.
-struct Levels<'a> {
+/// Says that the lines are those of one replicate, if the data have several.
+fn of_first_replicate(figure: Figure, data: Option<&Table>) -> Figure {
+    match &data.map(replicates).unwrap_or_default()[..] {
+        all @ [first, _, ..] => figure.omitting(format!(
+            "The lines are for {}, and the dots for all {} replicates.",
+            first.name,
+            all.len()
+        )),
+        _ => figure,
+    }
+}
+
+/// A column of a run, of the data, or of both.
+struct Series<'a> {
+    column: &'a str,
+    run: Option<&'a Table>,
+    data: Option<&'a Table>,
+    is_change: bool,
+}
+
+/// The states, the data's other columns, and then those of changes: they are in other units, even under a state's name.
+fn all_series<'a>(
     path: Option<&'a Table>,
     data: Option<&'a Table>,
     changes: Option<&'a Table>,
+) -> IndexMap<String, Series<'a>> {
+    let columns = |table: Option<&'a Table>| {
+        let columns = table.into_iter().flat_map(quantities);
+        columns.map(|(name, _)| name).collect::<Vec<_>>()
+    };
+    let changed = columns(changes);
+    let mut measured = columns(data);
+    measured.retain(|column| !changed.contains(column));
+    let mut all = IndexMap::new();
+    for column in columns(path).into_iter().chain(measured) {
+        let series = Series {
+            column,
+            run: path,
+            data: data.filter(|_| !changed.contains(&column)),
+            is_change: false,
+        };
+        all.insert(column.to_owned(), series);
+    }
+    for column in changed {
+        let name = match all.contains_key(column) {
+            true => per_row(column),
+            false => column.into(),
+        };
+        let series = Series {
+            column,
+            run: changes,
+            data,
+            is_change: true,
+        };
+        all.insert(name, series);
+    }
+    all
 }
 
-/// Series of about one size.
-struct SharedPanel<'a> {
+impl Series<'_> {
+    /// Its largest magnitude. The data's decides, so that panels stay put while a slider moves.
+    fn size(&self) -> f64 {
+        let mut tables = self.data.into_iter().chain(self.run);
+        let values = tables.find_map(|table| table.numbers(self.column));
+        let magnitudes = values.into_iter().flatten().map(|value| value.abs());
+        extent(magnitudes).map_or(0.0, |[_, largest]| largest)
+    }
+
+    fn marks(&self, colour: Colour, label: &str) -> Vec<Mark> {
+        let line = self.run.and_then(|run| curve(run, self.column));
+        let line = line.map(|points| Shape::Line(points).mark(colour));
+        let marks = line
+            .into_iter()
+            .chain(observed(self.data, self.column, colour));
+        marks.map(|mark| mark.label(label)).collect()
+    }
+}
+
+/// Series of about one size, or all those that have a log axis.
+struct SharedPanel {
     size: f64,
-    names: Vec<&'a str>,
+    is_log: bool,
+    is_change: bool,
+    names: Vec<String>,
     marks: Vec<Mark>,
 }
 
-impl<'a> Levels<'a> {
-    fn is_change(&self, name: &str) -> bool {
-        self.changes
-            .is_some_and(|changes| changes.numbers(name).is_some())
+impl SharedPanel {
+    fn has_room_for(&self, other: &Self) -> bool {
+        let is_near = self.size.max(other.size) <= SHARED_SCALE * self.size.min(other.size);
+        !(self.is_change || other.is_change)
+            && self.is_log == other.is_log
+            && (self.is_log || is_near || other.size == 0.0)
     }
-
-    /// The largest magnitude of each series. The data's decides, so that panels stay put while a slider moves.
-    fn sizes(&self) -> IndexMap<&'a str, f64> {
-        let states = self.path.into_iter().flat_map(quantities);
-        let columns = self.data.into_iter().flat_map(quantities);
-        let columns = columns.filter(|(name, _)| !self.is_change(name));
-        let mut sizes = IndexMap::new();
-        for (name, values) in states.chain(columns) {
-            let magnitudes = extent(values.iter().map(|value| value.abs()));
-            sizes.insert(name, magnitudes.map_or(0.0, |[_, largest]| largest));
-        }
-        sizes
-    }
-
-    fn panels(&self, sizes: &IndexMap<&str, f64>) -> Vec<Panel> {
-        let mut panels: Vec<SharedPanel> = Vec::new();
-        for (index, (&name, &size)) in sizes.iter().enumerate().take(MOST_SERIES) {
-            let data = self.data.filter(|_| !self.is_change(name));
-            let marks = line_and_dots(self.path, data, name, Colour::Series(index), name);
-            let fits =
-                |other: f64| size == 0.0 || size.max(other) <= SHARED_SCALE * size.min(other);
-            match panels.iter_mut().find(|panel| fits(panel.size)) {
-                Some(panel) => {
-                    panel.names.push(name);
-                    panel.marks.extend(marks);
-                }
-                None => panels.push(SharedPanel {
-                    size,
-                    names: vec![name],
-                    marks,
-                }),
-            }
-        }
-        panels
-            .into_iter()
-            .map(|panel| against_time(&panel.names.join(", "), panel.marks))
-            .collect()
-    }
-}
-
-fn change_panels(changes: Option<&Table>, data: Option<&Table>, first_colour: usize) -> Vec<Panel> {
-    let columns = changes.into_iter().flat_map(quantities).take(MOST_SERIES);
-    let panels = columns.zip(first_colour..).map(|((name, _), index)| {
-        let label = format!("{name} per row");
-        let marks = line_and_dots(changes, data, name, Colour::Series(index), &label);
-        against_time(&label, marks)
-    });
-    panels.collect()
-}
-
-/// The column `name` of a run and of the data, from whichever has it.
-fn line_and_dots(
-    run: Option<&Table>,
-    data: Option<&Table>,
-    name: &str,
-    colour: Colour,
-    label: &str,
-) -> Vec<Mark> {
-    let line = run.and_then(|run| curve(run, name));
-    let line = line.map(|points| Shape::Line(points).mark(colour));
-    let marks = line.into_iter().chain(observed(data, name, colour));
-    marks.map(|mark| mark.label(label)).collect()
 }
 
 fn observed(data: Option<&Table>, name: &str, colour: Colour) -> Option<Mark> {
     Some(data_dots(curve(data?, name)?, colour))
 }
 
-pub fn prior_curves(tables: &Tables) -> Option<Figure> {
+pub fn prior_curves(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let curves = filled(tables, "prior_curves")?;
-    let runs = equal_ranges(curves.numbers("run")?);
+    let runs = equal_ranges(curves.numbers(".run")?);
     let time = curves.numbers("time")?;
-    let states = quantities(curves).filter(|&(name, _)| name != "run");
+    let names = quantities(curves).map(|(column, _)| observed_name(tables, column));
+    let options = appearance.options(FigureKind::PriorCurves);
+    let selection = Selection::new(names, &options, MOST_SERIES);
     let mut panels = Vec::new();
-    for (index, (name, values)) in states.enumerate().take(MOST_SERIES) {
+    for (index, name) in selection.shown() {
+        let (column, values) = quantities(curves).nth(index)?;
         let dots =
-            observed(timed(tables, "data"), name, Colour::Text).map(|dots| dots.label("data"));
+            observed(timed(tables, "data"), column, Colour::Text).map(|dots| dots.label("data"));
         let mut panel = against_time(name, dots.into_iter().collect());
         let seen = panel.extent(1);
         let lines = runs.iter().take(MOST_PRIOR_RUNS).map(|rows| {
@@ -164,16 +204,17 @@ pub fn prior_curves(tables: &Tables) -> Option<Figure> {
     }
     let caption =
         "Runs at unknowns drawn from their priors. If none comes near the data, widen the priors.";
-    Figure::new(
+    let figure = Figure::new(
         FigureKind::PriorCurves,
         "What the priors allow",
         caption,
         Arrangement::Stack,
         panels,
-    )
+    )?;
+    Some(selection.noted(of_first_replicate(figure, timed(tables, "data"))))
 }
 
-pub fn cycles(tables: &Tables) -> Option<Figure> {
+pub fn cycles(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let recording = timed(tables, "recording")?;
     let cycles = tables.get("cycles")?;
     let starts = cycles.numbers("start")?;
@@ -184,8 +225,10 @@ pub fn cycles(tables: &Tables) -> Option<Figure> {
             .weight(1.0, CYCLE_OPACITIES[cycle % 2])
             .label("a cycle")
     });
+    let options = appearance.options(FigureKind::Cycles);
+    let selection = Selection::of(recording, &options, MOST_SERIES);
     let mut panels = Vec::new();
-    for (index, (name, _)) in quantities(recording).enumerate().take(MOST_SERIES) {
+    for (index, name) in selection.shown() {
         let line = Shape::Line(curve(recording, name)?).mark(Colour::Series(index));
         panels.push(against_time(name, shades.clone().chain([line]).collect()));
     }
@@ -193,11 +236,17 @@ pub fn cycles(tables: &Tables) -> Option<Figure> {
         "Complete cycles in the recording: {}. Each is one row of data.",
         starts.len()
     );
-    Figure::new(
+    let mut figure = Figure::new(
         FigureKind::Cycles,
         "Cycles found",
         caption,
         Arrangement::Stack,
         panels,
-    )
+    )?;
+    if starts.len() > MOST_SHADED_CYCLES {
+        figure = figure.omitting(format!(
+            "Only the first {MOST_SHADED_CYCLES} cycles are shaded."
+        ));
+    }
+    Some(selection.noted(figure))
 }

@@ -2,6 +2,8 @@
 
 use super::curves::formula_line;
 use super::read::{equal_ranges, quantities, scatter};
+use super::selection::Selection;
+use crate::appearance::Appearance;
 use crate::plot::figure::extent;
 use crate::plot::{Arrangement, Axis, Colour, Figure, FigureKind, Panel, Shape};
 use crate::table::{Table, Tables};
@@ -13,11 +15,14 @@ const MOST_POINTS: usize = 2000;
 /// A mesh of 100 by 100, whose cells are two pixels wide.
 const MOST_CELLS: usize = 10_000;
 
-pub fn learned(tables: &Tables) -> Option<Figure> {
+pub fn learned(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let terms = tables
         .iter()
         .filter_map(|(name, table)| Some((name.strip_prefix("term_")?, table)));
-    let panels = terms.take(MOST_TERMS).filter_map(|(term, table)| {
+    let names = terms.clone().map(|(term, _)| term);
+    let selection = Selection::new(names, &appearance.options(FigureKind::Terms), MOST_TERMS);
+    let shown = terms.filter(|(term, _)| selection.place(term).is_some());
+    let panels = shown.filter_map(|(term, table)| {
         let mut inputs = quantities(table).take_while(|(name, _)| *name != term);
         match (inputs.next()?, inputs.next()) {
             (only, None) => curve(table, term, only),
@@ -25,13 +30,14 @@ pub fn learned(tables: &Tables) -> Option<Figure> {
         }
     });
     let caption = "Grey marks where the data never went, so that the network is only guessing.";
-    Figure::new(
+    let figure = Figure::new(
         FigureKind::Terms,
         "Learned terms",
         caption,
         Arrangement::Tiles,
         panels.collect(),
-    )
+    )?;
+    Some(selection.noted(figure))
 }
 
 /// The term's values where the data went, and NaN elsewhere.

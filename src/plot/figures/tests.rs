@@ -1,5 +1,6 @@
-use super::catalogue::{FIGURES, figures};
+use super::catalogue::{FIGURES, figures_of_result};
 use super::{bands, posterior, series, sweep};
+use crate::appearance::Appearance;
 use crate::plot::{Colour, Figure, Shape};
 use crate::table::{Table, Tables};
 use std::collections::HashSet;
@@ -33,7 +34,7 @@ fn tables(name: &str, rows: usize, value: impl Fn(usize) -> f64) -> Tables {
         ("predictive", series()),
         (
             "prior_curves",
-            series().with_numbers("run", vec![1.0; rows]),
+            series().with_numbers(".run", vec![1.0; rows]),
         ),
         ("recording", series()),
         ("cycles", Table::from_rows(&["start", "end"], &[1.0, 2.0])),
@@ -102,6 +103,14 @@ fn tables(name: &str, rows: usize, value: impl Fn(usize) -> f64) -> Tables {
     tables
 }
 
+fn plain() -> Appearance {
+    Appearance::default()
+}
+
+fn figures(tables: &Tables) -> Vec<Figure> {
+    figures_of_result(tables, &plain())
+}
+
 fn wave(row: usize) -> f64 {
     libm::sin(row as f64)
 }
@@ -122,7 +131,7 @@ fn every_figure_draws_and_markup_stays_text() {
 
 #[test]
 fn the_pair_plot_marks_the_truth() {
-    let figure = posterior::pairs(&tables("x", 200, wave)).unwrap();
+    let figure = posterior::pairs(&tables("x", 200, wave), &plain()).unwrap();
     assert!(figure.panels[..2].iter().all(|panel| {
         panel
             .marks
@@ -185,18 +194,19 @@ fn replicates_have_colours_of_their_own_and_a_band_bridges_a_missing_cell() {
         .map(|(name, table)| (name.to_owned(), table))
         .collect();
     let marks = |figure: Option<Figure>| figure.unwrap().panels.remove(0).marks;
-    let predictive = marks(bands::predictive(&tables));
+    let together = Appearance::of("figures.predictive.together = true");
+    let predictive = marks(bands::predictive(&tables, &together));
     assert!(
         predictive
             .iter()
             .map(|mark| mark.colour)
-            .eq([0, 1].repeat(3).into_iter().map(Colour::Series))
+            .eq([0, 1, 0, 0, 1, 1].into_iter().map(Colour::Series))
     );
     assert_eq!(
         predictive[0].shape,
         Shape::Band(vec![[0.0, 1.0, 1.0], [2.0, 3.0, 3.0]])
     );
-    let has_gap = matches!(&marks(bands::forecast(&tables))[0].shape, Shape::Band(rows) if rows[1][1].is_nan());
+    let has_gap = matches!(&marks(bands::forecast(&tables, &plain()))[0].shape, Shape::Band(rows) if rows[1][1].is_nan());
     assert!(has_gap, "where a forecast's runs failed, it has no band");
 }
 
@@ -217,6 +227,7 @@ fn changes_never_share_an_axis_with_their_total() {
             .into_iter()
             .map(|(name, values)| (name.into(), table(values)))
             .collect(),
+        &plain(),
     );
     let panels: Vec<_> = figure
         .unwrap()
@@ -237,7 +248,11 @@ fn a_saved_forecast_says_where_an_input_is_held_and_at_what() {
     let path = Table::from_rows(&["time", "x"], &[0.0, 1.0, 10.0, 2.0]);
     let drawn = |time: f64| {
         let held = Table::from_rows(&["time", "value"], &[time, 2.5]).with_text("name", ["rain"]);
-        bands::forecast(&named([("forecast", path.clone()), ("held_inputs", held)])).unwrap()
+        bands::forecast(
+            &named([("forecast", path.clone()), ("held_inputs", held)]),
+            &plain(),
+        )
+        .unwrap()
     };
     let figure = drawn(6.0);
     let Shape::Band(shade) = &figure.panels[0].marks[0].shape else {
@@ -261,7 +276,11 @@ fn replicates_that_hold_an_input_at_different_values_quote_none() {
     let path = Table::from_rows(&["time", "x"], &[0.0, 1.0, 10.0, 2.0]);
     let held =
         Table::from_rows(&["time", "value"], &[6.0, 2.5, 4.0, 1.0]).with_text("name", ["u"; 2]);
-    let figure = series::trajectory(&named([("trajectory", path), ("held_inputs", held)])).unwrap();
+    let figure = series::trajectory(
+        &named([("trajectory", path), ("held_inputs", held)]),
+        &plain(),
+    )
+    .unwrap();
     assert!(
         figure
             .caption
@@ -272,7 +291,7 @@ fn replicates_that_hold_an_input_at_different_values_quote_none() {
 #[test]
 fn states_named_run_and_group_are_drawn() {
     let path = Table::from_rows(&["time", "run", "group"], &[0.0, 1.0, 2.0, 1.0, 2.0, 3.0]);
-    let figure = series::trajectory(&named([("trajectory", path)])).unwrap();
+    let figure = series::trajectory(&named([("trajectory", path)]), &plain()).unwrap();
     assert_eq!(figure.panels[0].y.label, "run, group");
 }
 

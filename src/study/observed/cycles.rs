@@ -83,7 +83,7 @@ impl Observed {
                 cycles,
                 gaps,
             }),
-            truth: None,
+            ..Self::default()
         })
     }
 }

@@ -1,6 +1,7 @@
 //! A study's data, from a file or from simulation, in the form that its model observes.
 
 mod cycles;
+mod dated;
 mod rows;
 mod source;
 mod synthetic;

@@ -8,7 +8,7 @@ use crate::problem::Problem;
 use crate::report::Report;
 use crate::simulate::Simulator;
 use crate::study::format::Study;
-use crate::table::Table;
+use crate::table::{Calendar, Table};
 
 #[derive(Default)]
 pub struct Observed {
@@ -17,6 +17,8 @@ pub struct Observed {
     pub recording: Option<Recording>,
     /// What made the data, if they were simulated.
     pub truth: Option<Truth>,
+    /// The columns that hold a change under a state's name.
+    pub namesakes: Vec<String>,
 }
 
 pub struct Recording {
@@ -32,9 +34,15 @@ impl Observed {
         recording.map_or(&self.series, |recording| &recording.series)
     }
 
+    pub fn calendar(&self) -> Option<Calendar> {
+        self.in_time().calendar
+    }
+
     /// Puts the data's tables ahead of a result's own, and gives it their notes.
     pub fn add_to(&self, report: &mut Report) {
-        let mut tables = vec![("data", self.series.to_table())];
+        let mut data = self.series.to_table();
+        data.meta.namesakes.clone_from(&self.namesakes);
+        let mut tables = vec![("data", data)];
         tables.extend(
             self.truth
                 .as_ref()
@@ -50,6 +58,18 @@ impl Observed {
         );
         report.data_notes.extend(self.series.notes.iter().cloned());
     }
+}
+
+/// See [`Observed::namesakes`].
+pub fn namesakes(model: &Model) -> Vec<String> {
+    let changes = model
+        .observations
+        .iter()
+        .filter(|it| model.is_change(&it.outcome));
+    let columns = changes.map(|observation| observation.column.clone());
+    columns
+        .filter(|name| model.state_names().contains(name))
+        .collect()
 }
 
 /// A simulator that runs as the data, if there are any, were observed.

@@ -1,7 +1,7 @@
 //! Where a study's data come from, and which of their columns its model wants.
 
 use super::cycles::signal_names;
-use super::rows::Observed;
+use super::rows::{Observed, namesakes};
 use super::synthetic;
 use crate::data::{self, Series, Wanted};
 use crate::error::{self, Error, Result};
@@ -41,7 +41,9 @@ impl Observed {
                         model,
                     )
                 };
-                context.reuse(&(key, sections), read).await?
+                context
+                    .reuse(&(key, sections, namesakes(model)), read)
+                    .await?
             }
             None => Rc::new(
                 synthetic::make(study, section, model, &wanted_rows(study, model), context).await?,
@@ -65,6 +67,7 @@ impl Observed {
             Some(cycles) if wanted.timed => Self::cut(cycles, series),
             _ => Ok(Self {
                 series,
+                namesakes: namesakes(model),
                 ..Self::default()
             }),
         }

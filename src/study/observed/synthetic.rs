@@ -1,6 +1,7 @@
 //! Data made by running a model at a stated truth.
 
-use super::rows::Observed;
+use super::dated::with_times;
+use super::rows::{Observed, namesakes};
 use super::truth::{Truth, true_model, truth_table};
 use crate::data::{Series, Wanted};
 use crate::error::{Error, Result};
@@ -33,7 +34,9 @@ pub async fn make(
     wanted: &Wanted,
     context: &Context,
 ) -> Result<Observed> {
-    let model = true_model(study, section)?;
+    let (section, calendar) = with_times(section, &study.dates)?;
+    let section = &section;
+    let model = true_model(study, section, calendar)?;
     let mut prior = Prior::new(&model);
     let point = values::point(&mut prior, &section.truth)?;
     let assumed = prior
@@ -130,12 +133,15 @@ pub async fn make(
     series.notes.extend((!assumed.is_empty()).then(|| {
         format!("With no `truth` given, the data were simulated at the prior's median: {assumed}.")
     }));
+    series.calendar = calendar.filter(|_| timed);
+    series.is_dated = series.calendar.is_some();
     series.at_events = section.mapping.at_events;
     drop_degenerate(fitted, &mut series);
     series.groups[0].start = simulator.problem.conditions[0].schedule.start;
     Ok(Observed {
         series,
         recording: None,
+        namesakes: namesakes(fitted),
         truth: Some(Truth {
             table,
             simulator,
@@ -169,7 +175,9 @@ fn schedule(model: &Model, section: &DataSection, span: f64) -> Result<Schedule>
         .map(|start| start.0.parse().ok().filter(|start: &f64| start.is_finite()));
     let given = given
         .map(|start| {
-            start.ok_or_else(|| Error::new("For simulated data, `start` must be a number."))
+            start.ok_or_else(|| {
+                Error::new("For simulated data, `start` must be a number or a date.")
+            })
         })
         .transpose()?;
     let start =

@@ -6,7 +6,7 @@ use crate::model::{Dynamics, Model};
 use crate::problem::{Points, Prior};
 use crate::simulate::{Record, Simulator};
 use crate::study::format::{DataSection, Study};
-use crate::table::Table;
+use crate::table::{Calendar, Table};
 use crate::work::Context;
 use indexmap::IndexMap;
 
@@ -39,14 +39,18 @@ impl Truth {
 }
 
 /// The model behind the data. A truth may name one of its constants as well as its unknowns.
-pub fn true_model(study: &Study, section: &DataSection) -> Result<Model> {
+pub fn true_model(
+    study: &Study,
+    section: &DataSection,
+    calendar: Option<Calendar>,
+) -> Result<Model> {
     let (mut source, text) = section
         .model
         .clone()
         .map_or((study.model.clone(), Text::Model), |own| {
             (own, Text::DataModel)
         });
-    let model = Model::parse_as(&source, text)?;
+    let model = Model::parse_as(&source, text, calendar)?;
     if !model.networks.is_empty() {
         let error = Error::new("Data cannot be simulated from a model with `nn`.");
         return Err(
@@ -85,7 +89,7 @@ pub fn true_model(study: &Study, section: &DataSection) -> Result<Model> {
             source.replace_range(constant.bytes.clone(), &format!("{value:e}"));
         }
     }
-    Model::parse_as(&source, text)
+    Model::parse_as(&source, text, calendar)
 }
 
 pub fn truth_table(model: &Model, fitted: &Model, prior: &mut Prior, point: &[f64]) -> Table {

@@ -55,11 +55,14 @@ impl Backdrop {
         // A model that needs no data is drawn while a question about the file stands.
         let needs_none = model.observed_columns().is_empty()
             && model.inputs.is_empty()
-            && model.networks.is_empty();
+            && model.networks.is_empty()
+            && model.date_without_calendar.is_none()
+            && study.dates.is_empty();
         let observed = match observed {
             Err(error) if needs_none && !is_simulated && error.is_question() => None,
             observed => observed?,
         };
+        let (study, model) = study.on_calendar(model, observed.as_deref())?;
         match review::review(&study, &model, observed.as_deref()) {
             Ok(notes) => report.notes = notes,
             Err(error) if error.is_question() && !needs_none => return Err(error),
@@ -177,7 +180,7 @@ async fn prior_curves(
         .await?;
     let runs =
         (0..bank.statuses.len()).flat_map(|run| std::iter::repeat_n(run as f64, bank.times.len()));
-    let mut table = Table::new().with_numbers("run", runs);
+    let mut table = Table::new().with_numbers(".run", runs);
     table.columns.extend(bank.rows_table().columns);
     Ok(table)
 }

@@ -11,7 +11,7 @@ use crate::simulate::{Record, Simulator};
 use crate::study::format::{Files, SimulateSection};
 use crate::study::simulation::{self, SHOWN_ROWS};
 use crate::study::{review, values};
-use crate::table::{Table, Tables};
+use crate::table::{Table, Tables, add_dates};
 use crate::work::{Context, Task};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -59,6 +59,14 @@ impl Task for Preview {
     type Output = Report;
 
     async fn run(self, context: &Context) -> Result<Report> {
+        let mut report = self.report(context).await?;
+        add_dates(&mut report.tables);
+        Ok(report)
+    }
+}
+
+impl Preview {
+    async fn report(self, context: &Context) -> Result<Report> {
         let brief = context.within(MOMENT, Self::waiting());
         let context = if self.unasked { &brief } else { context };
         let hashes: Vec<_> = self

@@ -1,6 +1,6 @@
 //! Whether it is clear what interval each value of a `change` covers.
 
-use super::subject::{Subject, time_text};
+use super::subject::Subject;
 use crate::error::{Choice, Error, Place, Result, Text};
 use crate::math::{count, significant};
 use crate::model::{Lag, Over};
@@ -145,7 +145,7 @@ fn unusable(subject: &Subject, observation: usize) -> Result<Option<String>> {
         return Ok(None);
     };
     let number = 1 + early.count();
-    let start = time_text(condition.schedule.start);
+    let start = subject.time_text(condition.schedule.start);
     let remedy = "set an earlier `start` under `[data]`.";
     if number == subject.values_of(column).count() && subject.verb != Verb::Simulate {
         let message =
@@ -153,7 +153,7 @@ fn unusable(subject: &Subject, observation: usize) -> Result<Option<String>> {
         let error = Error::new(message).at(model.observations[observation].place);
         return Err(error.hint(format!("Check `over`, or {remedy}")));
     }
-    let time = time_text(condition.schedule.times[row]);
+    let time = subject.time_text(condition.schedule.times[row]);
     Ok(Some(if number == 1 {
         format!(
             "The value of `{column}` at t = {time} is left out, because it covers time before the start. To use it, {remedy}"

@@ -1,12 +1,14 @@
 //! Events that the run would miss, and rows that fall on one.
 
 use super::start;
-use super::subject::{Subject, time_text};
+use super::subject::Subject;
 use crate::data::{self, FIRST_ROW};
 use crate::error::{Error, Result};
 use crate::math::{in_words, sorted, with_separators};
 use crate::model::{Event, Model, Op, Variable};
 use crate::solve::Schedule;
+use crate::study::times::time_text;
+use crate::table::Calendar;
 
 /// How many times a sentence lists before it counts the rest.
 const LISTED_TIMES: usize = 4;
@@ -41,15 +43,17 @@ pub fn outside_the_run(subject: &Subject) -> Result<Vec<String>> {
     {
         let message = format!(
             "The event at t = {} comes before the first row, at t = {}. Does the run start early enough to include it?",
-            time_text(time),
-            time_text(latest.start)
+            subject.time_text(time),
+            subject.time_text(latest.start)
         );
         let zero = if subject.has_epoch() {
             f64::INFINITY
         } else {
             0.0
         };
-        return Err(start::question(message, time.min(earliest.start).min(zero)).at(event.place));
+        return Err(
+            start::question(subject, message, time.min(earliest.start).min(zero)).at(event.place),
+        );
     }
 
     let never_happens = |event: &&Event| event.times.iter().all(|&time| is_before(time, earliest));
@@ -62,7 +66,7 @@ pub fn outside_the_run(subject: &Subject) -> Result<Vec<String>> {
     {
         let message = format!(
             "This event never happens: the run starts at t = {}.",
-            time_text(earliest.start)
+            subject.time_text(earliest.start)
         );
         return Err(Error::new(message).at(event.place).hint(
             "`t` is the data's own time. Move the event, or set an earlier `start` under `[data]`.",
@@ -74,7 +78,13 @@ pub fn outside_the_run(subject: &Subject) -> Result<Vec<String>> {
     } else {
         "a replicate"
     };
-    let mut notes = missed(model, |time| is_before(time, latest), run, latest.start);
+    let mut notes = missed(
+        model,
+        |time| is_before(time, latest),
+        run,
+        latest.start,
+        subject.series.calendar,
+    );
     notes.extend(after_the_rows(subject));
     Ok(notes)
 }
@@ -89,9 +99,9 @@ fn after_the_rows(subject: &Subject) -> Vec<String> {
     let note = |event: &Event| {
         Some(format!(
             "At t = {}, the event on line {} comes after the last row, at t = {}, so it affects no fit.",
-            listed(event, is_late)?,
+            listed(event, is_late, subject.series.calendar)?,
             event.place.line,
-            time_text(last)
+            subject.time_text(last)
         ))
     };
     subject.model.events.iter().filter_map(note).collect()
@@ -99,29 +109,39 @@ fn after_the_rows(subject: &Subject) -> Vec<String> {
 
 /// The notes on events before the start of a run that has no timed data.
 pub fn before(model: &Model, start: f64) -> Vec<String> {
-    missed(model, |time| time < start, "the run", start)
+    missed(model, |time| time < start, "the run", start, None)
 }
 
-fn missed(model: &Model, is_early: impl Fn(f64) -> bool, run: &str, start: f64) -> Vec<String> {
+fn missed(
+    model: &Model,
+    is_early: impl Fn(f64) -> bool,
+    run: &str,
+    start: f64,
+    calendar: Option<Calendar>,
+) -> Vec<String> {
     let note = |event: &Event| {
         Some(format!(
             "At t = {}, the event on line {} comes before {run} starts, at t = {}, so that run goes without it.",
-            listed(event, &is_early)?,
+            listed(event, &is_early, calendar)?,
             event.place.line,
-            time_text(start)
+            time_text(start, calendar)
         ))
     };
     model.events.iter().filter_map(note).collect()
 }
 
 /// Those of an event's times that are chosen, in words, if there are any.
-fn listed(event: &Event, is_chosen: impl Fn(f64) -> bool) -> Option<String> {
+fn listed(
+    event: &Event,
+    is_chosen: impl Fn(f64) -> bool,
+    calendar: Option<Calendar>,
+) -> Option<String> {
     let times = sorted(event.times.iter().copied().filter(|&time| is_chosen(time)));
     let mut words: Vec<_> = times
         .iter()
         .copied()
         .take(LISTED_TIMES)
-        .map(time_text)
+        .map(|time| time_text(time, calendar))
         .collect();
     if times.len() > LISTED_TIMES {
         words.push(format!(
@@ -156,7 +176,7 @@ pub fn on_rows(subject: &Subject) -> Result<()> {
             let message = format!(
                 "Line {line} of the data is at t = {}, when this event changes what `{column}` measures. \
                  Were such rows measured before the event, or after it?",
-                time_text(time)
+                subject.time_text(time)
             );
             let choices = [
                 data::set("Just before the event", &["at_events"], "before"),

@@ -1,11 +1,12 @@
 //! What is assumed of an input wherever the data do not give it.
 
-use super::subject::{Subject, rates, time_text};
+use super::subject::{Subject, rates};
 use crate::data::Series;
 use crate::math::{count, significant};
 use crate::model::{Dynamics, Model, Variable};
 use crate::problem::{HELD_INPUTS, InputValue, input_values};
 use crate::report::{Kind, Report, Simulation};
+use crate::study::times::time_text;
 use crate::table::{Table, Tables};
 use std::collections::BTreeMap;
 
@@ -27,7 +28,7 @@ pub fn review(subject: &Subject) -> Vec<String> {
                 .map(|group| input_values(subject.series, group, name))
                 .collect();
             notes.extend(late_first_value(subject, name, &values));
-            notes.extend(rival_values(name, &values));
+            notes.extend(rival_values(subject, name, &values));
             notes.extend(left_out_values(name, &values));
             notes.extend(model.cycles.is_some().then(|| {
                 format!("A simulation that outlasts the recording holds the input `{name}` at its last value.")
@@ -51,17 +52,17 @@ fn late_first_value(subject: &Subject, name: &str, values: &[Vec<InputValue>]) -
         .find_map(|(group, values)| values.first().filter(|first| first.time > group.start))?;
     Some(format!(
         "The input `{name}` has no value before t = {}, so it is taken to have its first, {}, from the start.",
-        time_text(first.time),
+        subject.time_text(first.time),
         significant(first.value, VALUE_FIGURES)
     ))
 }
 
-fn rival_values(name: &str, values: &[Vec<InputValue>]) -> Option<String> {
+fn rival_values(subject: &Subject, name: &str, values: &[Vec<InputValue>]) -> Option<String> {
     let mut pairs = values.iter().flat_map(|values| values.windows(2));
     let pair = pairs.find(|pair| pair[0].time == pair[1].time && pair[0].value != pair[1].value)?;
     Some(format!(
         "Rows at t = {} give the input `{name}` different values. The states go on with the last of them.",
-        time_text(pair[0].time)
+        subject.time_text(pair[0].time)
     ))
 }
 
@@ -134,7 +135,7 @@ pub fn add_held_inputs(model: &Model, series: &Series, report: &mut Report) {
             [] => None,
             [(name, _, last)] if series.groups.len() == 1 => Some(format!(
                 "The input `{name}` has no value after t = {}, so it is held at {} from then on.",
-                time_text(last.time),
+                time_text(last.time, series.calendar),
                 significant(last.value, VALUE_FIGURES)
             )),
             [(name, ..), ..] => Some(format!(
@@ -160,7 +161,7 @@ pub fn add_held_inputs(model: &Model, series: &Series, report: &mut Report) {
 fn run_ends<'a>(tables: &'a Tables, first: &'a str) -> BTreeMap<&'a str, f64> {
     let mut ends = BTreeMap::new();
     for table in RUNS.iter().filter_map(|&name| tables.get(name)) {
-        let groups = table.text("group");
+        let groups = table.groups();
         for (row, &time) in table.numbers("time").unwrap_or_default().iter().enumerate() {
             let end = ends
                 .entry(groups.map_or(first, |groups| &groups[row]))

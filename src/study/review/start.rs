@@ -1,9 +1,10 @@
 //! Whether the starts that a model gives belong to the first row, or to time 0.
 
-use super::subject::{Subject, rates, time_text};
+use super::subject::{Subject, rates};
 use crate::data::{self, FIRST_ROW};
 use crate::error::{Error, Result};
 use crate::math::significant;
+use crate::model::syntax::{Operator, Token, tokens};
 use crate::model::{Model, Op, State, Variable};
 
 pub fn review(subject: &Subject) -> Result<Option<String>> {
@@ -16,7 +17,7 @@ pub fn review(subject: &Subject) -> Result<Option<String>> {
     {
         return Ok(None);
     }
-    let time = time_text(first.unwrap_or(0.0));
+    let time = subject.time_text(first.unwrap_or(0.0));
     let note = |state: &State| {
         let name = &state.name;
         let row = if is_dated {
@@ -45,6 +46,7 @@ pub fn review(subject: &Subject) -> Result<Option<String>> {
         && !subject.has_epoch();
     if subject.may_ask && could_be_zero {
         return Err(question(
+            subject,
             format!(
                 "The first row is at t = {time}. Is `{name}(0)` the value at t = 0, or at that row?"
             ),
@@ -62,7 +64,8 @@ pub fn origin(subject: &Subject) -> Result<()> {
     let start = subject.earliest_start();
     let names_times =
         !model.events.is_empty() || model.depends(&rates(model), |it| *it == Variable::Time);
-    if !names_times || start >= 0.0 || mapping.start_date().is_none() || mapping.origin.is_some() {
+    let is_moot = !names_times || reads_time_only_beside_dates(subject.source);
+    if is_moot || start >= 0.0 || mapping.start_date().is_none() || mapping.origin.is_some() {
         return Ok(());
     }
     let message = format!(
@@ -76,9 +79,32 @@ pub fn origin(subject: &Subject) -> Result<()> {
     Err(data::ask(message, choices))
 }
 
+/// Whether each `t` in a model is set against a date, as in `t < 2020-03-23`, so that its origin cancels.
+fn reads_time_only_beside_dates(source: &str) -> bool {
+    let tokens: Vec<_> = tokens(source).collect();
+    let token = |at: usize| tokens.get(at).map(|(token, _)| *token);
+    let is_date = |at: usize| token(at) == Some(Token::Date);
+    let cancels = |at: usize| {
+        use Operator::{Add, Divide, Multiply};
+        matches!(token(at), Some(Token::Operator(sign)) if !matches!(sign, Add | Multiply | Divide))
+    };
+    // An event's list of times runs up to its colon.
+    let lists_dates = |at: usize| {
+        let times = (at..tokens.len()).take_while(|&at| token(at) != Some(Token::Colon));
+        times.step_by(2).all(is_date)
+    };
+    let mut times = (0..tokens.len()).filter(|&at| &source[tokens[at].1.clone()] == "t");
+    times.all(|at| match token(at + 1) {
+        Some(Token::Equals) => lists_dates(at + 2),
+        _ => {
+            (cancels(at + 1) && is_date(at + 2)) || (at >= 2 && cancels(at - 1) && is_date(at - 2))
+        }
+    })
+}
+
 /// The question whether the run starts at an `earlier` time or at the first row.
-pub fn question(message: String, earlier: f64) -> Error {
-    let label = format!("Start at t = {}", time_text(earlier));
+pub fn question(subject: &Subject, message: String, earlier: f64) -> Error {
+    let label = format!("Start at t = {}", subject.time_text(earlier));
     let whole = earlier as i64;
     let early = if whole as f64 == earlier {
         data::set(label, &["start"], whole)

@@ -1,18 +1,16 @@
 //! What is under review: a model, its rows, and what the study has already said about them.
 
 use crate::data::{Mapping, Series};
-use crate::math::significant;
 use crate::model::{Model, Node, Variable};
 use crate::problem::Condition;
 use crate::study::format::Verb;
+use crate::study::times::time_text;
 use std::ops::RangeInclusive;
 
 /// Times that all lie here are years. A run that is timed in seconds or minutes soon leaves the range.
 const CALENDAR_YEARS: RangeInclusive<f64> = 1500.0..=2200.0;
 /// Nobody waits so many times the length of a record before beginning it.
 const REMOTE_SPANS: f64 = 1000.0;
-/// Enough to tell one time from the next in decimal years or Unix seconds.
-const TIME_FIGURES: usize = 12;
 
 pub struct Subject<'a> {
     pub source: &'a str,
@@ -27,6 +25,11 @@ pub struct Subject<'a> {
 }
 
 impl Subject<'_> {
+    /// A time for a sentence, with its date if it has one.
+    pub fn time_text(&self, time: f64) -> String {
+        time_text(time, self.series.calendar)
+    }
+
     pub fn earliest_start(&self) -> f64 {
         let starts = self.series.groups.iter().map(|group| group.start);
         starts.fold(f64::INFINITY, f64::min)
@@ -97,8 +100,4 @@ pub fn rates(model: &Model) -> Vec<Node> {
             .map(|input| input.node),
     );
     nodes
-}
-
-pub fn time_text(time: f64) -> String {
-    significant(time, TIME_FIGURES)
 }

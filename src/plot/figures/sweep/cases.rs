@@ -1,5 +1,6 @@
 //! Small multiples: for each case of a sweep, the figure that it would have had alone, in one panel.
 
+use crate::appearance::Appearance;
 use crate::plot::figure::extent;
 use crate::plot::figures::read::equal_ranges;
 use crate::plot::figures::{bands, loss, phase, posterior, series};
@@ -16,7 +17,8 @@ const FORECAST_MARGINS: [f64; 2] = [0.15, 0.25];
 
 pub fn orbits(tables: &Tables) -> Option<Figure> {
     let mut panels = multiples(tables, &["trajectory"], |case| {
-        let figure = phase::plane(case).or_else(|| series::trajectory(case))?;
+        let plain = &Appearance::default();
+        let figure = phase::plane(case, plain).or_else(|| series::trajectory(case, plain))?;
         figure.panels.into_iter().next()
     });
     let [x, y] = [0, 1].map(|side| {
@@ -51,11 +53,13 @@ pub fn forecasts(tables: &Tables) -> Option<Figure> {
 
 /// The first few states of a case's forecast, together.
 fn forecast(case: &Tables) -> Option<Panel> {
-    let states = bands::forecast(case)?.panels.into_iter();
+    let together = &Appearance::together(FigureKind::Forecast);
+    let states = bands::forecast(case, together)?.panels.into_iter();
     let mut states = states.take(MOST_FORECAST_STATES).map(for_sharing);
     let mut panel = states.next()?;
     for state in states {
         panel.y.label += &format!(", {}", state.y.label);
+        panel.y.names.extend(state.y.names);
         panel.marks.extend(state.marks);
     }
     panel.x.range = extent(case["forecast"].numbers("time")?.iter().copied());
@@ -119,7 +123,7 @@ pub fn losses(tables: &Tables) -> Option<Figure> {
 pub fn posteriors(tables: &Tables) -> Option<Figure> {
     let panels = multiples(tables, &["draws", "truth"], |case| {
         // The second panel is of the first pair. A lone unknown has only its density.
-        let mut panels = posterior::pairs(case)?.panels;
+        let mut panels = posterior::pairs(case, &Appearance::default())?.panels;
         panels.truncate(2);
         panels.pop()
     });

@@ -1,0 +1,62 @@
+//! A study on its data's calendar: with each date, in its keys and in its model, as a time.
+
+use super::dates::undated;
+use super::format::Study;
+use super::observed::Observed;
+use crate::data::Origin;
+use crate::error::{Error, Result};
+use crate::learn;
+use crate::model::Model;
+use crate::table::Calendar;
+
+impl Study {
+    /// `model` is the study's own, as it was parsed to find the data.
+    pub(super) fn on_calendar(
+        &self,
+        model: Model,
+        observed: Option<&Observed>,
+    ) -> Result<(Self, Model)> {
+        let calendar = observed.and_then(Observed::calendar);
+        let model = match calendar {
+            Some(_) => Model::parse_dated(&self.model, calendar)?,
+            None => model,
+        };
+        model.check_dates()?;
+        let origin = self.data.as_ref().and_then(|data| data.mapping.origin);
+        if calendar.is_none() && matches!(origin, Some(Origin::Date(_))) {
+            return Err(undated("data", "origin"));
+        }
+        let mut study = self.clone();
+        if let Some(section) = &mut study.simulate {
+            self.dates
+                .fill(["simulate", "until"], &mut section.until, calendar)?;
+        }
+        if let Some(section) = &mut study.infer {
+            self.dates
+                .fill(["infer", "until"], &mut section.until, calendar)?;
+        }
+        if let Some(section) = &mut study.learn {
+            self.date_learning(section, calendar)?;
+        }
+        Ok((study, model))
+    }
+
+    fn date_learning(
+        &self,
+        section: &mut learn::Settings,
+        calendar: Option<Calendar>,
+    ) -> Result<()> {
+        if section.train_until.is_some() && section.train != 1.0 {
+            let error = Error::new("`[learn]` has both `train` and `train_until`.");
+            return Err(error.hint("Keep one of them."));
+        }
+        let dates = &self.dates;
+        dates.fill(["learn", "until"], &mut section.until, calendar)?;
+        dates.fill(["learn", "train_until"], &mut section.train_until, calendar)?;
+        if let [time] = dates.times("learn", "train", calendar)?[..] {
+            section.train = 1.0;
+            section.train_until = Some(time);
+        }
+        Ok(())
+    }
+}
