@@ -95,7 +95,7 @@ impl Verdict for Convergence {
     }
 
     fn remedy(&self) -> Option<Remedy> {
-        matches!(self, Self::Unmixed { .. }).then_some(Remedy::MoreDraws)
+        matches!(self, Self::Unmixed { .. } | Self::Unvisited { .. }).then_some(Remedy::MoreDraws)
     }
 
     fn message(&self) -> String {

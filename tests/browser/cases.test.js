@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { app, downloads, EDITOR, text, until, value, verb } from "./app.js";
+import { app, downloads, EDITOR, text, until, value, verb, view } from "./app.js";
 import { click, open, ROOT, read, rows, run, see } from "./harness.js";
 
 const FOLDER = "tests/cases";
@@ -223,6 +223,7 @@ test("a forecast says what it assumed of an input that has ended, and so does it
   const save = await downloads(page);
   await verb(page, "infer");
   await see(page, "u stays at 15.55 after its data end at time 40");
+  await view(page, "forecast");
   const svg = await save("[aria-label='Save Fit and forecast as SVG']", "forecast.svg");
   assert.match(String(svg), /u held at 15\.55/);
 });

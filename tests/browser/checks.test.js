@@ -1,9 +1,10 @@
-// What follows a neural posterior in the page: its costly checks, and the exact posterior beside it.
+// A result's checks in the page: their remedies, the costly ones, and the exact posterior beside a neural one.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { app, dialog, picture, press, replace, text, until, value, verb } from "./app.js";
-import { open, run, see } from "./harness.js";
+import { app, dialog, figure, picture, press, replace, studyText, text, until, value, verb, view } from "./app.js";
+import { click, open, run, see } from "./harness.js";
+import { PACED } from "./upsets.js";
 
 const STUDY = `model = """
 x' = -x; x(0) = mu
@@ -35,7 +36,7 @@ test("the costly checks follow the posterior by themselves, and change neither i
   await verb(page, "infer");
   const parameters = await text(page, PARAMETERS);
   await page.waitForSelector(CALIBRATION);
-  await page.waitForSelector("[data-figure=calibration] canvas[width]");
+  await figure(page, "calibration");
   assert.match(await page.evaluate(() => early), /mu is/);
   assert.deepEqual([await page.$(".costly"), await text(page, PARAMETERS)], [null, parameters]);
 
@@ -78,4 +79,20 @@ test("one click overlays the exact posterior", async (t) => {
   await page.waitForSelector('[data-check="exact posterior"]:not(.failed)');
   await page.waitForSelector("[data-table=exact_draws]");
   await until(async () => (await picture(page, "posterior")) !== before);
+});
+
+test("a failed check stands open, and its remedy is a button that mends the study and runs it", async (t) => {
+  const study = PACED.replace("uniform(0, 2)", "uniform(0.1, 0.4)");
+  const page = await app(t, study);
+  await verb(page, "infer");
+  await see(page, "piled up");
+  await view(page, "parameters");
+  await see(page, "A check failed");
+  await press(page, '[data-check="prior edge"] .remedy');
+  await page.waitForSelector('[data-check="prior edge"]:not(.failed)');
+  assert.match(await value(page), /k ~ uniform\(0\.1, 1\)/);
+  assert.match(await text(page, ".headline"), /k is 0\.(49|5)/);
+
+  await click(page, "Undo");
+  assert.equal(await studyText(page), study);
 });

@@ -9,8 +9,8 @@ test("one click takes the opening example to a pair plot, with no request elsewh
   const requests = [];
   const page = await app(t, null, { prepare: (page) => page.on("request", (request) => requests.push(request.url())) });
   await verb(page, "infer");
-  const figure = await page.waitForSelector("[data-figure=posterior] canvas[width]");
-  assert.match(await figure.evaluate((canvas) => canvas.ariaLabel), /m runs from 0\.\d+ to 0\.\d+/);
+  const pairs = await page.waitForSelector("[data-figure=posterior] canvas[width]");
+  assert.match(await pairs.evaluate((canvas) => canvas.ariaLabel), /m runs from 0\.\d+ to 0\.\d+/);
   assert.equal(await page.$(".check.failed"), null);
   const medians = await page.$$eval("[data-table=parameters] tbody td:nth-child(5)", (cells) =>
     cells.map((cell) => Number(cell.textContent)),
@@ -131,6 +131,15 @@ test("the editor completes a name", async (t) => {
   await page.type(EDITOR, "logn");
   await page.keyboard.press("Tab");
   assert.match(await value(page), /k ~ lognormal\n/);
+});
+
+test("in a comment, Tab completes nothing and leaves the editor", async (t) => {
+  const page = await app(t, DECAY);
+  await replace(page, "k = 0.5", "k = 0.5 # the ");
+  await page.type(EDITOR, "ex");
+  await page.keyboard.press("Tab");
+  assert.match(await value(page), /# the ex\n/);
+  assert.equal(await page.$(`${EDITOR}:focus`), null);
 });
 
 test("a model typed over the opening example runs, and Undo brings the example back", async (t) => {

@@ -62,3 +62,30 @@ test("on a slow line the app opens with a poster, whose picture stays while the 
   };
   await assertPosterCameFirst(await open(t, { prepare }), /time runs from 0 to 200/);
 });
+
+for (const width of [390, 1280]) {
+  test(`at ${width} pixels, nothing jumps when the page takes over from the poster`, async (t) => {
+    const held = Promise.withResolvers();
+    const prepare = async (page) => {
+      await page.setViewport({ width, height: 800 });
+      await page.setRequestInterception(true);
+      page.on("request", async (request) => {
+        if (/page-\w+_bg/.test(request.url())) await held.promise;
+        setTimeout(() => request.continue(), request.url().includes("poster.lzma") ? 300 : 0);
+      });
+    };
+    const page = await open(t, { prepare });
+    // On a phone the model is under the sliders, and so off the first screen.
+    const parts = ["h1", ".verbs", ".tabs", "figure canvas", ...(width > 1000 ? [".editor", ".source > header"] : [])];
+    const box = (element) => {
+      const { left, top, width, height } = element.getBoundingClientRect();
+      return [left, top, width, height].map(Math.round);
+    };
+    const boxes = () => Promise.all(parts.map(async (part) => [part, await page.$eval(part, box)]));
+    await page.waitForSelector(".poster canvas[width]");
+    const before = await boxes();
+    held.resolve();
+    await page.waitForSelector(".explore canvas[width]");
+    assert.deepEqual(await boxes(), before);
+  });
+}

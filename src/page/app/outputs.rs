@@ -6,7 +6,7 @@ use crate::parts::estimate::TimeEstimate;
 use crate::parts::explorer::Explorer;
 use crate::parts::figures::Figures;
 use crate::parts::panel::Panel;
-use crate::parts::result::{Remarks, StaleNote, Summary};
+use crate::parts::result::{Remarks, ResultToCheck, StaleNote, Summary};
 use crate::parts::table::FoldedTable;
 use crate::parts::verbs::{ProgressBar, Verbs};
 use crate::state::Lab;
@@ -144,6 +144,7 @@ fn Explore(lab: Lab) -> impl IntoView {
     let is_vacant = move || lab.preview.outdated() && lab.preview.figures.read().is_empty();
     view! {
         <div class="explore stack">
+            <ResultToCheck lab />
             <p class="vacant hint" hidden=move || !is_vacant()>"The picture will appear here, once the study can run."</p>
             <Explorer lab figures=preview_figures(lab, true) />
             <div class="still" class:outdated=move || lab.preview.outdated()><Figures lab figures=preview_figures(lab, false) /></div>

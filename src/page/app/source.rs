@@ -31,10 +31,10 @@ pub fn Source(lab: Lab) -> impl IntoView {
     let origin = move || match lab.document.string("data.file") {
         Some(name) => name,
         None if read.get() => "In the study file".into(),
-        None if simulated.get() => "Simulated, so the truth is known".into(),
-        None => "None yet: drop a file anywhere".into(),
+        None if simulated.get() => "Simulated".into(),
+        None => "None".into(),
     };
-    let aside = view! { <span class="hint">{origin}</span> }.into_any();
+    let aside = view! { <span class="hint">{origin}</span><FilePicker lab label="Use a file of mine…" /> }.into_any();
     view! {
         <Section lab panel=Panel::Data aside>
             <Show when=move || read.get()>
@@ -46,11 +46,10 @@ pub fn Source(lab: Lab) -> impl IntoView {
             </Show>
             <Show when=move || simulated.get()><Simulated lab /></Show>
             <p class="row">
-                <FilePicker lab label="Use a file of mine…" />
                 <button hidden=simulated on:click=move |_| simulate(lab)>"Simulate data"</button>
                 <button hidden=move || !lab.document.has("data") on:click=move |_| lab.document.set("data", None)>"Use no data"</button>
             </p>
-            <p class="hint">"Or drop or paste it anywhere: CSV, other delimited text, or a workbook. It stays in this browser."</p>
+            <p class="hint">"Drop or paste a file anywhere: CSV, other delimited text, or a workbook. It stays in this browser."</p>
         </Section>
     }
     .into_any()

@@ -8,7 +8,7 @@ use crate::parts::equations::Equations as Typeset;
 use crate::parts::explorer::Explorer;
 use crate::parts::figures::Figures;
 use crate::parts::problem::Problem;
-use crate::parts::result::{Remarks, StaleNote, Summary};
+use crate::parts::result::{Remarks, ResultToCheck, StaleNote, Summary};
 use crate::parts::verbs::{ProgressBar, Verbs};
 use crate::state::Lab;
 use isocline::plot::{self, Figure};
@@ -39,6 +39,8 @@ pub fn Embed(
         buttons,
         equations,
     } = options;
+    let buttons = StoredValue::new(buttons.unwrap_or_else(|| usual_buttons(lab)));
+    let offers_task = move || buttons.read_value().iter().any(|task| task == lab.document.task.get());
     let chosen = StoredValue::new(figures);
     let is_chosen =
         move |figure: &Figure, place| shows(chosen.read_value().as_deref(), figure, place);
@@ -104,7 +106,8 @@ pub fn Embed(
             {(equations == Equations::Locked).then(|| view! { <Typeset lab /> })}
             {move || lab.preview.error.get().map(|error| view! { <Problem lab error /> })}
             <Explorer lab figures=quick sliders locked=true />
-            <Verbs lab only=Some(buttons.unwrap_or_else(|| usual_buttons(lab))) />
+            <Show when=offers_task><ResultToCheck lab /></Show>
+            <Verbs lab only=Some(buttons.get_value()) />
             <ProgressBar lab />
             <Show when=move || begun.get()>
                 <StaleNote lab />

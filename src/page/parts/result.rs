@@ -3,10 +3,25 @@
 use super::checks::{checks, has_finding};
 use super::formulas::formulas;
 use super::problem::{Problem, prose};
-use super::verbs::run;
+use super::verbs::{label, run};
 use crate::state::{Lab, Outcome};
 use isocline::report::{Finding, Kind, Method, Report};
 use leptos::prelude::*;
+
+/// Says that a link holds a result, until a run has begun to check it.
+#[component]
+pub fn ResultToCheck(lab: Lab) -> impl IntoView {
+    let is_due = Memo::new(move |_| !lab.run.begun() && lab.run.authors_stamp().is_some());
+    view! {
+        <Show when=move || is_due.get()>
+            <p class="to-check" role="status">
+                "This link records its author's result. Press "<strong>{move || label(lab.document.task.get())}</strong>
+                " to check that you get the same numbers."
+            </p>
+        </Show>
+    }
+    .into_any()
+}
 
 #[component]
 pub fn StaleNote(lab: Lab) -> impl IntoView {

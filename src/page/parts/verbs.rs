@@ -12,6 +12,12 @@ pub const VERBS: [(&str, &str, &str); 4] = [
     ("sweep", "Sweep", "Vary the settings"),
 ];
 
+/// What a task's button says.
+pub fn label(task: &str) -> &'static str {
+    let verb = VERBS.iter().find(|(known, ..)| *known == task);
+    verb.map_or("", |(_, label, _)| label)
+}
+
 /// A longer time reads better in minutes.
 const MOST_SECONDS: f64 = 90.0;
 

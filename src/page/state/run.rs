@@ -177,6 +177,13 @@ impl Run {
         ))
     }
 
+    /// The result that the study's link records, as long as the study means what it did there.
+    pub fn authors_stamp(self) -> Option<Stamp> {
+        let contents = self.document.contents();
+        let link = contents.origin.link.as_ref()?;
+        link.stamp_for(&contents.text, &contents.files).cloned()
+    }
+
     /// The result to show: with the costly checks, once they are done.
     pub fn report(self) -> Option<Arc<Report>> {
         match self.checks.state.get() {
@@ -191,12 +198,7 @@ impl Run {
         let number = self.number.get_value();
         let began = js_sys::Date::now();
         let contents = untrack(|| self.document.contents());
-        let stamp = contents
-            .origin
-            .link
-            .as_ref()
-            .and_then(|link| link.stamp.clone())
-            .filter(|_| contents.untouched());
+        let stamp = untrack(|| self.authors_stamp());
         let all_checks = stamp.as_ref().is_some_and(|stamp| stamp.all_checks);
         self.has_best_so_far
             .set_value(["learn", "sweep"].contains(&self.document.task.get_untracked()));
