@@ -34,7 +34,9 @@ pub fn Source(lab: Lab) -> impl IntoView {
         None if simulated.get() => "Simulated".into(),
         None => "None".into(),
     };
-    let aside = view! { <span class="hint">{origin}</span><FilePicker lab label="Use a file of mine…" /> }.into_any();
+    let aside =
+        view! { <span class="hint">{origin}</span><FilePicker lab label="Use a file of mine…" /> }
+            .into_any();
     view! {
         <Section lab panel=Panel::Data aside>
             <Show when=move || read.get()>

@@ -40,7 +40,12 @@ pub fn Embed(
         equations,
     } = options;
     let buttons = StoredValue::new(buttons.unwrap_or_else(|| usual_buttons(lab)));
-    let offers_task = move || buttons.read_value().iter().any(|task| task == lab.document.task.get());
+    let offers_task = move || {
+        buttons
+            .read_value()
+            .iter()
+            .any(|task| task == lab.document.task.get())
+    };
     let chosen = StoredValue::new(figures);
     let is_chosen =
         move |figure: &Figure, place| shows(chosen.read_value().as_deref(), figure, place);
