@@ -129,7 +129,7 @@ fn Simulated(lab: Lab) -> impl IntoView {
         let extent = if counted {
             view! { <Field lab key="data.rows" kind=Kind::Count label="Rows" /> }.into_any()
         } else {
-            view! { <Field lab key="data.until" kind=Kind::Number label="Until time" /><Field lab key="data.every" kind=Kind::Positive label="One row every" /> }.into_any()
+            view! { <Field lab key="data.until" kind=Kind::Time label="Until time" /><Field lab key="data.every" kind=Kind::Positive label="One row every" /> }.into_any()
         };
         view! { {truths.collect_view()}{extent} }
     };

@@ -60,7 +60,7 @@ impl View {
         match kind {
             Forecast if has(Predictive) => Self::Forecast,
             // Rows without times have no curve to draw through them.
-            Posterior | Bank if !has(Predictive) && !has(Forecast) => Self::Result,
+            Posterior | Bank if !all.iter().any(|figure| figure.kind.is_fit()) => Self::Result,
             // A grid of simulations is itself the result.
             Grid | Runs if !has(Posterior) => Self::Result,
             Posterior | Marginals => Self::Parameters,

@@ -5,6 +5,7 @@ use crate::parts::problem::prose;
 use crate::state::Lab;
 use isocline::study::edit::typed;
 pub use isocline::study::edit::typed::Kind;
+use isocline::table::Calendar;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use wasm_bindgen::JsCast;
@@ -46,7 +47,12 @@ pub fn Field(
     );
     let change = move |event| {
         let key = key.get_value();
-        match typed::read(kind, &key, &event_target_value(&event)) {
+        match typed::read(
+            kind,
+            &key,
+            &event_target_value(&event),
+            untrack(|| is_undated(lab)),
+        ) {
             Ok(value) => {
                 lab.document.set(&key, value.map(|value| value.to_string()));
                 show_value();
@@ -74,6 +80,12 @@ pub fn Field(
         None => view! { <span class="hint">{help}</span> }.into_any(),
     };
     view! { <label class="field">{label}{control}{remark}</label> }.into_any()
+}
+
+/// Without a preview it cannot be known, and a date gets the benefit of the doubt.
+fn is_undated(lab: Lab) -> bool {
+    let tables = lab.preview.tables.read();
+    !lab.preview.outdated() && !tables.is_empty() && Calendar::of(&tables).is_none()
 }
 
 /// Moves the focus to the first field whose text was refused, and says whether there is one.

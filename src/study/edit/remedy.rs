@@ -1,12 +1,12 @@
 //! A failed check's remedy, as an edit of the study that failed it.
 
 use super::draft::Draft;
+use super::typed;
 use crate::infer;
 use crate::math::{in_words, significant, with_separators};
 use crate::model::syntax::{self, Expr, Form, Kind};
 use crate::report::posterior::{Edge, Side};
 use crate::report::{Remedy, Report};
-use crate::study::format::Study;
 use toml_edit::Value;
 
 /// Four times the work halves a Monte Carlo error, and quarters the bias of a step.
@@ -47,11 +47,6 @@ impl Edit {
 
 /// Nothing if the study has no room for it, as when it would pass a limit or a prior is a formula.
 pub fn edit(remedy: &Remedy, draft: &Draft, report: &Report) -> Option<Edit> {
-    let more = |key, noun: &str, now: f64| {
-        let more = (MORE_WORK * now) as i64;
-        let label = format!("Take {} {noun}", with_separators(more));
-        Edit::new(label, key, Some(more.into()))
-    };
     let automatic = |key, label| draft.has(key).then(|| Edit::new(label, key, None));
     let edit = match remedy {
         Remedy::MoreDraws => {
@@ -60,7 +55,7 @@ pub fn edit(remedy: &Remedy, draft: &Draft, report: &Report) -> Option<Edit> {
                 "infer.draws",
                 "draws",
                 draft.number("infer.draws").unwrap_or(usual),
-            )
+            )?
         }
         // A grid's spacing decides its number of runs.
         Remedy::MoreSimulations if draft.has("infer.grid") => return None,
@@ -70,7 +65,7 @@ pub fn edit(remedy: &Remedy, draft: &Draft, report: &Report) -> Option<Edit> {
                 "infer.simulations",
                 "simulations",
                 draft.number("infer.simulations").or(made)?,
-            )
+            )?
         }
         Remedy::ExactMethod => Edit::new(
             "Use the exact likelihood",
@@ -90,13 +85,14 @@ pub fn edit(remedy: &Remedy, draft: &Draft, report: &Report) -> Option<Edit> {
         }
         Remedy::WiderPriors(edges) => wider_priors(draft.string("model")?, edges)?,
     };
-    let mut edited = draft.clone();
-    edit.apply(&mut edited);
-    let study = Study::parse(&edited.to_string()).ok()?;
-    study
-        .infer
-        .is_none_or(|infer| infer.check().is_ok())
-        .then_some(edit)
+    Some(edit)
+}
+
+/// Nothing if that is past the key's limit.
+fn more(key: &'static str, noun: &str, now: f64) -> Option<Edit> {
+    let more = with_separators((MORE_WORK * now) as u64);
+    let value = typed::read(typed::Kind::Count, key, &more, false).ok()?;
+    Some(Edit::new(format!("Take {more} {noun}"), key, value))
 }
 
 fn wider_priors(model: &str, edges: &[Edge]) -> Option<Edit> {

@@ -29,20 +29,30 @@ pub enum Kind {
 }
 
 /// The value to give a dotted key of the study, or none for an empty text. One that the key cannot take is refused.
-pub fn read(kind: Kind, key: &str, typed: &str) -> Result<Option<Value>> {
+///
+/// `is_undated` says that the study is known to have no data with dates.
+pub fn read(kind: Kind, key: &str, typed: &str, is_undated: bool) -> Result<Option<Value>> {
     let Some(value) = value(kind, typed)? else {
         return Ok(None);
     };
-    match check(key, &value) {
-        Ok(()) => Ok(Some(value)),
-        Err(_) if matches!(kind, Kind::Time) && !value.is_float() && !value.is_integer() => {
-            Err(Error::new("Type a number, or a date such as 2024-03-01."))
-        }
-        Err(error) => Err(Error {
+    // In a study that has nothing else, no other fault is blamed on the key or hides its own.
+    let mut alone = Draft::default();
+    alone.set("model", "");
+    alone.set(key, value.clone());
+    let study = Study::parse(&alone.to_string()).map_err(|error| match kind {
+        Kind::Time => Error::new("Type a number, or a date such as 2024-03-01."),
+        _ => Error {
             place: None,
             ..error
-        }),
+        },
+    })?;
+    if study.dates.is_empty() {
+        study.infer.iter().try_for_each(|infer| infer.check())?;
+        study.learn.iter().try_for_each(|learn| learn.check())?;
+    } else if is_undated && study.data.is_none() {
+        return Err(Error::new("Type a number, since the data have no dates."));
     }
+    Ok(Some(value))
 }
 
 /// The same, whatever key it is for.
@@ -192,16 +202,6 @@ fn in_toml(number: f64) -> Value {
     }
 }
 
-/// Tries the key in a study that has nothing else, so that no other fault is blamed on it or hides its own.
-fn check(key: &str, value: &Value) -> Result<()> {
-    let mut draft = Draft::default();
-    draft.set("model", "");
-    draft.set(key, value.clone());
-    let study = Study::parse(&draft.to_string())?;
-    study.infer.iter().try_for_each(|infer| infer.check())?;
-    study.learn.iter().try_for_each(|learn| learn.check())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -209,13 +209,15 @@ mod tests {
     /// Each row is what is typed, and its TOML or a part of its refusal after a `!`.
     fn assert_read(kind: Kind, key: &str, rows: &[(&str, &str)]) {
         for &(typed, expected) in rows {
-            match (read(kind, key, typed), expected.strip_prefix('!')) {
+            match (read(kind, key, typed, false), expected.strip_prefix('!')) {
                 (Err(error), Some(part)) => {
                     assert!(error.to_string().contains(part), "{typed}: {error}")
                 }
                 (Ok(Some(value)), None) => {
                     assert_eq!(value.to_string(), expected, "{typed}");
-                    let again = read(kind, key, &shown(kind, &value)).unwrap().unwrap();
+                    let again = read(kind, key, &shown(kind, &value), false)
+                        .unwrap()
+                        .unwrap();
                     assert_eq!(again.to_string(), expected, "{typed}, as it is shown");
                 }
                 (found, _) => panic!("{typed} gave {found:?}"),
@@ -259,7 +261,22 @@ mod tests {
         ];
         assert_read(Kind::Number, "data.truth.k", &rows);
         assert_read(Kind::Positive, "solver.step", &[("0", "!above 0")]);
-        assert_read(Kind::Time, "simulate.until", &[("1,000", "1000")]);
+    }
+
+    #[test]
+    fn times() {
+        let rows = [
+            ("1,000", "1000"),
+            ("2024-03-01", "2024-03-01"),
+            ("1/3/24", "!a date such as"),
+        ];
+        assert_read(Kind::Time, "infer.until", &rows);
+        assert_read(
+            Kind::Time,
+            "learn.train",
+            &[("80%", "0.8"), ("80", "!at most 1"), rows[1]],
+        );
+        assert!(read(Kind::Time, "infer.until", "2024-03-01", true).is_err());
     }
 
     #[test]
