@@ -16,7 +16,7 @@ mod switches;
 pub use failure::{Cause, Failure};
 pub use ode::{Ode, OdeBlock, tsit5};
 pub use portrait::Portrait;
-pub use propagator::{Propagator, Samples, steps_across};
+pub use propagator::{Guide, Propagator, Resumable, Samples, TrialStep, steps_across};
 pub use schedule::{Clock, Schedule, Side, Signal, Switch};
 pub use sde::{Halving, Scheme, Sde, Stepping};
 pub use sensitivity::{augmented, sensitivity_seed, with_sensitivities};

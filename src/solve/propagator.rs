@@ -37,19 +37,61 @@ pub trait Propagator<const N: usize> {
     /// The states, and then any sensitivities. NaN in a lane that has failed.
     fn states(&self) -> &[[f64; N]];
 
-    /// All that a lane needs to go on from the present time.
-    fn save(&self, lane: usize) -> Vec<f64> {
-        self.states().iter().map(|state| state[lane]).collect()
-    }
-
-    /// Has a lane go on from what was saved at the present time, from this lane or another, or from a correction of it.
-    /// A lane that had failed is sound again.
-    fn restore(&mut self, lane: usize, saved: &[f64], schedule: &Schedule);
+    /// Has a lane go on from these states at the present time. A lane that had failed is sound again.
+    fn restore(&mut self, lane: usize, states: &[f64], schedule: &Schedule);
 
     fn failure(&self, lane: usize) -> Option<Failure>;
 
     /// How many times the rates have been evaluated in this run.
     fn evaluations(&self) -> u64;
+}
+
+/// A propagator of random runs that a particle filter can share among many blocks of them.
+///
+/// For each block in turn, the filter loads it at one row's time, advances it to the next row's, and saves it. In
+/// between, it shuffles the lanes of the saved blocks.
+pub trait Resumable<const N: usize>: Propagator<N> {
+    /// How many rows a saved block has: one for each state, and then any for the past. It is fixed by `begin`.
+    fn saved_rows(&self) -> usize {
+        self.states().len()
+    }
+
+    /// Writes all that the lanes need to go on from the present time, which has been reached on [`Side::After`].
+    fn save(&self, block: &mut [[f64; N]]) {
+        block.copy_from_slice(self.states());
+    }
+
+    /// Goes back or on to `time`, after any event there, with lanes that were saved at that time. They keep the run
+    /// variables of the last `begin`, and none has failed unless it holds NaN. The random streams are not rewound, so
+    /// what happens next is independent of all that has happened before.
+    fn load(&mut self, time: f64, block: &[[f64; N]], schedule: &Schedule);
+
+    /// Whether [`Self::advance_guided`] consults its guide. It must not, unless the model's `noise()` is all that is
+    /// random in a step.
+    fn can_be_guided(&self) -> bool {
+        false
+    }
+
+    /// As `advance`, but `guide` may change the standard normal numbers of each step before it is taken.
+    fn advance_guided(
+        &mut self,
+        time: f64,
+        side: Side,
+        schedule: &Schedule,
+        _guide: &mut dyn Guide<N>,
+    ) {
+        self.advance(time, side, schedule);
+    }
+}
+
+/// Tries the coming step from these states with these noises, and writes the states after it. Nothing else changes.
+pub type TrialStep<'a, const N: usize> =
+    &'a mut dyn FnMut(&[[f64; N]], &[[f32; N]], &mut [[f64; N]]);
+
+/// Steers runs towards the data.
+pub trait Guide<const N: usize> {
+    /// `noises` has a row for each of the model's, freshly drawn. The step is then taken with what is left in it.
+    fn steer(&mut self, states: &[[f64; N]], noises: &mut [[f32; N]], step: TrialStep<N>);
 }
 
 /// Rows of values at evenly spaced times, one after another.

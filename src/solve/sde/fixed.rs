@@ -14,7 +14,7 @@ use crate::math::Seed;
 use crate::model::Model;
 use crate::solve::events::Events;
 use crate::solve::propagator::steps_across;
-use crate::solve::{Cause, Failure, Propagator, Samples, Schedule, Side};
+use crate::solve::{Cause, Failure, Guide, Propagator, Resumable, Samples, Schedule, Side};
 use std::ops::Range;
 
 /// About how many numbers the trail holds: few enough to stay in the nearest cache.
@@ -23,7 +23,22 @@ const TRAIL: usize = 1536;
 const SHORTEST_TRAIL: usize = 4;
 const LONGEST_TRAIL: usize = 64;
 
-type Visit<'a, const N: usize> = &'a mut dyn FnMut(Samples<N>);
+/// Who else takes part in a move.
+enum Visitor<'a, const N: usize> {
+    Nobody,
+    /// Is shown the states after each step.
+    Watcher(&'a mut dyn FnMut(Samples<N>)),
+    /// Steers each whole step.
+    Guide(&'a mut dyn Guide<N>),
+}
+
+impl<const N: usize> Visitor<'_, N> {
+    fn show(&mut self, samples: Samples<N>) {
+        if let Self::Watcher(watch) = self {
+            watch(samples);
+        }
+    }
+}
 
 pub struct Sde<const N: usize> {
     stepping: Stepping,
@@ -103,14 +118,20 @@ impl<const N: usize> Sde<N> {
     }
 
     fn reset(&mut self, time: f64, seed: Seed) {
-        let Stepping { step, halving, .. } = self.stepping;
-        self.increments.begin(seed, halving);
+        self.increments.begin(seed, self.stepping.halving);
         self.split.begin(seed);
+        self.taken = self.increments.steps();
+        self.steps = 0;
+        self.set_time(time);
+    }
+
+    /// Lays a new grid from `time`, with every lane sound.
+    fn set_time(&mut self, time: f64) {
+        let Stepping { step, halving, .. } = self.stepping;
+        self.split.close();
         self.stops.rewind();
         self.grid = Grid::new(time, step / halving.parts() as f64);
         self.index = 0;
-        self.taken = self.increments.steps();
-        self.steps = 0;
         self.time = time;
         self.limit = time;
         self.failures = [None; N];
@@ -128,9 +149,9 @@ impl<const N: usize> Sde<N> {
         self.limit = self.stops.shared_after(self.time, schedule);
     }
 
-    fn reach(&mut self, time: f64, side: Side, schedule: &Schedule, visit: Visit<N>) {
+    fn reach(&mut self, time: f64, side: Side, schedule: &Schedule, visitor: &mut Visitor<N>) {
         while self.limit < time || (self.limit == time && side == Side::After) {
-            self.move_to(self.limit, schedule, visit);
+            self.move_to(self.limit, schedule, visitor);
             let present = self.present();
             let states = &mut self.trail[present];
             if schedule.events_at(self.time).next().is_some() {
@@ -139,12 +160,12 @@ impl<const N: usize> Sde<N> {
             self.events.apply(self.time, schedule, states);
             self.enter(schedule);
         }
-        self.move_to(time, schedule, visit);
+        self.move_to(time, schedule, visitor);
         self.show();
     }
 
     /// Moves on to a time that is no later than the limit.
-    fn move_to(&mut self, time: f64, schedule: &Schedule, visit: Visit<N>) {
+    fn move_to(&mut self, time: f64, schedule: &Schedule, visitor: &mut Visitor<N>) {
         if time <= self.time {
             return;
         }
@@ -157,9 +178,9 @@ impl<const N: usize> Sde<N> {
                 self.grid.index(self.stops.any_own_after(now, schedule))
             };
             if clear > self.index {
-                self.whole_steps(clear.min(last), visit);
+                self.whole_steps(clear.min(last), visitor);
             } else {
-                self.finish_split_step(schedule, visit);
+                self.finish_split_step(schedule, visitor);
             }
         }
         if self.stepping.is_given && time > self.grid.time(self.index) + self.grid.tolerance {
@@ -193,7 +214,7 @@ impl<const N: usize> Sde<N> {
     }
 
     /// Takes whole steps up to this index of the grid.
-    fn whole_steps(&mut self, last: u64, visit: Visit<N>) {
+    fn whole_steps(&mut self, last: u64, visitor: &mut Visitor<N>) {
         let grid = self.grid;
         let width = self.shown.len();
         let noises_a_step = self.increments.noises();
@@ -208,13 +229,22 @@ impl<const N: usize> Sde<N> {
             let mut states = &past[first - width..];
             let mut noises = self.increments.starting_at(self.taken);
             for next in fresh.chunks_exact_mut(width) {
+                if let Visitor::Guide(guide) = visitor {
+                    guide.steer(
+                        states,
+                        &mut noises[..noises_a_step],
+                        &mut |from, noises, to| {
+                            self.kernels.whole_step(&grid, index, from, noises, to);
+                        },
+                    );
+                }
                 self.kernels.whole_step(&grid, index, states, noises, next);
                 states = next;
-                noises = &noises[noises_a_step..];
+                noises = &mut noises[noises_a_step..];
                 index += 1;
             }
             self.taken += rows;
-            visit(Samples {
+            visitor.show(Samples {
                 values: fresh,
                 rows,
                 last_time: grid.time(index),
@@ -242,12 +272,12 @@ impl<const N: usize> Sde<N> {
             .advance(time, &self.grid, &mut self.kernels, states, stop_after);
     }
 
-    fn finish_split_step(&mut self, schedule: &Schedule, visit: Visit<N>) {
+    fn finish_split_step(&mut self, schedule: &Schedule, visitor: &mut Visitor<N>) {
         let end = self.grid.time(self.index + 1);
         self.split_until(end, schedule);
         self.split.close();
         self.index += 1;
-        visit(Samples::one(end, &self.trail[self.present()]));
+        visitor.show(Samples::one(end, &self.trail[self.present()]));
     }
 
     /// Sets the states that others see.
@@ -300,7 +330,7 @@ impl<const N: usize> Propagator<N> for Sde<N> {
     }
 
     fn advance(&mut self, time: f64, side: Side, schedule: &Schedule) {
-        self.reach(time, side, schedule, &mut |_| ());
+        self.reach(time, side, schedule, &mut Visitor::Nobody);
     }
 
     fn stream(
@@ -311,11 +341,11 @@ impl<const N: usize> Propagator<N> for Sde<N> {
         visit: &mut dyn FnMut(Samples<N>),
     ) {
         if self.truncation.is_empty() {
-            return self.reach(time, Side::After, schedule, visit);
+            return self.reach(time, Side::After, schedule, &mut Visitor::Watcher(visit));
         }
         let truncation = self.truncation.clone();
         let mut values = Vec::new();
-        self.reach(time, Side::After, schedule, &mut |samples| {
+        let mut truncated = |samples: Samples<N>| {
             samples.values.clone_into(&mut values);
             for states in values.chunks_exact_mut(samples.width()) {
                 truncation.apply(states);
@@ -324,7 +354,13 @@ impl<const N: usize> Propagator<N> for Sde<N> {
                 values: &values,
                 ..samples
             });
-        });
+        };
+        self.reach(
+            time,
+            Side::After,
+            schedule,
+            &mut Visitor::Watcher(&mut truncated),
+        );
     }
 
     fn restore(&mut self, lane: usize, saved: &[f64], _: &Schedule) {
@@ -352,5 +388,38 @@ impl<const N: usize> Propagator<N> for Sde<N> {
 
     fn failure(&self, lane: usize) -> Option<Failure> {
         self.failures[lane]
+    }
+}
+
+/// A given step's grid starts again wherever a block is loaded.
+impl<const N: usize> Resumable<N> for Sde<N> {
+    fn save(&self, block: &mut [[f64; N]]) {
+        // Between steps, a state that is past its bound is kept there.
+        block.copy_from_slice(match self.split.is_open() {
+            true => &self.shown,
+            false => &self.trail[self.present()],
+        });
+    }
+
+    fn load(&mut self, time: f64, block: &[[f64; N]], schedule: &Schedule) {
+        self.set_time(time);
+        let present = self.present();
+        self.trail[present].copy_from_slice(block);
+        self.enter(schedule);
+        self.show();
+    }
+
+    fn can_be_guided(&self) -> bool {
+        true
+    }
+
+    fn advance_guided(
+        &mut self,
+        time: f64,
+        side: Side,
+        schedule: &Schedule,
+        guide: &mut dyn Guide<N>,
+    ) {
+        self.reach(time, side, schedule, &mut Visitor::Guide(guide));
     }
 }

@@ -52,12 +52,12 @@ impl<const N: usize> Increments<N> {
     }
 
     /// Those of this step, and then of the later ones.
-    pub fn starting_at(&self, step: usize) -> &[[f32; N]] {
+    pub fn starting_at(&mut self, step: usize) -> &mut [[f32; N]] {
         let all = match self.halving {
-            Halving::Whole => &self.whole,
-            Halving::Bridged | Halving::Antithetic => &self.halves,
+            Halving::Whole => &mut self.whole,
+            Halving::Bridged | Halving::Antithetic => &mut self.halves,
         };
-        &all[step * self.noises..]
+        &mut all[step * self.noises..]
     }
 
     pub fn refill(&mut self) {
