@@ -57,6 +57,7 @@ fuzz: setup-rust
 
 # Half an hour in a browser. SOAK_MINUTES=5 shortens it.
 soak: site setup-browsers
+	DOCUMENT_SESSIONS=2000 cargo test --locked --test documents
 	$(BROWSER_TESTS) tests/soak/*.test.js
 
 # Writes the saved stages that tests/fixtures lacks for the present format.

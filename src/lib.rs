@@ -5,6 +5,7 @@
 
 pub mod appearance;
 pub mod data;
+pub mod document;
 pub mod error;
 pub mod flow;
 pub mod infer;

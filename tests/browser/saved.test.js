@@ -2,10 +2,11 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { app, DECAY, dialog, downloads, drop, replace, studyText, text, until, value, verb } from "./app.js";
 import { click, open, read, rows, see, site } from "./harness.js";
+import { savedStudies } from "./saved.js";
 
 const OBSERVED = DECAY.replace("k = 0.5", "k = 0.5\nobserve x ~ normal(x, 0.1)");
 const CSV = "time,x\n0,1.0123\n1,0.6123\n2,0.3123\n3,0.2123\n";
-const savedTexts = (page) => page.evaluate(() => Object.values(localStorage).map((entry) => JSON.parse(entry).text));
+const savedTexts = async (page) => (await savedStudies(page)).map((study) => study.text);
 const hasData = (page) => page.waitForSelector('.explore canvas[aria-label*="dots are the data"]');
 
 test("reloading in mid-run keeps the last edit and the data", async (t) => {
@@ -82,14 +83,16 @@ test("forbidden storage is reported, and the app goes on", async (t) => {
   assert.equal(await page.$(".problem"), null);
 });
 
-test("undo brings back the study that an example replaced", async (t) => {
+test("Back returns to the study that an example replaced, with its history", async (t) => {
   const page = await app(t, DECAY);
   await replace(page, "k = 0.5", "k = 2");
   await dialog(page, "Examples");
   await page.locator(".card").click();
   await see(page, "Predator and prey");
+  await page.goBack();
+  await until(async () => /k = 2/.test(await value(page)));
   await click(page, "Undo");
-  assert.match(await value(page), /k = 2/);
+  assert.match(await value(page), /k = 0\.5/);
 });
 
 test("a user's data enter a link only when they ask", async (t) => {
@@ -173,5 +176,14 @@ test("work that the first version saved opens with its data", async (t) => {
   await click(page, "Größe");
   await hasData(page);
   assert.equal(await value(page), "x' = -k*x\nx(0) = 1\nk = 0.625\n");
+  await see(page, "0.6123");
+
+  // That version's address had no id. A tab found its study again through session storage.
+  const fragment = new URL(page.url()).hash.split("~")[0];
+  await page.evaluate((fragment) => {
+    history.replaceState(null, "", fragment);
+    sessionStorage["isocline.resume"] = `0123456789abcdef${fragment}`;
+  }, fragment);
+  await page.reload();
   await see(page, "0.6123");
 });

@@ -3,17 +3,11 @@
 use super::thumbnail;
 use crate::engine::Engine;
 use crate::state::{Contents, Lab};
+use isocline::study::Preview;
 use isocline::study::edit::{Draft, description};
-use isocline::study::link::Link;
-use isocline::study::{Files, Preview};
+use isocline::study::examples::{GALLERY, PAPERS};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-
-/// Each example's field and text. The page opens on the first.
-const EXAMPLES: &[(&str, &str)] = include!("../../../examples/gallery.list");
-
-/// Each paper, and the studies that repeat its experiments.
-const PAPERS: &[(&str, &[&str])] = include!("../../../examples/papers.list");
 
 const BLANK: &str =
     "format = 1\ntitle = \"My model\"\nmodel = \"\"\"\nx' = -k*x\nx(0) = 1\nk = 0.5\n\"\"\"\n";
@@ -21,10 +15,6 @@ const BLANK: &str =
 thread_local! {
     /// A worker for the dialogs' small tasks.
     pub static DIALOG_ENGINE: Engine = Engine::new(0);
-}
-
-pub fn opening_example() -> Contents {
-    example(EXAMPLES[0].1)
 }
 
 /// A study's title, and the first sentence about it.
@@ -42,14 +32,10 @@ pub fn blurb(text: &str) -> (String, String) {
     )
 }
 
-fn example(text: &str) -> Contents {
-    Contents::trusted(Link::new(text, Files::default()))
-}
-
 #[component]
 pub fn Gallery(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
     let choose = move |text| {
-        lab.document.open(example(text));
+        lab.document.open(Contents::example(text));
         open.set(false);
         window().scroll_to_with_x_and_y(0.0, 0.0);
     };
@@ -61,7 +47,7 @@ pub fn Gallery(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
         };
         view! { <h3>{paper}</h3><ul class="list paper">{studies.iter().map(row).collect_view()}</ul> }
     });
-    let cards = EXAMPLES.iter().map(|&(field, text)| {
+    let cards = GALLERY.iter().map(|&(field, text)| {
         let draft = Draft::parse(text).unwrap_or_default();
         let (title, about) = blurb(text);
         let curves = RwSignal::new(Vec::new());
@@ -83,10 +69,5 @@ pub fn Gallery(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
             </li>
         }
     });
-    let begin = move |_| {
-        lab.document
-            .open(Contents::new(BLANK.into(), Files::default()));
-        open.set(false);
-    };
-    view! { <p><button on:click=begin>"Start a new study"</button></p><ul class="cards">{cards.collect_view()}</ul>{papers.collect_view()} }.into_any()
+    view! { <p><button on:click=move |_| choose(BLANK)>"Start a new study"</button></p><ul class="cards">{cards.collect_view()}</ul>{papers.collect_view()} }.into_any()
 }

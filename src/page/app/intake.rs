@@ -1,17 +1,24 @@
-//! Files coming in, by drop, picker or paste. A `.toml` file is a study; anything else is data for the open one.
+//! Files coming in, by drop, picker or paste. A `.toml` file is a study and a `.zip` an archive of them. Anything else
+//! is data for the open study.
 
+use super::gallery::DIALOG_ENGINE;
+use crate::engine::Engine;
 use crate::state::{Contents, Lab};
 use crate::{data, saved};
+use bytes::Bytes;
 use isocline::error::{Error, Result};
-use isocline::study::Files;
+use isocline::study::archive::{self, Unpack};
 use isocline::study::edit::Draft;
-use isocline::study::stages;
+use isocline::study::link::Link;
+use isocline::study::{Files, stages};
 use leptos::ev;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{DragEvent, File, FileList, HtmlInputElement};
+
+const PASTED: &str = "pasted.txt";
 
 #[component]
 pub fn FilePicker(lab: Lab, #[prop(into)] label: String) -> impl IntoView {
@@ -55,7 +62,10 @@ pub fn listen(lab: Lab) -> RwSignal<bool> {
         // A spreadsheet also offers a picture of its cells, so text comes first.
         match pasted.get_data("text/plain") {
             Ok(text) if text.trim().contains('\n') => {
-                data::load(lab, "pasted.txt".into(), text.into_bytes())
+                let id = lab.document.id.get_untracked();
+                attempt(lab, async move {
+                    attach(lab, &id, PASTED.into(), text.into()).await
+                });
             }
             _ => take(lab, pasted.files()),
         }
@@ -63,48 +73,98 @@ pub fn listen(lab: Lab) -> RwSignal<bool> {
     dragging
 }
 
+fn attempt(lab: Lab, action: impl Future<Output = Result<()>> + 'static) {
+    spawn_local(async move { action.await.unwrap_or_else(|error| lab.tell(error)) });
+}
+
 fn take(lab: Lab, list: Option<FileList>) {
     let files: Vec<File> = list
         .iter()
         .flat_map(|list| (0..list.length()).filter_map(|index| list.get(index)))
         .collect();
-    spawn_local(async move {
-        open(lab, files)
-            .await
-            .unwrap_or_else(|error| lab.tell(error))
-    });
+    attempt(lab, open(lab, lab.document.id.get_untracked(), files));
 }
 
-async fn open(lab: Lab, files: Vec<File>) -> Result<()> {
+/// `id` is that of the study on which the files were dropped.
+async fn open(lab: Lab, id: String, files: Vec<File>) -> Result<()> {
     let (studies, others): (Vec<_>, Vec<_>) = files
         .iter()
         .partition(|file| file.name().to_lowercase().ends_with(".toml"));
     match (&studies[..], &others[..]) {
-        ([], []) => {}
+        ([], []) => Ok(()),
         ([], [file]) if file.name().ends_with(stages::EXTENSION) => {
-            saved::stages::load(lab, whole(file).await?).await?
+            saved::stages::load(lab, whole(file).await?).await
         }
-        ([], [file]) => data::load(lab, file.name(), bytes(file).await?),
-        ([study], [] | [_]) => {
-            let text = String::from_utf8(bytes(study).await?).ok();
-            let text = text.filter(|text| {
-                Draft::parse(text).map_or(text.contains("model"), |draft| draft.has("model"))
-            });
-            let text = text.ok_or(Error::new(format!(
-                "{} is not a study: it has no `model`.",
-                study.name()
-            )))?;
-            let mut files = Files::default();
-            for file in others {
-                files.insert(file.name(), bytes(file).await?.into());
-            }
-            lab.document.open(Contents::new(text, files));
+        ([], [file]) if archive::is_named(&file.name()) => open_archive(lab, file).await,
+        ([], [file]) => attach(lab, &id, file.name(), bytes(file).await?.into()).await,
+        ([study], [] | [_]) => open_study(lab, study, others.first().copied()).await,
+        _ => Err(
+            Error::new("That is more than one study or more than one data file.")
+                .hint("Give one at a time."),
+        ),
+    }
+}
+
+/// Makes a file the data of the study `id`. One that holds no table changes nothing.
+async fn attach(lab: Lab, id: &str, name: String, bytes: Bytes) -> Result<()> {
+    let Contents { text, files, .. } = untrack(|| lab.document.contents());
+    let attached = data::examine(text, (*files).clone(), name.clone(), bytes.clone()).await?;
+    let adapt = |draft: &mut Draft| attached.apply(draft);
+    lab.document.attach(id, &name, bytes, adapt).await?;
+    data::announce(lab, attached);
+    Ok(())
+}
+
+async fn open_study(lab: Lab, study: &File, data_file: Option<&File>) -> Result<()> {
+    let text = String::from_utf8(bytes(study).await?).ok();
+    let text = text.filter(|text| {
+        Draft::parse(text).map_or(text.contains("model"), |draft| draft.has("model"))
+    });
+    let mut text = text.ok_or(Error::new(format!(
+        "{} is not a study: it has no `model`.",
+        study.name()
+    )))?;
+    let mut files = Files::new();
+    let mut renamed = None;
+    if let Some(file) = data_file {
+        let name = file.name();
+        let bytes = Bytes::from(bytes(file).await?);
+        if let Ok(mut draft) = Draft::parse(&text)
+            && draft.string("data.file") != Some(&name)
+        {
+            let attached = data::examine(text, Files::new(), name.clone(), bytes.clone()).await?;
+            attached.apply(&mut draft);
+            text = draft.to_string();
+            renamed = Some(attached);
         }
-        _ => {
-            return Err(
-                Error::new("That is more than one study or more than one data file.")
-                    .hint("Give one at a time."),
-            );
+        files.insert(name, bytes);
+    }
+    lab.document.tab().open(Contents::new(text, files)).await;
+    lab.document.refresh();
+    if let Some(attached) = renamed {
+        data::announce(lab, attached);
+    }
+    Ok(())
+}
+
+/// The only study of an archive is opened, and several are added to My studies.
+async fn open_archive(lab: Lab, file: &File) -> Result<()> {
+    let task = Unpack {
+        name: file.name(),
+        bytes: whole(file).await?.into(),
+    };
+    let studies = DIALOG_ENGINE.with(Engine::clone).run(task).await?;
+    match <[Link; 1]>::try_from(studies) {
+        Ok([study]) => lab.document.open(Contents::new(study.text, study.files)),
+        Err(studies) => {
+            let all = studies.len();
+            let added = lab.document.tab().store.import(studies).await?;
+            let present = match all - added {
+                0 => String::new(),
+                present => format!(" It already had {present} of the {all}."),
+            };
+            let noun = if added == 1 { "study" } else { "studies" };
+            lab.tell(format!("Added {added} {noun} to My studies.{present}"));
         }
     }
     Ok(())
@@ -115,7 +175,7 @@ async fn bytes(file: &File) -> Result<Vec<u8>> {
     whole(file).await
 }
 
-/// Saved stages can be far larger than a data file may be.
+/// Saved stages and archives can be far larger than a data file may be.
 async fn whole(file: &File) -> Result<Vec<u8>> {
     if file.size() > 1e9 {
         return Err(Error::new(format!(

@@ -5,6 +5,7 @@ mod dialog;
 mod export;
 mod gallery;
 mod intake;
+mod last_result;
 mod model;
 mod outputs;
 mod phases;

@@ -1,5 +1,6 @@
 //! The pane of a study's outputs: the buttons that run it, and one view at a time of its preview or its result.
 
+use super::last_result::LastResult;
 use super::tabs::{TabPanel, Tabs};
 use super::views::View;
 use crate::parts::estimate::TimeEstimate;
@@ -20,6 +21,7 @@ type Placed = Memo<Vec<(View, Figure)>>;
 #[component]
 pub fn Outputs(lab: Lab) -> impl IntoView {
     let begun = Memo::new(move |_| lab.run.begun());
+    let has_saved = Memo::new(move |_| !begun.get() && lab.document.last_result.read().is_some());
     let figures = Memo::new(move |_| placed_figures(lab));
     let views = Memo::new(move |_| {
         let is_filled = |view: &View| {
@@ -30,10 +32,15 @@ pub fn Outputs(lab: Lab) -> impl IntoView {
         let of_run = View::OF_RUN.into_iter().filter(is_filled);
         [View::Explore]
             .into_iter()
+            .chain(has_saved.get().then_some(View::Saved))
             .chain(of_run)
             .collect::<Vec<_>>()
     });
-    let chosen = RwSignal::new(View::Explore);
+    let first_view = move || match lab.document.last_result.read_untracked().is_some() {
+        true => View::Saved,
+        false => View::Explore,
+    };
+    let chosen = RwSignal::new(first_view());
     let shown = Memo::new(move |_| {
         let is_there = |view: &View| views.read().contains(view);
         [chosen.get(), View::Result]
@@ -58,7 +65,7 @@ pub fn Outputs(lab: Lab) -> impl IntoView {
     );
     Effect::watch(
         move || lab.document.id.track(),
-        move |_, _, _| choose.run(View::Explore),
+        move |_, _, _| choose.run(first_view()),
         false,
     );
     let has_failed = Memo::new(move |_| {
@@ -73,6 +80,7 @@ pub fn Outputs(lab: Lab) -> impl IntoView {
             <Tabs views shown on_choose=choose has_failed />
             <div class="body" node_ref=body>
                 <TabPanel view=View::Explore shown><Explore lab /></TabPanel>
+                <Show when=move || has_saved.get()><TabPanel view=View::Saved shown><LastResult lab /></TabPanel></Show>
                 <Show when=move || begun.get()>
                     <div class="stack" hidden=move || shown.get() == View::Explore>
                         <StaleNote lab />

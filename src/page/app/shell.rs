@@ -7,8 +7,8 @@ use crate::browser;
 use crate::parts::panel::Shortcuts;
 use crate::parts::problem::prose;
 use crate::parts::verbs;
-use crate::saved::Saved;
-use crate::state::{Contents, Lab, Step};
+use crate::saved;
+use crate::state::{Lab, Step};
 use isocline::error::Error;
 use isocline::study::edit::description;
 use leptos::prelude::*;
@@ -19,22 +19,21 @@ use web_sys::HtmlElement;
 pub async fn start() {
     let arrival = address::arrival().await;
     mount_to_body(move || match arrival {
-        Ok(contents) => view! { <App contents /> }.into_any(),
+        Ok(tab) => view! { <App lab=Lab::in_tab(tab) /> }.into_any(),
         Err(error) => view! { <Refusal error /> }.into_any(),
     });
 }
 
 #[component]
-fn App(contents: Contents) -> impl IntoView {
-    let lab = Lab::new(contents);
-    let saved = Saved::start(lab);
-    address::follow(lab, saved);
+fn App(lab: Lab) -> impl IntoView {
+    saved::keep(lab);
+    address::follow(lab);
     let dragging = intake::listen(lab);
     Effect::new(move || document().set_title(&format!("{} · Isocline", lab.document.title())));
     window_event_listener(leptos::ev::keydown, move |event| shortcut(lab, &event));
 
     view! {
-        <Masthead lab saved />
+        <Masthead lab />
         <main class="study" class:dropping=dragging>
             <div class="inputs">
                 <div class="heading">
@@ -58,7 +57,7 @@ fn App(contents: Contents) -> impl IntoView {
 }
 
 #[component]
-fn Masthead(lab: Lab, saved: Saved) -> impl IntoView {
+fn Masthead(lab: Lab) -> impl IntoView {
     let [examples, studies, export, embed, share] = [(); 5].map(|()| RwSignal::new(false));
     let history = move |label, step| {
         let disabled = move || !lab.document.can_step(step);
@@ -70,9 +69,9 @@ fn Masthead(lab: Lab, saved: Saved) -> impl IntoView {
                 <span class="brand">"Isocline"</span>
                 <span class="tagline hint">"Fit differential equations to your data, in this tab."</span>
                 <nav class="row" aria-label="Study">
-                    <span class="hint" role="status">{move || saved.failing.get().then_some("Not saved")}</span>
+                    <studies::SaveStatus lab open=studies />
                     <Dialog title="Examples" open=examples wide=true><gallery::Gallery lab open=examples /></Dialog>
-                    <Dialog title="My studies" open=studies><studies::Studies lab saved open=studies /></Dialog>
+                    <Dialog title="My studies" open=studies><studies::Studies lab open=studies /></Dialog>
                     {history("Undo", Step::Undo)}
                     {history("Redo", Step::Redo)}
                     <Dialog title="Export" open=export><export::Export lab /></Dialog>
@@ -89,10 +88,10 @@ fn Masthead(lab: Lab, saved: Saved) -> impl IntoView {
 fn Notices(lab: Lab) -> impl IntoView {
     let notice = move |text: String| {
         let words = prose(&text);
-        let dismiss = move |_| lab.notices.write().retain(|shown| *shown != text);
+        let dismiss = move |_| lab.notices.shown.write().retain(|shown| *shown != text);
         view! { <div class="notice"><p>{words}</p><button class="quiet small" on:click=dismiss>"Dismiss"</button></div> }
     };
-    view! { <div class="notices" role="status"><For each=move || lab.notices.get() key=String::clone children=notice /></div> }.into_any()
+    view! { <div class="notices" role="status"><For each=move || lab.notices.shown.get() key=String::clone children=notice /></div> }.into_any()
 }
 
 #[component]

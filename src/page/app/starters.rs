@@ -113,7 +113,7 @@ pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
             spawn_local(async move {
                 match DIALOG_ENGINE.with(Engine::clone).run(task).await {
                     Ok(text) => {
-                        lab.document.open(Contents::new(text, (*files).clone()));
+                        lab.document.start_from_data(text, (*files).clone());
                         open.try_set(false);
                         window().scroll_to_with_x_and_y(0.0, 0.0);
                     }

@@ -8,6 +8,8 @@ use isocline::plot::{Figure, FigureKind};
 pub enum View {
     /// The preview, which needs no run.
     Explore,
+    /// The result that was saved with the study, until there is a run.
+    Saved,
     /// The sentence, the verdict, and the data with the fit through them.
     Result,
     Parameters,
@@ -31,6 +33,7 @@ impl View {
     pub fn title(self) -> &'static str {
         match self {
             Self::Explore => "Explore",
+            Self::Saved => "Last result",
             Self::Result => "Result",
             Self::Parameters => "Parameters",
             Self::Terms => "Terms",
@@ -41,7 +44,7 @@ impl View {
     }
 
     pub fn name(self) -> String {
-        self.title().to_lowercase()
+        self.title().to_lowercase().replace(' ', "-")
     }
 
     /// Short tables that answer a view's question stand open in it. The rest are folded under `Tables`.

@@ -6,4 +6,4 @@ mod controls;
 mod excerpt;
 mod panel;
 
-pub use panel::{DataPanel, QuestionPointer, is_in_panel, load};
+pub use panel::{DataPanel, QuestionPointer, announce, examine, is_in_panel};

@@ -32,26 +32,31 @@ thread_local! {
     static IS_NEW: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Makes a dropped, chosen or pasted file the study's data. One that holds no table is named, and changes nothing.
-pub fn load(lab: Lab, name: String, bytes: Vec<u8>) {
-    let bytes = Bytes::from(bytes);
-    let task = Screen {
-        name: name.clone(),
-        bytes: bytes.clone(),
-    };
-    leptos::task::spawn_local(async move {
-        if let Err(error) = Engine::new(0).run(task).await {
-            return lab.tell(error);
+/// A file that holds a table, on its way into a study.
+pub struct Attached {
+    name: String,
+    is_revision: bool,
+}
+
+impl Attached {
+    pub fn apply(&self, draft: &mut isocline::study::edit::Draft) {
+        if self.is_revision {
+            ANSWERS_ABOUT_CELLS.iter().for_each(|key| draft.remove(key));
         }
-        let files = lab.document.files.get_untracked();
-        if files.get(&name).is_some_and(|old| *old != bytes) {
-            lab.document.edit("", |draft| {
-                ANSWERS_ABOUT_CELLS.iter().for_each(|key| draft.remove(key))
-            });
-        }
-        lab.document.attach(name, bytes);
-        IS_NEW.set(true);
-    });
+        draft.set_file(&self.name);
+    }
+}
+
+/// Fails for a file that holds no table.
+pub async fn examine(_: String, files: isocline::study::Files, name: String, bytes: Bytes) -> Result<Attached, Error> {
+    let is_revision = files.get(&name).is_some_and(|old| *old != bytes);
+    let task = Screen { name: name.clone(), bytes };
+    Engine::new(0).run(task).await?;
+    Ok(Attached { name, is_revision })
+}
+
+pub fn announce(_: Lab, _: Attached) {
+    IS_NEW.set(true);
 }
 
 fn reveal() {

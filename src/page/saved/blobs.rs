@@ -1,6 +1,6 @@
 //! Bytes by key, in IndexedDB.
 
-use js_sys::{Array, Function, Promise, Reflect, Uint8Array};
+use js_sys::{Function, Promise, Reflect, Uint8Array};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
@@ -33,8 +33,6 @@ extern "C" {
     fn get(this: &Store, key: &str) -> Result<Request, JsValue>;
     #[wasm_bindgen(method, catch)]
     fn delete(this: &Store, key: &str) -> Result<Request, JsValue>;
-    #[wasm_bindgen(method, catch, js_name = getAllKeys)]
-    fn keys(this: &Store) -> Result<Request, JsValue>;
 }
 
 pub async fn put(key: &str, bytes: &[u8]) -> Result<JsValue, JsValue> {
@@ -48,16 +46,8 @@ pub async fn get(key: &str) -> Result<Vec<u8>, JsValue> {
         .to_vec())
 }
 
-pub async fn retain(needed: impl Fn(&str) -> bool) -> Result<(), JsValue> {
-    let keys = transact(Store::keys).await?.unchecked_into::<Array>();
-    for key in keys
-        .iter()
-        .filter_map(|key| key.as_string())
-        .filter(|key| !needed(key))
-    {
-        transact(|store| store.delete(&key)).await?;
-    }
-    Ok(())
+pub async fn remove(key: &str) -> Result<JsValue, JsValue> {
+    transact(|store| store.delete(key)).await
 }
 
 /// Waits for the whole transaction, since that is where a full disk shows.

@@ -1,7 +1,10 @@
-//! What the browser keeps: studies, their data files, and the stages of a run.
+//! What the browser keeps: studies with their files and results, and the stages of a run.
 
 mod blobs;
+mod keeping;
+pub mod persistence;
 pub mod stages;
-mod studies;
+mod window;
 
-pub use studies::{Entry, Saved, list, read};
+pub use keeping::keep;
+pub use window::Window;

@@ -1,13 +1,13 @@
 //! One open study, with all that is computed from it.
 
 use super::document::{Contents, Document};
+use super::notices::Notices;
 use super::preview::Preview;
 use super::run::Run;
+use isocline::document::{Detached, Tab};
 use isocline::error::Error;
 use leptos::prelude::*;
-
-/// More would cover the page.
-const MOST_NOTICES: usize = 3;
+use std::rc::Rc;
 
 /// The app has one, and so has each embed.
 #[derive(Clone, Copy)]
@@ -17,29 +17,29 @@ pub struct Lab {
     pub run: Run,
     /// What the data panel shows as wrong, so that nothing else repeats it.
     pub data_problem: RwSignal<Option<Error>>,
-    /// Sentences for the user that belong to no one part of the page.
-    pub notices: RwSignal<Vec<String>>,
+    pub notices: Notices,
 }
 
 impl Lab {
+    /// A lab whose study is never saved, as in an embed.
     pub fn new(contents: Contents) -> Self {
-        let document = Document::new(contents);
+        Self::in_tab(Tab::new(Rc::new(Detached::default()), contents))
+    }
+
+    pub fn in_tab(tab: Tab) -> Self {
+        let notices = Notices::default();
+        let document = Document::new(tab, notices);
         let preview = Preview::new(document);
         Self {
             document,
             preview,
             run: Run::new(document, preview),
             data_problem: RwSignal::default(),
-            notices: RwSignal::default(),
+            notices,
         }
     }
 
     pub fn tell(self, notice: impl ToString) {
-        let notice = notice.to_string();
-        self.notices.update(|notices| {
-            notices.retain(|shown| *shown != notice);
-            notices.push(notice);
-            notices.drain(..notices.len().saturating_sub(MOST_NOTICES));
-        });
+        self.notices.tell(notice);
     }
 }

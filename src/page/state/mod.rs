@@ -5,12 +5,13 @@ mod caching_worker;
 mod checks;
 mod document;
 mod lab;
+mod notices;
 mod preview;
 mod run;
 
 pub use caching_worker::CachingWorker;
 pub use checks::Checking;
-pub use document::{Contents, Document, Step, fresh_id};
+pub use document::{Contents, Document, Step};
 pub use lab::Lab;
 pub use preview::SliderState;
 pub use run::Outcome;
