@@ -8,6 +8,7 @@ mod cycles;
 mod dated;
 mod distributions;
 mod edges;
+mod figures;
 mod following;
 mod formats;
 mod infer;
