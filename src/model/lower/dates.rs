@@ -3,7 +3,7 @@
 use super::lowering::Lowering;
 use crate::error::Result;
 use crate::model::Node;
-use crate::model::syntax::Expr;
+use crate::model::syntax::{Expr, Kind};
 use crate::table::{Calendar, Date};
 use std::ops::RangeInclusive;
 
@@ -29,7 +29,8 @@ impl Lowering<'_> {
         let parts: Vec<u16> = parts.collect::<Option<_>>().unwrap_or_default();
         let count =
             |range: RangeInclusive<u16>| parts.iter().filter(|it| range.contains(it)).count();
-        if parts.len() != 3 || count(YEARS) != 1 || count(DAYS) != 2 {
+        let is_date = matches!(expression.kind, Kind::Date(_));
+        if is_date || parts.len() != 3 || count(YEARS) != 1 || count(DAYS) != 2 {
             return Ok(());
         }
         let message = format!("`{text}` looks like a date, but would be read as arithmetic.");
