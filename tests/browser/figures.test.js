@@ -1,11 +1,27 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { app, DECAY, dialog, drop, picture, press, replace, studyText, text, until, value, verb } from "./app.js";
+import {
+  app,
+  DECAY,
+  dialog,
+  downloads,
+  drop,
+  figure,
+  picture,
+  press,
+  replace,
+  studyText,
+  text,
+  until,
+  value,
+  verb,
+  view,
+} from "./app.js";
 import { click, read, run, see } from "./harness.js";
 
 /** The point of a figure's canvas at these shares of its width and height. */
 async function point(page, name, across, down) {
-  const box = await (await page.$(`[data-figure=${name}] canvas`)).boundingBox();
+  const box = await (await figure(page, name)).boundingBox();
   return [box.x + across * box.width, box.y + down * box.height];
 }
 
@@ -44,7 +60,7 @@ test("a recording's cycles are shown before any run", async (t) => {
   const page = await app(t);
   const simulation = read("examples/cycle-grid.toml").replace("grid = 0.02\nuntil = 5000", "until = 300\nevery = 0.5");
   await drop(page, "recording.csv", (await run(page, simulation)).tables.trajectory);
-  await page.waitForSelector("[data-figure=cycles] canvas[width]");
+  await figure(page, "cycles");
   assert.match(await text(page, "[data-figure=cycles] figcaption"), /in the recording: [1-9]/);
 });
 
@@ -69,7 +85,8 @@ test("a term is learned from a chosen share of the data, and its formula goes on
   await page.keyboard.press("ArrowRight");
   assert.match(await studyText(page), /train = 0\.51/);
   await verb(page, "learn");
-  for (const name of ["forecast", "terms", "loss"]) await page.waitForSelector(`[data-figure=${name}] canvas[width]`);
+  for (const name of ["forecast", "terms", "loss"]) await figure(page, name);
+  await view(page, "result");
   await click(page, "Write them into the model");
   assert.doesNotMatch(await value(page), /nn\(/);
   assert.match(await value(page), /x\^3/);
@@ -85,7 +102,7 @@ test("a sweep is made in the form, sized first, and drawn", async (t) => {
   await page.type("[name=sweep-values]", "0.5, 1, 2\n");
   await see(page, "The sweep has 3 cases");
   await verb(page, "sweep");
-  for (const name of ["sweep", "case_orbits"]) await page.waitForSelector(`[data-figure=${name}] canvas[width]`);
+  for (const name of ["sweep", "case_orbits"]) await figure(page, name);
   await verb(page, "simulate");
   await verb(page, "sweep");
   await see(page, "all 3 of its cases");
@@ -144,4 +161,117 @@ test("a constant that is given a prior is inferred from the data that it simulat
   await press(page, "[data-verb=infer]");
   await see(page, "R-hat");
   assert.match(await text(page, ".headline"), /k is 0\.[45]/);
+});
+
+const COUNTS = [3, 4, 9, 13, 24, 33, 61, 80, 108, 131, 139, 128, 117, 89, 71, 52, 41, 26, 21, 12];
+const OUTBREAK = `model = """
+S' = -beta*S*I/500
+I' = beta*S*I/500 - 0.3*I
+S(0) = 497; I(0) = 3
+beta ~ lognormal(0, 0.5)
+observe ill ~ poisson(I)
+"""
+[data]
+text = """
+Date of report,Ill (people)
+${COUNTS.map((ill, day) => `2024-03-${String(day + 1).padStart(2, "0")},${ill}`).join("\n")}
+"""
+[infer]
+draws = 200
+`;
+const described = async (page, name) => (await figure(page, name)).evaluate((canvas) => canvas.ariaLabel);
+
+test("dated data have dates on the axes, in read-outs, tables and exports, and take one as a setting", async (t) => {
+  const page = await app(t, OUTBREAK);
+  await press(page, '[name="infer.until"]');
+  await page.type('[name="infer.until"]', "2024-04-15\n");
+  await verb(page, "infer");
+  assert.match(
+    await described(page, "predictive"),
+    /Date of report runs from 2024-03-01 to 2024-03-20; Ill \(people\)/,
+  );
+  await page.mouse.move(...(await point(page, "predictive", 0.5, 0.4)));
+  assert.match(await text(page, ".readout"), /^2024-03-\d\d\n/);
+  assert.match(await described(page, "forecast"), /to 2024-04-15/);
+  await view(page, "tables");
+  await press(page, "summary::-p-text(predictive)");
+  await see(page, "2024-03-02");
+  const save = await downloads(page);
+  await dialog(page, "Export");
+  const table = await save('dialog [aria-label*="forecast"][aria-label*="CSV"]', "forecast.csv");
+  assert.match(String(table), /^time,date,S,.*\n0,2024-03-01T00:00:00,/);
+  const svg = await save('dialog [aria-label="Save Predictions and data as SVG"]', "predictive.svg");
+  assert.match(String(svg), /\n11 Mar\n.*\nDate of report \(2024\)\n/s);
+});
+
+test("a figure's options are kept in the study, leave its result fresh, and are undone", async (t) => {
+  const page = await app(t, OUTBREAK);
+  await verb(page, "infer");
+  const [study, plain] = [await studyText(page), await picture(page, "forecast")];
+  await press(page, "[data-figure=forecast] [data-options]");
+  await page.locator('[aria-label="Show S"]').click();
+  await page.waitForSelector('[aria-label="Show I"]:disabled');
+  await page.locator('[aria-label="Log axis for I"]').click();
+  await page.type('[aria-label="Label for I"]', "<i>Infected\n");
+  await until(async () => /2024-03-\d\d[ :\d]*; <i>Infected runs/.test(await described(page, "forecast")));
+  assert.match(await studyText(page), /\[figures\]\nforecast = \{ hide = \["S"\], log = \["I"\] \}\nlabels = /);
+  assert.equal(await page.$(".result.stale"), null);
+  const save = await downloads(page);
+  await dialog(page, "Export");
+  const svg = await save('dialog [aria-label="Save Fit and forecast as SVG"]', "forecast.svg");
+  assert.match(String(svg), /\n10\n.*\n100\n.*\n&lt;i&gt;Infected\n/s);
+  await page.keyboard.press("Escape");
+
+  await page.locator('[aria-label="Log axis for I"]').click();
+  await page.locator('[aria-label="Show S"]').click();
+  await page.locator('[aria-label="Label for I"]').click({ count: 3 });
+  await page.keyboard.press("Backspace");
+  await page.keyboard.press("Enter");
+  await until(async () => (await picture(page, "forecast")) === plain);
+  assert.equal(await studyText(page), study);
+});
+
+test("a new model ends a zoom and clicked orbits, and a new number ends only a zoom that it empties", async (t) => {
+  const spring = (rate, start) => `x' = y; y' = ${rate}; x(0) = ${start}; y(0) = 0`;
+  const study = (model) => `model = "${model}"\n[simulate]\nuntil = 9`;
+  const fresh = await app(t, study(spring("-x - y", 1)));
+  const expected = [await picture(fresh, "series"), await picture(fresh, "phase")];
+
+  const page = await app(t, study(spring("-x", 1)));
+  const shown = () => page.$("[data-figure=phase] header button:not([hidden])::-p-text(Zoom out)");
+  const zoomIn = async () => {
+    await page.mouse.move(...(await point(page, "phase", 0.55, 0.15)));
+    await page.mouse.down();
+    await page.mouse.move(...(await point(page, "phase", 0.95, 0.6)));
+    await page.mouse.up();
+    await until(shown);
+  };
+  const changed = async (change) => {
+    const before = await picture(page, "phase");
+    await change();
+    await until(async () => (await picture(page, "phase")) !== before);
+  };
+  await changed(async () => page.mouse.click(...(await point(page, "phase", 0.7, 0.4))));
+  await changed(zoomIn);
+  await changed(() => replace(page, "x(0) = 1", "x(0) = 0.9"));
+  assert.ok(await shown());
+  await replace(page, spring("-x", 0.9), spring("-x - y", 1));
+  await until(async () => (await picture(page, "phase")) === expected[1]);
+  assert.equal(await picture(page, "series"), expected[0]);
+
+  await replace(page, "-x - y", "-x");
+  await changed(zoomIn);
+  await replace(page, "x(0) = 1", "x(0) = 1000");
+  await until(async () => !(await shown()));
+});
+
+test("a tap leaves a read-out, until the next tap elsewhere", async (t) => {
+  const prepare = (page) => page.setViewport({ width: 390, height: 800, hasTouch: true, isMobile: true });
+  const page = await app(t, DECAY, { prepare });
+  await (await figure(page, "series")).evaluate((canvas) => canvas.scrollIntoView({ block: "center" }));
+  await page.touchscreen.tap(...(await point(page, "series", 0.5, 0.4)));
+  await page.waitForSelector("[data-figure=series] canvas:focus");
+  assert.match(await text(page, ".readout"), /^time {2}2\.\d+\nx {2}0\.3/);
+  await page.tap("[data-figure=series] h3");
+  await page.waitForSelector(".readout", { hidden: true });
 });
