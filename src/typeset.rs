@@ -1,6 +1,6 @@
 //! Statements as MathML, from the same tree that the engine runs, so that what is typeset is what was understood.
 
-use crate::model::syntax::{Expr, Form, Kind, Name, Operator, Statement};
+use crate::model::syntax::{Expr, Form, Kind, Name, Operator, Species, Statement};
 
 const GREEK: &str = "alpha α beta β gamma γ delta δ epsilon ε zeta ζ eta η theta θ iota ι kappa κ lambda λ mu μ nu ν xi ξ \
                      pi π rho ρ sigma σ tau τ phi φ chi χ psi ψ omega ω Gamma Γ Delta Δ Theta Θ Lambda Λ Pi Π Sigma Σ \
@@ -36,9 +36,13 @@ fn group(form: &Form) -> usize {
         {
             1
         }
-        Form::Rate(..) | Form::Define(..) => 0,
-        Form::Start(..) | Form::Input { .. } | Form::At { .. } => 1,
-        Form::Prior(..) | Form::StartPrior(..) | Form::Require(_) | Form::Draw(..) => 2,
+        Form::Rate(..) | Form::Next { .. } | Form::Reaction { .. } | Form::Define(..) => 0,
+        Form::Start(..) | Form::History(..) | Form::Input { .. } | Form::At { .. } => 1,
+        Form::Prior(..)
+        | Form::StartPrior(..)
+        | Form::Require(_)
+        | Form::Draw(..)
+        | Form::StepDraw(..) => 2,
         Form::Observe(..) | Form::ObserveFrom(..) => 3,
     }
 }
@@ -69,6 +73,25 @@ fn statement(form: &Form) -> String {
                 ),
             )
         }
+        Form::Next { state, step, value } => {
+            let later = fenced(format!("<mi>t</mi><mo>+</mo>{}", expression(step)));
+            ("", relate(symbol(&state.text) + &later, "=", value))
+        }
+        Form::Reaction {
+            name,
+            reactants,
+            products,
+            rate,
+        } => {
+            let name = name.iter().map(|name| symbol(&name.text) + "<mo>:</mo>");
+            let arrow = format!("{}<mo>⟶</mo>{}", side(reactants), side(products));
+            let rate = format!("{GAP}<mtext>at rate</mtext>{GAP}{}", expression(rate));
+            ("", name.chain([arrow, rate]).collect())
+        }
+        Form::History(state, value) => {
+            ("before the start,", relate(symbol(&state.text), "=", value))
+        }
+        Form::StepDraw(name, law) => ("each step,", relate(symbol(&name.text), "∼", law)),
         Form::Start(state, value) => ("", relate(start(state), "=", value)),
         Form::StartPrior(state, law) => ("", relate(start(state), "∼", law)),
         Form::Define(defined, value) => ("", relate(names(defined), "=", value)),
@@ -104,6 +127,16 @@ fn statement(form: &Form) -> String {
         format!("<mtext>{keyword}</mtext>{GAP}")
     };
     format!("<math>{keyword}{rest}</math>")
+}
+
+/// One side of a reaction.
+fn side(species: &[Species]) -> String {
+    let each = species.iter().map(|Species { count, name }| match count {
+        1.0 => symbol(&name.text),
+        _ => number(*count) + THIN + &symbol(&name.text),
+    });
+    let sum = each.reduce(|sum, more| format!("{sum}<mo>+</mo>{more}"));
+    sum.unwrap_or("<mi>∅</mi>".into())
 }
 
 pub fn definition(name: &str, value: &Expr) -> String {
@@ -174,6 +207,9 @@ fn expression(expr: &Expr) -> String {
         ),
         Kind::Call(name, arguments) => match (&name.text[..], &arguments[..]) {
             _ if expr.as_start().is_some() => symbol(&format!("{}(0)", name.text)),
+            (text, [only]) if expr.as_shifted().is_some() && letter(text).chars().count() == 1 => {
+                symbol(text) + &fenced(expression(&only.value))
+            }
             ("sqrt", [only]) => format!("<msqrt>{}</msqrt>", expression(&only.value)),
             ("abs", [only]) => format!("<mo>|</mo>{}<mo>|</mo>", expression(&only.value)),
             (function, _) => {

@@ -12,7 +12,7 @@ use super::{populations, scaling, starts};
 use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::math::significant;
-use crate::model::{Dynamics, Model, Outcome, Variable};
+use crate::model::{Kinetics, Model, Outcome, Variable};
 use crate::problem::Problem;
 use crate::solve;
 
@@ -38,13 +38,20 @@ impl TrainingProblem {
         logs: bool,
     ) -> Result<Self> {
         settings.check()?;
+        model.set_kinetics(solver.reactions);
         check_model(&model)?;
         let left_out = starts::make_unknown(&mut model);
         let as_written = model.observations.clone();
         let mut compiled = Problem::new(model, solver.clone(), Some(series))?;
         // A fit bounds the laws' arguments itself, and must see which of them are plain states.
         compiled.model.observations = as_written;
-        let solver = Solver::new(solver, settings)?;
+        // A map's rate is its change over a step, so Euler's method with that step is the map itself.
+        let of_map = compiled.model.map.as_ref().map(|map| solve::Settings {
+            method: solve::Method::Euler,
+            step: Some(map.step),
+            ..solver.clone()
+        });
+        let solver = Solver::new(of_map.as_ref().unwrap_or(solver), settings)?;
         let mut meshes = Vec::new();
         for (condition, group) in compiled.conditions.iter().zip(&series.groups) {
             let rows = group.rows.clone();
@@ -85,7 +92,21 @@ fn check_model(model: &Model) -> Result<()> {
             return Err(Error::new(message).hint("Use it in a rate, or remove it."));
         }
     }
-    if model.dynamics() == Dynamics::Stochastic || !model.draws.is_empty() {
+    if let Some(delay) = model.delays.first() {
+        let error = Error::new("Learn cannot fit a model with a delay.").at(delay.place);
+        return Err(error.hint("Use Infer, or carry the past in a chain of further states."));
+    }
+    if model
+        .reactions
+        .as_ref()
+        .is_some_and(|it| it.kinetics != Kinetics::Rates)
+    {
+        let error = Error::new("Learn runs reactions as rates, and not at random.");
+        return Err(
+            error.hint("Remove `reactions` under `[solver]`: the fit allows for noise itself.")
+        );
+    }
+    if model.is_random() || !model.draws.is_empty() {
         let error = Error::new("Learn needs dynamics that are not random.");
         return Err(error
             .hint("Remove `noise()`, `cir`, `ou` and `draw`: the fit allows for noise itself."));

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::math::Seed;
 use crate::model::{Dynamics, Model, Outcome};
 use crate::problem::{Form, History, Outputs, Problem};
-use crate::solve::{Ode, Propagator, Sde, Settings, Stepping, augmented};
+use crate::solve::{Iterated, Ode, Propagator, Sde, Settings, Stepping, augmented};
 use crate::work::Context;
 use futures::future::LocalBoxFuture;
 
@@ -32,7 +32,7 @@ pub fn obstacle(model: &Model) -> Option<&'static str> {
             .iter()
             .map(|observation| &observation.outcome)
     };
-    if model.dynamics() == Dynamics::Stochastic {
+    if model.is_random() {
         Some("the dynamics are random")
     } else if model.cycles.is_some() {
         Some("the data are summaries of cycles")
@@ -233,6 +233,9 @@ impl Pass {
 
 /// A step that is given makes the model a map, and the likelihood is that map's.
 fn propagator(model: &Model, solver: &Settings, directions: &[usize]) -> Box<dyn Propagator<1>> {
+    if model.dynamics() == Dynamics::Map {
+        return Box::new(Iterated::new(&augmented(model, directions)));
+    }
     match solver.step.filter(|_| solver.has_fixed_steps(model)) {
         Some(step) => {
             let stepping = Stepping::given(solver.scheme(), step);

@@ -18,8 +18,15 @@ pub enum Variable {
         lag: usize,
         state: usize,
     },
+    /// A state as it was one of the model's delays ago.
+    Delayed {
+        delay: usize,
+        state: usize,
+    },
     Unknown(usize),
     Draw(usize),
+    /// One of a map's draws, which are made afresh at each step.
+    StepDraw(usize),
     Noise(usize),
     Input(usize),
     /// An output of a network.

@@ -16,6 +16,7 @@ mod magnitude;
 mod operation;
 mod parse;
 mod parts;
+mod reactions;
 mod replicates;
 pub mod syntax;
 mod tape;
@@ -29,8 +30,8 @@ pub use law::Law;
 pub use lower::FUNCTIONS;
 pub use operation::{Binary, Function, Unary};
 pub use parts::{
-    Constant, Cycles, Dynamics, Event, Input, Lag, Model, Named, Network, Observation, Outcome,
-    Over, Random, State,
+    Constant, Cycles, Delay, Dynamics, Event, Input, Kinetics, Lag, Map, Model, Named, Network,
+    Observation, Outcome, Over, Random, Reaction, Reactions, State,
 };
 pub use replicates::Binding;
 pub use tape::{Action, Instruction, Signature, Tape};

@@ -13,6 +13,10 @@ pub struct Model {
     pub wording: u128,
     pub graph: Graph,
     pub states: Vec<State>,
+    pub map: Option<Map>,
+    pub reactions: Option<Reactions>,
+    /// What each [`Variable::Delayed`] looks back by.
+    pub delays: Vec<Delay>,
     /// In the order of the text.
     pub unknowns: Vec<Random>,
     /// Indices of `unknowns`, each after those that its prior depends on.
@@ -44,6 +48,61 @@ pub enum Dynamics {
     Ordinary,
     /// White noise drives some of the states.
     Stochastic,
+    /// All the states step together, at random or not.
+    Map,
+    /// A rate reads a state's past.
+    Delay,
+    /// Reactions happen one at a time, at random.
+    Jumps,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Map {
+    pub step: f64,
+    /// Each state's value after a step.
+    pub next: Vec<Node>,
+    /// Each comes after those that it depends on.
+    pub draws: Vec<Random>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Delay {
+    pub place: Place,
+    /// The same throughout a run. In a map, it is a constant and a whole number of steps.
+    pub length: Node,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reactions {
+    pub list: Vec<Reaction>,
+    /// The part of each state's rate that its own equation gives, or zero.
+    pub drifts: Vec<Node>,
+    pub kinetics: Kinetics,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reaction {
+    pub place: Place,
+    /// As it was written, without its rate.
+    pub text: String,
+    pub rate: Node,
+    /// The states on its left, and how many of each.
+    pub reactants: Vec<(usize, f64)>,
+    /// The net change in each state that it changes, its own running count among them.
+    pub changes: Vec<(usize, f64)>,
+}
+
+/// How reactions are run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kinetics {
+    /// As ordinary differential equations.
+    #[default]
+    Rates,
+    /// As whole events at random times.
+    Jumps,
+    /// As the chemical Langevin equation.
+    Diffusion,
 }
 
 /// The interval that a `change` covers in one observation.
@@ -71,7 +130,9 @@ pub struct State {
     pub place: Place,
     /// Absent only in a model with networks, where it is then fitted.
     pub start: Option<Node>,
-    /// Linear in the noises.
+    /// Its value before the start, which may depend on the time. Without one, that is its start.
+    pub history: Option<Node>,
+    /// With what reactions add. It is linear in the noises, except in a map, where it is a step's change over its length.
     pub rate: Node,
     /// What the state's name stands for: the state itself, or its positive part for a CIR process.
     pub value: Node,
@@ -162,11 +223,57 @@ pub struct Cycles {
 
 impl Model {
     pub fn dynamics(&self) -> Dynamics {
-        match (self.states.len(), self.noises) {
-            (0, _) => Dynamics::Static,
-            (_, 0) => Dynamics::Ordinary,
-            _ => Dynamics::Stochastic,
+        let kinetics = self.reactions.as_ref().map(|reactions| reactions.kinetics);
+        if self.states.is_empty() {
+            Dynamics::Static
+        } else if self.map.is_some() {
+            Dynamics::Map
+        } else if kinetics == Some(Kinetics::Jumps) {
+            Dynamics::Jumps
+        } else if !self.delays.is_empty() {
+            Dynamics::Delay
+        } else if self.noises > 0 {
+            Dynamics::Stochastic
+        } else {
+            Dynamics::Ordinary
         }
+    }
+
+    /// Whether two runs from the same values can differ.
+    pub fn is_random(&self) -> bool {
+        match self.dynamics() {
+            Dynamics::Static => false,
+            Dynamics::Jumps => true,
+            _ => self.noises > 0 || !self.step_draws().is_empty(),
+        }
+    }
+
+    pub fn step_draws(&self) -> &[Random] {
+        self.map.as_ref().map_or(&[], |map| &map.draws)
+    }
+
+    /// Each state's value before the start, as a formula of the time. None for one that keeps its start.
+    pub fn histories(&self) -> impl Iterator<Item = Option<Node>> {
+        self.states.iter().map(|state| state.history)
+    }
+
+    /// The rates with no noise, each draw of a map at its centre, and every delay taken as zero.
+    pub fn drift(&self, graph: &mut Graph) -> Vec<Node> {
+        let centres = self.step_draws().iter().map(|draw| draw.law.centre(graph));
+        let mut nodes: Vec<_> = centres.collect();
+        nodes.extend(self.rates());
+        let count = self.step_draws().len();
+        // A draw's centre may read the draws before it, so the last goes first.
+        for index in (0..count).rev() {
+            let centre = nodes[index];
+            let is_own = |variable| variable == Variable::StepDraw(index);
+            nodes = graph.substitute(&nodes, |_, variable| is_own(variable).then_some(centre));
+        }
+        graph.substitute(&nodes[count..], |graph, variable| match variable {
+            Variable::Noise(_) => Some(graph.constant(0.0)),
+            Variable::Delayed { state, .. } => Some(graph.variable(Variable::State(state))),
+            _ => None,
+        })
     }
 
     /// Whether its data rows have times.
@@ -238,9 +345,19 @@ impl Model {
         self.states.iter().map(|state| state.rate).collect()
     }
 
-    /// Everything that sets the states: their rates, their starts and the events.
+    /// The rates, and the laws of the draws and the lengths of the delays in them.
+    pub fn rates_in_full(&self) -> Vec<Node> {
+        let mut roots = self.rates();
+        let draws = self.step_draws().iter();
+        roots.extend(draws.flat_map(|draw| &draw.law.arguments));
+        roots.extend(self.delays.iter().map(|delay| delay.length));
+        roots
+    }
+
+    /// Everything that sets the states: their rates, their starts and histories, and the events.
     pub fn motion(&self) -> Vec<Node> {
-        let mut roots = [self.rates(), self.starts()].concat();
+        let mut roots = [self.rates_in_full(), self.starts()].concat();
+        roots.extend(self.histories().flatten());
         roots.extend(self.events.iter().flat_map(|event| &event.states));
         roots
     }

@@ -5,7 +5,7 @@ use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::math::fingerprint;
 use crate::model::Model;
-use crate::solve::{Schedule, Settings, Side};
+use crate::solve::{Schedule, Settings, Side, check_on_steps};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,10 +32,11 @@ impl Problem {
     /// Takes the times, inputs and replicates of `series`, where the model has use for them.
     pub fn new(mut model: Model, solver: Settings, series: Option<&Series>) -> Result<Self> {
         model.check_dates()?;
+        model.set_kinetics(solver.reactions);
         solver.check(&model)?;
         model.allow_for_solver_error();
         let series = series.filter(|_| model.is_timed() || !model.inputs.is_empty());
-        let conditions = match (series, model.inputs.first()) {
+        let conditions: Vec<Condition> = match (series, model.inputs.first()) {
             (Some(series), _) => {
                 let names: Vec<_> = series.groups.iter().map(|group| &group.name[..]).collect();
                 let bindings = model.replicate(&names)?.into_iter().enumerate();
@@ -58,6 +59,9 @@ impl Problem {
                 Schedule::new(&model, 0.0, vec![0.0], Vec::new()),
             )],
         };
+        for condition in &conditions {
+            check_on_steps(&model, &condition.schedule)?;
+        }
         Ok(Self {
             model,
             solver,

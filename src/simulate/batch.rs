@@ -9,7 +9,7 @@ use crate::kernel::LANES;
 use crate::math::{Rng, Seed};
 use crate::model::Dynamics;
 use crate::problem::{AncestralSampler, Condition, Outputs, Points, Problem};
-use crate::solve::{Ode, OdeBlock, Propagator, Schedule, Sde, Side};
+use crate::solve::{Iterated, Ode, OdeBlock, Propagator, Schedule, Sde, Side};
 use crate::work::{Context, Event, Task, apart};
 use serde::{Deserialize, Serialize};
 
@@ -52,7 +52,7 @@ impl Simulator {
         let suited = (points.count == 1).then(|| self.suited_to(points.get(0)));
         let simulator = suited.as_ref().and_then(Option::as_ref).unwrap_or(self);
         let (steps, rows) = simulator.size_of_run(points.count, record)?;
-        let step_cost = if self.problem.has_fixed_steps() {
+        let step_cost = if self.counts_steps() {
             1.0
         } else {
             COSTLY_STEP
@@ -90,7 +90,13 @@ impl Task for Batch {
 
     async fn run(self, context: &Context) -> Result<Bank> {
         let Problem { model, solver, .. } = &self.simulator.problem;
-        if self.simulator.problem.has_fixed_steps() {
+        if model.dynamics() == Dynamics::Map {
+            if self.is_alone {
+                apart(self.run_on(&mut Iterated::<1>::new(model), context)).await
+            } else {
+                apart(self.run_on(&mut Iterated::<LANES>::new(model), context)).await
+            }
+        } else if self.simulator.problem.has_fixed_steps() {
             let step = self.simulator.stepping();
             // Lanes share the stream of their observations, so one count that differs would unpair all the others.
             let is_paired = self.simulator.paired.is_some() && self.record == Record::Observations;
@@ -236,7 +242,7 @@ impl<const N: usize> Block<'_, N> {
         let Condition { schedule, side, .. } = condition;
         // Without states each row is a run, with draws of its own.
         let draws_each_row = self.simulator.model().dynamics() == Dynamics::Static;
-        let stride = match self.simulator.problem.has_fixed_steps() {
+        let stride = match self.simulator.counts_steps() {
             true => EVALUATIONS_BETWEEN_PAUSES as f64 * self.simulator.step(),
             false => f64::INFINITY,
         };

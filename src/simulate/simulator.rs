@@ -118,7 +118,7 @@ impl Simulator {
             Record::Cycles(quota) => (quota.expected_span(), quota.least as f64),
             _ => (self.span(), self.problem.times().count() as f64),
         };
-        let steps = if self.problem.has_fixed_steps() || matches!(record, Record::Cycles(_)) {
+        let steps = if self.counts_steps() || matches!(record, Record::Cycles(_)) {
             span / self.step()
         } else if self.model().dynamics() == Dynamics::Static {
             0.0

@@ -15,10 +15,17 @@ const NOMINAL_STEPS_IN_CYCLES: f64 = 2.0;
 const PILOT_OF_CYCLES: f64 = 2e4;
 
 impl Simulator {
+    /// Whether the number of steps in a run is known beforehand, as that of a map is.
+    pub fn counts_steps(&self) -> bool {
+        self.problem.has_fixed_steps() || self.model().map.is_some()
+    }
+
     /// The length of a fixed step, and the spacing at which cycles are measured.
     pub fn step(&self) -> f64 {
         if let Some(stepping) = self.paired {
             stepping.step
+        } else if let Some(map) = &self.model().map {
+            map.step
         } else if let Some(step) = self.problem.solver.step {
             step
         } else if !self.problem.has_fixed_steps() {

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::kernel::Kernel;
 use crate::math::{Seed, quantile, round_step, sorted};
-use crate::model::{Graph, Model, Signature, Variable};
+use crate::model::{Model, Signature};
 use crate::problem::{AncestralSampler, Points, Prior};
 use crate::solve::{Clock, Schedule};
 
@@ -80,10 +80,7 @@ impl<'a> Drift<'a> {
     fn new(model: &Model, schedule: &'a Schedule) -> Self {
         let mut graph = model.graph.clone();
         let passed = model.state_variables();
-        let quiet = |graph: &mut Graph, variable| {
-            matches!(variable, Variable::Noise(_)).then(|| graph.constant(0.0))
-        };
-        let rates = graph.substitute(&model.rates(), quiet);
+        let rates = model.drift(&mut graph);
         let outputs = [rates.clone(), graph.jacobian(&rates, &passed)].concat();
         let signature = Signature {
             passed: &passed,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     pub time: f64,
-    /// The state most to blame.
+    /// The state most to blame, unless the cause names something else.
     pub state: usize,
     pub cause: Cause,
 }
@@ -22,13 +22,23 @@ pub enum Cause {
     TooManySteps,
     /// Switches that the states set off follow each other ever more quickly.
     Chatters,
+    /// The law of a map's draw, which is then the one to blame, had an argument that is not valid.
+    InvalidDraw,
 }
 
 impl Failure {
     pub fn explain(&self, model: &Model) -> Error {
-        let state = &model.states[self.state];
         let time = significant(self.time, 4);
-        let name = &state.name;
+        let (name, place) = match self.cause {
+            Cause::InvalidDraw => {
+                let draw = &model.step_draws()[self.state];
+                (&draw.name, draw.place)
+            }
+            _ => {
+                let state = &model.states[self.state];
+                (&state.name, state.place)
+            }
+        };
         let (message, hint) = match self.cause {
             Cause::BlewUp => (
                 format!("The model blows up: `{name}` grows without bound near t = {time}."),
@@ -46,6 +56,13 @@ impl Failure {
                 format!("The solver needs too many steps to follow `{name}` past t = {time}."),
                 "Shorten the run, or leave `method` under `[solver]` unset.",
             ),
+            Cause::InvalidDraw => (
+                format!(
+                    "`{name}` cannot be drawn at t = {time}, since {}.",
+                    model.step_draws()[self.state].law.family.valid.1
+                ),
+                "Look for a state that has become negative, or a probability above 1.",
+            ),
             Cause::Chatters => (
                 format!(
                     "A switch in the model flips to and fro without end near t = {time}, so `{name}` cannot be followed."
@@ -53,6 +70,6 @@ impl Failure {
                 "Make the switch gradual, for example with `tanh` in place of `if`.",
             ),
         };
-        Error::new(message).hint(hint).at(state.place)
+        Error::new(message).hint(hint).at(place)
     }
 }

@@ -2,8 +2,10 @@
 //!
 //! Each kind of dynamics has a [`Propagator`]. A [`Schedule`] tells all of them where no step may cross.
 
+mod choice;
 mod events;
 mod failure;
+mod map;
 mod ode;
 mod portrait;
 mod propagator;
@@ -13,7 +15,9 @@ mod sensitivity;
 mod settings;
 mod switches;
 
+pub use choice::resumable;
 pub use failure::{Cause, Failure};
+pub use map::{Iterated, check_on_steps};
 pub use ode::{Ode, OdeBlock, tsit5};
 pub use portrait::Portrait;
 pub use propagator::{Guide, Propagator, Resumable, Samples, TrialStep, steps_across};

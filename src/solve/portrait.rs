@@ -25,7 +25,8 @@ impl Portrait {
         let own: Vec<_> = (0..model.states.len())
             .filter(|&index| !model.states[index].fluctuation)
             .collect();
-        let own: [usize; 2] = own.try_into().ok()?;
+        // A map's nullclines and stability are not those of its mean rate of change.
+        let own: [usize; 2] = own.try_into().ok().filter(|_| model.map.is_none())?;
         let mut graph = model.graph.clone();
         let states = own.map(Variable::State);
         let rates = graph.substitute(

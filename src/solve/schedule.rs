@@ -127,12 +127,18 @@ impl Schedule {
         now.map(|occurrence| occurrence.event)
     }
 
-    /// The first time after `time` that no step may cross, or infinity.
-    pub fn next_stop(&self, time: f64, switches: &[Switch]) -> f64 {
+    /// The time of the first event after `time`, or infinity.
+    pub fn next_event(&self, time: f64) -> f64 {
         let first = self
             .events
             .partition_point(|occurrence| occurrence.time <= time);
-        let event = self.events.get(first).map(|occurrence| occurrence.time);
+        let event = self.events.get(first);
+        event.map_or(f64::INFINITY, |occurrence| occurrence.time)
+    }
+
+    /// The first time after `time` that no step may cross, or infinity.
+    pub fn next_stop(&self, time: f64, switches: &[Switch]) -> f64 {
+        let event = [self.next_event(time)];
         let inputs = self.inputs.iter().map(|signal| signal.line(time).2);
         let switches = switches
             .iter()

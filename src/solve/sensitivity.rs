@@ -18,6 +18,10 @@ pub fn sensitivity_seed(
             lag,
             state: offset? + state,
         })),
+        Variable::Delayed { delay, state } => Some(graph.variable(Variable::Delayed {
+            delay,
+            state: offset? + state,
+        })),
         _ => (variable == Variable::Unknown(unknown)).then(|| graph.constant(1.0)),
     }
 }
@@ -47,11 +51,20 @@ pub fn augmented(model: &Model, directions: &[usize]) -> Model {
     for event in &mut augmented.events {
         event.states = with_sensitivities(graph, &event.states, states, directions);
     }
+    if let Some(map) = &mut augmented.map {
+        map.next = with_sensitivities(graph, &map.next, states, directions);
+    }
+    let zero = graph.constant(0.0);
+    let histories: Vec<_> = model.histories().map(|it| it.unwrap_or(zero)).collect();
+    let histories = with_sensitivities(graph, &histories, states, directions);
     let starts = with_sensitivities(graph, &model.starts(), states, directions);
     let rates = with_sensitivities(graph, &model.rates(), states, directions);
     for index in states..rates.len() {
         augmented.states.push(State {
             start: Some(starts[index]),
+            history: model.states[index % states]
+                .history
+                .map(|_| histories[index]),
             rate: rates[index],
             value: graph.variable(Variable::State(index)),
             ..model.states[index % states].clone()

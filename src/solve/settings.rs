@@ -2,7 +2,7 @@
 
 use super::sde::Scheme;
 use crate::error::{Error, Result};
-use crate::model::{Dynamics, Model};
+use crate::model::{Dynamics, Kinetics, Model};
 use serde::{Deserialize, Serialize};
 
 /// The most steps that one run may take.
@@ -20,6 +20,7 @@ pub struct Settings {
     /// The relative error allowed in a step of an adaptive method.
     pub tolerance: Option<f64>,
     pub method: Method,
+    pub reactions: Kinetics,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,6 +65,26 @@ impl Settings {
                     .hint("Try 1e-6."),
             );
         }
+        if self.reactions != Kinetics::Rates && model.reactions.is_none() {
+            let error = Error::new("`reactions` is set under `[solver]`, but the model has none.");
+            return Err(
+                error.hint("Remove it, or write reactions such as `S + I -> 2 I @ beta*S*I`.")
+            );
+        }
+        if model.dynamics() == Dynamics::Map && *self != Self::default() {
+            let error =
+                Error::new("A map needs no solver, so nothing under `[solver]` applies to it.");
+            return Err(
+                error.hint("Remove that section. For another step, write `x(t + 0.5) = ...`.")
+            );
+        }
+        if model.dynamics() == Dynamics::Delay {
+            let error = Error::new("A delay in a rate cannot be run yet, though one in a map can.");
+            return Err(error.at(model.delays[0].place));
+        }
+        if model.dynamics() == Dynamics::Jumps {
+            return Err(Error::new("Reactions cannot be run as jumps yet."));
+        }
         if model.dynamics() == Dynamics::Stochastic
             && matches!(self.method, Method::Tsit5 | Method::Stiff)
         {
@@ -89,7 +110,7 @@ impl Settings {
 
     pub fn has_fixed_steps(&self, model: &Model) -> bool {
         match model.dynamics() {
-            Dynamics::Static => false,
+            Dynamics::Static | Dynamics::Map | Dynamics::Delay | Dynamics::Jumps => false,
             Dynamics::Ordinary => self.method == Method::Euler,
             Dynamics::Stochastic => true,
         }

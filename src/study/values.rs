@@ -88,7 +88,7 @@ fn exact_likelihood(problem: &Problem, series: &Series) -> Option<Box<dyn Likeli
     }
     Some(match problem.model.dynamics() {
         Dynamics::Stochastic => Box::new(Kalman::new(problem, series).ok()?),
-        Dynamics::Static | Dynamics::Ordinary => Box::new(Exact::new(problem, series).ok()?),
+        _ => Box::new(Exact::new(problem, series).ok()?),
     })
 }
 

@@ -162,7 +162,7 @@ fn an_error_gives_its_place_its_cause_and_a_suggestion() {
         ),
         ("x' = 0; x(0) = 1/0", (1, 16), "no finite value", "division"),
         ("x' = 0; x(0) = 0,5", (1, 17), "comma", "point"),
-        ("x' = x @ 2", (1, 8), "no meaning", "Remove"),
+        ("x' = x $ 2", (1, 8), "no meaning", "Remove"),
         ("time' = 1", (1, 1), "column of the results", "another name"),
         (
             "x' = 0; at t = 24/03/2024: x = 1",
@@ -236,9 +236,6 @@ fn a_missing_star_is_mended_by_the_fix() {
             "{source}"
         );
     }
-    let delayed = isocline::model::Model::parse("x' = -x(t - 1); x(0) = 1").unwrap_err();
-    assert!(
-        delayed.fix.is_none() && delayed.to_string().contains("delays"),
-        "{delayed}"
-    );
+    let constant = isocline::model::Model::parse("x' = k(t - 1); k = 2; x(0) = 1").unwrap_err();
+    assert_eq!(constant.fix.as_deref(), Some("k*"));
 }

@@ -32,7 +32,7 @@ fn likelihood(model: &str, file: &str, method: Method) -> Exact {
     let settings = Settings {
         tolerance: Some(1e-11),
         method,
-        step: None,
+        ..Default::default()
     };
     Exact::new(
         &Problem::new(model, settings, Some(&series)).unwrap(),

@@ -23,6 +23,7 @@ mod likelihood;
 mod limits;
 mod lookalikes;
 mod manual;
+mod maps;
 mod numerics;
 mod references;
 mod rows;

@@ -54,9 +54,9 @@ async fn of_exact(
 /// Whether the exact likelihood comes from an adaptive solver. Euler's method with a given step is a map, with no error.
 fn has_tolerance(problem: &Problem) -> bool {
     match problem.model.dynamics() {
-        Dynamics::Static => false,
+        Dynamics::Static | Dynamics::Map | Dynamics::Jumps => false,
         Dynamics::Ordinary => !(problem.has_fixed_steps() && problem.solver.step.is_some()),
-        Dynamics::Stochastic => true,
+        Dynamics::Stochastic | Dynamics::Delay => true,
     }
 }
 

@@ -6,7 +6,6 @@ use super::runs::GRID_STEPS;
 use crate::error::Result;
 use crate::infer::observed::Observed;
 use crate::infer::{Fetcher, Method, Settings};
-use crate::model::Dynamics;
 use crate::problem::{Form, Prior};
 use crate::simulate::Simulator;
 
@@ -87,7 +86,7 @@ fn steps(simulator: &Simulator, form: Form) -> f64 {
     if form == Form::Cycles {
         let span = TIME_SCALES_PER_CYCLE * simulator.time_scale;
         (span / simulator.step()).min(MOST_STEPS_PER_CYCLE)
-    } else if simulator.model().dynamics() == Dynamics::Stochastic {
+    } else if simulator.counts_steps() {
         simulator.span() / simulator.step()
     } else {
         ADAPTIVE_STEPS

@@ -43,6 +43,7 @@ impl Lowering<'_> {
                 });
                 self.values.insert(name.text.clone(), node);
             }
+            Form::StepDraw(name, law) => self.step_draw(name, law)?,
             _ => unreachable!("only definitions are ordered"),
         }
         self.check_size(statement)

@@ -177,6 +177,11 @@ impl Lowering<'_> {
         {
             return Ok(start);
         }
+        if let Some((name, shifts)) = self.as_delay(call)
+            && let Some(node) = self.delayed(call, name, shifts)?
+        {
+            return Ok(node);
+        }
         match &name.text[..] {
             "noise" => {
                 return self
@@ -205,6 +210,17 @@ impl Lowering<'_> {
             .variable(Variable::Noise(self.model.noises - 1))
     }
 
+    /// The parts of `x(t - tau)`, if the model defines `x` and it is not also a function.
+    pub(super) fn as_delay<'e>(
+        &self,
+        call: &'e Expr,
+    ) -> Option<(&'e Name, &'e [(Operator, Expr)])> {
+        call.as_shifted().filter(|(name, _)| {
+            let is_function = FUNCTIONS.iter().any(|function| function.0 == name.text);
+            self.declared.contains_key(&name.text) && !is_function
+        })
+    }
+
     /// `r*x` for `rx`, if the model has both names.
     fn as_product(&self, name: &str) -> Option<String> {
         let is_known = |part: &str| self.declared.contains_key(part) || part == "t";
@@ -223,22 +239,20 @@ impl Lowering<'_> {
             "cycles" => error("belongs in an `observe` line")
                 .hint("Write `observe a, b, period = cycles(x, y, ...)`."),
             _ if self.declared.contains_key(text) => {
-                let argument =
-                    self.source[name.bytes.end..call.bytes.end].replace([' ', '(', ')'], "");
                 let error = error("is not a function");
-                match argument.strip_prefix('t') {
-                    _ if call.as_start().is_some() => error.hint(format!(
+                if call.as_start().is_some() {
+                    error.hint(format!(
                         "For `{text}(0)` to have a value, `{text}` must be a state with a start."
-                    )),
-                    Some("") => {
-                        error.hint(format!("Write `{text}` alone for its value at time t."))
-                    }
-                    Some(lag) if lag.starts_with(['-', '−']) => error.hint(format!(
-                        "A model cannot have delays. To multiply, write `{text}*(...)`."
-                    )),
-                    _ => error
+                    ))
+                } else if call
+                    .as_shifted()
+                    .is_some_and(|(_, shifts)| shifts.is_empty())
+                {
+                    error.hint(format!("Write `{text}` alone for its value at time t."))
+                } else {
+                    error
                         .hint(format!("To multiply, write `{text}*(...)`."))
-                        .fix(format!("{text}*")),
+                        .fix(format!("{text}*"))
                 }
             }
             _ if Family::named(text).is_some() => {

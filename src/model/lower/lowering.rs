@@ -81,6 +81,8 @@ impl<'a> Lowering<'a> {
             (self.model.states.len(), MAX_STATES, "states"),
             (self.model.unknowns.len(), MAX_UNKNOWNS, "unknowns"),
             (self.model.draws.len(), MAX_UNKNOWNS, "draws"),
+            (self.model.step_draws().len(), MAX_UNKNOWNS, "draws"),
+            (self.model.delays.len(), MAX_STATES, "delays"),
             (self.model.noises, MAX_UNKNOWNS, "noises"),
             (self.model.graph.size(), MAX_NODES, "operations"),
         ];
@@ -107,6 +109,15 @@ pub fn is_unknown(variable: Variable) -> bool {
 pub fn is_momentary(variable: Variable) -> bool {
     !matches!(
         variable,
-        Variable::Noise(_) | Variable::Previous { .. } | Variable::Term(_)
+        Variable::Noise(_)
+            | Variable::Previous { .. }
+            | Variable::Term(_)
+            | Variable::Delayed { .. }
+            | Variable::StepDraw(_)
     )
+}
+
+/// Whether a rate or a map's step may read the variable.
+pub fn is_for_dynamics(variable: Variable) -> bool {
+    !matches!(variable, Variable::Previous { .. })
 }

@@ -4,10 +4,13 @@ mod calls;
 mod change;
 mod dates;
 mod definitions;
+mod delays;
 mod expression;
 mod lowering;
+mod maps;
 mod names;
 mod passes;
+mod reactions;
 mod restrictions;
 mod uses;
 

@@ -22,15 +22,27 @@ impl<'a> Lowering<'a> {
                 unknown: unknowns.next(),
             };
             match &statement.form {
-                Form::Rate(name, _) => {
-                    self.claim(name.text.clone(), name, plain)?;
-                    let value = self.add_state(name);
-                    self.values.insert(name.text.clone(), value);
+                Form::Rate(name, _) | Form::Next { state: name, .. } => {
+                    self.declare_state(name, plain)?
+                }
+                Form::Reaction {
+                    reactants,
+                    products,
+                    ..
+                } => {
+                    for species in reactants.iter().chain(products) {
+                        self.declare_state(&species.name, plain)?;
+                    }
+                }
+                Form::History(name, _) => {
+                    self.claim(format!("history {}", name.text), name, plain)?
                 }
                 Form::Start(name, _) => self.claim(start_key(&name.text), name, plain)?,
                 Form::StartPrior(name, _) => self.claim(start_key(&name.text), name, unknown())?,
                 Form::Prior(name, _) => self.claim(name.text.clone(), name, unknown())?,
-                Form::Draw(name, _) => self.claim(name.text.clone(), name, plain)?,
+                Form::Draw(name, _) | Form::StepDraw(name, _) => {
+                    self.claim(name.text.clone(), name, plain)?
+                }
                 Form::Define(names, _) => names
                     .iter()
                     .try_for_each(|name| self.claim(name.text.clone(), name, plain))?,
@@ -57,6 +69,34 @@ impl<'a> Lowering<'a> {
             }
             self.check_size(statement)?;
         }
+        // Running counts come after the states that they count, so that those lead every table and figure.
+        for statement in statements {
+            if let Form::Reaction {
+                name: Some(name), ..
+            } = &statement.form
+            {
+                let unknown = None;
+                self.claim(name.text.clone(), name, Declared { statement, unknown })?;
+                let value = self.add_state(name);
+                self.values.insert(name.text.clone(), value);
+                self.check_size(statement)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A state may be in any number of reactions, and have one equation besides.
+    fn declare_state(&mut self, name: &Name, declared: Declared<'a>) -> Result<()> {
+        let is_reaction = |it: &Declared| matches!(it.statement.form, Form::Reaction { .. });
+        match self.declared.get_mut(&name.text) {
+            Some(earlier) if is_reaction(earlier) => *earlier = declared,
+            Some(earlier) if is_reaction(&declared) && declares_state(earlier.statement) => {}
+            _ => {
+                self.claim(name.text.clone(), name, declared)?;
+                let value = self.add_state(name);
+                self.values.insert(name.text.clone(), value);
+            }
+        }
         Ok(())
     }
 
@@ -71,7 +111,8 @@ impl<'a> Lowering<'a> {
             name,
             place,
             start: None,
-            rate: value,
+            history: None,
+            rate: self.model.graph.constant(0.0),
             value,
             fluctuation: false,
         });
@@ -84,9 +125,7 @@ impl<'a> Lowering<'a> {
                 .error(&name.bytes, "`t` is time, so it cannot be defined.")
                 .hint("Choose another name."));
         }
-        if key == "time"
-            && (declared.unknown.is_some() || matches!(declared.statement.form, Form::Rate(..)))
-        {
+        if key == "time" && (declared.unknown.is_some() || declares_state(declared.statement)) {
             return Err(self
                 .error(&name.bytes, "`time` names a column of the results.")
                 .hint("Choose another name."));
@@ -94,13 +133,12 @@ impl<'a> Lowering<'a> {
         let Some(earlier) = self.declared.insert(key.clone(), declared) else {
             return Ok(());
         };
-        let hint =
-            match [earlier, declared].map(|each| matches!(each.statement.form, Form::Rate(..))) {
-                [true, false] | [false, true] => {
-                    format!("For the state's value at the start, write `{key}(0)`.")
-                }
-                _ => "Remove or rename one of them.".into(),
-            };
+        let hint = match [earlier, declared].map(|each| declares_state(each.statement)) {
+            [true, false] | [false, true] => {
+                format!("For the state's value at the start, write `{key}(0)`.")
+            }
+            _ => "Remove or rename one of them.".into(),
+        };
         let line = self.place(&earlier.statement.bytes).line;
         Err(self
             .error(
@@ -161,10 +199,12 @@ impl<'a> Lowering<'a> {
         if let Some(expression) = definition(self.declared[index].statement) {
             expression.walk(&mut |part| match &part.kind {
                 Kind::Name(name) => needs.extend(self.declared.get_index_of(name)),
-                _ => needs.extend(
-                    part.as_start()
-                        .and_then(|state| self.declared.get_index_of(&start_key(&state.text))),
-                ),
+                _ => {
+                    let start = part.as_start().map(|state| start_key(&state.text));
+                    let shifted = self.as_delay(part).map(|(name, _)| name.text.clone());
+                    let keys = start.into_iter().chain(shifted);
+                    needs.extend(keys.filter_map(|key| self.declared.get_index_of(&key)));
+                }
             });
         }
         needs
@@ -188,6 +228,13 @@ impl<'a> Lowering<'a> {
     }
 }
 
+fn declares_state(statement: &Statement) -> bool {
+    matches!(
+        statement.form,
+        Form::Rate(..) | Form::Next { .. } | Form::Reaction { .. }
+    )
+}
+
 /// The expression that gives a statement's name its value.
 fn definition(statement: &Statement) -> Option<&Expr> {
     match &statement.form {
@@ -195,6 +242,7 @@ fn definition(statement: &Statement) -> Option<&Expr> {
         | Form::StartPrior(_, value)
         | Form::Prior(_, value)
         | Form::Draw(_, value)
+        | Form::StepDraw(_, value)
         | Form::Define(_, value) => Some(value),
         _ => None,
     }

@@ -20,12 +20,15 @@ pub fn lower(
     }
     let mut lowering = Lowering::new(source, text, calendar);
     lowering.declare(statements)?;
+    lowering.declare_map(statements)?;
     for statement in lowering.order()? {
         lowering.define(statement)?;
     }
     for statement in statements {
         match &statement.form {
             Form::Rate(name, rate) => lowering.rate(name, rate)?,
+            Form::Next { state, step, value } => lowering.next(state, step, value)?,
+            Form::History(name, value) => lowering.history(name, value)?,
             Form::Require(test) => lowering.constraint(test)?,
             Form::Observe(..) | Form::ObserveFrom(..) => lowering.observation(statement)?,
             Form::At { times, changes } => lowering.event(times, changes)?,
@@ -33,6 +36,8 @@ pub fn lower(
         }
         lowering.check_size(statement)?;
     }
+    lowering.reactions(statements)?;
+    lowering.settle_delays(statements)?;
     let more = more
         .iter()
         .map(|expression| lowering.restricted(expression, "A formula", is_momentary));

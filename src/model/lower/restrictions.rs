@@ -44,7 +44,14 @@ impl Lowering<'_> {
                 format!("the input `{}`", model.inputs[index].name),
                 "Use a number.".into(),
             ),
-            Variable::Noise(_) => (
+            Variable::Delayed { .. } => {
+                ("a delay".into(), "Delays belong in rates and maps.".into())
+            }
+            Variable::StepDraw(_) | Variable::Noise(_) if model.map.is_some() => (
+                "what is drawn during a step".into(),
+                "Keep it in a state, as in `kept(t + 1) = z`, and use that.".into(),
+            ),
+            Variable::StepDraw(_) | Variable::Noise(_) => (
                 "white noise".into(),
                 "Noise belongs in a rate: `x' = -x + s*w`.".into(),
             ),

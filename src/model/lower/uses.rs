@@ -1,15 +1,22 @@
 //! Statements that use names and define none: rates, constraints, observations and events.
 
-use super::lowering::{Lowering, is_momentary, is_unknown};
+use super::lowering::{Lowering, is_for_dynamics, is_momentary, is_unknown};
 use crate::error::Result;
 use crate::model::syntax::{Argument, Expr, Form, Kind, Name, Statement};
-use crate::model::{Binary, Cycles, Degree, Event, Named, Observation, Op, Outcome, Variable};
+use crate::model::{
+    Binary, Cycles, Degree, Event, Named, Node, Observation, Op, Outcome, Variable,
+};
 
 impl Lowering<'_> {
     pub(super) fn rate(&mut self, name: &Name, expression: &Expr) -> Result<()> {
-        let rate = self.restricted(expression, "A rate", |variable| {
-            !matches!(variable, Variable::Previous { .. })
-        })?;
+        let rate = self.rate_node(expression)?;
+        let state = self.state_named(name)?;
+        self.model.states[state].rate = rate;
+        Ok(())
+    }
+
+    pub(super) fn rate_node(&mut self, expression: &Expr) -> Result<Node> {
+        let rate = self.restricted(expression, "A rate", is_for_dynamics)?;
         let is_noise = |variable| matches!(variable, Variable::Noise(_));
         let degrees = self.model.graph.degrees(&[rate], |variable| {
             if is_noise(variable) {
@@ -23,9 +30,7 @@ impl Lowering<'_> {
                 .error(&expression.bytes, "White noise must enter a rate linearly.")
                 .hint("Add it times a size, as in `x' = -x + s*w`. For noise inside a function, use `ou(...)`."));
         }
-        let state = self.state_named(name)?;
-        self.model.states[state].rate = rate;
-        Ok(())
+        Ok(rate)
     }
 
     pub(super) fn constraint(&mut self, test: &Expr) -> Result<()> {

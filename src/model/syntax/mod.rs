@@ -2,12 +2,13 @@
 
 mod expression;
 mod parser;
+mod reaction;
 mod statement;
 mod token;
 mod tree;
 
 pub use token::{Token, tokens};
-pub use tree::{Argument, Expr, Form, KEYWORDS, Kind, Name, Operator, Statement};
+pub use tree::{Argument, Expr, Form, KEYWORDS, Kind, Name, Operator, Species, Statement};
 
 use crate::error::{Error, Result, Text};
 

@@ -132,6 +132,9 @@ impl<'a> Parser<'a> {
                 .error(bytes, format!("An operator is missing before `{word}`."))
                 .hint("To multiply, put `*` between them.")
                 .fix(format!("*{word}")),
+            Token::AtSign | Token::Arrow => self
+                .error(bytes, format!("`{word}` belongs only in a reaction."))
+                .hint("Write one on a line of its own, as `S + I -> 2 I @ beta*S*I`."),
             Token::Prime => self
                 .error(bytes, "A rate cannot be used inside an expression.")
                 .hint("Give the rate's formula a name, and use that name in both places."),

@@ -24,6 +24,9 @@ impl Parser<'_> {
     }
 
     fn form(&mut self) -> Result<Form> {
+        if self.is_reaction() {
+            return self.reaction();
+        }
         let is_start = self.look(1).0 == Token::Open
             && self.look(2).0 == Token::Number
             && self.look(3).0 == Token::Close;
@@ -37,11 +40,12 @@ impl Parser<'_> {
             _ if is_start => self.start(first),
             _ if is_named => self.definition(first),
             "require" => Ok(Form::Require(self.expression()?)),
-            "draw" => {
-                let hint = "Write `draw z ~ normal(0, 1)`.";
+            "draw" => self.draw(),
+            "history" if self.peek() == Token::Name => {
+                let hint = "Write `history x = 1`.";
                 let name = self.name(hint)?;
-                self.expect(Token::Tilde, "`~`", hint)?;
-                Ok(Form::Draw(name, self.expression()?))
+                self.expect(Token::Equals, "`=`", hint)?;
+                Ok(Form::History(name, self.expression()?))
             }
             "observe" => self.observation(),
             "input" => {
@@ -61,8 +65,47 @@ impl Parser<'_> {
                 })
             }
             "at" => self.event(),
+            _ if matches!(self.peek(), Token::Open | Token::OpenList) => self.next(first),
             _ => self.leibniz(first),
         }
+    }
+
+    fn draw(&mut self) -> Result<Form> {
+        let hint = "Write `draw z ~ normal(0, 1)`, and in a map add `each step`.";
+        let name = self.name(hint)?;
+        self.expect(Token::Tilde, "`~`", hint)?;
+        let law = self.expression()?;
+        if self.word(0) != "each" {
+            return Ok(Form::Draw(name, law));
+        }
+        self.advance();
+        if self.word(0) != "step" {
+            return Err(self.unexpected("`step`", hint));
+        }
+        self.advance();
+        Ok(Form::StepDraw(name, law))
+    }
+
+    /// `x(t + 1) = ...`
+    fn next(&mut self, state: Name) -> Result<Form> {
+        let x = &state.text;
+        let hint = format!(
+            "Write a map as `{x}(t + 1) = ...`, in which `{x}` is the present value and `{x}(t - 1)` the one before."
+        );
+        self.expect(Token::Open, "`(`", &hint)?;
+        if self.word(0) != "t" {
+            return Err(self.unexpected("`t + 1` or `0`", &hint));
+        }
+        self.advance();
+        self.expect(Token::Operator(Operator::Add), "`+`", &hint)?;
+        let step = self.expression()?;
+        self.expect(Token::Close, "`)`", &hint)?;
+        self.expect(Token::Equals, "`=`", &hint)?;
+        Ok(Form::Next {
+            state,
+            step,
+            value: self.expression()?,
+        })
     }
 
     fn start(&mut self, name: Name) -> Result<Form> {

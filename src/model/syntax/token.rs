@@ -50,6 +50,14 @@ pub enum Token {
     Comma,
     #[token(":")]
     Colon,
+    #[regex("-+>|→|⟶")]
+    Arrow,
+    /// Before a reaction's rate.
+    #[token("@")]
+    AtSign,
+    /// The empty side of a reaction, which may also be left blank.
+    #[token("∅")]
+    Nothing,
     /// The end of a statement.
     #[regex("[\n;]")]
     End,

@@ -4,7 +4,7 @@ use crate::table::Date;
 use std::ops::Range;
 
 /// Words that open a statement. They are ordinary names anywhere else.
-pub const KEYWORDS: [&str; 5] = ["require", "draw", "observe", "input", "at"];
+pub const KEYWORDS: [&str; 6] = ["require", "draw", "observe", "input", "at", "history"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Name {
@@ -22,6 +22,21 @@ pub struct Statement {
 pub enum Form {
     /// `x' = ...`
     Rate(Name, Expr),
+    /// `x(t + 1) = ...`
+    Next {
+        state: Name,
+        step: Expr,
+        value: Expr,
+    },
+    /// `infection: S + I -> 2 I @ ...`
+    Reaction {
+        name: Option<Name>,
+        reactants: Vec<Species>,
+        products: Vec<Species>,
+        rate: Expr,
+    },
+    /// `history x = ...`
+    History(Name, Expr),
     /// `x(0) = ...`
     Start(Name, Expr),
     /// `a = ...`, or `f, g = nn(...)`
@@ -32,6 +47,8 @@ pub enum Form {
     StartPrior(Name, Expr),
     Require(Expr),
     Draw(Name, Expr),
+    /// `draw z ~ ... each step`
+    StepDraw(Name, Expr),
     /// `observe a ~ ...`
     ObserveFrom(Name, Expr),
     /// `observe a = ...`, or `observe a, b, p = cycles(...)`
@@ -44,6 +61,13 @@ pub enum Form {
         times: Vec<Expr>,
         changes: Vec<(Name, Expr)>,
     },
+}
+
+/// So many of a state, on one side of a reaction.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Species {
+    pub count: f64,
+    pub name: Name,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -117,6 +141,23 @@ impl Expr {
             }
             _ => None,
         }
+    }
+
+    /// The name and what is added to `t` or taken from it, if this is `x(t)` or like `x(t - tau)`.
+    pub fn as_shifted(&self) -> Option<(&Name, &[(Operator, Expr)])> {
+        let Kind::Call(name, arguments) = &self.kind else {
+            return None;
+        };
+        let [Argument { name: None, value }] = &arguments[..] else {
+            return None;
+        };
+        let (first, shifts) = match &value.kind {
+            Kind::Chain(first, rest) if matches!(rest[0].0, Operator::Add | Operator::Subtract) => {
+                (&**first, &rest[..])
+            }
+            _ => (value, &[][..]),
+        };
+        matches!(&first.kind, Kind::Name(time) if time == "t").then_some((name, shifts))
     }
 
     /// The value, if this is a number with or without a sign.

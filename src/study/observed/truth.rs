@@ -2,7 +2,7 @@
 
 use crate::error::{Choice, Error, Result, Text};
 use crate::math::Seed;
-use crate::model::{Dynamics, Model};
+use crate::model::Model;
 use crate::problem::{Points, Prior};
 use crate::simulate::{Record, Simulator};
 use crate::study::format::{DataSection, Study};
@@ -32,8 +32,8 @@ impl Truth {
                 context,
             )
             .await?;
-        let is_sound = simulator.model().dynamics() != Dynamics::Stochastic
-            && bank.statuses[0].explain(simulator.model()).is_ok();
+        let is_sound =
+            !simulator.model().is_random() && bank.statuses[0].explain(simulator.model()).is_ok();
         Ok(is_sound.then(|| bank.rows_table()))
     }
 }

@@ -91,7 +91,7 @@ impl Subject<'_> {
 
 /// The states' rates, and what the networks in them read.
 pub fn rates(model: &Model) -> Vec<Node> {
-    let mut nodes = model.rates();
+    let mut nodes = model.rates_in_full();
     nodes.extend(
         model
             .networks

@@ -318,6 +318,10 @@ fn set_in_model(source: &str, key: &str, name: &str, value: &str) -> Result<Stri
             Form::Rate(_, value)
             | Form::Observe(_, value)
             | Form::ObserveFrom(_, value)
+            | Form::Next { value, .. }
+            | Form::Reaction { rate: value, .. }
+            | Form::History(_, value)
+            | Form::StepDraw(_, value)
             | Form::Draw(_, value) => (None, value),
             Form::Require(_) | Form::Input { .. } | Form::At { .. } => continue,
         };

@@ -1,0 +1,9 @@
+//! Maps: all the states step together, with lags, noise and fresh draws.
+
+mod draws;
+mod grid;
+mod iterate;
+mod lags;
+
+pub use grid::check_on_steps;
+pub use iterate::Iterated;
