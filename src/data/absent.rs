@@ -79,14 +79,21 @@ impl Reading<'_> {
             )
         });
         let replicates = self.frame.titles(&self.replicates_of(name, false));
-        let together = (replicates.len() > 1).then(|| {
-            set(
-                format!("Use {} as replicates", replicates.join(", ")),
-                &["columns", name],
-                words(&replicates),
-            )
-        });
+        let as_replicates = |titles: &[String]| {
+            let label = format!("Use {} as replicates", titles.join(", "));
+            set(label, &["columns", name], words(titles))
+        };
+        let together = (replicates.len() > 1).then(|| as_replicates(&replicates));
         let together = together.or_else(|| self.in_order(&spare).filter(|_| taken.is_empty()));
+        let mut together = Vec::from_iter(together);
+        if together.is_empty() && layout.variables.is_none() {
+            let likely = self
+                .families_among(&spare)
+                .into_iter()
+                .filter(|family| family.is_likely);
+            together
+                .extend(likely.map(|family| as_replicates(&self.frame.titles(&family.members))));
+        }
         let each = offered
             .iter()
             .map(|title| set(title, &["columns", name], title));

@@ -8,8 +8,21 @@ const LONGEST_VALUE: usize = 400;
 /// Codes that never stand for a measurement, in any letter case.
 const MISSING: &[&str] = &[
     "na", "n/a", "n.a.", "nan", "-nan", "<na>", "nat", "null", "none", "nil", "missing", "\\n",
-    "-", "--", "---", "–", "—", ".", "..", "...", "?", "*", "#n/a", "#div/0!", "#value!", "#ref!",
-    "#num!", "#name?", "#null!",
+    "-", "--", "---", "–", "—", ".", "..", "...", "?", "*",
+];
+/// A spreadsheet's errors that do not end in `!` or `?`, in the languages that it has.
+const OTHER_ERRORS: &[&str] = &[
+    "n/a",
+    "nv",
+    "n/d",
+    "n/b",
+    "n/v",
+    "н/д",
+    "getting_data",
+    "saknas",
+    "puuttuu",
+    "i/t",
+    "yok",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +66,21 @@ pub fn is_value(cell: &str) -> bool {
 
 pub fn is_missing(cell: &str) -> bool {
     !cell.starts_with(|letter: char| letter.is_ascii_digit())
-        && (cell.is_empty() || MISSING.iter().any(|code| code.eq_ignore_ascii_case(cell)))
+        && (cell.is_empty()
+            || MISSING.iter().any(|code| code.eq_ignore_ascii_case(cell))
+            || is_error(cell))
+}
+
+/// What a spreadsheet writes for a formula that failed: `#DIV/0!`, `#WERT!` or `Err:502`.
+pub fn is_error(cell: &str) -> bool {
+    let Some(name) = cell.strip_prefix('#') else {
+        return cell
+            .strip_prefix("Err:")
+            .is_some_and(|code| code.parse::<u16>().is_ok());
+    };
+    let is_word = |word: &str| !word.is_empty() && !word.contains([' ', '!', '#']);
+    name.strip_suffix(['!', '?']).is_some_and(is_word)
+        || OTHER_ERRORS.contains(&name.to_lowercase().as_str())
 }
 
 /// A finite number written with this decimal mark. Thousands may be marked, if in whole groups.

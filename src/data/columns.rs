@@ -241,6 +241,15 @@ impl Reading<'_> {
         for spelling in self.spellings(name) {
             let mut found = frame.find(spelling);
             found.retain(|&column| is_mapped || !is_spoken_for(column));
+            let is_only_name = match &self.wanted.required[..] {
+                [] => self.wanted.optional.len() == 1,
+                required => required == std::slice::from_ref(name),
+            };
+            found.extend(
+                frame
+                    .unnamed
+                    .filter(|_| found.is_empty() && is_only_name && !is_mapped),
+            );
             match found[..] {
                 [] if is_mapped => return Ok(Vec::new()),
                 [] => {

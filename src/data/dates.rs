@@ -1,8 +1,9 @@
 //! Dates and clock times as seconds. No time zone of the machine is used: a date without an offset is taken as written.
 
 use super::DateOrder::{self, Dmy, Mdy, Ymd};
+use super::date_parts;
 use chrono::format::{Parsed, StrftimeItems, parse_and_remainder};
-use chrono::{DateTime, Datelike, Timelike, Weekday};
+use chrono::{Datelike, NaiveDate, Weekday};
 
 pub const DAY: f64 = 86_400.0;
 /// In bytes: from `1/2/24` to a weekday and a month in full, with a time and its offset.
@@ -57,7 +58,7 @@ impl Format {
             "" => 0.0,
             rest => time_of_day(rest.strip_prefix(['T', ' ', ',', '_'])?.trim_start())?,
         };
-        Some(f64::from(day.to_epoch_days()) * DAY + time)
+        Some(midnight(day) + time)
     }
 
     pub fn has_short_year(self) -> bool {
@@ -72,9 +73,27 @@ fn parse_start<'a>(format: &str, text: &'a str) -> Option<(Parsed, &'a str)> {
     Some((parts, rest))
 }
 
+/// In seconds since 1970.
+pub fn midnight(day: NaiveDate) -> f64 {
+    f64::from(day.to_epoch_days()) * DAY
+}
+
+/// Part of a date counts if a letter in it says so, as in `2024Q1` or `10-Mar`.
 pub fn is_date(cell: &str) -> bool {
-    DATE_LENGTHS.contains(&cell.len())
-        && FORMATS.iter().any(|format| format.seconds(cell).is_some())
+    let is_whole = DATE_LENGTHS.contains(&cell.len())
+        && FORMATS.iter().any(|format| format.seconds(cell).is_some());
+    is_whole
+        || date_parts::of_year(cell).is_some_and(|part| part.period.is_some())
+        || date_parts::pair(split_time(cell).0).is_some_and(|pair| pair.month_at.is_some())
+}
+
+/// What comes before any time of day, and that time in seconds.
+pub fn split_time(cell: &str) -> (&str, f64) {
+    let split = || {
+        let (date, _) = cell[..cell.find(':')?].rsplit_once(' ')?;
+        Some((date, time_of_day(&cell[date.len() + 1..])?))
+    };
+    split().unwrap_or((cell, 0.0))
 }
 
 /// Seconds from midnight UTC, for a clock time that may end in an offset.
@@ -114,26 +133,4 @@ pub fn clock(cell: &str) -> Option<f64> {
     };
     (hours < TOO_MANY_HOURS && minutes < 60.0 && seconds < 61.0)
         .then_some(hours * 3600.0 + minutes * 60.0 + seconds)
-}
-
-/// The moment in ISO form, with its time if it has one.
-pub fn written(seconds: f64) -> String {
-    let moment = DateTime::from_timestamp(seconds as i64, 0)
-        .unwrap_or_default()
-        .naive_utc();
-    let day = format!(
-        "{:04}-{:02}-{:02}",
-        moment.year(),
-        moment.month(),
-        moment.day()
-    );
-    match seconds % DAY == 0.0 {
-        true => day,
-        false => format!(
-            "{day} {:02}:{:02}:{:02}",
-            moment.hour(),
-            moment.minute(),
-            moment.second()
-        ),
-    }
 }

@@ -1,13 +1,12 @@
 //! Text to a grid: comments dropped, the delimiter found, and every row under the line number that an editor shows.
 
-use super::Mapping;
-use super::cell::{is_value, unit};
+use super::cell::{is_error, is_value, unit};
 use super::grid::{Grid, PREAMBLE, tidy};
+use super::{Mapping, counts};
 use crate::error::{Error, Result};
 use crate::math::count;
 use csv::StringRecord;
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 
 /// In order of preference. The space stands for any run of blanks.
 const DELIMITERS: [(char, &str); 5] = [
@@ -105,11 +104,9 @@ fn uncomment(text: &str) -> Result<Uncommented<'_>> {
 }
 
 fn is_comment(line: &str) -> bool {
-    const ERRORS: [&str; 7] = [
-        "#N/A", "#DIV/0", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!",
-    ];
-    let opens = |marks: &[&str]| marks.iter().any(|mark| line.starts_with(mark));
-    opens(&["#", "%", "//", "```", "sep="]) && !opens(&ERRORS)
+    let first_cell = line.split(['\t', ';', ',', '|', ' ']).next();
+    let marks = ["#", "%", "//", "```", "sep="];
+    marks.iter().any(|mark| line.starts_with(mark)) && !first_cell.is_some_and(is_error)
 }
 
 /// The delimiter that leaves the most text inside numbers and dates. Cutting `1,5;2,5` at its commas leaves less than
@@ -122,40 +119,62 @@ fn find_delimiter(body: &str) -> char {
     let sample: String = lines
         .map(|line| &line[..line.floor_char_boundary(SAMPLED_BYTES)])
         .collect();
-    let score = |delimiter: char| {
-        let mut total = 0;
-        let mut wordy = BTreeSet::new();
-        let mut width = 0;
-        let counted = split(&sample, delimiter, |_, record, _| {
-            let values = record
-                .iter()
-                .map(tidy)
-                .filter(|cell| is_value(cell) || (record.len() > 1 && unit(cell).is_some()));
-            let inside = values.map(str::len).sum::<usize>() as isize;
-            // A number that fills its line speaks for a single column.
-            total += if record.len() > 1 { inside } else { -inside };
-            match inside {
-                0 => _ = wordy.insert(record.len()),
-                _ => width = record.len(),
-            }
+    let mut trials = Vec::from(DELIMITERS.map(|(delimiter, _)| Trial::of(&sample, delimiter)));
+    trials.retain(|trial| trial.score > 0);
+    // Labels and headers hold spaces, but a table between spaces has no other delimiter in its header and every row.
+    if trials
+        .iter()
+        .any(|trial| trial.delimiter != ' ' && trial.is_regular)
+    {
+        trials.retain(|trial| trial.delimiter != ' ');
+    }
+    let best = trials.into_iter().rev().max_by_key(|trial| trial.score);
+    best.map_or(',', |trial| trial.delimiter)
+}
+
+/// How well one delimiter divides a file's first lines.
+struct Trial {
+    delimiter: char,
+    score: isize,
+    /// A row of words stands right above the data, and every row of those has as many cells.
+    is_regular: bool,
+}
+
+impl Trial {
+    fn of(sample: &str, delimiter: char) -> Self {
+        // Each row's number of cells, and how many of its bytes are inside values.
+        let mut rows = Vec::new();
+        let is_labelled = |cell: &str| unit(cell).is_some() || counts::after_word(cell).is_some();
+        let counted = split(sample, delimiter, |_, record, _| {
+            let cells = record.iter().map(tidy);
+            let values =
+                cells.filter(|cell| is_value(cell) || (record.len() > 1 && is_labelled(cell)));
+            rows.push((record.len(), values.map(str::len).sum::<usize>() as isize));
             Ok(())
         });
+        if counted.is_err() {
+            rows.clear();
+        }
+        // A number that fills its line speaks for a single column.
+        let signed = rows
+            .iter()
+            .map(|&(cells, inside)| if cells > 1 { inside } else { -inside });
+        let total: isize = signed.sum();
+        let mut data = rows.iter().filter(|&&(_, inside)| inside > 0);
+        let width = data.clone().next_back().map_or(0, |&(cells, _)| cells);
         // A row of words with as many cells as the data is their header.
-        counted.map_or(0, |()| {
-            if wordy.contains(&width) {
+        let header = (width, 0);
+        let above = rows.iter().take_while(|&&(_, inside)| inside == 0).last();
+        Self {
+            delimiter,
+            score: if rows.contains(&header) {
                 HEADER_WEIGHT * total
             } else {
                 total
-            }
-        })
-    };
-    let scores = DELIMITERS.map(|(delimiter, _)| (score(delimiter), delimiter));
-    scores
-        .into_iter()
-        .rev()
-        .filter(|&(score, _)| score > 0)
-        .max_by_key(|&(score, _)| score)
-        .map_or(',', |best| best.1)
+            },
+            is_regular: above == Some(&header) && data.all(|&(cells, _)| cells == width),
+        }
+    }
 }
 
 /// Hands over each record with its first line and its text as written.

@@ -1,10 +1,9 @@
 //! Tells a file's kind from its bytes, never from its name, and turns it into a grid or says what it is instead.
 
-use super::cell::{is_value, unit};
 use super::grid::Grid;
 use super::question::{in_file, quoted};
 use super::readers::{self, SAMPLE};
-use super::{Mapping, delimited, workbook};
+use super::{Mapping, delimited, tabular, workbook};
 use crate::error::{Error, Result};
 
 /// A file is held in memory several times over, and a phone's browser allows about 1 GB.
@@ -55,10 +54,7 @@ pub fn screen(name: &str, bytes: &[u8]) -> Result<()> {
         Err(question) if !question.choices.is_empty() => return Ok(()),
         opened => opened?,
     };
-    let has_numbers = (0..grid.rows())
-        .flat_map(|row| grid.cells(row))
-        .any(|cell| is_value(cell) || unit(cell).is_some());
-    has_numbers
+    tabular::is_table(&grid)
         .then_some(())
         .ok_or_else(|| Error::new(format!("{} holds no table of numbers.", quoted(name))))
 }

@@ -3,8 +3,9 @@
 use super::cell::{self, Kind};
 use super::grid::{Grid, check_limits};
 use super::header::{self, Header, times_across};
+use super::month_table::MonthTable;
 use super::question::{self, ask, listed, omit, quoted, set};
-use super::{Mapping, names};
+use super::{Hidden, Mapping, names};
 use crate::error::{Error, Result};
 use crate::math::count;
 use std::collections::BTreeSet;
@@ -34,6 +35,12 @@ pub struct Frame {
     pub rows: Vec<usize>,
     /// The rows of the grid that the study's `omit` leaves out.
     pub omitted: Vec<usize>,
+    /// The question about rows with a cell too many or too few.
+    pub misfit: Option<Error>,
+    /// Whether the file has several times on each line, which are rows of their own here.
+    pub is_lengthened: bool,
+    /// The column of a table that holds one quantity and does not name it.
+    pub unnamed: Option<usize>,
 }
 
 impl Frame {
@@ -55,7 +62,8 @@ impl Frame {
                 && grid.cells(row).eq(headers.iter().take(grid.filled(row)))
                 && grid.filled(row) == headers.len()
         };
-        let kept = |&row: &usize| !omitted.contains(&grid.line(row));
+        let is_hidden = |line| mapping.hidden == Some(Hidden::Omit) && grid.sheet.is_hidden(line);
+        let kept = |&row: &usize| !omitted.contains(&grid.line(row)) && !is_hidden(grid.line(row));
         let (mut rows, left_out): (Vec<usize>, Vec<usize>) = (body..grid.rows()).partition(kept);
         let mut skipped: Vec<usize> = (0..body)
             .filter(|&row| Some(grid.line(row)) != line)
@@ -93,7 +101,7 @@ impl Frame {
             String::new(),
         );
         let mut frame = Self::new(grid, headers, rows, left_out.clone())?;
-        frame.check_widths(expected)?;
+        frame.misfit = frame.check_widths(expected).err();
 
         notes.push(line.map_or("No line names the columns.".into(), |line| {
             format!("The header is on line {line}.")
@@ -108,15 +116,55 @@ impl Frame {
                 (!lines.is_empty()).then(|| format!("{remark} {}.", question::lines(&lines))),
             );
         }
-        let has_time = (0..frame.width()).any(|column| {
-            frame.is_time(column)
-                && times_across(&frame.headers).is_some_and(|(ids, _)| column < ids)
-        });
-        if let Some((ids, times)) = times_across(&frame.headers).filter(|_| timed && !has_time) {
-            notes.push("Times run across the header, and each row is a series.".into());
-            frame = frame.lengthened(ids, &times)?;
+        if timed && frame.misfit.is_none() {
+            return frame.with_a_row_for_each_time(sought, notes);
         }
         Ok(frame)
+    }
+
+    fn with_a_row_for_each_time(self, sought: &[&str], notes: &mut Vec<String>) -> Result<Self> {
+        let mut all_rows = [&self.rows[..], &self.omitted].concat();
+        all_rows.sort_unstable();
+        let cells = |columns: &[usize]| -> Vec<(usize, usize)> {
+            let of_row = |&row: &usize| columns.iter().map(move |&column| (row, column));
+            all_rows.iter().flat_map(of_row).collect()
+        };
+        // A study that names one month wants that month alone.
+        let is_wanted_apart = |table: &MonthTable| {
+            let headers = table
+                .across
+                .iter()
+                .map(|&column| self.headers[column].as_str());
+            names::count_found(sought, headers.chain(self.cells(table.down))) > 0
+        };
+        let months = MonthTable::find(&self.grid, &self.headers, &self.rows);
+        if let Some(table) = months.filter(|table| !is_wanted_apart(table)) {
+            notes.push(
+                "The table is of years and months, and is read as one series in time.".into(),
+            );
+            let mut cells = cells(&table.across);
+            if table.has_years_across {
+                cells.sort_by_key(|&(_, column)| column);
+            }
+            let is_label =
+                |&column: &usize| column != table.down && self.kinds[column] == Kind::Text;
+            let labels: Vec<usize> = (0..table.across[0]).filter(is_label).collect();
+            let date = |row, column: usize| {
+                table.date(self.grid.cell(row, table.down), &self.headers[column])
+            };
+            let mut frame = self.lengthened(&labels, &cells, "date", date)?;
+            frame.unnamed = labels.is_empty().then_some(frame.width() - 1);
+            return Ok(frame);
+        }
+        match times_across(&self.headers) {
+            Some((ids, times)) if !(0..ids).any(|column| self.is_time(column)) => {
+                notes.push("Times run across the header, and each row is a series.".into());
+                let cells = cells(&Vec::from_iter(ids..self.width()));
+                let time = |_, column: usize| times[column - ids].to_owned();
+                self.lengthened(&Vec::from_iter(0..ids), &cells, "time", time)
+            }
+            _ => Ok(self),
+        }
     }
 
     fn new(
@@ -163,6 +211,9 @@ impl Frame {
             kinds,
             rows,
             omitted,
+            misfit: None,
+            is_lengthened: false,
+            unnamed: None,
         })
     }
 
@@ -215,39 +266,46 @@ impl Frame {
         ))
     }
 
-    /// A table with a column for each time, as one with a row for each.
-    fn lengthened(&self, ids: usize, times: &[&str]) -> Result<Self> {
+    /// A table with a row for each of these cells of the grid: the `labels` of its row, its time and its value.
+    fn lengthened(
+        &self,
+        labels: &[usize],
+        cells: &[(usize, usize)],
+        time_header: &str,
+        time: impl Fn(usize, usize) -> String,
+    ) -> Result<Self> {
         let mut grid = Grid::default();
         grid.delimiter = self.grid.delimiter;
-        let mut all_rows = [&self.rows[..], &self.omitted].concat();
-        all_rows.sort_unstable();
+        grid.sheet.hidden.clone_from(&self.grid.sheet.hidden);
         let mut rows = Vec::new();
         let mut omitted = Vec::new();
-        for row in all_rows {
+        for &(row, column) in cells {
             let first = grid.rows();
-            for (index, &time) in times.iter().enumerate() {
-                let labels = (0..ids).map(|column| self.grid.cell(row, column));
-                let value = self.grid.cell(row, ids + index);
-                grid.push(self.grid.line(row), labels.chain([time, value]))?;
-            }
+            let time = time(row, column);
+            let own = labels.iter().map(|&label| self.grid.cell(row, label));
+            grid.push(
+                self.grid.line(row),
+                own.chain([&time[..], self.grid.cell(row, column)]),
+            )?;
             match self.omitted.binary_search(&row) {
                 Ok(_) => omitted.extend(first..grid.rows()),
                 Err(_) => rows.extend(first..grid.rows()),
             }
         }
-        let labels = self.headers[..ids].iter().map(|header| {
-            if header.is_empty() || names::is_time(header) {
-                "series"
-            } else {
-                header
-            }
-        });
-        Self::new(
-            grid,
-            labels.chain(["time", "value"]).map(Into::into).collect(),
-            rows,
-            omitted,
-        )
+        let headers = labels
+            .iter()
+            .map(|&label| match self.headers[label].as_str() {
+                header if header.is_empty() || names::is_time(header) => "series",
+                header => header,
+            });
+        let headers = headers
+            .chain([time_header, "value"])
+            .map(Into::into)
+            .collect();
+        Ok(Self {
+            is_lengthened: true,
+            ..Self::new(grid, headers, rows, omitted)?
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -270,6 +328,19 @@ impl Frame {
 
     pub fn line(&self, row: usize) -> u32 {
         self.grid.line(self.rows[row])
+    }
+
+    /// The lines of the table that the workbook hides, whether or not they are left out.
+    pub fn hidden_lines(&self) -> Vec<u32> {
+        let lines = self
+            .rows
+            .iter()
+            .chain(&self.omitted)
+            .map(|&row| self.grid.line(row));
+        let hidden: BTreeSet<u32> = lines
+            .filter(|&line| self.grid.sheet.is_hidden(line))
+            .collect();
+        hidden.into_iter().collect()
     }
 
     /// How many rows of data come before a row of the grid.

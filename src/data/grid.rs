@@ -2,7 +2,9 @@
 
 use crate::error::{Error, Result};
 use crate::math::with_separators;
+use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::ops::Range;
 
 // These keep a table, and the series made from it, within the memory of a browser tab.
 const MOST_ROWS: usize = 1_000_000;
@@ -23,6 +25,33 @@ pub struct Grid {
     pub delimiter: Option<char>,
     /// The line and cells of the last comment above the first row, which is where NumPy and gnuplot put a header.
     pub comment: Option<(u32, Vec<String>)>,
+    pub sheet: SheetLayout,
+}
+
+/// What a workbook says of a sheet besides its cells' values.
+#[derive(Clone, Default)]
+pub struct SheetLayout {
+    /// The lines that are hidden, in ascending order.
+    pub hidden: Vec<Range<u32>>,
+    /// Cells that are merged down a column: by the column and the first line, the last line.
+    pub merged: BTreeMap<(usize, u32), u32>,
+    /// Its formats cannot be read, so a time that it shows as `1:30` may be minutes or hours.
+    pub lacks_formats: bool,
+}
+
+impl SheetLayout {
+    pub fn is_hidden(&self, line: u32) -> bool {
+        let next = self.hidden.partition_point(|lines| lines.end <= line);
+        self.hidden
+            .get(next)
+            .is_some_and(|lines| lines.contains(&line))
+    }
+
+    /// The first line of the merged cell that continues into this one.
+    pub fn merged_from(&self, column: usize, line: u32) -> Option<u32> {
+        let (&(_, first), &last) = self.merged.range((column, 0)..(column, line)).next_back()?;
+        (line <= last).then_some(first)
+    }
 }
 
 struct Row {

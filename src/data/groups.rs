@@ -88,6 +88,12 @@ impl Points {
         repeats
     }
 
+    /// Whether too many rows share a time for them to be one series with a few slips.
+    fn repeat_often(&self) -> bool {
+        let repeats: usize = self.ties.iter().map(|rows| rows.len() - 1).sum();
+        repeats * REPEATING >= self.all.len()
+    }
+
     /// The first and last time of each group, the earliest group first.
     fn spans(&self, labels: &Labels) -> Vec<(f64, f64)> {
         let mut spans = vec![(f64::INFINITY, f64::NEG_INFINITY); labels.names.len()];
@@ -117,7 +123,7 @@ impl Points {
                 .sum::<f64>()
         };
         let whole = Labels::single(runs.ids.len());
-        let shortest = if self.repeats(&whole) * REPEATING >= self.all.len() {
+        let shortest = if self.repeat_often() {
             SHORTEST_REPEATED_RUN
         } else {
             SHORTEST_RUN
@@ -147,7 +153,7 @@ struct Candidate {
     labels: Labels,
     /// How many of the columns are named like a group.
     named: usize,
-    /// Whether every column is text, is named like a group, or comes in blocks. Another may be a count that fits by luck.
+    /// Whether the rows themselves show several series, which each column could label. Otherwise one may fit by luck.
     credible: bool,
 }
 
@@ -224,10 +230,14 @@ impl Reading<'_> {
             .map(|column| (column, names::is_group(&frame.headers[column])))
             .collect();
         spare.sort_by_key(|&(column, named)| (!named, frame.kinds[column] != Kind::Text));
-        let is_ordered = points.ties.is_empty() && points.all.is_sorted_by(|a, b| a.time <= b.time);
+        let is_ordered = points.ties.is_empty()
+            && (points.all.is_sorted_by(|a, b| a.time <= b.time)
+                || points.all.is_sorted_by(|a, b| a.time >= b.time));
+        let repeat_often = points.repeat_often();
+        let are_several = repeat_often || points.are_stacked(&points.restarts(frame.len()));
         let candidates = spare
             .into_iter()
-            .filter(|&(_, named)| named || !is_ordered)
+            .filter(|&(column, _)| !is_ordered || self.numbers_replicates(column))
             .filter_map(|(column, named)| {
                 // Labels repeat, which the first rows of most measurements show that they do not.
                 if !named
@@ -242,9 +252,10 @@ impl Reading<'_> {
                 let in_blocks = labels.ids.is_sorted();
                 let can_label =
                     (2..=frame.len() / 2).contains(&labels.names.len()) && points.overlap(&labels);
-                let credible = named
-                    || in_blocks
-                    || (frame.kinds[column] == Kind::Text && !points.ties.is_empty());
+                let credible = in_blocks
+                    || (named && are_several)
+                    || (frame.kinds[column] == Kind::Text && repeat_often)
+                    || self.numbers_replicates(column);
                 can_label.then(|| Candidate {
                     columns: vec![column],
                     labels,
@@ -255,15 +266,40 @@ impl Reading<'_> {
         candidates.take(MOST_CANDIDATES).collect()
     }
 
-    /// Labels on stretches of time that follow one another. Under `replicate` they are separate series, but under
-    /// `batch` or `treatment` they may be phases of one.
-    fn successive_groups(&self, layout: &Layout, times: &Times) -> Result<Vec<usize>> {
+    /// Whether a column holds words, or numbers that count up from 0 or 1 as labels do.
+    fn looks_like_labels(&self, column: usize) -> bool {
+        let names = self.labels(column).names;
+        let counts = |first: usize| {
+            let range = first..first + names.len();
+            names
+                .iter()
+                .all(|name| name.parse().is_ok_and(|number| range.contains(&number)))
+        };
+        self.frame.kinds[column] == Kind::Text || counts(0) || counts(1)
+    }
+
+    /// Whether both its header and its cells say that a column tells replicates apart.
+    fn numbers_replicates(&self, column: usize) -> bool {
+        names::is_replicate(&self.frame.headers[column]) && self.looks_like_labels(column)
+    }
+
+    /// Whether a column is headed like labels of groups, and not like a measurement of them.
+    pub fn names_labels(&self, column: usize) -> bool {
+        let header = &self.frame.headers[column];
+        match self.frame.kinds[column] {
+            Kind::Text => names::is_group(header),
+            _ if names::is_population(header) => self.looks_like_labels(column),
+            _ => names::is_about_groups(header),
+        }
+    }
+
+    /// Labels on rows that would also make one series. Under `replicate` they are separate series, but under `batch`
+    /// or `treatment` they may be phases of one.
+    fn labelled_groups(&self, layout: &Layout, times: &Times) -> Result<Vec<usize>> {
         let frame = &self.frame;
         let taken = layout.columns();
         let is_named = |&column: &usize| {
-            names::is_group(&frame.headers[column])
-                && !taken.contains(&column)
-                && !times.uses(column)
+            !taken.contains(&column) && !times.uses(column) && self.names_labels(column)
         };
         let divides =
             |&column: &usize| (2..=frame.len() / 2).contains(&self.labels(column).names.len());
@@ -272,9 +308,9 @@ impl Reading<'_> {
             .filter(divides)
             .collect();
         let titles = frame.titles(&columns);
-        match &titles[..] {
+        match columns[..] {
             [] => Ok(columns),
-            [title] if names::is_replicate(title) => Ok(columns),
+            [column] if self.numbers_replicates(column) => Ok(columns),
             _ => {
                 let each = titles
                     .iter()
@@ -291,7 +327,7 @@ impl Reading<'_> {
         }
     }
 
-    fn guess_groups(&self, layout: &Layout, times: &Times) -> Result<Vec<usize>> {
+    pub fn guess_groups(&self, layout: &Layout, times: &Times) -> Result<Vec<usize>> {
         let frame = &self.frame;
         let points = Points::of(layout, times);
         let repeats = points.repeats(&Labels::single(frame.len()));
@@ -321,7 +357,7 @@ impl Reading<'_> {
                     "Rows with the same time are repeated measurements of one series.".into(),
                 );
             }
-            return self.successive_groups(layout, times);
+            return self.labelled_groups(layout, times);
         }
         let by_column = offered.iter().map(|candidate| {
             let titles = frame.titles(&candidate.columns);

@@ -3,7 +3,7 @@
 
 use super::cell::{self, Kind};
 use super::grid::{Grid, MOST_COLUMNS, PREAMBLE};
-use super::{Decimal, dates, names};
+use super::{Decimal, names};
 use crate::error::{Error, Result};
 
 /// Two numbers in a header ascend by chance half the time.
@@ -211,11 +211,7 @@ pub fn times_across(headers: &[String]) -> Option<(usize, Vec<&str>)> {
     let times = headers.iter().rev().map_while(|header| {
         let (word, rest) = header.split_at(header.find(char::is_numeric)?);
         let time = if names::is_time(word) { rest } else { header };
-        let date = || {
-            dates::FORMATS
-                .iter()
-                .find_map(|format| format.seconds(time))
-        };
+        let date = || (Kind::of(time) == Kind::Date).then_some(f64::NAN);
         let number =
             cell::number(time, Decimal::Point).or_else(|| cell::number(time, Decimal::Comma));
         Some((time, number.or_else(date)?))

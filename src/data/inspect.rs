@@ -4,9 +4,10 @@
 use super::cell::{self, Kind};
 use super::question::shortened;
 use super::reading::{Reading, Roles};
-use super::{Decimal, Mapping, Series, Wanted, names};
+use super::{Decimal, Mapping, Origin, Series, Wanted};
 use crate::error::{Error, Result};
 use crate::math::extremes;
+use crate::table::Calendar;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +29,9 @@ pub struct Inspection {
     pub traces: Vec<Trace>,
     /// Whether the traces are over the time that the model will use, so that a window can be chosen on them.
     pub timed: bool,
+    /// What those times count from, if they are dates, and what the file calls them.
+    pub calendar: Option<Calendar>,
+    pub time_title: String,
     /// The study's `from` and `to`, as numbers.
     pub window: [Option<f64>; 2],
     /// The model's names, and whether its rows have times.
@@ -36,6 +40,8 @@ pub struct Inspection {
     pub roles: Roles,
     /// The titles of the columns that hold numbers or dates.
     pub numeric: Vec<String>,
+    /// The titles of each set of columns that may be replicates.
+    pub families: Vec<Vec<String>>,
     /// The columns with few distinct values, and those values.
     pub categories: IndexMap<String, Vec<String>>,
     /// The rows and replicates in use.
@@ -83,17 +89,32 @@ pub fn inspect(name: &str, bytes: &[u8], mapping: &Mapping, wanted: &Wanted) -> 
     let unwindowed = Mapping {
         from: None,
         to: None,
-        start: None,
+        // A start that dates are counted from must stay.
+        start: mapping
+            .start
+            .clone()
+            .filter(|_| mapping.origin == Some(Origin::Start)),
         ..mapping.clone()
     };
     reading.mapping = &unwindowed;
     let whole = (unwindowed != *mapping).then(|| reading.series());
     match whole.iter().chain([&series]).flatten().next() {
-        Some(shown) => (inspection.traces, inspection.timed) = (traces(shown), wanted.timed),
+        Some(shown) => {
+            inspection.traces = traces(shown);
+            inspection.timed = wanted.timed;
+            inspection.calendar = shown.calendar;
+            inspection.time_title = shown.titles.get("time").cloned().unwrap_or_default();
+        }
         None => {
             let times = wanted.timed.then(|| reading.ascending_times()).flatten();
-            inspection.traces = reading.rough_traces(times.as_deref());
+            inspection.traces =
+                reading.rough_traces(times.as_ref().map(|times| &times.blocks[0].values[..]));
             inspection.timed = times.is_some();
+            if let Some(times) = times {
+                inspection.calendar = times.calendar();
+                inspection.time_title =
+                    reading.frame.titles(&times.blocks[0].columns).join(" and ");
+            }
         }
     }
     inspection
@@ -152,6 +173,9 @@ impl Reading<'_> {
             window: self.window.get(),
             roles: self.roles.take(),
             numeric: numeric.map(|&column| frame.title(column)).collect(),
+            families: (self.families_among(&self.spare_columns(&[])).iter())
+                .map(|family| frame.titles(&family.members))
+                .collect(),
             needs_time: self.wanted.timed,
             rows: series.as_ref().map_or(0, Series::rows),
             groups: series.as_ref().map_or(0, |series| series.groups.len()),
@@ -166,14 +190,7 @@ impl Reading<'_> {
     fn rough_traces(&self, times: Option<&[f64]>) -> Vec<Trace> {
         let frame = &self.frame;
         let place = |row: usize| times.map_or(frame.line(row).into(), |times| times[row]);
-        let replicates: Vec<_> = names::families(&frame.headers)
-            .into_values()
-            .flatten()
-            .collect();
-        let is_measured = |&column: &usize| {
-            let header = &frame.headers[column];
-            (replicates.contains(header) || !names::is_group(header)) && !frame.is_time(column)
-        };
+        let is_measured = |&column: &usize| !self.names_labels(column) && !frame.is_time(column);
         let columns = self
             .spare_columns(&[])
             .into_iter()
@@ -188,7 +205,7 @@ impl Reading<'_> {
                 .enumerate()
                 .filter_map(|(row, cell)| Some([place(row), number(cell)?]));
             Trace {
-                name: names::bare(&frame.title(column)).into(),
+                name: frame.title(column),
                 lines: vec![thinned(points.collect(), MOST_POINTS)],
             }
         });
@@ -221,7 +238,7 @@ fn traces(series: &Series) -> Vec<Trace> {
                 )
             });
             Trace {
-                name: name.clone(),
+                name: series.titles.get(name).unwrap_or(name).clone(),
                 lines: lines.collect(),
             }
         });

@@ -1,7 +1,7 @@
 //! A column as categories: which rows belong together, and under what name.
 
 use super::cell::narrow;
-use super::question::{ask, in_file, listed, quoted, set};
+use super::question::{ask, in_file, lines, listed, quoted, set};
 use super::reading::Reading;
 use super::unicode::composed;
 use crate::error::Result;
@@ -42,9 +42,7 @@ impl Labels {
         }
         // Merged cells leave a label on only the first row of its block.
         if let Some(blank @ 1..) = counts.get_index_of("")
-            && counts
-                .iter()
-                .all(|(name, &rows)| name.is_empty() || rows == 1)
+            && heads_blocks(&ids, blank as u32, counts.len() - 1)
         {
             for row in 1..ids.len() {
                 ids[row] = if ids[row] == blank as u32 {
@@ -107,6 +105,13 @@ impl Labels {
     }
 }
 
+/// Whether the `distinct` labels stand once each, or recur but always above blanks, as do those nested in others.
+fn heads_blocks(ids: &[u32], blank: u32, distinct: usize) -> bool {
+    let written = ids.iter().filter(|&&id| id != blank).count();
+    let is_above_blank = |&[above, below]: &[u32; 2]| above == blank || below == blank;
+    written == distinct || ids.array_windows().all(is_above_blank)
+}
+
 /// Some programs write every number with a point.
 fn without_point(cell: &str) -> &str {
     cell.strip_suffix(".0")
@@ -166,12 +171,40 @@ impl Reading<'_> {
         }
     }
 
-    /// Applies the study's `only`.
+    /// Applies the study's `only`, and asks about any hidden rows that are left.
     pub fn filter_rows(&mut self) -> Result<()> {
-        self.keep_only().map_err(|error| in_file(self.name, error))
+        let filtered = self.keep_only().and_then(|()| self.check_hidden_rows());
+        filtered.map_err(|error| in_file(self.name, error))
     }
 
-    fn keep_only(&mut self) -> Result<()> {
+    fn check_hidden_rows(&self) -> Result<()> {
+        let mut hidden: Vec<u32> = (0..self.frame.len())
+            .map(|row| self.frame.line(row))
+            .collect();
+        hidden.retain(|&line| self.frame.grid.sheet.is_hidden(line));
+        hidden.sort_unstable();
+        hidden.dedup();
+        if hidden.is_empty() {
+            return Ok(());
+        }
+        let hidden = lines(&hidden);
+        if self.mapping.hidden.is_some() {
+            self.note(format!(
+                "Used as asked, though hidden in the sheet: {hidden}."
+            ));
+            return Ok(());
+        }
+        let choices = [
+            set("Leave out the hidden rows", &["hidden"], "omit"),
+            set("Use them too", &["hidden"], "use"),
+        ];
+        Err(ask(
+            format!("the sheet hides {hidden}. Do hidden rows belong to the data?"),
+            choices,
+        ))
+    }
+
+    pub fn keep_only(&mut self) -> Result<()> {
         for (header, words) in &self.mapping.only {
             let column = self.frame.named_by("only", header)?;
             let labels = self.labels(column);

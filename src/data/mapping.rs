@@ -46,11 +46,19 @@ pub struct Mapping {
     pub measured: Words,
     pub decimal: Option<Decimal>,
     pub dates: Option<DateOrder>,
+    /// For dates without a year: that of the first, or `leap` or `common` for the length of its February.
+    pub year: Option<Word>,
+    /// Whether a time without a year passes into the next one where it goes back, as from week 52 to week 1.
+    pub rollover: Option<bool>,
+    /// The unit of times that are written `h:mm:ss`.
+    pub clock: Option<ClockUnit>,
     pub delimiter: Option<char>,
     /// The line that names the columns, or 0 if none does.
     pub header: Option<u32>,
     /// The sheet of a workbook.
     pub sheet: Option<String>,
+    /// What to do with the rows that are hidden in it.
+    pub hidden: Option<Hidden>,
 }
 
 impl Mapping {
@@ -114,6 +122,37 @@ pub enum DateOrder {
     Dmy,
     Mdy,
     Ymd,
+    /// A month and its year, as in `Jan-24`.
+    My,
+    /// Cells such as `10.02` are not dates.
+    Numbers,
+}
+
+impl DateOrder {
+    /// As the study writes it.
+    pub(super) fn word(self) -> &'static str {
+        match self {
+            Self::Dmy => "dmy",
+            Self::Mdy => "mdy",
+            Self::Ymd => "ymd",
+            Self::My => "my",
+            Self::Numbers => "numbers",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ClockUnit {
+    Hours,
+    Minutes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Hidden {
+    Use,
+    Omit,
 }
 
 /// Text, a number or a date in the study, kept as text.

@@ -5,11 +5,16 @@
 //! error whose choices are the study keys that answer it.
 
 mod absent;
+mod answers;
 mod assemble;
+mod carry;
 mod cell;
 mod columns;
+mod counts;
+mod date_parts;
 mod dates;
 mod delimited;
+mod families;
 mod file;
 mod frame;
 mod grid;
@@ -19,31 +24,44 @@ mod inspect;
 mod labels;
 mod left_out;
 mod mapping;
+mod month_table;
 mod names;
 mod numbers;
+mod office_xml;
 mod opendocument;
+mod partial_dates;
+mod periods;
+mod quantities;
 mod question;
 mod readers;
 mod reading;
+mod revision;
 mod rival_times;
+mod rollover;
 mod series;
+mod sheet_cell;
+mod tabular;
 #[cfg(test)]
 mod tests;
+mod time_cells;
 mod time_column;
 mod times;
 mod titles;
 mod unicode;
 mod workbook;
 
+pub use answers::Answer;
+pub use carry::{Carry, carry};
 pub use file::MOST_BYTES;
 pub use file::{check_size, screen};
 pub use inspect::{Excerpt, Inspection, Trace, inspect};
 pub use mapping::{
-    AtEvents, DateOrder, Decimal, FIRST_ROW, Mapping, Origin, RESTARTS, ROW_NUMBER, Wanted, Word,
-    Words,
+    AtEvents, ClockUnit, DateOrder, Decimal, FIRST_ROW, Hidden, Mapping, Origin, RESTARTS,
+    ROW_NUMBER, Wanted, Word, Words,
 };
-pub use names::{bare, families, is_time};
-pub use question::{ask, set};
+pub use names::{bare, is_same_name};
+pub use quantities::{Quantity, quantities};
+pub use question::{ask, set, words};
 pub use readers::read_every_format;
 pub use reading::Roles;
 pub use series::{Exclusion, Group, LeftOut, Series};

@@ -1,26 +1,39 @@
 //! Comparing headers as people do, and the words by which they name times, replicates and measurements.
 
 use super::cell::narrow;
+use super::date_parts::Period;
 use super::unicode::{composed, decomposed};
-use indexmap::IndexMap;
 
 /// A header is compared by this many letters, since a cell may be a whole file long.
 const COMPARED_LETTERS: usize = 200;
 /// Room for that many letters of four bytes, and some accents.
 const COMPARED_BYTES: usize = 5 * COMPARED_LETTERS;
-/// The search for a quantity's name before `rep 1` is quadratic, and no such name is longer than this.
-const LONGEST_STEM: usize = 60;
 
 const TIMES: &str = "t time times day days week weeks month months year years yr hour hours hr hrs minute minutes \
     second seconds sec secs generation generations doy elapsed timepoint timestep zeit tag tage jahr woche temps jour \
     annee tiempo tempo dia dias ano anno giorno tijd dag jaar время день год 时间 時間";
+const WEEKS: &str =
+    "week weeks wk yearweek yearwk epiweek isoweek kw woche semaine semana settimana";
+const MONTHS: &str = "month months yearmonth yearmon yyyymm monat mois mes mese maand";
+const QUARTERS: &str = "quarter qtr quartal trimestre";
+/// Before a week or a month, these say only how it is numbered.
+const CALENDARS: &str = "epi epidemiological iso mmwr calendar report reporting";
+/// What may stand before a number in a time column, besides the words for a time.
+const TIME_LETTERS: &str = "d h w m min tp";
 /// Words for a time that as often stand for something else.
 const ELAPSED: &str =
     "age ages alter edad duration dpi hpi dpf hpf dph tad tsfd tafd gen passage step";
 const DATES: &str = "date dates datetime timestamp datum fecha дата 日期 日付";
 const REPLICATES: &str = "rep repl replicate replication run trial";
 const GROUPS: &str = "group id set series experiment exp subject patient individual animal site plot well flask tank \
-    chemostat culture batch treatment condition strain population community country region location";
+    jar vial tube bottle dish cage chemostat culture batch treatment condition strain population community country region location";
+/// Words that leave a header about labels as it was: `Tank no`, `Biological replicate`.
+const LABEL_WORDS: &str = "no nr num number name code label biological technical bio tech";
+/// In a long layout, headers over the names of what each row measures.
+const VARIABLES: &str =
+    "species taxon variable measure quantity metric analyte observable compartment";
+const RUNNING_TOTALS: &str =
+    "cumulative cumulated cumul cum cumsum accumulated kumulativ acumulado acumulados";
 const INDICES: &str = "index idx row rownames no nr n number obs unnamed";
 const VALUES: &str =
     "value values val measurement count counts abundance density concentration conc dv";
@@ -110,7 +123,10 @@ fn among(list: &str, word: &str) -> bool {
 pub fn is_time(header: &str) -> bool {
     match &words(header)[..] {
         [] => false,
-        [only] => among(TIMES, only) || among(DATES, only),
+        [only] => [TIMES, DATES, WEEKS, MONTHS]
+            .iter()
+            .any(|list| among(list, only)),
+        [first, _] if among(CALENDARS, first) && period(header).is_some() => true,
         [first, unit] if first == "t" && among("s sec ms min h hr hours d days years", unit) => {
             true
         }
@@ -129,12 +145,83 @@ pub fn is_date(header: &str) -> bool {
     words(header).iter().any(|word| among(DATES, word))
 }
 
-pub fn is_replicate(header: &str) -> bool {
-    words(header).iter().any(|word| among(REPLICATES, word))
+/// The part of a year that a header counts in.
+pub fn period(header: &str) -> Option<Period> {
+    let words = words(header);
+    let lists = [
+        (WEEKS, Period::Week),
+        (MONTHS, Period::Month),
+        (QUARTERS, Period::Quarter),
+    ];
+    let mut found = lists
+        .into_iter()
+        .filter(|(list, _)| words.iter().any(|word| among(list, word)));
+    found.next().map(|(_, period)| period)
 }
 
+/// Whether it may count the days of a year.
+pub fn is_day(header: &str) -> bool {
+    words(header).iter().any(|word| among("day doy", word))
+}
+
+/// The `Day` of `Day 2`.
+pub fn is_time_unit(word: &str) -> bool {
+    let word = key(word);
+    [TIMES, WEEKS, MONTHS, TIME_LETTERS]
+        .iter()
+        .any(|list| among(list, &word))
+}
+
+/// The words of a header that say what it is about.
+fn telling_words(header: &str) -> Vec<String> {
+    let mut words = words(header);
+    words.retain(|word| !among(LABEL_WORDS, word));
+    words
+}
+
+/// Whether the header says nothing but that these are replicates.
+pub fn is_replicate(header: &str) -> bool {
+    let words = telling_words(header);
+    matches!(&words[..], [word] | [word, _] if among(REPLICATES, word))
+        && words[1..].iter().all(|word| word == "id")
+}
+
+/// Whether any word of the header speaks of groups.
 pub fn is_group(header: &str) -> bool {
-    words(header).iter().any(|word| among(GROUPS, word)) || is_replicate(header)
+    words(header)
+        .iter()
+        .any(|word| among(GROUPS, word) || among(REPLICATES, word))
+}
+
+/// Whether the header is about groups, as `Study site` is and `Well depth` is not.
+pub fn is_about_groups(header: &str) -> bool {
+    telling_words(header)
+        .last()
+        .is_some_and(|word| is_group(word))
+}
+
+/// A word for a group that is as often a count.
+pub fn is_population(header: &str) -> bool {
+    words(header)
+        .last()
+        .is_some_and(|word| word == "population")
+}
+
+pub fn is_variables(header: &str) -> bool {
+    telling_words(header)
+        .last()
+        .is_some_and(|word| among(VARIABLES, word))
+}
+
+pub fn is_cumulative(header: &str) -> bool {
+    words(&header.replace(['(', '['], " "))
+        .iter()
+        .any(|word| among(RUNNING_TOTALS, word))
+}
+
+/// Whether a name of a model would find this header.
+pub fn is_same_name(name: &str, header: &str) -> bool {
+    distance(name, header).is_some()
 }
 
 /// A header over row numbers, which ascend like a time.
@@ -166,21 +253,9 @@ pub fn replicate_of(name: &str, header: &str) -> Option<bool> {
     (outright || is_mark(rest)).then_some(outright)
 }
 
-/// The headers that say outright that they are replicates of one quantity, under its name. It may have none.
-pub fn families(headers: &[String]) -> IndexMap<String, Vec<String>> {
-    let mut families = IndexMap::<_, Vec<_>>::new();
-    for header in headers {
-        let mut stems = bare(beginning(header))
-            .char_indices()
-            .take(LONGEST_STEM)
-            .map(|(at, _)| &header[..at]);
-        if let Some(stem) = stems.find(|stem| replicate_of(stem, header) == Some(true)) {
-            families
-                .entry(stem.to_owned())
-                .or_default()
-                .push(header.clone());
-        }
-    }
-    families.retain(|_, members| members.len() > 1);
-    families
+/// The `OD` of `OD rep`. Nothing unless the text ends in such a word.
+pub fn without_replicate_word(text: &str) -> Option<&str> {
+    let word = words(text).pop().filter(|word| among(REPLICATES, word))?;
+    let stem = text.get(..text.len().checked_sub(word.len())?)?;
+    Some(stem.trim_end_matches(|letter: char| !letter.is_alphanumeric()))
 }

@@ -6,11 +6,13 @@ use super::cell::{self, Kind, number};
 use super::question::{self, add, ask, quoted, set};
 use super::reading::Reading;
 use crate::error::{Error, Result};
+use crate::math::in_words;
 use std::collections::BTreeSet;
 
 /// Numbers that often stand for a missing value.
-const SENTINELS: [f64; 12] = [
-    -99.0, -99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -99999.0, 999.0, 999.9, 9999.0, 99999.0,
+const SENTINELS: [f64; 21] = [
+    -99.0, -99.9, -99.99, -999.0, -999.9, -999.99, -9999.0, -9999.9, -9999.99, -99999.0, -999999.0,
+    99.9, 99.99, 999.0, 999.9, 999.99, 9999.0, 9999.9, 9999.99, 99999.0, 999999.0,
 ];
 
 /// A negative code is this many times lower than any other value, and a positive one this many times higher. Large
@@ -22,6 +24,9 @@ const FAR_ABOVE: f64 = 10.0;
 const ENOUGH_MARKS: usize = 1000;
 /// This many different whole numbers of three digits show that a column counts, so that `"1,200"` is 1200.
 const ENOUGH_HUNDREDS: usize = 3;
+
+/// More would not fit on a button.
+const MOST_CODES: usize = 6;
 
 /// What the cells of a column say about its decimal mark.
 #[derive(Default)]
@@ -102,7 +107,14 @@ impl Reading<'_> {
         let mut values = Vec::with_capacity(rows.len());
         let mut unread = Vec::new();
         for (cell, &row) in cells.zip(rows) {
-            let value = self.value(cell, decimal, &codes);
+            // A measurement that is merged over several rows was made once.
+            let merged = name.and_then(|_| {
+                self.frame
+                    .grid
+                    .sheet
+                    .merged_from(column, self.frame.line(row))
+            });
+            let value = self.value(if merged.is_some() { "" } else { cell }, decimal, &codes);
             if value.is_none() {
                 unread.push(row);
             }
@@ -164,6 +176,19 @@ impl Reading<'_> {
             number => number,
         };
         read_others.into_iter().map(reported).collect()
+    }
+
+    /// A column's numbers, with NaN for a cell that would need a question.
+    pub fn rough_numbers(&self, column: usize) -> Vec<f64> {
+        let cells: Vec<&str> = self.frame.cells(column).collect();
+        let numbers = self.numbers_beside(&[], &cells).into_iter();
+        numbers.map(|number| number.unwrap_or(f64::NAN)).collect()
+    }
+
+    /// Whether a number lies far from all the others in its column.
+    pub fn stands_apart(&self, column: usize, code: f64) -> bool {
+        let others = self.rough_numbers(column).into_iter();
+        is_far(code, extent(others.filter(|&value| value != code)))
     }
 
     /// The unit that follows every number among these cells.
@@ -277,15 +302,25 @@ impl Reading<'_> {
             lines[0],
             quoted(cell)
         );
-        let is_code = name.is_some()
-            && Kind::of(cell) == Kind::Text
-            && rows.iter().all(|&row| self.frame.cell(row, column) == cell);
+        let cells = rows.iter().map(|&row| self.frame.cell(row, column));
+        let codes: BTreeSet<&str> = cells.take(ENOUGH_MARKS).collect();
+        // Where a line holds many values, setting it aside would lose the good ones.
+        let most = if self.frame.is_lengthened {
+            MOST_CODES
+        } else {
+            1
+        };
+        let are_codes =
+            codes.len() <= most && codes.iter().all(|code| Kind::of(code) == Kind::Text);
         let missing = match name {
-            _ if is_code => Some(add(
-                format!("Treat {} as missing", question::shortened(cell)),
-                &["missing"],
-                [cell],
-            )),
+            Some(_) if are_codes => {
+                let shown = in_words(codes.iter().map(|code| question::shortened(code)));
+                Some(add(
+                    format!("Treat {shown} as missing"),
+                    &["missing"],
+                    codes,
+                ))
+            }
             Some(name) => question::ignore(name, &lines),
             None => None,
         };
@@ -302,17 +337,9 @@ impl Reading<'_> {
     fn sentinels(&self, values: &[f64]) -> impl Iterator<Item = usize> {
         let others = values
             .iter()
-            .filter(|value| !value.is_nan() && !SENTINELS.contains(value));
-        let (low, high) = others.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &value| {
-            (low.min(value), high.max(value))
-        });
-        let is_far = move |value: f64| {
-            if value < 0.0 {
-                low > value / FAR_BELOW
-            } else {
-                low <= high && high < value / FAR_ABOVE
-            }
-        };
+            .copied()
+            .filter(|value| !SENTINELS.contains(value));
+        let others = extent(others);
         let is_measured = |value: f64| {
             self.mapping
                 .measured
@@ -320,9 +347,25 @@ impl Reading<'_> {
                 .iter()
                 .any(|word| number(word, Point) == Some(value))
         };
-        let is_code =
-            move |value: f64| is_far(value) && SENTINELS.contains(&value) && !is_measured(value);
+        let is_code = move |value: f64| {
+            is_far(value, others) && SENTINELS.contains(&value) && !is_measured(value)
+        };
         (0..values.len()).filter(move |&index| is_code(values[index]))
+    }
+}
+
+/// The least and the greatest of the values that are not NaN.
+fn extent(values: impl Iterator<Item = f64>) -> [f64; 2] {
+    values.fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], value| {
+        [low.min(value), high.max(value)]
+    })
+}
+
+fn is_far(value: f64, [low, high]: [f64; 2]) -> bool {
+    if value < 0.0 {
+        low > value / FAR_BELOW
+    } else {
+        low <= high && high < value / FAR_ABOVE
     }
 }
 

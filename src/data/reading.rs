@@ -39,6 +39,20 @@ impl<'a> Reading<'a> {
         mapping: &'a Mapping,
         wanted: &'a Wanted,
     ) -> Result<Self> {
+        let mut reading = Self::open_table(name, bytes, mapping, wanted)?;
+        match reading.frame.misfit.take() {
+            Some(question) => Err(in_file(name, question)),
+            None => Ok(reading),
+        }
+    }
+
+    /// Finds the table, and does not mind rows with a cell too many or too few.
+    pub fn open_table(
+        name: &'a str,
+        bytes: &[u8],
+        mapping: &'a Mapping,
+        wanted: &'a Wanted,
+    ) -> Result<Self> {
         let mapped = mapping
             .columns
             .values()

@@ -50,13 +50,6 @@ impl Reading<'_> {
             titles.iter().map(|title| set(title, &["time"], title)),
         ))
     }
-
-    /// A column's numbers, with NaN for a cell that would need a question.
-    fn rough_numbers(&self, column: usize) -> Vec<f64> {
-        let cells: Vec<&str> = self.frame.cells(column).collect();
-        let numbers = self.numbers_beside(&[], &cells).into_iter();
-        numbers.map(|number| number.unwrap_or(f64::NAN)).collect()
-    }
 }
 
 /// The differences between neighbours that both have a value.

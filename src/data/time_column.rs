@@ -3,7 +3,7 @@
 use super::cell::Kind;
 use super::question::{ask, listed, set, words};
 use super::reading::Reading;
-use super::{ROW_NUMBER, names};
+use super::{ROW_NUMBER, counts, names};
 use crate::error::Result;
 
 /// Leaves room among a question's choices for the row number.
@@ -128,9 +128,23 @@ impl Reading<'_> {
     fn unnamed_time(&self, free: &[usize]) -> Result<Blocks> {
         let frame = &self.frame;
         // A column that is named like a time but cannot be read as one is best explained by trying.
-        if let Some(&column) = free.iter().find(|&&column| {
-            frame.kinds[column] == Kind::Text && names::is_time(&frame.headers[column])
-        }) {
+        let texts = free
+            .iter()
+            .filter(|&&column| frame.kinds[column] == Kind::Text);
+        let is_named = |&&column: &&usize| {
+            let header = &frame.headers[column];
+            names::is_time(header) || names::period(header).is_some()
+        };
+        // `Day 2` is a time under any header, but `D2` may be a well.
+        let is_counted = |&&column: &&usize| {
+            let word = counts::after_word(frame.cell(0, column));
+            word.is_some_and(|(word, _)| word.chars().count() > 2)
+        };
+        if let Some(&column) = texts
+            .clone()
+            .find(is_named)
+            .or(texts.clone().find(is_counted))
+        {
             return Ok(vec![vec![column]]);
         }
         let numeric: Vec<usize> = free

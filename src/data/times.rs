@@ -4,9 +4,13 @@ use super::cell::{self, Kind};
 use super::dates::{self, COMPACT, DAY, FORMATS, Format, ISO, ORDINAL};
 use super::question::{self, ask, listed, omit, quoted, set};
 use super::reading::Reading;
-use super::{DateOrder, Decimal, Mapping, Origin, Word, names};
+use super::time_cells::{Resolved, TimeCells};
+use super::{
+    ClockUnit, DateOrder, Decimal, Mapping, Origin, Word, counts, names, partial_dates, periods,
+};
 use crate::error::{Error, Result};
 use crate::table::{Calendar, Date};
+use std::borrow::Cow;
 use std::ops::Range;
 
 /// The file's times. Blocks side by side have a time column each; other files have one.
@@ -15,6 +19,8 @@ pub struct Times {
     /// For dates, the moment that is time zero, in seconds since 1970.
     origin: Option<f64>,
     is_clock: bool,
+    /// The study's unit for times that are written `h:mm:ss`.
+    clock: Option<ClockUnit>,
     /// Each block ends with its time column, rather than beginning with it.
     trail: bool,
 }
@@ -36,6 +42,8 @@ enum Notation {
     Serial(fn(f64) -> f64),
     Date(Format),
     Clock,
+    /// A cell's meaning depends on the others, as that of week 1 after week 52 does.
+    Resolved(Kind),
 }
 
 impl Notation {
@@ -44,6 +52,7 @@ impl Notation {
             Self::RowNumber | Self::Number => Kind::Number,
             Self::Serial(_) | Self::Date(_) => Kind::Date,
             Self::Clock => Kind::Clock,
+            Self::Resolved(kind) => kind,
         }
     }
 }
@@ -58,6 +67,7 @@ struct Joining {
 // In seconds since 1970. Two-digit years on both sides of these may belong to one century.
 const YEAR_1980: f64 = 3652.0 * DAY;
 const YEAR_2050: f64 = 29_220.0 * DAY;
+const MINUTE: f64 = 60.0;
 const HOUR: f64 = 3600.0;
 /// A clock that goes back by more hours than this has more likely passed midnight.
 const HALF_A_DAY: f64 = 12.0;
@@ -80,6 +90,7 @@ impl Times {
             }],
             origin: None,
             is_clock: false,
+            clock: None,
             trail: false,
         }
     }
@@ -119,7 +130,7 @@ impl Times {
             return Ok(None);
         };
         let date = || Some((ISO.seconds(word)? - self.origin?) / DAY);
-        let clock = || Some(dates::clock(word).filter(|_| self.is_clock)? / HOUR);
+        let clock = || clock_time(word, self.clock).filter(|_| self.is_clock);
         let time = cell::number(word, Decimal::Point)
             .or_else(date)
             .or_else(clock);
@@ -133,6 +144,12 @@ impl Times {
     }
 }
 
+/// In the unit of its first field, unless that is hours and the study counts in minutes.
+fn clock_time(text: &str, unit: Option<ClockUnit>) -> Option<f64> {
+    let in_minutes = unit == Some(ClockUnit::Minutes) && text.matches(':').count() == 2;
+    Some(dates::clock(text)? / if in_minutes { MINUTE } else { HOUR })
+}
+
 impl Mapping {
     /// The study's `start` in seconds since 1970, if it is a date.
     pub fn start_date(&self) -> Option<f64> {
@@ -144,12 +161,10 @@ impl Mapping {
 
 impl Reading<'_> {
     /// The times, if they need no question and no sorting.
-    pub fn ascending_times(&self) -> Option<Vec<f64>> {
-        let [block] = <[Block; 1]>::try_from(self.times(&[]).ok()?.blocks).ok()?;
-        block
-            .values
-            .is_sorted_by(|earlier, later| earlier < later)
-            .then_some(block.values)
+    pub fn ascending_times(&self) -> Option<Times> {
+        let times = self.times(&[]).ok()?;
+        let ascends = |block: &Block| block.values.is_sorted_by(|earlier, later| earlier < later);
+        matches!(&times.blocks[..], [block] if ascends(block)).then_some(times)
     }
 
     pub fn times(&self, taken: &[usize]) -> Result<Times> {
@@ -157,6 +172,7 @@ impl Reading<'_> {
             blocks: Vec::new(),
             origin: None,
             is_clock: false,
+            clock: self.mapping.clock,
             trail: false,
         };
         let mut kinds = Vec::new();
@@ -203,10 +219,13 @@ impl Reading<'_> {
                 *value = (*value - origin) / DAY;
             }
             times.origin = Some(origin);
-            note += &format!(", in days since {}", dates::written(origin));
+            note += &format!(", in days since {}", Date(origin));
         } else if kinds[0] == Kind::Clock {
             times.is_clock = true;
-            note += ", in the unit before its first colon";
+            note += match self.mapping.clock {
+                Some(ClockUnit::Minutes) => ", in minutes",
+                _ => ", in the unit before its first colon",
+            };
         }
         self.note(note + ".");
         Ok(times)
@@ -216,7 +235,7 @@ impl Reading<'_> {
     pub fn omitted_times(&self, times: &Times, block: &Block) -> Vec<f64> {
         let frame = &self.frame;
         let texts = self.time_texts(&frame.omitted, &block.columns);
-        let cells: Vec<&str> = texts.iter().map(String::as_str).collect();
+        let cells: Vec<&str> = texts.iter().map(|text| &text[..]).collect();
         let numbers = || {
             let used: Vec<&str> = frame.cells(block.columns[0]).collect();
             self.numbers_beside(&used, &cells).into_iter()
@@ -228,8 +247,13 @@ impl Reading<'_> {
             Notation::Date(format) => cells.iter().map(|cell| format.seconds(cell)).collect(),
             Notation::Clock => cells
                 .iter()
-                .map(|cell| Some(dates::clock(cell)? / HOUR))
+                .map(|cell| clock_time(cell, times.clock))
                 .collect(),
+            Notation::Resolved(_) => {
+                return self
+                    .resolved_among_others(block)
+                    .unwrap_or_else(|| vec![f64::NAN; cells.len()]);
+            }
         };
         let since_origin = |value: f64| times.origin.map_or(value, |origin| (value - origin) / DAY);
         values
@@ -238,9 +262,45 @@ impl Reading<'_> {
             .collect()
     }
 
+    /// The times on the omitted rows, from a reading of the column with those rows in it.
+    fn resolved_among_others(&self, block: &Block) -> Option<Vec<f64>> {
+        let frame = &self.frame;
+        let mut rows = [&frame.rows[..], &frame.omitted].concat();
+        rows.sort_unstable();
+        let all = self.resolved(&rows, &block.columns).ok()??;
+        let unit = if all.kind == Kind::Date { DAY } else { 1.0 };
+        let time = |row: &usize| all.values[rows.partition_point(|other| other < row)] / unit;
+        let known = block.values.iter().position(|value| !value.is_nan())?;
+        let shift = block.values[known] - time(&frame.rows[known]);
+        Some(frame.omitted.iter().map(|row| time(row) + shift).collect())
+    }
+
+    /// The times on some rows of the grid, if they are in a notation that only the whole column can settle.
+    fn resolved(&self, rows: &[usize], columns: &[usize]) -> Result<Option<Resolved>> {
+        if columns.is_empty() || self.mapping.dates == Some(DateOrder::Numbers) {
+            return Ok(None);
+        }
+        let cells = TimeCells {
+            frame: &self.frame,
+            mapping: self.mapping,
+            columns,
+            rows,
+            texts: self.time_texts(rows, columns),
+        };
+        let readers = [periods::read, partial_dates::read, counts::read];
+        let mut readings = readers
+            .into_iter()
+            .filter_map(|read| read(&cells).transpose());
+        readings.next().transpose()
+    }
+
     /// Numbers as they are, dates as seconds since 1970, and clock times in hours.
     fn time_values(&self, columns: &[usize]) -> Result<(Vec<f64>, Notation)> {
         let frame = &self.frame;
+        if let Some(Resolved { values, kind, note }) = self.resolved(&frame.rows, columns)? {
+            self.note(note);
+            return Ok((values, Notation::Resolved(kind)));
+        }
         match *columns {
             [] => {
                 let numbers = (0..frame.len()).map(|row| row as f64);
@@ -255,7 +315,7 @@ impl Reading<'_> {
                 let texts = self.time_texts(&frame.rows, columns);
                 self.dates(
                     first,
-                    texts.iter().map(String::as_str),
+                    texts.iter().map(|text| &text[..]),
                     self.joining(columns).formats,
                 )
             }
@@ -266,6 +326,7 @@ impl Reading<'_> {
         let values = self.numbers(column, &self.all_rows(), None)?;
         let are_dates = |range: Range<f64>| {
             names::is_date(&self.frame.headers[column])
+                && self.mapping.dates != Some(DateOrder::Numbers)
                 && values
                     .iter()
                     .all(|value| value.is_nan() || range.contains(value))
@@ -320,17 +381,21 @@ impl Reading<'_> {
     }
 
     /// The time on each of these rows of the grid as one text, which is blank if a part is missing.
-    fn time_texts(&self, rows: &[usize], columns: &[usize]) -> Vec<String> {
+    fn time_texts(&self, rows: &[usize], columns: &[usize]) -> Vec<Cow<'_, str>> {
         let joining = self.joining(columns);
         let text = |&row: &usize| {
+            if let [column] = *columns {
+                let cell = self.frame.grid.cell(row, column);
+                return Cow::from(if self.is_missing(cell) { "" } else { cell });
+            }
             let parts = columns
                 .iter()
                 .map(|&column| self.frame.grid.cell(row, column));
             let parts: Vec<&str> = parts.collect();
             if parts.iter().any(|part| self.is_missing(part)) {
-                return String::new();
+                return "".into();
             }
-            parts.join(joining.separator) + joining.ending
+            (parts.join(joining.separator) + joining.ending).into()
         };
         rows.iter().map(text).collect()
     }
@@ -384,15 +449,16 @@ impl Reading<'_> {
                 .any(|(_, other)| (other[row] - values[row]).abs() > 0.0)
         }) {
             let choices = fits.iter().filter_map(|(format, values)| {
-                let (label, order) = match format.1? {
-                    DateOrder::Dmy => ("Day", "dmy"),
-                    DateOrder::Mdy => ("Month", "mdy"),
-                    DateOrder::Ymd => ("Year", "ymd"),
+                let order = format.1?;
+                let label = match order {
+                    DateOrder::Dmy => "Day",
+                    DateOrder::Mdy => "Month",
+                    _ => "Year",
                 };
                 Some(set(
-                    format!("{label} first: {}", dates::written(values[row])),
+                    format!("{label} first: {}", Date(values[row])),
                     &["dates"],
-                    order,
+                    order.word(),
                 ))
             });
             return Err(ask(
@@ -422,10 +488,10 @@ impl Reading<'_> {
         let title = quoted(&self.frame.title(column));
         let hours = self.frame.cells(column).enumerate().map(|(row, cell)| {
             let line = self.frame.line(row);
-            let seconds = if self.is_missing(cell) {
+            let time = if self.is_missing(cell) {
                 Some(f64::NAN)
             } else {
-                dates::clock(cell)
+                clock_time(cell, self.mapping.clock)
             };
             let fault = || {
                 ask(
@@ -436,9 +502,25 @@ impl Reading<'_> {
                     omit(&[line]),
                 )
             };
-            Ok(seconds.ok_or_else(fault)? / HOUR)
+            time.ok_or_else(fault)
         });
         let hours: Vec<f64> = hours.collect::<Result<_>>()?;
+        // Sheets show times within an hour as `mm:ss`, and they are then meant in minutes.
+        let may_be_minutes = hours.iter().all(|&time| time.is_nan() || time < 1.0)
+            && self
+                .frame
+                .cells(column)
+                .all(|cell| self.is_missing(cell) || cell.matches(':').count() == 2);
+        if may_be_minutes && self.frame.grid.sheet.lacks_formats && self.mapping.clock.is_none() {
+            let choices = [
+                set("In minutes", &["clock"], "minutes"),
+                set("In hours", &["clock"], "hours"),
+            ];
+            let message = format!(
+                "the times under {title} lie within an hour. In which unit does the model count them?"
+            );
+            return Err(ask(message, choices));
+        }
         // Sorting would put the hours after midnight first. Replicates differ in going back to where they began.
         let wraps = |row: &usize| {
             hours[row - 1] - hours[*row] > HALF_A_DAY

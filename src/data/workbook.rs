@@ -1,11 +1,15 @@
-//! An .xlsx, .xls or .ods workbook to a grid. A row's line is its number in the sheet, and dates are written in ISO form.
+//! An .xlsx, .xls or .ods workbook to a grid. A row's line is its number in the sheet.
 
 use super::cell::is_value;
-use super::grid::{Grid, PREAMBLE, check_limits, damaged};
+use super::grid::{Grid, PREAMBLE, SheetLayout, check_limits, damaged};
 use super::question::{ask, listed, quoted, set};
-use super::{Mapping, names, opendocument};
+use super::sheet_cell::{Shown, text_of};
+use super::{Mapping, names, office_xml, opendocument};
 use crate::error::{Error, Result};
-use calamine::{Data, DataRef, Ods, Range, Reader, Sheet, SheetType, SheetVisible, Xls, Xlsx};
+use calamine::{
+    Data, DataRef, Dimensions, Ods, Range, Reader, Sheet, SheetType, SheetVisible, Xls, Xlsx,
+};
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufReader, Cursor, Read};
 use zip::ZipArchive;
 
@@ -21,7 +25,7 @@ enum Book<'a> {
     /// Cells are streamed, because a sheet with one cell in a far corner would be vast as a rectangle.
     Streamed(Box<Xlsx<Cursor<&'a [u8]>>>),
     /// The other formats can only be read whole.
-    Whole(Vec<(String, Range<Data>)>),
+    Whole(Vec<(String, Range<Data>)>, Vec<SheetLayout>),
 }
 
 /// What a zip archive is, if it is not a workbook.
@@ -54,32 +58,64 @@ pub fn read(
     let (sheets, mut book) = open(bytes)?;
     let sheet = choose_sheet(&mut book, &sheets, mapping, sought)?;
     notes.push(format!("Read the sheet {}.", quoted(&sheet)));
-    read_sheet(&mut book, &sheet, usize::MAX)
+    let index = sheets
+        .iter()
+        .position(|other| other.name == sheet)
+        .unwrap_or(0);
+    let layout = match &mut book {
+        Book::Streamed(book) => SheetLayout {
+            hidden: office_xml::hidden_lines(bytes, index)?,
+            merged: merged_down(book.merge_cells_by_sheet_id(index).map_err(damaged)?),
+            lacks_formats: false,
+        },
+        Book::Whole(_, layouts) => SheetLayout {
+            lacks_formats: true,
+            ..layouts.get(index).cloned().unwrap_or_default()
+        },
+    };
+    read_sheet(&mut book, &sheet, layout, usize::MAX)
+}
+
+fn merged_down(regions: Vec<Dimensions>) -> BTreeMap<(usize, u32), u32> {
+    let tall = regions
+        .into_iter()
+        .filter(|region| region.end.0 > region.start.0);
+    let line = |row: u32| row.saturating_add(1);
+    tall.map(|Dimensions { start, end }| ((start.1 as usize, line(start.0)), line(end.0)))
+        .collect()
 }
 
 fn open(bytes: &[u8]) -> Result<(Vec<Sheet>, Book<'_>)> {
-    fn whole<'a>(mut book: impl Reader<Cursor<&'a [u8]>>) -> (Vec<Sheet>, Book<'a>) {
+    fn whole<'a>(
+        mut book: impl Reader<Cursor<&'a [u8]>>,
+        layouts: Vec<SheetLayout>,
+    ) -> (Vec<Sheet>, Book<'a>) {
         (
             book.sheets_metadata().into(),
-            Book::Whole(book.worksheets()),
+            Book::Whole(book.worksheets(), layouts),
         )
     }
     if bytes.starts_with(OLD_OFFICE) {
         let error =
             Error::new("this Office file is damaged, has a password, or is not a workbook.");
-        return Xls::new(Cursor::new(bytes))
-            .map(whole)
-            .map_err(|_| error.hint("Save the sheet as CSV."));
+        let book =
+            Xls::new(Cursor::new(bytes)).map_err(|_| error.hint("Save the sheet as CSV."))?;
+        let layout = |index| SheetLayout {
+            merged: merged_down(book.merge_cells_by_sheet_id(index).unwrap_or_default()),
+            ..SheetLayout::default()
+        };
+        let layouts = (0..book.sheets_metadata().len()).map(layout).collect();
+        return Ok(whole(book, layouts));
     }
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
     check_unpacked_size(&mut archive)?;
     if let Ok(content) = archive.by_name("content.xml") {
-        opendocument::check_extent(BufReader::new(content))?;
+        let layouts = opendocument::layouts(BufReader::new(content))?;
         let error = Error::new(
             "this OpenDocument file is damaged, has a password, or is not a spreadsheet.",
         );
         return Ods::new(Cursor::new(bytes))
-            .map(whole)
+            .map(|book| whole(book, layouts))
             .map_err(|_| error.hint("Save the sheet as CSV."));
     }
     let book = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
@@ -136,13 +172,14 @@ fn choose_sheet(
     let mut scored = Vec::new();
     for sheet in sheets {
         // A sheet past the limits must not keep another from being read.
-        let score = read_sheet(book, &sheet, PREAMBLE).map_or(Some(0), |grid| {
-            let cells = (0..grid.rows()).flat_map(|row| grid.cells(row));
-            cells
-                .clone()
-                .any(is_value)
-                .then(|| names::count_found(sought, cells))
-        });
+        let score =
+            read_sheet(book, &sheet, SheetLayout::default(), PREAMBLE).map_or(Some(0), |grid| {
+                let cells = (0..grid.rows()).flat_map(|row| grid.cells(row));
+                cells
+                    .clone()
+                    .any(is_value)
+                    .then(|| names::count_found(sought, cells))
+            });
         scored.extend(score.map(|score| (score, sheet)));
     }
     let best = scored.iter().map(|&(score, _)| score).max();
@@ -164,32 +201,60 @@ fn choose_sheet(
     }
 }
 
-fn read_sheet(book: &mut Book, sheet: &str, most_rows: usize) -> Result<Grid> {
+fn read_sheet(book: &mut Book, sheet: &str, layout: SheetLayout, most_rows: usize) -> Result<Grid> {
     match book {
         Book::Streamed(book) => {
             let mut reader = book.worksheet_cells_reader(sheet).map_err(damaged)?;
-            let cells = std::iter::from_fn(|| reader.next_cell().map_err(damaged).transpose());
-            let text = |value: &DataRef| match value {
+            let formats = reader
+                .styles()
+                .iter()
+                .map(|style| style.number_format.as_ref());
+            let shown: Vec<Shown> = formats
+                .map(|format| format.map_or(Shown::Date, |format| Shown::of(&format.format_code)))
+                .collect();
+            let cells = std::iter::from_fn(|| {
+                reader
+                    .next_cell_with_style_id()
+                    .map_err(damaged)
+                    .transpose()
+            });
+            let text = |value: &DataRef, style: usize| match value {
                 DataRef::SharedString(text) => {
                     text[..text.floor_char_boundary(LONGEST_SHARED_TEXT)].into()
                 }
-                value => text_of(&value.clone().into()),
+                value => text_of(
+                    &value.clone().into(),
+                    shown.get(style).copied().unwrap_or(Shown::Date),
+                ),
             };
-            grid_of(
-                cells.map(|cell| cell.map(|cell| (cell.get_position(), text(cell.get_value())))),
-                most_rows,
-            )
+            let placed = cells.map(|cell| {
+                cell.map(|(cell, style)| (cell.get_position(), text(cell.get_value(), style)))
+            });
+            grid_of(placed, layout, most_rows)
         }
-        Book::Whole(sheets) => {
+        Book::Whole(sheets, _) => {
             let (_, range) = sheets
                 .iter()
                 .find(|(name, _)| name == sheet)
                 .ok_or_else(|| damaged("a sheet is missing"))?;
+            // With no formats to go by, a column that has a time within the first day is one of durations.
+            let is_clock =
+                |value: &Data| matches!(value, Data::DateTime(moment) if moment.as_f64() < 1.0);
+            let clocks = range.used_cells().filter(|(.., value)| is_clock(value));
+            let clocks: BTreeSet<usize> = clocks.map(|(_, column, _)| column).collect();
             let (top, left) = range.start().unwrap_or_default();
             let placed = |(row, column, value)| {
-                Ok(((top + row as u32, left + column as u32), text_of(value)))
+                let shown = if clocks.contains(&column) {
+                    Shown::Hours
+                } else {
+                    Shown::Date
+                };
+                Ok((
+                    (top + row as u32, left + column as u32),
+                    text_of(value, shown),
+                ))
             };
-            grid_of(range.used_cells().map(placed), most_rows)
+            grid_of(range.used_cells().map(placed), layout, most_rows)
         }
     }
 }
@@ -197,20 +262,40 @@ fn read_sheet(book: &mut Book, sheet: &str, most_rows: usize) -> Result<Grid> {
 /// From cells in the order of reading, each with its row and column.
 fn grid_of(
     placed: impl Iterator<Item = Result<((u32, u32), String)>>,
+    layout: SheetLayout,
     most_rows: usize,
 ) -> Result<Grid> {
     let mut grid = Grid::default();
+    grid.sheet = layout;
     let mut line = 0;
     let mut cells = Vec::<String>::new();
+    // For each column, the first line and the text of its latest merged cell.
+    let mut merged = BTreeMap::<usize, (u32, String)>::new();
+    let mut push = |grid: &mut Grid, line: u32, mut cells: Vec<String>| {
+        for (column, text) in cells.iter().enumerate() {
+            if grid.sheet.merged.contains_key(&(column, line)) {
+                merged.insert(column, (line, text.clone()));
+            }
+        }
+        // A header that is merged over two rows is not repeated in the second.
+        if !merged.is_empty() && cells.iter().any(|cell| is_value(cell)) {
+            for (&column, (first, text)) in &merged {
+                if grid.sheet.merged_from(column, line) == Some(*first) {
+                    cells.resize(cells.len().max(column + 1), String::new());
+                    cells[column].clone_from(text);
+                }
+            }
+        }
+        grid.push(line, cells.iter().map(String::as_str))
+    };
     for cell in placed {
         let ((row, column), text) = cell?;
         if grid.rows() >= most_rows {
             break;
         }
         if row.saturating_add(1) != line {
-            grid.push(line, cells.iter().map(String::as_str))?;
+            push(&mut grid, line, std::mem::take(&mut cells))?;
             line = row.saturating_add(1);
-            cells = Vec::new();
         }
         if !text.is_empty() {
             let width = cells.len().max((column as usize).saturating_add(1));
@@ -219,56 +304,6 @@ fn grid_of(
             cells[column as usize] = text;
         }
     }
-    grid.push(line, cells.iter().map(String::as_str))?;
+    push(&mut grid, line, cells)?;
     Ok(grid)
-}
-
-fn text_of(value: &Data) -> String {
-    match value {
-        Data::Empty => String::new(),
-        Data::Int(number) => number.to_string(),
-        Data::Float(number) => number.to_string(),
-        Data::Bool(truth) => truth.to_string(),
-        Data::Error(error) => error.to_string(),
-        Data::String(text) | Data::DateTimeIso(text) => text.clone(),
-        Data::DurationIso(text) => iso_seconds(text).map_or(text.clone(), clock),
-        Data::DateTime(moment) if !(0.0..3e6).contains(&moment.as_f64()) => {
-            moment.as_f64().to_string()
-        }
-        Data::DateTime(moment) if moment.is_duration() || moment.as_f64() < 1.0 => {
-            clock(moment.as_f64() * 86_400.0)
-        }
-        Data::DateTime(moment) => match moment.to_ymd_hms_milli() {
-            (year, month, day, 0, 0, 0, 0) => format!("{year}-{month:02}-{day:02}"),
-            (year, month, day, hour, minute, second, milli) => {
-                format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}.{milli:03}")
-            }
-        },
-    }
-}
-
-fn clock(seconds: f64) -> String {
-    let milliseconds = (seconds.abs() * 1000.0).round() as u64;
-    let sign = if seconds < 0.0 { "-" } else { "" };
-    let minutes = milliseconds / 60_000;
-    format!(
-        "{sign}{}:{:02}:{:02}",
-        minutes / 60,
-        minutes % 60,
-        (milliseconds % 60_000) as f64 / 1000.0
-    )
-}
-
-/// The length of a duration such as `PT36H05M00S`.
-fn iso_seconds(text: &str) -> Option<f64> {
-    let parts = text
-        .strip_prefix("PT")?
-        .split_inclusive(['H', 'M', 'S'])
-        .map(|part| {
-            let mut units = [('H', 3600.0), ('M', 60.0), ('S', 1.0)].into_iter();
-            units.find_map(|(letter, seconds)| {
-                Some(part.strip_suffix(letter)?.parse::<f64>().ok()? * seconds)
-            })
-        });
-    parts.sum()
 }

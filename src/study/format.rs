@@ -58,7 +58,7 @@ pub struct DataSection {
     pub mapping: Mapping,
 }
 
-const DATA_KEYS: [&str; 11] = [
+pub const DATA_KEYS: [&str; 11] = [
     "file",
     "text",
     "truth",

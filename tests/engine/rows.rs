@@ -491,9 +491,8 @@ fn no_starter_asks_about_rows_that_begin_late() {
             text: text.clone(),
             files: Files::new(),
             template: std::fs::read_to_string(&path).unwrap(),
-            columns: ["a", "b"]
-                .map(|name| (name.into(), vec![name.into()]))
-                .into(),
+            columns: ["a", "b"].map(isocline::data::Quantity::column).into(),
+            answers: Vec::new(),
         };
         let previewed = run_inline(async |context| {
             let text = starter.run(context).await?;

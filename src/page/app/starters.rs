@@ -1,144 +1,196 @@
 //! "Start from my data": a choice of simple models, each opened with its columns mapped and its priors in scale.
+//!
+//! Questions about the file are asked here. Their answers go into the new study, and never into the open one.
 
 use super::gallery::{DIALOG_ENGINE, blurb};
 use crate::engine::Engine;
-use crate::parts::problem::Problem;
+use crate::parts::panel::Panel;
+use crate::parts::problem::prose;
 use crate::state::{Contents, Lab};
-use indexmap::{IndexMap, IndexSet};
-use isocline::data::{self, Inspection};
-use isocline::study::edit::Draft;
-use isocline::study::inspect::Inspect;
-use isocline::study::starter::Starter;
+use isocline::data::Quantity;
+use isocline::error::{Choice, Error};
+use isocline::study::Files;
+use isocline::study::starter::{self, Starter, Survey, TEMPLATES};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-const TEMPLATES: &[&str] = include!("../../../examples/starters/starters.list");
+#[derive(Clone, Copy)]
+struct Form {
+    lab: Lab,
+    open: RwSignal<bool>,
+    offered: RwSignal<Vec<Quantity>>,
+    /// The titles of the first quantity and the second.
+    chosen: RwSignal<[String; 2]>,
+    answers: RwSignal<Vec<Choice>>,
+    problem: RwSignal<Option<Error>>,
+    /// The model that was pressed, which opens once its questions are answered.
+    pressed: RwSignal<Option<&'static str>>,
+    busy: RwSignal<bool>,
+}
+
+impl Form {
+    /// Takes the next step that the answers so far allow: listing the columns, or opening the model.
+    fn advance(self) {
+        self.busy.set(true);
+        let Contents { text, files, .. } = untrack(|| self.lab.document.contents());
+        let files = (*files).clone();
+        let answers = self.answers.get_untracked();
+        let pressed = self.pressed.get_untracked();
+        let offered = self.offered.get_untracked();
+        let titled = |title: &String| offered.iter().find(|it| it.title == *title).cloned();
+        let columns = self
+            .chosen
+            .get_untracked()
+            .iter()
+            .filter_map(titled)
+            .collect();
+        spawn_local(async move {
+            let engine = DIALOG_ENGINE.with(Engine::clone);
+            let outcome = match pressed {
+                None => engine
+                    .run(Survey {
+                        text,
+                        files,
+                        answers,
+                    })
+                    .await
+                    .map(|all| self.offer(all)),
+                Some(template) => {
+                    let task = Starter {
+                        text,
+                        files: files.clone(),
+                        answers,
+                        template: template.into(),
+                        columns,
+                    };
+                    engine.run(task).await.map(|text| self.start(text, files))
+                }
+            };
+            self.problem.try_set(outcome.err());
+            self.busy.try_set(false);
+        });
+    }
+
+    fn offer(self, quantities: Vec<Quantity>) {
+        let mut suggested = quantities.iter().filter(|it| it.is_suggested);
+        let mut next = || {
+            suggested
+                .next()
+                .map(|it| it.title.clone())
+                .unwrap_or_default()
+        };
+        self.chosen.try_set([next(), next()]);
+        self.offered.try_set(quantities);
+    }
+
+    fn start(self, text: String, files: Files) {
+        // The dialog may have been closed meanwhile.
+        if !self.busy.is_disposed() {
+            self.open.set(false);
+            self.lab.document.start_from_data(text, files);
+            Panel::Model.reveal();
+        }
+    }
+
+    fn press(self, template: Option<&'static str>) {
+        self.answers.update(starter::lasting);
+        self.problem.set(None);
+        self.pressed.set(template);
+    }
+}
 
 #[component]
 pub fn Starters(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
-    // What may be chosen, each with its header or those of its replicates.
-    let offered = RwSignal::new(IndexMap::new());
-    let problem = RwSignal::new(None);
-    let chosen = RwSignal::new([String::new(), String::new()]);
-    let Contents { text, files, .. } = lab.document.contents();
-    // Without a model, the file's own measurements are listed, whatever the open study would have made of them.
-    let mut bare = Draft::parse(&text).unwrap_or_default();
-    bare.set("model", "");
-    bare.remove("data.columns");
-    spawn_local(async move {
-        let inspection = DIALOG_ENGINE
-            .with(Engine::clone)
-            .run(Inspect {
-                text: bare.to_string(),
-                files: (*files).clone(),
-            })
-            .await;
-        let Inspection {
-            traces,
-            roles,
-            numeric,
-            ..
-        } = inspection.unwrap_or_default();
-        let headers = if roles.labels.is_empty() {
-            numeric
-        } else {
-            roles.labels
-        };
-        let mut all = data::families(&headers);
-        all = all
-            .into_iter()
-            .map(|(stem, members)| {
-                (
-                    format!("{stem} (all {} replicates)", members.len())
-                        .trim()
-                        .into(),
-                    members,
-                )
-            })
-            .collect();
-        all.extend(
-            headers
-                .into_iter()
-                .map(|header| (header.clone(), vec![header])),
-        );
-        let measured = traces
-            .iter()
-            .filter(|trace| !data::is_time(&trace.name))
-            .filter_map(|trace| {
-                all.iter().find(|(_, members)| {
-                    members
-                        .iter()
-                        .any(|member| data::bare(member) == data::bare(&trace.name))
-                })
-            });
-        let mut measured: IndexSet<_> = measured.map(|(title, _)| title.clone()).collect();
-        // As when a temperature is headed `T`.
-        if measured.is_empty() {
-            measured.extend(all.keys().skip(1).cloned());
-        }
-        chosen.try_set([0, 1].map(|index| measured.get_index(index).cloned().unwrap_or_default()));
-        offered.try_set(all);
-    });
-
-    let select = move |index: usize, label: &'static str| {
-        let option = move |header: String| {
-            let value = header.clone();
-            let own = header.clone();
-            view! { <option value=value prop:selected=move || chosen.read()[index] == own>{if header.is_empty() { "none".into() } else { header }}</option> }
-        };
-        view! {
-            <label class="field">
-                {label}
-                <select name=format!("starter-{index}") on:change=move |event| chosen.write()[index] = event_target_value(&event)>
-                    {move || std::iter::once(String::new()).chain(offered.get().into_keys()).map(option).collect_view()}
-                </select>
-            </label>
-        }
+    let form = Form {
+        lab,
+        open,
+        offered: RwSignal::default(),
+        chosen: RwSignal::default(),
+        answers: RwSignal::default(),
+        problem: RwSignal::default(),
+        pressed: RwSignal::default(),
+        busy: RwSignal::default(),
     };
+    form.advance();
     let row = move |template: &'static str| {
         let (title, about) = blurb(template);
-        let columns = if template.contains("y' =") { 2 } else { 1 };
+        let needed = starter::columns_needed(template);
+        let disabled =
+            move || form.busy.get() || form.chosen.read()[..needed].iter().any(String::is_empty);
         let start = move |_| {
-            let Contents { text, files, .. } = untrack(|| lab.document.contents());
-            let columns = chosen.get_untracked().into_iter();
-            let columns = columns
-                .filter_map(|title| offered.get_untracked().swap_remove_entry(&title))
-                .collect();
-            let task = Starter {
-                text,
-                files: (*files).clone(),
-                template: template.into(),
-                columns,
-            };
-            spawn_local(async move {
-                match DIALOG_ENGINE.with(Engine::clone).run(task).await {
-                    Ok(text) => {
-                        lab.document.start_from_data(text, (*files).clone());
-                        open.try_set(false);
-                        window().scroll_to_with_x_and_y(0.0, 0.0);
-                    }
-                    Err(error) => drop(problem.try_set(Some(error))),
-                }
-            });
+            form.press(Some(template));
+            form.advance();
         };
         view! {
             <li>
-                <button class="quiet" disabled=move || chosen.read()[..columns].iter().any(String::is_empty) on:click=start>
+                <button class="quiet" disabled=disabled on:click=start>
                     <strong>{title}</strong><span class="hint">{about}</span>
                 </button>
             </li>
         }
     };
-    Effect::watch(
-        move || lab.document.text.track(),
-        move |_, _, _| problem.set(None),
-        false,
-    );
     view! {
         <p>"Choose the columns and the nearest story. You get a model to edit, with priors in the units of your data."</p>
-        <div class="fields">{select(0, "First column, or the prey")}{select(1, "Second column, or the predator")}</div>
-        {move || problem.get().map(|error| view! { <Problem lab error /> })}
-        <ul class="list">{TEMPLATES.iter().copied().map(row).collect_view()}</ul>
+        <div class="fields" hidden=move || form.offered.read().is_empty()>
+            {menu(form, 0, "First column, or the prey")}{menu(form, 1, "Second column, or the predator")}
+        </div>
+        {move || form.problem.get().map(|error| question(form, error))}
+        <ul class="list" aria-busy=move || form.busy.get().to_string()>{TEMPLATES.iter().copied().map(row).collect_view()}</ul>
+    }
+    .into_any()
+}
+
+fn menu(form: Form, index: usize, label: &'static str) -> AnyView {
+    let option = move |title: String| {
+        let own = title.clone();
+        let shown = if title.is_empty() {
+            "none".into()
+        } else {
+            title.clone()
+        };
+        view! { <option value=title prop:selected=move || form.chosen.read()[index] == own>{shown}</option> }
+    };
+    let options = move || {
+        let titles = form
+            .offered
+            .get()
+            .into_iter()
+            .map(|quantity| quantity.title);
+        std::iter::once(String::new())
+            .chain(titles)
+            .map(option)
+            .collect_view()
+    };
+    let change = move |event| {
+        form.chosen.write()[index] = event_target_value(&event);
+        form.press(None);
+    };
+    view! {
+        <label class="field">
+            {label}
+            <select name=format!("starter-{index}") disabled=move || form.busy.get() on:change=change>{options}</select>
+        </label>
+    }
+    .into_any()
+}
+
+fn question(form: Form, error: Error) -> AnyView {
+    let button = move |choice: Choice| {
+        let label = prose(&choice.label);
+        let answer = move |_| {
+            form.answers.write().push(choice.clone());
+            form.advance();
+        };
+        view! { <button disabled=move || form.busy.get() on:click=answer>{label}</button> }
+    };
+    // The model that raised it may be far down a long dialog.
+    let element = NodeRef::<leptos::html::Div>::new();
+    element.on_load(|element| request_animation_frame(move || _ = element.focus()));
+    view! {
+        <div class="problem" role="alert" tabindex="-1" node_ref=element>
+            <p>{prose(&error.message)}" "{error.hint.as_deref().map(prose)}</p>
+            <div class="row">{error.choices.into_iter().map(button).collect_view()}</div>
+        </div>
     }
     .into_any()
 }

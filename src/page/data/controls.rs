@@ -3,8 +3,9 @@
 use crate::parts::forms::{Field, Kind};
 use crate::state::Lab;
 use isocline::data::{Inspection, RESTARTS, ROW_NUMBER};
+use isocline::math::in_words;
 use leptos::prelude::*;
-use toml_edit::{Key, Value};
+use toml_edit::{Array, Key, Value};
 
 /// What a menu offers: the label of leaving its key out, then each value in TOML with its label.
 #[derive(Clone, PartialEq)]
@@ -34,6 +35,27 @@ fn in_toml(text: &str) -> String {
     Value::from(text).to_string()
 }
 
+/// The option for several columns at once.
+fn of_list(titles: &[String]) -> (String, String) {
+    (Array::from_iter(titles).to_string(), in_words(titles))
+}
+
+/// The option for a value that the study has, however it is spaced and quoted there.
+fn of_value(value: &Value) -> (String, String) {
+    let word = |value: &Value| match value.as_str() {
+        Some(text) => text.to_owned(),
+        None => value.clone().decorated("", "").to_string(),
+    };
+    match value {
+        Value::Array(items) if items.len() != 1 => {
+            of_list(&items.iter().map(word).collect::<Vec<_>>())
+        }
+        Value::Array(items) => items.iter().map(of_value).collect(),
+        Value::String(text) => (in_toml(text.value()), text.value().clone()),
+        other => (word(other), word(other)),
+    }
+}
+
 /// The label of leaving a key out. What is in use is a guess only while the key is out.
 fn guess(lab: Lab, key: &str, in_use: &[String], otherwise: &str) -> String {
     match in_use {
@@ -54,11 +76,12 @@ pub fn Columns(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
             let Inspection {
                 roles,
                 numeric,
+                families,
                 problem,
                 ..
             } = &*inspection.read();
             let in_use = roles.columns.get(&own_name).map_or(&[][..], Vec::as_slice);
-            Menu::of(
+            let mut menu = Menu::of(
                 guess(
                     lab,
                     &own_key,
@@ -70,7 +93,10 @@ pub fn Columns(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
                     },
                 ),
                 roles.labels.iter().chain(numeric),
-            )
+            );
+            menu.options
+                .extend(families.iter().map(|titles| of_list(titles)));
+            menu
         });
         view! { <Pick lab key label=format!("Column for {name}") menu /> }
     };
@@ -104,8 +130,8 @@ pub fn Columns(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
                 <Pick lab key="data.time".into() label="Time".into() menu=time />
                 <Pick lab key="data.group".into() label="Replicates".into() menu=group />
                 <div class="pair">
-                    <Field lab key="data.from" label="From time" default="first" />
-                    <Field lab key="data.to" label="To time" default="last" />
+                    <Field lab key="data.from" kind=Kind::Time label="From time" default="first" />
+                    <Field lab key="data.to" kind=Kind::Time label="To time" default="last" />
                 </div>
             </Show>
             <Filters lab inspection prominent=true />
@@ -167,7 +193,18 @@ pub fn RareKeys(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
         ("dmy", "day, month, year"),
         ("mdy", "month, day, year"),
         ("ymd", "year, month, day"),
+        ("my", "month, year"),
+        ("numbers", "they are plain numbers"),
     ]);
+    let hidden = fixed(&[("omit", "left out"), ("use", "used")]);
+    let clock = fixed(&[("hours", "hours"), ("minutes", "minutes")]);
+    let rollover = Signal::stored(
+        Menu::of("automatic", &[] as &[String])
+            .and("true".into(), "a new year")
+            .and("false".into(), "the same year"),
+    );
+    // These answer rare questions, so each has a control only once it has been answered.
+    let is_set = move |key: &'static str| move || lab.document.has(key);
     let at_events = Signal::stored(Menu {
         unset: "ask if it matters".into(),
         options: vec![
@@ -188,11 +225,15 @@ pub fn RareKeys(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
             <div class="fields">
                 <Field lab key="data.start" label="Time of the start" default="the first row's" help="The time of x(0): a number, a date or \"first\"." />
                 <Pick lab key="data.at_events".into() label="A row at an event's time".into() menu=at_events />
-                <Field lab key="data.header" label="Line of the header" help="0 if no line names the columns." />
-                <Field lab key="data.missing" label="Codes for missing" default="the usual ones" help="One, or a list such as [-999, \"nd\"]." />
-                <Field lab key="data.omit" label="Lines to leave out" default="none" help="A list, such as [12, 283]." />
+                <Field lab key="data.header" kind=Kind::Count label="Line of the header" help="0 if no line names the columns." />
+                <Field lab key="data.missing" kind=Kind::List label="Codes for missing" default="the usual ones" help="Such as -999, nd." />
+                <Field lab key="data.omit" kind=Kind::List label="Lines to leave out" default="none" help="Such as 12, 283." />
                 <Pick lab key="data.decimal".into() label="Decimal mark".into() menu=decimal />
                 <Pick lab key="data.dates".into() label="Order in dates".into() menu=dates />
+                <Field lab key="data.year" label="Year of the first date" default="the file's" help="For dates that have none." />
+                <Show when=is_set("data.rollover")><Pick lab key="data.rollover".into() label="Where the time goes back".into() menu=rollover /></Show>
+                <Show when=is_set("data.clock")><Pick lab key="data.clock".into() label="Unit of clock times".into() menu=clock /></Show>
+                <Show when=is_set("data.hidden")><Pick lab key="data.hidden".into() label="Hidden rows".into() menu=hidden /></Show>
                 <Pick lab key="data.delimiter".into() label="Between cells".into() menu=delimiter />
                 <Field lab key="data.sheet" label="Sheet of a workbook" kind=Kind::Text />
                 <Field lab key="data.values" label="Measurements" kind=Kind::Text help="Their column, when each row measures one thing." />
@@ -214,10 +255,7 @@ fn Pick(lab: Lab, key: String, label: String, #[prop(into)] menu: Signal<Menu>) 
         let chosen = lab
             .document
             .get(&key.read_value())
-            .map(|value| match value.as_str() {
-                Some(text) => (in_toml(text), text.to_owned()),
-                None => (value.to_string(), value.to_string()),
-            });
+            .map(|value| of_value(&value));
         let value = chosen.clone().unwrap_or_default().0;
         options.extend(chosen.filter(|_| options.iter().all(|(known, _)| *known != value)));
         let options = std::iter::once((String::new(), unset)).chain(options);

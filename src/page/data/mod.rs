@@ -2,8 +2,10 @@
 //!
 //! A worker reads the file. What comes back is small, however many rows there are.
 
+mod arrival;
 mod controls;
 mod excerpt;
 mod panel;
 
-pub use panel::{DataPanel, QuestionPointer, announce, examine, is_in_panel};
+pub use arrival::{announce, examine};
+pub use panel::{DataPanel, QuestionPointer, is_in_panel};

@@ -1,68 +1,31 @@
-//! The panel itself, and how a file comes into it.
+//! The panel itself.
 
+use super::arrival::{self, Carried};
 use super::controls::{Columns, RareKeys};
 use super::excerpt::ExcerptView;
-use crate::engine::{Engine, Latest};
+use crate::engine::Latest;
 use crate::parts::figure::FigureView;
+use crate::parts::panel::Panel;
 use crate::parts::problem::{Problem, prose};
 use crate::state::Lab;
-use bytes::Bytes;
 use isocline::data::Inspection;
 use isocline::error::{Choice, Error};
 use isocline::math::with_separators;
 use isocline::plot;
-use isocline::study::inspect::{Inspect, Screen};
+use isocline::study::inspect::Inspect;
+use isocline::table::{Calendar, Date};
 use leptos::prelude::*;
-use std::cell::Cell;
 use toml_edit::Value;
 
-/// A new file of the same name keeps the old one's mapping, but for these.
-const ANSWERS_ABOUT_CELLS: [&str; 5] = [
-    "data.omit",
-    "data.ignore",
-    "data.measured",
-    "data.decimal",
-    "data.dates",
-];
+/// A window of fewer days than this has times of day at its ends.
+const FEWEST_WHOLE_DAYS: f64 = 5.0;
+// In seconds.
+const MINUTE: f64 = 60.0;
+const DAY: f64 = 86_400.0;
 
 thread_local! {
     /// A worker apart from the preview's, so that a large file never holds up a slider.
     static READER: Latest = Latest::new();
-    /// A file has just come in, so the panel should scroll into view once it has something to show.
-    static IS_NEW: Cell<bool> = const { Cell::new(false) };
-}
-
-/// A file that holds a table, on its way into a study.
-pub struct Attached {
-    name: String,
-    is_revision: bool,
-}
-
-impl Attached {
-    pub fn apply(&self, draft: &mut isocline::study::edit::Draft) {
-        if self.is_revision {
-            ANSWERS_ABOUT_CELLS.iter().for_each(|key| draft.remove(key));
-        }
-        draft.set_file(&self.name);
-    }
-}
-
-/// Fails for a file that holds no table.
-pub async fn examine(_: String, files: isocline::study::Files, name: String, bytes: Bytes) -> Result<Attached, Error> {
-    let is_revision = files.get(&name).is_some_and(|old| *old != bytes);
-    let task = Screen { name: name.clone(), bytes };
-    Engine::new(0).run(task).await?;
-    Ok(Attached { name, is_revision })
-}
-
-pub fn announce(_: Lab, _: Attached) {
-    IS_NEW.set(true);
-}
-
-fn reveal() {
-    if let Ok(Some(panel)) = document().query_selector(".source") {
-        panel.scroll_into_view();
-    }
 }
 
 /// Once the file has been read, the model may still have a question about its values.
@@ -86,7 +49,7 @@ pub fn is_in_panel(lab: Lab, error: &Error) -> bool {
 pub fn QuestionPointer(lab: Lab) -> impl IntoView {
     view! {
         <Show when=move || lab.preview.error.get().is_some_and(|error| is_in_panel(lab, &error))>
-            <p class="row hint">{move || if question(lab).is_some() { "There is a question about the data." } else { "The data need your attention." }}<button on:click=|_| reveal()>"Go to it"</button></p>
+            <p class="row hint">{move || if question(lab).is_some() { "There is a question about the data." } else { "The data need your attention." }}<button on:click=|_| Panel::Data.reveal()>"Go to it"</button></p>
         </Show>
     }
     .into_any()
@@ -127,6 +90,7 @@ pub fn DataPanel(lab: Lab) -> impl IntoView {
                 <strong>{move || lab.document.string("data.file").unwrap_or("The table in the study file".into())}</strong>
                 <span class="hint" role="status">{summary}</span>
             </p>
+            <Carried lab />
             {move || problem.get().map(|error| view! { <Problem lab error /> })}
             <Record lab inspection />
             <Columns lab inspection />
@@ -189,8 +153,8 @@ fn watch_file(lab: Lab) -> (RwSignal<Inspection>, RwSignal<bool>) {
                         ..Inspection::default()
                     }));
                     busy.set(false);
-                    if IS_NEW.take() {
-                        request_animation_frame(reveal);
+                    if arrival::take_is_new() {
+                        request_animation_frame(|| Panel::Data.reveal());
                     }
                 }
             });
@@ -205,10 +169,11 @@ fn Record(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
     let figure = Memo::new(move |_| plot::record(&inspection.read()));
     let shown = Memo::new(move |_| figure.read().is_some().then(|| inspection.read().timed));
     let set_window = move |window: Option<[f64; 2]>| {
+        let calendar = inspection.read_untracked().calendar;
         lab.document.edit("", |draft| {
             for (end, key) in ["data.from", "data.to"].into_iter().enumerate() {
                 match window {
-                    Some(window) => draft.set(key, rounded(window, end)),
+                    Some(window) => draft.set(key, rounded(window, end, calendar)),
                     None => draft.remove(key),
                 }
             }
@@ -233,7 +198,21 @@ fn Record(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
 }
 
 /// One end of a window, with no more digits than a drag can mean: about a hundredth of its width.
-fn rounded(window: [f64; 2], end: usize) -> Value {
+fn rounded(window: [f64; 2], end: usize, calendar: Option<Calendar>) -> Value {
+    if let Some(calendar) = calendar {
+        let step = if window[1] - window[0] < FEWEST_WHOLE_DAYS {
+            MINUTE
+        } else {
+            DAY
+        };
+        let date = Date((calendar.date(window[end]).0 / step).round() * step);
+        let text = if date.is_midnight() {
+            date.day()
+        } else {
+            date.day_and_time('T')
+        };
+        return text.parse().unwrap_or(text.into());
+    }
     let decimals = (2.0 - (window[1] - window[0]).log10().floor()).clamp(0.0, 300.0) as usize;
     format!("{:.decimals$}", window[end])
         .parse()

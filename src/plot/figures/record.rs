@@ -19,7 +19,7 @@ pub fn record(inspection: &Inspection) -> Option<Figure> {
         .window
         .map(|end| end.filter(|_| inspection.timed));
     let x = match inspection.timed {
-        true => Axis::of_time(None, ""),
+        true => Axis::of_time(inspection.calendar, &inspection.time_title),
         false => Axis::new("line of the file"),
     };
     let panels = traces.enumerate().map(|(index, trace)| {

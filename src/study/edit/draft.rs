@@ -2,15 +2,11 @@
 //!
 //! Keys are dotted paths, such as `infer.method` or `data.truth.m`.
 
+use super::parking::{self, SWEEP, TASKS};
 use crate::error::{Choice, Error, Place, Result, Text};
+use crate::study::format::DATA_KEYS;
 use std::fmt;
 use toml_edit::{DocumentMut, InlineTable, Item, Key, Table, TableLike, Value};
-
-/// The sections that name a task. The last that is present is the one that runs.
-pub const TASKS: [&str; 4] = ["simulate", "infer", "learn", "sweep"];
-
-/// Leads each line of a section that is set aside while an earlier task runs.
-pub const PARKED: &str = "#| ";
 
 /// A study that is valid TOML, whatever else is wrong with it.
 #[derive(Clone, Debug, Default)]
@@ -75,6 +71,15 @@ impl Draft {
     }
 
     pub fn remove(&mut self, key: &str) {
+        // The comments above a section go with it, but sections that are set aside among them must not.
+        let above = self
+            .item(key)
+            .and_then(|item| item.as_table()?.decor().prefix()?.as_str());
+        let parked = parking::parked_lines(above.unwrap_or_default());
+        if !parked.is_empty() {
+            let trailing = self.0.trailing().as_str().unwrap_or_default();
+            self.0.set_trailing(format!("\n{parked}{trailing}"));
+        }
         if self.has(key)
             && let Some((table, last)) = self.parent(key)
         {
@@ -125,80 +130,101 @@ impl Draft {
     }
 
     pub fn task(&self) -> &'static str {
-        TASKS
-            .into_iter()
-            .rfind(|task| self.has(task))
-            .unwrap_or(TASKS[0])
+        if self.has(SWEEP) {
+            SWEEP
+        } else {
+            self.swept_task()
+        }
+    }
+
+    /// What each case of a sweep runs, and what the study runs without one.
+    pub fn swept_task(&self) -> &'static str {
+        let mut verbs = TASKS.into_iter().filter(|&task| task != SWEEP);
+        verbs.rfind(|task| self.has(task)).unwrap_or(TASKS[0])
     }
 
     /// Whether it has a section for this task, in use or set aside.
     pub fn remembers(&self, task: &str) -> bool {
-        self.has(task)
-            || self
-                .0
-                .trailing()
-                .as_str()
-                .is_some_and(|text| text.contains(&format!("{PARKED}[{task}")))
+        self.has(task) || parking::is_parked(&self.to_string(), task)
     }
 
     /// Makes `task` the one that runs. The settings of later tasks become comments, and return when theirs does.
+    /// A sweep returns with the task that it repeated.
     pub fn set_task(&mut self, task: &str) {
-        let trailing = self.0.trailing().as_str().unwrap_or_default();
-        let (parked, others): (Vec<_>, Vec<_>) =
-            trailing.lines().partition(|line| line.starts_with(PARKED));
-        let parked: String = parked
-            .iter()
-            .map(|line| format!("{}\n", &line[PARKED.len()..]))
-            .collect();
-        let Ok(mut parked) = parked.parse::<DocumentMut>().or_else(|_| "".parse()) else {
-            return;
-        };
-        let mut trailing = if parked.is_empty() {
-            trailing.trim_end().into()
-        } else {
-            others.join("\n").trim_end().to_owned()
-        };
-
-        if !self.has(task) {
-            let settings = parked
-                .remove(task)
-                .and_then(|item| item.into_table().ok())
-                .unwrap_or_default();
-            self.0
-                .insert(task, Item::Table(settings.into_iter().collect()));
+        let swept = self.swept_task();
+        let text = self.to_string();
+        match (task == SWEEP, self.has(SWEEP)) {
+            (true, true) => {}
+            (true, false) => {
+                self.set_swept_task(parking::swept_task(&text).unwrap_or(swept));
+                self.restore(SWEEP);
+            }
+            (false, has_sweep) => {
+                if has_sweep {
+                    let bare = parking::without_bare(&text, SWEEP).filter(|_| task == swept);
+                    self.rewrite(&bare.unwrap_or_else(|| parking::park_sweep(&text, swept)));
+                }
+                self.set_swept_task(task);
+            }
         }
-        for later in TASKS.into_iter().skip_while(|&known| known != task).skip(1) {
-            let settings = self.0.remove(later).and_then(|item| item.into_table().ok());
-            parked.extend(
-                settings
-                    .filter(|table| !table.is_empty())
-                    .map(|table| (later, Item::Table(table))),
-            );
-        }
-        if !trailing.is_empty() {
-            trailing.push('\n');
-        }
-        if !parked.is_empty() {
-            trailing.push('\n');
-            trailing.extend(
-                parked
-                    .to_string()
-                    .trim_start()
-                    .lines()
-                    .map(|line| format!("{PARKED}{line}\n")),
-            );
-        }
-        self.0.set_trailing(trailing);
     }
 
-    /// Has the study read this file, in place of other data. How to read the old data is forgotten with them.
-    pub fn set_file(&mut self, name: &str) {
-        if self.string("data.file") != Some(name) {
-            if let Some(data) = self.0.get_mut("data").and_then(Item::as_table_like_mut) {
-                data.clear();
-            }
-            self.set("data.file", name);
+    /// Changes what a sweep's cases run, and leaves the sweep as it is.
+    pub fn set_swept_task(&mut self, task: &str) {
+        let current = self.swept_task();
+        let verbs = &TASKS[..TASKS.len() - 1];
+        let place = verbs.iter().position(|&verb| verb == task);
+        let Some((earlier, later)) = place
+            .filter(|_| task != current)
+            .map(|at| verbs.split_at(at + 1))
+        else {
+            return;
+        };
+        // An empty section that a button added goes again, so that there and back leaves no trace.
+        let text = self.to_string();
+        if (later.contains(&current) || parking::is_parked(&text, task))
+            && let Some(text) =
+                parking::without_bare(&text, current).filter(|_| current != TASKS[0])
+        {
+            self.rewrite(&text);
         }
+        for verb in later {
+            self.rewrite(&parking::park(&self.to_string(), verb));
+        }
+        for verb in earlier {
+            self.unpark(verb);
+        }
+        // A study with no section simulates.
+        if task != TASKS[0] {
+            self.restore(task);
+        }
+    }
+
+    fn unpark(&mut self, task: &str) {
+        if !self.has(task) {
+            self.rewrite(&parking::unpark(&self.to_string(), task));
+        }
+    }
+
+    fn restore(&mut self, task: &str) {
+        self.unpark(task);
+        if !self.has(task) {
+            self.rewrite(&parking::with_bare(&self.to_string(), task));
+        }
+    }
+
+    /// Text that is not TOML, as hand-edited comments may give, changes nothing.
+    fn rewrite(&mut self, text: &str) {
+        if let Ok(document) = text.parse() {
+            self.0 = document;
+        }
+    }
+
+    /// Has the study read this file, in place of other data. The keys for reading it stay.
+    pub fn set_file(&mut self, name: &str) {
+        let simulating = DATA_KEYS.into_iter().filter(|&key| key != "file");
+        simulating.for_each(|key| self.remove(&format!("data.{key}")));
+        self.set("data.file", name);
     }
 }
 
@@ -267,15 +293,78 @@ mod tests {
     }
 
     #[test]
-    fn settings_survive_a_change_of_task() {
-        let simulating = edited(STUDY, |draft| draft.set_task("simulate"));
-        assert_eq!(Draft::parse(&simulating).unwrap().task(), "simulate");
-        let back = edited(&simulating, |draft| draft.set_task("infer"));
-        assert!(
-            back.ends_with("[infer]\ndraws = 99 # few\n") && !back.contains(PARKED),
-            "{back}"
+    fn a_change_of_task_and_back_gives_the_same_text() {
+        let model = "model = \"\"\"\nx' = -x\n[infer]\n#| [learn]\n\"\"\"\n";
+        let sections = [
+            "",
+            "\n[infer]\n",
+            "[infer]\n",
+            "\n[simulate]\n",
+            "infer = { draws = 9 }\n",
+            "infer.draws = 9\n\n[data]\nrows = 3\n",
+            "\n# Above.\n[infer] # Beside.\n# Within.\n\ndraws = 9 # Few.\n# Below.\n",
+            "\n# Above.\n\n[infer]\n",
+            "\n[infer]\n\n# The file.\n[data]\nfile = 'a'\n\n[simulate]\nuntil = 3\n",
+            "\n[infer]\n\n[learn]\n",
+            "\n[learn]\ntrain = 0.5\n\n[[learn.phases]]\nsteps = [\n  1,\n\n  [2],\n]\n# End.",
+            "\n[infer]\ndraws = 9\n\n[sweep]\nrepeats = 2\n\n[sweep.vary]\nseed = [1, 2]\n",
+            "\n[sweep.vary]\nseed = [1, 2]\n\n[infer]\n",
+            "\n[infer]\n\n[sweep]\n",
+            "\n[sweep]\nrepeats = 2\n",
+        ];
+        for text in sections.map(|sections| format!("{model}{sections}")) {
+            let text = text.trim_end().to_owned() + "\n";
+            let first = Draft::parse(&text).unwrap();
+            for task in TASKS {
+                let there = edited(&text, |draft| draft.set_task(task));
+                assert_eq!(Draft::parse(&there).unwrap().task(), task, "{there}");
+                let back = edited(&there, |draft| draft.set_task(first.task()));
+                assert_eq!(back, text, "by way of\n{there}");
+            }
+        }
+    }
+
+    #[test]
+    fn settings_that_are_set_aside_outlast_other_edits() {
+        let text = "model = ''\n\n[infer]\ndraws = 9\n\n[data]\nrows = 3\n";
+        let back = edited(text, |draft| {
+            draft.set_task("simulate");
+            draft.remove("data");
+            draft.set("seed", 2);
+            draft.set("simulate.until", 3);
+            assert!(draft.remembers("infer") && !draft.remembers("learn"));
+            draft.set_task("infer");
+        });
+        let draft = Draft::parse(&back).unwrap();
+        let numbers = ["infer.draws", "simulate.until", "seed"].map(|key| draft.number(key));
+        assert_eq!(numbers, [9.0, 3.0, 2.0].map(Some), "{back}");
+    }
+
+    #[test]
+    fn a_sweep_changes_its_task_only_when_told_to() {
+        let mut draft = Draft::parse("model = ''\n[infer]\n[sweep]\nrepeats = 2\n").unwrap();
+        ["learn", "simulate", "sweep"]
+            .iter()
+            .for_each(|task| draft.set_task(task));
+        assert_eq!((draft.task(), draft.swept_task()), ("sweep", "infer"));
+        draft.set_swept_task("simulate");
+        assert_eq!((draft.task(), draft.swept_task()), ("sweep", "simulate"));
+    }
+
+    #[test]
+    fn sections_that_the_first_release_set_aside_come_back() {
+        let text = "model = ''\n\n[simulate]\n\n#| [infer]\n#| draws = 9\n#| \n#| [sweep]\n#| repeats = 2\n";
+        let mut draft = Draft::parse(text).unwrap();
+        draft.set_task("infer");
+        assert_eq!(
+            (draft.task(), draft.number("infer.draws")),
+            ("infer", Some(9.0))
         );
-        assert_eq!(edited(STUDY, |draft| draft.set_task("infer")), STUDY);
+        draft.set_task("sweep");
+        assert_eq!(
+            (draft.swept_task(), draft.number("sweep.repeats")),
+            ("infer", Some(2.0))
+        );
     }
 
     #[test]

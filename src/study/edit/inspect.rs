@@ -1,11 +1,10 @@
-//! The tasks behind the page's data panel.
+//! The task behind the page's data panel.
 
 use crate::data::{self, Inspection, Wanted};
 use crate::error::Result;
 use crate::model::Model;
 use crate::study::{Files, Study, observed};
 use crate::work::{Context, Task};
-use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 /// Looks at a study's file as its model would read it. While the model has an error, the file is only shown.
@@ -30,21 +29,5 @@ impl Task for Inspect {
             observed::wanted(&study, &model, name, bytes)
         });
         Ok(data::inspect(name, bytes, &section.mapping, &wanted))
-    }
-}
-
-/// Fails for a file that holds no table, before it displaces a study's data.
-#[derive(Serialize, Deserialize)]
-pub struct Screen {
-    pub name: String,
-    pub bytes: Bytes,
-}
-
-impl Task for Screen {
-    const NAME: &'static str = "screen";
-    type Output = ();
-
-    async fn run(self, _: &Context) -> Result<()> {
-        data::screen(&self.name, &self.bytes)
     }
 }

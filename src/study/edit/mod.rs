@@ -1,9 +1,14 @@
 //! Writing a study: changes to its text, a look at its file, and a first model for its data.
 
+mod attach;
 mod draft;
 pub mod inspect;
+mod parking;
 pub mod remedy;
+mod scales;
 pub mod starter;
 pub mod typed;
 
-pub use draft::{Draft, PARKED, TASKS, description};
+pub use attach::{Attach, Attached};
+pub use draft::{Draft, description};
+pub use parking::{PARKED, TASKS};

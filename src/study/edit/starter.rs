@@ -1,120 +1,275 @@
 //! Fits a template to a user's data: it maps their columns to its states, and scales its priors to their units.
 //!
-//! A template is a study that observes `x`, or `x` and `y`, which take the columns' names. Its model ends with a line of
-//! constants, each replaced where it is used by the data's value: `pace`, `gap`, and `x_first`, `x_last`, `x_mean`,
-//! `x_size`, `x_spread` and `x_total` (and likewise for `y`).
+//! A template is a study that observes `x`, or `x` and `y`, which take the columns' names. A name such as `x_peak` is
+//! replaced by that scale of the column. A line that ends in `# if counts` or `# unless counts` is kept accordingly.
 
-use super::Draft;
-use crate::data::{self, Series, Wanted};
-use crate::error::{Error, Result};
-use crate::math::{mean, sd, significant};
+use super::draft::Draft;
+use super::scales::Column;
+use crate::data::{self, Mapping, Origin, Quantity, Series, Wanted};
+use crate::error::{Choice, Error, Result};
+use crate::math::significant;
 use crate::model::Model;
 use crate::model::syntax::{Token, tokens};
-use crate::study::{Files, Study, observed};
+use crate::study::format::{DataSection, Files, Study};
+use crate::study::observed::{self, Observed};
+use crate::study::review;
 use crate::work::{Context, Task};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use toml_edit::{Array, Key};
+
+pub const TEMPLATES: &[&str] = include!("../../../examples/starters/starters.list");
 
 const NAMES: [&str; 2] = ["x", "y"];
 /// A longer header would swamp the equations.
 const LONGEST_NAME: usize = 16;
-/// A scale only centres a prior, so it needs few figures.
-const SCALE_FIGURES: usize = 3;
-/// Stands in for a first value of zero, as a share of the column's sd.
-const NEARLY_ZERO: f64 = 0.01;
-/// A value is clearly on one side of the mean beyond this share of the column's sd.
-const CLEAR_OF_MEAN: f64 = 0.4;
+const IF_COUNTS: &str = " # if counts";
+const UNLESS_COUNTS: &str = " # unless counts";
+
+/// Lists what a study's file measures, whatever its model would make of it.
+#[derive(Serialize, Deserialize)]
+pub struct Survey {
+    pub text: String,
+    pub files: Files,
+    /// What has been answered since. The study itself is left as it is.
+    pub answers: Vec<Choice>,
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Starter {
     /// The study whose data, and way of reading them, are kept.
     pub text: String,
     pub files: Files,
+    pub answers: Vec<Choice>,
     pub template: String,
-    /// For `x` and `y`: what the file calls it, and its header or those of its replicates.
-    pub columns: Vec<(String, Vec<String>)>,
+    /// For `x` and `y`.
+    pub columns: Vec<Quantity>,
+}
+
+impl Task for Survey {
+    const NAME: &'static str = "survey";
+    type Output = Vec<Quantity>;
+
+    async fn run(self, _: &Context) -> Result<Vec<Quantity>> {
+        let mut keys = reading_keys(&self.text, &self.answers)?;
+        keys.remove("data.columns");
+        let section = section_of(&keys)?;
+        let (name, bytes) = source(&section, &self.files)?;
+        data::quantities(name, bytes, &section.mapping)
+    }
 }
 
 impl Task for Starter {
     const NAME: &'static str = "starter";
-    /// The text of the new study.
+    /// The text of a study that raises no question. Any that it would is the error, to be answered in `answers`.
     type Output = String;
 
-    async fn run(self, _: &Context) -> Result<String> {
-        let mut draft = Draft::parse(&self.template)?;
-        let source = draft.string("model").unwrap_or_default().to_owned();
-        let model = Model::parse(&source)?;
-        let mut names = NAMES.to_vec();
-        names.retain(|name| tokens(&source).any(|(_, bytes)| source[bytes] == **name));
-        if self.columns.len() < names.len() {
-            return Err(Error::new("This model needs two columns.").hint("Choose a second one."));
+    async fn run(mut self, context: &Context) -> Result<String> {
+        let needed = columns_needed(&self.template);
+        self.columns.truncate(needed);
+        if self.columns.len() < needed || (needed == 2 && self.columns[0] == self.columns[1]) {
+            return Err(Error::new("This model needs two different columns."));
         }
-        let data = Draft::parse(&self.text)?.get("data");
-        for (key, value) in data
-            .iter()
-            .filter_map(|data| data.as_inline_table())
-            .flatten()
-        {
-            if !["columns", "ignore"].contains(&key) {
-                draft.set(&format!("data.{key}"), value.clone().decorated(" ", ""));
-            }
-        }
-        let mut words = IndexMap::new();
-        for (&name, (title, headers)) in names.iter().zip(&self.columns) {
-            let is_free = |word: &String| {
-                tokens(&source).all(|(_, bytes)| source[bytes] != **word)
-                    && words.values().all(|taken| taken != word)
-                    && Model::parse(&reworded(&source, &[(name, word.clone())].into())).is_ok()
-            };
-            let word = identifier(title).filter(is_free).unwrap_or(name.into());
-            let key = format!("data.columns.{}", toml_edit::Key::new(&word));
-            match &headers[..] {
-                [header] => draft.set(&key, header),
-                several => draft.set(&key, toml_edit::Array::from_iter(several)),
-            }
-            words.insert(name, word);
-        }
-
-        let section = Study::parse(&draft.to_string())?.data.unwrap_or_default();
-        let (file, bytes) = observed::source(&section, &self.files)?
-            .ok_or(Error::new("The study reads no data."))?;
+        let keys = reading_keys(&self.text, &self.answers)?;
+        let section = section_of(&keys)?;
+        let mapping = self.mapping(&section.mapping);
         let wanted = Wanted {
-            required: words.values().cloned().collect(),
+            required: self.columns.iter().map(|it| it.title.clone()).collect(),
             timed: true,
             ..Wanted::default()
         };
-        let series = data::read(file, bytes, &section.mapping, &wanted)?;
+        let (file, bytes) = source(&section, &self.files)?;
+        let series = data::read(file, bytes, &mapping, &wanted)?;
+
+        let mut draft = Draft::parse(&self.template)?;
+        let equations = self.scaled(draft.string("model").unwrap_or_default(), &series)?;
+        let names = self.names(&equations);
+        let words = NAMES.into_iter().zip(names.iter().cloned()).collect();
+        draft.set("model", reworded(&equations, &words));
+        self.write_keys(&mut draft, &keys, &section.mapping, &mapping, &names);
         // The template's starts are sized from the first row, so that is where they belong.
-        if section.mapping.start.is_none() && series.groups.iter().any(|group| group.start != 0.0) {
+        if mapping.start.is_none() && series.groups.iter().any(|group| group.start != 0.0) {
             draft.set("data.start", data::FIRST_ROW);
         }
-        for constant in &model.constants {
-            let (name, measure) = constant
-                .name
-                .split_once('_')
-                .unwrap_or((NAMES[0], &constant.name));
-            let value = scale(&series, &words[name], measure).filter(|value| value.is_finite());
-            words.insert(
-                &constant.name,
-                significant(value.unwrap_or(constant.value), SCALE_FIGURES),
-            );
-        }
-        let equations = source
-            .trim_end()
-            .rsplit_once('\n')
-            .filter(|_| !model.constants.is_empty());
-        draft.set(
-            "model",
-            reworded(
-                equations.map_or(&source, |(equations, _)| equations),
-                &words,
-            )
-            .trim_end()
-            .to_owned()
-                + "\n",
-        );
-        Ok(draft.to_string())
+        let rewrites = self.answers.iter().filter(|it| it.rewrites_model());
+        rewrites.for_each(|answer| draft.choose(answer));
+
+        let text = draft.to_string();
+        let study = Study::parse(&text)?;
+        let model = Model::parse(&study.model)?;
+        self.check_totals(&model, &series)?;
+        let observed = Observed::of(&study, &model, &self.files, context).await?;
+        review::review(&study, &model, observed.as_deref())?;
+        Ok(text)
     }
+}
+
+pub fn columns_needed(template: &str) -> usize {
+    let draft = Draft::parse(template).unwrap_or_default();
+    let source = draft.string("model").unwrap_or_default();
+    NAMES.iter().filter(|name| mentions(source, name)).count()
+}
+
+/// The answers that still apply once another model or other columns are chosen.
+pub fn lasting(answers: &mut Vec<Choice>) {
+    answers.retain(|answer| !answer.rewrites_model());
+}
+
+impl Starter {
+    /// The way to read the chosen columns, each under its title.
+    fn mapping(&self, old: &Mapping) -> Mapping {
+        let mut mapping = old.clone();
+        mapping.columns.clear();
+        mapping.ignore.clear();
+        for quantity in &self.columns {
+            let is_own = |name: &String| match old.columns.get(name) {
+                _ if *name == quantity.title => true,
+                Some(headers) => headers.0 == quantity.headers,
+                None => data::is_same_name(name, &quantity.name),
+            };
+            let own = old.ignore.iter().filter(|(name, _)| is_own(name));
+            let lines = own.flat_map(|(_, lines)| lines).copied().collect();
+            mapping.ignore.insert(quantity.title.clone(), lines);
+            mapping.columns.insert(
+                quantity.title.clone(),
+                data::Words(quantity.headers.clone()),
+            );
+            // Labels that now name quantities no longer tell replicates apart.
+            if let (Some(group), Some(column)) = (&mut mapping.group, &quantity.label_of) {
+                group.0.retain(|word| !data::is_same_name(word, column));
+            }
+        }
+        mapping
+    }
+
+    fn write_keys(
+        &self,
+        draft: &mut Draft,
+        keys: &Draft,
+        old: &Mapping,
+        new: &Mapping,
+        names: &[String],
+    ) {
+        let section = keys.get("data");
+        let entries = section
+            .iter()
+            .filter_map(|it| it.as_inline_table())
+            .flatten();
+        for (key, value) in entries.filter(|(key, _)| !["columns", "ignore"].contains(key)) {
+            draft.set(&format!("data.{key}"), value.clone().decorated(" ", ""));
+        }
+        if let Some(group) = new.group.as_ref().filter(|_| new.group != old.group) {
+            draft.set("data.group", Array::from_iter(&group.0));
+        }
+        for (name, quantity) in names.iter().zip(&self.columns) {
+            let name = Key::new(name);
+            draft.set(
+                &format!("data.columns.{name}"),
+                data::words(&quantity.headers),
+            );
+            let lines = &new.ignore[&quantity.title];
+            if !lines.is_empty() {
+                let lines = lines.iter().map(|&line| i64::from(line));
+                draft.set(&format!("data.ignore.{name}"), Array::from_iter(lines));
+            }
+        }
+    }
+
+    /// The template's model with the lines that suit the data, and with their scales.
+    fn scaled(&self, template: &str, series: &Series) -> Result<String> {
+        let columns: Vec<_> = self
+            .columns
+            .iter()
+            .map(|it| Column::of(series, &it.title))
+            .collect();
+        let [kept, dropped] = match columns[0].are_counts() {
+            true => [IF_COUNTS, UNLESS_COUNTS],
+            false => [UNLESS_COUNTS, IF_COUNTS],
+        };
+        let lines = template.lines().filter(|line| !line.ends_with(dropped));
+        let source: String = lines
+            .map(|line| format!("{}\n", line.trim_end_matches(kept)))
+            .collect();
+        let mut scales = IndexMap::new();
+        for word in tokens(&source).map(|(_, bytes)| &source[bytes]) {
+            let Some((index, scale)) = word.split_once('_').and_then(|(name, scale)| {
+                let index = NAMES.iter().position(|known| *known == name)?;
+                Some((index, columns.get(index)?.scale(scale)?))
+            }) else {
+                continue;
+            };
+            if !scale.is_finite() {
+                let title = &self.columns[index].title;
+                let message = format!(
+                    "This model needs values that change over time, and `{title}` does not suit it."
+                );
+                return Err(Error::new(message)
+                    .hint("All but Relaxation and the unknown rates also need them above 0."));
+            }
+            scales.insert(word, significant(scale, 1));
+        }
+        Ok(reworded(&source, &scales))
+    }
+
+    /// The file's own name for each column, where the model has room for it.
+    fn names(&self, source: &str) -> Vec<String> {
+        let mut names = Vec::new();
+        for (name, quantity) in NAMES.into_iter().zip(&self.columns) {
+            let is_free = |word: &String| {
+                !mentions(source, word)
+                    && !names.contains(word)
+                    && Model::parse(&reworded(source, &[(name, word.clone())].into())).is_ok()
+            };
+            let word = identifier(&quantity.name).filter(is_free);
+            names.push(word.unwrap_or(name.into()));
+        }
+        names
+    }
+
+    /// A running total, fitted as if it were new cases, would count each case again on every later row.
+    fn check_totals(&self, model: &Model, series: &Series) -> Result<()> {
+        let quantity = &self.columns[0];
+        let is_total = || {
+            quantity.is_running_total
+                || Column::of(series, &quantity.title).is_like_a_running_total()
+        };
+        if model.lags.is_empty() || !is_total() {
+            return Ok(());
+        }
+        let header = &quantity.headers[0];
+        let message = format!(
+            "`{header}` looks like a running total, and this model is for the new cases in each row."
+        );
+        Err(Error::new(message)
+            .hint("Choose a column of new cases, or fit the total with Logistic growth."))
+    }
+}
+
+/// A study with no model, and with the keys of `[data]` that are about the file and not about the old model.
+fn reading_keys(text: &str, answers: &[Choice]) -> Result<Draft> {
+    let mut keys = Draft::default();
+    keys.set("model", "");
+    let data = Draft::parse(text)?.get("data");
+    data.into_iter().for_each(|data| keys.set("data", data));
+    keys.remove("data.at_events");
+    if section_of(&keys)?.mapping.origin != Some(Origin::Start) {
+        keys.remove("data.start");
+    }
+    let about_data = answers.iter().filter(|it| !it.rewrites_model());
+    about_data.for_each(|answer| keys.choose(answer));
+    Ok(keys)
+}
+
+fn section_of(keys: &Draft) -> Result<DataSection> {
+    Ok(Study::parse(&keys.to_string())?.data.unwrap_or_default())
+}
+
+fn source<'a>(section: &'a DataSection, files: &'a Files) -> Result<(&'a str, &'a [u8])> {
+    observed::source(section, files)?.ok_or(Error::new("The study reads no data."))
+}
+
+fn mentions(source: &str, word: &str) -> bool {
+    tokens(source).any(|(_, bytes)| source[bytes] == *word)
 }
 
 /// A header as a name of the model language, if it makes a short one.
@@ -135,84 +290,4 @@ fn reworded(source: &str, words: &IndexMap<&str, String>) -> String {
         }
     }
     text
-}
-
-/// Measured on the first replicate.
-fn scale(series: &Series, column: &str, measure: &str) -> Option<f64> {
-    let rows = series.groups.first()?.rows.clone();
-    let column = series.column(column)?;
-    let times = series.times.as_ref()?;
-    let values: Vec<_> = column[rows.clone()]
-        .iter()
-        .copied()
-        .filter(|value| !value.is_nan())
-        .collect();
-    let centre = mean(&values);
-    let spread = sd(&values);
-    Some(match measure {
-        // A count that starts at zero must still have a logarithm.
-        "first" => Some(*values.first()?)
-            .filter(|first| first.abs() > 0.0)
-            .unwrap_or(NEARLY_ZERO * spread),
-        "last" => *values.last()?,
-        "mean" => centre,
-        "size" => values.iter().fold(0.0, |size, value| value.abs().max(size)),
-        "spread" => spread,
-        "total" => values.iter().sum(),
-        "gap" => (times[rows.end - 1] - times[rows.start]) / (rows.len() - 1) as f64,
-        // A sine wave crosses its mean ω T / π times. Only clear crossings count, so that noise adds none.
-        "pace" => {
-            let clear = values
-                .iter()
-                .filter(|&value| (value - centre).abs() > CLEAR_OF_MEAN * spread);
-            let mut sides: Vec<_> = clear.map(|&value| value > centre).collect();
-            sides.dedup();
-            std::f64::consts::PI * (sides.len().max(2) - 1) as f64
-                / (times[rows.end - 1] - times[rows.start])
-        }
-        _ => return None,
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::work::run_inline;
-
-    #[test]
-    fn scales_come_from_the_chosen_column_in_its_own_units() {
-        let rows = (0..=200).map(|row| {
-            format!(
-                "{},7,{}\n",
-                1900 + row,
-                5e6 + 1e6 * libm::cos(0.1 * std::f64::consts::PI * row as f64)
-            )
-        });
-        let files = Files::from([(
-            "a.csv".into(),
-            format!("year,other,hares (n)\n{}", rows.collect::<String>()).into(),
-        )]);
-        let text = "model = ''\n[data]\nfile = 'a.csv'\ncolumns = { old = 'other' }".into();
-        let template = "model = \"x' = -pace*x; x(0) = x_first\\npace = 1; x_first = 1\"".into();
-        let columns = vec![("hares (n)".into(), vec!["hares (n)".into()])];
-        let study = run_inline(async |context| {
-            Starter {
-                text,
-                files,
-                template,
-                columns,
-            }
-            .run(context)
-            .await
-        })
-        .unwrap();
-        assert!(
-            study.contains("hares' = -0.314*hares; hares(0) = 6000000\n\"\"\""),
-            "{study}"
-        );
-        assert!(
-            study.contains("columns = { hares = \"hares (n)\" }"),
-            "{study}"
-        );
-    }
 }
