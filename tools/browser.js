@@ -17,11 +17,12 @@ export const SITE = resolve(ROOT, process.env.SITE ?? "target/site");
 const PROGRAMS = {
   chrome: ["chromium", "chromium-browser", "google-chrome", "Google Chrome.app/Contents/MacOS/Google Chrome"],
   firefox: ["firefox", "firefox-esr", "Firefox.app/Contents/MacOS/firefox"],
+  webkit: ["WebKitWebDriver"],
 };
 
 /**
- * The path of a browser: from CHROME or FIREFOX, or else where it is usually installed.
- * @param {Kind} kind
+ * The path of a browser, or of WebKit's driver: from CHROME, FIREFOX or WEBKIT, or else where it is usually installed.
+ * @param {Kind | "webkit"} kind
  */
 export function locate(kind) {
   const folders = [...(process.env.PATH ?? "").split(delimiter), "/Applications"];
@@ -51,12 +52,15 @@ export function launch(kind = "chrome") {
  * Serves a folder on a free port, as the plainest host would: under a sub-path, with no special headers.
  * @param {string} folder
  * @param {Record<string, string>} extra Texts to serve besides, or instead, by file name.
+ * @param {(request: import("node:http").IncomingMessage, response: import("node:http").ServerResponse) => unknown} intercept
+ *   Sees each request first, and takes it over by returning something truthy.
  */
-export async function serve(folder = SITE, extra = {}) {
+export async function serve(folder = SITE, extra = {}, intercept = () => false) {
   const [base, files] = ["/some/path/", sirv(folder, { dev: true })];
   const server = createServer((request, response) => {
     if (!request.url?.startsWith(base)) return response.writeHead(404).end();
     request.url = request.url.slice(base.length - 1);
+    if (intercept(request, response)) return;
     const name = request.url.slice(1).split("?")[0];
     if (!Object.hasOwn(extra, name)) return files(request, response);
     response.writeHead(200, name.endsWith(".html") ? { "content-type": "text/html; charset=utf-8" } : {});

@@ -29,6 +29,12 @@ forge() {
   hash -r
 }
 
+# Installs system packages, which only root on Debian and its kin can.
+debian() {
+  have apt-get && [ "$(id -u)" = 0 ] && apt-get update --quiet &&
+    DEBIAN_FRONTEND=noninteractive apt-get install --quiet --yes --no-install-recommends "$@"
+}
+
 setup_rust() {
   have rustc && [ -d "$(rustc --print target-libdir --target $wasm)" ] && return
   have rustup && rustup target add $wasm && return
@@ -57,12 +63,13 @@ setup_node() {
 setup_browsers() {
   setup_node
   local found='import("./tools/browser.js").then(({ locate }) => { locate("chrome"); locate("firefox"); })'
-  node --eval "$found" 2>/dev/null && return
-  { have apt-get && [ "$(id -u)" = 0 ]; } ||
+  node --eval "$found" 2>/dev/null ||
+    debian chromium firefox-esr fonts-dejavu-core ||
     fail "This needs Chrome or Chromium, and Firefox. Install them, or give their paths in CHROME and FIREFOX."
-  apt-get update --quiet
-  DEBIAN_FRONTEND=noninteractive apt-get install --quiet --yes --no-install-recommends \
-    chromium firefox-esr fonts-dejavu-core
+  # WebKitGTK's driver is for Linux alone. Elsewhere its tests are listed as skipped.
+  [ "$(uname)" != Linux ] || { have "${WEBKIT:-WebKitWebDriver}" && have xvfb-run && have xauth; } ||
+    debian webkit2gtk-driver xvfb xauth ||
+    fail "This needs WebKitGTK's driver and xvfb-run. On Debian, install webkit2gtk-driver, xvfb and xauth."
 }
 
 setup_linters() {

@@ -23,8 +23,8 @@ pub fn add_to(page: &str) -> Option<String> {
         texts.map(|text| text.map(hash)).collect()
     };
     let policy = format!(
-        "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'{}; style-src{}; img-src data:; connect-src 'self'; \
-         worker-src 'self' blob:; base-uri 'none'; form-action 'none'",
+        "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'{}; style-src{}; img-src data:; font-src 'self' data:; \
+         connect-src 'self'; worker-src 'self' blob:; base-uri 'none'; form-action 'none'",
         hashes("script")?,
         hashes("style")?
     );
