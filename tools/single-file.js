@@ -15,6 +15,7 @@ export function singleFile() {
   const links = unhashed.map((name) => `<link id="${name}" href="${inline(name)}">\n`);
   return readFileSync(join(SITE, "index.html"), "utf8")
     .replace(/"\.\/(page-\w+\.(?:js|wasm))"/g, (_, name) => `"${inline(name)}"`)
+    .replace('url("math.woff2")', () => `url("${inline("math.woff2")}")`)
     .replace(/"default-src[^"]*"/, (policy) => policy.replaceAll("'self'", "data:"))
     .replace("</head>", (tag) => links.join("") + tag);
 }

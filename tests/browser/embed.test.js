@@ -106,8 +106,13 @@ test("the dialog's snippets run as its preview does, and markup in a study stays
   await app.waitForSelector("dialog .embed [data-name=k]");
   await app.click("dialog input[value=start]");
   await app.waitForSelector("dialog .embed [data-name=start]", { hidden: true });
+  // No run has yet said which figures it gives.
+  await app.locator("dialog input[value=prior_curves]").click();
+  await app.waitForSelector("dialog .embed [data-figure=prior_curves]", { hidden: true });
   const snippet = () => app.$eval("[aria-label=Snippet]", (field) => field.value);
   const asElement = await snippet();
+  assert.match(asElement, /file = "decay.csv"/);
+  await click(app, "Include my data");
   await click(app, "Frame");
   await app.waitForFunction(() => document.querySelector("[aria-label=Snippet]").value.startsWith("<iframe"));
 
@@ -123,6 +128,7 @@ test("the dialog's snippets run as its preview does, and markup in a study stays
     assert.deepEqual(await names(frame, "data-name"), ["k"]);
     await infer(frame);
     await frame.waitForSelector("[data-figure=posterior]");
+    assert.equal(await frame.$("[data-figure=prior_curves]"), null);
     await frame.waitForFunction(() => Math.abs(innerHeight - document.body.getBoundingClientRect().height) <= 1);
     assert((await frame.$eval("header a", (link) => link.href)).startsWith(site.url));
     assert.deepEqual([await page.$("img"), await frame.$("img")], [null, null]);

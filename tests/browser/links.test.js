@@ -4,6 +4,8 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { studyText, verb } from "./app.js";
+import { stampOf } from "./fragment.js";
 import { click, needsShared, open, ROOT, read, rows, run, see, shared, site } from "./harness.js";
 import { DECAY, ENDLESS, FILES, neural } from "./studies.js";
 
@@ -30,6 +32,36 @@ test("the page says whether it reproduced the author's numbers", async (t) => {
     const reader = await open(t, { url });
     await click(reader, "Infer");
     await see(reader, verdict);
+  }
+});
+
+test("a link says that it has a result to check, and gives its verdict after another task has run", async (t) => {
+  const author = await open(t);
+  await run(author, DECAY, { files: FILES });
+  const reader = await open(t, { url: await link(author, DECAY, FILES) });
+  await see(reader, "records its author's result");
+  await verb(reader, "simulate");
+  assert.equal(await reader.$("[data-check=reproduced]"), null);
+  await verb(reader, "infer");
+  await see(reader, "This run reproduced the author's numbers");
+});
+
+test("links that the first release made open whole, and their verdicts are true of this build", async (t) => {
+  const links = Object.values(JSON.parse(read("tests/fixtures/links-1.json")));
+  assert.equal(links.filter(({ fragment }) => stampOf(fragment)).length, 2);
+  for (const { fragment, text, files } of links) {
+    const url = `${site.url}#${fragment}`;
+    const page = await open(t, { url });
+    assert.equal(await studyText(page), text);
+    if ("pond.xlsx" in files) await page.waitForFunction(() => document.body.textContent.includes("Read the sheet"));
+    const theirs = stampOf(fragment);
+    if (!theirs) continue;
+    await run(page, url);
+    const ours = stampOf(await link(page, url));
+    assert.notEqual(ours.engine, theirs.engine);
+    await verb(page, /^\[infer\]/m.test(text) ? "infer" : "simulate");
+    const differs = `They came from Isocline ${theirs.engine}, and this is ${ours.engine}.`;
+    await see(page, ours.digest === theirs.digest ? "This run reproduced the author's numbers" : differs);
   }
 });
 

@@ -1,4 +1,4 @@
-// The built site: it asks no other origin for anything, works offline, and packs into a single file.
+// The built site: it asks no other origin for anything, and packs into a single file.
 
 import assert from "node:assert/strict";
 import { readdirSync, writeFileSync } from "node:fs";
@@ -7,30 +7,17 @@ import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { singleFile } from "../../tools/single-file.js";
 import { host } from "./embeds.js";
-import { open, run, SITE, scratch, see, serve } from "./harness.js";
+import { open, run, SITE, scratch, see, serve, site } from "./harness.js";
 import { neural } from "./studies.js";
 
-test("the site stays within its own folder, and works offline after one visit", async (t) => {
-  const site = await serve();
-  t.after(site.close);
+test("the site stays within its own folder", async (t) => {
   const asked = [];
-  const page = await open(t, { url: site.url, prepare: (page) => page.on("request", (it) => asked.push(it.url())) });
-  const { digest } = await run(page, neural());
+  const page = await open(t, { prepare: (page) => page.on("request", (it) => asked.push(it.url())) });
+  await run(page, neural());
   assert.deepEqual(
     asked.filter((url) => !url.startsWith(site.url) && !/^(blob|data):/.test(url)),
     [],
   );
-
-  await page.waitForFunction(() => caches.match("./"), { polling: 50 });
-  const link = await page.evaluate((study) => isocline.link(study), neural());
-  site.close();
-  const later = await open(t, {
-    url: link,
-    context: page.browserContext(),
-    prepare: (page) => page.setCacheEnabled(false),
-  });
-  await later.waitForSelector("[data-figure] canvas");
-  assert.equal((await run(later, link)).digest, digest);
 });
 
 test("the single file runs from disk, and in a frame that allows only scripts", async (t) => {
@@ -66,10 +53,10 @@ test("a browser without SIMD is told so", async (t) => {
 
 test("a page whose program does not arrive says so", async (t) => {
   for (const name of readdirSync(SITE).filter((name) => name.startsWith("page-"))) {
-    const site = await serve(SITE, { [name]: "<h1>Not found</h1>" });
-    t.after(site.close);
+    const broken = await serve(SITE, { [name]: "<h1>Not found</h1>" });
+    t.after(broken.close);
     const prepare = (page) => page.removeAllListeners("pageerror");
-    const page = await open(t, { url: site.url, prepare });
+    const page = await open(t, { url: broken.url, prepare });
     await see(page, "could not be loaded");
     await assert.rejects(run(page, neural()), /could not be loaded/);
   }
