@@ -24,6 +24,7 @@ mod limits;
 mod lookalikes;
 mod manual;
 mod maps;
+mod methods;
 mod numerics;
 mod references;
 mod rows;

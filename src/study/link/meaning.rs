@@ -5,8 +5,9 @@ use crate::model::Model;
 use crate::study::{Files, Study, Verb};
 use xxhash_rust::xxh3::xxh3_128;
 
-/// A hash that two studies share if they must give the same tables. It leaves out titles, comments, the order of keys,
-/// defaults that are spelt out, the sections of other tasks, and whether the data are in the text or in a file.
+/// A hash that two studies share if they must give the same tables. It leaves out titles, comments, the look of figures,
+/// the order of keys, defaults that are spelt out, the sections of other tasks, and
+/// whether the data are in the text or in a file.
 pub fn meaning(text: &str, files: &Files) -> u128 {
     let Ok(mut study) = Study::parse(text) else {
         return fingerprint(&text);
@@ -33,6 +34,8 @@ pub fn meaning(text: &str, files: &Files) -> u128 {
         .flat_map(|_| files.iter().filter(|(name, _)| text.contains(*name)))
         .map(|(name, bytes)| (name, xxh3_128(bytes)))
         .collect();
+    // Dates are no part of what a study serialises.
+    let dates = format!("{:?}", study.dates);
     let study = Study {
         format: None,
         title: String::new(),
@@ -40,5 +43,5 @@ pub fn meaning(text: &str, files: &Files) -> u128 {
         infer: study.infer.filter(|_| verb == Verb::Infer),
         ..study
     };
-    fingerprint(&(study, table, swept_files))
+    fingerprint(&(study, dates, table, swept_files))
 }

@@ -1,6 +1,6 @@
 use super::contents::LARGEST;
 use super::envelope::{self, LONGEST};
-use super::{Link, Stamp};
+use super::{Link, Stamp, meaning};
 use crate::math::Seed;
 use crate::report::Report;
 use crate::study::Files;
@@ -182,4 +182,11 @@ fn a_verdict_is_not_given_on_another_study() {
     ] {
         assert!(!has_verdict(&text, b"t,x"), "{text}");
     }
+}
+
+#[test]
+fn a_date_is_part_of_what_a_study_means() {
+    let until = |date| meaning(&format!("{FITTED}until = {date}"), &Files::new());
+    assert_ne!(until("2024-03-01"), until("2024-03-02"));
+    assert_eq!(until("2024-03-01"), until("'2024-03-01'"));
 }

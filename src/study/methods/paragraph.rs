@@ -1,11 +1,12 @@
-//! A paragraph for a paper's methods section. It says only what the study and its report say.
+//! The paragraph itself, and its references.
 
-use super::edit::Draft;
-use super::format::Study;
+use super::rows;
 use crate::model::syntax::{self, Form};
 use crate::model::{Dynamics, Model};
 use crate::report::{Kind, Method, Report, Sampler};
 use crate::solve::{Scheme, Settings};
+use crate::study::edit::Draft;
+use crate::study::format::Study;
 
 const NUTS: &str = "Hoffman and Gelman (2014). The No-U-Turn sampler: adaptively setting path lengths in Hamiltonian \
                     Monte Carlo. Journal of Machine Learning Research 15, 1593–1623.";
@@ -17,7 +18,7 @@ const NETWORKS: &str = "Rackauckas and others (2020). Universal differential equ
 const FORMULAS: &str = "Brunton, Proctor and Kutz (2016). Discovering governing equations from data by sparse \
                         identification of nonlinear dynamical systems. PNAS 113, 3932–3937.";
 
-/// The notes on how a file was read are left out.
+/// Of how a file was read, it gives only what chose its rows.
 pub fn paragraph(study: &Draft, report: &Report) -> String {
     let source = study.string("model").unwrap_or_default();
     let model = Model::parse(source).unwrap_or_default();
@@ -50,17 +51,11 @@ pub fn paragraph(study: &Draft, report: &Report) -> String {
     }));
     sentences.extend(part("The priors were", &is_prior));
     sentences.extend(part("The data entered through", &is_observation));
-    if let Some(data) = report.tables.get("data") {
-        let how = if study.has("data.file") || study.has("data.text") {
-            "observed"
-        } else {
-            "simulated"
-        };
-        sentences.push(format!("There were {} rows of {how} data.", data.rows()));
-    }
-    if model.dynamics() == Dynamics::Stochastic && report.kind.method() != Some(Method::Kalman) {
-        let solver = Study::parse(&study.to_string()).map(|study| study.solver);
-        sentences.push(integration(&solver.unwrap_or_default()));
+    if let Ok(study) = Study::parse(&study.to_string()) {
+        sentences.extend(rows::sentences(&study, &report.tables));
+        if model.dynamics() == Dynamics::Stochastic && report.kind.method() != Some(Method::Kalman) {
+            sentences.push(integration(&study.solver));
+        }
     }
     sentences.extend(report.notes.iter().cloned());
     for check in &report.checks {
