@@ -9,7 +9,12 @@ use isocline::study::{edit::Draft, methods::paragraph};
 /// Twenty days of decay in two jars at each of two sites.
 fn table() -> String {
     let mut table = "date,site,jar,x\n".to_owned();
-    for (site, jar) in [("north", "a"), ("north", "b"), ("south", "a"), ("south", "b")] {
+    for (site, jar) in [
+        ("north", "a"),
+        ("north", "b"),
+        ("south", "a"),
+        ("south", "b"),
+    ] {
         for day in 1..=20 {
             let x = 10.0 * libm::exp(-0.1 * f64::from(day));
             table += &format!("2024-03-{day:02},{site},{jar},{x:.3}\n");
@@ -49,8 +54,14 @@ fn methods_give_each_choice_of_rows_with_dates_as_dates() {
 #[test]
 fn methods_and_the_saved_forecast_say_what_was_held_out() {
     for (train, wanted) in [
-        ("0.7", "first 70% of the time span, up to 2024-03-14, and the last 30% was held out."),
-        ("2024-03-10", "up to 2024-03-10, and any later ones were held out."),
+        (
+            "0.7",
+            "first 70% of the time span, up to 2024-03-14, and the last 30% was held out.",
+        ),
+        (
+            "2024-03-10",
+            "up to 2024-03-10, and any later ones were held out.",
+        ),
     ] {
         let (text, report) = exported(
             "x' = nn(x); x(0) = 9",
@@ -61,7 +72,9 @@ fn methods_and_the_saved_forecast_say_what_was_held_out() {
         );
         assert!(text.contains(wanted), "{wanted} is not in {text}");
         let figures = figures_of_result(&report.tables, &Appearance::default());
-        let forecast = figures.iter().find(|figure| figure.kind == FigureKind::Forecast);
+        let forecast = figures
+            .iter()
+            .find(|figure| figure.kind == FigureKind::Forecast);
         assert!(forecast.unwrap().to_svg().contains("held out"));
     }
 }

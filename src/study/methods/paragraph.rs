@@ -53,7 +53,8 @@ pub fn paragraph(study: &Draft, report: &Report) -> String {
     sentences.extend(part("The data entered through", &is_observation));
     if let Ok(study) = Study::parse(&study.to_string()) {
         sentences.extend(rows::sentences(&study, &report.tables));
-        if model.dynamics() == Dynamics::Stochastic && report.kind.method() != Some(Method::Kalman) {
+        if model.dynamics() == Dynamics::Stochastic && report.kind.method() != Some(Method::Kalman)
+        {
             sentences.push(integration(&study.solver));
         }
     }

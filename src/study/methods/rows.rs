@@ -17,8 +17,14 @@ pub fn sentences(study: &Study, tables: &Tables) -> Vec<String> {
     let calendar = Calendar::of(tables);
     let is_read = section.file.is_some() || section.text.is_some();
     let mut sentences = Vec::new();
-    sentences.extend(tables.get("data").map(|data| extent(data, is_read, calendar)));
-    sentences.extend(calendar.map(|calendar| format!("Time t was counted in days from {}.", calendar.origin)));
+    sentences.extend(
+        tables
+            .get("data")
+            .map(|data| extent(data, is_read, calendar)),
+    );
+    sentences.extend(
+        calendar.map(|calendar| format!("Time t was counted in days from {}.", calendar.origin)),
+    );
     sentences.extend(selection(&section.mapping, calendar));
     sentences.extend(holding_out(study, tables, calendar));
     sentences
@@ -41,13 +47,31 @@ fn extent(data: &Table, is_read: bool, calendar: Option<Calendar>) -> String {
 }
 
 fn selection(mapping: &Mapping, calendar: Option<Calendar>) -> Vec<String> {
-    let written = |Word(word): &Word| word.parse().map_or(word.clone(), |time| moment(time, calendar));
+    let written = |Word(word): &Word| {
+        word.parse()
+            .map_or(word.clone(), |time| moment(time, calendar))
+    };
     let mut sentences = Vec::new();
-    sentences.extend(mapping.sheet.iter().map(|sheet| format!("They were read from the sheet {sheet}.")));
-    if let Some(headers) = mapping.group.as_ref().filter(|headers| !headers.0.is_empty()) {
-        sentences.push(format!("Replicates were told apart by {}.", in_words(&headers.0)));
+    sentences.extend(
+        mapping
+            .sheet
+            .iter()
+            .map(|sheet| format!("They were read from the sheet {sheet}.")),
+    );
+    if let Some(headers) = mapping
+        .group
+        .as_ref()
+        .filter(|headers| !headers.0.is_empty())
+    {
+        sentences.push(format!(
+            "Replicates were told apart by {}.",
+            in_words(&headers.0)
+        ));
     }
-    let window = match (mapping.from.as_ref().map(written), mapping.to.as_ref().map(written)) {
+    let window = match (
+        mapping.from.as_ref().map(written),
+        mapping.to.as_ref().map(written),
+    ) {
         (Some(from), Some(to)) => Some(format!("from {from} to {to}")),
         (Some(from), None) => Some(format!("from {from} on")),
         (None, Some(to)) => Some(format!("up to {to}")),
@@ -55,7 +79,10 @@ fn selection(mapping: &Mapping, calendar: Option<Calendar>) -> Vec<String> {
     };
     sentences.extend(window.map(|window| format!("Only the window of time {window} was used.")));
     for (header, labels) in &mapping.only {
-        sentences.push(format!("Only rows whose {header} was {} were used.", labels.0.join(" or ")));
+        sentences.push(format!(
+            "Only rows whose {header} was {} were used.",
+            labels.0.join(" or ")
+        ));
     }
     if !mapping.omit.is_empty() {
         sentences.push(format!("We omitted {} of the file.", lines(&mapping.omit)));
@@ -64,7 +91,10 @@ fn selection(mapping: &Mapping, calendar: Option<Calendar>) -> Vec<String> {
         sentences.push(format!("On {}, {name} was treated as missing.", lines(own)));
     }
     if !mapping.missing.0.is_empty() {
-        sentences.push(format!("Cells of {} were treated as missing.", mapping.missing.0.join(" or ")));
+        sentences.push(format!(
+            "Cells of {} were treated as missing.",
+            mapping.missing.0.join(" or ")
+        ));
     }
     let start = mapping.start_time().map(written);
     sentences.extend(start.map(|start| format!("The model started at {start}.")));
@@ -75,16 +105,24 @@ fn holding_out(study: &Study, tables: &Tables, calendar: Option<Calendar>) -> Op
     let settings = study.learn.as_ref()?;
     // A date in place of the share leaves NaN there.
     let is_by_time = settings.train.is_nan() || settings.train_until.is_some();
-    let cut = tables.get("training").and_then(|training| training.numbers("value")?.first().copied());
+    let cut = tables
+        .get("training")
+        .and_then(|training| training.numbers("value")?.first().copied());
     let data = tables.get("data");
     let percent = |share: f64| significant(100.0 * share, SHARE_FIGURES);
     if is_by_time {
-        let given = [study.dates.get("learn", "train"), study.dates.get("learn", "train_until")].concat();
+        let given = [
+            study.dates.get("learn", "train"),
+            study.dates.get("learn", "train_until"),
+        ]
+        .concat();
         let end = match given.first() {
             Some(date) => date.to_string(),
             None => moment(settings.train_until?, calendar),
         };
-        return Some(format!("Training used the rows up to {end}, and any later ones were held out."));
+        return Some(format!(
+            "Training used the rows up to {end}, and any later ones were held out."
+        ));
     }
     // The table gives the first replicate's last row alone.
     let last_row = cut.filter(|_| data.is_some_and(|data| data.groups().is_none()));
@@ -102,7 +140,8 @@ fn holding_out(study: &Study, tables: &Tables, calendar: Option<Calendar>) -> Op
 /// A date, if the data have them.
 fn moment(time: f64, calendar: Option<Calendar>) -> String {
     let date = calendar.map(|calendar| calendar.text(time));
-    date.filter(|date| !date.is_empty()).unwrap_or_else(|| time_in_words(time, None))
+    date.filter(|date| !date.is_empty())
+        .unwrap_or_else(|| time_in_words(time, None))
 }
 
 /// All of them, however many: a reader must be able to repeat the analysis.
