@@ -3,7 +3,7 @@
 use super::problem::{Problem, prose};
 use crate::state::{Checking, Lab};
 use isocline::math::count;
-use isocline::report::{Check, Finding, Report};
+use isocline::report::{Check, Finding, Report, StatedCheck};
 use isocline::study::edit::remedy;
 use leptos::prelude::*;
 
@@ -30,50 +30,50 @@ const COSTLY: [CostlyCheck; 3] = [
 
 /// `reproduced` is a link's verdict, which is what its reader came for and so is never folded.
 pub fn checks(lab: Lab, report: &Report, reproduced: Option<&Check>) -> AnyView {
-    let row = |check| row(lab, report, check);
-    let open: Vec<_> = reproduced
-        .into_iter()
-        .chain(report.failed_checks())
-        .map(row)
-        .collect();
-    let passed: Vec<_> = report
-        .checks
-        .iter()
-        .filter(|check| check.passed)
-        .map(row)
-        .collect();
     let is_whole = matches!(
         *lab.run.checks.state.read(),
         Checking::NotNeeded | Checking::Done(_)
     );
+    let remedy = |index: usize| remedy_button(lab, report, &report.checks[index]);
+    let reproduced = reproduced.map(|check| view! { <ul class="checks">{row(&check.stated(), None)}</ul> });
+    let listed = listed(&report.stated_checks(), is_whole, remedy);
+    view! { <div class="verdict">{reproduced}{listed}{costly_checks(lab, report)}</div> }.into_any()
+}
+
+/// `is_whole` says that no check is missing. `remedy` gives the button for the check at an index.
+pub fn listed(checks: &[StatedCheck], is_whole: bool, remedy: impl Fn(usize) -> Option<AnyView>) -> AnyView {
+    let rows = |passed: bool| {
+        let own = checks.iter().enumerate().filter(|(_, check)| check.passed == passed);
+        own.map(|(index, check)| row(check, remedy(index))).collect::<Vec<_>>()
+    };
+    let failed = rows(false);
+    let passed = rows(true);
     let tally = match passed.len() {
-        passed if passed < report.checks.len() => {
-            format!("{} passed.", count(passed, "other check"))
-        }
+        passed if !failed.is_empty() => format!("{} passed.", count(passed, "other check")),
         passed if passed > 1 && is_whole => format!("All {passed} checks passed."),
         passed => format!("{} passed.", count(passed, "check")),
     };
+    let open = (!failed.is_empty()).then(|| view! { <ul class="checks">{failed}</ul> });
     let folded = (!passed.is_empty()).then(|| view! {
         <details class="passed">
             <summary class="check"><span aria-hidden="true">"✓"</span><span>{tally}</span></summary>
             <ul class="checks">{passed}</ul>
         </details>
     });
-    let open = (!open.is_empty()).then(|| view! { <ul class="checks">{open}</ul> });
-    view! { <div class="verdict">{open}{folded}{costly_checks(lab, report)}</div> }.into_any()
+    (open, folded).into_any()
 }
 
-fn row(lab: Lab, report: &Report, check: &Check) -> AnyView {
+fn row(check: &StatedCheck, remedy: Option<AnyView>) -> AnyView {
     let (class, sign, word) = if check.passed {
         ("check", "✓", "Passed")
     } else {
         ("check failed", "✕", "Failed")
     };
     view! {
-        <li class=class data-check=check.name().to_owned()>
+        <li class=class data-check=check.name.clone()>
             <span role="img" aria-label=word>{sign}</span>
-            <span>{prose(&check.message())}</span>
-            {remedy_button(lab, report, check)}
+            <span>{prose(&check.message)}</span>
+            {remedy}
         </li>
     }
     .into_any()

@@ -1,6 +1,6 @@
 //! The components that show and edit a study. Each needs only a `Lab`, so an embed can use any of them without the app.
 
-mod checks;
+pub mod checks;
 mod cursor;
 pub mod disclosure;
 pub mod editor;
