@@ -77,15 +77,16 @@ async function press(page, selector) {
 }
 
 /**
- * Runs a task, and photographs each tab of its result.
+ * Runs a task, and photographs the tabs of its result.
  * @param {string} task
+ * @param {string[]} [only] The tabs to take, if not all.
  * @returns {Steps}
  */
-const result = (task) => async (page, shoot) => {
+const result = (task, only) => async (page, shoot) => {
   await press(page, `[data-verb=${task}]`);
   await page.waitForSelector(".result :is(.headline, .problem)", { timeout: 180_000 });
   const tabs = await page.$$eval("[data-view]", (tabs) => tabs.map((tab) => tab.getAttribute("data-view") ?? ""));
-  for (const tab of tabs) {
+  for (const tab of tabs.filter((tab) => !only || only.includes(tab))) {
     await press(page, `[data-view=${tab}]`);
     await shoot(tab, () => press(page, "[data-panel=outputs]"));
   }
@@ -110,11 +111,24 @@ async function dialogs(page, shoot) {
 /** @type {Record<string, { study?: string, query?: string, steps: Steps }>} */
 const SCENES = {
   opening: { steps: (_, shoot) => shoot("explore") },
-  cycles: { steps: result("infer") },
+  cycles: { steps: result("infer", ["result", "diagnostics"]) },
   infer: { study: OUTBREAK, steps: result("infer") },
-  failed: { study: PRESSED, steps: result("infer") },
-  learn: { study: GROWTH, steps: result("learn") },
-  sweep: { study: SWEEP, steps: result("sweep") },
+  failed: { study: PRESSED, steps: result("infer", ["result"]) },
+  learn: { study: GROWTH, steps: result("learn", ["result", "terms"]) },
+  sweep: { study: SWEEP, steps: result("sweep", ["result"]) },
+  saved: {
+    study: OUTBREAK,
+    async steps(page, shoot) {
+      // Only a study that has been edited is saved.
+      await page.type(".editor textarea", " ");
+      await press(page, "[data-verb=infer]");
+      await page.waitForSelector(".result .headline");
+      await sleep(8 * SETTLING);
+      await page.reload();
+      await page.waitForSelector(".last-result");
+      await shoot("result");
+    },
+  },
   panels: { study: OUTBREAK, steps: panels },
   dialogs: { study: OUTBREAK, steps: dialogs },
   embed: { study: OUTBREAK, query: "?embed", steps: (_, shoot) => shoot("explore") },

@@ -4,6 +4,7 @@ use crate::parts::forms::{Field, Kind};
 use crate::parts::panel::{Panel, Section};
 use crate::parts::verbs::VERBS;
 use crate::state::Lab;
+use isocline::study::edit::Draft;
 use leptos::prelude::*;
 
 /// A key, its label, its control, what its default is, and a line of help.
@@ -192,12 +193,9 @@ const RARE: &[Setting] = &[
 #[component]
 pub fn Settings(lab: Lab) -> impl IntoView {
     let task = lab.document.task;
-    // A sweep repeats the last of the other tasks.
     let inner = Memo::new(move |_| {
-        ["learn", "infer"]
-            .into_iter()
-            .find(|task| lab.document.has(task))
-            .unwrap_or("simulate")
+        let draft = lab.document.draft.read();
+        draft.as_ref().map_or(task.get(), Draft::swept_task)
     });
     let applies = move |key: &str| {
         VERBS
@@ -222,15 +220,15 @@ pub fn Settings(lab: Lab) -> impl IntoView {
                 .collect_view()
         }
     };
+    let choose = move |verb| {
+        lab.document.edit("", |draft| draft.set_task(verb));
+        request_animation_frame(|| Panel::Settings.reveal());
+    };
     let tabs = VERBS.map(|(verb, label, _)| {
         let chosen = move || task.get() == verb;
-        let choose = move |_| {
- lab.document.edit("", |draft| draft.set_task(verb));
- request_animation_frame(|| Panel::Settings.reveal());
- };
         view! {
             <button class="quiet small" aria-label=format!("Settings for {label}") aria-pressed=move || chosen().to_string()
-                on:click=choose>
+                on:click=move |_| choose(verb)>
                 {label}
             </button>
         }

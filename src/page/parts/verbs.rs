@@ -2,6 +2,7 @@
 
 use super::forms::focus_refused_field;
 use crate::state::Lab;
+use isocline::study::edit::Draft;
 use leptos::prelude::*;
 
 /// Each task's section, its button, and what it is for.
@@ -28,14 +29,18 @@ pub fn Verbs(
     #[prop(optional_no_strip)]
     only: Option<Vec<String>>,
 ) -> impl IntoView {
+    let swept = Memo::new(move |_| swept_task(lab.document.draft.read().as_ref().ok()?));
     let buttons = VERBS.into_iter().filter(|(task, ..)| {
         only.as_ref()
             .is_none_or(|only| only.iter().any(|it| it == task))
     });
     let buttons = buttons.map(|(task, label, purpose)| {
         let chosen = move || lab.document.task.get() == task;
-        let is_remembered = move || lab.document.draft.read().as_ref().is_ok_and(|draft| draft.remembers(task));
-        let hidden = move || task == "sweep" && !is_remembered();
+        let hidden = move || task == "sweep" && swept.read().is_none();
+        let purpose = move || match swept.get() {
+            Some(swept) if task == "sweep" => format!("{}, many times", self::label(swept)),
+            _ => purpose.into(),
+        };
         view! {
             <button data-verb=task class:primary=chosen hidden=hidden on:click=move |_| run(lab, task)>
                 <strong>{label}</strong>
@@ -44,6 +49,13 @@ pub fn Verbs(
         }
     });
     view! { <div class="verbs">{buttons.collect_view()}</div> }.into_any()
+}
+
+/// What the study's sweep would repeat, if it has one in use or set aside.
+fn swept_task(draft: &Draft) -> Option<&'static str> {
+    let mut sweep = draft.remembers("sweep").then(|| draft.clone())?;
+    sweep.set_task("sweep");
+    Some(sweep.swept_task())
 }
 
 /// Runs a task, unless a field shows a value that the run would not use.
