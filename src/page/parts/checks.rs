@@ -35,16 +35,25 @@ pub fn checks(lab: Lab, report: &Report, reproduced: Option<&Check>) -> AnyView 
         Checking::NotNeeded | Checking::Done(_)
     );
     let remedy = |index: usize| remedy_button(lab, report, &report.checks[index]);
-    let reproduced = reproduced.map(|check| view! { <ul class="checks">{row(&check.stated(), None)}</ul> });
+    let reproduced =
+        reproduced.map(|check| view! { <ul class="checks">{row(&check.stated(), None)}</ul> });
     let listed = listed(&report.stated_checks(), is_whole, remedy);
     view! { <div class="verdict">{reproduced}{listed}{costly_checks(lab, report)}</div> }.into_any()
 }
 
 /// `is_whole` says that no check is missing. `remedy` gives the button for the check at an index.
-pub fn listed(checks: &[StatedCheck], is_whole: bool, remedy: impl Fn(usize) -> Option<AnyView>) -> AnyView {
+pub fn listed(
+    checks: &[StatedCheck],
+    is_whole: bool,
+    remedy: impl Fn(usize) -> Option<AnyView>,
+) -> AnyView {
     let rows = |passed: bool| {
-        let own = checks.iter().enumerate().filter(|(_, check)| check.passed == passed);
-        own.map(|(index, check)| row(check, remedy(index))).collect::<Vec<_>>()
+        let own = checks
+            .iter()
+            .enumerate()
+            .filter(|(_, check)| check.passed == passed);
+        own.map(|(index, check)| row(check, remedy(index)))
+            .collect::<Vec<_>>()
     };
     let failed = rows(false);
     let passed = rows(true);
