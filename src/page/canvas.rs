@@ -7,6 +7,9 @@ use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement, window};
 
 /// Plotters' whole-number coordinates to a CSS pixel.
 const UNITS: f64 = 8.0;
+/// In device pixels. A browser leaves a larger canvas blank, so a long figure is drawn less sharply.
+const MOST_PIXELS: f64 = 16e6;
+const LONGEST_SIDE: f64 = 16_000.0;
 pub const DARK: &str = "(prefers-color-scheme: dark)";
 
 pub fn paint(
@@ -16,6 +19,9 @@ pub fn paint(
     theme: Theme,
     ratio: f64,
 ) {
+    let ratio = ratio
+        .min((MOST_PIXELS / (layout.width * layout.height)).sqrt())
+        .min(LONGEST_SIDE / layout.height);
     canvas.set_width((layout.width * ratio).round() as u32);
     canvas.set_height((layout.height * ratio).round() as u32);
     let Some(backend) = CanvasBackend::with_canvas_object(canvas.clone()) else {

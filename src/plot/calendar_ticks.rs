@@ -8,6 +8,8 @@ const MINUTE: i64 = 60;
 const HOUR: i64 = 60 * MINUTE;
 const DAY: i64 = 24 * HOUR;
 const MEAN_MONTH: f64 = 30.44 * DAY as f64;
+/// The names of months and years are short, so this many times as many of them fit.
+const SHORT_LABELS: f64 = 1.5;
 /// The first Monday of 1970. Ticks count from it, so that weekly ones fall on Mondays.
 const MONDAY: i64 = 4 * DAY;
 
@@ -44,7 +46,7 @@ impl CalendarTicks {
         let seconds = STEPS_IN_SECONDS.into_iter().map(Step::Seconds);
         let steps: Vec<_> = seconds.chain(STEPS_IN_MONTHS.map(Step::Months)).collect();
         let least = (ends[1].0 - ends[0].0) / count as f64;
-        let fitting = steps.iter().position(|step| step.length() >= least)?;
+        let fitting = steps.iter().position(|step| step.reach() >= least)?;
         let mut candidates = steps[..=fitting].iter().rev();
         candidates.find_map(|step| {
             let mut dates = step.dates(ends, civil);
@@ -59,11 +61,11 @@ impl CalendarTicks {
 }
 
 impl Step {
-    /// In seconds.
-    fn length(self) -> f64 {
+    /// The longest stretch, in seconds, that may go to the room of one usual label.
+    fn reach(self) -> f64 {
         match self {
             Self::Seconds(seconds) => seconds as f64,
-            Self::Months(months) => f64::from(months) * MEAN_MONTH,
+            Self::Months(months) => f64::from(months) * MEAN_MONTH * SHORT_LABELS,
         }
     }
 
@@ -131,7 +133,11 @@ mod tests {
                 5,
                 "2 Mar, 9 Mar, 16 Mar, 23 Mar, 30 Mar (2020)",
             ),
-            ([0.0, 420.0], 5, "Apr, Jul, Oct, 2021, Apr (2020–2021)"),
+            (
+                [0.0, 420.0],
+                5,
+                "Mar, May, Jul, Sep, Nov, 2021, Mar (2020–2021)",
+            ),
             ([-25_000.0, 0.0], 4, "1960, 1980, 2000, 2020 ()"),
             ([0.4, 1.3], 4, "12:00, 18:00, 2 Mar, 06:00 (2020)"),
             ([0.37, 0.47], 3, "09:00, 10:00, 11:00 (2020-03-01)"),

@@ -193,12 +193,11 @@ test("dated data have dates on the axes, in read-outs, tables and exports, and t
   await page.mouse.move(...(await point(page, "predictive", 0.5, 0.4)));
   assert.match(await text(page, ".readout"), /^2024-03-\d\d\n/);
   assert.match(await described(page, "forecast"), /to 2024-04-15/);
-  await view(page, "tables");
-  await press(page, "summary::-p-text(predictive)");
+  await press(page, "[data-table=predictive] summary");
   await see(page, "2024-03-02");
   const save = await downloads(page);
   await dialog(page, "Export");
-  const table = await save('dialog [aria-label*="forecast"][aria-label*="CSV"]', "forecast.csv");
+  const table = await save('dialog [aria-label="Save forecast.csv"]', "forecast.csv");
   assert.match(String(table), /^time,date,S,.*\n0,2024-03-01T00:00:00,/);
   const svg = await save('dialog [aria-label="Save Predictions and data as SVG"]', "predictive.svg");
   assert.match(String(svg), /\n11 Mar\n.*\nDate of report \(2024\)\n/s);

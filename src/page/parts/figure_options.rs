@@ -82,6 +82,9 @@ pub fn Options(
             </tr>
         }
     };
+    let heading = move |text: &'static str, applies: fn(&Quantity) -> bool| {
+        move || quantities.read().iter().any(applies).then_some(text)
+    };
     let part = move |event| {
         let together = (!event_target_checked(&event)).then(|| true.into());
         set(document, kind.name(), "together", together);
@@ -89,7 +92,7 @@ pub fn Options(
     view! {
         <fieldset class="figure-options" aria-label="Options" disabled=move || document.draft.read().is_err()>
             <table>
-                <thead><tr><td></td><th scope="col">"Show"</th><th scope="col">"Log"</th><th scope="col">"Label, in every figure"</th></tr></thead>
+                <thead><tr><td></td><th scope="col">{heading("Show", |it| it.can_hide)}</th><th scope="col">{heading("Log", |it| it.can_log)}</th><th scope="col">"Label, in every figure"</th></tr></thead>
                 <tbody><For each=names key=String::clone children=row /></tbody>
             </table>
             <label hidden=move || !figure.read().has_replicates>

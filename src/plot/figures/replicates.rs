@@ -8,7 +8,7 @@ use crate::plot::theme::SERIES_COLOURS;
 use crate::table::Table;
 use std::ops::Range;
 
-/// Twelve rows of four. More would pass the size of a canvas on a phone.
+/// Twelve rows of four. More would be too long to read.
 const MOST_PANELS: usize = 48;
 /// More panels than this are low, so that several rows fit on the screen.
 const MOST_TALL_PANELS: usize = 4;
