@@ -1,7 +1,8 @@
 //! Figures from tables, on any plotters backend.
 //!
 //! A [`Figure`] is plain data, made from nothing but tables, and holds a bounded number of points however long they
-//! are. To add one, name it in `appearance/kind.rs`, write its function in `figures/`, and list that in `figures/catalogue.rs`.
+//! are. To add one, name it in `appearance/kind.rs`, write its function in `figures/`, and list that in
+//! `figures/catalogue.rs`.
 
 mod calendar_ticks;
 mod draw;

@@ -15,6 +15,8 @@ const LEAST_RELATIVE_SPAN: f64 = 1e-11;
 const LONE_VALUE_MARGIN: f64 = 0.1;
 /// A log axis of fewer decades than this has too few powers of ten to be labelled by them.
 const FEWEST_DECADES: f64 = 2.0;
+/// On fewer decades than this, a log axis is near enough to linear for evenly spaced labels.
+const FEWEST_DECADES_UNEVEN: f64 = 0.8;
 /// Enough for any tick, and few enough to hide the rounding in it.
 const LABEL_FIGURES: usize = 13;
 /// An axis that reaches the first of these writes its labels from the second up with an exponent, to keep them short.
@@ -73,6 +75,21 @@ impl Scale {
         if self.log { libm::exp10(value) } else { value }
     }
 
+    /// 1, 2, 5, 10 and so on, or 1, 3, 10 where those would be too many.
+    fn multiples_of_powers(&self, count: usize) -> Vec<f64> {
+        let within = |multiples: &[f64]| {
+            let powers =
+                (self.low.floor() as i32..=self.high as i32).map(|it| libm::exp10(it.into()));
+            let values = powers.flat_map(|power| multiples.iter().map(move |it| it * power));
+            let is_inside = |&value: &f64| (0.0..=1.0).contains(&self.share(value));
+            values.filter(is_inside).collect::<Vec<_>>()
+        };
+        match within(&[1.0, 2.0, 5.0]) {
+            values if values.len() <= count + 1 => values,
+            _ => within(&[1.0, 3.0]),
+        }
+    }
+
     fn calendar_ticks(&self, count: usize) -> Option<CalendarTicks> {
         CalendarTicks::new(self.calendar?, [self.low, self.high], count)
     }
@@ -97,6 +114,8 @@ impl Scale {
                 .filter(|power| (power - power.round()).abs() < 1e-6)
                 .map(|power| libm::exp10(power.round()))
                 .collect()
+        } else if self.log && self.high - self.low >= FEWEST_DECADES_UNEVEN {
+            self.multiples_of_powers(count)
         } else {
             round_values(self.value(0.0), self.value(1.0), count)
         };
@@ -164,6 +183,7 @@ mod tests {
         );
         assert_eq!(labels([0.0, 3e6], false), ["0", "1e6", "2e6", "3e6"]);
         assert_eq!(labels([0.01, 10.0], true), ["0.01", "0.1", "1", "10"]);
+        assert_eq!(labels([3.0, 150.0], true), ["5", "10", "20", "50", "100"]);
     }
 
     #[test]

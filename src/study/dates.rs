@@ -96,9 +96,9 @@ fn date(value: &Value) -> Option<Date> {
 
 fn not_a_date([section, key]: [&str; 2]) -> Error {
     Error::new(format!(
-        "`{key}` under `[{section}]` takes either numbers or dates such as 2024-01-31."
+        "`{key}` under `[{section}]` does not fit: expected a number, or a date such as 2024-01-31."
     ))
-    .hint("Write a date as year, month and day. A number has no quotes.")
+    .hint("Write a date as year, month and day. A number has no quotes, and a list holds only one kind.")
 }
 
 pub(super) fn undated(section: &str, key: &str) -> Error {

@@ -239,9 +239,9 @@ test("a new model ends a zoom and clicked orbits, and a new number ends only a z
   const page = await app(t, study(spring("-x", 1)));
   const shown = () => page.$("[data-figure=phase] header button:not([hidden])::-p-text(Zoom out)");
   const zoomIn = async () => {
-    await page.mouse.move(...(await point(page, "phase", 0.55, 0.15)));
+    await page.mouse.move(...(await point(page, "phase", 0.68, 0.18)));
     await page.mouse.down();
-    await page.mouse.move(...(await point(page, "phase", 0.95, 0.6)));
+    await page.mouse.move(...(await point(page, "phase", 0.93, 0.36)));
     await page.mouse.up();
     await until(shown);
   };

@@ -222,7 +222,7 @@ fn a_date_that_cannot_be_used_is_refused_by_name() {
         (dated(&switch("23/03/2020"), ""), "looks like a date"),
         (
             dated(DECAY, "[simulate]\nuntil = '23/03/2020'"),
-            "dates such as 2024-01-31",
+            "a date such as 2024-01-31",
         ),
         (dated(DECAY, "until = 2020-03-03"), "is for simulated data"),
     ] {

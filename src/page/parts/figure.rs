@@ -63,17 +63,30 @@ fn zoomed(mut figure: Figure, zoom: &Zoom) -> Figure {
 
 /// A zoom outlasts the move of a slider, but not a new subject, new axes, or a change that leaves nothing in view.
 fn end_outdated_zoom(zoom: RwSignal<Zoom>, figure: Signal<Figure>, subject: Option<Memo<String>>) {
-    Effect::new(move |last: Option<(Option<String>, Vec<String>)>| {
-        let subject = subject.map(|subject| subject.get());
+    struct Seen {
+        subject: Option<String>,
+        log_axes: Vec<String>,
+        zoom: Zoom,
+        is_empty: bool,
+    }
+    Effect::new(move |last: Option<Seen>| {
         let figure = figure.read();
         let axes = figure.panels.iter().flat_map(|panel| [&panel.x, &panel.y]);
-        let logs = axes.filter(|axis| axis.log).map(|axis| axis.label.clone());
-        let now = (subject, logs.collect());
-        let steps = zoom.get_untracked();
-        if !steps.is_empty()
-            && (last.as_ref() != Some(&now)
-                || !zoomed(Figure::clone(&figure), &steps).shows_anything())
-        {
+        let steps = zoom.get();
+        let now = Seen {
+            subject: subject.map(|subject| subject.get()),
+            log_axes: axes
+                .filter(|it| it.log)
+                .map(|it| it.label.clone())
+                .collect(),
+            is_empty: !steps.is_empty() && !zoomed(Figure::clone(&figure), &steps).shows_anything(),
+            zoom: steps,
+        };
+        let is_outdated = last.is_some_and(|last| {
+            let is_emptied = last.zoom == now.zoom && now.is_empty && !last.is_empty;
+            is_emptied || last.subject != now.subject || last.log_axes != now.log_axes
+        });
+        if is_outdated && !now.zoom.is_empty() {
             zoom.set(Zoom::new());
         }
         now
