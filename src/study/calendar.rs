@@ -26,6 +26,9 @@ impl Study {
         if calendar.is_none() && matches!(origin, Some(Origin::Date(_))) {
             return Err(undated("data", "origin"));
         }
+        if let Some(observed) = observed {
+            self.dates.check_after_start(observed.in_time())?;
+        }
         let mut study = self.clone();
         if let Some(section) = &mut study.simulate {
             self.dates

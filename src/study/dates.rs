@@ -1,5 +1,6 @@
 //! The dates that a study gives in place of times. They wait for the data, whose calendar turns them into times.
 
+use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::table::{Calendar, Date};
 use serde::Serialize;
@@ -69,6 +70,23 @@ impl Dates {
             None => Err(undated(section, key)),
         };
         self.get(section, key).iter().map(time).collect()
+    }
+
+    /// Refuses a run or a training that would end before it began, in dates as it was asked for.
+    pub(super) fn check_after_start(&self, series: &Series) -> Result<()> {
+        let starts = series.groups.iter().map(|group| group.start);
+        let Some((calendar, start)) = series.calendar.zip(starts.reduce(f64::min)) else {
+            return Ok(());
+        };
+        for ([section, key], dates) in self.0.iter().filter(|([it, _], _)| *it != "data") {
+            if let Some(date) = dates.iter().find(|&&date| calendar.time(date) <= start) {
+                return Err(Error::new(format!(
+                    "`{key}` under `[{section}]` is {date}, but must be after the start, on {}.",
+                    calendar.text(start)
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// Puts the time of a key's date in its place, if that is still waiting for it.

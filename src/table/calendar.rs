@@ -103,7 +103,7 @@ impl Calendar {
     /// The dates of a column of times. All have a time of day if any needs one, so that a reader can parse them alike.
     pub(super) fn column(self, times: &[f64]) -> Vec<String> {
         let dates = times.iter().map(|&time| self.date(time));
-        let has_time = |date: Date| date.0.is_finite() && !date.is_midnight();
+        let has_time = |date: Date| !date.is_midnight() && date.civil().is_some();
         match dates.clone().any(has_time) {
             true => dates.map(|date| date.day_and_time('T')).collect(),
             false => dates.map(Date::day).collect(),

@@ -31,7 +31,9 @@ impl Table {
 impl Calendar {
     /// The calendar of a result, if its data have dates.
     pub fn of(tables: &Tables) -> Option<Self> {
-        tables.values().find_map(|table| table.meta.calendar)
+        // The first alone decides, since a later one may be of an earlier run.
+        let mut timed = tables.values().filter(|it| it.numbers("time").is_some());
+        timed.next()?.meta.calendar
     }
 }
 

@@ -219,6 +219,10 @@ fn a_date_that_cannot_be_used_is_refused_by_name() {
             dated(&switch("2021-02-29"), ""),
             "There is no date 2021-02-29",
         ),
+        (
+            dated(DECAY, "[infer]\nuntil = 2019-03-03"),
+            "is 2019-03-03, but must be after the start, on 2020-02-25",
+        ),
         (dated(&switch("23/03/2020"), ""), "looks like a date"),
         (
             dated(DECAY, "[simulate]\nuntil = '23/03/2020'"),

@@ -13,7 +13,7 @@ use crate::plot::figure::extent;
 use crate::plot::smooth::smoothed;
 use crate::plot::thin::spaced;
 use crate::plot::{Colour, Figure, FigureKind, Mark, Panel, Point, Shape};
-use crate::table::{Table, Tables};
+use crate::table::{Calendar, Table, Tables};
 use std::ops::Range;
 
 /// A band more than this many times as tall as the fit would flatten it, and is cut off.
@@ -36,7 +36,11 @@ struct Fit<'a> {
 pub fn forecast(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let smooth = |name| filled(tables, name).map(smoothed);
     let forecast = smooth("forecast")?;
-    let earlier = smooth("earlier_forecast");
+    // On another calendar, its times would mean other days.
+    let is_comparable = |earlier: &&Table| earlier.meta.calendar == Calendar::of(tables);
+    let earlier = filled(tables, "earlier_forecast")
+        .filter(is_comparable)
+        .map(smoothed);
     let formula = smooth("formula_forecast");
     let mut fits = filled(tables, "expected").map_or_else(Vec::new, |it| observed(tables, it));
     for (column, _) in centres(&forecast) {

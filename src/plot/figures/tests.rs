@@ -2,7 +2,7 @@ use super::catalogue::{FIGURES, figures_of_result};
 use super::{bands, posterior, series, sweep};
 use crate::appearance::Appearance;
 use crate::plot::{Colour, Figure, Shape};
-use crate::table::{Table, Tables};
+use crate::table::{Calendar, Date, Table, Tables};
 use std::collections::HashSet;
 
 /// Tables that call for every figure, with a state and an unknown of this name and values from `value`.
@@ -308,4 +308,14 @@ fn a_network_that_cases_share_is_drawn_once() {
             .map(|panel| &panel.title)
             .eq(["a", "c"])
     );
+}
+
+#[test]
+fn the_dates_of_an_earlier_run_do_not_reach_a_result_that_has_none() {
+    let forecast = Table::from_rows(&["time", "x"], &[0.0, 1.0, 10.0, 2.0]);
+    let mut earlier = forecast.clone();
+    earlier.add_dates(Calendar { origin: Date(0.0) });
+    let tables = named([("forecast", forecast), ("earlier_forecast", earlier)]);
+    let panel = figures(&tables).remove(0).panels.remove(0);
+    assert_eq!((panel.x.calendar, panel.marks.len()), (None, 1));
 }
