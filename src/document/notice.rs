@@ -26,7 +26,7 @@ pub enum Notice {
 }
 
 impl Notice {
-    /// Whether it stops being true after Undo, or once another study is open.
+    /// Whether it stops being true at the next edit, or once another study is open.
     pub fn is_about_last_step(&self) -> bool {
         matches!(
             self,

@@ -155,7 +155,7 @@ test("a pasted table replaces the data until Undo, and a pasted email does not",
   await paste(page, table(111).replaceAll(",", "\t"));
   await showsFile(page, 111);
   await paste(page, "Hi Ana,\n\nCan we meet at 10 on 3 March, in room 214?\nI have 2 more plates.\n\nBo\n555 0134\n");
-  await page.waitForSelector(".notice");
+  await see(page, "no table");
   assert.deepEqual(await files(page), [table(111).replaceAll(",", "\t")]);
   await paste(page, table(222));
   await showsFile(page, 222);
@@ -169,6 +169,7 @@ for (const [answer, status, words] of [
 ]) {
   test(`the browser is asked to keep saved work, and the page says when it answers ${answer}`, async (t) => {
     const answering = (answer) => {
+      if (!navigator.storage) return;
       navigator.storage.persist = async () => {
         window.wasAsked = true;
         return answer;

@@ -1,7 +1,10 @@
 //! The result that was saved with a study, shown until the study is run again.
 
+use super::views::View;
 use crate::parts::figures::Figures;
 use crate::parts::problem::prose;
+use crate::parts::table::TableView;
+use crate::parts::verbs;
 use crate::state::Lab;
 use isocline::document::{SavedResult, Summary};
 use isocline::plot;
@@ -22,6 +25,10 @@ pub fn LastResult(lab: Lab) -> impl IntoView {
 
 fn saved(lab: Lab, result: Arc<SavedResult>) -> AnyView {
     let summary = result.summary.clone();
+    let short_tables = (result.tables.iter())
+        .filter(|(name, _)| View::of_table(name) != View::Tables)
+        .map(|(name, table)| view! { <TableView table=table.clone() label=name.clone() /> })
+        .collect_view();
     let result = StoredValue::new(result);
     let is_of_files =
         Memo::new(move |_| result.read_value().is_of_files(&lab.document.files.read()));
@@ -46,7 +53,7 @@ fn saved(lab: Lab, result: Arc<SavedResult>) -> AnyView {
         <div class="last-result stack">
             <p class="stale-note row spread" role="status">
                 <span>{provenance(&summary)}{move || is_stale.get().then_some(" The study has changed since.")}</span>
-                <button on:click=move |_| lab.run.start()>"Run again"</button>
+                <button on:click=move |_| verbs::run(lab, lab.document.task.get_untracked())>"Run again"</button>
             </p>
             <div class="stack" class:stale=is_stale>
                 <p class="headline">{prose(&summary.headline)}</p>
@@ -58,6 +65,7 @@ fn saved(lab: Lab, result: Arc<SavedResult>) -> AnyView {
                     </details>
                 </div>
                 {omissions(&summary).map(|words| view! { <p class="hint">{words}</p> }).collect_view()}
+                {short_tables}
                 <Figures lab figures />
                 <ul class="notes">{notes.collect_view()}</ul>
             </div>

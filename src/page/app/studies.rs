@@ -27,8 +27,8 @@ pub fn SaveStatus(lab: Lab, open: RwSignal<bool>) -> impl IntoView {
         Status::NotSaved => view! { <strong>"Not saved"</strong> }.into_any(),
         Status::Deleted => explained("Deleted", "An edit saves it again."),
         Status::Superseded => explained(
-            "Changed in another tab",
-            "My studies has the later version.",
+            "Not the latest",
+            "Another tab has saved a later version, which My studies opens.",
         ),
     };
     view! { <span class="save-status hint" role="status">{words}</span> }.into_any()

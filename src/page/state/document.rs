@@ -181,12 +181,16 @@ impl Document {
 
     /// Like `set_model`, but a model of the user's own also displaces an example's settings.
     pub fn type_model(self, model: String) {
-        self.tab().type_model(&model);
-        self.refresh();
+        self.change(|tab| tab.type_model(&model));
     }
 
     pub fn set_text(self, kind: &str, text: String) {
-        self.tab().set_text(kind, text);
+        self.change(|tab| tab.set_text(kind, text));
+    }
+
+    fn change(self, change: impl FnOnce(&Tab)) {
+        change(&self.tab());
+        self.notices.retract_last_step();
         self.refresh();
     }
 
@@ -225,8 +229,6 @@ impl Document {
     }
 
     pub fn step(self, step: Step) {
-        self.tab().step(step);
-        self.notices.retract_all_of_study();
-        self.refresh();
+        self.change(|tab| tab.step(step));
     }
 }

@@ -9,8 +9,8 @@ const MOST_NOTICES: usize = 3;
 #[derive(Clone, Copy, Default)]
 pub struct Notices {
     pub shown: RwSignal<Vec<String>>,
-    /// Those that hold only while a certain study is open, each after that study's id.
-    of_study: StoredValue<Vec<(String, String)>>,
+    /// One that holds only until the next step, after the id of the study that it is about.
+    last_step: StoredValue<Option<(String, String)>>,
 }
 
 impl Notices {
@@ -25,25 +25,27 @@ impl Notices {
 
     pub(super) fn tell_of_study(self, id: &str, notice: Notice) {
         if notice.is_about_last_step() {
-            self.of_study
-                .write_value()
-                .push((id.into(), notice.to_string()));
+            self.retract_last_step();
+            self.last_step
+                .set_value(Some((id.into(), notice.to_string())));
         }
         self.tell(notice);
     }
 
-    /// Takes down what was said of any study but this one.
+    /// Takes down what was said of the last step, if that was in a study other than this one.
     pub(super) fn retract_outdated(self, id: &str) {
-        self.retract(|about| about != id);
+        let is_outdated = self
+            .last_step
+            .read_value()
+            .as_ref()
+            .is_some_and(|(about, _)| about != id);
+        if is_outdated {
+            self.retract_last_step();
+        }
     }
 
-    pub(super) fn retract_all_of_study(self) {
-        self.retract(|_| true);
-    }
-
-    fn retract(self, is_outdated: impl Fn(&str) -> bool) {
-        let mut of_study = self.of_study.write_value();
-        for (_, notice) in of_study.extract_if(.., |(about, _)| is_outdated(about)) {
+    pub(super) fn retract_last_step(self) {
+        if let Some((_, notice)) = self.last_step.write_value().take() {
             self.shown.write().retain(|shown| *shown != notice);
         }
     }
