@@ -165,7 +165,8 @@ impl OpenStudy {
             contents.example_text().is_some()
                 || address::public_link(contents).is_some_and(|it| address::is_whole(&it, contents))
         };
-        self.result.is_some() || !(contents.untouched() && is_in_address())
+        let has_result = self.result.is_some() || self.seen.as_ref().is_some_and(Entry::has_result);
+        has_result || !(contents.untouched() && is_in_address())
     }
 
     fn file_hashes(&mut self) -> &FileHashes {
@@ -186,30 +187,36 @@ impl OpenStudy {
     }
 
     pub fn save(&mut self, store: &Store) -> Vec<Notice> {
-        match self.holds_work() {
-            true => self.save_on(store, Shelf::Studies),
-            false if self.seen.is_some() => self.unlist(store),
-            false => {
-                self.refusal = None;
-                Vec::new()
-            }
+        if self.holds_work() {
+            return self.save_on(store, Shelf::Studies);
         }
+        if self.has_own_entry(store) {
+            return self.save_on(store, Shelf::Unlisted);
+        }
+        // It is an example or a link again, and any entry is left to the tab that changed it.
+        if self.seen.take().is_some() {
+            self.id = store.browser.fresh_id();
+        }
+        self.refusal = None;
+        Vec::new()
     }
 
     /// Takes it out of My studies, unless another tab has worked on it.
     pub fn unlist(&mut self, store: &Store) -> Vec<Notice> {
-        let stored = store.find(&self.id);
-        let is_ours = stored
-            .zip(self.seen.as_ref())
-            .is_some_and(|(stored, seen)| {
-                stored.has_same_study(seen)
-                    && stored.result == seen.result
-                    && stored.shelf != Shelf::Trash
-            });
-        match is_ours {
+        match self.has_own_entry(store) {
             true => self.save_on(store, Shelf::Unlisted),
             false => Vec::new(),
         }
+    }
+
+    /// Whether it has an entry that has not been edited, run or deleted since this tab saw it.
+    fn has_own_entry(&self, store: &Store) -> bool {
+        let entries = store.find(&self.id).zip(self.seen.as_ref());
+        entries.is_some_and(|(stored, seen)| {
+            stored.has_same_study(seen)
+                && stored.result == seen.result
+                && stored.shelf != Shelf::Trash
+        })
     }
 
     fn save_on(&mut self, store: &Store, shelf: Shelf) -> Vec<Notice> {

@@ -249,6 +249,16 @@ fn a_run_in_another_tab_counts_as_work_on_the_file() {
 }
 
 #[test]
+fn undoing_a_drop_leaves_the_study_to_a_tab_that_has_run_it() {
+    let one = User::new();
+    one.drop_file("a.csv", 1);
+    one.second_tab().run("Fitted.");
+    one.step(Step::Undo);
+    assert_eq!(one.tab.status(), Status::Unedited);
+    assert_eq!(one.studies(), [("a.csv".into(), Some(file(1)))]);
+}
+
+#[test]
 fn a_slow_file_never_lands_in_a_study_that_was_opened_meanwhile() {
     let user = fitted();
     let key = user.tab.key();

@@ -4,11 +4,10 @@ use super::views::View;
 use crate::parts::figures::Figures;
 use crate::parts::problem::prose;
 use crate::parts::table::TableView;
-use crate::parts::verbs;
+use crate::parts::{checks, verbs};
 use crate::state::Lab;
 use isocline::document::{SavedResult, Summary};
 use isocline::plot;
-use isocline::report::StatedCheck;
 use leptos::prelude::*;
 use std::sync::Arc;
 
@@ -38,13 +37,6 @@ fn saved(lab: Lab, result: Arc<SavedResult>) -> AnyView {
     let figures = Memo::new(move |_| {
         plot::figures_of_result(&result.read_value().tables, &lab.preview.appearance.read())
     });
-    let (passed, failed): (Vec<_>, Vec<_>) = summary.checks.iter().partition(|it| it.passed);
-    let tally = format!(
-        "{} of {} checks passed.",
-        passed.len(),
-        summary.checks.len()
-    );
-    let has_none_passed = passed.is_empty();
     let notes = summary
         .notes
         .iter()
@@ -57,13 +49,7 @@ fn saved(lab: Lab, result: Arc<SavedResult>) -> AnyView {
             </p>
             <div class="stack" class:stale=is_stale>
                 <p class="headline">{prose(&summary.headline)}</p>
-                <div class="verdict">
-                    <ul class="checks">{failed.into_iter().map(check).collect_view()}</ul>
-                    <details hidden=has_none_passed>
-                        <summary>{tally}</summary>
-                        <ul class="checks">{passed.into_iter().map(check).collect_view()}</ul>
-                    </details>
-                </div>
+                <div class="verdict">{checks::listed(&summary.checks, !summary.lacks_checks, |_| None)}</div>
                 {omissions(&summary).map(|words| view! { <p class="hint">{words}</p> }).collect_view()}
                 {short_tables}
                 <Figures lab figures />
@@ -95,14 +81,6 @@ fn omissions(summary: &Summary) -> impl Iterator<Item = String> + use<> {
         format!("Some tables were too large to save, and their figures are missing: {names}.")
     });
     checks.into_iter().chain(tables)
-}
-
-fn check(check: &StatedCheck) -> AnyView {
-    let (class, sign, word) = match check.passed {
-        true => ("check", "✓", "Passed"),
-        false => ("check failed", "✕", "Failed"),
-    };
-    view! { <li class=class><span role="img" aria-label=word>{sign}</span><span>{prose(&check.message)}</span></li> }.into_any()
 }
 
 /// A time in milliseconds since 1970, as the user's browser writes it.

@@ -84,9 +84,9 @@ pub fn Outputs(lab: Lab) -> impl IntoView {
                 <Show when=move || begun.get()>
                     <div class="stack" hidden=move || shown.get() == View::Explore>
                         <StaleNote lab />
-                        <p class="problem" hidden=move || !has_failed.get() || shown.get() == View::Result>
-                            "A check failed, so these numbers may be wrong. The Result tab says why."
-                        </p>
+                        <Show when=move || has_failed.get() && shown.get() != View::Result>
+                            <p class="problem">"A check failed, so these numbers may be wrong. The Result tab says why."</p>
+                        </Show>
                         <div class="result" class:stale=lab.run.stale>
                             <For each=move || views.get().into_iter().skip(1) key=|view| *view children=panel />
                         </div>
