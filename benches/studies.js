@@ -57,13 +57,13 @@ ${each(10, (i) => `observe y${i} ~ normal(x${i}, 0.05)`)}
 [data]\nuntil = 10\nevery = ${10 / rows}\n[infer]\n`;
 }
 
-/** A noisy population, counted 21 times: there is no exact likelihood, and no cycle to summarise. */
+/** A noisy population, counted 21 times: a series for neural inference, with no cycle to summarise. */
 export const SERIES = `model = """
 x' = r*x*(1 - x/K) + s*x*noise(); x(0) = 10
 r ~ uniform(0.1, 1); K ~ lognormal(log(500), 0.5); s ~ uniform(0, 0.2)
 observe x ~ lognormal(log(x), 0.03)
 """
-[data]\ntruth = { r = 0.5, K = 600, s = 0.08 }\nuntil = 20\nevery = 1\n[infer]\n`;
+[data]\ntruth = { r = 0.5, K = 600, s = 0.08 }\nuntil = 20\nevery = 1\n[infer]\nmethod = "neural"\n`;
 
 /** Exact posteriors for 8 sets of simulated data. */
 export const SWEEP = `${ring(2, 20)}[sweep]\nrepeats = 4\nvary = { "data.truth.r0" = [0.8, 1.2] }\n`;

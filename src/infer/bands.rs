@@ -34,7 +34,28 @@ pub fn predictive(simulator: &Simulator, observed: &Observed, replicates: &[Vec<
     table(simulator, &observed.columns, replicates)
 }
 
-/// The `forecast` table. Its times divide the data's usual spacing, so that evenly spaced rows are among them.
+/// The same runs, with rows at the forecast's times. Those divide the data's usual spacing, so that evenly spaced rows
+/// are among them.
+pub fn at_forecast_times(simulator: &Simulator, until: Option<f64>) -> Simulator {
+    let model = simulator.model();
+    let mut extended = simulator.clone();
+    let conditions = &mut extended.problem.conditions;
+    let count = (TIMES_OF_ALL / conditions.len() as f64).clamp(FEWEST_TIMES, TIMES);
+    for condition in conditions {
+        let mut times = forecast_times(condition, until, count);
+        if let Some(map) = &model.map {
+            let start = condition.schedule.start;
+            for time in &mut times {
+                *time = start + ((*time - start) / map.step + ROUNDING).floor() * map.step;
+            }
+            times.dedup();
+        }
+        *condition = condition.at(model, times);
+    }
+    extended
+}
+
+/// The `forecast` table, without a particle filter.
 pub async fn forecast(
     simulator: &Rc<Simulator>,
     observed: &Observed,
@@ -43,13 +64,7 @@ pub async fn forecast(
     seed: Seed,
     context: &Context,
 ) -> Result<Table> {
-    let mut extended = Simulator::clone(simulator);
-    let conditions = &mut extended.problem.conditions;
-    let count = (TIMES_OF_ALL / conditions.len() as f64).clamp(FEWEST_TIMES, TIMES);
-    for condition in conditions {
-        let times = forecast_times(condition, until, count);
-        *condition = condition.at(simulator.model(), times);
-    }
+    let extended = at_forecast_times(simulator, until);
     let points = draws.spaced(RUNS);
     let points = points.iter().map(Vec::as_slice);
     let runs: Vec<_> = if simulator.model().dynamics() == Dynamics::Stochastic {
@@ -145,7 +160,7 @@ pub fn check_until(simulator: &Simulator, until: Option<f64>) -> Result<()> {
 }
 
 /// `time`, then each column's median and 95% band over the runs, then `group` if there are several.
-fn table(simulator: &Simulator, columns: &[String], runs: &[Vec<f64>]) -> Table {
+pub fn table(simulator: &Simulator, columns: &[String], runs: &[Vec<f64>]) -> Table {
     let mut table = Table::new().with_numbers("time", simulator.problem.times());
     for (column, name) in columns.iter().enumerate() {
         let at_row = |row: usize| band(runs, row * columns.len() + column);

@@ -27,6 +27,13 @@ const FILTER_SECONDS: f64 = 3e-8;
 const SEARCH_GRADIENTS: f64 = 1e4;
 const DRAW_GRADIENTS: f64 = 6.0;
 
+/// Typical of a particle filter. A run of it is kept within the last.
+const PARTICLES_PER_ROW: f64 = 5.0;
+const FILTERS_PER_DRAW: f64 = 2.0;
+const JUMPS_PER_ROW: f64 = 100.0;
+const DRAW_SECONDS: f64 = 2.5e-8;
+const LONGEST_FILTER_SECONDS: f64 = 0.1;
+
 /// A rough estimate of the seconds that one worker needs: for the work that other data could reuse, and for the rest.
 /// A study that would be refused needs none.
 pub fn seconds(simulator: &Simulator, series: &Series, settings: &Settings) -> [f64; 2] {
@@ -36,6 +43,7 @@ pub fn seconds(simulator: &Simulator, series: &Series, settings: &Settings) -> [
         Err(_) => return [0.0; 2],
         Ok(Route::Exact(ExactKind::Deterministic)) => ROW_SECONDS,
         Ok(Route::Exact(ExactKind::Kalman)) => FILTER_SECONDS * states * states,
+        Ok(Route::Particle) => return [0.0, particle_seconds(simulator, series, settings)],
         Ok(Route::Simulations) => {
             return settings
                 .check()
@@ -53,6 +61,20 @@ pub fn seconds(simulator: &Simulator, series: &Series, settings: &Settings) -> [
     [0.0, SETUP_SECONDS + gradient * gradients]
 }
 
+/// The particles that a filter needs grow with the rows, and so does the cost of each.
+fn particle_seconds(simulator: &Simulator, series: &Series, settings: &Settings) -> f64 {
+    let model = simulator.model();
+    let rows = series.rows() as f64;
+    let steps = match simulator.counts_steps() {
+        true => simulator.span() / simulator.step() * simulator.problem.conditions.len() as f64,
+        false => JUMPS_PER_ROW * rows,
+    };
+    let step =
+        STEP_SECONDS * model.states.len() as f64 + DRAW_SECONDS * model.step_draws().len() as f64;
+    let run = PARTICLES_PER_ROW * rows * (steps * step + rows * ROW_SECONDS);
+    SETUP_SECONDS + FILTERS_PER_DRAW * settings.draws as f64 * run.min(LONGEST_FILTER_SECONDS)
+}
+
 /// Refuses draws or gradients that would not fit in memory.
 pub fn check_memory(model: &Model, settings: &Settings, route: Route) -> Result<()> {
     let quantities = model.unknowns.len() + model.reported.len();
@@ -64,7 +86,7 @@ pub fn check_memory(model: &Model, settings: &Settings, route: Route) -> Result<
         return Err(error.hint("Ask for fewer `draws`."));
     }
     let derivatives = model.graph.size() * model.unknowns.len();
-    if route != Route::Simulations && derivatives > MOST_DERIVATIVES {
+    if matches!(route, Route::Exact(_)) && derivatives > MOST_DERIVATIVES {
         let error = Error::new("The gradients of this model are past the limit of 1 GB.");
         return Err(
             error.hint("Use fewer unknowns, or `method = \"neural\"`, which needs no gradients.")

@@ -2,11 +2,17 @@
 
 use super::inference::Inference;
 use super::neural::{self, Learned};
+use super::particle::{self, Filtered};
 use super::posterior::Posterior;
 use super::route::{ExactKind, Route};
 use super::sample::Sample;
+use super::settings::Method;
 use crate::error::Result;
+use crate::likelihood::particle::Setup;
+use crate::math::with_separators;
+use crate::problem::Form;
 use crate::report::Report;
+use crate::report::filter::Breakdown;
 use std::rc::Rc;
 
 pub struct Fit {
@@ -17,6 +23,7 @@ pub struct Fit {
 /// What the draws rest on.
 pub enum Basis {
     Exact(Posterior),
+    Particle(Filtered),
     Learned(Rc<Learned>),
 }
 
@@ -32,13 +39,43 @@ impl Fit {
                     basis: Basis::Exact(posterior),
                 }
             }
-            Route::Simulations => Self::by_simulation(inference, report).await?,
+            Route::Particle => Self::by_filter(inference, report).await?,
+            Route::Simulations => {
+                report.notes.extend(why_no_filter(inference));
+                Self::by_simulation(inference, report).await?
+            }
         };
         let draws = &fit.sample.draws;
         let parameters = draws.parameters(&fit.sample.convergence.diagnoses);
         inference.publish(report, "draws", draws.table());
         inference.publish(report, "parameters", parameters);
         Ok(fit)
+    }
+
+    /// Where the filter breaks down and was not asked for by name, a likelihood is learned instead. But data that have
+    /// no density under the model have no posterior by any method.
+    async fn by_filter(inference: &Inference<'_>, report: &mut Report) -> Result<Self> {
+        match particle::sample(inference).await? {
+            Ok((sample, filtered)) => {
+                report.notes.push(filter_description(&filtered));
+                Ok(Self {
+                    sample,
+                    basis: Basis::Particle(filtered),
+                })
+            }
+            Err(
+                breakdown @ Breakdown::Unreachable {
+                    is_exact: false, ..
+                },
+            ) => Err(breakdown.error()),
+            Err(breakdown) if inference.settings.method == Method::Particle => {
+                Err(breakdown.error())
+            }
+            Err(breakdown) => {
+                report.notes.push(no_filter(&breakdown.reason()));
+                Self::by_simulation(inference, report).await
+            }
+        }
     }
 
     async fn by_simulation(inference: &Inference<'_>, report: &mut Report) -> Result<Self> {
@@ -58,7 +95,7 @@ impl Fit {
 
     pub fn learned(&self) -> Option<&Learned> {
         match &self.basis {
-            Basis::Exact(_) => None,
+            Basis::Exact(_) | Basis::Particle(_) => None,
             Basis::Learned(learned) => Some(learned),
         }
     }
@@ -75,6 +112,32 @@ fn description(kind: ExactKind) -> &'static str {
              additive and the model is linear in the states that it reaches."
         }
     }
+}
+
+fn filter_description(filtered: &Filtered) -> String {
+    format!(
+        "Used the likelihood of a particle filter, which has no bias, because the dynamics are random. It had {} particles{}.",
+        with_separators(filtered.tuning.particles),
+        if filtered.tuning.is_guided {
+            ", guided towards each row"
+        } else {
+            ""
+        }
+    )
+}
+
+/// Nothing unless `auto` might have been expected to choose one.
+fn why_no_filter(inference: &Inference) -> Option<String> {
+    let problem = &inference.simulator.problem;
+    let is_random_series = problem.model.is_random() && problem.form() == Form::Series;
+    (is_random_series && inference.settings.method == Method::Auto).then(|| {
+        let obstacle = Setup::obstacle(problem, &inference.observed.series);
+        no_filter(obstacle.unwrap_or("the study sets keys that only neural inference reads"))
+    })
+}
+
+fn no_filter(reason: &str) -> String {
+    format!("A particle filter was not used, because {reason}.")
 }
 
 async fn sample(inference: &Inference<'_>, posterior: &Posterior) -> Result<Sample> {

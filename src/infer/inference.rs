@@ -2,7 +2,7 @@
 
 use super::draws::Draws;
 use super::observed::Observed;
-use super::route::ExactKind;
+use super::route::Route;
 use super::settings::Settings;
 use crate::data::Series;
 use crate::error::Result;
@@ -56,9 +56,9 @@ impl<'a> Inference<'a> {
         report.tables.insert(name.into(), table);
     }
 
-    /// The exact likelihood that the model has, whether or not it is used, or why it has none.
-    pub fn exact_kind(&self) -> std::result::Result<ExactKind, &'static str> {
-        ExactKind::of(&self.simulator.problem, &self.observed.series)
+    /// The exact likelihood or the filter that the model has, whether or not it is used, or why it has none.
+    pub fn reference(&self) -> std::result::Result<Route, &'static str> {
+        Route::of_reference(&self.simulator.problem, &self.observed.series)
     }
 
     pub fn prior(&self) -> Result<Draws> {

@@ -1,7 +1,8 @@
 //! Posteriors and their checks.
 //!
 //! The likelihood is either exact or learned from simulations (`neural`). Both become a `Posterior`, which one set of
-//! samplers draws from and one set of checks judges. A result that fails a check that it depends on has no headline.
+//! samplers draws from. A particle filter's is noisy, and has a sampler of its own (`particle`). One set of checks
+//! judges them all. A result that fails a check that it depends on has no headline.
 
 mod bands;
 mod chain;
@@ -15,6 +16,7 @@ mod fit;
 mod inference;
 mod neural;
 mod observed;
+mod particle;
 mod posterior;
 mod prediction;
 mod route;
@@ -27,5 +29,6 @@ pub use cost::seconds;
 pub use explore::Explore;
 use inference::Inference;
 pub use neural::{FitSummary, MeasureBias, baseline::FitMixture};
+pub use particle::{RunFilters, TracePaths};
 pub use run::run;
 pub use settings::{Fetcher, FlowSettings, Method, Placement, Settings};

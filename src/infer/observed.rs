@@ -107,13 +107,15 @@ impl Observed {
                 sets[owner].extend(run.rows);
             }
         }
-        let with_gaps = |set: Vec<f64>| {
-            let cells = set
-                .iter()
-                .zip(&self.cells)
-                .map(|(&value, own)| if own.is_nan() { f64::NAN } else { value });
-            (set.len() == self.cells.len()).then(|| cells.collect())
-        };
-        Ok(sets.into_iter().map(with_gaps).collect())
+        let whole = |set: Vec<f64>| (set.len() == self.cells.len()).then(|| self.with_gaps(&set));
+        Ok(sets.into_iter().map(whole).collect())
+    }
+
+    /// Simulated cells, missing where the user's are.
+    pub fn with_gaps(&self, set: &[f64]) -> Vec<f64> {
+        let cells = set.iter().zip(&self.cells);
+        cells
+            .map(|(&value, own)| if own.is_nan() { f64::NAN } else { value })
+            .collect()
     }
 }

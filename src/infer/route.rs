@@ -3,6 +3,7 @@
 use super::settings::{Method, Settings};
 use crate::data::Series;
 use crate::error::{Error, Result};
+use crate::likelihood::particle::Setup;
 use crate::likelihood::{self, Kalman};
 use crate::model::Dynamics;
 use crate::problem::Problem;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
     Exact(ExactKind),
+    Particle,
     /// A likelihood learned from simulations, or a baseline.
     Simulations,
 }
@@ -33,11 +35,39 @@ impl Route {
                     Error::new(format!("There is no exact likelihood, because {reason}."))
                         .hint("Use `method = \"auto\"` under `[infer]`.")
                 }),
-            Method::Auto if !asks_for_simulations(problem, settings) => {
-                Ok(ExactKind::of(problem, series).map_or(Self::Simulations, Self::Exact))
+            Method::Particle => match Setup::obstacle(problem, series) {
+                None => Ok(Self::Particle),
+                Some(reason) => Err(Error::new(format!(
+                    "A particle filter cannot be used, because {reason}."
+                ))
+                .hint("Use `method = \"auto\"` under `[infer]`.")),
+            },
+            Method::Auto if !(problem.model.is_random() && settings.has_neural_keys()) => {
+                Ok(Self::without_learning(problem, series).unwrap_or(Self::Simulations))
             }
             _ => Ok(Self::Simulations),
         }
+    }
+
+    /// The best route that learns nothing. Fails with the reason that there is none, as a clause.
+    pub fn without_learning(
+        problem: &Problem,
+        series: &Series,
+    ) -> std::result::Result<Self, &'static str> {
+        let exact = ExactKind::of(problem, series);
+        if !problem.model.is_random() || (exact.is_ok() && !sets_steps(problem)) {
+            return exact.map(Self::Exact);
+        }
+        Setup::obstacle(problem, series).map_or(Ok(Self::Particle), Err)
+    }
+
+    /// What a neural posterior can be compared with. A Kalman filter will do even where it ignores the study's step.
+    pub fn of_reference(
+        problem: &Problem,
+        series: &Series,
+    ) -> std::result::Result<Self, &'static str> {
+        let exact = ExactKind::of(problem, series).map(Self::Exact);
+        exact.or_else(|_| Self::without_learning(problem, series))
     }
 }
 
@@ -51,9 +81,7 @@ impl ExactKind {
     }
 }
 
-/// Whether a stochastic study sets something that a Kalman filter would ignore.
-fn asks_for_simulations(problem: &Problem, settings: &Settings) -> bool {
-    let solver = &problem.solver;
-    let sets_steps = solver.step.is_some() || solver.method == solve::Method::Euler;
-    problem.model.dynamics() == Dynamics::Stochastic && (sets_steps || settings.has_neural_keys())
+/// Whether the study says how to discretise its equations, which a Kalman filter would ignore.
+fn sets_steps(problem: &Problem) -> bool {
+    problem.solver.step.is_some() || problem.solver.method == solve::Method::Euler
 }

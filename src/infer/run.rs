@@ -2,7 +2,7 @@
 
 use super::checks::{self, Accuracy};
 use super::draws::Draws;
-use super::fit::Fit;
+use super::fit::{Basis, Fit};
 use super::inference::Inference;
 use super::route::{ExactKind, Route};
 use super::settings::Settings;
@@ -11,7 +11,7 @@ use crate::data::Series;
 use crate::error::Result;
 use crate::math::{Seed, in_words};
 use crate::problem::Form;
-use crate::report::{self, Check, Estimator, Kind, Report};
+use crate::report::{self, Check, Estimator, Finding, Kind, Report};
 use crate::simulate::Simulator;
 use crate::table::Table;
 use crate::work::Context;
@@ -36,7 +36,7 @@ pub async fn run(
     inference.publish(&mut report, "prior", prior.add_to(Table::new()));
 
     let fit = refined_fit(&mut inference, route, &mut report).await?;
-    if route == Route::Simulations {
+    if !matches!(fit.basis, Basis::Exact(_)) {
         let lost = checks::lost_runs(&inference, &fit.sample.draws);
         report
             .checks
@@ -99,6 +99,11 @@ fn check_draws(inference: &Inference, fit: &Fit, prior: &Draws, report: &mut Rep
         let check = checks::resemblance(&inference.observed, learned, draws);
         report.checks.push(check);
     }
+    if let Basis::Particle(filtered) = &fit.basis {
+        report
+            .checks
+            .push(Finding::Filter(filtered.finding.clone()).into());
+    }
     if !inference.settings.method.is_baseline() {
         report.checks.push(sample.convergence.check(draws));
     }
@@ -139,7 +144,7 @@ async fn check_by_simulation(
 ) -> Result<()> {
     let draws = &fit.sample.draws;
     if all_checks || inference.observed.form != Form::Cycles {
-        prediction::predict(inference, draws, report).await?;
+        prediction::predict(inference, fit, report).await?;
     }
     let has_likelihood = !inference.settings.method.is_baseline();
     if let Some(learned) = fit.learned()
@@ -154,6 +159,7 @@ async fn check_by_simulation(
 fn method(inference: &Inference, route: Route, fit: &Fit) -> report::Method {
     match (route, fit.learned()) {
         (Route::Exact(ExactKind::Kalman), _) => report::Method::Kalman,
+        (Route::Particle, None) => report::Method::Particle,
         (_, None) => report::Method::Exact,
         _ if inference.settings.method.is_baseline() => report::Method::Baseline,
         (_, Some(learned)) => report::Method::Neural {
@@ -162,7 +168,7 @@ fn method(inference: &Inference, route: Route, fit: &Fit) -> report::Method {
             } else {
                 Estimator::Likelihood
             },
-            has_exact: inference.exact_kind().is_ok(),
+            has_exact: inference.reference().is_ok(),
         },
     }
 }

@@ -55,6 +55,8 @@ pub enum Method {
     Gmm,
     /// A baseline: nearest neighbours.
     Knn,
+    /// A particle filter.
+    Particle,
 }
 
 impl Method {

@@ -4,6 +4,7 @@ mod exact;
 mod interface;
 mod kalman;
 pub mod neural;
+pub mod particle;
 mod rows;
 
 pub use exact::{Exact, obstacle};

@@ -145,7 +145,7 @@ impl RowDensity {
 }
 
 /// The sum over a row's cells that are not missing.
-fn row_total(model: &Model, term: RowTerm, graph: &mut Graph) -> Node {
+pub fn row_total(model: &Model, term: RowTerm, graph: &mut Graph) -> Node {
     let mut terms = Vec::new();
     for (index, observation) in model.observations.iter().enumerate() {
         if let Outcome::From(law) = &observation.outcome {
@@ -176,7 +176,7 @@ fn log_validity(law: &Law, graph: &mut Graph) -> Node {
 }
 
 /// `root` with an auxiliary variable in place of each largest part that depends on the data alone, and those parts.
-fn without_data(graph: &mut Graph, root: Node) -> (Node, Vec<Node>) {
+pub fn without_data(graph: &mut Graph, root: Node) -> (Node, Vec<Node>) {
     let degrees = graph.degrees(&[root], |variable| match variable {
         Variable::Time | Variable::Input(_) | Variable::Observed(_) => Degree::Constant,
         _ => Degree::Other,

@@ -1,11 +1,12 @@
 //! Samplers, and the diagnostics that judge their draws.
 //!
 //! They know a posterior only as a [`Density`]. A [`Search`] finds its modes, a [`Mixture`] fitted to them becomes the
-//! proposal or the metric, and [`Metropolis`] or [`Nuts`] draws.
+//! proposal or the metric, and [`Metropolis`] or [`Nuts`] draws. A noisy density is drawn from by [`Importance`].
 
 mod density;
 mod diagnose;
 mod gaussian;
+mod importance;
 mod metropolis;
 mod mixture;
 mod mode;
@@ -22,6 +23,7 @@ mod weights;
 pub use density::{Density, LogDensity, Particle, differences};
 pub use diagnose::{Diagnosis, normal_quantile};
 pub use gaussian::Gaussian;
+pub use importance::Importance;
 pub use metropolis::Metropolis;
 pub use mixture::{Component, Mixture};
 pub use mode::Mode;

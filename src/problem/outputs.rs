@@ -10,7 +10,6 @@ pub struct Outputs {
     lags: usize,
     /// For each row and then each lag, the index in `times` of its origin, or of the row itself if it has none.
     origins: Vec<usize>,
-    /// How many of the latest times a row may need.
     depth: usize,
 }
 
@@ -59,6 +58,11 @@ impl Outputs {
             outputs.times.push(OutputTime { time, rows });
         }
         outputs
+    }
+
+    /// How many of the latest times a row may need.
+    pub fn depth(&self) -> usize {
+        self.depth
     }
 
     /// For each lag, the index of the time that a row's change is measured from.

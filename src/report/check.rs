@@ -4,7 +4,7 @@
 
 use super::remedy::Remedy;
 use super::verdict::Verdict;
-use super::{convergence, learning, neural, posterior, predictive, runs, solver, step};
+use super::{convergence, filter, learning, neural, posterior, predictive, runs, solver, step};
 use serde::{Deserialize, Serialize};
 
 /// What a check found.
@@ -24,6 +24,7 @@ pub enum Finding {
     Calibration(neural::Calibration),
     ExactPosterior(neural::ExactPosterior),
     Learning(learning::Learning),
+    Filter(filter::Filter),
 }
 
 impl Finding {
@@ -43,6 +44,7 @@ impl Finding {
             Self::Calibration(finding) => finding,
             Self::ExactPosterior(finding) => finding,
             Self::Learning(finding) => finding.verdict(),
+            Self::Filter(finding) => finding,
         }
     }
 }

@@ -43,11 +43,13 @@ pub enum Method {
     Kalman,
     Neural {
         estimator: Estimator,
-        /// Whether the model also has an exact likelihood, to compare with.
+        /// Whether the model also has an exact likelihood or a particle filter, to compare with.
         has_exact: bool,
     },
     /// A Gaussian mixture or nearest neighbours, to set beside a neural method.
     Baseline,
+    /// A particle filter integrates out the noise of the dynamics, with no bias.
+    Particle,
 }
 
 /// What a neural method's flow is a density of.
@@ -63,6 +65,8 @@ pub enum Sampler {
     Metropolis,
     /// Independent draws, with no chain.
     Direct,
+    /// Weighted independent draws, resampled.
+    Importance,
 }
 
 impl Kind {
@@ -89,6 +93,7 @@ impl Sampler {
             Self::Nuts => "NUTS",
             Self::Metropolis => "Metropolis",
             Self::Direct => "direct",
+            Self::Importance => "importance",
         }
     }
 }

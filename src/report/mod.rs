@@ -6,6 +6,7 @@
 mod check;
 pub mod convergence;
 mod edge;
+pub mod filter;
 mod kind;
 pub mod learning;
 pub mod neural;

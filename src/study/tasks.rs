@@ -35,6 +35,8 @@ const TASKS: &[(&str, Runner)] = tasks![
     crate::infer::FitMixture,
     crate::infer::Explore,
     crate::infer::RunChain,
+    crate::infer::RunFilters,
+    crate::infer::TracePaths,
 ];
 
 pub fn find(name: &str) -> Option<Runner> {

@@ -21,7 +21,10 @@ fn check(model: &str, size: &str, widest: [f64; 2]) {
             truth[1],
             100 + index
         );
-        let text = study(model, &format!("[solver]\nstep = 0.01\n{data}\n[infer]"));
+        let text = study(
+            model,
+            &format!("[solver]\nstep = 0.01\n{data}\n[infer]\nmethod = \"neural\""),
+        );
         let all_checks = index % 4 == 0;
         let report = session.run(&text, &[], all_checks);
         if index == 0 {

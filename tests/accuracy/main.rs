@@ -5,9 +5,12 @@
 mod coverage;
 mod exact;
 mod kalman;
+mod particle;
 #[path = "../engine/references.rs"]
 mod references;
 mod sbibm;
+#[path = "../engine/series.rs"]
+mod series;
 #[path = "../engine/support.rs"]
 pub mod support;
 

@@ -338,7 +338,8 @@ fn a_neural_posterior_is_compared_with_the_filters() {
 
 #[test]
 fn with_nothing_to_compare_with_the_result_stands() {
-    let edits = [("compare = true", ROUGH_FLOW), ("0.3*w", "0.3*x*w")];
+    let truncated = "student_t(30, x, 0.1, min = -100)";
+    let edits = [("compare = true", ROUGH_FLOW), ("normal(x,0.1)", truncated)];
     let report = run_case("compare-with-noise", &edits);
     assert!(report.tables.contains_key("draws") && !report.tables.contains_key("exact_draws"));
     let notes = report.notes.join(" ");
@@ -360,6 +361,6 @@ fn a_given_step_is_not_ignored() {
     let model = "k ~ uniform(0, 2); x' = -k*x + noise(); x(0) = 1; observe y ~ normal(x, 0.1)";
     let data = "[data]\ntext = \"t,y\\n0,1\\n1,0.3\\n2,0.5\"\n[infer]";
     assert_filtered(&run(&study(model, data)));
-    // Only simulations take steps, so only they meet this limit.
+    // Only particles take steps, so only they meet this limit.
     assert!(error_of(&study(model, &format!("[solver]\nstep = 1e-9\n{data}"))).contains("steps"));
 }

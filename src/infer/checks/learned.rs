@@ -5,9 +5,10 @@ use crate::error::Result;
 use crate::infer::Inference;
 use crate::infer::draws::Draws;
 use crate::infer::neural::Learned;
+use crate::infer::particle;
 use crate::infer::posterior::Posterior;
-use crate::infer::route::ExactKind;
-use crate::report::Report;
+use crate::infer::route::{ExactKind, Route};
+use crate::report::{Report, Verdict};
 
 /// Those that simulate or train again run only with `all_checks`.
 pub async fn learned_likelihood(
@@ -38,24 +39,51 @@ pub async fn learned_likelihood(
     Ok(())
 }
 
-/// Without an exact likelihood, the result stands, with a note.
+/// Without an exact likelihood or a filter that works, the result stands, with a note.
 async fn compare(inference: &Inference<'_>, draws: &Draws, report: &mut Report) -> Result<()> {
-    match inference.exact_kind() {
-        Ok(kind) => {
-            let exact = Posterior::exact(inference, kind)
+    let reference = match inference.reference() {
+        Ok(Route::Exact(kind)) => {
+            let note = "The posterior is compared with that of a Kalman filter, which is exact for this model.";
+            report
+                .notes
+                .extend((kind == ExactKind::Kalman).then(|| note.into()));
+            Ok(Posterior::exact(inference, kind)
                 .sample(inference)
                 .await?
-                .draws;
+                .draws)
+        }
+        Ok(_) => by_filter(inference, report).await?,
+        Err(reason) => Err(reason.into()),
+    };
+    match reference {
+        Ok(exact) => {
             inference.publish(report, "exact_draws", exact.table());
             report.checks.push(agreement::with_exact(draws, &exact));
-            if kind == ExactKind::Kalman {
-                let note = "The posterior is compared with that of a Kalman filter, which is exact for this model.";
-                report.notes.push(note.into());
-            }
         }
         Err(reason) => report.notes.push(format!(
             "There is no exact posterior to compare with, because {reason}."
         )),
     }
     Ok(())
+}
+
+/// The draws of a particle filter, or why there are none to trust, as a clause.
+async fn by_filter(
+    inference: &Inference<'_>,
+    report: &mut Report,
+) -> Result<std::result::Result<Draws, String>> {
+    Ok(match particle::sample(inference).await? {
+        Ok((sample, filtered))
+            if filtered.finding.passed() && sample.convergence.shortfall() <= 1.0 =>
+        {
+            let note = "The posterior is compared with that of a particle filter, whose likelihood has no bias.";
+            report.notes.push(note.into());
+            Ok(sample.draws)
+        }
+        Ok(_) => Err("the draws of a particle filter did not converge".into()),
+        Err(breakdown) => Err(format!(
+            "a particle filter cannot be used: {}",
+            breakdown.reason()
+        )),
+    })
 }

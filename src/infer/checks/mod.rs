@@ -6,6 +6,7 @@ mod border;
 mod calibration;
 mod contraction;
 mod edge;
+mod filter_step;
 mod learned;
 mod lost;
 mod numerics;

@@ -2,6 +2,7 @@
 
 use super::accuracy::Accuracy;
 use super::border::{self, Crossing};
+use super::filter_step::filter_step;
 use super::step::{has_step_to_check, step};
 use super::tolerance::Tightened;
 use crate::error::{Error, Result};
@@ -23,7 +24,10 @@ pub async fn numerics(inference: &Inference<'_>, fit: &Fit) -> Result<Option<Acc
         Basis::Learned(learned) if has_step_to_check(inference) => {
             step(inference, learned, draws).await
         }
-        Basis::Learned(_) => Ok(None),
+        Basis::Particle(filtered) if has_step_to_check(inference) => {
+            filter_step(inference, filtered, draws).await
+        }
+        Basis::Learned(_) | Basis::Particle(_) => Ok(None),
     }
 }
 

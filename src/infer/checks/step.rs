@@ -18,7 +18,7 @@ use crate::simulate::{Record, Simulator};
 use crate::solve::Stepping;
 
 /// An effect counts if it is this many standard errors past what is allowed.
-const SIGNIFICANT: f64 = 2.5;
+pub const SIGNIFICANT: f64 = 2.5;
 /// And it ends the test early at this many, which looking several times does not reach by chance.
 const DECISIVE: f64 = 4.0;
 /// Enough to measure a covariance to a quarter of itself.
@@ -61,9 +61,14 @@ pub async fn step(
         let count = inference.affordable(wanted.max(FEWEST_PAIRS));
         pairs.add(count.max(1)).await?;
     }
-    let Some(effect) = pairs.effect() else {
-        return Ok(None);
-    };
+    Ok(pairs
+        .effect()
+        .map(|effect| conclude(inference, stepping, effect)))
+}
+
+/// A shorter step if this one has such an effect that it should and can be shortened, and otherwise the check.
+pub fn conclude(inference: &Inference, stepping: Stepping, effect: Effect) -> Accuracy {
+    let simulator = &inference.simulator;
     let halvings = match &effect {
         Effect::Slight(_) => None,
         Effect::Moves(shift) => Some(halvings_to_cure(shift, simulator)),
@@ -78,7 +83,20 @@ pub async fn step(
         effect,
     };
     let checked = Accuracy::Checked(Finding::Step(finding).into());
-    Ok(Some(refined.map_or(checked, refinement)))
+    refined.map_or(checked, refinement)
+}
+
+/// The effect of the shift that is most surely large.
+pub fn greatest(shifts: Vec<Shift>) -> Option<Effect> {
+    let at_least = |shift: &Shift| shift.size - SIGNIFICANT * shift.standard_error;
+    let greatest = shifts
+        .into_iter()
+        .max_by(|a, b| at_least(a).total_cmp(&at_least(b)))?;
+    Some(if at_least(&greatest) > MOST_SHIFT {
+        Effect::Moves(greatest)
+    } else {
+        Effect::Slight(greatest)
+    })
 }
 
 /// How the runs that the likelihood was learned from were made. Nothing if they cannot be trusted or tested.
@@ -236,13 +254,6 @@ impl<'a> Pairs<'a> {
                 runs: self.runs,
             });
         }
-        let at_least = |shift: &Shift| shift.size - SIGNIFICANT * shift.standard_error;
-        let shifts = self.shifts().into_iter();
-        let greatest = shifts.max_by(|a, b| at_least(a).total_cmp(&at_least(b)))?;
-        Some(if at_least(&greatest) > MOST_SHIFT {
-            Effect::Moves(greatest)
-        } else {
-            Effect::Slight(greatest)
-        })
+        greatest(self.shifts())
     }
 }

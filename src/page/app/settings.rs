@@ -13,6 +13,7 @@ type Setting = (&'static str, &'static str, Kind, &'static str, &'static str);
 const AUTOMATIC: &str = "automatic";
 const METHODS: Kind = Kind::Choice(&[
     ("exact", "Exact likelihood"),
+    ("particle", "Particle filter"),
     ("neural", "Best neural method"),
     ("nle", "Neural likelihood"),
     ("npe", "Neural posterior"),

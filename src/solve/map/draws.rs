@@ -1,5 +1,6 @@
 //! One of a map's fresh draws, in every lane.
 
+use super::variates::{self, Sampler};
 use crate::kernel::Kernel;
 use crate::math::Rng;
 use crate::model::{Graph, Law, Signature};
@@ -9,6 +10,8 @@ const MOST_ARGUMENTS: usize = 3;
 
 pub struct StepDraw<const N: usize> {
     law: Law,
+    /// A quicker one than the law's own, if its family has one.
+    sampler: Option<Sampler>,
     /// It gives whether the law's arguments are valid, and then those.
     pub kernel: Kernel<N>,
     outputs: Vec<[f64; N]>,
@@ -19,6 +22,7 @@ impl<const N: usize> StepDraw<N> {
         let outputs = [&[law.valid(graph)], &law.arguments[..]].concat();
         Self {
             law: law.clone(),
+            sampler: variates::of_family(law.family.name).filter(|_| !law.is_truncated()),
             kernel: Kernel::new(graph, signature, &outputs),
             outputs: vec![[0.0; N]; outputs.len()],
         }
@@ -36,7 +40,8 @@ impl<const N: usize> StepDraw<N> {
             if valid[lane] == 0.0 || own.iter().any(|argument| argument.is_nan()) {
                 return f64::NAN;
             }
-            self.law.sample(&own[..arguments.len()], rng)
+            let quick = self.sampler.and_then(|sampler| sampler(&own, rng));
+            quick.unwrap_or_else(|| self.law.sample(&own[..arguments.len()], rng))
         })
     }
 }

@@ -4,6 +4,7 @@ mod draws;
 mod grid;
 mod iterate;
 mod lags;
+mod variates;
 
 pub use grid::check_on_steps;
 pub use iterate::Iterated;

@@ -12,6 +12,8 @@ const NUTS: &str = "Hoffman and Gelman (2014). The No-U-Turn sampler: adaptively
                     Monte Carlo. Journal of Machine Learning Research 15, 1593–1623.";
 const FLOWS: &str = "Papamakarios, Sterratt and Murray (2019). Sequential neural likelihood: fast likelihood-free \
                      inference with autoregressive flows. AISTATS, PMLR 89, 837–848.";
+const IMPORTANCE: &str = "Cornuet, Marin, Mira and Robert (2012). Adaptive multiple importance sampling. \
+                          Scandinavian Journal of Statistics 39, 798–812.";
 const RHAT: &str = "Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021). Rank-normalization, folding, and \
                     localization: an improved R-hat for assessing convergence of MCMC. Bayesian Analysis 16, 667–718.";
 const NETWORKS: &str = "Rackauckas and others (2020). Universal differential equations for scientific machine learning. arXiv:2001.04385.";
@@ -100,6 +102,9 @@ fn sources(kind: Kind) -> Vec<&'static str> {
             }
             if inference.sampler == Sampler::Nuts {
                 sources.push(NUTS);
+            }
+            if inference.sampler == Sampler::Importance {
+                sources.push(IMPORTANCE);
             }
         }
         Kind::Learn { formulas } => {

@@ -1,0 +1,239 @@
+//! Draws by importance sampling, in rounds, until they are worth enough independent ones.
+
+use super::filters::{Filters, OrBreakdown};
+use super::search::{self, search};
+use crate::error::Result;
+use crate::infer::convergence::Convergence;
+use crate::infer::draws::Draws;
+use crate::infer::inference::Inference;
+use crate::infer::sample::Sample;
+use crate::infer::settings::Method;
+use crate::likelihood::particle::{Setup, Tuning};
+use crate::math::Rng;
+use crate::mcmc::{Importance, Mixture, Proposal};
+use crate::report::Sampler;
+use crate::report::convergence::NutsUse;
+use crate::report::filter::{self, MOST_NOISE, MOST_TAIL_SHAPE};
+use crate::simulate::Record;
+use std::rc::Rc;
+
+/// An effective draw costs in proportion to exp(s²)/s² for a noise s, which is least at 1 and flat about it. A little
+/// less allows for the tails, where the noise is greater.
+const AIMED_NOISE: f64 = 0.9;
+/// The share of the draws that should be effective, if runs are cheap, and if they take more than this much work.
+const EFFECTIVE_SHARES: [f64; 2] = [0.5, 0.3];
+const COSTLY_WORK: f64 = 5e4;
+/// The size of the first round, for each unknown, and its least.
+const FIRST_ROUND_PER_UNKNOWN: usize = 48;
+const LEAST_ROUND: usize = 192;
+/// The tempered population is few and has many copies, so the first proposal is this much wider.
+const FIRST_WIDENING: f64 = 1.2;
+const FIRST_COMPONENTS: usize = 4;
+/// A round adds at least and at most these shares of the runs before it.
+const ROUND_GROWTH: [f64; 2] = [0.1, 1.5];
+/// While a smaller share of the runs than this is effective, the proposal may be far from the posterior. So the noise is
+/// measured again, up to this many times, and the runs are dropped if it calls for this many times the particles.
+const SETTLED_SHARE: f64 = 0.1;
+const MOST_RETUNINGS: usize = 4;
+const GREAT_CHANGE: f64 = 1.6;
+/// For each draw that is asked for, or of the usual number if that is more: the most runs, and the most work.
+const MOST_RUNS_PER_DRAW: f64 = 30.0;
+const MOST_WORK_PER_DRAW: f64 = 3e6;
+const USUAL_DRAWS: f64 = 4000.0;
+/// Unless the filter is asked for by name, it must be expected to finish on this share of that work.
+const EXPECTED_SHARE: f64 = 0.4;
+/// The first points come from noisy tempering, and may lie where the noise is this many times that at the posterior.
+const FIRST_LEEWAY: f64 = 1.5;
+/// How many draws the noise is measured among.
+const SPREAD: usize = 64;
+
+/// The filter that a posterior was drawn with.
+pub struct Filtered {
+    pub setup: Rc<Setup>,
+    pub tuning: Tuning,
+    /// Of one run.
+    pub work: f64,
+    pub finding: filter::Filter,
+}
+
+pub async fn sample(inference: &Inference<'_>) -> Result<OrBreakdown<(Sample, Filtered)>> {
+    inference.simulator.size_of_run(1, Record::Observations)?;
+    let work = search_and_sample(inference);
+    inference.context.stage("sample", "Filtering", work).await
+}
+
+async fn search_and_sample(inference: &Inference<'_>) -> Result<OrBreakdown<(Sample, Filtered)>> {
+    let mut filters = Filters::new(inference);
+    let mut rng = inference.seed.stage("importance").rng();
+    let points = match search(&mut filters, &mut rng).await? {
+        Ok(points) => points,
+        Err(breakdown) => return Ok(Err(breakdown)),
+    };
+    let mixture = Mixture::fit_evenly(&points, FIRST_COMPONENTS, &mut rng);
+    let mut sampling = Sampling {
+        filters,
+        importance: Importance::default(),
+        proposal: Proposal::new(mixture.widened(FIRST_WIDENING)),
+        rng,
+    };
+    if let Err(breakdown) = sampling.settle(points).await? {
+        return Ok(Err(breakdown));
+    }
+    sampling.finish().await
+}
+
+struct Sampling<'a> {
+    filters: Filters<'a>,
+    importance: Importance,
+    /// For the next round.
+    proposal: Proposal,
+    rng: Rng,
+}
+
+impl Sampling<'_> {
+    fn first_round(&self) -> usize {
+        let unknowns = self.filters.space.prior.names.len();
+        let chains = self.filters.inference.settings.chains as usize;
+        (FIRST_ROUND_PER_UNKNOWN * unknowns)
+            .max(LEAST_ROUND)
+            .next_multiple_of(chains)
+    }
+
+    /// How many effective draws are wanted.
+    fn aim(&self) -> f64 {
+        let is_costly = self.filters.work() > COSTLY_WORK;
+        EFFECTIVE_SHARES[usize::from(is_costly)] * self.filters.inference.settings.draws as f64
+    }
+
+    /// The draws that the limits on runs and work are for.
+    fn allowance(&self) -> f64 {
+        USUAL_DRAWS.max(self.filters.inference.settings.draws as f64)
+    }
+
+    /// A noise s leaves exp(−s²) of the runs effective.
+    fn tolerable_noise(&self) -> f64 {
+        if self.filters.inference.settings.method == Method::Particle {
+            return MOST_NOISE;
+        }
+        let runs = EXPECTED_SHARE * MOST_WORK_PER_DRAW * self.allowance() / self.filters.work();
+        libm::log(runs / self.aim()).max(0.0).sqrt().min(MOST_NOISE)
+    }
+
+    async fn add_round(&mut self, size: usize) -> Result<()> {
+        let proposal = self.proposal.clone();
+        self.importance
+            .add_round(proposal, size, &mut self.filters, &mut self.rng)
+            .await
+    }
+
+    fn refit(&mut self) {
+        if let Some(proposal) = self.importance.refitted(&mut self.rng) {
+            self.proposal = proposal;
+        }
+    }
+
+    /// Makes the first rounds, while both the proposal and the number of particles may be far from right.
+    async fn settle(&mut self, mut points: Vec<Vec<f64>>) -> Result<OrBreakdown<()>> {
+        for retuning in 0..=MOST_RETUNINGS {
+            let before = self.filters.tuning;
+            let noise = self.filters.tune(&points, AIMED_NOISE, 1.0).await?;
+            let tuning = self.filters.tuning;
+            let leeway = if retuning == 0 { FIRST_LEEWAY } else { 1.0 };
+            if noise > leeway * self.tolerable_noise() {
+                return Ok(Err(self.filters.degeneracy(noise)));
+            }
+            if tuning.is_guided != before.is_guided
+                || tuning.particles as f64 > GREAT_CHANGE * before.particles as f64
+            {
+                self.importance = Importance::default();
+            }
+            self.add_round(self.first_round()).await?;
+            self.refit();
+            let share = self.importance.effective_count() / self.importance.count() as f64;
+            if share >= SETTLED_SHARE {
+                break;
+            }
+            points = self
+                .importance
+                .resampled(1, SPREAD, &mut self.rng)
+                .unwrap_or(points);
+        }
+        Ok(Ok(()))
+    }
+
+    async fn finish(mut self) -> Result<OrBreakdown<(Sample, Filtered)>> {
+        let settings = self.filters.inference.settings;
+        let chains = settings.chains as usize;
+        let length = (settings.draws as usize).div_ceil(chains);
+        let aim = self.aim();
+        let allowance = self.allowance();
+        let (sample, frees) = loop {
+            let runs = self.importance.count() as f64;
+            let effective = self.importance.effective_count();
+            let affordable =
+                (MOST_WORK_PER_DRAW * allowance - self.filters.spent) / self.filters.work();
+            let left = affordable.min(MOST_RUNS_PER_DRAW * allowance - runs);
+            let is_spent = left < ROUND_GROWTH[0] * runs;
+            if effective >= aim || is_spent {
+                let Some(frees) = self.importance.resampled(chains, length, &mut self.rng) else {
+                    return Ok(Err(self.filters.degeneracy(f64::INFINITY)));
+                };
+                let sample = self.sample_of(&frees, chains);
+                let is_good = sample.convergence.shortfall() <= 1.0
+                    && self.importance.tail_shape() <= MOST_TAIL_SHAPE;
+                if is_good || is_spent {
+                    break (sample, frees);
+                }
+            }
+            let growth = (aim / effective - 1.0).clamp(ROUND_GROWTH[0], ROUND_GROWTH[1]);
+            let share = (effective * (1.0 + growth) / aim).min(1.0);
+            let progress = &mut self.filters.progress[1];
+            *progress = progress.max(search::PROGRESS + (1.0 - search::PROGRESS) * share);
+            self.add_round((growth * runs).min(left) as usize).await?;
+            if self.importance.effective_count() < 0.5 * aim || effective >= aim {
+                self.refit();
+            }
+        };
+        let finding = filter::Filter {
+            particles: self.filters.tuning.particles,
+            noise: self.filters.noise(&frees).await?,
+            runs: self.importance.count(),
+            tail_shape: self.importance.tail_shape(),
+            hardest: self.filters.hardest_row(),
+        };
+        let filtered = Filtered {
+            tuning: self.filters.tuning,
+            work: self.filters.work(),
+            setup: self.filters.setup,
+            finding,
+        };
+        Ok(Ok((sample, filtered)))
+    }
+
+    fn sample_of(&mut self, frees: &[Vec<f64>], chains: usize) -> Sample {
+        let model = &self.filters.setup.problem.model;
+        let space = &mut self.filters.space;
+        let row = |free: &Vec<f64>| {
+            let (point, _) = space.locate(free);
+            space.with_formulas(model, point)
+        };
+        let draws = Draws::new(model, &frees.iter().map(row).collect::<Vec<_>>(), chains);
+        let mut convergence = Convergence::of(&draws, NutsUse::Unused);
+        // A heavy point near the middle hardly shows in a chain's autocorrelation, but it is one point all the same.
+        let effective = self.importance.effective_count();
+        for diagnosis in convergence
+            .diagnoses
+            .iter_mut()
+            .filter(|it| it.bulk > effective)
+        {
+            diagnosis.bulk = effective;
+        }
+        Sample {
+            draws,
+            convergence,
+            modes: 1,
+            has_long_tail: false,
+            sampler: Sampler::Importance,
+        }
+    }
+}

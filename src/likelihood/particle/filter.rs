@@ -1,0 +1,231 @@
+//! The filter run through every condition's rows.
+
+use super::cloud::Cloud;
+use super::genealogy::{Genealogy, Generation, Path};
+use super::lanes::Lanes;
+use super::mover::Mover;
+use super::plan::Plan;
+use super::setup::{Setup, Tuning};
+use crate::error::Result;
+use crate::kernel::LANES;
+use crate::math::Seed;
+use crate::problem::Condition;
+use crate::solve::Failure;
+use crate::work::Context;
+use serde::{Deserialize, Serialize};
+
+/// Resampling adds variance of its own, so it waits until no more than this share of the particles is effective.
+const RESAMPLING_SHARE: f64 = 0.6;
+/// In units of [`Estimate::work`], about a millisecond.
+const WORK_BETWEEN_PAUSES: u64 = 1 << 13;
+/// What these cost in the same units: to load, weigh and resample a block, and each of a map's draws in a step.
+const LEG_WORK: u64 = 4;
+const DRAW_WORK: u64 = 4;
+/// A guided step takes a trial step for each noise, and some algebra besides.
+const GUIDE_WORK: u64 = 4;
+
+pub struct Filter<'a> {
+    setup: &'a Setup,
+    particles: usize,
+    plans: Vec<Plan>,
+    mover: Mover,
+    cloud: Cloud,
+    /// The particles' mean, for the guide.
+    typical: Vec<Lanes>,
+    step_work: u64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Estimate {
+    /// Minus infinity if some row left no particle.
+    pub log_likelihood: f64,
+    /// The row that left the fewest effective particles, among those of all the conditions, and how many.
+    pub hardest_row: usize,
+    pub fewest_effective: f64,
+    /// Why no particle was left, if that is because the runs failed.
+    pub failure: Option<Failure>,
+    /// The cost, in plain steps of a block. Unlike a time, it is the same on every machine.
+    pub work: u64,
+}
+
+impl<'a> Filter<'a> {
+    pub fn new(setup: &'a Setup, tuning: Tuning) -> Self {
+        Self::recording(setup, tuning, &[])
+    }
+
+    /// One that can give [`Self::paths`], at these ascending times of each condition.
+    pub fn recording(setup: &'a Setup, tuning: Tuning, shown: &[Vec<f64>]) -> Self {
+        let model = &setup.problem.model;
+        let columns = model.observations.len();
+        let mut plans = Vec::new();
+        let mut first_row = 0;
+        for (index, condition) in setup.problem.conditions.iter().enumerate() {
+            let cells = &setup.cells[first_row * columns..][..condition.rows() * columns];
+            let times = shown.get(index).into_iter().flatten();
+            let stops = times.map(|&time| stop_for(time, condition, setup, tuning));
+            plans.push(Plan::new(condition, cells, first_row, stops.collect()));
+            first_row += condition.rows();
+        }
+        let guide_work = u64::from(tuning.is_guided) * (GUIDE_WORK + model.noises as u64);
+        Self {
+            setup,
+            particles: tuning.particles,
+            mover: Mover::new(setup, &plans, tuning.is_guided, !shown.is_empty()),
+            plans,
+            cloud: Cloud::default(),
+            typical: Vec::new(),
+            step_work: 1 + guide_work + DRAW_WORK * model.step_draws().len() as u64,
+        }
+    }
+
+    /// `point` holds the unknowns, in their own units.
+    pub async fn estimate(
+        &mut self,
+        point: &[f64],
+        seed: Seed,
+        context: &Context,
+    ) -> Result<Estimate> {
+        let mut estimate = Estimate::EMPTY;
+        for condition in 0..self.plans.len() {
+            let run = self.run(
+                condition,
+                point,
+                seed.item(condition),
+                &mut estimate,
+                None,
+                context,
+            );
+            if !run.await? {
+                break;
+            }
+        }
+        Ok(estimate)
+    }
+
+    /// At most a block's worth of paths from one run of the filter. None if some row left no particle.
+    pub async fn paths(
+        &mut self,
+        point: &[f64],
+        count: usize,
+        seed: Seed,
+        context: &Context,
+    ) -> Result<Vec<Path>> {
+        let mut paths = vec![Path::default(); count];
+        let mut rng = seed.stage("paths").rng();
+        let mut estimate = Estimate::EMPTY;
+        for condition in 0..self.plans.len() {
+            let mut genealogy = Genealogy::default();
+            let seed = seed.item(condition);
+            let run = self.run(
+                condition,
+                point,
+                seed,
+                &mut estimate,
+                Some(&mut genealogy),
+                context,
+            );
+            if !run.await? {
+                return Ok(Vec::new());
+            }
+            let model = &self.setup.problem.model;
+            for (lane, path) in paths.iter_mut().enumerate() {
+                genealogy.trace(lane, model, &self.plans[condition], &mut rng, path);
+            }
+        }
+        Ok(paths)
+    }
+
+    /// Adds one condition to an estimate, and says whether any particle reached its end.
+    async fn run(
+        &mut self,
+        condition: usize,
+        point: &[f64],
+        seed: Seed,
+        estimate: &mut Estimate,
+        mut genealogy: Option<&mut Genealogy>,
+        context: &Context,
+    ) -> Result<bool> {
+        let Self { mover, cloud, .. } = self;
+        let plan = &self.plans[condition];
+        let blocks = self.particles / LANES;
+        let with_spare = blocks + usize::from(genealogy.is_some());
+        let mut rng = seed.stage("resampling").rng();
+        cloud.reset(with_spare, mover.begin(condition, plan, point, seed));
+        let mut pause_at = estimate.work + WORK_BETWEEN_PAUSES;
+        for (index, leg) in plan.legs.iter().enumerate() {
+            let is_guided = mover.aim(plan, leg);
+            if is_guided {
+                cloud.mean(&mut self.typical);
+                mover.prepare_guide(plan, leg, &self.typical);
+            }
+            let mut records = genealogy.is_some().then(Vec::new);
+            for block in 0..with_spare {
+                let (rows, log_weights) = cloud.block(block);
+                match index {
+                    0 => mover.create(plan, rows, &mut rng),
+                    _ => mover.load(plan, leg, rows),
+                }
+                let is_spare = block == blocks;
+                mover.advance(
+                    (plan, leg),
+                    is_guided && !is_spare,
+                    (rows, log_weights),
+                    records.as_mut(),
+                );
+                if is_spare {
+                    log_weights.fill(f64::NEG_INFINITY);
+                }
+                estimate.work += LEG_WORK + self.step_work * std::mem::take(&mut mover.evaluations);
+                if estimate.work > pause_at {
+                    pause_at = estimate.work + WORK_BETWEEN_PAUSES;
+                    context.pause().await?;
+                }
+            }
+            let weighing = cloud.weigh();
+            let effective = weighing.as_ref().map_or(0.0, |weighing| weighing.effective);
+            if !leg.rows.is_empty() && effective < estimate.fewest_effective {
+                estimate.hardest_row = plan.first_row + leg.rows.start;
+                estimate.fewest_effective = effective;
+            }
+            let Some(weighing) = weighing else {
+                estimate.log_likelihood = f64::NEG_INFINITY;
+                estimate.failure = mover.failure();
+                return Ok(false);
+            };
+            let is_uneven = effective <= RESAMPLING_SHARE * self.particles as f64;
+            let is_last = index + 1 == plan.legs.len();
+            if is_uneven || is_last || genealogy.is_some() {
+                estimate.log_likelihood += weighing.log_total - libm::log(self.particles as f64);
+                cloud.resample(self.particles, &mut rng);
+            }
+            if let Some((genealogy, records)) = genealogy.as_mut().zip(records) {
+                let ancestors = cloud.ancestors().to_vec();
+                genealogy
+                    .generations
+                    .push(Generation { records, ancestors });
+            }
+        }
+        context.pause().await?;
+        Ok(true)
+    }
+}
+
+impl Estimate {
+    const EMPTY: Self = Self {
+        log_likelihood: 0.0,
+        hardest_row: 0,
+        fewest_effective: f64::INFINITY,
+        failure: None,
+        work: 0,
+    };
+}
+
+/// Where particles stop to be seen at `time`. A guide steers only whole steps, so it must not split a given one.
+fn stop_for(time: f64, condition: &Condition, setup: &Setup, tuning: Tuning) -> f64 {
+    let schedule = &condition.schedule;
+    let step = setup.stepping.step;
+    schedule.snapped(match tuning.is_guided && setup.stepping.is_given {
+        true => schedule.start + ((time - schedule.start) / step).round() * step,
+        false => time,
+    })
+}

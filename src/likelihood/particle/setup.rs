@@ -1,0 +1,135 @@
+//! What a filter is built from, and the models that it cannot serve.
+
+use crate::data::Series;
+use crate::kernel::LANES;
+use crate::model::{Dynamics, Model, Op, Outcome, Variable};
+use crate::problem::{Form, Outputs, Problem};
+use crate::solve::{Scheme, Side, Stepping, resumable};
+use serde::{Deserialize, Serialize};
+
+/// A time within this share of a step from the grid is on it.
+const STEP_ROUNDING: f64 = 1e-6;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Setup {
+    pub problem: Problem,
+    /// The observed columns, row after row. NaN is missing.
+    pub cells: Vec<f64>,
+    pub stepping: Stepping,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tuning {
+    /// A whole number of blocks.
+    pub particles: usize,
+    /// Whether they are steered towards each row.
+    pub is_guided: bool,
+}
+
+/// Why a filter cannot apply, as a clause.
+pub type Obstacle = &'static str;
+
+impl Setup {
+    /// `problem` must have been made for `series`, and have no [`Self::obstacle`].
+    pub fn new(problem: &Problem, series: &Series, stepping: Stepping) -> Self {
+        // Particles are resampled between steps, so even a given step is shortened to land on the rows.
+        let is_given = stepping.is_given && are_rows_on_grid(problem, stepping.step);
+        Self {
+            problem: problem.clone(),
+            cells: problem.cells(series),
+            stepping: Stepping {
+                is_given,
+                ..stepping
+            },
+        }
+    }
+
+    pub fn obstacle(problem: &Problem, series: &Series) -> Option<Obstacle> {
+        let model = &problem.model;
+        let mut outcomes = model.observations.iter().map(|each| &each.outcome);
+        if !model.is_random() {
+            Some("the dynamics are not random")
+        } else if problem.form() != Form::Series {
+            Some("the data are not a series in time")
+        } else if outcomes.any(|it| matches!(it, Outcome::From(law) if !law.is_normalised())) {
+            Some("an observation's distribution is truncated in a way that has no formula")
+        } else if exact_columns(model).next().is_none() {
+            None
+        } else if can_be_guided(model) {
+            has_event_before_exact_row(problem)
+                .then_some("an event changes a column that is observed with `=` at that time")
+        } else {
+            (!are_exact_columns_counts(problem, series)).then_some(
+                "a column that is observed with `=` is neither a count nor moved by `noise()` alone",
+            )
+        }
+    }
+
+    pub fn can_be_guided(&self) -> bool {
+        can_be_guided(&self.problem.model)
+    }
+
+    /// The fewest particles, guided only if no others could hit the rows.
+    pub fn least_tuning(&self) -> Tuning {
+        Tuning {
+            particles: LANES,
+            is_guided: exact_columns(&self.problem.model).next().is_some() && self.can_be_guided(),
+        }
+    }
+}
+
+/// The indices of the columns that are observed with `=`.
+pub fn exact_columns(model: &Model) -> impl Iterator<Item = usize> {
+    (0..model.observations.len())
+        .filter(|&column| matches!(model.observations[column].outcome, Outcome::Exactly(_)))
+}
+
+fn can_be_guided(model: &Model) -> bool {
+    let any_stepping = Stepping::at_most(Scheme::Euler, 1.0);
+    model.noises > 0 && resumable::<LANES>(model, || any_stepping).can_be_guided()
+}
+
+fn are_rows_on_grid(problem: &Problem, step: f64) -> bool {
+    problem.conditions.iter().all(|condition| {
+        Outputs::new(condition).times.iter().all(|output| {
+            let steps = (output.time - condition.schedule.start) / step;
+            (steps - steps.round()).abs() < STEP_ROUNDING
+        })
+    })
+}
+
+/// A particle can hit a count by chance.
+fn are_exact_columns_counts(problem: &Problem, series: &Series) -> bool {
+    let model = &problem.model;
+    let draws_counts = model.step_draws().iter().any(|draw| draw.law.family.whole);
+    let is_whole = |column: usize| {
+        let values = problem.column(series, &model.observations[column].column);
+        values.iter().all(|it| it.is_nan() || it.fract() == 0.0)
+    };
+    (draws_counts || model.dynamics() == Dynamics::Jumps) && exact_columns(model).all(is_whole)
+}
+
+/// A guide lands its particles on a row with their last step, so nothing may move them after it.
+fn has_event_before_exact_row(problem: &Problem) -> bool {
+    let model = &problem.model;
+    let observed =
+        exact_columns(model).flat_map(|column| model.observations[column].outcome.nodes());
+    let read = model
+        .graph
+        .variables(&observed.copied().collect::<Vec<_>>());
+    let changes_one = |event: usize| {
+        let mut states = model.events[event].states.iter().enumerate();
+        states.any(|(state, &after)| {
+            let state = Variable::State(state);
+            read.contains(&state) && model.graph.op(after) != Op::Variable(state)
+        })
+    };
+    let conditions = problem.conditions.iter();
+    conditions.filter(|it| it.side == Side::After).any(|it| {
+        let schedule = &it.schedule;
+        let later = schedule.times.iter().filter(|&&time| time > schedule.start);
+        later
+            .flat_map(|&time| schedule.events_at(time))
+            .any(changes_one)
+    })
+}
