@@ -25,6 +25,8 @@ async function eventually(attempt, what) {
       const found = await attempt();
       if (found) return found;
     } catch (error) {
+      // The browser has gone, and no waiting will bring it back.
+      if (/invalid session|no such window/.test(String(error))) throw error;
       cause = error;
     }
   }
@@ -52,6 +54,7 @@ export async function launchWebKit() {
   await once(driver, "spawn");
   const end = () => process.kill(-Number(driver.pid));
   process.once("exit", end);
+  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(1));
 
   /**
    * @param {string} method

@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { app, DECAY, dialog, drop, replace, text, until, value } from "./app.js";
 import { call, host } from "./embeds.js";
 import { unpacked } from "./fragment.js";
-import { click, open, ROOT, rows, see } from "./harness.js";
+import { click, open, ROOT, rows, run, see } from "./harness.js";
 
 const OBSERVED = DECAY.replace("k = 0.5", "k = 0.5\nobserve x ~ normal(x, 0.1)");
 const WITH_FILE = `${OBSERVED}[data]\nfile = "mine.csv"\n`;
@@ -36,7 +36,7 @@ async function linked(t, study, files) {
   await page.goto("about:blank");
   await page.goto(url);
   await page.waitForSelector(".explore canvas[width]");
-  return page;
+  return Object.assign(page, { arrivedBy: url });
 }
 
 /** Each way out, with no box ticked, once the address has the edit that wrote `mark`. */
@@ -88,9 +88,11 @@ test("rows under a wrong key or in comments are left out, and the dialog says so
   const page = await app(t, OBSERVED);
   await click(page, "Study file");
   await replace(page, "until = 5", `until = 7\n# 1,0.6123\n[data]\ncsv = """\n${CSV}"""`);
-  await assertNothingLeaves(page, "until = 7");
+  await replace(page, '"Decay"', '"0,1.0123;1,0.6123"');
+  await replace(page, "until = 7", "until = 8");
+  await assertNothingLeaves(page, "until = 8");
   await dialog(page, "Share");
-  assert.match(await statement(page), /numbers in them.*data\.csv may be data, and is left out/);
+  assert.match(await statement(page), /may be data: title, data\.csv and comments with numbers/);
   await tick(page, "Include my comments");
   assert.match(unpacked(await offered(page)), /# 1,0\.6123/);
   assert.doesNotMatch(unpacked(await offered(page)), /1\.0123/);
@@ -131,7 +133,9 @@ test("with the box ticked, an element runs on a page that has no file, be its da
     await dialog(page, "Embed");
     await tick(page, "Include my data");
     assert.match(await statement(page), /This snippet holds your data/);
-    const { tables } = await call(await host(t, await offered(page)), 0, "run");
-    assert(rows(tables.data).length >= 3);
+    const embedded = await call(await host(t, await offered(page)), 0, "run");
+    const own = await run(page, page.arrivedBy, { workers: 1 });
+    assert(rows(own.tables.data).length > 0);
+    assert.equal(embedded.tables.data, own.tables.data);
   }
 });

@@ -9,6 +9,12 @@ import { EDITOR, DECAY as PLAIN } from "./app.js";
 import { open, ROOT, run, scratch, site } from "./harness.js";
 import { DECAY, FILES, neural } from "./studies.js";
 
+/** Generated kernels with noise, a flow in f32 and NUTS, each only long enough for a difference to show. */
+const BRIEF = [
+  neural().replace("draws = 1000", "draws = 400\nflow = { epochs = 2, ensemble = 1 }"),
+  `${DECAY}draws = 400`,
+];
+
 const skip = process.platform !== "linux" && "WebKitGTK's driver runs only on Linux";
 
 describe("WebKit", { skip }, () => {
@@ -34,8 +40,8 @@ describe("WebKit", { skip }, () => {
     const chrome = await open(t);
     await page.goto(site.url);
     await drawn();
-    for (const study of [neural(), DECAY]) {
-      const digest = (study, files) => isocline.run(study, { files }).then(({ digest }) => digest);
+    for (const study of BRIEF) {
+      const digest = (study, files) => isocline.run(study, { files, workers: 1 }).then(({ digest }) => digest);
       const [own, other] = await Promise.all([
         page.evaluate(digest, study, FILES),
         run(chrome, study, { files: FILES }),

@@ -53,7 +53,7 @@ pub fn Author(lab: Lab) -> impl IntoView {
             true => snippet::frame(
                 &site,
                 &link.encode()?,
-                &lab.document.title(),
+                &title(&link),
                 height.get(),
                 &options,
             ),
@@ -116,6 +116,15 @@ pub fn Author(lab: Lab) -> impl IntoView {
         </div>
     }
     .into_any()
+}
+
+/// From what leaves, and not from the author's study, whose title may be among what is left out.
+fn title(link: &Link) -> String {
+    let study = Draft::parse(&link.text).unwrap_or_default();
+    let title = study
+        .string("title")
+        .filter(|title| !title.trim().is_empty());
+    title.unwrap_or("Interactive study").into()
 }
 
 /// What stands in the element: the study's text, or a link's fragment where its data cannot be written as text.

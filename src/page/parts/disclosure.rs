@@ -1,6 +1,7 @@
 //! The choice of what goes into a link or a snippet, and the statement of what it then holds.
 
 use super::problem::prose;
+use isocline::math::in_words;
 use isocline::study::edit::Draft;
 use isocline::study::link::{Include, Link, Private};
 use leptos::prelude::*;
@@ -51,62 +52,58 @@ pub fn Disclosure(
 }
 
 fn statement(study: &Draft, private: &[Private], include: Include, noun: &str) -> Vec<String> {
-    let mut sentences = Vec::new();
-    let has_own_data = private
-        .iter()
-        .any(|part| matches!(part, Private::File(_) | Private::Table));
     if include == Include::Data {
         let files = private.iter().filter_map(|part| match part {
-            Private::File(name) => Some(format!(" and the whole of `{name}`")),
+            Private::File(name) => Some(format!("the whole of `{name}`")),
             _ => None,
         });
-        let files: String = files.collect();
+        let parts = ["the study file as you typed it".into()]
+            .into_iter()
+            .chain(files);
         return vec![
             format!("This {noun} holds your data: anyone who has it can read them."),
-            format!("It has the study file as you typed it{files}."),
+            format!("It has {}.", in_words(parts)),
         ];
     }
-    if private
+    let left_out: Vec<_> = private
         .iter()
-        .any(|part| matches!(part, Private::Text | Private::Model) && part.needs() > include)
-    {
-        return sentences;
+        .filter(|part| part.needs() > include)
+        .collect();
+    let lacks = |is_kind: fn(&Private) -> bool| left_out.iter().any(|part| is_kind(part));
+    // Then nothing is made, and the error says why.
+    if lacks(|part| matches!(part, Private::Text | Private::Model)) {
+        return Vec::new();
     }
-    let comments = match private.contains(&Private::Comments) && include == Include::Nothing {
-        true => "comments, but for those with numbers in them, which may be data",
-        false => "comments",
-    };
-    sentences.push(format!(
-        "This {noun} holds the study's title, model, settings and {comments}."
-    ));
-    if has_own_data {
-        sentences.push("Your data are left out, so it needs your file to run.".into());
+    let mut sentences = vec![format!(
+        "This {noun} holds the title, model, settings and comments."
+    )];
+    if lacks(|part| matches!(part, Private::File(_) | Private::Table)) {
+        sentences.push(
+            "Your data are left out, so it needs your file to run. It does name the file and its columns, and priors \
+             that were set from your data show their scale."
+                .into(),
+        );
     } else if study.has("data.text") {
         sentences.push("It holds the example's own data, which are public.".into());
     }
-    let keys: Vec<_> = (private.iter())
+    let mut doubtful: Vec<_> = (left_out.iter())
         .filter_map(|part| match part {
             Private::Key(key) => Some(format!("`{key}`")),
             _ => None,
         })
         .collect();
-    if !keys.is_empty() {
-        let named = keys[..keys.len().min(MOST_KEYS_NAMED)].join(", ");
-        let others = if keys.len() > MOST_KEYS_NAMED {
-            " and other keys"
-        } else {
-            ""
-        };
-        sentences.push(format!(
-            "What stands under {named}{others} may be data, and is left out."
-        ));
+    if doubtful.len() > MOST_KEYS_NAMED {
+        doubtful.truncate(MOST_KEYS_NAMED);
+        doubtful.push("other keys".into());
     }
-    if has_own_data {
-        sentences.push(
-            "It does name the file, its columns and any window of time, and the model's numbers go as written: \
-             priors that were set from your data show their scale."
-                .into(),
-        );
+    if left_out.contains(&&Private::Comments) {
+        doubtful.push("comments with numbers".into());
+    }
+    if !doubtful.is_empty() {
+        sentences.push(format!(
+            "Left out because they may be data: {}.",
+            in_words(doubtful)
+        ));
     }
     sentences
 }

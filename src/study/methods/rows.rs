@@ -1,6 +1,6 @@
 //! Which data a result rests on: their extent, and every choice that kept some of them out.
 
-use crate::data::{Mapping, Word};
+use crate::data::{Hidden, Mapping, Word};
 use crate::math::{count, in_words, significant, sorted};
 use crate::study::format::Study;
 use crate::study::times::time_in_words;
@@ -83,6 +83,9 @@ fn selection(mapping: &Mapping, calendar: Option<Calendar>) -> Vec<String> {
             "Only rows whose {header} was {} were used.",
             labels.0.join(" or ")
         ));
+    }
+    if mapping.hidden == Some(Hidden::Omit) {
+        sentences.push("The rows that were hidden in the workbook were omitted.".into());
     }
     if !mapping.omit.is_empty() {
         sentences.push(format!("We omitted {} of the file.", lines(&mapping.omit)));
