@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { studyText, verb } from "./app.js";
 import { stampOf } from "./fragment.js";
-import { click, needsShared, open, ROOT, read, rows, run, see, shared, site } from "./harness.js";
+import { needsShared, open, ROOT, read, rows, run, see, shared, site } from "./harness.js";
 import { DECAY, ENDLESS, FILES, neural } from "./studies.js";
 
 const link = (page, study, files) =>
@@ -30,7 +30,7 @@ test("the page says whether it reproduced the author's numbers", async (t) => {
   ];
   for (const [url, verdict] of cases) {
     const reader = await open(t, { url });
-    await click(reader, "Infer");
+    await verb(reader, "infer");
     await see(reader, verdict);
   }
 });
@@ -95,7 +95,7 @@ draws = 400`;
   const direct = await run(page, study, { files });
   assert(rows(direct.tables.data).length > 300);
   const reader = await open(t, { url: await link(page, study, files) });
-  await click(reader, "Infer");
+  await verb(reader, "infer");
   await see(reader, "This run reproduced the author's numbers");
 });
 
