@@ -336,6 +336,16 @@ impl Reading<'_> {
             single.credible || (repeats > 0 && points.repeats(&single.labels) == 0)
         });
         let mut fits = separating(&singles, &points);
+        // Labels that name the visit leave each group a single time, which is no series.
+        let spans_time = |labels: &Labels| {
+            points
+                .spans(labels)
+                .iter()
+                .any(|(first, last)| first < last)
+        };
+        if spans_time(&Labels::single(frame.len())) {
+            fits.retain(|fit| spans_time(&fit.labels));
+        }
         if fits.iter().any(|fit| fit.credible) {
             fits.retain(|fit| fit.credible);
         }

@@ -1,12 +1,12 @@
 // The data panel, as someone with a file of their own meets it.
 
 import assert from "node:assert/strict";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { app, drop, studyText } from "./app.js";
-import { click, needsShared, see, shared } from "./harness.js";
+import { app, DECAY, dialog, drop, press, studyText, text, until, value, verb } from "./app.js";
+import { click, needsShared, ROOT, scratch, see, shared } from "./harness.js";
 
 const STUDY = `model = """
 x' = r*x - x*y; y' = x*y - y
@@ -26,6 +26,25 @@ async function choose(page, path) {
 async function answer(page, label) {
   await page.locator(`.data-panel[aria-busy=false] .problem button::-p-text(${label})`).click();
 }
+
+function paste(page, text) {
+  return page.evaluate((text) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData("text/plain", text);
+    window.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
+  }, text);
+}
+
+/** Presses a button of the open dialog, once it is enabled. */
+async function pick(page, label) {
+  await page.locator(`dialog[open] button:enabled ::-p-text(${label})`).click();
+}
+
+async function answerInDialog(page, label) {
+  await page.locator(`dialog[open] .problem button:enabled::-p-text(${label})`).click();
+}
+
+const chosen = (page, name) => page.$eval(`select[name="${name}"]`, (menu) => menu.selectedOptions[0].textContent);
 
 test("questions are buttons, and the menus correct a guess", async (t) => {
   const page = await app(t, STUDY);
@@ -48,14 +67,7 @@ test("questions are buttons, and the menus correct a guess", async (t) => {
 test("dragging across the plot chooses a window of time", async (t) => {
   const page = await app(t, STUDY);
   const rows = Array.from({ length: 101 }, (_, time) => `${time}\t${2 + Math.sin(time)}\t1`);
-  await page.evaluate(
-    (text) => {
-      const clipboardData = new DataTransfer();
-      clipboardData.setData("text/plain", text);
-      window.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
-    },
-    ["t\tprey\tpredator", ...rows].join("\n"),
-  );
+  await paste(page, ["t\tprey\tpredator", ...rows].join("\n"));
   await see(page, "101 rows in use");
 
   const canvas = await page.waitForSelector(".data-panel canvas");
@@ -94,6 +106,90 @@ test("a line left out of one file is not left out of its successor", async (t) =
   await see(page, "2 rows in use");
   await drop(page, "counts.csv", "t,prey,predator\n0,1,2\n1,2,3\n2,3,4\n");
   await see(page, "3 rows in use");
+});
+
+test("row numbers give way to the time of a corrected file, and the panel says so", async (t) => {
+  const page = await app(t, DECAY);
+  await drop(page, "dye.csv", "x,pH\n9,7\n7,6\n5,8\n4,7\n");
+  await answer(page, "The rows are at times");
+  await see(page, "4 rows in use");
+  await drop(page, "dye.csv", "hours,x,pH\n0,9,7\n2,7,6\n4,5,8\n6,4,7\n");
+  await see(page, "The time is hours.");
+  assert.match(await text(page, ".carried .dropped"), /row numbers as the time/);
+  assert.doesNotMatch(await studyText(page), /row number/);
+});
+
+test("a paste keeps a window only for the same data, and an email changes nothing", async (t) => {
+  const page = await app(t, DECAY);
+  const table = "t\tx\n0\t9\n1\t7\n2\t5\n3\t4\n";
+  await paste(page, table);
+  await see(page, "4 rows in use");
+  await page.type('[name="data.to"]', "2\n");
+  await see(page, "3 rows in use");
+  await page.evaluate(() => document.activeElement.blur());
+  await paste(page, `${table}4\t3\n`);
+  await see(page, "Kept for this file: the window to 2.");
+  await paste(page, "Hi Ann,\nSee you at 10 in room 4.\nBob\n555 1234\n");
+  await see(page, "holds no table");
+  await see(page, "3 rows in use");
+  await paste(page, "t\tx\n0\t1\n1\t2\n2\t4\n3\t8\n4\t16\n5\t32\n");
+  await see(page, "6 rows in use");
+  assert.match(await text(page, ".carried .dropped"), /the window to 2/);
+});
+
+test("a study that is opened with its workbook renamed keeps its window and omitted lines", async (t) => {
+  const page = await app(t);
+  const folder = scratch(t);
+  const [study, book] = ["growth.toml", "growth (1).ods"].map((name) => join(folder, name));
+  writeFileSync(study, `${DECAY}\n[data]\nfile = "growth.ods"\ntime = "t"\nto = 1\nomit = [5]\n`);
+  copyFileSync(join(ROOT, "tests/fixtures/pond.ods"), book);
+  await (await page.waitForSelector(".source input[type=file]")).uploadFile(study, book);
+  await see(page, "1 row in use");
+  assert.match(await text(page, ".carried .kept"), /leaving out line 5; the window to 1/);
+  assert.match(await studyText(page), /file = "growth \(1\).ods"\ntime = "t"\nto = 1\nomit = \[5\]/);
+});
+
+test("comments around a task are as they were after another task has run", async (t) => {
+  const commented = `${DECAY.split("[")[0]}# Above.\n[infer] # Beside.\n# Within.\ndraws = 99\n# Below.\n`;
+  const page = await app(t, commented);
+  await verb(page, "simulate");
+  assert.match(await studyText(page), /#\| draws = 99/);
+  await press(page, "[data-verb=infer]");
+  assert.equal(await studyText(page), commented);
+});
+
+test("a starter asks each question once, in its dialog, and then opens", async (t) => {
+  const page = await app(t);
+  const rows = ["OVER,9,8", "6.1,6,5.8", "3.6,3.7,3.5", "2.2,-999,2.1", "1.3,1.4,1.2", "<0.05,0.8,0.7"];
+  await drop(page, "dye.csv", ["t,OD_1,OD_2,OD_3", ...rows.map((row, time) => `${time},${row}`)].join("\n"));
+  await dialog(page, "Start from my data");
+  await pick(page, "Relaxation");
+  await answerInDialog(page, "as missing");
+  await answerInDialog(page, "It means missing");
+  await see(page, "18 rows in 3 replicates");
+  assert.match(await value(page), /^OD' = /);
+  assert.equal(await page.$(".problem"), null);
+  assert.equal(await chosen(page, "data.columns.OD"), "OD_1, OD_2 and OD_3");
+});
+
+test("a starter takes the species of a long file for its two quantities", async (t) => {
+  const page = await app(t);
+  const rows = [30, 47, 70, 36, 20].flatMap((hares, year) => [`${year},Hares,${hares}`, `${year},Foxes,${4 + year}`]);
+  await drop(page, "counts.csv", ["year,species,count", ...rows].join("\n"));
+  await dialog(page, "Start from my data");
+  await pick(page, "Predator and prey");
+  await until(async () => /^Hares' = .*\nFoxes' = /.test(await value(page)));
+  await see(page, "5 rows in use");
+});
+
+test("a starter asks for the sheet before it offers columns", async (t) => {
+  const page = await app(t);
+  await choose(page, join(ROOT, "tests/fixtures/two-sheets.xlsx"));
+  await dialog(page, "Start from my data");
+  await answerInDialog(page, "Growth");
+  await pick(page, "Logistic growth");
+  await see(page, "rows in 3 replicates");
+  assert.match(await studyText(page), /sheet = "Growth"/);
 });
 
 test("a zero under lognormal noise comes with its line and a choice", needsShared, async (t) => {

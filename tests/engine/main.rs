@@ -1,6 +1,7 @@
 //! Tests of the engine through its public parts, most of them whole studies.
 
 mod adjoint;
+mod attach;
 mod cases;
 mod command_line;
 mod counts;
@@ -32,6 +33,7 @@ mod rows;
 mod series;
 mod solver_check;
 mod solvers;
+mod starters;
 mod stochastic;
 mod stored;
 mod studies;

@@ -214,12 +214,6 @@ fn dates_become_days_since_the_earliest() {
         "could each be the time",
         &["0,5 0.5,6"],
     );
-    refuses(
-        "day,x\nD0,5\nD7,6\n",
-        "x",
-        "",
-        "line 2 has `D0` under `day`",
-    );
     reads(
         "date,time,x\n2024-01-01,18:00,5\n2024-01-02,06:00,6\n",
         "x",
@@ -290,8 +284,57 @@ fn other_kinds_of_file_are_named() {
         refuses(file, "x", "", kind);
         assert!(screen("f", file).is_err());
     }
-    assert!(
-        screen("f", b"Dear Ann,\nthe counts follow.\n").is_err()
-            && screen("f", b"a,b\n1,2,3\n").is_ok()
+}
+
+#[test]
+fn a_letter_with_numbers_in_it_is_not_a_table() {
+    for letter in [
+        "Dear Ann,\nthe counts follow.\n",
+        "Hi Bob,\nSee you at 10 in room 4.\n",
+        "Hi,\nSee you on Monday, 10:30\n",
+        "Thanks\nAnn\nTel 555 1234\nFax 555 1235\n",
+        "From: Ann\nDate: Mon, 4 Jan 2027 10:00\nSubject: 3 things\n\nHi all,\n\n1. We counted 40 hares, 3 lynx.\n\
+         2. The meeting is on 12 March 2027 at 10:30.\n3. Bring 2 pens.\n\nAnn\n12 High Street\n+44 20 7946 0000\n",
+    ] {
+        let error = screen("f", letter.as_bytes()).expect_err(letter);
+        assert!(error.message.contains("holds no table"), "{error}");
+    }
+    for table in [
+        "a,b\n1,2,3\n",
+        "t,x\n0,1\n",
+        "1\n2\n",
+        "x\n1,5\n2,25\n",
+        "site kind who t x\na b c 0 1\na b c 1 2\n",
+        "Run 7\n\nt\tx\n0\t1\n1\t2\n",
+    ] {
+        assert_eq!(screen("f", table.as_bytes()), Ok(()), "{table}");
+    }
+}
+
+#[test]
+fn spaces_in_labels_do_not_split_a_table_between_commas() {
+    reads("Time point,x\nDay 0,10\nDay 2,12\n", "x", "", "0,10 2,12");
+    reads(
+        "Flask no,t,x\nFlask A,0,10\nFlask A,2,12\n",
+        "x",
+        "",
+        "0,10 2,12",
     );
+    reads("Run 7, tank 2\nt x\n0 1,5\n1 2,5\n", "x", "", "0,1.5 1,2.5");
+}
+
+#[test]
+fn any_error_of_a_spreadsheet_is_a_missing_value() {
+    for error in [
+        "#SPILL!",
+        "#CALC!",
+        "#WERT!",
+        "#¡DIV/0!",
+        "#NV",
+        "#Н/Д",
+        "Err:502",
+    ] {
+        reads(format!("x;t\n1;0\n{error};1\n3;2\n"), "x", "", "0,1 1, 2,3");
+    }
+    refuses("t,x\n0,1\n1,####\n2,3\n", "x", "", "not a number");
 }

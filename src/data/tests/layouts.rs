@@ -281,3 +281,72 @@ fn a_lone_odd_label_is_asked_about_in_a_short_file_too() {
         "If that means `hare`, correct the file",
     );
 }
+
+#[test]
+fn a_word_in_a_header_never_splits_a_series() {
+    let census = |header: &str, labels: [&str; 3], years: &[u32]| {
+        let rows = years
+            .iter()
+            .map(|year| format!("{year},1,{}\n", labels[(year * year % 7 % 3) as usize]));
+        load(
+            format!("year,x,{header}\n{}", rows.collect::<String>()),
+            "x",
+            "",
+        )
+    };
+    let forwards: Vec<u32> = (1990..2014).collect();
+    let backwards: Vec<u32> = (1990..2014).rev().collect();
+    for years in [&forwards, &backwards] {
+        for header in [
+            "share of vole population that is adult",
+            "vole population",
+            "Well depth",
+            "run time error",
+        ] {
+            let series = census(header, ["6", "7", "8"], years).expect(header);
+            assert_eq!((series.groups.len(), series.rows()), (1, 24), "{header}");
+        }
+        for (header, labels) in [
+            ("site", ["a", "b", "c"]),
+            ("Patient ID", ["101", "205", "310"]),
+            ("run", ["6", "7", "8"]),
+        ] {
+            let question = census(header, labels, years).expect_err(header);
+            assert!(
+                question.message.contains("Are they replicates"),
+                "{question}"
+            );
+        }
+    }
+    let one_year_twice = [&forwards[..], &[2013]].concat();
+    let groups = census("share of the population", ["6", "7", "8"], &one_year_twice)
+        .map(|it| it.groups.len());
+    assert_eq!(groups, Ok(1));
+}
+
+#[test]
+fn labels_that_head_their_blocks_may_be_nested() {
+    reads(
+        "diet,rep,t,x\nA,1,0,1\n,,1,2\n,2,0,3\n,,1,4\nB,1,0,5\n,,1,6\n,2,0,7\n,,1,8\n",
+        "x",
+        "",
+        "0,1,A / 1 1,2,A / 1 0,3,A / 2 1,4,A / 2 0,5,B / 1 1,6,B / 1 0,7,B / 2 1,8,B / 2",
+    );
+}
+
+#[test]
+fn lettered_columns_are_offered_together() {
+    let rows = "0,1,Flask A 0,2,Flask B";
+    asks(
+        "t,Flask A,Flask B\n0,1,2\n",
+        "x",
+        "no column is named `x`",
+        &[rows],
+    );
+}
+
+#[test]
+fn labels_of_visits_do_not_make_a_replicate_of_each_row() {
+    let file = "day,visit,jar,x\n0,am,a,1\n0,am,b,2\n0,pm,a,3\n0,pm,b,4\n1,next,a,5\n1,next,b,6\n";
+    refuses(file, "x", "", "What tells the replicates apart?");
+}

@@ -1,9 +1,11 @@
 //! Files as data, through two checks: what a file reads as, and what it asks.
 
+mod calendars;
 mod forms;
 mod layouts;
 mod left_out;
 mod published;
+mod quantities;
 mod robustness;
 mod workbooks;
 

@@ -14,6 +14,8 @@ const CLEAR_OF_MEAN: f64 = 0.4;
 const SATURATION: f64 = 0.55;
 /// A running total has this many rows at least, since a few counts may rise in turn by chance.
 const FEWEST_TOTALS: usize = 12;
+/// Over a smaller ratio of values, fixed noise cannot be told from proportional noise, and a model of both mixes badly.
+const WIDE: f64 = 5.0;
 
 /// One column: the times and values of each replicate that has any.
 pub struct Column(Vec<(Vec<f64>, Vec<f64>)>);
@@ -45,10 +47,21 @@ impl Column {
         all.get(all.len() / 2).copied().unwrap_or(f64::NAN)
     }
 
-    pub fn are_counts(&self) -> bool {
-        self.values()
-            .iter()
-            .all(|&value| value >= 0.0 && value.fract() == 0.0)
+    /// Whether its values are `counts`, are `positive`, or range `wide`.
+    pub fn is(&self, quality: &str) -> bool {
+        let values = self.values();
+        let sizes = sorted(values.iter().map(|value| value.abs()));
+        match quality {
+            "counts" => values
+                .iter()
+                .all(|&value| value >= 0.0 && value.fract() == 0.0),
+            "positive" => values.iter().all(|&value| value > 0.0),
+            "wide" => sizes
+                .first()
+                .zip(sizes.last())
+                .is_some_and(|(least, most)| WIDE * least < *most),
+            _ => false,
+        }
     }
 
     /// Whether it never falls and levels off. New cases may rise throughout, but then they do so ever faster.

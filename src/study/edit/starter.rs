@@ -1,7 +1,8 @@
 //! Fits a template to a user's data: it maps their columns to its states, and scales its priors to their units.
 //!
 //! A template is a study that observes `x`, or `x` and `y`, which take the columns' names. A name such as `x_peak` is
-//! replaced by that scale of the column. A line that ends in `# if counts` or `# unless counts` is kept accordingly.
+//! replaced by that scale of the column. A line that ends in a comment such as `# if counts` or `# unless wide` is
+//! kept only if the columns are so.
 
 use super::draft::Draft;
 use super::scales::Column;
@@ -23,8 +24,6 @@ pub const TEMPLATES: &[&str] = include!("../../../examples/starters/starters.lis
 const NAMES: [&str; 2] = ["x", "y"];
 /// A longer header would swamp the equations.
 const LONGEST_NAME: usize = 16;
-const IF_COUNTS: &str = " # if counts";
-const UNLESS_COUNTS: &str = " # unless counts";
 
 /// Lists what a study's file measures, whatever its model would make of it.
 #[derive(Serialize, Deserialize)]
@@ -182,14 +181,8 @@ impl Starter {
             .iter()
             .map(|it| Column::of(series, &it.title))
             .collect();
-        let [kept, dropped] = match columns[0].are_counts() {
-            true => [IF_COUNTS, UNLESS_COUNTS],
-            false => [UNLESS_COUNTS, IF_COUNTS],
-        };
-        let lines = template.lines().filter(|line| !line.ends_with(dropped));
-        let source: String = lines
-            .map(|line| format!("{}\n", line.trim_end_matches(kept)))
-            .collect();
+        let lines = template.lines().filter_map(|line| suited(line, &columns));
+        let source: String = lines.map(|line| format!("{line}\n")).collect();
         let mut scales = IndexMap::new();
         for word in tokens(&source).map(|(_, bytes)| &source[bytes]) {
             let Some((index, scale)) = word.split_once('_').and_then(|(name, scale)| {
@@ -243,6 +236,17 @@ impl Starter {
         Err(Error::new(message)
             .hint("Choose a column of new cases, or fit the total with Logistic growth."))
     }
+}
+
+/// A template's line without its condition, unless the columns fail that.
+fn suited<'a>(line: &'a str, columns: &[Column]) -> Option<&'a str> {
+    for (mark, wanted) in [(" # if ", true), (" # unless ", false)] {
+        if let Some((statement, quality)) = line.split_once(mark) {
+            return (columns.iter().all(|column| column.is(quality)) == wanted)
+                .then_some(statement);
+        }
+    }
+    Some(line)
 }
 
 /// A study with no model, and with the keys of `[data]` that are about the file and not about the old model.
