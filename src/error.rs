@@ -37,6 +37,8 @@ pub enum Kind {
     MissingFile,
     /// The study file has a key that is not known.
     UnknownKey,
+    /// A model that observes cycles ran, but did not keep cycling.
+    NoCycles,
 }
 
 /// An edit to the study that answers a question.

@@ -40,6 +40,7 @@ kinds! {
     Runs = "runs",
     Sweep = "sweep",
     Differences = "differences",
+    CaseSeries = "case_series",
     CaseOrbits = "case_orbits",
     CasePosteriors = "case_posteriors",
     CaseForecasts = "case_forecasts",

@@ -12,6 +12,7 @@ mod spacing;
 mod stats;
 pub mod stirling;
 mod stream;
+mod thinning;
 pub mod variates;
 
 pub use format::{count, in_words, rounded, significant, with_separators};
@@ -20,3 +21,4 @@ pub use normals::Normals;
 pub use spacing::{evenly_spaced, round_step};
 pub use stats::{dot, extremes, mean, quantile, sd, sorted};
 pub use stream::{Rng, Seed, choices, fingerprint, shuffle};
+pub use thinning::{envelope, visible_steps};

@@ -127,7 +127,7 @@ impl Figure {
     }
 
     /// Says what is left out, in the caption and on the saved figure.
-    pub(super) fn omitting(mut self, sentence: impl Into<String>) -> Self {
+    pub fn omitting(mut self, sentence: impl Into<String>) -> Self {
         let sentence = sentence.into();
         self.caption += &format!(" {sentence}");
         self.omissions.push(sentence);

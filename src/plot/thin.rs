@@ -2,13 +2,14 @@
 
 use super::figure::Point;
 use super::layout::Frame;
-pub use crate::math::extremes;
 
 // Lengths in pixels.
 /// A step shorter than this cannot be seen.
 const SHORTEST_STEP: f64 = 0.7;
 /// Two segments whose ends are this near meet, but for rounding.
 const SAME_PLACE: f64 = 1e-6;
+/// Within a column this narrow, only the ends and the extremes of a line can be told apart.
+const COLUMN: f64 = 0.5;
 const DASH: f64 = 5.0;
 const DASH_GAP: f64 = 4.0;
 
@@ -34,7 +35,27 @@ pub fn visible(points: &[Point], frame: &Frame) -> Vec<Vec<Point>> {
         }
         end = Some(to);
     }
-    stretches
+    stretches.iter().map(|line| by_column(line)).collect()
+}
+
+/// Keeps the first, lowest, highest and last of the points that follow each other in one column.
+fn by_column(line: &[Point]) -> Vec<Point> {
+    let column = |point: &Point| (point[0] / COLUMN).floor();
+    let mut kept = Vec::new();
+    for points in line.chunk_by(|a, b| column(a) == column(b)) {
+        let by_height = |a: &usize, b: &usize| points[*a][1].total_cmp(&points[*b][1]);
+        let lowest = (0..points.len()).min_by(by_height).unwrap_or(0);
+        let highest = (0..points.len()).max_by(by_height).unwrap_or(0);
+        let mut rows = vec![
+            0,
+            lowest.min(highest),
+            lowest.max(highest),
+            points.len() - 1,
+        ];
+        rows.dedup();
+        kept.extend(rows.into_iter().map(|row| points[row]));
+    }
+    kept
 }
 
 /// Cuts a line into dashes.
@@ -90,14 +111,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn thinning_keeps_a_lone_spike() {
-        let mut values = vec![0.0; 1_000_000];
-        values[123_457] = 9.0;
-        let kept = extremes(&values, 4000);
-        assert!(kept.len() <= 4002 && kept.contains(&123_457) && kept.is_sorted());
-        assert!(
-            !spaced(values.len(), 4000).any(|row| row == 123_457),
-            "even spacing would have lost it"
-        );
+    fn a_crowded_line_keeps_its_ends_and_its_extremes() {
+        let mut line: Vec<Point> = (0..10_000)
+            .map(|at| [f64::from(at) / 1000.0, f64::from(at % 7)])
+            .collect();
+        line[4321][1] = 90.0;
+        let kept = by_column(&line);
+        assert!(kept.len() <= 80 && kept.contains(&line[4321]));
+        assert_eq!([kept[0], kept[kept.len() - 1]], [line[0], line[9999]]);
     }
 }

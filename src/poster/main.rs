@@ -11,7 +11,7 @@ use isocline::model::syntax;
 use isocline::study::edit::description;
 use isocline::study::link::Link;
 use isocline::study::{Files, Glimpse, Preview, Study};
-use isocline::work::{Task, decode, encode, run_inline};
+use isocline::work::{decode, encode, run_inline};
 use isocline::{plot, typeset};
 use wasm_bindgen::prelude::*;
 use web_sys::{Element, HtmlCanvasElement};
@@ -49,11 +49,11 @@ pub fn compute(source: Option<String>, file: Option<Vec<u8>>) -> Option<Vec<u8>>
         unasked: true,
         ..Preview::default()
     };
-    let report = run_inline(async |context| preview.run(context).await).ok()?;
+    let previewed = run_inline(async |context| preview.first_plot(context).await).ok()?;
     Some(encode(&Glimpse {
         build: isocline::BUILD.into(),
         text,
-        tables: report.tables,
+        tables: previewed.tables,
     }))
 }
 

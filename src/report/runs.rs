@@ -2,7 +2,7 @@
 
 use super::verdict::Verdict;
 use crate::error::Error;
-use crate::math::with_separators;
+use crate::math::{count, in_words, with_separators};
 use serde::{Deserialize, Serialize};
 
 /// The runs of a grid.
@@ -37,12 +37,25 @@ impl Verdict for Runs {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Cases {
     Finished,
-    Failed { count: usize, first: Error },
+    Failed {
+        count: usize,
+        first: Error,
+    },
+    /// The user stopped it with this many still to finish.
+    Stopped {
+        left: usize,
+    },
+    /// Cases that differ only in one of these keys gave the same numbers.
+    IdleKeys(Vec<String>),
 }
 
 impl Verdict for Cases {
     fn name(&self) -> &str {
-        "cases"
+        match self {
+            Self::Finished | Self::Failed { .. } => "cases",
+            Self::Stopped { .. } => "stopped",
+            Self::IdleKeys(_) => "keys",
+        }
     }
 
     fn passed(&self) -> bool {
@@ -55,6 +68,14 @@ impl Verdict for Cases {
             Self::Failed { count, first } => format!(
                 "{} of the cases failed, and the `status` column says why. The first: {first}",
                 with_separators(count)
+            ),
+            Self::Stopped { left } => format!(
+                "The tables and figures lack {} that had not finished. Run the sweep again for all of them.",
+                count(*left, "case")
+            ),
+            Self::IdleKeys(keys) => format!(
+                "Varying {} changed nothing: every value gave the same numbers. Check that the task uses it, or try values farther apart.",
+                in_words(keys.iter().map(|key| format!("`{key}`")))
             ),
         }
     }

@@ -50,13 +50,13 @@ impl Status {
 
     /// What went wrong, in words.
     pub fn explain(self, model: &Model) -> crate::error::Result<()> {
-        use crate::error::Error;
+        use crate::error::{Error, Kind};
         Err(match self {
             Self::Ok => return Ok(()),
             Self::Failed(failure) => failure.explain(model),
             Self::NoCycles => {
-                let error = Error::new("The model does not keep cycling.");
-                let hint = "Simulate it, and check that both signals pass `cross` and `via` in each cycle.";
+                let error = Error::of(Kind::NoCycles, "The model does not keep cycling.");
+                let hint = "Its signals must keep passing `cross` and `via`. The plot of one run shows whether they settle, die out or fall short.";
                 Error {
                     place: model.cycles.as_ref().map(|cycles| cycles.place),
                     ..error.hint(hint)

@@ -3,6 +3,7 @@
 //! Batches depend only on the work, and random numbers are keyed by the block of runs, so workers do not matter.
 
 use super::observer::{Lanes, Observer};
+use super::trace::Trace;
 use super::{Bank, Record, Run, Simulator, cycles};
 use crate::error::Result;
 use crate::kernel::LANES;
@@ -12,6 +13,8 @@ use crate::problem::{AncestralSampler, Condition, Outputs, Points, Problem};
 use crate::solve::{Iterated, Ode, OdeBlock, Propagator, Schedule, Sde, Side};
 use crate::work::{Context, Event, Task, apart};
 use serde::{Deserialize, Serialize};
+use std::cell::RefCell;
+use std::rc::Rc;
 
 /// Enough fixed steps to dwarf the cost of a message, and few enough to share out evenly.
 const STEPS_IN_A_BATCH: f64 = 3e6;
@@ -29,14 +32,14 @@ const LONGEST_STRIDE: f64 = 1.5;
 
 #[derive(Serialize, Deserialize)]
 pub struct Batch {
-    simulator: Simulator,
-    points: Points,
-    record: Record,
-    seed: Seed,
+    pub(super) simulator: Simulator,
+    pub(super) points: Points,
+    pub(super) record: Record,
+    pub(super) seed: Seed,
     /// The index of the first point among all the runs.
-    first: usize,
+    pub(super) first: usize,
     /// There is no other run.
-    is_alone: bool,
+    pub(super) is_alone: bool,
 }
 
 impl Simulator {
@@ -92,27 +95,26 @@ impl Task for Batch {
         let Problem { model, solver, .. } = &self.simulator.problem;
         if model.dynamics() == Dynamics::Map {
             if self.is_alone {
-                apart(self.run_on(&mut Iterated::<1>::new(model), context)).await
+                self.run_in_one_lane(None, context).await
             } else {
-                apart(self.run_on(&mut Iterated::<LANES>::new(model), context)).await
+                apart(self.run_on(&mut Iterated::<LANES>::new(model), None, context)).await
             }
         } else if self.simulator.problem.has_fixed_steps() {
             let step = self.simulator.stepping();
             // Lanes share the stream of their observations, so one count that differs would unpair all the others.
             let is_paired = self.simulator.paired.is_some() && self.record == Record::Observations;
             if self.is_alone || is_paired {
-                apart(self.run_on(&mut Sde::<1>::new(model, step), context)).await
+                self.run_in_one_lane(None, context).await
             } else if self.points.count <= LANES / 2 {
-                apart(self.run_on(&mut Sde::<{ LANES / 2 }>::new(model, step), context)).await
+                apart(self.run_on(&mut Sde::<{ LANES / 2 }>::new(model, step), None, context)).await
             } else {
-                apart(self.run_on(&mut Sde::<LANES>::new(model, step), context)).await
+                apart(self.run_on(&mut Sde::<LANES>::new(model, step), None, context)).await
             }
         } else if self.is_alone || model.dynamics() == Dynamics::Static {
-            let mut ode = Ode::<1>::new(model, solver.method, solver.tolerance_of_one(), &[]);
-            apart(self.run_on(&mut ode, context)).await
+            self.run_in_one_lane(None, context).await
         } else {
             let mut block = OdeBlock::new(model, solver.method, solver.tolerance_of_many());
-            apart(self.run_on(&mut block, context)).await
+            apart(self.run_on(&mut block, None, context)).await
         }
     }
 }
@@ -130,13 +132,35 @@ struct Block<'a, const N: usize> {
     rng: Rng,
     /// Where runs are paired, each row has a stream of its own under this.
     seed_of_rows: Option<Seed>,
+    /// Takes the states after each fixed step of a lone lane.
+    trace: Option<&'a RefCell<Trace>>,
     context: &'a Context,
 }
 
 impl Batch {
+    pub(super) async fn run_in_one_lane(
+        &self,
+        trace: Option<&Rc<RefCell<Trace>>>,
+        context: &Context,
+    ) -> Result<Bank> {
+        let Problem { model, solver, .. } = &self.simulator.problem;
+        if model.dynamics() == Dynamics::Map {
+            return apart(self.run_on(&mut Iterated::<1>::new(model), None, context)).await;
+        } else if self.simulator.problem.has_fixed_steps() {
+            let mut sde = Sde::<1>::new(model, self.simulator.stepping());
+            return apart(self.run_on(&mut sde, trace.map(Rc::as_ref), context)).await;
+        }
+        let mut ode = Ode::<1>::new(model, solver.method, solver.tolerance_of_one(), &[]);
+        if let Some(trace) = trace.cloned() {
+            ode.watch_steps(move |time, states| trace.borrow_mut().push(time, states));
+        }
+        apart(self.run_on(&mut ode, None, context)).await
+    }
+
     async fn run_on<const N: usize>(
         &self,
         propagator: &mut dyn Propagator<N>,
+        trace: Option<&RefCell<Trace>>,
         context: &Context,
     ) -> Result<Bank> {
         let Self {
@@ -166,6 +190,7 @@ impl Batch {
             lanes: Lanes::default(),
             rng: self.seed.rng(),
             seed_of_rows: None,
+            trace,
             context,
         };
         for first in (0..points.count).step_by(N) {
@@ -238,6 +263,20 @@ impl<const N: usize> Block<'_, N> {
         self.observer.fix(&self.values);
     }
 
+    fn advance(&mut self, time: f64, side: Side, schedule: &Schedule) {
+        let Some(trace) = self.trace.filter(|_| side == Side::After) else {
+            return self.propagator.advance(time, side, schedule);
+        };
+        let mut trace = trace.borrow_mut();
+        // Fixed steps are shown as they are taken, whatever interval is asked for.
+        self.propagator
+            .stream(time, f64::INFINITY, schedule, &mut |samples| {
+                for (time, states) in samples.iter() {
+                    trace.push(time, states.as_flattened());
+                }
+            });
+    }
+
     async fn record_rows(&mut self, condition: &Condition, outputs: &Outputs) -> Result<()> {
         let Condition { schedule, side, .. } = condition;
         // Without states each row is a run, with draws of its own.
@@ -253,10 +292,10 @@ impl<const N: usize> Block<'_, N> {
             // The second test ends the loop where times are too large for a stride to move them.
             while reached + LONGEST_STRIDE * stride < output.time && reached + stride > reached {
                 reached += stride;
-                self.propagator.advance(reached, Side::After, schedule);
+                self.advance(reached, Side::After, schedule);
                 self.context.pause().await?;
             }
-            self.propagator.advance(output.time, *side, schedule);
+            self.advance(output.time, *side, schedule);
             self.observer.look(now, self.propagator, &mut self.lanes);
             for row in output.rows.clone() {
                 if draws_each_row && row > 0 {

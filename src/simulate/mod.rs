@@ -9,10 +9,12 @@ mod observer;
 mod pilot;
 mod record;
 mod simulator;
+mod single;
 mod smoother;
 mod step;
 mod step_search;
 mod time_scale;
+mod trace;
 
 pub use bank::{Bank, Run, Status};
 pub use batch::Batch;
@@ -20,4 +22,5 @@ pub use design::{Design, nearest};
 pub use detector::{Cycle, cut_recording};
 pub use record::{Quota, Record};
 pub use simulator::Simulator;
+pub use single::SingleLane;
 pub use smoother::Smoother;

@@ -80,6 +80,9 @@ pub struct SimulateSection {
     pub grid: Option<f64>,
     /// For some of the unknowns. The rest are at their prior medians.
     pub values: IndexMap<String, f64>,
+    /// The length of a run that neither `until` nor data decide, where it is held the same for several studies.
+    #[serde(skip)]
+    pub default_span: Option<f64>,
 }
 
 /// The values under `vary` and `variants` may be any TOML, so the sweep reads them from the text.

@@ -2,6 +2,7 @@
 
 pub mod archive;
 mod calendar;
+mod common_span;
 mod dates;
 mod deciding;
 pub mod edit;
@@ -30,6 +31,7 @@ pub use deciding::deciding_text;
 pub use edit::{inspect, starter};
 pub use estimate::{Estimate, Estimated};
 pub use format::{DataSection, Files, SimulateSection, Study, Verb};
-pub use preview::{Glimpse, Preview};
+pub use preview::{Glimpse, Preview, Previewed};
 pub use run::Run;
+pub use sweep::VariedKey;
 pub use times::time_in_words;

@@ -24,6 +24,7 @@ const TASKS: &[(&str, Runner)] = tasks![
     super::inspect::Inspect,
     super::edit::Attach,
     crate::simulate::Batch,
+    crate::simulate::SingleLane,
     crate::simulate::Smoother,
     crate::learn::Member,
     crate::learn::Search,

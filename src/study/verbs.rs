@@ -3,7 +3,7 @@
 use super::format::{Files, Study, Verb};
 use super::observed::{self, Observed};
 use super::{review, simulation};
-use crate::error::{Choice, Error, Result};
+use crate::error::{self, Choice, Error, Result};
 use crate::math::{Seed, sd, significant, sorted};
 use crate::model::Model;
 use crate::report::{Kind, Report};
@@ -23,11 +23,19 @@ impl Study {
                 "Preparing the data",
                 Observed::of(self, &model, files, context),
             )
-            .await?;
+            .await;
+        // One run needs no cycles, and shows why there are none.
+        let (observed, without_data) = match observed {
+            Err(error) if error.kind == error::Kind::NoCycles && self.verb() == Verb::Simulate => {
+                (None, Some(error.message))
+            }
+            observed => (observed?, None),
+        };
         let observed = observed.as_deref();
         let (study, model) = self.on_calendar(model, observed)?;
         let context = &dating(context, observed.and_then(Observed::calendar));
         let mut report = study.run_on(model, observed, all_checks, context).await?;
+        report.notes.extend(without_data);
         add_dates(&mut report.tables);
         Ok(report)
     }
@@ -52,7 +60,8 @@ impl Study {
             .iter()
             .for_each(|observed| observed.add_to(&mut so_far));
         for (name, table) in so_far.tables.drain(..) {
-            context.report(Event::Replace(name, table.thinned(simulation::SHOWN_ROWS)));
+            let shown = simulation::shown(&table, simulation::SHOWN_ROWS);
+            context.report(Event::Replace(name, shown));
         }
         let needs_data = || {
             let error = Error::new("There are no data to fit.");

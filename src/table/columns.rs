@@ -119,13 +119,18 @@ impl Table {
     /// At most `most` evenly spaced rows.
     pub fn thinned(&self, most: usize) -> Self {
         let stride = self.rows().div_ceil(most).max(1);
+        self.picked(&Vec::from_iter((0..self.rows()).step_by(stride)))
+    }
+
+    /// These rows, in this order.
+    pub fn picked(&self, rows: &[usize]) -> Self {
         self.columns
             .iter()
             .fold(self.empty_like(), |table, (name, column)| match column {
                 Column::Numbers(values) => {
-                    table.with_numbers(name, values.iter().copied().step_by(stride))
+                    table.with_numbers(name, rows.iter().map(|&row| values[row]))
                 }
-                Column::Text(values) => table.with_text(name, values.iter().step_by(stride)),
+                Column::Text(values) => table.with_text(name, rows.iter().map(|&row| &values[row])),
             })
     }
 

@@ -73,7 +73,12 @@ fn simulations_are_measured_as_coarsely_as_the_recording() {
 #[test]
 fn a_model_that_never_cycles_says_so() {
     let model = CIRCLE.replace("via = 1", "via = 5");
-    assert!(error_of(&study(&model, "[data]\nrows = 3")).contains("does not keep cycling"));
+    let simulated = run(&study(&model, "[data]\nrows = 3"));
+    assert!(simulated.notes[0].contains("does not keep cycling"));
+    assert!(simulated.tables.contains_key("trajectory"));
+    let unknown = format!("{model}\nunused ~ uniform(0, 1)");
+    let inferred = error_of(&study(&unknown, "[data]\nrows = 3\n[infer]"));
+    assert!(inferred.contains("does not keep cycling"), "{inferred}");
 }
 
 /// The mean of each measure at each point, after the transient, from rows of m, h and the three measures.

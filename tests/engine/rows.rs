@@ -39,10 +39,8 @@ fn days(last: u32, is_blank: impl Fn(f64) -> bool) -> String {
 }
 
 #[track_caller]
-fn question(outcome: Result<Report>) -> Error {
-    let error = outcome
-        .map(|report| report.headline)
-        .expect_err("a question");
+fn question<T>(outcome: Result<T>) -> Error {
+    let error = outcome.map(drop).expect_err("a question");
     assert!(error.is_question(), "{error}");
     error
 }

@@ -161,7 +161,9 @@ fn a_stochastic_model_is_previewed_over_data_of_any_span() {
             isocline::work::Task::run(preview, context).await
         });
         assert_close(
-            *column(&report.unwrap(), "trajectory", "time")
+            *report.unwrap().tables["trajectory"]
+                .numbers("time")
+                .unwrap()
                 .last()
                 .unwrap(),
             span,

@@ -177,7 +177,12 @@ fn study() {
                     },
                     rng,
                 )
-                .map(draw)
+                .map(|previewed| {
+                    draw(Report {
+                        tables: previewed.tables,
+                        ..Report::default()
+                    })
+                })
             }
             _ => {
                 _ = briefly(

@@ -101,7 +101,14 @@ fn Slider(lab: Lab, name: String, unknown: bool) -> impl IntoView {
         .replace('−', "-")
         .parse::<f64>()
     {
-        Ok(value) if value.is_finite() => lab.preview.set_value(&name.read_value(), value),
+        Ok(value) if value.is_finite() => {
+            let [low, high] = range.get_untracked();
+            lab.preview.set_value(&name.read_value(), value);
+            // Beyond the slider's reach, the old span may show nothing of the run.
+            if !unknown && !(low + untrack(step)..=high).contains(&value) {
+                lab.preview.free_span();
+            }
+        }
         _ => event_target::<web_sys::HtmlInputElement>(&event).set_value(&untrack(shown)),
     };
     let control = NodeRef::<leptos::html::Input>::new();

@@ -8,7 +8,7 @@ use isocline::appearance::Appearance;
 use isocline::error::{Error, Result};
 use isocline::math::significant;
 use isocline::model::Model;
-use isocline::plot::{self, Figure, Point};
+use isocline::plot::{self, Figure, FigureKind, Point};
 use isocline::study;
 use isocline::table::Tables;
 use leptos::prelude::*;
@@ -28,6 +28,12 @@ pub struct SliderState {
     pub prior: Option<[f64; 2]>,
 }
 
+/// The model before and after a series of moves of its constants' sliders.
+struct Slid {
+    before: String,
+    after: String,
+}
+
 #[derive(Clone, Copy)]
 pub struct Preview {
     document: Document,
@@ -40,10 +46,16 @@ pub struct Preview {
     /// A constant of a model of cycles is being dragged. Its data catch up once it rests.
     hurried: RwSignal<bool>,
     resting: Debounce,
+    /// Holds the run's length until the model is edited any other way.
+    slid: StoredValue<Option<Slid>>,
     pub model: Memo<Result<Arc<Model>>>,
     /// From the last quick run that worked.
     pub tables: RwSignal<Arc<Tables>>,
-    /// Why the latest quick run did not work.
+    /// What the plot of that run leaves out.
+    notes: RwSignal<Vec<String>>,
+    /// Why that run, or its simulated data, stopped short.
+    shortfall: RwSignal<Option<Error>>,
+    /// Why the latest quick run gave nothing.
     failure: RwSignal<Option<Error>>,
     /// How the study wants all its figures, a result's too.
     pub appearance: Memo<Appearance>,
@@ -60,6 +72,8 @@ impl Preview {
         let first = crate::poster::take_over(&document.text.read_untracked()).unwrap_or_default();
         let tables = RwSignal::new(Arc::new(first));
         let failure = RwSignal::new(None);
+        let notes = RwSignal::new(Vec::new());
+        let shortfall = RwSignal::new(None);
         let asked = RwSignal::new(false);
         let hurried = RwSignal::new(false);
         let model = Memo::new_with_compare(
@@ -71,10 +85,16 @@ impl Preview {
             },
             |_, _| true,
         );
-        let error = Memo::new(move |_| model.get().err().or(failure.get()));
+        let error = Memo::new(move |_| model.get().err().or(failure.get()).or(shortfall.get()));
         let appearance = Memo::new(move |_| Appearance::of(&document.text.read()));
-        let figures =
-            Memo::new(move |_| plot::figures_of_preview(&tables.read(), &appearance.read()));
+        let figures = Memo::new(move |_| {
+            let figures = plot::figures_of_preview(&tables.read(), &appearance.read());
+            let noted = figures.into_iter().map(|figure| match figure.kind {
+                FigureKind::Series => notes.get().into_iter().fold(figure, Figure::omitting),
+                _ => figure,
+            });
+            noted.collect()
+        });
         let sliders = document
             .last_good(move || Some(sliders(&*model.get().ok()?, &tables.read(), &values.read())));
 
@@ -85,8 +105,11 @@ impl Preview {
             asked,
             hurried,
             resting: Debounce::new(REST),
+            slid: StoredValue::new(None),
             model,
             tables,
+            notes,
+            shortfall,
             failure,
             appearance,
             figures,
@@ -109,7 +132,7 @@ impl Preview {
             let was_hurried = task.hurried;
             worker.ask(task, self.document.files.get(), move |answer| {
                 if self.document.id.try_get_untracked() == Some(asked_for) {
-                    let shown = answer.map(|report| self.show(report.tables, was_hurried));
+                    let shown = answer.map(|previewed| self.show(previewed, was_hurried));
                     self.failure.set(shown.err());
                 }
             });
@@ -122,7 +145,8 @@ impl Preview {
         self.values.write_untracked().clear();
         self.starts.write_untracked().clear();
         *self.asked.write_untracked() = false;
-        self.tables.set(Arc::default());
+        self.free_span();
+        self.show(study::Previewed::default(), false);
         self.failure.set(None);
     }
 
@@ -142,22 +166,37 @@ impl Preview {
             files: study::Files::new(),
             unasked: is_strangers && !is_asked,
             hurried: self.hurried.get(),
+            before_sliding: self.before_sliding(),
             values,
             starts,
         }
     }
 
+    fn before_sliding(self) -> Option<String> {
+        let slid = self.slid.read_value();
+        let slid = slid.as_ref()?;
+        (slid.after == *self.document.model.read_untracked()).then(|| slid.before.clone())
+    }
+
+    /// Lets the run last as long as suits the model as it stands.
+    pub fn free_span(self) {
+        self.slid.set_value(None);
+    }
+
     /// A hurried run makes no data, so the last ones stay on show.
-    fn show(self, mut tables: Tables, was_hurried: bool) {
+    fn show(self, previewed: study::Previewed, was_hurried: bool) {
+        let mut tables = previewed.tables;
         if was_hurried && let Some(data) = self.tables.read_untracked().get("data") {
             tables.entry("data".into()).or_insert_with(|| data.clone());
         }
         self.tables.set(Arc::new(tables));
+        self.notes.set(previewed.notes);
+        self.shortfall.set(previewed.failure);
     }
 
     /// Whether the figures are of an earlier version of the study.
     pub fn outdated(self) -> bool {
-        self.error.read().is_some()
+        self.model.read().is_err() || self.failure.read().is_some()
     }
 
     /// Gives a constant or an unknown this value.
@@ -176,7 +215,10 @@ impl Preview {
                     self.resting.run(move || self.hurried.set(false));
                 }
                 let mut text = self.document.model.get_untracked();
+                let before = self.before_sliding().unwrap_or_else(|| text.clone());
                 text.replace_range(constant.bytes.clone(), &significant(value, 15));
+                let after = text.clone();
+                self.slid.set_value(Some(Slid { before, after }));
                 self.document.set_model(name, text);
             }
             None => drop(self.values.write().insert(name.into(), value)),

@@ -11,7 +11,8 @@ type Build = fn(&Tables, &Appearance) -> Option<Figure>;
 pub(super) const FIGURES: [&[Build]; 3] = [LEADING, PREVIEWED, TRAILING];
 
 const LEADING: &[Build] = &[
-    |tables, _| sweep::orbits(tables),
+    sweep::series,
+    sweep::orbits,
     |tables, _| sweep::overview(tables),
     |tables, _| sweep::differences(tables),
     |tables, _| sweep::posteriors(tables),

@@ -1,7 +1,7 @@
 //! The marks and panels that figures against time have in common.
 
+use crate::math::envelope;
 use crate::plot::figure::TIME;
-use crate::plot::thin::extremes;
 use crate::plot::{Axis, Colour, Mark, Panel, Point, Shape};
 use crate::table::Table;
 use std::ops::Range;
@@ -44,6 +44,12 @@ pub fn curve(table: &Table, name: &str) -> Option<Vec<Point>> {
     part_of_curve(table, name, 0..table.rows(), Gaps::Kept)
 }
 
+/// About `most` points of a series, with its highs and lows.
+pub fn outline(time: &[f64], values: &[f64], most: usize) -> Vec<Point> {
+    let kept = envelope(time, values, most).into_iter();
+    kept.map(|row| [time[row], values[row]]).collect()
+}
+
 pub fn part_of_curve(
     table: &Table,
     name: &str,
@@ -52,8 +58,7 @@ pub fn part_of_curve(
 ) -> Option<Vec<Point>> {
     let time = &table.numbers("time")?[rows.clone()];
     let values = &table.numbers(name)?[rows];
-    let kept = extremes(values, MOST_POINTS).into_iter();
-    Some(gaps.applied(kept.map(|row| [time[row], values[row]]).collect()))
+    Some(gaps.applied(outline(time, values, MOST_POINTS)))
 }
 
 /// Dots that get smaller as they get more: from 3 pixels for 50 of them to about 1 for 500.

@@ -2,19 +2,21 @@
 
 use super::curves::{data_dots, split_at_restarts};
 use super::naming::observed_name;
-use super::read::{centres, equal_ranges, filled, scatter};
+use super::read::{centres, equal_ranges, filled, one_run, scatter};
 use super::selection::Selection;
 use crate::appearance::Appearance;
+use crate::math::{significant, visible_steps};
 use crate::plot::figure::{MOST_CLOUD_DOTS, extent};
 use crate::plot::smooth::smoothed;
-use crate::plot::thin::spaced;
 use crate::plot::{Arrangement, Axis, Colour, Figure, FigureKind, Mark, Panel, Point, Shape};
 use crate::table::{Table, Tables};
 use std::borrow::Cow;
 
-/// Keeps an orbit of a hundred turns round.
-const MOST_ORBIT_POINTS: usize = 6000;
-/// The same for several orbits that the user has started, together.
+/// An orbit with no more rows is drawn through each, so that the dot which runs along it keeps time.
+const FEW_ORBIT_POINTS: usize = 6000;
+/// Enough for a thousand turns. Of a longer orbit, only the beginning is drawn: leaving out rows would cut its corners.
+const MOST_ORBIT_POINTS: usize = 30_000;
+/// For the several orbits that the user has started, together.
 const MOST_CLICKED_POINTS: usize = 20_000;
 /// More would overlap in a tile.
 const MOST_ARROWS: usize = 1000;
@@ -27,7 +29,7 @@ const CLICKED_ORBITS: Colour = Colour::Series(3);
 
 pub fn plane(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let forecast = filled(tables, "forecast").map(smoothed);
-    let path = forecast.or(filled(tables, "trajectory").map(Cow::Borrowed))?;
+    let path = forecast.or(one_run(tables).map(Cow::Borrowed))?;
     let all: Vec<_> = centres(&path).collect();
     let mut options = appearance.options(FigureKind::Phase);
     if all.iter().filter(|(name, _)| !options.hides(name)).count() < 2 {
@@ -44,7 +46,14 @@ pub fn plane(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
             .and_then(nullclines)
             .unwrap_or_default(),
     );
-    marks.extend(orbit(path.numbers("time")?, x, y));
+    let time = path.numbers("time")?;
+    let mut rows = match time.len() {
+        ..=FEW_ORBIT_POINTS => (0..time.len()).collect(),
+        _ => visible_steps(x, y),
+    };
+    let cut_at = rows.get(MOST_ORBIT_POINTS).map(|&row| time[row]);
+    rows.truncate(MOST_ORBIT_POINTS);
+    marks.extend(orbit(&rows, time, x, y));
     marks.extend(filled(tables, "orbits").and_then(clicked_orbits));
     if let Some(data) = filled(tables, "data")
         && [x_name, y_name]
@@ -71,13 +80,17 @@ pub fn plane(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
         None => format!("The path of {y_name} against {x_name}."),
     };
     let panels = vec![Panel::new(x_axis, y_axis, marks)];
-    let figure = Figure::new(
+    let mut figure = Figure::new(
         FigureKind::Phase,
         "Phase plane",
         caption,
         Arrangement::Tiles,
         panels,
     )?;
+    if let Some(time) = cut_at {
+        let time = significant(time, 4);
+        figure = figure.omitting(format!("The path is drawn only until t = {time}."));
+    }
     // With only two states, there is no choice to offer.
     Some(match all.len() {
         2 => figure,
@@ -86,8 +99,8 @@ pub fn plane(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
 }
 
 /// The path, and a dot at its start.
-fn orbit(time: &[f64], x: &[f64], y: &[f64]) -> [Mark; 2] {
-    let rows = spaced(time.len(), MOST_ORBIT_POINTS).map(|row| [time[row], x[row], y[row]]);
+fn orbit(rows: &[usize], time: &[f64], x: &[f64], y: &[f64]) -> [Mark; 2] {
+    let rows = rows.iter().map(|&row| [time[row], x[row], y[row]]);
     let points = split_at_restarts(rows.collect())
         .into_iter()
         .map(|[_, x, y]| [x, y]);

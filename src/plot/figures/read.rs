@@ -13,6 +13,11 @@ pub fn filled<'a>(tables: &'a Tables, name: &str) -> Option<&'a Table> {
     tables.get(name).filter(|table| table.rows() > 0)
 }
 
+/// One run of the model, in the finest rows that there are of it.
+pub fn one_run(tables: &Tables) -> Option<&Table> {
+    filled(tables, "path").or(filled(tables, "trajectory"))
+}
+
 /// Like [`filled`], for a table that must have times.
 pub fn timed<'a>(tables: &'a Tables, name: &str) -> Option<&'a Table> {
     filled(tables, name).filter(|table| table.numbers("time").is_some())

@@ -1,9 +1,9 @@
 //! Single runs against time: a simulation, runs from the prior, and a recording with its cycles.
 
-use super::curves::{MOST_SERIES, against_time, clipped, curve, data_dots, time_span};
+use super::curves::{MOST_SERIES, against_time, clipped, curve, data_dots, outline, time_span};
 use super::held_inputs;
 use super::naming::{observed_name, per_row};
-use super::read::{equal_ranges, filled, quantities, scatter, timed};
+use super::read::{equal_ranges, filled, one_run, quantities, timed};
 use super::replicates::replicates;
 use super::selection::Selection;
 use crate::appearance::Appearance;
@@ -18,13 +18,15 @@ const SHARED_SCALE: f64 = 8.0;
 const MOST_PRIOR_RUNS: usize = 60;
 /// Each of those is faint, and needs little detail.
 const POINTS_PER_PRIOR_RUN: usize = 400;
+/// The line of a run keeps the shape of each of some thousand turns, for zooming in.
+const POINTS_PER_RUN: usize = 50_000;
 /// With more, a cycle is about a pixel wide.
 const MOST_SHADED_CYCLES: usize = 500;
 /// Neighbouring cycles alternate between these, so that their border shows.
 const CYCLE_OPACITIES: [f64; 2] = [0.22, 0.09];
 
 pub fn trajectory(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
-    let path = filled(tables, "trajectory");
+    let path = one_run(tables);
     // Without a run to draw, the data stand alone only until there is something else to show.
     let data = timed(tables, "data").filter(|_| path.is_some() || tables.len() == 1);
     let all = all_series(path, data, filled(tables, "changes"));
@@ -140,7 +142,10 @@ impl Series<'_> {
     }
 
     fn marks(&self, colour: Colour, label: &str) -> Vec<Mark> {
-        let line = self.run.and_then(|run| curve(run, self.column));
+        let line = self.run.and_then(|run| {
+            let (time, values) = run.numbers("time").zip(run.numbers(self.column))?;
+            Some(outline(time, values, POINTS_PER_RUN))
+        });
         let line = line.map(|points| Shape::Line(points).mark(colour));
         let marks = line
             .into_iter()
@@ -186,7 +191,7 @@ pub fn prior_curves(tables: &Tables, appearance: &Appearance) -> Option<Figure> 
         let mut panel = against_time(name, dots.into_iter().collect());
         let seen = panel.extent(1);
         let lines = runs.iter().take(MOST_PRIOR_RUNS).map(|rows| {
-            let points = scatter(
+            let points = outline(
                 &time[rows.clone()],
                 &values[rows.clone()],
                 POINTS_PER_PRIOR_RUN,

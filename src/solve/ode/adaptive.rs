@@ -66,6 +66,12 @@ impl<const N: usize> Ode<N> {
         &self.solution[..self.integrator.system.size]
     }
 
+    /// Has `watcher` shown the time and the solution after each step, and again after each event.
+    pub fn watch_steps(&mut self, watcher: impl FnMut(f64, &[f64]) + 'static) {
+        let room = Vector::new(self.integrator.system.size);
+        self.integrator.watcher = Some((Box::new(watcher), room));
+    }
+
     /// The side of the present time that the run is on.
     pub fn side(&self) -> Side {
         if self.time < self.limit {
@@ -133,6 +139,7 @@ impl<const N: usize> Ode<N> {
                 return Ok(());
             }
             self.cross(schedule)?;
+            self.integrator.show_to_watcher();
         }
     }
 }

@@ -45,6 +45,9 @@ const LIMITING_STIFF_EFOLDS: f64 = 0.3;
 /// Over more e-folds than this, a step's estimate understates its error in proportion.
 const ESTIMATED_EFOLDS: f64 = 2.0;
 
+/// Is shown a time, and the solution then.
+pub type Watcher = Box<dyn FnMut(f64, &[f64])>;
+
 pub struct Integrator<const N: usize> {
     pub system: System<N>,
     /// Outside a step, `end` and its rates are scaled by any integrating factor until [`Self::finish_step`].
@@ -71,6 +74,8 @@ pub struct Integrator<const N: usize> {
     unscaled: Vector,
     /// The rates just before a switch.
     pub(super) rates_before: Vector,
+    /// With room for the solution that it is shown.
+    pub(super) watcher: Option<(Watcher, Vector)>,
 }
 
 /// The steps tried on the way to one target, and how many of them were forced or balanced.
@@ -113,6 +118,7 @@ impl<const N: usize> Integrator<N> {
             is_near_zero: false,
             unscaled: Vector::new(N * size),
             rates_before: Vector::new(N * size),
+            watcher: None,
         }
     }
 
@@ -217,6 +223,7 @@ impl<const N: usize> Integrator<N> {
                 self.review();
             }
             self.step(target, limit, &mut effort)?;
+            self.show_to_watcher();
             let is_short_of_target = self.time < target;
             self.schemes.note_step(
                 &self.stages,
@@ -227,6 +234,22 @@ impl<const N: usize> Integrator<N> {
             );
         }
         Ok(())
+    }
+
+    #[inline]
+    pub(super) fn show_to_watcher(&mut self) {
+        if self.watcher.is_some() {
+            self.show_solution();
+        }
+    }
+
+    #[inline(never)]
+    fn show_solution(&mut self) {
+        if let Some((mut watcher, mut solution)) = self.watcher.take() {
+            self.solution_at(self.time, &mut solution);
+            watcher(self.time, &solution[..self.system.size]);
+            self.watcher = Some((watcher, solution));
+        }
     }
 
     fn rescale(&mut self) -> Result<(), Failure> {

@@ -9,3 +9,4 @@ mod truth;
 
 pub use rows::{Observed, simulator};
 pub use source::{source, wanted};
+pub use synthetic::simulated_from;

@@ -7,7 +7,7 @@ use crate::data::{Series, Wanted};
 use crate::error::{Error, Result};
 use crate::math::{Seed, in_words, sd, significant, sorted};
 use crate::model::{Model, Outcome};
-use crate::problem::{Condition, Points, Prior, Problem};
+use crate::problem::{Condition, Prior, Problem};
 use crate::simulate::{Bank, Quota, Record, Simulator};
 use crate::solve::{MAX_STEPS, Schedule};
 use crate::study::format::{DataSection, Study};
@@ -69,11 +69,9 @@ pub async fn make(
             "`rows` under `[data]` must be from 1 to the limit of 1,000,000.",
         ));
     } else if timed {
-        let schedule = schedule(
-            simulator.model(),
-            section,
-            simulation::natural_span(&simulator),
-        )?;
+        let start = start(section)?;
+        let span = simulation::default_span(&simulator, study.simulate.as_ref(), start);
+        let schedule = schedule(simulator.model(), section, start, span)?;
         let condition = Condition::new(simulator.model(), schedule);
         simulator.problem.conditions = vec![condition.seeing(section.mapping.at_events)];
     }
@@ -105,7 +103,7 @@ pub async fn make(
         .chain((observes_states && timed).then_some(Record::States))
     {
         let bank = simulator
-            .run(&Points::repeat(&point, runs), record, seed, false, &context)
+            .run_at(&point, runs, record, seed, &context)
             .await?;
         take_columns(&bank, simulator.model(), wanted, &mut columns)?;
     }
@@ -167,8 +165,13 @@ fn drop_degenerate(model: &Model, series: &mut Series) {
     }
 }
 
-/// It lasts for `span` unless the section gives its times.
-fn schedule(model: &Model, section: &DataSection, span: f64) -> Result<Schedule> {
+/// The model that the data are simulated from, and the time at which its run starts.
+pub fn simulated_from(study: &Study, section: &DataSection) -> Result<(Model, f64)> {
+    let (section, calendar) = with_times(section, &study.dates)?;
+    Ok((true_model(study, &section, calendar)?, start(&section)?))
+}
+
+fn start(section: &DataSection) -> Result<f64> {
     let given = section
         .mapping
         .start_time()
@@ -180,8 +183,11 @@ fn schedule(model: &Model, section: &DataSection, span: f64) -> Result<Schedule>
             })
         })
         .transpose()?;
-    let start =
-        given.unwrap_or_else(|| section.times.iter().flatten().copied().fold(0.0, f64::min));
+    Ok(given.unwrap_or_else(|| section.times.iter().flatten().copied().fold(0.0, f64::min)))
+}
+
+/// It lasts for `span` unless the section gives its times.
+fn schedule(model: &Model, section: &DataSection, start: f64, span: f64) -> Result<Schedule> {
     let times = match (&section.times, section.until) {
         (Some(times), None)
             if !times.is_empty()

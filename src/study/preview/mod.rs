@@ -2,6 +2,9 @@
 
 mod backdrop;
 mod plane;
+mod prior_curves;
+mod run;
 mod task;
 
+pub use run::Previewed;
 pub use task::{Glimpse, MOMENT, Preview};

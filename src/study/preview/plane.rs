@@ -1,7 +1,7 @@
 //! What a preview adds to the phase plane: the portrait around the run, and orbits from starts that the user chose.
 
 use crate::error::Result;
-use crate::math::Seed;
+use crate::math::{Seed, visible_steps};
 use crate::simulate::Simulator;
 use crate::solve::Portrait;
 use crate::study::format::SimulateSection;
@@ -10,6 +10,8 @@ use crate::table::{Table, Tables};
 use crate::work::Context;
 
 const MOST_ORBITS: usize = 12;
+/// An orbit with more has made dozens of turns, which show where it goes.
+const POINTS_IN_AN_ORBIT: usize = 1600;
 /// The room left around the run and the data, as a share of their range.
 const MARGIN: f64 = 0.1;
 /// A range below this share of its values is rounding and the solver's error.
@@ -36,7 +38,7 @@ pub fn portrait(simulator: &Simulator, point: &[f64], tables: &Tables) -> Tables
     drawn.unwrap_or_default()
 }
 
-/// The paths of the first two states from each start, with a gap after each. One that fails is left out.
+/// The paths of the first two states from each start, with a gap after each. One that fails is drawn that far.
 pub async fn orbits(
     simulator: &Simulator,
     section: &SimulateSection,
@@ -49,29 +51,20 @@ pub async fn orbits(
     for start in starts.iter().rev().take(MOST_ORBITS) {
         context.pause().await?;
         let mut simulator = simulator.clone();
+        let model = &mut simulator.problem.model;
+        let states = model.states.iter_mut().filter(|state| !state.fluctuation);
         let mut names = Vec::new();
-        for (state, &value) in simulator
-            .problem
-            .model
-            .states
-            .iter_mut()
-            .filter(|state| !state.fluctuation)
-            .zip(start)
-        {
-            state.start = Some(simulator.problem.model.graph.constant(value));
+        for (state, &value) in states.zip(start) {
+            state.start = Some(model.graph.constant(value));
             names.push(state.name.clone());
         }
-        if let (Ok((_, path)), [x, y]) = (
-            simulation::one_run(simulator, section, point, seed, context).await,
-            &names[..],
-        ) && let Some((x, y)) = path.numbers(x).zip(path.numbers(y))
+        let run = simulation::one_run(simulator, section, point, seed, context).await?;
+        let path = run.trajectory;
+        if let [x, y] = &names[..]
+            && let Some((x, y)) = path.numbers(x).zip(path.numbers(y))
         {
-            rows.extend(
-                x.iter()
-                    .zip(y)
-                    .flat_map(|(&x, &y)| [x, y])
-                    .chain([f64::NAN; 2]),
-            );
+            let kept = visible_steps(x, y).into_iter().take(POINTS_IN_AN_ORBIT);
+            rows.extend(kept.flat_map(|row| [x[row], y[row]]).chain([f64::NAN; 2]));
         }
     }
     Ok(Table::from_rows(&["x", "y"], &rows))

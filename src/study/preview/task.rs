@@ -1,24 +1,20 @@
-//! The preview at one position of the sliders.
+//! The preview as a task, and the lesser one that the poster draws first.
 
-use super::backdrop::{Backdrop, Runnable};
-use super::plane;
+use super::backdrop::{Backdrop, needs_no_data};
+use super::prior_curves::prior_curves;
+use super::run::Previewed;
 use crate::error::{Error, Kind, Result};
-use crate::math::Seed;
-use crate::model::Dynamics;
-use crate::problem::Points;
+use crate::math::fingerprint;
 use crate::report::Report;
-use crate::simulate::{Record, Simulator};
-use crate::study::format::{Files, SimulateSection};
-use crate::study::simulation::{self, SHOWN_ROWS};
-use crate::study::{review, values};
-use crate::table::{Table, Tables, add_dates};
+use crate::study::format::{Files, Study, Verb};
+use crate::study::review;
+use crate::table::{Tables, add_dates};
 use crate::work::{Context, Task};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use std::rc::Rc;
 use web_time::Duration;
 
-/// Enough for a smooth curve of a formula of time.
-const ROWS_OF_A_CURVE: f64 = 300.0;
 /// How long a study that nobody has touched may keep the page busy.
 pub const MOMENT: Duration = Duration::from_millis(1500);
 
@@ -34,6 +30,8 @@ pub struct Preview {
     pub unasked: bool,
     /// A slider is moving, so simulated data, which can take longer than a frame, are left out.
     pub hurried: bool,
+    /// The model as it was before sliders moved its constants. The run lasts as long as that one's did.
+    pub before_sliding: Option<String>,
 }
 
 /// A preview that one program hands to another, with what it is of.
@@ -52,124 +50,95 @@ impl Preview {
             "This study takes more than a moment to preview, so it is waiting for you.",
         )
     }
+
+    /// The data and the run alone. It reaches neither the review of the rows nor the solvers for many runs, which
+    /// keeps the poster small.
+    pub async fn first_plot(&self, context: &Context) -> Result<Previewed> {
+        let context = &self.limited(context);
+        let backdrop = self.backdrop(context).await?;
+        let mut previewed = self.draw(&backdrop, context).await?;
+        add_dates(&mut previewed.tables);
+        Ok(previewed)
+    }
+
+    fn limited(&self, context: &Context) -> Context {
+        match self.unasked {
+            true => context.within(MOMENT, Self::waiting()),
+            false => context.clone(),
+        }
+    }
+
+    /// Stands for all that a backdrop depends on.
+    fn key(&self) -> u128 {
+        let files = self.files.iter();
+        let hashes = files.map(|(name, bytes)| (name, xxhash_rust::xxh3::xxh3_128(bytes)));
+        let hashes: Vec<_> = hashes.collect();
+        fingerprint(&(&self.text, &self.before_sliding, hashes, self.hurried))
+    }
+
+    async fn backdrop(&self, context: &Context) -> Result<Backdrop> {
+        let mut study = Study::parse(&self.text)?;
+        let before = self.before_sliding.clone().map(|model| Study {
+            model,
+            ..study.clone()
+        });
+        if let Some(span) = before.and_then(|before| before.natural_span(Verb::Simulate)) {
+            study.hold_span(span);
+        }
+        Backdrop::of(study, &self.files, self.hurried, context).await
+    }
+
+    /// The backdrop, unless its rows raise a question, with what its priors allow.
+    async fn reviewed_backdrop(&self, context: &Context) -> Result<Backdrop> {
+        let mut backdrop = self.backdrop(context).await?;
+        let Backdrop { study, model, .. } = &backdrop;
+        // Any other fault stops only a run, so that a model can still be drawn while it is being written.
+        if let Err(error) = review::review(study, model, backdrop.observed.as_deref())
+            && error.is_question()
+            && !needs_no_data(study, model)
+        {
+            return Err(error);
+        }
+        if let Some(runnable) = &backdrop.runnable
+            && study.verb() == Verb::Infer
+        {
+            let curves = prior_curves(runnable, context).await?;
+            backdrop.shown.tables.extend(curves);
+        }
+        Ok(backdrop)
+    }
+
+    async fn draw(&self, backdrop: &Backdrop, context: &Context) -> Result<Previewed> {
+        let mut previewed = backdrop.shown.clone();
+        if let Some(runnable) = &backdrop.runnable {
+            let run = runnable.add_run(&self.values, &self.starts, &mut previewed, context);
+            run.await?;
+        }
+        Ok(previewed)
+    }
 }
 
 impl Task for Preview {
     const NAME: &'static str = "preview";
-    type Output = Report;
+    type Output = Previewed;
 
-    async fn run(self, context: &Context) -> Result<Report> {
-        let mut report = self.report(context).await?;
-        add_dates(&mut report.tables);
-        Ok(report)
-    }
-}
-
-impl Preview {
-    async fn report(self, context: &Context) -> Result<Report> {
-        let brief = context.within(MOMENT, Self::waiting());
-        let context = if self.unasked { &brief } else { context };
-        let hashes: Vec<_> = self
-            .files
-            .iter()
-            .map(|(name, bytes)| (name, xxhash_rust::xxh3::xxh3_128(bytes)))
-            .collect();
-        let backdrop = context
-            .reuse(
-                &(&self.text, hashes, self.hurried),
-                Backdrop::of(&self.text, &self.files, self.hurried, context),
-            )
+    async fn run(self, context: &Context) -> Result<Previewed> {
+        let context = &self.limited(context);
+        let backdrop: Rc<Backdrop> = context
+            .reuse(&self.key(), self.reviewed_backdrop(context))
             .await?;
-        let mut report = backdrop.report.clone();
-        let Some(Runnable {
-            simulator,
-            section,
-            sliders,
-            seed,
-        }) = &backdrop.runnable
-        else {
-            return Ok(report);
+        let previewed = self.draw(&backdrop, context).await?;
+        let mut report = Report {
+            tables: previewed.tables,
+            ..Report::default()
         };
-
-        let resting = sliders
-            .text("name")
-            .into_iter()
-            .flatten()
-            .zip(sliders.numbers("value").into_iter().flatten());
-        let point: Vec<_> = resting
-            .map(|(name, &value)| values::given(&self.values, name).unwrap_or(value))
-            .collect();
-        report.tables.insert(
-            "values".into(),
-            sliders.clone().with_numbers("value", point.iter().copied()),
-        );
-        if simulator.model().dynamics() == Dynamics::Static {
-            report
-                .tables
-                .extend(stateless(simulator, section, &point, *seed, context).await?);
-            return Ok(report);
-        }
-        let (name, mut table) =
-            simulation::one_run(simulator.clone(), section, &point, *seed, context).await?;
-        // Fluctuating parameters would crowd out the states that the sliders are about.
-        table.columns.retain(|name, _| {
-            !simulator
-                .model()
-                .states
-                .iter()
-                .any(|state| state.fluctuation && state.name == *name)
-        });
-        report.tables.insert(name.into(), table);
         if let Some(observed) = &backdrop.observed {
-            review::add_held_inputs(simulator.model(), &observed.series, &mut report);
+            review::add_held_inputs(&backdrop.model, &observed.series, &mut report);
         }
-        report
-            .tables
-            .extend(simulation::changes(simulator, &point, *seed, context).await?);
-        report
-            .tables
-            .extend(plane::portrait(simulator, &point, &report.tables));
-        if report.tables.contains_key("field") {
-            let orbits =
-                plane::orbits(simulator, section, &point, &self.starts, *seed, context).await?;
-            report.tables.insert("orbits".into(), orbits);
-        }
-        Ok(report)
+        add_dates(&mut report.tables);
+        Ok(Previewed {
+            tables: report.tables,
+            ..previewed
+        })
     }
-}
-
-/// A model without states has a curve through its observations' centres if it depends on time, and else just rows.
-async fn stateless(
-    simulator: &Simulator,
-    section: &SimulateSection,
-    point: &[f64],
-    seed: Seed,
-    context: &Context,
-) -> Result<Option<(String, Table)>> {
-    let (mut simulator, timed) = (simulator.clone(), simulator.model().is_timed());
-    if simulator.model().observations.is_empty() {
-        return Ok(None);
-    } else if simulation::runs_at_any_time(simulator.model()) {
-        simulator = simulation::on_times(simulator, section, ROWS_OF_A_CURVE)?;
-    }
-    simulator.problem.conditions.truncate(1);
-    simulator.problem.conditions[0].truncate(SHOWN_ROWS);
-    let (name, runs, record) = match timed {
-        true => ("trajectory", 1, Record::Centres),
-        false => (
-            "rows",
-            SHOWN_ROWS.div_ceil(simulator.problem.conditions[0].rows()),
-            Record::Observations,
-        ),
-    };
-    let bank = simulator
-        .run(
-            &Points::repeat(point, runs),
-            record,
-            seed.stage("simulate"),
-            false,
-            context,
-        )
-        .await?;
-    Ok(Some((name.into(), bank.rows_table())))
 }

@@ -1,12 +1,13 @@
 //! From a `[sweep]` section to its cases, each a study of its own.
 
-use crate::error::{self, Error, Result};
-use crate::model::Model;
-use crate::model::syntax::{self, Form, Kind};
-use crate::study::edit::{Draft, TASKS};
+use super::idle;
+use super::keys::{apply, check_key, number, plain, refuse_range};
+use crate::error::{Error, Result};
+use crate::study::edit::Draft;
 use crate::study::{Study, Verb};
 use crate::table::Table;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 use toml_edit::Value;
 
 const MOST_CASES: usize = 10_000;
@@ -18,9 +19,18 @@ pub struct Case {
     pub keys: Table,
     /// The varied values in a few words.
     pub label: String,
+    /// The names of the sweep's axes, and the place of this case's value along each.
+    pub axes: Rc<[String]>,
+    pub levels: Vec<usize>,
     pub repeat: u32,
     /// A value that does not fit its key fails only the cases that have it.
     pub study: Result<Study>,
+}
+
+impl Case {
+    pub fn verb(&self) -> Option<Verb> {
+        self.study.as_ref().ok().map(Study::verb)
+    }
 }
 
 /// A column of the sweep: a key with its values, or the variants.
@@ -48,7 +58,7 @@ impl Study {
     pub fn file_names(text: &str) -> Result<Vec<String>> {
         let study = Self::parse(text)?;
         let cases = if study.sweep.is_some() {
-            expand(text, 1)?
+            combine(text, 1)?
         } else {
             Vec::new()
         };
@@ -61,8 +71,18 @@ impl Study {
     }
 }
 
-/// Every combination, with the last key varying fastest and repeats faster still.
+/// The cases, unless a key would change nothing in any of them.
 pub fn expand(text: &str, repeats: u32) -> Result<Vec<Case>> {
+    let cases = combine(text, repeats)?;
+    let studies = cases.iter().filter_map(|case| case.study.as_ref().ok());
+    for key in cases[0].axes.iter() {
+        idle::refuse_unused(key, studies.clone())?;
+    }
+    Ok(cases)
+}
+
+/// Every combination, with the last key varying fastest and repeats faster still.
+fn combine(text: &str, repeats: u32) -> Result<Vec<Case>> {
     let mut base = Draft::parse(text)?;
     let axes = axes(&base)?;
     base.remove("sweep");
@@ -91,17 +111,21 @@ pub fn expand(text: &str, repeats: u32) -> Result<Vec<Case>> {
     {
         check_key(&base, key, value)?;
     }
+    changes().try_for_each(|(key, value)| refuse_range(key, value))?;
+    let names: Rc<[_]> = axes.iter().map(|axis| axis.name.clone()).collect();
     let mut cases = Vec::new();
     for combination in 0..combinations {
         let mut draft = base.clone();
         let mut keys = Table::new();
         let mut words = Vec::new();
+        let mut places = Vec::new();
         let mut truth = 0;
         let mut stride = combinations;
         let mut changed = Ok(());
         for Axis { name, levels } in &axes {
             stride /= levels.len();
             let place = combination / stride % levels.len();
+            places.push(place);
             changed = changed.and_then(|()| {
                 levels[place]
                     .changes
@@ -131,6 +155,8 @@ pub fn expand(text: &str, repeats: u32) -> Result<Vec<Case>> {
             Case {
                 keys: keys.clone().with_numbers("repeat", [f64::from(repeat + 1)]),
                 label: words.join(", "),
+                axes: names.clone(),
+                levels: places.clone(),
                 repeat,
                 study: study
                     .clone()
@@ -225,144 +251,6 @@ fn leaves(key: &str, value: &Value) -> Vec<(String, Value)> {
         .map_or(vec![(key.into(), value.clone())], |table| {
             table.iter().flat_map(inner).collect()
         })
-}
-
-/// A key as the editor takes it: quoted part by part, so that `data.truth.x(0)` needs no quotes of its own.
-fn quoted(key: &str) -> String {
-    key.split('.')
-        .map(|part| toml_edit::Key::new(part).to_string())
-        .collect::<Vec<_>>()
-        .join(".")
-}
-
-fn missing(key: &str) -> Error {
-    Error::new(format!(
-        "The sweep varies `{key}`, which this study does not have."
-    ))
-}
-
-fn check_key(base: &Draft, key: &str, value: &Value) -> Result<()> {
-    let mut draft = base.clone();
-    let section = key.split('.').next().unwrap_or_default();
-    if TASKS[1..].contains(&section) && !base.has(section) {
-        return Err(missing(key).hint(format!("Its task is not `[{section}]`.")));
-    }
-    if !key.contains('.')
-        && !["seed", "title"].contains(&key)
-        && apply(&mut draft, &format!("model.{key}"), value).is_ok()
-    {
-        return Err(missing(key).hint(format!("Did you mean `model.{key}`?")));
-    }
-    apply(&mut draft, key, value)?;
-    let study = match Study::parse(&draft.to_string()) {
-        Err(error) if error.kind == error::Kind::UnknownKey => {
-            return Err(Error {
-                hint: error.hint,
-                ..missing(key)
-            });
-        }
-        Err(_) => return Ok(()),
-        Ok(study) => study,
-    };
-    let source = study
-        .data
-        .as_ref()
-        .and_then(|data| data.model.as_deref())
-        .unwrap_or(&study.model);
-    let (Some(name), Ok(model)) = (key.strip_prefix("data.truth."), Model::parse(source)) else {
-        return Ok(());
-    };
-    let names = || {
-        model
-            .unknowns
-            .iter()
-            .map(|each| &each.name[..])
-            .chain(model.constants.iter().map(|each| &each.name[..]))
-    };
-    if names().any(|known| known == name) {
-        Ok(())
-    } else {
-        Err(missing(key).suggest(name, names()))
-    }
-}
-
-fn apply(draft: &mut Draft, key: &str, value: &Value) -> Result<()> {
-    let in_model = ["model", "data.model"]
-        .into_iter()
-        .find_map(|model| Some((model, key.strip_prefix(model)?.strip_prefix('.')?)));
-    match in_model {
-        Some((model, name)) => {
-            let source = draft.string(model).ok_or_else(|| missing(key))?;
-            let rewritten = set_in_model(source, key, name, &plain(value))?;
-            draft.set(model, rewritten);
-        }
-        None => draft.set(&quoted(key), value.clone().decorated(" ", "")),
-    }
-    if in_model.is_some() || draft.has(&quoted(key)) {
-        Ok(())
-    } else {
-        Err(missing(key))
-    }
-}
-
-/// Replaces what follows `name =` or `name ~` throughout a model, be it a definition, a start or a named argument.
-fn set_in_model(source: &str, key: &str, name: &str, value: &str) -> Result<String> {
-    let mut places = Vec::new();
-    for statement in syntax::parse(source)? {
-        let (own, expression) = match statement.form {
-            Form::Define(names, value) => (names.into_iter().next().map(|first| first.text), value),
-            Form::Prior(name, law) => (Some(name.text), law),
-            Form::Start(state, value) | Form::StartPrior(state, value) => {
-                (Some(format!("{}(0)", state.text)), value)
-            }
-            Form::Rate(_, value)
-            | Form::Observe(_, value)
-            | Form::ObserveFrom(_, value)
-            | Form::Next { value, .. }
-            | Form::Reaction { rate: value, .. }
-            | Form::History(_, value)
-            | Form::StepDraw(_, value)
-            | Form::Draw(_, value) => (None, value),
-            Form::Require(_) | Form::Input { .. } | Form::At { .. } => continue,
-        };
-        places.extend(own.map(|own| (own, expression.bytes.clone())));
-        expression.walk(&mut |part| {
-            if let Kind::Call(_, arguments) = &part.kind {
-                places.extend(
-                    arguments.iter().filter_map(|each| {
-                        Some((each.name.clone()?.text, each.value.bytes.clone()))
-                    }),
-                );
-            }
-        });
-    }
-    let mut rewritten = String::new();
-    let mut rest = 0;
-    for (_, bytes) in places.iter().filter(|(own, _)| own == name) {
-        if let Some(between) = source.get(rest..bytes.start) {
-            rewritten = rewritten + between + value;
-            rest = bytes.end;
-        }
-    }
-    match rest {
-        0 => Err(missing(key)
-            .hint("Name a constant of the model, or a named argument in it.")
-            .suggest(name, places.iter().map(|(own, _)| &own[..]))),
-        _ => Ok(rewritten + &source[rest..]),
-    }
-}
-
-fn number(value: &Value) -> Option<f64> {
-    value
-        .as_float()
-        .or(value.as_integer().map(|whole| whole as f64))
-}
-
-/// A string's own text, or any other value as TOML.
-fn plain(value: &Value) -> String {
-    value
-        .as_str()
-        .map_or_else(|| value.clone().decorated("", "").to_string(), String::from)
 }
 
 /// A table, such as a truth, also gives a column for each of its numbers.

@@ -1,26 +1,32 @@
 //! What a sweep keeps of each case: one row of measures, and small copies of the tables worth drawing.
 
-use crate::math::{mean, sd, sorted};
+use crate::math::{mean, sd, sorted, visible_steps};
 use crate::report::{Check, Kind, Report, Simulation};
+use crate::study::Study;
+use crate::study::simulation::{SHOWN_ROWS, shown};
 use crate::table::{Table, Tables};
 
-/// The tables that are drawn as small multiples, and how many rows of each a case keeps.
+/// The tables that are drawn as small multiples, and about how many rows of each a case keeps.
 const PICTURED: [(&str, usize); 7] = [
-    ("trajectory", 2000),
+    ("trajectory", SHOWN_ROWS),
     ("forecast", 400),
     ("loss", 300),
     ("draws", 1000),
-    ("data", 400),
+    ("data", 1000),
     ("truth", 256),
     ("training", 1),
 ];
 
-pub fn of(report: &Report) -> Table {
+pub fn of(report: &Report, study: &Study) -> Table {
     let tables = &report.tables;
+    let has_own_rows = study.simulate.as_ref().is_some_and(|it| it.every.is_some());
     let measures = match report.kind {
         Kind::Infer(_) => posterior(tables),
         Kind::Learn { .. } => forecast(tables),
-        Kind::Simulate(Simulation::Trajectory) => tables.get("trajectory").map(moments),
+        Kind::Simulate(Simulation::Trajectory) if has_own_rows => {
+            tables.get("trajectory").map(moments)
+        }
+        Kind::Simulate(Simulation::Trajectory) => tables.get("trajectory").and_then(time_averages),
         Kind::Simulate(Simulation::Repeated | Simulation::Grid) => tables.get("bank").map(moments),
         Kind::Preview | Kind::Sweep => None,
     };
@@ -28,6 +34,11 @@ pub fn of(report: &Report) -> Table {
     for (name, value) in measures.unwrap_or_default() {
         row = row.with_numbers(&name, [value]);
     }
+    let fit = tables
+        .get("fit")
+        .filter(|_| matches!(report.kind, Kind::Simulate(_)));
+    row.columns
+        .extend(fit.into_iter().flat_map(|fit| fit.columns.clone()));
     let failed: Vec<_> = report.failed_checks().map(Check::name).collect();
     row.with_text("failed_checks", [failed.join(", ")])
 }
@@ -90,15 +101,70 @@ fn moments(table: &Table) -> Vec<(String, f64)> {
     measures
 }
 
+/// Each state's mean and sd over time, by the trapezoid rule, since rows are closer where the run is quicker.
+fn time_averages(table: &Table) -> Option<Vec<(String, f64)>> {
+    let times = table.numbers("time")?;
+    let last = times.len() - 1;
+    let weight = |row: usize| {
+        (times[last.min(row + 1)] - times[row.saturating_sub(1)]) / (2.0 * (times[last] - times[0]))
+    };
+    let mut measures = Vec::new();
+    for name in table.names().filter(|&name| name != "time") {
+        if let Some(values) = table.numbers(name) {
+            let weighted = || {
+                values
+                    .iter()
+                    .enumerate()
+                    .map(|(row, value)| (weight(row), value))
+            };
+            let mean: f64 = weighted().map(|(weight, value)| weight * value).sum();
+            let squares =
+                weighted().map(|(weight, value)| weight * (value - mean) * (value - mean));
+            measures.push((format!("{name}_mean"), mean));
+            measures.push((format!("{name}_sd"), squares.sum::<f64>().sqrt()));
+        }
+    }
+    Some(measures)
+}
+
 /// `case_trajectory` and the like: the case's own tables, thinned, each row led by its label.
 pub fn pictures(report: &Report, label: &str) -> Tables {
+    let tables = &report.tables;
+    let run = tables.get("path").or(tables.get("trajectory"));
     let pictures = PICTURED.into_iter().filter_map(|(name, rows)| {
-        let own = report.tables.get(name)?.thinned(rows);
-        let mut table = Table::new().with_text("case", std::iter::repeat_n(label, own.rows()));
-        table
-            .columns
-            .extend(own.columns.into_iter().filter(|(name, _)| name != "case"));
-        Some((format!("case_{name}"), table))
+        let own = if name == "trajectory" {
+            run
+        } else {
+            tables.get(name)
+        };
+        Some((name, shown(own?, rows)))
     });
-    pictures.collect()
+    let orbit = run.and_then(orbit).map(|orbit| ("orbit", orbit));
+    let labelled = pictures.chain(orbit).map(|(name, own)| {
+        let labels = std::iter::repeat_n(label, own.rows());
+        // A state may have the name.
+        let key = if own.columns.contains_key("case") {
+            ".case"
+        } else {
+            "case"
+        };
+        let mut table = Table::new().with_text(key, labels);
+        table.columns.extend(own.columns);
+        table.meta = own.meta;
+        (format!("case_{name}"), table)
+    });
+    labelled.collect()
+}
+
+/// The beginning of a run that is too long to keep. Its envelope would cut corners in the phase plane.
+fn orbit(run: &Table) -> Option<Table> {
+    let states = run.names().filter(|&name| name != "time");
+    let mut states = states.filter_map(|name| run.numbers(name));
+    let (x, y) = states
+        .next()
+        .zip(states.next())
+        .filter(|_| run.rows() > SHOWN_ROWS)?;
+    let mut rows = visible_steps(x, y);
+    rows.truncate(SHOWN_ROWS);
+    Some(run.picked(&rows))
 }

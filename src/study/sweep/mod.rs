@@ -4,8 +4,14 @@
 //! fails is marked, and the rest go on.
 
 mod cases;
+mod form;
+mod idle;
+mod keys;
 mod measures;
 mod run;
+mod span;
+mod summary;
 
 pub use cases::expand;
+pub use form::VariedKey;
 pub use run::{families, run};

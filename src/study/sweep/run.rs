@@ -1,10 +1,11 @@
 //! Runs the cases of a sweep, and gathers their results.
 
 use super::cases::{Case, expand};
-use super::measures;
+use super::summary::{Outcome, Remarks, summarise};
+use super::{measures, span};
 use crate::error::{Error, Result};
-use crate::math::{fingerprint, with_separators};
-use crate::report::{Finding, Kind, Report, runs::Cases};
+use crate::math::fingerprint;
+use crate::report::Report;
 use crate::study::format::{Files, Study, SweepSection, Verb};
 use crate::table::Tables;
 use crate::work::{Context, Event};
@@ -15,12 +16,6 @@ use std::rc::Rc;
 
 /// How many cases are drawn as small multiples.
 const MOST_PICTURED: usize = 36;
-
-/// A case's row of the `sweep` table, and its pictures.
-struct Outcome {
-    tables: Tables,
-    error: Option<Error>,
-}
 
 /// The cases in groups, where all of a group after its first can reuse what that one trained.
 pub fn families(cases: &[Case]) -> Vec<Vec<usize>> {
@@ -61,7 +56,8 @@ pub async fn run(
     all_checks: bool,
     context: &Context,
 ) -> Result<Report> {
-    let cases = expand(text, section.repeats.unwrap_or(1))?;
+    let mut cases = expand(text, section.repeats.unwrap_or(1))?;
+    let span_note = span::share(&mut cases, context).await?;
     let (shared, apart): (Vec<_>, Vec<_>) = families(&cases)
         .into_iter()
         .partition(|family| family.len() > 1);
@@ -105,17 +101,19 @@ pub async fn run(
             work,
         )
         .await;
-    gather(outcomes.into_iter().flatten().collect(), cases.len())
+    let mut report = summarise(outcomes.into_iter().flatten().collect(), cases.len())?;
+    report.notes.splice(..0, span_note);
+    Ok(report)
 }
 
 /// Nothing if the user stopped it, since a fit that was cut short is no measure of its case.
-async fn run_case(
-    case: &Case,
+async fn run_case<'a>(
+    case: &'a Case,
     files: &Files,
     all_checks: bool,
     pictured: bool,
     context: &Context,
-) -> Option<Outcome> {
+) -> Option<Outcome<'a>> {
     let most_bytes = Rc::new(Cell::new(0));
     let noted = most_bytes.clone();
     let quiet = context.watched_by(move |event| {
@@ -141,11 +139,9 @@ async fn run_case(
         .as_ref()
         .map_or_else(|error| format!("failed: {error}"), |_| "ok".into());
     let mut row = case.keys.clone().with_text("status", [status]);
-    row.columns.extend(
-        report
-            .iter()
-            .flat_map(|report| measures::of(report).columns),
-    );
+    if let (Ok(report), Ok(study)) = (&report, &case.study) {
+        row.columns.extend(measures::of(report, study).columns);
+    }
     let row = row
         .with_numbers("seconds", [seconds])
         .with_numbers("megabytes", [most_bytes.get() as f64 / 1e6]);
@@ -157,53 +153,8 @@ async fn run_case(
             .flat_map(|report| measures::pictures(report, &case.label)),
     );
     Some(Outcome {
+        case,
         tables,
-        error: report.err(),
+        remarks: report.map(Remarks::from),
     })
-}
-
-fn gather(outcomes: Vec<Outcome>, planned: usize) -> Result<Report> {
-    if outcomes.is_empty() {
-        return Err(Error::stopped());
-    }
-    let errors: Vec<_> = outcomes
-        .iter()
-        .filter_map(|outcome| outcome.error.as_ref())
-        .collect();
-    // A question that stops every case is the study's own, and its answers must reach the user.
-    if let [first, ..] = errors[..]
-        && first.is_question()
-        && errors.len() == planned
-        && errors.iter().all(|&error| error == first)
-    {
-        return Err(first.clone());
-    }
-    let cases = match errors.first() {
-        Some(&first) => Cases::Failed {
-            count: errors.len(),
-            first: first.clone(),
-        },
-        None => Cases::Finished,
-    };
-    let count = with_separators(outcomes.len());
-    let headline = if outcomes.len() < planned {
-        format!(
-            "The sweep was stopped after {count} of its {} cases.",
-            with_separators(planned)
-        )
-    } else if planned == 1 {
-        "The sweep ran its one case.".into()
-    } else {
-        format!("The sweep ran all {count} of its cases.")
-    };
-    let mut report = Report {
-        kind: Kind::Sweep,
-        headline,
-        checks: vec![Finding::Cases(cases).into()],
-        ..Report::default()
-    };
-    for (name, rows) in outcomes.into_iter().flat_map(|outcome| outcome.tables) {
-        report.tables.entry(name).or_default().append(rows);
-    }
-    Ok(report)
 }

@@ -1,54 +1,36 @@
 //! Small multiples: for each case of a sweep, the figure that it would have had alone, in one panel.
 
+use super::multiples::{cases, counted, panels};
 use crate::appearance::Appearance;
 use crate::plot::figure::extent;
-use crate::plot::figures::read::equal_ranges;
-use crate::plot::figures::{bands, loss, phase, posterior, series};
+use crate::plot::figures::read::centres;
+use crate::plot::figures::{bands, loss, posterior};
 use crate::plot::{Arrangement, Colour, Figure, FigureKind, Panel, Shape};
 use crate::table::Tables;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 
-/// Six rows of six, past which the figure is too long to read.
-const MOST_CASES: usize = 36;
 /// More states than this would crowd a strip.
 const MOST_FORECAST_STATES: usize = 3;
 /// The room for a forecast to stray below and above the data, as shares of their span.
 const FORECAST_MARGINS: [f64; 2] = [0.15, 0.25];
 
-pub fn orbits(tables: &Tables) -> Option<Figure> {
-    let mut panels = multiples(tables, &["trajectory"], |case| {
-        let plain = &Appearance::default();
-        let figure = phase::plane(case, plain).or_else(|| series::trajectory(case, plain))?;
-        figure.panels.into_iter().next()
-    });
-    let [x, y] = [0, 1].map(|side| {
-        let extents = panels.iter().filter_map(|panel| panel.extent(side));
-        extent(extents.flatten())
-    });
-    for panel in &mut panels {
-        panel.x.range = x;
-        panel.y.range = y;
-    }
-    let caption = "All on the same axes.";
-    Figure::new(
-        FigureKind::CaseOrbits,
-        "Each case's run",
-        caption,
-        Arrangement::Strips,
-        panels,
-    )
-}
-
 pub fn forecasts(tables: &Tables) -> Option<Figure> {
-    let panels = multiples(tables, &["forecast", "data", "training"], forecast);
+    let cases = cases(tables, &["forecast", "data", "training"]);
     let caption = "The first repeat of each.";
-    Figure::new(
+    let mut figure = Figure::new(
         FigureKind::CaseForecasts,
         "Each case's forecast",
         caption,
         Arrangement::Strips,
-        panels,
-    )
+        panels(&cases, forecast),
+    )?;
+    let has_more = |case: &Tables| centres(&case["forecast"]).count() > MOST_FORECAST_STATES;
+    if cases.values().any(has_more) {
+        figure = figure.omitting(format!(
+            "Only the first {MOST_FORECAST_STATES} states are drawn."
+        ));
+    }
+    Some(counted(figure, &cases, tables))
 }
 
 /// The first few states of a case's forecast, together.
@@ -90,9 +72,11 @@ fn for_sharing(mut panel: Panel) -> Panel {
 }
 
 pub fn losses(tables: &Tables) -> Option<Figure> {
+    let cases = cases(tables, &["loss"]);
+    let all = panels(&cases, |case| loss::curves(case)?.panels.pop());
     let mut panels: Vec<Panel> = Vec::new();
     let mut caption = "The first repeat of each.";
-    for panel in multiples(tables, &["loss"], |case| loss::curves(case)?.panels.pop()) {
+    for panel in all {
         // The first line is of the training loss, which is the same only for the same network.
         if panels
             .iter()
@@ -118,10 +102,12 @@ pub fn losses(tables: &Tables) -> Option<Figure> {
         Arrangement::Strips,
         panels,
     )
+    .map(|figure| counted(figure, &cases, tables))
 }
 
 pub fn posteriors(tables: &Tables) -> Option<Figure> {
-    let panels = multiples(tables, &["draws", "truth"], |case| {
+    let cases = cases(tables, &["draws", "truth"]);
+    let panels = panels(&cases, |case| {
         // The second panel is of the first pair. A lone unknown has only its density.
         let mut panels = posterior::pairs(case, &Appearance::default())?.panels;
         panels.truncate(2);
@@ -135,35 +121,5 @@ pub fn posteriors(tables: &Tables) -> Option<Figure> {
         Arrangement::Tiles,
         panels,
     )
-}
-
-/// A panel for each case that has the first of the `wanted` tables.
-fn multiples(
-    tables: &Tables,
-    wanted: &[&str],
-    build: impl Fn(&Tables) -> Option<Panel>,
-) -> Vec<Panel> {
-    let mut cases = IndexMap::<&str, Tables>::new();
-    for (index, &name) in wanted.iter().enumerate() {
-        let Some(table) = tables.get(&format!("case_{name}")) else {
-            continue;
-        };
-        let labels = table.text("case").unwrap_or_default();
-        for rows in equal_ranges(labels) {
-            let label = &labels[rows.start][..];
-            let may_add = index == 0 && cases.len() < MOST_CASES;
-            if may_add || cases.contains_key(label) {
-                let case = cases.entry(label).or_default();
-                case.insert(name.into(), table.slice(rows));
-            }
-        }
-    }
-    let panels = cases.iter().filter_map(|(&label, case)| {
-        let title = label.into();
-        Some(Panel {
-            title,
-            ..build(case)?
-        })
-    });
-    panels.collect()
+    .map(|figure| counted(figure, &cases, tables))
 }

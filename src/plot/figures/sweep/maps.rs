@@ -23,6 +23,7 @@ type Cells = IndexMap<String, Cell>;
 /// A map for each measure and each value of the other keys. Those of one measure share their colours.
 pub fn levels(sweep: &Sweep, plane: [usize; 2]) -> Option<Figure> {
     let mut panels = Vec::new();
+    let mut all = 0;
     for measure in &sweep.measures {
         let layers = layers(sweep, plane, measure);
         let values = layers
@@ -32,6 +33,7 @@ pub fn levels(sweep: &Sweep, plane: [usize; 2]) -> Option<Figure> {
         let Some(range) = extent(values) else {
             continue;
         };
+        all += layers.len();
         for (title, cells) in layers.into_iter().take(MOST_PANELS - panels.len()) {
             let panel = map(
                 sweep,
@@ -43,13 +45,19 @@ pub fn levels(sweep: &Sweep, plane: [usize; 2]) -> Option<Figure> {
         }
     }
     let caption = sweep.caption("One cell a case.");
-    Figure::new(
+    let mut figure = Figure::new(
         FigureKind::Sweep,
         "Sweep",
         caption,
         Arrangement::Tiles,
         panels,
-    )
+    )?;
+    if all > MOST_PANELS {
+        figure = figure.omitting(format!(
+            "Only the first {MOST_PANELS} of {all} maps are drawn."
+        ));
+    }
+    Some(sweep.noted(figure))
 }
 
 pub fn differences(tables: &Tables) -> Option<Figure> {
@@ -80,6 +88,7 @@ pub fn differences(tables: &Tables) -> Option<Figure> {
         Arrangement::Tiles,
         panels,
     )
+    .map(|figure| sweep.noted(figure))
 }
 
 /// The cells for each value of the keys outside the plane.

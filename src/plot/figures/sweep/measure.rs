@@ -3,8 +3,6 @@
 use crate::math::{mean, sorted};
 use crate::plot::figure::extent;
 
-/// A figure of more measures than this is too long to read.
-const MOST_MEASURES: usize = 8;
 /// Fewer seconds or megabytes than this are only the machine's noise.
 const LEAST_COST: f64 = 0.25;
 /// So are costs that differ by less than this factor.
@@ -27,6 +25,8 @@ pub enum Kind {
     BreakdownTime,
     /// The machine's time or memory.
     Cost,
+    /// The share of held-out data within a forecast's band.
+    Coverage,
     /// Any other number, such as a state's mean.
     Other,
 }
@@ -38,6 +38,7 @@ impl Kind {
         let ending = column.rsplit_once('_').map(|(_, ending)| ending);
         match (column, ending) {
             ("seconds" | "megabytes", _) => Self::Cost,
+            ("coverage", _) => Self::Coverage,
             ("training_rmse", _) => Self::TrainingRmse,
             ("rmse" | "formula_rmse", _) => Self::HeldOutRmse,
             ("breakdown_time" | "formula_breakdown_time", _) => Self::BreakdownTime,
@@ -93,13 +94,18 @@ pub fn worth_drawing<'a>(columns: impl Iterator<Item = (&'a str, &'a [f64])>) ->
         measures.retain(|measure| measure.kind != Kind::Median);
     }
     measures.sort_by_key(|measure| measure.kind.rank());
-    measures.truncate(MOST_MEASURES);
     measures
 }
 
 impl Measure<'_> {
     pub fn extent(&self) -> Option<[f64; 2]> {
         extent(self.values.iter().copied())
+    }
+
+    /// Whether it is a number of the model's that no case changed. A coverage of 1 throughout is a finding.
+    pub fn is_constant(&self) -> bool {
+        let is_same = |pair: &[f64]| pair[0] == pair[1];
+        self.kind == Kind::Other && self.values.len() > 1 && self.values.windows(2).all(is_same)
     }
 
     fn is_machine_noise(&self) -> bool {

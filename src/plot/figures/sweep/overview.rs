@@ -92,6 +92,40 @@ mod tests {
     }
 
     #[test]
+    fn every_series_has_a_line_and_a_colour_of_its_own() {
+        let rows =
+            (0..40 * 41).flat_map(|row| [libm::exp2(f64::from(row % 41)), f64::from(row / 41)]);
+        let keys = Table::from_rows(&["model.a", "model.b"], &rows.collect::<Vec<_>>());
+        let values: Vec<_> = (0..40 * 41).map(f64::from).collect();
+        let figure = overview(&sweep(keys, "x_mean", &values)).unwrap();
+        let marks = figure.panels[0].marks.iter();
+        let lines = marks.filter(|mark| matches!(mark.shape, Shape::Line(_)));
+        let mut colours: Vec<_> = lines.map(|line| line.colour).collect();
+        colours.dedup();
+        assert_eq!(colours.len(), 40);
+        assert!(colours.iter().all(|it| matches!(it, Colour::Level(_))));
+        assert!(figure.caption.contains("the legend names only some"));
+    }
+
+    #[test]
+    fn rows_and_measures_that_are_not_drawn_are_named() {
+        let keys = Table::new().with_text("variant", (0..70).map(|row| row.to_string()));
+        let mut tables = sweep(keys, "flat_mean", &[1.0; 70]);
+        for state in 0..13 {
+            let table = tables[0].clone();
+            tables[0] = table.with_numbers(&format!("x{state}_mean"), (0..70).map(f64::from));
+        }
+        let said = overview(&tables).unwrap().omissions.join(" ");
+        for part in [
+            "not drawn: flat_mean.",
+            "room: x12_mean.",
+            "first 64 of 70 rows",
+        ] {
+            assert!(said.contains(part), "{said}");
+        }
+    }
+
+    #[test]
     fn two_variants_over_two_truths_have_a_difference_map() {
         let keys = Table::from_rows(
             &["data.truth.m", "data.truth.h"],

@@ -1,15 +1,14 @@
 //! Curves and dot plots of a sweep, with each repeat faint behind their centre.
 
+use super::colours::{Look, colours};
 use super::measure::{Kind, Measure};
 use super::table::Sweep;
-use crate::plot::theme::SERIES_COLOURS;
+use crate::math::with_separators;
 use crate::plot::thin::spaced;
-use crate::plot::{Arrangement, Axis, Colour, Figure, FigureKind, Mark, Panel, Point, Shape};
+use crate::plot::{Arrangement, Axis, Figure, FigureKind, Mark, Panel, Point, Shape};
 
-/// With more, a colour would stand for three series.
-const MOST_SERIES: usize = 2 * SERIES_COLOURS;
-/// More rows than this would not fit a screen.
-const MOST_CATEGORIES: usize = 30;
+/// More rows than this would take several screens.
+const MOST_CATEGORIES: usize = 64;
 /// Enough to show a series' spread.
 const MOST_REPEAT_DOTS: usize = 300;
 /// The series of one category are spread over this share of its row, which keeps the rows apart.
@@ -23,9 +22,10 @@ pub fn curves(sweep: &Sweep, along: usize) -> Option<Figure> {
     let key = &sweep.keys[along];
     let x = key.numbers?;
     let series = sweep.group(0..sweep.rows, |key| key != along);
+    let (looks, legend) = colours(series.len());
     let panel = |measure: &Measure| {
         let mut marks = Vec::new();
-        for (index, (label, rows)) in series.iter().take(MOST_SERIES).enumerate() {
+        for ((label, rows), look) in series.iter().zip(&looks) {
             let places = sweep.group(rows.iter().copied(), |key| key == along);
             let centres = places
                 .values()
@@ -33,8 +33,8 @@ pub fn curves(sweep: &Sweep, along: usize) -> Option<Figure> {
             let mut centres: Vec<_> = centres.collect();
             centres.sort_by(|a, b| a[0].total_cmp(&b[0]));
             let repeats = rows.iter().map(|&row| [x[row], measure.values[row]]);
-            marks.extend(scattered(repeats.collect(), centres.clone(), index, label));
-            marks.push(Shape::Line(centres).mark(Colour::Series(index)));
+            marks.extend(scattered(repeats.collect(), centres.clone(), look, label));
+            marks.push(Shape::Line(centres).mark(look.colour));
         }
         let x_axis = Axis {
             log: key.is_geometric(),
@@ -42,15 +42,17 @@ pub fn curves(sweep: &Sweep, along: usize) -> Option<Figure> {
         };
         Panel::new(x_axis, axis(measure), marks)
     };
-    figure(sweep, panel)
+    figure(sweep, legend, panel)
 }
 
 /// A row for each value of the first key, or of all the keys if there are not exactly two.
 pub fn dots(sweep: &Sweep) -> Option<Figure> {
     let names_row = |key| key == 0 || sweep.keys.len() != 2;
     let mut categories = sweep.group(0..sweep.rows, names_row);
+    let all = categories.len();
     categories.truncate(MOST_CATEGORIES);
     let series = sweep.group(0..sweep.rows, |key| !names_row(key));
+    let (looks, legend) = colours(series.len());
     let y_axis = Axis {
         categories: categories.keys().cloned().collect(),
         bare: true,
@@ -59,7 +61,7 @@ pub fn dots(sweep: &Sweep) -> Option<Figure> {
     };
     let panel = |measure: &Measure| {
         let mut marks = Vec::new();
-        for (index, (label, rows)) in series.iter().take(MOST_SERIES).enumerate() {
+        for (index, (label, rows)) in series.iter().enumerate() {
             let offset = DODGE * ((index as f64 + 0.5) / series.len() as f64 - 0.5);
             let mut repeats = Vec::new();
             let mut centres = Vec::new();
@@ -71,15 +73,22 @@ pub fn dots(sweep: &Sweep) -> Option<Figure> {
                 repeats.extend(rows.iter().map(|&row| [measure.values[row], y]));
                 centres.push([measure.centre(&rows), y]);
             }
-            marks.extend(scattered(repeats, centres, index, label));
+            marks.extend(scattered(repeats, centres, &looks[index], label));
         }
         Panel::new(axis(measure), y_axis.clone(), marks)
     };
-    figure(sweep, panel)
+    let figure = figure(sweep, legend, panel)?;
+    Some(match all {
+        ..=MOST_CATEGORIES => figure,
+        _ => figure.omitting(format!(
+            "Only the first {MOST_CATEGORIES} of {} rows are drawn. The `sweep` table has them all.",
+            with_separators(all)
+        )),
+    })
 }
 
-fn figure(sweep: &Sweep, panel: impl Fn(&Measure) -> Panel) -> Option<Figure> {
-    let caption = sweep.caption("Faint dots are single runs.");
+fn figure(sweep: &Sweep, legend: &str, panel: impl Fn(&Measure) -> Panel) -> Option<Figure> {
+    let caption = sweep.caption(&format!("Faint dots are single runs.{legend}"));
     let panels = sweep.measures.iter().map(panel).collect();
     Figure::new(
         FigureKind::Sweep,
@@ -88,17 +97,17 @@ fn figure(sweep: &Sweep, panel: impl Fn(&Measure) -> Panel) -> Option<Figure> {
         Arrangement::Tiles,
         panels,
     )
+    .map(|figure| sweep.noted(figure))
 }
 
-fn scattered(repeats: Vec<Point>, centres: Vec<Point>, series: usize, label: &str) -> [Mark; 2] {
-    let colour = Colour::Series(series);
+fn scattered(repeats: Vec<Point>, centres: Vec<Point>, look: &Look, label: &str) -> [Mark; 2] {
+    let colour = look.colour;
     let repeats = spaced(repeats.len(), MOST_REPEAT_DOTS).map(|row| repeats[row]);
     let repeats = Shape::Dots(repeats.collect())
         .mark(colour)
         .weight(1.6, 0.25);
-    let mut centres = Shape::Dots(centres).mark(colour).weight(3.3, 1.0);
-    centres.label = (!label.is_empty()).then(|| label.to_owned());
-    [repeats, centres]
+    let centres = Shape::Dots(centres).mark(colour).weight(3.3, 1.0);
+    [repeats, look.labelled(centres, label)]
 }
 
 fn axis(measure: &Measure) -> Axis {

@@ -1,11 +1,16 @@
 //! The `sweep` table, read as the keys that were varied and the measures that were taken.
 
 use super::measure::{self, Kind, Measure};
-use crate::math::{significant, sorted};
+use crate::math::{in_words, significant, sorted};
+use crate::plot::Figure;
 use crate::plot::figures::read::{count_failures, filled, quantities};
 use crate::table::{Column, Table, Tables};
 use indexmap::IndexMap;
 
+/// A figure of more measures than this is too long to read.
+const MOST_MEASURES: usize = 12;
+/// How many measures a caption names, before it counts the rest.
+const MOST_NAMED: usize = 6;
 /// With fewer values along a side, curves say more than a map.
 const FEWEST_MESH_LEVELS: usize = 4;
 /// Values that span this factor, which is 20 with room for rounding, were chosen on a log scale.
@@ -15,6 +20,9 @@ pub struct Sweep<'a> {
     /// Those that have taken more than one value.
     pub keys: Vec<Key<'a>>,
     pub measures: Vec<Measure<'a>>,
+    /// The measures that are not drawn: those that no case changed, and those past the limit.
+    constant: Vec<Measure<'a>>,
+    past_limit: Vec<Measure<'a>>,
     pub rows: usize,
     failures: usize,
 }
@@ -40,9 +48,15 @@ impl<'a> Sweep<'a> {
             .filter(Key::varies);
         let measures =
             quantities(table).filter(|(name, _)| table.columns.get_index_of(*name) > Some(repeat));
+        let (constant, mut measures): (_, Vec<_>) = measure::worth_drawing(measures)
+            .into_iter()
+            .partition(Measure::is_constant);
+        let past_limit = measures.split_off(MOST_MEASURES.min(measures.len()));
         Some(Self {
             keys: keys.collect(),
-            measures: measure::worth_drawing(measures),
+            measures,
+            constant,
+            past_limit,
             rows: table.rows(),
             failures: count_failures(table.text("status")?),
         })
@@ -92,14 +106,35 @@ impl<'a> Sweep<'a> {
         if kinds.any(|kind| kind == Kind::BreakdownTime) {
             caption += " Where most never broke down, no time is drawn.";
         }
-        if self.failures > 0 {
-            caption += &format!(
-                " {} of the {} runs failed, and are left out.",
-                self.failures, self.rows
-            );
-        }
         caption
     }
+
+    /// Has a figure of the measures say which runs and measures it leaves out.
+    pub fn noted(&self, figure: Figure) -> Figure {
+        let failed = (self.failures > 0).then(|| {
+            format!(
+                "{} of the {} runs failed, and are left out.",
+                self.failures, self.rows
+            )
+        });
+        let constant = listed("The same in every case, and not drawn", &self.constant);
+        let past_limit = listed("Not shown, for lack of room", &self.past_limit);
+        let sentences = failed.into_iter().chain(constant).chain(past_limit);
+        sentences.fold(figure, Figure::omitting)
+    }
+}
+
+fn listed(lead: &str, measures: &[Measure]) -> Option<String> {
+    let names = measures
+        .iter()
+        .take(MOST_NAMED)
+        .map(|it| it.name.to_owned());
+    let more = measures
+        .len()
+        .checked_sub(MOST_NAMED)
+        .filter(|&more| more > 0);
+    let names = names.chain(more.map(|more| format!("{more} more")));
+    (!measures.is_empty()).then(|| format!("{lead}: {}.", in_words(names)))
 }
 
 /// Whether a key's parts have columns of their own, as `data.truth` may have `data.truth.k`.

@@ -1,0 +1,75 @@
+//! Runs at one point, in one lane. The poster reaches only these, and so holds no solver for blocks of runs.
+
+use super::batch::Batch;
+use super::trace::Trace;
+use super::{Bank, Record, Simulator};
+use crate::error::Result;
+use crate::math::Seed;
+use crate::problem::Points;
+use crate::work::{Context, Task};
+use serde::{Deserialize, Serialize};
+use std::cell::RefCell;
+use std::rc::Rc;
+
+#[derive(Serialize, Deserialize)]
+pub struct SingleLane {
+    batch: Batch,
+    is_traced: bool,
+}
+
+impl Task for SingleLane {
+    const NAME: &'static str = "simulate in one lane";
+    type Output = (Bank, Trace);
+
+    async fn run(self, context: &Context) -> Result<Self::Output> {
+        let trace = Rc::new(RefCell::new(Trace::default()));
+        let wanted = self.is_traced.then_some(&trace);
+        let bank = self.batch.run_in_one_lane(wanted, context).await?;
+        Ok((bank, trace.take().finished()))
+    }
+}
+
+impl Simulator {
+    /// Runs the model at one point, so many times over.
+    pub async fn run_at(
+        &self,
+        point: &[f64],
+        runs: usize,
+        record: Record,
+        seed: Seed,
+        context: &Context,
+    ) -> Result<Bank> {
+        let task = SingleLane {
+            batch: self.batch_at(point, runs, record, seed)?,
+            is_traced: false,
+        };
+        Ok(context.run(task).await?.0)
+    }
+
+    /// One run's states at its rows, and at each step. It must have one condition.
+    pub async fn trace(
+        &self,
+        point: &[f64],
+        seed: Seed,
+        context: &Context,
+    ) -> Result<(Bank, Trace)> {
+        let task = SingleLane {
+            batch: self.batch_at(point, 1, Record::States, seed)?,
+            is_traced: true,
+        };
+        context.run(task).await
+    }
+
+    fn batch_at(&self, point: &[f64], runs: usize, record: Record, seed: Seed) -> Result<Batch> {
+        let simulator = self.suited_to(point).unwrap_or_else(|| self.clone());
+        simulator.size_of_run(runs, record)?;
+        Ok(Batch {
+            simulator,
+            points: Points::repeat(point, runs),
+            record,
+            seed,
+            first: 0,
+            is_alone: true,
+        })
+    }
+}

@@ -1,0 +1,99 @@
+//! How long a run lasts, and when its rows are, where the study does not say.
+
+use crate::error::Result;
+use crate::math::round_step;
+use crate::model::Model;
+use crate::simulate::Simulator;
+use crate::solve::{Switch, known_switches};
+use crate::study::{SimulateSection, times};
+use crate::table::Calendar;
+
+/// A run lasts this many of the model's quickest time scale.
+const SPAN: f64 = 50.0;
+const SPAN_OF_CYCLES: f64 = 200.0;
+/// The length of a run in which nothing moves, so that no time scale tells one.
+const SPAN_AT_REST: f64 = 10.0;
+/// A run goes on after its last event for at least this share of the time before it.
+const LEAST_AFTERMATH: f64 = 0.25;
+/// A forcing's switches are its quarter turns, and a run shows two whole turns.
+const SWITCHES_OF_A_FORCING: f64 = 8.0;
+/// A time more than this many spans away stands for "never", and a run to it might not end.
+const FARTHEST_REACH: f64 = 1000.0;
+/// A lengthened span is rounded up to about this many parts.
+const ROUND_PARTS: f64 = 10.0;
+
+/// Long enough for the model's own motion, its events and switches, and its forcing, in a run from `start`.
+pub fn natural_span(simulator: &Simulator, start: f64) -> f64 {
+    let model = simulator.model();
+    let time_scales = match model.cycles {
+        Some(_) => SPAN_OF_CYCLES,
+        None => SPAN,
+    };
+    let own = simulator.time_scale * time_scales;
+    let (own, farthest) = match own.is_finite() {
+        true => (round_step(own), FARTHEST_REACH * own),
+        false => (SPAN_AT_REST, f64::MAX),
+    };
+    let events = model.events.iter().flat_map(|event| &event.times);
+    let events = events.map(|&time| Switch { time, every: 0.0 });
+    let needed = events.chain(known_switches(model)).map(|switch| {
+        let before = switch.time - start;
+        match switch.every > 0.0 {
+            true => SWITCHES_OF_A_FORCING * switch.every,
+            false => before + own.min(before).max(LEAST_AFTERMATH * before),
+        }
+    });
+    let needed = needed.filter(|&needed| needed > own && needed < farthest);
+    needed.reduce(f64::max).map_or(own, |needed| {
+        let part = round_step(needed / ROUND_PARTS);
+        (needed / part).ceil() * part
+    })
+}
+
+/// The length of a run from `start` that neither `until` nor data decide.
+pub fn default_span(simulator: &Simulator, section: Option<&SimulateSection>, start: f64) -> f64 {
+    let held = section.and_then(|section| section.default_span);
+    held.unwrap_or_else(|| natural_span(simulator, start))
+}
+
+/// The start and the end of the run.
+pub(super) fn ends(simulator: &Simulator, section: &SimulateSection) -> [f64; 2] {
+    let schedule = &simulator.problem.conditions[0].schedule;
+    let start = schedule.start;
+    let until = section
+        .until
+        .unwrap_or_else(|| match schedule.span() > 0.0 {
+            true => schedule.end(),
+            false => start + default_span(simulator, Some(section), start),
+        });
+    [start, until]
+}
+
+/// The simulator on its first condition, at the times that the section asks for, or else at about so many `rows`.
+pub fn on_times(
+    mut simulator: Simulator,
+    section: &SimulateSection,
+    rows: f64,
+) -> Result<Simulator> {
+    let [start, until] = ends(&simulator, section);
+    let problem = &mut simulator.problem;
+    let given_step = problem.solver.step.filter(|_| problem.has_fixed_steps());
+    let every = section.every.unwrap_or(
+        round_step((until - start) / rows)
+            .max(given_step.unwrap_or(0.0))
+            .min(until - start),
+    );
+    problem.set_times(times::spaced("simulate", start, until, every)?);
+    Ok(simulator)
+}
+
+/// A sentence on the first event that never happens in a run to `end`.
+pub fn late_events(model: &Model, end: f64, calendar: Option<Calendar>) -> Option<String> {
+    let events = model.events.iter();
+    let firsts = events.filter_map(|event| event.times.iter().copied().reduce(f64::min));
+    let time = firsts.filter(|&time| time > end).reduce(f64::min)?;
+    Some(format!(
+        "The event at {} comes after the run's end. A later `until` shows it.",
+        times::time_in_words(time, calendar)
+    ))
+}

@@ -1,0 +1,128 @@
+//! The Simulate verb: one run, or one at each point of a grid.
+
+use super::grid::grid;
+use super::one_run::{changes, one_run};
+use super::span::{late_events, on_times};
+use super::stateless::stateless_runs;
+use crate::data::Series;
+use crate::error::{Error, Result};
+use crate::math::{Seed, significant, with_separators};
+use crate::problem::Prior;
+use crate::report::{Kind, Report, Simulation};
+use crate::simulate::{Record, Simulator};
+use crate::study::{SimulateSection, times, values};
+use crate::work::Context;
+
+/// How many rows show what a model without states gives.
+const STATELESS_ROWS: usize = 1000;
+/// For estimates of time: what a step of one state costs in a browser, and how many steps an adaptive run may take.
+const SECONDS_PER_STEP: f64 = 3e-9;
+const ADAPTIVE_STEPS: f64 = 1e4;
+/// Fewer runs than this take no less time, since they share a vector.
+const LEAST_RUNS: usize = 4;
+
+/// `data` are those that the simulator was made for.
+pub async fn run(
+    simulator: Simulator,
+    data: Option<&Series>,
+    section: &SimulateSection,
+    seed: Seed,
+    context: &Context,
+) -> Result<Report> {
+    let mut prior = Prior::new(simulator.model());
+    values::check(&section.values, &prior.names)?;
+    if let Some(spacing) = section.grid {
+        if !section.values.is_empty() {
+            let error = Error::new("`[simulate]` has both `values` and `grid`.");
+            return Err(error.hint("A grid varies every unknown, so keep one of them."));
+        }
+        return grid(simulator, section, &prior.mesh(spacing)?, seed, context).await;
+    }
+    let point = values::point(&mut prior, &section.values)?;
+    let mut report = match simulator.model().states.is_empty() {
+        true => repeated(&simulator, section, &point, seed, context).await?,
+        false => trajectory(&simulator, section, &point, seed, context).await?,
+    };
+    let calendar = data.and_then(|series| series.calendar);
+    let end = report.tables[0].numbers("time").and_then(<[f64]>::last);
+    let ran = match (end.copied(), calendar) {
+        (Some(end), None) => format!("to t = {}", significant(end, 6)),
+        (Some(end), Some(_)) => format!("to {}", times::time_in_words(end, calendar)),
+        (None, _) => format!("{} times", with_separators(STATELESS_ROWS)),
+    };
+    let at = values::describe(&prior.names, &point, &section.values);
+    report.headline = format!("The model ran {ran}{at}.");
+    // With timed data, the review of their rows tells of events after them.
+    if let Some(&end) = end.filter(|_| simulator.span() == 0.0) {
+        let late = late_events(simulator.model(), end, calendar);
+        report.notes.extend(late);
+    }
+    if let Some(series) = data {
+        let fit = values::fit(&simulator.problem, series, &point, seed, context).await?;
+        report.tables.extend(fit);
+    }
+    Ok(report)
+}
+
+async fn trajectory(
+    simulator: &Simulator,
+    section: &SimulateSection,
+    point: &[f64],
+    seed: Seed,
+    context: &Context,
+) -> Result<Report> {
+    let run = one_run(simulator.clone(), section, point, seed, context).await?;
+    if let Some(error) = run.failure {
+        return Err(error);
+    }
+    let tables = [("trajectory".into(), run.trajectory)]
+        .into_iter()
+        .chain(run.path.map(|path| ("path".into(), path)))
+        .chain(changes(simulator, point, seed, context).await?);
+    Ok(Report {
+        kind: Kind::Simulate(Simulation::Trajectory),
+        notes: run.notes,
+        tables: tables.collect(),
+        ..Report::default()
+    })
+}
+
+async fn repeated(
+    simulator: &Simulator,
+    section: &SimulateSection,
+    point: &[f64],
+    seed: Seed,
+    context: &Context,
+) -> Result<Report> {
+    let record = Record::Observations;
+    let own = simulator.clone();
+    let bank = stateless_runs(own, section, point, record, STATELESS_ROWS, seed, context).await?;
+    for status in &bank.statuses {
+        status.explain(simulator.model())?;
+    }
+    Ok(Report {
+        kind: Kind::Simulate(Simulation::Repeated),
+        tables: [("bank".into(), bank.to_table())].into(),
+        ..Report::default()
+    })
+}
+
+/// Roughly how long the section takes one worker in a browser.
+pub fn seconds(simulator: Simulator, section: &SimulateSection) -> Result<f64> {
+    let runs = section.grid.map_or(Ok(1), |spacing| {
+        Prior::new(simulator.model())
+            .mesh(spacing)
+            .map(|mesh| mesh.count)
+    })?;
+    let simulator = on_times(simulator, section, 1.0)?;
+    let is_stepped = simulator.problem.has_fixed_steps() || simulator.model().cycles.is_some();
+    let steps = if is_stepped {
+        simulator.span() / simulator.step()
+    } else {
+        ADAPTIVE_STEPS
+    };
+    Ok(SECONDS_PER_STEP
+        * steps
+        * simulator.model().states.len() as f64
+        * runs.max(LEAST_RUNS) as f64)
+}
