@@ -7,7 +7,9 @@ use crate::error::{Error, Result};
 use crate::math::Seed;
 use crate::model::{Dynamics, Model, Outcome};
 use crate::problem::{Form, History, Outputs, Problem};
-use crate::solve::{Iterated, Ode, Propagator, Sde, Settings, Stepping, augmented};
+use crate::solve::{
+    Dde, Iterated, Ode, Propagator, Sde, Settings, Stepping, augmented, has_surfaces,
+};
 use crate::work::Context;
 use futures::future::LocalBoxFuture;
 
@@ -22,6 +24,8 @@ pub struct Exact {
     passes: [Option<Pass>; 2],
     /// One for each observation, likewise.
     validities: Vec<Pass>,
+    /// A delay equation's sensitivities do not see a switch that the states set off.
+    has_gradient: bool,
 }
 
 /// Why a model has no exact likelihood, if it has none.
@@ -62,6 +66,8 @@ impl Exact {
             problem.set_times(vec![0.0; series.rows()]);
         }
         Ok(Self {
+            has_gradient: problem.model.dynamics() != Dynamics::Delay
+                || !has_surfaces(&problem.model),
             problem,
             cells,
             passes: [None, None],
@@ -88,7 +94,7 @@ impl Exact {
 impl Likelihood for Exact {
     fn properties(&self) -> Properties {
         Properties {
-            has_gradient: true,
+            has_gradient: self.has_gradient,
             is_noisy: false,
             is_normalised: true,
         }
@@ -116,6 +122,9 @@ impl Likelihood for Exact {
     }
 
     fn with_gradient(&mut self, point: &[f64], gradient: &mut [f64]) -> Option<f64> {
+        if !self.has_gradient {
+            return None;
+        }
         let (pass, problem) = self.pass(true);
         Some(pass.run(problem, point, gradient, |_| ()))
     }
@@ -233,6 +242,9 @@ impl Pass {
 
 /// A step that is given makes the model a map, and the likelihood is that map's.
 fn propagator(model: &Model, solver: &Settings, directions: &[usize]) -> Box<dyn Propagator<1>> {
+    if model.dynamics() == Dynamics::Delay {
+        return Box::new(Dde::new(model, solver.tolerance_of_many(), directions));
+    }
     if model.dynamics() == Dynamics::Map {
         return Box::new(Iterated::new(&augmented(model, directions)));
     }

@@ -10,7 +10,7 @@ use crate::kernel::LANES;
 use crate::math::{Rng, Seed};
 use crate::model::Dynamics;
 use crate::problem::{AncestralSampler, Condition, Outputs, Points, Problem};
-use crate::solve::{Iterated, Ode, OdeBlock, Propagator, Schedule, Sde, Side};
+use crate::solve::{Dde, Iterated, Ode, OdeBlock, Propagator, Schedule, Sde, Side};
 use crate::work::{Context, Event, Task, apart};
 use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
@@ -99,6 +99,12 @@ impl Task for Batch {
             } else {
                 apart(self.run_on(&mut Iterated::<LANES>::new(model), None, context)).await
             }
+        } else if model.dynamics() == Dynamics::Delay {
+            let tolerance = match self.is_alone {
+                true => solver.tolerance_of_one(),
+                false => solver.tolerance_of_many(),
+            };
+            apart(self.run_on(&mut Dde::new(model, tolerance, &[]), context)).await
         } else if self.simulator.problem.has_fixed_steps() {
             let step = self.simulator.stepping();
             // Lanes share the stream of their observations, so one count that differs would unpair all the others.

@@ -24,6 +24,10 @@ pub enum Cause {
     Chatters,
     /// The law of a map's draw, which is then the one to blame, had an argument that is not valid.
     InvalidDraw,
+    /// The delay to blame is negative, or not a number.
+    NegativeDelay,
+    /// Too many steps, where there is no stiff method to turn to.
+    TooStiffForDelays,
 }
 
 impl Failure {
@@ -34,6 +38,7 @@ impl Failure {
                 let draw = &model.step_draws()[self.state];
                 (&draw.name, draw.place)
             }
+            Cause::NegativeDelay => (&String::new(), model.delays[self.state].place),
             _ => {
                 let state = &model.states[self.state];
                 (&state.name, state.place)
@@ -62,6 +67,14 @@ impl Failure {
                     model.step_draws()[self.state].law.family.valid.1
                 ),
                 "Look for a state that has become negative, or a probability above 1.",
+            ),
+            Cause::NegativeDelay => (
+                "This delay is negative, so it would read the future.".into(),
+                "Give it a prior that keeps it above 0, such as a `lognormal`.",
+            ),
+            Cause::TooStiffForDelays => (
+                format!("The solver needs too many steps to follow `{name}` past t = {time}."),
+                "With a delay there is no stiff method. Replace a very quick state by its equilibrium, or make a switch gradual.",
             ),
             Cause::Chatters => (
                 format!(

@@ -3,6 +3,7 @@
 //! Each kind of dynamics has a [`Propagator`]. A [`Schedule`] tells all of them where no step may cross.
 
 mod choice;
+mod delay;
 mod events;
 mod failure;
 mod map;
@@ -16,9 +17,10 @@ mod settings;
 mod switches;
 
 pub use choice::resumable;
+pub use delay::Dde;
 pub use failure::{Cause, Failure};
 pub use map::{Iterated, check_on_steps};
-pub use ode::{Ode, OdeBlock, tsit5};
+pub use ode::{Ode, OdeBlock, has_surfaces, tsit5};
 pub use portrait::Portrait;
 pub use propagator::{Guide, Propagator, Resumable, Samples, TrialStep, steps_across};
 pub use schedule::{Clock, Schedule, Side, Signal, Switch};

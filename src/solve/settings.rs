@@ -79,8 +79,7 @@ impl Settings {
             );
         }
         if model.dynamics() == Dynamics::Delay {
-            let error = Error::new("A delay in a rate cannot be run yet, though one in a map can.");
-            return Err(error.at(model.delays[0].place));
+            return self.check_for_delays(model);
         }
         if model.dynamics() == Dynamics::Jumps {
             return Err(Error::new("Reactions cannot be run as jumps yet."));
@@ -96,6 +95,21 @@ impl Settings {
         if model.dynamics() == Dynamics::Ordinary && self.method == Method::Platen {
             let error = Error::new("Platen's method is for a model with noise, and this has none.");
             return Err(error.hint("Remove `method` under `[solver]`."));
+        }
+        Ok(())
+    }
+
+    fn check_for_delays(&self, model: &Model) -> Result<()> {
+        if model.is_random() {
+            let error = Error::new("A model cannot have both noise and a delay in its rates.");
+            let hint = "Write it as a map with a short step, such as `x(t + 0.1) = ...`, which can have both.";
+            return Err(error.at(model.delays[0].place).hint(hint));
+        }
+        if self.step.is_some() || !matches!(self.method, Method::Auto | Method::Tsit5) {
+            let error = Error::new(
+                "A delay equation is solved only by Tsit5, in steps of its own choosing.",
+            );
+            return Err(error.hint("Remove `method` and `step` under `[solver]`."));
         }
         Ok(())
     }

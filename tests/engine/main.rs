@@ -7,6 +7,7 @@ mod command_line;
 mod counts;
 mod cycles;
 mod dated;
+mod delays;
 mod distributions;
 mod edges;
 mod figures;

@@ -25,3 +25,5 @@ mod underflow;
 
 pub use adaptive::Ode;
 pub use block::OdeBlock;
+pub(super) use moving::MovingSwitches;
+pub use surfaces::has_surfaces;

@@ -39,7 +39,10 @@ fn compared(model: &Model) -> IndexSet<(Node, Node)> {
     });
     let moves = |variable: &Variable| match *variable {
         Variable::Input(input) => model.inputs[input].interpolated,
-        other => matches!(other, Variable::Time | Variable::State(_)),
+        other => matches!(
+            other,
+            Variable::Time | Variable::State(_) | Variable::Delayed { .. }
+        ),
     };
     let mut pairs = IndexSet::new();
     for node in graph.needed(&rates) {

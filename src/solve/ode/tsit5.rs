@@ -32,7 +32,7 @@ pub const B: [f64; 6] = [
     -3.290069515436081,
     2.324710524099774,
 ];
-const ERROR: [f64; 7] = [
+pub const ERROR: [f64; 7] = [
     -0.001780011052225777,
     -0.0008164344596567469,
     0.007880878010261995,
@@ -42,7 +42,7 @@ const ERROR: [f64; 7] = [
     1.0 / 66.0,
 ];
 /// Each stage's weight as a polynomial in the share of the step, from the first power up.
-const DENSE: [[f64; 4]; 7] = [
+pub const DENSE: [[f64; 4]; 7] = [
     [
         1.0,
         -2.763706197274826,
