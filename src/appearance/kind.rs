@@ -22,6 +22,7 @@ macro_rules! kinds {
 
 kinds! {
     Series = "series",
+    Spread = "spread",
     Phase = "phase",
     Rows = "rows",
     PriorCurves = "prior_curves",

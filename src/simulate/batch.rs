@@ -43,6 +43,22 @@ pub struct Batch {
 }
 
 impl Simulator {
+    /// The states of so many runs at one point.
+    pub async fn repeat(
+        &self,
+        point: &[f64],
+        runs: usize,
+        seed: Seed,
+        context: &Context,
+    ) -> Result<Bank> {
+        let simulator = self.suited_to(point).unwrap_or_else(|| self.clone());
+        simulator.size_of_run(runs, Record::States)?;
+        let points = Points::repeat(point, runs);
+        simulator
+            .run(&points, Record::States, seed, false, context)
+            .await
+    }
+
     /// Runs the model once at each point. With `live`, watchers see the tables `runs` and `bank` grow.
     pub async fn run(
         &self,
@@ -100,11 +116,7 @@ impl Task for Batch {
                 apart(self.run_on(&mut Iterated::<LANES>::new(model), None, context)).await
             }
         } else if model.dynamics() == Dynamics::Delay {
-            let tolerance = match self.is_alone {
-                true => solver.tolerance_of_one(),
-                false => solver.tolerance_of_many(),
-            };
-            apart(self.run_on(&mut Dde::new(model, tolerance, &[]), context)).await
+            self.run_in_one_lane(None, context).await
         } else if self.simulator.problem.has_fixed_steps() {
             let step = self.simulator.stepping();
             // Lanes share the stream of their observations, so one count that differs would unpair all the others.
@@ -151,7 +163,18 @@ impl Batch {
     ) -> Result<Bank> {
         let Problem { model, solver, .. } = &self.simulator.problem;
         if model.dynamics() == Dynamics::Map {
-            return apart(self.run_on(&mut Iterated::<1>::new(model), None, context)).await;
+            let mut map = Iterated::<1>::new(model);
+            return apart(self.run_on(&mut map, trace.map(Rc::as_ref), context)).await;
+        } else if model.dynamics() == Dynamics::Delay {
+            let tolerance = match self.is_alone {
+                true => solver.tolerance_of_one(),
+                false => solver.tolerance_of_many(),
+            };
+            let mut dde = Dde::new(model, tolerance, &[]);
+            if let Some(trace) = trace.cloned() {
+                dde.watch_steps(move |time, states| trace.borrow_mut().push(time, states));
+            }
+            return apart(self.run_on(&mut dde, None, context)).await;
         } else if self.simulator.problem.has_fixed_steps() {
             let mut sde = Sde::<1>::new(model, self.simulator.stepping());
             return apart(self.run_on(&mut sde, trace.map(Rc::as_ref), context)).await;

@@ -78,6 +78,8 @@ pub struct SimulateSection {
     pub until: Option<f64>,
     pub every: Option<f64>,
     pub grid: Option<f64>,
+    /// How many runs of a random model are summed up.
+    pub runs: Option<u32>,
     /// For some of the unknowns. The rest are at their prior medians.
     pub values: IndexMap<String, f64>,
     /// The length of a run that neither `until` nor data decide, where it is held the same for several studies.

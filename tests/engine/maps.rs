@@ -198,3 +198,32 @@ fn reactions_are_rates_by_default_and_count_themselves() {
         assert!(found.iter().zip(right).all(|(a, b)| (a - b).abs() < 1e-5));
     }
 }
+
+#[test]
+fn many_runs_give_the_spread_of_a_random_walk_at_each_step() {
+    let task = "[simulate]\nuntil = 16\nruns = 4000";
+    let report = run(&study("x(t + 1) = x + 1 + noise(); x(0) = 0", task));
+    let last = |name: &str| column(&report, "spread", name)[16];
+    assert_eq!(last("time"), 16.0);
+    let right = [
+        ("x_mean", 16.0),
+        ("x_sd", 4.0),
+        ("x_low", 8.16),
+        ("x_high", 23.84),
+    ];
+    for (name, right) in right {
+        assert!((last(name) - right).abs() < 0.5, "{name}: {}", last(name));
+    }
+    let figures = isocline::plot::figures_of_result(&report.tables, &Default::default());
+    assert_eq!(figures[0].kind.name(), "spread");
+    assert!(refusal("x' = 1; x(0) = 0", task).contains("every run would be the same"));
+}
+
+#[test]
+fn by_default_a_map_has_a_row_at_each_step_and_at_no_other_time() {
+    let model = "x(t + 3) = 3.9*x*(1 - x); x(0) = 0.2";
+    let report = run(&study(model, "[simulate]\nuntil = 9001"));
+    let times = column(&report, "trajectory", "time");
+    assert!(times.len() == 3001 && times.iter().all(|time| time % 3.0 == 0.0));
+    assert!(refusal(model, "[simulate]\nevery = 2").contains("between the map's steps"));
+}

@@ -34,6 +34,7 @@ const FETCHERS: Kind = Kind::Choice(&[
 ]);
 const SCALINGS: Kind = Kind::Choice(&[("robust", "Robust"), ("zscore", "Z-score")]);
 const SOLVERS: Kind = Kind::Choice(isocline::solve::Method::NAMED);
+const KINETICS: Kind = Kind::Choice(&[("jumps", "Random jumps"), ("diffusion", "A diffusion")]);
 const YES: Kind = Kind::Choice(&[("true", "Yes")]);
 const NO: Kind = Kind::Choice(&[("false", "No")]);
 
@@ -86,6 +87,13 @@ const RARE: &[Setting] = &[
         Kind::Count,
         "1",
         "The same seed gives the same numbers.",
+    ),
+    (
+        "simulate.runs",
+        "Runs",
+        Kind::Count,
+        "1",
+        "Many runs of a random model give a band.",
     ),
     (
         "simulate.grid",
@@ -187,6 +195,13 @@ const RARE: &[Setting] = &[
         Kind::Positive,
         AUTOMATIC,
         "For models without noise.",
+    ),
+    (
+        "solver.reactions",
+        "Reactions as",
+        KINETICS,
+        "Rates",
+        "For a model with reactions.",
     ),
     ("solver.method", "Solver", SOLVERS, "Automatic", ""),
 ];

@@ -1,7 +1,7 @@
 //! The figures in the order that a reader should meet them.
 
 use super::naming::Naming;
-use super::{bands, bank, calibration, loss, phase, posterior, series, sweep, terms};
+use super::{bands, bank, calibration, loss, phase, posterior, series, spread, sweep, terms};
 use crate::appearance::Appearance;
 use crate::plot::Figure;
 use crate::table::Tables;
@@ -18,6 +18,7 @@ const LEADING: &[Build] = &[
     |tables, _| sweep::posteriors(tables),
     |tables, _| sweep::forecasts(tables),
     |tables, _| sweep::losses(tables),
+    spread::bands,
     bands::predictive,
     bands::forecast,
     posterior::pairs,

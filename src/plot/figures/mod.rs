@@ -16,6 +16,7 @@ mod record;
 mod replicates;
 mod selection;
 mod series;
+mod spread;
 mod sweep;
 mod terms;
 #[cfg(test)]

@@ -51,7 +51,10 @@ pub struct Dde {
     time: f64,
     output: Vec<[f64; 1]>,
     failure: Option<Failure>,
+    watcher: Option<Watcher>,
 }
+
+type Watcher = Box<dyn FnMut(f64, &[f64])>;
 
 impl Dde {
     /// It also follows the states' sensitivities to the unknowns in `directions`.
@@ -78,7 +81,13 @@ impl Dde {
             span: 0.0,
             time: 0.0,
             failure: None,
+            watcher: None,
         }
+    }
+
+    /// Shows `watcher` the time and the states after each step.
+    pub fn watch_steps(&mut self, watcher: impl FnMut(f64, &[f64]) + 'static) {
+        self.watcher = Some(Box::new(watcher));
     }
 
     fn inset(&self, schedule: &Schedule) -> f64 {
@@ -110,6 +119,11 @@ impl Dde {
                 self.cross(schedule);
             } else {
                 self.step(&mut tried, schedule)?;
+                if let Some(watcher) = &mut self.watcher {
+                    self.end.copy_from_slice(&self.solution);
+                    self.control.clamp(&mut self.end);
+                    watcher(self.reached, &self.end[..self.states]);
+                }
             }
         }
     }

@@ -7,7 +7,7 @@ use crate::kernel::{Aligned, Kernel};
 use crate::math::{Normals, Rng, Seed};
 use crate::model::{Model, Signature, Variable};
 use crate::solve::events::Events;
-use crate::solve::{Cause, Clock, Failure, Guide, Propagator, Resumable, Schedule, Side};
+use crate::solve::{Cause, Clock, Failure, Guide, Propagator, Resumable, Samples, Schedule, Side};
 
 /// Normal numbers are made for this many steps at once, which keeps their loops long and their memory in the cache.
 const STEPS_OF_NOISE: usize = 32;
@@ -233,6 +233,22 @@ impl<const N: usize> Propagator<N> for Iterated<N> {
 
     fn advance(&mut self, time: f64, side: Side, schedule: &Schedule) {
         self.iterate(time, side, schedule, None);
+    }
+
+    /// Each step is shown, whatever interval is asked for.
+    fn stream(
+        &mut self,
+        time: f64,
+        _: f64,
+        schedule: &Schedule,
+        visit: &mut dyn FnMut(Samples<N>),
+    ) {
+        for step in self.taken + 1..=steps_by(time, schedule.start, self.step) {
+            let now = schedule.snapped(schedule.start + step as f64 * self.step);
+            self.advance(now, Side::After, schedule);
+            visit(Samples::one(now, self.states()));
+        }
+        self.advance(time, Side::After, schedule);
     }
 
     fn time(&self) -> f64 {

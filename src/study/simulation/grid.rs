@@ -4,9 +4,10 @@ use super::span::on_times;
 use super::stateless::runs_at_any_time;
 use crate::error::Result;
 use crate::math::{Seed, with_separators};
+use crate::model::Model;
 use crate::problem::Points;
 use crate::report::{Finding, Kind, Report, Simulation, runs::Runs};
-use crate::simulate::{Quota, Record, Simulator, Status};
+use crate::simulate::{Bank, Quota, Record, Simulator, Status};
 use crate::study::{SimulateSection, times};
 use crate::work::Context;
 
@@ -51,22 +52,6 @@ pub async fn grid(
     let bank = simulator
         .run(points, record, seed.stage("grid"), true, context)
         .await?;
-    let failures: Vec<_> = bank
-        .statuses
-        .iter()
-        .filter(|status| !matches!(status, Status::Ok | Status::NoCycles))
-        .collect();
-    let runs = match failures
-        .first()
-        .map_or(Ok(()), |status| status.explain(&model))
-    {
-        Ok(()) => Runs::Finished,
-        Err(error) if failures.len() == points.count => return Err(error),
-        Err(first) => Runs::Failed {
-            count: failures.len(),
-            first,
-        },
-    };
     let table = bank.to_table();
     let count = with_separators(points.count);
     let rows = with_separators(table.rows());
@@ -80,8 +65,30 @@ pub async fn grid(
                 "rows"
             }
         ),
-        checks: vec![Finding::Runs(runs).into()],
+        checks: vec![Finding::Runs(failures(&bank, &model)?).into()],
         tables: [("bank".into(), table), ("runs".into(), bank.runs_table())].into(),
         ..Report::default()
     })
+}
+
+/// What became of the runs. If every one failed, the first's error.
+pub(super) fn failures(bank: &Bank, model: &Model) -> Result<Runs> {
+    let failures: Vec<_> = bank
+        .statuses
+        .iter()
+        .filter(|status| !matches!(status, Status::Ok | Status::NoCycles))
+        .collect();
+    Ok(
+        match failures
+            .first()
+            .map_or(Ok(()), |status| status.explain(model))
+        {
+            Ok(()) => Runs::Finished,
+            Err(error) if failures.len() == bank.statuses.len() => return Err(error),
+            Err(first) => Runs::Failed {
+                count: failures.len(),
+                first,
+            },
+        },
+    )
 }

@@ -4,6 +4,7 @@ mod grid;
 mod one_run;
 mod shown;
 mod span;
+mod spread;
 mod stateless;
 mod verb;
 

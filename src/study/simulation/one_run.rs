@@ -12,6 +12,8 @@ use crate::work::Context;
 
 /// Unless `every` is given, a run has at least about this many rows, evenly spaced: enough for most smooth curves.
 const EVEN_ROWS: f64 = 1000.0;
+/// A map has a row at each step, up to as many as can be drawn at once.
+const MOST_ROWS_OF_A_MAP: f64 = 1e5;
 
 /// Both are shares of a state's range.
 struct Resolution {
@@ -98,6 +100,9 @@ pub async fn one_run(
 /// Rows that nobody asked for end on `until`, whatever their spacing.
 fn on_rows(simulator: Simulator, section: &SimulateSection) -> Result<Simulator> {
     let [_, until] = ends(&simulator, section);
+    if simulator.model().map.is_some() {
+        return on_times(simulator, section, MOST_ROWS_OF_A_MAP);
+    }
     let mut simulator = on_times(simulator, section, EVEN_ROWS)?;
     let schedule = &simulator.problem.conditions[0].schedule;
     if section.every.is_none() && schedule.snapped(until) > schedule.end() {

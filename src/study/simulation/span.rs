@@ -4,13 +4,15 @@ use crate::error::Result;
 use crate::math::round_step;
 use crate::model::Model;
 use crate::simulate::Simulator;
-use crate::solve::{Switch, known_switches};
+use crate::solve::{Switch, check_on_steps, known_switches};
 use crate::study::{SimulateSection, times};
 use crate::table::Calendar;
 
 /// A run lasts this many of the model's quickest time scale.
 const SPAN: f64 = 50.0;
 const SPAN_OF_CYCLES: f64 = 200.0;
+/// A cycle that a delay drives lasts about four of it, so this many show several.
+const SPAN_IN_DELAYS: f64 = 20.0;
 /// The length of a run in which nothing moves, so that no time scale tells one.
 const SPAN_AT_REST: f64 = 10.0;
 /// A run goes on after its last event for at least this share of the time before it.
@@ -34,6 +36,14 @@ pub fn natural_span(simulator: &Simulator, start: f64) -> f64 {
         true => (round_step(own), FARTHEST_REACH * own),
         false => (SPAN_AT_REST, f64::MAX),
     };
+    let steps = model.map.iter().map(|map| SPAN * map.step);
+    let delays = model
+        .delays
+        .iter()
+        .filter_map(|it| model.graph.value(it.length));
+    let own = steps
+        .chain(delays.map(|delay| SPAN_IN_DELAYS * delay))
+        .fold(own, f64::max);
     let events = model.events.iter().flat_map(|event| &event.times);
     let events = events.map(|&time| Switch { time, every: 0.0 });
     let needed = events.chain(known_switches(model)).map(|switch| {
@@ -78,12 +88,16 @@ pub fn on_times(
     let [start, until] = ends(&simulator, section);
     let problem = &mut simulator.problem;
     let given_step = problem.solver.step.filter(|_| problem.has_fixed_steps());
-    let every = section.every.unwrap_or(
-        round_step((until - start) / rows)
+    let even = (until - start) / rows;
+    let suited = match &problem.model.map {
+        Some(map) => map.step * (even / map.step).ceil(),
+        None => round_step(even)
             .max(given_step.unwrap_or(0.0))
             .min(until - start),
-    );
+    };
+    let every = section.every.unwrap_or(suited);
     problem.set_times(times::spaced("simulate", start, until, every)?);
+    check_on_steps(&problem.model, &problem.conditions[0].schedule)?;
     Ok(simulator)
 }
 

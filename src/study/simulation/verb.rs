@@ -3,6 +3,7 @@
 use super::grid::grid;
 use super::one_run::{changes, one_run};
 use super::span::{late_events, on_times};
+use super::spread::add_spread;
 use super::stateless::stateless_runs;
 use crate::data::Series;
 use crate::error::{Error, Result};
@@ -36,6 +37,10 @@ pub async fn run(
             let error = Error::new("`[simulate]` has both `values` and `grid`.");
             return Err(error.hint("A grid varies every unknown, so keep one of them."));
         }
+        if section.runs.is_some() {
+            let error = Error::new("`[simulate]` has both `runs` and `grid`.");
+            return Err(error.hint("A grid has one run at each point, so keep one of them."));
+        }
         return grid(simulator, section, &prior.mesh(spacing)?, seed, context).await;
     }
     let point = values::point(&mut prior, &section.values)?;
@@ -44,16 +49,32 @@ pub async fn run(
         false => trajectory(&simulator, section, &point, seed, context).await?,
     };
     let calendar = data.and_then(|series| series.calendar);
-    let end = report.tables[0].numbers("time").and_then(<[f64]>::last);
-    let ran = match (end.copied(), calendar) {
+    let end = report.tables[0].numbers("time").and_then(<[f64]>::last).copied();
+    let ran = match (end, calendar) {
         (Some(end), None) => format!("to t = {}", significant(end, 6)),
         (Some(end), Some(_)) => format!("to {}", times::time_in_words(end, calendar)),
         (None, _) => format!("{} times", with_separators(STATELESS_ROWS)),
     };
+    let ran = match section.runs.map(|runs| runs as usize) {
+        Some(runs) => {
+            add_spread(
+                &mut report,
+                simulator.clone(),
+                section,
+                &point,
+                runs,
+                seed,
+                context,
+            )
+            .await?;
+            format!("{} times {ran}", with_separators(runs))
+        }
+        None => ran,
+    };
     let at = values::describe(&prior.names, &point, &section.values);
     report.headline = format!("The model ran {ran}{at}.");
     // With timed data, the review of their rows tells of events after them.
-    if let Some(&end) = end.filter(|_| simulator.span() == 0.0) {
+    if let Some(end) = end.filter(|_| simulator.span() == 0.0) {
         let late = late_events(simulator.model(), end, calendar);
         report.notes.extend(late);
     }
@@ -109,13 +130,15 @@ async fn repeated(
 
 /// Roughly how long the section takes one worker in a browser.
 pub fn seconds(simulator: Simulator, section: &SimulateSection) -> Result<f64> {
-    let runs = section.grid.map_or(Ok(1), |spacing| {
-        Prior::new(simulator.model())
-            .mesh(spacing)
-            .map(|mesh| mesh.count)
-    })?;
+    let runs = section
+        .grid
+        .map_or(Ok(section.runs.unwrap_or(1) as usize), |spacing| {
+            Prior::new(simulator.model())
+                .mesh(spacing)
+                .map(|mesh| mesh.count)
+        })?;
     let simulator = on_times(simulator, section, 1.0)?;
-    let is_stepped = simulator.problem.has_fixed_steps() || simulator.model().cycles.is_some();
+    let is_stepped = simulator.counts_steps() || simulator.model().cycles.is_some();
     let steps = if is_stepped {
         simulator.span() / simulator.step()
     } else {
