@@ -10,7 +10,7 @@ use crate::kernel::LANES;
 use crate::math::{Rng, Seed};
 use crate::model::Dynamics;
 use crate::problem::{AncestralSampler, Condition, Outputs, Points, Problem};
-use crate::solve::{Dde, Iterated, Ode, OdeBlock, Propagator, Schedule, Sde, Side};
+use crate::solve::{Dde, Iterated, Jumps, Ode, OdeBlock, Propagator, Schedule, Sde, Side};
 use crate::work::{Context, Event, Task, apart};
 use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
@@ -117,6 +117,13 @@ impl Task for Batch {
             }
         } else if model.dynamics() == Dynamics::Delay {
             self.run_in_one_lane(None, context).await
+        } else if model.dynamics() == Dynamics::Jumps {
+            let tolerance = solver.tolerance_of_jumps();
+            if self.is_alone {
+                self.run_in_one_lane(None, context).await
+            } else {
+                apart(self.run_on(&mut Jumps::<LANES>::new(model, tolerance), None, context)).await
+            }
         } else if self.simulator.problem.has_fixed_steps() {
             let step = self.simulator.stepping();
             // Lanes share the stream of their observations, so one count that differs would unpair all the others.
@@ -165,6 +172,9 @@ impl Batch {
         if model.dynamics() == Dynamics::Map {
             let mut map = Iterated::<1>::new(model);
             return apart(self.run_on(&mut map, trace.map(Rc::as_ref), context)).await;
+        } else if model.dynamics() == Dynamics::Jumps {
+            let mut jumps = Jumps::<1>::new(model, solver.tolerance_of_jumps());
+            return apart(self.run_on(&mut jumps, None, context)).await;
         } else if model.dynamics() == Dynamics::Delay {
             let tolerance = match self.is_alone {
                 true => solver.tolerance_of_one(),
@@ -292,9 +302,10 @@ impl<const N: usize> Block<'_, N> {
         self.observer.fix(&self.values);
     }
 
-    fn advance(&mut self, time: f64, side: Side, schedule: &Schedule) {
+    /// Whether it got there. If not, the work so far has earned a pause.
+    fn advance(&mut self, time: f64, side: Side, schedule: &Schedule) -> bool {
         let Some(trace) = self.trace.filter(|_| side == Side::After) else {
-            return self.propagator.advance(time, side, schedule);
+            return self.propagator.advance_briefly(time, side, schedule);
         };
         let mut trace = trace.borrow_mut();
         // Fixed steps are shown as they are taken, whatever interval is asked for.
@@ -304,6 +315,7 @@ impl<const N: usize> Block<'_, N> {
                     trace.push(time, states.as_flattened());
                 }
             });
+        true
     }
 
     async fn record_rows(&mut self, condition: &Condition, outputs: &Outputs) -> Result<()> {
@@ -324,7 +336,10 @@ impl<const N: usize> Block<'_, N> {
                 self.advance(reached, Side::After, schedule);
                 self.context.pause().await?;
             }
-            self.advance(output.time, *side, schedule);
+            while !self.advance(output.time, *side, schedule)
+            {
+                self.context.pause().await?;
+            }
             self.observer.look(now, self.propagator, &mut self.lanes);
             for row in output.rows.clone() {
                 if draws_each_row && row > 0 {

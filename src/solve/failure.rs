@@ -28,6 +28,15 @@ pub enum Cause {
     NegativeDelay,
     /// Too many steps, where there is no stiff method to turn to.
     TooStiffForDelays,
+    /// For these three, a reaction is the one to blame.
+    NegativeRate,
+    UndefinedRate,
+    TooManyJumps,
+    /// The clock or the states' own equations change the rates of jumps too quickly to follow.
+    TooManySlices,
+    /// The start or an event left a count so.
+    NegativeCount,
+    FractionalCount,
 }
 
 impl Failure {
@@ -39,6 +48,11 @@ impl Failure {
                 (&draw.name, draw.place)
             }
             Cause::NegativeDelay => (&String::new(), model.delays[self.state].place),
+            Cause::NegativeRate | Cause::UndefinedRate | Cause::TooManyJumps => {
+                let reactions = model.reactions.as_ref().expect("a reaction is to blame");
+                let reaction = &reactions.list[self.state];
+                (&reaction.text, reaction.place)
+            }
             _ => {
                 let state = &model.states[self.state];
                 (&state.name, state.place)
@@ -75,6 +89,34 @@ impl Failure {
             Cause::TooStiffForDelays => (
                 format!("The solver needs too many steps to follow `{name}` past t = {time}."),
                 "With a delay there is no stiff method. Replace a very quick state by its equilibrium, or make a switch gradual.",
+            ),
+            Cause::NegativeRate => (
+                format!("The rate of `{name}` is negative by t = {time}."),
+                "A reaction cannot run backwards as jumps. Write what the rate subtracts as a reaction of its own.",
+            ),
+            Cause::UndefinedRate => (
+                format!("The rate of `{name}` is not a finite number by t = {time}."),
+                "Look for a division by a count that has reached zero, or the log or root of a negative number.",
+            ),
+            Cause::TooManyJumps => (
+                format!("`{name}` happens too often to be followed past t = {time}."),
+                "Shorten the run, replace very quick reactions by their equilibrium, or run the reactions as rates.",
+            ),
+            Cause::TooManySlices => (
+                format!(
+                    "The rates change too quickly between jumps to be followed past t = {time}."
+                ),
+                "Look for a state that grows without bound, or replace a very quick state by its equilibrium.",
+            ),
+            Cause::NegativeCount => (
+                format!("The count `{name}` is set to a negative number at t = {time}."),
+                "Check its start and the events. An event can take no more than there is with `max(..., 0)`.",
+            ),
+            Cause::FractionalCount => (
+                format!(
+                    "The count `{name}` is set to a fraction at t = {time}, but jumps need whole numbers."
+                ),
+                "Round it with `floor(...)`.",
             ),
             Cause::Chatters => (
                 format!(
