@@ -336,8 +336,7 @@ impl<const N: usize> Block<'_, N> {
                 self.advance(reached, Side::After, schedule);
                 self.context.pause().await?;
             }
-            while !self.advance(output.time, *side, schedule)
-            {
+            while !self.advance(output.time, *side, schedule) {
                 self.context.pause().await?;
             }
             self.observer.look(now, self.propagator, &mut self.lanes);

@@ -49,7 +49,10 @@ pub async fn run(
         false => trajectory(&simulator, section, &point, seed, context).await?,
     };
     let calendar = data.and_then(|series| series.calendar);
-    let end = report.tables[0].numbers("time").and_then(<[f64]>::last).copied();
+    let end = report.tables[0]
+        .numbers("time")
+        .and_then(<[f64]>::last)
+        .copied();
     let ran = match (end, calendar) {
         (Some(end), None) => format!("to t = {}", significant(end, 6)),
         (Some(end), Some(_)) => format!("to {}", times::time_in_words(end, calendar)),
