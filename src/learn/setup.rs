@@ -38,7 +38,7 @@ impl TrainingProblem {
         logs: bool,
     ) -> Result<Self> {
         settings.check()?;
-        model.set_kinetics(solver.reactions);
+        model.set_kinetics(solver.reactions)?;
         check_model(&model)?;
         let left_out = starts::make_unknown(&mut model);
         let as_written = model.observations.clone();

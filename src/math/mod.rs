@@ -16,7 +16,7 @@ pub mod variates;
 
 pub use format::{count, in_words, rounded, significant, with_separators};
 pub use held::held;
-pub use normals::Normals;
+pub use normals::{Exponentials, Normals};
 pub use spacing::{evenly_spaced, round_step};
 pub use stats::{dot, extremes, mean, quantile, sd, sorted};
 pub use stream::{Rng, Seed, choices, fingerprint, shuffle};

@@ -69,6 +69,30 @@ impl Normals {
     }
 }
 
+/// Standard exponential numbers in bulk, each with 32 more random bits, from the same generators and logarithm.
+pub struct Exponentials(Normals);
+
+impl Exponentials {
+    pub fn new(seed: Seed) -> Self {
+        Self(Normals::new(seed))
+    }
+
+    /// Fills two slices whose lengths are multiples of 4. No exponential number is zero.
+    #[inline(never)]
+    pub fn fill(&mut self, exponentials: &mut [f32], bits: &mut [i32]) {
+        let mut state = self.0.state;
+        let halvings = halvings();
+        let [scale, least]: [f32x4; 2] = held([LN_2, f32::EPSILON / 8.0]);
+        for four in exponentials.as_chunks_mut().0 {
+            *four = (halvings(next_bits(&mut state)) * scale + least).to_array();
+        }
+        for four in bits.as_chunks_mut::<4>().0 {
+            *four = cast(next_bits(&mut state));
+        }
+        self.0.state = state;
+    }
+}
+
 #[inline(always)]
 fn next_bits([a, b, c, d]: &mut [u32x4; 4]) -> u32x4 {
     let bits = *a + *d;

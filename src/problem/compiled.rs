@@ -32,7 +32,7 @@ impl Problem {
     /// Takes the times, inputs and replicates of `series`, where the model has use for them.
     pub fn new(mut model: Model, solver: Settings, series: Option<&Series>) -> Result<Self> {
         model.check_dates()?;
-        model.set_kinetics(solver.reactions);
+        model.set_kinetics(solver.reactions)?;
         solver.check(&model)?;
         model.allow_for_solver_error();
         let series = series.filter(|_| model.is_timed() || !model.inputs.is_empty());

@@ -9,7 +9,7 @@ use crate::kernel::LANES;
 use crate::math::{Rng, Seed};
 use crate::model::Dynamics;
 use crate::problem::{AncestralSampler, Condition, Outputs, Points, Problem};
-use crate::solve::{Iterated, Ode, OdeBlock, Propagator, Schedule, Sde, Side};
+use crate::solve::{Iterated, Jumps, Ode, OdeBlock, Propagator, Schedule, Sde, Side};
 use crate::work::{Context, Event, Task, apart};
 use serde::{Deserialize, Serialize};
 
@@ -95,6 +95,13 @@ impl Task for Batch {
                 apart(self.run_on(&mut Iterated::<1>::new(model), context)).await
             } else {
                 apart(self.run_on(&mut Iterated::<LANES>::new(model), context)).await
+            }
+        } else if model.dynamics() == Dynamics::Jumps {
+            let tolerance = solver.tolerance_of_jumps();
+            if self.is_alone {
+                apart(self.run_on(&mut Jumps::<1>::new(model, tolerance), context)).await
+            } else {
+                apart(self.run_on(&mut Jumps::<LANES>::new(model, tolerance), context)).await
             }
         } else if self.simulator.problem.has_fixed_steps() {
             let step = self.simulator.stepping();
@@ -256,7 +263,12 @@ impl<const N: usize> Block<'_, N> {
                 self.propagator.advance(reached, Side::After, schedule);
                 self.context.pause().await?;
             }
-            self.propagator.advance(output.time, *side, schedule);
+            while !self
+                .propagator
+                .advance_briefly(output.time, *side, schedule)
+            {
+                self.context.pause().await?;
+            }
             self.observer.look(now, self.propagator, &mut self.lanes);
             for row in output.rows.clone() {
                 if draws_each_row && row > 0 {

@@ -24,6 +24,15 @@ pub enum Cause {
     Chatters,
     /// The law of a map's draw, which is then the one to blame, had an argument that is not valid.
     InvalidDraw,
+    /// For these three, a reaction is the one to blame.
+    NegativeRate,
+    UndefinedRate,
+    TooManyJumps,
+    /// The clock or the states' own equations change the rates of jumps too quickly to follow.
+    TooManySlices,
+    /// The start or an event left a count so.
+    NegativeCount,
+    FractionalCount,
 }
 
 impl Failure {
@@ -33,6 +42,11 @@ impl Failure {
             Cause::InvalidDraw => {
                 let draw = &model.step_draws()[self.state];
                 (&draw.name, draw.place)
+            }
+            Cause::NegativeRate | Cause::UndefinedRate | Cause::TooManyJumps => {
+                let reactions = model.reactions.as_ref().expect("a reaction is to blame");
+                let reaction = &reactions.list[self.state];
+                (&reaction.text, reaction.place)
             }
             _ => {
                 let state = &model.states[self.state];
@@ -62,6 +76,34 @@ impl Failure {
                     model.step_draws()[self.state].law.family.valid.1
                 ),
                 "Look for a state that has become negative, or a probability above 1.",
+            ),
+            Cause::NegativeRate => (
+                format!("The rate of `{name}` is negative by t = {time}."),
+                "A reaction cannot run backwards as jumps. Write what the rate subtracts as a reaction of its own.",
+            ),
+            Cause::UndefinedRate => (
+                format!("The rate of `{name}` is not a finite number by t = {time}."),
+                "Look for a division by a count that has reached zero, or the log or root of a negative number.",
+            ),
+            Cause::TooManyJumps => (
+                format!("`{name}` happens too often to be followed past t = {time}."),
+                "Shorten the run, replace very quick reactions by their equilibrium, or run the reactions as rates.",
+            ),
+            Cause::TooManySlices => (
+                format!(
+                    "The rates change too quickly between jumps to be followed past t = {time}."
+                ),
+                "Look for a state that grows without bound, or replace a very quick state by its equilibrium.",
+            ),
+            Cause::NegativeCount => (
+                format!("The count `{name}` is set to a negative number at t = {time}."),
+                "Check its start and the events. An event can take no more than there is with `max(..., 0)`.",
+            ),
+            Cause::FractionalCount => (
+                format!(
+                    "The count `{name}` is set to a fraction at t = {time}, but jumps need whole numbers."
+                ),
+                "Round it with `floor(...)`.",
             ),
             Cause::Chatters => (
                 format!(

@@ -5,6 +5,7 @@
 mod choice;
 mod events;
 mod failure;
+mod jump;
 mod map;
 mod ode;
 mod portrait;
@@ -17,6 +18,7 @@ mod switches;
 
 pub use choice::resumable;
 pub use failure::{Cause, Failure};
+pub use jump::Jumps;
 pub use map::{Iterated, check_on_steps};
 pub use ode::{Ode, OdeBlock, tsit5};
 pub use portrait::Portrait;

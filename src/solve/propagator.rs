@@ -11,6 +11,13 @@ pub trait Propagator<const N: usize> {
     /// Moves on to `time`, which is no earlier than the last, and to this side of any event there.
     fn advance(&mut self, time: f64, side: Side, schedule: &Schedule);
 
+    /// As `advance`, but it may return early so that its caller can pause. It must then be called again with the same
+    /// arguments, until it says that it has arrived.
+    fn advance_briefly(&mut self, time: f64, side: Side, schedule: &Schedule) -> bool {
+        self.advance(time, side, schedule);
+        true
+    }
+
     /// Moves on to `time`, showing `visit` the states at intervals of at most `step`.
     fn stream(
         &mut self,

@@ -1,5 +1,6 @@
 //! The `[solver]` section of a study.
 
+use super::jump::check_jumps;
 use super::sde::Scheme;
 use crate::error::{Error, Result};
 use crate::model::{Dynamics, Kinetics, Model};
@@ -11,6 +12,8 @@ pub const MAX_STEPS: f64 = 1e8;
 /// Inference needs less accuracy than a trajectory that is read as the answer.
 const TOLERANCE_OF_MANY: f64 = 1e-6;
 const TOLERANCE_OF_ONE: f64 = 1e-9;
+/// A rate may then change by 3% within a leap, whose error is of the second order in that.
+const TOLERANCE_OF_JUMPS: f64 = 1e-3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -83,7 +86,13 @@ impl Settings {
             return Err(error.at(model.delays[0].place));
         }
         if model.dynamics() == Dynamics::Jumps {
-            return Err(Error::new("Reactions cannot be run as jumps yet."));
+            check_jumps(model)?;
+            if self.step.is_some() || self.method != Method::Auto {
+                let error = Error::new(
+                    "Jumps choose their own steps, so `step` and `method` under `[solver]` do not apply.",
+                );
+                return Err(error.hint("Remove them. A smaller `tolerance` shortens the leaps."));
+            }
         }
         if model.dynamics() == Dynamics::Stochastic
             && matches!(self.method, Method::Tsit5 | Method::Stiff)
@@ -119,6 +128,10 @@ impl Settings {
     /// For the many runs of a bank or a sampler.
     pub fn tolerance_of_many(&self) -> f64 {
         self.tolerance.unwrap_or(TOLERANCE_OF_MANY)
+    }
+
+    pub fn tolerance_of_jumps(&self) -> f64 {
+        self.tolerance.unwrap_or(TOLERANCE_OF_JUMPS)
     }
 
     /// For a single run that is itself the result.

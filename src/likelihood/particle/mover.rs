@@ -45,7 +45,7 @@ impl Mover {
         let is_exact = columns.map(|column| exact_columns.contains(&column));
         let has_moments = is_guided || !exact_columns.is_empty();
         Self {
-            propagator: resumable(model, || setup.stepping),
+            propagator: resumable(model, &setup.problem.solver, || setup.stepping),
             measurement: Measurement::new(model, plans, has_moments, is_recorded),
             guidance: is_guided.then(|| Guidance::new(is_exact.collect())),
             exact_columns,

@@ -4,7 +4,7 @@ use crate::data::Series;
 use crate::kernel::LANES;
 use crate::model::{Dynamics, Model, Op, Outcome, Variable};
 use crate::problem::{Form, Outputs, Problem};
-use crate::solve::{Scheme, Side, Stepping, resumable};
+use crate::solve::{Scheme, Settings, Side, Stepping, resumable};
 use serde::{Deserialize, Serialize};
 
 /// A time within this share of a step from the grid is on it.
@@ -86,7 +86,8 @@ pub fn exact_columns(model: &Model) -> impl Iterator<Item = usize> {
 
 fn can_be_guided(model: &Model) -> bool {
     let any_stepping = Stepping::at_most(Scheme::Euler, 1.0);
-    model.noises > 0 && resumable::<LANES>(model, || any_stepping).can_be_guided()
+    model.noises > 0
+        && resumable::<LANES>(model, &Settings::default(), || any_stepping).can_be_guided()
 }
 
 fn are_rows_on_grid(problem: &Problem, step: f64) -> bool {

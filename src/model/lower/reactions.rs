@@ -52,25 +52,16 @@ impl Lowering<'_> {
             self.model.states[count].start.get_or_insert(zero);
             changes.insert(count, 1.0);
         }
-        for (&state, &change) in &changes {
-            let graph = &mut self.model.graph;
-            let size = graph.constant(change.abs());
-            let flow = graph.multiply(size, node);
-            let total = &mut self.model.states[state].rate;
-            *total = if change > 0.0 {
-                graph.add(*total, flow)
-            } else {
-                graph.subtract(*total, flow)
-            };
-        }
         let written = &self.source[statement.bytes.start..rate.bytes.start];
-        Ok(Reaction {
+        let reaction = Reaction {
             place: self.place(&statement.bytes),
             text: written.trim_end().trim_end_matches('@').trim_end().into(),
             rate: node,
             reactants: reactants.into_iter().collect(),
             changes: changes.into_iter().collect(),
-        })
+        };
+        self.model.add_flow(&reaction)?;
+        Ok(reaction)
     }
 
     /// How many of each state a side has, however often it names them.

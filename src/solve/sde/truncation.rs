@@ -5,7 +5,7 @@
 
 use super::equations::{Equations, sizes, steadiness};
 use crate::model::interval::{ANY, Interval, NON_NEGATIVE};
-use crate::model::{Binary, Function, Graph, Model, Node, Op, Unary, Variable};
+use crate::model::{Binary, Function, Graph, Kinetics, Model, Node, Op, Unary, Variable};
 use crate::solve::Schedule;
 
 #[derive(Clone)]
@@ -55,6 +55,18 @@ impl<const N: usize> Truncation<N> {
                 is_conditional: !surely[state],
                 ceiling: ceiling.unwrap_or(f64::INFINITY),
             });
+        }
+        // The Langevin equation alone would carry a species below zero, by the noise of the reactions that make it.
+        let is_langevin = (model.reactions.iter()).any(|it| it.kinetics == Kinetics::Diffusion);
+        for state in 0..starts.len() {
+            if is_langevin && model.is_count(state) {
+                bounded.retain(|other| other.state != state);
+                bounded.push(Bounded {
+                    state,
+                    is_conditional: false,
+                    ceiling: f64::INFINITY,
+                });
+            }
         }
         Self {
             bounded,
