@@ -1,11 +1,14 @@
 """The right answers to a study, with the error that the engine is allowed in each."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from case import Expected
-from formulas import Array, instant
+from formulas import Array, Scope, instant
 from integrate import solve_path
 from likelihood import log_likelihood
+from priors import Prior
 from quadrature import posterior_moments
 from study import Study, Unreliable
 
@@ -20,6 +23,9 @@ EFFECTIVE_DRAWS = 2000
 # A reference is computed again at this looser tolerance, and must move by under a share of the allowed error.
 SECOND_TOLERANCE = 1e-9
 REFERENCE_SHARE = 0.25
+
+# From the unknowns' values in each lane to the log likelihood in each.
+LogLikelihood = Callable[[Scope], Array]
 
 
 def confirmed(name: str, expected: Expected, again: Array) -> Expected:
@@ -47,13 +53,17 @@ def path_answer(study: Study, times: list[float]) -> dict[str, Expected]:
 
 
 def likelihood_answer(study: Study, values: dict[str, float]) -> dict[str, Expected]:
+    again = log_likelihood(study, values, SECOND_TOLERANCE)
+    return value_and_slopes(values, lambda lanes: log_likelihood(study, lanes), again)
+
+
+def value_and_slopes(values: dict[str, float], logs_of: LogLikelihood, again: Array) -> dict[str, Expected]:
     """The gradient is by central differences, and is confirmed by those of twice the step."""
     step = 1e-5
     multiples = np.array([-2, -1, 1, 2])
     shifts = np.hstack([np.zeros((len(values), 1)), np.kron(np.eye(len(values)), step * multiples)])
     lanes = {name: value * (1 + shift) for (name, value), shift in zip(values.items(), shifts, strict=True)}
-    logs = log_likelihood(study, lanes)
-    again = log_likelihood(study, values, SECOND_TOLERANCE)
+    logs = logs_of(lanes)
     answer = {"the log likelihood": confirmed("the log likelihood", Expected(logs[0], LOG_LIKELIHOOD_ERROR), again)}
     for (name, value), around in zip(values.items(), logs[1:].reshape(-1, 4), strict=True):
         far_below, below, above, far_above = around
@@ -67,20 +77,31 @@ def likelihood_answer(study: Study, values: dict[str, float]) -> dict[str, Expec
 
 
 def posterior_answer(study: Study) -> dict[str, Expected]:
+    return posterior_of(
+        study.priors,
+        study.truth,
+        lambda lanes: log_likelihood(study, lanes, tolerance=1e-7),
+        lambda lanes: log_likelihood(study, lanes, SECOND_TOLERANCE),
+    )
+
+
+def posterior_of(
+    priors: dict[str, Prior], truth: Scope, quickly: LogLikelihood, closely: LogLikelihood
+) -> dict[str, Expected]:
     def values(points: Array) -> Array:
-        return np.array([prior.value(row) for prior, row in zip(study.priors.values(), points, strict=True)])
+        return np.array([prior.value(row) for prior, row in zip(priors.values(), points, strict=True)])
 
     def logs(unknowns: Array) -> Array:
-        return log_likelihood(study, dict(zip(study.priors, unknowns, strict=True)), tolerance=1e-7)
+        return quickly(dict(zip(priors, unknowns, strict=True)))
 
-    truth = np.array([prior.coordinate(study.truth[name]) for name, prior in study.priors.items()])
-    moments = posterior_moments(logs, values, truth)
+    centre = np.array([prior.coordinate(truth[name]) for name, prior in priors.items()])
+    moments = posterior_moments(logs, values, centre)
     near_mean = moments.mean[:, None] + 0.5 * moments.sd[:, None] * np.array([[0, 1, 0], [0, 0, 1]])
-    tight = log_likelihood(study, dict(zip(study.priors, near_mean, strict=True)), SECOND_TOLERANCE)
+    tight = closely(dict(zip(priors, near_mean, strict=True)))
     if not np.allclose(logs(near_mean), tight, rtol=1e-4, atol=LOG_LIKELIHOOD_ERROR):
         raise Unreliable("the likelihood depends on the solver's tolerance")
     answer = {}
-    for name, mean, sd, kurtosis in zip(study.priors, moments.mean, moments.sd, moments.kurtosis, strict=True):
+    for name, mean, sd, kurtosis in zip(priors, moments.mean, moments.sd, moments.kurtosis, strict=True):
         sampling_error = np.sqrt((kurtosis - 1) / (4 * EFFECTIVE_DRAWS))
         answer[f"the mean of {name}"] = Expected(mean, MEAN_ERROR_IN_SDS * sd)
         answer[f"the sd of {name}"] = Expected(sd, max(SD_ERROR, 4 * sampling_error) * sd)

@@ -17,7 +17,9 @@ def altered(case: Case) -> Case | None:
     if case.question in ANSWERS:
         changed = text.replace("[data]", f"[data]\n{ANSWERS[case.question]}").replace("[infer]", "[simulate]")
     elif case.kind in SPEEDS:
-        changed = re.sub(r"^(\w+' = )([^;\n]*)", rf"\g<1>{SPEEDS[case.kind]}*(\2)", text, flags=re.MULTILINE)
+        changed = re.sub(
+            r"^(\w+' = |\w+\(t \+ .*?\) = |.* @ )([^;\n]*)", rf"\g<1>{SPEEDS[case.kind]}*(\2)", text, flags=re.MULTILINE
+        )
     else:
         return None
     return replace(case, files=case.files | {"study.toml": changed}) if changed != text else None

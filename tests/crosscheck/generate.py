@@ -1,9 +1,12 @@
 """Makes the case of a given seed and number."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
+import populations
+import random_populations
 from answers import likelihood_answer, path_answer, posterior_answer
 from case import Case, Expected
 from compose import study_with_data, study_without_data
@@ -11,7 +14,7 @@ from dynamics import FAMILIES
 from files import files_of
 from formulas import instant, rounded, written
 from likelihood import log_likelihood
-from moments import moments_case
+from moments import Process, case_of, moments_case
 from study import Study, Unreliable
 
 
@@ -73,14 +76,49 @@ MAKERS = {
 TURNS = [*MAKERS, "path", "likelihood", "posterior", "path", "likelihood", "posterior", "likelihood", "moments"]
 
 
+Maker = Callable[[np.random.Generator], Case]
+
+
+def moments_of(process: Callable[[np.random.Generator], Process]) -> Maker:
+    return lambda rng: case_of(process(rng), rng)
+
+
+# Maps, delays and reactions have numbers of their own, from this one on.
+FIRST_POPULATION = 1_000_000
+SMOOTH_POPULATIONS = [populations.a_map, populations.a_delay_equation, populations.reactions_as_rates]
+POPULATION_TURNS: list[tuple[str, Maker]] = [
+    *[("path", partial(populations.path_case, family)) for family in SMOOTH_POPULATIONS],
+    *[("likelihood", partial(populations.data_case, "likelihood", family)) for family in SMOOTH_POPULATIONS],
+    *[("posterior", partial(populations.data_case, "posterior", family)) for family in SMOOTH_POPULATIONS],
+    ("moments", moments_of(random_populations.random_map)),
+    ("moments", moments_of(random_populations.small_counts)),
+    ("moments", moments_of(partial(random_populations.large_counts, "jumps"))),
+    ("moments", moments_of(partial(random_populations.large_counts, "diffusion"))),
+    ("posterior", random_populations.jump_series),
+    ("posterior", random_populations.map_series),
+]
+
+
+def numbers_of(count: int) -> list[int]:
+    """So many studies of equations, and a fifth as many again of maps, delays and reactions."""
+    return [*range(count), *range(FIRST_POPULATION, FIRST_POPULATION + count // 5)]
+
+
+def turn_of(number: int) -> tuple[str, Maker]:
+    if number >= FIRST_POPULATION:
+        return POPULATION_TURNS[(number - FIRST_POPULATION) % len(POPULATION_TURNS)]
+    kind = TURNS[number % len(TURNS)]
+    return kind, MAKERS[kind]
+
+
 def kind_of(number: int) -> str:
-    return TURNS[number % len(TURNS)]
+    return turn_of(number)[0]
 
 
 def generate(seed: int, number: int) -> Case:
     # Far from the truth, densities are zero and states underflow. A NaN is caught where it would matter.
     with np.errstate(all="ignore"):
         try:
-            return MAKERS[kind_of(number)](np.random.default_rng([seed, number]))
+            return turn_of(number)[1](np.random.default_rng([seed, number]))
         except Unreliable as doubt:
-            return Case(kind_of(number), [], {}, doubt=f"no data could be simulated: {doubt}")
+            return Case(kind_of(number), [], {}, doubt=f"no study could be made: {doubt}")

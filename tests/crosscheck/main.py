@@ -14,7 +14,7 @@ import engine
 from cache import FOLDER, cached_case
 from case import Case, Verdict, judge
 from controls import altered
-from generate import MAKERS, kind_of
+from generate import FIRST_POPULATION, MAKERS, kind_of, numbers_of
 
 COUNT = 390
 # The share of the studies that may get each verdict.
@@ -89,7 +89,7 @@ def main() -> int:
     words = set(os.environ.get("ONLY", "").split())
     named = {word for word in words if word.isdigit()}
     kinds = words & set(MAKERS)
-    numbers = sorted(map(int, named)) or range(int(os.environ.get("COUNT") or COUNT))
+    numbers = sorted(map(int, named)) or numbers_of(int(os.environ.get("COUNT") or COUNT))
     chosen = [number for number in numbers if not kinds or kind_of(number) in kinds]
     print(f"SEED={seed}", flush=True)
 
@@ -105,7 +105,12 @@ def main() -> int:
     summarise(results)
     failures = excesses(results)
     if not words:
-        failures += [f"no altered {kind} was judged wrong" for kind in MAKERS if not can_fail(kind, results)]
+        equations = [result for result in results if result.number < FIRST_POPULATION]
+        populations = [result for result in results if result.number >= FIRST_POPULATION]
+        failures += [f"no altered {kind} was judged wrong" for kind in MAKERS if not can_fail(kind, equations)]
+        for kind in dict.fromkeys(result.case.kind for result in populations):
+            if not can_fail(kind, populations):
+                failures.append(f"no altered {kind} of a map, a delay or reactions was judged wrong")
     print("\n".join(f"FAILED: {failure}" for failure in failures) or "Passed.")
     return int(bool(failures))
 

@@ -32,6 +32,8 @@ class Process:
     sd: Array
     excess_kurtosis: Array | float = 0
     positive: bool = False
+    # How its reactions are run, if it has any.
+    reactions: str | None = None
 
 
 def row_times(span: float) -> Array:
@@ -164,8 +166,12 @@ PROCESSES = [*[linear] * 3, geometric, square_root, branching, noisy_growth, dou
 
 
 def moments_case(rng: np.random.Generator) -> Case:
-    process = PROCESSES[rng.integers(len(PROCESSES))](rng)
+    return case_of(PROCESSES[rng.integers(len(PROCESSES))](rng), rng)
+
+
+def case_of(process: Process, rng: np.random.Generator) -> Case:
     task = [
+        *(["[solver]", f'reactions = "{process.reactions}"', ""] if process.reactions else []),
         "[simulate]",
         f"until = {written(process.times[-1])}",
         f"every = {written(process.times[0])}",
