@@ -37,6 +37,14 @@ export const JOBS = {
     return [...timed.map((row) => ({ ...row, target: 1 })), { ...overall, against: "Numba", target: 2 }];
   },
 
+  async populations() {
+    const timed = [
+      await compare("An epidemic as exact jumps", study("jumps"), "populations_numba jumps", 0.01),
+      await compare("Ricker's map with noise", study("ricker"), "populations_numba ricker", 0.02),
+    ];
+    return timed.map((row) => ({ ...row, target: 2 }));
+  },
+
   async stiff() {
     return [await compare("A stiff network of 8 reactants", study("stiff"), "stiff_numba", 1e-5)];
   },

@@ -64,15 +64,17 @@ def community(rng: np.random.Generator, growth: float, sigma: float, steps: int,
         rows[row] = x
 
 
-# Each model's function, the ranges of its two unknowns, its steps between rows, and the shape of a run's rows.
-MODELS: dict[str, tuple[Callable[..., None], tuple[float, float], tuple[float, float], int, tuple[int, int]]] = {
+# A model's function, the ranges of its two unknowns, its steps between rows, and the shape of a run's rows.
+Model = tuple[Callable[..., None], tuple[float, float], tuple[float, float], int, tuple[int, int]]
+MODELS: dict[str, Model] = {
     "ripples": (ripples, (0.2, 1.7), (0.0, 1.5), 1000, (101, 1)),
     "epidemic": (epidemic, (0.5, 0.8), (0.1, 0.4), 4000, (101, 3)),
     "community": (community, (1.0, 1.3), (0.0, 0.3), 2500, (21, SPECIES)),
 }
 
-if __name__ == "__main__":
-    run, firsts, seconds, steps, shape = MODELS[sys.argv[1]]
+
+def time_grid(models: dict[str, Model]) -> None:
+    run, firsts, seconds, steps, shape = models[sys.argv[1]]
     grid = [(first, second) for first in np.linspace(*firsts, 16) for second in np.linspace(*seconds, 16)]
     # The fastest of NumPy's generators.
     generator, bank = np.random.Generator(np.random.SFC64(0)), np.empty((len(grid), *shape))
@@ -81,3 +83,7 @@ if __name__ == "__main__":
     for point, rows in zip(grid, bank, strict=True):
         run(generator, *point, steps, rows)
     print(json.dumps({"seconds": time.perf_counter() - clock, "level": (bank[:, 1:] ** 2).mean()}))
+
+
+if __name__ == "__main__":
+    time_grid(MODELS)
