@@ -219,7 +219,9 @@ fn leaps_have_the_exact_moments_of_growth_decay_and_balance() {
     for (text, right_mean, variance) in cases {
         let mut runs = Runs::new(text, 1.0);
         check_moments(&runs.sample_of("X", 1600), right_mean, variance);
-        assert!(runs.jumps.evaluations() < 100_000, "{text} must leap");
+        // Each has about as many events as its mean, or more.
+        let work = runs.jumps.evaluations() as f64;
+        assert!(work < right_mean / 4.0, "{text} must leap");
     }
     let coarse = Runs::within("X -> 2 X @ X; X(0) = 1e5", 1.0, 9.0).sample_of("X", 1600);
     assert!(errors(&coarse, cases[0].1, cases[0].2)[0].abs() > CHANCE);
