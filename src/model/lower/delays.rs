@@ -1,6 +1,6 @@
 //! Delays, and the histories that they read before the start.
 
-use super::lowering::Lowering;
+use super::lowering::{Lowering, is_fixed};
 use crate::error::Result;
 use crate::math::significant;
 use crate::model::syntax::{Expr, Form, Name, Operator, Statement};
@@ -131,9 +131,4 @@ impl Lowering<'_> {
         }
         Ok(())
     }
-}
-
-/// Whether the variable is the same throughout a run.
-fn is_fixed(variable: Variable) -> bool {
-    matches!(variable, Variable::Unknown(_) | Variable::Draw(_))
 }

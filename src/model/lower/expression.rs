@@ -21,6 +21,9 @@ pub const FUNCTIONS: &[(&str, &[&str], Build)] = &[
     ("inv_logit", &["x"], |graph, x| {
         expand(graph, "1/(1 + exp(-x))", &[("x", x[0])])
     }),
+    ("floor", &["x"], |graph, x| {
+        graph.call(Function::Floor, x[0])
+    }),
     ("sqrt", &["x"], |graph, x| graph.unary(Unary::Sqrt, x[0])),
     ("abs", &["x"], |graph, x| graph.unary(Unary::Abs, x[0])),
     ("sin", &["x"], |graph, x| graph.call(Function::Sin, x[0])),

@@ -121,3 +121,8 @@ pub fn is_momentary(variable: Variable) -> bool {
 pub fn is_for_dynamics(variable: Variable) -> bool {
     !matches!(variable, Variable::Previous { .. })
 }
+
+/// Whether the variable is the same throughout a run.
+pub fn is_fixed(variable: Variable) -> bool {
+    matches!(variable, Variable::Unknown(_) | Variable::Draw(_))
+}

@@ -1,10 +1,10 @@
 //! Statements that use names and define none: rates, constraints, observations and events.
 
-use super::lowering::{Lowering, is_for_dynamics, is_momentary, is_unknown};
+use super::lowering::{Lowering, is_fixed, is_for_dynamics, is_momentary, is_unknown};
 use crate::error::Result;
 use crate::model::syntax::{Argument, Expr, Form, Kind, Name, Statement};
 use crate::model::{
-    Binary, Cycles, Degree, Event, Named, Node, Observation, Op, Outcome, Variable,
+    Binary, Cycles, Degree, Event, Function, Named, Node, Observation, Op, Outcome, Variable,
 };
 
 impl Lowering<'_> {
@@ -17,6 +17,16 @@ impl Lowering<'_> {
 
     pub(super) fn rate_node(&mut self, expression: &Expr) -> Result<Node> {
         let rate = self.restricted(expression, "A rate", is_for_dynamics)?;
+        let graph = &self.model.graph;
+        let mut floors = graph.needed(&[rate]);
+        floors.retain(|&node| matches!(graph.op(node), Op::Call(Function::Floor, ..)));
+        if self.model.depends(&floors, |&it| !is_fixed(it)) {
+            let message = "A rate cannot use `floor` of something that changes, since no solver is told of its jumps.";
+            let error = self.error(&expression.bytes, message);
+            return Err(
+                error.hint("Write each jump with `if`, or use `floor` in an event or a map.")
+            );
+        }
         let is_noise = |variable| matches!(variable, Variable::Noise(_));
         let degrees = self.model.graph.degrees(&[rate], |variable| {
             if is_noise(variable) {

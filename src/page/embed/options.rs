@@ -9,8 +9,7 @@ pub const MAIN_FIGURES: &str = "result";
 /// Whether a figure shows, given the `chosen` names. One that a run adds has its `place` among those.
 pub fn shows(chosen: Option<&[String]>, figure: &Figure, place: Option<usize>) -> bool {
     let is_main = place == Some(0) || figure.kind == FigureKind::Posterior;
-    let names_it =
-        |name: &String| name == figure.kind.name() || (is_main && name == MAIN_FIGURES);
+    let names_it = |name: &String| name == figure.kind.name() || (is_main && name == MAIN_FIGURES);
     chosen.map_or(place.is_none() || is_main, |names| {
         names.iter().any(names_it)
     })
