@@ -138,8 +138,8 @@ impl Sampling<'_> {
             let mixtures = tails.into_iter().map(|tail| tail.mixture).collect();
             self.population
                 .also_propose(Mixture::join(mixtures), TAIL_SHARE);
-            // Nothing went wrong in the transitions of NUTS, so they are not to be reported.
-            self.nuts_attempts.clear();
+            // Transitions in which nothing went wrong would not explain why Metropolis took over.
+            self.nuts_attempts.retain(|nuts| nuts.diverged > 0);
             let mut attempt = self.attempt(ATTEMPTS, TAIL_SAMPLER).await?;
             attempt.sample.has_long_tail = true;
             if attempt.shortfall() <= 1.0 {

@@ -9,7 +9,7 @@ use crate::state::Lab;
 use isocline::error::Text;
 use leptos::prelude::*;
 
-const REFERENCE: [(&str, &str); 13] = [
+const REFERENCE: [(&str, &str); 16] = [
     (
         "x' = r*x*(1 - x/K)",
         "A state's rate. One statement a line, in any order; t is time, and # starts a comment.",
@@ -20,6 +20,15 @@ const REFERENCE: [(&str, &str); 13] = [
         "r ~ lognormal(0, 1)",
         "An unknown and its prior. Add min = or max = to truncate it.",
     ),
+    (
+        "N(t + 1) = N*exp(r*(1 - N/K))",
+        "A map, whose states all step together.",
+    ),
+    (
+        "S + I -> 2 I @ beta*S*I",
+        "A reaction and its whole rate. A setting runs reactions as random jumps.",
+    ),
+    ("x(t - tau)", "A delay, in a rate or a map."),
     ("require r < K", "A constraint on the prior."),
     (
         "observe count ~ poisson(x)",

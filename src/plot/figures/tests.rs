@@ -36,6 +36,14 @@ fn tables(name: &str, rows: usize, value: impl Fn(usize) -> f64) -> Tables {
             "prior_curves",
             series().with_numbers(".run", vec![1.0; rows]),
         ),
+        ("paths", series()),
+        (
+            "spread",
+            series()
+                .with_numbers("y_mean", (0..rows).map(&value))
+                .with_numbers("y_low", (0..rows).map(&value))
+                .with_numbers("y_high", index()),
+        ),
         ("recording", series()),
         ("cycles", Table::from_rows(&["start", "end"], &[1.0, 2.0])),
         (
