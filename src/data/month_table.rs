@@ -5,7 +5,7 @@ use super::grid::Grid;
 
 /// As in a year's quarters. Fewer columns could be named like months, or like years, by chance.
 const FEWEST_MONTHS: usize = 4;
-const FEWEST_YEARS: usize = 2;
+const FEWEST_YEARS: usize = 3;
 
 pub struct MonthTable {
     /// The column that gives each row's year or month.

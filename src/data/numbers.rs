@@ -286,7 +286,8 @@ impl Reading<'_> {
         decimal: Decimal,
     ) -> Error {
         let cell = self.frame.cell(rows[0], column);
-        let lines: Vec<u32> = rows.iter().map(|&row| self.frame.line(row)).collect();
+        let mut lines: Vec<u32> = rows.iter().map(|&row| self.frame.line(row)).collect();
+        lines.dedup();
         let fault = match Kind::of(cell) {
             Kind::Number if decimal == Point => {
                 "is not a number where the point is the decimal mark"

@@ -6,37 +6,40 @@ use crate::error::Result;
 
 /// Rows are in order if at most one step in this many goes back for no reason. In shuffled rows, nearly half do.
 const STEPS_PER_SLIP: usize = 10;
-/// Another series begins where the time leaps by more than this share of a year to land near the first row's.
-const LEAP: f64 = 0.25;
+/// Another series begins within this share of a year of the first, where the time goes back or a label changes.
 const NEAR: f64 = 0.1;
 
 /// For each row, how many years after the first it lies. `places` are within a year of this `length`, or NaN.
 pub fn years(cells: &TimeCells, places: &[f64], length: f64) -> Result<Vec<usize>> {
     let same_year = vec![0; places.len()];
     let order = forwards(places, length);
+    let is_turn = |&[before, row]: &[usize; 2]| places[before] - places[row] > length / 2.0;
+    let turns: Vec<[usize; 2]> = order.array_windows().copied().filter(is_turn).collect();
+    let Some(&[before, after]) = turns.first() else {
+        return Ok(same_year);
+    };
+    let labels = label_columns(cells);
     let mut years = same_year.clone();
-    let mut turns = Vec::new();
     let mut slips = 0;
     for &[before, row] in order.array_windows() {
         let step = places[row] - places[before];
         let is_near_first = (places[row] - places[order[0]]).abs() <= NEAR * length;
-        years[row] = if step < -length / 2.0 {
-            turns.push([before, row]);
+        let is_relabelled = || labels.iter().any(|&it| changes(cells, it, [before, row]));
+        years[row] = if is_turn(&[before, row]) {
             years[before] + 1
-        } else if is_near_first && !(0.0..=LEAP * length).contains(&step) {
+        } else if is_near_first && (step < 0.0 || (step > NEAR * length && is_relabelled())) {
             0
         } else {
             slips += usize::from(step < 0.0);
             years[before]
         };
     }
-    let Some(&[before, after]) = turns.first() else {
-        return Ok(same_year);
-    };
     if let Some(rolls_over) = cells.mapping.rollover {
         return Ok(if rolls_over { years } else { same_year });
     }
-    if slips * STEPS_PER_SLIP > order.len() || is_labelled_apart(cells, &turns) {
+    // Between replicates, a label changes wherever the time goes back.
+    let parts_all = |&column: &usize| turns.iter().all(|&turn| changes(cells, column, turn));
+    if slips * STEPS_PER_SLIP > order.len() || labels.iter().any(parts_all) {
         return Ok(same_year);
     }
     let of_first_year = order.iter().filter(|&&row| years[row] == 0);
@@ -76,15 +79,18 @@ fn forwards(places: &[f64], length: f64) -> Vec<usize> {
     order
 }
 
-/// Whether a label changes wherever the time goes back, as it does between replicates.
-fn is_labelled_apart(cells: &TimeCells, turns: &[[usize; 2]]) -> bool {
-    let frame = cells.frame;
-    let mut others = (0..frame.width()).filter(|&column| !frame.is_time(column));
-    others.any(|column| {
-        let cell = |index: usize| frame.grid.cell(cells.rows[index], column);
-        let changes = |index: usize| !cell(index).is_empty() && cell(index) != cell(index - 1);
-        let rows = cells.rows.len();
-        turns.iter().all(|&[before, row]| changes(before.max(row)))
-            && 2 * (1..rows).filter(|&index| changes(index)).count() < rows
-    })
+/// The columns that change too seldom to be measurements.
+fn label_columns(cells: &TimeCells) -> Vec<usize> {
+    let rows = cells.rows.len();
+    let is_label = |&column: &usize| {
+        let changes = (1..rows).filter(|&row| changes(cells, column, [row - 1, row]));
+        !cells.frame.is_time(column) && 2 * changes.count() < rows
+    };
+    (0..cells.frame.width()).filter(is_label).collect()
+}
+
+/// Whether the lower of two rows has a new label. A blank continues the one above.
+fn changes(cells: &TimeCells, column: usize, [a, b]: [usize; 2]) -> bool {
+    let cell = |index: usize| cells.frame.grid.cell(cells.rows[index], column);
+    !cell(a.max(b)).is_empty() && cell(a) != cell(b)
 }

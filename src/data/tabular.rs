@@ -31,8 +31,11 @@ pub fn is_table(grid: &Grid) -> bool {
     columns.values().any(|rows| {
         let first = rows[0];
         let is_dense = 2 * rows.len() > rows[rows.len() - 1] - first;
-        let is_headed = first == 0 || grid.filled(first - 1) > 1 || grid.filled(first) == 1;
-        let is_plain = 2 * values(first) > grid.filled(first) || (!is_spaced && rows.len() > 1);
+        let width = grid.filled(first);
+        let above = first.checked_sub(1).map(|row| grid.filled(row));
+        let is_headed = !is_spaced || above.is_none_or(|above| above > 1);
+        let is_aligned = rows.len() > 1 && (!is_spaced || above == Some(width));
+        let is_plain = 2 * values(first) > width || is_aligned;
         let is_most =
             rows.len() * LINES_PER_ROW >= grid.rows() && (rows.len() > 1 || grid.rows() <= 2);
         grid.delimiter.is_none()

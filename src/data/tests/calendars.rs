@@ -93,7 +93,7 @@ fn a_count_runs_on_into_the_new_year() {
         "month",
         "10,12,2,6,10,11",
         "Does a new year begin there?",
-        &["10 12 14 18 22 23", "?"],
+        &["10 12 14 18 22 23", "10 12 2 6 10 11"],
     );
     let jars = "month,jar,x\n7,a,1\n12,a,2\n1,b,3\n6,b,4\n";
     reads(jars, "x", "group = 'jar'", "7,1,a 12,2,a 1,3,b 6,4,b");
@@ -192,10 +192,10 @@ fn a_table_of_years_and_months_is_one_series() {
     let by_rows = "Year,Jan,Feb,Mar,Apr,Annual\n2000,1,2,3,4,10\n2001,5,6,7,8,26\n";
     reads(by_rows, "temperature", "", series);
     reads(
-        "Month,2000,2001\nJanuary,1,5\nFebruary,2,6\nMarch,3,7\nApril,4,8\n",
+        "Month,2000,2001,2002\nJanuary,1,5,9\nFebruary,2,6,\nMarch,3,7,\nApril,4,8,\n",
         "x",
         "",
-        series,
+        &format!("{series} 731,9 762, 790, 821,"),
     );
     reads(by_rows, "x", "columns.x = 'Feb'", "2000,2 2001,6");
     let coded = by_rows.replace(",6,", ",999.99,");

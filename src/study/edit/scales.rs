@@ -47,7 +47,7 @@ impl Column {
         all.get(all.len() / 2).copied().unwrap_or(f64::NAN)
     }
 
-    /// Whether its values are `counts`, are `positive`, or range `wide`.
+    /// Whether its values are `counts`, or range `wide`.
     pub fn is(&self, quality: &str) -> bool {
         let values = self.values();
         let sizes = sorted(values.iter().map(|value| value.abs()));
@@ -55,7 +55,6 @@ impl Column {
             "counts" => values
                 .iter()
                 .all(|&value| value >= 0.0 && value.fract() == 0.0),
-            "positive" => values.iter().all(|&value| value > 0.0),
             "wide" => sizes
                 .first()
                 .zip(sizes.last())
