@@ -8,7 +8,7 @@ use super::replicates::replicates;
 use super::selection::Selection;
 use crate::appearance::Appearance;
 use crate::plot::figure::extent;
-use crate::plot::{Arrangement, Axis, Colour, Figure, FigureKind, Mark, Panel, Shape};
+use crate::plot::{Arrangement, Axis, Colour, Figure, FigureKind, Mark, Panel, Point, Shape};
 use crate::table::{Table, Tables};
 use indexmap::IndexMap;
 
@@ -20,6 +20,9 @@ const MOST_PRIOR_RUNS: usize = 60;
 const POINTS_PER_PRIOR_RUN: usize = 400;
 /// The line of a run keeps the shape of each of some thousand turns, for zooming in.
 const POINTS_PER_RUN: usize = 50_000;
+/// A line that crosses its middle more often than this fills its band, and would hide the lines behind it.
+const MOST_CROSSINGS: usize = 400;
+const FILLING_OPACITY: f64 = 0.5;
 /// With more, a cycle is about a pixel wide.
 const MOST_SHADED_CYCLES: usize = 500;
 /// Neighbouring cycles alternate between these, so that their border shows.
@@ -146,12 +149,25 @@ impl Series<'_> {
             let (time, values) = run.numbers("time").zip(run.numbers(self.column))?;
             Some(outline(time, values, POINTS_PER_RUN))
         });
-        let line = line.map(|points| Shape::Line(points).mark(colour));
+        let line = line.map(|points| Mark {
+            opacity: if fills_its_band(&points) {
+                FILLING_OPACITY
+            } else {
+                1.0
+            },
+            ..Shape::Line(points).mark(colour)
+        });
         let marks = line
             .into_iter()
             .chain(observed(self.data, self.column, colour));
         marks.map(|mark| mark.label(label)).collect()
     }
+}
+
+fn fills_its_band(points: &[Point]) -> bool {
+    let [low, high] = extent(points.iter().map(|point| point[1])).unwrap_or_default();
+    let is_high = |point: &Point| point[1] > low.midpoint(high);
+    points.chunk_by(|a, b| is_high(a) == is_high(b)).count() > MOST_CROSSINGS
 }
 
 /// Series of about one size, or all those that have a log axis.

@@ -107,7 +107,7 @@ pub fn late_events(model: &Model, end: f64, calendar: Option<Calendar>) -> Optio
     let firsts = events.filter_map(|event| event.times.iter().copied().reduce(f64::min));
     let time = firsts.filter(|&time| time > end).reduce(f64::min)?;
     Some(format!(
-        "The event at {} comes after the run's end. A later `until` shows it.",
+        "The event at {} comes after the run's end. A longer run shows it.",
         times::time_in_words(time, calendar)
     ))
 }

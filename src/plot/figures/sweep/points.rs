@@ -81,7 +81,7 @@ pub fn dots(sweep: &Sweep) -> Option<Figure> {
     Some(match all {
         ..=MOST_CATEGORIES => figure,
         _ => figure.omitting(format!(
-            "Only the first {MOST_CATEGORIES} of {} rows are drawn. The `sweep` table has them all.",
+            "Only the first {MOST_CATEGORIES} of {} rows are drawn. The table has them all.",
             with_separators(all)
         )),
     })

@@ -3,7 +3,7 @@
 use super::colours::colours;
 use super::multiples::{Cases, cases, counted, on_the_same_axes, panels};
 use crate::appearance::Appearance;
-use crate::plot::figures::curves::{MOST_SERIES, against_time, curve, data_dots};
+use crate::plot::figures::curves::{MOST_SERIES, against_time, curve, data_dots, outline};
 use crate::plot::figures::naming::observed_name;
 use crate::plot::figures::read::{quantities, timed};
 use crate::plot::figures::selection::Selection;
@@ -13,6 +13,8 @@ use crate::table::Tables;
 
 /// Dots this small leave a small panel's lines in view.
 const LARGEST_DOT: f64 = 1.6;
+/// Of one series in a small panel: several for each pixel across it.
+const MOST_POINTS: usize = 1000;
 
 /// All the cases over each other, unless each has data of its own.
 pub fn series(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
@@ -98,6 +100,12 @@ fn side_by_side(
         names.retain(|name| !options.hides(name) || selection.place(name).is_some());
         let mut marks: Vec<_> = own.into_iter().flat_map(|panel| panel.marks).collect();
         marks.retain(|mark| mark.label.as_ref().is_some_and(|it| names.contains(it)));
+        for mark in &mut marks {
+            if let Shape::Dots(points) | Shape::Line(points) = &mut mark.shape {
+                let (times, values): (Vec<_>, Vec<_>) = points.iter().map(|&[t, x]| (t, x)).unzip();
+                *points = outline(&times, &values, MOST_POINTS);
+            }
+        }
         Some(with_small_dots(Panel {
             y: Axis::shared(names),
             ..against_time("", marks)
