@@ -12,9 +12,9 @@ pub(super) const FIGURES: [&[Build]; 3] = [LEADING, PREVIEWED, TRAILING];
 
 const LEADING: &[Build] = &[
     sweep::series,
-    sweep::orbits,
     |tables, _| sweep::overview(tables),
     |tables, _| sweep::differences(tables),
+    sweep::orbits,
     |tables, _| sweep::posteriors(tables),
     |tables, _| sweep::forecasts(tables),
     |tables, _| sweep::losses(tables),
