@@ -65,12 +65,13 @@ test("on a slow line the app opens with a poster, whose picture stays while the 
 
 for (const width of [390, 1280]) {
   test(`at ${width} pixels, nothing jumps when the page takes over from the poster`, async (t) => {
-    const held = Promise.withResolvers();
+    let release;
+    const held = new Promise((resolve) => (release = resolve));
     const prepare = async (page) => {
       await page.setViewport({ width, height: 800 });
       await page.setRequestInterception(true);
       page.on("request", async (request) => {
-        if (/page-\w+_bg/.test(request.url())) await held.promise;
+        if (/page-\w+_bg/.test(request.url())) await held;
         setTimeout(() => request.continue(), request.url().includes("poster.lzma") ? 300 : 0);
       });
     };
@@ -84,7 +85,7 @@ for (const width of [390, 1280]) {
     const boxes = () => Promise.all(parts.map(async (part) => [part, await page.$eval(part, box)]));
     await page.waitForSelector(".poster canvas[width]");
     const before = await boxes();
-    held.resolve();
+    release();
     await page.waitForSelector(".explore canvas[width]");
     assert.deepEqual(await boxes(), before);
   });
