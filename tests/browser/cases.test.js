@@ -222,8 +222,8 @@ test("a forecast says what it assumed of an input that has ended, and so does it
   const page = await app(t, studyOf("input-ends"));
   const save = await downloads(page);
   await verb(page, "infer");
-  await see(page, "u stays at 15.55 after its data end at time 40");
   await view(page, "forecast");
+  await see(page, "u stays at 15.55 after its data end at time 40");
   const svg = await save("[aria-label='Save Fit and forecast as SVG']", "forecast.svg");
   assert.match(String(svg), /u held at 15\.55/);
 });

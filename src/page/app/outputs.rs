@@ -12,7 +12,7 @@ use crate::parts::table::FoldedTable;
 use crate::parts::verbs::{ProgressBar, Verbs};
 use crate::state::Lab;
 use isocline::math::significant;
-use isocline::plot::{self, Figure, FigureKind};
+use isocline::plot::{self, Figure};
 use leptos::prelude::*;
 
 /// A run's figures, each with the view that holds it.
@@ -154,20 +154,8 @@ fn Explore(lab: Lab) -> impl IntoView {
         <div class="explore stack">
             <ResultToCheck lab />
             <p class="vacant hint" hidden=move || !is_vacant()>"The picture will appear here, once the study can run."</p>
-            <Explorer lab figures=preview_figures(lab, true) />
-            <div class="still" class:outdated=move || lab.preview.outdated()><Figures lab figures=preview_figures(lab, false) /></div>
+            <Explorer lab figures=lab.preview.figures />
         </div>
     }
     .into_any()
-}
-
-/// Those that follow the sliders, or the rest, which are about the data and the priors.
-fn preview_figures(lab: Lab, moving: bool) -> Memo<Vec<Figure>> {
-    Memo::new(move |_| {
-        let is_still =
-            |figure: &Figure| matches!(figure.kind, FigureKind::PriorCurves | FigureKind::Cycles);
-        let figures = lab.preview.figures.read();
-        let own = figures.iter().filter(|figure| is_still(figure) != moving);
-        own.cloned().collect()
-    })
 }

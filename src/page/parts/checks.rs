@@ -59,6 +59,7 @@ pub fn listed(
     let passed = rows(true);
     let tally = match passed.len() {
         passed if !failed.is_empty() => format!("{} passed.", count(passed, "other check")),
+        2 if is_whole => "Both checks passed.".into(),
         passed if passed > 1 && is_whole => format!("All {passed} checks passed."),
         passed => format!("{} passed.", count(passed, "check")),
     };
