@@ -16,6 +16,8 @@ use std::array::from_fn;
 
 /// A measurement's variance is taken to be this many times what it is, since too narrow a proposal has wild weights.
 const INFLATION: f64 = 1.3;
+/// A particle's later steps are taken to have at most this many times the variance of the reference's.
+const MOST_EXCESS: f64 = 100.0;
 /// Stands for an infinite variance, in squares of the value.
 const VAGUE: f64 = 1e12;
 /// A reference is run again while its noises move by more than this squared distance.
@@ -334,27 +336,31 @@ impl Steering<'_> {
         let width = noises.len() + count;
         self.equations([count, width, noises.len()], states, step);
         let Guidance {
+            steps,
             linearisation,
             normals,
             scratch,
             ..
         } = &mut *self.guidance;
-        let root = linearisation
-            .as_ref()
-            .expect("it was checked")
-            .after(self.step)
-            .root;
-        let mut root_volume = 1.0;
+        let linear = linearisation.as_ref().expect("it was checked").after(self.step);
+        let mut root_volume = [1.0; LANES];
         scratch.point.clear();
         scratch
             .point
             .extend(noises.iter().map(|z| z.map(f64::from)));
-        for (target, root) in root.chunks_exact(count).enumerate() {
-            let errors = &mut scratch.rows[target * width + noises.len()..];
+        for (target, root) in linear.root.chunks_exact(count).enumerate() {
+            let (own, errors) = scratch.rows[target * width..].split_at_mut(noises.len());
+            // A particle with more noise than the reference will go on having more. Pulled as hard as the reference, it
+            // would be too rare, and its weight wild.
+            let usual = linear.step_variances[target];
+            let scale = dot(own, own).map(|own| match usual > 0.0 && self.step + 1 < *steps {
+                true => (own / usual).clamp(1.0, MOST_EXCESS).sqrt(),
+                false => 1.0,
+            });
             for (entry, &value) in errors.iter_mut().zip(root) {
-                *entry = [value; LANES];
+                *entry = scale.map(|scale| scale * value);
             }
-            root_volume *= root[target];
+            root_volume = from_fn(|lane| root_volume[lane] * errors[target][lane]);
             let mut error = [0.0; LANES];
             if !self.is_reference {
                 normals.fill(&mut error);
@@ -366,7 +372,7 @@ impl Steering<'_> {
         let (drawn, errors) = scratch.point.split_at(noises.len());
         let before = dot(&scratch.sides, &scratch.sides);
         let after = dot(errors, errors);
-        let factors = volume.map(|volume| root_volume / volume);
+        let factors: Lanes = from_fn(|lane| root_volume[lane] / volume[lane]);
         let is_sound: [bool; LANES] =
             from_fn(|lane| factors[lane] > 0.0 && before[lane] < f64::INFINITY);
         for lane in 0..LANES {

@@ -92,12 +92,14 @@ pub struct Linearisation {
     states: usize,
     noises: usize,
     targets: usize,
-    /// The reference's, step after step, like the three below.
+    /// The reference's, step after step, like those below.
     reference_noises: Vec<f64>,
     gains: Vec<f64>,
     offsets: Vec<f64>,
     /// The Cholesky factors of the covariances.
     roots: Vec<f64>,
+    /// The variance that each step of the reference gives each target.
+    step_variances: Vec<f64>,
 }
 
 /// The part of a linearisation for one step.
@@ -107,6 +109,7 @@ pub struct AfterStep<'a> {
     pub gains: &'a [f64],
     pub offsets: &'a [f64],
     pub root: &'a [f64],
+    pub step_variances: &'a [f64],
 }
 
 impl Linearisation {
@@ -121,6 +124,7 @@ impl Linearisation {
         self.reference_noises.clone_from(&reference.noises);
         self.gains.resize(reference.steps * gains.len(), 0.0);
         self.offsets.resize(reference.steps * targets, 0.0);
+        self.step_variances.resize(reference.steps * targets, 0.0);
         self.roots.resize(reference.steps * targets * targets, 0.0);
 
         let mut gains = gains.to_vec();
@@ -150,6 +154,7 @@ impl Linearisation {
                     *entry = dot(gain, slopes);
                 }
                 gain.copy_from_slice(&through[..states]);
+                self.step_variances[step * targets + target] = dot(&through[states..], &through[states..]);
                 later[target] += dot(&through[states..], &reference.noises[step * noises..]);
             }
             let by_noises = || through.chunks(states + noises).map(|row| &row[states..]);
@@ -169,6 +174,7 @@ impl Linearisation {
             noises: part(&self.reference_noises, step, self.noises),
             gains: part(&self.gains, step, self.targets * self.states),
             offsets: part(&self.offsets, step, self.targets),
+            step_variances: part(&self.step_variances, step, self.targets),
             root: part(&self.roots, step, self.targets * self.targets),
         }
     }
