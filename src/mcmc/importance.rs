@@ -19,6 +19,9 @@ const FITTED_POINTS: f64 = 1000.0;
 const MOST_COMPONENTS: usize = 8;
 /// A proposal that is a little too wide loses far less than one that is a little too narrow.
 const WIDENING: f64 = 1.05;
+/// A variance comes largely from the tails, so this share of a proposal is fitted to them, with this many components.
+const TAIL_SHARE: f64 = 0.15;
+const TAIL_COMPONENTS: usize = 2;
 
 #[derive(Default)]
 pub struct Importance {
@@ -107,7 +110,40 @@ impl Importance {
             .map(|(point, weight)| (point.clone(), weight.max(light)))
             .unzip();
         let mixture = Mixture::fit(&points, &weights, MOST_COMPONENTS, rng);
-        Some(Proposal::new(mixture.widened(WIDENING)))
+        let tails = Mixture::fit(
+            &points,
+            &tail_weights(&points, &weights, rng),
+            TAIL_COMPONENTS,
+            rng,
+        );
+        Some(Proposal::new(
+            mixture.blend(tails, TAIL_SHARE).widened(WIDENING),
+        ))
+    }
+
+    /// The standard error of a quantity's variance, as a share of that variance. `values` has one for each point.
+    pub fn error_of_variance(&self, values: &[f64]) -> f64 {
+        let weights = self.weights_clipped_at(1).unwrap_or_default();
+        let weighted = || {
+            weights
+                .iter()
+                .zip(values)
+                .filter(|(weight, _)| **weight > 0.0)
+        };
+        let total: f64 = weights.iter().sum();
+        let mean = weighted()
+            .map(|(weight, value)| weight * value)
+            .sum::<f64>()
+            / total;
+        let squares =
+            || weighted().map(|(weight, value)| (weight / total, (value - mean) * (value - mean)));
+        let variance: f64 = squares().map(|(share, square)| share * square).sum();
+        let errors = squares().map(|(share, square)| share * (square / variance - 1.0));
+        errors.map(|error| error * error).sum::<f64>().sqrt()
+    }
+
+    pub fn points(&self) -> &[Vec<f64>] {
+        &self.points
     }
 
     /// Equally weighted draws, as chains one after another, each by systematic resampling from its own share of the
@@ -130,4 +166,18 @@ impl Importance {
         }
         Some(draws)
     }
+}
+
+/// Each weight times the fourth power of its point's distance from the mean, in sds.
+fn tail_weights(points: &[Vec<f64>], weights: &[f64], rng: &mut Rng) -> Vec<f64> {
+    let whole = Mixture::fit(points, weights, 1, rng)
+        .components
+        .swap_remove(0)
+        .gaussian;
+    let mut white = Vec::new();
+    let squares = points.iter().map(|point| whole.whiten(point, &mut white));
+    squares
+        .zip(weights)
+        .map(|(square, weight)| weight * square * square)
+        .collect()
 }

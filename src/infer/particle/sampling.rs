@@ -23,12 +23,20 @@ const AIMED_NOISE: f64 = 0.9;
 /// The share of the draws that should be effective, if runs are cheap, and if they take more than this much work.
 const EFFECTIVE_SHARES: [f64; 2] = [0.5, 0.3];
 const COSTLY_WORK: f64 = 5e4;
+/// While an unknown's variance has a standard error of more than this share of itself, as when one point lies far out in
+/// a tail, cheap runs go on for up to this many times the effective draws.
+const MOST_ERROR_OF_VARIANCE: f64 = 0.08;
+const LONGEST_EXTENSION: f64 = 3.0;
+/// Each such round adds this share of the runs before it.
+const EXTENDING_GROWTH: f64 = 0.5;
 /// The size of the first round, for each unknown, and its least.
 const FIRST_ROUND_PER_UNKNOWN: usize = 48;
 const LEAST_ROUND: usize = 192;
 /// The tempered population is few and has many copies, so the first proposal is this much wider.
 const FIRST_WIDENING: f64 = 1.2;
 const FIRST_COMPONENTS: usize = 4;
+/// Once this share of the effective draws is in hand, a better proposal would not repay its fit.
+const REFITTED_SHARE: f64 = 0.5;
 /// A round adds at least and at most these shares of the runs before it.
 const ROUND_GROWTH: [f64; 2] = [0.1, 1.5];
 /// While a smaller share of the runs than this is effective, the proposal may be far from the posterior. So the noise is
@@ -105,6 +113,25 @@ impl Sampling<'_> {
         EFFECTIVE_SHARES[usize::from(is_costly)] * self.filters.inference.settings.draws as f64
     }
 
+    fn extended_aim(&self) -> f64 {
+        let is_costly = self.filters.work() > COSTLY_WORK;
+        self.aim() * if is_costly { 1.0 } else { LONGEST_EXTENSION }
+    }
+
+    fn has_unsure_variance(&mut self) -> bool {
+        let frees = self.importance.points().iter();
+        let points: Vec<_> = frees
+            .map(|free| self.filters.space.locate(free).0)
+            .collect();
+        // Fewer draws than usual are asked for when less precision will do.
+        let draws = self.filters.inference.settings.draws as f64;
+        let limit = MOST_ERROR_OF_VARIANCE * (self.allowance() / draws).sqrt();
+        (0..points[0].len()).any(|unknown| {
+            let values: Vec<_> = points.iter().map(|point| point[unknown]).collect();
+            self.importance.error_of_variance(&values) > limit
+        })
+    }
+
     /// The draws that the limits on runs and work are for.
     fn allowance(&self) -> f64 {
         USUAL_DRAWS.max(self.filters.inference.settings.draws as f64)
@@ -174,7 +201,10 @@ impl Sampling<'_> {
                 (MOST_WORK_PER_DRAW * allowance - self.filters.spent) / self.filters.work();
             let left = affordable.min(MOST_RUNS_PER_DRAW * allowance - runs);
             let is_spent = left < ROUND_GROWTH[0] * runs;
-            if effective >= aim || is_spent {
+            let is_extended = !is_spent
+                && (aim..self.extended_aim()).contains(&effective)
+                && self.has_unsure_variance();
+            if (effective >= aim && !is_extended) || is_spent {
                 let Some(frees) = self.importance.resampled(chains, length, &mut self.rng) else {
                     return Ok(Err(self.filters.degeneracy(f64::INFINITY)));
                 };
@@ -185,12 +215,20 @@ impl Sampling<'_> {
                     break (sample, frees);
                 }
             }
-            let growth = (aim / effective - 1.0).clamp(ROUND_GROWTH[0], ROUND_GROWTH[1]);
+            if effective >= aim {
+                self.refit();
+            }
+            let wanted = if is_extended {
+                EXTENDING_GROWTH
+            } else {
+                aim / effective - 1.0
+            };
+            let growth = wanted.clamp(ROUND_GROWTH[0], ROUND_GROWTH[1]);
             let share = (effective * (1.0 + growth) / aim).min(1.0);
             let progress = &mut self.filters.progress[1];
             *progress = progress.max(search::PROGRESS + (1.0 - search::PROGRESS) * share);
             self.add_round((growth * runs).min(left) as usize).await?;
-            if self.importance.effective_count() < 0.5 * aim || effective >= aim {
+            if self.importance.effective_count() < REFITTED_SHARE * aim {
                 self.refit();
             }
         };

@@ -24,7 +24,7 @@ const MOST_PARTICLES: usize = 1 << 15;
 const TRUSTED_CHANGE: f64 = 2.5;
 const GREATEST_CHANGE: f64 = 8.0;
 /// A guide costs too much to beat fewer blind particles than this.
-const FEWEST_WORTH_GUIDING: f64 = 256.0;
+const FEWEST_WORTH_GUIDING: f64 = 80.0;
 
 impl Filters<'_> {
     /// The sd of the log likelihood, at some of these points.
@@ -66,13 +66,13 @@ impl Filters<'_> {
             if may_guide && self.tuning.particles as f64 * change(noise) > FEWEST_WORTH_GUIDING {
                 may_guide = false;
                 let blind = self.tuning;
-                let blind_work = self.work() * change(noise);
+                let blind_cost = cost(self.work(), change(noise));
                 self.tuning = Tuning {
-                    particles: 2 * LANES,
+                    particles: LANES,
                     is_guided: true,
                 };
                 let guided_noise = self.noise(frees).await?;
-                if self.work() * change(guided_noise).max(1.0) < blind_work {
+                if cost(self.work(), change(guided_noise)) < blind_cost {
                     noise = guided_noise;
                 } else {
                     self.tuning = blind;
@@ -97,6 +97,12 @@ impl Filters<'_> {
             hardest: self.hardest_row(),
         }
     }
+}
+
+/// Of an effective draw, where a run takes `work` and has this many times the variance that is aimed at. A greater
+/// variance is cured with more particles, and a smaller one wastes fewer runs.
+fn cost(work: f64, variance: f64) -> f64 {
+    work * variance.max(1.0) * libm::exp(variance.min(1.0))
 }
 
 fn whole_blocks(particles: f64) -> usize {

@@ -9,6 +9,7 @@ use super::setup::{Setup, Tuning};
 use crate::error::Result;
 use crate::kernel::LANES;
 use crate::math::Seed;
+use crate::model::Dynamics;
 use crate::problem::Condition;
 use crate::solve::Failure;
 use crate::work::Context;
@@ -151,6 +152,7 @@ impl<'a> Filter<'a> {
         let with_spare = blocks + usize::from(genealogy.is_some());
         let mut rng = seed.stage("resampling").rng();
         cloud.reset(with_spare, mover.begin(condition, plan, point, seed));
+        let has_jumps = self.setup.problem.model.dynamics() == Dynamics::Jumps;
         let mut pause_at = estimate.work + WORK_BETWEEN_PAUSES;
         for (index, leg) in plan.legs.iter().enumerate() {
             let is_guided = mover.aim(plan, leg);
@@ -164,6 +166,9 @@ impl<'a> Filter<'a> {
                 match index {
                     0 => mover.create(plan, rows, &mut rng),
                     _ => mover.load(plan, leg, rows),
+                }
+                while has_jumps && leg.shown.is_empty() && !mover.advance_briefly(plan, leg) {
+                    context.pause().await?;
                 }
                 let is_spare = block == blocks;
                 mover.advance(

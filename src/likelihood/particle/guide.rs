@@ -342,7 +342,10 @@ impl Steering<'_> {
             scratch,
             ..
         } = &mut *self.guidance;
-        let linear = linearisation.as_ref().expect("it was checked").after(self.step);
+        let linear = linearisation
+            .as_ref()
+            .expect("it was checked")
+            .after(self.step);
         let mut root_volume = [1.0; LANES];
         scratch.point.clear();
         scratch

@@ -154,7 +154,8 @@ impl Linearisation {
                     *entry = dot(gain, slopes);
                 }
                 gain.copy_from_slice(&through[..states]);
-                self.step_variances[step * targets + target] = dot(&through[states..], &through[states..]);
+                self.step_variances[step * targets + target] =
+                    dot(&through[states..], &through[states..]);
                 later[target] += dot(&through[states..], &reference.noises[step * noises..]);
             }
             let by_noises = || through.chunks(states + noises).map(|row| &row[states..]);

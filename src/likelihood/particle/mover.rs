@@ -128,6 +128,18 @@ impl Mover {
         }
     }
 
+    /// Takes the block that is ready part of the way through a leg that has no shown times, and says whether it has
+    /// reached the end. Jumps need this, since there is no telling how many a leg holds.
+    pub fn advance_briefly(&mut self, plan: &Plan, leg: &Leg) -> bool {
+        let before = self.propagator.evaluations();
+        let schedule = &plan.condition.schedule;
+        let has_arrived = self
+            .propagator
+            .advance_briefly(leg.to, plan.condition.side, schedule);
+        self.evaluations += self.propagator.evaluations().saturating_sub(before);
+        has_arrived
+    }
+
     /// Takes the block that is ready through the leg, and adds to the logs of its weights. To `record` it appends the
     /// states at each shown time but the leg's end, each row's arguments, and the states at the end if that is shown.
     pub fn advance(
