@@ -24,6 +24,10 @@ const TEMPERED_NOISE: f64 = 1.0;
 const HOPELESS_NOISE: f64 = 5.0;
 /// The search takes many runs, so each may have only this share of the work that is allowed.
 const SHARE_OF_WORK: f64 = 0.125;
+/// The last stages cost the most, and a population at this power is under twice as wide as the posterior. So where a
+/// run takes more than this much work, importance sampling takes over from there.
+const NEAR_POWER: f64 = 0.3;
+const COSTLY_WORK: f64 = 2e4;
 /// The share of the whole progress that the search has, and how much of what is left of it each stage takes.
 pub const PROGRESS: f64 = 0.3;
 const STAGE_PROGRESS: f64 = 0.2;
@@ -43,6 +47,8 @@ pub async fn search(
         let points = population.points();
         if population.power == 1.0 {
             return Ok(Ok(points));
+        } else if population.power >= NEAR_POWER && filters.work() > COSTLY_WORK {
+            return Ok(Ok(likelier_half(population.particles)));
         }
         let before = filters.tuning;
         let aim = TEMPERED_NOISE / population.power;
@@ -63,6 +69,15 @@ pub async fn search(
             }
         }
     }
+}
+
+fn likelier_half(mut particles: Vec<Particle>) -> Vec<Vec<f64>> {
+    particles.sort_by(|a, b| b.log_density.logp().total_cmp(&a.log_density.logp()));
+    particles.truncate(particles.len() / 2);
+    particles
+        .into_iter()
+        .map(|particle| particle.point)
+        .collect()
 }
 
 async fn start(filters: &mut Filters<'_>, rng: &mut Rng) -> Result<OrBreakdown<Population>> {

@@ -21,7 +21,7 @@ const RESAMPLING_SHARE: f64 = 0.6;
 const WORK_BETWEEN_PAUSES: u64 = 1 << 13;
 /// What these cost in the same units: to load, weigh and resample a block, and each of a map's draws in a step.
 const LEG_WORK: u64 = 4;
-const DRAW_WORK: u64 = 4;
+const DRAW_WORK: u64 = 10;
 /// A guided step takes a trial step for each noise, and some algebra besides.
 const GUIDE_WORK: u64 = 4;
 
