@@ -157,8 +157,9 @@ fn next_frame(graph: &mut Graph, network: &Network, passed: &[Variable]) -> Vec<
     let wait = expand(graph, "exponential/abs(total*(0 <= least))", &names);
     let still_left = graph.subtract(left, wait);
     names.extend([("wait", wait), ("still_left", still_left)]);
-    // The event is that of the first reaction whose cumulative rate passes the mark. Past the end, none does.
-    let mark = "if(0 < still_left, (bits*0.5^32 + (0.5 + 0.5^33))*total, 1/0)";
+    // The event is that of the first reaction whose cumulative rate passes the mark. Past the end the mark is
+    // huge, so none does. That takes fewer instructions than a choice.
+    let mark = "max(-1e300*still_left, (bits*0.5^32 + (0.5 + 0.5^33))*total)";
     let mark = expand(graph, mark, &names);
     let passes = cumulative.iter();
     let passes: Vec<_> = passes

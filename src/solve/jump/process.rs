@@ -12,6 +12,8 @@ use crate::solve::{Cause, Clock, Failure, Propagator, Resumable, Schedule, Side,
 
 /// How many single events pass before it is asked again whether a lane should leap.
 const EVENTS_BETWEEN_REVIEWS: u64 = 128;
+/// Asking costs about ten events, so it waits longer once the answer has been no in every lane.
+const EVENTS_AFTER_A_REFUSAL: u64 = 1024;
 /// Work is counted in events. A leap or a trial of a slice takes about as long as this many.
 const COSTLY_STEP: u64 = 32;
 /// A few milliseconds of work.
@@ -48,7 +50,8 @@ pub struct Jumps<const N: usize> {
     /// The length to try for the next, and the lane that limited the last.
     next_length: f64,
     limiting_lane: usize,
-    is_leaping: bool,
+    /// Whether to try a leap before the next single events.
+    may_leap: bool,
     /// The time of the next event that has not happened.
     next_event: f64,
     work: u64,
@@ -87,7 +90,7 @@ impl<const N: usize> Jumps<N> {
             slice_end: None,
             next_length: f64::INFINITY,
             limiting_lane: 0,
-            is_leaping: false,
+            may_leap: false,
             next_event: f64::INFINITY,
             work: 0,
             audit: Audit::at(0.0, 0),
@@ -180,21 +183,24 @@ impl<const N: usize> Jumps<N> {
     /// One leap in the lanes that gain by it, and some single events if any other lane has time left.
     fn take_steps(&mut self, end: f64) {
         let mut needs_events = true;
-        if self.is_leaping {
+        let mut most_events = EVENTS_BETWEEN_REVIEWS;
+        if self.may_leap {
             let frame = self.direct.frame();
             let leapt = self.leaps.leap(frame, &mut self.terms, &mut self.rng);
             let left = self.direct.left();
             needs_events = (0..N).any(|lane| left[lane] > 0.0 && !leapt[lane]);
-            self.is_leaping = leapt.contains(&true);
-            if self.is_leaping {
+            self.may_leap = leapt.contains(&true);
+            if self.may_leap {
                 self.work += COSTLY_STEP;
                 self.fail_unbounded_lanes(LARGEST_COUNT, end);
+            } else {
+                most_events = EVENTS_AFTER_A_REFUSAL;
             }
         }
         if needs_events {
-            let taken = self.direct.run(EVENTS_BETWEEN_REVIEWS);
+            let taken = self.direct.run(most_events);
             self.work += taken;
-            self.is_leaping |= taken >= EVENTS_BETWEEN_REVIEWS;
+            self.may_leap |= taken >= EVENTS_BETWEEN_REVIEWS;
             if self.direct.has_met_a_fault() {
                 self.fail_faulty_rates(end);
             }
@@ -336,7 +342,7 @@ impl<const N: usize> Propagator<N> for Jumps<N> {
         self.rng = seed.stage("leaps").rng();
         self.work = 0;
         self.next_length = f64::INFINITY;
-        self.is_leaping = false;
+        self.may_leap = false;
         let start = schedule.start;
         self.set_time(start, schedule.next_event(start.next_down()));
         self.events
