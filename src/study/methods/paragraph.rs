@@ -2,7 +2,7 @@
 
 use super::rows;
 use crate::model::syntax::{self, Form};
-use crate::model::{Dynamics, Model};
+use crate::model::{Dynamics, Kinetics, Model};
 use crate::report::{Kind, Method, Report, Sampler};
 use crate::solve::{Scheme, Settings};
 use crate::study::edit::Draft;
@@ -55,8 +55,11 @@ pub fn paragraph(study: &Draft, report: &Report) -> String {
     sentences.extend(part("The data entered through", &is_observation));
     if let Ok(study) = Study::parse(&study.to_string()) {
         sentences.extend(rows::sentences(&study, &report.tables));
-        if model.dynamics() == Dynamics::Stochastic && report.kind.method() != Some(Method::Kalman)
-        {
+        sentences.extend(model.reactions.as_ref().map(|_| kinetics(&study.solver)));
+        let has_noise = model.dynamics() == Dynamics::Stochastic
+            || study.solver.reactions == Kinetics::Diffusion;
+        let is_integrated = has_noise && study.solver.reactions != Kinetics::Jumps;
+        if is_integrated && report.kind.method() != Some(Method::Kalman) {
             sentences.push(integration(&study.solver));
         }
     }
@@ -75,6 +78,17 @@ pub fn paragraph(study: &Draft, report: &Report) -> String {
     } else {
         format!("{text}\n\nReferences\n{}", sources.join("\n"))
     }
+}
+
+fn kinetics(solver: &Settings) -> String {
+    let way = match solver.reactions {
+        Kinetics::Rates => "differential equations",
+        Kinetics::Jumps => {
+            "jumps, by Gillespie's direct method, with weak trapezoidal tau-leaping wherever counts were large"
+        }
+        Kinetics::Diffusion => "the chemical Langevin equation",
+    };
+    format!("The reactions were run as {way}.")
 }
 
 fn integration(solver: &Settings) -> String {
@@ -132,6 +146,17 @@ mod tests {
             let text = format!("model = \"x' = noise(); x(0) = 0\"\n[solver]\n{solver}");
             let text = paragraph(&Draft::parse(&text).unwrap(), &Report::default());
             assert!(text.contains(scheme), "{text}");
+        }
+    }
+
+    #[test]
+    fn it_says_how_reactions_were_run() {
+        for (kinetics, words) in [("jumps", "Gillespie's"), ("diffusion", "Langevin")] {
+            let model = "model = \"X -> @ X; X(0) = 9\"";
+            let text = format!("{model}\n[solver]\nreactions = \"{kinetics}\"");
+            let text = paragraph(&Draft::parse(&text).unwrap(), &Report::default());
+            assert!(text.contains(words), "{text}");
+            assert_eq!(text.contains("Platen's"), kinetics == "diffusion");
         }
     }
 
