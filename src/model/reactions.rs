@@ -87,6 +87,15 @@ impl Model {
                 return Err(Error::new(message).at(reaction.place).hint(hint));
             }
         }
+        for (index, state) in self.states.iter().enumerate() {
+            let start = state.start.and_then(|start| self.graph.value(start));
+            if let Some(start) = start.filter(|&start| start < 0.0 && self.is_count(index)) {
+                let name = &state.name;
+                let message =
+                    format!("`{name}` starts at {start}, but a count cannot be negative.");
+                return Err(Error::new(message).at(state.place));
+            }
+        }
         if kinetics == Kinetics::Diffusion {
             for (state, &drift) in self.states.iter_mut().zip(&reactions.drifts) {
                 state.rate = drift;

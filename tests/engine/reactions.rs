@@ -136,6 +136,8 @@ fn what_cannot_be_jumps_is_refused_by_name() {
         let error = error_of(&study_as("jumps", model, "until = 100"));
         assert!(error.contains(words), "{model}: {error}");
     }
+    let negative = study_as("diffusion", "X -> @ X; X(0) = -1", "until = 1");
+    assert!(error_of(&negative).contains("`X` starts at -1"));
     let sections = "[solver]\nreactions = \"jumps\"\nstep = 0.1\n[simulate]\nuntil = 1";
     assert!(error_of(&study("X -> @ X; X(0) = 2", sections)).contains("`step`"));
 }

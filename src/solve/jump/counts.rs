@@ -34,12 +34,10 @@ pub fn check_jumps(model: &Model) -> Result<()> {
     }
     for (index, state) in model.states.iter().enumerate() {
         let start = state.start.and_then(|start| model.graph.value(start));
-        if let Some(start) =
-            start.filter(|&it| model.is_count(index) && !(is_whole(it) && it >= 0.0))
-        {
+        if let Some(start) = start.filter(|&it| model.is_count(index) && !is_whole(it)) {
             let (name, start) = (&state.name, significant(start, 12));
             let message = format!(
-                "`{name}` starts at {start}, but in jumps it is a count: a whole number that is not negative."
+                "`{name}` starts at {start}, but in jumps it is a count, which must be a whole number."
             );
             let hint =
                 "Count individuals, not shares or concentrations, or run the reactions as rates.";
