@@ -4,7 +4,7 @@ export CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/isocline
 export PATH := $(CACHE)/toolchain/bin:$(PATH)
 WEB := --target wasm32-unknown-unknown --features web --bin page --bin poster --bin unpack --bin worker
 LINTERS := $(CACHE)/linters/bin
-BROWSER_TESTS := node --test --test-concurrency=1 --test-reporter=spec
+BROWSER_TESTS := node --test --test-concurrency=2 --test-reporter=spec
 
 .PHONY: serve dist site release test test-engine test-crosscheck test-browser test-release crosscheck accuracy sbibm fuzz soak fixtures lint bench papers
 .NOTPARALLEL:

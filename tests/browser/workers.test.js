@@ -86,14 +86,15 @@ for (const role of ["pool worker", "coordinator"]) {
   }
 
   test(`Stop ends a ${role} that no longer answers`, async (t) => {
-    const { workers, stop, ending, assertRecovered } = await busy(t);
-    await workers[role].evaluate(() => {
-      const { port1, port2 } = new MessageChannel();
-      port1.onmessage = () => {
-        for (;;);
-      };
-      port2.postMessage(0);
-    });
+    const { page, workers, stop, ending, assertRecovered } = await busy(t);
+    // The worker spins before it can answer, so its log tells when it has begun.
+    const spinning = once(page, "console");
+    const spin = () => {
+      console.log("spinning");
+      for (;;);
+    };
+    workers[role].evaluate(spin).catch(() => {});
+    await spinning;
     await stop();
     assert.equal(await ending(), "AbortError: Stopped.");
     await assertRecovered();

@@ -28,7 +28,7 @@ pub async fn add_spread(
     context: &Context,
 ) -> Result<()> {
     let model = simulator.model().clone();
-    if model.states.is_empty() || !(model.is_random() || !model.draws.is_empty()) {
+    if model.states.is_empty() || (!model.is_random() && model.draws.is_empty()) {
         let error = Error::new(
             "`runs` under `[simulate]` needs states that move at random, or every run would be the same.",
         );
