@@ -15,7 +15,6 @@ import {
   until,
   value,
   verb,
-  view,
 } from "./app.js";
 import { click, read, run, see } from "./harness.js";
 
@@ -86,12 +85,11 @@ test("a term is learned from a chosen share of the data, and its formula goes on
   assert.match(await studyText(page), /train = 0\.51/);
   await verb(page, "learn");
   for (const name of ["forecast", "terms", "loss"]) await figure(page, name);
-  await view(page, "result");
-  await click(page, "Write them into the model");
+  await press(page, "button::-p-text(Write them into the model)");
   assert.doesNotMatch(await value(page), /nn\(/);
   assert.match(await value(page), /x\^3/);
   await verb(page, "infer");
-  await see(page, "R-hat");
+  await until(async () => (await text(page, ".result")).includes("R-hat"));
   assert.equal(await page.$(".check.failed"), null);
 });
 
@@ -159,7 +157,7 @@ test("a constant that is given a prior is inferred from the data that it simulat
   await press(page, ".result .problem button");
   assert.match(await value(page), /observe x ~ normal\(x, sd_x\)/);
   await press(page, "[data-verb=infer]");
-  await see(page, "R-hat");
+  await until(async () => (await text(page, ".result")).includes("R-hat"));
   assert.match(await text(page, ".headline"), /k is 0\.[45]/);
 });
 
