@@ -259,6 +259,15 @@ fn undoing_a_drop_leaves_the_study_to_a_tab_that_has_run_it() {
 }
 
 #[test]
+fn a_starter_does_not_bring_back_a_file_that_was_removed_for_good() {
+    let user = fitted();
+    user.drop_file("a.csv", 2);
+    block_on(user.tab.store.empty_trash());
+    user.start_from_data("Second");
+    assert_eq!(user.studies()[0], ("First".into(), Some(file(2))));
+}
+
+#[test]
 fn a_slow_file_never_lands_in_a_study_that_was_opened_meanwhile() {
     let user = fitted();
     let key = user.tab.key();

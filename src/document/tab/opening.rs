@@ -85,6 +85,13 @@ impl Tab {
             return;
         }
         study.settle_if_run_elsewhere(&self.store);
+        // Once the earlier version is removed for good its file is gone, and once restored it is a study of its own.
+        let is_in_trash = |id: &str| {
+            self.store
+                .find(id)
+                .is_some_and(|it| it.shelf == Shelf::Trash)
+        };
+        study.replaced.take_if(|earlier| !is_in_trash(&earlier.id));
         if study.is_provisional {
             self.tell(study.unlist(&self.store));
         } else if let Some(Replaced { id, contents }) = study.replaced.take() {
