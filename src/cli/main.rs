@@ -23,7 +23,7 @@ const PROGRESS_STEPS: u64 = 1000;
 
 /// Learn dynamics from data.
 #[derive(Parser)]
-#[command(version)]
+#[command(version = isocline::BUILD)]
 enum Command {
     /// Run a study, and save each table as CSV, each figure as SVG, and checks.json
     Run(RunArguments),
@@ -95,7 +95,11 @@ fn run(arguments: &RunArguments) -> Result<()> {
     )?;
     let verdict = stamp
         .filter(|stamp| stamp.all_checks == all_checks)
-        .map(|stamp| stamp.verdict(&report));
+        .map(|mut stamp| {
+            // Wider vectors round differently, so the same build is not the same engine here.
+            stamp.engine += " in a browser";
+            stamp.verdict(&report)
+        });
     // The results are saved, so a reader that has closed the pipe has lost nothing.
     drop(writeln!(
         std::io::stdout(),

@@ -116,7 +116,7 @@ fn description(kind: ExactKind) -> &'static str {
 
 fn filter_description(filtered: &Filtered) -> String {
     format!(
-        "Used the likelihood of a particle filter, which has no bias, because the dynamics are random. It had {} particles{}.",
+        "The dynamics are random, so the likelihood is that of a particle filter, which has no bias. It had {} particles{}.",
         with_separators(filtered.tuning.particles),
         if filtered.tuning.is_guided {
             ", guided towards each row"

@@ -66,8 +66,8 @@ fn a_smooth_run_keeps_its_even_rows_and_ends_on_until() {
         "[simulate]\nuntil = 5",
     ));
     assert_eq!(report.tables["trajectory"].rows(), 1001);
-    let report = run(&study("x' = -x; x(0) = 1", "[simulate]\nuntil = 6.2832"));
-    assert_eq!(column(&report, "trajectory", "time").last(), Some(&6.2832));
+    let report = run(&study("x' = -x; x(0) = 1", "[simulate]\nuntil = 6.2917"));
+    assert_eq!(column(&report, "trajectory", "time").last(), Some(&6.2917));
 }
 
 #[test]

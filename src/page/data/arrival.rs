@@ -72,7 +72,7 @@ pub fn Carried(lab: Lab) -> impl IntoView {
         let note = view! {
             <div class="carried" role="status">
                 {list("kept", "Kept for this file:", &attached.kept)}
-                {list("dropped", "Dropped, as made for the last file:", &attached.dropped)}
+                {list("dropped", "No longer set, since they were for the last file:", &attached.dropped)}
                 {unseen.then(|| view! { <p class="hint">"This was taken for the file that the study lacked. If it is another, check these."</p> })}
                 <button class="quiet small" on:click=dismiss>"Hide"</button>
             </div>

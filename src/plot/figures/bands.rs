@@ -108,7 +108,13 @@ fn banded(
             panels.extend(fit.panels(&facets, Colour::Series(index)));
         }
     }
-    let caption = format!("{caption}{}", facets.explanation());
+    let is_clipped = panels.iter().any(|panel| panel.y.range.is_some());
+    let clipping = if is_clipped {
+        " A band that would flatten the fit is cut off; its table has it whole."
+    } else {
+        ""
+    };
+    let caption = format!("{caption}{}{clipping}", facets.explanation());
     let mut figure = Figure::new(kind, title, caption, facets.arrangement(), panels)?;
     figure.has_replicates = facets.can_part();
     Some(selection.noted(figure))
