@@ -116,6 +116,10 @@ impl OpenStudy {
     /// Puts this version in the trash, so that it outlasts the tab's history. Without room, Undo alone has it.
     pub fn keep_as_replaced(&mut self, store: &Store) {
         let mut earlier = self.entry(store);
+        // Its file may have been removed for good, from another tab.
+        if !earlier.files.iter().all(|(_, hash)| store.has_blob(hash)) {
+            return;
+        }
         earlier.id = store.browser.fresh_id();
         earlier.shelf = Shelf::Trash;
         _ = store.write(&earlier);
