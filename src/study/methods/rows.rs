@@ -22,6 +22,7 @@ pub fn sentences(study: &Study, tables: &Tables) -> Vec<String> {
             .get("data")
             .map(|data| extent(data, is_read, calendar)),
     );
+    sentences.extend(tables.get("data").into_iter().flat_map(missing));
     sentences.extend(
         calendar.map(|calendar| format!("Time t was counted in days from {}.", calendar.origin)),
     );
@@ -44,6 +45,16 @@ fn extent(data: &Table, is_read: bool, calendar: Option<Calendar>) -> String {
         sentence += &format!(", from {first} to {last}");
     }
     sentence + "."
+}
+
+/// A sentence for each column that lacks some of its values.
+fn missing(data: &Table) -> Vec<String> {
+    let of_column = |name: &str| {
+        let values = data.numbers(name)?.iter();
+        let rows = values.filter(|value| value.is_nan()).count();
+        (rows > 0).then(|| format!("{name} had no value in {}.", count(rows, "row")))
+    };
+    data.names().filter_map(of_column).collect()
 }
 
 fn selection(mapping: &Mapping, calendar: Option<Calendar>) -> Vec<String> {
