@@ -246,6 +246,23 @@ fn jumps_have_their_posterior() {
     assert_posterior(&INFLUENZA);
 }
 
+/// The mean of an Ornstein-Uhlenbeck process given the rows on either side of `time`, over the posterior's draws.
+fn mean_of_bridge(report: &Report, time: f64) -> f64 {
+    let [times, rows] = ["time", "price"].map(|name| column(report, "data", name));
+    let [thetas, mus] = ["theta", "mu"].map(|name| column(report, "draws", name));
+    let next = times.partition_point(|&row| row <= time);
+    let since = time - times[next - 1];
+    let given = |(theta, mu): (&f64, &f64)| {
+        let before = rows[next - 1] - mu;
+        let Some(until) = times.get(next).map(|row| row - time) else {
+            return mu + before * (-theta * since).exp();
+        };
+        let pulls = before * (theta * until).sinh() + (rows[next] - mu) * (theta * since).sinh();
+        mu + pulls / (theta * (since + until)).sinh()
+    };
+    mean(&thetas.iter().zip(mus).map(given).collect::<Vec<_>>())
+}
+
 #[test]
 fn a_process_seen_without_noise_has_the_kalman_filters_posterior_and_path() {
     let exact = run_case("ou-irregular", &[]);
@@ -262,7 +279,9 @@ fn a_process_seen_without_noise_has_the_kalman_filters_posterior_and_path() {
         let [low, high] = ["x_low", "x_high"].map(|name| column(report, "forecast", name));
         low.iter().zip(high).map(|(low, high)| high - low).collect()
     };
-    let [own, right] = [&report, &exact].map(|report| column(report, "forecast", "x"));
+    let own = column(&report, "forecast", "x");
+    let times = column(&report, "forecast", "time").iter();
+    let right = times.map(|&time| mean_of_bridge(&exact, time));
     for ((own, right), width) in own.iter().zip(right).zip(widths(&exact)) {
         assert!(
             (own - right).abs() <= 0.15 * width + 1e-3,
