@@ -37,7 +37,7 @@ def read_quantities(kind: str, results: Path) -> dict[str, Array]:
     match kind:
         case "path":
             rows = table(results / "trajectory.csv")
-            for name in rows[0] if rows else []:
+            for name in rows[0].keys() - {"date"} if rows else []:
                 found[name] = numbers(rows, name)
                 found[f"the count of negative {name}"] = negatives(found[name])
         case "likelihood":
