@@ -101,6 +101,10 @@ const CASES = [
   { name: "nearly-poisson", right: [recovers("k", 0.1, 0.022)] },
   { name: "vague-noise-prior", right: [recovers("k", 0.5, 0)] },
   { name: "single-ridge", right: [] },
+  {
+    name: "shelf-beside-a-peak",
+    right: [({ tables }) => assert(Math.abs(rows(tables.parameters)[1].sd / 0.1348 - 1) < 0.15)],
+  },
   { name: "noisy-oscillator", right: [posterior("c", "0.0269 ± 0.0029")] },
   { name: "noisy-daily-forcing", right: [state("x", 730, 62, 0.5)] },
   { name: "ou-irregular", right: [posterior("theta", "0.125 ± 0.043")] },
