@@ -217,7 +217,7 @@ impl Session {
                 may_change.take_if(|id| is_other_data && self.fitted.contains(id));
                 user.drop_file(name, count);
                 assert_eq!(user.file(), Some(file(count)));
-                if choice % 4 == 0 {
+                if choice.is_multiple_of(4) {
                     user.step(Step::Undo);
                     assert_eq!(user.tab.contents(), before, "Undo did not undo a drop");
                     user.step(Step::Redo);
@@ -292,7 +292,7 @@ impl Session {
                 let text = study(&format!("File {}", self.count));
                 // Some have their data typed in.
                 let data = format!("[data]\ntext = \"time,x\\n0,{READING}\"\n");
-                user.open(&(text + if choice % 2 == 0 { &data } else { "" }));
+                user.open(&(text + if choice.is_multiple_of(2) { &data } else { "" }));
             }
             OpenSaved => {
                 let id = target?;
@@ -303,7 +303,7 @@ impl Session {
                 let link = link?;
                 user.enter_address(&link);
                 assert_eq!(user.tab.contents().link(), Link::decode(&link).unwrap());
-                if choice % 2 == 0 && was_saved {
+                if choice.is_multiple_of(2) && was_saved {
                     user.travel(-1);
                     assert_eq!(
                         user.tab.contents(),
