@@ -12,8 +12,8 @@ const MOST_STATEMENTS: usize = 80;
 /// A `<div>` for each kind of statement.
 pub fn model(statements: &[Statement]) -> String {
     let mut groups: [String; 4] = Default::default();
-    for Statement { form, .. } in statements.iter().take(MOST_STATEMENTS) {
-        groups[group(form)] += &statement(form);
+    for Statement { form, factors, .. } in statements.iter().take(MOST_STATEMENTS) {
+        groups[group(form)] += &statement(form, factors.as_deref());
     }
     let groups = groups
         .iter()
@@ -47,9 +47,13 @@ fn group(form: &Form) -> usize {
     }
 }
 
-fn statement(form: &Form) -> String {
+fn statement(form: &Form, factors: Option<&[Name]>) -> String {
+    let levels = factors.map_or(String::new(), |factors| {
+        let names = commas(factors.iter().map(|name| symbol(&name.text)));
+        format!("<mrow><mo stretchy=\"false\">[</mo>{names}<mo stretchy=\"false\">]</mo></mrow>")
+    });
     let relate = |left: String, sign: &str, right: &Expr| {
-        format!("{left}<mo>{sign}</mo>{}", expression(right))
+        format!("{left}{levels}<mo>{sign}</mo>{}", expression(right))
     };
     let names = |names: &[Name]| commas(names.iter().map(|name| symbol(&name.text)));
     let start = |state: &Name| symbol(&format!("{}(0)", state.text));

@@ -89,6 +89,7 @@ impl Reading<'_> {
         let start = times.moment("start", self.mapping.start_time())?;
         let mut row_times = Vec::new();
         let mut group_ids = Vec::new();
+        let mut first_rows = Vec::new();
         for members in entries.chunk_by_mut(|a, b| a.group == b.group) {
             let first = row_times.len();
             let earliest = members[0].time;
@@ -103,12 +104,14 @@ impl Reading<'_> {
                 &layout.replicates[group % replicates],
             );
             group_ids.push(group);
+            first_rows.push(members[0].row as usize);
             series.groups.push(Group {
                 name,
                 rows: first..row_times.len(),
                 start: start.unwrap_or(earliest),
             });
         }
+        self.add_levels(&mut series, &groups.factors, &first_rows);
         let columns = layout.sources.len() / layout.replicates.len();
         check_limits(0, 0, series.rows().saturating_mul(columns))?;
         series.times = self.wanted.timed.then_some(row_times);

@@ -3,8 +3,9 @@
 
 use super::cell::Kind;
 use super::columns::Layout;
+use super::factors::Factor;
 use super::labels::Labels;
-use super::question::{self, ask, listed, omit, set, words};
+use super::question::{ask, listed, set, words};
 use super::reading::Reading;
 use super::times::Times;
 use super::{RESTARTS, names};
@@ -161,6 +162,7 @@ struct Candidate {
 pub struct Groups {
     pub labels: Labels,
     pub by: Grouping,
+    pub factors: Vec<Factor>,
 }
 
 pub enum Grouping {
@@ -172,13 +174,17 @@ pub enum Grouping {
 impl Reading<'_> {
     pub fn groups(&self, layout: &Layout, times: &Times) -> Result<Groups> {
         let frame = &self.frame;
+        let factors = self.factors(layout)?;
         let columns = match self.mapping.group.as_ref().map(|words| &words.0[..]) {
             Some([word]) if word == RESTARTS => {
                 self.roles.borrow_mut().group = vec![RESTARTS.into()];
                 self.note("A new replicate begins wherever the time goes back.".into());
+                let labels = Points::of(layout, times).restarts(frame.len());
+                self.check_factors(&factors, &labels)?;
                 return Ok(Groups {
-                    labels: Points::of(layout, times).restarts(frame.len()),
+                    labels,
                     by: Grouping::Restarts,
+                    factors,
                 });
             }
             Some(words) => words
@@ -186,25 +192,11 @@ impl Reading<'_> {
                 .filter(|word| !word.is_empty())
                 .map(|word| frame.named_by("group", word))
                 .collect::<Result<_>>()?,
+            None if !factors.is_empty() => self.groups_of_factors(layout, times, &factors)?,
             None if self.wanted.timed => self.guess_groups(layout, times)?,
             None => Vec::new(),
         };
-        let mut groups = Labels::single(frame.len());
-        for &column in &columns {
-            let labels = self.labels(column);
-            let blank =
-                (0..frame.len()).filter(|&row| labels.names[labels.ids[row] as usize].is_empty());
-            let lines: Vec<u32> = blank.map(|row| frame.line(row)).collect();
-            if !lines.is_empty() {
-                let message = format!(
-                    "{} tells replicates apart, but is blank on {}.",
-                    listed([frame.title(column)]),
-                    question::lines(&lines)
-                );
-                return Err(ask(message, omit(&lines)));
-            }
-            groups = groups.crossed(&labels);
-        }
+        let groups = self.crossed_labels(&columns)?;
         if groups.names.len() > 1 {
             self.note_spellings(&groups);
             self.note(format!(
@@ -214,10 +206,59 @@ impl Reading<'_> {
             ));
         }
         self.roles.borrow_mut().group = frame.titles(&columns);
+        self.check_factors(&factors, &groups)?;
         Ok(Groups {
             labels: groups,
             by: Grouping::Columns(columns),
+            factors,
         })
+    }
+
+    fn crossed_labels(&self, columns: &[usize]) -> Result<Labels> {
+        let mut groups = Labels::single(self.frame.len());
+        for &column in columns {
+            groups = groups.crossed(&self.filled_labels(column, "tells replicates apart")?);
+        }
+        Ok(groups)
+    }
+
+    /// The factors' own columns where those tell the series apart, and otherwise the columns that the rows suggest.
+    ///
+    /// Levels that follow one another in time may be phases of one series, so they are not split unasked.
+    fn groups_of_factors(
+        &self,
+        layout: &Layout,
+        times: &Times,
+        factors: &[Factor],
+    ) -> Result<Vec<usize>> {
+        let mut columns = Vec::new();
+        let mut finest_first: Vec<_> = factors.iter().collect();
+        finest_first.sort_by_key(|factor| std::cmp::Reverse(factor.labels.names.len()));
+        for factor in finest_first {
+            if factor
+                .change_within(&self.crossed_labels(&columns)?)
+                .is_some()
+            {
+                columns.push(factor.column);
+            }
+        }
+        if !self.wanted.timed {
+            return Ok(columns);
+        }
+        let levels = self.crossed_labels(&columns)?;
+        let points = Points::of(layout, times);
+        let are_series = points.overlap(&levels);
+        if are_series && points.repeats(&levels) == 0 {
+            return Ok(columns);
+        }
+        let mut groups = self.guess_groups(layout, times)?;
+        for column in columns.into_iter().filter(|_| are_series) {
+            let known = self.crossed_labels(&groups)?;
+            if known.crossed(&self.labels(column)).names.len() > known.names.len() {
+                groups.push(column);
+            }
+        }
+        Ok(groups)
     }
 
     /// The spare columns that could be labels of series that overlap in time.

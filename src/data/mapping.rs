@@ -238,4 +238,6 @@ pub struct Wanted {
     pub timed: bool,
     /// The names whose cells are listed in [`super::Series::left_out`] when the study keeps them out of the series.
     pub history: Vec<String>,
+    /// Columns of labels, each of which has one value in a replicate.
+    pub factors: Vec<String>,
 }

@@ -14,6 +14,7 @@ mod counts;
 mod date_parts;
 mod dates;
 mod delimited;
+mod factors;
 mod families;
 mod file;
 mod frame;

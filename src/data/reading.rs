@@ -62,6 +62,7 @@ impl<'a> Reading<'a> {
             .required
             .iter()
             .chain(&wanted.optional)
+            .chain(&wanted.factors)
             .chain(mapped)
             .map(String::as_str)
             .collect();

@@ -16,6 +16,8 @@ pub struct Series {
     pub columns: IndexMap<String, Vec<f64>>,
     /// The replicates: at least one, and none empty.
     pub groups: Vec<Group>,
+    /// For each of [`super::Wanted::factors`], every replicate's level.
+    pub levels: IndexMap<String, Vec<String>>,
     /// Each row's line in the file, counted from 1.
     pub lines: Vec<u32>,
     /// Where a row was put together from several lines, as in a long layout: the line of each value.

@@ -86,14 +86,19 @@ pub async fn forecast(
     Ok(table(&extended, &simulator.model().state_names(), &runs))
 }
 
+/// How long a forecast is, for a run from `start` whose last row is at `last`.
+pub fn forecast_span(start: f64, last: f64, until: Option<f64>) -> f64 {
+    match until {
+        Some(until) => (until - start).max(0.0),
+        None => (last - start) * (1.0 + BEYOND),
+    }
+}
+
 /// At least `count` evenly spaced times, from the start to the forecast's end.
 fn forecast_times(condition: &Condition, until: Option<f64>, count: f64) -> Vec<f64> {
     let schedule = &condition.schedule;
     let start = schedule.start;
-    let span = match until {
-        Some(until) => (until - start).max(0.0),
-        None => (schedule.end() - start) * (1.0 + BEYOND),
-    };
+    let span = forecast_span(start, schedule.end(), until);
     let gaps = schedule.times.windows(2).map(|pair| pair[1] - pair[0]);
     let gaps = sorted(gaps.filter(|&gap| gap > 0.0));
     let usual_gap = gaps.get(gaps.len() / 2).copied().unwrap_or(span);

@@ -56,7 +56,7 @@ pub fn seconds(simulator: &Simulator, series: &Series, settings: &Settings) -> [
     };
     let solving = STATE_SECONDS * states * simulator.problem.conditions.len() as f64;
     let evaluation = solving + row_seconds * series.rows() as f64;
-    let gradient = (1.0 + model.unknowns.len() as f64) * evaluation;
+    let gradient = (1.0 + model.run_unknowns() as f64) * evaluation;
     let gradients = SEARCH_GRADIENTS + DRAW_GRADIENTS * settings.draws as f64;
     [0.0, SETUP_SECONDS + gradient * gradients]
 }
@@ -85,7 +85,7 @@ pub fn check_memory(model: &Model, settings: &Settings, route: Route) -> Result<
         ));
         return Err(error.hint("Ask for fewer `draws`."));
     }
-    let derivatives = model.graph.size() * model.unknowns.len();
+    let derivatives = model.graph.needed(&model.motion()).len() * model.run_unknowns();
     if matches!(route, Route::Exact(_)) && derivatives > MOST_DERIVATIVES {
         let error = Error::new("The gradients of this model are past the limit of 1 GB.");
         return Err(

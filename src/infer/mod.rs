@@ -24,6 +24,7 @@ mod run;
 mod sample;
 mod settings;
 
+pub use bands::forecast_span;
 pub use chain::RunChain;
 pub use cost::seconds;
 pub use explore::Explore;

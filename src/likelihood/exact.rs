@@ -187,7 +187,7 @@ impl Pass {
             density,
             unknowns: derivatives.unknowns,
             history: History::default(),
-            values: vec![[0.0]; model.unknowns.len()],
+            values: vec![[0.0]; model.run_unknowns()],
         }
     }
 

@@ -43,6 +43,10 @@ pub trait Likelihood {
         None
     }
 
+    /// Shows `visit` each condition's index, its log likelihood, and the gradient of that by the run's own unknowns.
+    /// Does nothing unless the likelihood [has a gradient](Properties::has_gradient).
+    fn by_condition(&mut self, _point: &[f64], _visit: &mut dyn FnMut(usize, f64, &[f64])) {}
+
     /// The log density of each row given those before it, if the likelihood is a product of those.
     fn terms(&mut self, _point: &[f64]) -> Option<Vec<f64>> {
         None

@@ -8,6 +8,13 @@ use super::{Binary, Function, Graph, Node, Op, Unary, Variable, expand};
 /// Relative to the argument. Near the cube root of the precision, where rounding and truncation errors balance.
 const DIFFERENCE_STEP: f64 = 1e-5;
 
+/// The derivative of one of several roots by one unknown.
+pub struct Partial {
+    pub root: usize,
+    pub unknown: usize,
+    pub node: Node,
+}
+
 impl Graph {
     /// The rates of change of `roots` when each variable changes at the rate that `seed` gives, or not at all.
     pub fn tangents(
@@ -71,6 +78,29 @@ impl Graph {
             .iter()
             .flat_map(|&variable| self.partials(roots, variable))
             .collect()
+    }
+
+    /// The derivatives of `roots` by the unknowns that each depends on, unknown after unknown.
+    pub fn sparse_jacobian(&mut self, roots: &[Node]) -> Vec<Partial> {
+        let mut readers = Vec::<Vec<usize>>::new();
+        for (index, &root) in roots.iter().enumerate() {
+            for unknown in self.unknowns(&[root]) {
+                readers.resize_with(readers.len().max(unknown + 1), Vec::new);
+                readers[unknown].push(index);
+            }
+        }
+        let mut partials = Vec::new();
+        for (unknown, readers) in readers.into_iter().enumerate() {
+            let own: Vec<_> = readers.iter().map(|&index| roots[index]).collect();
+            let nodes = self.partials(&own, Variable::Unknown(unknown));
+            let partial = |(root, node)| Partial {
+                root,
+                unknown,
+                node,
+            };
+            partials.extend(readers.into_iter().zip(nodes).map(partial));
+        }
+        partials
     }
 
     /// For each node that `roots` need, by its index: whether ordinary values of the variables can make it infinite.

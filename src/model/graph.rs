@@ -259,6 +259,14 @@ impl Graph {
         })
     }
 
+    /// Has every expression read `new`, which none may read yet, where it read `old`.
+    pub fn rename(&mut self, old: Variable, new: Variable) {
+        if let Some(index) = self.ops.get_index_of(&Op::Variable(old)) {
+            let renamed = self.ops.replace_index(index, Op::Variable(new));
+            assert!(renamed.is_ok(), "the new variable is not in the graph");
+        }
+    }
+
     /// The same operation on other operands.
     pub fn rebuilt(&mut self, node: Node, new: &dyn Fn(Node) -> Node) -> Node {
         match self.op(node) {

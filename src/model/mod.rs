@@ -22,6 +22,7 @@ pub mod syntax;
 mod tape;
 
 pub use degree::Degree;
+pub use derivative::Partial;
 pub use family::Family;
 pub use formula::expand;
 pub use graph::{Graph, Node, Op, Variable};
@@ -30,8 +31,8 @@ pub use law::Law;
 pub use lower::FUNCTIONS;
 pub use operation::{Binary, Function, Unary};
 pub use parts::{
-    Constant, Cycles, Delay, Dynamics, Event, Input, Kinetics, Lag, Map, Model, Named, Network,
-    Observation, Outcome, Over, Random, Reaction, Reactions, State,
+    Constant, Cycles, Delay, Dynamics, Event, Factor, Indexed, Input, Kinetics, Lag, Map, Model,
+    Named, Network, Observation, Outcome, Over, Random, Reaction, Reactions, State, Walk,
 };
-pub use replicates::Binding;
+pub use replicates::{Replicate, split_level};
 pub use tape::{Action, Instruction, Signature, Tape};

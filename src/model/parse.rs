@@ -18,6 +18,16 @@ impl Model {
 
     /// Like [`Self::parse_dated`], with errors placed in `text`.
     pub fn parse_as(source: &str, text: Text, calendar: Option<Calendar>) -> Result<Self> {
+        Self::parse_over(source, text, calendar, None)
+    }
+
+    /// Like [`Self::parse_as`], for runs within `span`. Only then does a random walk have its knots.
+    pub fn parse_over(
+        source: &str,
+        text: Text,
+        calendar: Option<Calendar>,
+        span: Option<[f64; 2]>,
+    ) -> Result<Self> {
         let statements = syntax::parse_as(source, text)?;
         let words = |statement: &syntax::Statement| -> Vec<&str> {
             let line = &source[statement.bytes.clone()];
@@ -34,7 +44,7 @@ impl Model {
         }
         Ok(Self {
             wording,
-            ..lower::lower(source, text, calendar, &statements, &[])?.0
+            ..lower::lower(source, text, calendar, span, &statements, &[])?.0
         })
     }
 
@@ -56,7 +66,7 @@ impl Model {
                 " ".repeat(start)
             ))?);
         }
-        lower::lower(&whole, Text::Model, calendar, &statements, &more)
+        lower::lower(&whole, Text::Model, calendar, None, &statements, &more)
     }
 
     /// Refuses a model whose dates have no calendar.

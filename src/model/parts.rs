@@ -5,7 +5,9 @@ use crate::error::Place;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
-pub(super) const MAX_UNKNOWNS: usize = 256;
+pub(super) const MAX_UNKNOWNS: usize = 5000;
+/// The factor whose levels are the replicates themselves.
+pub(super) const EACH_REPLICATE: &str = "group";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Model {
@@ -17,14 +19,19 @@ pub struct Model {
     pub reactions: Option<Reactions>,
     /// What each [`Variable::Delayed`] looks back by.
     pub delays: Vec<Delay>,
-    /// In the order of the text.
+    /// In the order of the text, then the knots of walks, and then any copies.
     pub unknowns: Vec<Random>,
+    /// How many of the unknowns are copies for other replicates than the first. No equation names them.
+    pub copies: usize,
+    pub indexed: Vec<Indexed>,
+    pub factors: Vec<Factor>,
+    pub walks: Vec<Walk>,
     /// Indices of `unknowns`, each after those that its prior depends on.
     pub prior_order: Vec<usize>,
     pub constraints: Vec<Named>,
     /// Each comes after those that it depends on.
     pub draws: Vec<Random>,
-    /// Formulas of unknowns alone.
+    /// Formulas of unknowns alone. Until [`Self::replicate`], they and the priors may read covariates too.
     pub reported: Vec<Named>,
     pub constants: Vec<Constant>,
     pub inputs: Vec<Input>,
@@ -148,6 +155,30 @@ pub struct Random {
     pub law: Law,
     /// The state whose start this is. Each replicate has its own.
     pub start_of: Option<usize>,
+}
+
+/// Unknowns that have a copy for each combination of some factors' levels.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Indexed {
+    pub unknowns: Range<usize>,
+    pub factors: Vec<String>,
+}
+
+/// A data column whose values are levels.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Factor {
+    pub name: String,
+    pub place: Place,
+}
+
+/// An unknown function of time.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Walk {
+    pub name: String,
+    pub place: Place,
+    /// The unknowns that are its values after the start.
+    pub knots: Range<usize>,
+    pub node: Node,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -283,7 +314,8 @@ impl Model {
             .iter()
             .flat_map(|observation| observation.outcome.nodes());
         let observed: Vec<_> = observed.copied().collect();
-        let reads_time = self.depends(&observed, |&variable| variable == Variable::Time);
+        let reads_time = self.depends(&observed, |&variable| variable == Variable::Time)
+            || !self.walks.is_empty();
         self.cycles.is_none() && (self.dynamics() != Dynamics::Static || reads_time)
     }
 
@@ -370,10 +402,20 @@ impl Model {
         (0..self.unknowns.len()).map(Variable::Unknown).collect()
     }
 
-    /// What stays the same throughout a run: the unknowns, then the draws.
+    /// How many unknowns one run has. They come first.
+    pub fn run_unknowns(&self) -> usize {
+        self.unknowns.len() - self.copies
+    }
+
+    /// Whether a run depends on the rows that it is for: on their times, their inputs or their levels.
+    pub fn follows_rows(&self) -> bool {
+        self.is_timed() || !self.inputs.is_empty() || !self.indexed.is_empty()
+    }
+
+    /// What stays the same throughout a run: its unknowns, then the draws.
     pub fn run_variables(&self) -> Vec<Variable> {
-        self.unknown_variables()
-            .into_iter()
+        (0..self.run_unknowns())
+            .map(Variable::Unknown)
             .chain((0..self.draws.len()).map(Variable::Draw))
             .collect()
     }

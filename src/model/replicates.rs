@@ -1,100 +1,281 @@
-//! Replicates share every unknown but their starts.
+//! Unknowns that differ between replicates: their starts, and those written for each level of a data column.
 //!
-//! The equations always name the first replicate's starts. To run another, its own values are put in their places.
+//! The equations always name the first replicate's. To run another, its own values are put in their places.
 
-use super::parts::MAX_UNKNOWNS;
-use super::{Model, Named, Node, Variable};
+use super::parts::{EACH_REPLICATE, MAX_UNKNOWNS};
+use super::{Model, Named, Node, Random, Variable};
 use crate::error::{Error, Result};
-use serde::{Deserialize, Serialize};
+use crate::math::with_separators;
+use indexmap::{IndexMap, IndexSet};
 
-/// An unknown that the equations name, and the copy of it that stands in its place in one replicate.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Binding {
-    pub unknown: usize,
-    pub copy: usize,
+/// What the data say of one replicate.
+#[derive(Default)]
+pub struct Replicate<'a> {
+    pub name: &'a str,
+    /// Its level of each of the model's factors.
+    pub levels: IndexMap<&'a str, &'a str>,
+    pub start: f64,
+    /// For each input, its least and its greatest value.
+    pub covariates: Vec<[f64; 2]>,
+}
+
+/// An unknown's name without its level, and that level: `k` and `3` for `k[3]`.
+pub fn split_level(name: &str) -> (&str, Option<&str>) {
+    match name.split_once('[') {
+        Some((shared, rest)) => (shared, rest.strip_suffix(']')),
+        None => (name, None),
+    }
+}
+
+impl Replicate<'_> {
+    /// Empty for what all replicates share.
+    fn label(&self, factors: &[String]) -> String {
+        let level = |factor: &String| self.levels.get(&factor[..]).copied().unwrap_or(self.name);
+        let mut levels: Vec<_> = factors.iter().map(level).collect();
+        levels.retain(|level| !level.is_empty());
+        levels.join(", ")
+    }
+
+    /// The one value of an input, if it has only one.
+    fn covariate(&self, input: usize) -> Option<f64> {
+        let [least, greatest] = self.covariates[input];
+        (least == greatest).then_some(least)
+    }
+}
+
+/// The replicates at one level of one unknown.
+struct Level {
+    /// The unknown that they share.
+    copy: usize,
+    /// The first of them, and the earliest start of any.
+    first: usize,
+    start: f64,
 }
 
 impl Model {
-    /// Gives each named replicate its own copy of every unknown start, as `x(0)[name]`, and returns the bindings of each.
-    pub fn replicate(&mut self, names: &[&str]) -> Result<Vec<Vec<Binding>>> {
-        let starts: Vec<_> = self
-            .prior_order
-            .iter()
-            .copied()
-            .filter(|&at| self.unknowns[at].start_of.is_some())
-            .collect();
-        if names.len() < 2 || starts.is_empty() {
-            return Ok(vec![Vec::new(); names.len()]);
-        }
-        if self.unknowns.len() + starts.len() * (names.len() - 1) > MAX_UNKNOWNS {
-            let message = format!(
-                "With starts for {} replicates, there are over {MAX_UNKNOWNS} unknowns.",
-                names.len()
-            );
-            return Err(Error::new(message)
-                .hint("Keep fewer replicates, or share a start: `x(0) = x0; x0 ~ ...`."));
-        }
-        let uses_start = |formula: &&Named| {
-            self.depends(
-                &[formula.node],
-                |variable| matches!(variable, Variable::Unknown(at) if starts.contains(at)),
-            )
-        };
-        let constraints: Vec<_> = self
-            .constraints
-            .iter()
-            .filter(uses_start)
-            .cloned()
-            .collect();
-        let reported: Vec<_> = self.reported.iter().filter(uses_start).cloned().collect();
-        let label = |name: &mut String, replicate: &str| *name = format!("{name}[{replicate}]");
-        let mut bindings = vec![Vec::new()];
-        for replicate in &names[1..] {
-            let copies: Vec<_> = starts.iter().copied().zip(self.unknowns.len()..).collect();
-            for &(start, copy) in &copies {
-                let mut unknown = self.unknowns[start].clone();
-                unknown.law.arguments = self.with_copies(&unknown.law.arguments, &copies);
-                label(&mut unknown.name, replicate);
-                self.unknowns.push(unknown);
-                self.prior_order.push(copy);
+    /// Gives each level its own copy of every unknown that has levels, as `k[level]`.
+    ///
+    /// Returns, for each replicate, the unknown that stands in the place of each that the equations name.
+    pub fn replicate(&mut self, replicates: &[Replicate]) -> Result<Vec<Vec<usize>>> {
+        let named = self.unknowns.len();
+        let scopes: Vec<_> = (0..named).map(|at| self.scope(at, replicates)).collect();
+        let (levels, bindings) = self.assign_copies(&scopes, replicates)?;
+        let mut copies = Vec::new();
+        for (unknown, levels) in levels.iter().enumerate() {
+            let original = self.unknowns[unknown].clone();
+            self.check_prior(unknown, &scopes, levels, replicates, &bindings)?;
+            for (label, level) in levels {
+                let mut copy = original.clone();
+                let replicate = &replicates[level.first];
+                let bound = &bindings[level.first];
+                copy.law.arguments = self.bound(&copy.law.arguments, replicate, bound, level.start);
+                copy.name = labelled(&copy.name, label);
+                copies.push((level.copy, copy));
             }
-            for constraint in &constraints {
-                let node = self.with_copies(&[constraint.node], &copies)[0];
-                self.constraints.push(Named {
-                    node,
-                    ..constraint.clone()
-                });
-            }
-            for mut formula in reported.clone() {
-                formula.node = self.with_copies(&[formula.node], &copies)[0];
-                label(&mut formula.name, replicate);
-                self.reported.push(formula);
-            }
-            bindings.push(
-                copies
-                    .into_iter()
-                    .map(|(unknown, copy)| Binding { unknown, copy })
-                    .collect(),
-            );
         }
-        starts
-            .iter()
-            .for_each(|&start| label(&mut self.unknowns[start].name, names[0]));
-        let firsts = self
-            .reported
-            .iter_mut()
-            .filter(|formula| reported.iter().any(|own| own.name == formula.name));
-        firsts.for_each(|formula| label(&mut formula.name, names[0]));
+        self.replicate_constraints(replicates, &bindings);
+        self.replicate_formulas(&scopes, replicates, &bindings);
+        copies.sort_by_key(|&(index, _)| index);
+        self.unknowns = copies.into_iter().map(|(_, copy)| copy).collect();
+        self.prior_order.extend(named..self.unknowns.len());
+        self.copies = self.unknowns.len() - named;
         Ok(bindings)
     }
 
-    fn with_copies(&mut self, roots: &[Node], copies: &[(usize, usize)]) -> Vec<Node> {
-        self.graph.substitute(roots, |graph, variable| {
-            let copy = copies
-                .iter()
-                .find(|(start, _)| variable == Variable::Unknown(*start))?
-                .1;
-            Some(graph.variable(Variable::Unknown(copy)))
-        })
+    /// The factors whose levels have a copy each of an unknown.
+    fn scope(&self, unknown: usize, replicates: &[Replicate]) -> Vec<String> {
+        let mut factors = match self
+            .indexed
+            .iter()
+            .find(|it| it.unknowns.contains(&unknown))
+        {
+            Some(indexed) => indexed.factors.clone(),
+            None if self.unknowns[unknown].start_of.is_some() => vec![EACH_REPLICATE.into()],
+            None => Vec::new(),
+        };
+        factors.retain(|factor| factor != EACH_REPLICATE || replicates.len() > 1);
+        factors
     }
+
+    /// Each unknown's levels by their labels, and each replicate's bindings. A copy comes after those that it depends on.
+    fn assign_copies(
+        &self,
+        scopes: &[Vec<String>],
+        replicates: &[Replicate],
+    ) -> Result<(Vec<IndexMap<String, Level>>, Vec<Vec<usize>>)> {
+        let mut levels: Vec<IndexMap<_, Level>> = scopes.iter().map(|_| IndexMap::new()).collect();
+        let mut bindings = Vec::new();
+        let mut count = scopes.len();
+        for (index, replicate) in replicates.iter().enumerate() {
+            let mut bound = vec![0; scopes.len()];
+            for &unknown in &self.prior_order {
+                let entry = levels[unknown].entry(replicate.label(&scopes[unknown]));
+                let level = entry.or_insert_with(|| {
+                    count += usize::from(index > 0);
+                    Level {
+                        copy: if index == 0 { unknown } else { count - 1 },
+                        first: index,
+                        start: replicate.start,
+                    }
+                });
+                level.start = level.start.min(replicate.start);
+                bound[unknown] = level.copy;
+            }
+            if count > MAX_UNKNOWNS {
+                return Err(too_many(replicates.len()));
+            }
+            bindings.push(bound);
+        }
+        Ok((levels, bindings))
+    }
+
+    /// Refuses a prior that would differ between the replicates that share its unknown.
+    fn check_prior(
+        &self,
+        unknown: usize,
+        scopes: &[Vec<String>],
+        levels: &IndexMap<String, Level>,
+        replicates: &[Replicate],
+        bindings: &[Vec<usize>],
+    ) -> Result<()> {
+        let Random {
+            name, place, law, ..
+        } = &self.unknowns[unknown];
+        let scope = &scopes[unknown];
+        for variable in self.graph.variables(&law.arguments) {
+            for (replicate, bound) in replicates.iter().zip(bindings) {
+                let label = replicate.label(scope);
+                let first = levels[&label].first;
+                let within = match label.is_empty() {
+                    true => "within the data".into(),
+                    false => format!("within {} `{label}`", scope.join(" and ")),
+                };
+                match variable {
+                    Variable::Unknown(parent) if bound[parent] != bindings[first][parent] => {
+                        let finer: IndexSet<_> = scopes[parent].iter().chain(scope).collect();
+                        let finer: Vec<_> = finer.into_iter().map(String::as_str).collect();
+                        let message = format!(
+                            "The prior of `{name}` depends on `{}`, which takes several values {within}.",
+                            self.unknowns[parent].name
+                        );
+                        let hint = format!(
+                            "For one unknown under each of them, write `{name}[{}] ~ ...`.",
+                            finer.join(", ")
+                        );
+                        return Err(Error::new(message).at(*place).hint(hint));
+                    }
+                    Variable::Input(input) => {
+                        let [least, greatest] = replicate.covariates[input];
+                        let usual = replicates[first].covariates[input][0];
+                        let Some(other) = [least, greatest].into_iter().find(|&it| it != usual)
+                        else {
+                            continue;
+                        };
+                        let message = format!(
+                            "The prior of `{name}` needs one value of the covariate `{}`, but it changes {within}, from {usual} to {other}.",
+                            self.inputs[input].name
+                        );
+                        let hint = "Correct the file, or use the covariate in a formula of the equations, where it may change.";
+                        return Err(Error::new(message).at(*place).hint(hint));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `roots` with a replicate's own unknowns and covariates. In a prior, the time is that of the start.
+    fn bound(
+        &mut self,
+        roots: &[Node],
+        replicate: &Replicate,
+        bindings: &[usize],
+        start: f64,
+    ) -> Vec<Node> {
+        self.graph
+            .substitute(roots, |graph, variable| match variable {
+                Variable::Unknown(named) => {
+                    Some(graph.variable(Variable::Unknown(bindings[named])))
+                }
+                Variable::Input(input) => Some(graph.constant(replicate.covariates[input][0])),
+                Variable::Time => Some(graph.constant(start)),
+                _ => None,
+            })
+    }
+
+    fn replicate_constraints(&mut self, replicates: &[Replicate], bindings: &[Vec<usize>]) {
+        let originals = self.constraints.clone();
+        let mut known: IndexSet<_> = originals.iter().map(|it| it.node).collect();
+        for (replicate, bound) in replicates.iter().zip(bindings) {
+            for original in &originals {
+                let node = self.bound(&[original.node], replicate, bound, replicate.start)[0];
+                if known.insert(node) {
+                    self.constraints.push(Named {
+                        node,
+                        ..original.clone()
+                    });
+                }
+            }
+        }
+    }
+
+    /// A formula that reads an input is kept only if it has one value in each replicate, and levels of its own.
+    fn replicate_formulas(
+        &mut self,
+        scopes: &[Vec<String>],
+        replicates: &[Replicate],
+        bindings: &[Vec<usize>],
+    ) {
+        for original in std::mem::take(&mut self.reported) {
+            let mut factors = IndexSet::new();
+            let mut inputs = Vec::new();
+            for variable in self.graph.variables(&[original.node]) {
+                match variable {
+                    Variable::Unknown(unknown) => factors.extend(scopes[unknown].iter().cloned()),
+                    Variable::Input(input) => inputs.push(input),
+                    _ => {}
+                }
+            }
+            let is_steady =
+                |&input: &usize| replicates.iter().all(|it| it.covariate(input).is_some());
+            if !inputs.is_empty() && (factors.is_empty() || !inputs.iter().all(is_steady)) {
+                continue;
+            }
+            let scope: Vec<_> = match inputs.is_empty() && !factors.contains(EACH_REPLICATE) {
+                true => factors.into_iter().collect(),
+                false => vec![EACH_REPLICATE.into()],
+            };
+            let mut labels = IndexSet::new();
+            for (replicate, bound) in replicates.iter().zip(bindings) {
+                let label = replicate.label(&scope);
+                if labels.insert(label.clone()) {
+                    let node = self.bound(&[original.node], replicate, bound, replicate.start)[0];
+                    self.reported.push(Named {
+                        name: labelled(&original.name, &label),
+                        place: original.place,
+                        node,
+                    });
+                }
+            }
+        }
+    }
+}
+
+fn labelled(name: &str, label: &str) -> String {
+    match label {
+        "" => name.into(),
+        _ => format!("{name}[{label}]"),
+    }
+}
+
+fn too_many(replicates: usize) -> Error {
+    let message = format!(
+        "With {} replicates, the model has more than the limit of {} unknowns.",
+        with_separators(replicates),
+        with_separators(MAX_UNKNOWNS)
+    );
+    Error::new(message).hint(
+        "Keep fewer replicates, or let them share more. A start is shared as `x(0) = x0; x0 ~ ...`.",
+    )
 }

@@ -2,10 +2,11 @@
 
 use crate::kernel::Kernel;
 use crate::math::Rng;
-use crate::model::{Law, Model, Signature};
+use crate::model::{Law, Model, Signature, Variable};
 
 pub struct AncestralSampler {
     steps: Vec<Step>,
+    passed: Vec<f64>,
     /// Whether the arguments are valid, then the arguments.
     outputs: Vec<f64>,
     lane: Vec<f64>,
@@ -15,6 +16,8 @@ struct Step {
     /// Which of the run variables is drawn.
     target: usize,
     law: Law,
+    /// The values that its arguments depend on.
+    reads: Vec<usize>,
     arguments: Kernel<1>,
 }
 
@@ -24,46 +27,40 @@ impl AncestralSampler {
             .prior_order
             .iter()
             .map(|&index| (index, &model.unknowns[index].law));
-        Self::new(
-            model,
-            &Signature {
-                passed: &model.unknown_variables(),
-                ..Signature::default()
-            },
-            laws,
-        )
+        Self::new(model, laws)
     }
 
     pub fn of_draws(model: &Model) -> Self {
-        let laws = (model.unknowns.len()..).zip(model.draws.iter().map(|draw| &draw.law));
-        Self::new(
-            model,
-            &Signature {
-                passed: &model.run_variables(),
-                ..Signature::default()
-            },
-            laws,
-        )
+        let laws = (model.run_unknowns()..).zip(model.draws.iter().map(|draw| &draw.law));
+        Self::new(model, laws)
     }
 
-    fn new<'a>(
-        model: &Model,
-        signature: &Signature,
-        laws: impl Iterator<Item = (usize, &'a Law)>,
-    ) -> Self {
+    fn new<'a>(model: &Model, laws: impl Iterator<Item = (usize, &'a Law)>) -> Self {
         let mut graph = model.graph.clone();
+        let place = |variable: &Variable| match *variable {
+            Variable::Unknown(unknown) => unknown,
+            Variable::Draw(draw) => model.run_unknowns() + draw,
+            _ => unreachable!("a problem's laws read only unknowns and draws"),
+        };
         let steps = laws.map(|(target, law)| {
             let outputs = [&[law.valid(&mut graph)], &law.arguments[..]].concat();
+            let passed = graph.variables(&outputs);
+            let signature = Signature {
+                passed: &passed,
+                ..Signature::default()
+            };
+            let mut arguments = Kernel::interpreted(&graph, &signature, &outputs);
+            arguments.fix(&[]);
             Step {
                 target,
                 law: law.clone(),
-                arguments: Kernel::interpreted(&graph, signature, &outputs),
+                reads: passed.iter().map(place).collect(),
+                arguments,
             }
         });
-        let mut steps: Vec<_> = steps.collect();
-        steps.iter_mut().for_each(|step| step.arguments.fix(&[]));
         Self {
-            steps,
+            steps: steps.collect(),
+            passed: Vec::new(),
             outputs: Vec::new(),
             lane: Vec::new(),
         }
@@ -77,7 +74,9 @@ impl AncestralSampler {
     ) {
         for step in &mut self.steps {
             self.outputs.resize(step.arguments.outputs(), 0.0);
-            step.arguments.call_one(values, &mut self.outputs);
+            self.passed.clear();
+            self.passed.extend(step.reads.iter().map(|&at| values[at]));
+            step.arguments.call_one(&self.passed, &mut self.outputs);
             let is_valid = self.outputs[0] != 0.0;
             values[step.target] = if is_valid {
                 pick(step.target, &step.law, &self.outputs[1..])

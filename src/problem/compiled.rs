@@ -4,13 +4,13 @@ use super::Condition;
 use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::math::fingerprint;
-use crate::model::Model;
-use crate::solve::{Schedule, Settings, Side, check_on_steps};
+use crate::model::{Model, Replicate};
+use crate::solve::{Schedule, Settings, Side, Signal, check_on_steps};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Problem {
-    /// With an unknown for each replicate's own start.
+    /// With a copy of an unknown for each of its levels.
     pub model: Model,
     pub solver: Settings,
     /// One for each replicate. Where rows have no times, there is one, which does not depend on the data.
@@ -35,17 +35,11 @@ impl Problem {
         model.set_kinetics(solver.reactions)?;
         solver.check(&model)?;
         model.allow_for_solver_error();
-        let series = series.filter(|_| model.is_timed() || !model.inputs.is_empty());
-        let conditions: Vec<Condition> = match (series, model.inputs.first()) {
+        let series = series.filter(|_| model.follows_rows());
+        let mut conditions: Vec<Condition> = match (series, model.inputs.first()) {
             (Some(series), _) => {
-                let names: Vec<_> = series.groups.iter().map(|group| &group.name[..]).collect();
-                let bindings = model.replicate(&names)?.into_iter().enumerate();
-                let conditions = bindings.map(|(group, bindings)| {
-                    Ok(Condition {
-                        bindings,
-                        ..Condition::of_group(&model, series, group)?
-                    })
-                });
+                let groups = 0..series.groups.len();
+                let conditions = groups.map(|group| Condition::of_group(&model, series, group));
                 conditions.collect::<Result<_>>()?
             }
             (None, Some(input)) => {
@@ -59,7 +53,9 @@ impl Problem {
                 Schedule::new(&model, 0.0, vec![0.0], Vec::new()),
             )],
         };
-        for condition in &conditions {
+        let bindings = model.replicate(&replicates(&conditions, series))?;
+        for (condition, bindings) in conditions.iter_mut().zip(bindings) {
+            condition.bindings = bindings;
             check_on_steps(&model, &condition.schedule)?;
         }
         Ok(Self {
@@ -72,7 +68,7 @@ impl Problem {
     pub fn form(&self) -> Form {
         if self.model.cycles.is_some() {
             Form::Cycles
-        } else if self.model.is_timed() || !self.model.inputs.is_empty() {
+        } else if self.model.follows_rows() {
             Form::Series
         } else {
             Form::Rows
@@ -102,6 +98,13 @@ impl Problem {
     /// hash stays as it is, because stored banks are found by it.
     pub fn with_row_identity(&self, hash: u128) -> u128 {
         let conditions = self.conditions.iter();
+        let hash = match self.model.indexed.is_empty() {
+            true => hash,
+            false => fingerprint(&(
+                hash,
+                Vec::from_iter(conditions.clone().map(|it| &it.bindings)),
+            )),
+        };
         if conditions
             .clone()
             .all(|condition| condition.follows_from_schedule(&self.model))
@@ -154,4 +157,25 @@ impl Problem {
             .flat_map(|row| columns.iter().map(move |values| values[row]))
             .collect()
     }
+}
+
+fn replicates<'a>(conditions: &'a [Condition], series: Option<&'a Series>) -> Vec<Replicate<'a>> {
+    let extremes = |(signal, in_rows): (&Signal, &Vec<f64>)| {
+        let values = || signal.values.iter().chain(in_rows).copied();
+        let least = values().fold(f64::INFINITY, f64::min);
+        [least, values().fold(least, f64::max)]
+    };
+    let replicate = |(group, condition): (usize, &'a Condition)| {
+        let factors = series.iter().flat_map(|series| &series.levels);
+        let inputs = condition.schedule.inputs.iter().zip(&condition.row_inputs);
+        Replicate {
+            name: &condition.name,
+            levels: factors
+                .map(|(name, levels)| (&name[..], &levels[group][..]))
+                .collect(),
+            start: condition.schedule.start,
+            covariates: inputs.map(extremes).collect(),
+        }
+    };
+    conditions.iter().enumerate().map(replicate).collect()
 }

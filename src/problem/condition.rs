@@ -5,7 +5,7 @@ use super::inputs;
 use super::interval::Interval;
 use crate::data::{AtEvents, Series};
 use crate::error::Result;
-use crate::model::{Binding, Dynamics, Model};
+use crate::model::{Dynamics, Model};
 use crate::solve::{Schedule, Side, Signal};
 use serde::{Deserialize, Serialize};
 
@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 pub struct Condition {
     /// Empty when it is the only one.
     pub name: String,
-    /// The unknowns of which it has copies of its own.
-    pub bindings: Vec<Binding>,
+    /// The unknown that stands in the place of each that the equations name. It may be empty if each is itself.
+    pub bindings: Vec<usize>,
     pub schedule: Schedule,
     /// Which side of an event a row at its time sees.
     pub side: Side,
@@ -138,18 +138,25 @@ impl Condition {
 
     /// The unknown whose value takes the place of `unknown` in this run.
     pub fn binding(&self, unknown: usize) -> usize {
-        let own = self
-            .bindings
-            .iter()
-            .find(|binding| binding.unknown == unknown);
-        own.map_or(unknown, |binding| binding.copy)
+        self.bindings.get(unknown).copied().unwrap_or(unknown)
     }
 
     /// Writes the run's values of the unknowns, given each lane's point.
     pub fn bind<const N: usize>(&self, points: [&[f64]; N], values: &mut [[f64; N]]) {
-        for (unknown, lanes) in values[..points[0].len()].iter_mut().enumerate() {
+        let count = match self.bindings.len() {
+            0 => points[0].len(),
+            count => count,
+        };
+        for (unknown, lanes) in values[..count].iter_mut().enumerate() {
             let bound = self.binding(unknown);
             *lanes = points.map(|point| point[bound]);
+        }
+    }
+
+    /// Adds derivatives by the run's unknowns to a gradient by all the unknowns.
+    pub fn scatter(&self, slopes: &[f64], gradient: &mut [f64]) {
+        for (unknown, slope) in slopes.iter().enumerate() {
+            gradient[self.binding(unknown)] += slope;
         }
     }
 

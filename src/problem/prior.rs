@@ -5,7 +5,7 @@ use super::Points;
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
 use crate::math::{Rng, Seed, quantile, rounded, sorted};
-use crate::model::{Model, Named, Node, Signature, Variable, expand};
+use crate::model::{Graph, Model, Named, Node, Signature, Variable, expand};
 
 /// A prior whose constraints refuse this many draws in a row is as good as empty.
 const MOST_REFUSALS: u32 = 200_000;
@@ -15,6 +15,8 @@ const DRAWS_FOR_MEDIANS: usize = 4001;
 const ESTIMATED_FIGURES: usize = 4;
 /// Few enough to drop a computed quantile's rounding, so that the median of `lognormal(0, 1)` is 1.
 const COMPUTED_FIGURES: usize = 12;
+/// A browser takes longer to compile one function for more unknowns than the interpreter would lose.
+const MOST_COMPILED_UNKNOWNS: usize = 128;
 
 pub struct Prior {
     pub names: Vec<String>,
@@ -29,10 +31,23 @@ pub struct Prior {
     outputs: Vec<f64>,
 }
 
+/// A kernel that is passed a point.
+pub(super) fn of_unknowns(graph: &Graph, model: &Model, outputs: &[Node]) -> Kernel<1> {
+    let signature = Signature {
+        passed: &model.unknown_variables(),
+        ..Signature::default()
+    };
+    let mut kernel = match model.unknowns.len() > MOST_COMPILED_UNKNOWNS {
+        true => Kernel::interpreted(graph, &signature, outputs),
+        false => Kernel::new(graph, &signature, outputs),
+    };
+    kernel.fix(&[]);
+    kernel
+}
+
 impl Prior {
     pub fn new(model: &Model) -> Self {
         let mut graph = model.graph.clone();
-        let variables = model.unknown_variables();
         let terms = model.unknowns.iter().enumerate().map(|(index, unknown)| {
             let value = graph.variable(Variable::Unknown(index));
             unknown.law.log_density(&mut graph, value)
@@ -51,17 +66,13 @@ impl Prior {
                 &[("test", test), ("total", total)],
             )
         });
-        let slopes = graph.jacobian(&[sum], &variables);
+        let mut parts = vec![Vec::new(); terms.len()];
+        for partial in graph.sparse_jacobian(&terms) {
+            parts[partial.unknown].push(partial.node);
+        }
+        let slopes: Vec<_> = parts.iter().map(|parts| graph.sum(parts)).collect();
         let reported: Vec<_> = model.reported.iter().map(|formula| formula.node).collect();
-        let signature = Signature {
-            passed: &variables,
-            ..Signature::default()
-        };
-        let kernel = |outputs: &[Node]| {
-            let mut kernel = Kernel::new(&graph, &signature, outputs);
-            kernel.fix(&[]);
-            kernel
-        };
+        let kernel = |outputs: &[Node]| of_unknowns(&graph, model, outputs);
         Self {
             names: model.unknown_names(),
             sampler: AncestralSampler::of_unknowns(model),

@@ -50,7 +50,8 @@ pub fn estimate(model: &Model, schedule: &Schedule, points: &Points, look_ahead:
     let mut at_start = Vec::new();
     let mut later = 0.0_f64;
     for (index, point) in points.iter().enumerate() {
-        let mut values = [point, &vec![0.0; model.draws.len()]].concat();
+        let mut values = point[..model.run_unknowns()].to_vec();
+        values.resize(values.len() + model.draws.len(), 0.0);
         draws.fill(&mut values, &mut rng);
         let states = drift.begin(&values);
         at_start.push(drift.evaluate(schedule.start, &states));

@@ -1,13 +1,13 @@
 //! A study on its data's calendar: with each date, in its keys and in its model, as a time.
 
 use super::dates::undated;
-use super::format::Study;
+use super::format::{Study, Verb};
 use super::observed::Observed;
 use crate::data::Origin;
-use crate::error::{Error, Result};
-use crate::learn;
+use crate::error::{Error, Result, Text};
 use crate::model::Model;
 use crate::table::Calendar;
+use crate::{infer, learn};
 
 impl Study {
     /// `model` is the study's own, as it was parsed to find the data.
@@ -41,7 +41,29 @@ impl Study {
         if let Some(section) = &mut study.learn {
             self.date_learning(section, calendar)?;
         }
+        if model.walks.is_empty() {
+            return Ok((study, model));
+        }
+        let span = study.span_of_runs(observed);
+        let model = Model::parse_over(&self.model, Text::Model, calendar, Some(span))?;
         Ok((study, model))
+    }
+
+    /// From the earliest start to the last time that a row or a forecast asks for.
+    fn span_of_runs(&self, observed: Option<&Observed>) -> [f64; 2] {
+        let series = observed.map(Observed::in_time);
+        let starts = series.iter().flat_map(|it| &it.groups).map(|it| it.start);
+        let start = starts.reduce(f64::min).unwrap_or(0.0);
+        let times = series.iter().flat_map(|it| it.times.iter().flatten());
+        let last = times.copied().fold(start, f64::max);
+        let until = match self.verb() {
+            Verb::Infer => {
+                let until = self.infer.as_ref().and_then(|section| section.until);
+                Some(start + infer::forecast_span(start, last, until))
+            }
+            _ => self.simulate.as_ref().and_then(|section| section.until),
+        };
+        [start, last.max(until.unwrap_or(last))]
     }
 
     fn date_learning(

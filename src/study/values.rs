@@ -4,7 +4,7 @@ use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::likelihood::{Exact, Kalman, Likelihood};
 use crate::math::{Seed, in_words, significant};
-use crate::model::Dynamics;
+use crate::model::{Dynamics, split_level};
 use crate::problem::{Prior, Problem};
 use crate::table::{Table, Tables};
 use crate::work::Context;
@@ -12,14 +12,9 @@ use indexmap::IndexMap;
 
 pub type Values = IndexMap<String, f64>;
 
-/// An unknown's name without its replicate: `x(0)` for `x(0)[a]`.
-fn shared_name(name: &str) -> &str {
-    name.split_once('[').map_or(name, |(shared, _)| shared)
-}
-
 /// The value given for an unknown. One for `x(0)` serves each replicate that has none of its own.
 pub fn given(values: &Values, name: &str) -> Option<f64> {
-    let value = values.get(name).or(values.get(shared_name(name)));
+    let value = values.get(name).or(values.get(split_level(name).0));
     value.copied()
 }
 
@@ -40,7 +35,7 @@ pub fn point(prior: &mut Prior, values: &Values) -> Result<Vec<f64>> {
 /// Refuses a value that is not finite, or that is for none of the unknowns.
 pub fn check(values: &Values, unknowns: &[String]) -> Result<()> {
     for (name, value) in values {
-        let is_named = |unknown: &String| unknown == name || shared_name(unknown) == name;
+        let is_named = |unknown: &String| unknown == name || split_level(unknown).0 == name;
         if !unknowns.iter().any(is_named) {
             let message =
                 format!("`values` under `[simulate]` names `{name}`, which is not an unknown.");

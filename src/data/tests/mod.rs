@@ -24,6 +24,7 @@ fn wanted(names: &str) -> Wanted {
         optional: list(optional),
         timed: !names.starts_with('-'),
         history: Vec::new(),
+        factors: Vec::new(),
     }
 }
 

@@ -68,7 +68,7 @@ impl Kalman {
         }
         let mut prior = Prior::new(&self.problem.model);
         TRIAL_QUANTILES.into_iter().any(|share| {
-            let outcome = self.evaluate(&prior.quantiles(share), None, &mut |_| ());
+            let outcome = self.evaluate(&prior.quantiles(share), &mut |_| ());
             matches!(outcome, Err(Stop::Contradiction))
         })
     }
@@ -79,40 +79,25 @@ impl Kalman {
         (pass, &self.problem)
     }
 
-    /// The log likelihood. Its gradient is added to `gradient`, and `visit` is shown each row's term.
+    /// The log likelihood. `visit` is shown each row's term.
     fn evaluate(
         &mut self,
         point: &[f64],
-        mut gradient: Option<&mut [f64]>,
         visit: &mut dyn FnMut(f64),
     ) -> std::result::Result<f64, Stop> {
-        let (pass, problem) = self.pass(gradient.is_some());
+        let (pass, problem) = self.pass(false);
         let mut total = 0.0;
         for (index, condition) in problem.conditions.iter().enumerate() {
             pass.solve(point, condition, index)?;
-            let plan = &pass.plans[index];
-            let Some(gradient) = gradient.as_mut().filter(|_| !pass.unknowns.is_empty()) else {
-                total += pass.filter::<0>(plan, &[], visit)?.value;
-                continue;
-            };
-            let mut value = 0.0;
-            for unknowns in pass.unknowns.chunks(SLOPES) {
-                let sum = pass.filter::<SLOPES>(plan, unknowns, &mut |_| ())?;
-                value = sum.value;
-                for (&unknown, slope) in unknowns.iter().zip(sum.slopes) {
-                    gradient[condition.binding(unknown)] += slope;
-                }
-            }
-            total += value;
+            total += pass.filter::<0>(&pass.plans[index], &[], visit)?.value;
         }
         Ok(total)
     }
+}
 
-    fn log_likelihood(&mut self, point: &[f64], gradient: Option<&mut [f64]>) -> f64 {
-        let total = self.evaluate(point, gradient, &mut |_| ()).ok();
-        let finite = total.filter(|total| total.is_finite());
-        finite.unwrap_or(f64::NEG_INFINITY)
-    }
+fn finite(total: std::result::Result<f64, Stop>) -> f64 {
+    let finite = total.ok().filter(|total| total.is_finite());
+    finite.unwrap_or(f64::NEG_INFINITY)
 }
 
 impl Likelihood for Kalman {
@@ -133,7 +118,11 @@ impl Likelihood for Kalman {
         Box::pin(async move {
             let mut totals = Vec::with_capacity(points.len());
             for points in points.chunks(BETWEEN_PAUSES) {
-                totals.extend(points.iter().map(|point| self.log_likelihood(point, None)));
+                totals.extend(
+                    points
+                        .iter()
+                        .map(|point| finite(self.evaluate(point, &mut |_| ()))),
+                );
                 context.pause().await?;
             }
             Ok(totals)
@@ -141,22 +130,35 @@ impl Likelihood for Kalman {
     }
 
     fn with_gradient(&mut self, point: &[f64], gradient: &mut [f64]) -> Option<f64> {
-        Some(self.log_likelihood(point, Some(gradient)))
+        let (pass, problem) = self.pass(true);
+        let mut slopes = vec![0.0; pass.values.len()];
+        let mut total = 0.0;
+        for (index, condition) in problem.conditions.iter().enumerate() {
+            total += finite(pass.with_slopes(point, condition, index, &mut slopes));
+            condition.scatter(&slopes, gradient);
+        }
+        Some(total)
+    }
+
+    fn by_condition(&mut self, point: &[f64], visit: &mut dyn FnMut(usize, f64, &[f64])) {
+        let (pass, problem) = self.pass(true);
+        let mut slopes = vec![0.0; pass.values.len()];
+        for (index, condition) in problem.conditions.iter().enumerate() {
+            let total = finite(pass.with_slopes(point, condition, index, &mut slopes));
+            visit(index, total, &slopes);
+        }
     }
 
     fn terms(&mut self, point: &[f64]) -> Option<Vec<f64>> {
         let mut terms = Vec::new();
-        if self
-            .evaluate(point, None, &mut |term| terms.push(term))
-            .is_err()
-        {
+        if self.evaluate(point, &mut |term| terms.push(term)).is_err() {
             terms.resize(self.problem.times().count(), f64::NEG_INFINITY);
         }
         Some(terms)
     }
 
     fn fault(&mut self, point: &[f64]) -> Option<Fault> {
-        match self.evaluate(point, None, &mut |_| ()) {
+        match self.evaluate(point, &mut |_| ()) {
             Err(Stop::Fault(fault)) => Some(fault),
             _ => None,
         }
@@ -216,7 +218,7 @@ impl Pass {
             transitions,
             states: linear.noisy.len(),
             unknowns,
-            values: vec![[0.0]; problem.model.unknowns.len()],
+            values: vec![[0.0]; problem.model.run_unknowns()],
         }
     }
 
@@ -236,6 +238,30 @@ impl Pass {
                     .solve(&self.values, condition, outputs, gaps)
             })
             .map_err(|failure| Stop::Fault(Fault::Solve(failure)))
+    }
+
+    /// One condition's log likelihood. Writes its derivatives by the run's unknowns.
+    fn with_slopes(
+        &mut self,
+        point: &[f64],
+        condition: &Condition,
+        index: usize,
+        slopes: &mut [f64],
+    ) -> std::result::Result<f64, Stop> {
+        self.solve(point, condition, index)?;
+        let plan = &self.plans[index];
+        if self.unknowns.is_empty() {
+            return Ok(self.filter::<0>(plan, &[], &mut |_| ())?.value);
+        }
+        let mut value = 0.0;
+        for unknowns in self.unknowns.chunks(SLOPES) {
+            let sum = self.filter::<SLOPES>(plan, unknowns, &mut |_| ())?;
+            value = sum.value;
+            for (&unknown, slope) in unknowns.iter().zip(sum.slopes) {
+                slopes[unknown] = slope;
+            }
+        }
+        Ok(value)
     }
 
     /// The log likelihood of the condition last solved, with its derivatives by `unknowns`.

@@ -51,7 +51,7 @@ impl Mover {
             exact_columns,
             sampler: AncestralSampler::of_draws(model),
             values: vec![[0.0; LANES]; model.run_variables().len()],
-            unknowns: model.unknowns.len(),
+            unknowns: model.run_unknowns(),
             condition: 0,
             memory: 0..0,
             seed: Seed(0),

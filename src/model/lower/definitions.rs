@@ -1,6 +1,6 @@
 //! Statements that give a name its value: constants, formulas, starts, unknowns, draws and fluctuations.
 
-use super::lowering::{Lowering, is_momentary, is_unknown};
+use super::lowering::{Lowering, is_for_priors, is_momentary, is_unknown};
 use super::names::start_key;
 use crate::error::Result;
 use crate::model::syntax::{Argument, Expr, Form, Kind, Name, Statement};
@@ -23,10 +23,13 @@ impl Lowering<'_> {
             }
             Form::StartPrior(name, law) => {
                 let state = self.state_named(name)?;
+                let key = start_key(&name.text);
                 self.model.states[state].start =
-                    Some(self.unknown(start_key(&name.text), name, law, Some(state))?);
+                    Some(self.unknown(statement, key, name, law, Some(state))?);
             }
-            Form::Prior(name, law) => drop(self.unknown(name.text.clone(), name, law, None)?),
+            Form::Prior(name, law) => {
+                drop(self.unknown(statement, name.text.clone(), name, law, None)?)
+            }
             Form::Draw(name, law) => {
                 let law = self.law(law, "A draw", |variable| {
                     matches!(variable, Variable::Unknown(_) | Variable::Draw(_))
@@ -99,11 +102,15 @@ impl Lowering<'_> {
             Kind::Call(callee, arguments) if ["cir", "ou"].contains(&&callee.text[..]) => {
                 Ok(vec![self.fluctuation(name, callee, arguments)?])
             }
+            Kind::Call(callee, arguments) if callee.text == "random_walk" => {
+                Ok(vec![self.walk(statement, name, callee, arguments)?])
+            }
             _ => {
                 let node = self.expression(value)?;
                 self.note_constant(name.text.clone(), value);
                 let variables = self.model.graph.variables(&[node]);
-                if !variables.is_empty() && variables.into_iter().all(is_unknown) {
+                let has_unknown = variables.iter().copied().any(is_unknown);
+                if has_unknown && variables.into_iter().all(is_for_priors) {
                     self.model.reported.push(Named {
                         name: name.text.clone(),
                         place: self.place(&name.bytes),
@@ -163,12 +170,13 @@ impl Lowering<'_> {
 
     fn unknown(
         &mut self,
+        statement: &Statement,
         key: String,
         name: &Name,
         prior: &Expr,
         start_of: Option<usize>,
     ) -> Result<Node> {
-        let law = self.law(prior, "A prior", is_unknown)?;
+        let law = self.law(prior, "A prior", is_for_priors)?;
         if law.family.whole {
             return Err(self
                 .error(
@@ -179,9 +187,9 @@ impl Lowering<'_> {
                     "Choose a continuous prior, or write `draw` before it for a random number that is not inferred.",
                 ));
         }
-        if law.is_truncated() && !self.model.graph.variables(&law.arguments).is_empty() {
+        if !law.is_normalised() && !self.model.graph.variables(&law.arguments).is_empty() {
             return Err(self
-                .error(&prior.bytes, "A prior that depends on other unknowns cannot take `min` or `max`.")
+                .error(&prior.bytes, format!("A `{}` prior that depends on other unknowns cannot take `min` or `max`.", law.family.name))
                 .hint(
                     "Use a family that keeps within the bounds, such as `lognormal` or `beta`, or a `require` line.",
                 ));
@@ -194,14 +202,19 @@ impl Lowering<'_> {
             law,
             start_of,
         };
+        let node = self.add_unknown(index, unknown);
+        self.index(index..index + 1, statement);
+        self.values.insert(key, node);
+        Ok(node)
+    }
+
+    pub(super) fn add_unknown(&mut self, index: usize, unknown: Random) -> Node {
         if self.model.unknowns.len() <= index {
             self.model.unknowns.resize(index + 1, unknown.clone());
         }
         self.model.unknowns[index] = unknown;
         self.model.prior_order.push(index);
-        let node = self.model.graph.variable(Variable::Unknown(index));
-        self.values.insert(key, node);
-        Ok(node)
+        self.model.graph.variable(Variable::Unknown(index))
     }
 }
 

@@ -237,7 +237,7 @@ impl Lowering<'_> {
         let text = &name.text[..];
         let error = |message: &str| self.error(&name.bytes, format!("`{text}` {message}."));
         match text {
-            "cir" | "ou" => error("must be all of a definition")
+            "cir" | "ou" | "random_walk" => error("must be all of a definition")
                 .hint(format!("Write `p = {text}(...)`, and use `p`.")),
             "cycles" => error("belongs in an `observe` line")
                 .hint("Write `observe a, b, period = cycles(x, y, ...)`."),
@@ -282,9 +282,10 @@ impl Lowering<'_> {
                         error.hint(format!("For `{text}(x)`, write `{formula}`."))
                     }
                     Some((_, None)) => error,
-                    None => {
-                        error.suggest(text, names.chain(["noise", "nn", "cir", "ou", "cycles"]))
-                    }
+                    None => error.suggest(
+                        text,
+                        names.chain(["noise", "nn", "cir", "ou", "random_walk", "cycles"]),
+                    ),
                 }
             }
         }

@@ -10,12 +10,17 @@ use indexmap::IndexMap;
 use std::ops::Range;
 
 const MAX_STATES: usize = 64;
+const MAX_DRAWS: usize = 256;
 const MAX_NODES: usize = 100_000;
 
 pub struct Lowering<'a> {
     pub source: &'a str,
     text: Text,
     pub calendar: Option<Calendar>,
+    /// The first and last time of any run, which a walk's knots must cover.
+    pub span: Option<[f64; 2]>,
+    /// How many unknowns have been given an index.
+    pub unknown_count: usize,
     /// Where each line begins, so that placing a name does not mean reading the text from its top.
     line_starts: Vec<usize>,
     pub model: Model,
@@ -48,6 +53,8 @@ impl<'a> Lowering<'a> {
             source,
             text,
             calendar,
+            span: None,
+            unknown_count: 0,
             line_starts,
             model: Model::default(),
             values: IndexMap::new(),
@@ -80,10 +87,10 @@ impl<'a> Lowering<'a> {
         let counts = [
             (self.model.states.len(), MAX_STATES, "states"),
             (self.model.unknowns.len(), MAX_UNKNOWNS, "unknowns"),
-            (self.model.draws.len(), MAX_UNKNOWNS, "draws"),
-            (self.model.step_draws().len(), MAX_UNKNOWNS, "draws"),
+            (self.model.draws.len(), MAX_DRAWS, "draws"),
+            (self.model.step_draws().len(), MAX_DRAWS, "draws"),
             (self.model.delays.len(), MAX_STATES, "delays"),
-            (self.model.noises, MAX_UNKNOWNS, "noises"),
+            (self.model.noises, MAX_DRAWS, "noises"),
             (self.model.graph.size(), MAX_NODES, "operations"),
         ];
         counts
@@ -103,6 +110,11 @@ impl<'a> Lowering<'a> {
 
 pub fn is_unknown(variable: Variable) -> bool {
     matches!(variable, Variable::Unknown(_))
+}
+
+/// Whether a prior may read the variable. An input is then a covariate, with one value for each level.
+pub fn is_for_priors(variable: Variable) -> bool {
+    matches!(variable, Variable::Unknown(_) | Variable::Input(_))
 }
 
 /// Whether the variable has a plain value at each moment of a run.

@@ -6,6 +6,7 @@ mod dates;
 mod definitions;
 mod delays;
 mod expression;
+mod levels;
 mod lowering;
 mod maps;
 mod names;
@@ -13,6 +14,7 @@ mod passes;
 mod reactions;
 mod restrictions;
 mod uses;
+mod walks;
 
 pub use expression::FUNCTIONS;
 pub use passes::lower;

@@ -69,6 +69,7 @@ impl<'a> Lowering<'a> {
             }
             self.check_size(statement)?;
         }
+        self.unknown_count = unknowns.start;
         // Running counts come after the states that they count, so that those lead every table and figure.
         for statement in statements {
             if let Form::Reaction {

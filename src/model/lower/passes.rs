@@ -11,6 +11,7 @@ pub fn lower(
     source: &str,
     text: Text,
     calendar: Option<Calendar>,
+    span: Option<[f64; 2]>,
     statements: &[Statement],
     more: &[Expr],
 ) -> Result<(Model, Vec<Node>)> {
@@ -19,6 +20,7 @@ pub fn lower(
             .hint("Start with a rate and a start: `x' = -x; x(0) = 1`."));
     }
     let mut lowering = Lowering::new(source, text, calendar);
+    lowering.span = span;
     lowering.declare(statements)?;
     lowering.declare_map(statements)?;
     for statement in lowering.order()? {
@@ -38,6 +40,7 @@ pub fn lower(
     }
     lowering.reactions(statements)?;
     lowering.settle_delays(statements)?;
+    lowering.check_levels()?;
     let more = more
         .iter()
         .map(|expression| lowering.restricted(expression, "A formula", is_momentary));

@@ -107,6 +107,22 @@ impl Parser<'_> {
                 })?;
                 Ok(Kind::Call(name, arguments))
             }
+            Token::Name
+                if self.look(1).0 == Token::OpenList
+                    && self.look(3).0 == Token::CloseList
+                    && self.word(2) != "t" =>
+            {
+                let name = self.word(0);
+                let bytes = self.look(0).1.start..self.look(3).1.end;
+                let error = self.error(
+                    bytes,
+                    "An expression names an unknown without square brackets.",
+                );
+                let hint = format!(
+                    "Write `{name}`. Each replicate then takes the value of its own level."
+                );
+                Err(error.hint(hint).fix(name))
+            }
             Token::Name => Ok(Kind::Name(self.name("")?.text)),
             Token::Open => Ok(Kind::Group(
                 self.enclosed(Token::Close, Self::expression)?.into(),

@@ -1,6 +1,7 @@
 //! The model as it was written: tokens for highlighting, and statements for typesetting and lowering.
 
 mod expression;
+mod indexed;
 mod parser;
 mod reaction;
 mod statement;

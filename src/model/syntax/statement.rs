@@ -13,8 +13,15 @@ impl Parser<'_> {
         while !self.is_done() {
             if !self.accept(Token::End) {
                 let start = self.look(0).1.start;
+                let (form, factors) = match self.is_indexed() {
+                    true => self
+                        .indexed()
+                        .map(|(form, factors)| (form, Some(factors)))?,
+                    false => (self.form()?, None),
+                };
                 statements.push(Statement {
-                    form: self.form()?,
+                    form,
+                    factors,
                     bytes: self.since(start),
                 });
                 self.end_of_statement()?;

@@ -15,6 +15,8 @@ pub struct Name {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statement {
     pub form: Form,
+    /// The data columns in `k[subject] ~ ...`.
+    pub factors: Option<Vec<Name>>,
     pub bytes: Range<usize>,
 }
 

@@ -51,6 +51,9 @@ impl Observed {
         };
         if observed.truth.is_none() {
             check_values(model, &observed.series)?;
+            if study.verb() != Verb::Simulate {
+                observed.series.check_levels(&model.observed_columns())?;
+            }
         }
         Ok(Some(observed))
     }
@@ -133,7 +136,12 @@ fn wanted_rows(study: &Study, model: &Model) -> Wanted {
         optional,
         timed: model.is_timed(),
         history: history(model),
+        factors: factors(model),
     }
+}
+
+fn factors(model: &Model) -> Vec<String> {
+    model.factors.iter().map(|it| it.name.clone()).collect()
 }
 
 /// The columns that matter in rows that are left out too: inputs, and those whose spacing a `change` goes by.
@@ -171,6 +179,7 @@ pub fn wanted(study: &Study, model: &Model, name: &str, bytes: &[u8]) -> Wanted 
         optional: Vec::new(),
         timed: true,
         history: history(model),
+        factors: factors(model),
     }
 }
 

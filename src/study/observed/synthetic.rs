@@ -37,7 +37,8 @@ pub async fn make(
     let (section, calendar) = with_times(section, &study.dates)?;
     let section = &section;
     let model = true_model(study, section, calendar)?;
-    let mut prior = Prior::new(&model);
+    let mut simulator = Simulator::new(Problem::new(model, study.solver.clone(), None)?)?;
+    let mut prior = Prior::new(simulator.model());
     let point = values::point(&mut prior, &section.truth)?;
     let assumed = prior
         .names
@@ -46,8 +47,7 @@ pub async fn make(
         .filter(|(name, _)| !section.truth.contains_key(*name));
     let assumed =
         in_words(assumed.map(|(name, &value)| format!("`{name}` = {}", significant(value, 4))));
-    let table = truth_table(&model, fitted, &mut prior, &point);
-    let mut simulator = Simulator::new(Problem::new(model, study.solver.clone(), None)?)?;
+    let table = truth_table(simulator.model(), fitted, &mut prior, &point);
     let seed = Seed(section.seed.unwrap_or(study.seed)).stage("data");
     let context = context.watched_by(drop);
 

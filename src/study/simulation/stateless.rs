@@ -71,6 +71,7 @@ fn switches(model: &Model, point: &[f64]) -> Vec<Switch> {
     let mut switches = Switches::<1>::among(model, model.graph.clone(), &roots);
     // A time that depends on a draw differs from row to row, so NaN leaves it out.
     let mut values: Vec<_> = point.iter().map(|&value| [value]).collect();
+    values.truncate(model.run_unknowns());
     values.resize(model.run_variables().len(), [f64::NAN]);
     switches.fix(&values);
     switches.all().to_vec()
