@@ -148,6 +148,10 @@ impl<const N: usize> Integrator<N> {
         self.underflow.reset();
         self.stages.end.copy_from_slice(solution);
         self.time = time;
+        // Steps without error would grow with each replacement, until times within them were lost to rounding.
+        if self.next_step.is_finite() {
+            self.next_step = self.next_step.min(self.span);
+        }
     }
 
     /// Starts from `stages.end`, which may have jumped, as may the rates.
