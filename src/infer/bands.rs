@@ -55,7 +55,7 @@ pub fn at_forecast_times(simulator: &Simulator, until: Option<f64>) -> Simulator
     extended
 }
 
-/// The `forecast` table, without a particle filter.
+/// The `forecast` table, where no exact filter gives paths.
 pub async fn forecast(
     simulator: &Rc<Simulator>,
     observed: &Observed,

@@ -3,6 +3,7 @@
 use crate::math::{in_words, mean, quantile, sd, significant, sorted};
 use crate::mcmc::Diagnosis;
 use crate::model::Model;
+use crate::problem::Space;
 use crate::table::Table;
 
 /// The headline names no more quantities than this.
@@ -108,6 +109,12 @@ impl Draws {
                     .collect()
             })
             .collect()
+    }
+
+    /// The same in free coordinates.
+    pub fn free(&self, count: usize, space: &Space) -> Vec<Vec<f64>> {
+        let points = self.spaced(count);
+        points.iter().map(|point| space.free(point)).collect()
     }
 
     pub fn diagnose(&self) -> Vec<Diagnosis> {

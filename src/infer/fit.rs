@@ -45,11 +45,16 @@ impl Fit {
                 Self::by_simulation(inference, report).await?
             }
         };
-        let draws = &fit.sample.draws;
-        let parameters = draws.parameters(&fit.sample.convergence.diagnoses);
+        fit.publish(inference, report);
+        Ok(fit)
+    }
+
+    /// The tables of its draws.
+    pub fn publish(&self, inference: &Inference, report: &mut Report) {
+        let draws = &self.sample.draws;
+        let parameters = draws.parameters(&self.sample.convergence.diagnoses);
         inference.publish(report, "draws", draws.table());
         inference.publish(report, "parameters", parameters);
-        Ok(fit)
     }
 
     /// Where the filter breaks down and was not asked for by name, a likelihood is learned instead. But data that have

@@ -19,6 +19,8 @@ mod observed;
 mod particle;
 mod posterior;
 mod prediction;
+mod reference;
+mod reweighting;
 mod route;
 mod run;
 mod sample;

@@ -3,9 +3,14 @@
 use super::draws::Draws;
 use super::fit::{Basis, Fit};
 use super::inference::Inference;
-use super::particle::{self, Filtered};
+use super::particle::{self, Tuned};
+use super::posterior::Source;
+use super::reference::Reference;
+use super::route::ExactKind;
 use super::{bands, checks};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::likelihood::SimulationSmoother;
+use crate::likelihood::particle::Path;
 use crate::model::Dynamics;
 use crate::problem::Form;
 use crate::report::Report;
@@ -16,11 +21,46 @@ const SERIES_REPLICATES: usize = 400;
 /// Enough for the check alone.
 const OTHER_REPLICATES: usize = 200;
 
-/// The predictive check and, where rows have times, the `predictive` and `forecast` tables.
-pub async fn predict(inference: &Inference<'_>, fit: &Fit, report: &mut Report) -> Result<()> {
+/// What draws paths of the states given the data.
+enum Filter<'a> {
+    Kalman,
+    Particle(Tuned<'a>),
+}
+
+impl<'a> Filter<'a> {
+    fn of(basis: &'a Basis, reference: Option<&'a Reference>) -> Option<Self> {
+        match (basis, reference) {
+            (Basis::Exact(posterior), _) => {
+                matches!(posterior.source, Source::Exact(ExactKind::Kalman, _))
+                    .then_some(Self::Kalman)
+            }
+            (Basis::Particle(filtered), _) => Some(Self::Particle(Tuned {
+                setup: &filtered.setup,
+                tuning: filtered.tuning,
+                work: filtered.work,
+            })),
+            (_, Some(Reference::Particle(filters, _))) => Some(Self::Particle(Tuned {
+                setup: &filters.setup,
+                tuning: filters.tuning,
+                work: filters.work(),
+            })),
+            (_, Some(Reference::Exact(ExactKind::Kalman))) => Some(Self::Kalman),
+            (_, Some(Reference::Exact(ExactKind::Deterministic)) | None) => None,
+        }
+    }
+}
+
+/// The predictive check and, where rows have times, the `predictive` and `forecast` tables. A learned posterior's
+/// paths come from its `reference`.
+pub async fn predict(
+    inference: &Inference<'_>,
+    fit: &Fit,
+    reference: Option<&Reference<'_>>,
+    report: &mut Report,
+) -> Result<()> {
     let draws = &fit.sample.draws;
-    if let Basis::Particle(filtered) = &fit.basis {
-        return from_filter(inference, filtered, draws, report).await;
+    if let Some(filter) = Filter::of(&fit.basis, reference) {
+        return from_filter(inference, filter, draws, report).await;
     }
     replicate(inference, draws, report).await?;
     let Inference {
@@ -31,18 +71,30 @@ pub async fn predict(inference: &Inference<'_>, fit: &Fit, report: &mut Report) 
         context,
         ..
     } = inference;
-    if observed.form == Form::Series && simulator.model().dynamics() != Dynamics::Static {
+    let model = simulator.model();
+    if observed.form == Form::Series && model.dynamics() != Dynamics::Static {
         let seed = seed.stage("forecast");
         let forecast = bands::forecast(simulator, observed, draws, settings.until, seed, context);
         inference.publish(report, "forecast", forecast.await?);
+        if model.is_random() {
+            report.notes.push(without_filter(model.dynamics()));
+        }
     }
     Ok(())
+}
+
+fn without_filter(dynamics: Dynamics) -> String {
+    let forecast = match dynamics {
+        Dynamics::Stochastic => "is by an ensemble Kalman smoother, which is approximate",
+        _ => "runs freely from the start",
+    };
+    format!("No exact filter could follow these rows, so the forecast {forecast}.")
 }
 
 /// The bands follow the path that the data took, and the check ranks each row among draws given the rows before it.
 async fn from_filter(
     inference: &Inference<'_>,
-    filtered: &Filtered,
+    filter: Filter<'_>,
     draws: &Draws,
     report: &mut Report,
 ) -> Result<()> {
@@ -60,16 +112,20 @@ async fn from_filter(
         .max(2 * checks::FEWEST_REPLICATES);
     extended.size_of_run(count, Record::States)?;
     let conditions = extended.problem.conditions.iter();
-    let shown = conditions.map(|it| it.schedule.times.clone()).collect();
-    let paths =
-        particle::paths(filtered, draws, shown, count, seed.stage("paths"), context).await?;
+    let shown: Vec<_> = conditions.map(|it| it.schedule.times.clone()).collect();
+    let paths = match filter {
+        Filter::Kalman => kalman_paths(inference, draws, &shown, count).await?,
+        Filter::Particle(tuned) => {
+            particle::paths(tuned, draws, shown, count, seed.stage("paths"), context).await?
+        }
+    };
     let mut states = Vec::new();
     let mut smoothed = Vec::new();
     let mut predicted = Vec::new();
     for path in paths {
         states.push(path.states);
         smoothed.push(observed.with_gaps(&path.smoothed));
-        predicted.push(path.predicted);
+        predicted.extend(Some(path.predicted).filter(|it| !it.is_empty()));
     }
     fill_failures(&mut predicted);
     let check = checks::predictive(observed, &predicted, &mut seed.stage("ties").rng());
@@ -81,6 +137,29 @@ async fn from_filter(
         inference.publish(report, "forecast", forecast);
     }
     Ok(())
+}
+
+/// A mirrored pair at each of `count` draws. A draw whose solve fails gives none.
+async fn kalman_paths(
+    inference: &Inference<'_>,
+    draws: &Draws,
+    shown: &[Vec<f64>],
+    count: usize,
+) -> Result<Vec<Path>> {
+    let problem = &inference.simulator.problem;
+    let mut smoother = SimulationSmoother::new(problem, &inference.observed.series, shown)
+        .map_err(|reason| Error::new(format!("The Kalman smoother failed, because {reason}.")))?;
+    let mut rng = inference.seed.stage("paths").rng();
+    let mut paths = Vec::new();
+    for point in draws.spaced(count) {
+        if let Ok([path, mut mirrored]) = smoother.paths(&point, &mut rng) {
+            // The check needs predictions that are independent.
+            mirrored.predicted.clear();
+            paths.extend([path, mirrored]);
+        }
+        inference.context.pause().await?;
+    }
+    Ok(paths)
 }
 
 /// The data show that the real run got as far as each row, so a prediction that failed takes another set's.

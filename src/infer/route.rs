@@ -7,6 +7,7 @@ use crate::likelihood::particle::Setup;
 use crate::likelihood::{self, Kalman};
 use crate::model::Dynamics;
 use crate::problem::Problem;
+use crate::report::neural::Yardstick;
 use crate::solve;
 use serde::{Deserialize, Serialize};
 
@@ -72,6 +73,13 @@ impl Route {
 }
 
 impl ExactKind {
+    pub fn yardstick(self) -> Yardstick {
+        match self {
+            Self::Deterministic => Yardstick::Exact,
+            Self::Kalman => Yardstick::Kalman,
+        }
+    }
+
     /// Fails with the reason that there is no exact likelihood, as a clause.
     pub fn of(problem: &Problem, series: &Series) -> std::result::Result<Self, &'static str> {
         if problem.model.dynamics() == Dynamics::Stochastic {

@@ -4,13 +4,15 @@ use super::checks::{self, Accuracy};
 use super::draws::Draws;
 use super::fit::{Basis, Fit};
 use super::inference::Inference;
+use super::reference::Reference;
 use super::route::{ExactKind, Route};
 use super::settings::Settings;
-use super::{bands, cost, prediction};
+use super::{bands, cost, prediction, reweighting};
 use crate::data::Series;
 use crate::error::Result;
 use crate::math::{Seed, in_words};
 use crate::problem::Form;
+use crate::report::neural::{DataInRange, Reweighted};
 use crate::report::{self, Check, Estimator, Finding, Kind, Report};
 use crate::simulate::Simulator;
 use crate::table::Table;
@@ -35,15 +37,17 @@ pub async fn run(
     let prior = inference.prior()?;
     inference.publish(&mut report, "prior", prior.add_to(Table::new()));
 
-    let fit = refined_fit(&mut inference, route, &mut report).await?;
+    let mut fit = refined_fit(&mut inference, route, &mut report).await?;
+    let weighing = weigh_learned(&inference, &mut fit, &mut report);
+    let weighed = context.stage("check", "Checking", weighing).await?;
     if !matches!(fit.basis, Basis::Exact(_)) {
         let lost = checks::lost_runs(&inference, &fit.sample.draws);
         report
             .checks
             .extend(context.stage("check", "Checking", lost).await?);
     }
-    check_draws(&inference, &fit, &prior, &mut report);
-    let simulated = check_by_simulation(&inference, &fit, all_checks, &mut report);
+    check_draws(&inference, &fit, &weighed, &prior, &mut report);
+    let simulated = check_by_simulation(&inference, &fit, &weighed, all_checks, &mut report);
     context.stage("check", "Checking", simulated).await?;
 
     let draws = &fit.sample.draws;
@@ -89,14 +93,46 @@ async fn refined_fit(
     }
 }
 
+/// What a learned posterior was set beside, and what that showed.
+#[derive(Default)]
+struct Weighed<'a> {
+    reference: Option<Reference<'a>>,
+    finding: Option<Reweighted>,
+}
+
+async fn weigh_learned<'a>(
+    inference: &'a Inference<'a>,
+    fit: &mut Fit,
+    report: &mut Report,
+) -> Result<Weighed<'a>> {
+    let mut weighed = Weighed::default();
+    if fit.learned().is_some() {
+        weighed.reference = Reference::at(inference, &fit.sample.draws).await?;
+    }
+    if let Some(reference) = &mut weighed.reference {
+        weighed.finding = reweighting::reweigh(inference, reference, fit, report).await?;
+    }
+    Ok(weighed)
+}
+
 /// The checks and notes that need nothing more to be run.
-fn check_draws(inference: &Inference, fit: &Fit, prior: &Draws, report: &mut Report) {
+fn check_draws(
+    inference: &Inference,
+    fit: &Fit,
+    weighed: &Weighed,
+    prior: &Draws,
+    report: &mut Report,
+) {
     let sample = &fit.sample;
     let draws = &sample.draws;
     // Only the solver has been checked so far. A posterior that it has shaped says nothing of the priors.
     let is_shaped_by_solver = report.failed_checks().next().is_some();
     if let Some(learned) = fit.learned() {
-        let check = checks::resemblance(&inference.observed, learned, draws);
+        // Only a posterior whose data are in range is weighed, and a correction may move it off the flow's peak.
+        let check = match weighed.finding {
+            Some(_) => Finding::DataInRange(DataInRange::Within).into(),
+            None => checks::resemblance(&inference.observed, learned, draws),
+        };
         report.checks.push(check);
     }
     if let Basis::Particle(filtered) = &fit.basis {
@@ -139,19 +175,21 @@ fn check_draws(inference: &Inference, fit: &Fit, prior: &Draws, report: &mut Rep
 async fn check_by_simulation(
     inference: &Inference<'_>,
     fit: &Fit,
+    weighed: &Weighed<'_>,
     all_checks: bool,
     report: &mut Report,
 ) -> Result<()> {
     let draws = &fit.sample.draws;
     if all_checks || inference.observed.form != Form::Cycles {
-        prediction::predict(inference, fit, report).await?;
+        prediction::predict(inference, fit, weighed.reference.as_ref(), report).await?;
     }
     let has_likelihood = !inference.settings.method.is_baseline();
     if let Some(learned) = fit.learned()
         && has_likelihood
         && report.fatal_check().is_none()
     {
-        checks::learned_likelihood(inference, learned, draws, all_checks, report).await?;
+        let finding = weighed.finding.clone();
+        checks::learned_likelihood(inference, learned, draws, finding, all_checks, report).await?;
     }
     Ok(())
 }

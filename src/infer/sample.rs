@@ -8,6 +8,8 @@ use super::posterior::{Posterior, Target};
 use crate::error::Result;
 use crate::math::Rng;
 use crate::mcmc::{Mixture, Particle, Population, count_separate, misvisited_tails};
+use crate::model::Model;
+use crate::problem::Space;
 use crate::report::{
     self,
     convergence::{NutsUse, Transitions},
@@ -46,6 +48,31 @@ impl Sample {
             has_long_tail: false,
             sampler: report::Sampler::Direct,
         }
+    }
+
+    /// Of points in free coordinates, resampled from weighted ones that are worth `effective` independent draws.
+    pub fn resampled(
+        model: &Model,
+        space: &mut Space,
+        frees: &[Vec<f64>],
+        chains: usize,
+        effective: f64,
+    ) -> Self {
+        let row = |free: &Vec<f64>| {
+            let (point, _) = space.locate(free);
+            space.with_formulas(model, point)
+        };
+        let draws = Draws::new(model, &frees.iter().map(row).collect::<Vec<_>>(), chains);
+        let mut sample = Self {
+            sampler: report::Sampler::Importance,
+            ..Self::direct(draws)
+        };
+        // A heavy point near the middle hardly shows in a chain's autocorrelation, but it is one point all the same.
+        let diagnoses = sample.convergence.diagnoses.iter_mut();
+        for diagnosis in diagnoses.filter(|it| it.bulk > effective) {
+            diagnosis.bulk = effective;
+        }
+        sample
     }
 }
 

@@ -144,6 +144,11 @@ impl Settings {
         *self != shared
     }
 
+    /// A study that shapes its own flow is about that flow, so it gets the flow's posterior as it is.
+    pub fn allows_correction(&self) -> bool {
+        self.flow == FlowSettings::default()
+    }
+
     /// Refuses values that are out of range. After this, every count fits a `usize`.
     pub fn check(&self) -> Result<()> {
         let flow = &self.flow;

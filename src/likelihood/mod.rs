@@ -9,4 +9,4 @@ mod rows;
 
 pub use exact::{Exact, obstacle};
 pub use interface::{Fault, Likelihood, Properties};
-pub use kalman::Kalman;
+pub use kalman::{Kalman, SimulationSmoother};

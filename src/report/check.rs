@@ -25,6 +25,7 @@ pub enum Finding {
     ExactPosterior(neural::ExactPosterior),
     Learning(learning::Learning),
     Filter(filter::Filter),
+    Reweighted(neural::Reweighted),
 }
 
 impl Finding {
@@ -45,6 +46,7 @@ impl Finding {
             Self::ExactPosterior(finding) => finding,
             Self::Learning(finding) => finding.verdict(),
             Self::Filter(finding) => finding,
+            Self::Reweighted(finding) => finding,
         }
     }
 }

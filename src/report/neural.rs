@@ -8,6 +8,11 @@ use serde::{Deserialize, Serialize};
 /// The level of the intervals whose coverage is reported, and the half-width of that interval for a standard normal.
 const LEVEL: f64 = 0.95;
 const NORMAL_QUANTILE: f64 = 1.96;
+/// How far a learned posterior may be from the exact one: a mean in sds, and a width as a factor.
+const MOST_SHIFT: f64 = 0.25;
+const MOST_RATIO: f64 = 1.25;
+/// Where the exact one is known only roughly, a difference must also be this many standard errors.
+const SIGNIFICANT: f64 = 3.5;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum DataInRange {
@@ -71,7 +76,7 @@ impl Verdict for DataInRange {
     }
 }
 
-/// `shift` is the furthest that any one flow moves a mean, in the posterior's sds.
+/// `shift` is the error of a mean that the networks' disagreement suggests, in the posterior's sds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Ensemble {
     Agrees { shift: f64 },
@@ -94,12 +99,12 @@ impl Verdict for Ensemble {
     fn message(&self) -> String {
         match self {
             Self::Agrees { shift } => format!(
-                "Separately trained flows agree: none moves an estimate by more than {shift:.2} of \
-                 its sd."
+                "Separately trained networks agree: by their differences, no estimate is likely to \
+                 be off by more than {shift:.2} of its sd."
             ),
             Self::Disagrees { unknown, shift } => format!(
-                "Separately trained flows disagree about {unknown}, by {shift:.1} of its sd. Ask \
-                 for more `simulations` or `rounds`."
+                "Separately trained networks disagree about {unknown}, so it may be off by \
+                 {shift:.2} of its sd. Ask for more `simulations` or `rounds`."
             ),
         }
     }
@@ -190,7 +195,39 @@ impl Verdict for Calibration {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ExactPosterior {
     Close(Discrepancy),
-    Differs(Discrepancy),
+    Differs(Discrepancy, Yardstick),
+}
+
+/// The likelihood that a learned one is measured against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Yardstick {
+    Exact,
+    Kalman,
+    Particle,
+}
+
+impl Yardstick {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Exact => "the exact likelihood",
+            Self::Kalman => "the likelihood of a Kalman filter",
+            Self::Particle => "the likelihood of a particle filter",
+        }
+    }
+
+    fn remedy(self) -> Remedy {
+        match self {
+            Self::Exact | Self::Kalman => Remedy::ExactMethod,
+            Self::Particle => Remedy::ParticleMethod,
+        }
+    }
+
+    fn advice(self) -> &'static str {
+        match self {
+            Self::Exact | Self::Kalman => "Use `method = \"exact\"`, or more `simulations`.",
+            Self::Particle => "Use `method = \"particle\"`, or more `simulations`.",
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -198,11 +235,19 @@ pub struct Discrepancy {
     pub unknown: String,
     /// Between the means, in exact sds.
     pub shift: f64,
-    /// The neural sd over the exact one.
+    /// The width of the neural 90% interval over the exact one's.
     pub ratio: f64,
 }
 
 impl Discrepancy {
+    /// Over 1 if it is too large, where the exact posterior is known from this many `effective` draws.
+    pub fn share_of_limit(&self, effective: f64) -> f64 {
+        let noise = SIGNIFICANT / effective.sqrt();
+        let of_mean = self.shift / MOST_SHIFT.max(noise);
+        let of_width = libm::log(self.ratio).abs() / libm::log(MOST_RATIO).max(noise);
+        of_mean.max(of_width)
+    }
+
     fn clause(&self) -> String {
         let Self {
             unknown,
@@ -223,7 +268,10 @@ impl Verdict for ExactPosterior {
     }
 
     fn remedy(&self) -> Option<Remedy> {
-        Some(Remedy::ExactMethod)
+        match self {
+            Self::Close(_) => None,
+            Self::Differs(_, yardstick) => Some(yardstick.remedy()),
+        }
     }
 
     fn message(&self) -> String {
@@ -232,10 +280,73 @@ impl Verdict for ExactPosterior {
                 "The posterior is close to the exact one. At worst, {}.",
                 worst.clause()
             ),
-            Self::Differs(worst) => format!(
-                "The posterior differs from the exact one: {}. Use `method = \"exact\"`, or more \
-                 `simulations`.",
+            Self::Differs(worst, yardstick) => format!(
+                "The posterior differs from the exact one: {}. {}",
+                worst.clause(),
+                yardstick.advice()
+            ),
+        }
+    }
+}
+
+/// A neural posterior beside what it becomes when its draws are weighed by a likelihood that has no bias.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reweighted {
+    pub yardstick: Yardstick,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Outcome {
+    Close(Discrepancy),
+    Differs(Discrepancy),
+    /// The weighted draws have taken its place.
+    Corrected(Discrepancy),
+    /// Too few draws kept any weight to tell how far off it is.
+    Unconfirmed,
+}
+
+impl Reweighted {
+    pub fn is_corrected(&self) -> bool {
+        matches!(self.outcome, Outcome::Corrected(_))
+    }
+}
+
+impl Verdict for Reweighted {
+    fn name(&self) -> &str {
+        "exact posterior"
+    }
+
+    fn passed(&self) -> bool {
+        matches!(self.outcome, Outcome::Close(_) | Outcome::Corrected(_))
+    }
+
+    fn remedy(&self) -> Option<Remedy> {
+        Some(self.yardstick.remedy())
+    }
+
+    fn message(&self) -> String {
+        let likelihood = self.yardstick.words();
+        let advice = self.yardstick.advice();
+        match &self.outcome {
+            Outcome::Close(worst) => format!(
+                "Weighing the draws with {likelihood} shows that the posterior is close to the \
+                 exact one. At worst, {}.",
                 worst.clause()
+            ),
+            Outcome::Differs(worst) => format!(
+                "Weighing the draws with {likelihood} shows that the posterior differs from the \
+                 exact one: {}. {advice}",
+                worst.clause()
+            ),
+            Outcome::Corrected(worst) => format!(
+                "The draws were weighed with {likelihood}, so the posterior is exact. In the \
+                 network's own, at worst, {}.",
+                worst.clause()
+            ),
+            Outcome::Unconfirmed => format!(
+                "Hardly any draw keeps its weight under {likelihood}, so the posterior may be far \
+                 from the exact one. {advice}"
             ),
         }
     }

@@ -8,6 +8,7 @@ pub enum Remedy {
     MoreDraws,
     MoreSimulations,
     ExactMethod,
+    ParticleMethod,
     /// Leave the step to the solver.
     AutomaticStep,
     /// Take a method of higher order, and a step shorter than this.

@@ -4,6 +4,8 @@ use crate::references::{errors, quadrature};
 use crate::support::{column, largest_error, study};
 use crate::{Session, has_failure, trials};
 use isocline::math::{Seed, mean, sorted};
+use isocline::report::neural::{Outcome, Reweighted};
+use isocline::report::{Finding, Report};
 use rand::RngExt;
 
 /// Each unknown's name, uniform prior and true value.
@@ -38,9 +40,23 @@ fn log_likelihood(times: &[f64], values: &[f64], at: &[f64]) -> f64 {
     total
 }
 
+/// How many sds the network's own posterior was off by, and whether that was corrected.
+fn error_of_network(report: &Report) -> (f64, bool) {
+    let found = report.checks.iter().find_map(|check| match &check.finding {
+        Finding::Reweighted(Reweighted { outcome, .. }) => Some(outcome),
+        _ => None,
+    });
+    match found {
+        Some(Outcome::Corrected(worst)) => (worst.shift, true),
+        Some(Outcome::Close(worst) | Outcome::Differs(worst)) => (worst.shift, false),
+        Some(Outcome::Unconfirmed) | None => (f64::NAN, false),
+    }
+}
+
 fn check(unknowns: usize, rows: usize, seeds: usize) {
     let unknowns = &UNKNOWNS[..unknowns];
     let mut found = Vec::new();
+    let mut of_network = Vec::new();
     let mut failures = 0;
     let priors: String = unknowns
         .iter()
@@ -77,6 +93,7 @@ fn check(unknowns: usize, rows: usize, seeds: usize) {
                 log_likelihood(&times, column(&report, "data", "y"), at)
             });
             found.push(errors(&report, &exact));
+            of_network.push(error_of_network(&report));
             failures += usize::from(has_failure("failed", &report));
             if set == 0 {
                 println!("seed {seed}: {:.1?}", report.seconds);
@@ -92,6 +109,11 @@ fn check(unknowns: usize, rows: usize, seeds: usize) {
     println!(
         "The worse mean is {:.2} sd off on average. At worst {worst:.2?}; {failures} failed a check",
         mean(&shifts)
+    );
+    println!(
+        "{} were corrected. The network's own was at worst {:.2} sd off",
+        of_network.iter().filter(|it| it.1).count(),
+        largest_error(of_network.iter().map(|it| it.0))
     );
     assert!(worst[0] <= 0.25 && worst[1] <= 0.25 && 10 * failures <= shifts.len());
 }

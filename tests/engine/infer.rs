@@ -452,9 +452,9 @@ fn a_truth_outside_the_prior_shows_even_when_other_unknowns_make_up_for_it() {
         let priors = format!(
             "r ~ lognormal(log(0.2), 0.7)\nK ~ uniform(50, {most})\nsigma ~ uniform(0, 0.4)"
         );
-        format!(
-            "w = noise()\nN' = r*N*(1 - N/K) + sigma*N*w\nN(0) = 10\n{priors}\nobserve n ~ poisson(N)"
-        )
+        // No filter can use this law, so only the network's own checks can show the fault.
+        let observed = "observe n ~ student_t(30, N, sqrt(N), min = -100)";
+        format!("w = noise()\nN' = r*N*(1 - N/K) + sigma*N*w\nN(0) = 10\n{priors}\n{observed}")
     };
     let data = "truth = { r = 0.3, K = 240, sigma = 0.12 }\nuntil = 58\nevery = 2";
     let sections = format!(

@@ -4,14 +4,19 @@ use crate::cases::{attempt_case, run_case};
 use crate::references::errors;
 use crate::support::{assert_close, column, error_of, run, study};
 use isocline::data::{self, Mapping, Wanted, Words};
-use isocline::likelihood::{Kalman, Likelihood};
-use isocline::math::{dot, mean, sd};
+use isocline::likelihood::{Kalman, Likelihood, SimulationSmoother};
+use isocline::math::{Seed, dot, mean, sd};
 use isocline::model::Model;
 use isocline::problem::Problem;
 use isocline::report::{Method, Report};
 use isocline::solve::Settings;
 
 fn try_kalman(model: &str, file: &str) -> Result<Kalman, &'static str> {
+    let (problem, series) = problem_of(model, file);
+    Kalman::new(&problem, &series)
+}
+
+fn problem_of(model: &str, file: &str) -> (Problem, data::Series) {
     let model = Model::parse(model).unwrap();
     let mut required = model.observed_columns();
     required.extend(model.inputs.iter().map(|input| input.name.clone()));
@@ -29,9 +34,9 @@ fn try_kalman(model: &str, file: &str) -> Result<Kalman, &'static str> {
         tolerance: Some(1e-10),
         ..Settings::default()
     };
-    Kalman::new(
-        &Problem::new(model, settings, Some(&series)).unwrap(),
-        &series,
+    (
+        Problem::new(model, settings, Some(&series)).unwrap(),
+        series,
     )
 }
 
@@ -83,6 +88,11 @@ const ROWS: [[f64; 5]; 9] = [
 
 impl Spring {
     fn kalman(self) -> Kalman {
+        let (problem, series) = self.problem();
+        Kalman::new(&problem, &series).unwrap()
+    }
+
+    fn problem(self) -> (Problem, data::Series) {
         let Self { wobble, kept, lag } = self;
         let over = lag as f64 * STEP;
         let model = format!(
@@ -101,7 +111,7 @@ impl Spring {
             observe d = change(x, over = {over})"
         );
         let rows = ROWS.map(|row| row.map(|cell| cell.to_string()).join(","));
-        try_kalman(&model, &format!("t,u,a,n,d\n{}", rows.join("\n"))).unwrap()
+        problem_of(&model, &format!("t,u,a,n,d\n{}", rows.join("\n")))
     }
 
     /// The states after each step, with one sd of one noise in the middle of one step, or with no noise.
@@ -154,22 +164,24 @@ impl Spring {
         cells
     }
 
-    /// With no filter: the data's covariance is summed from their response to each step's noise.
-    fn joint_log_density(self) -> f64 {
+    /// Each cell's value, and its mean and sd given the cells before it, and then the same of a state at a step. With no
+    /// filter: the covariance is summed from the response to each step's noise.
+    fn conditionals(self, step: usize, state: usize) -> Vec<[f64; 3]> {
+        let with_state = |path: &[[f64; 3]]| {
+            let mut cells = self.cells(path);
+            cells.push([f64::NAN, path[step][state], 0.0]);
+            cells
+        };
         let path = self.path(None);
-        let cells = self.cells(&path);
+        let cells = with_state(&path);
         let mut responses = vec![Vec::new(); cells.len()];
         for impulse in (0..path.len() - 1).flat_map(|step| [(step, 0), (step, 1)]) {
-            let moved = self.cells(&self.path(Some(impulse)));
+            let moved = with_state(&self.path(Some(impulse)));
             for ((response, moved), cell) in responses.iter_mut().zip(moved).zip(&cells) {
                 response.push(moved[1] - cell[1]);
             }
         }
-        let mut total = -ROWS
-            .iter()
-            .filter(|row| row[3] > 0.0)
-            .map(|row| row[3].ln())
-            .sum::<f64>();
+        let mut conditionals = Vec::new();
         // Cholesky's factor, and the residuals that it whitens.
         let mut factor: Vec<Vec<f64>> = Vec::new();
         let mut white = Vec::new();
@@ -179,13 +191,63 @@ impl Spring {
                 row.push((dot(response, other) - dot(&row, above)) / above[row.len()]);
             }
             let pivot = (dot(response, response) + sd * sd - dot(&row, &row)).sqrt();
-            let residual = (value - mean - dot(&row, &white)) / pivot;
-            total -= 0.5 * (residual * residual + std::f64::consts::TAU.ln()) + pivot.ln();
-            white.push(residual);
+            let mean = mean + dot(&row, &white);
+            conditionals.push([value, mean, pivot]);
+            white.push((value - mean) / pivot);
             row.push(pivot);
             factor.push(row);
         }
-        total
+        conditionals
+    }
+
+    fn joint_log_density(self) -> f64 {
+        let mut cells = self.conditionals(0, 0);
+        cells.pop();
+        let term = |&[value, mean, sd]: &[f64; 3]| {
+            -0.5 * (((value - mean) / sd).powi(2) + std::f64::consts::TAU.ln()) - sd.ln()
+        };
+        let logged = ROWS.iter().filter(|row| row[3] > 0.0);
+        cells.iter().map(term).sum::<f64>() - logged.map(|row| row[3].ln()).sum::<f64>()
+    }
+}
+
+#[test]
+fn the_smoother_draws_from_the_joint_normal_given_the_rows() {
+    const SHOWN: [f64; 4] = [0.25, 1.5, 2.5, 3.75];
+    for (wobble, kept, lag) in [(0.0, 1.0, 160), (0.4, 0.3, 64)] {
+        let spring = Spring { wobble, kept, lag };
+        let (problem, series) = spring.problem();
+        let mut smoother = SimulationSmoother::new(&problem, &series, &[SHOWN.into()]).unwrap();
+        let mut rng = Seed(1).rng();
+        let pairs = (0..1000).flat_map(|_| smoother.paths(&POINT, &mut rng).unwrap());
+        let paths: Vec<_> = pairs.collect();
+        let agrees = |values: &[f64], [_, right_mean, right_sd]: [f64; 3]| {
+            (mean(values) - right_mean).abs() < 0.01 * right_sd
+                && (sd(values) / right_sd - 1.0).abs() < 0.08
+        };
+        for (index, (time, state)) in SHOWN.into_iter().zip([1, 2, 1, 2]).enumerate() {
+            let place = 3 * index + state;
+            let values: Vec<_> = paths.iter().map(|path| path.states[place]).collect();
+            let mut conditionals = spring.conditionals((time / STEP) as usize, state);
+            assert!(agrees(&values, conditionals.pop().unwrap()), "at {time}");
+        }
+        // The last row's first cell is followed by two more, and by the state.
+        let predicted: Vec<_> = paths.iter().map(|path| path.predicted[24]).collect();
+        let conditionals = spring.conditionals(0, 0);
+        assert!(agrees(&predicted, conditionals[conditionals.len() - 4]));
+        let smoothed: Vec<_> = paths.iter().map(|path| path.smoothed[24]).collect();
+        assert!(!agrees(&smoothed, conditionals[conditionals.len() - 4]));
+    }
+}
+
+#[test]
+fn a_walk_keeps_its_noise_long_after_an_event() {
+    let model = "s ~ uniform(0, 2); x' = s*noise(); x(0) = 0; at t = 0.5: x = 0.5*x; observe y = x";
+    let rows: String = (0..60).map(|t| format!("{t},{}\n", t % 2)).collect();
+    let mut kalman = try_kalman(model, &format!("t,y\n{rows}")).unwrap();
+    let of_unit_step = -0.5 * (1.0 + std::f64::consts::TAU.ln());
+    for &term in &kalman.terms(&[1.0]).unwrap()[2..] {
+        assert_close(term, of_unit_step, 1e-6);
     }
 }
 

@@ -34,6 +34,7 @@ mod previews;
 mod reactions;
 mod references;
 mod resolution;
+mod reweighting;
 mod rows;
 mod series;
 mod solver_check;

@@ -3,22 +3,20 @@
 use super::statistics::{normalised, weighted_shift};
 use crate::error::Result;
 use crate::infer::Inference;
-use crate::infer::draws::Draws;
+use crate::infer::draws::{Draws, Quantity};
 use crate::infer::neural::Learned;
-use crate::likelihood::neural::{Emulator, Evaluator};
+use crate::likelihood::neural::{Dataset, Emulator, Evaluator};
 use crate::math::{mean, sd};
 use crate::problem::Space;
-use crate::report::neural::{Discrepancy, Ensemble, ExactPosterior};
+use crate::report::neural::{Discrepancy, Ensemble, ExactPosterior, Yardstick};
 use crate::report::{Check, Finding};
 
-/// How many of the posterior's sds one flow may move a mean by. The ensemble's own error is about half a member's.
-const MOST_MEMBER_SHIFT: f64 = 0.8;
-/// Enough draws to measure a shift of that size to about 0.1 sd.
+/// In sds. The networks' disagreement estimates their error only roughly, so this is above the error that is allowed.
+const MOST_LIKELY_ERROR: f64 = 0.35;
+/// Enough draws to measure a shift of that size to about a tenth of itself.
 const REWEIGHTED_DRAWS: usize = 400;
-/// In sds. With a mean this far from the exact one, a 95% interval still holds 92% of the exact posterior.
-const MOST_EXACT_SHIFT: f64 = 0.5;
-/// With an sd this many times too small, it holds 81%.
-const MOST_EXACT_RATIO: f64 = 1.5;
+/// Widths are those of the interval that leaves out this share at each end. A long tail makes an sd too noisy.
+const TAIL: f64 = 0.05;
 
 /// Weighs the draws by each member's likelihood over the ensemble's. A lone flow is compared with a newly trained one.
 pub async fn within_ensemble(
@@ -26,35 +24,19 @@ pub async fn within_ensemble(
     learned: &Learned,
     draws: &Draws,
 ) -> Result<Check> {
-    let members: Vec<Emulator> = match learned.emulator.members() {
-        1 => vec![learned.second_opinion(inference).await?],
-        count => (0..count)
-            .map(|member| learned.emulator.only(member))
-            .collect(),
-    };
     let points = draws.spaced(REWEIGHTED_DRAWS);
     let mut space = Space::new(inference.simulator.model());
-    let data = learned
-        .features
-        .dataset(&inference.observed, &inference.observed.cells);
-    let mut logs = Vec::new();
-    for emulator in [&*learned.emulator].into_iter().chain(&members) {
-        logs.push(
-            Evaluator::new(emulator, &data)
-                .log_likelihoods(&points, &mut space, inference.context)
-                .await?,
-        );
+    let mut log_likelihoods = async |emulator: &Emulator, data: &Dataset| {
+        Evaluator::new(emulator, data)
+            .log_likelihoods(&points, &mut space, inference.context)
+            .await
+    };
+    let joint = log_likelihoods(&learned.emulator, &learned.data(inference)).await?;
+    let mut log_ratios = Vec::new();
+    for (emulator, data) in learned.opinions(inference).await? {
+        let own = log_likelihoods(&emulator, &data).await?;
+        log_ratios.push(own.iter().zip(&joint).map(|(a, b)| a - b).collect());
     }
-    let (joint, own) = logs.split_first().expect("the ensemble comes first");
-    let log_ratios: Vec<Vec<f64>> = own
-        .iter()
-        .map(|own| {
-            own.iter()
-                .zip(joint)
-                .map(|(own, joint)| own - joint)
-                .collect()
-        })
-        .collect();
     Ok(reweighed(draws, &points, &log_ratios))
 }
 
@@ -71,7 +53,12 @@ fn reweighed(draws: &Draws, points: &[Vec<f64>], log_ratios: &[Vec<f64>]) -> Che
         .into_iter()
         .max_by(|a, b| a.1.total_cmp(&b.1))
         .expect("there is an unknown");
-    let finding = if shift < MOST_MEMBER_SHIFT {
+    // Two flows differ by √2 times the error of one. Each of m differs from their mean by √(m − 1) times its error.
+    let shift = match members.len() {
+        1 => shift / std::f64::consts::SQRT_2,
+        count => shift / ((count - 1) as f64).sqrt(),
+    };
+    let finding = if shift < MOST_LIKELY_ERROR {
         Ensemble::Agrees { shift }
     } else {
         Ensemble::Disagrees {
@@ -82,28 +69,31 @@ fn reweighed(draws: &Draws, points: &[Vec<f64>], log_ratios: &[Vec<f64>]) -> Che
     Finding::Ensemble(finding).into()
 }
 
-pub fn with_exact(learned: &Draws, exact: &Draws) -> Check {
-    let unknowns = learned.unknowns().iter().zip(exact.unknowns());
-    let worst = unknowns
-        .map(|(learned, exact)| Discrepancy {
-            unknown: exact.name.clone(),
-            shift: (mean(&learned.values) - mean(&exact.values)).abs() / sd(&exact.values),
-            ratio: sd(&learned.values) / sd(&exact.values),
-        })
-        .max_by(|a, b| share_of_limit(a).total_cmp(&share_of_limit(b)))
-        .expect("there is an unknown");
-    let finding = if share_of_limit(&worst) <= 1.0 {
+pub fn with_exact(learned: &Draws, exact: &Draws, yardstick: Yardstick) -> Check {
+    let worst = discrepancy(learned, exact);
+    let sizes = exact.diagnose().into_iter().map(|it| it.bulk);
+    let effective = sizes.fold(f64::INFINITY, f64::min);
+    let finding = if worst.share_of_limit(effective) <= 1.0 {
         ExactPosterior::Close(worst)
     } else {
-        ExactPosterior::Differs(worst)
+        ExactPosterior::Differs(worst, yardstick)
     };
     Finding::ExactPosterior(finding).into()
 }
 
-fn share_of_limit(discrepancy: &Discrepancy) -> f64 {
-    let of_mean = discrepancy.shift / MOST_EXACT_SHIFT;
-    let of_sd = libm::log(discrepancy.ratio).abs() / libm::log(MOST_EXACT_RATIO);
-    of_mean.max(of_sd)
+/// At the unknown where the two differ most.
+pub fn discrepancy(learned: &Draws, exact: &Draws) -> Discrepancy {
+    let width = |unknown: &Quantity| unknown.quantile(1.0 - TAIL) - unknown.quantile(TAIL);
+    let size = |discrepancy: &Discrepancy| discrepancy.share_of_limit(f64::INFINITY);
+    let unknowns = learned.unknowns().iter().zip(exact.unknowns());
+    unknowns
+        .map(|(learned, exact)| Discrepancy {
+            unknown: exact.name.clone(),
+            shift: (mean(&learned.values) - mean(&exact.values)).abs() / sd(&exact.values),
+            ratio: width(learned) / width(exact),
+        })
+        .max_by(|a, b| size(a).total_cmp(&size(b)))
+        .expect("there is an unknown")
 }
 
 #[cfg(test)]
@@ -120,12 +110,15 @@ mod tests {
 
     #[test]
     fn a_shifted_or_narrow_posterior_differs_from_the_exact_one() {
-        let passes = |centre, spread| with_exact(&normal(centre, spread), &normal(0.0, 1.0)).passed;
-        assert!(passes(0.2, 1.2) && !passes(1.0, 1.0) && !passes(0.0, 0.5));
+        let passes = |centre, spread| {
+            let worst = discrepancy(&normal(centre, spread), &normal(0.0, 1.0));
+            worst.share_of_limit(2000.0) <= 1.0
+        };
+        assert!(passes(0.2, 1.2) && !passes(0.3, 1.0) && !passes(0.0, 0.75));
     }
 
     #[test]
-    fn a_member_that_is_an_sd_away_fails() {
+    fn a_second_flow_that_is_over_half_an_sd_away_fails() {
         let draws = normal(0.0, 1.0);
         let points = normal(0.0, 1.0).spaced(400);
         let passes = |shift: f64| {
@@ -136,6 +129,6 @@ mod tests {
             )
             .passed
         };
-        assert!(passes(0.3) && !passes(1.0));
+        assert!(passes(0.3) && !passes(0.6));
     }
 }

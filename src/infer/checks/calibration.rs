@@ -78,11 +78,7 @@ impl Ranks {
         } = inference;
         let mut space = Space::new(simulator.model());
         let seed = seed.stage("calibration");
-        let frees = draws
-            .spaced(FITTED_DRAWS)
-            .iter()
-            .map(|point| space.free(point))
-            .collect::<Vec<_>>();
+        let frees = draws.free(FITTED_DRAWS, &space);
         let mut rng = seed.rng();
         let weights = vec![1.0; frees.len()];
         let mixture = Mixture::fit(&frees, &weights, MOST_COMPONENTS, &mut rng);

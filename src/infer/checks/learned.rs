@@ -8,20 +8,32 @@ use crate::infer::neural::Learned;
 use crate::infer::particle;
 use crate::infer::posterior::Posterior;
 use crate::infer::route::{ExactKind, Route};
-use crate::report::{Report, Verdict};
+use crate::report::neural::{Reweighted, Yardstick};
+use crate::report::{Finding, Report, Verdict};
 
 /// Those that simulate or train again run only with `all_checks`.
 pub async fn learned_likelihood(
     inference: &Inference<'_>,
     learned: &Learned,
     draws: &Draws,
+    reweighted: Option<Reweighted>,
     all_checks: bool,
     report: &mut Report,
 ) -> Result<()> {
-    if inference.settings.compare {
-        compare(inference, draws, report).await?;
+    let mut is_measured = reweighted.is_some();
+    if let Some(finding) = reweighted {
+        let is_corrected = finding.is_corrected();
+        report.checks.push(Finding::Reweighted(finding).into());
+        // The other checks are of the flow, which the draws no longer rest on.
+        if is_corrected {
+            return Ok(());
+        }
     }
-    if all_checks || learned.emulator.members() > 1 {
+    if inference.settings.compare {
+        is_measured = compare(inference, draws, report).await?;
+    }
+    // Disagreement only hints at an error, so it is of no use once the error has been measured.
+    if !is_measured && (all_checks || learned.emulator.members() > 1) {
         report
             .checks
             .push(agreement::within_ensemble(inference, learned, draws).await?);
@@ -39,32 +51,34 @@ pub async fn learned_likelihood(
     Ok(())
 }
 
-/// Without an exact likelihood or a filter that works, the result stands, with a note.
-async fn compare(inference: &Inference<'_>, draws: &Draws, report: &mut Report) -> Result<()> {
+/// Says whether it could. Without an exact likelihood or a filter that works, the result stands, with a note.
+async fn compare(inference: &Inference<'_>, draws: &Draws, report: &mut Report) -> Result<bool> {
     let reference = match inference.reference() {
         Ok(Route::Exact(kind)) => {
             let note = "The posterior is compared with that of a Kalman filter, which is exact for this model.";
             report
                 .notes
                 .extend((kind == ExactKind::Kalman).then(|| note.into()));
-            Ok(Posterior::exact(inference, kind)
-                .sample(inference)
-                .await?
-                .draws)
+            let sample = Posterior::exact(inference, kind).sample(inference).await?;
+            Ok((sample.draws, kind.yardstick()))
         }
-        Ok(_) => by_filter(inference, report).await?,
+        Ok(_) => {
+            let draws = by_filter(inference, report).await?;
+            draws.map(|draws| (draws, Yardstick::Particle))
+        }
         Err(reason) => Err(reason.into()),
     };
-    match reference {
-        Ok(exact) => {
+    match &reference {
+        Ok((exact, yardstick)) => {
             inference.publish(report, "exact_draws", exact.table());
-            report.checks.push(agreement::with_exact(draws, &exact));
+            let check = agreement::with_exact(draws, exact, *yardstick);
+            report.checks.push(check);
         }
         Err(reason) => report.notes.push(format!(
             "There is no exact posterior to compare with, because {reason}."
         )),
     }
-    Ok(())
+    Ok(reference.is_ok())
 }
 
 /// The draws of a particle filter, or why there are none to trust, as a clause.

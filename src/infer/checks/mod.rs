@@ -18,6 +18,7 @@ mod support;
 mod tolerance;
 
 pub use accuracy::Accuracy;
+pub use agreement::discrepancy;
 pub use contraction::{contraction, trade_offs, uninformed};
 pub use edge::prior_edge;
 pub use learned::learned_likelihood;

@@ -1,4 +1,4 @@
-//! Measures the bias of a learned likelihood over many rows.
+//! Measures the bias of a learned likelihood over many rows or cycles.
 //!
 //! Over n rows, a small error in a flow moves the posterior by √n times as many of its sds. But the slope of a true
 //! log likelihood averages zero over data simulated at the point where it is taken. So data sets like the user's are
@@ -6,14 +6,15 @@
 //! is left of the bias is about 1/√r sds, whatever n.
 
 use super::features::FeatureMap;
-use super::learned::Learned;
 use crate::error::Result;
 use crate::infer::Inference;
 use crate::infer::observed::Observed;
+use crate::infer::posterior::Posterior;
+use crate::kernel::LANES;
 use crate::likelihood::neural::{BiasCorrection, Emulator, Evaluator};
 use crate::math::Seed;
 use crate::mcmc::{Gaussian, Mixture, Proposal};
-use crate::problem::Space;
+use crate::problem::{Form, Space};
 use crate::simulate::Simulator;
 use crate::work::{Context, Task};
 use serde::{Deserialize, Serialize};
@@ -25,36 +26,74 @@ const MOST_MODES: usize = 4;
 const SEPARATION: f64 = 0.8;
 /// Slopes are central differences over this share of a mode's sd, to each side.
 const HALF_WIDTH: f64 = 0.2;
-/// About this many rows make one task.
+/// About this many rows make one task, or this many cycles, which take thousands of steps each.
 const TASK_ROWS: usize = 30_000;
+const TASK_CYCLES: usize = 1280;
+/// Two flows' slopes on the same data differ little, so few data sets measure the difference of their biases.
+const PAIRED_DATA_SETS: usize = 32;
 
-/// From about `data_sets` simulated ones.
+/// From about `data_sets` simulated ones. The `posterior` is the emulator's.
 pub async fn measure(
     inference: &Inference<'_>,
-    learned: &Learned,
+    posterior: &Posterior,
+    emulator: &Emulator,
     data_sets: usize,
 ) -> Result<BiasCorrection> {
+    let seed = inference.seed.stage("tilt");
+    let (population, _) = posterior.search(seed, inference.context).await?;
+    let modes = fit_modes(&population.points(), seed.stage("parts"));
+    Ok(BiasCorrection {
+        slopes: mean_slopes(inference, emulator, &modes, data_sets, seed).await?,
+        posterior: Proposal::new(modes),
+    })
+}
+
+/// Turns the correction that `other` has copied from `emulator`, if any, into one of its own bias.
+pub async fn adapt(
+    inference: &Inference<'_>,
+    emulator: &Emulator,
+    other: &mut Emulator,
+) -> Result<()> {
+    let Some(mut correction) = emulator.bias_correction.clone() else {
+        return Ok(());
+    };
+    let modes = &correction.posterior.mixture;
+    let seed = inference.seed.stage("paired bias");
+    let before = mean_slopes(inference, emulator, modes, PAIRED_DATA_SETS, seed).await?;
+    let after = mean_slopes(inference, other, modes, PAIRED_DATA_SETS, seed).await?;
+    let changes = after.iter().flatten().zip(before.iter().flatten());
+    for (slope, (after, before)) in correction.slopes.iter_mut().flatten().zip(changes) {
+        *slope += after - before;
+    }
+    other.bias_correction = Some(correction);
+    Ok(())
+}
+
+/// For each mode, along each of its whitened axes.
+async fn mean_slopes(
+    inference: &Inference<'_>,
+    emulator: &Emulator,
+    modes: &Mixture,
+    data_sets: usize,
+    seed: Seed,
+) -> Result<Vec<Vec<f64>>> {
     let Inference {
         simulator,
         observed,
         context,
         ..
     } = inference;
-    let seed = inference.seed.stage("tilt");
-    let (population, _) = learned.posterior(inference).search(seed, context).await?;
-    let points: Vec<_> = population
-        .particles
-        .into_iter()
-        .map(|it| it.point)
-        .collect();
-    let modes = fit_modes(&points, seed.stage("parts"));
-
     let shared = Rc::new((
         Simulator::clone(simulator),
         observed.clone(),
-        Emulator::clone(&learned.emulator),
+        emulator.clone(),
     ));
-    let per_task = TASK_ROWS.div_ceil(observed.rows());
+    let per_task = match observed.form {
+        Form::Cycles => TASK_CYCLES
+            .div_ceil(observed.rows())
+            .next_multiple_of(LANES),
+        Form::Rows | Form::Series => TASK_ROWS.div_ceil(observed.rows()),
+    };
     let mut slopes = Vec::new();
     for (index, mode) in modes.components.iter().enumerate() {
         let count = (libm::exp(mode.log_weight) * data_sets as f64) as usize;
@@ -72,10 +111,7 @@ pub async fn measure(
                 .collect(),
         );
     }
-    Ok(BiasCorrection {
-        posterior: Proposal::new(modes),
-        slopes,
-    })
+    Ok(slopes)
 }
 
 /// One Gaussian, unless several fit the points far better.

@@ -13,6 +13,7 @@ const MARGIN: f32 = 0.1;
 const LEAST_MARGIN: f32 = 1e-6;
 const MOST_MARGIN: f32 = 1.0;
 
+#[derive(Clone)]
 pub struct Extent {
     pub low: f64,
     pub high: f64,

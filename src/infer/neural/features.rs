@@ -21,6 +21,7 @@ const MOST_PATTERNS: usize = 16;
 /// How many runs the scales of a summary's columns come from.
 const SCALED_FROM: usize = 200;
 
+#[derive(Clone)]
 pub enum FeatureMap {
     /// Rows of this width, as they are.
     Rows(usize),
@@ -119,6 +120,17 @@ impl FeatureMap {
             unknowns,
         };
         Ok((map, examples, losses.swap_remove(0)))
+    }
+
+    /// The same with only one member's summary, if it has several.
+    pub(super) fn only(&self, member: usize) -> Self {
+        let mut alone = self.clone();
+        if let Self::Summarised { summaries, .. } = &mut alone
+            && member < summaries.len()
+        {
+            *summaries = vec![summaries.swap_remove(member)];
+        }
+        alone
     }
 
     pub fn width(&self) -> usize {

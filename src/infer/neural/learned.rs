@@ -1,5 +1,6 @@
 //! All that learning a likelihood leaves behind.
 
+use super::bias;
 use super::extent::Extent;
 use super::features::FeatureMap;
 use super::layout::Representation;
@@ -23,6 +24,7 @@ const MOST_EFFECTIVE_ROWS: f64 = 10.0;
 const FEWEST_SAMPLED_ROWS: usize = 64;
 const SAMPLED_PER_EFFECTIVE_ROW: usize = 8;
 
+#[derive(Clone)]
 pub struct Learned {
     pub features: FeatureMap,
     pub emulator: Rc<Emulator>,
@@ -34,7 +36,7 @@ pub struct Learned {
 }
 
 /// What the report shows of the learning.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct History {
     /// How it was learned, which another build's plan could not say.
     pub description: String,
@@ -64,7 +66,7 @@ impl Learned {
         self.tempered_posterior(inference, data, power)
     }
 
-    fn data(&self, inference: &Inference) -> Dataset {
+    pub fn data(&self, inference: &Inference) -> Dataset {
         let observed = &inference.observed;
         self.features.dataset(observed, &observed.cells)
     }
@@ -75,8 +77,38 @@ impl Learned {
         Posterior::neural(simulator, self.emulator.clone(), data, power)
     }
 
+    /// Each member of the ensemble, or else a newly trained flow, with the data as its own summary has them.
+    pub async fn opinions(&self, inference: &Inference<'_>) -> Result<Vec<(Emulator, Dataset)>> {
+        let observed = &inference.observed;
+        let members = match self.emulator.members() {
+            1 => vec![self.second_opinion(inference).await?],
+            count => (0..count).map(|it| self.emulator.only(it)).collect(),
+        };
+        let mut opinions = Vec::new();
+        for (index, mut member) in members.into_iter().enumerate() {
+            bias::adapt(inference, &self.emulator, &mut member).await?;
+            let data = self.features.only(index).dataset(observed, &observed.cells);
+            opinions.push((member, data));
+        }
+        Ok(opinions)
+    }
+
+    /// The same with its bias at the posterior removed, as measured on about this many simulated data sets.
+    pub(super) async fn without_bias(
+        mut self,
+        inference: &Inference<'_>,
+        data_sets: usize,
+    ) -> Result<Self> {
+        let posterior = self.posterior(inference);
+        let measuring = bias::measure(inference, &posterior, &self.emulator, data_sets);
+        let context = inference.context;
+        let correction = context.stage("sample", "Removing bias", measuring).await?;
+        Rc::make_mut(&mut self.emulator).bias_correction = Some(correction);
+        Ok(self)
+    }
+
     /// Another emulator, trained on the same runs from another start.
-    pub async fn second_opinion(&self, inference: &Inference<'_>) -> Result<Emulator> {
+    async fn second_opinion(&self, inference: &Inference<'_>) -> Result<Emulator> {
         let plan = Plan::new(&inference.observed, inference.settings)?;
         let training = Training {
             plan: &plan,
@@ -86,9 +118,12 @@ impl Learned {
             seed: inference.seed.stage("second opinion"),
         };
         let patterns = self.features.patterns(&inference.observed)?;
-        let (factors, _) = self.examples.train(inference, &patterns, training).await?;
+        let work = self.examples.train(inference, &patterns, training);
+        // The first flow stands for its runs, so new data that reuse it reuse this one too.
+        let inputs = (&self.emulator.factors, &plan, inference.seed.0);
+        let trained = inference.context.memo().get_or(&inputs, work).await?;
         Ok(Emulator {
-            factors,
+            factors: trained.0.clone(),
             ..Emulator::clone(&self.emulator)
         })
     }

@@ -5,7 +5,7 @@ use super::layout::{Layout, Representation};
 use crate::error::{Error, Result};
 use crate::flow::{Maf, Scaling, Shape};
 use crate::infer::observed::Observed;
-use crate::infer::{FlowSettings, Method, Placement, Settings};
+use crate::infer::{Fetcher, FlowSettings, Method, Placement, Settings};
 use crate::math::with_separators;
 use crate::nn::{ROWS, Schedule};
 use serde::Serialize;
@@ -162,6 +162,13 @@ impl Plan {
         } else {
             self.simulations - early * (self.rounds - 1)
         }
+    }
+
+    /// Whether it learns cycles in the usual way. Any other design is chosen to see how well that design does.
+    pub fn has_default_cycles(&self) -> bool {
+        self.representation == Representation::Chained
+            && self.layout.placement == Placement::Random
+            && self.layout.fetcher == Fetcher::Own
     }
 
     /// Whether two workers train its one flow. A schedule that the user chose is followed as it is, by one.

@@ -7,7 +7,7 @@ use super::learned::{History, Learned};
 use super::matrix::points_matrix;
 use super::plan::Plan;
 use super::training::{Training, TrainingSet};
-use super::{bias, fetcher, notes, runs};
+use super::{fetcher, notes, runs};
 use crate::error::{Error, Result};
 use crate::flow::{Classifier, FitClassifier};
 use crate::infer::Inference;
@@ -79,12 +79,7 @@ async fn finish(
     loss_table: Table,
 ) -> Result<Learned> {
     if plan.bias_data_sets > 0 {
-        let measuring = bias::measure(inference, &learned, plan.bias_data_sets);
-        let correction = inference
-            .context
-            .stage("train", "Removing bias", measuring)
-            .await?;
-        Rc::make_mut(&mut learned.emulator).bias_correction = Some(correction);
+        learned = learned.without_bias(inference, plan.bias_data_sets).await?;
     }
     let statuses = banks.iter().flat_map(|bank| &bank.statuses);
     let obstacle = inference.simulator.obstacle_to_exact();

@@ -18,6 +18,7 @@ use std::ops::Range;
 const UNCHAINED: usize = 8;
 
 /// Valid runs, with rows of features in place of their own.
+#[derive(Clone)]
 pub struct TrainingSet {
     pub width: usize,
     pub runs: Bank,

@@ -9,6 +9,6 @@ mod sampling;
 mod search;
 mod tuning;
 
-pub use filters::{RunFilters, log_likelihoods};
-pub use paths::{TracePaths, paths};
+pub use filters::{Filters, RunFilters, log_likelihoods};
+pub use paths::{TracePaths, Tuned, paths};
 pub use sampling::{Filtered, sample};

@@ -1,7 +1,6 @@
 //! Paths of the states given the data, each traced back through a run of the filter at a draw of the posterior.
 
 use super::filters::task_size;
-use super::sampling::Filtered;
 use crate::error::Result;
 use crate::infer::draws::Draws;
 use crate::kernel::LANES;
@@ -22,6 +21,14 @@ const FEWEST_PARTICLES: usize = 4 * LANES;
 const MOST_RECORDED: usize = 8_000_000;
 /// No law has more.
 const MOST_ARGUMENTS: usize = 3;
+
+/// A filter that suits the posterior.
+pub struct Tuned<'a> {
+    pub setup: &'a Rc<Setup>,
+    pub tuning: Tuning,
+    /// Of one run.
+    pub work: f64,
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct TracePaths {
@@ -56,7 +63,7 @@ impl Task for TracePaths {
 
 /// About `count` paths, with states at the `shown` times of each condition. A run that dies gives none.
 pub async fn paths(
-    filtered: &Filtered,
+    filtered: Tuned<'_>,
     draws: &Draws,
     shown: Vec<Vec<f64>>,
     count: usize,

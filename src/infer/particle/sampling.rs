@@ -3,16 +3,12 @@
 use super::filters::{Filters, OrBreakdown};
 use super::search::{self, search};
 use crate::error::Result;
-use crate::infer::convergence::Convergence;
-use crate::infer::draws::Draws;
 use crate::infer::inference::Inference;
 use crate::infer::sample::Sample;
 use crate::infer::settings::Method;
 use crate::likelihood::particle::{Setup, Tuning};
 use crate::math::Rng;
 use crate::mcmc::{Importance, Mixture, Proposal};
-use crate::report::Sampler;
-use crate::report::convergence::NutsUse;
 use crate::report::filter::{self, MOST_NOISE, MOST_TAIL_SHAPE};
 use crate::simulate::Record;
 use std::rc::Rc;
@@ -250,28 +246,7 @@ impl Sampling<'_> {
 
     fn sample_of(&mut self, frees: &[Vec<f64>], chains: usize) -> Sample {
         let model = &self.filters.setup.problem.model;
-        let space = &mut self.filters.space;
-        let row = |free: &Vec<f64>| {
-            let (point, _) = space.locate(free);
-            space.with_formulas(model, point)
-        };
-        let draws = Draws::new(model, &frees.iter().map(row).collect::<Vec<_>>(), chains);
-        let mut convergence = Convergence::of(&draws, NutsUse::Unused);
-        // A heavy point near the middle hardly shows in a chain's autocorrelation, but it is one point all the same.
         let effective = self.importance.effective_count();
-        for diagnosis in convergence
-            .diagnoses
-            .iter_mut()
-            .filter(|it| it.bulk > effective)
-        {
-            diagnosis.bulk = effective;
-        }
-        Sample {
-            draws,
-            convergence,
-            modes: 1,
-            has_long_tail: false,
-            sampler: Sampler::Importance,
-        }
+        Sample::resampled(model, &mut self.filters.space, frees, chains, effective)
     }
 }

@@ -22,7 +22,7 @@ pub struct Filter<const P: usize> {
 #[derive(Clone, Copy)]
 pub struct Innovation<const P: usize> {
     pub error: Dual<P>,
-    variance: Dual<P>,
+    pub variance: Dual<P>,
     /// Whether what went before fixes the value, unless it has noise of its own.
     pub is_determined: bool,
 }
@@ -130,6 +130,24 @@ impl<const P: usize> Filter<P> {
         for row in self.covariance.chunks_exact_mut(size) {
             row.copy_within(..self.states, first);
         }
+    }
+
+    /// The mean of the sum of each term's coefficient times its entry.
+    pub fn mean_of(&self, terms: &[(usize, Dual<P>)]) -> f64 {
+        let term = |&(entry, by): &(usize, Dual<P>)| by.value * self.mean[entry].value;
+        terms.iter().map(term).sum()
+    }
+
+    /// The covariance of the latest innovation with each entry.
+    pub fn cross(&self) -> impl Iterator<Item = f64> {
+        self.scratch[..self.mean.len()].iter().map(|it| it.value)
+    }
+
+    /// Appends the first block's mean, and its rows of the covariance.
+    pub fn record(&self, means: &mut Vec<f64>, covariances: &mut Vec<f64>) {
+        let rows = &self.covariance[..self.states * self.mean.len()];
+        means.extend(self.mean[..self.states].iter().map(|it| it.value));
+        covariances.extend(rows.iter().map(|it| it.value));
     }
 
     #[inline]

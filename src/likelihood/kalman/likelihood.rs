@@ -199,10 +199,11 @@ impl Pass {
                 .expect("each row has its cells");
             let outputs = Outputs::new(condition);
             let mut cells = own.to_vec();
+            let stops = outputs.times.iter().map(|it| (it.time, condition.side));
             let rows = cells.chunks_mut(linear.columns.len());
             Plan {
                 log_jacobians: rows.map(|row| take_logs(linear, row)).collect(),
-                gaps: transitions.gaps(condition, &outputs),
+                gaps: transitions.gaps(condition.schedule.start, stops.collect()),
                 memory: Memory::plan(&outputs, &measurements.layouts, own),
                 outputs,
                 cells,
@@ -235,7 +236,7 @@ impl Pass {
             .solve(&self.values, condition, outputs)
             .and_then(|()| {
                 self.transitions
-                    .solve(&self.values, condition, outputs, gaps)
+                    .solve(&self.values, &condition.schedule, gaps)
             })
             .map_err(|failure| Stop::Fault(Fault::Solve(failure)))
     }
@@ -333,7 +334,7 @@ impl Pass {
 }
 
 /// Takes the logarithms of a row's lognormal cells, and returns the log of that map's Jacobian.
-fn take_logs(linear: &Linear, row: &mut [f64]) -> f64 {
+pub fn take_logs(linear: &Linear, row: &mut [f64]) -> f64 {
     let mut log_jacobian = 0.0;
     for (cell, column) in row.iter_mut().zip(&linear.columns) {
         if !column.is_logged || cell.is_nan() {

@@ -10,6 +10,8 @@ mod linear;
 mod measurements;
 mod memory;
 mod records;
+mod smoother;
 mod transitions;
 
 pub use likelihood::Kalman;
+pub use smoother::SimulationSmoother;

@@ -1,4 +1,4 @@
-//! How the deviation moves from each output time to the next: z becomes F z, plus normal noise of covariance Q.
+//! How the deviation moves from each stop to the next: z becomes F z, plus normal noise of covariance Q.
 //!
 //! F' = A F and Q' = A Q + Q Aᵀ + G Gᵀ are solved as a model of their own, from F = I and Q = 0. Its states are F − I,
 //! which does not decay to nothing over a long gap, and the lower triangle of Q.
@@ -7,7 +7,6 @@ use super::linear::{Linear, Matrix};
 use super::records::Records;
 use crate::math::{Seed, sorted};
 use crate::model::{Graph, Model, Node, State, Variable};
-use crate::problem::{Condition, Outputs};
 use crate::solve::{Failure, Ode, Propagator, Schedule, Settings, Side};
 
 pub struct Transitions {
@@ -26,7 +25,9 @@ pub struct Transitions {
 
 /// Which transitions a condition needs.
 pub struct Gaps {
-    /// For each output time, the record of the transition that leads to it.
+    /// The times that they lead to, in order, each on its side of any event.
+    pub stops: Vec<(f64, Side)>,
+    /// For each stop, the record of the transition that leads to it.
     pub records: Vec<usize>,
     /// For autonomous transitions, a run from 0 through each distinct length. One solve then gives them all.
     lengths: Option<Schedule>,
@@ -65,23 +66,25 @@ impl Transitions {
         }
     }
 
-    pub fn gaps(&self, condition: &Condition, outputs: &Outputs) -> Gaps {
+    pub fn gaps(&self, start: f64, stops: Vec<(f64, Side)>) -> Gaps {
         if !self.is_autonomous {
             return Gaps {
-                records: (0..outputs.times.len()).collect(),
+                records: (0..stops.len()).collect(),
+                stops,
                 lengths: None,
             };
         }
         let mut gaps = Vec::new();
-        let mut before = condition.schedule.start;
-        for output in &outputs.times {
-            gaps.push(output.time - before);
-            before = output.time;
+        let mut before = start;
+        for &(time, _) in &stops {
+            gaps.push(time - before);
+            before = time;
         }
         let mut lengths = sorted(gaps.iter().copied());
         lengths.dedup();
         let record = |gap: &f64| lengths.partition_point(|length| length < gap);
         Gaps {
+            stops,
             records: gaps.iter().map(record).collect(),
             lengths: Some(Schedule::new(&self.model, 0.0, lengths, Vec::new())),
         }
@@ -91,8 +94,7 @@ impl Transitions {
     pub fn solve(
         &mut self,
         values: &[[f64; 1]],
-        condition: &Condition,
-        outputs: &Outputs,
+        schedule: &Schedule,
         gaps: &Gaps,
     ) -> Result<(), Failure> {
         self.records.clear();
@@ -102,10 +104,9 @@ impl Transitions {
                 self.record(length, Side::Before, schedule)?;
             }
         } else {
-            let schedule = &condition.schedule;
             self.ode.begin(values, schedule, Seed(0));
-            for output in &outputs.times {
-                self.record(output.time, condition.side, schedule)?;
+            for &(time, side) in &gaps.stops {
+                self.record(time, side, schedule)?;
                 self.ode.restore(0, &self.zeros, schedule);
             }
         }

@@ -19,11 +19,19 @@ const COSTLY: [CostlyCheck; 3] = [
         question: "whether the fitted model gives data like these.",
     },
     CostlyCheck {
-        is_answered_by: |finding| matches!(finding, Finding::Ensemble(_)),
+        is_answered_by: |finding| {
+            matches!(
+                finding,
+                Finding::Ensemble(_) | Finding::Reweighted(_) | Finding::ExactPosterior(_)
+            )
+        },
         question: "whether networks trained apart agree.",
     },
     CostlyCheck {
-        is_answered_by: |finding| matches!(finding, Finding::Calibration(_)),
+        is_answered_by: |finding| match finding {
+            Finding::Reweighted(reweighted) => reweighted.is_corrected(),
+            _ => matches!(finding, Finding::Calibration(_)),
+        },
         question: "whether such intervals hold the truth as often as they claim.",
     },
 ];

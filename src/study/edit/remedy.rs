@@ -73,6 +73,12 @@ pub fn edit(remedy: &Remedy, draft: &Draft, report: &Report) -> Option<Edit> {
             Some("exact".into()),
         )
         .and("infer.compare", None),
+        Remedy::ParticleMethod => Edit::new(
+            "Use a particle filter",
+            "infer.method",
+            Some("particle".into()),
+        )
+        .and("infer.compare", None),
         Remedy::AutomaticStep => automatic("solver.step", "Let the solver choose its step")?,
         Remedy::AutomaticTolerance => {
             automatic("solver.tolerance", "Let the solver choose its tolerance")?
