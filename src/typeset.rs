@@ -202,7 +202,13 @@ fn expression(expr: &Expr) -> String {
         Kind::Chain(first, rest) => {
             let terms = rest
                 .iter()
-                .map(|(operator, term)| element("mo", sign(*operator)) + &signed(term));
+                .map(|(operator, term)| match operator {
+                    Operator::And | Operator::Or => {
+                        let word = element("mtext", sign(*operator));
+                        format!("{GAP}{word}{GAP}{}", expression(term))
+                    }
+                    _ => element("mo", sign(*operator)) + &signed(term),
+                });
             expression(first) + &terms.collect::<String>()
         }
         Kind::List(items) => format!(
@@ -329,6 +335,8 @@ fn sign(operator: Operator) -> &'static str {
         Operator::GreaterOrEqual => "≥",
         Operator::Equal => "=",
         Operator::NotEqual => "≠",
+        Operator::And => "and",
+        Operator::Or => "or",
     }
 }
 
@@ -363,6 +371,11 @@ mod tests {
         let markup = expression(&parse_expression(formula).unwrap()).replace("<msup>", "<>^");
         let texts = markup.split('<').filter_map(|part| part.split_once('>'));
         texts.map(|(_, text)| text).collect()
+    }
+
+    #[test]
+    fn tests_are_joined_by_their_words() {
+        assert_eq!(read("mod(t, 24) <= 8 or x > 1 and -y"), "mod(t,24)≤8orx>1and−y");
     }
 
     #[test]

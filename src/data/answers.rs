@@ -16,6 +16,9 @@ pub enum Answer {
     Only(String, Vec<String>),
     Missing(Vec<String>),
     Measured(Vec<String>),
+    /// The key, and the name that it gives a limit.
+    Limit(&'static str, String),
+    Round(Vec<String>),
     /// How numbers or times are written: the key, and what it settles.
     Notation(&'static str, &'static str),
     Year(String),
@@ -46,6 +49,9 @@ impl Answer {
             ignore,
             missing,
             measured,
+            lower_limit,
+            upper_limit,
+            round,
             decimal,
             dates,
             year,
@@ -68,6 +74,7 @@ impl Answer {
             (!omit.is_empty()).then_some(Self::Omit(omit)),
             some(missing).map(Self::Missing),
             some(measured).map(Self::Measured),
+            some(round).map(Self::Round),
             decimal.map(|_| Self::Notation("decimal", "the decimal mark")),
             dates.map(|_| Self::Notation("dates", "the order in dates")),
             rollover.map(|_| Self::Notation("rollover", "whether the time runs into a new year")),
@@ -88,7 +95,9 @@ impl Answer {
         let ignore = ignore
             .into_iter()
             .map(|(name, lines)| Self::Ignore(name, lines));
-        let single = single.into_iter().flatten();
+        let limits = [("lower_limit", lower_limit), ("upper_limit", upper_limit)];
+        let limits = limits.into_iter().flat_map(|(key, limits)| limits.into_keys().map(move |name| Self::Limit(key, name)));
+        let single = single.into_iter().flatten().chain(limits);
         columns.chain(single).chain(only).chain(ignore).collect()
     }
 
@@ -106,6 +115,8 @@ impl Answer {
             Self::Values(_) => vec!["values"],
             Self::Missing(_) => vec!["missing"],
             Self::Measured(_) => vec!["measured"],
+            Self::Limit(key, name) => vec![key, name],
+            Self::Round(_) => vec!["round"],
             Self::Notation(key, _) => vec![key],
             Self::Year(_) => vec!["year"],
             Self::Time(_) => vec!["time"],
@@ -136,6 +147,8 @@ impl Answer {
             }
             Self::Missing(codes) => format!("{} as missing", listed(codes)),
             Self::Measured(codes) => format!("{} as measured", listed(codes)),
+            Self::Limit(key, name) => format!("the {} of {}", key.replace('_', " "), quoted(name)),
+            Self::Round(names) => format!("rounding {}", listed(names)),
             Self::Notation(_, matter) => matter.to_string(),
             Self::Year(year) => format!("the year {}", quoted(year)),
             Self::Time(words) if *words == [ROW_NUMBER] => "row numbers as the time".into(),

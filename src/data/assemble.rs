@@ -1,5 +1,6 @@
 //! Puts a series together from any layout. Every value in use lands in exactly one row: none is averaged or replaced.
 
+use super::censored::censoring_in_words;
 use super::columns::{Layout, Source};
 use super::grid::check_limits;
 use super::groups::Groups;
@@ -129,6 +130,8 @@ impl Reading<'_> {
         }
         series.left_out = self.left_out(layout, times, groups, &group_ids);
         self.drop_empty_columns(&mut series)?;
+        self.note_censoring(&series);
+        self.round(&mut series);
         Ok(series)
     }
 
@@ -258,6 +261,7 @@ impl Reading<'_> {
         let values = self.numbers(source.column, &rows, Some(&source.name))?;
         let Series {
             columns,
+            censoring,
             value_lines,
             lines,
             ..
@@ -275,7 +279,9 @@ impl Reading<'_> {
             .zip(values)
             .filter(|(_, value)| !value.is_nan())
         {
-            if !column[target].is_nan() && column[target] != value {
+            let own = self.censored(self.frame.cell(row, source.column)).map(|it| it.censoring);
+            let earlier = censoring.get(&source.name).and_then(|cells| cells[target]);
+            if !column[target].is_nan() && (column[target] != value || earlier != own) {
                 let line = self.frame.line(row);
                 let title = quoted(&self.frame.title(source.column));
                 return Err(Error::new(format!(
@@ -283,11 +289,42 @@ impl Reading<'_> {
                 )));
             }
             column[target] = value;
+            if own.is_some() {
+                let cells = censoring.entry(source.name.clone());
+                cells.or_insert_with(|| vec![None; column.len()])[target] = own;
+            }
             if let Some(lines) = &mut own_lines {
                 lines[target] = self.frame.line(row);
             }
         }
         Ok(())
+    }
+
+    fn note_censoring(&self, series: &Series) {
+        for (name, cells) in &series.censoring {
+            let cells = cells.iter().zip(&series.columns[name]);
+            let limits = cells.filter_map(|(&cell, &limit)| Some((cell?, limit)));
+            self.note(format!("`{name}` is censored: it is known only to be {}.", censoring_in_words(limits)));
+        }
+    }
+
+    /// Rounds the columns that the study names, but not their limits. Halves go to the even side, which adds no bias.
+    fn round(&self, series: &mut Series) {
+        for name in &self.mapping.round.0 {
+            let censoring = series.censoring.get(name);
+            let values = series.columns.get_mut(name).into_iter().flatten();
+            let mut rounded = 0;
+            for (row, value) in values.enumerate() {
+                if value.fract().abs() > 0.0 && censoring.is_none_or(|cells| cells[row].is_none()) {
+                    // Adding zero makes -0 into 0.
+                    *value = value.round_ties_even() + 0.0;
+                    rounded += 1;
+                }
+            }
+            if rounded > 0 {
+                self.note(format!("Rounded to whole numbers, as asked: {} of `{name}`.", count(rounded, "value")));
+            }
+        }
     }
 
     fn drop_empty_columns(&self, series: &mut Series) -> Result<()> {

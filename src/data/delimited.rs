@@ -1,6 +1,7 @@
 //! Text to a grid: comments dropped, the delimiter found, and every row under the line number that an editor shows.
 
 use super::cell::{is_error, is_value, unit};
+use super::censored::is_value_or_limit;
 use super::grid::{Grid, PREAMBLE, tidy};
 use super::{Mapping, counts};
 use crate::error::{Error, Result};
@@ -148,7 +149,7 @@ impl Trial {
         let counted = split(sample, delimiter, |_, record, _| {
             let cells = record.iter().map(tidy);
             let values =
-                cells.filter(|cell| is_value(cell) || (record.len() > 1 && is_labelled(cell)));
+                cells.filter(|cell| is_value_or_limit(cell) || (record.len() > 1 && is_labelled(cell)));
             rows.push((record.len(), values.map(str::len).sum::<usize>() as isize));
             Ok(())
         });

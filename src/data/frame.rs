@@ -1,6 +1,7 @@
 //! The table inside a grid: headed columns over rows of data, with titles, totals and notes left behind.
 
 use super::cell::{self, Kind};
+use super::censored::Censored;
 use super::grid::{Grid, check_limits};
 use super::header::{self, Header, times_across};
 use super::month_table::MonthTable;
@@ -174,11 +175,14 @@ impl Frame {
         omitted: Vec<usize>,
     ) -> Result<Self> {
         let kind = |column| {
-            let kinds = rows
-                .iter()
-                .map(|&row| Kind::of(grid.cell(row, column)))
-                .filter(|&kind| kind != Kind::Missing);
-            let kinds: Vec<Kind> = kinds.take(SAMPLE).collect();
+            let cells = rows.iter().map(|&row| grid.cell(row, column));
+            let present = cells.filter(|cell| !cell::is_missing(cell));
+            // `<5` may be a limit or a label, so the other cells decide.
+            let others = present.clone().filter(|cell| Censored::of(cell).is_none());
+            let mut kinds: Vec<Kind> = others.map(Kind::of).take(SAMPLE).collect();
+            if kinds.is_empty() {
+                kinds.extend(present.map(Kind::of).take(1));
+            }
             let all = [
                 Kind::Text,
                 Kind::Clock,
@@ -360,7 +364,7 @@ impl Frame {
 
     /// Whether a column holds numbers, if need be with a unit after each.
     pub fn is_numeric(&self, column: usize) -> bool {
-        let first = || self.cells(column).find(|cell| !cell::is_missing(cell));
+        let first = || self.cells(column).find(|cell| !cell::is_missing(cell) && Censored::of(cell).is_none());
         self.kinds[column] == Kind::Number
             || (self.kinds[column] == Kind::Text && first().and_then(cell::unit).is_some())
     }

@@ -2,6 +2,7 @@
 //! once the header has been seen.
 
 use super::cell::{self, Kind};
+use super::censored::kinds_in_row;
 use super::grid::{Grid, MOST_COLUMNS, PREAMBLE};
 use super::{Decimal, names};
 use crate::error::{Error, Result};
@@ -29,7 +30,7 @@ impl<'a> Top<'a> {
     fn of(grid: &'a Grid) -> Self {
         let rows = 0..grid.rows().min(2 * PREAMBLE);
         let kinds: Vec<Vec<Kind>> = rows
-            .map(|row| grid.cells(row).map(Kind::of).collect())
+            .map(|row| kinds_in_row(grid.cells(row)))
             .collect();
         // The lower half is the table even when much comes before it.
         let lower = kinds[kinds.len() / 2..]

@@ -7,7 +7,7 @@ use super::reading::{Reading, Roles};
 use super::{Decimal, Mapping, Origin, Series, Wanted};
 use crate::error::{Error, Result};
 use crate::math::extremes;
-use crate::table::Calendar;
+use crate::table::{Calendar, Censoring};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
@@ -66,6 +66,8 @@ pub struct Excerpt {
 pub struct Trace {
     pub name: String,
     pub lines: Vec<Vec<[f64; 2]>>,
+    /// The censored cells of all the replicates, each at its limit.
+    pub limits: Vec<([f64; 2], Censoring)>,
 }
 
 /// With no names wanted, the file is only shown.
@@ -207,6 +209,7 @@ impl Reading<'_> {
             Trace {
                 name: frame.title(column),
                 lines: vec![thinned(points.collect(), MOST_POINTS)],
+                limits: Vec::new(),
             }
         });
         traces.collect()
@@ -230,14 +233,18 @@ fn traces(series: &Series) -> Vec<Trace> {
                 let points = group
                     .rows
                     .clone()
-                    .filter(|&row| !values[row].is_nan())
+                    .filter(|&row| !values[row].is_nan() && series.censoring_of(name, row).is_none())
                     .map(|row| [place(row), values[row]]);
                 thinned(
                     points.collect(),
                     (MOST_POINTS / groups.len()).max(FEWEST_POINTS),
                 )
             });
+            let rows = groups.iter().flat_map(|group| group.rows.clone());
+            let limits = rows.filter_map(|row| Some(([place(row), values[row]], series.censoring_of(name, row)?)));
+            let stride = limits.clone().count().div_ceil(MOST_POINTS).max(1);
             Trace {
+                limits: limits.step_by(stride).collect(),
                 name: series.titles.get(name).unwrap_or(name).clone(),
                 lines: lines.collect(),
             }

@@ -44,6 +44,11 @@ pub struct Mapping {
     pub missing: Words,
     /// Numbers such as -999 that look like those codes but were measured.
     pub measured: Words,
+    /// For each of the model's names, the limit that cells such as `BLQ` lie below, and that those such as `>ULOQ` lie above.
+    pub lower_limit: BTreeMap<String, f64>,
+    pub upper_limit: BTreeMap<String, f64>,
+    /// The model's names whose values are rounded to whole numbers.
+    pub round: Words,
     pub decimal: Option<Decimal>,
     pub dates: Option<DateOrder>,
     /// For dates without a year: that of the first, or `leap` or `common` for the length of its February.

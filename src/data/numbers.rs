@@ -5,7 +5,7 @@ use super::Decimal::{self, Comma, Point};
 use super::cell::{self, Kind, number};
 use super::question::{self, add, ask, quoted, set};
 use super::reading::Reading;
-use crate::error::{Error, Result};
+use crate::error::{Choice, Error, Result};
 use crate::math::in_words;
 use std::collections::BTreeSet;
 
@@ -79,10 +79,14 @@ impl Reading<'_> {
     }
 
     /// The numbers in some rows of a column, with NaN for missing ones. `name` is the model's name for the column, and
-    /// None for the time.
+    /// None for the time, which cannot be censored. A censored cell gives its limit.
     pub fn numbers(&self, column: usize, rows: &[usize], name: Option<&str>) -> Result<Vec<f64>> {
         let title = quoted(&self.frame.title(column));
-        let cells = rows.iter().map(|&row| self.frame.cell(row, column));
+        let censored = |row: usize| name.zip(self.censored(self.frame.cell(row, column)));
+        let cells = rows.iter().map(|&row| match censored(row) {
+            Some((_, censored)) => censored.limit.unwrap_or_default(),
+            None => self.frame.cell(row, column),
+        });
         let unit = self.shared_unit(cells.clone());
         let cells = cells.map(|cell| without_unit(cell, unit));
         if let Some(unit) = unit {
@@ -106,6 +110,7 @@ impl Reading<'_> {
         let codes = self.numeric_codes();
         let mut values = Vec::with_capacity(rows.len());
         let mut unread = Vec::new();
+        let mut without_limits = Vec::new();
         for (cell, &row) in cells.zip(rows) {
             // A measurement that is merged over several rows was made once.
             let merged = name.and_then(|_| {
@@ -114,7 +119,16 @@ impl Reading<'_> {
                     .sheet
                     .merged_from(column, self.frame.line(row))
             });
-            let value = self.value(if merged.is_some() { "" } else { cell }, decimal, &codes);
+            let value = match censored(row) {
+                _ if merged.is_some() => Some(f64::NAN),
+                None => self.value(cell, decimal, &codes),
+                Some((_, censored)) if censored.limit.is_some() => self.number(cell, decimal),
+                Some((name, word)) => {
+                    let limit = self.given_limit(word.censoring, name, column);
+                    without_limits.extend(limit.is_none().then_some(row));
+                    limit.or(Some(f64::NAN))
+                }
+            };
             if value.is_none() {
                 unread.push(row);
             }
@@ -123,7 +137,11 @@ impl Reading<'_> {
         if !unread.is_empty() {
             return Err(self.not_numbers(column, &unread, name, decimal));
         }
-        let sentinel = name.and_then(|_| self.sentinels(&values).next());
+        if let Some(name) = name.filter(|_| !without_limits.is_empty()) {
+            return Err(self.which_limit(column, &without_limits, name, &values));
+        }
+        let is_measured = |&index: &usize| censored(rows[index]).is_none();
+        let sentinel = name.and_then(|_| self.sentinels(&values).find(is_measured));
         match sentinel {
             None => Ok(values),
             Some(index) => {
@@ -211,18 +229,20 @@ impl Reading<'_> {
         if self.is_missing(cell) {
             return Some(f64::NAN);
         }
-        // A workbook's own numbers have a point, whatever was typed into its text cells.
-        let may_be_own =
-            decimal == Comma && self.frame.grid.delimiter.is_none() && !cell.contains(',');
-        let own = may_be_own.then(|| number(cell, Point)).flatten();
-        let value = own
-            .or_else(|| number(cell, decimal))
-            .or_else(|| truth(cell))?;
+        let value = self.number(cell, decimal).or_else(|| truth(cell))?;
         Some(if codes.contains(&value) {
             f64::NAN
         } else {
             value
         })
+    }
+
+    fn number(&self, cell: &str, decimal: Decimal) -> Option<f64> {
+        // A workbook's own numbers have a point, whatever was typed into its text cells.
+        let may_be_own =
+            decimal == Comma && self.frame.grid.delimiter.is_none() && !cell.contains(',');
+        let own = may_be_own.then(|| number(cell, Point)).flatten();
+        own.or_else(|| number(cell, decimal))
     }
 
     /// The mark that the cells show, or else the one that the other columns show. If nothing does, the error is the
@@ -303,6 +323,11 @@ impl Reading<'_> {
             lines[0],
             quoted(cell)
         );
+        ask(message, self.ways_to_drop(column, rows, name, &lines))
+    }
+
+    /// The answers that do without some cells of a column, which are on these lines.
+    pub fn ways_to_drop(&self, column: usize, rows: &[usize], name: Option<&str>, lines: &[u32]) -> Vec<Choice> {
         let cells = rows.iter().map(|&row| self.frame.cell(row, column));
         let codes: BTreeSet<&str> = cells.take(ENOUGH_MARKS).collect();
         // Where a line holds many values, setting it aside would lose the good ones.
@@ -322,16 +347,11 @@ impl Reading<'_> {
                     codes,
                 ))
             }
-            Some(name) => question::ignore(name, &lines),
+            Some(name) => question::ignore(name, lines),
             None => None,
         };
-        ask(
-            message,
-            missing
-                .into_iter()
-                .chain(question::omit(&lines))
-                .filter(|_| rows.len() < self.frame.len()),
-        )
+        let choices = missing.into_iter().chain(question::omit(lines));
+        choices.filter(|_| rows.len() < self.frame.len()).collect()
     }
 
     /// The indices of the values that look like a code and lie far outside all the others.

@@ -2,8 +2,8 @@
 
 use super::mapping::AtEvents;
 use super::question::{self, ask};
-use crate::error::Error;
-use crate::table::{Calendar, Table};
+use crate::error::{Choice, Error};
+use crate::table::{Calendar, Censoring, Table};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -12,8 +12,10 @@ use std::ops::Range;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Series {
     pub times: Option<Vec<f64>>,
-    /// NaN marks a missing value. No value is infinite.
+    /// NaN marks a missing value. No value is infinite. A censored cell holds its limit.
     pub columns: IndexMap<String, Vec<f64>>,
+    /// For each column that has censored cells, which those are.
+    pub censoring: IndexMap<String, Vec<Option<Censoring>>>,
     /// The replicates: at least one, and none empty.
     pub groups: Vec<Group>,
     /// For each of [`super::Wanted::factors`], every replicate's level.
@@ -98,6 +100,11 @@ impl Series {
         self.columns.get(name).map(Vec::as_slice)
     }
 
+    /// How a cell is censored, if it is.
+    pub fn censoring_of(&self, column: &str, row: usize) -> Option<Censoring> {
+        self.censoring.get(column)?[row]
+    }
+
     /// The line of the file that holds one value.
     pub fn line(&self, column: &str, row: usize) -> u32 {
         self.value_lines.get(column).unwrap_or(&self.lines)[row]
@@ -106,6 +113,19 @@ impl Series {
     /// The error for values that the model cannot have produced, with the ways out. `why` continues the sentence, as in
     /// "which lognormal noise cannot produce".
     pub fn refuse(&self, column: &str, rows: &[usize], why: &str) -> Error {
+        let error = self.ask_about(column, rows, why, None);
+        error.hint("To use such values, observe the column with a distribution that allows them.")
+    }
+
+    /// The same for fractions where the model gives counts, which can also be rounded.
+    pub fn refuse_fractions(&self, column: &str, rows: &[usize], why: &str) -> Error {
+        let round = question::add("Round them, and keep every row", &["round"], [column]);
+        let error = self.ask_about(column, rows, why, Some(round));
+        error.hint("Round estimated or corrected counts. For a rate or a density, use a continuous distribution.")
+    }
+
+    /// The question about some values, whose answers are any `remedy` and then the ways to do without them.
+    pub fn ask_about(&self, column: &str, rows: &[usize], why: &str, remedy: Option<Choice>) -> Error {
         let mut lines: Vec<u32> = rows.iter().map(|&row| self.line(column, row)).collect();
         lines.sort_unstable();
         lines.dedup();
@@ -113,18 +133,14 @@ impl Series {
             return Error::new(format!("`{column}` has a value {why}."));
         };
         let value = self.columns[column][first];
+        let sign = self.censoring_of(column, first).map_or("", Censoring::sign);
         let others = question::likewise(&lines);
         let message = format!(
-            "On line {} of the data, `{column}` is {value}, {why}.{others}",
+            "On line {} of the data, `{column}` is {sign}{value}, {why}.{others}",
             lines[0]
         );
-        let error = ask(
-            message,
-            question::ignore(column, &lines)
-                .into_iter()
-                .chain(question::omit(&lines)),
-        );
-        error.hint("To use such values, observe the column with a distribution that allows them.")
+        let choices = [remedy, question::ignore(column, &lines), question::omit(&lines)];
+        ask(message, choices.into_iter().flatten())
     }
 
     /// The `data` table: `time`, if any, then the columns in use, then `group` if there are several.
@@ -136,7 +152,11 @@ impl Series {
                 .map(|(name, values)| (name.as_str(), values)),
         );
         let mut table = named.fold(Table::new(), |table, (name, values)| {
-            table.with_numbers(name, values.iter().copied())
+            let table = table.with_numbers(name, values.iter().copied());
+            match self.censoring.get(name) {
+                Some(cells) => table.with_censoring(name, cells),
+                None => table,
+            }
         });
         table.meta.calendar = self.calendar;
         table.meta.titles.clone_from(&self.titles);

@@ -126,6 +126,7 @@ async fn smoothed_runs(
         .iter()
         .zip(&extended.problem.conditions);
     let tasks = conditions.enumerate().map(|(index, (condition, shown))| {
+        let first = observed.cells.len() - cells.len();
         let own = cells
             .split_off(..condition.rows() * observed.columns.len())
             .expect("each row has its cells");
@@ -133,6 +134,7 @@ async fn smoothed_runs(
             simulator: simulator.clone(),
             condition: index,
             cells: own.to_vec(),
+            limits: observed.limits.of_cells(first..first + own.len()),
             shown: shown.schedule.times.clone(),
             points: points.clone(),
             seed: seed.item(index),

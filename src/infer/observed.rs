@@ -3,7 +3,7 @@
 use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::math::Seed;
-use crate::problem::{Form, Points};
+use crate::problem::{Form, Limits, Points};
 use crate::simulate::{Record, Simulator, Status};
 use crate::work::Context;
 use serde::{Deserialize, Serialize};
@@ -12,8 +12,9 @@ use serde::{Deserialize, Serialize};
 pub struct Observed {
     pub form: Form,
     pub columns: Vec<String>,
-    /// Row after row. NaN is missing.
+    /// Row after row. NaN is missing, and a censored cell holds its limit.
     pub cells: Vec<f64>,
+    pub limits: Limits,
     pub series: Series,
 }
 
@@ -25,7 +26,11 @@ impl Observed {
         let problem = &simulator.problem;
         let form = problem.form();
         let columns = problem.model.observed_columns();
-        let cells = problem.cells(series);
+        let limits = problem.limits(series);
+        let mut cells = problem.cells(series);
+        for (place, cell) in cells.iter_mut().enumerate() {
+            *cell = limits.limit(place).unwrap_or(*cell);
+        }
         let series = series.clone();
         if cells.iter().all(|cell| cell.is_nan()) {
             let error = Error::new("The data hold no value that the model observes.");
@@ -35,6 +40,7 @@ impl Observed {
             form,
             columns,
             cells,
+            limits,
             series,
         })
     }

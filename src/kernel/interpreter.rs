@@ -52,6 +52,9 @@ pub fn execute<const N: usize>(
                     |op: Binary, lane: usize| op.apply(a[lane], b[lane]));
             }
             Action::Call(function, a, b) => super::calls::call(function, at(a), at(b), out),
+            Action::Tail(tail, first) => {
+                super::calls::call_tail(tail, earlier[first as usize..].as_flattened(), out);
+            }
             Action::Select(test, yes, no) => {
                 let test = at(test);
                 let yes = at(yes);

@@ -3,6 +3,7 @@
 //! Within a stretch values stay in registers. Only what a later stretch or a call needs is written to its slot.
 //! Values that every lane shares are read from a packed table after the slots, which keeps many constants in the cache.
 
+use super::calls::Callee;
 use crate::model::{Action, Function, Instruction, Tape};
 
 /// Engines limit a function's locals, and allocate registers badly when there are very many.
@@ -12,7 +13,7 @@ const LONGEST_REPEATED: usize = 384;
 
 pub enum Part {
     /// With the slots of its two arguments and of its result.
-    Call(Function, [u32; 3]),
+    Call(Callee, [u32; 3]),
     Stretch(Vec<Step>),
 }
 
@@ -89,7 +90,7 @@ pub fn plan(tape: &Tape, lanes: usize) -> Vec<Part> {
     } else {
         LONGEST_STRETCH
     };
-    let is_call = |instruction: &Instruction| matches!(instruction.action, Action::Call(..));
+    let is_call = |instruction: &Instruction| instruction.action.is_call();
     let runs = || {
         tape.body
             .chunk_by(|a, b| !is_call(a) && !is_call(b))
@@ -126,7 +127,13 @@ pub fn plan(tape: &Tape, lanes: usize) -> Vec<Part> {
                 action: Action::Call(function, a, b),
                 slot,
             },
-        ] => Part::Call(function, [a, b, slot]),
+        ] => Part::Call(Callee::Function(function), [a, b, slot]),
+        [
+            Instruction {
+                action: Action::Tail(tail, first),
+                slot,
+            },
+        ] => Part::Call(Callee::Tail(tail), [first, first, slot]),
         _ => Part::Stretch(run.iter().flat_map(steps_of).collect()),
     });
     // Outputs that no arithmetic makes are copied last.

@@ -3,8 +3,9 @@
 //! A block is worked through four lanes at a time, as two vectors that take turns. They hide each other's latency,
 //! share the loading of constants, and fill one vector of single precision.
 
+use super::calls::Callee;
 use super::plan::{Part, Step, packed, plan};
-use crate::model::{Action, Binary, Function, Instruction, Tape, Unary};
+use crate::model::{Action, Binary, Instruction, Tape, Unary};
 use indexmap::{IndexMap, IndexSet};
 use wasm_encoder::{self as wasm, InstructionSink, MemArg, ValType};
 
@@ -87,7 +88,7 @@ fn held_by(steps: &[Step]) -> usize {
         .len()
 }
 
-fn module(functions: &IndexSet<Function>, entry: &wasm::Function) -> Vec<u8> {
+fn module(functions: &IndexSet<Callee>, entry: &wasm::Function) -> Vec<u8> {
     let mut types = wasm::TypeSection::new();
     types.ty().function([ValType::I32; 4], []);
     let mut imports = wasm::ImportSection::new();
@@ -102,7 +103,7 @@ fn module(functions: &IndexSet<Function>, entry: &wasm::Function) -> Vec<u8> {
     for function in functions {
         imports.import(
             HOST,
-            &format!("{function:?}"),
+            &function.name(),
             wasm::EntityType::Function(0),
         );
     }
@@ -307,7 +308,7 @@ impl Writer<'_> {
                     either!(self, f64_ne, f64x2_ne);
                     either!(self, select, v128_bitselect);
                 }
-                Action::Call(..) | Action::RootTimesNoise(..) => {
+                Action::Call(..) | Action::Tail(..) | Action::RootTimesNoise(..) => {
                     unreachable!("these are written elsewhere")
                 }
             }

@@ -6,10 +6,10 @@
 // What `dynasm!` writes converts every register's number.
 #![allow(clippy::useless_conversion)]
 
-use super::calls::WITH_AVX2;
+use super::calls::Callee;
 use super::plan::{Part, Step, packed, plan};
 use super::{Compiled, Compiler, Entry};
-use crate::model::{Action, Binary, Function, Instruction, Tape, Unary};
+use crate::model::{Action, Binary, Instruction, Tape, Unary};
 use dynasmrt::mmap::MutableBuffer;
 use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynasmApi, DynasmLabelApi, VecAssembler, dynasm};
@@ -65,7 +65,7 @@ fn generate(tape: &Tape, lanes: usize) -> Vec<u8> {
     };
     for part in plan(tape, lanes) {
         match part {
-            Part::Call(function, slots) => writer.call(function, slots),
+            Part::Call(callee, slots) => writer.call(callee, slots),
             Part::Stretch(steps) => writer.stretch(&steps),
         }
     }
@@ -88,10 +88,10 @@ impl Writer<'_> {
         (index * self.lanes * bytes) as i32
     }
 
-    fn call(&mut self, function: Function, slots: [u32; 3]) {
+    fn call(&mut self, callee: Callee, slots: [u32; 3]) {
         let [x, y, out] = slots.map(|slot| self.offset(slot, 8));
         let lanes = self.lanes as i32;
-        let address = WITH_AVX2[function as usize] as usize as i64;
+        let address = callee.with_avx2() as usize as i64;
         // A fifth register aligns the stack.
         emit!(self
             ; push rdi; push rsi; push rdx; push rcx; push rax
@@ -213,7 +213,7 @@ impl Writer<'_> {
                 either!(self, vcmpeqsd, vcmpeqpd, FIRST, a, FIRST);
                 either!(self, vblendvpd, vblendvpd, result, b, c, FIRST);
             }
-            Action::Call(..) => unreachable!("calls stand between stretches"),
+            Action::Call(..) | Action::Tail(..) => unreachable!("calls stand between stretches"),
         }
     }
 

@@ -6,6 +6,7 @@
 //! are. The gains are held fixed while other parameters are tried, so the Jacobian is exact.
 
 use super::coordinate::Coordinate;
+use super::innovation::Innovation;
 use super::laws::Laws;
 use super::linearised::Cotangent;
 use super::mesh::Mesh;
@@ -14,6 +15,7 @@ use super::scaling::rms;
 use super::stepper::{Divergence, Stepper};
 use crate::math::dot;
 use crate::optim::add_scaled;
+use crate::table::Censoring;
 use faer::{Mat, MatRef};
 
 /// A state past this multiple of its scale has blown up, and its square would soon overflow.
@@ -34,7 +36,8 @@ pub struct Filter<'a> {
     pub outputs: Vec<usize>,
     pub residuals: Vec<f64>,
     pub sds: Vec<f64>,
-    pub noise_sds: Vec<f64>,
+    noise_sds: Vec<f64>,
+    censored: Vec<Option<Censored>>,
     /// For each cell, the gain of each augmented state.
     gains: Vec<f64>,
     /// The derivative of each prediction, over its sd, with respect to the parameters: one column for each cell.
@@ -49,6 +52,17 @@ pub struct Filter<'a> {
     cotangent: Cotangent,
     selector: Vec<f64>,
     typical_interval: f64,
+}
+
+/// A censored cell, as the last tuning met it.
+#[derive(Clone, Copy)]
+struct Censored {
+    censoring: Censoring,
+    /// Where normal noise would have to be censored to act as the cell's law does.
+    limit: f64,
+    /// The cell's own limit, less its prediction.
+    gap: f64,
+    scale_score: f64,
 }
 
 /// What the filter knows at a point, after its observations. It is in the solver's coordinates.
@@ -91,6 +105,7 @@ impl<'a> Filter<'a> {
             residuals: vec![0.0; cells],
             sds: vec![1.0; cells],
             noise_sds: vec![1.0; cells],
+            censored: vec![None; cells],
             gains: vec![0.0; cells * augmented],
             jacobian: Mat::zeros(parameters, cells),
             sensitivities: vec![0.0; augmented * parameters],
@@ -122,10 +137,37 @@ impl<'a> Filter<'a> {
         rms((0..residuals.len()).map(|cell| residuals[cell] * self.sds[cell] / scale(cell)))
     }
 
-    /// The root mean square of one output's residuals.
+    /// The root mean square of one output's residuals. Censored cells count as they do in the likelihood's slope by the
+    /// noise, so that it is 1 where the noise is at its best.
     pub fn spread_of(&self, output: usize, residuals: &[f64]) -> f64 {
         let cells = (0..residuals.len()).filter(|&cell| self.outputs[cell] == output);
-        rms(cells.map(|cell| residuals[cell]))
+        if !self.problem().outputs[output].is_censored() {
+            return rms(cells.map(|cell| residuals[cell]));
+        }
+        let mut widening = 0.0;
+        let mut narrowing = 0.0;
+        for cell in cells {
+            let score = self.censored[cell].map(|censored| censored.scale_score);
+            widening += score.map_or(residuals[cell].powi(2), |score| score.max(0.0));
+            narrowing += score.map_or(1.0, |score| (-score).max(0.0));
+        }
+        // Limits alone say little of the noise, and must not drive it to nothing.
+        let lacking = (1.0 - narrowing).max(0.0);
+        ((widening + lacking) / (narrowing + lacking)).sqrt()
+    }
+
+    /// Twice the sum of the logs of the sds, which only the densities of measured cells have.
+    pub fn log_variance(&self) -> f64 {
+        let measured = self.sds.iter().zip(&self.censored).filter(|(_, it)| it.is_none());
+        measured.map(|(sd, _)| 2.0 * libm::log(*sd)).sum()
+    }
+
+    /// The part of each cell's error of prediction that is put down to its noise. A censored cell's is from its limit.
+    pub fn noise_errors(&self, residuals: &[f64]) -> impl Iterator<Item = f64> {
+        residuals.iter().enumerate().map(|(cell, &residual)| {
+            let in_sds = self.censored[cell].map_or(residual, |it| it.gap / self.sds[cell]);
+            in_sds * self.noise_sds[cell]
+        })
     }
 
     /// Minus twice the log likelihood, with each output's noise at its best, but no less than its law states or than
@@ -138,7 +180,10 @@ impl<'a> Filter<'a> {
             let misfit = if best > spread { spread / best } else { 1.0 };
             for cell in (0..self.sds.len()).filter(|&cell| self.outputs[cell] == index) {
                 let sd = libm::hypot(self.sds[cell] * best, least * output.scale);
-                total += 2.0 * libm::log(sd) + misfit * misfit;
+                total += match self.censored[cell] {
+                    None => 2.0 * libm::log(sd) + misfit * misfit,
+                    Some(_) => (self.residuals[cell] / best.max(1.0)).powi(2),
+                };
             }
         }
         total
@@ -340,7 +385,6 @@ impl<'a> Filter<'a> {
         let parameters = self.jacobian.nrows();
         let output = self.outputs[cell];
         let predicted = self.stepper.observe(row)[output];
-        let error = value - predicted;
         let noise = self.noise_variance(cell, predicted);
 
         self.cotangent.clear();
@@ -362,6 +406,11 @@ impl<'a> Filter<'a> {
         for gain in &mut *gains {
             *gain /= variance;
         }
+        let sd = variance.sqrt();
+        let censoring = self.stepper.problem.outputs[output].censoring(row);
+        let limit = self.laws.normal_limit(cell).unwrap_or(value);
+        let innovation = Innovation::new(limit - predicted, sd, censoring);
+        let Innovation { error, weight, .. } = innovation;
         for (state, coordinate) in self.stepper.problem.coordinates.iter().enumerate() {
             let correction = gains[state] * error;
             gains[state] *= allowed_share(*coordinate, self.stepper.states[state], correction);
@@ -369,18 +418,23 @@ impl<'a> Filter<'a> {
         for (state, &gain) in gains.iter().enumerate().filter(|(_, gain)| **gain != 0.0) {
             self.stepper.states[state] += gain * error;
             let sensitivities = &mut self.sensitivities[state * parameters..][..parameters];
-            add_scaled(sensitivities, -gain, gradient);
+            add_scaled(sensitivities, -gain * weight, gradient);
             let covariances = &mut self.covariance[state * size..][..size];
-            add_scaled(covariances, -gain * variance, gains);
+            add_scaled(covariances, -gain * variance * weight, gains);
         }
 
-        let sd = variance.sqrt();
         for entry in gradient {
-            *entry *= 1.0 / sd;
+            *entry *= innovation.slope / sd;
         }
         self.sds[cell] = sd;
         self.noise_sds[cell] = noise.sqrt();
-        self.residuals[cell] = error / sd;
+        self.residuals[cell] = innovation.residual;
+        self.censored[cell] = censoring.map(|censoring| Censored {
+            censoring,
+            limit,
+            gap: value - predicted,
+            scale_score: innovation.scale_score,
+        });
     }
 
     /// For the cell that was last observed.
@@ -453,9 +507,13 @@ impl<'a> Filter<'a> {
                 forward(&mut self.stepper, mesh, index);
                 for row in point.rows.clone().filter(|_| index < mesh.trained) {
                     for (output, value) in problem.values_in(row) {
-                        let error = value - self.stepper.observe(row)[output];
+                        let censored = self.censored[cell];
+                        let value = censored.map_or(value, |it| it.limit);
+                        let gap = value - self.stepper.observe(row)[output];
+                        let censoring = censored.map(|it| it.censoring);
+                        let Innovation { error, residual, .. } = Innovation::new(gap, self.sds[cell], censoring);
                         add_scaled(&mut self.stepper.states, error, &self.gains[cell * size..]);
-                        residuals[cell] = error / self.sds[cell];
+                        residuals[cell] = residual;
                         cell += 1;
                     }
                 }

@@ -9,6 +9,7 @@ use super::observer::observed_variables;
 use super::problem::{Cell, TrainingProblem};
 use crate::kernel::Kernel;
 use crate::math::mean;
+use crate::mcmc::normal_quantile;
 use crate::model::{Function, Graph, Law, Model, Node, Outcome, Signature, Variable, expand};
 
 /// A wild prediction must not excuse itself by the variance that it implies. So a law's variance is taken at a centre
@@ -21,6 +22,10 @@ const NEAR_VALUE: f64 = 10.0;
 const LEAST_COUNT_VARIANCE: f64 = 0.1;
 /// The log density that stands for an impossible value's, so that the other values still have a say.
 const IMPOSSIBLE: f64 = -1e3;
+/// Beyond this many sds from its limit, a chance is too near 0 or 1 to tell the sd.
+const FARTHEST_LIMIT: f64 = 6.0;
+/// Below a limit the centre may lie at any depth, but rounding must leave it positive. This share of its bound does.
+const DEEPEST_CENTRE: f64 = 1e-6;
 /// A slope this small, beside the value and the variable, is only the rounding of terms that cancel.
 const CANCELLED: f64 = 1e-9;
 
@@ -43,6 +48,8 @@ pub struct Laws<'a> {
 struct Kernels {
     variance: Kernel<1>,
     log_density: Kernel<1>,
+    /// If the output is censored: the log chance of a value below the limit, and of one above, each with its slope.
+    log_tails: Option<Kernel<1>>,
     /// Whether the law's values cannot be negative.
     is_positive: bool,
 }
@@ -53,6 +60,8 @@ struct LawCell {
     /// The least and the greatest size of the centre.
     bounds: [f64; 2],
     predicted: f64,
+    /// See [`Laws::normal_limit`].
+    normal_limit: Option<f64>,
     /// `OWN_VARIABLES`, and then the observer's.
     arguments: Vec<f64>,
 }
@@ -69,6 +78,7 @@ impl<'a> Laws<'a> {
                 cell,
                 bounds: centre_bounds(problem, cell),
                 predicted: f64::NAN,
+                normal_limit: None,
                 arguments: vec![f64::NAN; passed.len()],
             }));
         }
@@ -89,6 +99,9 @@ impl<'a> Laws<'a> {
         for kernels in self.kernels.iter_mut().flatten() {
             kernels.variance.fix_one(unknowns);
             kernels.log_density.fix_one(unknowns);
+            if let Some(log_tails) = &mut kernels.log_tails {
+ log_tails.fix_one(unknowns);
+}
         }
     }
 
@@ -103,6 +116,12 @@ impl<'a> Laws<'a> {
         *centre = bounded(predicted, own.cell.value, own.bounds);
         observed.copy_from_slice(arguments);
         self.variance(index)
+    }
+
+    /// For a censored cell that has been met: the limit at which normal noise of the variance that was given would have
+    /// the law's chance, and the same slope of that chance along the centre.
+    pub fn normal_limit(&self, index: usize) -> Option<f64> {
+        self.cells.get(index)?.normal_limit
     }
 
     /// For each output, the mean sd that its law gives the cells of the last run, or zero if it has no law.
@@ -126,24 +145,30 @@ impl<'a> Laws<'a> {
             };
             let mut centre = own.cell.value - errors[index];
             if kernels.is_positive {
-                centre = centre.max(own.bounds[0]);
+                let is_below = own.cell.censoring.is_some_and(|it| it.is_below());
+                centre = centre.max(own.bounds[0] * if is_below { DEEPEST_CENTRE } else { 1.0 });
             }
-            let [_, _, shift, ..] = &mut own.arguments[..] else {
-                unreachable!("the arguments begin with three of their own");
-            };
-            *shift = centre - own.predicted;
+            own.move_to(centre);
             let mesh = &laws.problem.meshes[own.cell.replicate];
-            let term = own.evaluate(&mut kernels.log_density, mesh);
+            let term = match own.log_tail(kernels, mesh) {
+                Some([log_chance, _]) => log_chance,
+                None => own.evaluate::<1>(&mut kernels.log_density, mesh)[0],
+            };
             total += if term.is_finite() { term } else { IMPOSSIBLE };
         });
         total
     }
 
     fn variance(&mut self, index: usize) -> Option<f64> {
-        let own = &self.cells[index];
+        let own = &mut self.cells[index];
         let kernels = self.kernels[own.cell.output].as_mut()?;
         let mesh = &self.problem.meshes[own.cell.replicate];
-        let variance = own.evaluate(&mut kernels.variance, mesh);
+        let normal = own.as_normal(kernels, mesh);
+        own.normal_limit = normal.map(|[limit, _]| limit);
+        let [variance] = match normal {
+            Some([_, sd]) => [sd * sd],
+            None => own.evaluate(&mut kernels.variance, mesh),
+        };
         (variance > 0.0 && variance.is_finite()).then_some(variance)
     }
 
@@ -162,11 +187,39 @@ impl<'a> Laws<'a> {
 }
 
 impl LawCell {
-    fn evaluate(&self, kernel: &mut Kernel<1>, mesh: &Mesh) -> f64 {
-        let mut value = [0.0];
+    fn evaluate<const N: usize>(&self, kernel: &mut Kernel<1>, mesh: &Mesh) -> [f64; N] {
+        let mut values = [0.0; N];
         mesh.write_clock(self.cell.row, kernel.live());
-        kernel.call_one(&self.arguments, &mut value);
-        value[0]
+        kernel.call_one(&self.arguments, &mut values);
+        values
+    }
+
+    /// Sets where the law is centred for its density and its tails.
+    fn move_to(&mut self, centre: f64) {
+        let [_, _, shift, ..] = &mut self.arguments[..] else {
+            unreachable!("the arguments begin with three of their own");
+        };
+        *shift = centre - self.predicted;
+    }
+
+    /// The log of a censored cell's chance, and its slope along the centre.
+    fn log_tail(&self, kernels: &mut Kernels, mesh: &Mesh) -> Option<[f64; 2]> {
+        let side = usize::from(!self.cell.censoring?.is_below());
+        let tails = self.evaluate::<4>(kernels.log_tails.as_mut()?, mesh);
+        Some([tails[side], tails[2 + side]])
+    }
+
+    /// The limit and the sd of the censored normal that acts like the law, near the cell's bounded centre.
+    fn as_normal(&mut self, kernels: &mut Kernels, mesh: &Mesh) -> Option<[f64; 2]> {
+        let direction = self.cell.censoring?.direction();
+        let centre = bounded(self.predicted, self.cell.value, self.bounds);
+        self.move_to(centre);
+        let [log_chance, slope] = self.log_tail(kernels, mesh)?;
+        let z = (log_chance < 0.0).then(|| normal_quantile(libm::exp(log_chance)))?;
+        let hazard = libm::exp(-0.5 * z * z - log_chance) / std::f64::consts::TAU.sqrt();
+        let sd = hazard / (direction * slope);
+        let is_sound = z.abs() < FARTHEST_LIMIT && sd > 0.0 && sd.is_finite();
+        is_sound.then_some([centre - direction * z * sd, sd])
     }
 }
 
@@ -180,9 +233,14 @@ impl Kernels {
         let shifted = graph.add(output.centre, shift);
         let shifted = recentred(&mut graph, law, output.centre, shifted);
         let value = graph.variable(VALUE);
-        let log_density = shifted.as_ref().unwrap_or(law);
-        let log_density = log_density.log_density(&mut graph, value);
-        let roots = problem.in_solver_coordinates(&mut graph, &[variance, log_density]);
+        let shifted = shifted.as_ref().unwrap_or(law);
+        let mut roots = vec![variance, shifted.log_density(&mut graph, value)];
+        if output.is_censored() {
+            let tails = [shifted.log_at_most(&mut graph, value), shifted.log_at_least(&mut graph, value)];
+            roots.extend(tails);
+            roots.extend(graph.partials(&tails, SHIFT));
+        }
+        let roots = problem.in_solver_coordinates(&mut graph, &roots);
         let signature = Signature {
             passed,
             fixed: &model.unknown_variables(),
@@ -190,7 +248,8 @@ impl Kernels {
         };
         Some(Self {
             variance: Kernel::interpreted(&graph, &signature, &roots[..1]),
-            log_density: Kernel::interpreted(&graph, &signature, &roots[1..]),
+            log_density: Kernel::interpreted(&graph, &signature, &roots[1..2]),
+            log_tails: output.is_censored().then(|| Kernel::interpreted(&graph, &signature, &roots[2..])),
             is_positive: law.bounds(&mut graph)[0] >= 0.0,
         })
     }
@@ -212,6 +271,10 @@ fn working_variance(graph: &mut Graph, law: &Law, predicted: Node) -> Node {
     let formula = match law.family.name {
         "lognormal" => "sigma^2*m*if(abs(x/m - 1) > 1e-6, (x - m)/log(x/m), m)",
         "student_t" => "(df*scale^2 + (x - predicted)^2)/(df + 1)",
+        "cauchy" => "(scale^2 + (x - predicted)^2)/2",
+        // Within a tenth of the scale the weight is held, since it would be infinite at the centre.
+        "double_exponential" => "scale*max(abs(x - predicted), 0.1*scale)",
+        "weibull" => "m/shape*if(abs(x/m - 1) > 1e-6, (x - m)/((x/m)^shape - 1), m/shape)",
         _ if law.family.whole => "max(variance, least)",
         _ if moved.is_some() => "variance",
         // The centre is no argument of a gamma or an exponential law, whose sd grows in proportion to it.

@@ -15,6 +15,7 @@ mod forecast;
 mod formulas;
 mod heteroscedasticity;
 mod hyperparameters;
+mod innovation;
 mod laws;
 mod linearised;
 mod member;

@@ -81,8 +81,8 @@ impl NoiseEstimator {
     ) -> f64 {
         let correction = 1.0 / freedom.sqrt();
         if let Some(space) = &mut self.space {
-            let pairs = residuals.iter().zip(&filter.noise_sds);
-            let errors: Vec<_> = pairs.map(|(own, sd)| own * sd * correction).collect();
+            let errors = filter.noise_errors(residuals).map(|error| error * correction);
+            let errors: Vec<_> = errors.collect();
             let free = &mut fit.parameters[filter.problem().weights()..];
             fit_unknowns(space, filter, free, &errors);
         }

@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use crate::math::{mean, quantile, sd, sorted};
 use crate::model::{Node, Outcome};
 use crate::problem::Problem;
+use crate::table::Censoring;
 use serde::{Deserialize, Serialize};
 
 const FEWEST_TIMES: usize = 5;
@@ -23,8 +24,10 @@ pub struct Observable {
     /// Its place among the model's `observe` lines. Without one, it observes the state of its name.
     pub observation: Option<usize>,
     pub centre: Node,
-    /// One for each row of the series. NaN is missing.
+    /// One for each row of the series. NaN is missing, and a censored cell holds its limit.
     pub values: Vec<f64>,
+    /// Likewise, or empty if none is censored.
+    censored: Vec<Option<Censoring>>,
     /// The mean and sd of the values that are trained on.
     pub level: f64,
     pub scale: f64,
@@ -51,10 +54,15 @@ impl Observable {
 
     /// Nothing if the model does not explain the column, or none of its values is trained on.
     fn new(name: &str, problem: &mut Problem, series: &Series, meshes: &[Mesh]) -> Option<Self> {
-        let values = problem.column(series, name);
+        let mut values = problem.column(series, name);
         let model = &mut problem.model;
         let lines = &model.observations;
         let observation = lines.iter().position(|line| line.column == name);
+        let is_whole = observation.is_some_and(|line| matches!(&lines[line].outcome, Outcome::From(law) if law.family.whole));
+        let censored = series.censoring.get(name).cloned().unwrap_or_default();
+        for (value, censoring) in values.iter_mut().zip(&censored) {
+            *value = censoring.map_or(*value, |it| it.bound(*value, is_whole));
+        }
         let centre = match observation.map(|line| &lines[line].outcome) {
             Some(Outcome::Exactly(node)) => *node,
             Some(Outcome::From(law)) => law.centre(&mut model.graph),
@@ -65,6 +73,7 @@ impl Observable {
             observation,
             centre,
             values,
+            censored,
             level: 0.0,
             scale: 1.0,
         };
@@ -76,6 +85,15 @@ impl Observable {
             .find(|&scale| scale > LEAST_SPREAD * size)
             .unwrap_or(1.0);
         (!seen.is_empty()).then_some(output)
+    }
+
+    pub fn is_censored(&self) -> bool {
+        !self.censored.is_empty()
+    }
+
+    #[inline]
+    pub fn censoring(&self, row: usize) -> Option<Censoring> {
+        *self.censored.get(row)?
     }
 
     pub fn training_values<'a>(&'a self, meshes: &'a [Mesh]) -> impl Iterator<Item = f64> + 'a {

@@ -1,5 +1,6 @@
 //! Training by a list of phases, on the squared error of one free run, as Devgupta and others (2024) do.
 
+use super::innovation::error_of;
 use super::linearised::Cotangent;
 use super::mesh::Mesh;
 use super::problem::TrainingProblem;
@@ -93,7 +94,7 @@ impl<'a> FreeRun<'a> {
             let error = if value.is_nan() {
                 0.0
             } else {
-                (predicted - value) * weight
+                error_of(*predicted, value, outputs[index].censoring(row)) * weight
             };
             loss += error * error;
             self.by_outputs[index] = 2.0 * error * weight;

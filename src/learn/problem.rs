@@ -12,6 +12,7 @@ use super::solver::Solver;
 use crate::math::Rng;
 use crate::model::{Graph, Model, Node, Variable};
 use crate::nn::Activation;
+use crate::table::Censoring;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
@@ -42,7 +43,9 @@ pub struct Cell {
     pub replicate: usize,
     pub row: usize,
     pub output: usize,
+    /// Its limit, if it is censored.
     pub value: f64,
+    pub censoring: Option<Censoring>,
 }
 
 /// A point of one of the meshes.
@@ -111,6 +114,7 @@ impl TrainingProblem {
                 row,
                 output,
                 value,
+                censoring: self.outputs[output].censoring(row),
             })
         })
     }

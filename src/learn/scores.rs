@@ -2,10 +2,11 @@
 //!
 //! The reference is the truth where the data were simulated, and otherwise the rows that were held out.
 
+use super::innovation::error_of;
 use super::pooled::Pooled;
 use super::problem::{Located, TrainingProblem};
 use crate::math::{mean, sd};
-use crate::table::Table;
+use crate::table::{Censoring, Table};
 
 /// A forecast has broken down once an error passes this many of the reference's standard deviations.
 const BREAKDOWN: f64 = 0.5;
@@ -43,6 +44,7 @@ struct Target {
     is_held_out: bool,
     place: Place,
     value: f64,
+    censoring: Option<Censoring>,
 }
 
 /// Where a forecast keeps a quantity.
@@ -102,7 +104,7 @@ impl<'a> Reference<'a> {
         for (output, targets) in self.outputs.iter().enumerate() {
             let spread = sd(&targets.iter().map(|own| own.value).collect::<Vec<_>>());
             for target in targets {
-                let error = (predict(output, target) - target.value).abs();
+                let error = error_of(predict(output, target), target.value, target.censoring).abs();
                 let error = if error.is_nan() { f64::INFINITY } else { error };
                 if !target.is_held_out {
                     training.push(error * error);
@@ -135,6 +137,7 @@ impl Target {
             is_held_out: !located.is_trained,
             place,
             value,
+            censoring: None,
         }
     }
 }
@@ -158,7 +161,9 @@ fn observed_values(problem: &TrainingProblem, output: usize) -> Vec<Target> {
         for row in located.point.rows.clone() {
             let place = Place::Output(row * problem.outputs.len() + output);
             let value = problem.outputs[output].values[row];
-            targets.extend((!value.is_nan()).then(|| Target::new(located, place, value)));
+            targets.extend((!value.is_nan()).then(|| Target {
+ censoring: problem.outputs[output].censoring(row),
+ ..Target::new(located, place, value) }));
         }
     }
     targets

@@ -199,7 +199,7 @@ impl<'a> Trainer<'a> {
         };
         self.filter.jacobian = jacobian;
 
-        let logs: f64 = self.filter.sds.iter().map(|sd| 2.0 * libm::log(*sd)).sum();
+        let logs = self.filter.log_variance();
         let penalty = position.squared_norm_l2() + noise_penalty;
         self.fit.cost = logs + dot(&residuals, &residuals) + penalty + complexity;
         let freedom = (1.0 - determined / residuals.len() as f64).max(LEAST_FREEDOM);

@@ -44,10 +44,6 @@ pub fn obstacle(model: &Model) -> Option<&'static str> {
         Some("the model has a `draw`")
     } else if outcomes().any(|outcome| matches!(outcome, Outcome::Exactly(_))) {
         Some("a column is observed with `=`, and not through a distribution")
-    } else if outcomes()
-        .any(|outcome| matches!(outcome, Outcome::From(law) if !law.is_normalised()))
-    {
-        Some("an observation's distribution is truncated in a way that has no formula")
     } else {
         None
     }
@@ -60,11 +56,11 @@ impl Exact {
             let error = Error::new(format!("There is no exact likelihood, because {reason}."));
             return Err(error.hint("Use `method = \"auto\"` under `[infer]`."));
         }
-        let cells = problem.cells(series);
         let mut problem = problem.clone();
         if problem.form() == Form::Rows {
             problem.set_times(vec![0.0; series.rows()]);
         }
+        let cells = problem.censor(series);
         Ok(Self {
             has_gradient: problem.model.dynamics() != Dynamics::Delay
                 || !has_surfaces(&problem.model),

@@ -68,11 +68,8 @@ impl RowDensity {
             live: &live,
         };
 
-        let cells: Vec<_> = (0..model.observations.len())
-            .map(Variable::Observed)
-            .collect();
         let data_signature = Signature {
-            passed: &cells,
+            passed: &cell_variables(model),
             fixed: &[],
             live: &model.clock_variables(),
         };
@@ -95,7 +92,7 @@ impl RowDensity {
         let mut values = vec![0.0; width];
         for (row, cells) in cells.chunks(cells.len() / condition.rows()).enumerate() {
             condition.write_clock(row, self.data_kernel.live());
-            self.data_kernel.call_one(cells, &mut values);
+            self.data_kernel.call_one(&condition.with_limits(row, cells), &mut values);
             for (lanes, &value) in data[row / BLOCK * width..].iter_mut().zip(&values) {
                 // Spare lanes repeat the last row, so that they raise no slow special cases.
                 lanes[row % BLOCK..].fill(value);
@@ -144,27 +141,62 @@ impl RowDensity {
     }
 }
 
-/// The sum over a row's cells that are not missing.
+/// What [`Condition::with_limits`] gives the values of.
+pub fn cell_variables(model: &Model) -> Vec<Variable> {
+    (0..3 * model.observations.len()).map(Variable::Observed).collect()
+}
+
+/// The sum over a row's cells that are not missing. A censored cell has the log of its chance in place of a density.
 pub fn row_total(model: &Model, term: RowTerm, graph: &mut Graph) -> Node {
     let mut terms = Vec::new();
     for (index, observation) in model.observations.iter().enumerate() {
-        if let Outcome::From(law) = &observation.outcome {
-            let x = graph.variable(Variable::Observed(index));
-            let density = match term {
-                RowTerm::Density | RowTerm::WithGradient => law.log_density(graph, x),
-                RowTerm::Validity { observation } if observation == index => {
-                    log_validity(law, graph)
+        let first_limit = model.observations.len() + 2 * index;
+        let cells = [
+            (Cell::Value, index, true),
+            (Cell::AtMost, first_limit, observation.is_censored[0]),
+            (Cell::AtLeast, first_limit + 1, observation.is_censored[1]),
+        ];
+        for (cell, place, _) in cells.into_iter().filter(|&(.., occurs)| occurs) {
+            let x = graph.variable(Variable::Observed(place));
+            let density = match (term, &observation.outcome) {
+                (RowTerm::Validity { observation }, Outcome::From(law)) if observation == index => {
+                    Some(log_validity(law, graph))
                 }
-                RowTerm::Validity { .. } => continue,
+                (RowTerm::Validity { .. }, _) => None,
+                (_, outcome) => cell.log_density(outcome, graph, x),
             };
-            terms.push(expand(
-                graph,
-                "if(x == x, density, 0)",
-                &[("x", x), ("density", density)],
-            ));
+            terms.extend(density.map(|density| {
+                expand(graph, "if(x == x, density, 0)", &[("x", x), ("density", density)])
+            }));
         }
     }
     graph.sum(&terms)
+}
+
+/// What a number in the data says of the value.
+#[derive(Clone, Copy)]
+enum Cell {
+    Value,
+    AtMost,
+    AtLeast,
+}
+
+impl Cell {
+    /// Nothing for a value that is observed with `=`, which a filter must steer to.
+    fn log_density(self, outcome: &Outcome, graph: &mut Graph, x: Node) -> Option<Node> {
+        Some(match (self, outcome) {
+            (Self::Value, Outcome::From(law)) => law.log_density(graph, x),
+            (Self::AtMost, Outcome::From(law)) => law.log_at_most(graph, x),
+            (Self::AtLeast, Outcome::From(law)) => law.log_at_least(graph, x),
+            (Self::Value, Outcome::Exactly(_)) => return None,
+            (Self::AtMost, &Outcome::Exactly(value)) => {
+                expand(graph, "if(value <= x, 0, -1/0)", &[("value", value), ("x", x)])
+            }
+            (Self::AtLeast, &Outcome::Exactly(value)) => {
+                expand(graph, "if(value >= x, 0, -1/0)", &[("value", value), ("x", x)])
+            }
+        })
+    }
 }
 
 fn log_validity(law: &Law, graph: &mut Graph) -> Node {

@@ -7,15 +7,15 @@ use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 /// The normal's tail underflows a little beyond this, and from here its series is right to 1e-12.
 const FAR_TAIL: f64 = -35.0;
 /// The gamma's series takes about sqrt(shape) terms. Above this, a cube root is normal to within 1e-8.
-const LARGEST_GAMMA_SHAPE: f64 = 1e6;
+pub(super) const LARGEST_GAMMA_SHAPE: f64 = 1e6;
 /// Beyond this the terms of the gamma's continued fraction overflow.
 const LARGEST_GAMMA_VALUE: f64 = 1e150;
 /// When both of a beta's shapes are above this, its signed root deviance is normal to within 1e-5.
-const LARGEST_BETA_SHAPE: f64 = 1e9;
+pub(super) const LARGEST_BETA_SHAPE: f64 = 1e9;
 /// Shapes just below that need about ten thousand.
-const MOST_TERMS: u32 = 100_000;
+pub(super) const MOST_TERMS: u32 = 100_000;
 /// Stands in for a first term of 0, by which Lentz's method would divide. Its reciprocal must be far from overflow.
-const LENTZ_FLOOR: f64 = 1e-150;
+pub(super) const LENTZ_FLOOR: f64 = 1e-150;
 
 pub fn normal(z: f64) -> f64 {
     0.5 * libm::erfc(-z * FRAC_1_SQRT_2)
@@ -72,8 +72,7 @@ pub fn beta([a, b]: [f64; 2], [x, y]: [f64; 2]) -> Option<f64> {
     let total = a + b;
     // How far x is below the mean, times a + b.
     let shortfall = a * y - b * x;
-    let log_ratio = a * log_near_one(x * (total / a), -shortfall / a)
-        + b * log_near_one(y * (total / b), shortfall / b);
+    let log_ratio = beta_log_ratio([a, b], [x, y]);
     if a.min(b) > LARGEST_BETA_SHAPE {
         let root_deviance = (-2.0 * log_ratio).max(0.0).sqrt();
         return Some(normal(root_deviance.copysign(-shortfall)));
@@ -89,7 +88,15 @@ pub fn beta([a, b]: [f64; 2], [x, y]: [f64; 2]) -> Option<f64> {
     }
 }
 
-fn log_near_one(ratio: f64, excess: f64) -> f64 {
+/// The log of x^a y^b over its greatest value.
+pub(super) fn beta_log_ratio([a, b]: [f64; 2], [x, y]: [f64; 2]) -> f64 {
+    let total = a + b;
+    let shortfall = a * y - b * x;
+    a * log_near_one(x * (total / a), -shortfall / a)
+        + b * log_near_one(y * (total / b), shortfall / b)
+}
+
+pub(super) fn log_near_one(ratio: f64, excess: f64) -> f64 {
     if excess.abs() < 0.5 {
         libm::log1p(excess)
     } else {
@@ -98,7 +105,7 @@ fn log_near_one(ratio: f64, excess: f64) -> f64 {
 }
 
 /// DiDonato and Morris's continued fraction, which has no difference of large terms, summed by Lentz's method.
-fn beta_fraction([a, b]: [f64; 2], x: f64, shortfall: f64) -> Option<f64> {
+pub(super) fn beta_fraction([a, b]: [f64; 2], x: f64, shortfall: f64) -> Option<f64> {
     let mut value = (a / (a + 1.0) * (shortfall + 1.0)).max(LENTZ_FLOOR);
     let mut numerator_ratio = value;
     let mut denominator_ratio = 0.0;

@@ -7,6 +7,7 @@ pub mod cdf;
 pub mod elementary;
 mod format;
 mod held;
+pub mod log_cdf;
 mod normals;
 mod spacing;
 mod stats;

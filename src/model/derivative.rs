@@ -3,7 +3,7 @@
 //! Where a formula has a finite value, so does its derivative. A root or a power of 0 is given a slope of 0 in place of
 //! an infinite one, and a kink takes its slope from the right, where a state that cannot be negative lives.
 
-use super::{Binary, Function, Graph, Node, Op, Unary, Variable, expand};
+use super::{Binary, Function, Graph, Node, Op, Tail, Unary, Variable, expand};
 
 /// Relative to the argument. Near the cube root of the precision, where rounding and truncation errors balance.
 const DIFFERENCE_STEP: f64 = 1e-5;
@@ -61,6 +61,9 @@ impl Graph {
                 let through_exponent = through(graph, slope, b);
                 graph.add(through_first, through_exponent)
             }
+            Op::Tail(tail, arguments) => {
+ graph.tail_tangent(tail, arguments, arguments.map(tangent))
+}
             Op::Select(test, yes, no) => graph.select(test, tangent(yes), tangent(no)),
         })
     }
@@ -197,16 +200,19 @@ impl Graph {
                 let is_linear = self.binary(Binary::Equal, b, one);
                 self.select(node, slope, is_linear)
             }
+            Function::Atan => expand(self, "1/(1 + x^2)", &[("x", a)]),
+            // Far out the two terms of the exponent cancel, and the series of Mills's ratio is the better.
             Function::LogNormalCdf => expand(
                 self,
-                "exp(-0.5*z^2 - log_cdf)*(1/sqrt(2*pi))",
+                "if(z < -100, 2/z^3 - 1/z - z, exp(-0.5*z^2 - log_cdf)*(1/sqrt(2*pi)))",
                 &[("z", a), ("log_cdf", node)],
             ),
             Function::Floor => zero,
             Function::LogGamma => self.call(Function::Digamma, a),
             Function::StirlingError => self.call(Function::StirlingErrorSlope, a),
+            // Only the stiff method's linearisation takes second derivatives, and for that this is close enough.
             Function::Digamma | Function::StirlingErrorSlope => {
-                self.central_difference(function, a)
+                self.central_difference(a, |graph, near| graph.call(function, near))
             }
         }
     }
@@ -220,12 +226,37 @@ impl Graph {
         self.select(base, slope, zero)
     }
 
-    /// Only the stiff method's linearisation takes second derivatives, and for that this is close enough.
-    fn central_difference(&mut self, function: Function, x: Node) -> Node {
+    /// A tail's slope by a shape has no closed form. A tail is flat where an argument is 0 or infinite.
+    fn tail_tangent(
+        &mut self,
+        tail: Tail,
+        arguments: [Node; Tail::ARGUMENTS],
+        tangents: [Node; Tail::ARGUMENTS],
+    ) -> Node {
+        let zero = self.constant(0.0);
+        let mut total = zero;
+        for (index, tangent) in tangents.into_iter().enumerate() {
+            if self.value(tangent) == Some(0.0) {
+                continue;
+            }
+            let slope = self.central_difference(arguments[index], |graph, near| {
+                let mut moved = arguments;
+                moved[index] = near;
+                graph.tail(tail, moved)
+            });
+            let slope = self.finite_or_zero(slope);
+            let product = self.multiply(slope, tangent);
+            let term = self.select(slope, product, zero);
+            total = self.add(total, term);
+        }
+        total
+    }
+
+    fn central_difference(&mut self, x: Node, function: impl Fn(&mut Self, Node) -> Node) -> Node {
         let [above, below] = [DIFFERENCE_STEP, -DIFFERENCE_STEP].map(|step| {
             let factor = self.constant(1.0 + step);
             let near = self.multiply(x, factor);
-            self.call(function, near)
+            function(self, near)
         });
         let rise = self.subtract(above, below);
         let width = self.constant(2.0 * DIFFERENCE_STEP);

@@ -3,7 +3,7 @@
 //! A formula is an expression, which definitions may precede: `u = x/mean; log(u) - u`.
 
 use super::syntax::{self, Expr, Kind, Operator};
-use super::{Binary, Function, Graph, Node, Unary, Variable};
+use super::{Binary, Function, Graph, Node, Op, Tail, Unary, Variable};
 
 /// Builds a formula, with its names standing for the given nodes. Panics if it is not valid.
 pub fn expand(graph: &mut Graph, formula: &str, names: &[(&str, Node)]) -> Node {
@@ -83,18 +83,17 @@ pub(super) fn chain(graph: &mut Graph, first: Node, rest: &[(Operator, Node)]) -
     let mut all_hold = None;
     for &(operator, right) in rest {
         let result = operate(graph, operator, left, right);
-        if let Operator::Add | Operator::Subtract | Operator::Multiply | Operator::Divide = operator
-        {
-            left = result;
-        } else {
+        if operator.compares() {
             all_hold = Some(all_hold.map_or(result, |earlier| graph.multiply(earlier, result)));
             left = right;
+        } else {
+            left = result;
         }
     }
     all_hold.unwrap_or(left)
 }
 
-fn operate(graph: &mut Graph, operator: Operator, left: Node, right: Node) -> Node {
+pub(super) fn operate(graph: &mut Graph, operator: Operator, left: Node, right: Node) -> Node {
     match operator {
         Operator::Add => graph.add(left, right),
         Operator::Subtract => graph.subtract(left, right),
@@ -110,11 +109,29 @@ fn operate(graph: &mut Graph, operator: Operator, left: Node, right: Node) -> No
             let zero = graph.constant(0.0);
             graph.binary(Binary::Equal, equal, zero)
         }
+        Operator::And => {
+            let [left, right] = [left, right].map(|test| truth(graph, test));
+            graph.multiply(left, right)
+        }
+        Operator::Or => {
+            let [left, right] = [left, right].map(|test| truth(graph, test));
+            graph.binary(Binary::Max, left, right)
+        }
     }
+}
+
+/// 1 where `if` would take the test as true, and otherwise 0.
+fn truth(graph: &mut Graph, test: Node) -> Node {
+    if matches!(graph.op(test), Op::Binary(binary, ..) if binary.compares()) {
+        return test;
+    }
+    let [yes, no] = [1.0, 0.0].map(|value| graph.constant(value));
+    graph.select(test, yes, no)
 }
 
 /// Panics unless there is a function of this name that takes so many operands.
 pub(super) fn call(graph: &mut Graph, name: &str, operands: &[Node]) -> Node {
+    let zero = graph.constant(0.0);
     match (name, operands) {
         ("exp", &[x]) => graph.call(Function::Exp, x),
         ("log", &[x]) => graph.call(Function::Log, x),
@@ -122,6 +139,7 @@ pub(super) fn call(graph: &mut Graph, name: &str, operands: &[Node]) -> Node {
         ("abs", &[x]) => graph.unary(Unary::Abs, x),
         ("sin", &[x]) => graph.call(Function::Sin, x),
         ("cos", &[x]) => graph.call(Function::Cos, x),
+        ("atan", &[x]) => graph.call(Function::Atan, x),
         ("tanh", &[x]) => graph.call(Function::Tanh, x),
         ("lgamma", &[x]) => graph.call(Function::LogGamma, x),
         ("floor", &[x]) => graph.call(Function::Floor, x),
@@ -129,9 +147,13 @@ pub(super) fn call(graph: &mut Graph, name: &str, operands: &[Node]) -> Node {
         ("log_near_one", &[ratio, excess]) => log_near_one(graph, ratio, excess),
         ("log_one_minus_exp", &[x]) => log_one_minus_exp(graph, x),
         ("log_normal_cdf", &[z]) => graph.call(Function::LogNormalCdf, z),
-        ("log_normal_mass", &[low, high, mean, sd]) => {
-            log_normal_mass(graph, [low, high], mean, sd)
+        ("log_gamma_below", &[shape, x]) => graph.tail(Tail::GammaBelow, [shape, x, zero, zero]),
+        ("log_gamma_above", &[shape, x]) => graph.tail(Tail::GammaAbove, [shape, x, zero, zero]),
+        ("log_beta_below", &[a, b, odds]) => graph.tail(Tail::BetaBelow, [a, b, odds, zero]),
+        ("log_beta_binomial_below", &[trials, a, b, hits]) => {
+            graph.tail(Tail::BetaBinomialBelow, [trials, a, b, hits])
         }
+        ("log_mix", &[first, second, weight]) => log_mix(graph, [first, second], weight),
         ("min", &[a, b]) => extreme(graph, Binary::Min, a, b),
         ("max", &[a, b]) => extreme(graph, Binary::Max, a, b),
         ("if", &[test, yes, no]) => graph.select(test, yes, no),
@@ -155,15 +177,13 @@ fn log_one_minus_exp(graph: &mut Graph, x: Node) -> Node {
     expand(graph, "log(tanh(-x/2)*(1 + exp(x)))", &[("x", x)])
 }
 
-/// The log of the share of a normal that lies between two constants. It is measured from the nearer tail.
-fn log_normal_mass(graph: &mut Graph, [low, high]: [Node; 2], mean: Node, sd: Node) -> Node {
+/// The log of a mixture of two probabilities, given their logs and the second's weight.
+fn log_mix(graph: &mut Graph, [first, second]: [Node; 2], weight: Node) -> Node {
     let formula = "
-        a = (low - mean)*(1/sd);
-        b = (high - mean)*(1/sd);
-        outer = log_normal_cdf(min(b, -a));
-        between = outer + log_one_minus_exp(log_normal_cdf(min(a, -b)) - outer);
-        if(high == 1/0, log_normal_cdf(-a), if(low == -1/0, log_normal_cdf(b), between))";
-    let names = [("low", low), ("high", high), ("mean", mean), ("sd", sd)];
+        top = max(first, second);
+        sum = (1 - weight)*exp(first - top) + weight*exp(second - top);
+        if(top == -1/0, top, top + log(sum))";
+    let names = [("first", first), ("second", second), ("weight", weight)];
     expand(graph, formula, &names)
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A node's operands always come before it, so every pass over the graph is a loop and none recurses.
 
-use super::{Binary, Function, Unary};
+use super::{Binary, Function, Tail, Unary};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
@@ -31,7 +31,7 @@ pub enum Variable {
     Input(usize),
     /// An output of a network.
     Term(usize),
-    /// A cell of the data row in hand.
+    /// A cell of the data row in hand. After those of the model's columns come their limits, if any is censored.
     Observed(usize),
     /// The length of a solver's step.
     Step,
@@ -47,6 +47,7 @@ pub enum Op {
     Unary(Unary, Node),
     Binary(Binary, Node, Node),
     Call(Function, Node, Node),
+    Tail(Tail, [Node; Tail::ARGUMENTS]),
     /// The second operand where the first is not zero, and the third where it is.
     Select(Node, Node, Node),
 }
@@ -65,10 +66,11 @@ impl Node {
 impl Op {
     pub fn operands(self) -> impl Iterator<Item = Node> {
         match self {
-            Self::Constant(_) | Self::Variable(_) => [None, None, None],
-            Self::Unary(_, a) => [Some(a), None, None],
-            Self::Binary(_, a, b) | Self::Call(_, a, b) => [Some(a), Some(b), None],
-            Self::Select(a, b, c) => [Some(a), Some(b), Some(c)],
+            Self::Constant(_) | Self::Variable(_) => [None; 4],
+            Self::Unary(_, a) => [Some(a), None, None, None],
+            Self::Binary(_, a, b) | Self::Call(_, a, b) => [Some(a), Some(b), None, None],
+            Self::Select(a, b, c) => [Some(a), Some(b), Some(c), None],
+            Self::Tail(_, arguments) => arguments.map(Some),
         }
         .into_iter()
         .flatten()
@@ -166,6 +168,13 @@ impl Graph {
         match self.value(a).zip(self.value(b)) {
             Some((x, y)) => self.constant(function.apply(x, y)),
             None => self.insert(Op::Call(function, a, b)),
+        }
+    }
+
+    pub fn tail(&mut self, tail: Tail, arguments: [Node; Tail::ARGUMENTS]) -> Node {
+        match arguments.map(|argument| self.value(argument)) {
+            [Some(a), Some(b), Some(c), Some(d)] => self.constant(tail.apply([a, b, c, d])),
+            _ => self.insert(Op::Tail(tail, arguments)),
         }
     }
 
@@ -275,6 +284,7 @@ impl Graph {
             Op::Binary(binary, a, b) => self.binary(binary, new(a), new(b)),
             Op::Call(Function::Power, a, b) => self.power(new(a), new(b)),
             Op::Call(function, a, _) => self.call(function, new(a)),
+            Op::Tail(tail, arguments) => self.tail(tail, arguments.map(new)),
             Op::Select(test, yes, no) => self.select(new(test), new(yes), new(no)),
         }
     }

@@ -23,6 +23,7 @@ impl Graph {
                 }
                 Op::Binary(binary, a, b) => of_binary(binary, of(a), of(b)),
                 Op::Call(function, a, b) => of_call(function, of(a), of(b)),
+                Op::Tail(..) => ANY,
                 Op::Select(_, yes, no) => hull([of(yes), of(no)].as_flattened()),
             };
             let is_ordered = interval[0] <= interval[1];
@@ -63,7 +64,7 @@ fn of_binary(binary: Binary, a: Interval, b: Interval) -> Interval {
 
 fn of_call(function: Function, a: Interval, b: Interval) -> Interval {
     match function {
-        Function::Exp | Function::Tanh => a.map(|end| function.apply(end, end)),
+        Function::Exp | Function::Tanh | Function::Atan | Function::Floor => a.map(|end| function.apply(end, end)),
         Function::Log => a.map(|end| libm::log(end.max(0.0))),
         Function::Sin | Function::Cos => [-1.0, 1.0],
         // A negative power of zero is infinite, so a run never gets there.

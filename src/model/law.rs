@@ -1,7 +1,7 @@
 //! A distribution as a model uses it: a family, expressions for its arguments, and a truncation.
 
-use super::family::LARGEST_SHAPE;
-use super::{Family, Function, Graph, Node, Op, expand};
+use super::family::{LARGEST_SHAPE, Tails};
+use super::{Binary, Family, Function, Graph, Node, Op, expand};
 use crate::math::Rng;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
@@ -20,14 +20,12 @@ pub struct Law {
     pub max: f64,
 }
 
-/// What a law's `min` and `max` cut off.
-enum Truncation {
-    None,
-    /// A range whose mass has this formula.
-    Formula(&'static str),
-    /// Only the count of 0.
-    Zero,
-    Other,
+/// One side of a value.
+#[derive(Clone, Copy)]
+enum Side {
+    /// With the value itself.
+    Below,
+    Above,
 }
 
 impl Law {
@@ -92,25 +90,44 @@ impl Law {
         ]
     }
 
-    /// Whether [`Self::log_density`] allows for the truncation, if there is one.
-    pub fn is_normalised(&self) -> bool {
-        !matches!(self.truncation(), Truncation::Other)
-    }
-
-    /// The log density at `x`, up to a constant unless [`Self::is_normalised`]. Minus infinity where `x` cannot occur.
+    /// The log density at `x`. Minus infinity where `x` cannot occur.
     pub fn log_density(&self, graph: &mut Graph, x: Node) -> Node {
         let [least, most] = self.support(graph);
-        let log_mass = self.log_mass(graph).unwrap_or_else(|| graph.constant(0.0));
         let names = [
             ("x", x),
             ("least", least),
             ("most", most),
+            ("log_mass", self.log_mass(graph)),
             ("valid", self.valid(graph)),
             ("density", self.untruncated_log_density(graph, x)),
-            ("log_mass", log_mass),
         ];
         let formula = "if(valid*(log_mass > -1/0)*(least <= x <= most), density - log_mass, -1/0)";
         expand(graph, formula, &names)
+    }
+
+    /// The log of the chance of a value of at most `x`.
+    pub fn log_at_most(&self, graph: &mut Graph, x: Node) -> Node {
+        let [low, high] = self.cuts(graph);
+        let high = high.map_or(x, |high| graph.binary(Binary::Min, x, high));
+        self.log_share(graph, [low, Some(high)])
+    }
+
+    /// The log of the chance of a value of at least `x`.
+    pub fn log_at_least(&self, graph: &mut Graph, x: Node) -> Node {
+        let [low, high] = self.cuts(graph);
+        let x = self.just_below(graph, x);
+        let low = low.map_or(x, |low| graph.binary(Binary::Max, x, low));
+        self.log_share(graph, [Some(low), high])
+    }
+
+    /// The log of the share of the truncated law that lies between two cuts, which are within the truncation's.
+    fn log_share(&self, graph: &mut Graph, cuts: [Option<Node>; 2]) -> Node {
+        let names = [
+            ("valid", self.valid(graph)),
+            ("part", self.log_between(graph, cuts)),
+            ("whole", self.log_mass(graph)),
+        ];
+        expand(graph, "if(valid*(part > -1/0)*(whole > -1/0), part - whole, -1/0)", &names)
     }
 
     fn untruncated_log_density(&self, graph: &mut Graph, x: Node) -> Node {
@@ -119,34 +136,82 @@ impl Law {
         self.expand(graph, self.family.log_density, &names)
     }
 
-    /// The log of the probability that the truncation keeps, if there is a formula for it.
-    fn log_mass(&self, graph: &mut Graph) -> Option<Node> {
-        let zero = graph.constant(0.0);
-        let node = match self.truncation() {
-            Truncation::None => zero,
-            Truncation::Formula(formula) => {
-                let [least, most] = self.support(graph);
-                self.expand(graph, formula, &[("least", least), ("most", most)])
-            }
-            Truncation::Zero => {
+    /// The log of the probability that the truncation keeps.
+    fn log_mass(&self, graph: &mut Graph) -> Node {
+        match self.cuts(graph) {
+            // Leaving out only the count of 0 is common, and needs no sum.
+            [Some(low), None] if self.family.whole && graph.value(low) == Some(0.0) => {
+                let zero = graph.constant(0.0);
                 let of_zero = self.untruncated_log_density(graph, zero);
                 expand(graph, "log_one_minus_exp(of_zero)", &[("of_zero", of_zero)])
             }
-            Truncation::Other => return None,
-        };
-        Some(node)
+            cuts => self.log_between(graph, cuts),
+        }
     }
 
-    fn truncation(&self) -> Truncation {
+    /// The truncation keeps what is above the first and at most the second. Nothing for an end that cuts nothing off.
+    fn cuts(&self, graph: &mut Graph) -> [Option<Node>; 2] {
         let cuts_below = self.min.is_finite() && (self.min > 0.0 || self.family.support[0] != "0");
-        match self.family.log_mass {
-            _ if !cuts_below && !self.max.is_finite() => Truncation::None,
-            Some(formula) => Truncation::Formula(formula),
-            None if self.family.whole && self.min <= 1.0 && !self.max.is_finite() => {
-                Truncation::Zero
-            }
-            None => Truncation::Other,
+        let low = cuts_below.then(|| {
+            let min = graph.constant(self.min);
+            self.just_below(graph, min)
+        });
+        [low, self.max.is_finite().then(|| graph.constant(self.max))]
+    }
+
+    /// The cut above which values are at least `x`.
+    fn just_below(&self, graph: &mut Graph, x: Node) -> Node {
+        match self.family.whole {
+            true => expand(graph, "-floor(-x) - 1", &[("x", x)]),
+            false => x,
         }
+    }
+
+    /// The log of the family's probability above one cut and up to another. It is measured from the nearer tail, and is
+    /// NaN or minus infinity if nothing lies there.
+    fn log_between(&self, graph: &mut Graph, cuts: [Option<Node>; 2]) -> Node {
+        match cuts {
+            [None, None] => graph.constant(0.0),
+            [None, Some(high)] => self.log_tail(graph, Side::Below, high),
+            [Some(low), None] => self.log_tail(graph, Side::Above, low),
+            [Some(low), Some(high)] => {
+                let names = [
+                    ("below_low", self.log_tail(graph, Side::Below, low)),
+                    ("below_high", self.log_tail(graph, Side::Below, high)),
+                    ("above_low", self.log_tail(graph, Side::Above, low)),
+                    ("above_high", self.log_tail(graph, Side::Above, high)),
+                ];
+                let formula = "
+                    is_low = below_high < above_low;
+                    outer = if(is_low, below_high, above_low);
+                    outer + log_one_minus_exp(if(is_low, below_low, above_high) - outer)";
+                expand(graph, formula, &names)
+            }
+        }
+    }
+
+    /// The log of the family's probability on one side of any `x`.
+    fn log_tail(&self, graph: &mut Graph, side: Side, x: Node) -> Node {
+        let family = self.family;
+        let x = match family.whole {
+            true => graph.call(Function::Floor, x),
+            false => x,
+        };
+        let formula = match (&family.log_tails, side) {
+            (Tails::Each(formulas), _) => formulas[side as usize].into(),
+            (Tails::Symmetric(tail), Side::Below) => format!("z = (x - location)/scale; {tail}"),
+            (Tails::Symmetric(tail), Side::Above) => format!("z = (location - x)/scale; {tail}"),
+        };
+        let largest_shape = graph.constant(LARGEST_SHAPE);
+        let inside = self.expand(graph, &formula, &[("x", x), ("largest_shape", largest_shape)]);
+        let [bottom, top] = family.support;
+        let under = if family.whole { "<" } else { "<=" };
+        let [at_bottom, at_top] = match side {
+            Side::Below => ["-1/0", "0"],
+            Side::Above => ["0", "-1/0"],
+        };
+        let formula = format!("if(x >= {top}, {at_top}, if(x {under} {bottom}, {at_bottom}, inside))");
+        self.expand(graph, &formula, &[("x", x), ("inside", inside)])
     }
 
     /// A draw, given the values of the arguments, which must be valid. NaN if there can be none.

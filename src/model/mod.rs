@@ -19,6 +19,7 @@ mod parts;
 mod reactions;
 mod replicates;
 pub mod syntax;
+mod tail;
 mod tape;
 
 pub use degree::Degree;
@@ -35,4 +36,6 @@ pub use parts::{
     Named, Network, Observation, Outcome, Over, Random, Reaction, Reactions, State, Walk,
 };
 pub use replicates::{Replicate, split_level};
+pub use replicates::Binding;
+pub use tail::Tail;
 pub use tape::{Action, Instruction, Signature, Tape};

@@ -49,6 +49,7 @@ pub enum Function {
     StirlingErrorSlope,
     /// The log of the standard normal distribution function.
     LogNormalCdf,
+    Atan,
 }
 
 impl Unary {
@@ -92,7 +93,7 @@ impl Function {
     /// The most values that one call takes, which is how much room it keeps on the stack.
     pub const MOST_LANES: usize = 16;
 
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Exp,
         Self::Log,
         Self::Sin,
@@ -105,6 +106,7 @@ impl Function {
         Self::StirlingError,
         Self::StirlingErrorSlope,
         Self::LogNormalCdf,
+        Self::Atan,
     ];
 
     /// By a formula with no branches. `inner` is room for as many values.
@@ -133,7 +135,7 @@ impl Function {
             Self::Floor => out.iter_mut().zip(x).for_each(|(out, x)| *out = x.floor()),
             Self::StirlingError => stirling::error_each::<MANY>(x, out),
             Self::StirlingErrorSlope => stirling::slope_each::<MANY>(x, out),
-            Self::LogGamma | Self::Digamma | Self::LogNormalCdf => {}
+            Self::LogGamma | Self::Digamma | Self::LogNormalCdf | Self::Atan => {}
         }
     }
 
@@ -147,7 +149,7 @@ impl Function {
             Self::Sin | Self::Cos => x.abs() <= WIDEST_ANGLE,
             Self::Tanh => x.abs() >= SMALLEST_QUICK_TANH,
             Self::Power => is_positive_and_normal(x) & (y.abs() <= LARGEST_QUICK_EXPONENT),
-            Self::LogGamma | Self::Digamma | Self::LogNormalCdf => false,
+            Self::LogGamma | Self::Digamma | Self::LogNormalCdf | Self::Atan => false,
         }
     }
 
@@ -166,6 +168,7 @@ impl Function {
             Self::StirlingError => stirling::error(x),
             Self::StirlingErrorSlope => stirling::slope(x),
             Self::LogNormalCdf => cdf::log_of_normal(x),
+            Self::Atan => libm::atan(x),
         }
     }
 

@@ -233,6 +233,8 @@ pub struct Observation {
     pub column: String,
     pub place: Place,
     pub outcome: Outcome,
+    /// Whether some of its cells are censored below a limit, and whether some are above one. A likelihood sets this.
+    pub is_censored: [bool; 2],
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

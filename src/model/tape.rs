@@ -3,7 +3,7 @@
 //! Whatever depends only on fixed variables is hoisted into a set-up list, which runs once for each set of their
 //! values. Constants sit in slots too, so that the instructions do not change when a slider moves.
 
-use super::{Binary, Function, Graph, Node, Op, Unary, Variable};
+use super::{Binary, Function, Graph, Node, Op, Tail, Unary, Variable};
 
 /// Up to this many outputs are computed two at a time, and more are computed three at a time: see [`depth_first`].
 const MOST_IN_PAIRS: usize = 6;
@@ -26,6 +26,8 @@ pub enum Action {
     Unary(Unary, u32),
     Binary(Binary, u32, u32),
     Call(Function, u32, u32),
+    /// Its arguments lie in consecutive slots from this one, so that a call needs only one address for them.
+    Tail(Tail, u32),
     Select(u32, u32, u32),
     /// The product of a slot's [`Unary::RoughSqrt`] and a noise. Both are in single precision, and so is this.
     RootTimesNoise(u32, u32),
@@ -55,12 +57,17 @@ pub struct Tape {
 }
 
 impl Action {
+    pub fn is_call(self) -> bool {
+        matches!(self, Self::Call(..) | Self::Tail(..))
+    }
+
     pub fn operands(self) -> impl Iterator<Item = u32> {
         let (slots, count) = match self {
-            Self::Passed(_) | Self::Noise(_) => ([0; 3], 0),
-            Self::Unary(_, a) | Self::RootTimesNoise(a, _) => ([a, 0, 0], 1),
-            Self::Binary(_, a, b) | Self::Call(_, a, b) => ([a, b, 0], 2),
-            Self::Select(a, b, c) => ([a, b, c], 3),
+            Self::Passed(_) | Self::Noise(_) => ([0; 4], 0),
+            Self::Unary(_, a) | Self::RootTimesNoise(a, _) => ([a, 0, 0, 0], 1),
+            Self::Binary(_, a, b) | Self::Call(_, a, b) => ([a, b, 0, 0], 2),
+            Self::Select(a, b, c) => ([a, b, c, 0], 3),
+            Self::Tail(_, a) => ([a, a + 1, a + 2, a + 3], Tail::ARGUMENTS),
         };
         slots.into_iter().take(count)
     }
@@ -98,6 +105,7 @@ impl Tape {
         for node in depth_first(graph, outputs) {
             let slot = turns.len() as u32;
             let of = |operand: Node| slots[operand.index()];
+            let mut copies = Vec::new();
             let action = match graph.op(node) {
                 Op::Variable(variable) if held.contains(&variable) => {
                     slots[node.index()] = held.get_index_of(&variable).expect("it is held") as u32;
@@ -122,36 +130,16 @@ impl Tape {
                     None => Action::Binary(binary, of(a), of(b)),
                 },
                 Op::Call(function, a, b) => Action::Call(function, of(a), of(b)),
+                Op::Tail(tail, arguments) => {
+                    copies.extend(arguments.map(of).map(|it| Action::Select(it, it, it)));
+                    Action::Tail(tail, slot)
+                }
                 Op::Select(test, yes, no) => Action::Select(of(test), of(yes), of(no)),
             };
-            let mut latest = action
-                .operands()
-                .map(|operand| turns[operand as usize])
-                .max()
-                .unwrap_or(1);
-            if let Action::Noise(index) | Action::RootTimesNoise(_, index) = action {
-                tape.noises = tape.noises.max(index as usize + 1);
-                latest = latest.max(1);
+            for copy in copies {
+                tape.place(copy, &mut turns, &mut is_uniform);
             }
-            let turn = match (action, latest) {
-                (_, 0) => 0,
-                (Action::Call(..), latest) => latest.next_multiple_of(2),
-                (_, latest) => latest | 1,
-            };
-            let list = if turn == 0 {
-                &mut tape.setup
-            } else {
-                &mut tape.body
-            };
-            list.push(Instruction { action, slot });
-            slots[node.index()] = slot;
-            turns.push(turn);
-            is_uniform.push(
-                turn == 0
-                    && action
-                        .operands()
-                        .all(|operand| is_uniform[operand as usize]),
-            );
+            slots[node.index()] = tape.place(action, &mut turns, &mut is_uniform);
         }
         tape.body
             .sort_by_key(|instruction| turns[instruction.slot as usize]);
@@ -165,6 +153,39 @@ impl Tape {
         tape.slots = turns.len();
         tape.outputs = outputs.iter().map(|node| slots[node.index()]).collect();
         tape
+    }
+
+    /// Adds an instruction, and returns its slot. `turns` and `is_uniform` have an entry for each slot so far.
+    fn place(&mut self, action: Action, turns: &mut Vec<u32>, is_uniform: &mut Vec<bool>) -> u32 {
+        let slot = turns.len() as u32;
+            let mut latest = action
+                .operands()
+                .map(|operand| turns[operand as usize])
+                .max()
+                .unwrap_or(1);
+            if let Action::Noise(index) | Action::RootTimesNoise(_, index) = action {
+                self.noises = self.noises.max(index as usize + 1);
+                latest = latest.max(1);
+            }
+            let turn = match latest {
+                0 => 0,
+                _ if action.is_call() => latest.next_multiple_of(2),
+                _ => latest | 1,
+            };
+            let list = if turn == 0 {
+                &mut self.setup
+            } else {
+                &mut self.body
+            };
+            list.push(Instruction { action, slot });
+            turns.push(turn);
+            is_uniform.push(
+                turn == 0
+                    && action
+                        .operands()
+                        .all(|operand| is_uniform[operand as usize]),
+            );
+        slot
     }
 }
 

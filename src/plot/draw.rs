@@ -51,6 +51,10 @@ impl<B: DrawingBackend> Renderer<B> {
             }
             Shape::Dots(_) => self.circle([x + 10.0, y], Paint { size: 3.2, ..paint }, true)?,
             Shape::Rings(_) => self.circle([x + 10.0, y], Paint { size: 3.2, ..paint }, false)?,
+            Shape::Limits(ref limits) => {
+                let heading = limits.first().map_or([0.0, -1.0], |&(_, heading)| heading);
+                self.triangle([x + 10.0, y], heading, Paint { size: 3.0, ..paint })?
+            }
             Shape::Band(_) | Shape::Cells(_) => self.rectangle(
                 [x, y - 5.0],
                 [x + 15.0, y + 5.0],
@@ -61,7 +65,7 @@ impl<B: DrawingBackend> Renderer<B> {
             )?,
         }
         self.text(
-            mark.label.as_deref().unwrap_or_default(),
+            mark.entry().unwrap_or_default(),
             [x + 20.0, y],
             HPos::Left,
             Colour::Text,
@@ -212,6 +216,11 @@ impl<B: DrawingBackend> Renderer<B> {
                     self.circle(pixel, paint, matches!(mark.shape, Shape::Dots(_)))
                 })
             }
+            Shape::Limits(limits) => limits
+                .iter()
+                .map(|&(place, heading)| (frame.pixel(place), heading))
+                .filter(|&(pixel, _)| frame.holds(pixel))
+                .try_for_each(|(pixel, heading)| self.triangle(pixel, heading, paint)),
             Shape::Band(rows) => self.band(rows, frame, paint),
             Shape::Cells(cells) => cells.iter().try_for_each(|&(from, to, colour)| {
                 // Whole pixels leave no seams between neighbours.
@@ -249,6 +258,17 @@ impl<B: DrawingBackend> Renderer<B> {
         dashes(line)
             .iter()
             .try_for_each(|dash| self.line(dash, paint))
+    }
+
+    /// About as large as a dot of the same size. `heading` is along the axes, on which up is positive.
+    fn triangle(&mut self, centre: Point, heading: Point, paint: Paint) -> Drawn<B> {
+        let reach = paint.size.max(2.0) / distance([0.0; 2], heading);
+        let [dx, dy] = [reach * heading[0], -reach * heading[1]];
+        let corners = [[1.5, 0.0], [-0.9, 1.35], [-0.9, -1.35], [1.5, 0.0]];
+        let outline = corners.map(|[along, across]| {
+            [centre[0] + along * dx - across * dy, centre[1] + along * dy + across * dx]
+        });
+        self.line(&outline, Paint { size: 1.2, ..paint })
     }
 
     fn arrow(&mut self, place: Point, heading: Point, frame: &Frame, paint: Paint) -> Drawn<B> {

@@ -13,6 +13,9 @@ pub(super) const MOST_CLOUD_DOTS: usize = 1500;
 /// The name of the axis that has dates, if the data do.
 pub(super) const TIME: &str = "time";
 
+/// The legend's entry for [`Shape::Limits`].
+const CENSORED: &str = "censored";
+
 pub type Point = [f64; 2];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -94,6 +97,8 @@ pub enum Shape {
     Dashes(Vec<Point>),
     Dots(Vec<Point>),
     Rings(Vec<Point>),
+    /// Censored values, as open triangles: each at its limit, with the sign along each axis of where the value lies.
+    Limits(Vec<(Point, Point)>),
     /// Ascending places, each with a low and a high value.
     Band(Vec<[f64; 3]>),
     /// Opposite corners of rectangles, each with its own colour.
@@ -114,10 +119,15 @@ impl Figure {
         arrangement: Arrangement,
         panels: Vec<Panel>,
     ) -> Option<Self> {
+        let mut caption: String = caption.into();
+        let mut marks = panels.iter().flat_map(|panel| &panel.marks);
+        if marks.any(|mark| matches!(mark.shape, Shape::Limits(_))) {
+            caption += " A triangle is a censored value: it stands at the limit, and points to where the value lies.";
+        }
         (!panels.is_empty()).then_some(Self {
             kind,
             title: title.into(),
-            caption: caption.into(),
+            caption: caption.trim_start().into(),
             arrangement,
             panels,
             omissions: Vec::new(),
@@ -146,6 +156,7 @@ impl Figure {
             let mut marks = panel.marks.iter().filter(|mark| !mark.backdrop);
             marks.any(|mark| match &mark.shape {
                 Shape::Line(points) | Shape::Dots(points) => points.iter().any(is_in_view),
+                Shape::Limits(limits) => limits.iter().any(|(place, _)| is_in_view(place)),
                 shape => matches!(shape, Shape::Cells(_)),
             })
         })
@@ -155,7 +166,7 @@ impl Figure {
     pub(super) fn legend(&self) -> Vec<&Mark> {
         let mut entries: Vec<&Mark> = Vec::new();
         for mark in self.panels.iter().flat_map(|panel| &panel.marks) {
-            if mark.label.is_some() && entries.iter().all(|entry| entry.label != mark.label) {
+            if mark.entry().is_some() && entries.iter().all(|it| it.entry() != mark.entry()) {
                 entries.push(mark);
             }
         }
@@ -294,7 +305,7 @@ impl Axis {
 impl Shape {
     pub(super) fn mark(self, colour: Colour) -> Mark {
         let size = match self {
-            Self::Dots(_) | Self::Rings(_) => 2.6,
+            Self::Dots(_) | Self::Rings(_) | Self::Limits(_) => 2.6,
             Self::Line(_) | Self::Dashes(_) => 1.7,
             _ => 1.1,
         };
@@ -327,7 +338,7 @@ impl Shape {
                 .iter()
                 .flat_map(|(from, to, _)| [from[side], to[side]])
                 .collect(),
-            Self::Arrows(arrows) => arrows.iter().map(|(place, _)| place[side]).collect(),
+            Self::Arrows(places) | Self::Limits(places) => places.iter().map(|(place, _)| place[side]).collect(),
             Self::Vertical(x) if side == 0 => vec![*x],
             Self::Horizontal(y) if side == 1 => vec![*y],
             Self::Vertical(_) | Self::Horizontal(_) => Vec::new(),
@@ -336,6 +347,14 @@ impl Shape {
 }
 
 impl Mark {
+    /// What the legend calls it. Censored values have one entry, whichever series they belong to.
+    pub(super) fn entry(&self) -> Option<&str> {
+        match self.shape {
+            Shape::Limits(_) => Some(CENSORED),
+            _ => self.label.as_deref(),
+        }
+    }
+
     pub(super) fn label(self, label: impl Into<String>) -> Self {
         Self {
             label: Some(label.into()),

@@ -24,6 +24,8 @@ pub struct Condition {
     pub origins: Vec<Vec<f64>>,
     /// For each of the model's lags, the rule that gave its origins.
     pub(super) intervals: Vec<Interval>,
+    /// The two [`super::Limits`] of each cell, row after row. Empty until a likelihood finds a censored cell.
+    pub(super) limits: Vec<f64>,
 }
 
 impl Condition {
@@ -49,6 +51,7 @@ impl Condition {
             row_inputs: inputs_at(&schedule, &schedule.times),
             origins: intervals.iter().map(origins).collect(),
             intervals,
+            limits: Vec::new(),
             schedule,
         }
     }
@@ -80,6 +83,7 @@ impl Condition {
             row_inputs,
             origins,
             intervals,
+            limits: Vec::new(),
         };
         Ok(condition.seeing(series.at_events))
     }
@@ -166,6 +170,15 @@ impl Condition {
         for (slot, values) in live[1..].iter_mut().zip(&self.row_inputs) {
             *slot = [values[row]; N];
         }
+    }
+
+    /// A row's cells, and then the two limits of each.
+    pub fn with_limits(&self, row: usize, cells: &[f64]) -> Vec<f64> {
+        let count = 2 * cells.len();
+        let limits = self.limits.get(row * count..(row + 1) * count);
+        let mut all = [cells, limits.unwrap_or_default()].concat();
+        all.resize(cells.len() + count, f64::NAN);
+        all
     }
 
     /// Whether every change in an observation has an origin for this row.

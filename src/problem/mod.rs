@@ -4,6 +4,7 @@
 
 mod ancestral;
 mod cadence;
+mod censoring;
 mod compiled;
 mod condition;
 mod inputs;
@@ -17,6 +18,7 @@ mod transform;
 
 pub use ancestral::AncestralSampler;
 pub use cadence::{Cadence, Spacing};
+pub use censoring::Limits;
 pub use compiled::{Form, Problem};
 pub use condition::Condition;
 pub use inputs::{HELD_INPUTS, InputValue, input_values};

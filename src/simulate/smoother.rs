@@ -9,7 +9,7 @@ use super::{Record, Simulator};
 use crate::error::Result;
 use crate::kernel::LANES;
 use crate::math::{Rng, Seed, sorted};
-use crate::problem::{AncestralSampler, Condition, Outputs, Points};
+use crate::problem::{AncestralSampler, Condition, Limits, Outputs, Points};
 use crate::solve::{Propagator, Sde, Side};
 use crate::work::{Context, Task};
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,8 @@ pub struct Smoother {
     pub condition: usize,
     /// That condition's data, row after row. NaN is missing.
     pub cells: Vec<f64>,
+    /// A censored cell holds its limit, and so does each run's own value that lies beyond that.
+    pub limits: Limits,
     /// Ascending.
     pub shown: Vec<f64>,
     /// A whole number of blocks.
@@ -197,6 +199,9 @@ impl Smoother {
             let (own, later) = simulated[cell..]
                 .split_first_mut()
                 .expect("each cell was simulated");
+            for simulated in own.iter_mut() {
+                *simulated = self.limits.recorded(rows.start * width + cell, *simulated);
+            }
             let Some(innovation) = Innovation::new(value, own) else {
                 continue;
             };

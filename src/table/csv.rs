@@ -1,18 +1,24 @@
 //! A table as CSV: numbers that read back to the same bits, and text that no spreadsheet runs.
 
+use super::censoring::Censoring;
 use super::columns::{Column, Table};
 use std::ops::Range;
 
 impl Table {
+    /// A censored cell is written with its sign, as `<0.5`, so that it reads back as what it is.
     pub fn to_csv(&self) -> String {
-        let names: Vec<_> = self.names().map(as_text).collect();
+        let written = || self.columns.iter().filter(|(name, _)| !self.is_signs(name));
+        let names: Vec<_> = written().map(|(name, _)| as_text(name)).collect();
+        let columns: Vec<_> = written().map(|(name, column)| (column, self.signs(name))).collect();
         let mut text = names.join(",") + "\n";
         let mut digits = zmij::Buffer::new();
         text.reserve(16 * self.rows() * names.len());
         // Where each column's last cell stands in the text, since a bank repeats its unknowns on row after row.
         let mut cells: Vec<Range<usize>> = vec![0..0; names.len()];
         for row in 0..self.rows() {
-            for (cell, column) in cells.iter_mut().zip(self.columns.values()) {
+            for (cell, &(column, signs)) in cells.iter_mut().zip(&columns) {
+                let censoring = signs.and_then(|signs| Censoring::of_sign(&signs[row]));
+                text.push_str(censoring.map_or("", Censoring::sign));
                 let start = text.len();
                 match column {
                     Column::Text(values) => text.push_str(&as_text(&values[row])),

@@ -2,7 +2,7 @@
 
 use isocline::kernel::{ENTRY, HOST, Kernel, LANES, MEMORY, generate};
 use isocline::math::{Rng, Seed};
-use isocline::model::{Binary, Function, Graph, Node, Op, Signature, Tape, Unary, Variable};
+use isocline::model::{Binary, Function, Graph, Node, Op, Signature, Tail, Tape, Unary, Variable};
 use rand::RngExt;
 use wasmi::{Caller, Engine, Linker, Memory, MemoryType, Module, Store};
 
@@ -58,6 +58,7 @@ fn random_expressions(rng: &mut Rng, size: u32, calls: bool) -> (Graph, Vec<Node
             2 => graph.select(a, b, c),
             3 if calls => graph.call(pick(rng, &Function::ALL), a),
             4 if calls => graph.power(a, b),
+            5 if calls => graph.tail(pick(rng, &Tail::ALL), [a, b, pick(rng, &nodes), a]),
             _ => graph.binary(
                 pick(
                     rng,
@@ -109,6 +110,20 @@ fn run_module(module: &[u8], regions: [&[u8]; 4]) -> Vec<f64> {
         linker
             .func_wrap(HOST, &format!("{function:?}"), host)
             .unwrap();
+    }
+    for tail in Tail::ALL {
+        let host = move |mut caller: Caller<()>, first: u32, _: u32, out: u32, lanes: u32| {
+            let bytes = memory.data_mut(&mut caller);
+            for lane in 0..lanes as usize {
+                let arguments = std::array::from_fn(|index| {
+                    let address = first as usize + 8 * (index * lanes as usize + lane);
+                    bytemuck::pod_read_unaligned(&bytes[address..][..8])
+                });
+                bytes[out as usize + 8 * lane..][..8]
+                    .copy_from_slice(&tail.apply(arguments).to_le_bytes());
+            }
+        };
+        linker.func_wrap(HOST, &format!("{tail:?}"), host).unwrap();
     }
     let instance = linker
         .instantiate_and_start(&mut store, &Module::new(&engine, module).unwrap())
@@ -202,6 +217,7 @@ fn check<const N: usize>(rng: &mut Rng, graph: &Graph, outputs: &[Node]) {
             }
             Op::Binary(binary, a, b) => binary.apply(of(a), of(b)),
             Op::Call(function, a, b) => function.apply(of(a), of(b)),
+            Op::Tail(tail, arguments) => tail.apply(arguments.map(of)),
             Op::Select(test, yes, no) => of(if of(test) != 0.0 { yes } else { no }),
         };
     }

@@ -2,6 +2,7 @@
 //!
 //! Each value is replaced by its rank among the replicates' values in the same cell, which puts every column and
 //! distribution on one scale. The data fail if some statistic of their ranks lies far out among those of the replicates.
+//! A censored cell ties with the replicates that lie beyond its limit, so its rank among those is random.
 //! Correlations are taken through Fisher's atanh, without which those near 1 have a long tail.
 
 use super::statistics::correlation;
@@ -59,7 +60,7 @@ impl Column {
         let shape = (sets.len(), places.len());
         Self {
             name: observed.columns[column].clone(),
-            cells: Array2::from_shape_fn(shape, |(set, cell)| sets[set][places[cell]]),
+            cells: Array2::from_shape_fn(shape, |(set, cell)| observed.limits.recorded(places[cell], sets[set][places[cell]])),
             twins: twins(&times),
         }
     }

@@ -35,9 +35,11 @@ pub fn resemblance(observed: &Observed, learned: &Learned, draws: &Draws) -> Che
 fn first_outlier(observed: &Observed, learned: &Learned, column: usize) -> Option<Outlier> {
     let name = &observed.columns[column];
     let extent = learned.extents.get(column)?;
-    let place = observed
-        .places(column)
-        .find(|&place| extent.excludes(observed.cells[place]))?;
+    let is_outside = |&place: &usize| {
+        let recorded = [extent.low, extent.high].map(|end| observed.limits.recorded(place, end));
+        extent.excludes(observed.cells[place]) && !recorded.contains(&observed.cells[place])
+    };
+    let place = observed.places(column).find(is_outside)?;
     let row = place / observed.columns.len();
     Some(Outlier {
         column: name.clone(),

@@ -9,7 +9,7 @@ use crate::infer::Inference;
 use crate::infer::observed::Observed;
 use crate::likelihood::neural::{Dataset, pattern};
 use crate::math::Seed;
-use crate::problem::Form;
+use crate::problem::{Form, Limits};
 use crate::simulate::{Bank, Run};
 use crate::stored::{ArrayReader, ArrayWriter, Store, schema};
 use crate::table::Table;
@@ -57,9 +57,10 @@ impl FeatureMap {
                 return Self::learn_summary(inference, plan.members, runs, seed).await;
             }
         };
+        let limits = map.limits(observed)?;
         let mut examples = Bank::default();
         for run in runs {
-            let rows = &map.apply(run.rows);
+            let rows = &map.apply(&limits.censored(run.rows));
             examples.push(Run { rows, ..*run });
         }
         Ok((map, examples, Table::new()))
@@ -78,13 +79,13 @@ impl FeatureMap {
         let sample: Vec<_> = runs
             .iter()
             .take(SCALED_FROM)
-            .map(|run| pick(&places, run.rows))
+            .map(|run| pick(&places, &observed.limits.censored(run.rows)))
             .collect();
         let lengths = (0..observed.columns.len()).map(|column| observed.places(column).count());
         let columns = Columns::fit(&sample, lengths);
         let mut records = Vec::with_capacity(runs.len());
         for run in runs {
-            records.push(columns.record(&pick(&places, run.rows)));
+            records.push(columns.record(&pick(&places, &observed.limits.censored(run.rows))));
             context.pause().await?;
         }
 
@@ -141,6 +142,20 @@ impl FeatureMap {
         }
     }
 
+    /// What a run is censored at. A flow that learns single rows must have the same limits for them all.
+    fn limits(&self, observed: &Observed) -> Result<Limits> {
+        let Self::Rows(width) = *self else {
+            return Ok(observed.limits.clone());
+        };
+        observed.limits.of_any_row(&observed.cells, width).map_err(|column| {
+            let error = Error::new(format!(
+                "`{}` is censored at different limits in different rows, which a likelihood learned from single rows cannot allow for.",
+                observed.columns[column]
+            ));
+            error.hint("In the file, censor every value beyond the widest limit at that limit.")
+        })
+    }
+
     /// The feature rows of one run.
     fn apply(&self, rows: &[f64]) -> Vec<f64> {
         match self {
@@ -163,6 +178,8 @@ impl FeatureMap {
     /// `cells` are the user's, or a replicate of them.
     pub fn dataset(&self, observed: &Observed, cells: &[f64]) -> Dataset {
         let width = self.width();
+        // No map is learned from data whose limits it cannot allow for.
+        let cells = &*self.limits(observed).unwrap_or_default().censored(cells);
         let runs = match self {
             Self::Rows(_) => {
                 let groups = observed.series.groups.iter();

@@ -59,7 +59,7 @@ pub fn network(inference: &Inference, plan: &Plan) -> Result<Label> {
         1 => gaps_hash,
         _ => fingerprint(&(&observed.series.columns, &observed.series.groups)),
     };
-    let inputs = (inference.simulator.identity(), plan, inference.seed.0, data);
+    let inputs = (identity(inference), plan, inference.seed.0, data);
 
     let asked = request(inference);
     let mut purposes = vec![purpose_of_these_data(inference, &asked)];
@@ -70,6 +70,20 @@ pub fn network(inference: &Inference, plan: &Plan) -> Result<Label> {
         purposes,
         ..Label::new("network", &inputs)
     })
+}
+
+/// That of the simulator, and of the limits at which a network sees its runs censored.
+fn identity(inference: &Inference) -> u128 {
+    let identity = inference.simulator.identity();
+    let observed = &inference.observed;
+    if observed.limits.is_empty() {
+        return identity;
+    }
+    // NaN has no fixed bits, so each cell is hashed by the range that it can record.
+    let ends = [f64::NEG_INFINITY, f64::INFINITY];
+    let range = |place| ends.map(|end| observed.limits.recorded(place, end));
+    let ranges: Vec<_> = (0..observed.cells.len()).flat_map(range).collect();
+    fingerprint(&(identity, ranges))
 }
 
 /// The simulator's identity, the settings that the user chose for learning, and the seed.
@@ -85,11 +99,7 @@ fn request(inference: &Inference) -> Request {
         neighbours: defaults.neighbours,
         ..inference.settings.clone()
     };
-    (
-        inference.simulator.identity(),
-        choices(&of_learning),
-        inference.seed.0,
-    )
+    (identity(inference), choices(&of_learning), inference.seed.0)
 }
 
 fn purpose_of_these_data(inference: &Inference, asked: &Request) -> u128 {

@@ -50,6 +50,9 @@ impl Kalman {
             problem: problem.clone(),
             passes: [None, None],
         };
+        if !problem.limits(series).is_empty() {
+            return Err("some values are censored, which a Kalman filter cannot allow for");
+        }
         let (pass, _) = kalman.pass(false);
         let blocks = pass.plans.iter().map(|plan| plan.memory.blocks).max();
         if pass.states * blocks.unwrap_or(1) > MOST_ENTRIES {

@@ -3,7 +3,7 @@
 use super::lanes::Lanes;
 use super::plan::{Leg, Plan};
 use crate::kernel::{Kernel, LANES};
-use crate::likelihood::rows::{RowTerm, row_total, without_data};
+use crate::likelihood::rows::{RowTerm, cell_variables, row_total, without_data};
 use crate::model::{Graph, Model, Node, Outcome, Signature, Variable};
 
 pub struct Measurement {
@@ -138,11 +138,8 @@ fn arguments(model: &Model, graph: &mut Graph) -> Vec<Node> {
 
 /// For each condition, the values of `nodes`, which depend on the data alone, row after row.
 fn data_of_rows(model: &Model, graph: &Graph, nodes: &[Node], plans: &[Plan]) -> Vec<Vec<f64>> {
-    let cells: Vec<_> = (0..model.observations.len())
-        .map(Variable::Observed)
-        .collect();
     let signature = Signature {
-        passed: &cells,
+        passed: &cell_variables(model),
         fixed: &[],
         live: &model.clock_variables(),
     };
@@ -152,7 +149,8 @@ fn data_of_rows(model: &Model, graph: &Graph, nodes: &[Node], plans: &[Plan]) ->
         let mut data = vec![0.0; plan.condition.rows() * nodes.len()];
         for row in 0..plan.condition.rows() {
             plan.condition.write_clock(row, kernel.live());
-            kernel.call_one(plan.cells(row), &mut data[row * nodes.len()..]);
+            let cells = plan.condition.with_limits(row, plan.cells(row));
+            kernel.call_one(&cells, &mut data[row * nodes.len()..]);
         }
         data
     };

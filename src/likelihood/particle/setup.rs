@@ -13,7 +13,7 @@ const STEP_ROUNDING: f64 = 1e-6;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Setup {
     pub problem: Problem,
-    /// The observed columns, row after row. NaN is missing.
+    /// The observed columns, row after row. NaN is missing or censored.
     pub cells: Vec<f64>,
     pub stepping: Stepping,
 }
@@ -34,9 +34,10 @@ impl Setup {
     pub fn new(problem: &Problem, series: &Series, stepping: Stepping) -> Self {
         // Particles are resampled between steps, so even a given step is shortened to land on the rows.
         let is_given = stepping.is_given && are_rows_on_grid(problem, stepping.step);
+        let mut problem = problem.clone();
         Self {
-            problem: problem.clone(),
-            cells: problem.cells(series),
+            cells: problem.censor(series),
+            problem,
             stepping: Stepping {
                 is_given,
                 ..stepping
@@ -46,13 +47,10 @@ impl Setup {
 
     pub fn obstacle(problem: &Problem, series: &Series) -> Option<Obstacle> {
         let model = &problem.model;
-        let mut outcomes = model.observations.iter().map(|each| &each.outcome);
         if !model.is_random() {
             Some("the dynamics are not random")
         } else if problem.form() != Form::Series {
             Some("the data are not a series in time")
-        } else if outcomes.any(|it| matches!(it, Outcome::From(law) if !law.is_normalised())) {
-            Some("an observation's distribution is truncated in a way that has no formula")
         } else if exact_columns(model).next().is_none() {
             None
         } else if can_be_guided(model) {
@@ -104,8 +102,9 @@ fn are_exact_columns_counts(problem: &Problem, series: &Series) -> bool {
     let model = &problem.model;
     let draws_counts = model.step_draws().iter().any(|draw| draw.law.family.whole);
     let is_whole = |column: usize| {
-        let values = problem.column(series, &model.observations[column].column);
-        values.iter().all(|it| it.is_nan() || it.fract() == 0.0)
+        let name = &model.observations[column].column;
+        let mut values = problem.column(series, name).into_iter().enumerate();
+        values.all(|(row, it)| it.is_nan() || it.fract() == 0.0 || series.censoring_of(name, row).is_some())
     };
     (draws_counts || model.dynamics() == Dynamics::Jumps) && exact_columns(model).all(is_whole)
 }

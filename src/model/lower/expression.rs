@@ -3,6 +3,7 @@
 use super::lowering::Lowering;
 use super::names::start_key;
 use crate::error::{Error, Result};
+use crate::model::formula::operate;
 use crate::model::syntax::{Argument, Expr, Kind, Name, Operator};
 use crate::model::{Binary, Family, Function, Graph, Node, Unary, Variable, expand};
 
@@ -24,6 +25,9 @@ pub const FUNCTIONS: &[(&str, &[&str], Build)] = &[
     ("floor", &["x"], |graph, x| {
         graph.call(Function::Floor, x[0])
     }),
+    ("mod", &["x", "period"], |graph, x| {
+        expand(graph, "x - period*floor(x/period)", &[("x", x[0]), ("period", x[1])])
+    }),
     ("sqrt", &["x"], |graph, x| graph.unary(Unary::Sqrt, x[0])),
     ("abs", &["x"], |graph, x| graph.unary(Unary::Abs, x[0])),
     ("sin", &["x"], |graph, x| graph.call(Function::Sin, x[0])),
@@ -31,9 +35,13 @@ pub const FUNCTIONS: &[(&str, &[&str], Build)] = &[
     ("tan", &["x"], |graph, x| {
         expand(graph, "sin(x)/cos(x)", &[("x", x[0])])
     }),
+    ("atan", &["x"], |graph, x| graph.call(Function::Atan, x[0])),
     ("tanh", &["x"], |graph, x| graph.call(Function::Tanh, x[0])),
     ("lgamma", &["x"], |graph, x| {
         graph.call(Function::LogGamma, x[0])
+    }),
+    ("normal_cdf", &["x"], |graph, x| {
+        expand(graph, "exp(log_normal_cdf(x))", &[("x", x[0])])
     }),
     ("min", &["a", "b"], |graph, x| {
         extreme(graph, Binary::Min, x)
@@ -45,6 +53,9 @@ pub const FUNCTIONS: &[(&str, &[&str], Build)] = &[
         graph.select(x[0], x[1], x[2])
     }),
 ];
+
+/// In a delay such as `atan(t - 1)`, a model's own name hides these functions, which its text may be older than.
+const HIDDEN_IN_DELAYS: [&str; 3] = ["atan", "mod", "normal_cdf"];
 
 /// Functions that the language lacks, and whose names are a slip away from others that it has. Each has its formula.
 const LOOKALIKES: &[(&str, Option<&str>)] = &[
@@ -61,9 +72,12 @@ const LOOKALIKES: &[(&str, Option<&str>)] = &[
     ("cot", Some("1/tan(x)")),
     ("sqr", Some("x^2")),
     ("tgamma", Some("exp(lgamma(x))")),
-    ("asin", None),
-    ("acos", None),
-    ("atan", None),
+    ("asin", Some("2*atan(x/(1 + sqrt(1 - x^2)))")),
+    ("acos", Some("pi/2 - 2*atan(x/(1 + sqrt(1 - x^2)))")),
+    ("ceil", Some("-floor(-x)")),
+    ("round", Some("floor(x + 0.5)")),
+    ("erf", Some("2*normal_cdf(x*sqrt(2)) - 1")),
+    ("atan2", None),
     ("sinc", None),
 ];
 
@@ -148,24 +162,8 @@ impl Lowering<'_> {
         for (operator, part) in rest {
             let right = self.expression(part)?;
             let graph = &mut self.model.graph;
-            let (binary, a, b) = match operator {
-                Operator::Add => (Binary::Add, left, right),
-                Operator::Subtract => (Binary::Subtract, left, right),
-                Operator::Multiply => (Binary::Multiply, left, right),
-                Operator::Divide => (Binary::Divide, left, right),
-                Operator::Less => (Binary::Less, left, right),
-                Operator::LessOrEqual => (Binary::LessOrEqual, left, right),
-                Operator::Greater => (Binary::Less, right, left),
-                Operator::GreaterOrEqual => (Binary::LessOrEqual, right, left),
-                Operator::Equal => (Binary::Equal, left, right),
-                Operator::NotEqual => (
-                    Binary::Equal,
-                    graph.binary(Binary::Equal, left, right),
-                    graph.constant(0.0),
-                ),
-            };
-            left = graph.binary(binary, a, b);
-            if binary.compares() {
+            left = operate(graph, *operator, left, right);
+            if operator.compares() {
                 all_hold = Some(all_hold.map_or(left, |earlier| graph.multiply(earlier, left)));
                 left = right;
             }
@@ -193,6 +191,7 @@ impl Lowering<'_> {
             }
             "change" => return self.change(call, name, arguments),
             "nn" => return Ok(self.network(call, None)?[0]),
+            "normal_cdf" if arguments.len() > 1 => return self.normal_cdf(name, arguments),
             _ => {}
         }
         let Some((_, parameters, build)) =
@@ -204,6 +203,18 @@ impl Lowering<'_> {
         let operands = operands.into_iter().map(|value| self.expression(value));
         let operands = operands.collect::<Result<Vec<_>>>()?;
         Ok(build(&mut self.model.graph, &operands))
+    }
+
+    /// With a mean and an sd, as Stan writes it.
+    fn normal_cdf(&mut self, name: &Name, arguments: &[Argument]) -> Result<Node> {
+        let parameters = ["x", "mean", "sd"];
+        let (operands, _) = self.bind(name, arguments, &parameters, &[])?;
+        let mut names = Vec::new();
+        for (parameter, operand) in parameters.into_iter().zip(operands) {
+            names.push((parameter, self.expression(operand)?));
+        }
+        let formula = "exp(log_normal_cdf((x - mean)/sd))";
+        Ok(expand(&mut self.model.graph, formula, &names))
     }
 
     pub(super) fn add_noise(&mut self) -> Node {
@@ -220,7 +231,8 @@ impl Lowering<'_> {
     ) -> Option<(&'e Name, &'e [(Operator, Expr)])> {
         call.as_shifted().filter(|(name, _)| {
             let is_function = FUNCTIONS.iter().any(|function| function.0 == name.text);
-            self.declared.contains_key(&name.text) && !is_function
+            let is_hidden = HIDDEN_IN_DELAYS.contains(&&name.text[..]);
+            self.declared.contains_key(&name.text) && (is_hidden || !is_function)
         })
     }
 

@@ -17,16 +17,7 @@ impl Lowering<'_> {
 
     pub(super) fn rate_node(&mut self, expression: &Expr) -> Result<Node> {
         let rate = self.restricted(expression, "A rate", is_for_dynamics)?;
-        let graph = &self.model.graph;
-        let mut floors = graph.needed(&[rate]);
-        floors.retain(|&node| matches!(graph.op(node), Op::Call(Function::Floor, ..)));
-        if self.model.depends(&floors, |&it| !is_fixed(it)) {
-            let message = "A rate cannot use `floor` of something that changes, since no solver is told of its jumps.";
-            let error = self.error(&expression.bytes, message);
-            return Err(
-                error.hint("Write each jump with `if`, or use `floor` in an event or a map.")
-            );
-        }
+        self.check_floors(rate, expression)?;
         let is_noise = |variable| matches!(variable, Variable::Noise(_));
         let degrees = self.model.graph.degrees(&[rate], |variable| {
             if is_noise(variable) {
@@ -41,6 +32,26 @@ impl Lowering<'_> {
                 .hint("Add it times a size, as in `x' = -x + s*w`. For noise inside a function, use `ou(...)`."));
         }
         Ok(rate)
+    }
+
+    /// Refuses a `floor` whose jumps no solver would be told of.
+    fn check_floors(&mut self, rate: Node, expression: &Expr) -> Result<()> {
+        let model = &mut self.model;
+        for node in model.graph.needed(&[rate]) {
+            let moves = |variable: &Variable| match *variable {
+                Variable::Input(input) => model.inputs[input].interpolated,
+                other => !is_fixed(other),
+            };
+            if matches!(model.graph.op(node), Op::Call(Function::Floor, ..))
+                && model.depends(&[node], moves)
+                && !model.graph.jumps_at_landmarks(node)
+            {
+                let message = "In a rate, `floor` and `mod` must jump at evenly spaced times, as `mod(t - lag, 24)` does, since a solver is told of no other jumps.";
+                let error = self.error(&expression.bytes, message);
+                return Err(error.hint("Write each jump with `if`, or use them in an event or a map."));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn constraint(&mut self, test: &Expr) -> Result<()> {
@@ -105,6 +116,7 @@ impl Lowering<'_> {
             column: column.text.clone(),
             place,
             outcome,
+            is_censored: [false; 2],
         });
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Expressions, by precedence: comparisons, sums, products, signs, powers.
+//! Expressions, by precedence: `or`, `and`, comparisons, sums, products, signs, powers.
 
 use super::parser::Parser;
 use super::{Argument, Expr, Kind, Operator, Token};
@@ -6,19 +6,30 @@ use crate::error::Result;
 use crate::table::Date;
 
 const MAX_NESTING: usize = 128;
-const TIGHTEST: u8 = 2;
+const TIGHTEST: u8 = 4;
 
 fn precedence(operator: Operator) -> u8 {
     match operator {
         Operator::Multiply | Operator::Divide => TIGHTEST,
-        Operator::Add | Operator::Subtract => 1,
-        _ => 0,
+        Operator::Add | Operator::Subtract => 3,
+        Operator::And => 1,
+        Operator::Or => 0,
+        _ => 2,
     }
 }
 
 impl Parser<'_> {
     pub fn expression(&mut self) -> Result<Expr> {
         self.chain(0)
+    }
+
+    /// The operator that comes next, after a whole expression.
+    fn operator(&self) -> Option<Operator> {
+        match self.peek() {
+            Token::Operator(operator) => Some(operator),
+            Token::Name => Operator::of_word(self.word(0)),
+            _ => None,
+        }
     }
 
     fn chain(&mut self, level: u8) -> Result<Expr> {
@@ -31,7 +42,7 @@ impl Parser<'_> {
         };
         let first = part(self)?;
         let mut rest = Vec::new();
-        while let Token::Operator(operator) = self.peek()
+        while let Some(operator) = self.operator()
             && precedence(operator) == level
         {
             self.advance();

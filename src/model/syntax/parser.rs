@@ -102,8 +102,8 @@ impl<'a> Parser<'a> {
             Token::Stray => self
                 .error(bytes, format!("`{word}` has no meaning in a model."))
                 .hint(match word {
-                    "&" => "Multiply two tests to require both: `(t > 5)*(t < 6)`.",
-                    "|" => "Use `abs(x)` for a size, or `max(a, b)` for either of two tests.",
+                    "&" => "To require both of two tests, write `t > 5 and t < 6`.",
+                    "|" => "Use `abs(x)` for a size, or `a or b` for either of two tests.",
                     "²" | "³" => "Write a power with `^`.",
                     "{" | "}" => "Group with round brackets.",
                     "." => "Names are made of letters, digits and `_`.",

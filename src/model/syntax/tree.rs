@@ -112,6 +112,24 @@ pub enum Operator {
     GreaterOrEqual,
     Equal,
     NotEqual,
+    And,
+    Or,
+}
+
+impl Operator {
+    /// The operator that a word is, where it follows a whole expression. Anywhere else it is an ordinary name.
+    pub fn of_word(word: &str) -> Option<Self> {
+        match word {
+            "and" => Some(Self::And),
+            "or" => Some(Self::Or),
+            _ => None,
+        }
+    }
+
+    pub fn compares(self) -> bool {
+        use Operator::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
+        matches!(self, Less | LessOrEqual | Greater | GreaterOrEqual | Equal | NotEqual)
+    }
 }
 
 impl Expr {

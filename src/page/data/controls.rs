@@ -238,6 +238,9 @@ pub fn RareKeys(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
                 <Field lab key="data.sheet" label="Sheet of a workbook" kind=Kind::Text />
                 <Field lab key="data.values" label="Measurements" kind=Kind::Text help="Their column, when each row measures one thing." />
                 <Field lab key="data.ignore" label="Values set aside" default="none" help="By name and line: { x = [283] }." />
+                <Field lab key="data.lower_limit" label="Lower limits" default="none" help="For cells such as BLQ, by name: { x = 0.5 }." />
+                <Field lab key="data.upper_limit" label="Upper limits" default="none" help="For cells such as >ULOQ, by name: { x = 100 }." />
+                <Field lab key="data.round" label="Rounded to counts" default="none" help="The model's names: [\"cases\"]." />
                 <Filters lab inspection prominent=false />
             </div>
         </details>

@@ -1,6 +1,6 @@
 //! Which stretches of a text get which colour, and what a half-typed word could become.
 
-use isocline::model::syntax::{KEYWORDS, Token, tokens};
+use isocline::model::syntax::{KEYWORDS, Operator, Token, tokens};
 use isocline::model::{FUNCTIONS, Family};
 use std::ops::Range;
 
@@ -40,6 +40,13 @@ pub fn spans(language: Language, text: &str) -> Vec<(Range<usize>, &'static str)
                         || before == Token::End
                             && after != Token::Equals
                             && KEYWORDS.contains(&&text[bytes.clone()]) =>
+                {
+                    "keyword"
+                }
+                Token::Name
+                    if matches!(before, Token::Name | Token::Number | Token::Date | Token::Close)
+                        && !matches!(after, Token::Tilde | Token::Equals | Token::End)
+                        && Operator::of_word(&text[bytes.clone()]).is_some() =>
                 {
                     "keyword"
                 }

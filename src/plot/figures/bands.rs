@@ -1,8 +1,9 @@
 //! Bands against time, over the data: a forecast, and predictions of what is observed.
 
 use super::curves::{
-    Gaps, MOST_POINTS, MOST_SERIES, against_time, clipped, data_dots, formula_line, part_of_curve,
+    Gaps, MOST_POINTS, MOST_SERIES, against_time, clipped, formula_line, part_of_curve,
 };
+use super::data::{labelled, part_over_time};
 use super::held_inputs;
 use super::naming::observed_name;
 use super::read::{centres, filled, named_value, timed};
@@ -129,8 +130,7 @@ impl Fit<'_> {
             for Replicate { name, rows } in replicates(self.table) {
                 let mut marks = self.fitted(rows, Colour::Series(0), "model");
                 marks.extend(
-                    self.dots(Some(name), Colour::Text)
-                        .map(|it| it.label("data")),
+                    labelled(self.dots(Some(name), Colour::Text))
                 );
                 marks.extend(self.rivals(Some(name)));
                 let mut panel = against_time(&self.name, marks);
@@ -151,7 +151,7 @@ impl Fit<'_> {
     fn together(&self, facets: &Facets, colour: Colour) -> Vec<Mark> {
         if !facets.have_colours() {
             let mut marks = self.fitted(0..self.table.rows(), colour, "model");
-            marks.extend(self.dots(None, Colour::Text).map(|dots| dots.label("data")));
+            marks.extend(labelled(self.dots(None, Colour::Text)));
             return marks;
         }
         let mut marks = Vec::new();
@@ -189,8 +189,9 @@ impl Fit<'_> {
         part_of_curve(table?, self.column, rows_of(table?, replicate)?, Gaps::Kept)
     }
 
-    fn dots(&self, replicate: Option<&str>, colour: Colour) -> Option<Mark> {
-        Some(data_dots(self.points(self.data, replicate)?, colour))
+    fn dots(&self, replicate: Option<&str>, colour: Colour) -> Vec<Mark> {
+        let marks = |data| part_over_time(data, self.column, rows_of(data, replicate)?, colour);
+        self.data.and_then(marks).unwrap_or_default()
     }
 
     fn rivals(&self, replicate: Option<&str>) -> Vec<Mark> {

@@ -1,6 +1,6 @@
 //! Figures of a bank of simulations, which fill in as it grows.
 
-use super::curves::data_dots;
+use super::data::{labelled, limits_at, scattered};
 use super::read::{STATUS_OK, count_failures, filled, quantities, scatter};
 use super::selection::Selection;
 use crate::appearance::{Appearance, FigureOptions};
@@ -61,17 +61,16 @@ pub fn against_data(tables: &Tables, appearance: &Appearance) -> Option<Figure> 
     let panels = pairs.into_iter().filter_map(|((x_name, x), (y_name, y))| {
         let cloud = Shape::Dots(scatter(x, y, MOST_SIMULATED_DOTS)).mark(Colour::Series(0));
         let seen = data.numbers(y_name)?;
-        let seen = match data.numbers(x_name) {
-            Some(x) => vec![data_dots(
-                scatter(x, seen, MOST_DATA_DOTS),
-                Colour::Series(1),
-            )],
-            None => spaced(seen.len(), MOST_DATA_RULES)
-                .map(|row| Shape::Horizontal(seen[row]).mark(Colour::Series(1)))
-                .collect(),
+        let colour = Colour::Series(1);
+        let rules = || {
+            let rule = |row: usize| Shape::Horizontal(seen[row]).mark(colour);
+            let rules = spaced(seen.len(), MOST_DATA_RULES).map(rule);
+            let left = extent(x.iter().copied()).map_or(0.0, |[least, _]| least);
+            rules.chain(limits_at(data, y_name, left, colour)).collect()
         };
+        let seen = scattered(data, x_name, Some(y_name), MOST_DATA_DOTS, colour).unwrap_or_else(rules);
         let mut marks = vec![cloud.weight(1.5, 0.22).label("simulated")];
-        marks.extend(seen.into_iter().map(|mark| mark.label("data")));
+        marks.extend(labelled(seen));
         Some(Panel::new(Axis::new(x_name), Axis::new(y_name), marks))
     });
     let caption = "The data should lie among the simulations.";

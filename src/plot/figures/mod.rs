@@ -5,6 +5,7 @@ mod bank;
 mod calibration;
 mod catalogue;
 mod curves;
+mod data;
 mod density;
 mod held_inputs;
 mod loss;

@@ -1,6 +1,7 @@
 //! The phase plane of a model's first two states, over its portrait if it has one.
 
-use super::curves::{data_dots, split_at_restarts};
+use super::curves::split_at_restarts;
+use super::data::{labelled, scattered};
 use super::naming::observed_name;
 use super::read::{centres, equal_ranges, filled, one_run, scatter};
 use super::selection::Selection;
@@ -59,9 +60,9 @@ pub fn plane(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
         && [x_name, y_name]
             .iter()
             .all(|name| observed_name(tables, name) == *name)
-        && let Some((x, y)) = data.numbers(x_name).zip(data.numbers(y_name))
+        && let Some(dots) = scattered(data, x_name, Some(y_name), MOST_CLOUD_DOTS, Colour::Text)
     {
-        marks.push(data_dots(scatter(x, y, MOST_CLOUD_DOTS), Colour::Text).label("data"));
+        marks.extend(labelled(dots));
     }
     marks.extend(
         filled(tables, "equilibria")

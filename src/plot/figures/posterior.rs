@@ -1,5 +1,6 @@
 //! Figures of a posterior's draws.
 
+use super::data::{labelled, scattered};
 use super::density::{density, sample};
 use super::read::{equal_ranges, filled, named_value, scatter};
 use super::selection::Selection;
@@ -154,11 +155,9 @@ pub fn rows(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
             area_under(&curve).mark(POSTERIOR),
             Shape::Line(curve).mark(POSTERIOR).label("model"),
         ];
-        if let Some(seen) = data.and_then(|data| data.numbers(name)) {
-            let rug = spaced(seen.len(), MOST_RUG_DOTS).map(|row| [seen[row], 0.0]);
-            let rug = Shape::Dots(rug.collect()).mark(Colour::Text);
-            marks.push(rug.weight(2.6, 0.5).label("data"));
-        }
+        let rug = data.and_then(|data| scattered(data, name, None, MOST_RUG_DOTS, Colour::Text));
+        let rug = labelled(rug.unwrap_or_default()).into_iter();
+        marks.extend(rug.map(|mark| mark.weight(2.6, 0.5)));
         panels.push(Panel::new(Axis::new(name), density_axis(), marks));
     }
     let caption = "How the model's rows are spread, at the sliders' values.";

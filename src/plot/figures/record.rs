@@ -1,6 +1,7 @@
 //! A data file's whole record, for choosing what to use of it.
 
 use super::curves::{data_dots, time_span};
+use super::data::triangles;
 use crate::data::{Inspection, Trace};
 use crate::plot::figure::extent;
 use crate::plot::{Arrangement, Axis, Colour, Figure, FigureKind, Mark, Panel, Shape};
@@ -10,10 +11,10 @@ const MOST_DOTS: usize = 150;
 
 pub fn record(inspection: &Inspection) -> Option<Figure> {
     let traces = inspection.traces.iter();
-    let traces = traces.filter(|trace| trace.lines.iter().any(|line| !line.is_empty()));
+    let traces = traces.filter(|trace| !trace.limits.is_empty() || trace.lines.iter().any(|line| !line.is_empty()));
     let points = traces
         .clone()
-        .flat_map(|trace| trace.lines.iter().flatten());
+        .flat_map(|trace| trace.lines.iter().flatten().chain(trace.limits.iter().map(|(place, _)| place)));
     let span = extent(points.map(|point| point[0]))?;
     let window = inspection
         .window
@@ -42,7 +43,7 @@ pub fn record(inspection: &Inspection) -> Option<Figure> {
 }
 
 /// A lone line has the colour of its column's `index`. Replicates have one each.
-fn trace_marks(Trace { lines, .. }: &Trace, index: usize) -> Vec<Mark> {
+fn trace_marks(Trace { lines, limits, .. }: &Trace, index: usize) -> Vec<Mark> {
     let has_dots = lines.iter().map(Vec::len).sum::<usize>() <= MOST_DOTS;
     let opacity = if has_dots { 0.5 } else { 0.9 };
     let mut marks = Vec::new();
@@ -57,6 +58,9 @@ fn trace_marks(Trace { lines, .. }: &Trace, index: usize) -> Vec<Mark> {
             marks.push(data_dots(points.clone(), colour));
         }
     }
+    let limits = limits.iter().map(|&(place, it)| (place, [0.0, it.direction()]));
+    let colour = if lines.len() > 1 { Colour::Text } else { Colour::Series(index) };
+    marks.extend(triangles(&data_dots(Vec::new(), colour), &limits.collect::<Vec<_>>()));
     marks
 }
 

@@ -1,6 +1,7 @@
 //! Single runs against time: a simulation, runs from the prior, and a recording with its cycles.
 
-use super::curves::{MOST_SERIES, against_time, clipped, curve, data_dots, outline, time_span};
+use super::curves::{MOST_SERIES, against_time, clipped, curve, outline, time_span};
+use super::data::{labelled, over_time};
 use super::held_inputs;
 use super::naming::{observed_name, per_row};
 use super::read::{equal_ranges, filled, one_run, quantities, timed};
@@ -159,7 +160,7 @@ impl Series<'_> {
         });
         let marks = line
             .into_iter()
-            .chain(observed(self.data, self.column, colour));
+            .chain(over_time(self.data, self.column, colour));
         marks.map(|mark| mark.label(label)).collect()
     }
 }
@@ -188,10 +189,6 @@ impl SharedPanel {
     }
 }
 
-fn observed(data: Option<&Table>, name: &str, colour: Colour) -> Option<Mark> {
-    Some(data_dots(curve(data?, name)?, colour))
-}
-
 pub fn prior_curves(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let curves = filled(tables, "prior_curves")?;
     let runs = equal_ranges(curves.numbers(".run")?);
@@ -203,8 +200,8 @@ pub fn prior_curves(tables: &Tables, appearance: &Appearance) -> Option<Figure> 
     for (index, name) in selection.shown() {
         let (column, values) = quantities(curves).nth(index)?;
         let dots =
-            observed(timed(tables, "data"), column, Colour::Text).map(|dots| dots.label("data"));
-        let mut panel = against_time(name, dots.into_iter().collect());
+            over_time(timed(tables, "data"), column, Colour::Text);
+        let mut panel = against_time(name, labelled(dots));
         let seen = panel.extent(1);
         let lines = runs.iter().take(MOST_PRIOR_RUNS).map(|rows| {
             let points = outline(

@@ -1,6 +1,7 @@
 //! Many runs of a random model: each state's band and mean, with a few of the runs.
 
-use super::curves::{MOST_POINTS, MOST_SERIES, against_time, curve, data_dots};
+use super::curves::{MOST_POINTS, MOST_SERIES, against_time, curve};
+use super::data::{labelled, over_time};
 use super::naming::observed_name;
 use super::read::{filled, quantities, timed};
 use super::selection::Selection;
@@ -44,7 +45,6 @@ fn panel(tables: &Tables, state: &str, colour: Colour) -> Option<Panel> {
         mean.mark(colour).label("mean"),
     ];
     let data = timed(tables, "data").filter(|_| observed_name(tables, state) == state);
-    let dots = data.and_then(|data| curve(data, state));
-    marks.extend(dots.map(|dots| data_dots(dots, Colour::Text).label("data")));
+    marks.extend(labelled(over_time(data, state, Colour::Text)));
     Some(against_time(state, marks))
 }

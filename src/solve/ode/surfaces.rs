@@ -30,7 +30,7 @@ pub fn has_surfaces(model: &Model) -> bool {
 
 /// The pairs of things that the rates compare, but for those whose switches the schedule knows the times of.
 fn compared(model: &Model) -> IndexSet<(Node, Node)> {
-    let graph = &model.graph;
+    let mut graph = model.graph.clone();
     let rates = model.rates();
     let in_time = graph.degrees(&rates, |variable| match variable {
         Variable::Time => Degree::Affine,
@@ -50,6 +50,7 @@ fn compared(model: &Model) -> IndexSet<(Node, Node)> {
             && in_time[a.index()].max(in_time[b.index()]) == Degree::Other
             && model.depends(&[node], moves)
             && !pairs.contains(&(b, a))
+            && !graph.jumps_at_landmarks(node)
         {
             let is_state = matches!(graph.op(b), Op::Variable(Variable::State(_)));
             if !pairs.contains(&(a, b)) {

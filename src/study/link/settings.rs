@@ -23,7 +23,7 @@ pub fn is_setting(key: &[&str], value: &Value) -> bool {
             None => value.is_integer() || value.is_float(),
         },
         // Readings, which the reader asks about again.
-        ["data", "measured"] => false,
+        ["data", "measured"] | ["data", "lower_limit" | "upper_limit", _] => false,
         // Numbers of lines, and the times at which to simulate.
         ["data", "omit" | "times"] | ["data", "ignore", _] => is_read(key, value),
         // Codes such as -999. Any other text is a cell of the file, which the reader asks about again.

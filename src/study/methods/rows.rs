@@ -1,10 +1,10 @@
 //! Which data a result rests on: their extent, and every choice that kept some of them out.
 
-use crate::data::{Hidden, Mapping, Word};
+use crate::data::{Hidden, Mapping, Word, censoring_in_words};
 use crate::math::{count, in_words, significant, sorted};
 use crate::study::format::Study;
 use crate::study::times::time_in_words;
-use crate::table::{Calendar, Table, Tables};
+use crate::table::{Calendar, Censoring, Table, Tables};
 use indexmap::IndexSet;
 
 /// A share is typed with few figures, and more would show the rounding of its binary form.
@@ -23,6 +23,7 @@ pub fn sentences(study: &Study, tables: &Tables) -> Vec<String> {
             .map(|data| extent(data, is_read, calendar)),
     );
     sentences.extend(tables.get("data").into_iter().flat_map(missing));
+    sentences.extend(tables.get("data").into_iter().flat_map(censored));
     sentences.extend(
         calendar.map(|calendar| format!("Time t was counted in days from {}.", calendar.origin)),
     );
@@ -53,6 +54,17 @@ fn missing(data: &Table) -> Vec<String> {
         let values = data.numbers(name)?.iter();
         let rows = values.filter(|value| value.is_nan()).count();
         (rows > 0).then(|| format!("{name} had no value in {}.", count(rows, "row")))
+    };
+    data.names().filter_map(of_column).collect()
+}
+
+/// A sentence for each column that has censored cells.
+fn censored(data: &Table) -> Vec<String> {
+    let of_column = |name: &str| {
+        let cells = data.signs(name)?.iter().zip(data.numbers(name)?);
+        let limits = cells.filter_map(|(sign, &limit)| Some((Censoring::of_sign(sign)?, limit)));
+        let limits = censoring_in_words(limits);
+        Some(format!("{name} was known only to be {limits}, and was treated there as censored."))
     };
     data.names().filter_map(of_column).collect()
 }
@@ -109,6 +121,10 @@ fn selection(mapping: &Mapping, calendar: Option<Calendar>) -> Vec<String> {
             "Cells of {} were treated as missing.",
             mapping.missing.0.join(" or ")
         ));
+    }
+    if !mapping.round.0.is_empty() {
+        let names = in_words(&mapping.round.0);
+        sentences.push(format!("Values of {names} were rounded to whole numbers."));
     }
     let start = mapping.start_time().map(written);
     sentences.extend(start.map(|start| format!("The model started at {start}.")));

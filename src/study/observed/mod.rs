@@ -6,6 +6,7 @@ mod rows;
 mod source;
 mod synthetic;
 mod truth;
+mod values;
 
 pub use rows::{Observed, simulator};
 pub use source::{source, wanted};

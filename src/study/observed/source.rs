@@ -3,9 +3,10 @@
 use super::cycles::signal_names;
 use super::rows::{Observed, namesakes};
 use super::synthetic;
-use crate::data::{self, Series, Wanted};
+use super::values::{check_limits, check_values};
+use crate::data::{self, Wanted};
 use crate::error::{self, Error, Result};
-use crate::model::{Model, Outcome};
+use crate::model::Model;
 use crate::study::format::{DataSection, Files, Study, Verb};
 use crate::work::Context;
 use std::rc::Rc;
@@ -50,6 +51,7 @@ impl Observed {
             ),
         };
         if observed.truth.is_none() {
+            check_limits(model, &observed)?;
             check_values(model, &observed.series)?;
             if study.verb() != Verb::Simulate {
                 observed.series.check_levels(&model.observed_columns())?;
@@ -181,39 +183,4 @@ pub fn wanted(study: &Study, model: &Model, name: &str, bytes: &[u8]) -> Wanted 
         history: history(model),
         factors: factors(model),
     }
-}
-
-/// Refuses a value that its distribution cannot produce, whatever the unknowns are.
-fn check_values(model: &Model, series: &Series) -> Result<()> {
-    let mut graph = model.graph.clone();
-    for observation in &model.observations {
-        let (Outcome::From(law), Some(values)) =
-            (&observation.outcome, series.column(&observation.column))
-        else {
-            continue;
-        };
-        let [low, high] = law.bounds(&mut graph);
-        let is_open_end = |value: f64| {
-            !law.family.closed
-                && [low, high].contains(&value)
-                && ![law.min, law.max].contains(&value)
-        };
-        let is_impossible = |value: f64| {
-            value < low
-                || value > high
-                || is_open_end(value)
-                || (law.family.whole && value.fract().abs() > 0.0)
-        };
-        let rows: Vec<_> = (0..values.len())
-            .filter(|&row| is_impossible(values[row]))
-            .collect();
-        if !rows.is_empty() {
-            return Err(series.refuse(
-                &observation.column,
-                &rows,
-                &format!("which {} noise cannot produce", law.family.name),
-            ));
-        }
-    }
-    Ok(())
 }

@@ -64,7 +64,7 @@ fn for_sharing(mut panel: Panel) -> Panel {
                 mark.label = Some(panel.y.label.clone());
                 mark.backdrop = has_data;
             }
-            Shape::Dots(_) => mark.size = 1.1,
+            Shape::Dots(_) | Shape::Limits(_) => mark.size = 1.1,
             _ => mark.backdrop = true,
         }
     }

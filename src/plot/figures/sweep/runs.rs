@@ -3,7 +3,8 @@
 use super::colours::colours;
 use super::multiples::{Cases, cases, counted, on_the_same_axes, panels};
 use crate::appearance::Appearance;
-use crate::plot::figures::curves::{MOST_SERIES, against_time, curve, data_dots, outline};
+use crate::plot::figures::curves::{MOST_SERIES, against_time, curve, outline};
+use crate::plot::figures::data::{labelled, over_time};
 use crate::plot::figures::naming::observed_name;
 use crate::plot::figures::read::{quantities, timed};
 use crate::plot::figures::selection::Selection;
@@ -71,8 +72,7 @@ fn overlaid(cases: &Cases, appearance: &Appearance) -> Option<Figure> {
                 Some(look.labelled(line.mark(look.colour), label))
             });
         let data = timed(first, "data").filter(|_| observed_name(first, name) == name);
-        let dots = data.and_then(|data| curve(data, name));
-        let dots = dots.map(|points| data_dots(points, Colour::Text).label("data"));
+        let dots = labelled(over_time(data, name, Colour::Text));
         against_time(name, lines.chain(dots).collect())
     };
     let figure = Figure::new(
