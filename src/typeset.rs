@@ -200,15 +200,13 @@ fn expression(expr: &Expr) -> String {
             product(first, rest)
         }
         Kind::Chain(first, rest) => {
-            let terms = rest
-                .iter()
-                .map(|(operator, term)| match operator {
-                    Operator::And | Operator::Or => {
-                        let word = element("mtext", sign(*operator));
-                        format!("{GAP}{word}{GAP}{}", expression(term))
-                    }
-                    _ => element("mo", sign(*operator)) + &signed(term),
-                });
+            let terms = rest.iter().map(|(operator, term)| match operator {
+                Operator::And | Operator::Or => {
+                    let word = element("mtext", sign(*operator));
+                    format!("{GAP}{word}{GAP}{}", expression(term))
+                }
+                _ => element("mo", sign(*operator)) + &signed(term),
+            });
             expression(first) + &terms.collect::<String>()
         }
         Kind::List(items) => format!(
@@ -375,7 +373,10 @@ mod tests {
 
     #[test]
     fn tests_are_joined_by_their_words() {
-        assert_eq!(read("mod(t, 24) <= 8 or x > 1 and -y"), "mod(t,24)≤8orx>1and−y");
+        assert_eq!(
+            read("mod(t, 24) <= 8 or x > 1 and -y"),
+            "mod(t,24)≤8orx>1and−y"
+        );
     }
 
     #[test]

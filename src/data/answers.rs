@@ -96,7 +96,9 @@ impl Answer {
             .into_iter()
             .map(|(name, lines)| Self::Ignore(name, lines));
         let limits = [("lower_limit", lower_limit), ("upper_limit", upper_limit)];
-        let limits = limits.into_iter().flat_map(|(key, limits)| limits.into_keys().map(move |name| Self::Limit(key, name)));
+        let limits = limits
+            .into_iter()
+            .flat_map(|(key, limits)| limits.into_keys().map(move |name| Self::Limit(key, name)));
         let single = single.into_iter().flatten().chain(limits);
         columns.chain(single).chain(only).chain(ignore).collect()
     }

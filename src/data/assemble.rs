@@ -279,7 +279,9 @@ impl Reading<'_> {
             .zip(values)
             .filter(|(_, value)| !value.is_nan())
         {
-            let own = self.censored(self.frame.cell(row, source.column)).map(|it| it.censoring);
+            let own = self
+                .censored(self.frame.cell(row, source.column))
+                .map(|it| it.censoring);
             let earlier = censoring.get(&source.name).and_then(|cells| cells[target]);
             if !column[target].is_nan() && (column[target] != value || earlier != own) {
                 let line = self.frame.line(row);
@@ -304,7 +306,10 @@ impl Reading<'_> {
         for (name, cells) in &series.censoring {
             let cells = cells.iter().zip(&series.columns[name]);
             let limits = cells.filter_map(|(&cell, &limit)| Some((cell?, limit)));
-            self.note(format!("`{name}` is censored: it is known only to be {}.", censoring_in_words(limits)));
+            self.note(format!(
+                "`{name}` is censored: it is known only to be {}.",
+                censoring_in_words(limits)
+            ));
         }
     }
 
@@ -322,7 +327,10 @@ impl Reading<'_> {
                 }
             }
             if rounded > 0 {
-                self.note(format!("Rounded to whole numbers, as asked: {} of `{name}`.", count(rounded, "value")));
+                self.note(format!(
+                    "Rounded to whole numbers, as asked: {} of `{name}`.",
+                    count(rounded, "value")
+                ));
             }
         }
     }

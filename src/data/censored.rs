@@ -24,8 +24,22 @@ const SIGNS: [(&str, Censoring); 14] = [
 
 /// What laboratories write beyond a limit, in lower case and without dots or spaces.
 const WORDS_BELOW: [&str; 16] = [
-    "blq", "bql", "bloq", "blod", "bdl", "bld", "lod", "loq", "lloq", "nd", "belowlod", "belowloq",
-    "belowdetection", "notdetected", "undetected", "undetectable",
+    "blq",
+    "bql",
+    "bloq",
+    "blod",
+    "bdl",
+    "bld",
+    "lod",
+    "loq",
+    "lloq",
+    "nd",
+    "belowlod",
+    "belowloq",
+    "belowdetection",
+    "notdetected",
+    "undetected",
+    "undetectable",
 ];
 const WORDS_ABOVE: [&str; 7] = ["alq", "aql", "aloq", "uloq", "tntc", "over", "ovrflw"];
 /// In bytes. No such word is longer.
@@ -67,7 +81,9 @@ fn is_number(text: &str) -> bool {
 
 fn is_word(text: &str) -> bool {
     let is_letter = |letter: char| letter.is_alphabetic() || ". ".contains(letter);
-    text.len() <= LONGEST_WORD && text.starts_with(char::is_alphabetic) && text.chars().all(is_letter)
+    text.len() <= LONGEST_WORD
+        && text.starts_with(char::is_alphabetic)
+        && text.chars().all(is_letter)
 }
 
 fn of_word(cell: &str) -> Option<Censoring> {
@@ -103,6 +119,10 @@ pub fn censoring_in_words(cells: impl Iterator<Item = (Censoring, f64)>) -> Stri
             true => least,
             false => format!("limits from {least} to {most}"),
         };
-        format!("{} {limits} in {}", alike[0].0.words(), count(alike.len(), "row"))
+        format!(
+            "{} {limits} in {}",
+            alike[0].0.words(),
+            count(alike.len(), "row")
+        )
     }))
 }

@@ -148,8 +148,8 @@ impl Trial {
         let is_labelled = |cell: &str| unit(cell).is_some() || counts::after_word(cell).is_some();
         let counted = split(sample, delimiter, |_, record, _| {
             let cells = record.iter().map(tidy);
-            let values =
-                cells.filter(|cell| is_value_or_limit(cell) || (record.len() > 1 && is_labelled(cell)));
+            let values = cells
+                .filter(|cell| is_value_or_limit(cell) || (record.len() > 1 && is_labelled(cell)));
             rows.push((record.len(), values.map(str::len).sum::<usize>() as isize));
             Ok(())
         });

@@ -364,7 +364,10 @@ impl Frame {
 
     /// Whether a column holds numbers, if need be with a unit after each.
     pub fn is_numeric(&self, column: usize) -> bool {
-        let first = || self.cells(column).find(|cell| !cell::is_missing(cell) && Censored::of(cell).is_none());
+        let first = || {
+            self.cells(column)
+                .find(|cell| !cell::is_missing(cell) && Censored::of(cell).is_none())
+        };
         self.kinds[column] == Kind::Number
             || (self.kinds[column] == Kind::Text && first().and_then(cell::unit).is_some())
     }

@@ -29,9 +29,7 @@ struct Top<'a> {
 impl<'a> Top<'a> {
     fn of(grid: &'a Grid) -> Self {
         let rows = 0..grid.rows().min(2 * PREAMBLE);
-        let kinds: Vec<Vec<Kind>> = rows
-            .map(|row| kinds_in_row(grid.cells(row)))
-            .collect();
+        let kinds: Vec<Vec<Kind>> = rows.map(|row| kinds_in_row(grid.cells(row))).collect();
         // The lower half is the table even when much comes before it.
         let lower = kinds[kinds.len() / 2..]
             .iter()

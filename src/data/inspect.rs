@@ -233,7 +233,9 @@ fn traces(series: &Series) -> Vec<Trace> {
                 let points = group
                     .rows
                     .clone()
-                    .filter(|&row| !values[row].is_nan() && series.censoring_of(name, row).is_none())
+                    .filter(|&row| {
+                        !values[row].is_nan() && series.censoring_of(name, row).is_none()
+                    })
                     .map(|row| [place(row), values[row]]);
                 thinned(
                     points.collect(),
@@ -241,7 +243,9 @@ fn traces(series: &Series) -> Vec<Trace> {
                 )
             });
             let rows = groups.iter().flat_map(|group| group.rows.clone());
-            let limits = rows.filter_map(|row| Some(([place(row), values[row]], series.censoring_of(name, row)?)));
+            let limits = rows.filter_map(|row| {
+                Some(([place(row), values[row]], series.censoring_of(name, row)?))
+            });
             let stride = limits.clone().count().div_ceil(MOST_POINTS).max(1);
             Trace {
                 limits: limits.step_by(stride).collect(),

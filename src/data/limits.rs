@@ -25,7 +25,8 @@ impl Reading<'_> {
     /// The question for the `rows` whose words have no limit. `values` are the column's numbers and limits.
     pub fn which_limit(&self, column: usize, rows: &[usize], name: &str, values: &[f64]) -> Error {
         let cell = |row: usize| self.frame.cell(row, column);
-        let is_below = |row: usize| Censored::of(cell(row)).is_some_and(|it| it.censoring.is_below());
+        let is_below =
+            |row: usize| Censored::of(cell(row)).is_some_and(|it| it.censoring.is_below());
         let mut alike = rows.to_vec();
         alike.retain(|&row| is_below(row) == is_below(rows[0]));
         let mut lines: Vec<_> = alike.iter().map(|&row| self.frame.line(row)).collect();

@@ -327,7 +327,13 @@ impl Reading<'_> {
     }
 
     /// The answers that do without some cells of a column, which are on these lines.
-    pub fn ways_to_drop(&self, column: usize, rows: &[usize], name: Option<&str>, lines: &[u32]) -> Vec<Choice> {
+    pub fn ways_to_drop(
+        &self,
+        column: usize,
+        rows: &[usize],
+        name: Option<&str>,
+        lines: &[u32],
+    ) -> Vec<Choice> {
         let cells = rows.iter().map(|&row| self.frame.cell(row, column));
         let codes: BTreeSet<&str> = cells.take(ENOUGH_MARKS).collect();
         // Where a line holds many values, setting it aside would lose the good ones.

@@ -125,7 +125,13 @@ impl Series {
     }
 
     /// The question about some values, whose answers are any `remedy` and then the ways to do without them.
-    pub fn ask_about(&self, column: &str, rows: &[usize], why: &str, remedy: Option<Choice>) -> Error {
+    pub fn ask_about(
+        &self,
+        column: &str,
+        rows: &[usize],
+        why: &str,
+        remedy: Option<Choice>,
+    ) -> Error {
         let mut lines: Vec<u32> = rows.iter().map(|&row| self.line(column, row)).collect();
         lines.sort_unstable();
         lines.dedup();
@@ -139,7 +145,11 @@ impl Series {
             "On line {} of the data, `{column}` is {sign}{value}, {why}.{others}",
             lines[0]
         );
-        let choices = [remedy, question::ignore(column, &lines), question::omit(&lines)];
+        let choices = [
+            remedy,
+            question::ignore(column, &lines),
+            question::omit(&lines),
+        ];
         ask(message, choices.into_iter().flatten())
     }
 

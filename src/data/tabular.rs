@@ -14,8 +14,9 @@ const LONGEST_UNIT: usize = 12;
 
 pub fn is_table(grid: &Grid) -> bool {
     let is_spaced = grid.delimiter == Some(' ');
-    let is_number =
-        |cell: &str| is_value_or_limit(cell) || unit(cell).is_some_and(|it| it.len() <= LONGEST_UNIT);
+    let is_number = |cell: &str| {
+        is_value_or_limit(cell) || unit(cell).is_some_and(|it| it.len() <= LONGEST_UNIT)
+    };
     let values = |row: usize| grid.cells(row).filter(|cell| is_number(cell)).count();
     // Any sentence splits at its spaces, so there the rows must also agree in length.
     let mut columns = BTreeMap::<(usize, usize), Vec<usize>>::new();

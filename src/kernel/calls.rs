@@ -129,7 +129,9 @@ pub fn call_tail(tail: Tail, arguments: &[f64], out: &mut [f64]) {
 pub fn import(name: &str) -> Option<Import> {
     let functions = Function::ALL.into_iter().map(Callee::Function);
     let mut callees = functions.chain(Tail::ALL.map(Callee::Tail));
-    callees.find(|callee| callee.name() == name).map(Callee::import)
+    callees
+        .find(|callee| callee.name() == name)
+        .map(Callee::import)
 }
 
 pub fn call<const N: usize>(function: Function, x: &[f64; N], y: &[f64; N], out: &mut [f64; N]) {

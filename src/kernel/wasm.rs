@@ -101,11 +101,7 @@ fn module(functions: &IndexSet<Callee>, entry: &wasm::Function) -> Vec<u8> {
     };
     imports.import(HOST, MEMORY, memory);
     for function in functions {
-        imports.import(
-            HOST,
-            &function.name(),
-            wasm::EntityType::Function(0),
-        );
+        imports.import(HOST, &function.name(), wasm::EntityType::Function(0));
     }
     let mut module = wasm::Module::new();
     module

@@ -158,7 +158,11 @@ impl<'a> Filter<'a> {
 
     /// Twice the sum of the logs of the sds, which only the densities of measured cells have.
     pub fn log_variance(&self) -> f64 {
-        let measured = self.sds.iter().zip(&self.censored).filter(|(_, it)| it.is_none());
+        let measured = self
+            .sds
+            .iter()
+            .zip(&self.censored)
+            .filter(|(_, it)| it.is_none());
         measured.map(|(sd, _)| 2.0 * libm::log(*sd)).sum()
     }
 
@@ -511,7 +515,9 @@ impl<'a> Filter<'a> {
                         let value = censored.map_or(value, |it| it.limit);
                         let gap = value - self.stepper.observe(row)[output];
                         let censoring = censored.map(|it| it.censoring);
-                        let Innovation { error, residual, .. } = Innovation::new(gap, self.sds[cell], censoring);
+                        let Innovation {
+                            error, residual, ..
+                        } = Innovation::new(gap, self.sds[cell], censoring);
                         add_scaled(&mut self.stepper.states, error, &self.gains[cell * size..]);
                         residuals[cell] = residual;
                         cell += 1;

@@ -46,7 +46,10 @@ fn relative_noise(problem: &TrainingProblem, fit: &Trained, index: usize) -> Opt
         return None;
     }
     let mut pairs = Vec::new();
-    for cell in problem.cells().filter(|cell| cell.output == index && cell.censoring.is_none()) {
+    for cell in problem
+        .cells()
+        .filter(|cell| cell.output == index && cell.censoring.is_none())
+    {
         let fitted = fit.forecast.outputs[cell.row * problem.outputs.len() + index];
         let error = cell.value - fitted;
         pairs.extend(error.is_finite().then_some(Pair { fitted, error }));

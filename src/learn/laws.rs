@@ -100,8 +100,8 @@ impl<'a> Laws<'a> {
             kernels.variance.fix_one(unknowns);
             kernels.log_density.fix_one(unknowns);
             if let Some(log_tails) = &mut kernels.log_tails {
- log_tails.fix_one(unknowns);
-}
+                log_tails.fix_one(unknowns);
+            }
         }
     }
 
@@ -236,7 +236,10 @@ impl Kernels {
         let shifted = shifted.as_ref().unwrap_or(law);
         let mut roots = vec![variance, shifted.log_density(&mut graph, value)];
         if output.is_censored() {
-            let tails = [shifted.log_at_most(&mut graph, value), shifted.log_at_least(&mut graph, value)];
+            let tails = [
+                shifted.log_at_most(&mut graph, value),
+                shifted.log_at_least(&mut graph, value),
+            ];
             roots.extend(tails);
             roots.extend(graph.partials(&tails, SHIFT));
         }
@@ -249,7 +252,9 @@ impl Kernels {
         Some(Self {
             variance: Kernel::interpreted(&graph, &signature, &roots[..1]),
             log_density: Kernel::interpreted(&graph, &signature, &roots[1..2]),
-            log_tails: output.is_censored().then(|| Kernel::interpreted(&graph, &signature, &roots[2..])),
+            log_tails: output
+                .is_censored()
+                .then(|| Kernel::interpreted(&graph, &signature, &roots[2..])),
             is_positive: law.bounds(&mut graph)[0] >= 0.0,
         })
     }

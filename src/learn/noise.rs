@@ -81,7 +81,9 @@ impl NoiseEstimator {
     ) -> f64 {
         let correction = 1.0 / freedom.sqrt();
         if let Some(space) = &mut self.space {
-            let errors = filter.noise_errors(residuals).map(|error| error * correction);
+            let errors = filter
+                .noise_errors(residuals)
+                .map(|error| error * correction);
             let errors: Vec<_> = errors.collect();
             let free = &mut fit.parameters[filter.problem().weights()..];
             fit_unknowns(space, filter, free, &errors);

@@ -58,7 +58,9 @@ impl Observable {
         let model = &mut problem.model;
         let lines = &model.observations;
         let observation = lines.iter().position(|line| line.column == name);
-        let is_whole = observation.is_some_and(|line| matches!(&lines[line].outcome, Outcome::From(law) if law.family.whole));
+        let is_whole = observation.is_some_and(
+            |line| matches!(&lines[line].outcome, Outcome::From(law) if law.family.whole),
+        );
         let censored = series.censoring.get(name).cloned().unwrap_or_default();
         for (value, censoring) in values.iter_mut().zip(&censored) {
             *value = censoring.map_or(*value, |it| it.bound(*value, is_whole));

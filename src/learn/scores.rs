@@ -162,8 +162,9 @@ fn observed_values(problem: &TrainingProblem, output: usize) -> Vec<Target> {
             let place = Place::Output(row * problem.outputs.len() + output);
             let value = problem.outputs[output].values[row];
             targets.extend((!value.is_nan()).then(|| Target {
- censoring: problem.outputs[output].censoring(row),
- ..Target::new(located, place, value) }));
+                censoring: problem.outputs[output].censoring(row),
+                ..Target::new(located, place, value)
+            }));
         }
     }
     targets

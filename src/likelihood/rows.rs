@@ -92,7 +92,8 @@ impl RowDensity {
         let mut values = vec![0.0; width];
         for (row, cells) in cells.chunks(cells.len() / condition.rows()).enumerate() {
             condition.write_clock(row, self.data_kernel.live());
-            self.data_kernel.call_one(&condition.with_limits(row, cells), &mut values);
+            self.data_kernel
+                .call_one(&condition.with_limits(row, cells), &mut values);
             for (lanes, &value) in data[row / BLOCK * width..].iter_mut().zip(&values) {
                 // Spare lanes repeat the last row, so that they raise no slow special cases.
                 lanes[row % BLOCK..].fill(value);
@@ -143,7 +144,9 @@ impl RowDensity {
 
 /// What [`Condition::with_limits`] gives the values of.
 pub fn cell_variables(model: &Model) -> Vec<Variable> {
-    (0..3 * model.observations.len()).map(Variable::Observed).collect()
+    (0..3 * model.observations.len())
+        .map(Variable::Observed)
+        .collect()
 }
 
 /// The sum over a row's cells that are not missing. A censored cell has the log of its chance in place of a density.
@@ -166,7 +169,11 @@ pub fn row_total(model: &Model, term: RowTerm, graph: &mut Graph) -> Node {
                 (_, outcome) => cell.log_density(outcome, graph, x),
             };
             terms.extend(density.map(|density| {
-                expand(graph, "if(x == x, density, 0)", &[("x", x), ("density", density)])
+                expand(
+                    graph,
+                    "if(x == x, density, 0)",
+                    &[("x", x), ("density", density)],
+                )
             }));
         }
     }
@@ -189,12 +196,16 @@ impl Cell {
             (Self::AtMost, Outcome::From(law)) => law.log_at_most(graph, x),
             (Self::AtLeast, Outcome::From(law)) => law.log_at_least(graph, x),
             (Self::Value, Outcome::Exactly(_)) => return None,
-            (Self::AtMost, &Outcome::Exactly(value)) => {
-                expand(graph, "if(value <= x, 0, -1/0)", &[("value", value), ("x", x)])
-            }
-            (Self::AtLeast, &Outcome::Exactly(value)) => {
-                expand(graph, "if(value >= x, 0, -1/0)", &[("value", value), ("x", x)])
-            }
+            (Self::AtMost, &Outcome::Exactly(value)) => expand(
+                graph,
+                "if(value <= x, 0, -1/0)",
+                &[("value", value), ("x", x)],
+            ),
+            (Self::AtLeast, &Outcome::Exactly(value)) => expand(
+                graph,
+                "if(value >= x, 0, -1/0)",
+                &[("value", value), ("x", x)],
+            ),
         })
     }
 }

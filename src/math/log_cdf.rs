@@ -152,7 +152,10 @@ pub fn beta_binomial(trials: f64, [a, b]: [f64; 2], hits: f64) -> f64 {
     // With too many terms on either side, the share of hits is as good as a beta with the same variance.
     summed.unwrap_or_else(|| {
         let shrinkage = (trials - 1.0) / (trials + a + b);
-        beta([a * shrinkage, b * shrinkage], (hits + 0.5) / (misses + 0.5))
+        beta(
+            [a * shrinkage, b * shrinkage],
+            (hits + 0.5) / (misses + 0.5),
+        )
     })
 }
 

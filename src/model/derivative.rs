@@ -7,6 +7,8 @@ use super::{Binary, Function, Graph, Node, Op, Tail, Unary, Variable, expand};
 
 /// Relative to the argument. Near the cube root of the precision, where rounding and truncation errors balance.
 const DIFFERENCE_STEP: f64 = 1e-5;
+/// A tail with a large shape bends within a small share of its arguments, so its step is shorter.
+const TAIL_STEP: f64 = 1e-6;
 
 /// The derivative of one of several roots by one unknown.
 pub struct Partial {
@@ -62,8 +64,8 @@ impl Graph {
                 graph.add(through_first, through_exponent)
             }
             Op::Tail(tail, arguments) => {
- graph.tail_tangent(tail, arguments, arguments.map(tangent))
-}
+                graph.tail_tangent(tail, arguments, arguments.map(tangent))
+            }
             Op::Select(test, yes, no) => graph.select(test, tangent(yes), tangent(no)),
         })
     }
@@ -212,7 +214,9 @@ impl Graph {
             Function::StirlingError => self.call(Function::StirlingErrorSlope, a),
             // Only the stiff method's linearisation takes second derivatives, and for that this is close enough.
             Function::Digamma | Function::StirlingErrorSlope => {
-                self.central_difference(a, |graph, near| graph.call(function, near))
+                self.central_difference(a, DIFFERENCE_STEP, |graph, near| {
+                    graph.call(function, near)
+                })
             }
         }
     }
@@ -239,7 +243,7 @@ impl Graph {
             if self.value(tangent) == Some(0.0) {
                 continue;
             }
-            let slope = self.central_difference(arguments[index], |graph, near| {
+            let slope = self.central_difference(arguments[index], TAIL_STEP, |graph, near| {
                 let mut moved = arguments;
                 moved[index] = near;
                 graph.tail(tail, moved)
@@ -252,14 +256,19 @@ impl Graph {
         total
     }
 
-    fn central_difference(&mut self, x: Node, function: impl Fn(&mut Self, Node) -> Node) -> Node {
-        let [above, below] = [DIFFERENCE_STEP, -DIFFERENCE_STEP].map(|step| {
+    fn central_difference(
+        &mut self,
+        x: Node,
+        step: f64,
+        function: impl Fn(&mut Self, Node) -> Node,
+    ) -> Node {
+        let [above, below] = [step, -step].map(|step| {
             let factor = self.constant(1.0 + step);
             let near = self.multiply(x, factor);
             function(self, near)
         });
         let rise = self.subtract(above, below);
-        let width = self.constant(2.0 * DIFFERENCE_STEP);
+        let width = self.constant(2.0 * step);
         let run = self.multiply(width, x);
         self.divide(rise, run)
     }

@@ -64,7 +64,9 @@ fn of_binary(binary: Binary, a: Interval, b: Interval) -> Interval {
 
 fn of_call(function: Function, a: Interval, b: Interval) -> Interval {
     match function {
-        Function::Exp | Function::Tanh | Function::Atan | Function::Floor => a.map(|end| function.apply(end, end)),
+        Function::Exp | Function::Tanh | Function::Atan | Function::Floor => {
+            a.map(|end| function.apply(end, end))
+        }
         Function::Log => a.map(|end| libm::log(end.max(0.0))),
         Function::Sin | Function::Cos => [-1.0, 1.0],
         // A negative power of zero is infinite, so a run never gets there.

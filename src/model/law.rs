@@ -127,7 +127,11 @@ impl Law {
             ("part", self.log_between(graph, cuts)),
             ("whole", self.log_mass(graph)),
         ];
-        expand(graph, "if(valid*(part > -1/0)*(whole > -1/0), part - whole, -1/0)", &names)
+        expand(
+            graph,
+            "if(valid*(part > -1/0)*(whole > -1/0), part - whole, -1/0)",
+            &names,
+        )
     }
 
     fn untruncated_log_density(&self, graph: &mut Graph, x: Node) -> Node {
@@ -203,14 +207,19 @@ impl Law {
             (Tails::Symmetric(tail), Side::Above) => format!("z = (location - x)/scale; {tail}"),
         };
         let largest_shape = graph.constant(LARGEST_SHAPE);
-        let inside = self.expand(graph, &formula, &[("x", x), ("largest_shape", largest_shape)]);
+        let inside = self.expand(
+            graph,
+            &formula,
+            &[("x", x), ("largest_shape", largest_shape)],
+        );
         let [bottom, top] = family.support;
         let under = if family.whole { "<" } else { "<=" };
         let [at_bottom, at_top] = match side {
             Side::Below => ["-1/0", "0"],
             Side::Above => ["0", "-1/0"],
         };
-        let formula = format!("if(x >= {top}, {at_top}, if(x {under} {bottom}, {at_bottom}, inside))");
+        let formula =
+            format!("if(x >= {top}, {at_top}, if(x {under} {bottom}, {at_bottom}, inside))");
         self.expand(graph, &formula, &[("x", x), ("inside", inside)])
     }
 

@@ -36,6 +36,5 @@ pub use parts::{
     Named, Network, Observation, Outcome, Over, Random, Reaction, Reactions, State, Walk,
 };
 pub use replicates::{Replicate, split_level};
-pub use replicates::Binding;
 pub use tail::Tail;
 pub use tape::{Action, Instruction, Signature, Tape};

@@ -158,33 +158,33 @@ impl Tape {
     /// Adds an instruction, and returns its slot. `turns` and `is_uniform` have an entry for each slot so far.
     fn place(&mut self, action: Action, turns: &mut Vec<u32>, is_uniform: &mut Vec<bool>) -> u32 {
         let slot = turns.len() as u32;
-            let mut latest = action
-                .operands()
-                .map(|operand| turns[operand as usize])
-                .max()
-                .unwrap_or(1);
-            if let Action::Noise(index) | Action::RootTimesNoise(_, index) = action {
-                self.noises = self.noises.max(index as usize + 1);
-                latest = latest.max(1);
-            }
-            let turn = match latest {
-                0 => 0,
-                _ if action.is_call() => latest.next_multiple_of(2),
-                _ => latest | 1,
-            };
-            let list = if turn == 0 {
-                &mut self.setup
-            } else {
-                &mut self.body
-            };
-            list.push(Instruction { action, slot });
-            turns.push(turn);
-            is_uniform.push(
-                turn == 0
-                    && action
-                        .operands()
-                        .all(|operand| is_uniform[operand as usize]),
-            );
+        let mut latest = action
+            .operands()
+            .map(|operand| turns[operand as usize])
+            .max()
+            .unwrap_or(1);
+        if let Action::Noise(index) | Action::RootTimesNoise(_, index) = action {
+            self.noises = self.noises.max(index as usize + 1);
+            latest = latest.max(1);
+        }
+        let turn = match latest {
+            0 => 0,
+            _ if action.is_call() => latest.next_multiple_of(2),
+            _ => latest | 1,
+        };
+        let list = if turn == 0 {
+            &mut self.setup
+        } else {
+            &mut self.body
+        };
+        list.push(Instruction { action, slot });
+        turns.push(turn);
+        is_uniform.push(
+            turn == 0
+                && action
+                    .operands()
+                    .all(|operand| is_uniform[operand as usize]),
+        );
         slot
     }
 }

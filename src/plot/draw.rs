@@ -266,7 +266,10 @@ impl<B: DrawingBackend> Renderer<B> {
         let [dx, dy] = [reach * heading[0], -reach * heading[1]];
         let corners = [[1.5, 0.0], [-0.9, 1.35], [-0.9, -1.35], [1.5, 0.0]];
         let outline = corners.map(|[along, across]| {
-            [centre[0] + along * dx - across * dy, centre[1] + along * dy + across * dx]
+            [
+                centre[0] + along * dx - across * dy,
+                centre[1] + along * dy + across * dx,
+            ]
         });
         self.line(&outline, Paint { size: 1.2, ..paint })
     }

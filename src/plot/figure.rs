@@ -338,7 +338,9 @@ impl Shape {
                 .iter()
                 .flat_map(|(from, to, _)| [from[side], to[side]])
                 .collect(),
-            Self::Arrows(places) | Self::Limits(places) => places.iter().map(|(place, _)| place[side]).collect(),
+            Self::Arrows(places) | Self::Limits(places) => {
+                places.iter().map(|(place, _)| place[side]).collect()
+            }
             Self::Vertical(x) if side == 0 => vec![*x],
             Self::Horizontal(y) if side == 1 => vec![*y],
             Self::Vertical(_) | Self::Horizontal(_) => Vec::new(),

@@ -334,7 +334,7 @@ impl Figure {
     fn place_legend(&self, left: f64, width: f64) -> Vec<Point> {
         let mut next = [left, LEGEND_ROW / 2.0];
         let entries = self.legend().into_iter().map(|mark| {
-            let length = LEGEND_SYMBOL + text_width(mark.label.as_deref().unwrap_or_default());
+            let length = LEGEND_SYMBOL + text_width(mark.entry().unwrap_or_default());
             if next[0] > left && next[0] + length > width {
                 next = [left, next[1] + LEGEND_ROW];
             }

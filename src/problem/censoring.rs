@@ -22,16 +22,21 @@ impl Problem {
         let columns = self.model.observed_columns();
         let is_whole = |column: usize| {
             let observation = self.model.observations.get(column);
-            observation.is_some_and(|it| matches!(&it.outcome, Outcome::From(law) if law.family.whole))
+            observation
+                .is_some_and(|it| matches!(&it.outcome, Outcome::From(law) if law.family.whole))
         };
-        let limits = self.cells(series).into_iter().enumerate().map(|(place, limit)| {
-            let column = place % columns.len();
-            match series.censoring_of(&columns[column], place / columns.len()) {
-                Some(it) if it.is_below() => [it.bound(limit, is_whole(column)), f64::NAN],
-                Some(it) => [f64::NAN, it.bound(limit, is_whole(column))],
-                None => NONE,
-            }
-        });
+        let limits = self
+            .cells(series)
+            .into_iter()
+            .enumerate()
+            .map(|(place, limit)| {
+                let column = place % columns.len();
+                match series.censoring_of(&columns[column], place / columns.len()) {
+                    Some(it) if it.is_below() => [it.bound(limit, is_whole(column)), f64::NAN],
+                    Some(it) => [f64::NAN, it.bound(limit, is_whole(column))],
+                    None => NONE,
+                }
+            });
         Limits::new(limits.collect())
     }
 
@@ -72,7 +77,9 @@ impl Limits {
     }
 
     fn at(&self, place: usize) -> [f64; 2] {
-        place.checked_rem(self.0.len()).map_or(NONE, |place| self.0[place])
+        place
+            .checked_rem(self.0.len())
+            .map_or(NONE, |place| self.0[place])
     }
 
     /// The limit of a cell, if it is censored.
@@ -95,7 +102,9 @@ impl Limits {
             return Cow::Borrowed(cells);
         }
         let cells = cells.iter().enumerate();
-        cells.map(|(place, &value)| self.recorded(place, value)).collect()
+        cells
+            .map(|(place, &value)| self.recorded(place, value))
+            .collect()
     }
 
     /// The limits of one row that would record every row as `cells` have it. Otherwise, the column that has none such.

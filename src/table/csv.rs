@@ -9,7 +9,9 @@ impl Table {
     pub fn to_csv(&self) -> String {
         let written = || self.columns.iter().filter(|(name, _)| !self.is_signs(name));
         let names: Vec<_> = written().map(|(name, _)| as_text(name)).collect();
-        let columns: Vec<_> = written().map(|(name, column)| (column, self.signs(name))).collect();
+        let columns: Vec<_> = written()
+            .map(|(name, column)| (column, self.signs(name)))
+            .collect();
         let mut text = names.join(",") + "\n";
         let mut digits = zmij::Buffer::new();
         text.reserve(16 * self.rows() * names.len());

@@ -160,7 +160,7 @@ test("comments around a task are as they were after another task has run", async
 
 test("a starter asks each question once, in its dialog, and then opens", async (t) => {
   const page = await app(t);
-  const rows = ["OVER,9,8", "6.1,6,5.8", "3.6,3.7,3.5", "2.2,-999,2.1", "1.3,1.4,1.2", "<0.05,0.8,0.7"];
+  const rows = ["FAULT,9,8", "6.1,6,5.8", "3.6,3.7,3.5", "2.2,-999,2.1", "1.3,1.4,1.2", "dry,0.8,0.7"];
   await drop(page, "dye.csv", ["t,OD_1,OD_2,OD_3", ...rows.map((row, time) => `${time},${row}`)].join("\n"));
   await dialog(page, "Start from my data");
   await pick(page, "Relaxation");

@@ -7,7 +7,7 @@ use isocline::model::{Family, Model, Signature, Variable};
 use isocline::problem::{Prior, Transform};
 
 /// Each with its mean, from Stan's definition of the family.
-const LAWS: [(&str, f64); 13] = [
+const LAWS: [(&str, f64); 19] = [
     ("uniform(1, 4)", 2.5),
     ("normal(-2, 3)", -2.0),
     ("lognormal(1, 0.5)", 3.080216848918031),
@@ -19,6 +19,12 @@ const LAWS: [(&str, f64); 13] = [
     ("poisson(4.5)", 4.5),
     ("binomial(12, 0.25)", 3.0),
     ("negative_binomial(5, 2)", 5.0),
+    ("cauchy(0, 1, min = 0, max = 3)", 0.9217376752),
+    ("loguniform(1, 20)", 6.3423558132),
+    ("double_exponential(3, 2)", 3.0),
+    ("weibull(2, 3)", 2.6586807764),
+    ("beta_binomial(12, 2, 3)", 4.8),
+    ("poisson(3, min = 2, max = 4)", 2.9090909091),
     ("normal(0, 1, min = 0)", 0.7978845608028654),
     ("exponential(1, min = 12)", 13.0),
 ];
@@ -77,9 +83,7 @@ fn samples_densities_and_quantiles_agree() {
         if !law.family.whole {
             assert_close(share, 0.7, 0.02);
         }
-        if !law.is_truncated() {
-            assert_close(mass, share, 0.04);
-        }
+        assert_close(mass, share, 0.04);
     }
 }
 

@@ -58,7 +58,7 @@ fn random_expressions(rng: &mut Rng, size: u32, calls: bool) -> (Graph, Vec<Node
             2 => graph.select(a, b, c),
             3 if calls => graph.call(pick(rng, &Function::ALL), a),
             4 if calls => graph.power(a, b),
-            5 if calls => graph.tail(pick(rng, &Tail::ALL), [a, b, pick(rng, &nodes), a]),
+            5 if calls => graph.tail(pick(rng, &Tail::ALL), [a, b, c, a]),
             _ => graph.binary(
                 pick(
                     rng,

@@ -90,7 +90,32 @@ const DENSITIES: &str = "\
     uniform -1 3 within 0 5 | 2 | -1.0986122886681 | 0 -0.3333333333 0
     poisson 2 within 1 inf | 3 | -1.5669044696794 | 0.3434823573
     poisson 1e-12 within 1 inf | 1 | -5.0000000000004e-13 | -0.5
-    negative_binomial 0.5 2 within 1 inf | 4 | -4.2529495923987 | 4.177777778 -0.3809543092";
+    negative_binomial 0.5 2 within 1 inf | 4 | -4.2529495923987 | 4.177777778 -0.3809543092
+    cauchy 1 2 | -3 | -3.4473149788434 | -0.4 0.3 0.4
+    cauchy 0 1e-3 | 1e100 | -468.56950376364 | 0 1000 -2e-100
+    cauchy 0.5 2 within 0 inf | 4 | -2.69145809649 | 0.1716026281 0.3186378045 -0.4307692308
+    cauchy 0 1 within 1e6 2e6 | 1.5e6 | -13.933293593621 | -1.666666667e-07 2.777777778e-13 -1.333333333e-06
+    loguniform 0.01 100 | 3 | -3.318939095036 | 10.85736205 -0.001085736205 -0.3333333333
+    loguniform 1e-200 1e200 | 1e-7 | 9.2925986586024 | 1.085736205e+197 -1.085736205e-203 -10000000
+    loguniform 0.01 100 within 1 1000 | 3 | -2.625791914476 | 0 -0.00217147241 -0.3333333333
+    double_exponential 1 2 | -3 | -3.3862943611199 | -0.5 0.5 0.5
+    double_exponential 1 2 within 2000 2001 | 2000.5 | -0.010395050992757 | -7.900312364e-47 0.01037352063 -0.5
+    weibull 1.5 2 | 0.7 | -1.0196559271096 | -0.1657763572 -0.5947029057 0.2705797306
+    weibull 0.01 1e-100 | 1e50 | -147.90332379788 | -10476.73234 3.06227766e+99 -1.306227766e-50
+    weibull 2 3 within 100 inf | 100.1 | 0.87875895621169 | -4.901467809 0.8155555556 -22.23445443
+    beta_binomial 12 2 3 | 5 | -2.1313133723867 | -0.04411764706 0.1526043401 0.03157259407
+    beta_binomial 12 0.001 0.002 | 12 | -1.1046458215926 | -0.9978338749 666.6697732 -336.3485473
+    beta_binomial 12.3 2 3 | 5 | -2.1446370335851 | -0.04470938897 0.1355095737 0.04353893053
+    beta_binomial 12.3 2 3 | 13 | -6.3397712413762 | 3.333333333 0.8953431373 -1.356219189
+    beta_binomial 0 2 3 | 0 | 0 | -0.4 0 0
+    beta_binomial 30 1e15 3e15 | 9 | -2.0417028012946 | 0.05681818182 1.5e-15 -5e-16
+    beta_binomial 1e9 2 3 | 400000000 | -20.176301169065 | -6.666666656e-10 0.1670426007 0.07250770923
+    beta_binomial 12.5 2 3 within 2 7 | 5 | -1.7306619100119 | 0.006394445831 0.1312806413 -0.04235694712
+    gamma 2 1 within 1 inf | 3 | -1.5945348918918 | 0.3004386075 -0.5 -0.6666666667
+    beta 2 6 within 0.1 0.5 | 0.3 | 0.98882601433122 | 0.229654618 -0.04596386474 -3.80952381
+    student_t 4 0 2 within 0 inf | 1 | -1.1323908075528 | 0.02163854775 -0.08088235294 -0.3529411765 -0.2941176471
+    poisson 3 within 2 9 | 4 | -1.560147623223 | 0.149949975
+    negative_binomial 5 2 within -inf 6 | 3 | -1.7937438935129 | 0.006950624804 0.1145610663";
 
 /// From mpmath's quadrature and incomplete beta function: the law, `x`, and the share of the law below `x`.
 const SHARES: &str = "\
@@ -296,6 +321,9 @@ fn counts_sum_to_one_and_are_drawn_as_their_density_says() {
         ("negative_binomial 200 1e17", "negative_binomial 200 500"),
         ("negative_binomial 200 inf", "negative_binomial 200 500"),
         ("bernoulli 1", "bernoulli 0.95"),
+        ("beta_binomial 12.3 2 3", "beta_binomial 12.3 4 6"),
+        ("beta_binomial 2.5 0.3 0.2", "beta_binomial 2 0.3 0.2"),
+        ("beta_binomial 300 3e12 7e12", "beta_binomial 300 300 700"),
     ] {
         let mut example = Example::new(law);
         let counts = (0..1500).map(f64::from);
@@ -343,6 +371,17 @@ fn wide_laws_are_drawn_as_their_density_says() {
         ("student_t 1e18 1 2", "student_t 3 1 2"),
         ("normal -1 2 within 0 inf", "normal 0 2 within 0 inf"),
         ("lognormal 4 1 within 1 2", "lognormal 3 1 within 1 2"),
+        ("cauchy 1 2", "cauchy 1 2.4"),
+        ("cauchy 0 2 within 1 90", "cauchy 0 2 within 1 30"),
+        ("loguniform 1e-9 1e3", "loguniform 1e-8 1e3"),
+        ("double_exponential 1 2", "double_exponential 1 2.4"),
+        ("weibull 0.3 2", "weibull 0.35 2"),
+        ("weibull 2 3 within 9 inf", "weibull 2.1 3 within 9 inf"),
+        ("gamma 2 1 within 1 inf", "gamma 2.2 1 within 1 inf"),
+        (
+            "student_t 4 0 1 within 0 inf",
+            "student_t 2 0 1 within 0 inf",
+        ),
         ("poisson 1e14", "poisson 1.00000002e14"),
         ("poisson 1e20", "poisson 1.00000000002e20"),
         ("binomial 1e14 0.3", "binomial 1.00000003e14 0.3"),
@@ -378,22 +417,6 @@ fn wide_laws_are_drawn_as_their_density_says() {
             distance(&Example::new(wrong).sample(), &shares) > CRITICAL_DISTANCE,
             "{wrong}"
         );
-    }
-}
-
-#[test]
-fn a_law_tells_when_its_density_lacks_the_constant_of_its_truncation() {
-    for (law, expected) in [
-        ("gamma 2 1", true),
-        ("gamma 2 1 within 0 inf", true),
-        ("gamma 2 1 within 1 inf", false),
-        ("student_t 4 0 1 within 0 inf", false),
-        ("normal 0 1 within 0 inf", true),
-        ("poisson 3 within 1 inf", true),
-        ("poisson 3 within 2 inf", false),
-        ("poisson 3 within 1 9", false),
-    ] {
-        assert_eq!(Example::new(law).law.is_normalised(), expected, "{law}");
     }
 }
 

@@ -3,6 +3,7 @@
 mod adjoint;
 mod attach;
 mod cases;
+mod censoring;
 mod command_line;
 mod counts;
 mod cycles;
@@ -30,6 +31,7 @@ mod maps;
 mod methods;
 mod numerics;
 mod particle;
+mod periodic;
 mod previews;
 mod reactions;
 mod references;

@@ -100,13 +100,13 @@ fn a_blank_is_never_a_zero() {
     );
     reads("t,x\n0,-700\n1,-999\n", "x", "", "0,-700 1,-999");
     asks(
-        "t,x\n0,1\n1,n.d.\n2,3\n",
+        "t,x\n0,1\n1,lost\n2,3\n",
         "x",
-        "line 3 has `n.d.` under `x`, which is not a number",
+        "line 3 has `lost` under `x`, which is not a number",
         &["0,1 1, 2,3", "0,1 2,3"],
     );
     asks(
-        "t,x\n0,about 1\n1,<2\n2,3\n3,4\n",
+        "t,x\n0,about 1\n1,~2\n2,3\n3,4\n",
         "x",
         "The same goes for line 3.",
         &["0, 1, 2,3 3,4"],

@@ -1,6 +1,7 @@
 //! Files as data, through two checks: what a file reads as, and what it asks.
 
 mod calendars;
+mod censored;
 mod forms;
 mod layouts;
 mod left_out;

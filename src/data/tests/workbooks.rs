@@ -92,6 +92,12 @@ fn a_sheet_reads_like_text() {
 }
 
 #[test]
+fn a_sheet_has_censored_cells() {
+    let book = workbook(&[("A", "t;x\n0;&lt; 0,5\n1;1.25\n2;≥100")]);
+    reads(&book, "x", "", "0,<0.5 1,1.25 2,>=100");
+}
+
+#[test]
 fn the_sheet_is_found_by_its_headers_or_asked_for() {
     let book = workbook(&[("A", "t;x\n0;1"), ("B", "t;x;y\n0;2;3")]);
     reads(&book, "x y", "", "0,2,3");

@@ -60,7 +60,11 @@ impl Column {
         let shape = (sets.len(), places.len());
         Self {
             name: observed.columns[column].clone(),
-            cells: Array2::from_shape_fn(shape, |(set, cell)| observed.limits.recorded(places[cell], sets[set][places[cell]])),
+            cells: Array2::from_shape_fn(shape, |(set, cell)| {
+                observed
+                    .limits
+                    .recorded(places[cell], sets[set][places[cell]])
+            }),
             twins: twins(&times),
         }
     }

@@ -104,7 +104,9 @@ fn are_exact_columns_counts(problem: &Problem, series: &Series) -> bool {
     let is_whole = |column: usize| {
         let name = &model.observations[column].column;
         let mut values = problem.column(series, name).into_iter().enumerate();
-        values.all(|(row, it)| it.is_nan() || it.fract() == 0.0 || series.censoring_of(name, row).is_some())
+        values.all(|(row, it)| {
+            it.is_nan() || it.fract() == 0.0 || series.censoring_of(name, row).is_some()
+        })
     };
     (draws_counts || model.dynamics() == Dynamics::Jumps) && exact_columns(model).all(is_whole)
 }

@@ -26,7 +26,11 @@ pub const FUNCTIONS: &[(&str, &[&str], Build)] = &[
         graph.call(Function::Floor, x[0])
     }),
     ("mod", &["x", "period"], |graph, x| {
-        expand(graph, "x - period*floor(x/period)", &[("x", x[0]), ("period", x[1])])
+        expand(
+            graph,
+            "x - period*floor(x/period)",
+            &[("x", x[0]), ("period", x[1])],
+        )
     }),
     ("sqrt", &["x"], |graph, x| graph.unary(Unary::Sqrt, x[0])),
     ("abs", &["x"], |graph, x| graph.unary(Unary::Abs, x[0])),

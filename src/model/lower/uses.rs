@@ -48,7 +48,9 @@ impl Lowering<'_> {
             {
                 let message = "In a rate, `floor` and `mod` must jump at evenly spaced times, as `mod(t - lag, 24)` does, since a solver is told of no other jumps.";
                 let error = self.error(&expression.bytes, message);
-                return Err(error.hint("Write each jump with `if`, or use them in an event or a map."));
+                return Err(
+                    error.hint("Write each jump with `if`, or use them in an event or a map.")
+                );
             }
         }
         Ok(())

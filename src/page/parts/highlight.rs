@@ -44,8 +44,10 @@ pub fn spans(language: Language, text: &str) -> Vec<(Range<usize>, &'static str)
                     "keyword"
                 }
                 Token::Name
-                    if matches!(before, Token::Name | Token::Number | Token::Date | Token::Close)
-                        && !matches!(after, Token::Tilde | Token::Equals | Token::End)
+                    if matches!(
+                        before,
+                        Token::Name | Token::Number | Token::Date | Token::Close
+                    ) && !matches!(after, Token::Tilde | Token::Equals | Token::End)
                         && Operator::of_word(&text[bytes.clone()]).is_some() =>
                 {
                     "keyword"

@@ -129,9 +129,7 @@ impl Fit<'_> {
             // In a panel of its own a replicate is named by the title, and needs no colour.
             for Replicate { name, rows } in replicates(self.table) {
                 let mut marks = self.fitted(rows, Colour::Series(0), "model");
-                marks.extend(
-                    labelled(self.dots(Some(name), Colour::Text))
-                );
+                marks.extend(labelled(self.dots(Some(name), Colour::Text)));
                 marks.extend(self.rivals(Some(name)));
                 let mut panel = against_time(&self.name, marks);
                 panel.title = name.into();

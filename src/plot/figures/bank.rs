@@ -68,7 +68,8 @@ pub fn against_data(tables: &Tables, appearance: &Appearance) -> Option<Figure> 
             let left = extent(x.iter().copied()).map_or(0.0, |[least, _]| least);
             rules.chain(limits_at(data, y_name, left, colour)).collect()
         };
-        let seen = scattered(data, x_name, Some(y_name), MOST_DATA_DOTS, colour).unwrap_or_else(rules);
+        let seen =
+            scattered(data, x_name, Some(y_name), MOST_DATA_DOTS, colour).unwrap_or_else(rules);
         let mut marks = vec![cloud.weight(1.5, 0.22).label("simulated")];
         marks.extend(labelled(seen));
         Some(Panel::new(Axis::new(x_name), Axis::new(y_name), marks))

@@ -16,7 +16,12 @@ pub fn over_time(data: Option<&Table>, name: &str, colour: Colour) -> Vec<Mark> 
     marks.unwrap_or_default()
 }
 
-pub fn part_over_time(data: &Table, name: &str, rows: Range<usize>, colour: Colour) -> Option<Vec<Mark>> {
+pub fn part_over_time(
+    data: &Table,
+    name: &str,
+    rows: Range<usize>,
+    colour: Colour,
+) -> Option<Vec<Mark>> {
     let parted = Parted::new(data, [Some("time"), Some(name)], rows)?;
     let [time, values] = &parted.measured;
     let dots = Gaps::Kept.applied(outline(time, values, MOST_POINTS));
@@ -24,16 +29,27 @@ pub fn part_over_time(data: &Table, name: &str, rows: Range<usize>, colour: Colo
 }
 
 /// One column against another, or along the horizontal axis, with at most so many dots.
-pub fn scattered(data: &Table, x: &str, y: Option<&str>, most: usize, colour: Colour) -> Option<Vec<Mark>> {
+pub fn scattered(
+    data: &Table,
+    x: &str,
+    y: Option<&str>,
+    most: usize,
+    colour: Colour,
+) -> Option<Vec<Mark>> {
     let parted = Parted::new(data, [Some(x), y], 0..data.rows())?;
     let [x, y] = &parted.measured;
-    Some(with_limits(data_dots(scatter(x, y, most), colour), &parted.limits))
+    Some(with_limits(
+        data_dots(scatter(x, y, most), colour),
+        &parted.limits,
+    ))
 }
 
 /// A column's censored values alone, at one place along the horizontal axis.
 pub fn limits_at(data: &Table, name: &str, x: f64, colour: Colour) -> Option<Mark> {
     let limits = Parted::new(data, [None, Some(name)], 0..data.rows())?.limits;
-    let moved = limits.into_iter().map(|([_, y], heading)| ([x, y], heading));
+    let moved = limits
+        .into_iter()
+        .map(|([_, y], heading)| ([x, y], heading));
     triangles(&data_dots(Vec::new(), colour), &moved.collect::<Vec<_>>())
 }
 
@@ -76,7 +92,10 @@ impl Parted {
                 measured[0].push(place[0]);
                 measured[1].push(place[1]);
             } else {
-                limits.push((place, censorings.map(|it| it.map_or(0.0, Censoring::direction))));
+                limits.push((
+                    place,
+                    censorings.map(|it| it.map_or(0.0, Censoring::direction)),
+                ));
             }
         }
         Some(Self { measured, limits })

@@ -7,7 +7,6 @@ use super::selection::Selection;
 use crate::appearance::Appearance;
 use crate::math::quantile;
 use crate::plot::figure::{MOST_TILES, extent};
-use crate::plot::thin::spaced;
 use crate::plot::{Arrangement, Axis, Colour, Figure, FigureKind, Mark, Panel, Point, Shape};
 use crate::table::{Table, Tables};
 

@@ -11,10 +11,16 @@ const MOST_DOTS: usize = 150;
 
 pub fn record(inspection: &Inspection) -> Option<Figure> {
     let traces = inspection.traces.iter();
-    let traces = traces.filter(|trace| !trace.limits.is_empty() || trace.lines.iter().any(|line| !line.is_empty()));
-    let points = traces
-        .clone()
-        .flat_map(|trace| trace.lines.iter().flatten().chain(trace.limits.iter().map(|(place, _)| place)));
+    let traces = traces.filter(|trace| {
+        !trace.limits.is_empty() || trace.lines.iter().any(|line| !line.is_empty())
+    });
+    let points = traces.clone().flat_map(|trace| {
+        trace
+            .lines
+            .iter()
+            .flatten()
+            .chain(trace.limits.iter().map(|(place, _)| place))
+    });
     let span = extent(points.map(|point| point[0]))?;
     let window = inspection
         .window
@@ -58,9 +64,18 @@ fn trace_marks(Trace { lines, limits, .. }: &Trace, index: usize) -> Vec<Mark> {
             marks.push(data_dots(points.clone(), colour));
         }
     }
-    let limits = limits.iter().map(|&(place, it)| (place, [0.0, it.direction()]));
-    let colour = if lines.len() > 1 { Colour::Text } else { Colour::Series(index) };
-    marks.extend(triangles(&data_dots(Vec::new(), colour), &limits.collect::<Vec<_>>()));
+    let limits = limits
+        .iter()
+        .map(|&(place, it)| (place, [0.0, it.direction()]));
+    let colour = if lines.len() > 1 {
+        Colour::Text
+    } else {
+        Colour::Series(index)
+    };
+    marks.extend(triangles(
+        &data_dots(Vec::new(), colour),
+        &limits.collect::<Vec<_>>(),
+    ));
     marks
 }
 

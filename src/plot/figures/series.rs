@@ -199,8 +199,7 @@ pub fn prior_curves(tables: &Tables, appearance: &Appearance) -> Option<Figure> 
     let mut panels = Vec::new();
     for (index, name) in selection.shown() {
         let (column, values) = quantities(curves).nth(index)?;
-        let dots =
-            over_time(timed(tables, "data"), column, Colour::Text);
+        let dots = over_time(timed(tables, "data"), column, Colour::Text);
         let mut panel = against_time(name, labelled(dots));
         let seen = panel.extent(1);
         let lines = runs.iter().take(MOST_PRIOR_RUNS).map(|rows| {

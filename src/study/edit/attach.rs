@@ -158,7 +158,13 @@ impl Attached {
                 None => draft.remove(key),
             }
         }
-        for table in ["data.columns", "data.only", "data.ignore", "data.lower_limit", "data.upper_limit"] {
+        for table in [
+            "data.columns",
+            "data.only",
+            "data.ignore",
+            "data.lower_limit",
+            "data.upper_limit",
+        ] {
             if draft
                 .get(table)
                 .is_some_and(|it| it.as_inline_table().is_some_and(|it| it.is_empty()))

@@ -47,6 +47,7 @@ fn readings_leave_only_by_choice_wherever_they_stand() {
         "[data]\nonly = { 'sample #' = ['patient 7319'] }",
         "[data]\nmissing = [-999, '<7319']",
         "[data]\nmeasured = [7319]",
+        "[data]\nlower_limit = { x = 7319 }",
         "[data]\nmodel = '''x' = -x; x(0) = 1 # 7319'''",
         "[data]\nomit = [ # 7319\n 2, # 7319\n]",
         "[data] # 7319",

@@ -64,7 +64,9 @@ fn censored(data: &Table) -> Vec<String> {
         let cells = data.signs(name)?.iter().zip(data.numbers(name)?);
         let limits = cells.filter_map(|(sign, &limit)| Some((Censoring::of_sign(sign)?, limit)));
         let limits = censoring_in_words(limits);
-        Some(format!("{name} was known only to be {limits}, and was treated there as censored."))
+        Some(format!(
+            "{name} was known only to be {limits}, and was treated there as censored."
+        ))
     };
     data.names().filter_map(of_column).collect()
 }

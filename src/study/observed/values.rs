@@ -16,7 +16,9 @@ pub fn check_limits(model: &Model, observed: &Observed) -> Result<()> {
         } else {
             continue;
         };
-        let rows: Vec<_> = (0..cells.len()).filter(|&row| cells[row].is_some()).collect();
+        let rows: Vec<_> = (0..cells.len())
+            .filter(|&row| cells[row].is_some())
+            .collect();
         let error = series.ask_about(name, &rows, why, None);
         return Err(error.hint("To use these rows, write a number in each such cell of the file."));
     }
@@ -28,7 +30,8 @@ pub fn check_values(model: &Model, series: &Series) -> Result<()> {
     let mut graph = model.graph.clone();
     for observation in &model.observations {
         let column = &observation.column;
-        let (Outcome::From(law), Some(values)) = (&observation.outcome, series.column(column)) else {
+        let (Outcome::From(law), Some(values)) = (&observation.outcome, series.column(column))
+        else {
             continue;
         };
         let whole = law.family.whole;
