@@ -108,7 +108,7 @@ impl TrainingProblem {
         let meshes = self.meshes.iter().enumerate();
         let rows = meshes
             .flat_map(|(replicate, mesh)| mesh.training_rows().map(move |row| (replicate, row)));
-        rows.flat_map(|(replicate, row)| {
+        rows.flat_map(move |(replicate, row)| {
             self.values_in(row).map(move |(output, value)| Cell {
                 replicate,
                 row,

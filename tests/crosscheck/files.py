@@ -62,13 +62,18 @@ def rows_in_order(study: Study) -> list[tuple[str, Row]]:
     return rows
 
 
+def written_cell(study: Study, name: str, value: float) -> str:
+    limit = next((column.limit for column in study.columns if column.name == name), None)
+    return f"<={written(limit)}" if limit is not None and value <= limit else written(value)
+
+
 def data_file(study: Study) -> str:
     rows = rows_in_order(study)
     names = sorted({name for _, row in rows for name in row.cells})
     grouped = len(study.series) > 1
     lines = [["date" if study.dated else "time", *names, *(["jar"] if grouped else [])]]
     for label, row in rows:
-        cells = [written(row.cells[name]) if name in row.cells else "" for name in names]
+        cells = [written_cell(study, name, row.cells[name]) if name in row.cells else "" for name in names]
         lines.append([written_time(study, row.time), *cells, *([label] if grouped else [])])
     return "".join(",".join(line) + "\n" for line in lines)
 

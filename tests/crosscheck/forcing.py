@@ -37,7 +37,8 @@ def add_drivers(designer: Designer, may_infer_period: bool) -> None:
             study.inferable["period"] = 0.1
         # Enough half periods to outlast a long tail.
         breaks = [f"{written(clock.origin)} + {half}*period/2" for half in range(1, 45)]
-        formula = f"if(sin(2*pi*{elapsed}/period) > 0, 1.3, 0.6)"
+        test = rng.choice([f"sin(2*pi*{elapsed}/period) > 0", f"mod({elapsed}, period) < period/2"])
+        formula = f"if({test}, 1.3, 0.6)"
         study.drivers.append(Driver("light", formula, stepped=True, breaks=breaks))
 
 

@@ -20,6 +20,7 @@ FUNCTIONS = {
     "abs": np.abs,
     "min": np.minimum,
     "max": np.maximum,
+    "mod": np.mod,
     "where": np.where,
     "pi": np.pi,
 }

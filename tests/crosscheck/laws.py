@@ -27,6 +27,13 @@ class FractionalBinomial:
         with_extra = np.log(extra) + stats.binom.logpmf(count, fewer + 1, self.chance)
         return np.asarray(np.logaddexp(without, with_extra))
 
+    def logcdf(self, count: Array) -> Array:
+        fewer = np.floor(self.trials)
+        extra = self.trials - fewer
+        without = np.log1p(-extra) + stats.binom.logcdf(count, fewer, self.chance)
+        with_extra = np.log(extra) + stats.binom.logcdf(count, fewer + 1, self.chance)
+        return np.asarray(np.logaddexp(without, with_extra))
+
     def rvs(self, random_state: np.random.Generator) -> Array:
         trials = np.floor(self.trials + random_state.random(np.shape(self.trials))).astype(int)
         return np.asarray(random_state.binomial(trials, self.chance), dtype=float)
@@ -47,6 +54,10 @@ LAWS: dict[str, Callable[..., Any]] = {
     "exponential": lambda rate: stats.expon(scale=1 / rate),
     "gamma": lambda shape, rate: stats.gamma(shape, scale=1 / rate),
     "beta": stats.beta,
+    "cauchy": stats.cauchy,
+    "double_exponential": stats.laplace,
+    "weibull": lambda shape, scale: stats.weibull_min(shape, scale=scale),
+    "beta_binomial": stats.betabinom,
     "bernoulli": stats.bernoulli,
     "poisson": stats.poisson,
     "binomial": FractionalBinomial,
@@ -54,5 +65,7 @@ LAWS: dict[str, Callable[..., Any]] = {
 }
 
 
-def log_density(law: Any, values: Array) -> Array:
-    return np.asarray(law.logpmf(values) if hasattr(law, "logpmf") else law.logpdf(values))
+def log_density(law: Any, values: Array, limit: float | None = None) -> Array:
+    """A value at or below `limit` is known only to be there."""
+    density = np.asarray(law.logpmf(values) if hasattr(law, "logpmf") else law.logpdf(values))
+    return density if limit is None else np.where(values <= limit, law.logcdf(limit), density)

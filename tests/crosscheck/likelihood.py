@@ -79,5 +79,6 @@ def log_likelihood(study: Study, unknowns: Scope, tolerance: float = TIGHT) -> A
             total += Deviation(study.dynamics, parameters).log_likelihood(series.start, every)
         else:
             for measured in columns:
-                total += log_density(measured.law(parameters), measured.cells(measured.column.name)).sum(axis=0)
+                cells = measured.cells(measured.column.name)
+                total += log_density(measured.law(parameters), cells, measured.column.limit).sum(axis=0)
     return total

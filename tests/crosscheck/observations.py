@@ -7,9 +7,13 @@ from kalman import Deviation
 from likelihood import Measurements, measure
 from study import FINE_FLOOR, Column, Series, Study, Unreliable
 
-SIGNED_LAWS = ["normal", "normal", "own-sd", "student_t"]
-POSITIVE_LAWS = ["lognormal", "lognormal", "gamma", "exponential", "truncated_normal", "beta"]
+SIGNED_LAWS = ["normal", "normal", "own-sd", "student_t", "cauchy"]
+POSITIVE_LAWS = ["lognormal", "lognormal", "gamma", "exponential", "truncated_normal", "beta", "weibull"]
 COUNT_LAWS = ["poisson", "poisson", "negative_binomial", "binomial", "own-trials", "fractional-binomial", "bernoulli"]
+COUNT_LAWS += ["beta_binomial"]
+# The share of columns that have a limit, and of their values that lie at or below it.
+CENSORED_COLUMNS = 0.2
+CENSORED_VALUES = 0.3
 # No instrument follows a signal further below its peak than this.
 DYNAMIC_RANGE = 1e-25
 
@@ -17,7 +21,7 @@ DYNAMIC_RANGE = 1e-25
 def choose_law(study: Study, smooth: bool, rng: np.random.Generator) -> str:
     if study.dynamics.diffusion:
         return str(rng.choice(["normal", "normal", "own-sd"]))
-    laws = SIGNED_LAWS + ([] if smooth else ["uniform"])
+    laws = SIGNED_LAWS + ([] if smooth else ["uniform", "double_exponential"])
     if not study.dynamics.signed:
         laws += POSITIVE_LAWS + COUNT_LAWS * (3 if "long-tail" in study.tags else 1)
     return str(rng.choice(laws))
@@ -47,7 +51,7 @@ def set_law(study: Study, column: Column, law: str, signal: Array, rng: np.rando
 
     column.law = law
     match law:
-        case "normal" | "truncated_normal":
+        case "normal" | "truncated_normal" | "cauchy" | "double_exponential":
             column.arguments = ["signal", spread(sd)]
         case "own-sd":
             column.law = "normal"
@@ -67,6 +71,11 @@ def set_law(study: Study, column: Column, law: str, signal: Array, rng: np.rando
             column.arguments = [f"1/{positive}"]
         case "beta":
             column.arguments = [f"{spread(rng.uniform(60, 300))}*{share}", f"{noise}*(1 - {share})"]
+        case "weibull":
+            column.arguments = [spread(rng.uniform(3, 10)), positive]
+        case "beta_binomial":
+            size = spread(rng.uniform(60, 300))
+            column.arguments = [str(rng.integers(20, 500)), f"{size}*{share}", f"{size}*(1 - {share})"]
         case "poisson":
             column.arguments = [count()]
         case "negative_binomial":
@@ -116,3 +125,13 @@ def simulate_data(study: Study, smooth: bool, rng: np.random.Generator) -> None:
                     row.cells[name] = rounded(values.max(), 7)
             for row, value in zip(measured.rows, values, strict=True):
                 row.cells[name] = rounded(value, 7)
+    for column in study.columns:
+        if not study.dynamics.diffusion and column.law != "bernoulli" and rng.random() < CENSORED_COLUMNS:
+            censor(study, column)
+
+
+def censor(study: Study, column: Column) -> None:
+    cells = [row.cells for series in study.series for row in series.rows]
+    values = sorted(own[column.name] for own in cells if column.name in own)
+    column.limit = values[int(CENSORED_VALUES * len(values))]
+    study.tags.append("censored")

@@ -30,7 +30,7 @@ def prior_around(truth: float, width: float, rng: np.random.Generator) -> Prior:
     """A prior that holds the truth comfortably, and whose log has an sd of about `width`."""
     centre = rounded(truth * np.exp(width * rng.uniform(-0.7, 0.7)))
     vague = ["exponential", "uniform from zero", "half-normal"] if width >= VAGUE_WIDTH else []
-    match rng.choice(["lognormal", "lognormal", "uniform", "gamma", "normal", *vague]):
+    match rng.choice(["lognormal", "lognormal", "uniform", "loguniform", "gamma", "normal", *vague]):
         case "exponential":
             rate = rounded(0.5 / centre)
             return Prior(f"exponential({written(rate)})", stats.expon(scale=1 / rate))
@@ -44,6 +44,10 @@ def prior_around(truth: float, width: float, rng: np.random.Generator) -> Prior:
             low = rounded(centre * np.exp(-2 * width))
             high = rounded(centre * np.exp(2 * width))
             return Prior(f"uniform({written(low)}, {written(high)})", stats.uniform(low, high - low))
+        case "loguniform":
+            low = rounded(centre * np.exp(-2 * width))
+            high = rounded(centre * np.exp(2 * width))
+            return Prior(f"loguniform({written(low)}, {written(high)})", stats.loguniform(low, high))
         case "gamma":
             shape = rounded(1 + width**-2)
             rate = rounded(shape / centre)

@@ -83,6 +83,8 @@ class Column:
     # How long a change runs: a time, "gap", or None for a column that measures the state itself.
     interval: float | Literal["gap"] | None = None
     states_interval: bool = False
+    # The file says of a value at or below this only that it is.
+    limit: float | None = None
 
 
 @dataclass

@@ -1,7 +1,7 @@
 //! A stochastic model's forecast follows its data, as the Kalman filter says that it should.
 
 use crate::cases::run_case;
-use crate::support::{column, run, study};
+use crate::support::{UNFILTERED, column, run, study};
 use isocline::math::mean;
 use isocline::report::Report;
 
@@ -94,8 +94,8 @@ fn a_random_map_follows_its_data_under_a_learned_likelihood() {
 #[test]
 fn a_linear_model_matches_the_kalman_filter_and_goes_on_from_the_last_row() {
     follows_the_kalman_filter(&format!("normal(x, {NOISE})"), false);
-    // This is all but normal too, but it has no density that a filter could use.
-    follows_the_kalman_filter(&format!("student_t(1000, x, {NOISE}, min = -100)"), true);
+    // This is all but normal too, but no filter can be used.
+    follows_the_kalman_filter(&format!("student_t(1000, x, {NOISE})\n{UNFILTERED}"), true);
 }
 
 fn follows_the_kalman_filter(law: &str, is_approximate: bool) {
@@ -105,11 +105,13 @@ fn follows_the_kalman_filter(law: &str, is_approximate: bool) {
     let rows: String = values
         .iter()
         .enumerate()
-        .map(|(time, value)| format!("{time},{value}\\n"))
+        .map(|(time, value)| format!("{time},{value},{}\\n", time.min(1)))
         .collect();
     let report = run(&study(
         &model,
-        &format!("[data]\ntext = \"t,y\\n{rows}\"\n[infer]\nuntil = 11\n{QUICK}"),
+        &format!(
+            "[data]\ntext = \"t,y,mark\\n{rows}\"\nat_events = 'after'\n[infer]\nuntil = 11\n{QUICK}"
+        ),
     ));
     let notes = report.notes.concat();
     assert_eq!(notes.contains("ensemble Kalman"), is_approximate);

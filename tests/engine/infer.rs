@@ -452,8 +452,9 @@ fn a_truth_outside_the_prior_shows_even_when_other_unknowns_make_up_for_it() {
         let priors = format!(
             "r ~ lognormal(log(0.2), 0.7)\nK ~ uniform(50, {most})\nsigma ~ uniform(0, 0.4)"
         );
-        // No filter can use this law, so only the network's own checks can show the fault.
-        let observed = "observe n ~ student_t(30, N, sqrt(N), min = -100)";
+        // No filter can follow an event on an exact row, so only the network's own checks can show the fault.
+        let observed =
+            "e' = -2*e + 2*noise(); e(0) = 0; at t = 2: e = -e; observe n = N + sqrt(N)*e";
         format!("w = noise()\nN' = r*N*(1 - N/K) + sigma*N*w\nN(0) = 10\n{priors}\n{observed}")
     };
     let data = "truth = { r = 0.3, K = 240, sigma = 0.12 }\nuntil = 58\nevery = 2";

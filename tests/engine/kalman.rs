@@ -2,7 +2,7 @@
 
 use crate::cases::{attempt_case, run_case};
 use crate::references::errors;
-use crate::support::{assert_close, column, error_of, run, study};
+use crate::support::{UNFILTERED, assert_close, column, error_of, run, study};
 use isocline::data::{self, Mapping, Wanted, Words};
 use isocline::likelihood::{Kalman, Likelihood, SimulationSmoother};
 use isocline::math::{Seed, dot, mean, sd};
@@ -400,8 +400,11 @@ fn a_neural_posterior_is_compared_with_the_filters() {
 
 #[test]
 fn with_nothing_to_compare_with_the_result_stands() {
-    let truncated = "student_t(30, x, 0.1, min = -100)";
-    let edits = [("compare = true", ROUGH_FLOW), ("normal(x,0.1)", truncated)];
+    let unfiltered = format!("student_t(30, x, 0.1)\n{UNFILTERED}");
+    let edits = [
+        ("compare = true", ROUGH_FLOW),
+        ("normal(x,0.1)", &unfiltered),
+    ];
     let report = run_case("compare-with-noise", &edits);
     assert!(report.tables.contains_key("draws") && !report.tables.contains_key("exact_draws"));
     let notes = report.notes.join(" ");

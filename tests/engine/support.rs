@@ -20,6 +20,9 @@ h_t = cir(h, rate = 1, sigma = 0.1)
 observe x_amp, y_amp, period = cycles(x, y, cross = 0.2, via = 0.2)
 ";
 
+/// Lines that leave a random model without a particle filter: an event moves a column that is observed with `=`.
+pub const UNFILTERED: &str = "mark' = 0; mark(0) = 0; at t = 1: mark = 1; observe mark = mark";
+
 /// The text of a study with this model and these sections.
 pub fn study(model: &str, sections: &str) -> String {
     format!("format = 1\nmodel = \"\"\"\n{model}\n\"\"\"\n{sections}\n")

@@ -187,13 +187,6 @@ impl Lowering<'_> {
                     "Choose a continuous prior, or write `draw` before it for a random number that is not inferred.",
                 ));
         }
-        if !law.is_normalised() && !self.model.graph.variables(&law.arguments).is_empty() {
-            return Err(self
-                .error(&prior.bytes, format!("A `{}` prior that depends on other unknowns cannot take `min` or `max`.", law.family.name))
-                .hint(
-                    "Use a family that keeps within the bounds, such as `lognormal` or `beta`, or a `require` line.",
-                ));
-        }
         // Unknowns keep the order of the text, though they are lowered in the order of their needs.
         let index = self.declared[&key].unknown.expect("declared as an unknown");
         let unknown = Random {
