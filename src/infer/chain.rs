@@ -3,9 +3,9 @@
 use super::effort::Sampler;
 use super::posterior::{Posterior, Target};
 use crate::error::Result;
-use crate::math::Seed;
+use crate::math::{Rng, Seed};
 use crate::mcmc::{
-    Acceptance, Gaussian, Metropolis, Nuts, NutsOptions, Particle, Population, Proposal,
+    Acceptance, Gaussian, Logp, Metropolis, Nuts, NutsOptions, Particle, Population, Proposal,
 };
 use crate::report::convergence::Transitions;
 use crate::work::{Context, Event, Task};
@@ -80,6 +80,46 @@ impl Task for RunChain {
     }
 }
 
+/// How a chain of NUTS is run.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct NutsRun {
+    pub options: NutsOptions,
+    /// One transition in this many is a draw.
+    pub thinning: usize,
+    pub length: usize,
+}
+
+impl NutsRun {
+    pub async fn chain<'a>(
+        self,
+        logp: Logp<'a>,
+        metric: &'a Gaussian,
+        start: &[f64],
+        rng: &mut Rng,
+        context: &Context,
+    ) -> Result<Chain> {
+        let mut chain = Chain::default();
+        let Ok(mut nuts) = Nuts::new(logp, metric, start, self.options, rng) else {
+            // With no gradient to follow the chain stays put, fails, and leaves the work to the next sampler.
+            chain.draws = vec![start.to_vec(); self.length];
+            return Ok(chain);
+        };
+        for _ in 0..self.options.warm_up {
+            nuts.advance()?;
+            context.pause().await?;
+        }
+        for step in 1..=self.length * self.thinning {
+            let transition = nuts.advance()?;
+            transition.count_in(&mut chain.transitions);
+            if step % self.thinning == 0 {
+                chain.keep(transition.point, self.length, context);
+            }
+            context.pause().await?;
+        }
+        Ok(chain)
+    }
+}
+
 impl RunChain {
     async fn nuts(
         &self,
@@ -90,27 +130,20 @@ impl RunChain {
         let mut target = Target::new(&self.posterior, context)?;
         let mut logp =
             |free: &[f64], gradient: &mut [f64]| target.logp_and_gradient(free, gradient);
-        let mut rng = self.seed.rng();
-        let mut chain = Chain::default();
-        let start = &self.start.point;
-        let Ok(mut nuts) = Nuts::new(&mut logp, &self.metric, start, options, &mut rng) else {
-            // With no gradient to follow the chain stays put, fails, and leaves the work to the next sampler.
-            chain.draws = vec![start.clone(); self.length];
-            return Ok(chain);
+        let run = NutsRun {
+            options,
+            thinning,
+            length: self.length,
         };
-        for _ in 0..options.warm_up {
-            nuts.advance()?;
-            context.pause().await?;
-        }
-        for step in 1..=self.length * thinning {
-            let transition = nuts.advance()?;
-            transition.count_in(&mut chain.transitions);
-            if step % thinning == 0 {
-                self.keep(transition.point, &mut chain, context);
-            }
-            context.pause().await?;
-        }
-        Ok(chain)
+        let mut rng = self.seed.rng();
+        run.chain(
+            &mut logp,
+            &self.metric,
+            &self.start.point,
+            &mut rng,
+            context,
+        )
+        .await
     }
 
     async fn metropolis(&self, independent_moves: f64, context: &Context) -> Result<Chain> {
@@ -125,16 +158,19 @@ impl RunChain {
         let mut chain = Chain::default();
         for _ in 0..self.length {
             let draw = sampler.draw(&mut target).await?;
-            self.keep(draw.point, &mut chain, context);
+            chain.keep(draw.point, self.length, context);
         }
         Ok(chain)
     }
+}
 
-    fn keep(&self, draw: Vec<f64>, chain: &mut Chain, context: &Context) {
-        chain.draws.push(draw);
-        let done = chain.draws.len();
-        if done.is_multiple_of(self.length.div_ceil(PROGRESS_REPORTS)) {
-            context.report(Event::Progress(done as f64 / self.length as f64));
+impl Chain {
+    /// Adds one of the `length` draws that it is to have.
+    fn keep(&mut self, draw: Vec<f64>, length: usize, context: &Context) {
+        self.draws.push(draw);
+        let done = self.draws.len();
+        if done.is_multiple_of(length.div_ceil(PROGRESS_REPORTS)) {
+            context.report(Event::Progress(done as f64 / length as f64));
         }
     }
 }

@@ -72,15 +72,25 @@ impl Convergence {
             .fold(f64::INFINITY, f64::min)
     }
 
-    /// At most 1 if the draws are good.
-    pub fn shortfall(&self) -> f64 {
-        let divergent = match self.nuts {
+    /// The share of transitions that diverged.
+    fn divergent(&self) -> f64 {
+        match self.nuts {
             NutsUse::Drew(transitions) => {
                 transitions.diverged as f64 / transitions.count.max(1) as f64
             }
             NutsUse::Unused | NutsUse::Abandoned(_) => 0.0,
-        };
-        self.shortfalls().fold(divergent / MOST_DIVERGENT, f64::max)
+        }
+    }
+
+    /// Whether too many did.
+    pub fn has_diverged(&self) -> bool {
+        self.divergent() > MOST_DIVERGENT
+    }
+
+    /// At most 1 if the draws are good.
+    pub fn shortfall(&self) -> f64 {
+        self.shortfalls()
+            .fold(self.divergent() / MOST_DIVERGENT, f64::max)
     }
 
     pub fn check(&self, draws: &Draws) -> Check {

@@ -85,6 +85,9 @@ pub fn check_memory(model: &Model, settings: &Settings, route: Route) -> Result<
         ));
         return Err(error.hint("Ask for fewer `draws`."));
     }
+    if !matches!(route, Route::Exact(_)) {
+        model.check_unknowns_for("A particle filter or a learned likelihood")?;
+    }
     let derivatives = model.graph.needed(&model.motion()).len() * model.run_unknowns();
     if matches!(route, Route::Exact(_)) && derivatives > MOST_DERIVATIVES {
         let error = Error::new("The gradients of this model are past the limit of 1 GB.");

@@ -2,12 +2,15 @@
 
 use crate::math::{in_words, mean, quantile, sd, significant, sorted};
 use crate::mcmc::Diagnosis;
-use crate::model::Model;
+use crate::model::{Model, split_level};
 use crate::problem::Space;
 use crate::table::Table;
+use indexmap::IndexMap;
 
 /// The headline names no more quantities than this.
 const HEADLINED: usize = 4;
+/// Checks that cost more than in proportion to the unknowns look at every shared one, and at levels up to this many.
+const MOST_EXAMINED: usize = 64;
 /// An estimate is quoted to at least this many significant figures.
 const FEWEST_FIGURES: f64 = 3.0;
 /// Past this many, an interval's ends differ only by rounding.
@@ -29,11 +32,25 @@ pub struct Draws {
 
 pub struct Quantity {
     pub name: String,
-    /// Whether it is the start of a state.
-    is_start: bool,
+    pub role: Role,
+    /// The place of the first quantity of its name, or of its walk's first knot, which its levels are listed under.
+    family: usize,
     /// Chain after chain.
     pub values: Vec<f64>,
     pub sorted: Vec<f64>,
+}
+
+/// In the order in which quantities are listed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    /// A rate, a population's value or a formula of those.
+    Shared,
+    /// The start of a state.
+    Start,
+    /// One level's own, with a prior of its own, or a formula of such.
+    Level,
+    /// A level's own whose prior depends on other unknowns, or a knot of a walk.
+    Effect,
 }
 
 impl Quantity {
@@ -63,8 +80,20 @@ impl Draws {
         let unknowns = names.len();
         names.extend(model.reported.iter().map(|formula| formula.name.clone()));
         let mut draws = Self::named(names, unknowns, rows, chains);
-        for (quantity, unknown) in draws.quantities.iter_mut().zip(&model.unknowns) {
-            quantity.is_start = unknown.start_of.is_some();
+        let mut families = IndexMap::new();
+        for (index, quantity) in draws.quantities.iter_mut().enumerate() {
+            let (shared, level) = split_level(&quantity.name);
+            let first = *families.entry(shared.to_string()).or_insert(index);
+            let walk = model.walks.iter().find(|it| it.knots.contains(&first));
+            let unknown = model.unknowns.get(index);
+            quantity.family = walk.map_or(first, |walk| walk.knots.start);
+            quantity.role = match level {
+                _ if walk.is_some() => Role::Effect,
+                Some(_) if unknown.is_some() && model.has_parents(index) => Role::Effect,
+                Some(_) => Role::Level,
+                None if unknown.is_some_and(|it| it.start_of.is_some()) => Role::Start,
+                None => Role::Shared,
+            };
         }
         draws
     }
@@ -74,7 +103,8 @@ impl Draws {
             let values: Vec<f64> = rows.iter().map(|row| row[index]).collect();
             Quantity {
                 name,
-                is_start: false,
+                role: Role::Shared,
+                family: index,
                 sorted: sorted(values.iter().copied()),
                 values,
             }
@@ -92,6 +122,32 @@ impl Draws {
 
     pub fn unknowns(&self) -> &[Quantity] {
         &self.quantities[..self.unknowns]
+    }
+
+    /// The indices of the quantities as tables list them: what the replicates share, and then each name's levels.
+    fn listed(&self) -> Vec<usize> {
+        let mut indices: Vec<_> = (0..self.quantities.len()).collect();
+        indices.sort_by_key(|&index| {
+            let Quantity { role, family, .. } = self.quantities[index];
+            (role >= Role::Level, family)
+        });
+        indices
+    }
+
+    /// The unknowns that are set beside their priors and each other, ascending. An effect has no prior of its own.
+    pub fn examined(&self) -> Vec<usize> {
+        let role = |&index: &usize| self.quantities[index].role;
+        let mut indices: Vec<_> = (0..self.unknowns).collect();
+        indices.sort_by_key(role);
+        let own = indices.iter().filter(|it| role(it) < Role::Effect).count();
+        let shared = indices.iter().filter(|it| role(it) < Role::Level).count();
+        let count = match own {
+            0 => MOST_EXAMINED,
+            _ => own.min(MOST_EXAMINED.max(shared)),
+        };
+        indices.truncate(count);
+        indices.sort_unstable();
+        indices
     }
 
     /// The indices of `count` evenly spaced draws.
@@ -126,7 +182,8 @@ impl Draws {
 
     /// `table` with a column for each quantity.
     pub fn add_to(&self, table: Table) -> Table {
-        self.quantities.iter().fold(table, |table, quantity| {
+        let quantities = self.listed().into_iter().map(|it| &self.quantities[it]);
+        quantities.fold(table, |table, quantity| {
             table.with_numbers(&quantity.name, quantity.values.clone())
         })
     }
@@ -143,34 +200,22 @@ impl Draws {
 
     /// The `parameters` table.
     pub fn parameters(&self, diagnoses: &[Diagnosis]) -> Table {
-        let quantiles = |share| {
-            self.quantities
-                .iter()
-                .map(move |quantity| quantity.quantile(share))
-        };
+        let listed = self.listed();
+        let quantities = || listed.iter().map(|&index| &self.quantities[index]);
+        let diagnoses = || listed.iter().map(|&index| &diagnoses[index]);
+        let quantiles = |share| quantities().map(move |quantity| quantity.quantile(share));
         Table::new()
-            .with_text(
-                "name",
-                self.quantities.iter().map(|quantity| &quantity.name),
-            )
-            .with_numbers(
-                "mean",
-                self.quantities
-                    .iter()
-                    .map(|quantity| mean(&quantity.sorted)),
-            )
-            .with_numbers(
-                "sd",
-                self.quantities.iter().map(|quantity| sd(&quantity.sorted)),
-            )
+            .with_text("name", quantities().map(|quantity| &quantity.name))
+            .with_numbers("mean", quantities().map(|quantity| mean(&quantity.sorted)))
+            .with_numbers("sd", quantities().map(|quantity| sd(&quantity.sorted)))
             .with_numbers("q2.5", quantiles(0.025))
             .with_numbers("median", quantiles(0.5))
             .with_numbers("q97.5", quantiles(0.975))
-            .with_numbers("rhat", diagnoses.iter().map(|diagnosis| diagnosis.rhat))
-            .with_numbers("ess", diagnoses.iter().map(|diagnosis| diagnosis.bulk))
+            .with_numbers("rhat", diagnoses().map(|diagnosis| diagnosis.rhat))
+            .with_numbers("ess", diagnoses().map(|diagnosis| diagnosis.bulk))
     }
 
-    /// Starts come after rates and formulas. An `uninformed` unknown's numbers would be the prior's, so it has none.
+    /// Starts and levels come after rates and formulas. An `uninformed` unknown's numbers would be the prior's, so it has none.
     pub fn estimates(&self, uninformed: &[&str]) -> Estimates {
         let uninformed = if uninformed.len() < self.unknowns {
             uninformed
@@ -182,7 +227,7 @@ impl Draws {
             .iter()
             .filter(|each| !uninformed.contains(&&each.name[..]))
             .collect();
-        quoted.sort_by_key(|quantity| quantity.is_start);
+        quoted.sort_by_key(|quantity| (quantity.role, quantity.family));
         let mut text = format!(
             "With 95% intervals, {}.",
             in_words(quoted.iter().take(HEADLINED).map(|each| each.sentence()))

@@ -15,18 +15,18 @@ const MANY_ROWS: usize = 200;
 const FEW_ROWS: usize = 8;
 
 /// The metric comes from the population, so a short warm-up and shallow trees are enough for most posteriors.
-const QUICK_NUTS: NutsOptions = NutsOptions {
+pub const QUICK_NUTS: NutsOptions = NutsOptions {
     warm_up: 100,
     target_acceptance: 0.8,
     max_depth: 8,
-    splits_steps: false,
+    splits_steps: false, duration: None,
 };
 /// Shorter steps, tuned for longer.
 const CAREFUL_NUTS: NutsOptions = NutsOptions {
     warm_up: 300,
     target_acceptance: 0.9,
     max_depth: 8,
-    splits_steps: false,
+    splits_steps: false, duration: None,
 };
 /// Once more than this share of an attempt's trees are saturated, the next may double them this many times more.
 const COMMON_SATURATION: f64 = 0.02;
@@ -100,7 +100,7 @@ impl Sampler {
 }
 
 /// With remedies for the faults of an earlier attempt.
-fn careful_nuts(earlier: Transitions) -> NutsOptions {
+pub fn careful_nuts(earlier: Transitions) -> NutsOptions {
     let mut options = CAREFUL_NUTS;
     if earlier.saturated as f64 > COMMON_SATURATION * earlier.count as f64 {
         options.max_depth += EXTRA_DEPTH;

@@ -31,7 +31,7 @@ impl Posterior {
         Search::pool(searches, &mut target, self.search_options(), &mut rng).await
     }
 
-    async fn why_impossible(&self, seed: Seed, context: &Context) -> Result<Error> {
+    pub async fn why_impossible(&self, seed: Seed, context: &Context) -> Result<Error> {
         let simulator = &self.simulator;
         let points = crate::problem::Prior::new(simulator.model()).draw(DIAGNOSTIC_RUNS, seed)?;
         let bank = simulator

@@ -1,6 +1,7 @@
 //! One pass from a likelihood to draws.
 
 use super::inference::Inference;
+use super::laplace;
 use super::neural::{self, Learned};
 use super::particle::{self, Filtered};
 use super::posterior::Posterior;
@@ -13,6 +14,7 @@ use crate::math::with_separators;
 use crate::problem::Form;
 use crate::report::Report;
 use crate::report::filter::Breakdown;
+use crate::work::apart;
 use std::rc::Rc;
 
 pub struct Fit {
@@ -146,7 +148,12 @@ fn no_filter(reason: &str) -> String {
 }
 
 async fn sample(inference: &Inference<'_>, posterior: &Posterior) -> Result<Sample> {
-    let sampling = posterior.sample(inference);
+    let sampling = async {
+        match laplace::suits(posterior, inference)? {
+            true => apart(laplace::sample(posterior, inference)).await,
+            false => posterior.sample(inference).await,
+        }
+    };
     inference
         .context
         .stage("sample", "Sampling", sampling)

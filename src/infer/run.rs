@@ -7,7 +7,7 @@ use super::inference::Inference;
 use super::reference::Reference;
 use super::route::{ExactKind, Route};
 use super::settings::Settings;
-use super::{bands, cost, prediction, reweighting};
+use super::{bands, cost, curves, prediction, reweighting};
 use crate::data::Series;
 use crate::error::Result;
 use crate::math::{Seed, in_words};
@@ -51,6 +51,7 @@ pub async fn run(
     context.stage("check", "Checking", simulated).await?;
 
     let draws = &fit.sample.draws;
+    curves::add_curves(&inference, draws, &mut report);
     let estimates = draws.estimates(&checks::uninformed(draws, &prior));
     let is_refuted = report.fatal_check().is_some();
     report.headline = headline(estimates.sentence, &report);

@@ -39,6 +39,19 @@ pub struct Sample {
 }
 
 impl Sample {
+    /// Of NUTS. Each row has the model's unknowns, then its reported formulas.
+    pub fn of_chains(model: &Model, rows: Vec<Vec<f64>>, chains: usize, nuts: NutsUse) -> Self {
+        let draws = Draws::new(model, &rows, chains);
+        drop(rows);
+        Self {
+            convergence: Convergence::of(&draws, nuts),
+            draws,
+            modes: 1,
+            has_long_tail: false,
+            sampler: report::Sampler::Nuts,
+        }
+    }
+
     /// Of draws that no chain made.
     pub fn direct(draws: Draws) -> Self {
         Self {
@@ -221,13 +234,10 @@ impl Sampling<'_> {
             let (point, _) = self.target.space.locate(free);
             rows.push(self.target.space.with_formulas(model, point));
         }
-        let draws = Draws::new(model, &rows, chains);
         let sample = Sample {
-            convergence: Convergence::of(&draws, nuts),
-            draws,
             modes: self.modes,
-            has_long_tail: false,
             sampler: sampler.kind(),
+            ..Sample::of_chains(model, rows, chains, nuts)
         };
         Ok(Attempt { sample, frees })
     }

@@ -43,6 +43,7 @@ impl TrainingProblem {
         let left_out = starts::make_unknown(&mut model);
         let as_written = model.observations.clone();
         let mut compiled = Problem::new(model, solver.clone(), Some(series))?;
+        compiled.model.check_unknowns_for("Learn")?;
         // A fit bounds the laws' arguments itself, and must see which of them are plain states.
         compiled.model.observations = as_written;
         // A map's rate is its change over a step, so Euler's method with that step is the map itself.

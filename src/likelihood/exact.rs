@@ -1,12 +1,13 @@
 //! The exact likelihood of data under a model whose only randomness is in its observations, and its gradient.
 
 use super::rows::{BLOCK, Derivatives, RowDensity, RowTerm};
+use super::side_by_side::SideBySide;
 use super::{Fault, Likelihood, Properties};
 use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::math::Seed;
 use crate::model::{Dynamics, Model, Outcome};
-use crate::problem::{Form, History, Outputs, Problem};
+use crate::problem::{Condition, Form, History, Outputs, Problem};
 use crate::solve::{
     Dde, Iterated, Ode, Propagator, Sde, Settings, Stepping, augmented, has_surfaces,
 };
@@ -109,7 +110,7 @@ impl Likelihood for Exact {
                 totals.extend(
                     points
                         .iter()
-                        .map(|point| pass.run(problem, point, &mut [], |_| ())),
+                        .map(|point| pass.total(problem, point, |_, _| ())),
                 );
                 context.pause().await?;
             }
@@ -122,15 +123,31 @@ impl Likelihood for Exact {
             return None;
         }
         let (pass, problem) = self.pass(true);
-        Some(pass.run(problem, point, gradient, |_| ()))
+        let scatter =
+            |index: usize, rows: &Rows| problem.conditions[index].scatter(&rows.slopes, gradient);
+        Some(pass.total(problem, point, scatter))
+    }
+
+    fn by_condition(&mut self, point: &[f64], visit: &mut dyn FnMut(usize, f64, &[f64])) {
+        if !self.has_gradient {
+            return;
+        }
+        let (pass, problem) = self.pass(true);
+        pass.run(problem, point, &mut |index, rows| {
+            visit(index, rows.total, &rows.slopes);
+            true
+        });
     }
 
     fn terms(&mut self, point: &[f64]) -> Option<Vec<f64>> {
         let (pass, problem) = self.pass(false);
-        let mut terms = Vec::new();
-        pass.run(problem, point, &mut [], |term| terms.push(term));
-        terms.resize(problem.times().count(), f64::NEG_INFINITY);
-        Some(terms)
+        let mut terms = vec![Vec::new(); problem.conditions.len()];
+        pass.run(problem, point, &mut |index, rows| {
+            terms[index].clone_from(&rows.terms);
+            terms[index].resize(problem.conditions[index].rows(), f64::NEG_INFINITY);
+            true
+        });
+        Some(terms.concat())
     }
 
     fn fault(&mut self, point: &[f64]) -> Option<Fault> {
@@ -141,7 +158,7 @@ impl Likelihood for Exact {
             self.validities = observations.map(new).collect();
         }
         for (observation, pass) in self.validities.iter_mut().enumerate() {
-            if !pass.run(problem, point, &mut [], |_| ()).is_finite() {
+            if !pass.total(problem, point, |_, _| ()).is_finite() {
                 let failure = pass.propagator.failure(0);
                 return Some(failure.map_or(Fault::Argument { observation }, Fault::Solve));
             }
@@ -153,13 +170,27 @@ impl Likelihood for Exact {
 /// One way through every condition's rows.
 struct Pass {
     propagator: Box<dyn Propagator<1>>,
+    side_by_side: Option<SideBySide>,
+    /// The conditions that have no lane there.
+    alone: Vec<usize>,
+    /// For each condition.
+    outputs: Vec<Outputs>,
+    rows: Rows,
+}
+
+/// The rows of one condition after another, given their states.
+struct Rows {
     density: RowDensity,
+    /// For each condition, its data as `density` wants them.
+    data: Vec<Vec<[f64; BLOCK]>>,
     /// The unknowns that the gradient is by.
     unknowns: Vec<usize>,
-    /// For each condition, its output times and its data as `density` wants them.
-    conditions: Vec<(Outputs, Vec<[f64; BLOCK]>)>,
     history: History<1>,
     values: Vec<[f64; 1]>,
+    /// Of the condition in hand: its log likelihood, that of each row so far, and the derivatives by its run's unknowns.
+    total: f64,
+    terms: Vec<f64>,
+    slopes: Vec<f64>,
 }
 
 impl Pass {
@@ -171,68 +202,142 @@ impl Pass {
             Derivatives::default()
         };
         let mut density = RowDensity::new(model, term, &derivatives);
-        let conditions = problem.conditions.iter().map(|condition| {
+        let data = problem.conditions.iter().map(|condition| {
             let own = cells
                 .split_off(..condition.rows() * model.observations.len())
                 .expect("each row has its cells");
-            (Outputs::new(condition), density.prepare(condition, own))
+            density.prepare(condition, own)
         });
+        let data = data.collect();
+        let outputs: Vec<_> = problem.conditions.iter().map(Outputs::new).collect();
+        let side_by_side = match term {
+            RowTerm::Validity { .. } => None,
+            _ => SideBySide::new(problem, &outputs, &derivatives.directions),
+        };
+        let mut has_lane = vec![false; outputs.len()];
+        for block in side_by_side.iter().flat_map(|it| &it.blocks) {
+            block.members.iter().for_each(|&it| has_lane[it] = true);
+        }
         Self {
-            conditions: conditions.collect(),
             propagator: propagator(model, &problem.solver, &derivatives.directions),
-            density,
-            unknowns: derivatives.unknowns,
-            history: History::default(),
-            values: vec![[0.0]; model.run_unknowns()],
+            side_by_side,
+            alone: (0..outputs.len()).filter(|&it| !has_lane[it]).collect(),
+            outputs,
+            rows: Rows {
+                density,
+                data,
+                unknowns: derivatives.unknowns,
+                history: History::default(),
+                values: vec![[0.0]; model.run_unknowns()],
+                total: 0.0,
+                terms: Vec::new(),
+                slopes: vec![0.0; model.run_unknowns()],
+            },
         }
     }
 
-    /// The log likelihood. Its gradient is added to `gradient`, and `visit` is shown each row's term.
+    /// The log likelihood. `visit` is shown each condition's index and rows, until one is impossible.
+    fn total(
+        &mut self,
+        problem: &Problem,
+        point: &[f64],
+        mut visit: impl FnMut(usize, &Rows),
+    ) -> f64 {
+        let mut total = 0.0;
+        self.run(problem, point, &mut |index, rows| {
+            visit(index, rows);
+            total += rows.total;
+            total.is_finite()
+        });
+        total
+    }
+
+    /// Shows `visit` each condition's index and rows, in no set order, for as long as it returns true.
     fn run(
         &mut self,
         problem: &Problem,
         point: &[f64],
-        gradient: &mut [f64],
-        mut visit: impl FnMut(f64),
-    ) -> f64 {
-        let mut total = 0.0;
-        for (condition, (outputs, data)) in problem.conditions.iter().zip(&self.conditions) {
-            condition.bind([point], &mut self.values);
-            self.density.fix(&self.values);
-            self.propagator
-                .begin(&self.values, &condition.schedule, Seed(0));
-            self.history
-                .prepare(outputs, self.propagator.states().len());
-            for (now, output) in outputs.times.iter().enumerate() {
-                self.propagator
-                    .advance(output.time, condition.side, &condition.schedule);
-                self.history.record(now, self.propagator.states());
-                for row in output.rows.clone() {
-                    self.density.load(row, now, outputs, &self.history);
-                    if (row + 1) % BLOCK != 0 && row + 1 != condition.rows() {
-                        continue;
+        visit: &mut dyn FnMut(usize, &Rows) -> bool,
+    ) {
+        let conditions = &problem.conditions;
+        let mut failed = Vec::new();
+        if let Some(together) = &mut self.side_by_side {
+            for block in 0..together.blocks.len() {
+                if !together.solve(block, conditions, point) {
+                    failed.extend(&together.blocks[block].members);
+                    continue;
+                }
+                for (lane, &index) in together.blocks[block].members.iter().enumerate() {
+                    self.rows.begin(&conditions[index], point);
+                    for (now, states) in together.path(lane).enumerate() {
+                        self.rows.add(index, &self.outputs[index], now, states);
                     }
-                    let filled = row % BLOCK + 1;
-                    let (terms, slopes) = self
-                        .density
-                        .evaluate(row, data)
-                        .split_first()
-                        .expect("there is a density");
-                    for &term in &terms[..filled] {
-                        visit(term);
-                        total += term;
-                    }
-                    if !total.is_finite() || self.propagator.failure(0).is_some() {
-                        return f64::NEG_INFINITY;
-                    }
-                    for (&unknown, slopes) in self.unknowns.iter().zip(slopes) {
-                        let sum = &mut gradient[condition.binding(unknown)];
-                        *sum = slopes[..filled].iter().fold(*sum, |sum, slope| sum + slope);
+                    if !visit(index, &self.rows) {
+                        return;
                     }
                 }
             }
         }
-        total
+        for &index in failed.iter().chain(&self.alone) {
+            let Condition { schedule, side, .. } = &conditions[index];
+            self.rows.begin(&conditions[index], point);
+            self.propagator.begin(&self.rows.values, schedule, Seed(0));
+            for (now, output) in self.outputs[index].times.iter().enumerate() {
+                self.propagator.advance(output.time, *side, schedule);
+                self.rows
+                    .add(index, &self.outputs[index], now, self.propagator.states());
+                if !self.rows.total.is_finite() {
+                    break;
+                }
+            }
+            if self.propagator.failure(0).is_some() {
+                self.rows.total = f64::NEG_INFINITY;
+            }
+            if !visit(index, &self.rows) {
+                return;
+            }
+        }
+    }
+}
+
+impl Rows {
+    fn begin(&mut self, condition: &Condition, point: &[f64]) {
+        condition.bind([point], &mut self.values);
+        self.density.fix(&self.values);
+        self.total = 0.0;
+        self.terms.clear();
+        self.slopes.fill(0.0);
+    }
+
+    /// Takes in the states at one output time of the condition with this index.
+    #[inline]
+    fn add(&mut self, index: usize, outputs: &Outputs, now: usize, states: &[[f64; 1]]) {
+        if now == 0 {
+            self.history.prepare(outputs, states.len());
+        }
+        self.history.record(now, states);
+        for row in outputs.times[now].rows.clone() {
+            self.density.load(row, now, outputs, &self.history);
+            if (row + 1) % BLOCK != 0 && row + 1 != outputs.rows() {
+                continue;
+            }
+            let filled = row % BLOCK + 1;
+            let (terms, slopes) = self
+                .density
+                .evaluate(row, &self.data[index])
+                .split_first()
+                .expect("there is a density");
+            self.terms.extend(&terms[..filled]);
+            self.total = terms[..filled]
+                .iter()
+                .fold(self.total, |sum, term| sum + term);
+            if !self.total.is_finite() {
+                self.total = f64::NEG_INFINITY;
+            }
+            for (&unknown, slopes) in self.unknowns.iter().zip(slopes) {
+                self.slopes[unknown] += slopes[..filled].iter().sum::<f64>();
+            }
+        }
     }
 }
 

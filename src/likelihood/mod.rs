@@ -6,6 +6,7 @@ mod kalman;
 pub mod neural;
 pub mod particle;
 mod rows;
+mod side_by_side;
 
 pub use exact::{Exact, obstacle};
 pub use interface::{Fault, Likelihood, Properties};

@@ -27,7 +27,7 @@ pub use importance::Importance;
 pub use metropolis::Metropolis;
 pub use mixture::{Component, Mixture};
 pub use mode::Mode;
-pub use nuts::{Nuts, NutsOptions, Transition};
+pub use nuts::{Logp, Nuts, NutsOptions, Transition};
 pub use population::Population;
 pub use proposal::{Acceptance, Proposal};
 pub use ridge::count_separate;

@@ -1,7 +1,7 @@
 //! The No-U-Turn sampler of nuts-rs, under a dense metric.
 //!
-//! The metric is a Gaussian fitted to the population, in whose whitened coordinates the chain moves. Warm-up has only
-//! the scales and the step size left to tune, so it can be short.
+//! The metric is a Gaussian close to the posterior, in whose whitened coordinates the chain moves. Any coordinates past
+//! its own are taken to be white already. Warm-up has only the scales and the step size left to tune, so it can be short.
 
 use super::gaussian::Gaussian;
 use crate::error::{Error, Result};
@@ -28,6 +28,8 @@ pub struct NutsOptions {
     /// Whether each step is split until its energy error is small, as in WALNUTS (Bou-Rabee, Carpenter, Kleppe and Liu,
     /// 2025). That follows a curvature that varies, at some cost where it does not.
     pub splits_steps: bool,
+    /// About how far a trajectory goes, in radians of a normal law's orbit. Without it, each goes on until it turns.
+    pub duration: Option<f64>,
 }
 
 /// Sets the gradient at a point and gives the log density, which is not finite where the point is impossible.
@@ -69,6 +71,7 @@ impl<'a> Nuts<'a> {
             num_tune: options.warm_up as u64,
             maxdepth: options.max_depth,
             walnuts: options.splits_steps.then(WalnutsOptions::default),
+            target_integration_time: options.duration,
             ..Default::default()
         };
         // This integrator is exact for a standard normal, which the whitened posterior nearly is.
@@ -86,6 +89,7 @@ impl<'a> Nuts<'a> {
             .map_err(failure)?;
         let mut white = Vec::new();
         metric.whiten(start, &mut white);
+        white.extend(&start[metric.mean.len()..]);
         chain.set_position(&white).map_err(failure)?;
         Ok(Self {
             chain,
@@ -97,11 +101,17 @@ impl<'a> Nuts<'a> {
     pub fn advance(&mut self) -> Result<Transition> {
         let (white, progress) = self.chain.draw().map_err(failure)?;
         Ok(Transition {
-            point: self.metric.colour(&white),
+            point: coloured(self.metric, &white),
             diverged: progress.diverging,
             saturated: progress.num_steps >= self.most_steps,
         })
     }
+}
+
+fn coloured(metric: &Gaussian, white: &[f64]) -> Vec<f64> {
+    let mut point = metric.colour(white);
+    point.extend(&white[point.len()..]);
+    point
 }
 
 fn failure(cause: impl std::fmt::Display) -> Error {
@@ -151,8 +161,10 @@ impl CpuLogpFunc for Whitened<'_> {
         white: &[f64],
         white_gradient: &mut [f64],
     ) -> std::result::Result<f64, Impossible> {
-        let logp = (self.logp)(&self.metric.colour(white), &mut self.gradient);
+        let logp = (self.logp)(&coloured(self.metric, white), &mut self.gradient);
         self.metric.whiten_gradient(&self.gradient, white_gradient);
+        let rest = self.metric.mean.len()..;
+        white_gradient[rest.clone()].copy_from_slice(&self.gradient[rest]);
         if (logp + white_gradient.iter().sum::<f64>()).is_finite() {
             Ok(logp)
         } else {

@@ -276,6 +276,24 @@ impl Graph {
         }
     }
 
+    /// Has every expression that read `node` read the value of its `operand`. No other node may stand for that.
+    pub fn alias(&mut self, node: Node, operand: Node) {
+        let same = Op::Binary(Binary::Min, operand, operand);
+        let replaced = self.ops.replace_index(node.index(), same);
+        assert!(replaced.is_ok(), "only one node stands for the operand");
+    }
+
+    /// For each node, by its index, those that have it as an operand.
+    pub fn users(&self) -> Vec<Vec<Node>> {
+        let mut users = vec![Vec::new(); self.size()];
+        for (index, op) in (0..).zip(&self.ops) {
+            for operand in op.operands() {
+                users[operand.index()].push(Node(index));
+            }
+        }
+        users
+    }
+
     /// The same operation on other operands.
     pub fn rebuilt(&mut self, node: Node, new: &dyn Fn(Node) -> Node) -> Node {
         match self.op(node) {

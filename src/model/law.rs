@@ -29,6 +29,16 @@ enum Side {
 }
 
 impl Law {
+    /// Of this mean and sd.
+    pub fn normal(arguments: [Node; 2]) -> Self {
+        Self {
+            family: Family::named("normal").expect("it is one of the families"),
+            arguments: arguments.into(),
+            min: f64::NEG_INFINITY,
+            max: f64::INFINITY,
+        }
+    }
+
     pub fn is_truncated(&self) -> bool {
         self.min.is_finite() || self.max.is_finite()
     }

@@ -26,6 +26,8 @@ pub struct Model {
     pub indexed: Vec<Indexed>,
     pub factors: Vec<Factor>,
     pub walks: Vec<Walk>,
+    /// The walks that have knots, and the formulas of them.
+    pub curves: Vec<Named>,
     /// Indices of `unknowns`, each after those that its prior depends on.
     pub prior_order: Vec<usize>,
     pub constraints: Vec<Named>,
@@ -178,7 +180,6 @@ pub struct Walk {
     pub place: Place,
     /// The unknowns that are its values after the start.
     pub knots: Range<usize>,
-    pub node: Node,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

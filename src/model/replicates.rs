@@ -8,6 +8,9 @@ use crate::error::{Error, Result};
 use crate::math::with_separators;
 use indexmap::{IndexMap, IndexSet};
 
+/// A method that knows nothing of which unknowns belong together costs at least the square of their number.
+const MAX_UNSTRUCTURED: usize = 256;
+
 /// What the data say of one replicate.
 #[derive(Default)]
 pub struct Replicate<'a> {
@@ -80,6 +83,18 @@ impl Model {
         self.prior_order.extend(named..self.unknowns.len());
         self.copies = self.unknowns.len() - named;
         Ok(bindings)
+    }
+
+    /// Refuses more unknowns than a method that treats them all alike can take. `method` opens the sentence.
+    pub fn check_unknowns_for(&self, method: &str) -> Result<()> {
+        if self.unknowns.len() <= MAX_UNSTRUCTURED {
+            return Ok(());
+        }
+        let error = Error::new(format!(
+            "{method} takes at most {MAX_UNSTRUCTURED} unknowns, and the model has {}.",
+            with_separators(self.unknowns.len())
+        ));
+        Err(error.hint("Keep fewer replicates, or let them share more. Only an exact likelihood under Infer takes more."))
     }
 
     /// The factors whose levels have a copy each of an unknown.

@@ -60,6 +60,10 @@ impl Outputs {
         outputs
     }
 
+    pub fn rows(&self) -> usize {
+        self.times.last().map_or(0, |last| last.rows.end)
+    }
+
     /// How many of the latest times a row may need.
     pub fn depth(&self) -> usize {
         self.depth

@@ -105,6 +105,23 @@ impl Transform {
         logs.sum()
     }
 
+    /// One unknown's value, and its slope with respect to its free coordinate.
+    pub fn along(&self, unknown: usize, free: f64) -> (f64, f64) {
+        let (value, slope, _) = self.axes[unknown].bound(free);
+        (value, slope)
+    }
+
+    /// A long step in a free coordinate: the prior's spread, but no more than a factor of e towards a bound.
+    pub fn unit(&self, unknown: usize) -> f64 {
+        let Axis {
+            low, high, spread, ..
+        } = self.axes[unknown];
+        match low.is_finite() || high.is_finite() {
+            true => (1.0 / spread.abs()).min(1.0),
+            false => 1.0,
+        }
+    }
+
     /// Writes the slope of each unknown with respect to its free coordinate.
     pub fn slopes(&self, free: &[f64], out: &mut [f64]) {
         out.iter_mut()

@@ -36,6 +36,8 @@ const TASKS: &[(&str, Runner)] = tasks![
     crate::infer::FitMixture,
     crate::infer::Explore,
     crate::infer::RunChain,
+    crate::infer::FindOptimum,
+    crate::infer::RunTransported,
     crate::infer::RunFilters,
     crate::infer::TracePaths,
 ];

@@ -8,8 +8,8 @@
 //! the cut moves the mean by.
 
 use crate::error::Result;
-use crate::infer::draws::Draws;
 use crate::infer::posterior::Target;
+use crate::infer::sample::Sample;
 use crate::likelihood::Fault;
 use crate::math::Rng;
 use crate::mcmc::{Density, Mixture};
@@ -26,6 +26,8 @@ const PASSES: [(f64, usize); 2] = [(1.0, STARTS / 2), (0.1, STARTS)];
 const MOST_WEIGHT: f64 = 5.0;
 /// These find a border to a thousandth of a step, where a density that falls to zero has all but done so.
 const BISECTIONS: usize = 10;
+/// Among more unknowns, a step of one sd barely moves any. A border then shows in the trajectories that end at it.
+const MOST_UNKNOWNS: usize = 64;
 
 /// A point beyond a border that matters.
 pub struct Crossing {
@@ -36,18 +38,23 @@ pub struct Crossing {
 
 pub async fn find(
     target: &mut Target<'_>,
-    draws: &Draws,
+    sample: &Sample,
     rng: &mut Rng,
 ) -> Result<Option<Crossing>> {
+    let draws = &sample.draws;
     let starts = draws.spaced(STARTS);
     let starts: Vec<_> = starts
         .iter()
         .map(|point| target.space.free(point))
         .collect();
-    let directions = directions_to_faults(target, &starts, rng).await?;
-    if directions.is_empty() {
+    let faulty = faulty_probes(target, &starts, rng).await?;
+    if faulty.is_empty() {
         return Ok(None);
+    } else if draws.unknowns > MOST_UNKNOWNS {
+        let crossing = crossing_at(target, &faulty[0]).await?;
+        return Ok(crossing.filter(|_| sample.convergence.has_diverged()));
     }
+    let directions = directions_to(&faulty, &starts, rng);
     for (step, count) in PASSES {
         let mut weight = 0.0;
         let starts = starts.iter().step_by(STARTS / count);
@@ -66,8 +73,7 @@ pub async fn find(
     Ok(None)
 }
 
-/// Steps of one sd, from the posterior's middle towards each wide probe that has a fault.
-async fn directions_to_faults(
+async fn faulty_probes(
     target: &mut Target<'_>,
     starts: &[Vec<f64>],
     rng: &mut Rng,
@@ -82,9 +88,11 @@ async fn directions_to_faults(
             faulty.push(probe);
         }
     }
-    if faulty.is_empty() {
-        return Ok(faulty);
-    }
+    Ok(faulty)
+}
+
+/// Steps of one sd, from the posterior's middle towards each probe.
+fn directions_to(probes: &[Vec<f64>], starts: &[Vec<f64>], rng: &mut Rng) -> Vec<Vec<f64>> {
     let gaussian = Mixture::fit_evenly(starts, 1, rng)
         .components
         .remove(0)
@@ -94,7 +102,7 @@ async fn directions_to_faults(
         let offset = difference(probe, &gaussian.mean);
         offset.into_iter().map(|entry| entry / distance).collect()
     };
-    Ok(faulty.iter().map(direction).collect())
+    probes.iter().map(direction).collect()
 }
 
 /// Nothing where the likelihood can be computed, or the prior rules the point out.

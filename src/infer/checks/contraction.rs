@@ -16,22 +16,35 @@ const COMPARED_POINTS: usize = 200;
 const RANKED_DRAWS: usize = 2000;
 /// Unknowns trade off if their ranks correlate by more than this: knowing one would more than halve the other's sd.
 const TRADE_OFF_CORRELATION: f64 = 0.9;
+/// The pairs of more unknowns than this would take longer than the sampling.
+const MOST_PAIRED: usize = 128;
 /// More pairs than this are read better from the figure.
 const MOST_TRADE_OFFS: usize = 3;
 
 /// The unknowns whose posteriors repeat their priors.
 pub fn uninformed<'a>(posterior: &'a Draws, prior: &Draws) -> Vec<&'a str> {
-    let pairs = posterior.unknowns().iter().zip(prior.unknowns());
-    pairs
+    beside_priors(posterior, prior)
         .filter(|(after, before)| !differ(&after.sorted, &before.sorted))
         .map(|(after, _)| &after.name[..])
         .collect()
 }
 
+fn beside_priors<'a, 'b>(
+    posterior: &'a Draws,
+    prior: &'b Draws,
+) -> impl Iterator<Item = (&'a Quantity, &'b Quantity)> {
+    let examined = posterior.examined().into_iter();
+    examined.map(|index| (&posterior.quantities[index], &prior.quantities[index]))
+}
+
 /// Fails if the posterior is the prior over again, which every test of calibration would pass.
 pub fn contraction(posterior: &Draws, prior: &Draws) -> Check {
     let uninformed = uninformed(posterior, prior);
-    let informed = posterior.unknowns - uninformed.len();
+    let after = posterior.unknowns().iter();
+    let moved = after
+        .zip(prior.unknowns())
+        .filter(|(a, b)| differ(&a.sorted, &b.sorted));
+    let informed = moved.count();
     let finding = if uninformed.is_empty() {
         least_narrowed(posterior, prior)
     } else if informed > 0 {
@@ -50,8 +63,7 @@ pub fn contraction(posterior: &Draws, prior: &Draws) -> Check {
 
 fn least_narrowed(posterior: &Draws, prior: &Draws) -> Contraction {
     let width = |quantity: &Quantity| quantity.quantile(0.975) - quantity.quantile(0.025);
-    let unknowns = posterior.unknowns().iter().zip(prior.unknowns());
-    let (name, width) = unknowns
+    let (name, width) = beside_priors(posterior, prior)
         .map(|(after, before)| (&after.name, width(after) / width(before)))
         .max_by(|a, b| a.1.total_cmp(&b.1))
         .expect("there is an unknown");
@@ -84,18 +96,18 @@ fn combination_moved(posterior: &Draws, prior: &Draws) -> bool {
             |ranks: &[Vec<f64>]| sorted(ranks[i].iter().zip(&ranks[j]).map(|(a, b)| a + sign * b));
         differ(&combined(&after), &combined(&before))
     };
-    pairs(prior.unknowns).any(|(i, j)| moved(i, j, 1.0) || moved(i, j, -1.0))
+    pairs(after.len()).any(|(i, j)| moved(i, j, 1.0) || moved(i, j, -1.0))
 }
 
 fn pairs(count: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..count).flat_map(|second| (0..second).map(move |first| (first, second)))
 }
 
-/// For each unknown, where some of its draws fall among those of `reference`, from 0 to 1.
+/// For each unknown that is examined, where some of its draws fall among those of `reference`, from 0 to 1.
 fn ranks(draws: &Draws, reference: &Draws) -> Vec<Vec<f64>> {
     let stride = draws.count().div_ceil(RANKED_DRAWS);
-    let unknowns = draws.unknowns().iter().zip(reference.unknowns());
-    unknowns
+    beside_priors(draws, reference)
+        .take(MOST_PAIRED)
         .map(|(unknown, reference)| {
             let values = unknown.values.iter().step_by(stride);
             values.map(|&value| reference.share_below(value)).collect()
@@ -113,10 +125,11 @@ struct Pair<'a> {
 /// Sentences on the unknowns that the data cannot tell apart, the closest pairs first.
 pub fn trade_offs(posterior: &Draws) -> Vec<String> {
     let ranks = ranks(posterior, posterior);
-    let mut close: Vec<_> = pairs(posterior.unknowns)
+    let examined = posterior.examined();
+    let mut close: Vec<_> = pairs(ranks.len())
         .map(|(i, j)| Pair {
-            first: &posterior.quantities[i].name,
-            second: &posterior.quantities[j].name,
+            first: &posterior.quantities[examined[i]].name,
+            second: &posterior.quantities[examined[j]].name,
             correlation: correlation(&ranks[i], &ranks[j]),
         })
         .filter(|pair| pair.correlation.abs() > TRADE_OFF_CORRELATION)

@@ -48,7 +48,9 @@ enum Contact {
 /// an end, as it should when the truth is near one, passes with a word about it.
 pub fn prior_edge(model: &Model, posterior: &Draws, prior_draws: &Draws) -> Check {
     let mut prior = Prior::new(model);
-    let contacts: Vec<_> = (0..posterior.unknowns)
+    let contacts: Vec<_> = posterior
+        .examined()
+        .into_iter()
         .map(|unknown| contact(model, &mut prior, posterior, prior_draws, unknown))
         .collect();
     let with = |wanted: Contact| {

@@ -6,10 +6,10 @@ use super::filter_step::filter_step;
 use super::step::{has_step_to_check, step};
 use super::tolerance::Tightened;
 use crate::error::{Error, Result};
-use crate::infer::draws::Draws;
 use crate::infer::fit::{Basis, Fit};
 use crate::infer::inference::Inference;
 use crate::infer::posterior::{Posterior, Target};
+use crate::infer::sample::Sample;
 use crate::likelihood::Fault;
 use crate::model::{Dynamics, Model, Observation, Outcome};
 use crate::problem::Problem;
@@ -20,7 +20,7 @@ use crate::report::solver::{Example, Solver};
 pub async fn numerics(inference: &Inference<'_>, fit: &Fit) -> Result<Option<Accuracy>> {
     let draws = &fit.sample.draws;
     match &fit.basis {
-        Basis::Exact(posterior) => of_exact(inference, posterior, draws).await,
+        Basis::Exact(posterior) => of_exact(inference, posterior, &fit.sample).await,
         Basis::Learned(learned) if has_step_to_check(inference) => {
             step(inference, learned, draws).await
         }
@@ -34,13 +34,13 @@ pub async fn numerics(inference: &Inference<'_>, fit: &Fit) -> Result<Option<Acc
 async fn of_exact(
     inference: &Inference<'_>,
     posterior: &Posterior,
-    draws: &Draws,
+    sample: &Sample,
 ) -> Result<Option<Accuracy>> {
     let model = inference.simulator.model();
     let tightened = Tightened::new(inference, posterior);
     let mut target = Target::new(posterior, inference.context)?;
     let mut rng = inference.seed.stage("border").rng();
-    if let Some(crossing) = border::find(&mut target, draws, &mut rng).await? {
+    if let Some(crossing) = border::find(&mut target, sample, &mut rng).await? {
         if let Some(refinement) = tightened.refinement()
             && tightened.can_solve(&crossing.point)?
         {
@@ -52,7 +52,7 @@ async fn of_exact(
     if !has_tolerance(&inference.simulator.problem) {
         return Ok(None);
     }
-    Ok(Some(tightened.compare(&mut target, draws).await?))
+    Ok(Some(tightened.compare(&mut target, &sample.draws).await?))
 }
 
 /// Whether the exact likelihood comes from an adaptive solver. Euler's method with a given step is a map, with no error.

@@ -28,7 +28,7 @@ impl Lowering<'_> {
                     Some(self.unknown(statement, key, name, law, Some(state))?);
             }
             Form::Prior(name, law) => {
-                drop(self.unknown(statement, name.text.clone(), name, law, None)?)
+                _ = self.unknown(statement, name.text.clone(), name, law, None)?
             }
             Form::Draw(name, law) => {
                 let law = self.law(law, "A draw", |variable| {
@@ -108,6 +108,7 @@ impl Lowering<'_> {
             _ => {
                 let node = self.expression(value)?;
                 self.note_constant(name.text.clone(), value);
+                self.note_curve(name, node);
                 let variables = self.model.graph.variables(&[node]);
                 let has_unknown = variables.iter().copied().any(is_unknown);
                 if has_unknown && variables.into_iter().all(is_for_priors) {

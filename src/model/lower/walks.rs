@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::math::{significant, with_separators};
 use crate::model::parts::EACH_REPLICATE;
 use crate::model::syntax::{Argument, Name, Statement};
-use crate::model::{Family, Indexed, Law, Node, Random, Variable, Walk, expand};
+use crate::model::{Indexed, Law, Named, Node, Random, Variable, Walk, expand};
 
 /// Each knot costs a run a stop, and every step a term.
 const MAX_KNOTS: f64 = 500.0;
@@ -74,9 +74,26 @@ impl Lowering<'_> {
             name: name.text.clone(),
             place: self.place(&name.bytes),
             knots,
-            node,
         });
+        self.note_curve(name, node);
         Ok(node)
+    }
+
+    /// Lists a formula among the curves if it reads a walk, and nothing else but the time and the unknowns.
+    pub(super) fn note_curve(&mut self, name: &Name, node: Node) {
+        let model = &self.model;
+        let is_knot = |variable: &Variable| {
+            let mut walks = model.walks.iter();
+            matches!(variable, Variable::Unknown(at) if walks.any(|walk| walk.knots.contains(at)))
+        };
+        let is_other = |it: &Variable| !matches!(it, Variable::Unknown(_) | Variable::Time);
+        if model.depends(&[node], is_knot) && !model.depends(&[node], is_other) {
+            self.model.curves.push(Named {
+                name: name.text.clone(),
+                place: self.place(&name.bytes),
+                node,
+            });
+        }
     }
 
     /// A replicate that starts late takes only the part of the step that lies after its start, which is what the time
@@ -91,12 +108,7 @@ impl Lowering<'_> {
             ("least", graph.constant(WAITING_SHARE)),
         ];
         let formula = "sd*sqrt(max(min((to - start)/every, 1), least))";
-        Law {
-            family: Family::named("normal").expect("it is one of the families"),
-            arguments: vec![before, expand(graph, formula, &names)],
-            min: f64::NEG_INFINITY,
-            max: f64::INFINITY,
-        }
+        Law::normal([before, expand(graph, formula, &names)])
     }
 
     /// The broken line through these points, level beyond them: the first height, and a ramp at each change of slope.

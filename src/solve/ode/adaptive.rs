@@ -3,7 +3,7 @@
 use super::integrator::Integrator;
 use super::moving::MovingSwitches;
 use super::stages::Vector;
-use super::surfaces::Surfaces;
+use super::surfaces::{Surfaces, has_surfaces};
 use crate::math::Seed;
 use crate::model::{Model, Variable};
 use crate::solve::events::Events;
@@ -43,15 +43,16 @@ fn differenced_states(model: &Model) -> Vec<usize> {
 impl<const N: usize> Ode<N> {
     /// Follows the states' sensitivities to the unknowns listed in `directions`.
     ///
-    /// Only a single lane may have those, or switches that its states set off.
+    /// Several lanes must be [able to share their steps](Self::can_share_steps).
     pub fn new(model: &Model, method: Method, tolerance: f64, directions: &[usize]) -> Self {
         let surfaces = Surfaces::new(model, directions);
-        assert!(N == 1 || (directions.is_empty() && surfaces.gaps.is_empty()));
+        let moving = MovingSwitches::new(model, directions);
+        assert!(N == 1 || (moving.is_empty() && surfaces.gaps.is_empty()));
         let integrator = Integrator::new(surfaces, method, tolerance, &differenced_states(model));
         Self {
             events: Events::new(model, directions),
             switches: Switches::new(model),
-            moving: MovingSwitches::new(model, directions),
+            moving,
             limit: 0.0,
             time: 0.0,
             solution: Vector::new(integrator.system.size),
@@ -59,6 +60,11 @@ impl<const N: usize> Ode<N> {
             evaluations_before: 0,
             integrator,
         }
+    }
+
+    /// They cannot if a switch is set off by the states, or moves with one of `directions`.
+    pub fn can_share_steps(model: &Model, directions: &[usize]) -> bool {
+        !has_surfaces(model) && MovingSwitches::<N>::new(model, directions).is_empty()
     }
 
     /// The states, then each direction's sensitivities.

@@ -24,6 +24,9 @@ pub struct IntegratingFactor {
     /// The solution in its own scale, and the factors that gave it.
     unscaled: Vec<f64>,
     factors: Vec<f64>,
+    /// For each place of a state, its factor's reciprocal and its growth rate: 1 and 0 where it is not scaled.
+    reciprocals: Vec<f64>,
+    growths: Vec<f64>,
 }
 
 /// A state at the last review.
@@ -43,6 +46,8 @@ impl IntegratingFactor {
             trends: vec![Trend::default(); width],
             unscaled: vec![0.0; size],
             factors: vec![0.0; width],
+            reciprocals: vec![0.0; width],
+            growths: vec![0.0; width],
         }
     }
 
@@ -155,19 +160,49 @@ impl IntegratingFactor {
         out: &mut [f64],
     ) {
         let size = self.unscaled.len();
+        if size > self.trends.len() {
+            return self.rates_with_sensitivities(kernel, offset, solution, out);
+        }
         self.unscaled.copy_from_slice(&solution[..size]);
         for &(place, growth) in &self.scaled {
             self.factors[place] = exp(growth * offset);
-            for at in self.with_sensitivities(place) {
-                self.unscaled[at] *= self.factors[place];
-            }
+            self.unscaled[place] *= self.factors[place];
         }
         kernel.call_flat(&self.unscaled, out);
         for &(place, growth) in &self.scaled {
             let reciprocal = 1.0 / self.factors[place];
-            for at in self.with_sensitivities(place) {
-                out[at] = out[at] * reciprocal - growth * solution[at];
-            }
+            out[place] = out[place] * reciprocal - growth * solution[place];
+        }
+    }
+
+    /// Every place is treated alike, scaled or not, so that the loops run on whole vectors.
+    fn rates_with_sensitivities<const N: usize>(
+        &mut self,
+        kernel: &mut Kernel<N>,
+        offset: f64,
+        solution: &[f64],
+        out: &mut [f64],
+    ) {
+        self.factors.fill(1.0);
+        self.reciprocals.fill(1.0);
+        self.growths.fill(0.0);
+        for &(place, growth) in &self.scaled {
+            self.factors[place] = exp(growth * offset);
+            self.reciprocals[place] = 1.0 / self.factors[place];
+            self.growths[place] = growth;
+        }
+        let solution = solution[..self.unscaled.len()].as_chunks::<N>().0;
+        let factors = self.factors.as_chunks::<N>().0.iter().cycle();
+        let unscaled = self.unscaled.as_chunks_mut::<N>().0.iter_mut();
+        for ((unscaled, scaled), factors) in unscaled.zip(solution).zip(factors) {
+            *unscaled = std::array::from_fn(|lane| scaled[lane] * factors[lane]);
+        }
+        kernel.call_flat(&self.unscaled, out);
+        let reciprocals = self.reciprocals.as_chunks::<N>().0.iter();
+        let scales = reciprocals.zip(self.growths.as_chunks::<N>().0).cycle();
+        let rates = out.as_chunks_mut::<N>().0.iter_mut().zip(solution);
+        for ((rates, scaled), (reciprocals, growths)) in rates.zip(scales) {
+            *rates = std::array::from_fn(|it| rates[it] * reciprocals[it] - growths[it] * scaled[it]);
         }
     }
 

@@ -18,6 +18,10 @@ impl<const N: usize> MovingSwitches<N> {
         if !directions.is_empty() {
             for landmark in graph.landmarks(&model.rates()) {
                 let roots = [landmark.time, landmark.every];
+                let unknowns = graph.unknowns(&roots);
+                if !unknowns.iter().any(|unknown| directions.contains(unknown)) {
+                    continue;
+                }
                 outputs.extend(with_sensitivities(
                     &mut graph,
                     &roots,
@@ -37,8 +41,13 @@ impl<const N: usize> MovingSwitches<N> {
         }
     }
 
+    /// Whether no switch moves.
+    pub fn is_empty(&self) -> bool {
+        self.outputs.is_empty()
+    }
+
     pub fn fix(&mut self, values: &[[f64; N]]) {
-        if !self.outputs.is_empty() {
+        if !self.is_empty() {
             self.kernel.fix(values);
             self.kernel.call(&[], &[], &mut self.outputs);
         }
