@@ -19,14 +19,16 @@ pub const QUICK_NUTS: NutsOptions = NutsOptions {
     warm_up: 100,
     target_acceptance: 0.8,
     max_depth: 8,
-    splits_steps: false, duration: None,
+    splits_steps: false,
+    duration: None,
 };
 /// Shorter steps, tuned for longer.
 const CAREFUL_NUTS: NutsOptions = NutsOptions {
     warm_up: 300,
     target_acceptance: 0.9,
     max_depth: 8,
-    splits_steps: false, duration: None,
+    splits_steps: false,
+    duration: None,
 };
 /// Once more than this share of an attempt's trees are saturated, the next may double them this many times more.
 const COMMON_SATURATION: f64 = 0.02;

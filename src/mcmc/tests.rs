@@ -191,7 +191,8 @@ fn nuts_recovers_a_skewed_density_under_a_poor_metric() {
             warm_up: 150,
             target_acceptance: 0.8,
             max_depth: 8,
-            splits_steps: false, duration: None,
+            splits_steps: false,
+            duration: None,
         },
         &mut Seed(1).rng(),
     )
@@ -212,7 +213,8 @@ fn divergences_and_saturated_trees_are_counted() {
             warm_up: 200,
             target_acceptance: 0.8,
             max_depth,
-            splits_steps, duration: None,
+            splits_steps,
+            duration: None,
         };
         let metric = Gaussian::standard(2);
         let mut chain = Nuts::new(

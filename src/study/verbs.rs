@@ -54,6 +54,14 @@ impl Study {
         {
             return Err(self.unobserved(&model, observed));
         }
+        if let Some(walk) = model
+            .walks
+            .first()
+            .filter(|_| self.verb() == Verb::Infer && model.unknowns.is_empty())
+        {
+            let error = Error::new("The walk has no knots, since the data span no time.");
+            return Err(error.at(walk.place).hint("Add rows at other times."));
+        }
         let notes = review::review(self, &model, observed)?;
         let mut so_far = Report::default();
         observed
@@ -150,10 +158,16 @@ impl Study {
     fn check(&self, model: &Model) -> Result<()> {
         let refuse = |message: &str, hint: &str| Err(Error::new(message).hint(hint));
         match self.verb() {
-            Verb::Infer if model.networks.is_empty() && model.unknowns.is_empty() => refuse(
-                "The model has no unknowns to infer.",
-                "Give a number a prior, such as `a ~ lognormal(0, 1)`.",
-            ),
+            Verb::Infer
+                if model.networks.is_empty()
+                    && model.unknowns.is_empty()
+                    && model.walks.is_empty() =>
+            {
+                refuse(
+                    "The model has no unknowns to infer.",
+                    "Give a number a prior, such as `a ~ lognormal(0, 1)`.",
+                )
+            }
             Verb::Learn if model.networks.is_empty() => refuse(
                 "The model has no unknown term to learn.",
                 "Write `nn(x, y)` for the part of a rate that you do not know.",

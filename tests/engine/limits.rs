@@ -47,6 +47,9 @@ fn models_and_work_past_a_limit() {
         format!("a{}={}a{at}{}", at + 1, "(".repeat(100), ")^15".repeat(100))
     });
     let unknowns = |count| lines(count, |at| format!("a{at} ~ normal(0, 1)"));
+    let walks = lines(11, |at| {
+        format!("b{at} = random_walk(0, sd = 1, every = 1)")
+    });
     let tangled = lines(256, |at| format!("+a{at}{}", "+x".repeat(90))).replace('\n', "");
     let long = "[data]\nuntil = 5\nevery = 0.001\n[infer]";
     let cases = [
@@ -66,7 +69,7 @@ fn models_and_work_past_a_limit() {
             study(&lines(65, |at| format!("x{at}' = 1")), ""),
             "64 states",
         ),
-        (study(&unknowns(257), ""), "256 unknowns"),
+        (study(&walks, "[simulate]\nuntil = 500"), "5,000 unknowns"),
         (
             study("x' = nn(x, hidden = [710, 710])", "[learn]"),
             "500,000 weights",

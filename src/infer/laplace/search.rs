@@ -89,7 +89,7 @@ impl Joint<'_> {
             let share = match self.structure.slots[unknown] {
                 Slot::Hyperparameter(_) => rng.random_range(HYPERPARAMETER_RANGE),
                 Slot::Latent(_) if follows_others => 0.5,
-Slot::Latent(_) => rng.random_range(SHARED_RANGE),
+                Slot::Latent(_) => rng.random_range(SHARED_RANGE),
             };
             law.quantile(arguments, share)
         });

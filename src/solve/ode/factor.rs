@@ -202,7 +202,8 @@ impl IntegratingFactor {
         let scales = reciprocals.zip(self.growths.as_chunks::<N>().0).cycle();
         let rates = out.as_chunks_mut::<N>().0.iter_mut().zip(solution);
         for ((rates, scaled), (reciprocals, growths)) in rates.zip(scales) {
-            *rates = std::array::from_fn(|it| rates[it] * reciprocals[it] - growths[it] * scaled[it]);
+            *rates =
+                std::array::from_fn(|it| rates[it] * reciprocals[it] - growths[it] * scaled[it]);
         }
     }
 
