@@ -37,6 +37,19 @@ export function mixing({ tables }) {
 }
 
 /**
+ * The row for several rows together.
+ * @param {Row[]} timed
+ * @param {number} target
+ * @returns {Row}
+ */
+export function geometricMean(timed, target) {
+  /** @param {"ours" | "theirs"} side */
+  const mean = (side) => timed.reduce((product, row) => product * Number(row[side]), 1) ** (1 / timed.length);
+  const { against } = timed[0];
+  return { job: "Those three, as a geometric mean", against, theirs: mean("theirs"), ours: mean("ours"), target };
+}
+
+/**
  * The error of a forecast of missing-term.toml after its training window, as the peer measures its own.
  * @param {Isocline.Result} result
  */

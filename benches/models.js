@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { rows } from "../tools/browser.js";
-import { measured } from "./jobs.js";
+import { geometricMean, measured } from "./jobs.js";
 import { community, study } from "./studies.js";
 import { ours, peer } from "./timing.js";
 
@@ -31,10 +31,7 @@ export const JOBS = {
       await compare("A 3-state epidemic", study("epidemic"), "models_numba epidemic", 0.01),
       await compare("A 20-species community", community(20), "models_numba community", 0.01),
     ];
-    /** @param {"ours" | "theirs"} side */
-    const mean = (side) => timed.reduce((product, row) => product * row[side], 1) ** (1 / timed.length);
-    const overall = { job: "Those three, as a geometric mean", theirs: mean("theirs"), ours: mean("ours") };
-    return [...timed.map((row) => ({ ...row, target: 1 })), { ...overall, against: "Numba", target: 2 }];
+    return [...timed.map((row) => ({ ...row, target: 1 })), geometricMean(timed, 2)];
   },
 
   async populations() {

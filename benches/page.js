@@ -7,7 +7,8 @@ import { createServer } from "node:http";
 import { extname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
-import { launch, ROOT, SITE } from "../tools/browser.js";
+import { launch, SITE } from "../tools/browser.js";
+import { example } from "./studies.js";
 import { pin } from "./timing.js";
 
 /** @typedef {import("puppeteer-core").Page} Page */
@@ -17,8 +18,6 @@ const FRAME = 1000 / 60;
 /** @type {Record<string, string>} */
 const TYPES = { ".html": "text/html; charset=utf-8", ".js": "text/javascript", ".wasm": "application/wasm" };
 
-/** @param {string} name */
-const example = (name) => readFileSync(join(ROOT, "examples", `${name}.toml`), "utf8");
 /** @param {number[]} values */
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 /** @type {(job: string, ours: number, limit: number, unit: string, quality?: string) => import("./jobs.js").Row} */

@@ -6,12 +6,13 @@ import { JOBS as GROWTH } from "./growth.js";
 import { JOBS as PAPERS } from "./jobs.js";
 import { JOBS as MODELS } from "./models.js";
 import { JOBS as PAGE } from "./page.js";
+import { JOBS as POSTERIORS } from "./posteriors.js";
 import { CAN_PIN, finish } from "./timing.js";
 import { JOBS as WAYS } from "./ways.js";
 
 const { grid, ...others } = PAPERS;
 /** @type {import("./jobs.js").Jobs} */
-const JOBS = { grid, ...MODELS, ...others, ...FLOWS, ...WAYS, ...GROWTH, ...PAGE };
+const JOBS = { grid, ...MODELS, ...others, ...POSTERIORS, ...FLOWS, ...WAYS, ...GROWTH, ...PAGE };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(JOBS);
 const unknown = chosen.find((name) => !Object.hasOwn(JOBS, name));
 if (unknown) {
@@ -26,13 +27,16 @@ console.log(`${cpus().length} cores of ${cpus()[0].model}${CAN_PIN ? "" : "; not
 console.log(
   `| \`JOBS\` | Work | Against | Theirs | Ours | Ratio | Target | First run | Worker | Quality |\n${"|---".repeat(10)}|`,
 );
+const lengths = [];
 for (const name of chosen) {
+  const began = performance.now();
   // The other jobs' figures are worth having even if one fails.
   const timed = await JOBS[name]().catch((error) => {
     console.error(`The job "${name}" failed: ${error.message}`);
     process.exitCode = 1;
     return [];
   });
+  lengths.push(`${name} ${Math.round((performance.now() - began) / 1000)}`);
   for (const row of timed) {
     const { job, against, theirs = Number.NaN, ours, first, unit = "s", target, most, megabytes, quality } = row;
     const ratio = most ? `Costs × ${figure(ours / theirs)}` : theirs ? figure(theirs / ours) : "";
@@ -44,4 +48,5 @@ for (const name of chosen) {
     console.log(`| ${cells.join(" | ")} |`);
   }
 }
+console.log(`\nSeconds that each job took: ${lengths.join(", ")}.`);
 await finish();

@@ -5,6 +5,9 @@ import { readFileSync } from "node:fs";
 /** @param {string} name */
 export const study = (name) => readFileSync(new URL(`studies/${name}.toml`, import.meta.url), "utf8");
 
+/** @param {string} name */
+export const example = (name) => readFileSync(new URL(`../examples/${name}.toml`, import.meta.url), "utf8");
+
 export const GRID = `${study("predator-prey")}\n[simulate]\ngrid = 0.02\nuntil = 5000\n`;
 
 /** @param {string} truth */
@@ -23,7 +26,7 @@ export const changed = (text, values) =>
  * @param {number} count
  * @param {(index: number) => string} write
  */
-const each = (count, write, between = "\n") => Array.from({ length: count }, (_, index) => write(index)).join(between);
+export const each = (count, write, between = "\n") => Array.from({ length: count }, (_, index) => write(index)).join(between);
 
 /**
  * Species that compete in a noisy world, each with `rivals` of them, itself included. As in peers/models_numba.py.

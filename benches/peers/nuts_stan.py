@@ -4,11 +4,12 @@ import json
 import logging
 import tempfile
 import time
-import tomllib
 from pathlib import Path
 
 import numpy as np
 from cmdstanpy import CmdStanModel
+
+from study_rows import read_columns
 
 PROGRAM = """
 functions {
@@ -27,8 +28,7 @@ model {
 }
 """
 logging.getLogger("cmdstanpy").disabled = True
-study = tomllib.loads((Path(__file__).parents[1] / "studies/lynx-hare.toml").read_text())
-table = np.loadtxt(study["data"]["text"].splitlines(), delimiter=",", skiprows=1)
+pelts = np.column_stack(read_columns("benches/studies/lynx-hare.toml", ["hare", "lynx"]))
 
 with tempfile.TemporaryDirectory() as folder:
     source = Path(folder, "lynx_hare.stan")
@@ -37,7 +37,7 @@ with tempfile.TemporaryDirectory() as folder:
     model = CmdStanModel(stan_file=source)
     compiled = time.perf_counter()
     fit = model.sample(
-        {"pelts": table[:, 1:]},
+        {"pelts": pelts},
         chains=4,
         parallel_chains=1,
         seed=1,
