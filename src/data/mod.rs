@@ -34,6 +34,7 @@ mod office_xml;
 mod opendocument;
 mod partial_dates;
 mod periods;
+mod plain;
 mod quantities;
 mod question;
 mod readers;
@@ -64,6 +65,7 @@ pub use mapping::{
     ROW_NUMBER, Wanted, Word, Words,
 };
 pub use names::{bare, is_same_name};
+pub use plain::read_plain;
 pub use quantities::{Quantity, quantities};
 pub use question::{ask, set, words};
 pub use readers::read_every_format;

@@ -1,7 +1,7 @@
 //! The poster: a study's first picture, computed and drawn while the page and its workers are still on their way.
 //!
-//! It is the library's own preview and figures, in a program a seventh the size of those two. What it reaches decides
-//! that size, so it must reach no sampler, network, workbook or legacy encoding. `src/site/poster.js` drives it.
+//! It is the library's own preview and figures, in a program far smaller than those two. What it reaches decides that
+//! size, so it must reach no sampler or network, and no reader but that of plain tables. `src/site/poster.js` drives it.
 
 #[path = "../page/canvas.rs"]
 mod canvas;
@@ -61,7 +61,7 @@ pub fn compute(source: Option<String>, file: Option<Vec<u8>>) -> Option<Vec<u8>>
 #[wasm_bindgen]
 pub fn show(glimpse: &[u8], poster: &Element, chosen: Option<Vec<String>>) -> Option<bool> {
     let Glimpse { text, tables, .. } = decode(glimpse).ok()?;
-    let Study { title, model, .. } = Study::parse(&text).ok()?;
+    let Study { title, model, .. } = Study::parse_for_first_plot(&text).ok()?;
     let about = description(&text).replace('`', "");
     write(
         poster,

@@ -7,9 +7,25 @@ use crate::error::Result;
 use crate::math::Seed;
 use crate::problem::Points;
 use crate::work::{Context, Task};
+use futures::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+
+type Dispatch = fn(SingleLane, &Context) -> LocalBoxFuture<'_, Result<(Bank, Trace)>>;
+
+const ON_THIS_THREAD: Dispatch = |task, context| Box::pin(task.run(context));
+const ON_A_WORKER: Dispatch = |task, context| Box::pin(context.run(task));
+
+thread_local! {
+    static DISPATCH: Cell<Dispatch> = const { Cell::new(if cfg!(target_arch = "wasm32") { ON_THIS_THREAD } else { ON_A_WORKER }) };
+}
+
+/// Has a program for the browser send these runs to its workers, as the command line does. It must ask, because the
+/// code that encodes a model is large, and the poster has no workers.
+pub fn send_single_runs_to_workers() {
+    DISPATCH.set(ON_A_WORKER);
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct SingleLane {
@@ -43,7 +59,7 @@ impl Simulator {
             batch: self.batch_at(point, runs, record, seed)?,
             is_traced: false,
         };
-        Ok(context.run(task).await?.0)
+        Ok(DISPATCH.get()(task, context).await?.0)
     }
 
     /// One run's states at its rows, and at each step. It must have one condition.
@@ -57,7 +73,7 @@ impl Simulator {
             batch: self.batch_at(point, 1, Record::States, seed)?,
             is_traced: true,
         };
-        context.run(task).await
+        DISPATCH.get()(task, context).await
     }
 
     fn batch_at(&self, point: &[f64], runs: usize, record: Record, seed: Seed) -> Result<Batch> {

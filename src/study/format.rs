@@ -6,7 +6,7 @@ use crate::data::Mapping;
 use crate::error::{Error, Kind, Place, Result, Text};
 use crate::{infer, learn, solve};
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use toml_edit::{Document, DocumentMut, Item, Table};
 
 const FORMAT: i64 = 1;
@@ -28,13 +28,26 @@ pub struct Study {
     pub solver: solve::Settings,
     pub data: Option<DataSection>,
     pub simulate: Option<SimulateSection>,
+    #[serde(skip_deserializing)]
     pub infer: Option<infer::Settings>,
+    #[serde(skip_deserializing)]
     pub learn: Option<learn::Settings>,
+    #[serde(skip_deserializing)]
     pub sweep: Option<SweepSection>,
     /// A key that holds a date is NaN above, until the study is put on its data's calendar.
     #[serde(skip_deserializing)]
     pub dates: Dates,
 }
+
+/// The sections that no preview depends on. They are read apart, so that the poster holds no code to read them.
+#[derive(Deserialize)]
+struct Tasks {
+    infer: Option<infer::Settings>,
+    learn: Option<learn::Settings>,
+    sweep: Option<SweepSection>,
+}
+
+const TASKS: [&str; 3] = ["infer", "learn", "sweep"];
 
 fn first_seed() -> u64 {
     1
@@ -105,6 +118,21 @@ pub enum Verb {
 
 impl Study {
     pub fn parse(text: &str) -> Result<Self> {
+        Self::parse_with(text, from_table)
+    }
+
+    /// As if `[infer]` and `[learn]` had no keys, and there were no `[sweep]`.
+    pub fn parse_for_first_plot(text: &str) -> Result<Self> {
+        Self::parse_with(text, |tasks| {
+            Ok(Tasks {
+                infer: tasks.contains_key("infer").then(Default::default),
+                learn: tasks.contains_key("learn").then(Default::default),
+                sweep: None,
+            })
+        })
+    }
+
+    fn parse_with(text: &str, read_tasks: fn(Table) -> Deserialized<Tasks>) -> Result<Self> {
         crate::data::check_size("the study", text.len() as u64)?;
         let text = text.trim_start_matches('\u{feff}');
         let placed = |error: Error, bytes: Option<_>| Error {
@@ -147,17 +175,29 @@ impl Study {
             own.insert("mapping", Item::Table(mapping));
             *data = Item::Table(own);
         }
-        let study = Self::from_table(root).map_err(|cause| {
+        let mut tasks = Table::new();
+        for (key, section) in TASKS.iter().filter_map(|name| root.remove_entry(name)) {
+            tasks.insert_formatted(&key, section);
+        }
+        let explained = |cause: toml_edit::de::Error| {
             placed(
                 explain(cause.message()),
                 cause.span().filter(|bytes| !bytes.is_empty()),
             )
-        })?;
-        Ok(Self { dates, ..study })
-    }
-
-    fn from_table(root: Table) -> std::result::Result<Self, toml_edit::de::Error> {
-        toml_edit::de::from_document(DocumentMut::from(root))
+        };
+        let study: Self = from_table(root).map_err(explained)?;
+        let Tasks {
+            infer,
+            learn,
+            sweep,
+        } = read_tasks(tasks).map_err(explained)?;
+        Ok(Self {
+            infer,
+            learn,
+            sweep,
+            dates,
+            ..study
+        })
     }
 
     /// What the study, or each case of its sweep, does: the last of the sections that is present.
@@ -170,6 +210,12 @@ impl Study {
     }
 }
 
+type Deserialized<T> = std::result::Result<T, toml_edit::de::Error>;
+
+fn from_table<T: DeserializeOwned>(table: Table) -> Deserialized<T> {
+    toml_edit::de::from_document(DocumentMut::from(table))
+}
+
 /// Puts serde's complaint in plain words.
 fn explain(complaint: &str) -> Error {
     let mut quoted = complaint.split('`').skip(1).step_by(2);
@@ -180,6 +226,7 @@ fn explain(complaint: &str) -> Error {
         known.extend(DATA_KEYS);
     }
     if known.contains(&"solver") {
+        known.extend(TASKS);
         known.push(appearance::SECTION);
     }
     let choices = format!("Choose from {}.", known.join(", "));

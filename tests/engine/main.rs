@@ -34,6 +34,7 @@ mod methods;
 mod numerics;
 mod particle;
 mod periodic;
+mod plain_tables;
 mod previews;
 mod reactions;
 mod references;

@@ -60,6 +60,29 @@ impl Observed {
         Ok(Some(observed))
     }
 
+    /// As [`Self::of`], but it fails on a file that is not a plain table, and raises no question about values.
+    pub async fn if_plain(
+        study: &Study,
+        model: &Model,
+        files: &Files,
+        context: &Context,
+    ) -> Result<Option<Rc<Self>>> {
+        let Some(section) = &study.data else {
+            return Ok(None);
+        };
+        let wanted = wanted_rows(study, model);
+        let observed = match source(section, files)? {
+            Some((_, bytes)) => Self {
+                series: data::read_plain(bytes, &section.mapping, &wanted)
+                    .ok_or_else(|| Error::new("The data are not a plain table."))?,
+                namesakes: namesakes(model),
+                ..Self::default()
+            },
+            None => synthetic::make(study, section, model, &wanted, context).await?,
+        };
+        Ok(Some(Rc::new(observed)))
+    }
+
     fn read(
         name: &str,
         bytes: &[u8],

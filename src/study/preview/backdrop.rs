@@ -7,12 +7,11 @@ use crate::model::Model;
 use crate::problem::Prior;
 use crate::report::Report;
 use crate::simulate::Simulator;
-use crate::study::format::{Files, SimulateSection, Study, Verb};
+use crate::study::format::{SimulateSection, Study, Verb};
 use crate::study::observed::{self, Observed};
 use crate::study::simulation::{self, SHOWN_ROWS};
 use crate::study::values;
 use crate::table::Table;
-use crate::work::Context;
 use std::rc::Rc;
 
 /// A preview shows only the beginning of a longer stochastic run.
@@ -41,7 +40,12 @@ pub fn needs_no_data(study: &Study, model: &Model) -> bool {
 }
 
 impl Backdrop {
-    pub async fn of(study: Study, files: &Files, hurried: bool, context: &Context) -> Result<Self> {
+    /// `observe` gives the study's data.
+    pub async fn of(
+        study: Study,
+        hurried: bool,
+        observe: impl AsyncFnOnce(&Study, &Model) -> Result<Option<Rc<Observed>>>,
+    ) -> Result<Self> {
         let model = Model::parse(&study.model)?;
         let mut shown = Previewed::default();
         let is_simulated = study
@@ -51,7 +55,7 @@ impl Backdrop {
         let observed = if hurried && is_simulated {
             Ok(None)
         } else {
-            Observed::of(&study, &model, files, context).await
+            observe(&study, &model).await
         };
         let observed = match observed {
             Err(error) if !is_simulated && error.is_question() && needs_no_data(&study, &model) => {

@@ -5,8 +5,10 @@ use super::prior_curves::prior_curves;
 use super::run::Previewed;
 use crate::error::{Error, Kind, Result};
 use crate::math::fingerprint;
+use crate::model::Model;
 use crate::report::Report;
 use crate::study::format::{Files, Study, Verb};
+use crate::study::observed::Observed;
 use crate::study::review;
 use crate::table::{Tables, add_dates};
 use crate::work::{Context, Task};
@@ -51,11 +53,15 @@ impl Preview {
         )
     }
 
-    /// The data and the run alone. It reaches neither the review of the rows nor the solvers for many runs, which
-    /// keeps the poster small.
+    /// The data and the run alone, unless the data are a file that is not a plain table. It reaches neither the whole
+    /// reader, the review of the rows nor the solvers for many runs, which keeps the poster small.
     pub async fn first_plot(&self, context: &Context) -> Result<Previewed> {
         let context = &self.limited(context);
-        let backdrop = self.backdrop(context).await?;
+        let study = Study::parse_for_first_plot(&self.text)?;
+        let observe = async |study: &Study, model: &Model| {
+            Observed::if_plain(study, model, &self.files, context).await
+        };
+        let backdrop = Backdrop::of(study, self.hurried, observe).await?;
         let mut previewed = self.draw(&backdrop, context).await?;
         add_dates(&mut previewed.tables);
         Ok(previewed)
@@ -85,7 +91,10 @@ impl Preview {
         if let Some(span) = before.and_then(|before| before.natural_span(Verb::Simulate)) {
             study.hold_span(span);
         }
-        Backdrop::of(study, &self.files, self.hurried, context).await
+        let observe = async |study: &Study, model: &Model| {
+            Observed::of(study, model, &self.files, context).await
+        };
+        Backdrop::of(study, self.hurried, observe).await
     }
 
     /// The backdrop, unless its rows raise a question, with what its priors allow.
