@@ -345,9 +345,6 @@ impl Writer<'_> {
             // The scalar instructions treat NaN differently from the vector ones.
             self.push(b, vector);
             self.push(a, vector);
-        } else if binary.compares() {
-            self.constant(1.0);
-            self.constant(0.0);
         }
         self.push(a, vector);
         self.push(b, vector);
@@ -364,8 +361,12 @@ impl Writer<'_> {
             Binary::LessOrEqual => either!(self, f64_le, f64x2_le),
             Binary::Equal => either!(self, f64_eq, f64x2_eq),
         };
-        if binary.compares() {
-            either!(self, select, v128_bitselect);
+        if binary.compares() && self.lanes == 1 {
+            self.code.f64_convert_i32_u();
+        } else if binary.compares() {
+            // A choice between 1 and 0 would take three instructions on x86-64.
+            self.constant(1.0);
+            self.code.v128_and();
         }
     }
 }

@@ -69,25 +69,35 @@ impl Normals {
     }
 }
 
-/// Standard exponential numbers in bulk, each with 32 more random bits, from the same generators and logarithm.
+/// Standard exponential numbers in bulk, each with a uniform one, from the same generators and logarithm.
 pub struct Exponentials(Normals);
 
 impl Exponentials {
+    /// Floats from here are 2^-32 apart, so 32 random bits become a uniform number by standing in the low half of one.
+    const BASE: f64 = (1 << 20) as f64;
+    /// What to subtract from a raised number, to leave the middle of one of 2^32 equal parts of the unit interval.
+    pub const RAISED_BY: f64 = Self::BASE.next_down();
+
     pub fn new(seed: Seed) -> Self {
         Self(Normals::new(seed))
     }
 
-    /// Fills two slices whose lengths are multiples of 4. No exponential number is zero.
+    /// Fills two slices of one length, which is a multiple of 4. No exponential number is zero.
     #[inline(never)]
-    pub fn fill(&mut self, exponentials: &mut [f32], bits: &mut [i32]) {
+    pub fn fill(&mut self, exponentials: &mut [f32], raised_uniforms: &mut [f64]) {
         let mut state = self.0.state;
         let halvings = halvings();
         let [scale, least]: [f32x4; 2] = held([LN_2, f32::EPSILON / 8.0]);
-        for four in exponentials.as_chunks_mut().0 {
+        let [high_half]: [f32x4; 1] = held([f32::from_bits((Self::BASE.to_bits() >> 32) as u32)]);
+        let uniforms = raised_uniforms.as_chunks_mut::<4>().0;
+        // In one loop, the logarithm fills the time for which each step of the generators waits on the last.
+        for (four, uniforms) in exponentials.as_chunks_mut().0.iter_mut().zip(uniforms) {
             *four = (halvings(next_bits(&mut state)) * scale + least).to_array();
-        }
-        for four in bits.as_chunks_mut::<4>().0 {
-            *four = cast(next_bits(&mut state));
+            let bits: f32x4 = cast(next_bits(&mut state));
+            *uniforms = cast([
+                bits.interleave_low(high_half),
+                bits.interleave_high(high_half),
+            ]);
         }
         self.0.state = state;
     }

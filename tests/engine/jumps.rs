@@ -410,6 +410,20 @@ fn a_run_that_cannot_go_on_says_why() {
 }
 
 #[test]
+fn a_negative_coefficient_fails_its_lane_and_changes_no_other() {
+    let model = "-> X @ 9; X -> @ k*X; X(0) = 1; k ~ normal(0, 1)";
+    let mut runs = Runs::within(model, 5.0, NO_LEAPS);
+    runs.values = vec![[0.5; LANES]];
+    runs.run_block(0);
+    let sound = runs.jumps.states()[0];
+    // The total rate stays positive.
+    runs.values[0][0] = -1e-3;
+    runs.run_block(0);
+    assert_eq!(runs.jumps.failure(0).unwrap().cause, Cause::NegativeRate);
+    assert_eq!(runs.jumps.states()[0][1..], sound[1..]);
+}
+
+#[test]
 fn one_lane_that_fails_leaves_the_others_alone() {
     let mut runs = Runs::new(
         "-> X @ k*(1 - X); X -> @ k*X; X(0) = 0; k ~ normal(0, 1)",

@@ -3,6 +3,7 @@
 //! Each lane keeps its own time, as what is left of the slice. Once that is spent, further calls change nothing.
 
 use super::network::Network;
+use super::signs::Signs;
 use crate::kernel::{Aligned, Kernel};
 use crate::math::{Exponentials, Seed};
 use crate::model::{Binary, Graph, Node, Signature, Variable, expand};
@@ -14,7 +15,13 @@ const EVENTS_AHEAD: usize = 32;
 const LAST_ROWS: usize = 3;
 
 pub struct Direct<const N: usize> {
-    kernel: Kernel<N>,
+    /// It stops a lane at any negative rate.
+    guarded: Kernel<N>,
+    /// It watches only the rates that could be negative while no coefficient is, which saves a quarter of the work.
+    trusting: Kernel<N>,
+    coefficients: Kernel<N>,
+    coefficient_values: Vec<[f64; N]>,
+    is_trusting: bool,
     /// The run's variables and then the clock's, which stand still through a slice.
     fixed: Vec<[f64; N]>,
     first_clock: usize,
@@ -24,7 +31,7 @@ pub struct Direct<const N: usize> {
     width: usize,
     source: Exponentials,
     waits: Aligned<f32, N>,
-    choices: Vec<[i32; N]>,
+    choices: Aligned<f64, N>,
     used: usize,
 }
 
@@ -42,7 +49,9 @@ impl<const N: usize> Direct<N> {
         let mut graph = network.graph.clone();
         let mut passed = network.states.clone();
         passed.extend((0..network.drifts.len() + LAST_ROWS).map(Variable::Auxiliary));
-        let outputs = next_frame(&mut graph, network, &passed);
+        let signs = Signs::of(network);
+        let guarded = next_frame(&mut graph, network, &passed, &network.rates);
+        let trusting = next_frame(&mut graph, network, &passed, &signs.doubtful_rates);
         let fixed = [&network.run_variables[..], &network.clock_variables].concat();
         let signature = Signature {
             passed: &passed,
@@ -50,7 +59,11 @@ impl<const N: usize> Direct<N> {
             live: &[],
         };
         Self {
-            kernel: Kernel::new(&graph, &signature, &outputs),
+            guarded: Kernel::new(&graph, &signature, &guarded),
+            trusting: Kernel::new(&graph, &signature, &trusting),
+            coefficients: Kernel::interpreted(&graph, &signature, &signs.coefficients),
+            coefficient_values: vec![[0.0; N]; signs.coefficients.len()],
+            is_trusting: false,
             fixed: vec![[0.0; N]; fixed.len()],
             first_clock: network.run_variables.len(),
             frames: Aligned::zeros(2 * passed.len()),
@@ -58,21 +71,34 @@ impl<const N: usize> Direct<N> {
             width: passed.len(),
             source: Exponentials::new(Seed(0)),
             waits: Aligned::zeros(EVENTS_AHEAD),
-            choices: vec![[0; N]; EVENTS_AHEAD],
+            choices: Aligned::zeros(EVENTS_AHEAD),
             used: EVENTS_AHEAD,
         }
     }
 
     pub fn begin(&mut self, values: &[[f64; N]], seed: Seed) {
         self.fixed[..self.first_clock].copy_from_slice(values);
-        self.kernel.fix(&self.fixed);
+        self.fix();
         self.source = Exponentials::new(seed);
         self.used = EVENTS_AHEAD;
     }
 
     pub fn set_time(&mut self, time: f64, clock: &Clock) {
         clock.write(time, &mut self.fixed[self.first_clock..]);
-        self.kernel.fix(&self.fixed);
+        self.fix();
+    }
+
+    fn fix(&mut self) {
+        self.coefficients.fix(&self.fixed);
+        self.coefficients
+            .call(&self.frames, &[], &mut self.coefficient_values);
+        let mut values = self.coefficient_values.as_flattened().iter();
+        // Dividing by minus zero gives minus infinity.
+        self.is_trusting = values.all(|&value| value >= 0.0 && value.is_sign_positive());
+        match self.is_trusting {
+            true => self.trusting.fix(&self.fixed),
+            false => self.guarded.fix(&self.fixed),
+        }
     }
 
     pub fn states(&self) -> &[[f64; N]] {
@@ -102,6 +128,10 @@ impl<const N: usize> Direct<N> {
     /// Takes up to about `most` events in each lane, and returns how many.
     pub fn run(&mut self, most: u64) -> u64 {
         let (present, other) = self.frames.split_at_mut(self.width);
+        let kernel = match self.is_trusting {
+            true => &mut self.trusting,
+            false => &mut self.guarded,
+        };
         let mut taken = 0;
         loop {
             if self.used == EVENTS_AHEAD {
@@ -109,13 +139,11 @@ impl<const N: usize> Direct<N> {
                 self.source.fill(waits, self.choices.as_flattened_mut());
                 self.used = 0;
             }
-            let mut event = |from: &mut [[f64; N]], to: &mut [[f64; N]]| {
-                from[self.width - 1] = self.choices[self.used].map(f64::from);
-                self.kernel.call(from, &self.waits[self.used..], to);
-                self.used += 1;
-            };
-            event(present, other);
-            event(other, present);
+            present[self.width - 1] = self.choices[self.used];
+            kernel.call(present, &self.waits[self.used..], other);
+            other[self.width - 1] = self.choices[self.used + 1];
+            kernel.call(other, &self.waits[self.used + 1..], present);
+            self.used += 2;
             taken += 2;
             if taken >= most || !any_left(&present[self.width - LAST_ROWS]) {
                 return taken;
@@ -132,10 +160,15 @@ pub fn any_left<const N: usize>(left: &[f64; N]) -> bool {
     masks.fold(0, |any, mask| any | mask) != 0
 }
 
-/// The rows of a frame after one event, but for its uniform number.
-fn next_frame(graph: &mut Graph, network: &Network, passed: &[Variable]) -> Vec<Node> {
+/// The rows of a frame after one event, but for its uniform number. Only the rates in `watched` may be negative.
+fn next_frame(
+    graph: &mut Graph,
+    network: &Network,
+    passed: &[Variable],
+    watched: &[Node],
+) -> Vec<Node> {
     let rows: Vec<_> = passed.iter().map(|&row| graph.variable(row)).collect();
-    let (moving, &[left, _, bits]) = rows.split_last_chunk().expect("a frame has these");
+    let (moving, &[left, _, raised]) = rows.split_last_chunk().expect("a frame has these");
     let (states, integrals) = moving.split_at(network.states.len());
     let mut total = graph.constant(0.0);
     let mut cumulative = Vec::new();
@@ -144,37 +177,39 @@ fn next_frame(graph: &mut Graph, network: &Network, passed: &[Variable]) -> Vec<
         cumulative.push(total);
     }
     // The total comes first, since a minimum passes on only its first operand's NaN.
-    let rates = network.rates.iter();
+    let rates = watched.iter();
     let least = rates.fold(total, |least, &rate| graph.binary(Binary::Min, least, rate));
     let mut names = vec![
         ("left", left),
-        ("bits", bits),
+        ("raised", raised),
+        ("by", graph.constant(Exponentials::RAISED_BY)),
         ("total", total),
         ("least", least),
         ("exponential", graph.variable(Variable::Noise(0))),
     ];
     // A lane with a negative rate waits for ever, so that its states are there to be examined.
-    let wait = expand(graph, "exponential/abs(total*(0 <= least))", &names);
+    let wait = match watched {
+        [] => "exponential/abs(total)",
+        _ => "exponential/abs(total*(0 <= least))",
+    };
+    let wait = expand(graph, wait, &names);
     let still_left = graph.subtract(left, wait);
     names.extend([("wait", wait), ("still_left", still_left)]);
     // The event is that of the first reaction whose cumulative rate passes the mark. Past the end the mark is
     // huge, so none does. That takes fewer instructions than a choice.
-    let mark = "max(-1e300*still_left, (bits*0.5^32 + (0.5 + 0.5^33))*total)";
+    let mark = "max(-1e300*still_left, (raised - by)*total)";
     let mark = expand(graph, mark, &names);
-    let passes = cumulative.iter();
-    let passes: Vec<_> = passes
-        .map(|&sum| graph.binary(Binary::Less, mark, sum))
-        .collect();
-    let mut outputs = Vec::new();
-    for (state, &before) in states.iter().enumerate() {
-        let mut change = graph.constant(0.0);
-        for (reaction, &has_passed) in passes.iter().enumerate() {
-            let later = (reaction + 1 < passes.len()).then(|| network.change(reaction + 1, state));
-            let size = graph.constant(network.change(reaction, state) - later.unwrap_or(0.0));
-            let term = graph.multiply(size, has_passed);
-            change = graph.add(change, term);
+    let mut outputs = states.to_vec();
+    let mut is_earlier = graph.constant(0.0);
+    for (&sum, changes) in cumulative.iter().zip(&network.changes) {
+        let has_passed = graph.binary(Binary::Less, mark, sum);
+        let is_chosen = graph.subtract(has_passed, is_earlier);
+        is_earlier = has_passed;
+        for &(state, change) in changes {
+            let size = graph.constant(change);
+            let term = graph.multiply(size, is_chosen);
+            outputs[state] = graph.add(outputs[state], term);
         }
-        outputs.push(graph.add(before, change));
     }
     let elapsed = expand(graph, "max(min(wait, left), 0)", &names);
     for (&integral, &(_, drift)) in integrals.iter().zip(&network.drifts) {

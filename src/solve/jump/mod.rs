@@ -9,6 +9,7 @@ mod flows;
 mod leaps;
 mod network;
 mod process;
+mod signs;
 
 pub use counts::check_jumps;
 pub use process::Jumps;

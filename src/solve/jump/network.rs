@@ -7,6 +7,8 @@ use crate::solve::{Cause, Clock};
 pub struct Network {
     pub graph: Graph,
     pub states: Vec<Variable>,
+    /// Whether each is a count, and so is never negative.
+    pub is_count: Vec<bool>,
     pub run_variables: Vec<Variable>,
     pub clock_variables: Vec<Variable>,
     /// Each reaction's rate, which is zero where it would take a state below zero.
@@ -55,6 +57,9 @@ impl Network {
         Self {
             graph,
             states: model.state_variables(),
+            is_count: (0..model.states.len())
+                .map(|state| model.is_count(state))
+                .collect(),
             run_variables: model.run_variables(),
             clock_variables: model.clock_variables(),
             rates,
@@ -89,12 +94,17 @@ impl Network {
     }
 }
 
-/// The same product with all that is steady through a run in one factor, which a kernel then computes only once.
-fn with_steady_factors_first(graph: &mut Graph, rate: Node) -> Node {
-    let degrees = graph.degrees(&[rate], |variable| match variable {
+/// By each node's index. What is constant is steady through a slice.
+pub fn degrees_in_states(graph: &Graph, roots: &[Node]) -> Vec<Degree> {
+    graph.degrees(roots, |variable| match variable {
         Variable::State(_) => Degree::Other,
         _ => Degree::Constant,
-    });
+    })
+}
+
+/// The same product with all that is steady through a run in one factor, which a kernel then computes only once.
+fn with_steady_factors_first(graph: &mut Graph, rate: Node) -> Node {
+    let degrees = degrees_in_states(graph, &[rate]);
     let is_steady = |node: Node| degrees[node.index()] == Degree::Constant;
     let mut steady = graph.constant(1.0);
     let mut varying = steady;

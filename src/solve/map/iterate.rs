@@ -8,6 +8,7 @@ use crate::math::{Normals, Rng, Seed};
 use crate::model::{Model, Signature, Variable};
 use crate::solve::events::Events;
 use crate::solve::{Cause, Clock, Failure, Guide, Propagator, Resumable, Samples, Schedule, Side};
+use wide::f64x4;
 
 /// Normal numbers are made for this many steps at once, which keeps their loops long and their memory in the cache.
 const STEPS_OF_NOISE: usize = 32;
@@ -145,8 +146,12 @@ impl<const N: usize> Iterated<N> {
             });
         }
         self.kernel.call(&self.passed, noises, &mut self.next);
-        for (state, next) in self.passed.iter_mut().zip(&self.next) {
-            *state = *next;
+        if self.passed.len() == self.next.len() {
+            std::mem::swap(&mut self.passed, &mut self.next);
+        } else {
+            for (state, next) in self.passed.iter_mut().zip(&self.next) {
+                *state = *next;
+            }
         }
         self.taken += 1;
         self.note_failures(schedule);
@@ -171,14 +176,17 @@ impl<const N: usize> Iterated<N> {
 
     #[inline]
     fn note_failures(&mut self, schedule: &Schedule) {
-        // Zero where all is finite, and NaN elsewhere.
-        let mut flags = [0.0; N];
+        // Zero where all is finite, and NaN elsewhere. The compiler would leave a plainer loop scalar in wasm.
+        let mut flags = f64x4::ZERO;
+        let mut is_sound = true;
         for row in &self.passed {
-            for (flag, value) in flags.iter_mut().zip(row) {
-                *flag += 0.0 * value;
+            let (fours, rest) = row.as_chunks::<4>();
+            for &four in fours {
+                flags |= f64x4::from_array(four) * f64x4::ZERO;
             }
+            is_sound &= rest.iter().all(|value| value.is_finite());
         }
-        if flags.iter().fold(false, |any, flag| any | flag.is_nan()) {
+        if !is_sound || flags.is_nan().to_bitmask() != 0 {
             self.fail_lanes(schedule);
         }
     }
