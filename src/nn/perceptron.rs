@@ -66,23 +66,13 @@ impl Perceptron {
             (gradient, own_gradient) = gradient.split_at_mut(weights.len());
             (trace, own_trace) = trace.split_at(begins);
             (cotangents, own_cotangents) = cotangents.split_at_mut(begins);
-            let pulled = &mut own_cotangents[own_trace.len() - units..][..units];
-            if is_hidden {
-                pulled
-                    .iter_mut()
-                    .zip(own_trace)
-                    .for_each(|(pulled, slope)| *pulled *= slope);
-            }
-            let (row_gradients, bias_gradients) = own_gradient.split_at_mut(inputs * units);
-            bias_gradients
-                .iter_mut()
-                .zip(&*pulled)
-                .for_each(|(sum, pulled)| *sum += pulled);
+            let pulled = &own_cotangents[own_trace.len() - units..][..units];
+            let slopes = &own_trace[..own_trace.len() - units];
             let input = &trace[begins - inputs..];
             let onward = &mut cotangents[begins - inputs..];
             by_width!(
                 inputs,
-                spread(own_weights, pulled, input, onward, row_gradients)
+                spread(own_weights, pulled, slopes, input, onward, own_gradient)
             );
         }
     }
@@ -110,69 +100,98 @@ fn pair(values: &[f64; 2]) -> f64x2 {
 /// `out = biases + rows * input`. `WIDTH` is the input's length, or 0 if that is not known.
 fn multiply<const WIDTH: usize>(rows: &[f64], biases: &[f64], input: &[f64], out: &mut [f64]) {
     let input = if WIDTH == 0 { input } else { &input[..WIDTH] };
+    let width = input.len();
     let (pairs, odd) = input.as_chunks::<2>();
-    for ((out, row), bias) in out
+    // Two units at a time are written as one vector. Reading one just after it was written in halves would stall.
+    let (out_pairs, last_out) = out.as_chunks_mut::<2>();
+    let (bias_pairs, last_bias) = biases.as_chunks::<2>();
+    for ((out, rows), biases) in out_pairs
         .iter_mut()
-        .zip(rows.chunks_exact(input.len()))
-        .zip(biases)
+        .zip(rows.chunks_exact(2 * width))
+        .zip(bias_pairs)
     {
-        // Several sums, so that each addition need not wait for the last.
-        let mut sums = [f64x2::ZERO; 4];
-        let row_pairs = row.as_chunks::<2>().0;
-        let (quads, more) = pairs.as_chunks::<4>();
-        let (row_quads, row_more) = row_pairs.as_chunks::<4>();
-        for (x, w) in quads.iter().zip(row_quads) {
-            sums = std::array::from_fn(|at| sums[at] + pair(&x[at]) * pair(&w[at]));
+        let (first, second) = rows.split_at(width);
+        let [even, uneven] = even_and_odd_products(pairs, first);
+        let [next_even, next_uneven] = even_and_odd_products(pairs, second);
+        let mut sums = pair(biases) + (pair(&[even, next_even]) + pair(&[uneven, next_uneven]));
+        if let [x] = *odd {
+            sums += f64x2::splat(x) * pair(&[first[width - 1], second[width - 1]]);
         }
-        let total = if quads.is_empty() {
-            f64x2::ZERO
-        } else {
-            (sums[0] + sums[1]) + (sums[2] + sums[3])
-        };
-        let [even, uneven] = more
+        *out = sums.to_array();
+    }
+    if let ([out], [bias]) = (last_out, last_bias) {
+        let row = &rows[rows.len() - width..][..width];
+        let [even, uneven] = even_and_odd_products(pairs, row);
+        *out = odd
             .iter()
-            .zip(row_more)
-            .fold(total, |sum, (x, w)| sum + pair(x) * pair(w))
-            .to_array();
-        *out = odd.iter().fold(bias + (even + uneven), |sum, x| {
-            sum + x * row[input.len() - 1]
-        });
+            .fold(bias + (even + uneven), |sum, x| sum + x * row[width - 1]);
     }
 }
 
-/// `onward = rowsᵀ * pulled`, and `gradients += pulled * inputᵀ`.
+/// The sum of the products at even places, and that of those at odd places.
+#[inline(always)]
+fn even_and_odd_products(pairs: &[[f64; 2]], row: &[f64]) -> [f64; 2] {
+    let (quads, more) = pairs.as_chunks::<4>();
+    let (row_quads, row_more) = row.as_chunks::<2>().0.as_chunks::<4>();
+    let mut quads = quads.iter().zip(row_quads);
+    let mut more = more.iter().zip(row_more).map(|(x, w)| pair(x) * pair(w));
+    let total = match quads.next() {
+        Some((x, w)) => {
+            // Several sums, so that each addition need not wait for the last.
+            let mut sums: [f64x2; 4] = std::array::from_fn(|at| pair(&x[at]) * pair(&w[at]));
+            for (x, w) in quads {
+                sums = std::array::from_fn(|at| sums[at] + pair(&x[at]) * pair(&w[at]));
+            }
+            (sums[0] + sums[1]) + (sums[2] + sums[3])
+        }
+        None => more.next().unwrap_or(f64x2::ZERO),
+    };
+    more.fold(total, |sum, product| sum + product).to_array()
+}
+
+/// With `amounts = pulled * slopes`, or `pulled` alone if there are no slopes: `onward = rowsᵀ * amounts`, the rows'
+/// gradients gain `amounts * inputᵀ`, and the biases' gain `amounts`.
 fn spread<const WIDTH: usize>(
     rows: &[f64],
     pulled: &[f64],
+    slopes: &[f64],
     input: &[f64],
     onward: &mut [f64],
     gradients: &mut [f64],
 ) {
     let width = if WIDTH == 0 { input.len() } else { WIDTH };
+    // Of a known width, the sums can stay in registers.
+    let mut held = [0.0; WIDTH];
+    let sums = if WIDTH == 0 {
+        onward.fill(0.0);
+        &mut onward[..width]
+    } else {
+        &mut held[..]
+    };
     let (inputs, odd_input) = input[..width].as_chunks::<2>();
-    let (onward, odd_onward) = onward[..width].as_chunks_mut::<2>();
-    onward.fill([0.0; 2]);
-    odd_onward.fill(0.0);
-    for ((&amount, row), gradients) in pulled
-        .iter()
-        .zip(rows.chunks_exact(width))
-        .zip(gradients.chunks_exact_mut(width))
-    {
+    let (sums, odd_sum) = sums.as_chunks_mut::<2>();
+    let (row_gradients, bias_gradients) = gradients.split_at_mut(width * pulled.len());
+    for (unit, (&pulled, bias_gradient)) in pulled.iter().zip(bias_gradients).enumerate() {
+        let amount = slopes.get(unit).map_or(pulled, |slope| pulled * slope);
         // About half of a layer of ReLUs are off, and stay so from one step to the next.
         if amount == 0.0 {
             continue;
         }
+        *bias_gradient += amount;
+        let row = &rows[unit * width..][..width];
+        let gradients = &mut row_gradients[unit * width..][..width];
         let both = f64x2::splat(amount);
         let pairs = gradients.as_chunks_mut::<2>().0.iter_mut().zip(inputs);
-        for ((sum, x), (onward, w)) in pairs.zip(onward.iter_mut().zip(row.as_chunks::<2>().0)) {
-            *sum = (pair(sum) + both * pair(x)).to_array();
-            *onward = (pair(onward) + both * pair(w)).to_array();
+        for ((gradient, x), (sum, w)) in pairs.zip(sums.iter_mut().zip(row.as_chunks::<2>().0)) {
+            *gradient = (pair(gradient) + both * pair(x)).to_array();
+            *sum = (pair(sum) + both * pair(w)).to_array();
         }
-        if let ([x], [onward]) = (odd_input, &mut *odd_onward) {
+        if let ([x], [sum]) = (odd_input, &mut *odd_sum) {
             gradients[width - 1] += amount * x;
-            *onward += amount * row[width - 1];
+            *sum += amount * row[width - 1];
         }
     }
+    onward[..WIDTH].copy_from_slice(&held);
 }
 
 fn activate(activation: Activation, values: &mut [f64], slopes: &mut [f64]) {
@@ -197,7 +216,8 @@ fn activate(activation: Activation, values: &mut [f64], slopes: &mut [f64]) {
             match activation {
                 $(Activation::$name => {
                     let rest = groups::<8>(Activation::$name, [values, slopes]);
-                    groups::<1>(Activation::$name, groups::<4>(Activation::$name, rest))
+                    let rest = groups::<4>(Activation::$name, rest);
+                    groups::<1>(Activation::$name, groups::<2>(Activation::$name, rest))
                 })*
             }
         };
