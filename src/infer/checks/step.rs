@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::infer::draws::Draws;
 use crate::infer::inference::Inference;
 use crate::infer::neural::Learned;
+use crate::kernel::LANES;
 use crate::likelihood::neural::Evaluator;
 use crate::math::{Seed, mean, sd, significant};
 use crate::model::Dynamics;
@@ -53,7 +54,8 @@ pub async fn step(
     };
     let mut pairs = Pairs::new(inference, learned, draws, stepping).await?;
     let most = match inference.observed.form {
-        Form::Cycles => (MOST_CYCLES / inference.observed.rows()).min(MOST_PAIRS),
+        // Part of a block of runs would cost as much as a whole one.
+        Form::Cycles => (MOST_CYCLES / inference.observed.rows()).min(MOST_PAIRS) / LANES * LANES,
         Form::Rows | Form::Series => inference.affordable(MOST_PAIRS),
     };
     while pairs.runs < FEWEST_PAIRS || (pairs.runs < most && !pairs.is_decided()) {
