@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { open, rows, run } from "./harness.js";
-import { DECAY, DECAY_DATA, FILES, grid, NOISY, neural } from "./studies.js";
+import { DECAY, DECAY_DATA, FILES, grid, NOISY, neural, POPULATIONS } from "./studies.js";
 
 test("a run gives tables, checks, times and a digest, as soon as the page has loaded", async (t) => {
   const result = await run(await open(t), DECAY, { files: FILES });
@@ -37,7 +37,7 @@ test("the digest is the same with 1, 2 and 5 workers and in Firefox, and differs
   const [chrome, firefox] = [await open(t), await open(t, { browser: "firefox" })];
   const complaints = [];
   chrome.on("console", (message) => message.type() === "warn" && complaints.push(message.text()));
-  for (const study of [NOISY, grid(0.05, 500), neural(), DECAY]) {
+  for (const study of [NOISY, grid(0.05, 500), neural(), DECAY, ...POPULATIONS]) {
     const digest = async (page, workers, text = study) => (await run(page, text, { workers, files: FILES })).digest;
     const digests = [
       await digest(chrome, 1),

@@ -57,3 +57,15 @@ file = "decay.csv"
 [infer]
 `;
 export const FILES = { "decay.csv": DECAY_DATA };
+
+/** A map, a delay and jumps, each in a few blocks of runs, and a short particle posterior. */
+export const POPULATIONS = [
+  `model = "N(t + 1) = N*exp(r*(1 - N(t - 1)/50) + 0.1*noise()); N(0) = 20; r ~ uniform(0.2, 0.6)"
+[simulate]\ngrid = 0.01\nuntil = 30\n`,
+  `model = "N' = N*(1 - N(t - tau)) + 0.01*w; N(0) = 0.5; tau ~ uniform(1, 2); draw w ~ normal(0, 1)"
+[simulate]\ngrid = 0.25\nuntil = 20\n`,
+  `model = "S + I -> 2 I @ b*S*I/200; I -> @ 0.5*I; -> S @ 200 - S; S(0) = 190; I(0) = 10; b ~ uniform(1, 2)"
+[solver]\nreactions = "jumps"\n[simulate]\ngrid = 0.025\nuntil = 5\n`,
+  `model = "N(t + 1) = N*exp(r*(1 - N/50) + 0.2*noise()); N(0) = 20; r ~ uniform(0.2, 1); observe y ~ poisson(N)"
+[data]\ntext = "t,y\\n0,20\\n1,31\\n2,36\\n3,55\\n4,47\\n"\n[infer]\nmethod = "particle"\ndraws = 400\n`,
+];
