@@ -26,7 +26,8 @@ export const changed = (text, values) =>
  * @param {number} count
  * @param {(index: number) => string} write
  */
-export const each = (count, write, between = "\n") => Array.from({ length: count }, (_, index) => write(index)).join(between);
+export const each = (count, write, between = "\n") =>
+  Array.from({ length: count }, (_, index) => write(index)).join(between);
 
 /**
  * Species that compete in a noisy world, each with `rivals` of them, itself included. As in peers/models_numba.py.
