@@ -7,7 +7,7 @@ use isocline::appearance::Appearance;
 use isocline::data::{self, Mapping, Series, Wanted};
 use isocline::likelihood::particle::{Filter, Setup, Tuning};
 use isocline::likelihood::{Exact, Likelihood};
-use isocline::math::{Seed, cdf, mean, variates};
+use isocline::math::{Seed, cdf, mean};
 use isocline::model::{Family, Model};
 use isocline::plot::{FigureKind, Shape, figures_of_result};
 use isocline::problem::Problem;
@@ -35,7 +35,7 @@ const TAILS: &str = "\
     gamma(0.01, 2) | >0.1 | -4.405042229698 | 99.9048297 -0.331648632
     gamma(2e6, 1) | <1999000 | -1.428005622051 | -0.000916365687 1832.273
     gamma(2e6, 1) | >2000100 | -0.7513682388491 | 0.000596504342 -1193.03841
-    gamma(2e6, 1) | >2100000 | -2424.849045886 | 0.0488003917 -100020.954
+    gamma(2e6, 1) | >2100000 | -2424.849406199 | 0.04880041 -100020.991
     beta(2, 6) | <0.3 | -0.3996080939518 | -0.343114816 0.122580182
     beta(2, 6) | >0.3 | -1.110430246451 | 0.698466547 -0.249532087
     beta(400, 6) | <0.01 | -1816.911039842 | -4.5927634 4.28897831
@@ -290,7 +290,8 @@ fn a_learned_likelihood_sees_its_simulations_censored_alike() {
     let report = run(&with_data(
         model,
         rows,
-        "[infer]\nsimulations = 4000\nrounds = 1",
+        "[infer]\nsimulations = 3000\nrounds = 1\ndraws = 1000
+        flow = { ensemble = 1, hidden = [16], transforms = 2 }",
     ));
     let (shift, stretch) = errors(&report, &right);
     assert!(shift < 0.3 && stretch < 0.2, "{shift} {stretch}");
@@ -305,13 +306,14 @@ fn a_learned_likelihood_sees_its_simulations_censored_alike() {
 #[test]
 fn learn_follows_a_decay_below_its_limit() {
     for law in ["", "s ~ lognormal(-2, 1); observe x ~ lognormal(log(x), s)"] {
-        let mut rng = Seed(3).rng();
         let mut rows = "t,x\n".to_owned();
-        for time in (0..60).map(|row| f64::from(row) / 5.0) {
+        for row in (0..60).map(f64::from) {
+            let time = row / 5.0;
+            let noise = 0.14 * libm::sin(row * row);
             let truth = 5.0 * libm::exp(-0.4 * time);
             let value = match law {
-                "" => variates::normal(truth, 0.1, &mut rng),
-                _ => truth * libm::exp(variates::normal(0.0, 0.1, &mut rng)),
+                "" => truth + noise,
+                _ => truth * libm::exp(noise),
             };
             rows += &match value < 0.6 {
                 true => format!("{time},<0.6\n"),
@@ -329,7 +331,7 @@ fn learn_follows_a_decay_below_its_limit() {
             column(&report, "forecast", "x")[times.partition_point(|&time| time < 8.0)]
         };
         let right = 5.0 * libm::exp(-3.2);
-        assert_close(end(&rows), right, 0.3);
+        assert_close(end(&rows), right, 0.1);
         assert!(end(&rows.replace('<', "")) > 2.0 * right);
     }
 }

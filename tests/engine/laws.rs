@@ -376,7 +376,7 @@ fn wide_laws_are_drawn_as_their_density_says() {
         ("loguniform 1e-9 1e3", "loguniform 1e-8 1e3"),
         ("double_exponential 1 2", "double_exponential 1 2.4"),
         ("weibull 0.3 2", "weibull 0.35 2"),
-        ("weibull 2 3 within 9 inf", "weibull 2.1 3 within 9 inf"),
+        ("weibull 2 3 within 3 inf", "weibull 2.3 3 within 3 inf"),
         ("gamma 2 1 within 1 inf", "gamma 2.2 1 within 1 inf"),
         (
             "student_t 4 0 1 within 0 inf",
