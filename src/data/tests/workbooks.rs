@@ -93,8 +93,8 @@ fn a_sheet_reads_like_text() {
 
 #[test]
 fn a_sheet_has_censored_cells() {
-    let book = workbook(&[("A", "t;x\n0;&lt; 0,5\n1;1.25\n2;≥100")]);
-    reads(&book, "x", "", "0,<0.5 1,1.25 2,>=100");
+    let book = workbook(&[("A", "t;x\n0;≤ 0,5\n1;1.25\n2;≥100")]);
+    reads(&book, "x", "", "0,<=0.5 1,1.25 2,>=100");
 }
 
 #[test]
