@@ -11,8 +11,8 @@ use crate::problem::Space;
 use crate::report::neural::{Discrepancy, Ensemble, ExactPosterior, Yardstick};
 use crate::report::{Check, Finding};
 
-/// In sds. The networks' disagreement estimates their error only roughly, so this is above the error that is allowed.
-const MOST_LIKELY_ERROR: f64 = 0.35;
+/// In sds. About one sound run in a hundred shows more.
+const MOST_LIKELY_ERROR: f64 = 0.25;
 /// Enough draws to measure a shift of that size to about a tenth of itself.
 const REWEIGHTED_DRAWS: usize = 400;
 /// Widths are those of the interval that leaves out this share at each end. A long tail makes an sd too noisy.
@@ -118,7 +118,7 @@ mod tests {
     }
 
     #[test]
-    fn a_second_flow_that_is_over_half_an_sd_away_fails() {
+    fn a_second_flow_that_is_half_an_sd_away_fails() {
         let draws = normal(0.0, 1.0);
         let points = normal(0.0, 1.0).spaced(400);
         let passes = |shift: f64| {
@@ -129,6 +129,6 @@ mod tests {
             )
             .passed
         };
-        assert!(passes(0.3) && !passes(0.6));
+        assert!(passes(0.3) && !passes(0.5));
     }
 }

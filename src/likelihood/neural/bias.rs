@@ -1,11 +1,15 @@
 //! A linear correction of a learned log likelihood about each mode of the posterior. `infer::neural` measures it.
 
+use crate::math::dot;
 use crate::mcmc::Proposal;
+use crate::problem::Space;
 use crate::stored::{ArrayReader, ArrayWriter, Store, schema};
 use serde::{Deserialize, Serialize};
 
 /// The correction levels off this many of a component's sds away, so that it cannot make a mode of its own.
 const REACH: f64 = 8.0;
+/// The share of the way to a point over which a slope is taken.
+const NUDGE: f64 = 1e-5;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct BiasCorrection {
@@ -26,25 +30,27 @@ impl BiasCorrection {
         shifts.sum()
     }
 
-    /// What to subtract from the log likelihood at these free coordinates.
-    pub fn at(&self, free: &[f64]) -> f64 {
+    /// What to subtract from the log likelihood at each point.
+    pub fn at(&self, points: &[Vec<f64>], space: &mut Space) -> Vec<f64> {
         let mixture = &self.posterior.mixture;
+        let means = mixture.components.iter().map(|it| &it.gaussian.mean);
+        let centres: Vec<_> = means.map(|mean| space.locate(mean).0).collect();
         let mut white = Vec::new();
         let mut log_terms = Vec::new();
-        let log_density = mixture.log_terms(free, &mut white, &mut log_terms);
-        let components = mixture.components.iter().zip(&self.slopes).zip(log_terms);
-        let corrections = components.map(|((component, slopes), log_term)| {
-            let responsibility = libm::exp(log_term - log_density);
-            let square_distance = component.gaussian.whiten(free, &mut white);
-            let linear: f64 = slopes
-                .iter()
-                .zip(&white)
-                .map(|(slope, along)| slope * along)
-                .sum();
-            let remoteness = square_distance / (REACH * REACH);
-            responsibility * linear / (1.0 + remoteness * remoteness).sqrt().sqrt()
-        });
-        corrections.sum()
+        let at = |point: &Vec<f64>| {
+            let log_density = mixture.log_terms(&space.free(point), &mut white, &mut log_terms);
+            let mut correction = 0.0;
+            for (index, component) in mixture.components.iter().enumerate() {
+                let responsibility = libm::exp(log_terms[index] - log_density);
+                let free = linearised(point, &centres[index], space);
+                let remoteness = component.gaussian.whiten(&free, &mut white) / (REACH * REACH);
+                let linear = dot(&self.slopes[index], &white);
+                correction +=
+                    responsibility * linear / (1.0 + remoteness * remoteness).sqrt().sqrt();
+            }
+            correction
+        };
+        points.iter().map(at).collect()
     }
 
     /// Whether one from a file is over this many unknowns.
@@ -53,6 +59,17 @@ impl BiasCorrection {
             && self.slopes.len() == self.posterior.mixture.components.len()
             && self.slopes.iter().all(|slopes| slopes.len() == unknowns)
     }
+}
+
+/// A point's free coordinates, to first order about `centre`. The real ones run off to infinity at a bound of the prior,
+/// which a likelihood's bias knows nothing of.
+fn linearised(point: &[f64], centre: &[f64], space: &Space) -> Vec<f64> {
+    let along = |from: &[f64], to: &[f64], share: f64| -> Vec<f64> {
+        let pairs = from.iter().zip(to);
+        pairs.map(|(from, to)| from + share * (to - from)).collect()
+    };
+    let near = space.free(&along(centre, point, NUDGE));
+    along(&space.free(centre), &near, 1.0 / NUDGE)
 }
 
 impl Store for BiasCorrection {
@@ -72,5 +89,25 @@ impl Store for BiasCorrection {
             posterior,
             slopes: slopes.collect::<Option<_>>()?,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mcmc::{Gaussian, Mixture};
+    use crate::model::Model;
+
+    #[test]
+    fn the_correction_is_straight_up_to_a_bound() {
+        let model = Model::parse("a ~ uniform(0, 1); observe y ~ normal(a, 1)").unwrap();
+        let mut space = Space::new(&model);
+        let mode = Gaussian::new(space.free(&[0.02]), vec![vec![1.0]]).unwrap();
+        let correction = BiasCorrection {
+            posterior: Proposal::new(Mixture::single(mode)),
+            slopes: vec![vec![1.0]],
+        };
+        let values = correction.at(&[vec![1e-9], vec![0.04]], &mut space);
+        assert!(values[1] > 0.1 && (values[0] / values[1] + 1.0).abs() < 1e-3);
     }
 }

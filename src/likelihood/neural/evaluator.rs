@@ -36,8 +36,8 @@ impl<'a> Evaluator<'a> {
     ) -> Result<Vec<f64>> {
         let mut totals = vec![0.0; points.len()];
         if let Some(correction) = &self.emulator.bias_correction {
-            for (total, point) in totals.iter_mut().zip(points) {
-                *total = -correction.at(&space.free(point));
+            for (total, bias) in totals.iter_mut().zip(correction.at(points, space)) {
+                *total = -bias;
             }
         }
         for factor in &mut self.factors {
