@@ -16,7 +16,7 @@ truth = { mu = 0.5 }
 times = [0, 0.5, 1]
 [infer]
 method = "nle"
-simulations = 1000
+simulations = 3000
 draws = 1000
 `;
 const CALIBRATION = "[data-check=calibration]";
