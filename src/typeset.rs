@@ -1,6 +1,8 @@
 //! Statements as MathML, from the same tree that the engine runs, so that what is typeset is what was understood.
 
-use crate::model::syntax::{Expr, Form, Kind, Name, Operator, Species, Statement};
+use crate::model::syntax::{
+    Expr, Form, Kind, Name, Occasion, Operator, Recurrence, Species, Statement,
+};
 
 const GREEK: &str = "alpha α beta β gamma γ delta δ epsilon ε zeta ζ eta η theta θ iota ι kappa κ lambda λ mu μ nu ν xi ξ \
                      pi π rho ρ sigma σ tau τ phi φ chi χ psi ψ omega ω Gamma Γ Delta Δ Theta Θ Lambda Λ Pi Π Sigma Σ \
@@ -110,19 +112,14 @@ fn statement(form: &Form, factors: Option<&[Name]>) -> String {
         ),
         Form::Observe(columns, value) => ("observe", relate(names(columns), "=", value)),
         Form::Input { names: inputs, .. } => ("input", names(inputs)),
-        Form::At { times, changes } => {
+        Form::At { occasion, changes } => {
             let changes = commas(
                 changes
                     .iter()
                     .map(|(state, value)| relate(symbol(&state.text), "←", value)),
             );
-            (
-                "at",
-                format!(
-                    "<mi>t</mi><mo>=</mo>{}<mo>:</mo>{changes}",
-                    commas(times.iter().map(expression))
-                ),
-            )
+            let (keyword, occasion) = occasion_of(occasion);
+            (keyword, format!("{occasion}<mo>:</mo>{changes}"))
         }
     };
     let keyword = if keyword.is_empty() {
@@ -131,6 +128,28 @@ fn statement(form: &Form, factors: Option<&[Name]>) -> String {
         format!("<mtext>{keyword}</mtext>{GAP}")
     };
     format!("<math>{keyword}{rest}</math>")
+}
+
+/// An event's opening words, and what follows them up to its colon.
+fn occasion_of(occasion: &Occasion) -> (&'static str, String) {
+    let clause =
+        |word: &str, value: &Expr| format!("{GAP}<mtext>{word}</mtext>{GAP}{}", expression(value));
+    match occasion {
+        Occasion::Times(times) => {
+            let times = times.iter().map(|Recurrence { first, repeats }| {
+                let repeats = repeats
+                    .as_ref()
+                    .map(|[every, until]| clause("every", every) + &clause("until", until));
+                expression(first) + &repeats.unwrap_or_default()
+            });
+            ("at", format!("<mi>t</mi><mo>=</mo>{}", commas(times)))
+        }
+        Occasion::Each { column, after } => {
+            let after = after.as_ref().map(|delay| clause("after", delay));
+            ("at each", symbol(&column.text) + &after.unwrap_or_default())
+        }
+        Occasion::When(test) => ("when", expression(test)),
+    }
 }
 
 /// One side of a reaction.

@@ -129,6 +129,7 @@ impl Reading<'_> {
             )?;
         }
         series.left_out = self.left_out(layout, times, groups, &group_ids);
+        self.honour_nonmem(layout, &groups.labels, &mut series)?;
         self.drop_empty_columns(&mut series)?;
         self.note_censoring(&series);
         self.round(&mut series);
@@ -246,6 +247,7 @@ impl Reading<'_> {
         let mut places: Vec<(usize, usize)> = entries
             .map(|entry| (entry.row as usize, entry.target as usize))
             .collect();
+        places.retain(|&(row, _)| !self.is_placeholder(source, self.frame.rows[row]));
         let before = places.len();
         places.retain(|&(row, _)| !ignored.contains(&self.frame.line(row)));
         if places.len() < before {
@@ -345,6 +347,8 @@ impl Reading<'_> {
                 .count()
             {
                 0 => {}
+                // Most rows give no dose, and a replicate may have none.
+                _ if self.wanted.doses.contains(&name) => {}
                 missing if missing < rows || is_set_earlier(series, &name) => self.note(format!(
                     "`{name}` is missing in {missing} of {}.",
                     count(rows, "row")

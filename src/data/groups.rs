@@ -39,10 +39,12 @@ struct Point {
     row: usize,
     variable: u32,
     time: f64,
+    /// Counts up at each dose and after it, among neighbours that share a time. Such rows repeat nothing.
+    turn: u32,
 }
 
 impl Points {
-    fn of(layout: &Layout, times: &Times) -> Self {
+    fn of(layout: &Layout, times: &Times, is_dose: &[bool]) -> Self {
         let variable = |row: usize| match &layout.variables {
             Some((_, labels)) => Some(labels.ids[row])
                 .filter(|&id| layout.sources.iter().any(|source| source.label == Some(id))),
@@ -53,19 +55,29 @@ impl Points {
             .iter()
             .enumerate()
             .filter(|(_, time)| !time.is_nan());
-        let all: Vec<Point> = timed
+        let mut all: Vec<Point> = timed
             .filter_map(|(row, &time)| {
                 Some(Point {
                     row,
                     variable: variable(row)?,
                     time: time + 0.0,
+                    turn: 0,
                 })
             })
             .collect();
+        for tie in all.chunk_by_mut(|a, b| a.time == b.time) {
+            let mut doses = 0;
+            for point in tie {
+                let own = u32::from(is_dose[point.row]);
+                point.turn = 2 * doses + own;
+                doses += own;
+            }
+        }
         let mut sorted = all.clone();
-        sorted.sort_by(|a, b| a.variable.cmp(&b.variable).then(a.time.total_cmp(&b.time)));
+        let kind = |point: &Point| (point.variable, point.turn);
+        sorted.sort_by(|a, b| kind(a).cmp(&kind(b)).then(a.time.total_cmp(&b.time)));
         let ties = sorted
-            .chunk_by(|a, b| (a.variable, a.time) == (b.variable, b.time))
+            .chunk_by(|a, b| (kind(a), a.time) == (kind(b), b.time))
             .filter(|tie| tie.len() > 1);
         Self {
             ties: ties
@@ -179,7 +191,8 @@ impl Reading<'_> {
             Some([word]) if word == RESTARTS => {
                 self.roles.borrow_mut().group = vec![RESTARTS.into()];
                 self.note("A new replicate begins wherever the time goes back.".into());
-                let labels = Points::of(layout, times).restarts(frame.len());
+                let labels =
+                    Points::of(layout, times, &self.dose_rows(layout)).restarts(frame.len());
                 self.check_factors(&factors, &labels)?;
                 return Ok(Groups {
                     labels,
@@ -246,7 +259,7 @@ impl Reading<'_> {
             return Ok(columns);
         }
         let levels = self.crossed_labels(&columns)?;
-        let points = Points::of(layout, times);
+        let points = Points::of(layout, times, &self.dose_rows(layout));
         let are_series = points.overlap(&levels);
         if are_series && points.repeats(&levels) == 0 {
             return Ok(columns);
@@ -369,8 +382,11 @@ impl Reading<'_> {
     }
 
     pub fn guess_groups(&self, layout: &Layout, times: &Times) -> Result<Vec<usize>> {
+        if let Some(id) = self.nonmem.and_then(|table| table.id) {
+            return Ok(vec![id]);
+        }
         let frame = &self.frame;
-        let points = Points::of(layout, times);
+        let points = Points::of(layout, times, &self.dose_rows(layout));
         let repeats = points.repeats(&Labels::single(frame.len()));
         let mut singles = self.group_candidates(layout, times, &points);
         singles.retain(|single| {

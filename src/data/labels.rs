@@ -173,6 +173,7 @@ impl Reading<'_> {
 
     /// Applies the study's `only`, and asks about any hidden rows that are left.
     pub fn filter_rows(&mut self) -> Result<()> {
+        self.drop_comment_rows();
         let filtered = self.keep_only().and_then(|()| self.check_hidden_rows());
         filtered.map_err(|error| in_file(self.name, error))
     }

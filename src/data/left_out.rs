@@ -64,7 +64,8 @@ impl Reading<'_> {
         let mut cells = Vec::new();
         let mut places = Vec::new();
         for row in rows {
-            let Some(group) = group_of(row) else {
+            let Some(group) = group_of(row).filter(|_| !self.is_placeholder(source, row.index))
+            else {
                 continue;
             };
             let cell = grid.cell(row.index, source.column);

@@ -245,4 +245,7 @@ pub struct Wanted {
     pub history: Vec<String>,
     /// Columns of labels, each of which has one value in a replicate.
     pub factors: Vec<String>,
+    /// The required names that are not measurements, and those of them whose rows set off events.
+    pub inputs: Vec<String>,
+    pub doses: Vec<String>,
 }

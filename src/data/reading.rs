@@ -2,6 +2,7 @@
 //! The steps are in `columns`, `times`, `groups` and `assemble`.
 
 use super::frame::Frame;
+use super::nonmem::Nonmem;
 use super::question::in_file;
 use super::{Mapping, Wanted, file};
 use crate::error::Result;
@@ -14,6 +15,8 @@ use std::ops::RangeInclusive;
 pub struct Reading<'a> {
     pub name: &'a str,
     pub frame: Frame,
+    /// Present if the table is laid out as NONMEM's.
+    pub nonmem: Option<Nonmem>,
     pub mapping: &'a Mapping,
     pub wanted: &'a Wanted,
     pub notes: RefCell<IndexSet<String>>,
@@ -73,6 +76,7 @@ impl<'a> Reading<'a> {
         let notes = RefCell::new(notes.into_iter().collect());
         Ok(Self {
             name,
+            nonmem: Nonmem::find(&frame),
             frame,
             mapping,
             wanted,

@@ -24,7 +24,7 @@ impl Reading<'_> {
         let ([block], None) = (&times.blocks[..], &self.mapping.time) else {
             return Ok(());
         };
-        let [chosen] = block.columns[..] else {
+        let (&[chosen], None) = (&block.columns[..], self.nonmem) else {
             return Ok(());
         };
         let is_ordered = is_in_order(&block.values);

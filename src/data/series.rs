@@ -28,6 +28,8 @@ pub struct Series {
     pub notes: Vec<String>,
     /// For the names in [`super::Wanted::history`]. Sorted by group, then time, then line.
     pub left_out: Vec<LeftOut>,
+    /// The further doses that each line of a dose asks for.
+    pub repeats: IndexMap<u32, Repeat>,
     /// The study's answer to which side of an event a row at its time sees.
     pub at_events: Option<AtEvents>,
     /// Whether the times are dates or clock times, for which 0 is no natural start.
@@ -36,6 +38,12 @@ pub struct Series {
     pub calendar: Option<Calendar>,
     /// What the file calls `time` and each column, units included.
     pub titles: IndexMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Repeat {
+    pub count: u32,
+    pub every: f64,
 }
 
 /// A cell that is not blank or missing, but that the study keeps out of the series.

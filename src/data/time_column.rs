@@ -27,6 +27,9 @@ impl Reading<'_> {
             .map(|words| &words.0[..])
             .unwrap_or_default()
         {
+            [] if let Some(table) = self.nonmem.filter(|it| frame.is_numeric(it.time)) => {
+                return Ok(vec![vec![table.time]]);
+            }
             [] => {}
             [word] if word == ROW_NUMBER => return Ok(vec![Vec::new()]),
             [word] => {

@@ -2,7 +2,9 @@
 
 use super::posterior::{Posterior, Source};
 use crate::mcmc::{NutsOptions, SearchOptions};
+use crate::problem::Problem;
 use crate::report::{self, convergence::Transitions};
+use crate::solve::has_gradient;
 use serde::{Deserialize, Serialize};
 
 /// How many samplers are tried before the best is reported as failed.
@@ -141,14 +143,16 @@ impl Posterior {
             options: careful_nuts(earlier.last().copied().unwrap_or_default()),
             thinning: 2,
         };
-        let is_constrained = !self.simulator.model().constraints.is_empty();
+        let Problem { model, solver, .. } = &self.simulator.problem;
+        let has_walls = !model.constraints.is_empty() || model.has_cliffs();
         let has_met_wall = earlier
             .first()
             .is_some_and(|first| first.diverged as f64 > WALL_DIVERGENCE * first.count as f64);
         let samplers: [Sampler; ATTEMPTS] = match self.learned_rows() {
             Some(rows) if rows > MANY_ROWS => COSTLY_NEURAL_MOVES.map(metropolis),
             Some(_) => NEURAL_MOVES.map(metropolis),
-            None if modes > 1 || is_constrained => [short, long, careful],
+            None if !has_gradient(model, solver) => [short, long, long],
+            None if modes > 1 || has_walls => [short, long, careful],
             None if has_met_wall => [quick, long, careful],
             None => [quick, careful, long],
         };

@@ -344,8 +344,7 @@ fn bounded(predicted: f64, value: f64, [least, greatest]: [f64; 2]) -> f64 {
 
 fn noise_unknowns(problem: &TrainingProblem) -> Vec<usize> {
     let model = &problem.model;
-    let mut dynamics = [model.rates(), model.starts()].concat();
-    dynamics.extend(model.events.iter().flat_map(|event| &event.states));
+    let mut dynamics = model.motion();
     let inputs = model.networks.iter().flat_map(|network| &network.inputs);
     dynamics.extend(inputs.map(|input| input.node));
     let in_dynamics = model.graph.variables(&dynamics);

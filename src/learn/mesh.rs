@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::math::{evenly_spaced, quantile, rounded, significant, sorted};
 use crate::model::{Binary, Model, Op};
 use crate::problem::{Condition, Outputs};
-use crate::solve::{Schedule, Side, Switch, known_switches};
+use crate::solve::{Occurrence, Schedule, Side, Switch, known_switches};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -44,7 +44,7 @@ pub struct MeshPoint {
     /// Whether it is a row of the forecast.
     pub shown: bool,
     /// The model's events that happen on arriving.
-    pub events: Vec<usize>,
+    pub events: Vec<Occurrence>,
     /// The slot in which the states are kept on leaving, if a later row's change is measured from here.
     pub slot: Option<usize>,
 }
@@ -59,7 +59,7 @@ impl Mesh {
         step_of_map: Option<f64>,
     ) -> Result<Self> {
         let (ahead, until) = forecast_times(&condition.schedule, settings, step_of_map)?;
-        let extended = condition.extended(model, &ahead);
+        let extended = condition.extended(&ahead);
         let schedule = &extended.schedule;
         let outputs = Outputs::new(condition);
         let switches = match step_of_map {
@@ -84,21 +84,31 @@ impl Mesh {
                 shown: time <= until && (is_row.is_ok() || time == schedule.start),
                 ..MeshPoint::default()
             };
-            let output = outputs.times.partition_point(|output| output.time < time);
-            if let Some(own) = outputs.times.get(output).filter(|own| own.time == time) {
+            let events = schedule.occurrences_at(time);
+            let mut passed = 0;
+            let mut add = |point: MeshPoint, side: Side| {
+                let first = std::mem::replace(&mut passed, side.passed().min(events.len()));
+                points.push(MeshPoint {
+                    time,
+                    events: events[first..passed].to_vec(),
+                    ..point
+                });
+                passed == events.len()
+            };
+            let first = outputs.times.partition_point(|output| output.time < time);
+            let own = outputs.times[first..]
+                .iter()
+                .take_while(|it| it.time == time);
+            let mut has_passed_all = None;
+            for (output, own) in (first..).zip(own) {
                 point.rows = rows.start + own.rows.start..rows.start + own.rows.end;
                 point.slot = memory.slots[output];
+                has_passed_all = Some(add(std::mem::take(&mut point), own.side));
             }
-            let events: Vec<_> = schedule.events_at(time).collect();
-            if condition.side == Side::Before && !events.is_empty() {
-                // The events get a point of their own, which no row sees.
-                points.push(std::mem::take(&mut point));
+            if !has_passed_all.unwrap_or_else(|| add(point, condition.side)) {
+                // The events that are left get a point of their own, which no row sees.
+                add(MeshPoint::default(), Side::After);
             }
-            points.push(MeshPoint {
-                time,
-                events,
-                ..point
-            });
         }
         Ok(Self {
             trained: trained_points(&points, &condition.schedule, settings),

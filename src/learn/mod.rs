@@ -16,6 +16,7 @@ mod formulas;
 mod heteroscedasticity;
 mod hyperparameters;
 mod innovation;
+mod jumps;
 mod laws;
 mod linearised;
 mod member;

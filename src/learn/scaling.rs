@@ -9,7 +9,7 @@ use crate::kernel::Kernel;
 use crate::math::{mean, quantile, sd, sorted};
 use crate::model::{Graph, Node, Signature, Variable};
 use crate::problem::Prior;
-use crate::solve::{Clock, Signal};
+use crate::solve::{Clock, Signal, Starts};
 
 /// This many points of a replicate are enough to find sizes by.
 const MOST_POINTS: usize = 500;
@@ -113,7 +113,13 @@ impl<'a> RoughPath<'a> {
 
     fn starts(&self) -> Result<Vec<f64>> {
         let model = &self.problem.model;
-        let starts = self.evaluate(&model.starts(), 0.0).concat();
+        let mut starts = vec![0.0; model.states.len()];
+        let values = self.unknowns[..model.run_unknowns()].as_chunks().0;
+        let schedule = &self.problem.meshes[0].condition.schedule;
+        let lanes = starts.as_chunks_mut().0;
+        if let [Some(failure)] = Starts::new(model, &[]).write(values, schedule, lanes) {
+            return Err(failure.explain(model));
+        }
         for (start, state) in starts.iter().zip(&model.states) {
             if !start.is_finite() {
                 let error = Error::new(format!("`{}` has no finite start.", state.name));

@@ -53,6 +53,7 @@ impl TrainingProblem {
             ..solver.clone()
         });
         let solver = Solver::new(of_map.as_ref().unwrap_or(solver), settings)?;
+        check_event_times(&compiled.model, &solver)?;
         let mut meshes = Vec::new();
         for (condition, group) in compiled.conditions.iter().zip(&series.groups) {
             let rows = group.rows.clone();
@@ -112,6 +113,12 @@ fn check_model(model: &Model) -> Result<()> {
         return Err(error
             .hint("Remove `noise()`, `cir`, `ou` and `draw`: the fit allows for noise itself."));
     }
+    if let Some(event) = model.events.iter().find(|event| event.test().is_some()) {
+        let error = Error::new("Learn cannot fit a model with `when`.").at(event.place);
+        return Err(
+            error.hint("Use Infer, or give the events' times with `at t = ...` or `at each`.")
+        );
+    }
     if model.cycles.is_some() {
         let error = Error::new("Learn needs a series in time, not cycles.");
         return Err(error.hint("Remove the `observe ... = cycles(...)` line."));
@@ -128,6 +135,14 @@ fn check_model(model: &Model) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn check_event_times(model: &Model, solver: &Solver) -> Result<()> {
+    let moving = model.events.iter().find(|event| model.is_moving(event));
+    moving.filter(|_| solver.step_of_map().is_some()).map_or(Ok(()), |event| {
+        let message = "In a map, or with `method = \"euler\"` and a `step`, Learn cannot fit the time of an event.";
+        Err(Error::new(message).at(event.place).hint("Give that time a value, or use Infer."))
+    })
 }
 
 /// The states that a `change` looks back at.

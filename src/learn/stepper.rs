@@ -4,6 +4,7 @@
 //! forward pushes records on a stack, and going back pops them. Once the stack has grown, nothing allocates.
 
 use super::field::copy;
+use super::jumps::{SettledStart, clock_rates, jump};
 use super::linearised::{Cotangent, Linearised};
 use super::mesh::Mesh;
 use super::observer::Observer;
@@ -11,9 +12,10 @@ use super::problem::TrainingProblem;
 use super::runge_kutta::{RungeKutta, Step};
 use super::switches::MovingSwitches;
 use crate::error::Error;
-use crate::model::Node;
+use crate::kernel::Kernel;
 use crate::problem::{Prior, Transform};
-use crate::solve::{Cause, Clock, Failure};
+use crate::solve::{Cause, Clock, Failure, MovingEvents};
+use std::ops::Range;
 
 /// The least and the most of a step by which its stages keep from its ends.
 const LEAST_MARGIN: f64 = 1e-9;
@@ -37,6 +39,14 @@ pub struct Stepper<'a> {
     /// One for each of the model's events, and a last for its starts.
     jumps: Vec<Linearised>,
     jump_cotangents: Vec<f64>,
+    settled_start: Option<SettledStart>,
+    moving: MovingEvents<1>,
+    /// The unknowns that those events' times depend on.
+    timing_unknowns: Vec<usize>,
+    /// For each event that moves, how fast what it sets changes with its time.
+    clock_rates: Vec<Option<Kernel<1>>>,
+    /// Whether the present run's events have valid times.
+    has_valid_times: bool,
     clock: Clock,
     transform: Transform,
     /// Each unknown's value, and its slope with respect to its parameter.
@@ -90,8 +100,20 @@ impl<'a> Stepper<'a> {
         let steps = problem.meshes.iter();
         let steps = steps.map(|mesh| problem.solver.first_steps(mesh));
         let unknowns = vec![0.0; model.unknowns.len()];
+        let timings = model.events.iter().flat_map(|event| event.timing_nodes());
+        let timing_unknowns = model.graph.unknowns(&timings.collect::<Vec<_>>());
+        let clock_rates = model.events.iter().map(|event| {
+            model
+                .is_moving(event)
+                .then(|| clock_rates(problem, &event.states))
+        });
         Self {
             problem,
+            settled_start: SettledStart::new(problem),
+            moving: MovingEvents::new(model, &timing_unknowns),
+            timing_unknowns,
+            clock_rates: clock_rates.collect(),
+            has_valid_times: true,
             steps: steps.collect(),
             states: vec![0.0; problem.augmented_states()],
             observer: Observer::new(problem),
@@ -135,6 +157,17 @@ impl<'a> Stepper<'a> {
         for jump in &mut self.jumps {
             jump.fix(&self.own_unknowns);
         }
+        for kernel in self.clock_rates.iter_mut().flatten() {
+            kernel.fix_one(&self.own_unknowns);
+        }
+        let values = self.own_unknowns[..self.problem.model.run_unknowns()]
+            .as_chunks()
+            .0;
+        let schedule = &mesh.condition.schedule;
+        self.has_valid_times = self.moving.fix(values, schedule) == [None];
+        if let Some(start) = &mut self.settled_start {
+            start.fix(values, schedule);
+        }
         self.states.fill(0.0);
         self.top = 0;
     }
@@ -150,25 +183,25 @@ impl<'a> Stepper<'a> {
         let mesh = self.mesh();
         let now = &mesh.points[point];
         if point == 0 {
-            self.apply(self.jumps.len() - 1, now.time);
+            self.start();
         } else {
             let before = &mesh.points[point - 1];
             for (state, place) in self.problem.kept_in(before.slot) {
                 self.states[place] = self.states[state];
             }
             self.clock.enter(before.time, &mesh.condition.schedule);
-            let steps = self.steps[self.replicate][point];
-            let mut time = before.time;
-            for stop in self.switches.between(before.time, now.time) {
-                let switch = self.switches.time(stop);
-                self.integrate(time, switch, steps);
-                self.record_both_sides(switch);
-                time = switch;
-            }
-            self.integrate(time, now.time, steps);
         }
-        for &event in &now.events {
-            self.apply(event, now.time);
+        let steps = self.steps[self.replicate][point];
+        let mut time = mesh.points[point.saturating_sub(1)].time;
+        for event in self.moving_events_to(point) {
+            let next = self.moving.all()[event].time;
+            self.travel(time, next, steps);
+            self.apply_moving(event);
+            time = next;
+        }
+        self.travel(time, now.time, steps);
+        for it in &now.events {
+            self.apply(it.event, it.time, it.dose);
         }
     }
 
@@ -176,15 +209,68 @@ impl<'a> Stepper<'a> {
     /// records. The states' part is replaced; the unknowns' part and the weights' `gradient` are added to.
     pub fn backward(&mut self, point: usize, cotangent: &mut Cotangent, gradient: &mut [f64]) {
         let points = &self.mesh().points;
-        for &event in points[point].events.iter().rev() {
-            self.pull_back_jump(event, cotangent);
-        }
-        if point == 0 {
-            return self.pull_back_jump(self.jumps.len() - 1, cotangent);
+        for occurrence in points[point].events.iter().rev() {
+            self.pull_back_jump(occurrence.event, cotangent);
         }
         let steps = self.steps[self.replicate][point];
-        let from = points[point - 1].time;
         let mut time = points[point].time;
+        for event in self.moving_events_to(point).rev() {
+            let earlier = self.moving.all()[event].time;
+            self.pull_back_travel(earlier, time, steps, cotangent, gradient);
+            self.pull_back_moving(event, cotangent);
+            time = earlier;
+        }
+        let from = points[point.saturating_sub(1)].time;
+        self.pull_back_travel(from, time, steps, cotangent, gradient);
+        match &self.settled_start {
+            _ if point > 0 => {}
+            Some(start) => start.pull_back(cotangent),
+            None => self.pull_back_jump(self.jumps.len() - 1, cotangent),
+        }
+    }
+
+    fn start(&mut self) {
+        match &self.settled_start {
+            Some(start) => copy(start.states(), &mut self.states),
+            None => self.apply(self.jumps.len() - 1, self.mesh().start(), None),
+        }
+        self.clock
+            .enter(self.mesh().start(), &self.mesh().condition.schedule);
+        if !self.has_valid_times {
+            self.states.fill(f64::NAN);
+        }
+    }
+
+    /// The events with times of their own that lie on the way to a point, or at it.
+    #[inline]
+    fn moving_events_to(&self, point: usize) -> Range<usize> {
+        let points = &self.mesh().points;
+        let from = match point {
+            0 => points[0].time.next_down(),
+            _ => points[point - 1].time,
+        };
+        self.moving.count_by(from)..self.moving.count_by(points[point].time)
+    }
+
+    /// Takes so many steps in each part of an interval that its switches leave.
+    fn travel(&mut self, mut time: f64, to: f64, steps: u32) {
+        for stop in self.switches.between(time, to) {
+            let switch = self.switches.time(stop);
+            self.integrate(time, switch, steps);
+            self.record_both_sides(switch);
+            time = switch;
+        }
+        self.integrate(time, to, steps);
+    }
+
+    fn pull_back_travel(
+        &mut self,
+        from: f64,
+        mut time: f64,
+        steps: u32,
+        cotangent: &mut Cotangent,
+        gradient: &mut [f64],
+    ) {
         for stop in self.switches.between(from, time).rev() {
             let switch = self.switches.time(stop);
             self.pull_back_steps(switch, time, steps, cotangent, gradient);
@@ -304,11 +390,53 @@ impl<'a> Stepper<'a> {
     /// Pushes the rates just before a switch, and then those just after it.
     fn record_both_sides(&mut self, time: f64) {
         let margin = self.mesh().condition.schedule.margin(time);
-        for side in [time - margin, time + margin] {
-            let at = self.push(self.method.field.record_length());
-            let field = &mut self.method.field;
-            copy(&self.states, field.states_mut());
-            field.evaluate(side, &self.clock, &mut self.stack[at..]);
+        self.record_rates(time - margin);
+        self.record_rates(time + margin);
+    }
+
+    fn record_rates(&mut self, time: f64) {
+        let at = self.push(self.method.field.record_length());
+        let field = &mut self.method.field;
+        copy(&self.states, field.states_mut());
+        field.evaluate(time, &self.clock, &mut self.stack[at..]);
+    }
+
+    /// Pops a record of this length, which begins with a rate for each state, and weighs those by a cotangent.
+    fn pop_rates(&mut self, length: usize, cotangent: &Cotangent) -> f64 {
+        self.top -= length;
+        let rates = &self.stack[self.top..][..self.problem.states()];
+        rates
+            .iter()
+            .zip(&cotangent.states)
+            .map(|(a, b)| a * b)
+            .sum()
+    }
+
+    /// Applies an event that moves. Pushes the rates before it, its jump, that jump's own rates, and the rates after it.
+    fn apply_moving(&mut self, index: usize) {
+        let schedule = &self.mesh().condition.schedule;
+        let due = &self.moving.all()[index];
+        let (event, time, dose) = (due.event, due.time, due.dose);
+        let just_after = time + schedule.margin(time);
+        let before = self.states.clone();
+        self.record_rates(just_after);
+        self.apply(event, time, dose);
+        let at = self.push(self.problem.states());
+        let kernel = self.clock_rates[event].as_mut().expect("the event moves");
+        schedule.write_clock(time, dose, kernel.live());
+        kernel.call_one(&before, &mut self.stack[at..]);
+        self.record_rates(just_after);
+    }
+
+    fn pull_back_moving(&mut self, index: usize, cotangent: &mut Cotangent) {
+        let length = self.method.field.record_length();
+        let after = self.pop_rates(length, cotangent);
+        let own = self.pop_rates(self.problem.states(), cotangent);
+        self.pull_back_jump(self.moving.all()[index].event, cotangent);
+        let by_time = self.pop_rates(length, cotangent) + own - after;
+        let delays = &self.moving.all()[index].delays;
+        for (&unknown, delay) in self.timing_unknowns.iter().zip(delays) {
+            cotangent.unknowns[unknown] += by_time * delay;
         }
     }
 
@@ -322,12 +450,12 @@ impl<'a> Stepper<'a> {
             .pull_back(stop, jumps.sum(), &mut cotangent.unknowns);
     }
 
-    fn apply(&mut self, jump: usize, time: f64) {
+    fn apply(&mut self, jump: usize, time: f64, dose: Option<usize>) {
         let count = self.problem.states();
         let at = self.push(self.jumps[jump].length());
-        self.clock.enter(time, &self.mesh().condition.schedule);
+        let schedule = &self.mesh().condition.schedule;
         let jump = &mut self.jumps[jump];
-        self.clock.write(time, jump.clock());
+        schedule.write_clock(time, dose, jump.clock());
         jump.evaluate(&self.states[..count], &mut self.stack[at..]);
         copy(&self.stack[at..][..count], &mut self.states);
     }
@@ -345,13 +473,4 @@ impl<'a> Stepper<'a> {
             &mut cotangent.unknowns,
         );
     }
-}
-
-/// The kernel that sets every state to a new value.
-fn jump(problem: &TrainingProblem, values: &[Node]) -> Linearised {
-    let mut graph = problem.model.graph.clone();
-    let pairs = problem.coordinates.iter().zip(values);
-    let solved = pairs.map(|(coordinate, &value)| coordinate.solved_node(&mut graph, value));
-    let solved: Vec<_> = solved.collect();
-    Linearised::new(problem, graph, &problem.model.state_variables(), &solved)
 }

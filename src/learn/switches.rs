@@ -31,12 +31,14 @@ struct Stop {
     recurrence: f64,
 }
 
-/// The unknowns that set the time of a switch that does not recur.
+/// The unknowns that set the time of a switch that does not recur, or the first time of an event.
 pub fn timing_unknowns(model: &Model) -> Vec<usize> {
     let mut graph = model.graph.clone();
     let mut landmarks = graph.landmarks(&model.rates());
     landmarks.retain(|landmark| graph.value(landmark.every) == Some(0.0));
-    let times: Vec<_> = landmarks.iter().map(|landmark| landmark.time).collect();
+    let mut times: Vec<_> = landmarks.iter().map(|landmark| landmark.time).collect();
+    let timings = model.events.iter().flat_map(|event| event.timings());
+    times.extend(timings.map(|timing| timing.first));
     let used = graph.variables(&times);
     let unknowns = 0..model.unknowns.len();
     unknowns

@@ -9,7 +9,7 @@ use crate::math::Seed;
 use crate::model::{Dynamics, Model, Outcome};
 use crate::problem::{Condition, Form, History, Outputs, Problem};
 use crate::solve::{
-    Dde, Iterated, Ode, Propagator, Sde, Settings, Stepping, augmented, has_surfaces,
+    Dde, Iterated, Ode, Propagator, Sde, Settings, Stepping, augmented, has_gradient,
 };
 use crate::work::Context;
 use futures::future::LocalBoxFuture;
@@ -25,7 +25,6 @@ pub struct Exact {
     passes: [Option<Pass>; 2],
     /// One for each observation, likewise.
     validities: Vec<Pass>,
-    /// A delay equation's sensitivities do not see a switch that the states set off.
     has_gradient: bool,
 }
 
@@ -63,8 +62,7 @@ impl Exact {
         }
         let cells = problem.censor(series);
         Ok(Self {
-            has_gradient: problem.model.dynamics() != Dynamics::Delay
-                || !has_surfaces(&problem.model),
+            has_gradient: has_gradient(&problem.model, &problem.solver),
             problem,
             cells,
             passes: [None, None],
@@ -279,11 +277,11 @@ impl Pass {
             }
         }
         for &index in failed.iter().chain(&self.alone) {
-            let Condition { schedule, side, .. } = &conditions[index];
+            let Condition { schedule, .. } = &conditions[index];
             self.rows.begin(&conditions[index], point);
             self.propagator.begin(&self.rows.values, schedule, Seed(0));
             for (now, output) in self.outputs[index].times.iter().enumerate() {
-                self.propagator.advance(output.time, *side, schedule);
+                self.propagator.advance(output.time, output.side, schedule);
                 self.rows
                     .add(index, &self.outputs[index], now, self.propagator.states());
                 if !self.rows.total.is_finite() {

@@ -1,12 +1,12 @@
 //! Replicates of an ordinary equation solved four at a time, each in a lane.
 //!
 //! They must share their start, their events and any input that changes. An input that is constant in each, such as a
-//! dose, differs between lanes as an unknown does. Rows may fall at any times.
+//! weight or the amount of every dose, differs between lanes as an unknown does. Rows may fall at any times.
 
 use crate::math::Seed;
 use crate::model::{Dynamics, Law, Model, Random, Variable};
 use crate::problem::{Condition, Outputs, Problem};
-use crate::solve::{Ode, Propagator, Schedule, Signal};
+use crate::solve::{Ode, Propagator, Schedule, Side};
 
 const N: usize = 4;
 /// Four lanes cost about as much as two runs alone.
@@ -30,8 +30,8 @@ pub struct Block {
     pub members: Vec<usize>,
     /// With the output times of them all.
     schedule: Schedule,
-    /// For each of those times, the lanes that look at it.
-    lookers: Vec<[bool; N]>,
+    /// For each of those times, which side of its events is looked at, and by which lanes.
+    lookers: Vec<(Side, [bool; N])>,
     constants: Vec<[f64; N]>,
 }
 
@@ -47,11 +47,17 @@ impl SideBySide {
         if !is_adaptive || conditions.len() < FEWEST {
             return None;
         }
-        let is_constant = |&input: &usize| {
-            let mut signals = conditions.iter().map(|it| &it.schedule.inputs[input]);
-            signals.all(|signal| signal.values.iter().all(|&it| it == signal.values[0]))
-        };
-        let constants: Vec<_> = (0..model.inputs.len()).filter(is_constant).collect();
+        let mut constants = Vec::new();
+        // For each constant input, its value in each condition.
+        let mut levels = Vec::new();
+        for input in 0..model.inputs.len() {
+            let is_amount = model.is_only_an_amount(input);
+            let level = |it: &Condition| only_value(&it.schedule, input, is_amount);
+            if let Some(own) = conditions.iter().map(level).collect::<Option<Vec<_>>>() {
+                constants.push(input);
+                levels.push(own);
+            }
+        }
         let model = with_inputs_as_draws(model, &constants);
         if !Ode::<N>::can_share_steps(&model, directions) {
             return None;
@@ -60,7 +66,7 @@ impl SideBySide {
         let is_short = |&index: &usize| outputs[index].times.len() * size <= LONGEST_PATH;
         let short = (0..conditions.len()).filter(is_short);
         let teams = partners(conditions, short, &constants).into_iter();
-        let blocks = teams.map(|members| Block::new(members, conditions, outputs, &constants));
+        let blocks = teams.map(|members| Block::new(members, conditions, outputs, &levels));
         let blocks: Vec<_> = blocks.collect();
         (!blocks.is_empty()).then(|| Self {
             ode: Ode::new(
@@ -86,8 +92,8 @@ impl SideBySide {
         self.values[unknowns..].copy_from_slice(&block.constants);
         self.paths.iter_mut().for_each(Vec::clear);
         self.ode.begin(&self.values, &block.schedule, Seed(0));
-        for (&time, lookers) in block.schedule.times.iter().zip(&block.lookers) {
-            self.ode.advance(time, lanes[0].side, &block.schedule);
+        for (&time, &(side, lookers)) in block.schedule.times.iter().zip(&block.lookers) {
+            self.ode.advance(time, side, &block.schedule);
             for lane in (0..N).filter(|&lane| lookers[lane]) {
                 let states = self.ode.states().iter();
                 self.paths[lane].extend(states.map(|lanes| [lanes[lane]]));
@@ -107,16 +113,19 @@ impl Block {
         members: Vec<usize>,
         conditions: &[Condition],
         outputs: &[Outputs],
-        constants: &[usize],
+        levels: &[Vec<f64>],
     ) -> Self {
         let mut looks = Vec::new();
         for (lane, &member) in members.iter().enumerate() {
-            looks.extend(outputs[member].times.iter().map(|it| (it.time, lane)));
+            let own = outputs[member].times.iter();
+            looks.extend(own.map(|it| (it.time, it.side, lane)));
         }
-        looks.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let moments = || looks.chunk_by(|a, b| a.0 == b.0);
-        let lookers = moments()
-            .map(|looks| std::array::from_fn(|lane| looks.iter().any(|look| look.1 == lane)));
+        looks.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.passed().cmp(&b.1.passed())));
+        let moments = || looks.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1));
+        let lookers = moments().map(|looks| {
+            let lanes = std::array::from_fn(|lane| looks.iter().any(|look| look.2 == lane));
+            (looks[0].1, lanes)
+        });
         let times = moments().map(|looks| looks[0].0).collect();
         let mut block = Self {
             schedule: conditions[members[0]].schedule.at(times),
@@ -124,9 +133,9 @@ impl Block {
             constants: Vec::new(),
             members,
         };
-        let schedules = block.lanes().map(|member| &conditions[member].schedule);
-        let values = |&input: &usize| schedules.map(|it| it.inputs[input].values[0]);
-        block.constants = constants.iter().map(values).collect();
+        let lanes = block.lanes();
+        let values = |levels: &Vec<f64>| lanes.map(|member| levels[member]);
+        block.constants = levels.iter().map(values).collect();
         block
     }
 
@@ -134,6 +143,15 @@ impl Block {
     fn lanes(&self) -> [usize; N] {
         std::array::from_fn(|lane| self.members[lane.min(self.members.len() - 1)])
     }
+}
+
+/// The value that the states see of an input, if they see only one. They see an amount only in the doses.
+fn only_value(schedule: &Schedule, input: usize, is_amount: bool) -> Option<f64> {
+    let over_time = schedule.inputs[input].values.iter().filter(|_| !is_amount);
+    let in_doses = schedule.doses.iter().map(|dose| &dose.inputs[input]);
+    let mut values = over_time.chain(in_doses);
+    let first = values.next().copied().unwrap_or(0.0);
+    values.all(|&value| value == first).then_some(first)
 }
 
 /// Sets of conditions whose schedules differ only in their rows and their constant inputs.
@@ -144,10 +162,7 @@ fn partners(
 ) -> Vec<Vec<usize>> {
     let mut teams = Vec::<(Schedule, Vec<usize>)>::new();
     for index in candidates {
-        let mut shared = conditions[index].schedule.at(Vec::new());
-        for &input in constants {
-            shared.inputs[input] = Signal::default();
-        }
+        let shared = conditions[index].schedule.pattern(constants);
         let mut recent = teams.iter_mut().rev().take(REACH);
         match recent.find(|(theirs, members)| members.len() < N && *theirs == shared) {
             Some((_, members)) => members.push(index),

@@ -37,6 +37,8 @@ pub enum Variable {
     Step,
     /// A number that a solver or a likelihood gives its own kernels, and that no model mentions.
     Auxiliary(usize),
+    /// What a state settles to. It is met only while a model is lowered.
+    Settled(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

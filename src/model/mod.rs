@@ -6,6 +6,7 @@
 mod centring;
 mod degree;
 mod derivative;
+mod events;
 mod family;
 mod formula;
 mod graph;
@@ -26,6 +27,7 @@ mod tape;
 pub use centring::Scaled;
 pub use degree::Degree;
 pub use derivative::Partial;
+pub use events::MAX_REPEATS;
 pub use family::Family;
 pub use formula::expand;
 pub use graph::{Graph, Node, Op, Variable};
@@ -35,7 +37,8 @@ pub use lower::FUNCTIONS;
 pub use operation::{Binary, Function, Unary};
 pub use parts::{
     Constant, Cycles, Delay, Dynamics, Event, Factor, Indexed, Input, Kinetics, Lag, Map, Model,
-    Named, Network, Observation, Outcome, Over, Random, Reaction, Reactions, State, Walk,
+    Named, Network, Observation, Outcome, Over, Random, Reaction, Reactions, State, Steady, Timing,
+    Trigger, Walk,
 };
 pub use replicates::{Replicate, split_level};
 pub use tail::Tail;

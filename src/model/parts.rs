@@ -15,6 +15,7 @@ pub struct Model {
     pub wording: u128,
     pub graph: Graph,
     pub states: Vec<State>,
+    pub steady: Option<Steady>,
     pub map: Option<Map>,
     pub reactions: Option<Reactions>,
     /// What each [`Variable::Delayed`] looks back by.
@@ -209,9 +210,44 @@ pub struct Input {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Event {
     pub place: Place,
-    pub times: Vec<f64>,
+    pub trigger: Trigger,
     /// Every state's value just after the event.
     pub states: Vec<Node>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Trigger {
+    /// At the times that are plain numbers, and at those that are formulas of inputs, unknowns and draws.
+    At {
+        times: Vec<f64>,
+        formulas: Vec<Timing>,
+    },
+    /// At each row where this input is a number other than 0, or at a time that follows from that row's.
+    Each {
+        input: usize,
+        delayed: Option<Timing>,
+    },
+    /// Whenever this test comes to hold.
+    When(Node),
+}
+
+/// Evenly spaced times. A single one is its own `until`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Timing {
+    pub first: Node,
+    pub every: Node,
+    pub until: Node,
+}
+
+/// The starts that wait for the model to settle. It settles from every state's own [`State::start`].
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Steady {
+    /// Each such state, and its start as a formula of the states once they have settled.
+    pub starts: Vec<(usize, Node)>,
+    /// The states for which the text gives nothing to settle from.
+    pub bare: Vec<usize>,
+    /// How many states the text has. Any later ones are sensitivities.
+    pub states: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -393,7 +429,9 @@ impl Model {
     pub fn motion(&self) -> Vec<Node> {
         let mut roots = [self.rates_in_full(), self.starts()].concat();
         roots.extend(self.histories().flatten());
-        roots.extend(self.events.iter().flat_map(|event| &event.states));
+        let steady = self.steady.iter().flat_map(|steady| &steady.starts);
+        roots.extend(steady.map(|&(_, start)| start));
+        roots.extend(self.events.iter().flat_map(Event::nodes));
         roots
     }
 
@@ -428,6 +466,41 @@ impl Model {
         std::iter::once(Variable::Time)
             .chain((0..self.inputs.len()).map(Variable::Input))
             .collect()
+    }
+}
+
+impl Timing {
+    pub fn nodes(self) -> [Node; 3] {
+        [self.first, self.every, self.until]
+    }
+}
+
+impl Event {
+    /// The times that are formulas. They are read at the start of a run, or else at each dose.
+    pub fn timings(&self) -> &[Timing] {
+        match &self.trigger {
+            Trigger::At { formulas, .. } => formulas,
+            Trigger::Each { delayed, .. } => delayed.as_slice(),
+            Trigger::When(_) => &[],
+        }
+    }
+
+    pub fn test(&self) -> Option<Node> {
+        match self.trigger {
+            Trigger::When(test) => Some(test),
+            Trigger::At { .. } | Trigger::Each { .. } => None,
+        }
+    }
+
+    pub fn timing_nodes(&self) -> Vec<Node> {
+        self.timings().iter().flat_map(|it| it.nodes()).collect()
+    }
+
+    /// All that it reads: for the states that it sets, and for when it happens.
+    pub fn nodes(&self) -> Vec<Node> {
+        let mut nodes = [self.states.clone(), self.timing_nodes()].concat();
+        nodes.extend(self.test());
+        nodes
     }
 }
 

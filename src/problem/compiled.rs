@@ -105,6 +105,11 @@ impl Problem {
                 Vec::from_iter(conditions.clone().map(|it| &it.bindings)),
             )),
         };
+        let doses = conditions.clone().map(|it| (&it.schedule.doses, &it.sides));
+        let hash = match doses.clone().all(|(doses, _)| doses.is_empty()) {
+            true => hash,
+            false => fingerprint(&(hash, Vec::from_iter(doses))),
+        };
         if conditions
             .clone()
             .all(|condition| condition.follows_from_schedule(&self.model))

@@ -1,9 +1,9 @@
 //! One run of the model that the data call for: its own unknowns, its schedule, and what each of its rows sees.
 
 use super::cadence::{Cadence, ColumnTimes};
-use super::inputs;
 use super::interval::Interval;
-use crate::data::{AtEvents, Series};
+use super::{doses, inputs};
+use crate::data::{AtEvents, Group, Series};
 use crate::error::Result;
 use crate::model::{Dynamics, Model};
 use crate::solve::{Schedule, Side, Signal};
@@ -16,8 +16,12 @@ pub struct Condition {
     /// The unknown that stands in the place of each that the equations name. It may be empty if each is itself.
     pub bindings: Vec<usize>,
     pub schedule: Schedule,
-    /// Which side of an event a row at its time sees.
+    /// Which side of an event a row at its time sees, where the order of the file does not say.
     pub side: Side,
+    /// Each row's own side, if the file has doses.
+    pub(super) sides: Vec<Side>,
+    /// Likewise, whether each row gives a dose and measures nothing.
+    only_doses: Vec<bool>,
     /// For each input, its value in each row's `observe` lines.
     pub row_inputs: Vec<Vec<f64>>,
     /// For each of the model's lags, the time from which each row's change is measured. NaN where it has none.
@@ -37,17 +41,18 @@ impl Condition {
             .iter()
             .map(|lag| Interval::new(lag.over, cadence));
         let intervals = intervals.collect();
-        Self::with_intervals(model, schedule, intervals)
+        Self::with_intervals(schedule, intervals)
     }
 
-    fn with_intervals(model: &Model, schedule: Schedule, intervals: Vec<Interval>) -> Self {
-        let origins = |interval: &Interval| {
-            interval.origins(model, &schedule, &ColumnTimes::full(&schedule.times))
-        };
+    fn with_intervals(schedule: Schedule, intervals: Vec<Interval>) -> Self {
+        let origins =
+            |interval: &Interval| interval.origins(&schedule, &ColumnTimes::full(&schedule.times));
         Self {
             name: String::new(),
             bindings: Vec::new(),
             side: Side::After,
+            sides: Vec::new(),
+            only_doses: Vec::new(),
             row_inputs: inputs_at(&schedule, &schedule.times),
             origins: intervals.iter().map(origins).collect(),
             intervals,
@@ -63,8 +68,12 @@ impl Condition {
             None => inputs::row_numbers(rows.len()),
         };
         let read = |input| inputs::read(model, input, series, group, &times);
-        let (signals, row_inputs) = model.inputs.iter().map(read).collect::<Result<_>>()?;
-        let schedule = Schedule::new(model, series.groups[group].start, times, signals);
+        let (signals, row_inputs): (Vec<_>, _) =
+            (0..model.inputs.len()).map(read).collect::<Result<_>>()?;
+        let Group { name, start, .. } = &series.groups[group];
+        inputs::check_event_times(model, &signals, name)?;
+        let doses = doses::read(model, series, group, &signals);
+        let schedule = Schedule::with_doses(model, *start, times, signals, doses);
 
         let mut intervals = Vec::new();
         let mut origins = Vec::new();
@@ -72,20 +81,29 @@ impl Condition {
             let column = &model.observations[lag.observation].column;
             let interval = Interval::new(lag.over, || Cadence::of_column(series, group, column));
             let column_times = ColumnTimes::of(series, group, column);
-            origins.push(interval.origins(model, &schedule, &column_times));
+            origins.push(interval.origins(&schedule, &column_times));
             intervals.push(interval);
         }
         let condition = Self {
-            name: series.groups[group].name.clone(),
+            name: name.clone(),
             bindings: Vec::new(),
             schedule,
             side: Side::After,
+            sides: Vec::new(),
+            only_doses: Vec::new(),
             row_inputs,
             origins,
             intervals,
             limits: Vec::new(),
         };
-        Ok(condition.seeing(series.at_events))
+        let mut condition = condition.seeing(series.at_events);
+        let Self { schedule, side, .. } = &condition;
+        if !schedule.doses.is_empty() {
+            let sides = doses::sides(model, series, group, schedule, *side);
+            condition.sides = doses::filled(&schedule.times, &sides, *side);
+            condition.only_doses = sides.iter().map(Option::is_none).collect();
+        }
+        Ok(condition)
     }
 
     /// The same, with rows on the side of an event that a study names.
@@ -107,7 +125,7 @@ impl Condition {
     }
 
     /// The same run and rows, followed by a row at each of `more_times`, which ascend, that lies after the last.
-    pub fn extended(&self, model: &Model, more_times: &[f64]) -> Self {
+    pub fn extended(&self, more_times: &[f64]) -> Self {
         let end = self.schedule.end();
         let later = more_times.iter().filter(|&&time| time > end);
         let times = self.schedule.times.iter().chain(later).copied().collect();
@@ -115,7 +133,9 @@ impl Condition {
             name: self.name.clone(),
             bindings: self.bindings.clone(),
             side: self.side,
-            ..Self::with_intervals(model, self.schedule.at(times), self.intervals.clone())
+            sides: self.sides.clone(),
+            only_doses: self.only_doses.clone(),
+            ..Self::with_intervals(self.schedule.at(times), self.intervals.clone())
         };
         let columns = extended.row_inputs.iter_mut().chain(&mut extended.origins);
         for (column, own) in columns.zip(self.row_inputs.iter().chain(&self.origins)) {
@@ -128,8 +148,20 @@ impl Condition {
         self.schedule.times.len()
     }
 
+    /// Which side of the events at its time a row sees.
+    pub fn side_of(&self, row: usize) -> Side {
+        self.sides.get(row).copied().unwrap_or(self.side)
+    }
+
+    /// Whether a row gives a dose and measures nothing.
+    pub fn is_only_a_dose(&self, row: usize) -> bool {
+        self.only_doses.get(row) == Some(&true)
+    }
+
     /// Keeps only the first rows.
     pub fn truncate(&mut self, rows: usize) {
+        self.sides.truncate(rows);
+        self.only_doses.truncate(rows);
         for column in self
             .row_inputs
             .iter_mut()
@@ -196,8 +228,7 @@ impl Condition {
             _ => inputs_at(schedule, &schedule.times),
         };
         let is_since_row_before = |origins: &Vec<f64>| {
-            let rows_before =
-                Interval::Gap.origins(model, schedule, &ColumnTimes::full(&schedule.times));
+            let rows_before = Interval::Gap.origins(schedule, &ColumnTimes::full(&schedule.times));
             let mut pairs = origins.iter().zip(rows_before);
             pairs.all(|(&own, plain)| own == plain || (own.is_nan() && plain.is_nan()))
         };

@@ -1,8 +1,7 @@
 //! The interval that a `change` covers, and so the time from which each row's is measured.
 
 use super::cadence::{Cadence, ColumnTimes, Spacing};
-use crate::math::sorted;
-use crate::model::{Model, Over};
+use crate::model::Over;
 use crate::solve::Schedule;
 use serde::{Deserialize, Serialize};
 
@@ -32,14 +31,9 @@ impl Interval {
     }
 
     /// For each row, when its interval begins. NaN if that is before the start.
-    pub fn origins(self, model: &Model, schedule: &Schedule, column: &ColumnTimes) -> Vec<f64> {
+    pub fn origins(self, schedule: &Schedule, column: &ColumnTimes) -> Vec<f64> {
         let start = schedule.start;
-        let events = sorted(
-            model
-                .events
-                .iter()
-                .flat_map(|event| event.times.iter().copied()),
-        );
+        let events: Vec<_> = schedule.occurrences().iter().map(|it| it.time).collect();
         let marks = [&column.own[..], &column.table, &[start]];
         let back_by = |time: f64, length: f64| {
             let origin = time - length;

@@ -7,6 +7,7 @@ mod cadence;
 mod censoring;
 mod compiled;
 mod condition;
+mod doses;
 mod hierarchy;
 mod inputs;
 mod interval;

@@ -2,10 +2,11 @@
 
 use super::Condition;
 use crate::math::sorted;
+use crate::solve::Side;
 use std::ops::Range;
 
 pub struct Outputs {
-    /// Ascending, each once.
+    /// Ascending. A time comes again for each further side of its events that a row sees.
     pub times: Vec<OutputTime>,
     lags: usize,
     /// For each row and then each lag, the index in `times` of its origin, or of the row itself if it has none.
@@ -15,6 +16,7 @@ pub struct Outputs {
 
 pub struct OutputTime {
     pub time: f64,
+    pub side: Side,
     /// Empty where the time is only the origin of a change.
     pub rows: Range<usize>,
 }
@@ -36,28 +38,45 @@ impl Outputs {
             depth: 1,
         };
         let mut first = 0;
-        for (index, &time) in all.iter().enumerate() {
-            let count = row_times[first..]
-                .iter()
-                .take_while(|&&other| other == time)
-                .count();
-            let rows = first..first + count;
-            first = rows.end;
-            for row in rows.clone() {
-                for origins in &condition.origins {
-                    let origin = if origins[row].is_nan() {
-                        time
-                    } else {
-                        origins[row]
-                    };
-                    let origin = all.partition_point(|&other| other < origin);
-                    outputs.depth = outputs.depth.max(index - origin + 1);
-                    outputs.origins.push(origin);
+        for time in all {
+            loop {
+                let is_now = |row: &usize| row_times[*row] == time;
+                let own = (first..row_times.len()).take_while(is_now);
+                let side = own
+                    .clone()
+                    .next()
+                    .map_or(condition.side, |row| condition.side_of(row));
+                let count = own
+                    .clone()
+                    .take_while(|&row| condition.side_of(row) == side)
+                    .count();
+                let rows = first..first + count;
+                first = rows.end;
+                outputs.push(condition, OutputTime { time, side, rows });
+                if row_times.get(first) != Some(&time) {
+                    break;
                 }
             }
-            outputs.times.push(OutputTime { time, rows });
         }
         outputs
+    }
+
+    /// A change is measured from the last look at the time of its origin.
+    fn push(&mut self, condition: &Condition, output: OutputTime) {
+        let index = self.times.len();
+        for row in output.rows.clone() {
+            for origins in &condition.origins {
+                let origin = match origins[row] {
+                    time if time < output.time => {
+                        self.times.partition_point(|it| it.time <= time) - 1
+                    }
+                    _ => index,
+                };
+                self.depth = self.depth.max(index - origin + 1);
+                self.origins.push(origin);
+            }
+        }
+        self.times.push(output);
     }
 
     pub fn rows(&self) -> usize {

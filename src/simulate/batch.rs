@@ -319,7 +319,7 @@ impl<const N: usize> Block<'_, N> {
     }
 
     async fn record_rows(&mut self, condition: &Condition, outputs: &Outputs) -> Result<()> {
-        let Condition { schedule, side, .. } = condition;
+        let schedule = &condition.schedule;
         // Without states each row is a run, with draws of its own.
         let draws_each_row = self.simulator.model().dynamics() == Dynamics::Static;
         let stride = match self.simulator.counts_steps() {
@@ -336,7 +336,7 @@ impl<const N: usize> Block<'_, N> {
                 self.advance(reached, Side::After, schedule);
                 self.context.pause().await?;
             }
-            while !self.advance(output.time, *side, schedule) {
+            while !self.advance(output.time, output.side, schedule) {
                 self.context.pause().await?;
             }
             self.observer.look(now, self.propagator, &mut self.lanes);

@@ -208,7 +208,8 @@ impl<const N: usize> Observer<N> {
                     .lags
                     .iter()
                     .any(|&lag| condition.origins[lag][row].is_nan());
-                if !value.is_finite() && !is_absent && *status == Status::Ok {
+                let is_wanted = !is_absent && !condition.is_only_a_dose(row);
+                if !value.is_finite() && is_wanted && *status == Status::Ok {
                     *status = Status::Unobservable(index);
                 }
                 rows.push(if is_absent || !value.is_finite() {

@@ -76,13 +76,9 @@ impl Task for Smoother {
         let mut is_positive = vec![true; model.states.len()];
         let mut now = 0;
         for time in times {
-            if outputs
-                .times
-                .get(now)
-                .is_some_and(|output| output.time == time)
-            {
+            while let Some(output) = outputs.times.get(now).filter(|it| it.time == time) {
                 let mut states = self
-                    .advance(&mut blocks, time, condition.side, &mut is_positive, context)
+                    .advance(&mut blocks, time, output.side, &mut is_positive, context)
                     .await?;
                 if outputs.times[now].rows.is_empty() {
                     blocks.iter_mut().for_each(|block| block.look(now));

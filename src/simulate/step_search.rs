@@ -44,6 +44,9 @@ const PARTED: f64 = 0.1;
 /// A state that varies by less than this share of its size is steady. The noises are good to about 1e-7.
 const LEAST_VARIATION: f64 = 1e-6;
 
+/// A `when` acts half a step late on average, which is then 0.5% of the time between its events.
+const STEPS_BETWEEN_EVENTS: f64 = 100.0;
+
 /// A pilot runs about this many instructions between its windows, some 20 ms, and leaps over the rest of a long run.
 const PILOT_INSTRUCTIONS: f64 = 8e6;
 const FEWEST_PILOT_STEPS: f64 = 2048.0;
@@ -77,6 +80,9 @@ pub fn accurate_step(problem: &Problem, points: &Points, first: Stepping, durati
     let stride = conditions.len().div_ceil(MOST_CONDITIONS);
     for condition in conditions.into_iter().step_by(stride) {
         let mut pilot = Pilot::new(problem, condition, points, duration, &mut sde);
+        if !problem.model.tests().is_empty() {
+            step = pilot.resolving_events(step);
+        }
         step = pilot.locally_accurate(step);
         // Each cycle is measured from its own beginning, so an error of phase does not build up.
         if problem.model.cycles.is_none() {
@@ -132,6 +138,24 @@ impl<'a> Pilot<'a> {
             switches: switches.all().to_vec(),
             seed,
         }
+    }
+
+    /// Two runs whose events fall a step apart cannot be compared, so the step must suit how often those come instead.
+    fn resolving_events(&mut self, longest: f64) -> f64 {
+        let span = self.schedule.span();
+        let mut step = round_step(longest);
+        while shorter(step) > span / MOST_AUTOMATIC_STEPS {
+            self.begin(step);
+            self.sde
+                .advance(self.schedule.end(), Side::After, &self.schedule);
+            let counts = sorted(self.sde.reactions().map(f64::from));
+            let interval = span / (1.0 + quantile(&counts, LOCAL.share_of_runs));
+            if step * STEPS_BETWEEN_EVENTS <= interval {
+                break;
+            }
+            step = shorter(step);
+        }
+        step
     }
 
     fn locally_accurate(&mut self, longest: f64) -> f64 {
@@ -256,6 +280,7 @@ impl<'a> Pilot<'a> {
         let looks = ((to - from) / stride).round() as usize;
         self.sde
             .resume(from, states, halving, &self.schedule, self.seed);
+        self.sde.ignore_tests(true);
         let mut seen = Looks::new();
         for time in (1..looks)
             .map(|look| from + look as f64 * stride)
@@ -264,6 +289,7 @@ impl<'a> Pilot<'a> {
             self.sde.advance(time, Side::After, &self.schedule);
             seen.extend_from_slice(self.sde.states());
         }
+        self.sde.ignore_tests(false);
         seen
     }
 }

@@ -5,7 +5,7 @@ use crate::kernel::Kernel;
 use crate::math::{Seed, quantile, round_step, sorted};
 use crate::model::{Model, Signature};
 use crate::problem::{AncestralSampler, Points, Prior};
-use crate::solve::{Clock, Schedule};
+use crate::solve::{Clock, Schedule, Starts};
 
 /// The time scale is that of the quickest tenth of this many points of the prior.
 const POINTS: usize = 32;
@@ -69,7 +69,7 @@ pub fn estimate(model: &Model, schedule: &Schedule, points: &Points, look_ahead:
 /// A model without its noise.
 struct Drift<'a> {
     schedule: &'a Schedule,
-    starts: Kernel<1>,
+    starts: Starts<1>,
     kernel: Kernel<1>,
     clock: Clock,
     states: usize,
@@ -88,12 +88,10 @@ impl<'a> Drift<'a> {
             fixed: &model.run_variables(),
             live: &model.clock_variables(),
         };
-        let [starts, kernel] =
-            [&model.starts(), &outputs].map(|nodes| Kernel::interpreted(&graph, &signature, nodes));
         Self {
             schedule,
-            starts,
-            kernel,
+            starts: Starts::new(model, &[]),
+            kernel: Kernel::interpreted(&graph, &signature, &outputs),
             clock: Clock::default(),
             states: passed.len(),
             outputs: vec![0.0; outputs.len()],
@@ -104,10 +102,9 @@ impl<'a> Drift<'a> {
     fn begin(&mut self, values: &[f64]) -> Vec<f64> {
         let mut states = vec![0.0; self.states];
         self.kernel.fix_one(values);
-        self.starts.fix_one(values);
-        self.clock.enter(self.schedule.start, self.schedule);
-        self.clock.write(self.schedule.start, self.starts.live());
-        self.starts.call_one(&states.clone(), &mut states);
+        let lanes = states.as_chunks_mut().0;
+        self.starts
+            .write(values.as_chunks().0, self.schedule, lanes);
         states
     }
 

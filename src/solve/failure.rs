@@ -1,8 +1,8 @@
 //! Why a run could not go on.
 
 use crate::error::Error;
-use crate::math::significant;
-use crate::model::Model;
+use crate::math::{significant, with_separators};
+use crate::model::{MAX_REPEATS, Model};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,6 +37,15 @@ pub enum Cause {
     /// The start or an event left a count so.
     NegativeCount,
     FractionalCount,
+    /// For these two, an event is the one to blame.
+    EventChatters,
+    InvalidEventTime,
+    /// These four befall the model on its way to a steady start.
+    GrowsAtRest,
+    NeverAtRest,
+    UndefinedAtRest,
+    /// The state is part of a conserved total that nothing gives.
+    UndeterminedAtRest,
 }
 
 impl Failure {
@@ -48,6 +57,9 @@ impl Failure {
                 (&draw.name, draw.place)
             }
             Cause::NegativeDelay => (&String::new(), model.delays[self.state].place),
+            Cause::EventChatters | Cause::InvalidEventTime => {
+                (&String::new(), model.events[self.state].place)
+            }
             Cause::NegativeRate | Cause::UndefinedRate | Cause::TooManyJumps => {
                 let reactions = model.reactions.as_ref().expect("a reaction is to blame");
                 let reaction = &reactions.list[self.state];
@@ -117,6 +129,43 @@ impl Failure {
                     "The count `{name}` is set to a fraction at t = {time}, but jumps need whole numbers."
                 ),
                 "Round it with `floor(...)`.",
+            ),
+            Cause::EventChatters => (
+                format!(
+                    "This event happens again and again without end near t = {time}, so the run cannot get past that time."
+                ),
+                "Have it take the states clear of its test, or end the run sooner. To hold a state at a limit, stop its rate there with `if`.",
+            ),
+            Cause::InvalidEventTime => (
+                format!(
+                    "This event has no valid times. They must be numbers, with `every` above 0, at most {} repeats, and `after` not negative.",
+                    with_separators(MAX_REPEATS)
+                ),
+                "Give the unknowns in them priors that keep to that, such as a `lognormal`.",
+            ),
+            Cause::GrowsAtRest => (
+                format!(
+                    "The model has no steady state to start from: `{name}` grows without bound."
+                ),
+                "Check the signs in its rate, or add a term that limits it. If nothing should, give the starts as numbers or unknowns.",
+            ),
+            Cause::NeverAtRest => (
+                format!(
+                    "The model has no steady state to start from: `{name}` keeps oscillating, and never settles."
+                ),
+                "Give the starts as numbers or unknowns. If the model rests until a stimulus, begin that with an event or with `if(t > 0, ...)`.",
+            ),
+            Cause::UndefinedAtRest => (
+                format!(
+                    "No steady state could be found: on the way to one, `{name}` or its rate is not a finite number."
+                ),
+                "Say where the state settles from, as in `x(0) = steady(10)`.",
+            ),
+            Cause::UndeterminedAtRest => (
+                format!(
+                    "The model has many steady states: where `{name}` settles depends on an amount that is conserved, and nothing gives that."
+                ),
+                "Give the total as a value to settle from, as in `A(0) = steady(10); B(0) = steady`.",
             ),
             Cause::Chatters => (
                 format!(

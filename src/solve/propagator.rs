@@ -63,15 +63,15 @@ pub trait Resumable<const N: usize>: Propagator<N> {
         self.states().len()
     }
 
-    /// Writes all that the lanes need to go on from the present time, which has been reached on [`Side::After`].
+    /// Writes all that the lanes need to go on from the present time.
     fn save(&self, block: &mut [[f64; N]]) {
         block.copy_from_slice(self.states());
     }
 
-    /// Goes back or on to `time`, after any event there, with lanes that were saved at that time. They keep the run
+    /// Goes back or on to one side of `time`, with lanes that were saved there. They keep the run
     /// variables of the last `begin`, and none has failed unless it holds NaN. The random streams are not rewound, so
     /// what happens next is independent of all that has happened before.
-    fn load(&mut self, time: f64, block: &[[f64; N]], schedule: &Schedule);
+    fn load(&mut self, time: f64, side: Side, block: &[[f64; N]], schedule: &Schedule);
 
     /// Whether [`Self::advance_guided`] consults its guide. It must not, unless the model's `noise()` is all that is
     /// random in a step.

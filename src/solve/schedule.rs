@@ -1,5 +1,6 @@
 //! When a run starts, and every time at which it must stop: rows, events, changes of input and switches.
 
+use super::occurrences::{self, Dose, Occurrence, Pending};
 use crate::model::Model;
 use serde::{Deserialize, Serialize};
 
@@ -10,23 +11,33 @@ pub struct Schedule {
     pub times: Vec<f64>,
     /// One for each of the model's inputs.
     pub inputs: Vec<Signal>,
-    /// In order of time, and then of the text.
+    /// The rows that set off an `at each`, whether or not they are among `times`.
+    pub doses: Vec<Dose>,
+    /// In order of time, then of the file, and then of the text.
     events: Vec<Occurrence>,
+    /// The events whose times depend on the run.
+    pub pending: Vec<Pending>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Occurrence {
-    time: f64,
-    /// Its index among the model's events.
-    event: usize,
-}
-
-/// Which side of an event a look at the states sees.
+/// Which side of the events at its time a look at the states sees.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Side {
     Before,
+    /// After so many of the schedule's, which are some but not all.
+    Amid(usize),
     #[default]
     After,
+}
+
+impl Side {
+    /// How many events have happened, if there are that many.
+    pub fn passed(self) -> usize {
+        match self {
+            Self::Before => 0,
+            Self::Amid(count) => count,
+            Self::After => usize::MAX,
+        }
+    }
 }
 
 /// A time at which the model's own formulas do something sudden.
@@ -64,15 +75,25 @@ const SAME_TIME_AT_MOST: f64 = 1e-7;
 
 impl Schedule {
     pub fn new(model: &Model, start: f64, times: Vec<f64>, inputs: Vec<Signal>) -> Self {
-        let mut events = Vec::new();
-        for (event, line) in model.events.iter().enumerate() {
-            events.extend(line.times.iter().map(|&time| Occurrence { time, event }));
-        }
+        Self::with_doses(model, start, times, inputs, Vec::new())
+    }
+
+    pub fn with_doses(
+        model: &Model,
+        start: f64,
+        times: Vec<f64>,
+        inputs: Vec<Signal>,
+        doses: Vec<Dose>,
+    ) -> Self {
+        let at_start: Vec<_> = inputs.iter().map(|input| input.at(start)).collect();
+        let (events, pending) = occurrences::list(model, start, &at_start, &doses);
         Self {
             start,
             times: Vec::new(),
             inputs,
+            doses,
             events,
+            pending,
         }
         .at(times)
     }
@@ -83,16 +104,34 @@ impl Schedule {
             start: self.start,
             times,
             inputs: self.inputs.clone(),
+            doses: self.doses.clone(),
             events: Vec::new(),
+            pending: self.pending.clone(),
         };
         let snapped = self.events.iter().map(|occurrence| Occurrence {
             time: schedule.snapped(occurrence.time),
             ..*occurrence
         });
         let mut events: Vec<_> = snapped.collect();
-        events.sort_by(|a, b| a.time.total_cmp(&b.time).then(a.event.cmp(&b.event)));
+        let turn = |it: &Occurrence| (it.line, it.event);
+        events.sort_by(|a, b| a.time.total_cmp(&b.time).then(turn(a).cmp(&turn(b))));
         schedule.events = events;
         schedule
+    }
+
+    /// What runs must have in common to share their steps: all but the rows, the file's lines and these inputs.
+    pub fn pattern(&self, own_inputs: &[usize]) -> Self {
+        let mut pattern = self.at(Vec::new());
+        for &input in own_inputs {
+            pattern.inputs[input] = Signal::default();
+            pattern
+                .doses
+                .iter_mut()
+                .for_each(|it| it.inputs[input] = 0.0);
+        }
+        pattern.doses.iter_mut().for_each(|it| it.line = 0);
+        pattern.events.iter_mut().for_each(|it| it.line = None);
+        pattern
     }
 
     /// The time of the row or the start that differs from `time` only by rounding, or else `time` itself.
@@ -116,15 +155,34 @@ impl Schedule {
         self.end() - self.start
     }
 
-    /// The indices of the model's events that happen at `time`, in order.
-    pub fn events_at(&self, time: f64) -> impl Iterator<Item = usize> {
-        let first = self
-            .events
-            .partition_point(|occurrence| occurrence.time < time);
-        let now = self.events[first..]
-            .iter()
-            .take_while(move |occurrence| occurrence.time == time);
-        now.map(|occurrence| occurrence.event)
+    /// Every event whose time is known, in order. Some may come before the start.
+    pub fn occurrences(&self) -> &[Occurrence] {
+        &self.events
+    }
+
+    pub fn occurrences_at(&self, time: f64) -> &[Occurrence] {
+        let later = &self.events[self.events.partition_point(|it| it.time < time)..];
+        &later[..later.iter().take_while(|it| it.time == time).count()]
+    }
+
+    /// Writes the time, the inputs and then their slopes, as far as there is room. A dose has its own inputs.
+    pub fn write_clock<const N: usize>(
+        &self,
+        time: f64,
+        dose: Option<usize>,
+        live: &mut [[f64; N]],
+    ) {
+        live[0] = [time; N];
+        for (input, signal) in self.inputs.iter().enumerate() {
+            let (value, slope, _) = match dose {
+                Some(dose) => (self.doses[dose].inputs[input], 0.0, time),
+                None => signal.line(time),
+            };
+            live[1 + input] = [value; N];
+            if let Some(slot) = live.get_mut(1 + self.inputs.len() + input) {
+                *slot = [slope; N];
+            }
+        }
     }
 
     /// The time of the first event after `time`, or infinity.

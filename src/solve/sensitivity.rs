@@ -54,6 +54,13 @@ pub fn augmented(model: &Model, directions: &[usize]) -> Model {
     if let Some(map) = &mut augmented.map {
         map.next = with_sensitivities(graph, &map.next, states, directions);
     }
+    if let Some(steady) = &mut augmented.steady {
+        let (own, starts): (Vec<_>, Vec<_>) = steady.starts.iter().copied().unzip();
+        let blocks = (0..=directions.len()).map(|block| block * states);
+        let places = blocks.flat_map(|first| own.iter().map(move |state| first + state));
+        let starts = with_sensitivities(graph, &starts, states, directions);
+        steady.starts = places.zip(starts).collect();
+    }
     let zero = graph.constant(0.0);
     let histories: Vec<_> = model.histories().map(|it| it.unwrap_or(zero)).collect();
     let histories = with_sensitivities(graph, &histories, states, directions);

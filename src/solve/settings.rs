@@ -1,13 +1,12 @@
 //! The `[solver]` section of a study.
 
+use super::event_checks::check_tests;
 use super::jump::check_jumps;
+use super::method::Method;
 use super::sde::Scheme;
 use crate::error::{Error, Result};
 use crate::model::{Dynamics, Kinetics, Model};
 use serde::{Deserialize, Serialize};
-
-/// The most steps that one run may take.
-pub const MAX_STEPS: f64 = 1e8;
 
 /// Inference needs less accuracy than a trajectory that is read as the answer.
 const TOLERANCE_OF_MANY: f64 = 1e-6;
@@ -24,29 +23,6 @@ pub struct Settings {
     pub tolerance: Option<f64>,
     pub method: Method,
     pub reactions: Kinetics,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Method {
-    /// With noise, Platen's scheme, or Euler-Maruyama if a step is given. Without, Tsit5, handing over to the stiff
-    /// method when it must.
-    #[default]
-    Auto,
-    Tsit5,
-    Stiff,
-    Euler,
-    Platen,
-}
-
-impl Method {
-    /// Each that can be chosen, as a study and as a form name it.
-    pub const NAMED: &[(&str, &str)] = &[
-        ("tsit5", "Tsit5"),
-        ("stiff", "Stiff"),
-        ("euler", "Euler"),
-        ("platen", "Platen"),
-    ];
 }
 
 impl Settings {
@@ -81,6 +57,7 @@ impl Settings {
                 error.hint("Remove that section. For another step, write `x(t + 0.5) = ...`.")
             );
         }
+        check_tests(model, !self.has_fixed_steps(model))?;
         if model.dynamics() == Dynamics::Delay {
             return self.check_for_delays(model);
         }

@@ -14,7 +14,7 @@ pub struct Switches<const N: usize> {
 
 impl<const N: usize> Switches<N> {
     pub fn new(model: &Model) -> Self {
-        Self::among(model, model.graph.clone(), &model.rates())
+        Self::among(model, model.graph.clone(), &model.rates_and_tests())
     }
 
     /// Those of any expressions in a graph that extends the model's.

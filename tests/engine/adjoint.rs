@@ -57,8 +57,8 @@ fn problem(model: &str, solver: &solve::Settings, at_events: AtEvents) -> Traini
     TrainingProblem::new(model, &series, solver, &Settings::default()).unwrap()
 }
 
-/// Compares the adjoint with central differences in every parameter.
-fn check(problem: &TrainingProblem, tolerance: f64) {
+/// Compares the adjoint with central differences in every parameter. Returns how often a further loss allocates.
+fn check(problem: &TrainingProblem, tolerance: f64) -> u64 {
     let mut run = FreeRun::new(problem, true);
     let mut rng = Seed(1).rng();
     let parameters: Vec<f64> = (0..problem.parameters())
@@ -82,7 +82,7 @@ fn check(problem: &TrainingProblem, tolerance: f64) {
     }
     let before = ALLOCATIONS.get();
     assert!(before > 0 && run.loss(&parameters, &mut unused).is_finite());
-    assert_eq!(ALLOCATIONS.get(), before);
+    ALLOCATIONS.get() - before
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn the_adjoint_of_every_method_matches_finite_differences_and_allocates_nothing(
         let problem = problem(MODEL, &solver, at_events);
         let unknowns = problem.model.unknowns.len();
         assert_eq!(unknowns, 6, "two constants, and two starts for each pond");
-        check(&problem, tolerance);
+        assert_eq!(check(&problem, tolerance), 0);
     }
 }
 
@@ -113,5 +113,21 @@ fn the_adjoint_follows_switches_at_unknown_times_that_may_recur() {
     let model = MODEL.replace("z' = g - z", switching);
     let model = format!("{model}\nday ~ uniform(1.2, 1.9); w ~ uniform(4, 6)");
     // A switch's term is that of the equations, which differs from that of the steps by the solver's error.
-    check(&problem(&model, &Default::default(), AtEvents::After), 1e-4);
+    let problem = problem(&model, &Default::default(), AtEvents::After);
+    assert_eq!(check(&problem, 1e-4), 0);
+}
+
+#[test]
+fn the_adjoint_follows_doses_unknown_event_times_and_steady_starts() {
+    let model = MODEL.replace("z' = g - z", "z' = g - z + s").replace(
+        "input feed interpolated",
+        "input feed interpolated; lag ~ uniform(0.1, 0.3); day ~ uniform(1.2, 1.45)
+        at each feed: z = z + feed*x
+        at each feed after lag: y = y + b*feed
+        at t = day every 0.35 + lag until 2.2: z = z*t + feed
+        s' = b + feed - r*s^2; s(0) = steady",
+    );
+    for at_events in [AtEvents::Before, AtEvents::After] {
+        check(&problem(&model, &Default::default(), at_events), 2e-4);
+    }
 }

@@ -333,7 +333,7 @@ fn a_loaded_block_goes_on_afresh_after_the_events_of_its_time() {
     } = &mut runs;
     let mut sample = Vec::new();
     for _ in 0..200 {
-        jumps.load(1.0, &[[50.0; LANES]], schedule);
+        jumps.load(1.0, Side::After, &[[50.0; LANES]], schedule);
         jumps.advance(2.0, Side::Before, schedule);
         let before = jumps.states()[0];
         jumps.advance(2.0, Side::After, schedule);

@@ -443,7 +443,7 @@ fn simulations_are_reused_only_for_rows_that_mean_the_same() {
 #[test]
 fn forecast_rows_keep_the_interval_of_the_data() {
     let problem = problem(CLOCK, &days(4, |_| false), "start = 0\nomit = [3]");
-    let extended: Condition = problem.conditions[0].extended(&problem.model, &[4.0, 5.0, 9.0]);
+    let extended: Condition = problem.conditions[0].extended(&[4.0, 5.0, 9.0]);
     assert_eq!(extended.schedule.times, [1.0, 3.0, 4.0, 5.0, 9.0]);
     assert_eq!(extended.origins, [[0.0, 2.0, 3.0, 4.0, 8.0]]);
 }

@@ -67,7 +67,7 @@ fn keeps_its_promises(file: &[u8], rng: &mut Rng) -> bool {
         optional,
         timed: below(rng, 6) > 0,
         history: vec!["x".into()],
-        factors: Vec::new(),
+        ..Wanted::default()
     };
     let mapping = toml_edit::de::from_str(pick(rng, &KEYS.lines().collect::<Vec<_>>())).unwrap();
     _ = (

@@ -24,8 +24,7 @@ fn wanted(names: &str) -> Wanted {
         required: list(required),
         optional: list(optional),
         timed: !names.starts_with('-'),
-        history: Vec::new(),
-        factors: Vec::new(),
+        ..Wanted::default()
     }
 }
 

@@ -202,7 +202,7 @@ impl Pass {
                 .expect("each row has its cells");
             let outputs = Outputs::new(condition);
             let mut cells = own.to_vec();
-            let stops = outputs.times.iter().map(|it| (it.time, condition.side));
+            let stops = outputs.times.iter().map(|it| (it.time, it.side));
             let rows = cells.chunks_mut(linear.columns.len());
             Plan {
                 log_jacobians: rows.map(|row| take_logs(linear, row)).collect(),

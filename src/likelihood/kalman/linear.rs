@@ -43,6 +43,8 @@ impl Linear {
             return Err("the data are summaries of cycles");
         } else if !model.draws.is_empty() {
             return Err("the model has a `draw`");
+        } else if !model.tests().is_empty() {
+            return Err("the dynamics are random, and the states set off an event");
         }
         let noisy = noisy_states(model);
         let degree = |roots: &[Node]| highest_degree(&model.graph, &noisy, roots);

@@ -116,7 +116,7 @@ impl Measurements {
         self.ode.begin(values, schedule, Seed(0));
         self.history.prepare(outputs, self.ode.states().len());
         for (now, output) in outputs.times.iter().enumerate() {
-            self.ode.advance(output.time, condition.side, schedule);
+            self.ode.advance(output.time, output.side, schedule);
             if let Some(failure) = self.ode.failure(0) {
                 return Err(failure);
             }

@@ -116,12 +116,12 @@ impl Plan {
         (linear, measurements, transitions): (&Linear, &Measurements, &Transitions),
     ) -> Self {
         let outputs = Outputs::new(condition);
-        let of_outputs = || outputs.times.iter().map(|it| (it.time, condition.side));
+        let of_outputs = || outputs.times.iter().map(|it| (it.time, it.side));
         let of_shown = || {
             let snapped = shown.iter().map(|&time| condition.schedule.snapped(time));
             snapped.map(|time| (time, Side::After))
         };
-        let order = |&(time, side): &(f64, Side)| (time, side == Side::After);
+        let order = |&(time, side): &(f64, Side)| (time, side.passed());
         let mut stops: Vec<_> = of_outputs().chain(of_shown()).collect();
         stops.sort_by(|a, b| order(a).partial_cmp(&order(b)).expect("times are numbers"));
         stops.dedup();

@@ -7,7 +7,7 @@ use super::linear::{Linear, Matrix};
 use super::records::Records;
 use crate::math::{Seed, sorted};
 use crate::model::{Graph, Model, Node, State, Variable};
-use crate::solve::{Failure, Ode, Propagator, Schedule, Settings, Side};
+use crate::solve::{Cause, Failure, Ode, Propagator, Schedule, Settings, Side};
 
 pub struct Transitions {
     /// Each holds F, row after row, and then the lower triangle of Q.
@@ -116,7 +116,9 @@ impl Transitions {
     fn record(&mut self, time: f64, side: Side, schedule: &Schedule) -> Result<(), Failure> {
         self.ode.advance(time, side, schedule);
         if let Some(mut failure) = self.ode.failure(0) {
-            failure.state = self.owners[failure.state];
+            if failure.cause != Cause::InvalidEventTime {
+                failure.state = self.owners[failure.state];
+            }
             return Err(failure);
         }
         let size = self.noisy.len();
@@ -193,6 +195,7 @@ fn moment_model(linear: &Linear, owners: &[usize]) -> Model {
         ..linear.mean.states[owner].clone()
     };
     model.states = owners.iter().enumerate().map(state).collect();
+    model.steady = None;
     model.observations.clear();
     model.lags.clear();
     model

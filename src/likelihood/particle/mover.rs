@@ -91,7 +91,7 @@ impl Mover {
         self.sampler.fill_lanes(&mut self.values, rng);
         block[self.memory.end..].copy_from_slice(&self.values[self.unknowns..]);
         // Otherwise the block before has left the propagator just as this one needs it.
-        if self.has_draws() || plan.condition.side == Side::Before {
+        if self.has_draws() || plan.legs[0].side != Side::After {
             self.restart(plan);
         }
     }
@@ -104,7 +104,7 @@ impl Mover {
         }
         let saved = &block[..self.memory.start];
         self.propagator
-            .load(leg.from, saved, &plan.condition.schedule);
+            .load(leg.from, leg.first_side, saved, &plan.condition.schedule);
     }
 
     /// Turns to a leg, and says whether blocks are to be guided through it. If so, [`Self::prepare_guide`] comes next.
@@ -133,9 +133,7 @@ impl Mover {
     pub fn advance_briefly(&mut self, plan: &Plan, leg: &Leg) -> bool {
         let before = self.propagator.evaluations();
         let schedule = &plan.condition.schedule;
-        let has_arrived = self
-            .propagator
-            .advance_briefly(leg.to, plan.condition.side, schedule);
+        let has_arrived = self.propagator.advance_briefly(leg.to, leg.side, schedule);
         self.evaluations += self.propagator.evaluations().saturating_sub(before);
         has_arrived
     }
@@ -184,9 +182,9 @@ impl Mover {
             let first = output * states.len() % memory.len();
             memory[first..][..states.len()].copy_from_slice(states);
         }
-        if plan.condition.side == Side::Before {
+        if leg.side != leg.last_side {
             self.propagator
-                .advance(leg.to, Side::After, &plan.condition.schedule);
+                .advance(leg.to, leg.last_side, &plan.condition.schedule);
         }
         self.propagator.save(saved);
         if let Some(record) = record {
@@ -235,7 +233,7 @@ fn travel(
         .iter()
         .filter(|&&time| time < leg.to);
     let stops = inside.map(|&time| (time, Side::After));
-    for (time, side) in stops.chain([(leg.to, plan.condition.side)]) {
+    for (time, side) in stops.chain([(leg.to, leg.side)]) {
         match &mut guide {
             Some(guide) => propagator.advance_guided(time, side, schedule, &mut **guide),
             None => propagator.advance(time, side, schedule),

@@ -1,6 +1,7 @@
 //! What of a condition's way through the filter does not depend on the unknowns.
 
 use crate::problem::{Condition, Outputs};
+use crate::solve::Side;
 use std::ops::Range;
 
 pub struct Plan {
@@ -21,6 +22,11 @@ pub struct Plan {
 pub struct Leg {
     pub from: f64,
     pub to: f64,
+    /// The side of the events at its end that its rows see.
+    pub side: Side,
+    /// The sides on which it begins and ends. Between two legs that end at one time, some events there are still to come.
+    pub first_side: Side,
+    pub last_side: Side,
     /// The index of its end among the output times, if it is one.
     pub output: Option<usize>,
     /// The rows at its end.
@@ -46,14 +52,20 @@ impl Plan {
         ends.extend(horizon.map(|&horizon| (horizon, None)));
 
         let mut legs = Vec::<Leg>::new();
-        for (to, output) in ends {
+        for (index, &(to, output)) in ends.iter().enumerate() {
+            let side = output.map_or(condition.side, |index| outputs.times[index].side);
+            let is_last = ends.get(index + 1).is_none_or(|next| next.0 > to);
             let first_shown = legs.last().map_or(0, |leg| leg.shown.end);
             legs.push(Leg {
                 from: legs.last().map_or(start, |leg| leg.to),
                 to,
+                side,
+                first_side: legs.last().map_or(Side::Before, |leg| leg.last_side),
+                last_side: if is_last { Side::After } else { side },
                 output,
                 rows: output.map_or(0..0, |index| outputs.times[index].rows.clone()),
-                shown: first_shown..shown.partition_point(|&time| time <= to),
+                shown: first_shown
+                    ..shown.partition_point(|&time| time < to || (time == to && is_last)),
             });
         }
         Self {

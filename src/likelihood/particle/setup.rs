@@ -2,9 +2,9 @@
 
 use crate::data::Series;
 use crate::kernel::LANES;
-use crate::model::{Dynamics, Model, Op, Outcome, Variable};
+use crate::model::{Dynamics, Event, Model, Outcome};
 use crate::problem::{Form, Outputs, Problem};
-use crate::solve::{Scheme, Settings, Side, Stepping, resumable};
+use crate::solve::{Scheme, Settings, Stepping, resumable};
 use serde::{Deserialize, Serialize};
 
 /// A time within this share of a step from the grid is on it.
@@ -119,19 +119,17 @@ fn has_event_before_exact_row(problem: &Problem) -> bool {
     let read = model
         .graph
         .variables(&observed.copied().collect::<Vec<_>>());
-    let changes_one = |event: usize| {
-        let mut states = model.events[event].states.iter().enumerate();
-        states.any(|(state, &after)| {
-            let state = Variable::State(state);
-            read.contains(&state) && model.graph.op(after) != Op::Variable(state)
+    let changes_one = |event: &Event| model.changes_any(event, &read);
+    let mut tested = model.events.iter().filter(|event| event.test().is_some());
+    tested.any(changes_one)
+        || problem.conditions.iter().any(|condition| {
+            let schedule = &condition.schedule;
+            let rows = schedule.times.iter().enumerate();
+            let later = rows.filter(|&(_, &time)| time > schedule.start);
+            let mut seen = later.flat_map(|(row, &time)| {
+                let passed = condition.side_of(row).passed();
+                schedule.occurrences_at(time).iter().take(passed)
+            });
+            seen.any(|it| changes_one(&model.events[it.event]))
         })
-    };
-    let conditions = problem.conditions.iter();
-    conditions.filter(|it| it.side == Side::After).any(|it| {
-        let schedule = &it.schedule;
-        let later = schedule.times.iter().filter(|&&time| time > schedule.start);
-        later
-            .flat_map(|&time| schedule.events_at(time))
-            .any(changes_one)
-    })
 }

@@ -1,6 +1,6 @@
 //! Statements that give a name its value: constants, formulas, starts, unknowns, draws and fluctuations.
 
-use super::lowering::{Lowering, is_for_priors, is_momentary, is_unknown};
+use super::lowering::{Lowering, is_for_priors, is_known_at_start, is_momentary, is_unknown};
 use super::names::start_key;
 use crate::error::Result;
 use crate::model::syntax::{Argument, Expr, Form, Kind, Name, Statement};
@@ -16,9 +16,8 @@ impl Lowering<'_> {
             }
             Form::Start(name, value) => {
                 let state = self.state_named(name)?;
-                let node = self.restricted(value, "A start", is_known_at_start)?;
+                let node = self.start(state, value)?;
                 self.note_constant(start_key(&name.text), value);
-                self.model.states[state].start = Some(node);
                 self.values.insert(start_key(&name.text), node);
             }
             Form::StartPrior(name, law) => {
@@ -210,8 +209,4 @@ impl Lowering<'_> {
         self.model.prior_order.push(index);
         self.model.graph.variable(Variable::Unknown(index))
     }
-}
-
-fn is_known_at_start(variable: Variable) -> bool {
-    is_momentary(variable) && !matches!(variable, Variable::State(_))
 }

@@ -21,7 +21,8 @@ impl Lowering<'_> {
     ) -> Result<Option<Node>> {
         let now = self.values[&name.text];
         let variables = self.model.graph.variables(&[now]);
-        if variables.iter().copied().all(is_fixed) {
+        let is_constant = |it| is_fixed(it) || matches!(it, Variable::Settled(_));
+        if variables.iter().copied().all(is_constant) {
             return Ok(None);
         }
         let length = self.length_of_delay(call, shifts)?;

@@ -4,7 +4,7 @@ use super::lowering::Lowering;
 use super::names::start_key;
 use crate::error::{Error, Result};
 use crate::model::formula::operate;
-use crate::model::syntax::{Argument, Expr, Kind, Name, Operator};
+use crate::model::syntax::{Argument, Expr, Kind, Name, Operator, STEADY};
 use crate::model::{Binary, Family, Function, Graph, Node, Unary, Variable, expand};
 
 type Build = fn(&mut Graph, &[Node]) -> Node;
@@ -148,6 +148,9 @@ impl Lowering<'_> {
                     Some(product) => error
                         .hint(format!("Did you mean `{product}`?"))
                         .fix(product),
+                    None if name == STEADY => error.hint(
+                        "It must be all of a start, as in `x(0) = steady`. To add to that, use an event at the start.",
+                    ),
                     None if name == "e" => error.hint("For a power of e, write `exp(x)`."),
                     None => error
                         .hint(format!(

@@ -126,12 +126,17 @@ pub fn is_momentary(variable: Variable) -> bool {
             | Variable::Term(_)
             | Variable::Delayed { .. }
             | Variable::StepDraw(_)
+            | Variable::Settled(_)
     )
+}
+
+pub fn is_known_at_start(variable: Variable) -> bool {
+    is_momentary(variable) && !matches!(variable, Variable::State(_))
 }
 
 /// Whether a rate or a map's step may read the variable.
 pub fn is_for_dynamics(variable: Variable) -> bool {
-    !matches!(variable, Variable::Previous { .. })
+    !matches!(variable, Variable::Previous { .. } | Variable::Settled(_))
 }
 
 /// Whether the variable is the same throughout a run.

@@ -5,6 +5,7 @@ mod change;
 mod dates;
 mod definitions;
 mod delays;
+mod events;
 mod expression;
 mod levels;
 mod lowering;
@@ -13,6 +14,7 @@ mod names;
 mod passes;
 mod reactions;
 mod restrictions;
+mod steady;
 mod uses;
 mod walks;
 

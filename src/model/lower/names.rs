@@ -2,7 +2,7 @@
 
 use super::lowering::{Declared, Lowering};
 use crate::error::Result;
-use crate::model::syntax::{Expr, Form, Kind, Name, Statement};
+use crate::model::syntax::{Expr, Form, Kind, Name, Occasion, Statement};
 use crate::model::{Input, State, Variable};
 
 pub fn start_key(state: &str) -> String {
@@ -51,18 +51,7 @@ impl<'a> Lowering<'a> {
                     interpolated,
                 } => {
                     for name in names {
-                        self.claim(name.text.clone(), name, plain)?;
-                        let value = self
-                            .model
-                            .graph
-                            .variable(Variable::Input(self.model.inputs.len()));
-                        self.values.insert(name.text.clone(), value);
-                        let (name, place) = (name.text.clone(), self.place(&name.bytes));
-                        self.model.inputs.push(Input {
-                            name,
-                            place,
-                            interpolated: *interpolated,
-                        });
+                        self.declare_input(name, *interpolated, plain)?;
                     }
                 }
                 Form::Require(_) | Form::Observe(..) | Form::ObserveFrom(..) | Form::At { .. } => {}
@@ -72,6 +61,15 @@ impl<'a> Lowering<'a> {
         self.unknown_count = unknowns.start;
         // Running counts come after the states that they count, so that those lead every table and figure.
         for statement in statements {
+            if let Form::At {
+                occasion: Occasion::Each { column, .. },
+                ..
+            } = &statement.form
+                && !self.declared.contains_key(&column.text)
+            {
+                let unknown = None;
+                self.declare_input(column, false, Declared { statement, unknown })?;
+            }
             if let Form::Reaction {
                 name: Some(name), ..
             } = &statement.form
@@ -83,6 +81,24 @@ impl<'a> Lowering<'a> {
                 self.check_size(statement)?;
             }
         }
+        Ok(())
+    }
+
+    fn declare_input(
+        &mut self,
+        name: &Name,
+        interpolated: bool,
+        declared: Declared<'a>,
+    ) -> Result<()> {
+        self.claim(name.text.clone(), name, declared)?;
+        let input = Variable::Input(self.model.inputs.len());
+        let value = self.model.graph.variable(input);
+        self.values.insert(name.text.clone(), value);
+        self.model.inputs.push(Input {
+            name: name.text.clone(),
+            place: self.place(&name.bytes),
+            interpolated,
+        });
         Ok(())
     }
 

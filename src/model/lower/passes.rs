@@ -33,13 +33,14 @@ pub fn lower(
             Form::History(name, value) => lowering.history(name, value)?,
             Form::Require(test) => lowering.constraint(test)?,
             Form::Observe(..) | Form::ObserveFrom(..) => lowering.observation(statement)?,
-            Form::At { times, changes } => lowering.event(times, changes)?,
+            Form::At { occasion, changes } => lowering.event(occasion, changes)?,
             _ => {}
         }
         lowering.check_size(statement)?;
     }
     lowering.reactions(statements)?;
     lowering.settle_delays(statements)?;
+    lowering.check_steady()?;
     lowering.check_levels()?;
     let more = more
         .iter()

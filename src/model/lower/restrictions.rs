@@ -55,6 +55,15 @@ impl Lowering<'_> {
                 "white noise".into(),
                 "Noise belongs in a rate: `x' = -x + s*w`.".into(),
             ),
+            Variable::Settled(index) => {
+                let name = &model.states[index].name;
+                (
+                    format!("`{name}(0)`, which is steady"),
+                    format!(
+                        "Only another start can. Keep it in a state: `base' = 0; base(0) = {name}(0)`."
+                    ),
+                )
+            }
             Variable::Term(_) => ("a network".into(), "Networks belong in rates.".into()),
             Variable::Previous { .. } => {
                 ("`change`".into(), "It belongs in an `observe` line.".into())

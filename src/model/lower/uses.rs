@@ -1,10 +1,10 @@
-//! Statements that use names and define none: rates, constraints, observations and events.
+//! Statements that use names and define none: rates, constraints and observations.
 
 use super::lowering::{Lowering, is_fixed, is_for_dynamics, is_momentary, is_unknown};
 use crate::error::Result;
 use crate::model::syntax::{Argument, Expr, Form, Kind, Name, Statement};
 use crate::model::{
-    Binary, Cycles, Degree, Event, Function, Named, Node, Observation, Op, Outcome, Variable,
+    Binary, Cycles, Degree, Function, Named, Node, Observation, Op, Outcome, Variable,
 };
 
 impl Lowering<'_> {
@@ -193,31 +193,6 @@ impl Lowering<'_> {
             signals,
             cross,
             via,
-        });
-        Ok(())
-    }
-
-    pub(super) fn event(&mut self, times: &[Expr], changes: &[(Name, Expr)]) -> Result<()> {
-        let place = self.place(&times[0].bytes);
-        for time in times {
-            self.refuse_date_as_arithmetic(time)?;
-        }
-        let times = times
-            .iter()
-            .map(|time| self.number(time, "An event's time"))
-            .collect::<Result<_>>()?;
-        let variables = self.model.state_variables();
-        let mut states: Vec<_> = variables
-            .into_iter()
-            .map(|variable| self.model.graph.variable(variable))
-            .collect();
-        for (name, value) in changes {
-            states[self.state_named(name)?] = self.restricted(value, "An event", is_momentary)?;
-        }
-        self.model.events.push(Event {
-            place,
-            times,
-            states,
         });
         Ok(())
     }

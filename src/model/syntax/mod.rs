@@ -1,5 +1,6 @@
 //! The model as it was written: tokens for highlighting, and statements for typesetting and lowering.
 
+mod event;
 mod expression;
 mod indexed;
 mod parser;
@@ -9,7 +10,10 @@ mod token;
 mod tree;
 
 pub use token::{Token, tokens};
-pub use tree::{Argument, Expr, Form, KEYWORDS, Kind, Name, Operator, Species, Statement};
+pub use tree::{
+    Argument, EVENT_WORDS, Expr, Form, KEYWORDS, Kind, Name, Occasion, Operator, Recurrence,
+    STEADY, Species, Statement,
+};
 
 use crate::error::{Error, Result, Text};
 

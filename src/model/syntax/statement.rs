@@ -71,7 +71,8 @@ impl Parser<'_> {
                     interpolated,
                 })
             }
-            "at" => self.event(),
+            "at" => self.timed_event(),
+            "when" if self.is_test() => self.tested_event(),
             _ if matches!(self.peek(), Token::Open | Token::OpenList) => self.next(first),
             _ => self.leibniz(first),
         }
@@ -202,22 +203,5 @@ impl Parser<'_> {
             hint,
         )?;
         Ok(Form::Observe(names, self.expression()?))
-    }
-
-    fn event(&mut self) -> Result<Form> {
-        let hint = "Write an event as `at t = 5: x = x + 3`.";
-        if self.word(0) != "t" {
-            return Err(self.unexpected("`t`", hint));
-        }
-        self.advance();
-        self.expect(Token::Equals, "`=`", hint)?;
-        let times = self.list(Self::expression)?;
-        self.expect(Token::Colon, "`:`", hint)?;
-        let changes = self.list(|parser| {
-            let state = parser.name(hint)?;
-            parser.expect(Token::Equals, "`=`", hint)?;
-            Ok((state, parser.expression()?))
-        })?;
-        Ok(Form::At { times, changes })
     }
 }

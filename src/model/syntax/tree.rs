@@ -4,7 +4,13 @@ use crate::table::Date;
 use std::ops::Range;
 
 /// Words that open a statement. They are ordinary names anywhere else.
-pub const KEYWORDS: [&str; 6] = ["require", "draw", "observe", "input", "at", "history"];
+pub const KEYWORDS: [&str; 7] = [
+    "require", "draw", "observe", "input", "at", "history", "when",
+];
+/// The words between `at` and its colon. They too are ordinary names anywhere else.
+pub const EVENT_WORDS: [&str; 4] = ["each", "every", "until", "after"];
+/// As a start, unless the model defines it.
+pub const STEADY: &str = "steady";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Name {
@@ -60,9 +66,28 @@ pub enum Form {
         interpolated: bool,
     },
     At {
-        times: Vec<Expr>,
+        occasion: Occasion,
         changes: Vec<(Name, Expr)>,
     },
+}
+
+/// What sets an event off.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Occasion {
+    /// `at t = 5, 10`
+    Times(Vec<Recurrence>),
+    /// `at each AMT`, or `at each AMT after lag`
+    Each { column: Name, after: Option<Expr> },
+    /// `when v > 30`
+    When(Expr),
+}
+
+/// `5`, or `0 every 12 until 72`
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recurrence {
+    pub first: Expr,
+    /// What follows `every`, and what follows `until`.
+    pub repeats: Option<[Expr; 2]>,
 }
 
 /// So many of a state, on one side of a reaction.

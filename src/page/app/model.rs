@@ -9,7 +9,7 @@ use crate::state::Lab;
 use isocline::error::Text;
 use leptos::prelude::*;
 
-const REFERENCE: [(&str, &str); 16] = [
+const REFERENCE: [(&str, &str); 19] = [
     (
         "x' = r*x*(1 - x/K)",
         "A state's rate. One statement a line, in any order; t is time, and # starts a comment.",
@@ -53,6 +53,12 @@ const REFERENCE: [(&str, &str); 16] = [
     ),
     ("input rain", "A covariate, from the data."),
     ("at t = 5: x = x + 3", "An event."),
+    (
+        "at each AMT: x = x + AMT",
+        "A dose at each row of a data column.",
+    ),
+    ("when x > 9: x = 0", "An event that the states set off."),
+    ("x(0) = steady", "A start at what the model settles to."),
 ];
 
 #[component]

@@ -1,6 +1,6 @@
 //! Which stretches of a text get which colour, and what a half-typed word could become.
 
-use isocline::model::syntax::{KEYWORDS, Operator, Token, tokens};
+use isocline::model::syntax::{EVENT_WORDS, KEYWORDS, Operator, STEADY, Token, tokens};
 use isocline::model::{FUNCTIONS, Family};
 use std::ops::Range;
 
@@ -22,6 +22,22 @@ pub fn spans(language: Language, text: &str) -> Vec<(Range<usize>, &'static str)
         index
             .and_then(|index| tokens.get(index))
             .map_or(Token::End, |token| token.0)
+    };
+    let word = |index: usize| &text[tokens[index].1.clone()];
+    // These words are ordinary names anywhere but before an event's colon, or as a start.
+    let is_inner_keyword = |index: usize| {
+        let earlier = || {
+            (0..index)
+                .rev()
+                .take_while(|&at| tokens[at].0 != Token::End)
+        };
+        let is_in_event = || {
+            earlier().last().is_some_and(|first| word(first) == "at")
+                && earlier().all(|at| tokens[at].0 != Token::Colon)
+        };
+        let is_start = || earlier().take(4).map(word).eq(["=", ")", "0", "("]);
+        (EVENT_WORDS.contains(&word(index)) && is_in_event())
+            || (word(index) == STEADY && is_start())
     };
     let spans = tokens
         .iter()
@@ -52,6 +68,7 @@ pub fn spans(language: Language, text: &str) -> Vec<(Range<usize>, &'static str)
                 {
                     "keyword"
                 }
+                Token::Name if is_inner_keyword(index) => "keyword",
                 Token::Name if after == Token::Open && !text[bytes.end..].starts_with("(0)") => {
                     "call"
                 }
@@ -87,7 +104,7 @@ pub fn completions(model: &str, word: &str, is_law: bool) -> Vec<String> {
     let built_in: Vec<&str> = if is_law {
         distributions().collect()
     } else {
-        functions().chain(KEYWORDS).collect()
+        functions().chain(KEYWORDS).chain([STEADY]).collect()
     };
     for name in own
         .filter(|name| !is_law && distributions().all(|law| law != *name))

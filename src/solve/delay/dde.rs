@@ -6,9 +6,10 @@ use super::equations::Equations;
 use crate::math::Seed;
 use crate::model::Model;
 use crate::solve::events::Events;
+use crate::solve::moving_events::Due;
 use crate::solve::ode::MovingSwitches;
 use crate::solve::tsit5::{A2, A3, A4, A5, A6, B, C, ERROR};
-use crate::solve::{Cause, Failure, Propagator, Schedule, Side, Switches};
+use crate::solve::{Cause, Failure, Propagator, Schedule, Side, Starts, Switches};
 
 /// How many steps may be tried between two times that are asked for.
 const MOST_STEPS: u32 = 200_000;
@@ -26,10 +27,18 @@ const INSET_MARGINS: f64 = 2.0;
 const SHORTEST_INSETS: f64 = 64.0;
 /// A state that fails beyond this size has blown up, and one that fails below it has met an undefined rate.
 const BLOWN_UP: f64 = 1e12;
+/// The tests of `when` are read this many times in a step, so that a brief excursion is seen.
+const LOOKS: u32 = 16;
+/// As a share of the span: the step after such an event, and the time within which it must not come again.
+const STEP_AFTER_EVENT: f64 = 1e-7;
+const CHATTER: f64 = 1e-6;
 
 pub struct Dde {
     equations: Equations,
+    starts: Starts<1>,
     events: Events<1>,
+    /// The events so far whose times move with the unknowns, as their first echoes then do.
+    moved: Vec<Due<1>>,
     switches: Switches<1>,
     moving_switches: MovingSwitches<1>,
     breaks: Breaks,
@@ -63,7 +72,9 @@ impl Dde {
         let zeros = vec![0.0; states * (1 + directions.len())];
         Self {
             equations: Equations::new(model, directions),
+            starts: Starts::new(model, directions),
             events: Events::new(model, directions),
+            moved: Vec::new(),
             switches: Switches::new(model),
             moving_switches: MovingSwitches::new(model, directions),
             breaks: Breaks::default(),
@@ -113,19 +124,89 @@ impl Dde {
             let is_at_stop = self.reached == self.stop;
             if self.reached > time || (self.reached == time && !(is_at_stop && side == Side::After))
             {
-                return Ok(());
+                if self.reached == time && is_at_stop && side != Side::Before {
+                    let states = self.solution.as_chunks_mut().0;
+                    self.events.pass(time, side, schedule, states);
+                }
+                return self.events.failures[0].map_or(Ok(()), Err);
             }
             if is_at_stop {
                 self.cross(schedule);
-            } else {
-                self.step(&mut tried, schedule)?;
-                if let Some(watcher) = &mut self.watcher {
-                    self.end.copy_from_slice(&self.solution);
-                    self.control.clamp(&mut self.end);
-                    watcher(self.reached, &self.end[..self.states]);
-                }
+                continue;
+            }
+            let from = self.reached;
+            self.step(&mut tried, schedule)?;
+            let is_cut = self.events.has_tests() && self.cut_at_threshold(from, schedule);
+            self.show_to_watcher();
+            if is_cut {
+                self.react(schedule)?;
+                self.show_to_watcher();
             }
         }
+    }
+
+    fn show_to_watcher(&mut self) {
+        if let Some(watcher) = &mut self.watcher {
+            self.end.copy_from_slice(&self.solution);
+            self.control.clamp(&mut self.end);
+            watcher(self.reached, &self.end[..self.states]);
+        }
+    }
+
+    /// Goes back to the first time in the last step at which a test came to hold, if there is one before the stop.
+    fn cut_at_threshold(&mut self, from: f64, schedule: &Schedule) -> bool {
+        let mut before = from;
+        for left in (0..LOOKS).rev() {
+            let mut after =
+                self.reached - (self.reached - from) * f64::from(left) / f64::from(LOOKS);
+            if !self.is_set_off(after, schedule) {
+                self.events.thresholds().take_new();
+                before = after;
+                continue;
+            }
+            while before.next_up() < after && after - before > schedule.margin(after) {
+                let middle = before.midpoint(after);
+                match self.is_set_off(middle, schedule) {
+                    true => after = middle,
+                    false => before = middle,
+                }
+            }
+            if after == self.stop {
+                return false;
+            }
+            self.is_set_off(after, schedule);
+            self.solution.copy_from_slice(&self.end);
+            self.reached = after;
+            return true;
+        }
+        false
+    }
+
+    /// Whether a test has come to hold by a time in the last step. It leaves the solution then in `end`.
+    fn is_set_off(&mut self, time: f64, schedule: &Schedule) -> bool {
+        let mut last_step = usize::MAX;
+        let moment = self.equations.past.at(time, &mut last_step);
+        for (component, value) in self.end.iter_mut().enumerate() {
+            *value = moment.value(component);
+        }
+        let thresholds = self.events.thresholds();
+        thresholds.read([time], 0.0, schedule, self.end.as_chunks().0);
+        thresholds.is_any_new()
+    }
+
+    /// Applies the events that the states have set off, and goes on from there.
+    fn react(&mut self, schedule: &Schedule) -> Result<(), Failure> {
+        let time = self.reached;
+        let states = self.solution.as_chunks_mut().0;
+        self.events.react([time], 0.0, schedule, states);
+        for event in self.events.applied.clone() {
+            self.events.note_time(event, time, CHATTER * self.span)?;
+        }
+        let margin = 2.0 * self.inset(schedule);
+        self.breaks.echo(time, 0, self.equations.lengths(), margin);
+        self.next_step = STEP_AFTER_EVENT * self.span;
+        self.restart(schedule);
+        Ok(())
     }
 
     /// Does what happens at the stop that has been reached, and finds the next.
@@ -133,7 +214,7 @@ impl Dde {
         let time = self.reached;
         let inset = self.inset(schedule);
         let is_start = time == schedule.start;
-        let mut order = if is_start || schedule.events_at(time).next().is_some() {
+        let mut order = if is_start || self.events.next(time.next_down(), schedule) == time {
             0
         } else if self.is_scheduled {
             1
@@ -144,7 +225,18 @@ impl Dde {
         while let Some(echo) = self.breaks.take_by(time + inset) {
             order = order.min(echo.order);
             if echo.order == 1 && motion.is_none() {
-                let gradient = self.equations.length_gradient(echo.delay);
+                let mut gradient = self.equations.length_gradient(echo.delay);
+                let source = echo.time - self.equations.lengths()[echo.delay];
+                let moved = self
+                    .moved
+                    .iter()
+                    .find(|it| (it.time - source).abs() <= inset);
+                for (slope, delay) in gradient
+                    .iter_mut()
+                    .zip(moved.iter().flat_map(|it| &it.delays))
+                {
+                    *slope += delay;
+                }
                 motion = gradient
                     .iter()
                     .any(|&slope| slope != 0.0)
@@ -154,11 +246,32 @@ impl Dde {
         if let Some(gradient) = motion.filter(|_| !is_start) {
             self.jump_sensitivities(&gradient, inset);
         }
-        self.events
-            .apply(time, schedule, self.solution.as_chunks_mut().0);
+        while let Some(due) = self.events.take_due(time, Side::After, schedule) {
+            let moves = !is_start && due.delays.iter().any(|&delay| delay != 0.0);
+            if moves {
+                self.carry(&due, 1.0, inset);
+            }
+            let states = self.solution.as_chunks_mut().0;
+            self.events.apply(&due, schedule, states);
+            if moves {
+                self.carry(&due, -1.0, inset);
+                self.moved.push(due);
+            }
+        }
+        let states = self.solution.as_chunks_mut().0;
+        if self.events.react([time], 0.0, schedule, states) == [true] {
+            order = 0;
+        }
         self.breaks
             .echo(time, order, self.equations.lengths(), 2.0 * inset);
         self.restart(schedule);
+    }
+
+    fn carry(&mut self, due: &Due<1>, sign: f64, inset: f64) {
+        let rates = &mut self.rates[0];
+        self.equations
+            .evaluate(self.reached + 2.0 * inset, &self.solution, rates);
+        due.carry(&mut self.solution, &rates[..self.states], sign);
     }
 
     /// Where the rates jump at a time that moves with the unknowns, the sensitivities jump by (f⁻ − f⁺) ∂time.
@@ -193,6 +306,7 @@ impl Dde {
         );
         self.equations.past.pop();
         let scheduled = schedule.next_stop(self.reached, self.switches.all());
+        let scheduled = scheduled.min(self.events.next_own(self.reached));
         self.is_scheduled = scheduled <= self.breaks.next() + inset;
         self.stop = if self.is_scheduled {
             scheduled
@@ -345,8 +459,10 @@ fn add_stages(sum: &mut [f64], length: f64, weights: &[f64], rates: &[Vec<f64>])
 
 impl Propagator<1> for Dde {
     fn begin(&mut self, values: &[[f64; 1]], schedule: &Schedule, _: Seed) {
-        self.events
-            .begin(values, schedule, self.solution.as_chunks_mut().0);
+        let states = self.solution.as_chunks_mut().0;
+        let failures = self.starts.write(values, schedule, states);
+        self.events.begin(values, schedule, states, failures);
+        self.moved.clear();
         self.equations.begin(values, schedule.start, &self.solution);
         self.switches.fix(values);
         self.moving_switches.fix(values);
@@ -368,6 +484,7 @@ impl Propagator<1> for Dde {
             state: delay,
             cause: Cause::NegativeDelay,
         });
+        self.failure = self.failure.or(self.events.failures[0]);
         self.write_output();
     }
 
@@ -392,6 +509,7 @@ impl Propagator<1> for Dde {
         self.solution.copy_from_slice(saved);
         self.reached = self.time;
         self.failure = None;
+        self.events.failures = [None];
         let margin = 2.0 * self.inset(schedule);
         self.breaks
             .echo(self.time, 0, self.equations.lengths(), margin);
@@ -400,7 +518,7 @@ impl Propagator<1> for Dde {
     }
 
     fn failure(&self, _: usize) -> Option<Failure> {
-        self.failure
+        self.events.failures[0].or(self.failure)
     }
 
     fn evaluations(&self) -> u64 {

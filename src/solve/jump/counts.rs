@@ -49,7 +49,7 @@ pub fn check_jumps(model: &Model) -> Result<()> {
 
 pub struct Counts {
     states: Vec<usize>,
-    /// For the start and then for each event, whether it sets each count from an unknown or a draw.
+    /// For the start and then for each event, whether it sets each count from an unknown, a draw or a steady state.
     is_uncertain: Vec<Vec<bool>>,
 }
 
@@ -64,6 +64,9 @@ impl Counts {
                 .collect()
         };
         let mut is_uncertain = vec![of_values(&model.starts())];
+        for (is_uncertain, &state) in is_uncertain[0].iter_mut().zip(&states) {
+            *is_uncertain |= model.starts_steady(state);
+        }
         is_uncertain.extend(model.events.iter().map(|event| of_values(&event.states)));
         Self {
             states,

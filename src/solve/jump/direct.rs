@@ -125,6 +125,20 @@ impl<const N: usize> Direct<N> {
         !least.fold(true, |all, &least| all & (least >= 0.0))
     }
 
+    /// Takes one event in each lane. A run must take all of its events this way, or none.
+    pub fn run_one(&mut self) {
+        if self.used == EVENTS_AHEAD {
+            let waits = self.waits.as_flattened_mut();
+            self.source.fill(waits, self.choices.as_flattened_mut());
+            self.used = 0;
+        }
+        let (present, other) = self.frames.split_at_mut(self.width);
+        present[self.width - 1] = self.choices[self.used].map(f64::from);
+        self.kernel.call(present, &self.waits[self.used..], other);
+        present.copy_from_slice(other);
+        self.used += 1;
+    }
+
     /// Takes up to about `most` events in each lane, and returns how many.
     pub fn run(&mut self, most: u64) -> u64 {
         let (present, other) = self.frames.split_at_mut(self.width);

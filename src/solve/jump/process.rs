@@ -8,7 +8,9 @@ use super::network::{Network, Terms};
 use crate::math::{Rng, Seed};
 use crate::model::{Model, Variable};
 use crate::solve::events::Events;
-use crate::solve::{Cause, Clock, Failure, Propagator, Resumable, Schedule, Side, Switches};
+use crate::solve::{
+    Cause, Clock, Failure, Propagator, Resumable, Schedule, Side, Starts, Switches,
+};
 
 /// How many single events pass before it is asked again whether a lane should leap.
 const EVENTS_BETWEEN_REVIEWS: u64 = 128;
@@ -37,6 +39,7 @@ pub struct Jumps<const N: usize> {
     flows: Flows<N>,
     terms: Terms<N>,
     counts: Counts,
+    starts: Starts<N>,
     events: Events<N>,
     switches: Switches<N>,
     clock: Clock,
@@ -80,6 +83,7 @@ impl<const N: usize> Jumps<N> {
             flows: Flows::new(model, &network, share),
             terms: Terms::new(&network),
             counts: Counts::new(model),
+            starts: Starts::new(model, &[]),
             events: Events::new(model, &[]),
             switches: Switches::among(model, network.graph.clone(), &network.terms()),
             clock: Clock::default(),
@@ -113,15 +117,22 @@ impl<const N: usize> Jumps<N> {
                 self.fail_slow_lanes(time.max(schedule.end()));
             }
             if let Some(end) = self.slice_end {
-                self.take_steps(end);
+                match self.events.has_tests() {
+                    true => self.take_tested_step(end, schedule),
+                    false => self.take_steps(end),
+                }
                 if !any_left(self.direct.left()) {
                     self.leave_slice(end);
                 }
             } else if self.next_event <= self.time && (self.time < time || side == Side::After) {
-                self.apply_events(schedule);
+                self.apply_events(Side::After, schedule);
+                self.next_event = self.events.next(self.next_event, schedule);
             } else if self.time < time {
                 self.enter_slice(time.min(self.next_event), schedule);
             } else {
+                if self.next_event <= self.time && side != Side::Before {
+                    self.apply_events(side, schedule);
+                }
                 return true;
             }
         }
@@ -207,6 +218,24 @@ impl<const N: usize> Jumps<N> {
         }
     }
 
+    /// A model with a `when` never leaps, since any one reaction may set that off.
+    fn take_tested_step(&mut self, end: f64, schedule: &Schedule) {
+        self.direct.run_one();
+        self.work += 1;
+        if self.direct.has_met_a_fault() {
+            self.fail_faulty_rates(end);
+        }
+        let times = std::array::from_fn(|lane| self.time_of(lane, end));
+        let states = self.direct.frame().states;
+        if self
+            .events
+            .react(times, 0.0, schedule, states)
+            .contains(&true)
+        {
+            self.settle_counts(Some(&self.events.applied.clone()));
+        }
+    }
+
     fn leave_slice(&mut self, end: f64) {
         if self.has_flows {
             let frame = self.direct.frame();
@@ -218,12 +247,10 @@ impl<const N: usize> Jumps<N> {
         self.slice_end = None;
     }
 
-    fn apply_events(&mut self, schedule: &Schedule) {
-        let time = self.next_event;
-        self.events
-            .apply(time, schedule, self.direct.frame().states);
-        self.next_event = schedule.next_event(time);
-        self.settle_counts(Some(&schedule.events_at(time).collect::<Vec<_>>()));
+    fn apply_events(&mut self, side: Side, schedule: &Schedule) {
+        let states = self.direct.frame().states;
+        self.events.pass(self.next_event, side, schedule, states);
+        self.settle_counts(Some(&self.events.applied.clone()));
     }
 
     fn settle_counts(&mut self, events: Option<&[usize]>) {
@@ -343,10 +370,11 @@ impl<const N: usize> Propagator<N> for Jumps<N> {
         self.work = 0;
         self.next_length = f64::INFINITY;
         self.may_leap = false;
-        let start = schedule.start;
-        self.set_time(start, schedule.next_event(start.next_down()));
-        self.events
-            .begin(values, schedule, self.direct.frame().states);
+        let states = self.direct.frame().states;
+        let failures = self.starts.write(values, schedule, states);
+        self.events.begin(values, schedule, states, failures);
+        let first_event = self.events.next(f64::NEG_INFINITY, schedule);
+        self.set_time(schedule.start, first_event);
         self.settle_counts(None);
     }
 
@@ -371,10 +399,11 @@ impl<const N: usize> Propagator<N> for Jumps<N> {
             row[lane] = *value;
         }
         self.failures[lane] = None;
+        self.events.failures[lane] = None;
     }
 
     fn failure(&self, lane: usize) -> Option<Failure> {
-        self.failures[lane]
+        self.events.failures[lane].or(self.failures[lane])
     }
 
     fn evaluations(&self) -> u64 {
@@ -383,8 +412,13 @@ impl<const N: usize> Propagator<N> for Jumps<N> {
 }
 
 impl<const N: usize> Resumable<N> for Jumps<N> {
-    fn load(&mut self, time: f64, block: &[[f64; N]], schedule: &Schedule) {
-        self.set_time(time, schedule.next_event(time));
+    fn load(&mut self, time: f64, side: Side, block: &[[f64; N]], schedule: &Schedule) {
+        let passed = match side {
+            Side::After => time,
+            _ => time.next_down(),
+        };
+        self.set_time(time, self.events.next(passed, schedule));
+        self.events.resume(time, side, schedule, block);
         self.direct.frame().states.copy_from_slice(block);
         self.fail_unbounded_lanes(f64::MAX, time);
     }

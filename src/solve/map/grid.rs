@@ -32,12 +32,11 @@ pub fn check_on_steps(model: &Model, schedule: &Schedule) -> Result<()> {
         let hint = "Give the map a step that divides the rows' spacing, as in `x(t + 0.5) = ...`, or leave that row out.";
         return Err(error("row", time).hint(hint));
     }
-    for event in &model.events {
-        if let Some(&time) = event.times.iter().find(is_between) {
-            return Err(error("event", time)
-                .at(event.place)
-                .hint("Move it to a step."));
-        }
+    let mut occurrences = schedule.occurrences().iter();
+    if let Some(occurrence) = occurrences.find(|it| is_between(&&it.time)) {
+        return Err(error("event", occurrence.time)
+            .at(model.events[occurrence.event].place)
+            .hint("Move it to a step."));
     }
     Ok(())
 }

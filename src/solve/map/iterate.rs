@@ -7,7 +7,9 @@ use crate::kernel::{Aligned, Kernel};
 use crate::math::{Normals, Rng, Seed};
 use crate::model::{Model, Signature, Variable};
 use crate::solve::events::Events;
-use crate::solve::{Cause, Clock, Failure, Guide, Propagator, Resumable, Samples, Schedule, Side};
+use crate::solve::{
+    Cause, Clock, Failure, Guide, Propagator, Resumable, Samples, Schedule, Side, Starts,
+};
 use wide::f64x4;
 
 /// Normal numbers are made for this many steps at once, which keeps their loops long and their memory in the cache.
@@ -18,6 +20,7 @@ pub struct Iterated<const N: usize> {
     kernel: Kernel<N>,
     draws: Vec<StepDraw<N>>,
     lags: Lags<N>,
+    starts: Starts<N>,
     events: Events<N>,
     clock: Clock,
     /// The states, the delayed states, and then the draws.
@@ -77,6 +80,7 @@ impl<const N: usize> Iterated<N> {
             draws: draws.collect(),
             kernel: Kernel::new(&graph, &signature, &map.next),
             lags,
+            starts: Starts::new(model, &[]),
             events: Events::new(model, &[]),
             clock: Clock::default(),
             passed: vec![[0.0; N]; passed.len()],
@@ -154,23 +158,31 @@ impl<const N: usize> Iterated<N> {
             }
         }
         self.taken += 1;
+        if self.events.has_tests() {
+            let times = [schedule.snapped(self.time_of_states(schedule)); N];
+            self.events.react(times, 0.0, schedule, &mut self.passed);
+        }
         self.note_failures(schedule);
     }
 
-    /// Applies the events of the last step taken. With `Side::Before`, those at `time` and after it wait.
+    /// Applies the events of the last step taken. If that is the step of `time`, those past this `side` of it wait.
     fn apply_events(&mut self, time: f64, side: Side, schedule: &Schedule) {
-        let is_reached = |event| steps_by(event, schedule.start, self.step) <= self.taken;
-        let last = steps_by(time, schedule.start, self.step);
-        let must_wait = side == Side::Before && self.taken == last;
-        let mut has_applied = false;
-        while self.next_event.is_finite() && is_reached(self.next_event) && !must_wait {
-            self.events
-                .apply(self.next_event, schedule, &mut self.passed);
-            self.next_event = schedule.next_event(self.next_event);
-            has_applied = true;
-        }
-        if has_applied {
+        let is_last = self.taken == steps_by(time, schedule.start, self.step);
+        while steps_by(self.next_event, schedule.start, self.step) <= self.taken {
+            let now = self.next_event;
+            let side = match side {
+                _ if !is_last => Side::After,
+                Side::Before => return,
+                Side::Amid(_) if now > time => return,
+                Side::Amid(_) if now < time => Side::After,
+                side => side,
+            };
+            self.events.pass(now, side, schedule, &mut self.passed);
             self.note_failures(schedule);
+            if side != Side::After {
+                return;
+            }
+            self.next_event = self.events.next(now, schedule);
         }
     }
 
@@ -226,7 +238,9 @@ impl<const N: usize> Propagator<N> for Iterated<N> {
             draw.kernel.fix(values);
         }
         self.passed.fill([0.0; N]);
-        self.events.begin(values, schedule, &mut self.passed);
+        let failures = self.starts.write(values, schedule, &mut self.passed);
+        self.events
+            .begin(values, schedule, &mut self.passed, failures);
         self.lags
             .begin(values, schedule.start, self.step, &self.passed);
         self.noise.normals = Normals::new(seed);
@@ -234,7 +248,7 @@ impl<const N: usize> Propagator<N> for Iterated<N> {
         self.rng = seed.stage("draws").rng();
         self.time = schedule.start;
         self.taken = 0;
-        self.next_event = schedule.next_event(schedule.start.next_down());
+        self.next_event = self.events.next(f64::NEG_INFINITY, schedule);
         self.failures = [None; N];
         self.note_failures(schedule);
     }
@@ -274,10 +288,11 @@ impl<const N: usize> Propagator<N> for Iterated<N> {
         }
         scratch.iter_mut().for_each(|row| row[lane] = 0.0);
         self.failures[lane] = None;
+        self.events.failures[lane] = None;
     }
 
     fn failure(&self, lane: usize) -> Option<Failure> {
-        self.failures[lane]
+        self.events.failures[lane].or(self.failures[lane])
     }
 
     fn evaluations(&self) -> u64 {
@@ -296,7 +311,7 @@ impl<const N: usize> Resumable<N> for Iterated<N> {
         past.copy_from_slice(&self.lags.past);
     }
 
-    fn load(&mut self, time: f64, block: &[[f64; N]], schedule: &Schedule) {
+    fn load(&mut self, time: f64, side: Side, block: &[[f64; N]], schedule: &Schedule) {
         let (states, past) = block.split_at(self.next.len());
         let (own, scratch) = self.passed.split_at_mut(states.len());
         own.copy_from_slice(states);
@@ -304,8 +319,14 @@ impl<const N: usize> Resumable<N> for Iterated<N> {
         self.lags.past.copy_from_slice(past);
         self.time = time;
         self.taken = steps_by(time, schedule.start, self.step);
-        // Events are on steps, so those that are still to come are over half a step away.
-        self.next_event = schedule.next_event(self.time_of_states(schedule) + self.step / 2.0);
+        self.events.resume(time, side, schedule, states);
+        // Events are on steps, so those of any other step are over half a step away.
+        let passed = match side {
+            Side::Before => self.time_of_states(schedule) - self.step / 2.0,
+            Side::Amid(_) => time.next_down(),
+            Side::After => self.time_of_states(schedule) + self.step / 2.0,
+        };
+        self.next_event = self.events.next(passed, schedule);
         self.failures = [None; N];
         self.note_failures(schedule);
     }

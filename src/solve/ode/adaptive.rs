@@ -3,19 +3,27 @@
 use super::integrator::Integrator;
 use super::moving::MovingSwitches;
 use super::stages::Vector;
+use super::starts::Starts;
 use super::surfaces::{Surfaces, has_surfaces};
+use crate::kernel::Kernel;
 use crate::math::Seed;
 use crate::model::{Model, Variable};
 use crate::solve::events::Events;
+use crate::solve::moving_events::Due;
 use crate::solve::switches::Switches;
 use crate::solve::{Cause, Failure, MAX_STEPS, Method, Propagator, Schedule, Side};
 
 /// After this many evaluations, a run that would take too many at its rate so far is given up.
 const EVALUATIONS_TO_JUDGE: u64 = 3_000_000;
 const EVALUATIONS_IN_STEP: f64 = 6.0;
+/// An event that comes again within this many negligible times is chattering, and would soon be missed.
+const CHATTER: f64 = 10.0;
 
 pub struct Ode<const N: usize = 1> {
+    starts: Starts<N>,
     events: Events<N>,
+    /// Gives the test of each `when`, if there are any.
+    tests: Option<Kernel<N>>,
     integrator: Integrator<N>,
     switches: Switches<N>,
     moving: MovingSwitches<N>,
@@ -23,6 +31,7 @@ pub struct Ode<const N: usize = 1> {
     limit: f64,
     /// The time last asked for, and the solution then.
     time: f64,
+    side: Side,
     solution: Vector,
     failure: Option<Failure>,
     evaluations_before: u64,
@@ -48,13 +57,18 @@ impl<const N: usize> Ode<N> {
         let surfaces = Surfaces::new(model, directions);
         let moving = MovingSwitches::new(model, directions);
         assert!(N == 1 || (moving.is_empty() && surfaces.gaps.is_empty()));
+        let tests = (!surfaces.tests.is_empty())
+            .then(|| (surfaces.equations).kernel(Kernel::interpreted, &surfaces.tests));
         let integrator = Integrator::new(surfaces, method, tolerance, &differenced_states(model));
         Self {
+            starts: Starts::new(model, directions),
             events: Events::new(model, directions),
+            tests,
             switches: Switches::new(model),
             moving,
             limit: 0.0,
             time: 0.0,
+            side: Side::Before,
             solution: Vector::new(integrator.system.size),
             failure: None,
             evaluations_before: 0,
@@ -83,7 +97,7 @@ impl<const N: usize> Ode<N> {
         if self.time < self.limit {
             Side::After
         } else {
-            Side::Before
+            self.side
         }
     }
 
@@ -96,7 +110,8 @@ impl<const N: usize> Ode<N> {
         let time = self.integrator.time;
         let system = &mut self.integrator.system;
         system.clock.enter(time, schedule);
-        self.limit = schedule.next_stop(time, self.switches.all());
+        let scheduled = schedule.next_stop(time, self.switches.all());
+        self.limit = scheduled.min(self.events.next_own(time));
         system.inside = (
             time + schedule.margin(time),
             self.limit - schedule.margin(self.limit),
@@ -109,6 +124,7 @@ impl<const N: usize> Ode<N> {
         let time = self.integrator.time;
         let margin = schedule.margin(time);
         self.integrator.finish_step();
+        let mut motion = Vec::new();
         // A switch that moves is crossed on its own, since an event or an input that changes here does not move with it.
         if time > schedule.start
             && let Some(delays) = self.moving.delays(time, margin)
@@ -117,10 +133,88 @@ impl<const N: usize> Ode<N> {
             self.integrator.system.inside = (time + margin, f64::INFINITY);
             self.integrator.restart()?;
             self.integrator.shift_sensitivities(&delays)?;
+            motion = delays;
         }
+        while let Some(due) = self.events.take_due(time, Side::After, schedule) {
+            if due.delays.iter().all(|&delay| delay == 0.0) {
+                self.apply(&due, schedule);
+            } else {
+                self.enter(schedule)?;
+                self.jump(&due, schedule)?;
+                motion = due.delays;
+            }
+        }
+        self.enter(schedule)?;
+        self.react(&motion, schedule)
+    }
+
+    /// Applies some of the events at the stop that ends a stretch, and stays there.
+    fn cross_partly(&mut self, side: Side, schedule: &Schedule) -> Result<(), Failure> {
+        let time = self.integrator.time;
+        self.integrator.finish_step();
+        while let Some(due) = self.events.take_due(time, side, schedule) {
+            self.apply(&due, schedule);
+        }
+        if self.tests.is_some() {
+            self.enter(schedule)?;
+            self.limit = time;
+        }
+        self.react(&[], schedule)
+    }
+
+    fn apply(&mut self, due: &Due<N>, schedule: &Schedule) {
         let states = self.integrator.stages.end.as_chunks_mut().0;
-        self.events.apply(time, schedule, states);
-        self.enter(schedule)
+        self.events.apply(due, schedule, states);
+    }
+
+    /// Applies an event whose time may move with the unknowns. The integrator's rates are right before and after.
+    fn jump(&mut self, due: &Due<N>, schedule: &Schedule) -> Result<(), Failure> {
+        self.carry(due, 1.0);
+        self.apply(due, schedule);
+        self.integrator.restart()?;
+        self.carry(due, -1.0);
+        self.integrator.evaluate_rates()
+    }
+
+    fn carry(&mut self, due: &Due<N>, sign: f64) {
+        let width = N * self.integrator.system.states;
+        let (solution, rates) = self.integrator.stages.end_and_rates();
+        due.carry(solution, &rates[..width], sign);
+    }
+
+    /// Applies the events whose tests have come to hold, at a time with these derivatives.
+    #[inline]
+    fn react(&mut self, delays: &[f64], schedule: &Schedule) -> Result<(), Failure> {
+        while let Some(tests) = &mut self.tests {
+            let time = self.integrator.time;
+            let thresholds = self.events.thresholds();
+            tests.fix(&self.integrator.system.values);
+            self.integrator.system.write_clock(time, tests);
+            let truths = thresholds.truths.as_flattened_mut();
+            tests.call_flat(&self.integrator.stages.end, truths);
+            let new = thresholds.take_new();
+            if new.is_empty() {
+                break;
+            }
+            self.integrator.show_to_watcher();
+            for (event, lanes) in new {
+                let negligible = CHATTER * self.integrator.negligible_time();
+                self.events.note_time(event, time, negligible)?;
+                let due = Due {
+                    time,
+                    event,
+                    dose: None,
+                    lanes,
+                    delays: delays.to_vec(),
+                };
+                self.jump(&due, schedule)?;
+            }
+            self.integrator.show_to_watcher();
+            if let Some(switching) = &mut self.integrator.switching {
+                switching.allow_crossings();
+            }
+        }
+        Ok(())
     }
 
     /// How many evaluations the whole run would take at its pace so far.
@@ -140,7 +234,13 @@ impl<const N: usize> Ode<N> {
                     state: 0,
                     cause: Cause::TooManySteps,
                 });
-            } else if time < self.limit || (time == self.limit && side == Side::Before) {
+            } else if let Some(delays) = self.integrator.crossed.take() {
+                self.react(&delays, schedule)?;
+                continue;
+            } else if time < self.limit || (time == self.limit && side != Side::After) {
+                if time == self.limit && side != Side::Before {
+                    self.cross_partly(side, schedule)?;
+                }
                 self.integrator.solution_at(time, &mut self.solution);
                 return Ok(());
             }
@@ -159,13 +259,11 @@ impl<const N: usize> Propagator<N> for Ode<N> {
         self.integrator
             .reset(values, schedule.start, span.unwrap_or(1.0));
         self.switches.fix(values);
-        self.events.begin(
-            values,
-            schedule,
-            self.integrator.stages.end.as_chunks_mut().0,
-        );
+        let states = self.integrator.stages.end.as_chunks_mut().0;
+        let failures = self.starts.write(values, schedule, states);
+        self.events.begin(values, schedule, states, failures);
         self.limit = schedule.start;
-        self.failure = None;
+        self.failure = self.events.failures.into_iter().flatten().next();
         self.advance(schedule.start, Side::Before, schedule);
     }
 
@@ -178,6 +276,7 @@ impl<const N: usize> Propagator<N> for Ode<N> {
             self.solution.fill(f64::NAN);
         }
         self.time = time;
+        self.side = side;
     }
 
     fn time(&self) -> f64 {

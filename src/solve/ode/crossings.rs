@@ -22,6 +22,7 @@ impl<const N: usize> Integrator<N> {
         let delays = switching.cross(&crossing, &mut self.system, self.time, &mut self.stages.end);
         self.evaluate_rates()?;
         self.shift_sensitivities(&delays)?;
+        self.crossed = self.has_tests.then_some(delays);
         Ok(true)
     }
 

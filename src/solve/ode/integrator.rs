@@ -59,6 +59,10 @@ pub struct Integrator<const N: usize> {
     pub(super) signs: Signs<N>,
     underflow: Underflow,
     pub(super) switching: Option<Switching<N>>,
+    /// Whether the model has a `when`, for which the solver stops at each surface that it crosses.
+    pub(super) has_tests: bool,
+    /// The derivatives of the time of the crossing that it has stopped at.
+    pub(super) crossed: Option<Vec<f64>>,
     /// For the last step.
     pub(super) interpolant: Option<Interpolant>,
     pub(super) last_step: f64,
@@ -107,6 +111,8 @@ impl<const N: usize> Integrator<N> {
             control: ErrorControl::new(states, size, tolerance, differenced),
             signs: Signs::new(states, size),
             underflow: Underflow::new(N * states),
+            has_tests: !surfaces.tests.is_empty(),
+            crossed: None,
             switching: (!surfaces.gaps.is_empty()).then(|| Switching::new(surfaces)),
             interpolant: None,
             last_step: 0.0,
@@ -131,6 +137,7 @@ impl<const N: usize> Integrator<N> {
         self.span = span;
         self.reviewed = time;
         self.steps = 0;
+        self.crossed = None;
         self.last_step = f64::INFINITY;
         self.next_step = f64::INFINITY;
         self.schemes.reset();
@@ -206,7 +213,7 @@ impl<const N: usize> Integrator<N> {
         }
     }
 
-    /// Steps until `target` is reached or passed, and never past `limit`.
+    /// Steps until `target` is reached or passed, or until [`Self::crossed`] is set, and never past `limit`.
     #[inline]
     pub fn advance(&mut self, target: f64, limit: f64) -> Result<(), Failure> {
         let mut effort = Effort::default();
@@ -217,6 +224,9 @@ impl<const N: usize> Integrator<N> {
                 self.rescale()?;
             }
             if self.switching.is_some() && self.cross_surface(limit)? {
+                if self.has_tests {
+                    break;
+                }
                 continue;
             }
             if self.last_step < RUNNING_OUT * self.negligible_time() && self.run_out(limit)? {

@@ -16,7 +16,7 @@ impl<const N: usize> MovingSwitches<N> {
         let mut graph = model.graph.clone();
         let mut outputs = Vec::new();
         if !directions.is_empty() {
-            for landmark in graph.landmarks(&model.rates()) {
+            for landmark in graph.landmarks(&model.rates_and_tests()) {
                 let roots = [landmark.time, landmark.every];
                 let unknowns = graph.unknowns(&roots);
                 if !unknowns.iter().any(|unknown| directions.contains(unknown)) {

@@ -21,17 +21,19 @@ pub struct Surfaces {
     pub gaps: Vec<Node>,
     /// For each surface, the state that it holds at a constant level, if it is of that kind.
     pub levels: Vec<Option<usize>>,
+    /// The test of each `when`, made of the surfaces' sides.
+    pub tests: Vec<Node>,
 }
 
-/// Whether a model has any surface.
+/// Whether a model has any surface, or any `when`.
 pub fn has_surfaces(model: &Model) -> bool {
-    !compared(&with_signs_compared(model)).is_empty()
+    !model.tests().is_empty() || !compared(&with_signs_compared(model)).is_empty()
 }
 
-/// The pairs of things that the rates compare, but for those whose switches the schedule knows the times of.
+/// The pairs of things that the rates and the tests compare, but for those whose switches the schedule knows the times of.
 fn compared(model: &Model) -> IndexSet<(Node, Node)> {
     let mut graph = model.graph.clone();
-    let rates = model.rates();
+    let rates = model.rates_and_tests();
     let in_time = graph.degrees(&rates, |variable| match variable {
         Variable::Time => Degree::Affine,
         Variable::Unknown(_) | Variable::Draw(_) => Degree::Constant,
@@ -67,12 +69,13 @@ impl Surfaces {
         let model = &with_signs_compared(model);
         let pairs = compared(model);
         let mut graph = model.graph.clone();
-        let mut roots = model.rates();
+        let mut roots = model.rates_and_tests();
         roots.extend(pairs.iter().map(|&(a, b)| graph.subtract(a, b)));
         if !pairs.is_empty() {
             roots = with_sides(&mut graph, &roots, &pairs);
         }
-        let gaps = roots.split_off(model.states.len());
+        let gaps = roots.split_off(roots.len() - pairs.len());
+        let tests = roots.split_off(model.states.len());
         let steep = with_finite_slopes(model, &mut graph, &roots);
         let slopes = if pairs.is_empty() {
             0
@@ -89,6 +92,7 @@ impl Surfaces {
         Self {
             levels: pairs.iter().map(level).collect(),
             gaps,
+            tests,
             equations: Equations {
                 graph,
                 has_steep_roots: steep.is_some(),

@@ -156,6 +156,11 @@ impl<const N: usize> Switching<N> {
         first
     }
 
+    /// After an event, which may have turned the solution back across the surface that it has just crossed.
+    pub fn allow_crossings(&mut self) {
+        self.just_crossed.fill(false);
+    }
+
     /// The step last judged has been kept.
     pub fn keep_step(&mut self) {
         std::mem::swap(&mut self.now, &mut self.ahead);

@@ -14,7 +14,7 @@ use crate::math::Seed;
 use crate::model::Model;
 use crate::solve::events::Events;
 use crate::solve::propagator::steps_across;
-use crate::solve::{Cause, Failure, Guide, Propagator, Resumable, Samples, Schedule, Side};
+use crate::solve::{Cause, Failure, Guide, Propagator, Resumable, Samples, Schedule, Side, Starts};
 use std::ops::Range;
 
 /// About how many numbers the trail holds: few enough to stay in the nearest cache.
@@ -44,7 +44,12 @@ pub struct Sde<const N: usize> {
     stepping: Stepping,
     kernels: Kernels<N>,
     truncation: Truncation<N>,
+    starts: Starts<N>,
     events: Events<N>,
+    /// Whether each step is followed by a look at the tests of `when`.
+    is_tested: bool,
+    /// How many steps of each lane's run have set off an event that changed it.
+    reactions: [u32; N],
     stops: Stops<N>,
     increments: Increments<N>,
     split: SplitStep<N>,
@@ -74,7 +79,10 @@ impl<const N: usize> Sde<N> {
             stepping,
             kernels,
             truncation,
+            starts: Starts::new(model, &[]),
             events: Events::new(model, &[]),
+            is_tested: !model.tests().is_empty(),
+            reactions: [0; N],
             stops: Stops::new(model, stepping),
             increments: Increments::new(model.noises, whole_steps),
             split: SplitStep::new(states, model.noises),
@@ -100,6 +108,16 @@ impl<const N: usize> Sde<N> {
         self.stepping.step = step;
     }
 
+    /// Whether steps go on without setting off any `when`, as they must for the error of the scheme alone.
+    pub fn ignore_tests(&mut self, ignores: bool) {
+        self.is_tested = self.events.has_tests() && !ignores;
+    }
+
+    /// How often a `when` has changed each lane since the start.
+    pub fn reactions(&self) -> [u32; N] {
+        self.reactions
+    }
+
     /// Has the runs that were begun go on from these states at any time, after its events, with the noise of `seed`.
     pub fn resume(
         &mut self,
@@ -113,6 +131,7 @@ impl<const N: usize> Sde<N> {
         self.reset(time, seed);
         let present = self.present();
         self.trail[present].copy_from_slice(states);
+        self.events.resume(time, Side::After, schedule, states);
         self.enter(schedule);
         self.show();
     }
@@ -146,22 +165,51 @@ impl<const N: usize> Sde<N> {
     /// Begins the stretch that starts now.
     fn enter(&mut self, schedule: &Schedule) {
         self.kernels.clock.enter(self.time, schedule);
-        self.limit = self.stops.shared_after(self.time, schedule);
+        let shared = self.stops.shared_after(self.time, schedule);
+        self.limit = shared.min(self.events.next_own(self.time));
     }
 
     fn reach(&mut self, time: f64, side: Side, schedule: &Schedule, visitor: &mut Visitor<N>) {
         while self.limit < time || (self.limit == time && side == Side::After) {
             self.move_to(self.limit, schedule, visitor);
-            let present = self.present();
-            let states = &mut self.trail[present];
-            if schedule.events_at(self.time).next().is_some() {
-                self.truncation.apply(states);
-            }
-            self.events.apply(self.time, schedule, states);
+            self.pass_events(Side::After, schedule);
             self.enter(schedule);
         }
         self.move_to(time, schedule, visitor);
+        if self.limit == time && side != Side::Before {
+            self.pass_events(side, schedule);
+        }
         self.show();
+    }
+
+    fn pass_events(&mut self, side: Side, schedule: &Schedule) {
+        let present = self.present();
+        let states = &mut self.trail[present];
+        if self.events.next(self.time.next_down(), schedule) == self.time {
+            self.truncation.apply(states);
+        }
+        self.events.pass(self.time, side, schedule, states);
+    }
+
+    /// Applies the events that the step just taken has set off. They see the states within their bounds.
+    fn react(&mut self, schedule: &Schedule) {
+        let present = self.present();
+        self.shown.copy_from_slice(&self.trail[present.clone()]);
+        self.truncation.apply(&mut self.shown);
+        // A given step makes the model a map, whose tests are taken as they are written.
+        let step = match self.stepping.is_given {
+            true => 0.0,
+            false => self.grid.step,
+        };
+        let times = [self.grid.time(self.index); N];
+        let has_changed = self.events.react(times, step, schedule, &mut self.shown);
+        for lane in (0..N).filter(|&lane| has_changed[lane]) {
+            let mut differs = false;
+            for (state, shown) in self.trail[present.clone()].iter_mut().zip(&self.shown) {
+                differs |= std::mem::replace(&mut state[lane], shown[lane]) != shown[lane];
+            }
+            self.reactions[lane] += u32::from(differs);
+        }
     }
 
     /// Moves on to a time that is no later than the limit.
@@ -177,7 +225,9 @@ impl<const N: usize> Sde<N> {
             } else {
                 self.grid.index(self.stops.any_own_after(now, schedule))
             };
-            if clear > self.index {
+            if self.is_tested {
+                self.tested_step(clear > self.index, schedule, visitor);
+            } else if clear > self.index {
                 self.whole_steps(clear.min(last), visitor);
             } else {
                 self.finish_split_step(schedule, visitor);
@@ -187,6 +237,22 @@ impl<const N: usize> Sde<N> {
             self.split_until(time, schedule);
         }
         self.time = time;
+    }
+
+    /// One step of a model with a `when`. A watcher is shown the states after its events.
+    fn tested_step(&mut self, is_whole: bool, schedule: &Schedule, visitor: &mut Visitor<N>) {
+        let partaker = match visitor {
+            Visitor::Watcher(_) => &mut Visitor::Nobody,
+            _ => &mut *visitor,
+        };
+        if is_whole {
+            self.whole_steps(self.index + 1, partaker);
+        } else {
+            self.finish_split_step(schedule, partaker);
+        }
+        self.react(schedule);
+        let time = self.grid.time(self.index);
+        visitor.show(Samples::one(time, &self.trail[self.present()]));
     }
 
     /// Readies the grid for a move to `time`, and gives the last index that the move reaches.
@@ -321,9 +387,11 @@ impl<const N: usize> Propagator<N> for Sde<N> {
     fn begin(&mut self, values: &[[f64; N]], schedule: &Schedule, seed: Seed) {
         self.stops.fix(values, self.stepping.step);
         self.reset(schedule.start, seed);
+        self.reactions = [0; N];
         let present = self.present();
         let states = &mut self.trail[present];
-        self.events.begin(values, schedule, states);
+        let failures = self.starts.write(values, schedule, states);
+        self.events.begin(values, schedule, states, failures);
         self.truncation.begin(states, schedule);
         self.kernels.fix(values, self.truncation.floor);
         self.show();
@@ -372,6 +440,7 @@ impl<const N: usize> Propagator<N> for Sde<N> {
         }
         self.split.restart(lane);
         self.failures[lane] = None;
+        self.events.failures[lane] = None;
     }
 
     fn time(&self) -> f64 {
@@ -387,7 +456,7 @@ impl<const N: usize> Propagator<N> for Sde<N> {
     }
 
     fn failure(&self, lane: usize) -> Option<Failure> {
-        self.failures[lane]
+        self.events.failures[lane].or(self.failures[lane])
     }
 }
 
@@ -401,11 +470,14 @@ impl<const N: usize> Resumable<N> for Sde<N> {
         });
     }
 
-    fn load(&mut self, time: f64, block: &[[f64; N]], schedule: &Schedule) {
+    fn load(&mut self, time: f64, side: Side, block: &[[f64; N]], schedule: &Schedule) {
         self.set_time(time);
         let present = self.present();
         self.trail[present].copy_from_slice(block);
-        self.enter(schedule);
+        self.events.resume(time, side, schedule, block);
+        if side == Side::After {
+            self.enter(schedule);
+        }
         self.show();
     }
 

@@ -21,7 +21,7 @@ impl<const N: usize> Stops<N> {
     /// A given step is split only where a rate jumps. Any other also stops at peaks and kinks, so that it misses none.
     pub fn new(model: &Model, stepping: Stepping) -> Self {
         let mut graph = model.graph.clone();
-        let mut roots = jumps(&mut graph, &model.rates());
+        let mut roots = jumps(&mut graph, &model.rates_and_tests());
         if !stepping.is_given {
             roots.extend(model.rates());
         }

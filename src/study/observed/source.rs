@@ -162,6 +162,8 @@ fn wanted_rows(study: &Study, model: &Model) -> Wanted {
         timed: model.is_timed(),
         history: history(model),
         factors: factors(model),
+        inputs: model.inputs.iter().map(|it| it.name.clone()).collect(),
+        doses: model.dose_columns(),
     }
 }
 
@@ -203,7 +205,6 @@ pub fn wanted(study: &Study, model: &Model, name: &str, bytes: &[u8]) -> Wanted 
         required,
         optional: Vec::new(),
         timed: true,
-        history: history(model),
-        factors: factors(model),
+        ..rows
     }
 }

@@ -58,6 +58,12 @@ pub async fn orbits(
             state.start = Some(model.graph.constant(value));
             names.push(state.name.clone());
         }
+        let chosen = |state: usize| names.contains(&model.states[state].name);
+        if let Some(steady) = &mut model.steady {
+            steady.starts.retain(|&(state, _)| !chosen(state));
+            steady.bare.retain(|&state| !chosen(state));
+        }
+        model.steady.take_if(|steady| steady.starts.is_empty());
         let run = simulation::one_run(simulator, section, point, seed, context).await?;
         let path = run.trajectory;
         if let [x, y] = &names[..]

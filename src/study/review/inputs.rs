@@ -1,6 +1,6 @@
 //! What is assumed of an input wherever the data do not give it.
 
-use super::subject::{Subject, rates};
+use super::subject::Subject;
 use crate::data::Series;
 use crate::math::{count, significant};
 use crate::model::{Dynamics, Model, Variable};
@@ -22,7 +22,7 @@ pub fn review(subject: &Subject) -> Vec<String> {
     }
     for (index, input) in model.inputs.iter().enumerate() {
         let name = &input.name;
-        if moves_states(model, index) {
+        if model.follows_input(index) {
             let groups = 0..subject.series.groups.len();
             let values: Vec<_> = groups
                 .map(|group| input_values(subject.series, group, name))
@@ -38,12 +38,6 @@ pub fn review(subject: &Subject) -> Vec<String> {
         }
     }
     notes
-}
-
-fn moves_states(model: &Model, input: usize) -> bool {
-    let mut nodes = rates(model);
-    nodes.extend(model.events.iter().flat_map(|event| &event.states));
-    model.depends(&nodes, |variable| *variable == Variable::Input(input))
 }
 
 fn late_first_value(subject: &Subject, name: &str, values: &[Vec<InputValue>]) -> Option<String> {
@@ -118,7 +112,7 @@ pub fn add_held_inputs(model: &Model, series: &Series, report: &mut Report) {
     let mut held = Vec::new();
     for (index, input) in model.inputs.iter().enumerate() {
         let is_observed = model.depends(&observed, |variable| *variable == Variable::Input(index));
-        if !moves_states(model, index) && !is_observed {
+        if !model.follows_input(index) && !is_observed {
             continue;
         }
         let earlier = held.len();

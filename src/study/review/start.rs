@@ -1,11 +1,11 @@
 //! Whether the starts that a model gives belong to the first row, or to time 0.
 
-use super::subject::{Subject, rates};
+use super::subject::Subject;
 use crate::data::{self, FIRST_ROW};
 use crate::error::{Error, Result};
 use crate::math::significant;
 use crate::model::syntax::{Operator, Token, tokens};
-use crate::model::{Model, Op, State, Variable};
+use crate::model::{Model, Op, State, Trigger, Variable};
 
 pub fn review(subject: &Subject) -> Result<Option<String>> {
     let starts = subject.series.groups.iter().map(|group| group.start);
@@ -62,8 +62,10 @@ pub fn origin(subject: &Subject) -> Result<()> {
     let model = subject.model;
     let mapping = subject.mapping;
     let start = subject.earliest_start();
-    let names_times =
-        !model.events.is_empty() || model.depends(&rates(model), |it| *it == Variable::Time);
+    let timed = [model.rates_and_their_terms(), model.tests()].concat();
+    let mut events = model.events.iter();
+    let names_times = events.any(|event| matches!(event.trigger, Trigger::At { .. }))
+        || model.depends(&timed, |it| *it == Variable::Time);
     let is_moot = !names_times || reads_time_only_beside_dates(subject.source);
     if is_moot || start >= 0.0 || mapping.start_date().is_none() || mapping.origin.is_some() {
         return Ok(());
@@ -91,7 +93,8 @@ fn reads_time_only_beside_dates(source: &str) -> bool {
     // An event's list of times runs up to its colon.
     let lists_dates = |at: usize| {
         let times = (at..tokens.len()).take_while(|&at| token(at) != Some(Token::Colon));
-        times.step_by(2).all(is_date)
+        let is_interval = |at: usize| &source[tokens[at - 1].1.clone()] == "every";
+        times.step_by(2).all(|at| is_date(at) || is_interval(at))
     };
     let mut times = (0..tokens.len()).filter(|&at| &source[tokens[at].1.clone()] == "t");
     times.all(|at| match token(at + 1) {
@@ -120,7 +123,8 @@ fn known_start<'a>(subject: &Subject<'a>) -> Option<&'a State> {
     let model = subject.model;
     let free = free_unknowns(model);
     let is_known = |&(index, state): &(usize, &State)| {
-        let Some(start) = state.start.filter(|_| !state.fluctuation) else {
+        let is_given = !state.fluctuation && !model.starts_steady(index);
+        let Some(start) = state.start.filter(|_| is_given) else {
             return false;
         };
         let variables = model.graph.variables(&[start]);
@@ -145,12 +149,12 @@ fn is_accumulator(subject: &Subject, index: usize) -> bool {
     } else {
         measured.iter().any(|(_, reads)| sees_level(reads))
     };
-    !is_seen && !model.depends(&rates(model), |it| *it == level)
+    !is_seen && !model.depends(&model.rates_and_their_terms(), |it| *it == level)
 }
 
 /// The unknowns that are nothing but a state's start, and so can take its value at any time.
 fn free_unknowns(model: &Model) -> Vec<Variable> {
-    let moving = model.graph.variables(&rates(model));
+    let moving = model.graph.variables(&model.rates_and_their_terms());
     let starts = model.states.iter().filter_map(|state| state.start);
     let free = starts.filter_map(|start| match model.graph.op(start) {
         Op::Variable(variable @ Variable::Unknown(index)) => {
@@ -166,8 +170,14 @@ fn free_unknowns(model: &Model) -> Vec<Variable> {
 fn is_at_rest(model: &Model) -> bool {
     let mut graph = model.graph.clone();
     let rates = graph.substitute(&model.rates(), |_, variable| match variable {
-        Variable::State(index) => model.states[index].start,
+        Variable::State(index) if !model.starts_steady(index) => model.states[index].start,
         _ => None,
     });
-    rates.iter().all(|&rate| graph.value(rate) == Some(0.0))
+    let has_settled = |state: usize| {
+        let own = model.states[state].value;
+        let mut starts = model.steady.iter().flat_map(|steady| &steady.starts);
+        starts.any(|&start| start == (state, own))
+            && !graph.variables(&[rates[state]]).contains(&Variable::Time)
+    };
+    (0..rates.len()).all(|state| graph.value(rates[state]) == Some(0.0) || has_settled(state))
 }

@@ -88,16 +88,3 @@ impl Subject<'_> {
         })
     }
 }
-
-/// The states' rates, and what the networks in them read.
-pub fn rates(model: &Model) -> Vec<Node> {
-    let mut nodes = model.rates_in_full();
-    nodes.extend(
-        model
-            .networks
-            .iter()
-            .flat_map(|network| &network.inputs)
-            .map(|input| input.node),
-    );
-    nodes
-}

@@ -44,8 +44,14 @@ pub fn natural_span(simulator: &Simulator, start: f64) -> f64 {
     let own = steps
         .chain(delays.map(|delay| SPAN_IN_DELAYS * delay))
         .fold(own, f64::max);
-    let events = model.events.iter().flat_map(|event| &event.times);
-    let events = events.map(|&time| Switch { time, every: 0.0 });
+    let known = simulator.problem.conditions[0]
+        .schedule
+        .occurrences()
+        .iter();
+    let timings = model.events.iter().flat_map(|event| event.timings());
+    let latest = timings.map(|&timing| model.bounds_of(timing)[1]);
+    let events = known.map(|it| it.time).chain(latest);
+    let events = events.map(|time| Switch { time, every: 0.0 });
     let needed = events.chain(known_switches(model)).map(|switch| {
         let before = switch.time - start;
         match switch.every > 0.0 {
@@ -104,7 +110,7 @@ pub fn on_times(
 /// A sentence on the first event that never happens in a run to `end`.
 pub fn late_events(model: &Model, end: f64, calendar: Option<Calendar>) -> Option<String> {
     let events = model.events.iter();
-    let firsts = events.filter_map(|event| event.times.iter().copied().reduce(f64::min));
+    let firsts = events.filter_map(|event| event.times().iter().copied().reduce(f64::min));
     let time = firsts.filter(|&time| time > end).reduce(f64::min)?;
     Some(format!(
         "The event at {} comes after the run's end. A longer run shows it.",
