@@ -72,7 +72,7 @@ impl Reading<'_> {
         };
         let frame = &self.frame;
         let is_read = |column: &usize| layout.sources.iter().any(|it| it.column == *column);
-        let unread = |key: &str| headed(frame, key).filter(|column| !is_read(column));
+        let unread = |key: &str| headed(&frame.headers, key).filter(|column| !is_read(column));
         self.check_kinds(table, groups)?;
         self.note_placeholders(layout);
 
@@ -132,7 +132,7 @@ impl Reading<'_> {
         for source in &layout.sources {
             if INFUSIONS
                 .iter()
-                .any(|key| headed(frame, key) == Some(source.column))
+                .any(|key| headed(&frame.headers, key) == Some(source.column))
             {
                 let values = series.columns.get_mut(&source.name).into_iter().flatten();
                 values.filter(|it| it.is_nan()).for_each(|it| *it = 0.0);
@@ -182,13 +182,13 @@ impl Reading<'_> {
 
     fn add_repeats(&self, doses: &[usize], series: &mut Series) -> Result<()> {
         let frame = &self.frame;
-        let Some(column) = headed(frame, "addl") else {
+        let Some(column) = headed(&frame.headers, "addl") else {
             return Ok(());
         };
         let mut added = 0.0;
         for &row in doses.iter().filter(|&&row| is_set(frame, row, column)) {
             let more = value(frame, row, column);
-            let every = headed(frame, "ii").map_or(f64::NAN, |it| value(frame, row, it));
+            let every = headed(&frame.headers, "ii").map_or(f64::NAN, |it| value(frame, row, it));
             added += more;
             let refusal = |what: &str| self.refusal(column, row, what);
             if more < 0.0 || more.fract() != 0.0 {

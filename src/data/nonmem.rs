@@ -22,9 +22,9 @@ pub struct Nonmem {
 }
 
 /// The column with this header, in any letter case and with any unit.
-pub fn headed(frame: &Frame, key: &str) -> Option<usize> {
-    let mut headers = frame.headers.iter();
-    headers.position(|header| names::key(names::bare(header)) == key)
+pub fn headed(headers: &[String], key: &str) -> Option<usize> {
+    let is_named = |header: &String| names::key(names::bare(header)) == key;
+    headers.iter().position(is_named)
 }
 
 /// Takes a row of the grid. NaN if the cell is not a number.
@@ -40,15 +40,15 @@ pub fn is_set(frame: &Frame, row: usize, column: usize) -> bool {
 }
 
 impl Nonmem {
-    pub fn find(frame: &Frame) -> Option<Self> {
+    pub fn find(headers: &[String]) -> Option<Self> {
         let found = Self {
-            time: headed(frame, "time")?,
-            id: headed(frame, "id"),
-            amount: headed(frame, "amt"),
-            evid: headed(frame, "evid"),
-            mdv: headed(frame, "mdv"),
+            time: headed(headers, "time")?,
+            id: headed(headers, "id"),
+            amount: headed(headers, "amt"),
+            evid: headed(headers, "evid"),
+            mdv: headed(headers, "mdv"),
         };
-        let has_doses_and_values = found.amount.and(headed(frame, "dv")).is_some();
+        let has_doses_and_values = found.amount.and(headed(headers, "dv")).is_some();
         (found.evid.or(found.mdv).is_some() || has_doses_and_values).then_some(found)
     }
 

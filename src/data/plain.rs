@@ -3,6 +3,7 @@
 //! A plain table is UTF-8 text with one line of headers, and then rows in order of time, replicate after replicate. It
 //! gives the series that [`super::read`] does, without notes or questions. Wherever that would guess, this declines.
 
+use super::nonmem::Nonmem;
 use super::{Group, Mapping, Series, Wanted, Word, Words, cell, names};
 use crate::table::{Calendar, Date};
 
@@ -22,6 +23,7 @@ pub fn read_plain(bytes: &[u8], mapping: &Mapping, wanted: &Wanted) -> Option<Se
     };
     require(*mapping == understood)?;
     let mut table = PlainTable::of(str::from_utf8(bytes).ok()?)?;
+    require(Nonmem::find(&table.headers).is_none())?;
     let mut series = Series {
         lines: table.lines.clone(),
         at_events: mapping.at_events,

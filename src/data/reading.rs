@@ -76,7 +76,7 @@ impl<'a> Reading<'a> {
         let notes = RefCell::new(notes.into_iter().collect());
         Ok(Self {
             name,
-            nonmem: Nonmem::find(&frame),
+            nonmem: Nonmem::find(&frame.headers),
             frame,
             mapping,
             wanted,

@@ -133,8 +133,12 @@ impl<const N: usize> Direct<N> {
             self.used = 0;
         }
         let (present, other) = self.frames.split_at_mut(self.width);
-        present[self.width - 1] = self.choices[self.used].map(f64::from);
-        self.kernel.call(present, &self.waits[self.used..], other);
+        let kernel = match self.is_trusting {
+            true => &mut self.trusting,
+            false => &mut self.guarded,
+        };
+        present[self.width - 1] = self.choices[self.used];
+        kernel.call(present, &self.waits[self.used..], other);
         present.copy_from_slice(other);
         self.used += 1;
     }
