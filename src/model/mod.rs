@@ -13,6 +13,7 @@ mod graph;
 pub mod interval;
 mod landmarks;
 mod law;
+mod level_names;
 mod lower;
 mod magnitude;
 mod operation;
@@ -33,6 +34,7 @@ pub use formula::expand;
 pub use graph::{Graph, Node, Op, Variable};
 pub use landmarks::Landmark;
 pub use law::Law;
+pub use level_names::{foremost, walk_of, written_name};
 pub use lower::FUNCTIONS;
 pub use operation::{Binary, Function, Unary};
 pub use parts::{

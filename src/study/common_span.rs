@@ -11,10 +11,13 @@ use crate::simulate::Simulator;
 impl Study {
     /// The length of its run, unless its keys or its data decide that. A study that cannot run has none.
     pub(super) fn natural_span(&self, verb: Verb) -> Option<f64> {
-        let (model, start) = match &self.data {
-            None => (Model::parse(&self.model).ok()?, 0.0),
+        let (model, pilot) = match &self.data {
+            None => (Model::parse(&self.model).ok()?, None),
             Some(data) if data.file.is_some() || data.text.is_some() => return None,
-            Some(data) => observed::simulated_from(self, data).ok()?,
+            Some(data) => {
+                let (model, pilot) = observed::simulated_from(self, data).ok()?;
+                (model, Some(pilot))
+            }
         };
         let is_open = match self.data.as_ref().filter(|_| model.is_timed()) {
             Some(data) => data.until.is_none() && data.times.is_none(),
@@ -28,7 +31,8 @@ impl Study {
         if !is_open {
             return None;
         }
-        let problem = Problem::new(model, self.solver.clone(), None).ok()?;
+        let problem = Problem::new(model, self.solver.clone(), pilot.as_ref()).ok()?;
+        let start = problem.conditions[0].schedule.start;
         let simulator = Simulator::new(problem).ok()?;
         Some(simulation::natural_span(&simulator, start))
     }

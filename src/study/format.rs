@@ -2,7 +2,7 @@
 
 use super::dates::Dates;
 use crate::appearance::{self, Appearance};
-use crate::data::Mapping;
+use crate::data::{Mapping, Words};
 use crate::error::{Error, Kind, Place, Result, Text};
 use crate::{infer, learn, solve};
 use indexmap::IndexMap;
@@ -67,11 +67,17 @@ pub struct DataSection {
     pub noise: Option<f64>,
     pub relative_noise: Option<f64>,
     pub seed: Option<u64>,
+    /// For each factor, how many levels it has, or their names.
+    pub levels: IndexMap<String, Words>,
+    /// How many replicates each combination of levels has.
+    pub replicates: Option<u32>,
+    /// For each input: a number, a table of `times` and `values`, or a list of either.
+    pub inputs: IndexMap<String, serde_json::Value>,
     /// Every other key of the section.
     pub mapping: Mapping,
 }
 
-pub const DATA_KEYS: [&str; 11] = [
+pub const DATA_KEYS: [&str; 14] = [
     "file",
     "text",
     "truth",
@@ -83,6 +89,9 @@ pub const DATA_KEYS: [&str; 11] = [
     "noise",
     "relative_noise",
     "seed",
+    "levels",
+    "replicates",
+    "inputs",
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

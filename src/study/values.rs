@@ -3,12 +3,15 @@
 use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::likelihood::{Exact, Kalman, Likelihood};
-use crate::math::{Seed, in_words, significant};
-use crate::model::{Dynamics, split_level};
+use crate::math::{Seed, in_words, rounded, significant};
+use crate::model::{Dynamics, Model, Random, split_level, written_name};
 use crate::problem::{Prior, Problem};
 use crate::table::{Table, Tables};
 use crate::work::Context;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
+
+/// Few enough to drop a computed quantile's rounding.
+const LEVEL_FIGURES: usize = 12;
 
 pub type Values = IndexMap<String, f64>;
 
@@ -18,8 +21,8 @@ pub fn given(values: &Values, name: &str) -> Option<f64> {
     value.copied()
 }
 
-/// Each unknown at its given value, or else at its prior median.
-pub fn point(prior: &mut Prior, values: &Values) -> Result<Vec<f64>> {
+/// Each unknown at its given value, or else at its prior median. That of a level is given the population's values.
+pub fn point(model: &Model, prior: &mut Prior, values: &Values) -> Result<Vec<f64>> {
     let is_complete = prior.names.iter().all(|name| given(values, name).is_some());
     let mut point = if is_complete {
         vec![0.0; prior.names.len()]
@@ -29,7 +32,48 @@ pub fn point(prior: &mut Prior, values: &Values) -> Result<Vec<f64>> {
     for (value, name) in point.iter_mut().zip(&prior.names) {
         *value = given(values, name).unwrap_or(*value);
     }
+    place_levels(model, prior, &[values], &Values::new(), &mut point)?;
     Ok(point)
+}
+
+/// Has each level and knot follow the values that its prior depends on, unless one of `fixed` gives it its own. It goes
+/// where the share of its prior that `shares` names lies below it, or else to the median.
+pub fn place_levels(
+    model: &Model,
+    prior: &mut Prior,
+    fixed: &[&Values],
+    shares: &Values,
+    point: &mut [f64],
+) -> Result<()> {
+    let share_of = |unknown: usize| {
+        let name = &model.unknowns[unknown].name;
+        let is_free = fixed.iter().all(|values| given(values, name).is_none());
+        let median = model.is_effect(unknown).then_some(0.5);
+        shares.get(name).copied().or(median).filter(|_| is_free)
+    };
+    let shares: Vec<_> = (0..point.len()).map(share_of).collect();
+    if shares.iter().all(Option::is_none) {
+        return Ok(());
+    }
+    let mut placed = point.to_vec();
+    prior.sampler.fill_with(&mut placed, |unknown, law, arguments| {
+        let quantile = |share| rounded(law.quantile(arguments, share), LEVEL_FIGURES);
+        shares[unknown].map_or(point[unknown], quantile)
+    });
+    for &unknown in model.prior_order.iter().filter(|&&it| shares[it].is_some()) {
+        if !placed[unknown].is_finite() {
+            let Random {
+                name, place, law, ..
+            } = &model.unknowns[unknown];
+            let error = Error::new(format!("At these values, `{name}` has no prior.")).at(*place);
+            return Err(error.hint(format!(
+                "In `{}`, {}. For levels that do not differ, give them all one value.",
+                law.family.name, law.family.valid.1
+            )));
+        }
+        point[unknown] = placed[unknown];
+    }
+    Ok(())
 }
 
 /// Refuses a value that is not finite, or that is for none of the unknowns.
@@ -55,17 +99,29 @@ pub fn check(values: &Values, unknowns: &[String]) -> Result<()> {
 }
 
 /// The end of a sentence that says where the model was run. Empty if it has no unknowns.
+///
+/// The levels or knots of one name are spoken of together, but for those that `values` names.
 pub fn describe(unknowns: &[String], point: &[f64], values: &Values) -> String {
-    let mut chosen = Vec::new();
-    let mut medians = Vec::new();
+    let mut chosen = IndexSet::new();
+    let mut ranges = IndexMap::<&str, [f64; 2]>::new();
     for (name, &value) in unknowns.iter().zip(point) {
-        let text = format!("{name} = {}", significant(value, 4));
-        match given(values, name) {
-            Some(_) => chosen.push(text),
-            None => medians.push(text),
+        let mut names = [&name[..], split_level(name).0].into_iter();
+        if let Some(key) = names.find(|&key| values.contains_key(key)) {
+            chosen.insert(format!("{key} = {}", significant(value, 4)));
+        } else {
+            let [low, high] = ranges.entry(written_name(name)).or_insert([value; 2]);
+            *low = value.min(*low);
+            *high = value.max(*high);
         }
     }
-    let medians = medians.join(", ");
+    let medians = ranges.into_iter().map(|(name, ends)| {
+        match ends.map(|end| significant(end, 4)) {
+            [low, high] if low == high => format!("{name} = {low}"),
+            [low, high] => format!("{name} from {low} to {high}"),
+        }
+    });
+    let medians = medians.collect::<Vec<_>>().join(", ");
+    let chosen = Vec::from_iter(chosen);
     match (chosen.is_empty(), medians.is_empty()) {
         (true, true) => String::new(),
         (true, false) => format!(", with each unknown at its prior median: {medians}"),

@@ -24,6 +24,8 @@ pub fn is_setting(key: &[&str], value: &Value) -> bool {
         },
         // Readings, which the reader asks about again.
         ["data", "measured"] | ["data", "lower_limit" | "upper_limit", _] => false,
+        // A list may be the weights of real patients, and a course a recorded temperature.
+        ["data", "inputs", ..] => (value.is_integer() || value.is_float()) && key.len() == 3,
         // Numbers of lines, and the times at which to simulate.
         ["data", "omit" | "times"] | ["data", "ignore", _] => is_read(key, value),
         // Codes such as -999. Any other text is a cell of the file, which the reader asks about again.
@@ -43,7 +45,11 @@ pub fn is_setting(key: &[&str], value: &Value) -> bool {
 
 /// Whether a study may have a table at this key. A sweep's keys go on into a model, as if that were one.
 pub fn is_section(key: &[&str]) -> bool {
-    matches!(key, [] | ["model"] | ["data", "model"]) || is_read(key, &InlineTable::new().into())
+    match key {
+        [] | ["model"] | ["data", "model"] => true,
+        ["data", "inputs", _, ..] => false,
+        _ => is_read(key, &InlineTable::new().into()),
+    }
 }
 
 /// One short line that is not a row of numbers.

@@ -9,6 +9,7 @@ use crate::report::Report;
 use crate::simulate::Simulator;
 use crate::study::format::Study;
 use crate::table::{Calendar, Table};
+use std::borrow::Cow;
 
 #[derive(Default)]
 pub struct Observed {
@@ -74,8 +75,22 @@ pub fn namesakes(model: &Model) -> Vec<String> {
 
 /// A simulator that runs as the data, if there are any, were observed.
 pub fn simulator(study: &Study, model: Model, observed: Option<&Observed>) -> Result<Simulator> {
+    simulator_of_first(study, model, observed, usize::MAX)
+}
+
+/// The same for only so many of the replicates.
+pub fn simulator_of_first(
+    study: &Study,
+    model: Model,
+    observed: Option<&Observed>,
+    replicates: usize,
+) -> Result<Simulator> {
     let recording = observed.and_then(|observed| observed.recording.as_ref());
-    let series = observed.map(Observed::in_time);
+    let mut series = observed.map(|it| Cow::Borrowed(it.in_time()));
+    if let Some(series) = series.as_mut().filter(|it| it.groups.len() > replicates) {
+        series.to_mut().groups.truncate(replicates);
+    }
+    let series = series.as_deref();
     let sampling = recording
         .map(|recording| recording.gaps.clone())
         .unwrap_or_default();

@@ -116,6 +116,9 @@ pub fn source<'a>(
         ("noise", section.noise.is_some()),
         ("relative_noise", section.relative_noise.is_some()),
         ("truth", !section.truth.is_empty()),
+        ("levels", !section.levels.is_empty()),
+        ("replicates", section.replicates.is_some()),
+        ("inputs", !section.inputs.is_empty()),
     ];
     match (
         &section.file,

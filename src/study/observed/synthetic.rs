@@ -1,17 +1,18 @@
 //! Data made by running a model at a stated truth.
 
 use super::dated::with_times;
+use super::design::{Blank, Design};
 use super::rows::{Observed, namesakes};
-use super::truth::{Truth, true_model, truth_table};
+use super::truth::{Truth, true_model};
 use crate::data::{Series, Wanted};
 use crate::error::{Error, Result};
-use crate::math::{Seed, in_words, sd, significant, sorted};
+use crate::math::{Seed, sd, sorted};
 use crate::model::{Model, Outcome};
-use crate::problem::{Condition, Prior, Problem};
+use crate::problem::{Form, Problem};
 use crate::simulate::{Bank, Quota, Record, Simulator};
-use crate::solve::{MAX_STEPS, Schedule};
+use crate::solve::MAX_STEPS;
 use crate::study::format::{DataSection, Study};
-use crate::study::{simulation, times, values};
+use crate::study::{simulation, times};
 use crate::table::{Column, Table};
 use crate::work::Context;
 use indexmap::IndexMap;
@@ -36,76 +37,88 @@ pub async fn make(
 ) -> Result<Observed> {
     let (section, calendar) = with_times(section, &study.dates)?;
     let section = &section;
-    let model = true_model(study, section, calendar)?;
-    let mut simulator = Simulator::new(Problem::new(model, study.solver.clone(), None)?)?;
-    let mut prior = Prior::new(simulator.model());
-    let point = values::point(&mut prior, &section.truth)?;
-    let assumed = prior
-        .names
-        .iter()
-        .zip(&point)
-        .filter(|(name, _)| !section.truth.contains_key(*name));
-    let assumed =
-        in_words(assumed.map(|(name, &value)| format!("`{name}` = {}", significant(value, 4))));
-    let table = truth_table(simulator.model(), fitted, &mut prior, &point);
-    let seed = Seed(section.seed.unwrap_or(study.seed)).stage("data");
-    let context = context.watched_by(drop);
-
-    let rows = section.rows.unwrap_or(DEFAULT_ROWS);
-    let timed = simulator.model().is_timed();
-    let given_times = section.times.is_some() || section.until.is_some() || section.every.is_some();
+    let model = true_model(study, section, calendar, None)?;
+    let timed = model.is_timed();
     if timed != wanted.timed {
         return Err(Error::new(
             "Only one of the study's model and the data's model has rows with times.",
         )
         .hint("Give them the same `observe` lines."));
-    } else if !timed && given_times {
-        return Err(
-            Error::new("Each row of this model is a cycle or a run, with no time.")
-                .hint("Under `[data]`, give `rows`."),
-        );
-    } else if !(1..=MAX_ROWS).contains(&rows) {
-        return Err(Error::new(
-            "`rows` under `[data]` must be from 1 to the limit of 1,000,000.",
-        ));
-    } else if timed {
-        let start = start(section)?;
-        let span = simulation::default_span(&simulator, study.simulate.as_ref(), start);
-        let schedule = schedule(simulator.model(), section, start, span)?;
-        let condition = Condition::new(simulator.model(), schedule);
-        simulator.problem.conditions = vec![condition.seeing(section.mapping.at_events)];
     }
-    let (runs, record) = match simulator.model().cycles {
-        Some(_) => {
-            let patience = STEPS_WITHOUT_A_CYCLE * simulator.step();
-            let limit = MAX_STEPS * simulator.step();
-            (
-                1,
-                Record::Cycles(Quota {
-                    transient: Quota::TRANSIENT,
-                    least: rows as usize,
-                    duration: 0.0,
-                    patience,
-                    limit,
-                }),
-            )
-        }
-        None => (if timed { 1 } else { rows as usize }, Record::Observations),
+    let start = start(section, &model)?;
+    let design = Design::new(section, [&model, fitted], start)?;
+    let times = row_times(study, section, &model, &design, start)?;
+    let Blank {
+        mut series,
+        is_measured,
+    } = design.rows(&model, start, &times)?;
+    series.calendar = calendar.filter(|_| timed);
+    series.is_dated = series.calendar.is_some();
+    series.at_events = section.mapping.at_events;
+
+    let span = [start, times[times.len() - 1]];
+    let model = match model.walks.is_empty() {
+        true => model,
+        false => true_model(study, section, calendar, Some(span))?,
     };
+    let simulator = Simulator::new(Problem::new(model, study.solver.clone(), Some(&series))?)?;
+    let seed = Seed(section.seed.unwrap_or(study.seed)).stage("data");
+    let truth = Truth::new(simulator, fitted, &section.truth, seed)?;
+    series.notes = truth.assumptions(&section.truth);
+
+    let (inputs, required): (Vec<_>, _) =
+        (wanted.required.iter().cloned()).partition(|name| design.has_input(name));
+    let wanted = Wanted {
+        required,
+        ..wanted.clone()
+    };
+    let mut columns = measure(&truth, series.rows(), &wanted, &context.watched_by(drop)).await?;
+    for values in columns.values_mut() {
+        let idle = values.iter_mut().zip(&is_measured).filter(|(_, it)| !**it);
+        idle.for_each(|(value, _)| *value = f64::NAN);
+    }
+    add_noise(section, &mut columns, seed.stage("noise"))?;
+    columns.extend(inputs.iter().filter_map(|it| series.columns.shift_remove_entry(it)));
+    series.columns = columns;
+    drop_degenerate(fitted, &mut series);
+    Ok(Observed {
+        series,
+        recording: None,
+        namesakes: namesakes(fitted),
+        truth: Some(truth),
+    })
+}
+
+/// The wanted columns, in so many rows.
+async fn measure(
+    truth: &Truth,
+    rows: usize,
+    wanted: &Wanted,
+    context: &Context,
+) -> Result<IndexMap<String, Vec<f64>>> {
+    let simulator = &truth.simulator;
+    let model = simulator.model();
+    let (runs, record) = match simulator.problem.form() {
+        Form::Cycles => {
+            let quota = Quota {
+                transient: Quota::TRANSIENT,
+                least: rows,
+                duration: 0.0,
+                patience: STEPS_WITHOUT_A_CYCLE * simulator.step(),
+                limit: MAX_STEPS * simulator.step(),
+            };
+            (1, Record::Cycles(quota))
+        }
+        Form::Rows => (rows, Record::Observations),
+        Form::Series => (1, Record::Observations),
+    };
+    let mut names = wanted.optional.iter().chain(&wanted.required);
+    let observes_states = names.any(|name| !simulator.columns(record).contains(name));
+    let of_states = (observes_states && model.is_timed()).then_some(Record::States);
     let mut columns = IndexMap::new();
-    let observes_states = wanted
-        .optional
-        .iter()
-        .chain(&wanted.required)
-        .any(|name| !simulator.columns(record).contains(name));
-    for record in [record]
-        .into_iter()
-        .chain((observes_states && timed).then_some(Record::States))
-    {
-        let bank = simulator
-            .run_at(&point, runs, record, seed, &context)
-            .await?;
-        take_columns(&bank, simulator.model(), wanted, &mut columns)?;
+    for record in [record].into_iter().chain(of_states) {
+        let bank = simulator.run_at(&truth.point, runs, record, truth.seed, context);
+        take_columns(&bank.await?, model, wanted, &mut columns)?;
     }
     if let Some(name) = wanted
         .required
@@ -115,7 +128,7 @@ pub async fn make(
     {
         return Err(
             Error::new(format!("The data's model gives no column `{name}`."))
-                .hint("Give it a state or an `observe` line of that name."),
+                .hint("Give it a state or an `observe` line of that name, or list it under `inputs`."),
         );
     } else if columns.is_empty() {
         return Err(
@@ -123,30 +136,7 @@ pub async fn make(
                 .hint("Add an `observe` line."),
         );
     }
-    add_noise(section, &mut columns, seed.stage("noise"))?;
-    let mut series = Series::new(
-        timed.then(|| simulator.problem.conditions[0].schedule.times.clone()),
-        columns,
-    );
-    series.notes.extend((!assumed.is_empty()).then(|| {
-        format!("With no `truth` given, the data were simulated at the prior's median: {assumed}.")
-    }));
-    series.calendar = calendar.filter(|_| timed);
-    series.is_dated = series.calendar.is_some();
-    series.at_events = section.mapping.at_events;
-    drop_degenerate(fitted, &mut series);
-    series.groups[0].start = simulator.problem.conditions[0].schedule.start;
-    Ok(Observed {
-        series,
-        recording: None,
-        namesakes: namesakes(fitted),
-        truth: Some(Truth {
-            table,
-            simulator,
-            point,
-            seed,
-        }),
-    })
+    Ok(columns)
 }
 
 /// Lognormal noise about a state that is still zero gives a zero, which it could never be fitted to.
@@ -165,13 +155,20 @@ fn drop_degenerate(model: &Model, series: &mut Series) {
     }
 }
 
-/// The model that the data are simulated from, and the time at which its run starts.
-pub fn simulated_from(study: &Study, section: &DataSection) -> Result<(Model, f64)> {
+/// The model that the data are simulated from, and its first replicate at its start.
+pub fn simulated_from(study: &Study, section: &DataSection) -> Result<(Model, Series)> {
     let (section, calendar) = with_times(section, &study.dates)?;
-    Ok((true_model(study, &section, calendar)?, start(&section)?))
+    let model = true_model(study, &section, calendar, None)?;
+    let start = start(&section, &model)?;
+    let fitted = Model::parse(&study.model)?;
+    let pilot = Design::new(&section, [&model, &fitted], start)?.pilot(&model, start);
+    Ok((model, pilot))
 }
 
-fn start(section: &DataSection) -> Result<f64> {
+fn start(section: &DataSection, model: &Model) -> Result<f64> {
+    if !model.is_timed() {
+        return Ok(0.0);
+    }
     let given = section
         .mapping
         .start_time()
@@ -186,41 +183,58 @@ fn start(section: &DataSection) -> Result<f64> {
     Ok(given.unwrap_or_else(|| section.times.iter().flatten().copied().fold(0.0, f64::min)))
 }
 
-/// It lasts for `span` unless the section gives its times.
-fn schedule(model: &Model, section: &DataSection, start: f64, span: f64) -> Result<Schedule> {
-    let times = match (&section.times, section.until) {
-        (Some(times), None)
-            if !times.is_empty()
-                && times
-                    .iter()
-                    .all(|time| (start..f64::INFINITY).contains(time)) =>
-        {
-            sorted(times.iter().copied())
+/// When each replicate is measured. Rows without times are all at the start.
+fn row_times(
+    study: &Study,
+    section: &DataSection,
+    model: &Model,
+    design: &Design,
+    start: f64,
+) -> Result<Vec<f64>> {
+    let rows = section.rows.unwrap_or(DEFAULT_ROWS);
+    let given_times = section.times.is_some() || section.until.is_some() || section.every.is_some();
+    if !model.is_timed() && given_times {
+        return Err(
+            Error::new("Each row of this model is a cycle or a run, with no time.")
+                .hint("Under `[data]`, give `rows`."),
+        );
+    } else if !(1..=MAX_ROWS).contains(&rows) {
+        return Err(Error::new(
+            "`rows` under `[data]` must be from 1 to the limit of 1,000,000.",
+        ));
+    } else if !model.is_timed() {
+        return Ok(vec![start; rows as usize]);
+    }
+    let is_in_run = |time: &f64| (start..f64::INFINITY).contains(time);
+    let until = match (&section.times, section.until) {
+        (Some(times), None) if !times.is_empty() && times.iter().all(is_in_run) => {
+            return Ok(sorted(times.iter().copied()));
         }
         (Some(_), None) => {
             return Err(Error::new(
                 "`times` under `[data]` must list finite times, none before `start`.",
             ));
         }
-        (None, until) => {
-            let until = until.unwrap_or(start + span.max(section.every.unwrap_or(0.0)));
-            let intervals = section
-                .rows
-                .map_or(DEFAULT_INTERVALS, |rows| f64::from(rows.max(2) - 1));
-            times::spaced(
-                "data",
-                start,
-                until,
-                section.every.unwrap_or((until - start) / intervals),
-            )?
-        }
         (Some(_), Some(_)) => {
             return Err(
                 Error::new("`[data]` has both `times` and `until`.").hint("Keep one of them.")
             );
         }
+        (None, Some(until)) => until,
+        (None, None) => {
+            let pilot = design.pilot(model, start);
+            let problem = Problem::new(model.clone(), study.solver.clone(), Some(&pilot))?;
+            let simulator = Simulator::new(problem)?;
+            let span = simulation::default_span(&simulator, study.simulate.as_ref(), start);
+            let least = design.least_span(start).max(section.every.unwrap_or(0.0));
+            start + span.max(least)
+        }
     };
-    Ok(Schedule::new(model, start, times, Vec::new()))
+    let intervals = section
+        .rows
+        .map_or(DEFAULT_INTERVALS, |rows| f64::from(rows.max(2) - 1));
+    let every = section.every.unwrap_or((until - start) / intervals);
+    times::spaced("data", start, until, every)
 }
 
 fn take_columns(

@@ -3,15 +3,15 @@
 use super::run::{Previewed, Runnable};
 use crate::error::{Error, Kind, Result};
 use crate::math::{Seed, with_separators};
-use crate::model::Model;
+use crate::model::{Model, split_level};
 use crate::problem::Prior;
 use crate::report::Report;
 use crate::simulate::Simulator;
 use crate::study::format::{SimulateSection, Study, Verb};
 use crate::study::observed::{self, Observed};
-use crate::study::simulation::{self, SHOWN_ROWS};
+use crate::study::simulation::{self, SHOWN_REPLICATES, SHOWN_ROWS};
 use crate::study::values;
-use crate::table::Table;
+use std::cell::RefCell;
 use std::rc::Rc;
 
 /// A preview shows only the beginning of a longer stochastic run.
@@ -71,10 +71,13 @@ impl Backdrop {
         let dated = study.on_calendar(model, observed.as_deref());
         let (study, model) = dated.map_err(|error| shown.failure.clone().unwrap_or(error))?;
         if let Some(observed) = &observed {
-            show_data(observed, &mut shown);
+            show_data(observed, model.networks.is_empty(), &mut shown);
         }
         let runnable = match model.networks.is_empty() {
-            true => Some(runnable(&study, &model, observed.as_deref(), &mut shown)?),
+            true => {
+                let runnable = runnable(&study, &model, observed.as_deref(), &mut shown);
+                Some(runnable.map_err(|error| shown.failure.clone().unwrap_or(error))?)
+            }
             false => None,
         };
         Ok(Self {
@@ -91,9 +94,19 @@ fn is_fault(error: &Error) -> bool {
     matches!(error.kind, Kind::Failed | Kind::NoCycles) && !error.is_question()
 }
 
-fn show_data(observed: &Observed, shown: &mut Previewed) {
+/// Beside a run, only the replicates that are run are shown.
+fn show_data(observed: &Observed, is_run: bool, shown: &mut Previewed) {
     let mut report = Report::default();
     observed.add_to(&mut report);
+    let replicates = observed.series.groups.len();
+    if is_run && replicates > SHOWN_REPLICATES && observed.series.times.is_some() {
+        let data = &mut report.tables["data"];
+        *data = data.slice(0..simulation::rows_of_first(data, SHOWN_REPLICATES));
+        shown.notes.push(format!(
+            "These are the first {SHOWN_REPLICATES} of {} replicates. Simulate runs them all.",
+            with_separators(replicates)
+        ));
+    }
     for (name, table) in report.tables {
         let fewer = simulation::shown(&table, SHOWN_ROWS);
         if name == "data" && table.numbers("time").is_some() && fewer.rows() < table.rows() {
@@ -112,16 +125,23 @@ fn runnable(
     observed: Option<&Observed>,
     shown: &mut Previewed,
 ) -> Result<Runnable> {
-    let simulator = observed::simulator(study, model.clone(), observed)?;
+    let simulator = observed::simulator_of_first(study, model.clone(), observed, SHOWN_REPLICATES)?;
     let mut prior = Prior::new(simulator.model());
     let mut section = study.simulate.clone().unwrap_or_default();
     let data = study.data.clone().unwrap_or_default();
     let mut resting = data.truth;
     if study.verb() == Verb::Simulate {
-        values::check(&section.values, &prior.names)?;
+        // A level may be that of a replicate that is not run here.
+        let is_whole = observed.is_none_or(|it| it.series.groups.len() <= SHOWN_REPLICATES);
+        let mut checked = section.values.clone();
+        checked.retain(|name, _| is_whole || split_level(name).1.is_none());
+        values::check(&checked, &prior.names)?;
         resting.extend(section.values.clone());
     }
-    let point = values::point(&mut prior, &resting)?;
+    let truth = observed.and_then(|observed| observed.truth.as_ref());
+    let shares = truth.map(|truth| truth.shares.clone()).unwrap_or_default();
+    let mut point = values::point(simulator.model(), &mut prior, &resting)?;
+    values::place_levels(simulator.model(), &mut prior, &[&resting], &shares, &mut point)?;
 
     section.every = None;
     section.until = section
@@ -137,7 +157,11 @@ fn runnable(
         shown.notes.push(note.into());
     }
     Ok(Runnable {
-        sliders: slider_table(&mut prior, &point),
+        ranges: slider_ranges(&mut prior),
+        prior: RefCell::new(prior),
+        point,
+        resting,
+        shares,
         seed: Seed(study.seed),
         calendar: observed.and_then(Observed::calendar),
         simulator,
@@ -156,22 +180,12 @@ fn affordable_end(simulator: &Simulator, section: &SimulateSection) -> Result<Op
     Ok((whole.span() > affordable).then_some(start + affordable))
 }
 
-/// Each unknown's value, and a range for its slider: its bounds, or the bulk of its prior where it has none.
-fn slider_table(prior: &mut Prior, point: &[f64]) -> Table {
-    let table = Table::new()
-        .with_text("name", &prior.names)
-        .with_numbers("value", point.iter().copied());
-    [("low", SLIDER_TAIL, 0), ("high", 1.0 - SLIDER_TAIL, 1)]
-        .into_iter()
-        .fold(table, |table, (name, share, side)| {
-            let bulk = prior.quantiles(share);
-            let ends = prior.bounds.iter().zip(bulk).map(|(ends, bulk)| {
-                if (ends[1] - ends[0]).is_finite() {
-                    ends[side]
-                } else {
-                    bulk
-                }
-            });
-            table.with_numbers(name, ends)
-        })
+/// A range for each unknown's slider: its bounds, or the bulk of its prior where it has none.
+fn slider_ranges(prior: &mut Prior) -> Vec<[f64; 2]> {
+    let [lows, highs] = [SLIDER_TAIL, 1.0 - SLIDER_TAIL].map(|share| prior.quantiles(share));
+    let range = |(unknown, &ends): (usize, &[f64; 2])| match (ends[1] - ends[0]).is_finite() {
+        true => ends,
+        false => [lows[unknown], highs[unknown]],
+    };
+    prior.bounds.iter().enumerate().map(range).collect()
 }

@@ -17,9 +17,17 @@ const MARGIN: f64 = 0.1;
 /// A range below this share of its values is rounding and the solver's error.
 const LEAST_RANGE: f64 = 1e-6;
 
-/// Empty unless the model has a portrait and `tables` a trajectory.
+/// Empty unless the model has a portrait, which all its replicates share, and `tables` a trajectory.
 pub fn portrait(simulator: &Simulator, point: &[f64], tables: &Tables) -> Tables {
-    let drawn = Portrait::new(simulator.model(), point).and_then(|mut portrait| {
+    let model = simulator.model();
+    let differs = |&unknown: &usize| {
+        let mut conditions = simulator.problem.conditions.iter();
+        conditions.any(|it| point[it.binding(unknown)] != point[unknown])
+    };
+    if model.graph.unknowns(&model.rates()).iter().any(differs) {
+        return Tables::new();
+    }
+    let drawn = Portrait::new(model, point).and_then(|mut portrait| {
         let [across, up] = portrait.names.each_ref().map(|name| {
             let columns = ["trajectory", "data"]
                 .into_iter()

@@ -27,20 +27,29 @@ pub async fn prior_curves(runnable: &Runnable, context: &Context) -> Result<Tabl
     let mut observations = model.observations.iter();
     let by_row = model.dynamics() == Dynamics::Static
         || observations.any(|each| model.is_change(&each.outcome));
-    if by_row {
-        simulator.problem.conditions.truncate(1);
-        simulator.problem.conditions[0].truncate(SHOWN_ROWS);
-    } else {
-        let rows = (simulator.span() / simulator.time_scale).clamp(FEWEST_ROWS, MOST_ROWS);
-        simulator = simulation::on_times(simulator, &runnable.section, rows)?;
-    }
     let seed = runnable.seed.stage("prior curves");
     let points = Prior::new(model).draw(CURVES, seed)?;
-    let bank = simulator
-        .run(&points, Record::Centres, seed, false, context)
-        .await?;
-    let runs = (0..CURVES).flat_map(|run| std::iter::repeat_n(run as f64, bank.times.len()));
-    let mut table = Table::new().with_numbers(".run", runs);
-    table.columns.extend(bank.rows_table().columns);
+    simulation::keep_running(&mut simulator, &runnable.section);
+    let conditions = std::mem::take(&mut simulator.problem.conditions);
+    let mut table = Table::new();
+    // The replicates take the points in turn, so that the curves show each one's own dose and times.
+    for (index, condition) in conditions.iter().enumerate() {
+        let mut own = simulator.clone();
+        own.problem.conditions = vec![condition.clone()];
+        if by_row {
+            own.problem.conditions[0].truncate(SHOWN_ROWS);
+        } else {
+            let rows = (own.span() / own.time_scale).clamp(FEWEST_ROWS, MOST_ROWS);
+            own = simulation::on_times(own, &runnable.section, rows)?;
+        }
+        let runs = (index..CURVES).step_by(conditions.len());
+        let points = runs.clone().map(|run| points.get(run)).collect();
+        let bank = own.run(&points, Record::Centres, seed, false, context);
+        let bank = bank.await?;
+        let runs = runs.flat_map(|run| std::iter::repeat_n(run as f64, bank.times.len()));
+        let mut rows = Table::new().with_numbers(".run", runs);
+        rows.columns.extend(bank.rows_table().columns);
+        table.append(rows);
+    }
     Ok([("prior_curves".into(), table)].into())
 }

@@ -3,7 +3,8 @@
 use super::plane;
 use crate::error::{Error, Result};
 use crate::math::Seed;
-use crate::model::Dynamics;
+use crate::model::{Dynamics, split_level};
+use crate::problem::Prior;
 use crate::simulate::{Record, Simulator};
 use crate::study::format::SimulateSection;
 use crate::study::simulation::{self, OneRun, SHOWN_ROWS};
@@ -11,6 +12,7 @@ use crate::study::values::{self, Values};
 use crate::table::{Calendar, Table, Tables};
 use crate::work::Context;
 use serde::{Deserialize, Serialize};
+use std::cell::RefCell;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Previewed {
@@ -24,8 +26,14 @@ pub struct Previewed {
 pub struct Runnable {
     pub simulator: Simulator,
     pub section: SimulateSection,
-    /// Each unknown's `name`, resting `value`, `low` and `high`.
-    pub sliders: Table,
+    pub prior: RefCell<Prior>,
+    /// The unknowns while no slider is moved, and the range of each one's slider.
+    pub point: Vec<f64>,
+    pub ranges: Vec<[f64; 2]>,
+    /// The values that the study gives.
+    pub resting: Values,
+    /// Where in its prior each level of simulated data lies. It keeps that place while the population moves.
+    pub shares: Values,
     pub seed: Seed,
     pub calendar: Option<Calendar>,
 }
@@ -45,18 +53,18 @@ impl Runnable {
             seed,
             ..
         } = self;
-        let point = self.point(moved);
-        let values = self.sliders.clone().with_numbers("value", point.clone());
-        previewed.tables.insert("values".into(), values);
+        let point = self.point(moved)?;
+        previewed.tables.insert("values".into(), self.sliders(&point));
         if simulator.model().dynamics() == Dynamics::Static {
             let rows = self.stateless(&point, context).await?;
             previewed.tables.extend(rows);
             return Ok(());
         }
-        let run = simulation::one_run(simulator.clone(), section, &point, *seed, context).await?;
+        let run = simulation::each_run(simulator.clone(), section, &point, *seed, context).await?;
         self.add_trajectory(run, previewed);
         let tables = &mut previewed.tables;
         tables.extend(simulation::changes(simulator, &point, *seed, context).await?);
+        tables.extend(simulation::curves(simulator, section, &point, *seed, context).await?);
         tables.extend(plane::portrait(simulator, &point, tables));
         if tables.contains_key("field") {
             let orbits = plane::orbits(simulator, section, &point, starts, *seed, context).await?;
@@ -65,11 +73,26 @@ impl Runnable {
         Ok(())
     }
 
-    fn point(&self, moved: &Values) -> Vec<f64> {
-        let names = self.sliders.text("name").unwrap_or_default();
-        let resting = self.sliders.numbers("value").unwrap_or_default();
+    fn point(&self, moved: &Values) -> Result<Vec<f64>> {
+        let prior = &mut self.prior.borrow_mut();
         let value = |(name, &resting): (&String, _)| values::given(moved, name).unwrap_or(resting);
-        names.iter().zip(resting).map(value).collect()
+        let mut point: Vec<_> = prior.names.iter().zip(&self.point).map(value).collect();
+        let fixed = [moved, &self.resting];
+        values::place_levels(self.simulator.model(), prior, &fixed, &self.shares, &mut point)?;
+        Ok(point)
+    }
+
+    /// Each slider's `name`, `value`, `low` and `high`. One serves all the levels of a name, and shows the first's value.
+    /// Levels that follow a population have none, since its sliders move them.
+    fn sliders(&self, point: &[f64]) -> Table {
+        let model = self.simulator.model();
+        let has_slider = |&it: &usize| !model.is_effect(it) && !model.is_knot(it);
+        let own = || (0..model.run_unknowns()).filter(has_slider);
+        Table::new()
+            .with_text("name", own().map(|it| split_level(&model.unknowns[it].name).0))
+            .with_numbers("value", own().map(|it| point[it]))
+            .with_numbers("low", own().map(|it| self.ranges[it][0]))
+            .with_numbers("high", own().map(|it| self.ranges[it][1]))
     }
 
     fn add_trajectory(&self, run: OneRun, previewed: &mut Previewed) {
@@ -80,7 +103,8 @@ impl Runnable {
             table.columns.shift_remove(&state.name);
         }
         previewed.notes.extend(run.notes);
-        if let Some(&end) = table.numbers("time").and_then(<[f64]>::last) {
+        let times = table.numbers("time").unwrap_or_default();
+        if let Some(end) = times.iter().copied().reduce(f64::max) {
             let late = simulation::late_events(model, end, self.calendar);
             previewed.notes.extend(late);
         }
@@ -101,14 +125,17 @@ impl Runnable {
             false => ("rows", Record::Observations, SHOWN_ROWS),
         };
         let mut simulator = self.simulator.clone();
-        simulator.problem.conditions.truncate(1);
         if !model.is_timed() {
-            simulator.problem.conditions[0].truncate(SHOWN_ROWS);
+            let conditions = &mut simulator.problem.conditions;
+            let rows = SHOWN_ROWS / conditions.len();
+            conditions.iter_mut().for_each(|it| it.truncate(rows));
         }
         let Self { section, seed, .. } = self;
-        let bank = simulation::stateless_runs(
+        let runs = simulation::stateless_runs(
             simulator, section, point, record, least_rows, *seed, context,
         );
-        Ok(Some((name.into(), bank.await?.rows_table())))
+        let (bank, simulator) = runs.await?;
+        let rows = simulation::with_replicates(bank.rows_table(), &simulator);
+        Ok(Some((name.into(), rows)))
     }
 }

@@ -1,7 +1,9 @@
 //! The Simulate verb, and the runs that it shares with previews.
 
 mod grid;
+mod named;
 mod one_run;
+mod replicates;
 mod shown;
 mod span;
 mod spread;
@@ -9,7 +11,9 @@ mod stateless;
 mod verb;
 
 pub use one_run::{OneRun, changes, one_run};
-pub use shown::{SHOWN_ROWS, shown};
-pub use span::{default_span, late_events, natural_span, on_times};
+pub use named::with_replicates;
+pub use replicates::{curves, each_run};
+pub use shown::{SHOWN_REPLICATES, SHOWN_ROWS, rows_of_first, shown};
+pub use span::{default_span, keep_running, late_events, natural_span, on_times};
 pub use stateless::stateless_runs;
 pub use verb::{run, seconds};

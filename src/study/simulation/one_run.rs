@@ -1,5 +1,6 @@
 //! One run of a model with states, in rows that show what it does.
 
+use super::named::with_replicates;
 use super::shown::{SHOWN_ROWS, shown};
 use super::span::{ends, on_times};
 use crate::error::{Error, Result};
@@ -34,6 +35,7 @@ const NOISY: Resolution = Resolution {
     drawn: 0.05,
 };
 
+#[derive(Default)]
 pub struct OneRun {
     /// `time` and each state. After a failure, the states are NaN.
     pub trajectory: Table,
@@ -142,7 +144,7 @@ fn table_of(model: &Model, timed_rows: &[f64]) -> Table {
     table
 }
 
-/// The table `changes`: what one run expects, at the data's times, of each column that is a `change`.
+/// The table `changes`: what one run of each replicate expects, at the data's times, of each column that is a `change`.
 pub async fn changes(
     simulator: &Simulator,
     point: &[f64],
@@ -159,13 +161,12 @@ pub async fn changes(
     if simulator.span() == 0.0 || !model.observations.iter().any(|it| is_change(&it.column)) {
         return Ok(Tables::new());
     }
-    let mut simulator = simulator.clone();
-    simulator.problem.conditions.truncate(1);
     let seed = seed.stage("simulate");
     let bank = simulator.run_at(point, 1, Record::Centres, seed, context);
     let mut table = bank.await?.rows_table();
     table
         .columns
         .retain(|name, _| name == "time" || is_change(name));
+    let table = with_replicates(table, simulator);
     Ok([("changes".into(), shown(&table, SHOWN_ROWS))].into())
 }

@@ -5,16 +5,31 @@ use crate::table::Table;
 
 /// More rows than a figure can show.
 pub const SHOWN_ROWS: usize = 5000;
+/// A preview runs so many replicates, whose panels fit on a screen and keep up with a slider.
+pub const SHOWN_REPLICATES: usize = 12;
+
+/// How many rows so many of a table's first replicates have.
+pub fn rows_of_first(table: &Table, replicates: usize) -> usize {
+    table.groups().map_or(table.rows(), |names| {
+        let first = names.chunk_by(|a, b| a == b).take(replicates);
+        first.map(<[String]>::len).sum()
+    })
+}
 
 /// About `most` rows for each column. Of a series they are its envelope, and of any other table an even sample.
 pub fn shown(table: &Table, most: usize) -> Table {
     let Some(times) = table.numbers("time") else {
         return table.thinned(most);
     };
-    let columns = table.names().filter_map(|name| table.numbers(name));
-    let mut rows: Vec<_> = columns
-        .flat_map(|values| envelope(times, values, most))
-        .collect();
+    // The first replicates have panels of their own, however many come after them.
+    let first = rows_of_first(table, SHOWN_REPLICATES);
+    let mut rows = Vec::new();
+    for values in table.names().filter_map(|name| table.numbers(name)) {
+        rows.extend(envelope(times, values, most));
+        if first < table.rows() {
+            rows.extend(envelope(&times[..first], &values[..first], most));
+        }
+    }
     rows.sort_unstable();
     rows.dedup();
     table.picked(&rows)

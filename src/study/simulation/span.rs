@@ -3,8 +3,9 @@
 use crate::error::Result;
 use crate::math::round_step;
 use crate::model::Model;
+use crate::problem::Condition;
 use crate::simulate::Simulator;
-use crate::solve::{Switch, check_on_steps, known_switches};
+use crate::solve::{Schedule, Switch, check_on_steps, known_switches};
 use crate::study::{SimulateSection, times};
 use crate::table::Calendar;
 
@@ -72,9 +73,12 @@ pub fn default_span(simulator: &Simulator, section: Option<&SimulateSection>, st
     held.unwrap_or_else(|| natural_span(simulator, start))
 }
 
-/// The start and the end of the run.
+/// The start and the end of the first condition's run.
 pub(super) fn ends(simulator: &Simulator, section: &SimulateSection) -> [f64; 2] {
-    let schedule = &simulator.problem.conditions[0].schedule;
+    ends_of(&simulator.problem.conditions[0].schedule, simulator, section)
+}
+
+fn ends_of(schedule: &Schedule, simulator: &Simulator, section: &SimulateSection) -> [f64; 2] {
     let start = schedule.start;
     let until = section
         .until
@@ -91,20 +95,52 @@ pub fn on_times(
     section: &SimulateSection,
     rows: f64,
 ) -> Result<Simulator> {
-    let [start, until] = ends(&simulator, section);
-    let problem = &mut simulator.problem;
+    simulator.problem.conditions.truncate(1);
+    each_on_times(simulator, section, rows)
+}
+
+/// The same for each of its conditions.
+pub fn each_on_times(
+    mut simulator: Simulator,
+    section: &SimulateSection,
+    rows: f64,
+) -> Result<Simulator> {
+    let problem = &simulator.problem;
     let given_step = problem.solver.step.filter(|_| problem.has_fixed_steps());
-    let even = (until - start) / rows;
-    let suited = match &problem.model.map {
-        Some(map) => map.step * (even / map.step).ceil(),
-        None => round_step(even)
-            .max(given_step.unwrap_or(0.0))
-            .min(until - start),
-    };
-    let every = section.every.unwrap_or(suited);
-    problem.set_times(times::spaced("simulate", start, until, every)?);
-    check_on_steps(&problem.model, &problem.conditions[0].schedule)?;
+    let mut conditions = Vec::new();
+    for condition in &problem.conditions {
+        let [start, until] = ends_of(&condition.schedule, &simulator, section);
+        let even = (until - start) / rows;
+        let suited = match &problem.model.map {
+            Some(map) => map.step * (even / map.step).ceil(),
+            None => round_step(even)
+                .max(given_step.unwrap_or(0.0))
+                .min(until - start),
+        };
+        let times = times::spaced("simulate", start, until, section.every.unwrap_or(suited))?;
+        let condition = condition.at(&problem.model, times);
+        check_on_steps(&problem.model, &condition.schedule)?;
+        conditions.push(condition);
+    }
+    simulator.problem.conditions = conditions;
     Ok(simulator)
+}
+
+/// Drops the replicates that the section leaves no room for two rows of, and counts them. The first stays if all would
+/// go, so that its error is the study's.
+pub fn keep_running(simulator: &mut Simulator, section: &SimulateSection) -> usize {
+    let has_room = |condition: &&Condition| {
+        let [start, until] = ends_of(&condition.schedule, simulator, section);
+        until > start && section.every.is_none_or(|every| every <= until - start)
+    };
+    let all = &simulator.problem.conditions;
+    let mut kept: Vec<_> = all.iter().filter(has_room).cloned().collect();
+    if kept.is_empty() {
+        kept.push(all[0].clone());
+    }
+    let dropped = all.len() - kept.len();
+    simulator.problem.conditions = kept;
+    dropped
 }
 
 /// A sentence on the first event that never happens in a run to `end`.

@@ -39,6 +39,10 @@ pub async fn add_spread(
         return Err(Error::new("`runs` under `[simulate]` must be at least 2.")
             .hint("For one run, remove it."));
     }
+    let first = match &simulator.problem.conditions[..] {
+        [first, _, ..] => format!(", for the replicate `{}`", first.name),
+        _ => String::new(),
+    };
     let simulator = on_times(simulator, section, ROWS)?;
     let bank = simulator
         .repeat(point, runs, seed.stage("runs"), context)
@@ -49,7 +53,7 @@ pub async fn add_spread(
     report.tables.insert("spread".into(), spread(&bank));
     report.tables.insert("paths".into(), paths(&bank));
     report.notes.push(format!(
-        "The band holds the middle 95% of {} runs at each time.",
+        "The band holds the middle 95% of {} runs at each time{first}.",
         with_separators(runs)
     ));
     Ok(())

@@ -1,6 +1,6 @@
 //! Runs of a model without states, whose rows are formulas of the time and the inputs.
 
-use super::span::{ends, on_times};
+use super::span::{each_on_times, ends, keep_running, on_times};
 use crate::error::Result;
 use crate::math::{Seed, sorted};
 use crate::model::{Dynamics, Model};
@@ -20,7 +20,7 @@ pub fn runs_at_any_time(model: &Model) -> bool {
     model.dynamics() != Dynamics::Static || (model.is_timed() && model.inputs.is_empty())
 }
 
-/// As many runs at `point` as give `least_rows` together.
+/// As many runs at `point` as give `least_rows` together, and the simulator whose rows they have.
 pub async fn stateless_runs(
     mut simulator: Simulator,
     section: &SimulateSection,
@@ -29,13 +29,21 @@ pub async fn stateless_runs(
     least_rows: usize,
     seed: Seed,
     context: &Context,
-) -> Result<Bank> {
+) -> Result<(Bank, Simulator)> {
     if runs_at_any_time(simulator.model()) {
-        simulator = on_resolving_times(simulator, section, point)?;
+        keep_running(&mut simulator, section);
+        simulator = match simulator.problem.conditions.len() {
+            1 => on_resolving_times(simulator, section, point)?,
+            count => {
+                let rows = FEWEST_ROWS.min(MOST_ROWS / count as f64);
+                each_on_times(simulator, section, rows)?
+            }
+        };
     }
-    let runs = least_rows.div_ceil(simulator.problem.conditions[0].rows());
+    let runs = least_rows.div_ceil(simulator.problem.times().count());
     let seed = seed.stage("simulate");
-    simulator.run_at(point, runs, record, seed, context).await
+    let bank = simulator.run_at(point, runs, record, seed, context).await?;
+    Ok((bank, simulator))
 }
 
 /// Unless `every` is given, rows follow each turn of a sine, and fall on and between the times that formulas single out.

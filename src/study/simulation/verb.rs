@@ -1,17 +1,21 @@
 //! The Simulate verb: one run, or one at each point of a grid.
 
 use super::grid::grid;
-use super::one_run::{changes, one_run};
+use super::named::with_replicates;
+use super::one_run::changes;
+use super::replicates::{curves, each_run};
 use super::span::{late_events, on_times};
 use super::spread::add_spread;
 use super::stateless::stateless_runs;
 use crate::data::Series;
 use crate::error::{Error, Result};
-use crate::math::{Seed, significant, with_separators};
+use crate::math::{Seed, count, significant, with_separators};
+use crate::model::foremost;
 use crate::problem::Prior;
 use crate::report::{Kind, Report, Simulation};
-use crate::simulate::{Record, Simulator};
+use crate::simulate::{Bank, Record, Simulator};
 use crate::study::{SimulateSection, times, values};
+use crate::table::Table;
 use crate::work::Context;
 
 /// How many rows show what a model without states gives.
@@ -43,7 +47,7 @@ pub async fn run(
         }
         return grid(simulator, section, &prior.mesh(spacing)?, seed, context).await;
     }
-    let point = values::point(&mut prior, &section.values)?;
+    let point = values::point(simulator.model(), &mut prior, &section.values)?;
     let mut report = match simulator.model().states.is_empty() {
         true => repeated(&simulator, section, &point, seed, context).await?,
         false => trajectory(&simulator, section, &point, seed, context).await?,
@@ -51,12 +55,11 @@ pub async fn run(
     let calendar = data.and_then(|series| series.calendar);
     let end = report.tables[0]
         .numbers("time")
-        .and_then(<[f64]>::last)
-        .copied();
+        .and_then(|times| times.iter().copied().reduce(f64::max));
     let ran = match (end, calendar) {
         (Some(end), None) => format!("to t = {}", significant(end, 6)),
         (Some(end), Some(_)) => format!("to {}", times::time_in_words(end, calendar)),
-        (None, _) => format!("{} times", with_separators(STATELESS_ROWS)),
+        (None, _) => format!("{} times", with_separators(report.tables[0].rows())),
     };
     let ran = match section.runs.map(|runs| runs as usize) {
         Some(runs) => {
@@ -73,6 +76,10 @@ pub async fn run(
             format!("{} times {ran}", with_separators(runs))
         }
         None => ran,
+    };
+    let ran = match simulator.problem.conditions.len() {
+        1 => ran,
+        replicates => format!("{ran} in {}", count(replicates, "replicate")),
     };
     let at = values::describe(&prior.names, &point, &section.values);
     report.headline = format!("The model ran {ran}{at}.");
@@ -95,14 +102,15 @@ async fn trajectory(
     seed: Seed,
     context: &Context,
 ) -> Result<Report> {
-    let run = one_run(simulator.clone(), section, point, seed, context).await?;
+    let run = each_run(simulator.clone(), section, point, seed, context).await?;
     if let Some(error) = run.failure {
         return Err(error);
     }
     let tables = [("trajectory".into(), run.trajectory)]
         .into_iter()
         .chain(run.path.map(|path| ("path".into(), path)))
-        .chain(changes(simulator, point, seed, context).await?);
+        .chain(changes(simulator, point, seed, context).await?)
+        .chain(curves(simulator, section, point, seed, context).await?);
     Ok(Report {
         kind: Kind::Simulate(Simulation::Trajectory),
         notes: run.notes,
@@ -120,15 +128,28 @@ async fn repeated(
 ) -> Result<Report> {
     let record = Record::Observations;
     let own = simulator.clone();
-    let bank = stateless_runs(own, section, point, record, STATELESS_ROWS, seed, context).await?;
+    let (bank, own) = stateless_runs(own, section, point, record, STATELESS_ROWS, seed, context).await?;
     for status in &bank.statuses {
         status.explain(simulator.model())?;
     }
     Ok(Report {
         kind: Kind::Simulate(Simulation::Repeated),
-        tables: [("bank".into(), bank.to_table())].into(),
+        tables: [("bank".into(), with_replicates(of_rows(&bank), &own))].into(),
         ..Report::default()
     })
+}
+
+/// The `bank` table, without a column for each of very many levels.
+fn of_rows(bank: &Bank) -> Table {
+    let mut table = Table::new();
+    let rows = bank.rows_table();
+    for name in foremost(bank.unknowns.iter().map(String::as_str)) {
+        let place = bank.unknowns.iter().position(|it| it == name);
+        let value = place.map_or(f64::NAN, |place| bank.points.get(0)[place]);
+        table = table.with_numbers(name, std::iter::repeat_n(value, rows.rows()));
+    }
+    table.columns.extend(rows.columns);
+    table
 }
 
 /// Roughly how long the section takes one worker in a browser.

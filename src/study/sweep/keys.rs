@@ -1,8 +1,8 @@
 //! Setting one varied key in a study, be it a setting or a name in the model.
 
 use crate::error::{self, Error, Result};
-use crate::model::Model;
 use crate::model::syntax::{self, Form, Kind};
+use crate::model::{Model, written_name};
 use crate::study::Study;
 use crate::study::edit::{Draft, TASKS};
 use toml_edit::Value;
@@ -65,11 +65,19 @@ pub fn check_key(base: &Draft, key: &str, value: &Value) -> Result<()> {
             .map(|each| &each.name[..])
             .chain(model.constants.iter().map(|each| &each.name[..]))
     };
-    if names().any(|known| known == name) {
+    if names().any(|known| known == name) || is_level_or_knot(&model, name) {
         Ok(())
     } else {
         Err(missing(key).suggest(name, names()))
     }
+}
+
+/// Whether it may be one, which only a case's data can tell.
+fn is_level_or_knot(model: &Model, name: &str) -> bool {
+    let written = written_name(name);
+    let unknowns = model.unknowns.iter().map(|it| &it.name);
+    let mut names = unknowns.chain(model.walks.iter().map(|it| &it.name));
+    written != name && names.any(|known| known == written)
 }
 
 /// `simulate.values` takes only unknowns.
@@ -78,8 +86,7 @@ fn check_unknown(key: &str, name: &str, source: &str) -> Result<()> {
         return Ok(());
     };
     let unknowns = model.unknown_names();
-    let without_replicate = name.split('[').next().unwrap_or(name);
-    if unknowns.iter().any(|known| known == without_replicate) {
+    if unknowns.iter().any(|known| known == name) || is_level_or_knot(&model, name) {
         Ok(())
     } else if model.constants.iter().any(|it| it.name == name) {
         Err(missing(key).hint(format!("`{name}` is a constant, so vary `model.{name}`.")))
@@ -144,7 +151,9 @@ fn set_in_model(source: &str, key: &str, name: &str, value: &str) -> Result<Stri
     for (_, bytes) in places.iter().filter(|(own, _)| own == name) {
         if let Some(between) = source.get(rest..bytes.start) {
             match between.trim_end().strip_suffix('~') {
-                Some(lead) if value.parse::<f64>().is_ok() => rewritten = rewritten + lead + "= ",
+                Some(lead) if value.parse::<f64>().is_ok() => {
+                    rewritten = rewritten + without_factors(lead) + "= "
+                }
                 _ => rewritten += between,
             }
             rewritten += value;
@@ -157,6 +166,13 @@ fn set_in_model(source: &str, key: &str, name: &str, value: &str) -> Result<Stri
             .suggest(name, places.iter().map(|(own, _)| &own[..]))),
         _ => Ok(rewritten + &source[rest..]),
     }
+}
+
+/// The text before a prior's `~`, less the `[subject]` that a constant cannot have.
+fn without_factors(lead: &str) -> &str {
+    let bracketed = lead.trim_end().strip_suffix(']');
+    let parts = bracketed.and_then(|it| it.rsplit_once('['));
+    parts.map_or(lead, |(before, _)| before)
 }
 
 pub fn number(value: &Value) -> Option<f64> {

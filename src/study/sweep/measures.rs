@@ -1,10 +1,12 @@
 //! What a sweep keeps of each case: one row of measures, and small copies of the tables worth drawing.
 
 use crate::math::{mean, sd, sorted, visible_steps};
+use crate::model::foremost;
 use crate::report::{Check, Kind, Report, Simulation};
 use crate::study::Study;
 use crate::study::simulation::{SHOWN_ROWS, shown};
 use crate::table::{Table, Tables};
+use std::borrow::Cow;
 
 /// The tables that are drawn as small multiples, and about how many rows of each a case keeps.
 const PICTURED: [(&str, usize); 7] = [
@@ -52,7 +54,7 @@ fn cell(table: &Table, key: &str, name: &str, column: &str) -> Option<f64> {
 fn posterior(tables: &Tables) -> Option<Vec<(String, f64)>> {
     let parameters = tables.get("parameters")?;
     let mut measures = Vec::new();
-    for name in parameters.text("name")? {
+    for name in foremost(parameters.text("name")?.iter().map(String::as_str)) {
         let [low, median, high] = ["q2.5", "median", "q97.5"]
             .map(|column| cell(parameters, "name", name, column).unwrap_or(f64::NAN));
         let truth = tables
@@ -101,13 +103,17 @@ fn moments(table: &Table) -> Vec<(String, f64)> {
     measures
 }
 
-/// Each state's mean and sd over time, by the trapezoid rule, since rows are closer where the run is quicker.
+/// Each state's mean and sd over time and replicates, by the trapezoid rule, since rows are closer where the run is quicker.
 fn time_averages(table: &Table) -> Option<Vec<(String, f64)>> {
     let times = table.numbers("time")?;
-    let last = times.len() - 1;
-    let weight = |row: usize| {
-        (times[last.min(row + 1)] - times[row.saturating_sub(1)]) / (2.0 * (times[last] - times[0]))
+    let groups = table.groups();
+    let is_joined = |row: usize| groups.is_none_or(|groups| groups[row] == groups[row - 1]);
+    let gap = |row: usize| match row {
+        1.. if row < times.len() && is_joined(row) => times[row] - times[row - 1],
+        _ => 0.0,
     };
+    let total: f64 = (0..times.len()).map(gap).sum();
+    let weight = |row: usize| (gap(row) + gap(row + 1)) / (2.0 * total);
     let mut measures = Vec::new();
     for name in table.names().filter(|&name| name != "time") {
         if let Some(values) = table.numbers(name) {
@@ -137,7 +143,7 @@ pub fn pictures(report: &Report, label: &str) -> Tables {
         } else {
             tables.get(name)
         };
-        Some((name, shown(own?, rows)))
+        Some((name, shown(&without_levels(name, own?), rows)))
     });
     let orbit = run.and_then(orbit).map(|orbit| ("orbit", orbit));
     let labelled = pictures.chain(orbit).map(|(name, own)| {
@@ -154,6 +160,26 @@ pub fn pictures(report: &Report, label: &str) -> Tables {
         (format!("case_{name}"), table)
     });
     labelled.collect()
+}
+
+/// A case's picture is of the population's values.
+fn without_levels<'a>(name: &str, table: &'a Table) -> Cow<'a, Table> {
+    match (name, table.text("name")) {
+        ("draws", _) => {
+            let kept = foremost(table.names()).into_iter();
+            let columns = kept.map(|name| (name.into(), table.columns[name].clone()));
+            Cow::Owned(Table {
+                columns: columns.collect(),
+                meta: table.meta.clone(),
+            })
+        }
+        ("truth", Some(names)) => {
+            let kept = foremost(names.iter().map(String::as_str));
+            let rows = (0..names.len()).filter(|&row| kept.contains(&&names[row][..]));
+            Cow::Owned(table.picked(&rows.collect::<Vec<_>>()))
+        }
+        _ => Cow::Borrowed(table),
+    }
 }
 
 /// The beginning of a run that is too long to keep. Its envelope would cut corners in the phase plane.
