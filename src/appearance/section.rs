@@ -7,7 +7,7 @@ use toml_edit::{Document, Item, TableLike};
 
 pub const SECTION: &str = "figures";
 const LABELS: &str = "labels";
-const OPTIONS: [&str; 3] = ["log", "hide", "together"];
+const OPTIONS: [&str; 4] = ["log", "hide", "together", "page"];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Appearance {
@@ -24,6 +24,8 @@ pub struct FigureOptions {
     pub hide: Vec<String>,
     /// Replicates share a panel.
     pub together: bool,
+    /// Which replicates have panels, where there is no room for all. It counts from 0, and in a study from 1.
+    pub page: usize,
 }
 
 impl Appearance {
@@ -83,6 +85,11 @@ impl FigureOptions {
                 "hide" => options.hide = list()?,
                 "together" => {
                     options.together = item.as_bool().ok_or_else(|| misfit("true or false"))?
+                }
+                "page" => {
+                    let before = item.as_integer().and_then(|page| page.checked_sub(1));
+                    let before = before.and_then(|it| usize::try_from(it).ok());
+                    options.page = before.ok_or_else(|| misfit("a whole number, from 1"))?
                 }
                 _ => return Err(unknown(key, path, OPTIONS.to_vec())),
             }

@@ -81,7 +81,12 @@ fn fits(bytes: &[u8], mapping: &Mapping, wanted: &Wanted) -> bool {
         .time
         .iter()
         .chain(&mapping.group)
-        .chain(wanted.factors.iter().filter_map(|it| mapping.columns.get(it)))
+        .chain(
+            wanted
+                .factors
+                .iter()
+                .filter_map(|it| mapping.columns.get(it)),
+        )
         .flat_map(|words| &words.0);
     let has_columns = named.all(|word| {
         [ROW_NUMBER, RESTARTS, ""].contains(&word.as_str()) || !reading.frame.find(word).is_empty()

@@ -36,6 +36,8 @@ impl Reading<'_> {
             let column = self.factor_column(name, layout)?;
             let labels = self.filled_labels(column, &format!("gives the levels of `[{name}]`"))?;
             self.note_spellings(&labels);
+            let title = self.frame.title(column);
+            self.roles.borrow_mut().factors.insert(name.clone(), title);
             Ok(Factor {
                 name: name.clone(),
                 column,

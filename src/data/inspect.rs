@@ -37,6 +37,8 @@ pub struct Inspection {
     /// The model's names, and whether its rows have times.
     pub names: Vec<String>,
     pub needs_time: bool,
+    /// The names that it has in square brackets.
+    pub factors: Vec<String>,
     pub roles: Roles,
     /// The titles of the columns that hold numbers or dates.
     pub numeric: Vec<String>,
@@ -179,6 +181,7 @@ impl Reading<'_> {
                 .map(|family| frame.titles(&family.members))
                 .collect(),
             needs_time: self.wanted.timed,
+            factors: self.wanted.factors.clone(),
             rows: series.as_ref().map_or(0, Series::rows),
             groups: series.as_ref().map_or(0, |series| series.groups.len()),
             notes: self.notes.take().into_iter().collect(),

@@ -95,6 +95,18 @@ pub fn has_any(name: &str, bytes: &[u8], mapping: &Mapping, names: &[String]) ->
         .is_ok()
 }
 
+/// The headers of the columns that the mapping does not name as measured.
+pub fn spare_headers(bytes: &[u8], mapping: &Mapping) -> Vec<String> {
+    let wanted = Wanted::default();
+    let Ok(Reading { frame, .. }) = Reading::open("", bytes, mapping, &wanted) else {
+        return Vec::new();
+    };
+    let named = mapping.columns.values().flat_map(|words| &words.0);
+    let taken: Vec<_> = named.flat_map(|word| frame.find(word)).collect();
+    let spare = (0..frame.width()).filter(|column| !taken.contains(column));
+    spare.map(|column| frame.headers[column].clone()).collect()
+}
+
 /// Whether a file has a time that ascends from row to row.
 pub fn is_recording(name: &str, bytes: &[u8], mapping: &Mapping) -> bool {
     let wanted = Wanted::default();

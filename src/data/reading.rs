@@ -31,6 +31,8 @@ pub struct Roles {
     pub time: Vec<String>,
     pub group: Vec<String>,
     pub columns: IndexMap<String, Vec<String>>,
+    /// The column of each of the model's factors.
+    pub factors: IndexMap<String, String>,
     /// In a long layout, the labels that `columns` may name.
     pub labels: Vec<String>,
 }

@@ -100,6 +100,8 @@ struct StoredTable {
     origin: Option<f64>,
     titles: IndexMap<String, String>,
     namesakes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    walks: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -147,6 +149,7 @@ impl StoredTable {
             origin: table.meta.calendar.map(|calendar| calendar.origin.0),
             titles: table.meta.titles.clone(),
             namesakes: table.meta.namesakes.clone(),
+            walks: table.meta.walks.clone(),
         }
     }
 
@@ -158,6 +161,7 @@ impl StoredTable {
             }),
             titles: self.titles,
             namesakes: self.namesakes,
+            walks: self.walks,
         };
         for (name, column) in self.columns {
             let column = match column {

@@ -3,9 +3,9 @@
 use super::inference::Inference;
 use super::route::ExactKind;
 use crate::data::Series;
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::likelihood::Likelihood;
 use crate::likelihood::neural::{Dataset, Emulator, Neural};
-use crate::likelihood::{Exact, Kalman, Likelihood};
 use crate::math::{Rng, Seed};
 use crate::mcmc::{self, Density, LogDensity, Proposal};
 use crate::problem::Space;
@@ -73,15 +73,7 @@ impl<'a> Target<'a> {
     pub fn new(posterior: &'a Posterior, context: &'a Context) -> Result<Self> {
         let problem = &posterior.simulator.problem;
         let (likelihood, base): (Box<dyn Likelihood>, _) = match &posterior.source {
-            Source::Exact(ExactKind::Deterministic, series) => {
-                (Box::new(Exact::new(problem, series)?), None)
-            }
-            Source::Exact(ExactKind::Kalman, series) => {
-                let kalman = Kalman::new(problem, series).map_err(|reason| {
-                    Error::new(format!("The Kalman filter failed, because {reason}."))
-                })?;
-                (Box::new(kalman), None)
-            }
+            Source::Exact(kind, series) => (kind.likelihood(problem, series)?, None),
             Source::Neural {
                 emulator,
                 data,

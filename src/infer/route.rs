@@ -4,7 +4,7 @@ use super::settings::{Method, Settings};
 use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::likelihood::particle::Setup;
-use crate::likelihood::{self, Kalman};
+use crate::likelihood::{self, Exact, Kalman, Likelihood};
 use crate::model::Dynamics;
 use crate::problem::Problem;
 use crate::report::neural::Yardstick;
@@ -73,6 +73,15 @@ impl Route {
 }
 
 impl ExactKind {
+    pub fn likelihood(self, problem: &Problem, series: &Series) -> Result<Box<dyn Likelihood>> {
+        Ok(match self {
+            Self::Deterministic => Box::new(Exact::new(problem, series)?),
+            Self::Kalman => Box::new(Kalman::new(problem, series).map_err(|reason| {
+                Error::new(format!("The Kalman filter failed, because {reason}."))
+            })?),
+        })
+    }
+
     pub fn yardstick(self) -> Yardstick {
         match self {
             Self::Deterministic => Yardstick::Exact,

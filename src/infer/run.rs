@@ -52,6 +52,11 @@ pub async fn run(
 
     let draws = &fit.sample.draws;
     curves::add_curves(&inference, draws, &mut report);
+    if let (Route::Exact(kind), None) = (route, report.fatal_check()) {
+        let pooling = checks::pooling(&inference, kind, draws, &prior);
+        let pooling = context.stage("check", "Checking", pooling).await?;
+        report.checks.extend(pooling);
+    }
     let estimates = draws.estimates(&checks::uninformed(draws, &prior));
     let is_refuted = report.fatal_check().is_some();
     report.headline = headline(estimates.sentence, &report);

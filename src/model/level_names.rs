@@ -20,7 +20,7 @@ pub fn written_name(name: &str) -> &str {
 
 /// The quantities that a summary has room for: the population's, and then the others if they are few.
 pub fn foremost<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
-    let is_shared = |name: &&str| written_name(name) == *name || name.ends_with("(0)");
+    let is_shared = |name: &&str| written_name(name) == *name;
     let (mut shared, mut levels): (Vec<_>, Vec<_>) = names.into_iter().partition(is_shared);
     if shared.is_empty() || levels.len() <= FEW_LEVELS {
         levels.truncate(MOST_STAND_INS);

@@ -32,6 +32,8 @@ pub struct Figure {
     pub hideable: Vec<String>,
     /// Whether a study may choose between a panel for each replicate and one for all.
     pub has_replicates: bool,
+    /// How many pages those panels take.
+    pub pages: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,6 +135,7 @@ impl Figure {
             omissions: Vec::new(),
             hideable: Vec::new(),
             has_replicates: false,
+            pages: 1,
         })
     }
 
@@ -216,6 +219,14 @@ impl Panel {
             marks,
             levels: None,
         }
+    }
+
+    /// Under the name of a replicate, and on the same axes as the others.
+    pub(super) fn of_replicate(mut self, name: &str) -> Self {
+        self.title = name.into();
+        self.x.linked = true;
+        self.y.linked = true;
+        self
     }
 
     /// Rectangles in the colours of `scale`.

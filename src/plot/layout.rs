@@ -2,7 +2,7 @@
 //!
 //! Text is not measured: plotters would do that by adding a styled element to the page, on every label.
 
-use super::figure::{Arrangement, Figure, Point, extent};
+use super::figure::{Arrangement, Figure, Panel, Point, extent};
 use super::scale::Scale;
 use std::ops::RangeInclusive;
 
@@ -242,9 +242,8 @@ impl Figure {
             labelled: slot.labelled,
         });
         let frames: Vec<_> = frames.collect();
-        let height = frames
-            .last()
-            .map_or(top, |frame| frame.top + frame.height + FOOT);
+        let bottoms = frames.iter().map(|frame| frame.top + frame.height + FOOT);
+        let height = bottoms.fold(top, f64::max);
         Layout {
             width,
             height,
@@ -281,20 +280,23 @@ impl Figure {
         let pitch = width / columns as f64;
         let tile_width = pitch - gutter - PANEL_GAP;
         let head = self.tile_head(pitch);
-        let slots = self.panels.iter().enumerate().map(|(index, panel)| {
-            let height = match panel.y.categories.len() {
-                0 => aspect.height(tile_width),
-                categories => CATEGORY_ROW * categories as f64,
-            };
-            Slot {
-                left: (index % columns) as f64 * pitch,
-                top: head + (index / columns) as f64 * (head + height + FOOT + TILE_GAP),
+        let height = |panel: &Panel| match panel.y.categories.len() {
+            0 => aspect.height(tile_width),
+            categories => CATEGORY_ROW * categories as f64,
+        };
+        let mut slots = Vec::new();
+        let mut top = head;
+        for row in self.panels.chunks(columns) {
+            slots.extend(row.iter().enumerate().map(|(column, panel)| Slot {
+                left: column as f64 * pitch,
+                top,
                 width: tile_width,
-                height,
+                height: height(panel),
                 labelled: [true; 2],
-            }
-        });
-        slots.collect()
+            }));
+            top += head + row.iter().map(height).fold(0.0, f64::max) + FOOT + TILE_GAP;
+        }
+        slots
     }
 
     /// Room above every tile for the longest title, and for any scale of colours.

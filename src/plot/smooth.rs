@@ -23,6 +23,7 @@ pub fn smoothed(table: &Table) -> Cow<'_, Table> {
         places.extend((0..count).map(|piece| (row, piece as f64 / pieces as f64)));
     }
     let mut smooth = Table::new();
+    smooth.meta.clone_from(&table.meta);
     for (name, column) in &table.columns {
         let places = places.iter().copied();
         smooth = match column {

@@ -4,7 +4,9 @@
 
 use super::remedy::Remedy;
 use super::verdict::Verdict;
-use super::{convergence, filter, learning, neural, posterior, predictive, runs, solver, step};
+use super::{
+    convergence, filter, learning, neural, pooling, posterior, predictive, runs, solver, step,
+};
 use serde::{Deserialize, Serialize};
 
 /// What a check found.
@@ -26,6 +28,7 @@ pub enum Finding {
     Learning(learning::Learning),
     Filter(filter::Filter),
     Reweighted(neural::Reweighted),
+    Pooling(pooling::Pooling),
 }
 
 impl Finding {
@@ -47,6 +50,7 @@ impl Finding {
             Self::Learning(finding) => finding.verdict(),
             Self::Filter(finding) => finding,
             Self::Reweighted(finding) => finding,
+            Self::Pooling(finding) => finding,
         }
     }
 }

@@ -10,6 +10,8 @@ pub mod filter;
 mod kind;
 pub mod learning;
 pub mod neural;
+mod pooled;
+pub mod pooling;
 pub mod posterior;
 pub mod predictive;
 mod remedy;

@@ -1,6 +1,7 @@
 //! The change to a study that a failed check calls for, where there is one.
 
 use super::edge::Edge;
+use super::pooled::Pooled;
 
 /// `study::edit::remedy` turns it into an edit of the text.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,4 +16,6 @@ pub enum Remedy {
     StepBelow(f64),
     AutomaticTolerance,
     WiderPriors(Vec<Edge>),
+    /// Give each replicate its own value of this unknown, from a population.
+    Hierarchy(Pooled),
 }

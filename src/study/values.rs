@@ -56,10 +56,12 @@ pub fn place_levels(
         return Ok(());
     }
     let mut placed = point.to_vec();
-    prior.sampler.fill_with(&mut placed, |unknown, law, arguments| {
-        let quantile = |share| rounded(law.quantile(arguments, share), LEVEL_FIGURES);
-        shares[unknown].map_or(point[unknown], quantile)
-    });
+    prior
+        .sampler
+        .fill_with(&mut placed, |unknown, law, arguments| {
+            let quantile = |share| rounded(law.quantile(arguments, share), LEVEL_FIGURES);
+            shares[unknown].map_or(point[unknown], quantile)
+        });
     for &unknown in model.prior_order.iter().filter(|&&it| shares[it].is_some()) {
         if !placed[unknown].is_finite() {
             let Random {
@@ -114,12 +116,13 @@ pub fn describe(unknowns: &[String], point: &[f64], values: &Values) -> String {
             *high = value.max(*high);
         }
     }
-    let medians = ranges.into_iter().map(|(name, ends)| {
-        match ends.map(|end| significant(end, 4)) {
-            [low, high] if low == high => format!("{name} = {low}"),
-            [low, high] => format!("{name} from {low} to {high}"),
-        }
-    });
+    let medians =
+        ranges
+            .into_iter()
+            .map(|(name, ends)| match ends.map(|end| significant(end, 4)) {
+                [low, high] if low == high => format!("{name} = {low}"),
+                [low, high] => format!("{name} from {low} to {high}"),
+            });
     let medians = medians.collect::<Vec<_>>().join(", ");
     let chosen = Vec::from_iter(chosen);
     match (chosen.is_empty(), medians.is_empty()) {

@@ -249,3 +249,45 @@ fn an_apt_starter_passes_its_checks_on_a_published_file() {
         &[],
     );
 }
+
+#[test]
+fn growth_has_a_rate_for_each_treatment_and_a_start_for_each_flask() {
+    let mut file = String::from("flask,Medium,hours,OD\n");
+    for (flask, (medium, pace)) in [("rich", 1.0), ("poor", 0.5)]
+        .repeat(2)
+        .into_iter()
+        .enumerate()
+    {
+        for hour in (0..24).step_by(2) {
+            let od = logistic(0.02, pace * hour as f64) + 0.004 * noise(24 * flask + hour);
+            file += &format!("{flask},{medium},{hour},{od:.4}\n");
+        }
+    }
+    let report = fitted(file, "Growth under treatments", &[]);
+    assert_covers(&report, "r[rich]", 0.6);
+    assert_covers(&report, "r[poor]", 0.3);
+}
+
+#[test]
+fn drug_levels_take_their_dose_from_the_file_in_either_form() {
+    let level = |time: f64| 50.0 / 4.0 / 0.85 * ((-0.15 * time).exp() - (-time).exp());
+    let times = [0.25, 0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 24.0];
+    for (head, dose) in [
+        ("hours,Dose (mg),conc\n", "50"),
+        ("hours,AMT,conc\n0,50,\n", "0"),
+    ] {
+        let rows = times.iter().enumerate().map(|(row, &time)| {
+            format!(
+                "{time},{dose},{:.3}\n",
+                level(time) * (1.0 + 0.02 * noise(row))
+            )
+        });
+        let report = fitted(
+            head.to_owned() + &rows.collect::<String>(),
+            "Drug levels",
+            &["conc"],
+        );
+        assert_covers(&report, "ke", 0.15);
+        assert_covers(&report, "V", 4.0);
+    }
+}

@@ -9,7 +9,7 @@ use crate::state::Lab;
 use isocline::error::Text;
 use leptos::prelude::*;
 
-const REFERENCE: [(&str, &str); 19] = [
+const REFERENCE: [(&str, &str); 21] = [
     (
         "x' = r*x*(1 - x/K)",
         "A state's rate. One statement a line, in any order; t is time, and # starts a comment.",
@@ -19,6 +19,14 @@ const REFERENCE: [(&str, &str); 19] = [
     (
         "r ~ lognormal(0, 1)",
         "An unknown and its prior. Add min = or max = to truncate it.",
+    ),
+    (
+        "k[subject] ~ lognormal(mu, omega)",
+        "An unknown for each level of a data column. With k[group], each replicate has its own.",
+    ),
+    (
+        "b = random_walk(0, sd = s, every = 7)",
+        "An unknown that changes over time.",
     ),
     (
         "N(t + 1) = N*exp(r*(1 - N/K))",

@@ -219,11 +219,11 @@ pub fn Settings(lab: Lab) -> impl IntoView {
             .all(|(verb, ..)| !key.starts_with(verb) || [task.get(), inner.get()].contains(verb))
     };
     let keys = Signal::derive(move || {
-        let keys = COMMON
-            .iter()
-            .chain(RARE)
-            .map(|setting| setting.0)
-            .chain(["data.noise", "data.rows"]);
+        let keys = COMMON.iter().chain(RARE).map(|setting| setting.0).chain([
+            "data.noise",
+            "data.rows",
+            "data.replicates",
+        ]);
         keys.filter(|key| applies(key) && key.contains('.') && !key.starts_with("sweep"))
             .map(String::from)
             .collect::<Vec<_>>()

@@ -8,7 +8,7 @@ use crate::parts::forms::{Field, Kind};
 use crate::parts::panel::{Panel, Section};
 use crate::state::Lab;
 use isocline::math::significant;
-use isocline::model::Dynamics;
+use isocline::model::Model;
 use leptos::prelude::*;
 use toml_edit::Key;
 
@@ -68,21 +68,32 @@ fn simulate(lab: Lab) {
         .get("trajectory")
         .and_then(|path| path.numbers("time"))
         .unwrap_or_default();
-    let span = time
-        .last()
+    let last = time.iter().copied().reduce(f64::max);
+    let span = last
         .zip(time.first())
         .map_or(10.0, |(last, first)| last - first);
     let rounded = |value: f64, figures| significant(value, figures).parse().unwrap_or(value);
     lab.document.edit("", |draft| {
         draft.remove("data");
-        if model.cycles.is_some() || model.dynamics() == Dynamics::Static {
+        if !model.is_timed() {
             draft.set("data.rows", 20);
         } else {
             draft.set("data.until", rounded(span, 2));
             draft.set("data.every", rounded(span / 40.0, 1));
         }
-        // Constants too, so that one keeps its true value when it is given a prior.
-        for slider in &sliders {
+        for input in &model.inputs {
+            let given = tables
+                .get("data")
+                .and_then(|data| data.numbers(&input.name));
+            let largest = given.into_iter().flatten().copied().reduce(f64::max);
+            let value = largest.filter(|value| value.is_finite()).unwrap_or(1.0);
+            // It travels in links, so it gives away no more than the file's scale.
+            draft.set(&key_under("inputs", &input.name), rounded(value, 1));
+        }
+        // Constants too, so that one keeps its true value when it is given a prior. Levels are drawn.
+        let levels = (0..model.unknowns.len()).filter(|&it| model.is_level(it));
+        let levels: Vec<_> = levels.map(|it| &model.unknowns[it].name).collect();
+        for slider in sliders.iter().filter(|it| !levels.contains(&&it.name)) {
             draft.set(
                 &truth_key(&slider.name),
                 if slider.prior.is_some() {
@@ -96,37 +107,74 @@ fn simulate(lab: Lab) {
 }
 
 fn truth_key(name: &str) -> String {
-    format!("data.truth.{}", Key::new(name))
+    key_under("truth", name)
+}
+
+fn key_under(table: &str, name: &str) -> String {
+    format!("data.{table}.{}", Key::new(name))
+}
+
+/// What the controls of simulated data depend on in the model.
+#[derive(Clone, Default, PartialEq)]
+struct Shape {
+    /// Each name that takes a true value, and what it has without one.
+    truths: Vec<(String, &'static str)>,
+    factors: Vec<String>,
+    inputs: Vec<String>,
+    is_timed: bool,
+    has_replicates: bool,
+}
+
+impl Shape {
+    fn of(lab: Lab, model: &Model) -> Self {
+        let unknowns = model.unknowns.iter().enumerate().map(|(index, unknown)| {
+            let default = if model.is_level(index) {
+                "drawn"
+            } else {
+                "median"
+            };
+            (unknown.name.clone(), default)
+        });
+        let constants = model.constants.iter().map(|it| (it.name.clone(), "median"));
+        let held = constants.filter(|(name, _)| lab.document.has(&truth_key(name)));
+        let mut truths: Vec<_> = unknowns.chain(held).collect();
+        truths.retain(|_| !lab.document.has("data.model"));
+        truths.sort_by_key(|&(_, default)| default == "drawn");
+        Self {
+            truths,
+            factors: model.factors.iter().map(|it| it.name.clone()).collect(),
+            inputs: model.inputs.iter().map(|it| it.name.clone()).collect(),
+            is_timed: model.is_timed(),
+            has_replicates: model.cycles.is_none(),
+        }
+    }
 }
 
 #[component]
 fn Simulated(lab: Lab) -> impl IntoView {
-    // The unknowns, and whether a row is a cycle or a run rather than a time.
-    let shape =
-        Memo::new(
-            move |last: Option<&(Vec<String>, bool)>| match lab.preview.model.get() {
-                Ok(model) => {
-                    let names = model.unknowns.iter().map(|unknown| unknown.name.clone());
-                    let held = model
-                        .constants
-                        .iter()
-                        .map(|it| it.name.clone())
-                        .filter(|name| lab.document.has(&truth_key(name)));
-                    let names = names.chain(held);
-                    (
-                        names.filter(|_| !lab.document.has("data.model")).collect(),
-                        model.cycles.is_some() || model.dynamics() == Dynamics::Static,
-                    )
-                }
-                Err(_) => last.cloned().unwrap_or_default(),
-            },
+    let shape = Memo::new(move |last: Option<&Shape>| match lab.preview.model.get() {
+        Ok(model) => Shape::of(lab, &model),
+        Err(_) => last.cloned().unwrap_or_default(),
+    });
+    let design = move || {
+        let shape = shape.get();
+        let factors = shape.factors.into_iter().map(|name| {
+            view! { <Field lab key=key_under("levels", &name) label=format!("Levels of {name}") default="6" help="How many, or their names." /> }
+        });
+        let inputs = shape.inputs.into_iter().map(|name| {
+            view! { <Field lab key=key_under("inputs", &name) label=format!("Input {name}") default="" help="A list is taken in turn." /> }
+        });
+        let replicates = shape.has_replicates.then(
+            || view! { <Field lab key="data.replicates" kind=Kind::Count label="Replicates" /> },
         );
+        view! { {factors.collect_view()}{inputs.collect_view()}{replicates} }
+    };
     let fields = move || {
-        let (unknowns, counted) = shape.get();
-        let truths = unknowns
-            .into_iter()
-            .map(|name| view! { <Field lab key=truth_key(&name) kind=Kind::Number label=format!("True {name}") default="median" /> });
-        let extent = if counted {
+        let shape = shape.get();
+        let truths = shape.truths.into_iter().map(|(name, default)| {
+            view! { <Field lab key=truth_key(&name) kind=Kind::Number label=format!("True {name}") default /> }
+        });
+        let extent = if !shape.is_timed {
             view! { <Field lab key="data.rows" kind=Kind::Count label="Rows" /> }.into_any()
         } else {
             view! { <Field lab key="data.until" kind=Kind::Time label="Until time" /><Field lab key="data.every" kind=Kind::Positive label="One row every" /> }.into_any()
@@ -138,7 +186,7 @@ fn Simulated(lab: Lab) -> impl IntoView {
             <p class="hint">"These data come from a model of their own, in the study file:"</p>
             <pre class="hint">{move || lab.document.string("data.model").map(|model| model.trim().to_owned())}</pre>
         </Show>
-        <div class="fields brief">{fields}<Field lab key="data.noise" kind=Kind::Number label="Noise (sd)" default="none" /></div>
+        <div class="fields brief">{fields}<Field lab key="data.noise" kind=Kind::Number label="Noise (sd)" default="none" />{design}</div>
         <details>
             <summary>"More about the simulation"</summary>
             <div class="fields">

@@ -63,10 +63,12 @@ impl View {
         match kind {
             Forecast if has(Predictive) => Self::Forecast,
             // Rows without times have no curve to draw through them.
-            Posterior | Bank if !all.iter().any(|figure| figure.kind.is_fit()) => Self::Result,
+            Posterior | Levels | Bank if !all.iter().any(|figure| figure.kind.is_fit()) => {
+                Self::Result
+            }
             // A grid of simulations is itself the result.
             Grid | Runs if !has(Posterior) => Self::Result,
-            Posterior | Marginals => Self::Parameters,
+            Posterior | Levels | Marginals => Self::Parameters,
             Terms => Self::Terms,
             Traces | Calibration | Bank | Grid | Runs | Loss | CaseLosses | Cycles => {
                 Self::Diagnostics

@@ -100,6 +100,21 @@ pub fn Columns(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
         });
         view! { <Pick lab key label=format!("Column for {name}") menu /> }
     };
+    let factors = Memo::new(move |_| inspection.read().factors.clone());
+    let factor = move |name: String| {
+        let key = format!("data.columns.{}", Key::new(&name));
+        let label = format!("Column for [{name}]");
+        let own_key = key.clone();
+        let menu = Memo::new(move |_| {
+            let Inspection { roles, excerpt, .. } = &*inspection.read();
+            let in_use = roles
+                .factors
+                .get(&name)
+                .map_or(&[][..], std::slice::from_ref);
+            Menu::of(guess(lab, &own_key, in_use, "not found"), &excerpt.titles)
+        });
+        view! { <Pick lab key label menu /> }
+    };
     let time = Memo::new(move |_| {
         let Inspection { roles, numeric, .. } = &*inspection.read();
         Menu::of(guess(lab, "data.time", &roles.time, "automatic"), numeric)
@@ -126,6 +141,7 @@ pub fn Columns(lab: Lab, inspection: RwSignal<Inspection>) -> impl IntoView {
     view! {
         <div class="fields" hidden=move || inspection.read().excerpt.total == 0>
             <For each=move || names.get() key=String::clone children=column />
+            <For each=move || factors.get() key=String::clone children=factor />
             <Show when=move || inspection.read().needs_time>
                 <Pick lab key="data.time".into() label="Time".into() menu=time />
                 <Pick lab key="data.group".into() label="Replicates".into() menu=group />

@@ -89,16 +89,27 @@ pub fn Options(
         let together = (!event_target_checked(&event)).then(|| true.into());
         set(document, kind.name(), "together", together);
     };
+    let turn = move |event| {
+        let page = event_target_value(&event).parse::<i64>().ok();
+        let page = page.filter(|&page| page > 1).map(Value::from);
+        set(document, kind.name(), "page", page);
+    };
+    let pages = move || figure.read().pages;
     view! {
         <fieldset class="figure-options" aria-label="Options" disabled=move || document.draft.read().is_err()>
-            <table>
-                <thead><tr><td></td><th scope="col">{heading("Show", |it| it.can_hide)}</th><th scope="col">{heading("Log", |it| it.can_log)}</th><th scope="col">"Label, in every figure"</th></tr></thead>
-                <tbody><For each=names key=String::clone children=row /></tbody>
-            </table>
             <label hidden=move || !figure.read().has_replicates>
                 <input type="checkbox" prop:checked=move || !options.read().together on:change=part />
                 " A panel for each replicate"
             </label>
+            <label class="page" hidden=move || pages() == 1>
+                "Page "
+                <input type="number" min="1" max=pages prop:value=move || pages().min(options.read().page + 1) on:change=turn />
+                " of "{pages}
+            </label>
+            <table>
+                <thead><tr><td></td><th scope="col">{heading("Show", |it| it.can_hide)}</th><th scope="col">{heading("Log", |it| it.can_log)}</th><th scope="col">"Label, in every figure"</th></tr></thead>
+                <tbody><For each=names key=String::clone children=row /></tbody>
+            </table>
         </fieldset>
     }
     .into_any()

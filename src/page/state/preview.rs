@@ -237,7 +237,7 @@ fn sliders(model: &Model, tables: &Tables, moved: &IndexMap<String, f64>) -> Vec
         let row = table
             .text("name")?
             .iter()
-            .position(|known| known.split('[').next() == Some(&name))?;
+            .position(|known| *known == name)?;
         let cell = |column| Some(table.numbers(column)?[row]);
         let low = cell("low")?;
         let high = cell("high")?;

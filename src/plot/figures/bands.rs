@@ -6,7 +6,7 @@ use super::curves::{
 use super::data::{labelled, part_over_time};
 use super::held_inputs;
 use super::naming::observed_name;
-use super::read::{centres, filled, named_value, timed};
+use super::read::{centres, filled, named_value, states, timed};
 use super::replicates::{Facets, Replicate, replicates, rows_of};
 use super::selection::Selection;
 use crate::appearance::Appearance;
@@ -19,6 +19,8 @@ use std::ops::Range;
 
 /// A band more than this many times as tall as the fit would flatten it, and is cut off.
 const TALLEST_BAND: f64 = 3.0;
+/// More lines than this in one panel merge into a wash.
+const MOST_LINES: usize = 200;
 
 /// One quantity of a table with bands: `column`, from `column_low` to `column_high`.
 struct Fit<'a> {
@@ -32,6 +34,8 @@ struct Fit<'a> {
     /// Other forecasts of it.
     earlier: Option<&'a Table>,
     formula: Option<&'a Table>,
+    /// Its true course, in simulated data.
+    truth: Option<&'a Table>,
 }
 
 pub fn forecast(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
@@ -44,7 +48,7 @@ pub fn forecast(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
         .map(smoothed);
     let formula = smooth("formula_forecast");
     let mut fits = filled(tables, "expected").map_or_else(Vec::new, |it| observed(tables, it));
-    for (column, _) in centres(&forecast) {
+    for (column, _) in states(&forecast) {
         // Data that are not of the state itself have a panel of their own.
         let is_expected = fits.iter().any(|fit| fit.column == column);
         let is_measured = !is_expected && observed_name(tables, column) == column;
@@ -60,6 +64,7 @@ pub fn forecast(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
             data: timed(tables, "data").filter(|_| is_measured),
             earlier: earlier.as_deref(),
             formula: formula.as_deref(),
+            truth: None,
         });
     }
     let caption = "Each state with its 95% band, without the noise of observing it.";
@@ -69,6 +74,31 @@ pub fn forecast(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
         with_training_cut(figure, tables),
         tables,
     ))
+}
+
+/// Each random walk, and each formula of walks.
+pub fn walks(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
+    let table = filled(tables, "forecast")?;
+    // A formula, such as R(t), is what a walk is there for.
+    let fits = table.meta.walks.iter().rev().map(|column| Fit {
+        name: column.clone(),
+        column,
+        table,
+        gaps: Gaps::Kept,
+        data: None,
+        earlier: None,
+        formula: None,
+        truth: filled(tables, "true_walks"),
+    });
+    let fits: Vec<_> = fits.collect();
+    let caption = "Each random walk, and each formula of walks, with its 95% band.";
+    banded(
+        FigureKind::Walks,
+        "Changes over time",
+        caption,
+        &fits,
+        appearance,
+    )
 }
 
 pub fn predictive(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
@@ -89,6 +119,7 @@ fn observed<'a>(tables: &'a Tables, table: &'a Table) -> Vec<Fit<'a>> {
         data: timed(tables, "data"),
         earlier: None,
         formula: None,
+        truth: None,
     });
     fits.collect()
 }
@@ -115,10 +146,14 @@ fn banded(
     } else {
         ""
     };
-    let caption = format!("{caption}{}{clipping}", facets.explanation());
+    let caption = format!("{caption}{clipping}");
     let mut figure = Figure::new(kind, title, caption, facets.arrangement(), panels)?;
-    figure.has_replicates = facets.can_part();
-    Some(selection.noted(figure))
+    if facets.are_crowded() {
+        figure = figure.omitting(format!(
+            "So many replicates are drawn without their bands, and with at most {MOST_LINES} lines."
+        ));
+    }
+    Some(selection.noted(facets.noted(figure)))
 }
 
 impl Fit<'_> {
@@ -127,15 +162,11 @@ impl Fit<'_> {
         let mut panels = Vec::new();
         if facets.are_apart {
             // In a panel of its own a replicate is named by the title, and needs no colour.
-            for Replicate { name, rows } in replicates(self.table) {
+            for Replicate { name, rows } in facets.shown(replicates(self.table)) {
                 let mut marks = self.fitted(rows, Colour::Series(0), "model");
                 marks.extend(labelled(self.dots(Some(name), Colour::Text)));
                 marks.extend(self.rivals(Some(name)));
-                let mut panel = against_time(&self.name, marks);
-                panel.title = name.into();
-                panel.x.linked = true;
-                panel.y.linked = true;
-                panels.push(panel);
+                panels.push(against_time(&self.name, marks).of_replicate(name));
             }
         } else {
             let mut marks = self.together(facets, colour);
@@ -148,7 +179,10 @@ impl Fit<'_> {
 
     fn together(&self, facets: &Facets, colour: Colour) -> Vec<Mark> {
         if !facets.have_colours() {
-            let mut marks = self.fitted(0..self.table.rows(), colour, "model");
+            let mut marks = match facets.are_crowded() {
+                true => self.crowd(colour),
+                false => self.fitted(0..self.table.rows(), colour, "model"),
+            };
             marks.extend(labelled(self.dots(None, Colour::Text)));
             return marks;
         }
@@ -162,6 +196,15 @@ impl Fit<'_> {
             band.label = None;
         }
         marks
+    }
+
+    /// A thin line for each replicate, or for an even sample of them.
+    fn crowd(&self, colour: Colour) -> Vec<Mark> {
+        let all = replicates(self.table);
+        let chosen = spaced(all.len(), MOST_LINES).map(|place| all[place].rows.clone());
+        let lines = chosen.filter_map(|it| part_of_curve(self.table, self.column, it, self.gaps));
+        let line = Shape::Line(lines.collect::<Vec<_>>().join(&[f64::NAN; 2]));
+        vec![line.mark(colour).weight(1.0, 0.5).label("model")]
     }
 
     /// The band and the line over some rows.
@@ -198,7 +241,11 @@ impl Fit<'_> {
             line.label("previous run").backdrop()
         });
         let formula = self.points(self.formula, replicate).map(formula_line);
-        earlier.into_iter().chain(formula).collect()
+        let truth = self.points(self.truth, replicate).map(|points| {
+            let line = Shape::Dashes(points).mark(Colour::Text);
+            line.weight(1.2, 1.0).label("truth")
+        });
+        earlier.into_iter().chain(formula).chain(truth).collect()
     }
 }
 

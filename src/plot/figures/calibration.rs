@@ -18,8 +18,8 @@ pub fn coverage(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let ranks = table.numbers("ranks")?;
     let low = table.numbers("low")?;
     let high = table.numbers("high")?;
-    let selection = Selection::new(
-        names,
+    let selection = Selection::of_unknowns(
+        names.iter().map(String::as_str),
         &appearance.options(FigureKind::Calibration),
         MOST_TILES,
     );

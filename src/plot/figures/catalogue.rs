@@ -1,7 +1,9 @@
 //! The figures in the order that a reader should meet them.
 
 use super::naming::Naming;
-use super::{bands, bank, calibration, loss, phase, posterior, series, spread, sweep, terms};
+use super::{
+    bands, bank, calibration, levels, loss, phase, posterior, series, spread, sweep, terms,
+};
 use crate::appearance::Appearance;
 use crate::plot::Figure;
 use crate::table::Tables;
@@ -20,8 +22,10 @@ const LEADING: &[Build] = &[
     |tables, _| sweep::losses(tables),
     spread::bands,
     bands::predictive,
+    bands::walks,
     bands::forecast,
     posterior::pairs,
+    levels::intervals,
     terms::learned,
 ];
 

@@ -3,7 +3,7 @@
 use super::curves::split_at_restarts;
 use super::data::{labelled, scattered};
 use super::naming::observed_name;
-use super::read::{centres, equal_ranges, filled, one_run, scatter};
+use super::read::{self, equal_ranges, filled, one_run, scatter};
 use super::selection::Selection;
 use crate::appearance::Appearance;
 use crate::math::{significant, visible_steps};
@@ -31,7 +31,7 @@ const CLICKED_ORBITS: Colour = Colour::Series(3);
 pub fn plane(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let forecast = filled(tables, "forecast").map(smoothed);
     let path = forecast.or(one_run(tables).map(Cow::Borrowed))?;
-    let all: Vec<_> = centres(&path).collect();
+    let all: Vec<_> = read::states(&path).collect();
     let mut options = appearance.options(FigureKind::Phase);
     if all.iter().filter(|(name, _)| !options.hides(name)).count() < 2 {
         options.hide.clear();

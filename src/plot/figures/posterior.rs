@@ -63,7 +63,7 @@ fn read_marginals<'a>(
 
 pub fn pairs(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let draws = filled(tables, "draws")?;
-    let selection = Selection::of(
+    let selection = Selection::of_draws(
         draws,
         &appearance.options(FigureKind::Posterior),
         MOST_PAIRED,
@@ -116,7 +116,7 @@ fn pair(x: &Marginal, y: &Marginal, side: usize) -> Panel {
 pub fn marginals(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let prior = filled(tables, "prior")?;
     let draws = filled(tables, "draws")?;
-    let selection = Selection::of(
+    let selection = Selection::of_draws(
         draws,
         &appearance.options(FigureKind::Marginals),
         MOST_TILES,
@@ -174,7 +174,7 @@ pub fn traces(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let draws = filled(tables, "draws")?;
     let chains = equal_ranges(draws.numbers(".chain")?);
     let iteration = draws.numbers(".iteration")?;
-    let selection = Selection::of(draws, &appearance.options(FigureKind::Traces), MOST_TILES);
+    let selection = Selection::of_draws(draws, &appearance.options(FigureKind::Traces), MOST_TILES);
     let panels = selection.columns(draws).into_iter().map(|(name, values)| {
         let marks = chains
             .iter()

@@ -39,6 +39,11 @@ pub fn centres(table: &Table) -> impl Iterator<Item = (&str, &[f64])> {
     })
 }
 
+/// Those of them that are not random walks or their formulas.
+pub fn states(table: &Table) -> impl Iterator<Item = (&str, &[f64])> {
+    centres(table).filter(|(name, _)| !table.meta.walks.iter().any(|walk| walk == name))
+}
+
 /// At most `most` evenly spaced rows of two columns.
 pub fn scatter(x: &[f64], y: &[f64], most: usize) -> Vec<Point> {
     spaced(x.len().min(y.len()), most)

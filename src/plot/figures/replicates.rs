@@ -3,13 +3,15 @@
 use super::read::equal_ranges;
 use crate::appearance::FigureOptions;
 use crate::math::with_separators;
-use crate::plot::Arrangement;
 use crate::plot::theme::SERIES_COLOURS;
+use crate::plot::{Arrangement, Figure};
 use crate::table::Table;
 use std::ops::Range;
 
 /// Twelve rows of four. More would be too long to read.
 const MOST_PANELS: usize = 48;
+/// Past that, they come in pages of this many, which fit on a screen or two.
+const PANELS_IN_A_PAGE: usize = 24;
 /// More panels than this are low, so that several rows fit on the screen.
 const MOST_TALL_PANELS: usize = 4;
 
@@ -44,26 +46,38 @@ pub fn rows_of(table: &Table, name: Option<&str>) -> Option<Range<usize>> {
 /// How a figure shares its replicates out among panels.
 pub struct Facets {
     replicates: usize,
-    /// How many panels there would be with one for each replicate and quantity.
-    panels: usize,
+    quantities: usize,
+    /// How many replicates have panels at a time, and the places of those that have now.
+    in_a_page: usize,
+    shown: Range<usize>,
     pub are_apart: bool,
 }
 
 impl Facets {
+    /// For so many quantities, each with a panel for each replicate.
     pub fn new(table: &Table, quantities: usize, options: &FigureOptions) -> Self {
-        let replicates = replicates(table).len();
-        let mut facets = Self {
-            replicates,
-            panels: replicates * quantities,
-            are_apart: false,
+        let replicates = replicates(table).len().max(1);
+        let are_apart = replicates > 1 && !options.together;
+        let in_a_page = match are_apart && replicates * quantities > MOST_PANELS {
+            true => (PANELS_IN_A_PAGE / quantities).max(1),
+            false => replicates,
         };
-        facets.are_apart = facets.can_part() && !options.together;
-        facets
+        let first = in_a_page * options.page.min((replicates - 1) / in_a_page);
+        Self {
+            replicates,
+            quantities,
+            in_a_page,
+            shown: first..replicates.min(first + in_a_page),
+            are_apart,
+        }
     }
 
-    /// Whether there are several, and room for a panel each.
-    pub fn can_part(&self) -> bool {
-        self.replicates > 1 && self.panels <= MOST_PANELS
+    /// Those among all the replicates that are on the page.
+    pub fn shown<'a>(
+        &self,
+        all: Vec<Replicate<'a>>,
+    ) -> impl Iterator<Item = Replicate<'a>> + use<'a> {
+        all.into_iter().take(self.shown.end).skip(self.shown.start)
     }
 
     /// Whether, in one panel, there is a colour for each.
@@ -71,22 +85,32 @@ impl Facets {
         (2..=SERIES_COLOURS).contains(&self.replicates)
     }
 
+    /// Whether they share a panel, and are so many that their bands would merge.
+    pub fn are_crowded(&self) -> bool {
+        !self.are_apart && self.replicates > SERIES_COLOURS
+    }
+
     pub fn arrangement(&self) -> Arrangement {
-        match self.panels {
+        match self.shown.len() * self.quantities {
             _ if !self.are_apart => Arrangement::Stack,
-            ..=MOST_TALL_PANELS => Arrangement::Tiles,
+            1..=MOST_TALL_PANELS => Arrangement::Tiles,
             _ => Arrangement::Strips,
         }
     }
 
-    /// The end of a caption.
-    pub fn explanation(&self) -> String {
-        if self.replicates == 1 || self.can_part() {
-            return String::new();
+    /// Tells the figure what can be chosen, and has it say which replicates it shows.
+    pub fn noted(&self, mut figure: Figure) -> Figure {
+        figure.has_replicates = self.replicates > 1;
+        figure.pages = self.replicates.div_ceil(self.in_a_page);
+        if figure.pages == 1 {
+            return figure;
         }
-        format!(
-            " The {} replicates are drawn together, since a figure has at most {MOST_PANELS} panels.",
+        let sentence = format!(
+            "These are replicates {} to {} of {}. The figure's options turn the page.",
+            with_separators(self.shown.start + 1),
+            with_separators(self.shown.end),
             with_separators(self.replicates)
-        )
+        );
+        figure.omitting(sentence)
     }
 }

@@ -2,7 +2,8 @@
 
 use super::read::quantities;
 use crate::appearance::FigureOptions;
-use crate::math::{in_words, with_separators};
+use crate::math::{count, in_words, with_separators};
+use crate::model::foremost;
 use crate::plot::Figure;
 use crate::table::Table;
 
@@ -14,6 +15,8 @@ pub struct Selection {
     /// Indices of `all`.
     shown: Vec<usize>,
     past_limit: Vec<usize>,
+    /// How many levels and knots were passed over.
+    levels: usize,
 }
 
 impl Selection {
@@ -33,7 +36,27 @@ impl Selection {
             all,
             shown,
             past_limit,
+            levels: 0,
         }
+    }
+
+    /// Among unknowns and their formulas, where the population's values come first and many levels are passed over.
+    pub fn of_unknowns<'a>(
+        names: impl IntoIterator<Item = &'a str>,
+        options: &FigureOptions,
+        most: usize,
+    ) -> Self {
+        let names: indexmap::IndexSet<_> = names.into_iter().collect();
+        let kept = foremost(names.iter().copied());
+        Self {
+            levels: names.len() - kept.len(),
+            ..Self::new(kept, options, most)
+        }
+    }
+
+    /// The same for the columns of some draws.
+    pub fn of_draws(draws: &Table, options: &FigureOptions, most: usize) -> Self {
+        Self::of_unknowns(quantities(draws).map(|(name, _)| name), options, most)
     }
 
     /// Among the quantities of a table.
@@ -69,6 +92,12 @@ impl Selection {
         }
         if !names.is_empty() {
             figure = figure.omitting(format!("Not shown, for lack of room: {}.", in_words(names)));
+        }
+        if self.levels > 0 {
+            let values = count(self.levels, "value");
+            figure = figure.omitting(format!(
+                "This leaves out {values} of single levels or knots."
+            ));
         }
         figure.hideable = self.all;
         figure

@@ -1,13 +1,14 @@
 //! Single runs against time: a simulation, runs from the prior, and a recording with its cycles.
 
-use super::curves::{MOST_SERIES, against_time, clipped, curve, outline, time_span};
+use super::curves::{Gaps, MOST_SERIES, against_time, clipped, curve, outline, time_span};
 use super::data::{labelled, over_time};
+use super::each_run::{self, Run};
 use super::held_inputs;
 use super::naming::{observed_name, per_row};
 use super::read::{equal_ranges, filled, one_run, quantities, timed};
-use super::replicates::replicates;
+use super::replicates::Facets;
 use super::selection::Selection;
-use crate::appearance::Appearance;
+use crate::appearance::{Appearance, FigureOptions};
 use crate::plot::figure::extent;
 use crate::plot::{Arrangement, Axis, Colour, Figure, FigureKind, Mark, Panel, Point, Shape};
 use crate::table::{Table, Tables};
@@ -33,8 +34,12 @@ pub fn trajectory(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let path = one_run(tables);
     // Without a run to draw, the data stand alone only until there is something else to show.
     let data = timed(tables, "data").filter(|_| path.is_some() || tables.len() == 1);
-    let all = all_series(path, data, filled(tables, "changes"));
+    let all = all_series(path, data, tables);
     let options = appearance.options(FigureKind::Series);
+    let has_replicates = path.is_some_and(|path| path.groups().is_some());
+    if let Some(path) = path.filter(|_| has_replicates && !options.together) {
+        return Some(held_inputs::annotated(apart(&all, path, &options)?, tables));
+    }
     let selection = Selection::new(all.keys(), &options, MOST_SERIES);
     let mut panels: Vec<SharedPanel> = Vec::new();
     for (index, name) in selection.shown() {
@@ -71,22 +76,35 @@ pub fn trajectory(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
         Arrangement::Stack,
         panels.collect(),
     )?;
-    if path.is_some() {
-        figure = of_first_replicate(figure, data);
-    }
+    figure.has_replicates = has_replicates;
     Some(held_inputs::annotated(selection.noted(figure), tables))
 }
 
-/// Says that the lines are those of one replicate, if the data have several.
-fn of_first_replicate(figure: Figure, data: Option<&Table>) -> Figure {
-    match &data.map(replicates).unwrap_or_default()[..] {
-        all @ [first, _, ..] => figure.omitting(format!(
-            "The lines are for {}, and the dots for all {} replicates.",
-            first.name,
-            all.len()
-        )),
-        _ => figure,
-    }
+/// Each replicate's run through its own rows. A column with no run, such as an input, is left out.
+fn apart(all: &IndexMap<String, Series>, path: &Table, options: &FigureOptions) -> Option<Figure> {
+    let runs = all.iter().filter_map(|(name, series)| {
+        let has_column = |table: &&Table| table.numbers(series.column).is_some();
+        Some(Run {
+            name,
+            column: series.column,
+            table: series.run.filter(has_column)?,
+            data: series.data.filter(has_column),
+        })
+    });
+    let mut runs: Vec<_> = runs.collect();
+    runs.sort_by_key(|run| run.data.is_none());
+    let selection = Selection::new(runs.iter().map(|run| run.name), options, MOST_SERIES);
+    runs.retain(|run| selection.place(run.name).is_some());
+    let measured = runs.iter().filter(|run| run.data.is_some()).count();
+    let facets = Facets::new(path, measured.max(1), options);
+    let figure = Figure::new(
+        FigureKind::Series,
+        "Time series",
+        "Lines are one run of each replicate; dots are its data.",
+        Arrangement::Strips,
+        each_run::panels(&runs, &facets),
+    )?;
+    Some(selection.noted(facets.noted(figure)))
 }
 
 /// A column of a run, of the data, or of both.
@@ -97,12 +115,14 @@ struct Series<'a> {
     is_change: bool,
 }
 
-/// The states, the data's other columns, and then those of changes: they are in other units, even under a state's name.
+/// The states, the data's other columns, any walks, and then the changes: they are in other units, even under a state's name.
 fn all_series<'a>(
     path: Option<&'a Table>,
     data: Option<&'a Table>,
-    changes: Option<&'a Table>,
+    tables: &'a Tables,
 ) -> IndexMap<String, Series<'a>> {
+    let changes = filled(tables, "changes");
+    let curves = filled(tables, "curves");
     let columns = |table: Option<&'a Table>| {
         let columns = table.into_iter().flat_map(quantities);
         columns.map(|(name, _)| name).collect::<Vec<_>>()
@@ -111,10 +131,15 @@ fn all_series<'a>(
     let mut measured = columns(data);
     measured.retain(|column| !changed.contains(column));
     let mut all = IndexMap::new();
-    for column in columns(path).into_iter().chain(measured) {
+    let curved = columns(curves);
+    for column in [columns(path), measured, curved.clone()].concat() {
         let series = Series {
             column,
-            run: path,
+            run: if curved.contains(&column) {
+                curves
+            } else {
+                path
+            },
             data: data.filter(|_| !changed.contains(&column)),
             is_change: false,
         };
@@ -148,7 +173,7 @@ impl Series<'_> {
     fn marks(&self, colour: Colour, label: &str) -> Vec<Mark> {
         let line = self.run.and_then(|run| {
             let (time, values) = run.numbers("time").zip(run.numbers(self.column))?;
-            Some(outline(time, values, POINTS_PER_RUN))
+            Some(Gaps::Kept.applied(outline(time, values, POINTS_PER_RUN)))
         });
         let line = line.map(|points| Mark {
             opacity: if fills_its_band(&points) {
@@ -228,7 +253,7 @@ pub fn prior_curves(tables: &Tables, appearance: &Appearance) -> Option<Figure> 
         Arrangement::Stack,
         panels,
     )?;
-    Some(selection.noted(of_first_replicate(figure, timed(tables, "data"))))
+    Some(selection.noted(figure))
 }
 
 pub fn cycles(tables: &Tables, appearance: &Appearance) -> Option<Figure> {

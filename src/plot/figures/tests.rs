@@ -86,6 +86,20 @@ fn tables(name: &str, rows: usize, value: impl Fn(usize) -> f64) -> Tables {
         .into_iter()
         .map(|(name, table)| (name.to_owned(), table))
         .collect();
+    tables["forecast"] = tables["forecast"]
+        .clone()
+        .with_numbers("w", (0..rows).map(&value));
+    tables["forecast"].meta.walks = vec!["w".into()];
+    let levels =
+        (0..rows.min(1500)).map(|row| format!("{}[{name}{row}]", ["k", "m"][row.min(3) / 3]));
+    let levels = Table::new().with_text("name", levels);
+    let intervals = ["q2.5", "median", "q97.5"]
+        .into_iter()
+        .fold(levels, |table, column| {
+            let values = (0..table.rows()).map(&value);
+            table.with_numbers(column, values)
+        });
+    tables.insert("parameters".into(), intervals);
     for kind in ["trajectory", "forecast", "data", "loss", "draws"] {
         let cases = tables[kind]
             .clone()

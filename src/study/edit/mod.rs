@@ -5,6 +5,7 @@ mod draft;
 pub mod inspect;
 mod parking;
 pub mod remedy;
+mod roles;
 mod scales;
 pub mod starter;
 pub mod typed;

@@ -4,9 +4,12 @@ use super::draft::Draft;
 use super::typed;
 use crate::infer;
 use crate::math::{in_words, significant, with_separators};
+use crate::model::Model;
 use crate::model::syntax::{self, Expr, Form, Kind};
+use crate::report::pooling::Pooled;
 use crate::report::posterior::{Edge, Side};
 use crate::report::{Remedy, Report};
+use std::ops::Range;
 use toml_edit::Value;
 
 /// Four times the work halves a Monte Carlo error, and quarters the bias of a step.
@@ -90,6 +93,7 @@ pub fn edit(remedy: &Remedy, draft: &Draft, report: &Report) -> Option<Edit> {
                 .and("solver.method", Some("platen".into()))
         }
         Remedy::WiderPriors(edges) => wider_priors(draft.string("model")?, edges)?,
+        Remedy::Hierarchy(pooled) => hierarchy(draft.string("model")?, pooled)?,
     };
     Some(edit)
 }
@@ -110,7 +114,7 @@ fn wider_priors(model: &str, edges: &[Edge]) -> Option<Edit> {
         if lines.iter().any(|&(done, _)| done == unknown) {
             continue;
         }
-        let law = prior_of(&model, unknown)?;
+        let (_, law) = prior_of(&model, unknown)?;
         let (argument, value) = widened(&law, edge)?;
         let before = &model[law.bytes.start..argument.bytes.start];
         let after = &model[argument.bytes.end..law.bytes.end];
@@ -126,12 +130,39 @@ fn wider_priors(model: &str, edges: &[Edge]) -> Option<Edit> {
     ))
 }
 
-fn prior_of(model: &str, unknown: &str) -> Option<Expr> {
+/// The unknown's prior becomes that of the population's typical value.
+fn hierarchy(model: &str, pooled: &Pooled) -> Option<Edit> {
+    let (statement, law) = prior_of(model, &pooled.name)?;
+    let [typical, spread] = ["typical", "spread"].map(|role| {
+        let mut name = format!("{}_{role}", pooled.stem());
+        while syntax::tokens(model).any(|(_, bytes)| model[bytes] == name) {
+            name += "_";
+        }
+        name
+    });
+    let lines = format!(
+        "{}\n{typical} ~ {}\n{spread} ~ {}",
+        pooled.line(&typical, &spread),
+        &model[law.bytes],
+        pooled.prior_of_spread()
+    );
+    let mut model = model.to_owned();
+    model.replace_range(statement, &lines);
+    Model::parse(&model).ok()?;
+    let label = format!("Let `{}` vary between replicates", pooled.name);
+    Some(Edit::new(label, "model", Some(model.into())))
+}
+
+/// Where its statement stands in the text, and its distribution.
+fn prior_of(model: &str, unknown: &str) -> Option<(Range<usize>, Expr)> {
     let mut statements = syntax::parse(model).ok()?.into_iter();
-    statements.find_map(|statement| match statement.form {
-        Form::Prior(name, law) if name.text == unknown => Some(law),
-        Form::StartPrior(state, law) if format!("{}(0)", state.text) == unknown => Some(law),
-        _ => None,
+    statements.find_map(|statement| {
+        let (name, law) = match statement.form {
+            Form::Prior(name, law) => (name.text, law),
+            Form::StartPrior(state, law) => (format!("{}(0)", state.text), law),
+            _ => return None,
+        };
+        (name == unknown).then_some((statement.bytes, law))
     })
 }
 
@@ -205,6 +236,37 @@ mod tests {
             let remedy = Remedy::WiderPriors(vec![Edge { unknown, side, end }]);
             assert_eq!(edited(&study(law), remedy), wider.map(study), "{law}");
         }
+    }
+
+    #[test]
+    fn a_hierarchy_keeps_the_old_prior_and_its_bounds_and_takes_free_names() {
+        let rewritten = |model: &str, name: &str, bounds| {
+            let pooled = Pooled {
+                name: name.into(),
+                bounds,
+                prior_width: 27.0,
+            };
+            let study = edited(&format!("model = \"{model}\""), Remedy::Hierarchy(pooled)).unwrap();
+            Draft::parse(&study)
+                .unwrap()
+                .string("model")
+                .unwrap()
+                .to_owned()
+        };
+        assert_eq!(
+            rewritten("k_spread = 1; k ~ uniform(1, 2) # mine", "k", [1.0, 2.0]),
+            "k_spread = 1; k[group] ~ lognormal(log(k_typical), k_spread_, min = 1, max = 2)\n\
+             k_typical ~ uniform(1, 2)\nk_spread_ ~ normal(0, 1, min = 0) # mine"
+        );
+        assert_eq!(
+            rewritten(
+                "x' = 0; x(0)[] ~ normal(0, 20)",
+                "x(0)",
+                [f64::NEG_INFINITY, f64::INFINITY]
+            ),
+            "x' = 0; x(0)[group] ~ normal(x0_typical, x0_spread)\n\
+             x0_typical ~ normal(0, 20)\nx0_spread ~ normal(0, 30, min = 0)"
+        );
     }
 
     #[test]

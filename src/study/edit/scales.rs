@@ -32,6 +32,10 @@ impl Column {
         Self(replicates.filter(|(times, _)| !times.is_empty()).collect())
     }
 
+    pub fn of_one_value(value: f64) -> Self {
+        Self(vec![(vec![0.0], vec![value])])
+    }
+
     fn values(&self) -> Vec<f64> {
         self.0
             .iter()
@@ -102,6 +106,12 @@ impl Column {
                 let folds = libm::log(9.0 * (peak / first).max(1.0));
                 self.typical(|times, _| folds / (SATURATION * span(times)))
             }
+            // The reciprocal of the time from the first row to the highest.
+            "rise" => self.typical(|times, values| {
+                let highest = (0..values.len()).max_by(|&a, &b| values[a].total_cmp(&values[b]));
+                let peak = times.get(highest.unwrap_or(0).max(1));
+                peak.map_or(f64::NAN, |peak| 1.0 / (peak - times[0]))
+            }),
             "pace" => self.typical(|times, values| PI * crossings(values) / span(times)),
             _ => return None,
         };

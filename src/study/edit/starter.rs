@@ -2,9 +2,10 @@
 //!
 //! A template is a study that observes `x`, or `x` and `y`, which take the columns' names. A name such as `x_peak` is
 //! replaced by that scale of the column. A line that ends in a comment such as `# if counts` or `# unless wide` is
-//! kept only if the columns are so.
+//! kept only if the columns are so. `dose` and `treatment` stand for the columns that have such headers.
 
 use super::draft::Draft;
+use super::roles::{DOSE, Roles, TREATMENT};
 use super::scales::Column;
 use crate::data::{self, Mapping, Origin, Quantity, Series, Wanted};
 use crate::error::{Choice, Error, Result};
@@ -72,22 +73,32 @@ impl Task for Starter {
         let keys = reading_keys(&self.text, &self.answers)?;
         let section = section_of(&keys)?;
         let mapping = self.mapping(&section.mapping);
+        let (file, bytes) = source(&section, &self.files)?;
+        let mut draft = Draft::parse(&self.template)?;
+        let template = draft.string("model").unwrap_or_default();
+        let roles = Roles::find(bytes, &mapping, |role| mentions(template, role));
+        let titles = self.columns.iter().map(|it| it.title.clone());
         let wanted = Wanted {
-            required: self.columns.iter().map(|it| it.title.clone()).collect(),
+            required: titles.chain(roles.dose.clone()).collect(),
             timed: true,
+            factors: Vec::from_iter(roles.treatment.clone()),
             ..Wanted::default()
         };
-        let (file, bytes) = source(&section, &self.files)?;
         let series = data::read(file, bytes, &mapping, &wanted)?;
 
-        let mut draft = Draft::parse(&self.template)?;
-        let equations = self.scaled(draft.string("model").unwrap_or_default(), &series)?;
+        let equations = self.scaled(template, &series, &roles)?;
         let names = self.names(&equations);
         let words = NAMES.into_iter().zip(names.iter().cloned()).collect();
         draft.set("model", reworded(&equations, &words));
+        // A template's own start, such as the time of a dose, means nothing among dates. Without one, its starts are
+        // sized from the first row, so that is where they belong.
+        let has_start = draft.has("data.start") && !series.is_dated;
+        if !has_start {
+            draft.remove("data");
+        }
         self.write_keys(&mut draft, &keys, &section.mapping, &mapping, &names);
-        // The template's starts are sized from the first row, so that is where they belong.
-        if mapping.start.is_none() && series.groups.iter().any(|group| group.start != 0.0) {
+        let is_late = series.groups.iter().any(|group| group.start != 0.0);
+        if mapping.start.is_none() && is_late && !has_start {
             draft.set("data.start", data::FIRST_ROW);
         }
         let rewrites = self.answers.iter().filter(|it| it.rewrites_model());
@@ -175,24 +186,37 @@ impl Starter {
     }
 
     /// The template's model with the lines that suit the data, and with their scales.
-    fn scaled(&self, template: &str, series: &Series) -> Result<String> {
+    fn scaled(&self, template: &str, series: &Series, roles: &Roles) -> Result<String> {
         let columns: Vec<_> = self
             .columns
             .iter()
             .map(|it| Column::of(series, &it.title))
             .collect();
-        let lines = template.lines().filter_map(|line| suited(line, &columns));
+        let doses = roles.dose.as_ref().map(|name| Column::of(series, name));
+        let doses = doses.unwrap_or_else(|| Column::of_one_value(1.0));
+        let holds = |quality: &str| {
+            let of_columns = || columns.iter().all(|column| column.is(quality));
+            roles.is(quality, series).unwrap_or_else(of_columns)
+        };
+        let lines = template.lines().filter_map(|line| suited(line, holds));
         let source: String = lines.map(|line| format!("{line}\n")).collect();
         let mut scales = IndexMap::new();
+        scales.extend(roles.dose.clone().map(|name| (DOSE, name)));
+        scales.insert(TREATMENT, roles.treatment.clone().unwrap_or("group".into()));
         for word in tokens(&source).map(|(_, bytes)| &source[bytes]) {
-            let Some((index, scale)) = word.split_once('_').and_then(|(name, scale)| {
+            let Some((title, scale)) = word.split_once('_').and_then(|(name, scale)| {
+                if name == DOSE {
+                    return Some((roles.dose.as_deref().unwrap_or(DOSE), doses.scale(scale)?));
+                }
                 let index = NAMES.iter().position(|known| *known == name)?;
-                Some((index, columns.get(index)?.scale(scale)?))
+                Some((
+                    &self.columns.get(index)?.title[..],
+                    columns[index].scale(scale)?,
+                ))
             }) else {
                 continue;
             };
             if !scale.is_finite() {
-                let title = &self.columns[index].title;
                 let message = format!(
                     "This model needs values that change over time, and `{title}` does not suit it."
                 );
@@ -238,12 +262,11 @@ impl Starter {
     }
 }
 
-/// A template's line without its condition, unless the columns fail that.
-fn suited<'a>(line: &'a str, columns: &[Column]) -> Option<&'a str> {
+/// A template's line without its condition, unless the data fail that.
+fn suited(line: &str, holds: impl Fn(&str) -> bool) -> Option<&str> {
     for (mark, wanted) in [(" # if ", true), (" # unless ", false)] {
         if let Some((statement, quality)) = line.split_once(mark) {
-            return (columns.iter().all(|column| column.is(quality)) == wanted)
-                .then_some(statement);
+            return (holds(quality) == wanted).then_some(statement);
         }
     }
     Some(line)

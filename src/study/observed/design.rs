@@ -58,7 +58,11 @@ impl Design {
         let longest = inputs.iter().max_by_key(|(_, courses)| courses.len());
         let needed = longest.map_or(1, |(_, courses)| courses.len());
         let repeats = match section.replicates {
-            Some(0) => return Err(Error::new("`replicates` under `[data]` must be at least 1.")),
+            Some(0) => {
+                return Err(Error::new(
+                    "`replicates` under `[data]` must be at least 1.",
+                ));
+            }
             Some(repeats) => repeats as usize,
             None if needed > 1 => needed.div_ceil(combinations),
             None if factors.is_empty() && has_own_unknowns(models[0]) => DEFAULT_LEVELS,
@@ -144,7 +148,9 @@ impl Design {
             is_measured.extend(rows.iter().map(|&(_, is_measured)| is_measured));
         }
         for column in model.observed_columns() {
-            let cells = is_measured.iter().map(|&it| if it { 0.0 } else { f64::NAN });
+            let cells = is_measured
+                .iter()
+                .map(|&it| if it { 0.0 } else { f64::NAN });
             series.columns.entry(column).or_insert(cells.collect());
         }
         series.levels.clone_from(&self.levels);
@@ -200,7 +206,9 @@ fn read_inputs(
     let mut own = models[0].inputs.iter();
     if let Some(input) = own.find(|it| !section.inputs.contains_key(&it.name)) {
         let name = &input.name;
-        let error = Error::new(format!("The simulated data need values of the input `{name}`."));
+        let error = Error::new(format!(
+            "The simulated data need values of the input `{name}`."
+        ));
         return Err(error.at(input.place).hint(format!(
             "Under `[data]`, write `inputs = {{ {name} = 1 }}`, or give a list for the replicates to take in turn."
         )));
@@ -210,7 +218,10 @@ fn read_inputs(
         for (index, input) in model.inputs.iter().enumerate() {
             let given = section.inputs.get(&input.name);
             if let Some(given) = given.filter(|_| !inputs.contains_key(&input.name)) {
-                inputs.insert(input.name.clone(), Course::read(given, model, index, start)?);
+                inputs.insert(
+                    input.name.clone(),
+                    Course::read(given, model, index, start)?,
+                );
             }
         }
     }

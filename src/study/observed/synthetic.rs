@@ -78,7 +78,11 @@ pub async fn make(
         idle.for_each(|(value, _)| *value = f64::NAN);
     }
     add_noise(section, &mut columns, seed.stage("noise"))?;
-    columns.extend(inputs.iter().filter_map(|it| series.columns.shift_remove_entry(it)));
+    columns.extend(
+        inputs
+            .iter()
+            .filter_map(|it| series.columns.shift_remove_entry(it)),
+    );
     series.columns = columns;
     drop_degenerate(fitted, &mut series);
     Ok(Observed {
@@ -127,8 +131,9 @@ async fn measure(
         .find(|&name| !columns.contains_key(name))
     {
         return Err(
-            Error::new(format!("The data's model gives no column `{name}`."))
-                .hint("Give it a state or an `observe` line of that name, or list it under `inputs`."),
+            Error::new(format!("The data's model gives no column `{name}`.")).hint(
+                "Give it a state or an `observe` line of that name, or list it under `inputs`.",
+            ),
         );
     } else if columns.is_empty() {
         return Err(

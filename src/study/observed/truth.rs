@@ -56,7 +56,9 @@ impl Truth {
         let drawn = in_words(drawn.iter().map(|name| format!("`{name}`")));
         let mut sentences = Vec::new();
         sentences.extend((!medians.is_empty()).then(|| {
-            format!("With no `truth` given, the data were simulated at the prior's median: {medians}.")
+            format!(
+                "With no `truth` given, the data were simulated at the prior's median: {medians}."
+            )
         }));
         sentences.extend((!drawn.is_empty()).then(|| {
             format!("The true values of {drawn} were drawn from their priors. The table `truth` lists them.")
@@ -162,7 +164,8 @@ fn draw_levels(
             _ => return Ok(shares),
         }
     }
-    let message = format!("At this `truth`, no levels could be drawn that meet `require {refused}`.");
+    let message =
+        format!("At this `truth`, no levels could be drawn that meet `require {refused}`.");
     Err(Error::new(message).hint("Move the true values, or give each level its own."))
 }
 

@@ -141,7 +141,13 @@ fn runnable(
     let truth = observed.and_then(|observed| observed.truth.as_ref());
     let shares = truth.map(|truth| truth.shares.clone()).unwrap_or_default();
     let mut point = values::point(simulator.model(), &mut prior, &resting)?;
-    values::place_levels(simulator.model(), &mut prior, &[&resting], &shares, &mut point)?;
+    values::place_levels(
+        simulator.model(),
+        &mut prior,
+        &[&resting],
+        &shares,
+        &mut point,
+    )?;
 
     section.every = None;
     section.until = section

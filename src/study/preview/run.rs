@@ -54,7 +54,9 @@ impl Runnable {
             ..
         } = self;
         let point = self.point(moved)?;
-        previewed.tables.insert("values".into(), self.sliders(&point));
+        previewed
+            .tables
+            .insert("values".into(), self.sliders(&point));
         if simulator.model().dynamics() == Dynamics::Static {
             let rows = self.stateless(&point, context).await?;
             previewed.tables.extend(rows);
@@ -78,7 +80,13 @@ impl Runnable {
         let value = |(name, &resting): (&String, _)| values::given(moved, name).unwrap_or(resting);
         let mut point: Vec<_> = prior.names.iter().zip(&self.point).map(value).collect();
         let fixed = [moved, &self.resting];
-        values::place_levels(self.simulator.model(), prior, &fixed, &self.shares, &mut point)?;
+        values::place_levels(
+            self.simulator.model(),
+            prior,
+            &fixed,
+            &self.shares,
+            &mut point,
+        )?;
         Ok(point)
     }
 
@@ -89,7 +97,10 @@ impl Runnable {
         let has_slider = |&it: &usize| !model.is_effect(it) && !model.is_knot(it);
         let own = || (0..model.run_unknowns()).filter(has_slider);
         Table::new()
-            .with_text("name", own().map(|it| split_level(&model.unknowns[it].name).0))
+            .with_text(
+                "name",
+                own().map(|it| split_level(&model.unknowns[it].name).0),
+            )
             .with_numbers("value", own().map(|it| point[it]))
             .with_numbers("low", own().map(|it| self.ranges[it][0]))
             .with_numbers("high", own().map(|it| self.ranges[it][1]))

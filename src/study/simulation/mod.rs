@@ -10,8 +10,8 @@ mod spread;
 mod stateless;
 mod verb;
 
-pub use one_run::{OneRun, changes, one_run};
 pub use named::with_replicates;
+pub use one_run::{OneRun, changes, one_run};
 pub use replicates::{curves, each_run};
 pub use shown::{SHOWN_REPLICATES, SHOWN_ROWS, rows_of_first, shown};
 pub use span::{default_span, keep_running, late_events, natural_span, on_times};

@@ -1,8 +1,8 @@
 //! A run for each replicate, and the curves that are drawn through each one's rows.
 
+use super::named::{replicate_of_each_row, with_replicates};
 use super::one_run::{OneRun, one_run};
 use super::span::{each_on_times, keep_running};
-use super::named::{replicate_of_each_row, with_replicates};
 use crate::error::{Error, Result};
 use crate::math::{Seed, count};
 use crate::model::Observation;
@@ -133,7 +133,12 @@ pub async fn curves(
     let is_drawn = |it: &&Observation| {
         has_replicates && !model.is_change(&it.outcome) && !model.state_names().contains(&it.column)
     };
-    let drawn: Vec<_> = model.observations.iter().filter(is_drawn).cloned().collect();
+    let drawn: Vec<_> = model
+        .observations
+        .iter()
+        .filter(is_drawn)
+        .cloned()
+        .collect();
     if drawn.is_empty() {
         return Ok(Tables::new());
     }

@@ -75,7 +75,11 @@ pub fn default_span(simulator: &Simulator, section: Option<&SimulateSection>, st
 
 /// The start and the end of the first condition's run.
 pub(super) fn ends(simulator: &Simulator, section: &SimulateSection) -> [f64; 2] {
-    ends_of(&simulator.problem.conditions[0].schedule, simulator, section)
+    ends_of(
+        &simulator.problem.conditions[0].schedule,
+        simulator,
+        section,
+    )
 }
 
 fn ends_of(schedule: &Schedule, simulator: &Simulator, section: &SimulateSection) -> [f64; 2] {

@@ -128,7 +128,8 @@ async fn repeated(
 ) -> Result<Report> {
     let record = Record::Observations;
     let own = simulator.clone();
-    let (bank, own) = stateless_runs(own, section, point, record, STATELESS_ROWS, seed, context).await?;
+    let (bank, own) =
+        stateless_runs(own, section, point, record, STATELESS_ROWS, seed, context).await?;
     for status in &bank.statuses {
         status.explain(simulator.model())?;
     }

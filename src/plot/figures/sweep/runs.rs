@@ -3,7 +3,7 @@
 use super::colours::colours;
 use super::multiples::{Cases, cases, counted, on_the_same_axes, panels};
 use crate::appearance::Appearance;
-use crate::plot::figures::curves::{MOST_SERIES, against_time, curve, outline};
+use crate::plot::figures::curves::{Gaps, MOST_SERIES, against_time, curve, outline};
 use crate::plot::figures::data::{labelled, over_time};
 use crate::plot::figures::naming::observed_name;
 use crate::plot::figures::read::{quantities, timed};
@@ -95,7 +95,7 @@ fn side_by_side(
     let selection = states(cases, kind, appearance);
     let options = appearance.options(kind);
     let panels = panels(cases, |case| {
-        let own = series::trajectory(case, &Appearance::default())?.panels;
+        let own = series::trajectory(case, &Appearance::together(FigureKind::Series))?.panels;
         let mut names: Vec<_> = own.iter().flat_map(|it| it.y.names.clone()).collect();
         names.retain(|name| !options.hides(name) || selection.place(name).is_some());
         let mut marks: Vec<_> = own.into_iter().flat_map(|panel| panel.marks).collect();
@@ -103,7 +103,7 @@ fn side_by_side(
         for mark in &mut marks {
             if let Shape::Dots(points) | Shape::Line(points) = &mut mark.shape {
                 let (times, values): (Vec<_>, Vec<_>) = points.iter().map(|&[t, x]| (t, x)).unzip();
-                *points = outline(&times, &values, MOST_POINTS);
+                *points = Gaps::Kept.applied(outline(&times, &values, MOST_POINTS));
             }
         }
         Some(with_small_dots(Panel {
