@@ -42,7 +42,7 @@ pub fn add_curves(inference: &Inference, draws: &Draws, report: &mut Report) {
     }
     let names: Vec<_> = model.curves.iter().map(|it| it.name.clone()).collect();
     let curves = bands::table(&extended, &names, &runs);
-    let forecast = match report.tables.get("forecast").cloned() {
+    let mut forecast = match report.tables.get("forecast").cloned() {
         Some(mut forecast) => {
             let group = forecast.columns.shift_remove_entry("group");
             forecast.columns.extend(curves.columns);
@@ -51,5 +51,6 @@ pub fn add_curves(inference: &Inference, draws: &Draws, report: &mut Report) {
         }
         None => curves,
     };
+    forecast.meta.walks = names;
     inference.publish(report, "forecast", forecast);
 }

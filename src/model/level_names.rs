@@ -45,8 +45,7 @@ impl Model {
 
     /// Whether it is a level or a knot whose prior moves with other unknowns.
     pub fn is_effect(&self, unknown: usize) -> bool {
-        let arguments = &self.unknowns[unknown].law.arguments;
-        self.is_level(unknown) && arguments.iter().any(|&it| self.graph.value(it).is_none())
+        self.is_level(unknown) && self.has_parents(unknown)
     }
 }
 

@@ -43,7 +43,7 @@ fn a_value_for_a_start_serves_each_replicate_that_has_none_of_its_own() {
         [simulate]\nvalues = { \"x(0)\" = 2, \"x(0)[b]\" = 5 }",
     ));
     let expected =
-        "with x(0)[a] = 2, x(0)[b] = 5, and each other unknown at its prior median: k = 1, s = 1.";
+        "with x(0) = 2, x(0)[b] = 5, and each other unknown at its prior median: k = 1, s = 1.";
     assert!(report.headline.ends_with(expected), "{}", report.headline);
 }
 

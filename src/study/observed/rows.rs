@@ -50,6 +50,8 @@ impl Observed {
                 .map(|truth| ("truth", truth.table.clone()))
                 .filter(|(_, table)| table.rows() > 0),
         );
+        let walks = self.truth.as_ref().and_then(|truth| truth.walks.clone());
+        tables.extend(walks.map(|table| ("true_walks", table)));
         if let Some(Recording { series, cycles, .. }) = &self.recording {
             tables.extend([("recording", series.to_table()), ("cycles", cycles.clone())]);
         }

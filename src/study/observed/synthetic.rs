@@ -63,7 +63,9 @@ pub async fn make(
     };
     let simulator = Simulator::new(Problem::new(model, study.solver.clone(), Some(&series))?)?;
     let seed = Seed(section.seed.unwrap_or(study.seed)).stage("data");
-    let truth = Truth::new(simulator, fitted, &section.truth, seed)?;
+    let mut truth = Truth::new(simulator, fitted, &section.truth, seed)?;
+    let context = &context.watched_by(drop);
+    truth.walks = simulation::walks(&truth.simulator, &truth.point, seed, context).await?;
     series.notes = truth.assumptions(&section.truth);
 
     let (inputs, required): (Vec<_>, _) =
@@ -72,7 +74,7 @@ pub async fn make(
         required,
         ..wanted.clone()
     };
-    let mut columns = measure(&truth, series.rows(), &wanted, &context.watched_by(drop)).await?;
+    let mut columns = measure(&truth, series.rows(), &wanted, context).await?;
     for values in columns.values_mut() {
         let idle = values.iter_mut().zip(&is_measured).filter(|(_, it)| !**it);
         idle.for_each(|(value, _)| *value = f64::NAN);

@@ -19,6 +19,8 @@ const MOST_DRAWS: usize = 10_000;
 pub struct Truth {
     /// `name` and `value`, for each unknown and reported formula of the study's model that has a true value.
     pub table: Table,
+    /// The course of each walk and each formula of walks, once it has been run.
+    pub walks: Option<Table>,
     pub simulator: Simulator,
     pub point: Vec<f64>,
     /// For each level and knot that was drawn, the share of its prior that lies below it.
@@ -36,6 +38,7 @@ impl Truth {
         let shares = draw_levels(model, &mut prior, given, &mut point, seed.stage("levels"))?;
         Ok(Self {
             table: truth_table(model, fitted, &mut prior, &point),
+            walks: None,
             simulator,
             point,
             shares,

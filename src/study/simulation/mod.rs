@@ -12,7 +12,7 @@ mod verb;
 
 pub use named::with_replicates;
 pub use one_run::{OneRun, changes, one_run};
-pub use replicates::{curves, each_run};
+pub use replicates::{curves, each_run, walks};
 pub use shown::{SHOWN_REPLICATES, SHOWN_ROWS, rows_of_first, shown};
 pub use span::{default_span, keep_running, late_events, natural_span, on_times};
 pub use stateless::stateless_runs;

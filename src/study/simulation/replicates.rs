@@ -5,7 +5,7 @@ use super::one_run::{OneRun, one_run};
 use super::span::{each_on_times, keep_running};
 use crate::error::{Error, Result};
 use crate::math::{Seed, count};
-use crate::model::Observation;
+use crate::model::{Observation, Outcome};
 use crate::simulate::{Record, Simulator};
 use crate::study::SimulateSection;
 use crate::table::{Table, Tables};
@@ -133,14 +133,39 @@ pub async fn curves(
     let is_drawn = |it: &&Observation| {
         has_replicates && !model.is_change(&it.outcome) && !model.state_names().contains(&it.column)
     };
-    let drawn: Vec<_> = model
-        .observations
-        .iter()
-        .filter(is_drawn)
-        .cloned()
-        .collect();
+    let observed = model.observations.iter().filter(is_drawn).cloned();
+    let table = centres(simulator, observed.collect(), section, point, seed, context).await?;
+    Ok(table.into_iter().map(|it| ("curves".into(), it)).collect())
+}
+
+/// Each walk and each formula of walks over time, if the model has any.
+pub async fn walks(
+    simulator: &Simulator,
+    point: &[f64],
+    seed: Seed,
+    context: &Context,
+) -> Result<Option<Table>> {
+    let section = SimulateSection::default();
+    centres(simulator, Vec::new(), &section, point, seed, context).await
+}
+
+/// The same, after the centres of some observations.
+async fn centres(
+    simulator: &Simulator,
+    mut drawn: Vec<Observation>,
+    section: &SimulateSection,
+    point: &[f64],
+    seed: Seed,
+    context: &Context,
+) -> Result<Option<Table>> {
+    drawn.extend(simulator.model().curves.iter().map(|curve| Observation {
+        column: curve.name.clone(),
+        place: curve.place,
+        outcome: Outcome::Exactly(curve.node),
+        is_censored: [false; 2],
+    }));
     if drawn.is_empty() {
-        return Ok(Tables::new());
+        return Ok(None);
     }
     let mut simulator = simulator.clone();
     simulator.problem.model.observations = drawn;
@@ -148,6 +173,5 @@ pub async fn curves(
     keep_running(&mut simulator, section);
     let simulator = on_shared_rows(simulator, section)?;
     let bank = simulator.run_at(point, 1, Record::Centres, seed.stage("simulate"), context);
-    let table = with_replicates(bank.await?.rows_table(), &simulator);
-    Ok([("curves".into(), table)].into())
+    Ok(Some(with_replicates(bank.await?.rows_table(), &simulator)))
 }
