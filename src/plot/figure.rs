@@ -10,6 +10,9 @@ pub(super) const MOST_TILES: usize = 24;
 /// More dots than this fill a cloud in solid.
 pub(super) const MOST_CLOUD_DOTS: usize = 1500;
 
+/// Curves share an axis while the largest is within this factor of the smallest, which then still has a shape.
+pub(super) const SHARED_SCALE: f64 = 8.0;
+
 /// The name of the axis that has dates, if the data do.
 pub(super) const TIME: &str = "time";
 
@@ -221,11 +224,10 @@ impl Panel {
         }
     }
 
-    /// Under the name of a replicate, and on the same axes as the others.
+    /// Under the name of a replicate, and over the same times as the others.
     pub(super) fn of_replicate(mut self, name: &str) -> Self {
         self.title = name.into();
         self.x.linked = true;
-        self.y.linked = true;
         self
     }
 

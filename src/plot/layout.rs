@@ -276,7 +276,12 @@ impl Figure {
     fn tiles(&self, width: f64, gutter: f64, narrowest: f64, aspect: Aspect) -> Vec<Slot> {
         let count = self.panels.len();
         let most_columns = ((width / (gutter + narrowest)) as usize).max(1);
-        let columns = count.div_ceil(count.div_ceil(most_columns).max(1));
+        let is_replicate = |it: &&Panel| it.x.linked && it.y.names == self.panels[0].y.names;
+        let columns = match self.panels.iter().take_while(is_replicate).count() {
+            // Each replicate then has a column, and each quantity a row.
+            replicates if (2..=most_columns).contains(&replicates) => replicates,
+            _ => count.div_ceil(count.div_ceil(most_columns).max(1)),
+        };
         let pitch = width / columns as f64;
         let tile_width = pitch - gutter - PANEL_GAP;
         let head = self.tile_head(pitch);

@@ -7,7 +7,7 @@ use super::data::{labelled, part_over_time};
 use super::held_inputs;
 use super::naming::observed_name;
 use super::read::{centres, filled, named_value, states, timed};
-use super::replicates::{Facets, Replicate, replicates, rows_of};
+use super::replicates::{Facets, Replicate, replicates, rows_of, share_heights};
 use super::selection::Selection;
 use crate::appearance::Appearance;
 use crate::plot::figure::extent;
@@ -157,7 +157,7 @@ fn banded(
 }
 
 impl Fit<'_> {
-    /// One for each replicate, on the same axes, or else one for them all.
+    /// One for each replicate, or else one for them all.
     fn panels(&self, facets: &Facets, colour: Colour) -> Vec<Panel> {
         let mut panels = Vec::new();
         if facets.are_apart {
@@ -168,12 +168,15 @@ impl Fit<'_> {
                 marks.extend(self.rivals(Some(name)));
                 panels.push(against_time(&self.name, marks).of_replicate(name));
             }
+            share_heights(&mut panels);
         } else {
             let mut marks = self.together(facets, colour);
             marks.extend(self.rivals(None));
             panels.push(against_time(&self.name, marks));
         }
-        clip_bands(&mut panels);
+        panels
+            .chunk_by_mut(|panel, _| panel.y.linked)
+            .for_each(clip_bands);
         panels
     }
 

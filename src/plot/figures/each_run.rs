@@ -2,7 +2,7 @@
 
 use super::curves::{Gaps, against_time, part_of_curve};
 use super::data::{labelled, part_over_time};
-use super::replicates::{Facets, Replicate, replicates, rows_of};
+use super::replicates::{Facets, Replicate, replicates, rows_of, share_heights};
 use crate::plot::{Colour, Mark, Panel, Shape};
 use crate::table::Table;
 
@@ -42,7 +42,9 @@ impl Run<'_> {
             let marks = [line.label("model")].into_iter().chain(dots);
             against_time(self.name, marks.collect()).of_replicate(name)
         };
-        self.lines(facets).into_iter().map(panel).collect()
+        let mut panels: Vec<_> = self.lines(facets).into_iter().map(panel).collect();
+        share_heights(&mut panels);
+        panels
     }
 
     fn together(&self, facets: &Facets) -> Panel {

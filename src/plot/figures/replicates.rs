@@ -3,8 +3,9 @@
 use super::read::equal_ranges;
 use crate::appearance::FigureOptions;
 use crate::math::with_separators;
+use crate::plot::figure::{SHARED_SCALE, extent};
 use crate::plot::theme::SERIES_COLOURS;
-use crate::plot::{Arrangement, Figure};
+use crate::plot::{Arrangement, Figure, Panel, Shape};
 use crate::table::Table;
 use std::ops::Range;
 
@@ -41,6 +42,26 @@ pub fn rows_of(table: &Table, name: Option<&str>) -> Option<Range<usize>> {
     };
     let own = replicates(table).into_iter().find(|it| it.name == name);
     own.map(|replicate| replicate.rows)
+}
+
+/// Gives the replicates' panels of one quantity the same vertical axis, unless that would flatten one of them. Their data
+/// decide if they have any, so that the axes stay put while a slider moves.
+pub fn share_heights(panels: &mut [Panel]) {
+    let size = |panel: &Panel| {
+        let of = |is_wanted: fn(&Shape) -> bool| {
+            let marks = panel
+                .marks
+                .iter()
+                .filter(|it| !it.backdrop && is_wanted(&it.shape));
+            extent(marks.flat_map(|it| it.shape.values(1)).map(f64::abs))
+        };
+        let of_data = of(|shape| matches!(shape, Shape::Dots(_)));
+        let ends = of_data.or_else(|| of(|shape| matches!(shape, Shape::Line(_))));
+        ends.map(|[_, largest]| largest).filter(|&it| it > 0.0)
+    };
+    let sizes = extent(panels.iter().filter_map(size));
+    let are_alike = sizes.is_none_or(|[least, greatest]| greatest <= SHARED_SCALE * least);
+    panels.iter_mut().for_each(|it| it.y.linked = are_alike);
 }
 
 /// How a figure shares its replicates out among panels.

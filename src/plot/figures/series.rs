@@ -9,13 +9,11 @@ use super::read::{equal_ranges, filled, one_run, quantities, timed};
 use super::replicates::Facets;
 use super::selection::Selection;
 use crate::appearance::{Appearance, FigureOptions};
-use crate::plot::figure::extent;
+use crate::plot::figure::{SHARED_SCALE, extent};
 use crate::plot::{Arrangement, Axis, Colour, Figure, FigureKind, Mark, Panel, Point, Shape};
 use crate::table::{Table, Tables};
 use indexmap::IndexMap;
 
-/// Series share a panel while the largest is within this factor of the smallest, which then still has a shape.
-const SHARED_SCALE: f64 = 8.0;
 /// More runs from the prior than this merge into a wash.
 const MOST_PRIOR_RUNS: usize = 60;
 /// Each of those is faint, and needs little detail.
