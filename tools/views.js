@@ -4,11 +4,11 @@
 //
 // It also names any view that is wider than its screen, and then fails.
 
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { launch, serve } from "./browser.js";
+import { launch, ROOT, serve } from "./browser.js";
 
 /** @typedef {import("puppeteer-core").Page} Page */
 /** @typedef {(page: Page, shoot: (name: string, prepare?: () => Promise<unknown>) => Promise<void>) => Promise<void>} Steps */
@@ -108,12 +108,17 @@ async function dialogs(page, shoot) {
   }
 }
 
+/** @param {string} name */
+const example = (name) => readFileSync(join(ROOT, "examples", `${name}.toml`), "utf8");
+
 /** @type {Record<string, { study?: string, query?: string, steps: Steps }>} */
 const SCENES = {
   opening: { steps: (_, shoot) => shoot("explore") },
   cycles: { steps: result("infer", ["result", "diagnostics"]) },
   infer: { study: OUTBREAK, steps: result("infer") },
   failed: { study: PRESSED, steps: result("infer", ["result"]) },
+  subjects: { study: example("theophylline"), steps: result("infer", ["explore", "result", "parameters"]) },
+  places: { study: example("outbreak-places"), steps: result("infer", ["explore", "result"]) },
   learn: { study: GROWTH, steps: result("learn", ["result", "terms"]) },
   sweep: { study: SWEEP, steps: result("sweep", ["result"]) },
   saved: {
