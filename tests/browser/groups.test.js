@@ -43,9 +43,7 @@ test("a design is set in fields, follows its population's slider, and is drawn i
   await see(page, "the first 12 of 60 replicates");
   await verb(page, "simulate");
   await see(page, "replicates 1 to 24 of 60");
-  await page.$eval(".result [data-figure=series] header", (header) => {
-    [...header.querySelectorAll("button")].find((it) => it.textContent === "Options").click();
-  });
+  await press(page, ".result [data-figure=series] [data-options]");
   await fill(page, ".result .figure-options .page input", "3");
   await see(page, "replicates 49 to 60 of 60");
   assert.match(await studyText(page), /dose = \[10, 20\][^]*subject = 60[^]*page = 3/);

@@ -65,7 +65,18 @@ fn start(file: &[u8], title: &str, titles: &[&str]) -> Result<String> {
 
 #[track_caller]
 fn fitted(file: impl AsRef<[u8]>, title: &str, titles: &[&str]) -> Report {
+    checked(start(file.as_ref(), title, titles).unwrap(), file)
+}
+
+/// With few draws, which are enough to place a mean.
+#[track_caller]
+fn roughly_fitted(file: &str, title: &str, titles: &[&str]) -> Report {
     let text = start(file.as_ref(), title, titles).unwrap();
+    checked(text.replace("[infer]", "[infer]\ndraws = 400"), file)
+}
+
+#[track_caller]
+fn checked(text: String, file: impl AsRef<[u8]>) -> Report {
     let report = run_with(&text, &[("f", file.as_ref())]);
     let failed: Vec<_> = report.checks.iter().filter(|check| !check.passed).collect();
     assert!(failed.is_empty(), "{text}\n{failed:?}");
@@ -263,7 +274,7 @@ fn growth_has_a_rate_for_each_treatment_and_a_start_for_each_flask() {
             file += &format!("{flask},{medium},{hour},{od:.4}\n");
         }
     }
-    let report = fitted(file, "Growth under treatments", &[]);
+    let report = roughly_fitted(&file, "Growth under treatments", &[]);
     assert_covers(&report, "r[rich]", 0.6);
     assert_covers(&report, "r[poor]", 0.3);
 }
@@ -272,22 +283,28 @@ fn growth_has_a_rate_for_each_treatment_and_a_start_for_each_flask() {
 fn drug_levels_take_their_dose_from_the_file_in_either_form() {
     let level = |time: f64| 50.0 / 4.0 / 0.85 * ((-0.15 * time).exp() - (-time).exp());
     let times = [0.25, 0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 24.0];
-    for (head, dose) in [
-        ("hours,Dose (mg),conc\n", "50"),
-        ("hours,AMT,conc\n0,50,\n", "0"),
-    ] {
+    let [beside, in_rows] = [
+        ("hours,Dose (mg),conc\n", 50),
+        ("hours,AMT,conc\n0,50,\n", 0),
+    ]
+    .map(|(head, dose)| {
         let rows = times.iter().enumerate().map(|(row, &time)| {
             format!(
                 "{time},{dose},{:.3}\n",
                 level(time) * (1.0 + 0.02 * noise(row))
             )
         });
-        let report = fitted(
-            head.to_owned() + &rows.collect::<String>(),
-            "Drug levels",
-            &["conc"],
-        );
-        assert_covers(&report, "ke", 0.15);
-        assert_covers(&report, "V", 4.0);
-    }
+        head.to_owned() + &rows.collect::<String>()
+    });
+    let report = roughly_fitted(&beside, "Drug levels", &["conc"]);
+    assert_covers(&report, "ke", 0.15);
+    assert_covers(&report, "V", 4.0);
+    let [beside, in_rows] = [beside, in_rows].map(|file| {
+        let text = start(file.as_bytes(), "Drug levels", &["conc"]).unwrap();
+        let values =
+            "[simulate]\nvalues = { ke = 0.15, faster = 0.85, V = 4, sigma = 0.1, cv = 0.1 }";
+        let report = run_with(&text.replace("[infer]", values), &[("f", file.as_bytes())]);
+        column(&report, "fit", "log_likelihood")[0]
+    });
+    assert!((beside - in_rows).abs() < 1e-4, "{beside} and {in_rows}");
 }

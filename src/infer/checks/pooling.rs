@@ -1,9 +1,11 @@
 //! Whether replicates differ in an unknown that the model gives them all one value of.
 //!
-//! It is a score test (Neyman, 1959; Tarone, 1979). At a draw from the posterior, each replicate pulls on a shared
-//! unknown by the slope of its own log likelihood, less what the replicate's own unknowns could take up. Cochran's Q
-//! measures how far those pulls disagree. If the model is right, the draw is as good as the truth, so the data's Q is
-//! one more of those that data simulated there give.
+//! It is a score test (Neyman, 1959). At a draw from the posterior, each replicate pulls on a shared unknown by the
+//! slope of its own log likelihood, and Cochran's Q measures how far those pulls disagree. If the model is right, the draw
+//! is as good as the truth, so the data's Q is one more of those that data simulated there give.
+//!
+//! Each unknown is tested twice. Taking out what a replicate's own unknowns could take up removes the noise of their
+//! draws. But where their priors hold them back, the misfit that is left lies in just those directions.
 
 use crate::data::Series;
 use crate::error::Result;
@@ -35,6 +37,14 @@ const LEAST_SHARE: f64 = 1e-6;
 /// One replicate's slopes by one unknown: for each simulated set, and last for the data.
 type Slopes = Vec<f64>;
 
+/// The slopes of each replicate that has any.
+#[derive(Clone, Default)]
+struct Pulls {
+    whole: Vec<Slopes>,
+    /// Less what the replicate's own unknowns could take up.
+    net: Vec<Slopes>,
+}
+
 /// Nothing if no unknown is pooled, or the test cannot be made.
 pub async fn pooling(
     inference: &Inference<'_>,
@@ -59,7 +69,7 @@ pub async fn pooling(
     let mut likelihood = kind.likelihood(problem, &inference.observed.series)?;
     let of_data = slopes_by_condition(&mut *likelihood, problem, &point);
 
-    let mut pulls = vec![Vec::new(); pooled.len()];
+    let mut pulls = vec![Pulls::default(); pooled.len()];
     let mut compared = 0;
     let chosen = replicates.min(MOST_REPLICATES);
     for replicate in (0..chosen).map(|index| index * replicates / chosen) {
@@ -76,17 +86,18 @@ pub async fn pooling(
             basis.extend(beyond(slopes, &basis));
         }
         for (pulls, slopes) in pulls.iter_mut().zip(pooled.iter().map(by)) {
-            pulls.extend(beyond(slopes, &basis));
+            let net = (!own.is_empty()).then(|| beyond(slopes.clone(), &basis));
+            pulls.net.extend(net.flatten());
+            pulls.whole.extend(beyond(slopes, &[]));
         }
         compared += 1;
     }
-    let tests = pooled
-        .iter()
-        .zip(&pulls)
-        .filter(|(_, pulls)| pulls.len() > 1);
-    let tests: Vec<_> = tests
-        .map(|(&it, pulls)| (it, Test::of(pulls, own.len())))
-        .collect();
+    let mut tests = Vec::new();
+    for (&unknown, Pulls { whole, net }) in pooled.iter().zip(&pulls) {
+        for (pulls, own) in [(whole, 0), (net, own.len())] {
+            tests.extend((pulls.len() > 1).then(|| (unknown, Test::of(pulls, own))));
+        }
+    }
     let level = FALSE_ALARMS / tests.len() as f64;
     let failed = tests.iter().filter(|(_, test)| test.chance < level);
     let finding = match failed.max_by(|a, b| a.1.excess.total_cmp(&b.1.excess)) {

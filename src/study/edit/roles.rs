@@ -1,6 +1,6 @@
 //! The columns that a starter finds by their headers, beside the quantities that the user chose.
 
-use crate::data::{self, Mapping, Series};
+use crate::data::{self, Mapping, Quantity, Series};
 
 /// What a template calls them.
 pub const DOSE: &str = "dose";
@@ -8,7 +8,7 @@ pub const TREATMENT: &str = "treatment";
 
 /// The usual headers of each, the likeliest first.
 const DOSES: [&str; 3] = ["AMT", DOSE, "amount"];
-const TREATMENTS: [&str; 10] = [
+const TREATMENTS: [&str; 9] = [
     TREATMENT,
     "condition",
     "strain",
@@ -18,7 +18,6 @@ const TREATMENTS: [&str; 10] = [
     "drug",
     "arm",
     "diet",
-    "species",
 ];
 
 /// Each is the name by which a model finds its column.
@@ -41,6 +40,12 @@ impl Roles {
             dose: find(DOSE, &DOSES),
             treatment: find(TREATMENT, &TREATMENTS),
         }
+    }
+
+    /// Whether a quantity is only one of the treatments, as a long layout would offer it.
+    pub fn is_a_treatment(&self, quantity: &Quantity) -> bool {
+        let both = self.treatment.as_ref().zip(quantity.label_of.as_ref());
+        both.is_some_and(|(name, header)| data::is_same_name(name, header))
     }
 
     /// Whether the data have `several` replicates, are `dosed`, or give their doses in `dose rows`. Nothing for any other

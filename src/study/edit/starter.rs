@@ -72,11 +72,18 @@ impl Task for Starter {
         }
         let keys = reading_keys(&self.text, &self.answers)?;
         let section = section_of(&keys)?;
-        let mapping = self.mapping(&section.mapping);
         let (file, bytes) = source(&section, &self.files)?;
         let mut draft = Draft::parse(&self.template)?;
         let template = draft.string("model").unwrap_or_default();
-        let roles = Roles::find(bytes, &mapping, |role| mentions(template, role));
+        let is_wanted = |role: &str| mentions(template, role);
+        let roles = Roles::find(bytes, &self.mapping(&section.mapping), is_wanted);
+        if roles.is_a_treatment(&self.columns[0]) {
+            let mut all = data::quantities(file, bytes, &section.mapping)?.into_iter();
+            if let Some(values) = all.find(|it| it.label_of.is_none()) {
+                self.columns[0] = values;
+            }
+        }
+        let mapping = self.mapping(&section.mapping);
         let titles = self.columns.iter().map(|it| it.title.clone());
         let wanted = Wanted {
             required: titles.chain(roles.dose.clone()).collect(),
