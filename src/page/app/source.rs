@@ -127,12 +127,11 @@ struct Shape {
 
 impl Shape {
     fn of(lab: Lab, model: &Model) -> Self {
+        let tables = lab.preview.tables.get();
+        let has_groups = tables.get("data").is_some_and(|it| it.groups().is_some());
         let unknowns = model.unknowns.iter().enumerate().map(|(index, unknown)| {
-            let default = if model.is_level(index) {
-                "drawn"
-            } else {
-                "median"
-            };
+            let is_drawn = model.is_level(index) || (has_groups && unknown.start_of.is_some());
+            let default = if is_drawn { "drawn" } else { "median" };
             (unknown.name.clone(), default)
         });
         let constants = model.constants.iter().map(|it| (it.name.clone(), "median"));
