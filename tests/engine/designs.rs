@@ -132,6 +132,19 @@ fn an_input_changes_between_the_rows_that_are_measured() {
 }
 
 #[test]
+fn doses_are_given_once_at_each_of_their_times() {
+    let model = "x' = -x; x(0) = 0; at each AMT: x = x + AMT; observe y ~ normal(x, 1e-9)";
+    let keys = "[data]\ntimes = [1, 3]\ninputs.AMT = [5, { times = [0, 2], values = 1 }]";
+    let report = run(&study(model, keys));
+    let y = column(&report, "data", "y").iter().filter(|y| !y.is_nan());
+    let [one, three] = [-1.0_f64, -3.0].map(f64::exp);
+    assert_eq!(y.clone().count(), 4);
+    for (&y, expected) in y.zip([5.0 * one, 5.0 * three, one, three + one]) {
+        assert_close(y, expected, 1e-6);
+    }
+}
+
+#[test]
 fn a_design_that_cannot_be_made_is_refused_by_name() {
     for (keys, complaint) in [
         ("", "need values of the input `dose`"),

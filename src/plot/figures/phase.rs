@@ -88,7 +88,9 @@ pub fn plane(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
         Arrangement::Tiles,
         panels,
     )?;
-    if let Some(time) = cut_at {
+    if cut_at.is_some() && path.groups().is_some() {
+        figure = figure.omitting("Only the paths of the first replicates are drawn.");
+    } else if let Some(time) = cut_at {
         let time = significant(time, 4);
         figure = figure.omitting(format!("The path is drawn only until t = {time}."));
     }

@@ -5,9 +5,11 @@ use crate::data::{self, Mapping, Quantity, Series};
 /// What a template calls them.
 pub const DOSE: &str = "dose";
 pub const TREATMENT: &str = "treatment";
+/// The header under which NONMEM's tables give a dose in a row of its own.
+pub const AMOUNT: &str = "AMT";
 
 /// The usual headers of each, the likeliest first.
-const DOSES: [&str; 3] = ["AMT", DOSE, "amount"];
+const DOSES: [&str; 3] = [AMOUNT, DOSE, "amount"];
 const TREATMENTS: [&str; 9] = [
     TREATMENT,
     "condition",

@@ -5,7 +5,7 @@
 //! kept only if the columns are so. `dose` and `treatment` stand for the columns that have such headers.
 
 use super::draft::Draft;
-use super::roles::{DOSE, Roles, TREATMENT};
+use super::roles::{AMOUNT, DOSE, Roles, TREATMENT};
 use super::scales::Column;
 use crate::data::{self, Mapping, Origin, Quantity, Series, Wanted};
 use crate::error::{Choice, Error, Result};
@@ -89,6 +89,8 @@ impl Task for Starter {
             required: titles.chain(roles.dose.clone()).collect(),
             timed: true,
             factors: Vec::from_iter(roles.treatment.clone()),
+            inputs: Vec::from_iter(roles.dose.clone()),
+            doses: Vec::from_iter(roles.dose.clone().filter(|name| name == AMOUNT)),
             ..Wanted::default()
         };
         let series = data::read(file, bytes, &mapping, &wanted)?;

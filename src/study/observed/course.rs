@@ -22,7 +22,7 @@ impl Course {
             let error = Error::new(format!("The input `{name}` under `[data]` {fault}."));
             error.hint("Give a number, a course such as `{ times = [0, 12], values = [100, 50] }`, or a list of either.")
         };
-        let is_dose = false;
+        let is_dose = model.dose_columns().contains(name);
         let course = |given: &Value| {
             let (mut times, mut values) = parts(given).ok_or_else(|| refuse("cannot be read"))?;
             if !times.is_empty() && !model.is_timed() {
