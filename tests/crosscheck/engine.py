@@ -37,7 +37,9 @@ def read_quantities(kind: str, results: Path) -> dict[str, Array]:
     match kind:
         case "path":
             rows = table(results / "trajectory.csv")
-            for name in rows[0].keys() - {"date"} if rows else []:
+            # The reference is the path of the first replicate.
+            rows = [row for row in rows if row.get("group") == rows[0].get("group")]
+            for name in rows[0].keys() - {"date", "group"} if rows else []:
                 found[name] = numbers(rows, name)
                 found[f"the count of negative {name}"] = negatives(found[name])
         case "likelihood":

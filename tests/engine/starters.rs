@@ -171,7 +171,8 @@ fn each_question_is_asked_once_and_its_answer_is_in_the_study() {
     let file = "t,Conc (mg/l)\n0,OVER\n1,6.1\n2,3.6\n3,2.2\n4,-999\n5,0.8\n6,<0.05\n";
     let text = start(file.as_bytes(), "Relaxation", &[]).unwrap();
     assert!(
-        text.contains("ignore = { Conc = [2, 8] }") && text.contains("missing = [-999"),
+        text.contains("upper_limit = { \"Conc (mg/l)\" = 6.1 }")
+            && text.contains("missing = [-999"),
         "{text}"
     );
     let uneven = "day,cases\n1,2\n2,5\n3,9\n6,30\n7,12\n8,5\n";
