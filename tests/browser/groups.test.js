@@ -46,7 +46,7 @@ test("a design is set in fields, follows its population's slider, and is drawn i
   await press(page, ".result [data-figure=series] [data-options]");
   await fill(page, ".result .figure-options .page input", "3");
   await see(page, "replicates 49 to 60 of 60");
-  assert.match(await studyText(page), /dose = \[10, 20\][^]*subject = 60[^]*page = 3/);
+  assert.match(await studyText(page), /dose = \[10, 20\].*subject = 60.*page = 3/s);
 });
 
 test("replicates that differ get the line that lets them, and then a figure of their values", async (t) => {
