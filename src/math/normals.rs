@@ -70,7 +70,7 @@ impl Normals {
 }
 
 /// Standard exponential numbers in bulk, each with a uniform one, from the same generators and logarithm.
-pub struct Exponentials(Normals);
+pub struct Exponentials([Normals; 2]);
 
 impl Exponentials {
     /// Floats from here are 2^-32 apart, so 32 random bits become a uniform number by standing in the low half of one.
@@ -79,27 +79,32 @@ impl Exponentials {
     pub const RAISED_BY: f64 = Self::BASE.next_down();
 
     pub fn new(seed: Seed) -> Self {
-        Self(Normals::new(seed))
+        Self([seed, seed.stage("uniforms")].map(Normals::new))
     }
 
     /// Fills two slices of one length, which is a multiple of 4. No exponential number is zero.
     #[inline(never)]
     pub fn fill(&mut self, exponentials: &mut [f32], raised_uniforms: &mut [f64]) {
-        let mut state = self.0.state;
-        let halvings = halvings();
-        let [scale, least]: [f32x4; 2] = held([LN_2, f32::EPSILON / 8.0]);
+        let [mut first, mut second] = [self.0[0].state, self.0[1].state];
         let [high_half]: [f32x4; 1] = held([f32::from_bits((Self::BASE.to_bits() >> 32) as u32)]);
+        let exponentials = exponentials.as_chunks_mut::<4>().0;
         let uniforms = raised_uniforms.as_chunks_mut::<4>().0;
-        // In one loop, the logarithm fills the time for which each step of the generators waits on the last.
-        for (four, uniforms) in exponentials.as_chunks_mut().0.iter_mut().zip(uniforms) {
-            *four = (halvings(next_bits(&mut state)) * scale + least).to_array();
-            let bits: f32x4 = cast(next_bits(&mut state));
+        // Each step of a generator waits on the last, so two take turns.
+        for (four, uniforms) in exponentials.iter_mut().zip(uniforms) {
+            *four = cast(next_bits(&mut first));
+            let bits: f32x4 = cast(next_bits(&mut second));
             *uniforms = cast([
                 bits.interleave_low(high_half),
                 bits.interleave_high(high_half),
             ]);
         }
-        self.0.state = state;
+        self.0[0].state = first;
+        self.0[1].state = second;
+        let halvings = halvings();
+        let [scale, least]: [f32x4; 2] = held([LN_2, f32::EPSILON / 8.0]);
+        for four in exponentials {
+            *four = (halvings(cast(*four)) * scale + least).to_array();
+        }
     }
 }
 

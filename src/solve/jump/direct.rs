@@ -11,6 +11,9 @@ use crate::solve::Clock;
 
 /// Random numbers are made for this many events at once, which keeps their loops long and their memory in the cache.
 const EVENTS_AHEAD: usize = 32;
+/// Once so many have been taken, a few that change nothing cost less than looking for the end after each pair.
+const MANY_EVENTS: u64 = 128;
+const EVENTS_BETWEEN_LOOKS: u64 = 16;
 /// After the states and the integrals, a frame has the time left, the least of the rates and a uniform number.
 const LAST_ROWS: usize = 3;
 
@@ -150,7 +153,7 @@ impl<const N: usize> Direct<N> {
             true => &mut self.trusting,
             false => &mut self.guarded,
         };
-        let mut taken = 0;
+        let mut taken = 0_u64;
         loop {
             if self.used == EVENTS_AHEAD {
                 let waits = self.waits.as_flattened_mut();
@@ -163,7 +166,8 @@ impl<const N: usize> Direct<N> {
             kernel.call(other, &self.waits[self.used + 1..], present);
             self.used += 2;
             taken += 2;
-            if taken >= most || !any_left(&present[self.width - LAST_ROWS]) {
+            let is_due = taken < MANY_EVENTS || taken.is_multiple_of(EVENTS_BETWEEN_LOOKS);
+            if taken >= most || (is_due && !any_left(&present[self.width - LAST_ROWS])) {
                 return taken;
             }
         }
