@@ -67,7 +67,7 @@ pub use mapping::{
     ROW_NUMBER, Wanted, Word, Words,
 };
 pub use names::{bare, is_same_name};
-pub use plain::read_plain;
+pub use plain::{PlainMapping, read_plain};
 pub use quantities::{Quantity, quantities};
 pub use question::{ask, set, words};
 pub use readers::read_every_format;

@@ -4,24 +4,41 @@
 //! gives the series that [`super::read`] does, without notes or questions. Wherever that would guess, this declines.
 
 use super::nonmem::Nonmem;
-use super::{Group, Mapping, Series, Wanted, Word, Words, cell, names};
+use super::{AtEvents, Group, Mapping, Series, Wanted, Word, Words, cell, names};
 use crate::table::{Calendar, Date};
+use serde::Deserialize;
+use std::collections::BTreeMap;
 
 const DELIMITERS: [char; 3] = ['\t', ';', ','];
 /// Under a header such as `week`, a longer number may hold a year too.
 const LONGEST_PERIOD: usize = 3;
 
-/// Nothing unless the table is plain, and the mapping does no more than name columns and a start.
+/// The keys of a [`Mapping`] that only name columns and a start.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PlainMapping {
+    time: Option<Words>,
+    group: Option<Words>,
+    columns: BTreeMap<String, Words>,
+    start: Option<Word>,
+    at_events: Option<AtEvents>,
+}
+
+impl From<PlainMapping> for Mapping {
+    fn from(plain: PlainMapping) -> Self {
+        Self {
+            time: plain.time,
+            group: plain.group,
+            columns: plain.columns,
+            start: plain.start,
+            at_events: plain.at_events,
+            ..Self::default()
+        }
+    }
+}
+
+/// Nothing unless the table is plain. The mapping must have been made from a [`PlainMapping`].
 pub fn read_plain(bytes: &[u8], mapping: &Mapping, wanted: &Wanted) -> Option<Series> {
-    let understood = Mapping {
-        time: mapping.time.clone(),
-        group: mapping.group.clone(),
-        columns: mapping.columns.clone(),
-        start: mapping.start.clone(),
-        at_events: mapping.at_events,
-        ..Mapping::default()
-    };
-    require(*mapping == understood)?;
     let mut table = PlainTable::of(str::from_utf8(bytes).ok()?)?;
     require(Nonmem::find(&table.headers).is_none())?;
     let mut series = Series {

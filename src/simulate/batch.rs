@@ -169,10 +169,7 @@ impl Batch {
         context: &Context,
     ) -> Result<Bank> {
         let Problem { model, solver, .. } = &self.simulator.problem;
-        if model.dynamics() == Dynamics::Map {
-            let mut map = Iterated::<1>::new(model);
-            return apart(self.run_on(&mut map, trace.map(Rc::as_ref), context)).await;
-        } else if model.dynamics() == Dynamics::Jumps {
+        if model.dynamics() == Dynamics::Jumps {
             let mut jumps = Jumps::<1>::new(model, solver.tolerance_of_jumps());
             return apart(self.run_on(&mut jumps, None, context)).await;
         } else if model.dynamics() == Dynamics::Delay {
@@ -185,6 +182,20 @@ impl Batch {
                 dde.watch_steps(move |time, states| trace.borrow_mut().push(time, states));
             }
             return apart(self.run_on(&mut dde, None, context)).await;
+        }
+        self.run_common_in_one_lane(trace, context).await
+    }
+
+    /// For any dynamics but jumps and delays.
+    pub(super) async fn run_common_in_one_lane(
+        &self,
+        trace: Option<&Rc<RefCell<Trace>>>,
+        context: &Context,
+    ) -> Result<Bank> {
+        let Problem { model, solver, .. } = &self.simulator.problem;
+        if model.dynamics() == Dynamics::Map {
+            let mut map = Iterated::<1>::new(model);
+            return apart(self.run_on(&mut map, trace.map(Rc::as_ref), context)).await;
         } else if self.simulator.problem.has_fixed_steps() {
             let mut sde = Sde::<1>::new(model, self.simulator.stepping());
             return apart(self.run_on(&mut sde, trace.map(Rc::as_ref), context)).await;

@@ -22,5 +22,5 @@ pub use design::{Design, nearest};
 pub use detector::{Cycle, cut_recording};
 pub use record::{Quota, Record};
 pub use simulator::Simulator;
-pub use single::{SingleLane, send_single_runs_to_workers};
+pub use single::{SingleLane, run_every_model};
 pub use smoother::Smoother;

@@ -1,10 +1,12 @@
 //! Runs at one point, in one lane. The poster reaches only these, and so holds no solver for blocks of runs.
 
 use super::batch::Batch;
+use super::step;
 use super::trace::Trace;
 use super::{Bank, Record, Simulator};
-use crate::error::Result;
+use crate::error::{Error, Kind, Result};
 use crate::math::Seed;
+use crate::model::Dynamics;
 use crate::problem::Points;
 use crate::work::{Context, Task};
 use futures::future::LocalBoxFuture;
@@ -14,16 +16,17 @@ use std::rc::Rc;
 
 type Dispatch = fn(SingleLane, &Context) -> LocalBoxFuture<'_, Result<(Bank, Trace)>>;
 
-const ON_THIS_THREAD: Dispatch = |task, context| Box::pin(task.run(context));
+const ON_THIS_THREAD: Dispatch = |task, context| Box::pin(task.run_if_common(context));
 const ON_A_WORKER: Dispatch = |task, context| Box::pin(context.run(task));
 
 thread_local! {
     static DISPATCH: Cell<Dispatch> = const { Cell::new(if cfg!(target_arch = "wasm32") { ON_THIS_THREAD } else { ON_A_WORKER }) };
 }
 
-/// Has a program for the browser send these runs to its workers, as the command line does. It must ask, because the
-/// code that encodes a model is large, and the poster has no workers.
-pub fn send_single_runs_to_workers() {
+/// Lets a program for the browser run every model, and on its workers, as the command line does. It must ask, because
+/// the rarer solvers and the code that encodes a model would enlarge the poster.
+pub fn run_every_model() {
+    step::link_search();
     DISPATCH.set(ON_A_WORKER);
 }
 
@@ -41,6 +44,24 @@ impl Task for SingleLane {
         let trace = Rc::new(RefCell::new(Trace::default()));
         let wanted = self.is_traced.then_some(&trace);
         let bank = self.batch.run_in_one_lane(wanted, context).await?;
+        Ok((bank, trace.take().finished()))
+    }
+}
+
+impl SingleLane {
+    /// Declines jumps, delays, and a step that must be searched for.
+    async fn run_if_common(self, context: &Context) -> Result<(Bank, Trace)> {
+        let problem = &self.batch.simulator.problem;
+        let needs_search = problem.has_fixed_steps() && problem.solver.step.is_none();
+        if needs_search || matches!(problem.model.dynamics(), Dynamics::Jumps | Dynamics::Delay) {
+            return Err(Error::of(
+                Kind::Waiting,
+                "Only a worker can run this model.",
+            ));
+        }
+        let trace = Rc::new(RefCell::new(Trace::default()));
+        let wanted = self.is_traced.then_some(&trace);
+        let bank = self.batch.run_common_in_one_lane(wanted, context).await?;
         Ok((bank, trace.take().finished()))
     }
 }

@@ -2,8 +2,9 @@
 
 use super::simulator::{Measured, Simulator};
 use super::{step_search, time_scale};
-use crate::problem::Points;
+use crate::problem::{Points, Problem};
 use crate::solve::{Halving, MAX_STEPS, Scheme, Stepping, Switches};
+use std::cell::Cell;
 
 /// The search starts with at least this many steps in a run, and at most this share of the quickest time scale in one.
 const FEWEST_STEPS: f64 = 32.0;
@@ -13,6 +14,17 @@ const MOST_OF_A_TIME_SCALE: f64 = 0.5;
 const NOMINAL_STEPS_IN_CYCLES: f64 = 2.0;
 /// A pilot without rows lasts this many nominal steps: 200 time scales, or several cycles.
 const PILOT_OF_CYCLES: f64 = 2e4;
+
+type Search = fn(&Problem, &Points, Stepping, f64) -> f64;
+
+thread_local! {
+    /// The poster has none, and declines the runs that need it.
+    static SEARCH: Cell<Option<Search>> = const { Cell::new(if cfg!(target_arch = "wasm32") { None } else { Some(step_search::accurate_step) }) };
+}
+
+pub(super) fn link_search() {
+    SEARCH.set(Some(step_search::accurate_step));
+}
 
 impl Simulator {
     /// Whether the number of steps in a run is known beforehand, as that of a map is.
@@ -105,7 +117,10 @@ impl Simulator {
         let nominal = self.nominal_step();
         let search = |longest: f64| {
             let first = Stepping::at_most(self.problem.solver.scheme(), longest);
-            step_search::accurate_step(&self.problem, points, first, PILOT_OF_CYCLES * nominal)
+            let duration = PILOT_OF_CYCLES * nominal;
+            SEARCH.get().map_or(nominal, |search| {
+                search(&self.problem, points, first, duration)
+            })
         };
         let step = if self.model().cycles.is_some() {
             search(NOMINAL_STEPS_IN_CYCLES * nominal)

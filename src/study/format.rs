@@ -2,7 +2,7 @@
 
 use super::dates::Dates;
 use crate::appearance::{self, Appearance};
-use crate::data::{Mapping, Words};
+use crate::data::{Mapping, PlainMapping, Words};
 use crate::error::{Error, Kind, Place, Result, Text};
 use crate::{infer, learn, solve};
 use indexmap::IndexMap;
@@ -39,9 +39,10 @@ pub struct Study {
     pub dates: Dates,
 }
 
-/// The sections that no preview depends on. They are read apart, so that the poster holds no code to read them.
+/// What the first plot needs little of. It is read apart, so that the poster holds no code to read it all.
 #[derive(Deserialize)]
-struct Tasks {
+struct Details {
+    mapping: Mapping,
     infer: Option<infer::Settings>,
     learn: Option<learn::Settings>,
     sweep: Option<SweepSection>,
@@ -74,6 +75,7 @@ pub struct DataSection {
     /// For each input: a number, a table of `times` and `values`, or a list of either.
     pub inputs: IndexMap<String, serde_json::Value>,
     /// Every other key of the section.
+    #[serde(skip_deserializing)]
     pub mapping: Mapping,
 }
 
@@ -130,18 +132,22 @@ impl Study {
         Self::parse_with(text, from_table)
     }
 
-    /// As if `[infer]` and `[learn]` had no keys, and there were no `[sweep]`.
+    /// As if `[infer]` and `[learn]` had no keys, and there were no `[sweep]`. It fails unless the mapping is plain.
     pub fn parse_for_first_plot(text: &str) -> Result<Self> {
-        Self::parse_with(text, |tasks| {
-            Ok(Tasks {
-                infer: tasks.contains_key("infer").then(Default::default),
-                learn: tasks.contains_key("learn").then(Default::default),
+        Self::parse_with(text, |mut details| {
+            let mapping = details
+                .remove("mapping")
+                .and_then(|it| it.into_table().ok());
+            Ok(Details {
+                mapping: from_table::<PlainMapping>(mapping.unwrap_or_default())?.into(),
+                infer: details.contains_key("infer").then(Default::default),
+                learn: details.contains_key("learn").then(Default::default),
                 sweep: None,
             })
         })
     }
 
-    fn parse_with(text: &str, read_tasks: fn(Table) -> Deserialized<Tasks>) -> Result<Self> {
+    fn parse_with(text: &str, read_details: fn(Table) -> Deserialized<Details>) -> Result<Self> {
         crate::data::check_size("the study", text.len() as u64)?;
         let text = text.trim_start_matches('\u{feff}');
         let placed = |error: Error, bytes: Option<_>| Error {
@@ -175,18 +181,19 @@ impl Study {
             Appearance::read(&section)?;
         }
         let dates = Dates::take(&mut root)?;
+        let mut mapping = Table::new();
         if let Some(data) = root.get_mut("data")
             && let Ok(mut own) = data.clone().into_table()
         {
-            let mut mapping = own.clone();
+            mapping = own.clone();
             own.retain(|key, _| DATA_KEYS.contains(&key));
             mapping.retain(|key, _| !DATA_KEYS.contains(&key));
-            own.insert("mapping", Item::Table(mapping));
             *data = Item::Table(own);
         }
-        let mut tasks = Table::new();
+        let mut details = Table::new();
+        details.insert("mapping", Item::Table(mapping));
         for (key, section) in TASKS.iter().filter_map(|name| root.remove_entry(name)) {
-            tasks.insert_formatted(&key, section);
+            details.insert_formatted(&key, section);
         }
         let explained = |cause: toml_edit::de::Error| {
             placed(
@@ -194,16 +201,15 @@ impl Study {
                 cause.span().filter(|bytes| !bytes.is_empty()),
             )
         };
-        let study: Self = from_table(root).map_err(explained)?;
-        let Tasks {
-            infer,
-            learn,
-            sweep,
-        } = read_tasks(tasks).map_err(explained)?;
+        let mut study: Self = from_table(root).map_err(explained)?;
+        let details = read_details(details).map_err(explained)?;
+        if let Some(data) = &mut study.data {
+            data.mapping = details.mapping;
+        }
         Ok(Self {
-            infer,
-            learn,
-            sweep,
+            infer: details.infer,
+            learn: details.learn,
+            sweep: details.sweep,
             dates,
             ..study
         })

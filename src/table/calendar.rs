@@ -1,6 +1,6 @@
 //! Dates, and the calendar that ties a study's times to them. No time zone of the machine is used.
 
-use chrono::{DateTime, Datelike, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, Timelike};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Timelike};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -22,11 +22,14 @@ pub struct Calendar {
 impl Date {
     /// Reads `2020-03-23`, which may go on with a time such as `T09:30` and an offset from UTC.
     pub fn parse(text: &str) -> Option<Self> {
-        let (day, rest) = NaiveDate::parse_and_remainder(text.trim(), "%Y-%m-%d").ok()?;
-        let seconds = match rest {
-            "" => 0.0,
-            rest => time_of_day(rest.strip_prefix(['T', ' '])?)?,
+        let (day, seconds) = match text.trim().split_once(['T', ' ']) {
+            Some((day, time)) => (day, time_of_day(time)?),
+            None => (text.trim(), 0.0),
         };
+        let [year, month, day] = fields(day, '-')?[..] else {
+            return None;
+        };
+        let day = NaiveDate::from_ymd_opt(year as i32, month, day)?;
         YEARS
             .contains(&day.year())
             .then(|| Self(Self::of(day).0 + seconds))
@@ -63,17 +66,43 @@ impl Date {
     }
 }
 
+/// Whole numbers between separators. They are read by hand, since chrono's parser would add 10 KB to the first download.
+fn fields(text: &str, separator: char) -> Option<Vec<u32>> {
+    let is_digits = |field: &str| field.bytes().all(|byte| byte.is_ascii_digit());
+    let number = |field: &str| field.parse().ok().filter(|_| is_digits(field));
+    text.split(separator).map(number).collect()
+}
+
 /// Seconds from midnight UTC.
 fn time_of_day(text: &str) -> Option<f64> {
-    let (time, offset) = NaiveTime::parse_and_remainder(text, "%H:%M:%S%.f")
-        .or_else(|_| NaiveTime::parse_and_remainder(text, "%H:%M"))
-        .ok()?;
-    let offset = match offset {
-        "" | "Z" => 0,
-        offset => offset.parse::<FixedOffset>().ok()?.local_minus_utc(),
+    let (clock, zone) = text.split_at(text.find(['Z', '+', '-']).unwrap_or(text.len()));
+    let (whole, fraction) = clock.split_at(clock.find('.').unwrap_or(clock.len()));
+    let seconds = match fields(whole.trim_start(), ':')?[..] {
+        [hour @ ..24, minute @ ..60] if fraction.is_empty() => 3600 * hour + 60 * minute,
+        [hour @ ..24, minute @ ..60, second @ ..=60] => 3600 * hour + 60 * minute + second,
+        _ => return None,
     };
-    let fraction = f64::from(time.nanosecond()) / 1e9;
-    Some(f64::from(time.num_seconds_from_midnight()) + fraction - f64::from(offset))
+    let fraction: f64 = match fraction {
+        "" => 0.0,
+        fraction if fraction.contains(['e', 'E']) => return None,
+        fraction => fraction.parse().ok()?,
+    };
+    Some(f64::from(seconds) + fraction - offset(zone)?)
+}
+
+/// How many seconds a zone such as `+01:00` or `-0330` is ahead of UTC.
+fn offset(zone: &str) -> Option<f64> {
+    if matches!(zone, "" | "Z") {
+        return Some(0.0);
+    }
+    let digits = zone.strip_prefix(['+', '-'])?;
+    let (hours, minutes) = match fields(digits, ':')?[..] {
+        [both] if digits.len() == 4 => (both / 100, both % 100),
+        [hours, minutes] => (hours, minutes),
+        _ => return None,
+    };
+    let sign = if zone.starts_with('-') { -1.0 } else { 1.0 };
+    (hours < 24 && minutes < 60).then(|| sign * f64::from(3600 * hours + 60 * minutes))
 }
 
 /// In ISO form, with its time if it has one.
@@ -124,10 +153,19 @@ mod tests {
             ("2020-03-23T09:30", "2020-03-23 09:30:00"),
             ("1969-12-31 23:59:59Z", "1969-12-31 23:59:59"),
             ("2020-03-23T00:30:00+01:00", "2020-03-22 23:30:00"),
+            ("2020-03-23T00:30:00.75-0330", "2020-03-23 04:00:01"),
         ] {
             assert_eq!(rewritten(text).as_deref(), Some(written));
         }
-        for text in ["2021-02-29", "23-03-20", "2020-03-23 x", "2020", "09:30"] {
+        for text in [
+            "2021-02-29",
+            "23-03-20",
+            "2020-03-23 x",
+            "2020",
+            "09:30",
+            "2020-03-23T24:00",
+            "2020-03-23T09:30+1",
+        ] {
             assert_eq!(rewritten(text), None, "{text}");
         }
     }

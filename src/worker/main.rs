@@ -36,7 +36,7 @@ fn main() {
     std::panic::set_hook(Box::new(|panic| report_fault(&panic.to_string())));
     compiler::install();
     isocline::data::read_every_format();
-    isocline::simulate::send_single_runs_to_workers();
+    isocline::simulate::run_every_model();
 }
 
 /// The page compares this with its own, since a cache can pair an old worker with a new page.

@@ -1,6 +1,6 @@
 //! The poster's reader gives what the whole reader does, or declines.
 
-use isocline::data::{Mapping, Series, Wanted, read, read_plain};
+use isocline::data::{Mapping, PlainMapping, Series, Wanted, read, read_plain};
 use isocline::study::Preview;
 use isocline::study::examples::GALLERY;
 use isocline::work::{Task, run_inline};
@@ -93,8 +93,8 @@ fn a_table_that_needs_a_guess_is_declined() {
         ("t,x\n0,1\n1,2\n", "from = 1"),
         ("t,x\n0,1\n1,2\n", "start = 1"),
     ] {
-        let mapping: Mapping = toml_edit::de::from_str(keys).unwrap();
-        let series = read_plain(file.as_bytes(), &mapping, &wanted("x"));
+        let mapping = toml_edit::de::from_str::<PlainMapping>(keys).ok();
+        let series = mapping.and_then(|it| read_plain(file.as_bytes(), &it.into(), &wanted("x")));
         assert!(series.is_none(), "{file} {keys}");
     }
 }
