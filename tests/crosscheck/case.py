@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike
 
 from formulas import Array
 
+# Where a learned term may be compared.
+TERM_INPUTS = [quarter / 4 for quarter in range(1, 41)]
+
 
 @dataclass
 class Expected:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from case import Case
 
 # The factor on every rate, by kind of comparison. Each is a small multiple of what that comparison should resolve.
-SPEEDS = {"path": 1.001, "likelihood": 1.01, "posterior": 1.1, "moments": 1.2}
+SPEEDS = {"path": 1.001, "likelihood": 1.01, "posterior": 1.1, "moments": 1.2, "learn": 1.3}
 # A question's control is given the answer that its study leaves out.
 ANSWERS = {"start": 'start = "first"', "at_events": 'at_events = "after"'}
 

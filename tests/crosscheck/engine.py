@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from case import Case, Outcome
+from case import TERM_INPUTS, Case, Outcome
 from formulas import Array
 
 # No ordinary study takes nearly this long.
@@ -50,6 +50,12 @@ def read_quantities(kind: str, results: Path) -> dict[str, Array]:
             for row in table(results / "parameters.csv"):
                 found[f"the mean of {row['name']}"] = numbers([row], "mean")
                 found[f"the sd of {row['name']}"] = numbers([row], "sd")
+        case "learn":
+            rows = table(results / "term_f.csv")
+            for level in TERM_INPUTS if rows else []:
+                found[f"the term at {level}"] = np.interp([level], numbers(rows, "B"), numbers(rows, "f"))
+            for row in table(results / "fitted.csv"):
+                found[f"the fitted {row['name']}"] = numbers([row], "network")
         case "moments":
             rows = table(results / "bank.csv")
             times = numbers(rows, "time")

@@ -7,6 +7,7 @@ import numpy as np
 
 import populations
 import random_populations
+import trial_cases
 from answers import likelihood_answer, path_answer, posterior_answer
 from case import Case, Expected
 from compose import study_with_data, study_without_data
@@ -16,6 +17,7 @@ from formulas import instant, rounded, written
 from likelihood import log_likelihood
 from moments import Process, case_of, moments_case
 from study import Study, Unreliable
+from trials import FORMS
 
 
 def answered(kind: str, study: Study, task: list[str], answer: Callable[[], dict[str, Expected]]) -> Case:
@@ -98,13 +100,34 @@ POPULATION_TURNS: list[tuple[str, Maker]] = [
     ("posterior", random_populations.map_series),
 ]
 
+# So have trials, which hold levels, doses, steady starts and walks.
+FIRST_TRIAL = 2_000_000
+TRIAL_MAKERS = [
+    ("likelihood", trial_cases.likelihood_case),
+    ("path", trial_cases.path_case),
+    ("posterior", trial_cases.posterior_case),
+    ("likelihood", trial_cases.likelihood_case),
+    ("learn", trial_cases.learn_case),
+]
+KINDS = [*MAKERS, "learn"]
+
+
+def suite_of(number: int) -> str:
+    if number >= FIRST_TRIAL:
+        return "trials"
+    return "maps, delays or reactions" if number >= FIRST_POPULATION else "equations"
+
 
 def numbers_of(count: int) -> list[int]:
-    """So many studies of equations, and a fifth as many again of maps, delays and reactions."""
-    return [*range(count), *range(FIRST_POPULATION, FIRST_POPULATION + count // 5)]
+    """So many studies of equations, a fifth as many of maps, delays and reactions, and a fifth as many trials."""
+    return [*range(count), *(first + index for first in (FIRST_POPULATION, FIRST_TRIAL) for index in range(count // 5))]
 
 
 def turn_of(number: int) -> tuple[str, Maker]:
+    if number >= FIRST_TRIAL:
+        # The two counts share no factor, so every kind meets every form.
+        kind, maker = TRIAL_MAKERS[(number - FIRST_TRIAL) % len(TRIAL_MAKERS)]
+        return kind, partial(maker, FORMS[(number - FIRST_TRIAL) % len(FORMS)])
     if number >= FIRST_POPULATION:
         return POPULATION_TURNS[(number - FIRST_POPULATION) % len(POPULATION_TURNS)]
     kind = TURNS[number % len(TURNS)]

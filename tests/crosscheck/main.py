@@ -14,7 +14,7 @@ import engine
 from cache import FOLDER, cached_case
 from case import Case, Verdict, judge
 from controls import altered
-from generate import FIRST_POPULATION, MAKERS, kind_of, numbers_of
+from generate import KINDS, kind_of, numbers_of, suite_of
 
 COUNT = 390
 # The share of the studies that may get each verdict.
@@ -66,7 +66,7 @@ def can_fail(kind: str, results: list[Result]) -> bool:
 
 def summarise(results: list[Result]) -> None:
     print(f"\n{'':12}" + "".join(f"  {verdict.value}" for verdict in Verdict) + "  seconds")
-    for kind in [*MAKERS, "all"]:
+    for kind in [*KINDS, "all"]:
         own = [result for result in results if kind in (result.case.kind, "all")]
         counts = Counter(result.verdict for result in own)
         cells = "".join(f"  {counts[verdict]:{len(verdict.value)}}" for verdict in Verdict)
@@ -88,7 +88,7 @@ def main() -> int:
     seed = int(os.environ.get("SEED") or time.time())
     words = set(os.environ.get("ONLY", "").split())
     named = {word for word in words if word.isdigit()}
-    kinds = words & set(MAKERS)
+    kinds = words & set(KINDS)
     numbers = sorted(map(int, named)) or numbers_of(int(os.environ.get("COUNT") or COUNT))
     chosen = [number for number in numbers if not kinds or kind_of(number) in kinds]
     print(f"SEED={seed}", flush=True)
@@ -105,12 +105,9 @@ def main() -> int:
     summarise(results)
     failures = excesses(results)
     if not words:
-        equations = [result for result in results if result.number < FIRST_POPULATION]
-        populations = [result for result in results if result.number >= FIRST_POPULATION]
-        failures += [f"no altered {kind} was judged wrong" for kind in MAKERS if not can_fail(kind, equations)]
-        for kind in dict.fromkeys(result.case.kind for result in populations):
-            if not can_fail(kind, populations):
-                failures.append(f"no altered {kind} of a map, a delay or reactions was judged wrong")
+        for suite, kind in dict.fromkeys((suite_of(result.number), result.case.kind) for result in results):
+            if not can_fail(kind, [result for result in results if suite_of(result.number) == suite]):
+                failures.append(f"no altered {kind} among the {suite} was judged wrong")
     print("\n".join(f"FAILED: {failure}" for failure in failures) or "Passed.")
     return int(bool(failures))
 
