@@ -261,7 +261,8 @@ impl Reading<'_> {
         let levels = self.crossed_labels(&columns)?;
         let points = Points::of(layout, times, &self.dose_rows(layout));
         let are_series = points.overlap(&levels);
-        if are_series && points.repeats(&levels) == 0 {
+        let has_id = self.nonmem.is_some_and(|table| table.id.is_some());
+        if are_series && !has_id && points.repeats(&levels) == 0 {
             return Ok(columns);
         }
         let mut groups = self.guess_groups(layout, times)?;
