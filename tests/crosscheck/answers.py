@@ -9,7 +9,7 @@ from formulas import Array, Scope, instant
 from integrate import solve_path
 from likelihood import log_likelihood
 from priors import Prior
-from quadrature import posterior_moments
+from quadrature import REACH, posterior_moments
 from study import Study, Unreliable
 
 PATH_ERROR = 1e-4
@@ -86,7 +86,7 @@ def posterior_answer(study: Study) -> dict[str, Expected]:
 
 
 def posterior_of(
-    priors: dict[str, Prior], truth: Scope, quickly: LogLikelihood, closely: LogLikelihood
+    priors: dict[str, Prior], truth: Scope, quickly: LogLikelihood, closely: LogLikelihood, reach: float = REACH
 ) -> dict[str, Expected]:
     def values(points: Array) -> Array:
         return np.array([prior.value(row) for prior, row in zip(priors.values(), points, strict=True)])
@@ -95,7 +95,7 @@ def posterior_of(
         return quickly(dict(zip(priors, unknowns, strict=True)))
 
     centre = np.array([prior.coordinate(truth[name]) for name, prior in priors.items()])
-    moments = posterior_moments(logs, values, centre)
+    moments = posterior_moments(logs, values, centre, reach)
     near_mean = moments.mean[:, None] + 0.5 * moments.sd[:, None] * np.array([[0, 1, 0], [0, 0, 1]])
     tight = closely(dict(zip(priors, near_mean, strict=True)))
     if not np.allclose(logs(near_mean), tight, rtol=1e-4, atol=LOG_LIKELIHOOD_ERROR):

@@ -62,6 +62,9 @@ def draw_design(kind: str, rng: np.random.Generator) -> Designer:
     designer.lay_out(may_group=kind != "path")
     add_events(designer)
     designer.choose_file_layout()
+    # A solver restarts at dozens of switches in each of a sampler's runs. Paths and likelihoods cover that for less.
+    if kind == "posterior" and designer.has("long-tail") and designer.has("recurring-switch"):
+        return draw_design(kind, rng)
     return designer
 
 

@@ -60,7 +60,7 @@ def laplace_covariance(log_posterior: Callable[[Array], Array], centre: Array) -
 
 
 def posterior_moments(
-    log_likelihood: Callable[[Array], Array], values: Callable[[Array], Array], centre: Array
+    log_likelihood: Callable[[Array], Array], values: Callable[[Array], Array], centre: Array, reach: float
 ) -> Moments:
     """Zooms in from a Laplace fit at `centre`. `values` gives the unknowns at some points."""
 
@@ -73,7 +73,6 @@ def posterior_moments(
         return logs
 
     covariance = laplace_covariance(log_posterior, centre)
-    reach = REACH
     for side in SIDES:
         unit = square(side)
         axes = reach * np.linalg.cholesky(covariance)

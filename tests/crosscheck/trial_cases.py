@@ -1,5 +1,7 @@
 """The right answers to trials: paths, likelihoods, hierarchical posteriors and learned terms."""
 
+from functools import partial
+
 import numpy as np
 from scipy import stats
 
@@ -16,6 +18,8 @@ FINE = 8
 COARSE = 5
 # The logs of a subject's own unknown over the typical value, on which it is integrated out.
 OWN_LOGS, OWN_SPACING = np.linspace(-4, 4, 801, retstep=True)
+# The grid's half-width in sds. The typical value has long tails, since it is the less certain the wider the spread.
+FUNNEL_REACH = 12.0
 # The true spread of those logs, and the rows of each subject.
 HIERARCHIES = {"barely-differ": (0.02, 8), "differ-widely": (0.55, 12), "few-rows": (0.25, 2)}
 # As shares of the term's largest value where it is compared, and of each level's value.
@@ -89,7 +93,7 @@ def posterior_case(form: str, rng: np.random.Generator) -> Case:
         logs = [log_likelihood(trial, subject, values, steps_a_row) for subject in trial.subjects]
         return np.asarray(np.nan_to_num(np.exp(logs)).T)
 
-    def marginal(population: Scope, own: Array) -> Array:
+    def marginal(own: Array, population: Scope) -> Array:
         # The grid cannot resolve a smaller spread than its spacing, and neither can the data.
         sd = np.maximum(population["spread"], OWN_SPACING)[:, None]
         scores = (OWN_LOGS - np.log(population["typical"] / typical)[:, None]) / sd
@@ -98,12 +102,12 @@ def posterior_case(form: str, rng: np.random.Generator) -> Case:
 
     coarse, fine = likelihoods(COARSE), likelihoods(FINE)
     truth = {"typical": typical, "spread": spread}
-    expected = posterior_of(priors, truth, lambda lanes: marginal(lanes, coarse), lambda lanes: marginal(lanes, fine))
+    expected = posterior_of(priors, truth, partial(marginal, coarse), partial(marginal, fine), FUNNEL_REACH)
     return Case("posterior", trial.tags, files_of(trial, ["[infer]"]), expected)
 
 
 def learn_case(form: str, rng: np.random.Generator) -> Case:
-    """The loss is left to a network, and is compared where the middle three fifths of the measurements lie."""
+    """The loss is left to a network, and is compared where measurements are dense and not censored."""
     trial = begin(form, int(rng.integers(3, 5)), rng)
     trial.noise = rounded(rng.uniform(0.01, 0.025))
     add_doses(trial, rng, may_lag=False)

@@ -125,8 +125,10 @@ class Run:
     def advance(self, begin: Array, end: Array, states: Array) -> Array:
         if self.trial.form == "map":
             if end[0] > begin[0]:
+                ceiling = self.trial.ceiling or np.inf
+                was_below = states[-1] <= ceiling
                 states = states + self.rate(begin, states)
-                states[-1] /= np.where(states[-1] > (self.trial.ceiling or np.inf), 2, 1)
+                states[-1] /= np.where(was_below & (states[-1] > ceiling), 2, 1)
             return states
         steps = int(np.ceil((end[0] - begin[0]) * self.steps_a_row))
         for index in range(steps):
