@@ -100,9 +100,7 @@ impl NutsRun {
     ) -> Result<Chain> {
         let mut chain = Chain::default();
         let Ok(mut nuts) = Nuts::new(logp, metric, start, self.options, rng) else {
-            // With no gradient to follow the chain stays put, fails, and leaves the work to the next sampler.
-            chain.draws = vec![start.to_vec(); self.length];
-            return Ok(chain);
+            return Ok(Chain::stuck(start, self.length));
         };
         for _ in 0..self.options.warm_up {
             nuts.advance()?;
@@ -165,8 +163,16 @@ impl RunChain {
 }
 
 impl Chain {
+    /// With no gradient to follow a chain stays put, fails, and leaves the work to the next sampler.
+    pub fn stuck(start: &[f64], length: usize) -> Self {
+        Self {
+            draws: vec![start.to_vec(); length],
+            ..Self::default()
+        }
+    }
+
     /// Adds one of the `length` draws that it is to have.
-    fn keep(&mut self, draw: Vec<f64>, length: usize, context: &Context) {
+    pub fn keep(&mut self, draw: Vec<f64>, length: usize, context: &Context) {
         self.draws.push(draw);
         let done = self.draws.len();
         if done.is_multiple_of(length.div_ceil(PROGRESS_REPORTS)) {

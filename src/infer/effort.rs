@@ -22,7 +22,6 @@ pub const QUICK_NUTS: NutsOptions = NutsOptions {
     target_acceptance: 0.8,
     max_depth: 8,
     splits_steps: false,
-    duration: None,
 };
 /// Shorter steps, tuned for longer.
 const CAREFUL_NUTS: NutsOptions = NutsOptions {
@@ -30,7 +29,6 @@ const CAREFUL_NUTS: NutsOptions = NutsOptions {
     target_acceptance: 0.9,
     max_depth: 8,
     splits_steps: false,
-    duration: None,
 };
 /// Once more than this share of an attempt's trees are saturated, the next may double them this many times more.
 const COMMON_SATURATION: f64 = 0.02;

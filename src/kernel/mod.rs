@@ -6,6 +6,7 @@
 mod aligned;
 mod calls;
 mod compiled;
+mod gather;
 mod interpreter;
 mod loader;
 mod plan;
@@ -51,15 +52,22 @@ pub struct Kernel<const N: usize> {
 
 impl<const N: usize> Kernel<N> {
     pub fn new(graph: &Graph, signature: &Signature, outputs: &[Node]) -> Self {
-        let mut kernel = Self::interpreted(graph, signature, outputs);
+        let mut tape = Tape::new(graph, signature, outputs);
+        if N == 1 {
+            gather::gather_calls(&mut tape);
+        }
+        let mut kernel = Self::of_tape(tape);
         kernel.compiled = loader::compile::<N>(&kernel.tape);
         kernel
     }
 
     /// For what runs too seldom to repay compiling.
     pub fn interpreted(graph: &Graph, signature: &Signature, outputs: &[Node]) -> Self {
+        Self::of_tape(Tape::new(graph, signature, outputs))
+    }
+
+    fn of_tape(tape: Tape) -> Self {
         const { assert!(plan::supports(N), "a kernel has 1, 4, 8, 12 or 16 lanes") };
-        let tape = Tape::new(graph, signature, outputs);
         let mut slots = Aligned::zeros(plan::rows(&tape, N));
         for &(slot, bits) in &tape.constants {
             slots[slot as usize] = [f64::from_bits(bits); N];

@@ -12,8 +12,8 @@ const LONGEST_STRETCH: usize = 4096;
 const LONGEST_REPEATED: usize = 384;
 
 pub enum Part {
-    /// With the slots of its two arguments and of its result.
-    Call(Callee, [u32; 3]),
+    /// With the first slots of its two arguments and of its result, and how many values it takes from each.
+    Call(Callee, [u32; 3], usize),
     Stretch(Vec<Step>),
 }
 
@@ -127,13 +127,13 @@ pub fn plan(tape: &Tape, lanes: usize) -> Vec<Part> {
                 action: Action::Call(function, a, b),
                 slot,
             },
-        ] => Part::Call(Callee::Function(function), [a, b, slot]),
+        ] => Part::Call(Callee::Function(function), [a, b, slot], lanes),
         [
             Instruction {
                 action: Action::Tail(tail, first),
                 slot,
             },
-        ] => Part::Call(Callee::Tail(tail), [first, first, slot]),
+        ] => Part::Call(Callee::Tail(tail), [first, first, slot], lanes),
         _ => Part::Stretch(run.iter().flat_map(steps_of).collect()),
     });
     // Outputs that no arithmetic makes are copied last.
@@ -143,7 +143,24 @@ pub fn plan(tape: &Tape, lanes: usize) -> Vec<Part> {
     let copies: Vec<_> = copied
         .map(|&(slot, index)| Step::Output(index, slot))
         .collect();
-    parts
+    // In a single lane, calls on adjacent slots are one call, unless one needs what another gives.
+    let mut merged = Vec::new();
+    for part in parts {
+        match (merged.last_mut(), part) {
+            (Some(Part::Call(last, firsts, count)), Part::Call(callee, slots, 1))
+                if matches!(callee, Callee::Function(_))
+                    && *last == callee
+                    && slots == firsts.map(|first| first + *count as u32)
+                    && slots[..2].iter().all(|&it| it < firsts[2])
+                    && *count < Function::MOST_LANES =>
+            {
+                *count += 1;
+            }
+            (_, part) => merged.push(part),
+        }
+    }
+    merged
+        .into_iter()
         .chain(
             copies
                 .chunks(LONGEST_STRETCH)

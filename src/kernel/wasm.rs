@@ -63,7 +63,9 @@ pub fn generate(tape: &Tape, lanes: usize) -> Vec<u8> {
     let mut imports = IndexSet::new();
     for part in parts {
         match part {
-            Part::Call(callee, slots) => writer.call(imports.insert_full(callee).0 as u32, slots),
+            Part::Call(callee, slots, count) => {
+                writer.call(imports.insert_full(callee).0 as u32, slots, count)
+            }
             Part::Stretch(steps) => writer.stretch(&steps),
         }
     }
@@ -154,14 +156,14 @@ macro_rules! either {
 }
 
 impl Writer<'_> {
-    fn call(&mut self, import: u32, slots: [u32; 3]) {
+    fn call(&mut self, import: u32, slots: [u32; 3], count: usize) {
         for slot in slots {
             self.code
                 .local_get(SLOTS)
                 .i32_const((slot * self.lanes * 8) as i32)
                 .i32_add();
         }
-        self.code.i32_const(self.lanes as i32).call(import);
+        self.code.i32_const(count as i32).call(import);
     }
 
     fn stretch(&mut self, steps: &[Step]) {

@@ -65,7 +65,7 @@ fn generate(tape: &Tape, lanes: usize) -> Vec<u8> {
     };
     for part in plan(tape, lanes) {
         match part {
-            Part::Call(callee, slots) => writer.call(callee, slots),
+            Part::Call(callee, slots, count) => writer.call(callee, slots, count),
             Part::Stretch(steps) => writer.stretch(&steps),
         }
     }
@@ -88,9 +88,9 @@ impl Writer<'_> {
         (index * self.lanes * bytes) as i32
     }
 
-    fn call(&mut self, callee: Callee, slots: [u32; 3]) {
+    fn call(&mut self, callee: Callee, slots: [u32; 3], count: usize) {
         let [x, y, out] = slots.map(|slot| self.offset(slot, 8));
-        let lanes = self.lanes as i32;
+        let lanes = count as i32;
         let address = callee.with_avx2() as usize as i64;
         // A fifth register aligns the stack.
         emit!(self

@@ -1,16 +1,16 @@
 //! The exact likelihood of data under a model whose only randomness is in its observations, and its gradient.
 
-use super::rows::{BLOCK, Derivatives, RowDensity, RowTerm};
-use super::side_by_side::SideBySide;
+use super::pass::Pass;
+use super::reverse::Reverse;
+use super::row_sums::RowSums;
+use super::rows::RowTerm;
 use super::{Fault, Likelihood, Properties};
 use crate::data::Series;
 use crate::error::{Error, Result};
 use crate::math::Seed;
-use crate::model::{Dynamics, Model, Outcome};
-use crate::problem::{Condition, Form, History, Outputs, Problem};
-use crate::solve::{
-    Dde, Iterated, Ode, Propagator, Sde, Settings, Stepping, augmented, has_gradient,
-};
+use crate::model::{Model, Outcome};
+use crate::problem::{Form, Problem};
+use crate::solve::has_gradient;
 use crate::work::Context;
 use futures::future::LocalBoxFuture;
 
@@ -21,8 +21,10 @@ pub struct Exact {
     problem: Problem,
     /// The observed columns, row after row.
     cells: Vec<f64>,
-    /// Without and with the gradient, each built when it is first needed.
-    passes: [Option<Pass>; 2],
+    /// Without the gradient, and with it by sensitivities or by the adjoint. Each is built when it is first needed.
+    plain: Option<Pass>,
+    forward: Option<Pass>,
+    reverse: Option<Option<Reverse>>,
     /// One for each observation, likewise.
     validities: Vec<Pass>,
     has_gradient: bool,
@@ -65,25 +67,53 @@ impl Exact {
             has_gradient: has_gradient(&problem.model, &problem.solver),
             problem,
             cells,
-            passes: [None, None],
+            plain: None,
+            forward: None,
+            reverse: None,
             validities: Vec::new(),
         })
     }
 
-    fn pass(&mut self, with_gradient: bool) -> (&mut Pass, &Problem) {
-        let pass = &mut self.passes[usize::from(with_gradient)];
-        (
-            pass.get_or_insert_with(|| {
-                let term = if with_gradient {
-                    RowTerm::WithGradient
-                } else {
-                    RowTerm::Density
-                };
-                Pass::new(&self.problem, &self.cells, term)
-            }),
-            &self.problem,
-        )
+    fn plain(&mut self) -> (&mut Pass, &Problem) {
+        let new = || Pass::new(&self.problem, &self.cells, RowTerm::Density);
+        (self.plain.get_or_insert_with(new), &self.problem)
     }
+
+    /// Shows `visit` each condition's log likelihood and gradient, by the adjoint where that serves.
+    fn gradients(&mut self, point: &[f64], visit: &mut dyn FnMut(&Problem, usize, f64, &[f64])) {
+        let Self { problem, cells, .. } = self;
+        let reverse = self
+            .reverse
+            .get_or_insert_with(|| Reverse::new(problem, cells));
+        let left = reverse.as_mut().map(|reverse| {
+            reverse.run(problem, point, &mut |index, total, slopes| {
+                visit(problem, index, total, slopes)
+            })
+        });
+        if left.as_ref().is_some_and(Vec::is_empty) {
+            return;
+        }
+        let new = || Pass::new(problem, cells, RowTerm::WithGradient);
+        let forward = self.forward.get_or_insert_with(new);
+        let mut visit = |index: usize, sums: &RowSums| {
+            visit(problem, index, sums.total, &sums.slopes);
+            true
+        };
+        match left {
+            Some(left) => forward.run_alone(problem, &left, point, &mut visit),
+            None => forward.run(problem, point, &mut visit),
+        }
+    }
+}
+
+/// The log likelihood, for which no condition is solved after one that is impossible.
+fn total(pass: &mut Pass, problem: &Problem, point: &[f64]) -> f64 {
+    let mut total = 0.0;
+    pass.run(problem, point, &mut |_, sums| {
+        total += sums.total;
+        total.is_finite()
+    });
+    total
 }
 
 impl Likelihood for Exact {
@@ -102,14 +132,10 @@ impl Likelihood for Exact {
         context: &'a Context,
     ) -> LocalBoxFuture<'a, Result<Vec<f64>>> {
         Box::pin(async move {
-            let (pass, problem) = self.pass(false);
+            let (pass, problem) = self.plain();
             let mut totals = Vec::with_capacity(points.len());
             for points in points.chunks(BETWEEN_PAUSES) {
-                totals.extend(
-                    points
-                        .iter()
-                        .map(|point| pass.total(problem, point, |_, _| ())),
-                );
+                totals.extend(points.iter().map(|point| total(pass, problem, point)));
                 context.pause().await?;
             }
             Ok(totals)
@@ -120,25 +146,24 @@ impl Likelihood for Exact {
         if !self.has_gradient {
             return None;
         }
-        let (pass, problem) = self.pass(true);
-        let scatter =
-            |index: usize, rows: &Rows| problem.conditions[index].scatter(&rows.slopes, gradient);
-        Some(pass.total(problem, point, scatter))
+        let mut total = 0.0;
+        self.gradients(point, &mut |problem, index, term, slopes| {
+            total += term;
+            problem.conditions[index].scatter(slopes, gradient);
+        });
+        Some(total)
     }
 
     fn by_condition(&mut self, point: &[f64], visit: &mut dyn FnMut(usize, f64, &[f64])) {
-        if !self.has_gradient {
-            return;
+        if self.has_gradient {
+            self.gradients(point, &mut |_, index, term, slopes| {
+                visit(index, term, slopes)
+            });
         }
-        let (pass, problem) = self.pass(true);
-        pass.run(problem, point, &mut |index, rows| {
-            visit(index, rows.total, &rows.slopes);
-            true
-        });
     }
 
     fn terms(&mut self, point: &[f64]) -> Option<Vec<f64>> {
-        let (pass, problem) = self.pass(false);
+        let (pass, problem) = self.plain();
         let mut terms = vec![Vec::new(); problem.conditions.len()];
         pass.run(problem, point, &mut |index, rows| {
             terms[index].clone_from(&rows.terms);
@@ -156,218 +181,11 @@ impl Likelihood for Exact {
             self.validities = observations.map(new).collect();
         }
         for (observation, pass) in self.validities.iter_mut().enumerate() {
-            if !pass.total(problem, point, |_, _| ()).is_finite() {
-                let failure = pass.propagator.failure(0);
+            if !total(pass, problem, point).is_finite() {
+                let failure = pass.failure();
                 return Some(failure.map_or(Fault::Argument { observation }, Fault::Solve));
             }
         }
         None
-    }
-}
-
-/// One way through every condition's rows.
-struct Pass {
-    propagator: Box<dyn Propagator<1>>,
-    side_by_side: Option<SideBySide>,
-    /// The conditions that have no lane there.
-    alone: Vec<usize>,
-    /// For each condition.
-    outputs: Vec<Outputs>,
-    rows: Rows,
-}
-
-/// The rows of one condition after another, given their states.
-struct Rows {
-    density: RowDensity,
-    /// For each condition, its data as `density` wants them.
-    data: Vec<Vec<[f64; BLOCK]>>,
-    /// The unknowns that the gradient is by.
-    unknowns: Vec<usize>,
-    history: History<1>,
-    values: Vec<[f64; 1]>,
-    /// Of the condition in hand: its log likelihood, that of each row so far, and the derivatives by its run's unknowns.
-    total: f64,
-    terms: Vec<f64>,
-    slopes: Vec<f64>,
-}
-
-impl Pass {
-    fn new(problem: &Problem, mut cells: &[f64], term: RowTerm) -> Self {
-        let model = &problem.model;
-        let derivatives = if term == RowTerm::WithGradient {
-            derivatives(model)
-        } else {
-            Derivatives::default()
-        };
-        let mut density = RowDensity::new(model, term, &derivatives);
-        let data = problem.conditions.iter().map(|condition| {
-            let own = cells
-                .split_off(..condition.rows() * model.observations.len())
-                .expect("each row has its cells");
-            density.prepare(condition, own)
-        });
-        let data = data.collect();
-        let outputs: Vec<_> = problem.conditions.iter().map(Outputs::new).collect();
-        let side_by_side = match term {
-            RowTerm::Validity { .. } => None,
-            _ => SideBySide::new(problem, &outputs, &derivatives.directions),
-        };
-        let mut has_lane = vec![false; outputs.len()];
-        for block in side_by_side.iter().flat_map(|it| &it.blocks) {
-            block.members.iter().for_each(|&it| has_lane[it] = true);
-        }
-        Self {
-            propagator: propagator(model, &problem.solver, &derivatives.directions),
-            side_by_side,
-            alone: (0..outputs.len()).filter(|&it| !has_lane[it]).collect(),
-            outputs,
-            rows: Rows {
-                density,
-                data,
-                unknowns: derivatives.unknowns,
-                history: History::default(),
-                values: vec![[0.0]; model.run_unknowns()],
-                total: 0.0,
-                terms: Vec::new(),
-                slopes: vec![0.0; model.run_unknowns()],
-            },
-        }
-    }
-
-    /// The log likelihood. `visit` is shown each condition's index and rows, until one is impossible.
-    fn total(
-        &mut self,
-        problem: &Problem,
-        point: &[f64],
-        mut visit: impl FnMut(usize, &Rows),
-    ) -> f64 {
-        let mut total = 0.0;
-        self.run(problem, point, &mut |index, rows| {
-            visit(index, rows);
-            total += rows.total;
-            total.is_finite()
-        });
-        total
-    }
-
-    /// Shows `visit` each condition's index and rows, in no set order, for as long as it returns true.
-    fn run(
-        &mut self,
-        problem: &Problem,
-        point: &[f64],
-        visit: &mut dyn FnMut(usize, &Rows) -> bool,
-    ) {
-        let conditions = &problem.conditions;
-        let mut failed = Vec::new();
-        if let Some(together) = &mut self.side_by_side {
-            for block in 0..together.blocks.len() {
-                if !together.solve(block, conditions, point) {
-                    failed.extend(&together.blocks[block].members);
-                    continue;
-                }
-                for (lane, &index) in together.blocks[block].members.iter().enumerate() {
-                    self.rows.begin(&conditions[index], point);
-                    for (now, states) in together.path(lane).enumerate() {
-                        self.rows.add(index, &self.outputs[index], now, states);
-                    }
-                    if !visit(index, &self.rows) {
-                        return;
-                    }
-                }
-            }
-        }
-        for &index in failed.iter().chain(&self.alone) {
-            let Condition { schedule, .. } = &conditions[index];
-            self.rows.begin(&conditions[index], point);
-            self.propagator.begin(&self.rows.values, schedule, Seed(0));
-            for (now, output) in self.outputs[index].times.iter().enumerate() {
-                self.propagator.advance(output.time, output.side, schedule);
-                self.rows
-                    .add(index, &self.outputs[index], now, self.propagator.states());
-                if !self.rows.total.is_finite() {
-                    break;
-                }
-            }
-            if self.propagator.failure(0).is_some() {
-                self.rows.total = f64::NEG_INFINITY;
-            }
-            if !visit(index, &self.rows) {
-                return;
-            }
-        }
-    }
-}
-
-impl Rows {
-    fn begin(&mut self, condition: &Condition, point: &[f64]) {
-        condition.bind([point], &mut self.values);
-        self.density.fix(&self.values);
-        self.total = 0.0;
-        self.terms.clear();
-        self.slopes.fill(0.0);
-    }
-
-    /// Takes in the states at one output time of the condition with this index.
-    #[inline]
-    fn add(&mut self, index: usize, outputs: &Outputs, now: usize, states: &[[f64; 1]]) {
-        if now == 0 {
-            self.history.prepare(outputs, states.len());
-        }
-        self.history.record(now, states);
-        for row in outputs.times[now].rows.clone() {
-            self.density.load(row, now, outputs, &self.history);
-            if (row + 1) % BLOCK != 0 && row + 1 != outputs.rows() {
-                continue;
-            }
-            let filled = row % BLOCK + 1;
-            let (terms, slopes) = self
-                .density
-                .evaluate(row, &self.data[index])
-                .split_first()
-                .expect("there is a density");
-            self.terms.extend(&terms[..filled]);
-            self.total = terms[..filled]
-                .iter()
-                .fold(self.total, |sum, term| sum + term);
-            if !self.total.is_finite() {
-                self.total = f64::NEG_INFINITY;
-            }
-            for (&unknown, slopes) in self.unknowns.iter().zip(slopes) {
-                self.slopes[unknown] += slopes[..filled].iter().sum::<f64>();
-            }
-        }
-    }
-}
-
-/// A step that is given makes the model a map, and the likelihood is that map's.
-fn propagator(model: &Model, solver: &Settings, directions: &[usize]) -> Box<dyn Propagator<1>> {
-    if model.dynamics() == Dynamics::Delay {
-        return Box::new(Dde::new(model, solver.tolerance_of_many(), directions));
-    }
-    if model.dynamics() == Dynamics::Map {
-        return Box::new(Iterated::new(&augmented(model, directions)));
-    }
-    match solver.step.filter(|_| solver.has_fixed_steps(model)) {
-        Some(step) => {
-            let stepping = Stepping::given(solver.scheme(), step);
-            Box::new(Sde::new(&augmented(model, directions), stepping))
-        }
-        None => Box::new(Ode::new(
-            model,
-            solver.method,
-            solver.tolerance_of_many(),
-            directions,
-        )),
-    }
-}
-
-fn derivatives(model: &Model) -> Derivatives {
-    let mut roots = model.motion();
-    let directions = model.graph.unknowns(&roots);
-    let observations = model.observations.iter();
-    roots.extend(observations.flat_map(|observation| observation.outcome.nodes()));
-    Derivatives {
-        directions,
-        unknowns: model.graph.unknowns(&roots),
     }
 }

@@ -5,6 +5,9 @@ mod interface;
 mod kalman;
 pub mod neural;
 pub mod particle;
+mod pass;
+mod reverse;
+mod row_sums;
 mod rows;
 mod side_by_side;
 

@@ -17,6 +17,8 @@ pub struct Derivatives {
     pub directions: Vec<usize>,
     /// Those that the density depends on, in any way.
     pub unknowns: Vec<usize>,
+    /// Those by the states themselves, for an adjoint.
+    pub by_states: bool,
 }
 
 /// What is computed for each row.
@@ -61,6 +63,9 @@ impl RowDensity {
         let mut variables = graph.variables(&outputs);
         variables
             .retain(|variable| matches!(variable, Variable::State(_) | Variable::Previous { .. }));
+        if derivatives.by_states {
+            outputs.extend(graph.jacobian(&[total], &variables));
+        }
         let live: Vec<_> = (0..data_nodes.len()).map(Variable::Auxiliary).collect();
         let signature = Signature {
             passed: &variables,
@@ -139,6 +144,12 @@ impl RowDensity {
         live.copy_from_slice(&data[last_row / BLOCK * width..][..width]);
         self.kernel.call(&self.passed, &[], &mut self.outputs);
         &self.outputs
+    }
+
+    /// Of the block last evaluated, if they were asked for: each state that it reads, and the derivatives by it.
+    pub fn by_states(&self) -> impl Iterator<Item = (Variable, &[f64; BLOCK])> {
+        let first = self.outputs.len() - self.variables.len();
+        self.variables.iter().copied().zip(&self.outputs[first..])
     }
 }
 

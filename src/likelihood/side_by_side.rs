@@ -6,7 +6,7 @@
 use crate::math::Seed;
 use crate::model::{Dynamics, Law, Model, Random, Variable};
 use crate::problem::{Condition, Outputs, Problem};
-use crate::solve::{Ode, Propagator, Schedule, Side};
+use crate::solve::{Adjoint, Ode, Propagator, Schedule, Side};
 
 const N: usize = 4;
 /// Four lanes cost about as much as two runs alone.
@@ -18,6 +18,7 @@ const LONGEST_PATH: usize = 1 << 18;
 
 pub struct SideBySide {
     ode: Ode<N>,
+    adjoint: Option<Adjoint<N>>,
     pub blocks: Vec<Block>,
     /// The run's unknowns, then the constant inputs.
     values: Vec<[f64; N]>,
@@ -38,13 +39,32 @@ pub struct Block {
 impl SideBySide {
     /// Nothing if no replicates can share their steps. `outputs` are each condition's.
     pub fn new(problem: &Problem, outputs: &[Outputs], directions: &[usize]) -> Option<Self> {
+        Self::build(problem, outputs, directions, false)
+    }
+
+    /// For gradients by the adjoint, in place of sensitivities in these directions. Even a lone replicate then has a block.
+    pub fn with_adjoint(
+        problem: &Problem,
+        outputs: &[Outputs],
+        directions: &[usize],
+    ) -> Option<Self> {
+        Self::build(problem, outputs, directions, true)
+    }
+
+    fn build(
+        problem: &Problem,
+        outputs: &[Outputs],
+        directions: &[usize],
+        is_reversed: bool,
+    ) -> Option<Self> {
+        let fewest = if is_reversed { 1 } else { FEWEST };
         let Problem {
             model,
             solver,
             conditions,
         } = problem;
         let is_adaptive = model.dynamics() == Dynamics::Ordinary && !problem.has_fixed_steps();
-        if !is_adaptive || conditions.len() < FEWEST {
+        if !is_adaptive || conditions.len() < fewest {
             return None;
         }
         let mut constants = Vec::new();
@@ -62,19 +82,22 @@ impl SideBySide {
         if !Ode::<N>::can_share_steps(&model, directions) {
             return None;
         }
+        let directions = if is_reversed { &[] } else { directions };
         let size = model.states.len() * (1 + directions.len());
         let is_short = |&index: &usize| outputs[index].times.len() * size <= LONGEST_PATH;
         let short = (0..conditions.len()).filter(is_short);
         let teams = partners(conditions, short, &constants).into_iter();
+        let teams = teams.filter(|members| members.len() >= fewest);
         let blocks = teams.map(|members| Block::new(members, conditions, outputs, &levels));
         let blocks: Vec<_> = blocks.collect();
-        (!blocks.is_empty()).then(|| Self {
-            ode: Ode::new(
-                &model,
-                solver.method,
-                solver.tolerance_of_many(),
-                directions,
-            ),
+        if blocks.is_empty() {
+            return None;
+        }
+        let tolerance = solver.tolerance_of_many();
+        let mut ode = Ode::new(&model, solver.method, tolerance, directions);
+        Some(Self {
+            adjoint: is_reversed.then(|| Adjoint::new(&model, tolerance, &mut ode)),
+            ode,
             blocks,
             values: vec![[0.0; N]; model.run_variables().len()],
             paths: Default::default(),
@@ -91,6 +114,9 @@ impl SideBySide {
         }
         self.values[unknowns..].copy_from_slice(&block.constants);
         self.paths.iter_mut().for_each(Vec::clear);
+        if let Some(adjoint) = &mut self.adjoint {
+            adjoint.begin(&self.values);
+        }
         self.ode.begin(&self.values, &block.schedule, Seed(0));
         for (&time, &(side, lookers)) in block.schedule.times.iter().zip(&block.lookers) {
             self.ode.advance(time, side, &block.schedule);
@@ -100,6 +126,25 @@ impl SideBySide {
             }
         }
         self.ode.failure(0).is_none()
+    }
+
+    /// The gradients in each lane of the block last solved, if the adjoint can give them. `by_states` has, for each
+    /// member, the derivatives by the states at each of its output times.
+    pub fn pull_back(&mut self, block: usize, by_states: &[&[f64]]) -> Option<Vec<[f64; N]>> {
+        let block = &self.blocks[block];
+        let states = self.ode.states().len();
+        let mut given = vec![[0.0; N]; block.lookers.len() * states];
+        for (lane, own) in by_states.iter().enumerate() {
+            let moments = given.chunks_mut(states).zip(&block.lookers);
+            let looked_at = moments.filter(|(_, (_, lookers))| lookers[lane]);
+            for (lanes, &slope) in looked_at.flat_map(|(lanes, _)| lanes).zip(*own) {
+                lanes[lane] = slope;
+            }
+        }
+        let mut gradient = vec![[0.0; N]; self.values.len() - block.constants.len()];
+        let adjoint = self.adjoint.as_mut()?;
+        let is_sound = adjoint.pull_back(&block.schedule, given.as_flattened(), &mut gradient);
+        is_sound.then_some(gradient)
     }
 
     /// A lane's solution at each of its output times, in the block last solved.
@@ -169,8 +214,7 @@ fn partners(
             None => teams.push((shared, vec![index])),
         }
     }
-    let teams = teams.into_iter().map(|(_, members)| members);
-    teams.filter(|members| members.len() >= FEWEST).collect()
+    teams.into_iter().map(|(_, members)| members).collect()
 }
 
 /// A draw is the kind of variable that holds through a run and differs between lanes. Its law is never used.

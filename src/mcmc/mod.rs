@@ -15,6 +15,7 @@ mod population;
 mod proposal;
 mod ridge;
 mod search;
+mod split;
 mod tails;
 #[cfg(test)]
 mod tests;
@@ -32,5 +33,6 @@ pub use population::Population;
 pub use proposal::{Acceptance, Proposal};
 pub use ridge::count_separate;
 pub use search::{Search, SearchOptions};
+pub use split::SplitHamiltonian;
 pub use tails::{Tail, misvisited_tails};
 pub use weights::log_sum_exp;

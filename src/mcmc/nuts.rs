@@ -28,8 +28,6 @@ pub struct NutsOptions {
     /// Whether each step is split until its energy error is small, as in WALNUTS (Bou-Rabee, Carpenter, Kleppe and Liu,
     /// 2025). That follows a curvature that varies, at some cost where it does not.
     pub splits_steps: bool,
-    /// About how far a trajectory goes, in radians of a normal law's orbit. Without it, each goes on until it turns.
-    pub duration: Option<f64>,
 }
 
 /// Sets the gradient at a point and gives the log density, which is not finite where the point is impossible.
@@ -71,7 +69,6 @@ impl<'a> Nuts<'a> {
             num_tune: options.warm_up as u64,
             maxdepth: options.max_depth,
             walnuts: options.splits_steps.then(WalnutsOptions::default),
-            target_integration_time: options.duration,
             ..Default::default()
         };
         // This integrator is exact for a standard normal, which the whitened posterior nearly is.
@@ -79,17 +76,11 @@ impl<'a> Nuts<'a> {
         let step = &mut settings.adapt_options.step_size_settings;
         step.target_accept = options.target_acceptance;
         step.adapt_options.dual_average.max_step_size = LONGEST_STEP;
-        let density = Whitened {
-            logp,
-            metric,
-            gradient: vec![0.0; start.len()],
-        };
+        let density = Whitened::new(logp, metric, start.len());
+        let white = density.whiten(start);
         let mut chain = settings
             .new_chain(0, CpuMath::new(density), rng)
             .map_err(failure)?;
-        let mut white = Vec::new();
-        metric.whiten(start, &mut white);
-        white.extend(&start[metric.mean.len()..]);
         chain.set_position(&white).map_err(failure)?;
         Ok(Self {
             chain,
@@ -118,10 +109,42 @@ fn failure(cause: impl std::fmt::Display) -> Error {
     Error::new(format!("The sampler could not move: {cause}."))
 }
 
-struct Whitened<'a> {
+/// A density in the coordinates that a metric whitens.
+pub(super) struct Whitened<'a> {
     logp: Logp<'a>,
     metric: &'a Gaussian,
     gradient: Vec<f64>,
+}
+
+impl<'a> Whitened<'a> {
+    pub fn new(logp: Logp<'a>, metric: &'a Gaussian, size: usize) -> Self {
+        Self {
+            logp,
+            metric,
+            gradient: vec![0.0; size],
+        }
+    }
+
+    pub fn whiten(&self, point: &[f64]) -> Vec<f64> {
+        let mut white = Vec::new();
+        self.metric.whiten(point, &mut white);
+        white.extend(&point[white.len()..]);
+        white
+    }
+
+    pub fn colour(&self, white: &[f64]) -> Vec<f64> {
+        coloured(self.metric, white)
+    }
+
+    /// The log density, whose gradient it sets. Nothing unless both are finite.
+    pub fn evaluate(&mut self, white: &[f64], white_gradient: &mut [f64]) -> Option<f64> {
+        let logp = (self.logp)(&coloured(self.metric, white), &mut self.gradient);
+        self.metric.whiten_gradient(&self.gradient, white_gradient);
+        let rest = self.metric.mean.len()..;
+        white_gradient[rest.clone()].copy_from_slice(&self.gradient[rest]);
+        let total = logp + white_gradient.iter().sum::<f64>();
+        total.is_finite().then_some(logp)
+    }
 }
 
 #[derive(Debug)]
@@ -161,15 +184,7 @@ impl CpuLogpFunc for Whitened<'_> {
         white: &[f64],
         white_gradient: &mut [f64],
     ) -> std::result::Result<f64, Impossible> {
-        let logp = (self.logp)(&coloured(self.metric, white), &mut self.gradient);
-        self.metric.whiten_gradient(&self.gradient, white_gradient);
-        let rest = self.metric.mean.len()..;
-        white_gradient[rest.clone()].copy_from_slice(&self.gradient[rest]);
-        if (logp + white_gradient.iter().sum::<f64>()).is_finite() {
-            Ok(logp)
-        } else {
-            Err(Impossible)
-        }
+        self.evaluate(white, white_gradient).ok_or(Impossible)
     }
 
     fn expand_vector<R: rand::Rng + ?Sized>(

@@ -192,7 +192,6 @@ fn nuts_recovers_a_skewed_density_under_a_poor_metric() {
             target_acceptance: 0.8,
             max_depth: 8,
             splits_steps: false,
-            duration: None,
         },
         &mut Seed(1).rng(),
     )
@@ -214,7 +213,6 @@ fn divergences_and_saturated_trees_are_counted() {
             target_acceptance: 0.8,
             max_depth,
             splits_steps,
-            duration: None,
         };
         let metric = Gaussian::standard(2);
         let mut chain = Nuts::new(

@@ -1,4 +1,4 @@
-//! Forward-mode derivatives, as further nodes of the graph. Zeros fold away, so sparse models stay sparse.
+//! Derivatives, forward and in reverse, as further nodes of the graph. Zeros fold away, so sparse models stay sparse.
 //!
 //! Where a formula has a finite value, so does its derivative. A root or a power of 0 is given a slope of 0 in place of
 //! an infinite one, and a kink takes its slope from the right, where a state that cannot be negative lives.
@@ -28,21 +28,62 @@ impl Graph {
         let unbounded = self.unbounded(roots);
         self.transform(roots, |graph, node, tangent| match graph.op(node) {
             Op::Variable(variable) => seed(graph, variable).unwrap_or(zero),
+            _ => graph.tangent(node, tangent, &unbounded),
+        })
+    }
+
+    /// For each of `targets`, the derivative by it of the sum of `roots` times their `seeds`. A target is taken as given,
+    /// whatever it depends on itself.
+    pub fn cotangents(&mut self, roots: &[Node], seeds: &[Node], targets: &[Node]) -> Vec<Node> {
+        let zero = self.constant(0.0);
+        let unbounded = self.unbounded(roots);
+        let needed = self.needed(roots);
+        let mut is_target = vec![false; self.size()];
+        targets.iter().for_each(|it| is_target[it.index()] = true);
+        let mut leads_to_target = is_target.clone();
+        for &node in &needed {
+            let mut operands = self.op(node).operands();
+            leads_to_target[node.index()] |= operands.any(|it| leads_to_target[it.index()]);
+        }
+        let mut sums = vec![zero; self.size()];
+        for (root, &seed) in roots.iter().zip(seeds) {
+            sums[root.index()] = self.add(sums[root.index()], seed);
+        }
+        for node in needed.into_iter().rev().filter(|it| !is_target[it.index()]) {
+            let own = sums[node.index()];
+            let operands: indexmap::IndexSet<_> = self.op(node).operands().collect();
+            for operand in operands
+                .into_iter()
+                .filter(|it| leads_to_target[it.index()])
+            {
+                // A rule is linear in the operand's tangent, so it carries a cotangent the other way too.
+                let only = |it: Node| if it == operand { own } else { zero };
+                let part = self.tangent(node, &only, &unbounded);
+                sums[operand.index()] = self.add(sums[operand.index()], part);
+            }
+        }
+        targets.iter().map(|target| sums[target.index()]).collect()
+    }
+
+    /// The tangent of one operation, given those of its operands.
+    fn tangent(&mut self, node: Node, tangent: &dyn Fn(Node) -> Node, unbounded: &[bool]) -> Node {
+        let zero = self.constant(0.0);
+        match self.op(node) {
             op if op
                 .operands()
-                .all(|operand| graph.value(tangent(operand)) == Some(0.0)) =>
+                .all(|operand| self.value(tangent(operand)) == Some(0.0)) =>
             {
                 zero
             }
-            Op::Constant(_) => zero,
-            Op::Unary(unary, a) => graph.unary_tangent(unary, node, a, tangent(a)),
+            Op::Constant(_) | Op::Variable(_) => zero,
+            Op::Unary(unary, a) => self.unary_tangent(unary, node, a, tangent(a)),
             // 1/(1 + exp(x)) is flat where exp(x) overflows, and so is 1/(1 + k/x) at x = 0.
             Op::Binary(Binary::Divide, a, b) if unbounded[b.index()] => {
-                let db = graph.finite_or_zero(tangent(b));
-                graph.binary_tangent(Binary::Divide, node, [a, b], [tangent(a), db])
+                let db = self.finite_or_zero(tangent(b));
+                self.binary_tangent(Binary::Divide, node, [a, b], [tangent(a), db])
             }
             Op::Binary(binary, a, b) => {
-                graph.binary_tangent(binary, node, [a, b], [tangent(a), tangent(b)])
+                self.binary_tangent(binary, node, [a, b], [tangent(a), tangent(b)])
             }
             Op::Call(function, a, b) => {
                 let through = |graph: &mut Self, slope: Node, operand: Node| {
@@ -54,20 +95,18 @@ impl Graph {
                         product
                     }
                 };
-                let slope = graph.slope(function, node, [a, b]);
-                let through_first = through(graph, slope, a);
+                let slope = self.slope(function, node, [a, b]);
+                let through_first = through(self, slope, a);
                 if function != Function::Power {
                     return through_first;
                 }
-                let slope = graph.slope_by_exponent(node, a);
-                let through_exponent = through(graph, slope, b);
-                graph.add(through_first, through_exponent)
+                let slope = self.slope_by_exponent(node, a);
+                let through_exponent = through(self, slope, b);
+                self.add(through_first, through_exponent)
             }
-            Op::Tail(tail, arguments) => {
-                graph.tail_tangent(tail, arguments, arguments.map(tangent))
-            }
-            Op::Select(test, yes, no) => graph.select(test, tangent(yes), tangent(no)),
-        })
+            Op::Tail(tail, arguments) => self.tail_tangent(tail, arguments, arguments.map(tangent)),
+            Op::Select(test, yes, no) => self.select(test, tangent(yes), tangent(no)),
+        }
     }
 
     /// The partial derivatives of `roots` with respect to one variable.

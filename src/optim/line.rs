@@ -4,6 +4,7 @@
 pub const ARMIJO: f64 = 1e-4;
 
 /// sum ← sum + factor × more.
+#[inline]
 pub fn add_scaled(sum: &mut [f64], factor: f64, more: &[f64]) {
     for (sum, more) in sum.iter_mut().zip(more) {
         *sum += factor * more;

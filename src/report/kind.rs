@@ -62,6 +62,8 @@ pub enum Estimator {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Sampler {
     Nuts,
+    /// With trajectories of a set length.
+    Hamiltonian,
     Metropolis,
     /// Independent draws, with no chain.
     Direct,
@@ -94,6 +96,7 @@ impl Sampler {
             Self::Metropolis => "Metropolis",
             Self::Direct => "direct",
             Self::Importance => "importance",
+            Self::Hamiltonian => "Hamiltonian",
         }
     }
 }

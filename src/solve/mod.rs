@@ -30,7 +30,7 @@ pub use map::{Iterated, check_on_steps};
 pub use method::{MAX_STEPS, Method};
 pub use moving_events::MovingEvents;
 pub use occurrences::{Dose, Occurrence};
-pub use ode::{Ode, OdeBlock, Starts, has_surfaces, tsit5};
+pub use ode::{Adjoint, Ode, OdeBlock, Starts, adjoint_pays, has_surfaces, tsit5};
 pub use portrait::Portrait;
 pub use propagator::{Guide, Propagator, Resumable, Samples, TrialStep, steps_across};
 pub use schedule::{Clock, Schedule, Side, Signal, Switch};

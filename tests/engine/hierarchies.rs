@@ -22,14 +22,16 @@ fn agrees(report: &Report, reference: &[(f64, f64)]) -> bool {
     shift < MOST_SHIFT && stretch < MOST_STRETCH
 }
 
-/// NUTS drew it at the first attempt's length, with next to no divergences.
+/// It converged by its gradients, with next to no divergences.
 #[track_caller]
 fn assert_sampled_cleanly(report: &Report) {
-    let is_clean = report.checks.iter().any(|check| {
-        matches!(
-            check.finding,
-            Finding::Convergence(Convergence::Converged { nuts: NutsUse::Drew(it), .. }) if it.diverged <= 4
-        )
+    let is_clean = report.checks.iter().any(|check| match check.finding {
+        Finding::Convergence(Convergence::Converged { nuts, .. }) => match nuts {
+            NutsUse::Drew(transitions) => transitions.diverged <= 4,
+            NutsUse::Unused => true,
+            NutsUse::Abandoned(_) => false,
+        },
+        _ => false,
     });
     assert!(is_clean, "{:?}", report.checks);
 }

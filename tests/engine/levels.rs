@@ -1,6 +1,9 @@
 //! How levels are read from the data, what their likelihood is, and what is refused.
 
 use crate::support::{assert_close, column, error_of, run, study};
+use isocline::error::Text;
+use isocline::model::Model;
+use isocline::solve::adjoint_pays;
 
 const DECAY: &str = "x' = -k*x; x(0) = 1; observe y ~ normal(x, 0.1)";
 
@@ -139,4 +142,68 @@ fn too_many_levels_are_refused() {
         "[infer]\nmethod = \"neural\"",
     ));
     assert!(message.contains("at most 256 unknowns"), "{message}");
+}
+
+#[test]
+fn the_adjoint_gives_a_walks_gradient() {
+    // x' = b*x has the closed form exp(area under b), and the chain behind it makes sensitivities dear.
+    const KNOTS: usize = 40;
+    let model = "x' = b*x; C' = b*x; input size; x(0) = a*size; C(0) = 0; a ~ lognormal(0, 1); s ~ lognormal(0, 1)
+        u' = x - u; v' = u - v; w' = v - w; u(0) = 0; v(0) = 0; w(0) = 0
+        b = random_walk(0, sd = 1, every = 1); observe y ~ normal(x + change(C, over = 0.5), s)";
+    let times: Vec<_> = (0..57).map(|row| 0.8 + 0.7 * f64::from(row)).collect();
+    // The start's factor, the noise, and then each subject's knots.
+    let log_likelihood = |point: &[f64]| -> f64 {
+        let of_subject = |(subject, knots): (usize, &[f64])| -> f64 {
+            let x = |time: f64| {
+                let ramp = |from: f64| (time - from).max(0.0).powi(2) / 2.0;
+                let areas = (1..).zip(knots).map(|(at, height)| {
+                    let at = f64::from(at);
+                    height * (ramp(at - 1.0) - 2.0 * ramp(at) + ramp(at + 1.0))
+                });
+                point[0] * (subject + 1) as f64 * areas.sum::<f64>().exp()
+            };
+            let term = |&time: &f64| {
+                -0.5 * ((1.0 - 2.0 * x(time) + x(time - 0.5)) / point[1]).powi(2) - point[1].ln()
+            };
+            times.iter().map(term).sum()
+        };
+        point[2..].chunks(KNOTS).enumerate().map(of_subject).sum()
+    };
+    let mut named = vec![("a".to_string(), 1.2), ("s".into(), 2.0)];
+    let mut rows = "subject,size,t,y\n".to_string();
+    for subject in 0..2 {
+        rows.extend(
+            times
+                .iter()
+                .map(|time| format!("{subject},{},{time},1\n", subject + 1)),
+        );
+        let height = |knot: usize| 0.4 * ((knot + 3 * subject) as f64).sin();
+        named.extend((1..=KNOTS).map(|knot| (format!("b({knot})[{subject}]"), height(knot))));
+    }
+    let values = named
+        .iter()
+        .map(|(name, value)| format!("\"{name}\" = {value}"));
+    let values = values.collect::<Vec<_>>().join(", ");
+    let sections = format!("start = 0\n[simulate]\nvalues = {{ {values} }}");
+    let report = run(&with_rows(model, &rows, &sections));
+    let parsed = Model::parse_over(model, Text::Model, None, Some([0.0, 40.0])).unwrap();
+    assert!(adjoint_pays(
+        &parsed,
+        &parsed.graph.unknowns(&parsed.motion())
+    ));
+    let names = report.tables["gradient"].text("name").unwrap();
+    for (index, (name, _)) in named.iter().enumerate() {
+        let [above, below] = [1e-5, -1e-5].map(|step| {
+            let mut point: Vec<_> = named.iter().map(|it| it.1).collect();
+            point[index] += step;
+            log_likelihood(&point)
+        });
+        let row = names.iter().position(|it| it == name).unwrap();
+        assert_close(
+            column(&report, "gradient", "value")[row],
+            (above - below) / 2e-5,
+            1e-5,
+        );
+    }
 }

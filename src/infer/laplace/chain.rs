@@ -1,5 +1,6 @@
-//! One chain of NUTS in the transport's coordinates, as a task for a worker.
+//! One chain in the transport's coordinates, as a task for a worker.
 
+use super::brief::BriefRun;
 use super::joint::Joint;
 use super::search::Approximation;
 use super::transport::Transport;
@@ -7,6 +8,7 @@ use crate::error::Result;
 use crate::infer::chain::{Chain, NutsRun};
 use crate::infer::posterior::Posterior;
 use crate::math::{Rng, Seed};
+use crate::mcmc::{Gaussian, SplitHamiltonian};
 use crate::optim::difference;
 use crate::work::{Context, Task};
 use rand::RngExt;
@@ -19,13 +21,19 @@ use std::rc::Rc;
 const SCATTERS: [f64; 3] = [1.0, 0.5, 0.1];
 const MOST_FALL: f64 = 5.0;
 
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Run {
+    Brief(BriefRun),
+    Nuts(NutsRun),
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct RunTransported {
     pub(super) posterior: Posterior,
     pub(super) approximation: Rc<Approximation>,
     /// In free coordinates.
     pub(super) optimum: Vec<f64>,
-    pub(super) run: NutsRun,
+    pub(super) run: Run,
     pub(super) seed: Seed,
 }
 
@@ -41,12 +49,18 @@ impl Task for RunTransported {
         let mut joint = Joint::new(&self.posterior, context)?;
         let mut transport = Transport::new(&mut joint, expansion);
         let mut rng = self.seed.rng();
-        let start = self.start(&mut transport, &mut rng);
+        let start = scattered(&mut transport, marginal, &self.optimum, &mut rng);
         let mut logp = |at: &[f64], gradient: &mut [f64]| transport.logp_and_gradient(at, gradient);
-        let mut chain = self
-            .run
-            .chain(&mut logp, marginal, &start, &mut rng, context)
-            .await?;
+        let mut chain = match self.run {
+            Run::Nuts(run) => {
+                run.chain(&mut logp, marginal, &start, &mut rng, context)
+                    .await?
+            }
+            Run::Brief(run) => match SplitHamiltonian::new(&mut logp, marginal, &start) {
+                Some(sampler) => run.chain(sampler, &mut rng, context).await?,
+                None => Chain::stuck(&start, run.length),
+            },
+        };
         for draw in &mut chain.draws {
             let free = transport.to_free(draw);
             draw.copy_from_slice(free);
@@ -55,24 +69,27 @@ impl Task for RunTransported {
     }
 }
 
-impl RunTransported {
-    fn start(&self, transport: &mut Transport, rng: &mut Rng) -> Vec<f64> {
-        let marginal = &self.approximation.marginal;
-        let optimum = transport.coordinates_of(&self.optimum);
-        let mut gradient = optimum.clone();
-        let peak = transport.logp_and_gradient(&optimum, &mut gradient);
-        for scatter in SCATTERS {
-            let drawn = marginal.sample(scatter, rng);
-            let mut moves = difference(&drawn, &marginal.mean);
-            moves.resize_with(optimum.len(), || {
-                scatter * rng.sample::<f64, _>(StandardNormal)
-            });
-            let start: Vec<_> = optimum.iter().zip(moves).map(|(at, by)| at + by).collect();
-            let fall = peak - transport.logp_and_gradient(&start, &mut gradient);
-            if fall < MOST_FALL * start.len() as f64 {
-                return start;
-            }
+/// A start about an optimum, in the transport's coordinates.
+pub fn scattered(
+    transport: &mut Transport,
+    marginal: &Gaussian,
+    optimum: &[f64],
+    rng: &mut Rng,
+) -> Vec<f64> {
+    let optimum = transport.coordinates_of(optimum);
+    let mut gradient = optimum.clone();
+    let peak = transport.logp_and_gradient(&optimum, &mut gradient);
+    for scatter in SCATTERS {
+        let drawn = marginal.sample(scatter, rng);
+        let mut moves = difference(&drawn, &marginal.mean);
+        moves.resize_with(optimum.len(), || {
+            scatter * rng.sample::<f64, _>(StandardNormal)
+        });
+        let start: Vec<_> = optimum.iter().zip(moves).map(|(at, by)| at + by).collect();
+        let fall = peak - transport.logp_and_gradient(&start, &mut gradient);
+        if fall < MOST_FALL * start.len() as f64 {
+            return start;
         }
-        optimum
     }
+    optimum
 }

@@ -1,17 +1,21 @@
 //! From a large or hierarchical posterior to its draws.
 
-use super::chain::RunTransported;
+use super::brief::{BriefRun, pilot};
+use super::chain::{Run, RunTransported, scattered};
 use super::joint::Joint;
-use super::search::{FindOptimum, Optimum};
+use super::search::{Approximation, FindOptimum, Optimum};
+use super::transport::Transport;
 use crate::error::Result;
 use crate::infer::chain::NutsRun;
 use crate::infer::effort::{QUICK_NUTS, careful_nuts};
 use crate::infer::inference::Inference;
 use crate::infer::posterior::{Posterior, Target};
 use crate::infer::sample::Sample;
-use crate::mcmc::NutsOptions;
+use crate::math::Rng;
+use crate::mcmc::{NutsOptions, SplitHamiltonian};
 use crate::model::Scaled;
 use crate::problem::Space;
+use crate::report::Sampler;
 use crate::report::convergence::{NutsUse, Transitions};
 use crate::simulate::Simulator;
 use std::rc::Rc;
@@ -30,12 +34,8 @@ const NEGLIGIBLE: f64 = 6.0;
 const ATTEMPTS: usize = 3;
 /// Chains that miss their limits by less than this factor need only be longer.
 const NEAR_MISS: f64 = 1.6;
-/// Where the approximation is good, a draw a quarter turn from the last is independent of it. A trajectory this long
-/// gives that on average, in under half the steps that finding a U-turn takes.
-const BRIEF_NUTS: NutsOptions = NutsOptions {
-    duration: Some(2.6),
-    ..QUICK_NUTS
-};
+/// Quarter turns give way to NUTS if more than this share of them diverge, which is a fifth of what the check allows.
+const MOST_DIVERGENT: f64 = 1e-3;
 
 /// Whether a posterior is better sampled here than by a population.
 pub fn suits(posterior: &Posterior, inference: &Inference) -> Result<bool> {
@@ -105,6 +105,15 @@ async fn transported(written: &Posterior, inference: &Inference<'_>) -> Result<O
     let Some(best) = optima.next() else {
         return Ok(None);
     };
+    eprintln!(
+        "DBG searched {} {:?} {:?}",
+        best.log_mass,
+        optima
+            .clone()
+            .map(|it| it.log_mass as i64)
+            .collect::<Vec<_>>(),
+        std::time::SystemTime::now()
+    );
     let mut joint = Joint::new(&posterior, context)?;
     let mut rng = seed.stage("restarts").rng();
     let (best, rival) = joint.restart_replicates(best, &mut rng).await?;
@@ -117,11 +126,16 @@ async fn transported(written: &Posterior, inference: &Inference<'_>) -> Result<O
     let model = written.simulator.model();
     let mut space = Space::new(model);
     let chains = settings.chains as usize;
-    let mut run = NutsRun {
-        options: BRIEF_NUTS,
-        thinning: 1,
-        length: (settings.draws as usize).div_ceil(chains),
+    let length = (settings.draws as usize).div_ceil(chains);
+    let mut run = match brief_step(&mut joint, &approximation, &best.free, &mut rng).await? {
+        Some(step) => Run::Brief(BriefRun {
+            step,
+            thinning: 1,
+            length,
+        }),
+        None => nuts(QUICK_NUTS, 1, length),
     };
+    eprintln!("DBG piloted {:?}", std::time::SystemTime::now());
     let mut kept = None::<Sample>;
     for attempt in 0..ATTEMPTS {
         let tasks = (0..chains).map(|chain| RunTransported {
@@ -143,18 +157,68 @@ async fn transported(written: &Posterior, inference: &Inference<'_>) -> Result<O
                 rows.push(space.with_formulas(model, point));
             }
         }
-        let sample = Sample::of_chains(model, rows, chains, NutsUse::Drew(transitions));
-        if sample.convergence.shortfall() <= 1.0 {
+        let sample = match run {
+            Run::Nuts(_) => Sample::of_chains(model, rows, chains, NutsUse::Drew(transitions)),
+            Run::Brief(_)
+                if transitions.diverged as f64 > MOST_DIVERGENT * transitions.count as f64 =>
+            {
+                run = nuts(careful_nuts(transitions), 1, length);
+                continue;
+            }
+            Run::Brief(_) => Sample {
+                sampler: Sampler::Hamiltonian,
+                ..Sample::of_chains(model, rows, chains, NutsUse::Unused)
+            },
+        };
+        let shortfall = sample.convergence.shortfall();
+        eprintln!(
+            "DBG attempt {attempt} {shortfall} ess {} {transitions:?} {:?}",
+            sample.convergence.least_size(),
+            context.seconds()
+        );
+        if shortfall <= 1.0 {
             return Ok(Some(sample));
         }
-        let is_near = sample.convergence.shortfall() < NEAR_MISS && transitions.diverged == 0;
-        if !is_near {
-            run.options = careful_nuts(transitions);
-        }
-        run.thinning += usize::from(is_near || attempt > 0);
+        run = match run {
+            Run::Brief(brief) if shortfall < NEAR_MISS && attempt == 0 => Run::Brief(BriefRun {
+                thinning: 2,
+                ..brief
+            }),
+            Run::Brief(_) => nuts(QUICK_NUTS, 1 + attempt, length),
+            Run::Nuts(last) if shortfall < NEAR_MISS && transitions.diverged == 0 => {
+                nuts(last.options, last.thinning + 1, length)
+            }
+            Run::Nuts(last) => nuts(careful_nuts(transitions), last.thinning + 1, length),
+        };
         kept = kept.into_iter().chain([sample]).reduce(better);
     }
     Ok(kept)
+}
+
+fn nuts(options: NutsOptions, thinning: usize, length: usize) -> Run {
+    Run::Nuts(NutsRun {
+        options,
+        thinning,
+        length,
+    })
+}
+
+/// The step for chains of quarter turns, if a pilot finds that they will serve.
+async fn brief_step(
+    joint: &mut Joint<'_>,
+    approximation: &Approximation,
+    optimum: &[f64],
+    rng: &mut Rng,
+) -> Result<Option<f64>> {
+    let context = joint.context;
+    let marginal = &approximation.marginal;
+    let mut transport = Transport::new(joint, &approximation.expansion);
+    let start = scattered(&mut transport, marginal, optimum, rng);
+    let mut logp = |at: &[f64], gradient: &mut [f64]| transport.logp_and_gradient(at, gradient);
+    match SplitHamiltonian::new(&mut logp, marginal, &start) {
+        Some(sampler) => pilot(sampler, rng, context).await,
+        None => Ok(None),
+    }
 }
 
 /// The heaviest first.

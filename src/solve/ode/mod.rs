@@ -1,6 +1,7 @@
 //! Ordinary equations, in adaptive steps.
 
 mod adaptive;
+mod adjoint;
 mod block;
 mod control;
 mod crossings;
@@ -27,6 +28,7 @@ pub mod tsit5;
 mod underflow;
 
 pub use adaptive::Ode;
+pub use adjoint::{Adjoint, adjoint_pays};
 pub use block::OdeBlock;
 pub(super) use moving::MovingSwitches;
 pub use starts::Starts;
