@@ -148,7 +148,7 @@ impl<'a> Whitened<'a> {
 }
 
 #[derive(Debug)]
-struct Impossible;
+pub(super) struct Impossible;
 
 impl std::fmt::Display for Impossible {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -10,6 +10,8 @@ use crate::study::format::Study;
 
 const NUTS: &str = "Hoffman and Gelman (2014). The No-U-Turn sampler: adaptively setting path lengths in Hamiltonian \
                     Monte Carlo. Journal of Machine Learning Research 15, 1593–1623.";
+const SPLIT: &str = "Shahbaba, Lan, Johnson and Neal (2014). Split Hamiltonian Monte Carlo. Statistics and \
+                     Computing 24, 339–349.";
 const FLOWS: &str = "Papamakarios, Sterratt and Murray (2019). Sequential neural likelihood: fast likelihood-free \
                      inference with autoregressive flows. AISTATS, PMLR 89, 837–848.";
 const IMPORTANCE: &str = "Cornuet, Marin, Mira and Robert (2012). Adaptive multiple importance sampling. \
@@ -116,6 +118,9 @@ fn sources(kind: Kind) -> Vec<&'static str> {
             }
             if inference.sampler == Sampler::Nuts {
                 sources.push(NUTS);
+            }
+            if inference.sampler == Sampler::Hamiltonian {
+                sources.push(SPLIT);
             }
             if inference.sampler == Sampler::Importance {
                 sources.push(IMPORTANCE);
