@@ -161,6 +161,13 @@ impl Gaussian {
             .collect()
     }
 
+    /// The same, followed by any further coordinates of `white` as they are.
+    pub fn colour_first(&self, white: &[f64]) -> Vec<f64> {
+        let mut point = self.colour(white);
+        point.extend(&white[point.len()..]);
+        point
+    }
+
     /// The point that is this many sds from the mean along one whitened axis.
     pub fn along(&self, axis: usize, sds: f64) -> Vec<f64> {
         let mut white = vec![0.0; self.mean.len()];

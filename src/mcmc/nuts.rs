@@ -92,17 +92,11 @@ impl<'a> Nuts<'a> {
     pub fn advance(&mut self) -> Result<Transition> {
         let (white, progress) = self.chain.draw().map_err(failure)?;
         Ok(Transition {
-            point: coloured(self.metric, &white),
+            point: self.metric.colour_first(&white),
             diverged: progress.diverging,
             saturated: progress.num_steps >= self.most_steps,
         })
     }
-}
-
-fn coloured(metric: &Gaussian, white: &[f64]) -> Vec<f64> {
-    let mut point = metric.colour(white);
-    point.extend(&white[point.len()..]);
-    point
 }
 
 fn failure(cause: impl std::fmt::Display) -> Error {
@@ -133,12 +127,12 @@ impl<'a> Whitened<'a> {
     }
 
     pub fn colour(&self, white: &[f64]) -> Vec<f64> {
-        coloured(self.metric, white)
+        self.metric.colour_first(white)
     }
 
     /// The log density, whose gradient it sets. Nothing unless both are finite.
     pub fn evaluate(&mut self, white: &[f64], white_gradient: &mut [f64]) -> Option<f64> {
-        let logp = (self.logp)(&coloured(self.metric, white), &mut self.gradient);
+        let logp = (self.logp)(&self.metric.colour_first(white), &mut self.gradient);
         self.metric.whiten_gradient(&self.gradient, white_gradient);
         let rest = self.metric.mean.len()..;
         white_gradient[rest.clone()].copy_from_slice(&self.gradient[rest]);

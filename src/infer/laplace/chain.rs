@@ -1,8 +1,8 @@
 //! One chain in the transport's coordinates, as a task for a worker.
 
+use super::approximation::Approximation;
 use super::brief::BriefRun;
 use super::joint::Joint;
-use super::search::Approximation;
 use super::transport::Transport;
 use crate::error::Result;
 use crate::infer::chain::{Chain, NutsRun};

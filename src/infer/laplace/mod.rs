@@ -4,6 +4,7 @@
 //! that this normal law whitens afresh at each step, so it meets neither a funnel nor a ridge, whether the data say much
 //! or little about each group (Kleppe, 2019). The approximation decides only the speed: the density is the true one.
 
+mod approximation;
 mod brief;
 mod chain;
 mod expansion;

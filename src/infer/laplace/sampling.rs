@@ -1,9 +1,10 @@
 //! From a large or hierarchical posterior to its draws.
 
+use super::approximation::Approximation;
 use super::brief::{BriefRun, pilot};
 use super::chain::{Run, RunTransported, scattered};
 use super::joint::Joint;
-use super::search::{Approximation, FindOptimum, Optimum};
+use super::search::{FindOptimum, Optimum};
 use super::transport::Transport;
 use crate::error::Result;
 use crate::infer::chain::NutsRun;
@@ -117,7 +118,11 @@ async fn transported(written: &Posterior, inference: &Inference<'_>) -> Result<O
     let mut joint = Joint::new(&posterior, context)?;
     let mut rng = seed.stage("restarts").rng();
     let (best, rival) = joint.restart_replicates(best, &mut rng).await?;
-    let approximation = Rc::new(joint.approximate(&best).await?);
+    let approximation = Rc::new(
+        joint
+            .approximate(&best, seed.stage("approximation"))
+            .await?,
+    );
     // Chains start from every optimum that matters, so that they disagree if they cannot pass between them.
     let others = optima.filter(|other| other.log_mass > best.log_mass - NEGLIGIBLE);
     let mut starts = vec![best.free.clone(), rival];

@@ -1,13 +1,12 @@
 //! The optima of a large posterior: Newton's method from several starts, and then from new starts for each replicate.
 
-use super::expansion::{Differences, Expansion};
 use super::joint::{Joint, Scored};
 use super::structure::Slot;
 use super::transport::Transport;
 use crate::error::Result;
 use crate::infer::posterior::Posterior;
 use crate::math::{Rng, Seed};
-use crate::mcmc::{Gaussian, Mode};
+use crate::mcmc::Mode;
 use crate::work::{Context, Task};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
@@ -39,15 +38,7 @@ pub struct Optimum {
     /// Laplace's approximation to the log of the posterior's mass about it, but for a constant.
     pub(super) log_mass: f64,
     /// Each latent's sd given the others.
-    sds: Vec<f64>,
-}
-
-/// All that a chain needs to know of the posterior's shape.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Approximation {
-    pub expansion: Expansion,
-    /// Of the hyperparameters.
-    pub marginal: Gaussian,
+    pub(super) sds: Vec<f64>,
 }
 
 impl Task for FindOptimum {
@@ -185,23 +176,5 @@ impl Joint<'_> {
             self.structure.owners[unknown].inspect(|&owner| distances[owner] += gap * gap);
         }
         distances
-    }
-
-    pub async fn approximate(&mut self, optimum: &Optimum) -> Result<Approximation> {
-        let how = Differences {
-            sds: Some(&optimum.sds),
-            are_central: true,
-            are_local: false,
-        };
-        let expansion = self.expand(&optimum.free, how).await?;
-        let mut transport = Transport::new(self, &expansion);
-        let from = transport.hyperparameters(&optimum.free);
-        let mut marginal = Gaussian::standard(from.len());
-        marginal.mean.clone_from(&from);
-        let mode = Mode::find(&mut transport, from).await?;
-        Ok(Approximation {
-            marginal: mode.map_or(marginal, |mode| mode.gaussian),
-            expansion,
-        })
     }
 }
