@@ -19,6 +19,8 @@ const DIVERGENT_ERROR: f64 = 1000.0;
 
 pub struct SplitHamiltonian<'a> {
     density: Whitened<'a>,
+    /// The sd that each white coordinate is taken to have.
+    scales: Vec<f64>,
     here: State,
 }
 
@@ -41,10 +43,19 @@ impl<'a> SplitHamiltonian<'a> {
             gradient,
             logp,
         };
-        Some(Self { density, here })
+        Some(Self {
+            density,
+            scales: vec![1.0; start.len()],
+            here,
+        })
     }
 
-    /// The present point, in the coordinates in which it should be a standard normal.
+    /// Takes the white coordinates to have these sds from now on.
+    pub fn set_scales(&mut self, scales: &[f64]) {
+        self.scales.copy_from_slice(scales);
+    }
+
+    /// The present point, in the metric's white coordinates.
     pub fn white(&self) -> &[f64] {
         &self.here.white
     }
@@ -78,24 +89,27 @@ impl<'a> SplitHamiltonian<'a> {
         let (sine, cosine) = libm::sincos(step);
         let mut state = self.here.clone();
         for _ in 0..count {
-            state.kick(momentum, 0.5 * step);
-            for (white, momentum) in state.white.iter_mut().zip(&mut *momentum) {
-                let turned = cosine * *white + sine * *momentum;
-                *momentum = cosine * *momentum - sine * *white;
+            state.kick(momentum, &self.scales, 0.5 * step);
+            for ((white, momentum), scale) in
+                state.white.iter_mut().zip(&mut *momentum).zip(&self.scales)
+            {
+                let turned = cosine * *white + sine * *momentum * scale;
+                *momentum = cosine * *momentum - sine * *white / scale;
                 *white = turned;
             }
             state.logp = self.density.evaluate(&state.white, &mut state.gradient)?;
-            state.kick(momentum, 0.5 * step);
+            state.kick(momentum, &self.scales, 0.5 * step);
         }
         Some(state)
     }
 }
 
 impl State {
-    /// By the part of the force that a standard normal does not have.
-    fn kick(&self, momentum: &mut [f64], time: f64) {
-        for ((momentum, slope), white) in momentum.iter_mut().zip(&self.gradient).zip(&self.white) {
-            *momentum += time * (slope + white);
+    /// By the part of the force that the normal law does not have.
+    fn kick(&self, momentum: &mut [f64], scales: &[f64], time: f64) {
+        let coordinates = self.gradient.iter().zip(&self.white).zip(scales);
+        for (momentum, ((slope, white), scale)) in momentum.iter_mut().zip(coordinates) {
+            *momentum += time * (slope * scale + white / scale);
         }
     }
 }

@@ -72,12 +72,6 @@ impl Joint<'_> {
             moved.expansion.gradient.fill(0.0);
             moved.marginal.mean = best.marginal.colour(&assessed.step);
             let next = self.assess(&moved, seed).await?;
-            eprintln!(
-                "DBG move {} -> {} by {}",
-                assessed.bound,
-                next.bound,
-                assessed.step.iter().fold(0.0_f64, |a, b| a.max(b.abs()))
-            );
             if next.bound <= assessed.bound {
                 break;
             }

@@ -8,7 +8,7 @@ use crate::work::Context;
 use serde::{Deserialize, Serialize};
 
 /// Enough transitions to find a step within a tenth, and few beside the thousands of draws.
-const PILOT: usize = 120;
+const PILOT: usize = 180;
 const FIRST_STEP: f64 = 0.7;
 /// With this acceptance, draws are worth about three quarters of their number.
 const TARGET_ACCEPTANCE: f64 = 0.88;
@@ -17,51 +17,67 @@ const ADAPTATION_RATE: f64 = 1.5;
 /// A step this long makes one of every trajectory. One this short shows an approximation so poor that NUTS will do better.
 const LONGEST_STEP: f64 = 2.0;
 const SHORTEST_STEP: f64 = 0.2;
-/// So does a coordinate whose mean square is over this, since a quarter turn is then too short for it.
-const MOST_SQUARE: f64 = 4.0;
+/// So does a coordinate whose mean square is over this.
+const MOST_SQUARE: f64 = 16.0;
+/// One with a long tail is given a wider scale, if its mean square is over this, which chance alone seldom gives.
+const USUAL_SQUARE: f64 = 1.4;
+const RESCALED_EVERY: usize = PILOT / 3;
 /// A chain starts about where a draw would, so it needs few transitions before its first.
 const WARM_UP: usize = 15;
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct BriefRun {
-    pub step: f64,
+    step: f64,
+    /// For each white coordinate.
+    scales: Vec<f64>,
     /// One transition in this many is a draw.
     pub thinning: usize,
     pub length: usize,
 }
 
-/// The step for such chains, if they will serve.
+/// How to run such chains of this length, if they will serve.
 pub async fn pilot(
     mut sampler: SplitHamiltonian<'_>,
+    length: usize,
     rng: &mut Rng,
     context: &Context,
-) -> Result<Option<f64>> {
+) -> Result<Option<BriefRun>> {
     let mut step = FIRST_STEP;
     let mut squares = vec![0.0; sampler.white().len()];
+    let mut scales = vec![1.0; squares.len()];
     for count in 1..=PILOT {
         let (_, chance) = sampler.advance(step, rng);
         let change = ADAPTATION_RATE * (chance - TARGET_ACCEPTANCE) / (count as f64).sqrt();
         step = (step * libm::exp(change)).clamp(0.5 * SHORTEST_STEP, LONGEST_STEP);
         for (square, white) in squares.iter_mut().zip(sampler.white()) {
-            *square += white * white / PILOT as f64;
+            *square += (white * white - *square) / count as f64;
         }
         context.pause().await?;
+        if count.is_multiple_of(RESCALED_EVERY) {
+            let scale = |square: &f64| (square / USUAL_SQUARE).max(1.0).sqrt();
+            scales = squares.iter().map(scale).collect();
+            sampler.set_scales(&scales);
+            if step < SHORTEST_STEP || squares.iter().any(|&square| square > MOST_SQUARE) {
+                return Ok(None);
+            }
+        }
     }
-    eprintln!(
-        "DBG pilot {step} {}",
-        squares.iter().copied().fold(0.0, f64::max)
-    );
-    let serves = step > SHORTEST_STEP && squares.iter().all(|&square| square < MOST_SQUARE);
-    Ok(serves.then_some(step))
+    Ok(Some(BriefRun {
+        step,
+        scales,
+        thinning: 1,
+        length,
+    }))
 }
 
 impl BriefRun {
     pub async fn chain(
-        self,
+        &self,
         mut sampler: SplitHamiltonian<'_>,
         rng: &mut Rng,
         context: &Context,
     ) -> Result<Chain> {
+        sampler.set_scales(&self.scales);
         let mut chain = Chain::default();
         for count in 1..=WARM_UP + self.length * self.thinning {
             let (transition, _) = sampler.advance(self.step, rng);

@@ -21,10 +21,25 @@ use std::rc::Rc;
 const SCATTERS: [f64; 3] = [1.0, 0.5, 0.1];
 const MOST_FALL: f64 = 5.0;
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Run {
     Brief(BriefRun),
     Nuts(NutsRun),
+}
+
+impl Run {
+    /// The same number of transitions, of which half as many are draws.
+    pub fn thinned(mut self) -> Self {
+        let (Self::Brief(BriefRun {
+            thinning, length, ..
+        })
+        | Self::Nuts(NutsRun {
+            thinning, length, ..
+        })) = &mut self;
+        *thinning *= 2;
+        *length /= 2;
+        self
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,7 +66,7 @@ impl Task for RunTransported {
         let mut rng = self.seed.rng();
         let start = scattered(&mut transport, marginal, &self.optimum, &mut rng);
         let mut logp = |at: &[f64], gradient: &mut [f64]| transport.logp_and_gradient(at, gradient);
-        let mut chain = match self.run {
+        let mut chain = match &self.run {
             Run::Nuts(run) => {
                 run.chain(&mut logp, marginal, &start, &mut rng, context)
                     .await?

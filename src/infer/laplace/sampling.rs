@@ -7,14 +7,14 @@ use super::joint::Joint;
 use super::search::{FindOptimum, Optimum};
 use super::transport::Transport;
 use crate::error::Result;
-use crate::infer::chain::NutsRun;
+use crate::infer::chain::{Chain, NutsRun};
 use crate::infer::effort::{QUICK_NUTS, careful_nuts};
 use crate::infer::inference::Inference;
 use crate::infer::posterior::{Posterior, Target};
 use crate::infer::sample::Sample;
-use crate::math::Rng;
+use crate::math::{Rng, Seed};
 use crate::mcmc::{NutsOptions, SplitHamiltonian};
-use crate::model::Scaled;
+use crate::model::{Model, Scaled};
 use crate::problem::Space;
 use crate::report::Sampler;
 use crate::report::convergence::{NutsUse, Transitions};
@@ -31,10 +31,10 @@ const FEWEST_SEARCHES: usize = 4;
 const MOST_SEARCHES: usize = 16;
 /// An optimum with less than e^−this of the mass, a quarter of a percent, is ignored.
 const NEGLIGIBLE: f64 = 6.0;
-/// How many times the chains are run. Each time after the first is longer, or more careful.
-const ATTEMPTS: usize = 3;
-/// Chains that miss their limits by less than this factor need only be longer.
-const NEAR_MISS: f64 = 1.6;
+/// How many times the chains are run. Each time is more careful than the last.
+const ATTEMPTS: usize = 2;
+/// Chains that miss their limits by less than this factor are run on for as long again, and thinned.
+const NEAR_MISS: f64 = 1.9;
 /// Quarter turns give way to NUTS if more than this share of them diverge, which is a fifth of what the check allows.
 const MOST_DIVERGENT: f64 = 1e-3;
 
@@ -106,15 +106,6 @@ async fn transported(written: &Posterior, inference: &Inference<'_>) -> Result<O
     let Some(best) = optima.next() else {
         return Ok(None);
     };
-    eprintln!(
-        "DBG searched {} {:?} {:?}",
-        best.log_mass,
-        optima
-            .clone()
-            .map(|it| it.log_mass as i64)
-            .collect::<Vec<_>>(),
-        std::time::SystemTime::now()
-    );
     let mut joint = Joint::new(&posterior, context)?;
     let mut rng = seed.stage("restarts").rng();
     let (best, rival) = joint.restart_replicates(best, &mut rng).await?;
@@ -128,76 +119,107 @@ async fn transported(written: &Posterior, inference: &Inference<'_>) -> Result<O
     let mut starts = vec![best.free.clone(), rival];
     starts.extend(others.rev().map(|other| other.free));
 
-    let model = written.simulator.model();
-    let mut space = Space::new(model);
-    let chains = settings.chains as usize;
-    let length = (settings.draws as usize).div_ceil(chains);
-    let mut run = match brief_step(&mut joint, &approximation, &best.free, &mut rng).await? {
-        Some(step) => Run::Brief(BriefRun {
-            step,
-            thinning: 1,
-            length,
-        }),
-        None => nuts(QUICK_NUTS, 1, length),
+    let length = (settings.draws as usize).div_ceil(settings.chains as usize);
+    let brief = piloted(&mut joint, &approximation, &best.free, length, &mut rng).await?;
+    let chains = Chains {
+        written: written.simulator.model(),
+        posterior: &posterior,
+        inference,
+        joint,
+        scaled,
+        approximation,
+        starts,
     };
-    eprintln!("DBG piloted {:?}", std::time::SystemTime::now());
-    let mut kept = None::<Sample>;
-    for attempt in 0..ATTEMPTS {
-        let tasks = (0..chains).map(|chain| RunTransported {
-            posterior: posterior.clone(),
-            approximation: approximation.clone(),
-            optimum: starts[chain % starts.len()].clone(),
-            run,
-            seed: seed.stage("transported").item(attempt).item(chain),
-        });
-        let mut rows = Vec::new();
-        let mut transitions = Transitions::default();
-        for chain in context.map(tasks).await? {
-            transitions += chain.transitions;
-            for free in chain.draws {
-                let (mut point, _) = joint.locate(&free);
-                for &Scaled { unknown, scale } in &scaled {
-                    point[unknown] /= point[scale];
+    let run = brief.map_or(nuts(QUICK_NUTS, 1, length), Run::Brief);
+    chains.best_attempt(run, length).await.map(Some)
+}
+
+/// What every attempt has in common.
+struct Chains<'a> {
+    /// As the study has it, where `posterior` may have been centred.
+    written: &'a Model,
+    posterior: &'a Posterior,
+    inference: &'a Inference<'a>,
+    joint: Joint<'a>,
+    scaled: Vec<Scaled>,
+    approximation: Rc<Approximation>,
+    /// In free coordinates.
+    starts: Vec<Vec<f64>>,
+}
+
+impl Chains<'_> {
+    /// The first attempt that is good, or else the nearest to it.
+    async fn best_attempt(&self, mut run: Run, length: usize) -> Result<Sample> {
+        let mut kept = None::<Sample>;
+        for attempt in 0..ATTEMPTS {
+            let seed = self.inference.seed.stage("transported").item(attempt);
+            let mut chains = self.run(&run, seed).await?;
+            let mut sample = self.sample(&run, &chains);
+            if (1.0..NEAR_MISS).contains(&sample.convergence.shortfall()) {
+                let more = self.run(&run.clone().thinned(), seed.stage("more")).await?;
+                for (chain, more) in chains.iter_mut().zip(more) {
+                    let earlier = std::mem::take(&mut chain.draws).into_iter().step_by(2);
+                    chain.draws = earlier.chain(more.draws).collect();
+                    chain.transitions += more.transitions;
                 }
-                rows.push(space.with_formulas(model, point));
+                drop(sample);
+                sample = self.sample(&run, &chains);
             }
-        }
-        let sample = match run {
-            Run::Nuts(_) => Sample::of_chains(model, rows, chains, NutsUse::Drew(transitions)),
-            Run::Brief(_)
-                if transitions.diverged as f64 > MOST_DIVERGENT * transitions.count as f64 =>
-            {
-                run = nuts(careful_nuts(transitions), 1, length);
+            let transitions = transitions(&chains);
+            let has_diverged =
+                transitions.diverged as f64 > MOST_DIVERGENT * transitions.count as f64;
+            let was_brief = matches!(run, Run::Brief(_));
+            run = nuts(
+                careful_nuts(transitions),
+                if was_brief { 1 } else { 2 },
+                length,
+            );
+            if was_brief && has_diverged {
                 continue;
+            } else if sample.convergence.shortfall() <= 1.0 {
+                return Ok(sample);
             }
-            Run::Brief(_) => Sample {
-                sampler: Sampler::Hamiltonian,
-                ..Sample::of_chains(model, rows, chains, NutsUse::Unused)
-            },
-        };
-        let shortfall = sample.convergence.shortfall();
-        eprintln!(
-            "DBG attempt {attempt} {shortfall} ess {} {transitions:?} {:?}",
-            sample.convergence.least_size(),
-            context.seconds()
-        );
-        if shortfall <= 1.0 {
-            return Ok(Some(sample));
+            kept = kept.into_iter().chain([sample]).reduce(better);
         }
-        run = match run {
-            Run::Brief(brief) if shortfall < NEAR_MISS && attempt == 0 => Run::Brief(BriefRun {
-                thinning: 2,
-                ..brief
-            }),
-            Run::Brief(_) => nuts(QUICK_NUTS, 1 + attempt, length),
-            Run::Nuts(last) if shortfall < NEAR_MISS && transitions.diverged == 0 => {
-                nuts(last.options, last.thinning + 1, length)
-            }
-            Run::Nuts(last) => nuts(careful_nuts(transitions), last.thinning + 1, length),
-        };
-        kept = kept.into_iter().chain([sample]).reduce(better);
+        Ok(kept.expect("NUTS has run"))
     }
-    Ok(kept)
+
+    async fn run(&self, run: &Run, seed: Seed) -> Result<Vec<Chain>> {
+        let tasks = (0..self.inference.settings.chains as usize).map(|chain| RunTransported {
+            posterior: self.posterior.clone(),
+            approximation: self.approximation.clone(),
+            optimum: self.starts[chain % self.starts.len()].clone(),
+            run: run.clone(),
+            seed: seed.item(chain),
+        });
+        self.inference.context.map(tasks).await
+    }
+
+    fn sample(&self, run: &Run, chains: &[Chain]) -> Sample {
+        let mut space = Space::new(self.written);
+        let mut rows = Vec::new();
+        for free in chains.iter().flat_map(|chain| &chain.draws) {
+            let (mut point, _) = self.joint.locate(free);
+            for &Scaled { unknown, scale } in &self.scaled {
+                point[unknown] /= point[scale];
+            }
+            rows.push(space.with_formulas(self.written, point));
+        }
+        let (sampler, nuts) = match run {
+            Run::Nuts(_) => (Sampler::Nuts, NutsUse::Drew(transitions(chains))),
+            Run::Brief(_) => (Sampler::Hamiltonian, NutsUse::Unused),
+        };
+        Sample {
+            sampler,
+            ..Sample::of_chains(self.written, rows, chains.len(), nuts)
+        }
+    }
+}
+
+fn transitions(chains: &[Chain]) -> Transitions {
+    let mut all = Transitions::default();
+    chains.iter().for_each(|chain| all += chain.transitions);
+    all
 }
 
 fn nuts(options: NutsOptions, thinning: usize, length: usize) -> Run {
@@ -208,20 +230,21 @@ fn nuts(options: NutsOptions, thinning: usize, length: usize) -> Run {
     })
 }
 
-/// The step for chains of quarter turns, if a pilot finds that they will serve.
-async fn brief_step(
+/// Chains of quarter turns, if a pilot finds that they will serve.
+async fn piloted(
     joint: &mut Joint<'_>,
     approximation: &Approximation,
     optimum: &[f64],
+    length: usize,
     rng: &mut Rng,
-) -> Result<Option<f64>> {
+) -> Result<Option<BriefRun>> {
     let context = joint.context;
     let marginal = &approximation.marginal;
     let mut transport = Transport::new(joint, &approximation.expansion);
     let start = scattered(&mut transport, marginal, optimum, rng);
     let mut logp = |at: &[f64], gradient: &mut [f64]| transport.logp_and_gradient(at, gradient);
     match SplitHamiltonian::new(&mut logp, marginal, &start) {
-        Some(sampler) => pilot(sampler, rng, context).await,
+        Some(sampler) => pilot(sampler, length, rng, context).await,
         None => Ok(None),
     }
 }
