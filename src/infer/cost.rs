@@ -31,7 +31,7 @@ const DRAW_GRADIENTS: f64 = 6.0;
 const PARTICLES_PER_ROW: f64 = 5.0;
 const FILTERS_PER_DRAW: f64 = 2.0;
 const JUMPS_PER_ROW: f64 = 100.0;
-const DRAW_SECONDS: f64 = 6e-8;
+const DRAW_SECONDS: f64 = 2e-8;
 const LONGEST_FILTER_SECONDS: f64 = 0.1;
 
 /// A rough estimate of the seconds that one worker needs: for the work that other data could reuse, and for the rest.

@@ -9,13 +9,16 @@ use super::route::{ExactKind, Route};
 use super::sample::Sample;
 use super::settings::Method;
 use crate::error::Result;
-use crate::likelihood::particle::Setup;
+use crate::likelihood::particle::{Guiding, Setup};
 use crate::math::with_separators;
 use crate::problem::Form;
 use crate::report::Report;
 use crate::report::filter::Breakdown;
-use crate::work::apart;
+use crate::work::{Event, apart};
 use std::rc::Rc;
+
+/// What follows the name of each stage of a likelihood that is learned because the filter broke down.
+const FALLEN_BACK: &str = "since the particle filter broke down";
 
 pub struct Fit {
     pub sample: Sample,
@@ -80,7 +83,19 @@ impl Fit {
             }
             Err(breakdown) => {
                 report.notes.push(no_filter(&breakdown.reason()));
-                Self::by_simulation(inference, report).await
+                // Learning may take minutes, so watchers are told why at once.
+                let outer = inference.context.clone();
+                let context = inference.context.watched_by(move |event| {
+                    outer.report(match event {
+                        Event::Stage(label) => Event::Stage(format!("{label}, {FALLEN_BACK}")),
+                        other => other,
+                    });
+                });
+                let inference = Inference {
+                    context: &context,
+                    ..inference.clone()
+                };
+                Self::by_simulation(&inference, report).await
             }
         }
     }
@@ -122,14 +137,18 @@ fn description(kind: ExactKind) -> &'static str {
 }
 
 fn filter_description(filtered: &Filtered) -> String {
+    let tuning = &filtered.tuning;
+    let particles = with_separators(tuning.particles);
+    let guided = match tuning.guiding {
+        Guiding::Blind => "",
+        Guiding::Inverted | Guiding::Linearised => ", guided towards each row",
+    };
+    let shared = match tuning.shares.is_empty() {
+        true => "",
+        false => " That is their average, since harder rows had more.",
+    };
     format!(
-        "The dynamics are random, so the likelihood is that of a particle filter, which has no bias. It had {} particles{}.",
-        with_separators(filtered.tuning.particles),
-        if filtered.tuning.is_guided {
-            ", guided towards each row"
-        } else {
-            ""
-        }
+        "The dynamics are random, so the likelihood is that of a particle filter, which has no bias. It had {particles} particles{guided}.{shared}"
     )
 }
 

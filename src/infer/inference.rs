@@ -21,6 +21,7 @@ const REPLICATED_CELLS: usize = 2_000_000;
 /// Where each row is a run of its own, a cell takes this many times the memory, with that run's unknowns and status.
 const ROW_OVERHEAD: usize = 5;
 
+#[derive(Clone)]
 pub struct Inference<'a> {
     pub simulator: Rc<Simulator>,
     pub observed: Observed,

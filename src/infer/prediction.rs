@@ -36,12 +36,12 @@ impl<'a> Filter<'a> {
             }
             (Basis::Particle(filtered), _) => Some(Self::Particle(Tuned {
                 setup: &filtered.setup,
-                tuning: filtered.tuning,
+                tuning: &filtered.tuning,
                 work: filtered.work,
             })),
             (_, Some(Reference::Particle(filters, _))) => Some(Self::Particle(Tuned {
                 setup: &filters.setup,
-                tuning: filters.tuning,
+                tuning: &filters.tuning,
                 work: filters.work(),
             })),
             (_, Some(Reference::Exact(ExactKind::Kalman))) => Some(Self::Kalman),

@@ -7,6 +7,7 @@ pub mod cdf;
 pub mod elementary;
 mod format;
 mod held;
+pub mod lattice;
 pub mod log_cdf;
 mod normals;
 mod skyline;
@@ -19,6 +20,7 @@ pub mod variates;
 
 pub use format::{count, in_words, rounded, significant, with_separators};
 pub use held::held;
+pub use lattice::Lattice;
 pub use normals::{Exponentials, Normals};
 pub use skyline::Skyline;
 pub use spacing::{evenly_spaced, round_step};

@@ -12,10 +12,12 @@ use std::f32::consts::LN_2;
 use std::sync::LazyLock;
 use wide::{f32x4, i32x4, u32x4, u64x2};
 
-const DIRECTIONS: usize = 1024;
+pub(super) const DIRECTIONS: usize = 1024;
+/// Added to each exponential number, so that none is zero.
+pub(super) const LEAST_EXPONENTIAL: f32 = f32::EPSILON / 8.0;
 
 /// The bits of each direction's cosine and sine, times the radius of one halving.
-static CIRCLE: LazyLock<[u64; DIRECTIONS]> = LazyLock::new(|| {
+pub(super) static CIRCLE: LazyLock<[u64; DIRECTIONS]> = LazyLock::new(|| {
     std::array::from_fn(|direction| {
         let (sine, cosine) =
             libm::sincos(std::f64::consts::TAU * (direction as f64 + 0.5) / DIRECTIONS as f64);
@@ -101,7 +103,7 @@ impl Exponentials {
         self.0[0].state = first;
         self.0[1].state = second;
         let halvings = halvings();
-        let [scale, least]: [f32x4; 2] = held([LN_2, f32::EPSILON / 8.0]);
+        let [scale, least]: [f32x4; 2] = held([LN_2, LEAST_EXPONENTIAL]);
         for four in exponentials {
             *four = (halvings(cast(*four)) * scale + least).to_array();
         }
@@ -123,7 +125,7 @@ fn next_bits([a, b, c, d]: &mut [u32x4; 4]) -> u32x4 {
 
 /// From random bits to -log2 u, for u uniform on (0, 1].
 #[inline(always)]
-fn halvings() -> impl Fn(u32x4) -> f32x4 {
+pub(super) fn halvings() -> impl Fn(u32x4) -> f32x4 {
     const ROOT_HALF: i32 = 0x3f35_04f3;
     let [odd, root_half, top, fraction]: [i32x4; 4] =
         held([1, ROOT_HALF, ROOT_HALF + (31 << 23), 0x007f_ffff]);

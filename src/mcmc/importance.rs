@@ -7,6 +7,7 @@
 use super::density::{Density, Particle};
 use super::mixture::Mixture;
 use super::proposal::Proposal;
+use super::quadratic::quadratic_fit;
 use super::weights::{effective_count, log_sum_exp};
 use crate::error::Result;
 use crate::math::{Rng, mean, sorted};
@@ -22,6 +23,9 @@ const WIDENING: f64 = 1.05;
 /// A variance comes largely from the tails, so this share of a proposal is fitted to them, with this many components.
 const TAIL_SHARE: f64 = 0.15;
 const TAIL_COMPONENTS: usize = 2;
+/// A quadratic is fitted to this share of the points, those with the highest targets, and then widened by this.
+const REGRESSED_SHARE: f64 = 0.6;
+const REGRESSED_WIDENING: f64 = 1.1;
 
 #[derive(Default)]
 pub struct Importance {
@@ -119,6 +123,23 @@ impl Importance {
         Some(Proposal::new(
             mixture.blend(tails, TAIL_SHARE).widened(WIDENING),
         ))
+    }
+
+    /// A Gaussian from the targets' values and not their weights, which serves while few points are effective.
+    pub fn regressed(&self) -> Option<Mixture> {
+        let logs = sorted(
+            self.log_targets
+                .iter()
+                .copied()
+                .filter(|log| log.is_finite()),
+        );
+        let least = *logs.get(((1.0 - REGRESSED_SHARE) * logs.len() as f64) as usize)?;
+        let all = self.points.iter().zip(&self.log_targets);
+        let (points, logs): (Vec<Vec<f64>>, Vec<f64>) = all
+            .filter(|(_, log)| **log >= least)
+            .map(|(point, log)| (point.clone(), *log))
+            .unzip();
+        Some(Mixture::single(quadratic_fit(&points, &logs)?).widened(REGRESSED_WIDENING))
     }
 
     /// The standard error of a quantity's variance, as a share of that variance. `values` has one for each point.

@@ -13,6 +13,7 @@ mod mode;
 mod nuts;
 mod population;
 mod proposal;
+mod quadratic;
 mod ridge;
 mod search;
 mod split;

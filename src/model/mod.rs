@@ -11,6 +11,7 @@ mod family;
 mod formula;
 mod graph;
 pub mod interval;
+mod inverse;
 mod landmarks;
 mod law;
 mod level_names;

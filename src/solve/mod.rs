@@ -32,7 +32,9 @@ pub use moving_events::MovingEvents;
 pub use occurrences::{Dose, Occurrence};
 pub use ode::{Adjoint, Ode, OdeBlock, Starts, adjoint_pays, has_surfaces, tsit5};
 pub use portrait::Portrait;
-pub use propagator::{Guide, Propagator, Resumable, Samples, TrialStep, steps_across};
+pub use propagator::{
+    Guide, Propagator, Resumable, Samples, StepProposal, TrialStep, steps_across,
+};
 pub use schedule::{Clock, Schedule, Side, Signal, Switch};
 pub use sde::{Halving, Scheme, Sde, Stepping};
 pub use sensitivity::{augmented, sensitivity_seed, with_sensitivities};

@@ -1,7 +1,8 @@
 //! What every kind of dynamics provides: a way to carry runs from one time to the next.
 
 use super::{Failure, Schedule, Side};
-use crate::math::Seed;
+use crate::math::{Lattice, Seed};
+use crate::model::Variable;
 
 /// A solver of `N` runs side by side, each in a lane.
 pub trait Propagator<const N: usize> {
@@ -89,6 +90,36 @@ pub trait Resumable<const N: usize>: Propagator<N> {
     ) {
         self.advance(time, side, schedule);
     }
+
+    /// While a block is entered in this, the first noises and continuous draws come from it. Only a map has one.
+    fn lattice(&mut self) -> Option<&mut Lattice> {
+        None
+    }
+
+    /// What the rows that a [`StepProposal`] is passed stand for. Only a map has any.
+    fn step_variables(&self) -> &[Variable] {
+        &[]
+    }
+
+    /// As `advance`, but `proposal` may change the random numbers of a map's last step.
+    fn advance_proposed(
+        &mut self,
+        time: f64,
+        side: Side,
+        schedule: &Schedule,
+        _proposal: &mut dyn StepProposal<N>,
+    ) {
+        self.advance(time, side, schedule);
+    }
+}
+
+/// Replaces some of the noises and draws of one step of a map.
+pub trait StepProposal<const N: usize> {
+    /// Whether this draw's law reads any that may be replaced, so that it must be made afterwards.
+    fn is_dependent(&self, draw: usize) -> bool;
+
+    /// `clock` holds the model's clock variables. The step is then taken with what is left in the other two.
+    fn propose(&mut self, clock: &[[f64; N]], passed: &mut [[f64; N]], noises: &mut [[f32; N]]);
 }
 
 /// Tries the coming step from these states with these noises, and writes the states after it. Nothing else changes.

@@ -2,16 +2,23 @@
 
 use crate::data::Series;
 use crate::error::{Error, Result};
+use crate::likelihood::particle::{Particle, Setup};
 use crate::likelihood::{Exact, Kalman, Likelihood};
-use crate::math::{Seed, in_words, rounded, significant};
+use crate::math::{Seed, in_words, rounded, sd, significant};
+use crate::mcmc::log_sum_exp;
 use crate::model::{Dynamics, Model, Random, split_level, written_name};
 use crate::problem::{Prior, Problem};
+use crate::simulate::Simulator;
 use crate::table::{Table, Tables};
 use crate::work::Context;
 use indexmap::{IndexMap, IndexSet};
 
 /// Few enough to drop a computed quantile's rounding.
 const LEVEL_FIGURES: usize = 12;
+
+/// A particle filter's log likelihood is the mean of this many runs, each of this much work, which take about a second.
+const FILTER_RUNS: usize = 10;
+const FILTER_WORK: f64 = 5e5;
 
 pub type Values = IndexMap<String, f64>;
 
@@ -144,6 +151,34 @@ fn exact_likelihood(problem: &Problem, series: &Series) -> Option<Box<dyn Likeli
         Dynamics::Stochastic => Box::new(Kalman::new(problem, series).ok()?),
         _ => Box::new(Exact::new(problem, series).ok()?),
     })
+}
+
+/// The table `fit` from a particle filter, if one applies and can be afforded.
+pub async fn filtered_fit(
+    simulator: &Simulator,
+    series: &Series,
+    point: &[f64],
+    seed: Seed,
+    context: &Context,
+) -> Result<Option<Table>> {
+    let problem = &simulator.problem;
+    if problem.model.observations.is_empty() || Setup::obstacle(problem, series).is_some() {
+        return Ok(None);
+    }
+    let setup = Setup::new(problem, series, simulator.stepping());
+    let tuned = Particle::tuned(setup, point, FILTER_WORK, seed.stage("tuning"), context);
+    let Some(mut likelihood) = tuned.await? else {
+        return Ok(None);
+    };
+    let points = vec![point.to_vec(); FILTER_RUNS];
+    let logs = likelihood
+        .log_likelihoods(&points, seed.stage("filter"), context)
+        .await?;
+    let runs = FILTER_RUNS as f64;
+    let fit = Table::new()
+        .with_numbers("log_likelihood", vec![log_sum_exp(&logs) - libm::log(runs)])
+        .with_numbers("log_likelihood_se", vec![sd(&logs) / runs.sqrt()]);
+    Ok(Some(fit))
 }
 
 /// The tables `fit` and `gradient`, from the likelihood of Infer's exact method. Empty if the model has none.

@@ -2,6 +2,7 @@
 //!
 //! `TRIALS` changes the number of truths, seeds or observations, and `SETTINGS` is added to each `[infer]` section.
 
+mod blowflies;
 mod coverage;
 mod exact;
 mod kalman;

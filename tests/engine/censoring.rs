@@ -239,15 +239,9 @@ fn a_filter_weighs_censored_cells_by_their_chance() {
             format!("x' = s*noise(); x(0) = 0; s ~ lognormal(0, 1); observe y {observation}");
         let (problem, series) = problem_of(&model, &format!("t,y\n0,\n{rows}\n"));
         let setup = Setup::new(&problem, &series, Stepping::at_most(Scheme::Platen, 0.25));
-        for is_guided in [observation.starts_with('='), true] {
-            let particles = 1024;
-            let mut filter = Filter::new(
-                &setup,
-                Tuning {
-                    particles,
-                    is_guided,
-                },
-            );
+        for guiding in setup.guidings() {
+            let tuning = Tuning::even(1024, guiding);
+            let mut filter = Filter::new(&setup, &tuning);
             let chances = run_inline(async |context| {
                 let mut chances = Vec::new();
                 for seed in 0..60 {

@@ -127,15 +127,9 @@ fn the_likelihoods_agree_on_what_each_row_sees() {
 
     let exact = total(&mut kalman, &[0.5]);
     let setup = Setup::new(&noisy, &series, Stepping::at_most(Scheme::Platen, 0.05));
-    for is_guided in [false, true] {
-        let particles = 128;
-        let mut filter = Filter::new(
-            &setup,
-            Tuning {
-                particles,
-                is_guided,
-            },
-        );
+    for guiding in setup.guidings() {
+        let tuning = Tuning::even(128, guiding);
+        let mut filter = Filter::new(&setup, &tuning);
         let ratios = run_inline(async |context| {
             let mut ratios = Vec::new();
             for seed in 0..100 {

@@ -5,7 +5,7 @@ use crate::references::{errors, quadrature};
 use crate::series::{GREAT_TITS, INFLUENZA, LYNX_HARE, Series};
 use crate::support::{column, error_of, run, study};
 use isocline::data::{self, AtEvents, Mapping, Wanted, Words};
-use isocline::likelihood::particle::{Filter, Setup, Tuning};
+use isocline::likelihood::particle::{Filter, Guiding, Setup, Tuning};
 use isocline::likelihood::{Kalman, Likelihood};
 use isocline::math::{Seed, mean, sd};
 use isocline::model::Model;
@@ -44,18 +44,13 @@ fn kalman((problem, series): &(Problem, data::Series), point: &[f64]) -> f64 {
 fn assert_unbiased(
     (problem, series): &(Problem, data::Series),
     point: &[f64],
-    (particles, is_guided): (usize, bool),
+    tuning: Tuning,
     exact: f64,
 ) -> f64 {
     assert_eq!(Setup::obstacle(problem, series), None);
     let setup = Setup::new(problem, series, Stepping::at_most(Scheme::Platen, 0.04));
-    let mut filter = Filter::new(
-        &setup,
-        Tuning {
-            particles,
-            is_guided,
-        },
-    );
+    assert!(setup.guidings().contains(&tuning.guiding));
+    let mut filter = Filter::new(&setup, &tuning);
     let logs = run_inline(async |context| {
         let mut logs = Vec::new();
         for seed in 0..1000 {
@@ -101,8 +96,13 @@ fn the_estimate_has_no_bias_with_events_inputs_gaps_changes_and_replicates() {
         let problem = problem_of(&model, ROWS, side);
         let mut point = vec![0.8; problem.0.model.unknowns.len()];
         point[1] = 1.1;
-        for is_guided in [false, true] {
-            assert_unbiased(&problem, &point, (64, is_guided), kalman(&problem, &point));
+        for guiding in [Guiding::Blind, Guiding::Linearised] {
+            assert_unbiased(
+                &problem,
+                &point,
+                Tuning::even(64, guiding),
+                kalman(&problem, &point),
+            );
         }
     }
 }
@@ -119,7 +119,7 @@ fn a_guide_serves_precise_and_exact_rows_with_few_particles() {
         let noise = assert_unbiased(
             &problem,
             &[0.8, 1.0],
-            (32, true),
+            Tuning::even(32, Guiding::Linearised),
             kalman(&problem, &[0.8, 1.0]),
         );
         assert!(noise < 0.4, "{observed}: {noise}");
@@ -153,7 +153,12 @@ fn exact_rows_of_nonlinear_models_have_their_transition_densities() {
     ] {
         let model = format!("{dynamics}; x(0) = 2; r ~ uniform(0, 1); observe y = x");
         let problem = problem_of(&model, &format!("t,y\n{rows}"), AtEvents::After);
-        assert_unbiased(&problem, &[0.3], (32, true), exact);
+        assert_unbiased(
+            &problem,
+            &[0.3],
+            Tuning::even(32, Guiding::Linearised),
+            exact,
+        );
     }
 }
 
@@ -162,7 +167,12 @@ fn counts_that_are_observed_exactly_are_hit_by_chance() {
     let model = "x(t + 1) = kept; x(0) = 6; draw kept ~ binomial(x, p) each step; p ~ uniform(0, 1); observe y = x";
     let problem = problem_of(model, "t,y\n0,6\n1,4\n3,2", AtEvents::After);
     let exact = 15.0 * 0.7_f64.powi(4) * 0.3_f64.powi(2) * 6.0 * (0.49_f64 * 0.51).powi(2);
-    assert_unbiased(&problem, &[0.7], (32, false), exact.ln());
+    assert_unbiased(
+        &problem,
+        &[0.7],
+        Tuning::even(32, Guiding::Blind),
+        exact.ln(),
+    );
 }
 
 #[test]
@@ -186,9 +196,123 @@ fn a_draw_for_the_whole_run_is_integrated_out() {
         rows,
         AtEvents::After,
     );
-    for is_guided in [false, true] {
-        assert_unbiased(&drawn, &[0.8], (64, is_guided), exact.ln());
+    for guiding in [Guiding::Blind, Guiding::Linearised] {
+        assert_unbiased(&drawn, &[0.8], Tuning::even(64, guiding), exact.ln());
     }
+}
+
+/// Recruits and survivors as in Wood's blowflies, but few enough to sum over. Recruits are negative binomial.
+const FLIES: &str = "draw e ~ gamma(0.5, 0.5) each step; draw eps ~ gamma(2, 2) each step
+    draw R ~ poisson(a*e) each step; draw S ~ binomial(N, exp(-0.3*eps)) each step
+    N(t + 1) = R + S; N(0) = 20; a ~ uniform(0, 10); observe y ~ normal(N, 1.5)";
+const FLY_COUNTS: [Option<f64>; 7] = [
+    None,
+    Some(17.0),
+    Some(70.0),
+    None,
+    Some(21.0),
+    Some(0.0),
+    Some(9.0),
+];
+
+fn fly_rows() -> String {
+    let cell = |count: Option<f64>| count.map_or(String::new(), |it| it.to_string());
+    let rows = FLY_COUNTS.iter().enumerate();
+    let rows: String = rows
+        .map(|(row, &count)| format!("{},{}\n", 2 * row, cell(count)))
+        .collect();
+    format!("t,y\n{rows}")
+}
+
+/// By the forward algorithm, with `eps` by quadrature.
+fn log_likelihood_of_flies(a: f64) -> f64 {
+    const SIZE: usize = 150;
+    let mut recruits = vec![(0.5 / (0.5 + a)).sqrt()];
+    for count in 1..SIZE {
+        let ratio = (count as f64 - 0.5) / count as f64 * a / (0.5 + a);
+        recruits.push(recruits[count - 1] * ratio);
+    }
+    let mut survivors = vec![[0.0; SIZE]; SIZE];
+    for eps in (0..500).map(|index| (f64::from(index) + 0.5) * 0.025) {
+        let chance = (-0.3 * eps).exp();
+        let mut binomial = [0.0; SIZE];
+        binomial[0] = 0.025 * 4.0 * eps * (-2.0 * eps).exp();
+        for row in &mut survivors {
+            for count in (0..SIZE).rev() {
+                row[count] += binomial[count];
+                let fewer = if count > 0 { binomial[count - 1] } else { 0.0 };
+                binomial[count] = (1.0 - chance) * binomial[count] + chance * fewer;
+            }
+        }
+    }
+    let mut chances = vec![0.0; SIZE];
+    chances[20] = 1.0;
+    for cell in &FLY_COUNTS[1..] {
+        for _ in 0..2 {
+            let of_left = |left: usize| (0..SIZE).map(|n| chances[n] * survivors[n][left]).sum();
+            let left: Vec<f64> = (0..SIZE).map(of_left).collect();
+            let of_total = |total: usize| (0..=total).map(|n| left[n] * recruits[total - n]).sum();
+            chances = (0..SIZE).map(of_total).collect();
+        }
+        for (count, chance) in chances.iter_mut().enumerate() {
+            *chance *= cell.map_or(1.0, |y| log_normal_density(y, count as f64, 1.5).exp());
+        }
+    }
+    chances.iter().sum::<f64>().ln()
+}
+
+#[test]
+fn solving_for_a_draw_tilting_and_sharing_out_the_particles_leave_no_bias() {
+    let problem = problem_of(FLIES, &fly_rows(), AtEvents::After);
+    let exact = log_likelihood_of_flies(4.0);
+    assert!((log_likelihood_of_flies(3.5) - exact).abs() > 0.2);
+    let [blind, inverted] =
+        [(2048, Guiding::Blind), (512, Guiding::Inverted)].map(|(particles, guiding)| {
+            let tuning = Tuning {
+                shares: vec![0.2, 0.5, 2.0, 0.5, 1.0, 2.0, 0.5],
+                tilts: [0.0, -0.05, 0.2, 0.0, 0.0, 0.1, 0.05]
+                    .map(|tilt| [tilt; 16])
+                    .into(),
+                ..Tuning::even(particles, guiding)
+            };
+            assert_unbiased(&problem, &[4.0], tuning, exact)
+        });
+    assert!(inverted < blind, "{inverted} {blind}");
+}
+
+#[test]
+fn simulate_gives_the_filters_log_likelihood_at_chosen_values() {
+    let text = |values: &str| {
+        study(
+            FLIES,
+            &format!("[data]\ntext = {:?}\n[simulate]\n{values}", fly_rows()),
+        )
+    };
+    let report = run(&text("values = { a = 4 }"));
+    let [found, error] =
+        ["log_likelihood", "log_likelihood_se"].map(|it| column(&report, "fit", it)[0]);
+    assert!(error < 0.06, "{error}");
+    assert!(
+        (found - log_likelihood_of_flies(4.0)).abs() < 3.0 * error,
+        "{found}"
+    );
+    assert!(!run(&text("")).tables.contains_key("fit"));
+}
+
+#[test]
+fn solving_for_a_noise_serves_two_columns_with_a_lag_an_input_and_a_change() {
+    let model = "input u
+        x(t + 1) = x(t - 1)*exp(k*u + 0.5*noise()); z(t + 1) = z + 0.1*t + 0.3*noise()
+        x(0) = 2; z(0) = 0; k ~ uniform(0, 1)
+        observe y ~ lognormal(log(x) + u, 0.001); observe w ~ normal(change(z, over = 1), 0.2)";
+    let rows = "t,u,y,w\n0,0,,\n1,1,7,0.3\n2,0,90,\n3,2,,0.1";
+    let problem = problem_of(model, rows, AtEvents::After);
+    let of_y = |y: f64, mean: f64| log_normal_density(y.ln(), 2_f64.ln() + mean, 0.5) - y.ln();
+    let of_w = |w: f64, mean: f64| log_normal_density(w, mean, f64::hypot(0.3, 0.2));
+    // The second `y` is nearly seven sds from its mean.
+    let exact = of_y(7.0, 1.0) + of_y(90.0, 0.4) + of_w(0.3, 0.0) + of_w(0.1, 0.2);
+    let noise = assert_unbiased(&problem, &[0.4], Tuning::even(64, Guiding::Inverted), exact);
+    assert!(noise < 0.5, "{noise}");
 }
 
 #[track_caller]
@@ -362,8 +486,9 @@ fn a_row_that_no_particle_can_reach_is_named() {
 
 #[test]
 fn where_the_filter_breaks_down_or_cannot_apply_the_likelihood_is_learned() {
+    // Nothing solves this for `z`.
     let model =
-        "x(t + 1) = 0.5*x + z; x(0) = 1; draw z ~ exponential(k) each step; k ~ uniform(0.5, 2)";
+        "x(t + 1) = 0.5*x + z^2; x(0) = 1; draw z ~ exponential(k) each step; k ~ uniform(0.5, 2)";
     for (observed, cause) in [
         ("y ~ normal(x, 1e-9)", "it degenerates"),
         ("y = x", "neither a count nor"),

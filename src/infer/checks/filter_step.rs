@@ -41,7 +41,7 @@ pub async fn filter_step(
         let [whole, halved] = setups.each_ref().map(|setup| {
             particle::log_likelihoods(
                 setup,
-                filtered.tuning,
+                &filtered.tuning,
                 &points,
                 filtered.work,
                 seed,

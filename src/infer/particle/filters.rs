@@ -5,7 +5,7 @@
 use crate::error::Result;
 use crate::infer::inference::Inference;
 use crate::kernel::LANES;
-use crate::likelihood::particle::{Estimate, Filter, Setup, Tuning};
+use crate::likelihood::particle::{Estimate, Filter, Guiding, Setup, Tuning};
 use crate::math::{Seed, significant};
 use crate::mcmc::{Density, LogDensity};
 use crate::problem::{Points, Space};
@@ -20,6 +20,8 @@ const LEAST_WORK_OF_A_TASK: f64 = 1e5;
 const TASKS_PER_WORKER: usize = 4;
 /// How many times a task reports its progress.
 const PROGRESS_REPORTS: usize = 8;
+/// A call of up to this many runs gives their profiles. Many more, on a long series, would fill the memory.
+pub const MOST_PROFILED_RUNS: usize = 64;
 
 /// A breakdown is no error, since another likelihood may do.
 pub type OrBreakdown<T> = std::result::Result<T, Breakdown>;
@@ -32,6 +34,7 @@ pub struct RunFilters {
     seed: Seed,
     /// The index of the first point among all.
     first: usize,
+    is_profiled: bool,
 }
 
 impl Task for RunFilters {
@@ -39,7 +42,8 @@ impl Task for RunFilters {
     type Output = Vec<Estimate>;
 
     async fn run(self, context: &Context) -> Result<Self::Output> {
-        let mut filter = Filter::new(&self.setup, self.tuning);
+        let mut filter = Filter::new(&self.setup, &self.tuning);
+        filter.is_profiled = self.is_profiled;
         let mut estimates = Vec::with_capacity(self.points.count);
         for (index, point) in self.points.iter().enumerate() {
             let seed = self.seed.item(self.first + index);
@@ -64,7 +68,7 @@ pub fn task_size(points: usize, work: f64, context: &Context) -> usize {
 
 async fn estimates(
     setup: &Rc<Setup>,
-    tuning: Tuning,
+    tuning: &Tuning,
     points: &[Vec<f64>],
     work: f64,
     seed: Seed,
@@ -76,10 +80,11 @@ async fn estimates(
         .enumerate()
         .map(|(index, own)| RunFilters {
             setup: setup.clone(),
-            tuning,
+            tuning: tuning.clone(),
             points: own.iter().map(Vec::as_slice).collect(),
             seed,
             first: index * size,
+            is_profiled: points.len() <= MOST_PROFILED_RUNS,
         });
     Ok(context.map(tasks).await?.concat())
 }
@@ -87,7 +92,7 @@ async fn estimates(
 /// An estimate at each point, where a run costs about `work`. One seed gives any two setups the same random numbers.
 pub async fn log_likelihoods(
     setup: &Rc<Setup>,
-    tuning: Tuning,
+    tuning: &Tuning,
     points: &[Vec<f64>],
     work: f64,
     seed: Seed,
@@ -101,11 +106,13 @@ pub struct Filters<'a> {
     pub inference: &'a Inference<'a>,
     pub setup: Rc<Setup>,
     pub tuning: Tuning,
+    /// Those that the setup allows.
+    pub guidings: Vec<Guiding>,
     pub space: Space,
     /// Those of the last call.
     pub latest: Vec<Estimate>,
     /// The work of a run for each block of its particles, when last seen.
-    work_per_block: f64,
+    pub(super) work_per_block: f64,
     /// The work of all the runs so far.
     pub spent: f64,
     /// Moves on with each call.
@@ -122,9 +129,11 @@ impl<'a> Filters<'a> {
             &inference.observed.series,
             simulator.stepping(),
         );
+        let guidings = setup.guidings();
         Self {
             inference,
-            tuning: setup.least_tuning(),
+            tuning: Tuning::even(LANES, guidings[0]),
+            guidings,
             setup: Rc::new(setup),
             space: Space::new(simulator.model()),
             latest: Vec::new(),
@@ -184,7 +193,7 @@ impl Density for Filters<'_> {
         self.seed = self.seed.item(0);
         self.latest = estimates(
             &self.setup,
-            self.tuning,
+            &self.tuning,
             &points,
             self.work(),
             self.seed,

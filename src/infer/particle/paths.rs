@@ -25,7 +25,7 @@ const MOST_ARGUMENTS: usize = 3;
 /// A filter that suits the posterior.
 pub struct Tuned<'a> {
     pub setup: &'a Rc<Setup>,
-    pub tuning: Tuning,
+    pub tuning: &'a Tuning,
     /// Of one run.
     pub work: f64,
 }
@@ -47,7 +47,7 @@ impl Task for TracePaths {
     type Output = Vec<Path>;
 
     async fn run(self, context: &Context) -> Result<Self::Output> {
-        let mut filter = Filter::recording(&self.setup, self.tuning, &self.shown);
+        let mut filter = Filter::recording(&self.setup, &self.tuning, &self.shown);
         let mut paths = Vec::new();
         for (index, point) in self.points.iter().enumerate() {
             let seed = self.seed.item(self.first + index);
@@ -87,7 +87,7 @@ pub async fn paths(
             .particles
             .max(FEWEST_PARTICLES)
             .min(most_particles),
-        ..filtered.tuning
+        ..filtered.tuning.clone()
     };
     let paths_per_run = PATHS_PER_RUN[usize::from(filtered.work > COSTLY_WORK)];
     let points = draws.spaced(count.div_ceil(paths_per_run));
@@ -98,7 +98,7 @@ pub async fn paths(
         .enumerate()
         .map(|(index, own)| TracePaths {
             setup: filtered.setup.clone(),
-            tuning,
+            tuning: tuning.clone(),
             shown: shown.clone(),
             points: own.iter().map(Vec::as_slice).collect(),
             paths_per_run,

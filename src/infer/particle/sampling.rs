@@ -33,6 +33,10 @@ const FIRST_WIDENING: f64 = 1.2;
 const FIRST_COMPONENTS: usize = 4;
 /// Once this share of the effective draws is in hand, a better proposal would not repay its fit.
 const REFITTED_SHARE: f64 = 0.5;
+/// With fewer effective draws than this for each unknown, weights fit a poor proposal. If runs are costly, this share of
+/// it then comes from a regression.
+const SCANT_PER_UNKNOWN: f64 = 40.0;
+const REGRESSED_SHARE: f64 = 0.7;
 /// A round adds at least and at most these shares of the runs before it.
 const ROUND_GROWTH: [f64; 2] = [0.1, 1.5];
 /// While a smaller share of the runs than this is effective, the proposal may be far from the posterior. So the noise is
@@ -103,15 +107,23 @@ impl Sampling<'_> {
             .next_multiple_of(chains)
     }
 
+    fn is_costly(&self) -> bool {
+        self.filters.work() > COSTLY_WORK
+    }
+
     /// How many effective draws are wanted.
     fn aim(&self) -> f64 {
-        let is_costly = self.filters.work() > COSTLY_WORK;
-        EFFECTIVE_SHARES[usize::from(is_costly)] * self.filters.inference.settings.draws as f64
+        EFFECTIVE_SHARES[usize::from(self.is_costly())]
+            * self.filters.inference.settings.draws as f64
     }
 
     fn extended_aim(&self) -> f64 {
-        let is_costly = self.filters.work() > COSTLY_WORK;
-        self.aim() * if is_costly { 1.0 } else { LONGEST_EXTENSION }
+        self.aim()
+            * if self.is_costly() {
+                1.0
+            } else {
+                LONGEST_EXTENSION
+            }
     }
 
     fn has_unsure_variance(&mut self) -> bool {
@@ -153,19 +165,28 @@ impl Sampling<'_> {
         if let Some(proposal) = self.importance.refitted(&mut self.rng) {
             self.proposal = proposal;
         }
+        let unknowns = self.filters.space.prior.names.len() as f64;
+        let is_scant = self.importance.effective_count() < SCANT_PER_UNKNOWN * unknowns;
+        if self.is_costly()
+            && is_scant
+            && let Some(regressed) = self.importance.regressed()
+        {
+            let weighed = self.proposal.mixture.clone();
+            self.proposal = Proposal::new(weighed.blend(regressed, REGRESSED_SHARE));
+        }
     }
 
     /// Makes the first rounds, while both the proposal and the number of particles may be far from right.
     async fn settle(&mut self, mut points: Vec<Vec<f64>>) -> Result<OrBreakdown<()>> {
         for retuning in 0..=MOST_RETUNINGS {
-            let before = self.filters.tuning;
+            let before = self.filters.tuning.clone();
             let noise = self.filters.tune(&points, AIMED_NOISE, 1.0).await?;
-            let tuning = self.filters.tuning;
+            let tuning = &self.filters.tuning;
             let leeway = if retuning == 0 { FIRST_LEEWAY } else { 1.0 };
             if noise > leeway * self.tolerable_noise() {
                 return Ok(Err(self.filters.degeneracy(noise)));
             }
-            if tuning.is_guided != before.is_guided
+            if tuning.guiding != before.guiding
                 || tuning.particles as f64 > GREAT_CHANGE * before.particles as f64
             {
                 self.importance = Importance::default();
@@ -176,10 +197,16 @@ impl Sampling<'_> {
             if share >= SETTLED_SHARE {
                 break;
             }
-            points = self
-                .importance
-                .resampled(1, SPREAD, &mut self.rng)
-                .unwrap_or(points);
+            // A tuning for the few points that have weight would not suit the rest.
+            points = match self.is_costly() {
+                true => (0..SPREAD)
+                    .map(|_| self.proposal.mixture.sample_given(&[], &mut self.rng))
+                    .collect(),
+                false => self
+                    .importance
+                    .resampled(1, SPREAD, &mut self.rng)
+                    .unwrap_or(points),
+            };
         }
         Ok(Ok(()))
     }
@@ -223,7 +250,14 @@ impl Sampling<'_> {
             let share = (effective * (1.0 + growth) / aim).min(1.0);
             let progress = &mut self.filters.progress[1];
             *progress = progress.max(search::PROGRESS + (1.0 - search::PROGRESS) * share);
-            self.add_round((growth * runs).min(left) as usize).await?;
+            // A proposal is cheap to mend between costly rounds, as when one heavy point shows where it is too thin.
+            let longest = if self.is_costly() {
+                aim.max(ROUND_GROWTH[0] * runs)
+            } else {
+                left
+            };
+            self.add_round((growth * runs).min(left).min(longest) as usize)
+                .await?;
             if self.importance.effective_count() < REFITTED_SHARE * aim {
                 self.refit();
             }
@@ -236,8 +270,8 @@ impl Sampling<'_> {
             hardest: self.filters.hardest_row(),
         };
         let filtered = Filtered {
-            tuning: self.filters.tuning,
             work: self.filters.work(),
+            tuning: self.filters.tuning,
             setup: self.filters.setup,
             finding,
         };

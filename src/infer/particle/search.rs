@@ -5,6 +5,7 @@
 use super::filters::{Filters, OrBreakdown};
 use crate::error::Result;
 use crate::kernel::LANES;
+use crate::likelihood::particle::Guiding;
 use crate::math::Rng;
 use crate::mcmc::{Particle, Population};
 use crate::model::Outcome;
@@ -22,6 +23,10 @@ const SWEEPS: usize = 3;
 /// The noise of the tempered log likelihood that a stage aims at, and that at which the search is given up.
 const TEMPERED_NOISE: f64 = 1.0;
 const HOPELESS_NOISE: f64 = 5.0;
+/// It is also given up at this tempered noise, if the noise is still this share of the last stage's, and would be
+/// hopeless even with all the work that is allowed.
+const STUCK_NOISE: f64 = 1.5;
+const STUCK_SHARE: f64 = 0.7;
 /// The search takes many runs, so each may have only this share of the work that is allowed.
 const SHARE_OF_WORK: f64 = 0.125;
 /// The last stages cost the most, and a population at this power is under twice as wide as the posterior. So where a
@@ -41,6 +46,7 @@ pub async fn search(
         Ok(population) => population,
         Err(breakdown) => return Ok(Err(breakdown)),
     };
+    let mut earlier_noise = f64::INFINITY;
     loop {
         filters.progress[1] += STAGE_PROGRESS * (PROGRESS - filters.progress[1]);
         population.temper(filters, SWEEPS, rng).await?;
@@ -50,17 +56,21 @@ pub async fn search(
         } else if population.power >= NEAR_POWER && filters.work() > COSTLY_WORK {
             return Ok(Ok(likelier_half(population.particles)));
         }
-        let before = filters.tuning;
+        let before = filters.tuning.clone();
         let aim = TEMPERED_NOISE / population.power;
         let noise = filters.tune(&points, aim, SHARE_OF_WORK).await?;
-        if noise.is_finite() && noise * population.power > HOPELESS_NOISE {
+        // Further stages would each take the most work, and only show the same.
+        let is_stuck = noise > STUCK_SHARE * earlier_noise
+            && noise * population.power > STUCK_NOISE
+            && noise * SHARE_OF_WORK.sqrt() > HOPELESS_NOISE;
+        earlier_noise = noise;
+        if noise.is_finite() && (is_stuck || noise * population.power > HOPELESS_NOISE) {
             return Ok(Err(filters.degeneracy(noise)));
         }
         // Fewer particles would give lower logs than those that the population holds, and so never be accepted.
-        if filters.tuning.is_guided == before.is_guided
-            && filters.tuning.particles <= before.particles
+        if filters.tuning.guiding == before.guiding && filters.tuning.particles <= before.particles
         {
-            filters.tuning = before;
+            filters.tuning.particles = before.particles;
         } else {
             let fresh = Particle::all(points, filters).await?;
             let sound = population.particles.iter_mut().zip(fresh);
@@ -124,7 +134,7 @@ async fn start(filters: &mut Filters<'_>, rng: &mut Rng) -> Result<OrBreakdown<P
         .max()
         .unwrap_or(0);
     // A guide gives up on a particle by way of NaN, which is no failure of the model's.
-    if !filters.tuning.is_guided
+    if filters.tuning.guiding != Guiding::Linearised
         && losses.iter().all(|loss| loss.failure.is_some())
         && let Some(failure) = losses.first().and_then(|loss| loss.failure)
     {

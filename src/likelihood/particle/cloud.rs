@@ -2,6 +2,7 @@
 
 use super::lanes::Lanes;
 use crate::kernel::LANES;
+use crate::math::lattice::{Row, Tilts};
 use crate::math::{Rng, elementary};
 use rand::RngExt;
 
@@ -10,7 +11,7 @@ const LEAST_LOG: f64 = -200.0;
 
 #[derive(Default)]
 pub struct Cloud {
-    /// Block after block, each with `width` rows.
+    /// Block after block, each with `width` rows. There may be more than have weights.
     values: Vec<Lanes>,
     spare: Vec<Lanes>,
     width: usize,
@@ -35,11 +36,15 @@ impl Cloud {
     pub fn reset(&mut self, blocks: usize, width: usize) {
         self.width = width;
         self.values.resize(blocks * width, [0.0; LANES]);
-        self.spare.resize(blocks * width, [0.0; LANES]);
-        self.log_weights = vec![[0.0; LANES]; blocks];
-        self.weights = vec![[1.0; LANES]; blocks];
+        self.even_weights(blocks);
+    }
+
+    fn even_weights(&mut self, blocks: usize) {
+        self.log_weights.clear();
+        self.log_weights.resize(blocks, [0.0; LANES]);
+        self.weights.clear();
+        self.weights.resize(blocks, [1.0; LANES]);
         self.total = (blocks * LANES) as f64;
-        self.ancestors.resize(blocks * LANES + 1, 0);
     }
 
     /// A block's rows, and the logs of its weights.
@@ -86,12 +91,17 @@ impl Cloud {
         })
     }
 
-    /// Systematic resampling of the first `count` particles from all. Any others each copy one of those at random.
-    pub fn resample(&mut self, count: usize, rng: &mut Rng) {
-        self.choose_ancestors(count, rng);
+    /// Systematic resampling into `blocks` blocks. Each particle of `spares` more copies one of those at random.
+    pub fn resample(&mut self, blocks: usize, spares: usize, rng: &mut Rng) {
+        let all = blocks + spares;
+        self.ancestors.resize(all * LANES + 1, 0);
+        self.choose_ancestors(blocks * LANES, rng);
+        if self.spare.len() < all * self.width {
+            self.spare.resize(all * self.width, [0.0; LANES]);
+        }
         let old = self.values.as_flattened();
-        let blocks = self.spare.chunks_exact_mut(self.width);
-        for (block, ancestors) in blocks.zip(self.ancestors.as_chunks::<LANES>().0) {
+        let new = self.spare.chunks_exact_mut(self.width);
+        for (block, ancestors) in new.zip(self.ancestors.as_chunks::<LANES>().0) {
             let firsts = ancestors.map(|ancestor| {
                 let ancestor = ancestor as usize;
                 ancestor / LANES * self.width * LANES + ancestor % LANES
@@ -101,9 +111,7 @@ impl Cloud {
             }
         }
         std::mem::swap(&mut self.values, &mut self.spare);
-        self.log_weights.fill([0.0; LANES]);
-        self.weights.fill([1.0; LANES]);
-        self.total = (self.weights.len() * LANES) as f64;
+        self.even_weights(all);
     }
 
     /// Each particle marks where its copies would begin, and one with none is overwritten by the next. Unlike a search,
@@ -135,6 +143,22 @@ impl Cloud {
     /// Of each particle, at the last resampling.
     pub fn ancestors(&self) -> &[u32] {
         &self.ancestors[..self.ancestors.len() - 1]
+    }
+
+    /// The weighted mean of each random number. `numbers` has as many rows for each block.
+    pub fn mean_numbers(&self, numbers: &[Row]) -> Tilts {
+        let mut means = Tilts::default();
+        let count = numbers.len() / self.weights.len();
+        for (rows, weights) in numbers.chunks(count.max(1)).zip(&self.weights) {
+            for (mean, row) in means.iter_mut().zip(rows) {
+                let terms = row
+                    .iter()
+                    .zip(weights)
+                    .map(|(&it, weight)| f64::from(it) * weight);
+                *mean += (terms.sum::<f64>() / self.total) as f32;
+            }
+        }
+        means
     }
 
     /// Makes `block` the weighted mean of the particles, in every lane.
@@ -176,14 +200,14 @@ mod tests {
                 logs[particle % LANES] = libm::log(weight);
             }
             assert!((cloud.weigh().unwrap().log_total - libm::log(total)).abs() < 1e-12);
-            cloud.resample(32, &mut rng);
+            cloud.resample(3, 0, &mut rng);
             for &particle in cloud.values.as_flattened() {
                 copies[particle as usize] += 1.0 / 2000.0;
             }
         }
         for (copies, weight) in copies.into_iter().zip(weights) {
             assert!(
-                (copies - 32.0 * weight / total).abs() < 0.05 && (weight > 0.0) == (copies > 0.0)
+                (copies - 48.0 * weight / total).abs() < 0.05 && (weight > 0.0) == (copies > 0.0)
             );
         }
     }

@@ -2,13 +2,15 @@
 
 use super::cloud::Cloud;
 use super::genealogy::{Genealogy, Generation, Path};
-use super::lanes::Lanes;
+use super::lanes::{Lanes, add};
 use super::mover::Mover;
 use super::plan::Plan;
-use super::setup::{Setup, Tuning};
+use super::setup::Setup;
+use super::tuning::{Guiding, Tuning};
 use crate::error::Result;
 use crate::kernel::LANES;
 use crate::math::Seed;
+use crate::math::lattice::{Row, Tilts};
 use crate::model::Dynamics;
 use crate::problem::Condition;
 use crate::solve::Failure;
@@ -21,22 +23,31 @@ const RESAMPLING_SHARE: f64 = 0.6;
 const WORK_BETWEEN_PAUSES: u64 = 1 << 13;
 /// What these cost in the same units: to load, weigh and resample a block, and each of a map's draws in a step.
 const LEG_WORK: u64 = 4;
-const DRAW_WORK: u64 = 10;
+const DRAW_WORK: u64 = 2;
+/// This many instructions of an inversion make a unit.
+const INSTRUCTIONS_PER_WORK: u64 = 50;
 /// A guided step takes a trial step for each noise, and some algebra besides.
 const GUIDE_WORK: u64 = 4;
 
 pub struct Filter<'a> {
     setup: &'a Setup,
-    particles: usize,
+    tuning: &'a Tuning,
     plans: Vec<Plan>,
+    /// For each leg of each plan.
+    blocks: Vec<Vec<usize>>,
     mover: Mover,
     cloud: Cloud,
     /// The particles' mean, for the guide.
     typical: Vec<Lanes>,
     step_work: u64,
+    leg_work: u64,
+    /// Whether estimates have their [`Estimate::profile`].
+    pub is_profiled: bool,
+    /// For that, the random numbers that each block took in the leg.
+    numbers: Vec<Row>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Estimate {
     /// Minus infinity if some row left no particle.
     pub log_likelihood: f64,
@@ -47,15 +58,28 @@ pub struct Estimate {
     pub failure: Option<Failure>,
     /// The cost, in plain steps of a block. Unlike a time, it is the same on every machine.
     pub work: u64,
+    /// How many rows some particle came to.
+    pub rows: usize,
+    /// Of each of those, if it was asked for.
+    pub profile: Vec<RowProfile>,
+}
+
+/// What a filter is tuned by.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct RowProfile {
+    /// The factor by which the leg to the row cut the effective particles.
+    pub attrition: f32,
+    /// The means of that leg's random numbers given the row, less their usual ones.
+    pub tilts: Tilts,
 }
 
 impl<'a> Filter<'a> {
-    pub fn new(setup: &'a Setup, tuning: Tuning) -> Self {
+    pub fn new(setup: &'a Setup, tuning: &'a Tuning) -> Self {
         Self::recording(setup, tuning, &[])
     }
 
     /// One that can give [`Self::paths`], at these ascending times of each condition.
-    pub fn recording(setup: &'a Setup, tuning: Tuning, shown: &[Vec<f64>]) -> Self {
+    pub fn recording(setup: &'a Setup, tuning: &'a Tuning, shown: &[Vec<f64>]) -> Self {
         let model = &setup.problem.model;
         let columns = model.observations.len();
         let mut plans = Vec::new();
@@ -67,11 +91,17 @@ impl<'a> Filter<'a> {
             plans.push(Plan::new(condition, cells, first_row, stops.collect()));
             first_row += condition.rows();
         }
-        let guide_work = u64::from(tuning.is_guided) * (GUIDE_WORK + model.noises as u64);
+        let mover = Mover::new(setup, &plans, tuning.guiding, !shown.is_empty());
+        let guide_work =
+            u64::from(tuning.guiding == Guiding::Linearised) * (GUIDE_WORK + model.noises as u64);
         Self {
             setup,
-            particles: tuning.particles,
-            mover: Mover::new(setup, &plans, tuning.is_guided, !shown.is_empty()),
+            blocks: plans.iter().map(|plan| tuning.blocks(plan)).collect(),
+            leg_work: LEG_WORK + mover.inversion_instructions() as u64 / INSTRUCTIONS_PER_WORK,
+            is_profiled: false,
+            numbers: Vec::new(),
+            tuning,
+            mover,
             plans,
             cloud: Cloud::default(),
             typical: Vec::new(),
@@ -148,20 +178,29 @@ impl<'a> Filter<'a> {
     ) -> Result<bool> {
         let Self { mover, cloud, .. } = self;
         let plan = &self.plans[condition];
-        let blocks = self.particles / LANES;
-        let with_spare = blocks + usize::from(genealogy.is_some());
+        let blocks_of_legs = &self.blocks[condition];
+        let spares = usize::from(genealogy.is_some());
         let mut rng = seed.stage("resampling").rng();
-        cloud.reset(with_spare, mover.begin(condition, plan, point, seed));
+        cloud.reset(
+            blocks_of_legs[0] + spares,
+            mover.begin(condition, plan, point, seed),
+        );
         let has_jumps = self.setup.problem.model.dynamics() == Dynamics::Jumps;
         let mut pause_at = estimate.work + WORK_BETWEEN_PAUSES;
+        let mut effective_before = (blocks_of_legs[0] * LANES) as f64;
         for (index, leg) in plan.legs.iter().enumerate() {
-            let is_guided = mover.aim(plan, leg);
-            if is_guided {
+            let blocks = blocks_of_legs[index];
+            let guiding = mover.aim(plan, leg);
+            if guiding == Guiding::Linearised {
                 cloud.mean(&mut self.typical);
                 mover.prepare_guide(plan, leg, &self.typical);
             }
+            if let Some(lattice) = mover.lattice() {
+                lattice.shift(self.tuning.tilts(plan, leg), &mut rng);
+            }
+            self.numbers.clear();
             let mut records = genealogy.is_some().then(Vec::new);
-            for block in 0..with_spare {
+            for block in 0..blocks + spares {
                 let (rows, log_weights) = cloud.block(block);
                 match index {
                     0 => mover.create(plan, rows, &mut rng),
@@ -171,16 +210,26 @@ impl<'a> Filter<'a> {
                     context.pause().await?;
                 }
                 let is_spare = block == blocks;
+                if let Some(lattice) = mover.lattice().filter(|_| !is_spare) {
+                    lattice.enter(block);
+                }
                 mover.advance(
                     (plan, leg),
-                    is_guided && !is_spare,
+                    if is_spare { Guiding::Blind } else { guiding },
                     (rows, log_weights),
                     records.as_mut(),
                 );
                 if is_spare {
                     log_weights.fill(f64::NEG_INFINITY);
+                } else if let Some(lattice) = mover.lattice() {
+                    let (logs, numbers) = lattice.leave();
+                    add(log_weights, &std::array::from_fn(|lane| logs[lane].into()));
+                    if self.is_profiled {
+                        self.numbers.extend(numbers);
+                    }
                 }
-                estimate.work += LEG_WORK + self.step_work * std::mem::take(&mut mover.evaluations);
+                estimate.work +=
+                    self.leg_work + self.step_work * std::mem::take(&mut mover.evaluations);
                 if estimate.work > pause_at {
                     pause_at = estimate.work + WORK_BETWEEN_PAUSES;
                     context.pause().await?;
@@ -192,22 +241,37 @@ impl<'a> Filter<'a> {
                 estimate.hardest_row = plan.first_row + leg.rows.start;
                 estimate.fewest_effective = effective;
             }
+            estimate.rows += leg.rows.len();
+            if self.is_profiled {
+                let tilts = weighing.as_ref().map(|_| cloud.mean_numbers(&self.numbers));
+                let profile = RowProfile {
+                    attrition: (effective_before / effective.max(1.0)) as f32,
+                    tilts: tilts.unwrap_or_default(),
+                };
+                estimate.profile.resize(estimate.rows, profile);
+            }
+            effective_before = effective;
             let Some(weighing) = weighing else {
                 estimate.log_likelihood = f64::NEG_INFINITY;
                 estimate.failure = mover.failure();
                 return Ok(false);
             };
-            let is_uneven = effective <= RESAMPLING_SHARE * self.particles as f64;
-            let is_last = index + 1 == plan.legs.len();
-            if is_uneven || is_last || genealogy.is_some() {
-                estimate.log_likelihood += weighing.log_total - libm::log(self.particles as f64);
-                cloud.resample(self.particles, &mut rng);
+            let particles = (blocks * LANES) as f64;
+            let is_uneven = effective <= RESAMPLING_SHARE * particles;
+            let next = blocks_of_legs.get(index + 1).copied();
+            if is_uneven || next != Some(blocks) || genealogy.is_some() {
+                estimate.log_likelihood += weighing.log_total - libm::log(particles);
+                let next = next.unwrap_or(blocks);
+                cloud.resample(next, spares, &mut rng);
+                effective_before = (next * LANES) as f64;
             }
             if let Some((genealogy, records)) = genealogy.as_mut().zip(records) {
                 let ancestors = cloud.ancestors().to_vec();
-                genealogy
-                    .generations
-                    .push(Generation { records, ancestors });
+                genealogy.generations.push(Generation {
+                    particles: (blocks + spares) * LANES,
+                    records,
+                    ancestors,
+                });
             }
         }
         context.pause().await?;
@@ -222,15 +286,19 @@ impl Estimate {
         fewest_effective: f64::INFINITY,
         failure: None,
         work: 0,
+        rows: 0,
+        profile: Vec::new(),
     };
 }
 
 /// Where particles stop to be seen at `time`. A guide steers only whole steps, so it must not split a given one.
-fn stop_for(time: f64, condition: &Condition, setup: &Setup, tuning: Tuning) -> f64 {
+fn stop_for(time: f64, condition: &Condition, setup: &Setup, tuning: &Tuning) -> f64 {
     let schedule = &condition.schedule;
     let step = setup.stepping.step;
-    schedule.snapped(match tuning.is_guided && setup.stepping.is_given {
-        true => schedule.start + ((time - schedule.start) / step).round() * step,
-        false => time,
-    })
+    schedule.snapped(
+        match tuning.guiding == Guiding::Linearised && setup.stepping.is_given {
+            true => schedule.start + ((time - schedule.start) / step).round() * step,
+            false => time,
+        },
+    )
 }

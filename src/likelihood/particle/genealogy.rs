@@ -26,6 +26,8 @@ pub struct Genealogy {
 
 /// One leg.
 pub struct Generation {
+    /// With the spare block's.
+    pub particles: usize,
     /// What each block recorded, one after another.
     pub records: Vec<Lanes>,
     /// For each particle of the next leg, which of this one it is a copy of.
@@ -34,7 +36,7 @@ pub struct Generation {
 
 impl Generation {
     fn of(&self, particle: usize) -> impl Iterator<Item = f64> {
-        let width = self.records.len() * LANES / self.ancestors.len();
+        let width = self.records.len() * LANES / self.particles;
         let block = &self.records[particle / LANES * width..][..width];
         block.iter().map(move |lanes| lanes[particle % LANES])
     }
@@ -43,9 +45,9 @@ impl Generation {
 impl Genealogy {
     /// Appends a condition's part to a path. Each `lane` has its own descent and its own predictions.
     pub fn trace(&self, lane: usize, model: &Model, plan: &Plan, rng: &mut Rng, path: &mut Path) {
-        let spare = self.generations[0].ancestors.len() - LANES + lane;
         let mut descent = vec![0; self.generations.len()];
-        let mut particle = spare;
+        let last = self.generations.last().expect("there is a leg");
+        let mut particle = last.ancestors.len() - LANES + lane;
         for (own, generation) in descent.iter_mut().zip(&self.generations).rev() {
             particle = generation.ancestors[particle] as usize;
             *own = particle;
@@ -54,6 +56,7 @@ impl Genealogy {
             let inside = plan.shown[leg.shown.clone()].partition_point(|&time| time < leg.to);
             let before_rows = inside * model.states.len();
             let mut own = generation.of(particle);
+            let spare = generation.particles - LANES + lane;
             let mut free = generation.of(spare).skip(before_rows);
             path.states.extend(own.by_ref().take(before_rows));
             for _ in leg.rows.clone() {

@@ -19,6 +19,13 @@ pub fn dot(left: &[Lanes], right: &[Lanes]) -> Lanes {
 }
 
 #[inline]
+pub fn add(sum: &mut Lanes, terms: &Lanes) {
+    for (sum, term) in sum.iter_mut().zip(terms) {
+        *sum += term;
+    }
+}
+
+#[inline]
 pub fn add_scaled(sum: &mut [Lanes], factor: &Lanes, terms: &[Lanes]) {
     for (sum, term) in sum.iter_mut().zip(terms) {
         *sum = from_fn(|lane| sum[lane] + factor[lane] * term[lane]);

@@ -31,10 +31,7 @@ pub struct Arrival<'a> {
 impl Measurement {
     pub fn new(model: &Model, plans: &[Plan], has_moments: bool, has_arguments: bool) -> Self {
         let mut graph = model.graph.clone();
-        let mut passed = model.state_variables();
-        for lag in 0..model.lags.len() {
-            passed.extend((0..model.states.len()).map(|state| Variable::Previous { lag, state }));
-        }
+        let passed = [model.state_variables(), previous_variables(model)].concat();
         let total = row_total(model, RowTerm::Density, &mut graph);
         let (total, data_nodes) = without_data(&mut graph, total);
         let moments = moments(model, &mut graph);
@@ -83,6 +80,12 @@ impl Measurement {
         }
     }
 
+    /// The values of [`previous_variables`] in a row, for particles with these states.
+    pub fn previous(&mut self, arrival: Arrival, row: usize, states: &[Lanes]) -> &[Lanes] {
+        self.look(arrival, row, states);
+        &self.passed[states.len()..]
+    }
+
     /// Of the cells that have a law, in the row that was last looked at.
     pub fn log_density(&mut self, condition: usize, row: usize) -> &Lanes {
         let live = self.density.live();
@@ -109,12 +112,22 @@ impl Measurement {
 }
 
 fn moments(model: &Model, graph: &mut Graph) -> Vec<Node> {
-    let outcomes = model.observations.iter().map(|each| &each.outcome);
-    let pairs = outcomes.flat_map(|outcome| match outcome {
+    let observations = model.observations.iter();
+    let pairs = observations.flat_map(|each| centre_and_variance(&each.outcome, graph));
+    pairs.collect()
+}
+
+pub fn centre_and_variance(outcome: &Outcome, graph: &mut Graph) -> [Node; 2] {
+    match outcome {
         Outcome::Exactly(node) => [*node, graph.constant(0.0)],
         Outcome::From(law) => [law.centre(graph), law.variance(graph)],
-    });
-    pairs.collect()
+    }
+}
+
+/// The states at each lag's origin.
+pub fn previous_variables(model: &Model) -> Vec<Variable> {
+    let of_lag = |lag| (0..model.states.len()).map(move |state| Variable::Previous { lag, state });
+    (0..model.lags.len()).flat_map(of_lag).collect()
 }
 
 fn arguments(model: &Model, graph: &mut Graph) -> Vec<Node> {

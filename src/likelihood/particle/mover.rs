@@ -1,14 +1,16 @@
 //! Moves one block of particles through a leg, and weighs it by the rows at the end.
 
 use super::guide::Guidance;
-use super::lanes::Lanes;
-use super::measurement::{Arrival, Measurement};
+use super::inversion::Inversion;
+use super::lanes::{Lanes, add};
+use super::measurement::{Arrival, Measurement, previous_variables};
 use super::plan::{Leg, Plan};
 use super::setup::{Setup, exact_columns};
+use super::tuning::Guiding;
 use crate::kernel::LANES;
-use crate::math::{Rng, Seed};
+use crate::math::{Lattice, Rng, Seed};
 use crate::problem::AncestralSampler;
-use crate::solve::{Failure, Guide, Resumable, Side, resumable};
+use crate::solve::{Failure, Guide, Resumable, Side, StepProposal, resumable};
 use std::ops::Range;
 
 /// A count must be hit, but for rounding.
@@ -23,6 +25,7 @@ pub struct Mover {
     propagator: Box<dyn Resumable<LANES>>,
     measurement: Measurement,
     guidance: Option<Guidance>,
+    inversion: Option<Inversion>,
     exact_columns: Vec<usize>,
     sampler: AncestralSampler,
     /// The model's run variables: the unknowns, and then the draws.
@@ -38,16 +41,27 @@ pub struct Mover {
 }
 
 impl Mover {
-    pub fn new(setup: &Setup, plans: &[Plan], is_guided: bool, is_recorded: bool) -> Self {
+    pub fn new(setup: &Setup, plans: &[Plan], guiding: Guiding, is_recorded: bool) -> Self {
         let model = &setup.problem.model;
         let exact_columns: Vec<_> = exact_columns(model).collect();
         let columns = 0..model.observations.len();
         let is_exact = columns.map(|column| exact_columns.contains(&column));
-        let has_moments = is_guided || !exact_columns.is_empty();
+        let is_linearised = guiding == Guiding::Linearised;
+        let has_moments = is_linearised || !exact_columns.is_empty();
+        let propagator = resumable(model, &setup.problem.solver, || setup.stepping);
+        let inversion = (guiding == Guiding::Inverted).then(|| {
+            Inversion::new(
+                model,
+                propagator.step_variables(),
+                &previous_variables(model),
+            )
+            .expect("the setup has this guiding")
+        });
         Self {
-            propagator: resumable(model, &setup.problem.solver, || setup.stepping),
+            propagator,
+            inversion,
             measurement: Measurement::new(model, plans, has_moments, is_recorded),
-            guidance: is_guided.then(|| Guidance::new(is_exact.collect())),
+            guidance: is_linearised.then(|| Guidance::new(is_exact.collect())),
             exact_columns,
             sampler: AncestralSampler::of_draws(model),
             values: vec![[0.0; LANES]; model.run_variables().len()],
@@ -67,12 +81,24 @@ impl Mover {
         if let Some(guidance) = &mut self.guidance {
             guidance.begin(seed.stage("guide"));
         }
+        if let Some(inversion) = &mut self.inversion {
+            inversion.begin(seed.stage("guide"));
+        }
         plan.condition.bind([point; LANES], &mut self.values);
         self.values[self.unknowns..].fill([0.0; LANES]);
         self.restart(plan);
         let saved = self.propagator.saved_rows();
         self.memory = saved..saved + plan.remembered_times() * self.propagator.states().len();
         self.memory.end + self.values.len() - self.unknowns
+    }
+
+    /// How many instructions an inversion adds to a block's leg.
+    pub fn inversion_instructions(&self) -> usize {
+        self.inversion.as_ref().map_or(0, Inversion::instructions)
+    }
+
+    pub fn lattice(&mut self) -> Option<&mut Lattice> {
+        self.propagator.lattice()
     }
 
     fn has_draws(&self) -> bool {
@@ -84,6 +110,9 @@ impl Mover {
         self.propagator
             .begin(&self.values, &plan.condition.schedule, self.seed);
         self.measurement.fix(&self.values);
+        if let Some(inversion) = &mut self.inversion {
+            inversion.fix(&self.values);
+        }
     }
 
     /// Readies a new block for the first leg, which ends at the start.
@@ -107,10 +136,21 @@ impl Mover {
             .load(leg.from, leg.first_side, saved, &plan.condition.schedule);
     }
 
-    /// Turns to a leg, and says whether blocks are to be guided through it. If so, [`Self::prepare_guide`] comes next.
-    pub fn aim(&mut self, plan: &Plan, leg: &Leg) -> bool {
-        let guidance = self.guidance.as_mut().filter(|_| leg.to > leg.from);
-        guidance.is_some_and(|guidance| guidance.aim(plan, leg))
+    /// Turns to a leg, and says how blocks are to be steered through it. A linearisation needs [`Self::prepare_guide`].
+    pub fn aim(&mut self, plan: &Plan, leg: &Leg) -> Guiding {
+        if leg.to <= leg.from || leg.rows.is_empty() {
+            Guiding::Blind
+        } else if let Some(guidance) = &mut self.guidance
+            && guidance.aim(plan, leg)
+        {
+            Guiding::Linearised
+        } else if let Some(inversion) = &mut self.inversion
+            && leg.rows.clone().any(|row| inversion.aim(plan, row))
+        {
+            Guiding::Inverted
+        } else {
+            Guiding::Blind
+        }
     }
 
     /// Linearises the leg about a run from `typical`, a block whose lanes are all the same.
@@ -121,7 +161,12 @@ impl Mover {
             self.load(plan, leg, typical);
             let guidance = self.guidance.as_mut().expect("it has been aimed");
             let mut steering = guidance.steering(&mut self.measurement, arrival, true);
-            self.evaluations += travel(&mut *self.propagator, arrival, Some(&mut steering), None);
+            self.evaluations += travel(
+                &mut *self.propagator,
+                arrival,
+                Helm::Guide(&mut steering),
+                None,
+            );
             if guidance.linearise(&mut self.measurement, arrival) {
                 break;
             }
@@ -143,7 +188,7 @@ impl Mover {
     pub fn advance(
         &mut self,
         (plan, leg): (&Plan, &Leg),
-        is_guided: bool,
+        guiding: Guiding,
         (block, log_weights): (&mut [Lanes], &mut Lanes),
         mut record: Option<&mut Vec<Lanes>>,
     ) {
@@ -151,17 +196,38 @@ impl Mover {
         let memory = &mut rest[..self.memory.len()];
         let arrival = Arrival { plan, leg, memory };
         let propagator = &mut *self.propagator;
-        if let Some(guidance) = self.guidance.as_mut().filter(|_| is_guided) {
+        if let Some(guidance) = self
+            .guidance
+            .as_mut()
+            .filter(|_| guiding == Guiding::Linearised)
+        {
             let mut steering = guidance.steering(&mut self.measurement, arrival, false);
             self.evaluations += travel(
                 propagator,
                 arrival,
-                Some(&mut steering),
+                Helm::Guide(&mut steering),
                 record.as_deref_mut(),
             );
             add(log_weights, &steering.finish(propagator.states()));
+        } else if let Some(inversion) = self
+            .inversion
+            .as_mut()
+            .filter(|_| guiding == Guiding::Inverted)
+        {
+            inversion.load(self.measurement.previous(
+                arrival,
+                inversion.row(),
+                propagator.states(),
+            ));
+            self.evaluations += travel(
+                propagator,
+                arrival,
+                Helm::Proposal(inversion),
+                record.as_deref_mut(),
+            );
+            add(log_weights, inversion.log_weights());
         } else {
-            self.evaluations += travel(propagator, arrival, None, record.as_deref_mut());
+            self.evaluations += travel(propagator, arrival, Helm::None, record.as_deref_mut());
         }
         for row in leg.rows.clone() {
             self.measurement
@@ -170,7 +236,7 @@ impl Mover {
                 log_weights,
                 self.measurement.log_density(self.condition, row),
             );
-            if !is_guided && !self.exact_columns.is_empty() {
+            if guiding != Guiding::Linearised && !self.exact_columns.is_empty() {
                 self.drop_misses(plan.cells(row), log_weights);
             }
             if let Some(record) = &mut record {
@@ -220,11 +286,18 @@ impl Mover {
     }
 }
 
+/// What steers a block through a leg.
+enum Helm<'a> {
+    None,
+    Guide(&'a mut dyn Guide<LANES>),
+    Proposal(&'a mut dyn StepProposal<LANES>),
+}
+
 /// Moves to where the rows at a leg's end look, by way of its shown times. Returns how many evaluations that took.
 fn travel(
     propagator: &mut dyn Resumable<LANES>,
     Arrival { plan, leg, .. }: Arrival,
-    mut guide: Option<&mut dyn Guide<LANES>>,
+    mut helm: Helm,
     mut record: Option<&mut Vec<Lanes>>,
 ) -> u64 {
     let schedule = &plan.condition.schedule;
@@ -234,20 +307,16 @@ fn travel(
         .filter(|&&time| time < leg.to);
     let stops = inside.map(|&time| (time, Side::After));
     for (time, side) in stops.chain([(leg.to, leg.side)]) {
-        match &mut guide {
-            Some(guide) => propagator.advance_guided(time, side, schedule, &mut **guide),
-            None => propagator.advance(time, side, schedule),
+        match &mut helm {
+            Helm::Guide(guide) => propagator.advance_guided(time, side, schedule, &mut **guide),
+            Helm::Proposal(proposal) if time == leg.to => {
+                propagator.advance_proposed(time, side, schedule, &mut **proposal)
+            }
+            _ => propagator.advance(time, side, schedule),
         }
         if let Some(record) = record.as_mut().filter(|_| time < leg.to) {
             record.extend(propagator.states());
         }
     }
     propagator.evaluations().saturating_sub(before)
-}
-
-#[inline]
-fn add(sum: &mut Lanes, terms: &Lanes) {
-    for (sum, term) in sum.iter_mut().zip(terms) {
-        *sum += term;
-    }
 }

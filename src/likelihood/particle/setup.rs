@@ -1,5 +1,7 @@
 //! What a filter is built from, and the models that it cannot serve.
 
+use super::skeleton::Skeleton;
+use super::tuning::Guiding;
 use crate::data::Series;
 use crate::kernel::LANES;
 use crate::model::{Dynamics, Event, Model, Outcome};
@@ -16,14 +18,6 @@ pub struct Setup {
     /// The observed columns, row after row. NaN is missing or censored.
     pub cells: Vec<f64>,
     pub stepping: Stepping,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tuning {
-    /// A whole number of blocks.
-    pub particles: usize,
-    /// Whether they are steered towards each row.
-    pub is_guided: bool,
 }
 
 /// Why a filter cannot apply, as a clause.
@@ -53,7 +47,7 @@ impl Setup {
             Some("the data are not a series in time")
         } else if exact_columns(model).next().is_none() {
             None
-        } else if can_be_guided(model) {
+        } else if can_be_linearised(model) {
             has_event_before_exact_row(problem)
                 .then_some("an event changes a column that is observed with `=` at that time")
         } else {
@@ -63,16 +57,23 @@ impl Setup {
         }
     }
 
-    pub fn can_be_guided(&self) -> bool {
-        can_be_guided(&self.problem.model)
+    /// Of all the conditions.
+    pub fn rows(&self) -> usize {
+        self.problem.conditions.iter().map(|it| it.rows()).sum()
     }
 
-    /// The fewest particles, guided only if no others could hit the rows.
-    pub fn least_tuning(&self) -> Tuning {
-        Tuning {
-            particles: LANES,
-            is_guided: exact_columns(&self.problem.model).next().is_some() && self.can_be_guided(),
+    /// The ways in which its particles can be steered, from the cheapest.
+    pub fn guidings(&self) -> Vec<Guiding> {
+        let model = &self.problem.model;
+        let is_linearisable = can_be_linearised(model);
+        // No other particles could hit the rows.
+        if is_linearisable && exact_columns(model).next().is_some() {
+            return vec![Guiding::Linearised];
         }
+        let mut guidings = vec![Guiding::Blind];
+        guidings.extend(Skeleton::new(model).map(|_| Guiding::Inverted));
+        guidings.extend(is_linearisable.then_some(Guiding::Linearised));
+        guidings
     }
 }
 
@@ -82,7 +83,7 @@ pub fn exact_columns(model: &Model) -> impl Iterator<Item = usize> {
         .filter(|&column| matches!(model.observations[column].outcome, Outcome::Exactly(_)))
 }
 
-fn can_be_guided(model: &Model) -> bool {
+fn can_be_linearised(model: &Model) -> bool {
     let any_stepping = Stepping::at_most(Scheme::Euler, 1.0);
     model.noises > 0
         && resumable::<LANES>(model, &Settings::default(), || any_stepping).can_be_guided()

@@ -3,12 +3,14 @@
 use super::draws::StepDraw;
 use super::grid::steps_by;
 use super::lags::Lags;
+use super::streams::Streams;
 use crate::kernel::{Aligned, Kernel};
-use crate::math::{Normals, Rng, Seed};
+use crate::math::{Lattice, Normals, Seed};
 use crate::model::{Model, Signature, Variable};
 use crate::solve::events::Events;
 use crate::solve::{
     Cause, Clock, Failure, Guide, Propagator, Resumable, Samples, Schedule, Side, Starts,
+    StepProposal,
 };
 use wide::f64x4;
 
@@ -25,11 +27,13 @@ pub struct Iterated<const N: usize> {
     clock: Clock,
     /// The states, the delayed states, and then the draws.
     passed: Vec<[f64; N]>,
+    /// What those stand for.
+    variables: Vec<Variable>,
     next: Vec<[f64; N]>,
     /// Laid out like `passed`, for the steps that a guide tries.
     trial: Vec<[f64; N]>,
     noise: Noise<N>,
-    rng: Rng,
+    streams: Streams,
     time: f64,
     /// How many steps have been taken.
     taken: u64,
@@ -85,6 +89,7 @@ impl<const N: usize> Iterated<N> {
             clock: Clock::default(),
             passed: vec![[0.0; N]; passed.len()],
             trial: vec![[0.0; N]; passed.len()],
+            variables: passed,
             next: vec![[0.0; N]; map.next.len()],
             noise: Noise {
                 normals: Normals::new(Seed(0)),
@@ -92,7 +97,7 @@ impl<const N: usize> Iterated<N> {
                 rows_a_step: model.noises,
                 steps_used: STEPS_OF_NOISE,
             },
-            rng: Seed(0).rng(),
+            streams: Streams::new(Seed(0)),
             time: 0.0,
             taken: 0,
             next_event: f64::INFINITY,
@@ -120,12 +125,17 @@ impl<const N: usize> Iterated<N> {
             if self.taken >= last {
                 break;
             }
-            self.take_step(schedule, guide.as_deref_mut());
+            self.take_step(schedule, guide.as_deref_mut(), None);
         }
         self.time = time;
     }
 
-    fn take_step(&mut self, schedule: &Schedule, guide: Option<&mut (dyn Guide<N> + '_)>) {
+    fn take_step(
+        &mut self,
+        schedule: &Schedule,
+        guide: Option<&mut (dyn Guide<N> + '_)>,
+        proposal: Option<&mut dyn StepProposal<N>>,
+    ) {
         let time = self.time_of_states(schedule);
         let (states, rest) = self.passed.split_at_mut(self.next.len());
         self.lags.advance(self.taken, states, rest);
@@ -134,12 +144,31 @@ impl<const N: usize> Iterated<N> {
             self.clock.enter(schedule.snapped(time), schedule);
         }
         let noises = self.noise.of_next_step();
-        let first_draw = self.passed.len() - self.draws.len();
-        for (index, draw) in self.draws.iter_mut().enumerate() {
-            self.clock.write(time, draw.kernel.live());
-            self.passed[first_draw + index] = draw.draw(&self.passed, noises, &mut self.rng);
+        for row in noises.iter_mut() {
+            let Some(spread) = self.streams.lattice.normals() else {
+                break;
+            };
+            row.copy_from_slice(&spread[..N]);
         }
+        let first_draw = self.passed.len() - self.draws.len();
+        let mut draw = |index: usize, passed: &mut [[f64; N]], noises: &[[f32; N]]| {
+            let draw = &mut self.draws[index];
+            self.clock.write(time, draw.kernel.live());
+            passed[first_draw + index] = draw.draw(passed, noises, &mut self.streams);
+        };
+        let draws = 0..self.passed.len() - first_draw;
         self.clock.write(time, self.kernel.live());
+        if let Some(proposal) = proposal {
+            for index in draws.clone().filter(|&it| !proposal.is_dependent(it)) {
+                draw(index, &mut self.passed, noises);
+            }
+            proposal.propose(self.kernel.live(), &mut self.passed, noises);
+            for index in draws.filter(|&it| proposal.is_dependent(it)) {
+                draw(index, &mut self.passed, noises);
+            }
+        } else {
+            draws.for_each(|index| draw(index, &mut self.passed, noises));
+        }
         if let Some(guide) = guide {
             let states = self.next.len();
             let trial = &mut self.trial;
@@ -245,7 +274,7 @@ impl<const N: usize> Propagator<N> for Iterated<N> {
             .begin(values, schedule.start, self.step, &self.passed);
         self.noise.normals = Normals::new(seed);
         self.noise.steps_used = STEPS_OF_NOISE;
-        self.rng = seed.stage("draws").rng();
+        self.streams.reseed(seed.stage("draws"));
         self.time = schedule.start;
         self.taken = 0;
         self.next_event = self.events.next(f64::NEG_INFINITY, schedule);
@@ -343,5 +372,29 @@ impl<const N: usize> Resumable<N> for Iterated<N> {
         guide: &mut dyn Guide<N>,
     ) {
         self.iterate(time, side, schedule, Some(guide));
+    }
+
+    fn lattice(&mut self) -> Option<&mut Lattice> {
+        Some(&mut self.streams.lattice)
+    }
+
+    fn step_variables(&self) -> &[Variable] {
+        &self.variables
+    }
+
+    fn advance_proposed(
+        &mut self,
+        time: f64,
+        side: Side,
+        schedule: &Schedule,
+        proposal: &mut dyn StepProposal<N>,
+    ) {
+        let last = steps_by(time, schedule.start, self.step);
+        if self.taken < last {
+            let before = schedule.start + (last - 1) as f64 * self.step;
+            self.advance(before, Side::After, schedule);
+            self.take_step(schedule, None, Some(proposal));
+        }
+        self.advance(time, side, schedule);
     }
 }

@@ -4,6 +4,7 @@ mod draws;
 mod grid;
 mod iterate;
 mod lags;
+mod streams;
 mod variates;
 
 pub use grid::check_on_steps;

@@ -90,6 +90,12 @@ pub async fn run(
     }
     if let Some(series) = data {
         let fit = values::fit(&simulator.problem, series, &point, seed, context).await?;
+        // A filter takes a moment, and is noisy far from the data, so it waits for a point that was chosen.
+        let is_chosen = |name: &String| values::given(&section.values, name).is_some();
+        if fit.is_empty() && prior.names.iter().all(is_chosen) {
+            let fit = values::filtered_fit(&simulator, series, &point, seed, context).await?;
+            report.tables.extend(fit.map(|fit| ("fit".into(), fit)));
+        }
         report.tables.extend(fit);
     }
     Ok(report)
