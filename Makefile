@@ -45,6 +45,7 @@ crosscheck: setup-crosscheck
 # Long statistical runs. ONLY="twenty_cycles lynx_hare" runs only those.
 accuracy: setup-rust
 	cargo test --locked --test accuracy -- --ignored --nocapture --test-threads=1 $(ONLY)
+	$(if $(ONLY),,cargo test --locked --test engine -- --ignored long_run_)
 
 # Scores the five sbibm tasks at 10,000 and 100,000 simulations. TASKS="sir slcp" scores only those.
 sbibm:

@@ -88,7 +88,8 @@ fn passed(report: &Report, name: &str) -> bool {
 }
 
 #[test]
-fn the_defaults_meet_their_targets_on_devgupta_and_others_cases() {
+#[ignore = "make accuracy"]
+fn long_run_the_defaults_meet_their_targets_on_devgupta_and_others_cases() {
     let none = f64::INFINITY;
     let cases = [
         ("UDE, all the clean data", UDE, 1.0, 0.0, 0.01, 0.01),

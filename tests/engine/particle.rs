@@ -388,7 +388,8 @@ fn mean_of_bridge(report: &Report, time: f64) -> f64 {
 }
 
 #[test]
-fn a_process_seen_without_noise_has_the_kalman_filters_posterior_and_path() {
+#[ignore = "make accuracy"]
+fn long_run_a_process_seen_without_noise_has_the_kalman_filters_posterior_and_path() {
     let exact = run_case("ou-irregular", &[]);
     let report = run_case(
         "ou-irregular",

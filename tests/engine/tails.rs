@@ -4,7 +4,8 @@ use crate::cases::run_case;
 use crate::support::column;
 
 #[test]
-fn a_shelf_ten_sds_from_the_peak_is_drawn() {
+#[ignore = "make accuracy"]
+fn long_run_a_shelf_ten_sds_from_the_peak_is_drawn() {
     // By quadrature of an independent likelihood. The peak alone has an sd of 0.096.
     let right = 0.1348;
     for seed in 1..=3 {

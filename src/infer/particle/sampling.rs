@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::infer::inference::Inference;
 use crate::infer::sample::Sample;
 use crate::infer::settings::Method;
-use crate::likelihood::particle::{Setup, Tuning};
+use crate::likelihood::particle::{Setup, Tuning, whole_blocks};
 use crate::math::Rng;
 use crate::mcmc::{Importance, Mixture, Proposal};
 use crate::report::filter::{self, MOST_NOISE, MOST_TAIL_SHAPE};
@@ -44,6 +44,8 @@ const ROUND_GROWTH: [f64; 2] = [0.1, 1.5];
 const SETTLED_SHARE: f64 = 0.1;
 const MOST_RETUNINGS: usize = 4;
 const GREAT_CHANGE: f64 = 1.6;
+/// Where runs are costly, a later measurement leaves at least this share of the particles.
+const LEAST_KEPT_SHARE: f64 = 0.8;
 /// For each draw that is asked for, or of the usual number if that is more: the most runs, and the most work.
 const MOST_RUNS_PER_DRAW: f64 = 30.0;
 const MOST_WORK_PER_DRAW: f64 = 3e6;
@@ -181,6 +183,11 @@ impl Sampling<'_> {
         for retuning in 0..=MOST_RETUNINGS {
             let before = self.filters.tuning.clone();
             let noise = self.filters.tune(&points, AIMED_NOISE, 1.0).await?;
+            // One measurement is rough, and too few particles cost far more than too many.
+            if retuning > 0 && self.is_costly() && self.filters.tuning.guiding == before.guiding {
+                let fewest = whole_blocks(LEAST_KEPT_SHARE * before.particles as f64);
+                self.filters.tuning.particles = self.filters.tuning.particles.max(fewest);
+            }
             let tuning = &self.filters.tuning;
             let leeway = if retuning == 0 { FIRST_LEEWAY } else { 1.0 };
             if noise > leeway * self.tolerable_noise() {
