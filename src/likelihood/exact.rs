@@ -17,6 +17,9 @@ use futures::future::LocalBoxFuture;
 /// How many points are evaluated between pauses.
 const BETWEEN_PAUSES: usize = 4;
 
+/// Is shown the problem, a condition's index, its log likelihood, and the gradient of that by its run's unknowns.
+type Visit<'a> = &'a mut dyn FnMut(&Problem, usize, f64, &[f64]);
+
 pub struct Exact {
     problem: Problem,
     /// The observed columns, row after row.
@@ -80,7 +83,7 @@ impl Exact {
     }
 
     /// Shows `visit` each condition's log likelihood and gradient, by the adjoint where that serves.
-    fn gradients(&mut self, point: &[f64], visit: &mut dyn FnMut(&Problem, usize, f64, &[f64])) {
+    fn gradients(&mut self, point: &[f64], visit: Visit) {
         let Self { problem, cells, .. } = self;
         let reverse = self
             .reverse

@@ -55,6 +55,9 @@ struct Level {
     start: f64,
 }
 
+/// One unknown's levels, by their labels.
+type Levels = IndexMap<String, Level>;
+
 impl Model {
     /// Gives each level its own copy of every unknown that has levels, as `k[level]`.
     ///
@@ -117,7 +120,7 @@ impl Model {
         &self,
         scopes: &[Vec<String>],
         replicates: &[Replicate],
-    ) -> Result<(Vec<IndexMap<String, Level>>, Vec<Vec<usize>>)> {
+    ) -> Result<(Vec<Levels>, Vec<Vec<usize>>)> {
         let mut levels: Vec<IndexMap<_, Level>> = scopes.iter().map(|_| IndexMap::new()).collect();
         let mut bindings = Vec::new();
         let mut count = scopes.len();
@@ -149,7 +152,7 @@ impl Model {
         &self,
         unknown: usize,
         scopes: &[Vec<String>],
-        levels: &IndexMap<String, Level>,
+        levels: &Levels,
         replicates: &[Replicate],
         bindings: &[Vec<usize>],
     ) -> Result<()> {

@@ -100,8 +100,10 @@ fn a_hierarchy_matches_quadrature_however_it_is_written_and_however_its_groups_d
     }
 }
 
-/// The posterior of unknowns with a standard normal law on each of these rows: coefficients, a value and an sd.
-fn linear_posterior(size: usize, rows: &[(Vec<(usize, f64)>, f64, f64)]) -> Vec<(f64, f64)> {
+/// A sum of unknowns, by their indices and coefficients, which is normal about a value with an sd.
+type Row = (Vec<(usize, f64)>, f64, f64);
+
+fn linear_posterior(size: usize, rows: &[Row]) -> Vec<(f64, f64)> {
     let mut precision = vec![vec![0.0; size]; size];
     let mut linear = vec![0.0; size];
     for (terms, value, sd) in rows {

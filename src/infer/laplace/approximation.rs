@@ -63,7 +63,7 @@ impl Joint<'_> {
             }
             let coordinates = best.marginal.colour_first(&assessed.step);
             let centre = Transport::new(self, &best.expansion)
-                .to_free(&coordinates)
+                .free_at(&coordinates)
                 .to_vec();
             let mut moved = Approximation {
                 expansion: self.expand(&centre, how).await?,

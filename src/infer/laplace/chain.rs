@@ -77,7 +77,7 @@ impl Task for RunTransported {
             },
         };
         for draw in &mut chain.draws {
-            let free = transport.to_free(draw);
+            let free = transport.free_at(draw);
             draw.copy_from_slice(free);
         }
         Ok(chain)

@@ -103,7 +103,7 @@ impl Joint<'_> {
                     sds: conditional.sds,
                 })));
             };
-            let moved = transport.to_free(&mode.gaussian.mean).to_vec();
+            let moved = transport.free_at(&mode.gaussian.mean).to_vec();
             let gain = optimum.map_or(f64::INFINITY, |it| mode.log_mass - it.log_mass);
             optimum = Some(Optimum {
                 free: conditional.best.free,

@@ -130,7 +130,7 @@ impl<'j, 'a> Transport<'j, 'a> {
     }
 
     /// The free coordinates of every unknown. White coordinates that are left out are zero.
-    pub fn to_free(&mut self, coordinates: &[f64]) -> &[f64] {
+    pub fn free_at(&mut self, coordinates: &[f64]) -> &[f64] {
         let count = self.joint.structure.hyperparameters.len();
         let (hyperparameters, white) = coordinates.split_at(count);
         self.condition_on(hyperparameters);
@@ -145,7 +145,7 @@ impl<'j, 'a> Transport<'j, 'a> {
         &self.free
     }
 
-    /// The inverse of [`Self::to_free`].
+    /// The inverse of [`Self::free_at`].
     pub fn coordinates_of(&mut self, free: &[f64]) -> Vec<f64> {
         let mut coordinates = self.hyperparameters(free);
         self.condition_on(&coordinates);
@@ -165,7 +165,7 @@ impl<'j, 'a> Transport<'j, 'a> {
 
     /// The log density in these coordinates, whose gradient it sets as far as `gradient` reaches.
     pub fn logp_and_gradient(&mut self, coordinates: &[f64], gradient: &mut [f64]) -> f64 {
-        self.to_free(coordinates);
+        self.free_at(coordinates);
         if !self.log_determinant.is_finite() {
             return f64::NEG_INFINITY;
         }

@@ -236,7 +236,7 @@ impl<const N: usize> Adjoint<N> {
     fn step(&mut self, span: Span) {
         let width = self.width;
         let first = self.stages.len() - width;
-        for stage in 1..STAGES {
+        for (stage, weights) in WEIGHTS.iter().enumerate().skip(1) {
             let last = self.stages.len() - width;
             self.clock.write(span.at(stage - 1), self.rates.live());
             self.rates.call_flat(
@@ -244,7 +244,7 @@ impl<const N: usize> Adjoint<N> {
                 &mut self.slopes[(stage - 1) * width..],
             );
             self.stages.extend_from_within(first..first + width);
-            for (weight, slopes) in WEIGHTS[stage].iter().zip(self.slopes.chunks(width)) {
+            for (weight, slopes) in weights.iter().zip(self.slopes.chunks(width)) {
                 add_scaled(
                     &mut self.stages[last + width..],
                     span.length * weight,
