@@ -117,6 +117,8 @@ const CASES = [
   { name: "noisy-epidemic", right: [recovers("b", 0.5, 0.3)] },
   { name: "map-by-euler", right: RICKER },
   { name: "map-by-euler", variant: "with a row every step", edit: ["every = 0.25", "every = 1"], right: RICKER },
+  { name: "below-limit", right: [posterior("k", "0.334 ± 0.053")] },
+  { name: "unknown-lag", right: [posterior("lag", "0.663 ± 0.023")] },
   { name: "compare-with-noise", right: [recovers("k", 0.7, 3), noted(/compar/i)] },
   {
     name: "weekly-beside-daily",
