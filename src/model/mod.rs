@@ -3,6 +3,7 @@
 //! [`syntax`] reads the text, `lower` resolves its names into one shared [`Graph`], and a [`Tape`] orders any part of
 //! that graph for evaluation. A [`Model`] that exists is well formed: later stages need not check it again.
 
+mod amend;
 mod centring;
 mod degree;
 mod derivative;
@@ -26,6 +27,7 @@ pub mod syntax;
 mod tail;
 mod tape;
 
+pub use amend::{Amended, amend};
 pub use centring::Scaled;
 pub use degree::Degree;
 pub use derivative::Partial;
