@@ -251,7 +251,11 @@ impl Reading<'_> {
         &self,
         cells: impl Iterator<Item = &'a str> + Clone,
     ) -> std::result::Result<Decimal, (usize, &'a str)> {
-        let marks = Marks::of(cells.clone());
+        let mut marks = Marks::of(cells.clone());
+        // A workbook's own numbers have a point, which says nothing about how its text was typed.
+        if self.frame.grid.delimiter.is_none() && marks.commas > 0 {
+            marks.points = 0;
+        }
         if let Some(decimal) = self.mapping.decimal.or(marks.verdict()) {
             return Ok(decimal);
         }

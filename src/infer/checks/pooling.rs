@@ -225,12 +225,19 @@ impl Test {
     fn of(pulls: &[Slopes], own: usize) -> Self {
         let variances = pulls.iter().map(|it| product(it, it) / SETS as f64);
         let variances: Vec<_> = variances.collect();
+        // Each variance is an estimate, whose error would pass a large common shift off as a departure.
+        let squared_error = |slopes: &Slopes| {
+            let squares: Vec<_> = slopes[..SETS].iter().map(|it| it * it).collect();
+            sd(&squares) * sd(&squares) / SETS as f64
+        };
+        let squared_errors: Vec<_> = pulls.iter().map(squared_error).collect();
         let cochran = |set: usize| {
             let slopes = pulls.iter().map(|it| it[set]);
             let common = slopes.clone().sum::<f64>() / variances.iter().sum::<f64>();
-            let squares = slopes.zip(&variances).map(|(slope, variance)| {
+            let estimates = variances.iter().zip(&squared_errors);
+            let squares = slopes.zip(estimates).map(|(slope, (variance, error))| {
                 let departure = slope - common * variance;
-                departure * departure / variance
+                departure * departure / (variance + common * common * error)
             });
             squares.sum::<f64>()
         };

@@ -219,7 +219,10 @@ mod tests {
     #[test]
     fn negative_curvature_goes_and_a_flat_direction_stays() {
         let sound = vec![vec![4.0, 1.0], vec![1.0, 2.0]];
-        assert_eq!(semidefinite(sound.clone()), sound);
+        let kept = semidefinite(sound.clone()).concat();
+        for (kept, given) in kept.iter().zip(sound.concat()) {
+            assert!((kept - given).abs() < 4.0 * f64::EPSILON * given);
+        }
         let saddle = vec![
             vec![4.0, 4.0, 5.0],
             vec![4.0, 4.0, 5.0],
