@@ -3,7 +3,9 @@
 //! Nothing here knows the browser or the file system. `docs/code-map.md` gives the order in which modules may import
 //! each other.
 
+pub mod analysis;
 pub mod appearance;
+pub mod continuation;
 pub mod data;
 pub mod document;
 pub mod error;

@@ -14,8 +14,8 @@ const MOST_STATEMENTS: usize = 80;
 /// A `<div>` for each kind of statement.
 pub fn model(statements: &[Statement]) -> String {
     let mut groups: [String; 4] = Default::default();
-    for Statement { form, factors, .. } in statements.iter().take(MOST_STATEMENTS) {
-        groups[group(form)] += &statement(form, factors.as_deref());
+    for own in statements.iter().take(MOST_STATEMENTS) {
+        groups[group(own)] += &statement(own);
     }
     let groups = groups
         .iter()
@@ -28,8 +28,9 @@ pub fn model(statements: &[Statement]) -> String {
 }
 
 /// The dynamics come first, then given values, then priors, then what is observed.
-fn group(form: &Form) -> usize {
-    match form {
+fn group(statement: &Statement) -> usize {
+    match &statement.form {
+        _ if statement.is_reported => 3,
         Form::Define(_, value)
             if matches!(
                 value.kind,
@@ -45,12 +46,19 @@ fn group(form: &Form) -> usize {
         | Form::Require(_)
         | Form::Draw(..)
         | Form::StepDraw(..) => 2,
-        Form::Observe(..) | Form::ObserveFrom(..) => 3,
+        Form::Observe(..) | Form::ObserveFrom(..) | Form::Report(_) => 3,
     }
 }
 
-fn statement(form: &Form, factors: Option<&[Name]>) -> String {
-    let levels = factors.map_or(String::new(), |factors| {
+fn statement(
+    Statement {
+        form,
+        factors,
+        is_reported,
+        ..
+    }: &Statement,
+) -> String {
+    let levels = factors.as_ref().map_or(String::new(), |factors| {
         let names = commas(factors.iter().map(|name| symbol(&name.text)));
         format!("<mrow><mo stretchy=\"false\">[</mo>{names}<mo stretchy=\"false\">]</mo></mrow>")
     });
@@ -100,6 +108,9 @@ fn statement(form: &Form, factors: Option<&[Name]>) -> String {
         Form::StepDraw(name, law) => ("each step,", relate(symbol(&name.text), "∼", law)),
         Form::Start(state, value) => ("", relate(start(state), "=", value)),
         Form::StartPrior(state, law) => ("", relate(start(state), "∼", law)),
+        Form::Define(defined, value) if *is_reported => {
+            ("report", relate(names(defined), "=", value))
+        }
         Form::Define(defined, value) => ("", relate(names(defined), "=", value)),
         Form::Prior(unknown, law) => ("", relate(symbol(&unknown.text), "∼", law)),
         Form::Require(test) => ("given", expression(test)),
@@ -112,6 +123,7 @@ fn statement(form: &Form, factors: Option<&[Name]>) -> String {
         ),
         Form::Observe(columns, value) => ("observe", relate(names(columns), "=", value)),
         Form::Input { names: inputs, .. } => ("input", names(inputs)),
+        Form::Report(reported) => ("report", names(reported)),
         Form::At { occasion, changes } => {
             let changes = commas(
                 changes

@@ -3,7 +3,9 @@
 use indexmap::IndexMap;
 use isocline::appearance::Appearance;
 use isocline::data::{MOST_BYTES, check_size};
+use isocline::document::Handout;
 use isocline::error::{Error, Result};
+use isocline::plot::Figure;
 use isocline::report::Report;
 use isocline::study::archive::{self, Unpack};
 use isocline::study::{Files, Study, link::Link};
@@ -94,7 +96,7 @@ pub fn prepare(folder: &Path) -> Result<()> {
 pub fn save(
     report: &Report,
     tables: IndexMap<String, String>,
-    appearance: &Appearance,
+    study: &Link,
     folder: &Path,
     source: &str,
 ) -> Result<()> {
@@ -109,15 +111,26 @@ pub fn save(
     let tables = tables
         .into_iter()
         .map(|(name, text)| (format!("{name}.csv"), text));
-    let figures = isocline::plot::figures_of_result(&report.tables, appearance)
+    let figures = isocline::plot::figures_of_result(&report.tables, &Appearance::of(&study.text));
+    let figures: Vec<_> = figures.into_iter().map(Figure::with_svg).collect();
+    let handout = Handout {
+        study,
+        report,
+        figures: &figures,
+        // A browser's numbers differ from these in their last digits.
+        stamp: None,
+        address: "",
+    };
+    let handout = handout.html();
+    let figures = figures
         .into_iter()
-        .map(|figure| (format!("{}.svg", figure.kind.name()), figure.to_svg()));
+        .map(|(figure, svg)| (format!("{}.svg", figure.kind.name()), svg));
     let checks =
         serde_json::to_string_pretty(&report.stated_checks()).expect("checks are plain data");
-    for (name, content) in tables
-        .chain(figures)
-        .chain([("checks.json".into(), checks)])
-    {
+    for (name, content) in tables.chain(figures).chain([
+        ("checks.json".into(), checks),
+        ("report.html".into(), handout),
+    ]) {
         let mut path = folder.join(name);
         // A table must never replace the very file that the study read.
         if path.canonicalize().is_ok_and(|path| inputs.contains(&path)) {

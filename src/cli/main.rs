@@ -5,7 +5,6 @@ mod threads;
 
 use clap::{Args, Parser};
 use indicatif::{ProgressBar, ProgressStyle};
-use isocline::appearance::Appearance;
 use isocline::error::Result;
 use isocline::report::{Check, Report};
 use isocline::study::{Run, export::all_as_csv, link::Link};
@@ -25,7 +24,7 @@ const PROGRESS_STEPS: u64 = 1000;
 #[derive(Parser)]
 #[command(version = isocline::BUILD)]
 enum Command {
-    /// Run a study, and save each table as CSV, each figure as SVG, and checks.json
+    /// Run a study, and save each table as CSV, each figure as SVG, checks.json and report.html
     Run(RunArguments),
 }
 
@@ -56,8 +55,8 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &RunArguments) -> Result<()> {
-    let Link { text, files, stamp } = files::load(&arguments.study)?;
-    let appearance = Appearance::of(&text);
+    let study = files::load(&arguments.study)?;
+    let Link { text, files, stamp } = study.clone();
     files::prepare(&arguments.out)?;
     let style = ProgressStyle::with_template("{msg:24} {wide_bar} {percent:>3}%, {eta} left")
         .expect("a valid template");
@@ -86,13 +85,7 @@ fn run(arguments: &RunArguments) -> Result<()> {
     bar.finish_and_clear();
     let report = report?;
     let tables = futures::executor::block_on(all_as_csv(&report.tables, &context));
-    files::save(
-        &report,
-        tables,
-        &appearance,
-        &arguments.out,
-        &arguments.study,
-    )?;
+    files::save(&report, tables, &study, &arguments.out, &arguments.study)?;
     let verdict = stamp
         .filter(|stamp| stamp.all_checks == all_checks)
         .map(|mut stamp| {

@@ -23,6 +23,7 @@ mod frame;
 mod grid;
 mod groups;
 mod header;
+mod holdout;
 mod inspect;
 mod labels;
 mod left_out;

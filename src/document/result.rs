@@ -149,7 +149,7 @@ impl StoredTable {
             origin: table.meta.calendar.map(|calendar| calendar.origin.0),
             titles: table.meta.titles.clone(),
             namesakes: table.meta.namesakes.clone(),
-            walks: table.meta.walks.clone(),
+            walks: table.meta.formulas.clone(),
         }
     }
 
@@ -161,7 +161,7 @@ impl StoredTable {
             }),
             titles: self.titles,
             namesakes: self.namesakes,
-            walks: self.walks,
+            formulas: self.walks,
         };
         for (name, column) in self.columns {
             let column = match column {

@@ -1,11 +1,12 @@
 //! Bands over time for each random walk, and for each formula of walks, which need no run of the model.
 
-use super::bands;
 use super::draws::Draws;
 use super::inference::Inference;
+use crate::analysis::band_table;
 use crate::kernel::Kernel;
 use crate::model::{Signature, Variable};
 use crate::report::Report;
+use crate::table::Table;
 
 /// Enough to place the ends of a 95% band within a tenth of an sd.
 const DRAWS: usize = 800;
@@ -16,7 +17,7 @@ pub fn add_curves(inference: &Inference, draws: &Draws, report: &mut Report) {
     if model.curves.is_empty() {
         return;
     }
-    let extended = bands::at_forecast_times(&inference.simulator, inference.settings.until);
+    let extended = inference.forecaster();
     let unknowns: Vec<_> = (0..model.run_unknowns()).map(Variable::Unknown).collect();
     let signature = Signature {
         passed: &[Variable::Time],
@@ -41,16 +42,18 @@ pub fn add_curves(inference: &Inference, draws: &Draws, report: &mut Report) {
         runs.push(run);
     }
     let names: Vec<_> = model.curves.iter().map(|it| it.name.clone()).collect();
-    let curves = bands::table(&extended, &names, &runs);
-    let mut forecast = match report.tables.get("forecast").cloned() {
-        Some(mut forecast) => {
-            let group = forecast.columns.shift_remove_entry("group");
-            forecast.columns.extend(curves.columns);
-            forecast.columns.extend(group);
-            forecast
-        }
-        None => curves,
-    };
-    forecast.meta.walks = names;
+    let curves = band_table(&extended.problem.conditions, &names, &runs);
+    join_forecast(inference, curves, names, report);
+}
+
+/// Adds the bands of some formulas, which have the forecast's rows, to that table.
+pub fn join_forecast(
+    inference: &Inference,
+    curves: Table,
+    names: Vec<String>,
+    report: &mut Report,
+) {
+    let mut forecast = report.tables.get("forecast").unwrap_or(&curves).clone();
+    forecast.add_formulas(curves, &names);
     inference.publish(report, "forecast", forecast);
 }

@@ -1,6 +1,7 @@
 //! Draws in the user's units, and the tables and the sentence that sum them up.
 
-use crate::math::{in_words, mean, quantile, sd, significant, sorted};
+use crate::analysis::{INTERVAL, interval_in_words};
+use crate::math::{in_words, mean, quantile, sd, sorted};
 use crate::mcmc::Diagnosis;
 use crate::model::{Model, split_level};
 use crate::problem::Space;
@@ -11,10 +12,6 @@ use indexmap::IndexMap;
 const HEADLINED: usize = 4;
 /// Checks that cost more than in proportion to the unknowns look at every shared one, and at levels up to this many.
 const MOST_EXAMINED: usize = 64;
-/// An estimate is quoted to at least this many significant figures.
-const FEWEST_FIGURES: f64 = 3.0;
-/// Past this many, an interval's ends differ only by rounding.
-const MOST_FIGURES: f64 = 12.0;
 
 /// A posterior in a sentence.
 pub struct Estimates {
@@ -65,11 +62,8 @@ impl Quantity {
 
     /// The median and the 95% interval, with enough figures to tell their ends apart.
     fn sentence(&self) -> String {
-        let [low, median, high] = [0.025, 0.5, 0.975].map(|share| self.quantile(share));
-        let shared_figures = libm::log10(median.abs() / (high - low)).ceil();
-        let figures = (shared_figures + 1.0).clamp(FEWEST_FIGURES, MOST_FIGURES) as usize;
-        let [low, median, high] = [low, median, high].map(|value| significant(value, figures));
-        format!("{} is {median} ({low} to {high})", self.name)
+        let interval = INTERVAL.map(|(_, share)| self.quantile(share));
+        format!("{} is {}", self.name, interval_in_words(interval))
     }
 }
 
@@ -190,12 +184,16 @@ impl Draws {
 
     /// The `draws` table.
     pub fn table(&self) -> Table {
+        self.add_to(self.places())
+    }
+
+    /// Each draw's chain, and its place in that.
+    pub fn places(&self) -> Table {
         let draws = || 0..self.count();
         let length = self.count() / self.chains;
-        let places = Table::new()
+        Table::new()
             .with_numbers(".chain", draws().map(|draw| (draw / length + 1) as f64))
-            .with_numbers(".iteration", draws().map(|draw| (draw % length + 1) as f64));
-        self.add_to(places)
+            .with_numbers(".iteration", draws().map(|draw| (draw % length + 1) as f64))
     }
 
     /// The `parameters` table.

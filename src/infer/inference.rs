@@ -1,6 +1,8 @@
 //! What every stage of one inference reads.
 
 use super::draws::Draws;
+use super::held_out::HeldOut;
+use super::horizon;
 use super::observed::Observed;
 use super::route::Route;
 use super::settings::Settings;
@@ -24,7 +26,9 @@ const ROW_OVERHEAD: usize = 5;
 #[derive(Clone)]
 pub struct Inference<'a> {
     pub simulator: Rc<Simulator>,
+    /// The rows that are fitted.
     pub observed: Observed,
+    pub held_out: Option<Rc<HeldOut>>,
     pub settings: &'a Settings,
     pub seed: Seed,
     pub context: &'a Context,
@@ -40,14 +44,41 @@ impl<'a> Inference<'a> {
         seed: Seed,
         context: &'a Context,
     ) -> Result<Self> {
+        let held_out = HeldOut::new(&simulator.problem, series, settings.holdout())?;
+        let mut simulator = simulator.clone();
+        let observed = match &held_out {
+            Some(held_out) => {
+                let fitted = held_out.cut_short(&mut simulator.problem);
+                Observed::new(&simulator, &fitted)?
+            }
+            None => Observed::new(&simulator, series)?,
+        };
         Ok(Self {
-            simulator: Rc::new(simulator.clone()),
-            observed: Observed::new(simulator, series)?,
+            simulator: Rc::new(simulator),
+            observed,
+            held_out: held_out.map(Rc::new),
             settings,
             seed,
             context,
             refinements: 0,
         })
+    }
+
+    /// The simulator with every row, those that are held out too.
+    pub fn with_all_rows(&self) -> Simulator {
+        let mut simulator = Simulator::clone(&self.simulator);
+        if let Some(held_out) = &self.held_out {
+            simulator
+                .problem
+                .conditions
+                .clone_from(&held_out.conditions);
+        }
+        simulator
+    }
+
+    /// The simulator with rows at the forecast's times.
+    pub fn forecaster(&self) -> Simulator {
+        horizon::at_forecast_times(self.with_all_rows(), self.settings.until)
     }
 
     /// Adds a table to the report, and shows it to watchers at once.

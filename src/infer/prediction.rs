@@ -1,81 +1,39 @@
 //! What the posterior predicts: new data sets, for their check and their band, and the forecast.
 
+use super::checks;
 use super::draws::Draws;
-use super::fit::{Basis, Fit};
 use super::inference::Inference;
-use super::particle::{self, Tuned};
-use super::posterior::Source;
-use super::reference::Reference;
-use super::route::ExactKind;
-use super::{bands, checks};
-use crate::error::{Error, Result};
-use crate::likelihood::SimulationSmoother;
-use crate::likelihood::particle::Path;
+use super::tracer::{Filter, RUNS, Tracer};
+use crate::analysis::band_table;
+use crate::error::Result;
 use crate::model::Dynamics;
 use crate::problem::Form;
 use crate::report::Report;
-use crate::simulate::Record;
 
 /// Enough data sets for the ends of a 95% band, where one is drawn.
 const SERIES_REPLICATES: usize = 400;
 /// Enough for the check alone.
 const OTHER_REPLICATES: usize = 200;
 
-/// What draws paths of the states given the data.
-enum Filter<'a> {
-    Kalman,
-    Particle(Tuned<'a>),
-}
-
-impl<'a> Filter<'a> {
-    fn of(basis: &'a Basis, reference: Option<&'a Reference>) -> Option<Self> {
-        match (basis, reference) {
-            (Basis::Exact(posterior), _) => {
-                matches!(posterior.source, Source::Exact(ExactKind::Kalman, _))
-                    .then_some(Self::Kalman)
-            }
-            (Basis::Particle(filtered), _) => Some(Self::Particle(Tuned {
-                setup: &filtered.setup,
-                tuning: &filtered.tuning,
-                work: filtered.work,
-            })),
-            (_, Some(Reference::Particle(filters, _))) => Some(Self::Particle(Tuned {
-                setup: &filters.setup,
-                tuning: &filters.tuning,
-                work: filters.work(),
-            })),
-            (_, Some(Reference::Exact(ExactKind::Kalman))) => Some(Self::Kalman),
-            (_, Some(Reference::Exact(ExactKind::Deterministic)) | None) => None,
-        }
-    }
-}
-
-/// The predictive check and, where rows have times, the `predictive` and `forecast` tables. A learned posterior's
-/// paths come from its `reference`.
-pub async fn predict(
-    inference: &Inference<'_>,
-    fit: &Fit,
-    reference: Option<&Reference<'_>>,
-    report: &mut Report,
-) -> Result<()> {
-    let draws = &fit.sample.draws;
-    if let Some(filter) = Filter::of(&fit.basis, reference) {
-        return from_filter(inference, filter, draws, report).await;
+/// The predictive check and, where rows have times, the `predictive` and `forecast` tables.
+pub async fn predict(tracer: &Tracer<'_>, draws: &Draws, report: &mut Report) -> Result<()> {
+    let inference = tracer.inference;
+    if let Some(filter) = tracer.filter {
+        return from_filter(tracer, filter, draws, report).await;
     }
     replicate(inference, draws, report).await?;
-    let Inference {
-        simulator,
-        observed,
-        settings,
-        seed,
-        context,
-        ..
-    } = inference;
-    let model = simulator.model();
-    if observed.form == Form::Series && model.dynamics() != Dynamics::Static {
-        let seed = seed.stage("forecast");
-        let forecast = bands::forecast(simulator, observed, draws, settings.until, seed, context);
-        inference.publish(report, "forecast", forecast.await?);
+    let model = inference.simulator.model();
+    if inference.observed.form == Form::Series && model.dynamics() != Dynamics::Static {
+        let shown = inference.forecaster();
+        let runs = tracer
+            .states(
+                &shown,
+                &draws.spaced(RUNS),
+                inference.seed.stage("forecast"),
+            )
+            .await?;
+        let forecast = band_table(&shown.problem.conditions, &model.state_names(), &runs);
+        inference.publish(report, "forecast", forecast);
         if model.is_random() {
             report.notes.push(without_filter(model.dynamics()));
         }
@@ -93,36 +51,34 @@ fn without_filter(dynamics: Dynamics) -> String {
 
 /// The bands follow the path that the data took, and the check ranks each row among draws given the rows before it.
 async fn from_filter(
-    inference: &Inference<'_>,
+    tracer: &Tracer<'_>,
     filter: Filter<'_>,
     draws: &Draws,
     report: &mut Report,
 ) -> Result<()> {
+    let inference = tracer.inference;
     let Inference {
         simulator,
         observed,
-        settings,
         seed,
-        context,
         ..
     } = inference;
-    let extended = bands::at_forecast_times(simulator, settings.until);
+    let shown = inference.forecaster();
     let count = inference
         .affordable(SERIES_REPLICATES)
         .max(2 * checks::FEWEST_REPLICATES);
-    extended.size_of_run(count, Record::States)?;
-    let conditions = extended.problem.conditions.iter();
-    let shown: Vec<_> = conditions.map(|it| it.schedule.times.clone()).collect();
-    let paths = match filter {
-        Filter::Kalman => kalman_paths(inference, draws, &shown, count).await?,
-        Filter::Particle(tuned) => {
-            particle::paths(tuned, draws, shown, count, seed.stage("paths"), context).await?
-        }
+    let per_run = match filter {
+        Filter::Kalman => 1,
+        Filter::Particle(tuned) => tuned.paths_per_run(),
     };
+    let points = draws.spaced(count.div_ceil(per_run));
+    let paths = tracer
+        .paths(&shown, &points, per_run, seed.stage("paths"))
+        .await?;
     let mut states = Vec::new();
     let mut smoothed = Vec::new();
     let mut predicted = Vec::new();
-    for path in paths {
+    for path in paths.into_iter().flatten() {
         states.push(path.states);
         smoothed.push(observed.with_gaps(&path.smoothed));
         predicted.extend(Some(path.predicted).filter(|it| !it.is_empty()));
@@ -131,35 +87,16 @@ async fn from_filter(
     let check = checks::predictive(observed, &predicted, &mut seed.stage("ties").rng());
     report.checks.push(check);
     if !states.is_empty() {
-        let band = bands::predictive(simulator, observed, &smoothed);
+        let band = band_table(&simulator.problem.conditions, &observed.columns, &smoothed);
         inference.publish(report, "predictive", band);
-        let forecast = bands::table(&extended, &simulator.model().state_names(), &states);
+        let forecast = band_table(
+            &shown.problem.conditions,
+            &simulator.model().state_names(),
+            &states,
+        );
         inference.publish(report, "forecast", forecast);
     }
     Ok(())
-}
-
-/// A mirrored pair at each of `count` draws. A draw whose solve fails gives none.
-async fn kalman_paths(
-    inference: &Inference<'_>,
-    draws: &Draws,
-    shown: &[Vec<f64>],
-    count: usize,
-) -> Result<Vec<Path>> {
-    let problem = &inference.simulator.problem;
-    let mut smoother = SimulationSmoother::new(problem, &inference.observed.series, shown)
-        .map_err(|reason| Error::new(format!("The Kalman smoother failed, because {reason}.")))?;
-    let mut rng = inference.seed.stage("paths").rng();
-    let mut paths = Vec::new();
-    for point in draws.spaced(count) {
-        if let Ok([path, mut mirrored]) = smoother.paths(&point, &mut rng) {
-            // The check needs predictions that are independent.
-            mirrored.predicted.clear();
-            paths.extend([path, mirrored]);
-        }
-        inference.context.pause().await?;
-    }
-    Ok(paths)
 }
 
 /// The data show that the real run got as far as each row, so a prediction that failed takes another set's.
@@ -211,7 +148,7 @@ async fn replicate(inference: &Inference<'_>, draws: &Draws, report: &mut Report
     }
     report.checks.push(check);
     if simulator.model().is_timed() {
-        let band = bands::predictive(simulator, observed, &sets);
+        let band = band_table(&simulator.problem.conditions, &observed.columns, &sets);
         inference.publish(report, "predictive", band);
     }
     Ok(())

@@ -1,13 +1,17 @@
 //! One inference from end to end: the fit, again with a finer solver if that matters, and then its checks.
 
-use super::checks::{self, Accuracy};
+use super::checks;
 use super::draws::Draws;
 use super::fit::{Basis, Fit};
 use super::inference::Inference;
+use super::questions::Questions;
 use super::reference::Reference;
+use super::refinement::refined_fit;
 use super::route::{ExactKind, Route};
 use super::settings::Settings;
-use super::{bands, cost, curves, prediction, reweighting};
+use super::tracer::Tracer;
+use super::variant::Variants;
+use super::{cost, curves, horizon, prediction, reweighting};
 use crate::data::Series;
 use crate::error::Result;
 use crate::math::{Seed, in_words};
@@ -17,22 +21,27 @@ use crate::report::{self, Check, Estimator, Finding, Kind, Report};
 use crate::simulate::Simulator;
 use crate::table::Table;
 use crate::work::Context;
-use std::rc::Rc;
 
 /// The posterior of the simulator's unknowns given `series`. Costly checks run only with `all_checks`.
 pub async fn run(
     simulator: &Simulator,
     series: &Series,
     settings: &Settings,
+    variants: &Variants,
     seed: Seed,
     all_checks: bool,
     context: &Context,
 ) -> Result<Report> {
     settings.check()?;
-    bands::check_until(simulator, settings.until)?;
-    let route = Route::choose(&simulator.problem, series, settings)?;
-    cost::check_memory(simulator.model(), settings, route)?;
+    horizon::check_until(simulator, settings.until)?;
     let mut inference = Inference::new(simulator, series, settings, seed, context)?;
+    let route = Route::choose(
+        &inference.simulator.problem,
+        &inference.observed.series,
+        settings,
+    )?;
+    cost::check_memory(simulator.model(), settings, route)?;
+    let questions = Questions::new(&inference, route, simulator, series, variants)?;
     let mut report = Report::default();
     let prior = inference.prior()?;
     inference.publish(&mut report, "prior", prior.add_to(Table::new()));
@@ -47,7 +56,8 @@ pub async fn run(
             .extend(context.stage("check", "Checking", lost).await?);
     }
     check_draws(&inference, &fit, &weighed, &prior, &mut report);
-    let simulated = check_by_simulation(&inference, &fit, &weighed, all_checks, &mut report);
+    let tracer = Tracer::new(&inference, Some(&fit.basis), weighed.reference.as_ref());
+    let simulated = check_by_simulation(&tracer, &fit, &weighed, all_checks, &mut report);
     context.stage("check", "Checking", simulated).await?;
 
     let draws = &fit.sample.draws;
@@ -57,6 +67,7 @@ pub async fn run(
         let pooling = context.stage("check", "Checking", pooling).await?;
         report.checks.extend(pooling);
     }
+    questions.answer(&tracer, &fit, &mut report).await?;
     let estimates = draws.estimates(&checks::uninformed(draws, &prior));
     let is_refuted = report.fatal_check().is_some();
     report.headline = headline(estimates.sentence, &report);
@@ -66,37 +77,6 @@ pub async fn run(
         unquoted: if is_refuted { 0 } else { estimates.unquoted },
     });
     Ok(report)
-}
-
-/// Fits until the solver's error no longer matters, or can be made no smaller. Only the last fit is reported.
-async fn refined_fit(
-    inference: &mut Inference<'_>,
-    route: Route,
-    report: &mut Report,
-) -> Result<Fit> {
-    let before = report.clone();
-    let mut refinement = None;
-    loop {
-        let fit = Fit::new(inference, route, report).await?;
-        let numerics = checks::numerics(inference, &fit);
-        match inference
-            .context
-            .stage("check", "Checking", numerics)
-            .await?
-        {
-            Some(Accuracy::Refine { simulator, note }) => {
-                inference.simulator = Rc::new(simulator);
-                inference.refinements += 1;
-                refinement = Some(note);
-                report.clone_from(&before);
-                continue;
-            }
-            Some(Accuracy::Checked(check)) => report.checks.push(check),
-            None => {}
-        }
-        report.notes.extend(refinement);
-        return Ok(fit);
-    }
 }
 
 /// What a learned posterior was set beside, and what that showed.
@@ -179,15 +159,16 @@ fn check_draws(
 }
 
 async fn check_by_simulation(
-    inference: &Inference<'_>,
+    tracer: &Tracer<'_>,
     fit: &Fit,
     weighed: &Weighed<'_>,
     all_checks: bool,
     report: &mut Report,
 ) -> Result<()> {
     let draws = &fit.sample.draws;
+    let inference = tracer.inference;
     if all_checks || inference.observed.form != Form::Cycles {
-        prediction::predict(inference, fit, weighed.reference.as_ref(), report).await?;
+        prediction::predict(tracer, draws, report).await?;
     }
     let has_likelihood = !inference.settings.method.is_baseline();
     if let Some(learned) = fit.learned()

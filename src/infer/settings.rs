@@ -1,14 +1,18 @@
 //! The `[infer]` section of a study. A key that is absent is chosen from the model and the data.
 
+use crate::analysis::{Holdout, backtest};
 use crate::error::{Error, Result};
 use crate::flow::{Bijection, Scaling};
 use crate::math::with_separators;
 use crate::nn::Activation;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use std::ops::RangeInclusive;
 
 /// Far more hidden layers than a flow needs, and few enough to build quickly before its weights are counted.
 const MOST_LAYERS: usize = 16;
+/// More scenarios or rivals than this could not be told apart in a figure.
+const MOST_VARIANTS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -32,6 +36,21 @@ pub struct Settings {
     pub independent: bool,
     /// The end of the forecast.
     pub until: Option<f64>,
+    /// The leading share of the data's time span that is fitted.
+    pub train: f64,
+    /// The last time that is fitted, in place of a share.
+    pub train_until: Option<f64>,
+    /// Each scenario's name, and its lines of the model.
+    pub scenarios: IndexMap<String, String>,
+    /// The same for rival models.
+    pub models: IndexMap<String, String>,
+    pub backtest: Option<backtest::Settings>,
+    /// A number of the model, and the range over which its equilibria are followed.
+    pub along: IndexMap<String, [f64; 2]>,
+    /// How many draws have their whole paths in a table.
+    pub paths: Option<u64>,
+    /// Whether each row's log likelihood at each draw is in a table.
+    pub pointwise: bool,
     /// Samples the exact posterior too, to set beside a neural one.
     pub compare: bool,
     /// For `knn`.
@@ -125,6 +144,14 @@ impl Default for Settings {
             pairs: 10_000,
             independent: false,
             until: None,
+            train: 1.0,
+            train_until: None,
+            scenarios: IndexMap::new(),
+            models: IndexMap::new(),
+            backtest: None,
+            along: IndexMap::new(),
+            paths: None,
+            pointwise: false,
             compare: false,
             flow: FlowSettings::default(),
         }
@@ -138,10 +165,32 @@ impl Settings {
             method: self.method,
             draws: self.draws,
             chains: self.chains,
-            until: self.until,
             ..Self::default()
         };
-        *self != shared
+        self.of_the_fit() != shared
+    }
+
+    /// Without the keys that choose rows, or that ask something of the posterior.
+    pub fn of_the_fit(&self) -> Self {
+        Self {
+            until: None,
+            train: 1.0,
+            train_until: None,
+            scenarios: IndexMap::new(),
+            models: IndexMap::new(),
+            backtest: None,
+            along: IndexMap::new(),
+            paths: None,
+            pointwise: false,
+            ..self.clone()
+        }
+    }
+
+    pub fn holdout(&self) -> Holdout {
+        Holdout {
+            share: self.train,
+            until: self.train_until,
+        }
     }
 
     /// A study that shapes its own flow is about that flow, so it gets the flow's posterior as it is.
@@ -156,6 +205,16 @@ impl Settings {
         check_count("rounds", self.rounds, 1..=50)?;
         check_count("chains", Some(self.chains), 4..=64)?;
         check_count("draws", Some(self.draws), 10 * self.chains..=1_000_000)?;
+        self.holdout().check("infer")?;
+        self.backtest.map_or(Ok(()), |it| it.check("infer"))?;
+        check_count("paths", self.paths, 1..=self.draws)?;
+        for (key, variants) in [("scenarios", &self.scenarios), ("models", &self.models)] {
+            if variants.len() > MOST_VARIANTS {
+                return Err(Error::new(format!(
+                    "`[infer.{key}]` has more than the limit of {MOST_VARIANTS} entries."
+                )));
+            }
+        }
         check_count("cycles", self.cycles, 1..=100_000)?;
         check_count("neighbours", self.neighbours, 1..=1000)?;
         check_count("pairs", Some(self.pairs), 50..=1_000_000)?;

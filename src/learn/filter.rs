@@ -71,7 +71,10 @@ pub struct Estimate<'b> {
     pub index: usize,
     pub states: &'b [f64],
     pub variances: &'b [f64],
-    /// One column for each state.
+    /// The same with the remembered states after them, and the sd of each of all those.
+    pub augmented: &'b [f64],
+    pub sds: &'b [f64],
+    /// One column for each augmented state.
     pub sensitivities: MatRef<'b, f64>,
     /// The point's first row, and the outputs of each of its rows in turn.
     pub first_row: usize,
@@ -293,13 +296,19 @@ impl<'a> Filter<'a> {
             .covariance
             .iter()
             .step_by(self.stepper.states.len() + 1);
+        let sds: Vec<_> = diagonal.clone().map(|it| it.max(0.0).sqrt()).collect();
         let variances: Vec<_> = diagonal.take(count).copied().collect();
-        let sensitivities = &self.sensitivities[..parameters * count];
         visit(Estimate {
             index,
             states: &self.stepper.states[..count],
             variances: &variances,
-            sensitivities: MatRef::from_column_major_slice(sensitivities, parameters, count),
+            augmented: &self.stepper.states,
+            sds: &sds,
+            sensitivities: MatRef::from_column_major_slice(
+                &self.sensitivities,
+                parameters,
+                sds.len(),
+            ),
             first_row: rows.start,
             outputs: &outputs,
         });

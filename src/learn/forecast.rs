@@ -1,5 +1,6 @@
 //! One fit's run from the start to the end of the forecast, and how uncertain it is.
 
+use super::draws::{Draw, Drawing};
 use super::filter::{Estimate, Filter, Refined};
 use super::problem::TrainingProblem;
 use super::stepper::Divergence;
@@ -19,6 +20,8 @@ pub struct Forecast {
     pub variances: Vec<f64>,
     /// The outputs at each row of the series in turn.
     pub outputs: Vec<f64>,
+    /// Empty unless the problem asks for them.
+    pub draws: Vec<Draw>,
     /// The most that halving the steps moves a state within the training window, as a share of its scale.
     pub solver_error: f64,
     /// A time at which the study's tolerance could not be met.
@@ -83,9 +86,17 @@ impl Forecast {
             gradients.clear();
         };
         let mut forecast = Self::blank(problem);
+        let drawn = posterior.as_ref().filter(|_| problem.has_draws);
+        let mut drawing = drawn.map(|posterior| Drawing::new(filter, parameters, posterior));
         filter.forecast(parameters, &mut |known| {
             forecast.record(problem, &known);
-            for (state, sensitivity) in known.sensitivities.col_iter().enumerate() {
+            drawing.iter_mut().for_each(|it| it.record(&known));
+            for (state, sensitivity) in known
+                .sensitivities
+                .col_iter()
+                .take(problem.states())
+                .enumerate()
+            {
                 let slope = problem.coordinates[state].slope(known.states[state]);
                 places.push(known.index * problem.states() + state);
                 gradients.extend(sensitivity.iter().map(|entry| entry * slope));
@@ -95,6 +106,7 @@ impl Forecast {
             }
         })?;
         flush(&mut forecast, &mut places, &mut gradients);
+        forecast.draws = drawing.map_or_else(Vec::new, |it| it.draws);
         Ok(forecast)
     }
 
@@ -121,6 +133,7 @@ impl Forecast {
             variances: states.clone(),
             states,
             outputs: vec![f64::NAN; problem.rows() * problem.outputs.len()],
+            draws: Vec::new(),
             solver_error: 0.0,
             tolerance_missed_at: None,
         }

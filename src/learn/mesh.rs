@@ -18,8 +18,6 @@ const DEFAULT_HORIZON: f64 = 0.5;
 const ROUNDING: f64 = 1e-6;
 /// The data's spacing is rounded to this many figures, so that the forecast's times are as plain as theirs.
 const SPACING_FIGURES: usize = 9;
-/// What `train` is raised by, so that rounding cannot drop the row that it names.
-const TRAIN_ROUNDING: f64 = 1e-9;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Mesh {
@@ -269,10 +267,7 @@ fn check_whole_steps(times: &[f64], step: f64) -> Result<()> {
 
 /// How many points lead up to the last row that is trained on.
 fn trained_points(points: &[MeshPoint], schedule: &Schedule, settings: &Settings) -> usize {
-    let first = schedule.times[0];
-    let last = schedule.end();
-    let by_share = first + (settings.train + TRAIN_ROUNDING) * (last - first);
-    let cut = settings.train_until.unwrap_or(by_share) + 2.0 * f64::EPSILON * last.abs();
+    let cut = settings.holdout().cut(schedule.times[0], schedule.end());
     let is_trained = |point: &MeshPoint| point.time <= cut && !point.rows.is_empty();
     points.iter().rposition(is_trained).map_or(1, |at| at + 1)
 }

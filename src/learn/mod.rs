@@ -5,9 +5,12 @@
 //! it, `filter` runs that through the data, `trainer` or `phases` improves the fit, and `member` does all that as one
 //! task of an `ensemble`.
 
+mod backtest;
+mod candidates;
 mod checks;
 mod coordinate;
 mod cost;
+mod draws;
 mod ensemble;
 mod field;
 mod filter;
@@ -30,6 +33,7 @@ mod phases;
 mod pooled;
 mod populations;
 mod problem;
+mod reports;
 mod run;
 mod runge_kutta;
 mod scaling;
@@ -46,6 +50,7 @@ mod trained;
 mod trainer;
 mod words;
 
+pub use backtest::ForecastFromOrigin;
 pub use cost::seconds;
 pub use formulas::Search;
 pub use member::Member;

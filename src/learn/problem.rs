@@ -35,6 +35,8 @@ pub struct TrainingProblem {
     pub coordinates: Vec<Coordinate>,
     pub networks: Vec<ScaledNetwork>,
     pub hyperparameters: Hyperparameters,
+    /// Whether a forecast needs whole draws, as reports and backtests do.
+    pub has_draws: bool,
 }
 
 /// A value that is trained on.

@@ -1,40 +1,22 @@
 //! The Learn verb: an ensemble, its forecast and scores, formulas, and all that in words.
 
-use super::ensemble::{Ensemble, Training};
+use super::candidates::{Candidate, Learning};
+use super::ensemble::Ensemble;
 use super::formulas::{self, Recovered, Search};
-use super::heteroscedasticity::suspected_laws;
 use super::pooled::Pooled;
 use super::problem::TrainingProblem;
 use super::scores::{Reference, Scores};
 use super::settings::Settings;
 use super::terms::{Learned, Samples};
-use super::{checks, words::Summary};
+use super::{checks, reports, words::Summary};
+use crate::analysis::backtest::Backtest;
 use crate::data::Series;
 use crate::error::Result;
 use crate::math::Seed;
-use crate::model::Model;
 use crate::report::Report;
 use crate::solve;
 use crate::table::Table;
 use crate::work::{Context, Event};
-
-/// What stays the same however the model is rewritten.
-struct Learning<'a> {
-    series: &'a Series,
-    solver: &'a solve::Settings,
-    settings: &'a Settings,
-    seed: Seed,
-    context: &'a Context,
-}
-
-/// One form of the model, and the ensemble that was trained on it.
-struct Candidate {
-    source: String,
-    /// The `observe` lines that were added to the user's text.
-    assumed_laws: Vec<String>,
-    problem: TrainingProblem,
-    ensemble: Ensemble,
-}
 
 /// `truth` gives the true states at some times, if they are known.
 pub async fn run(
@@ -54,6 +36,12 @@ pub async fn run(
         context,
     };
     let problem = learning.problem(source, false)?;
+    reports::check(&problem, series.calendar)?;
+    let columns = problem.outputs.iter().map(|it| it.name.clone()).collect();
+    let backtest = settings
+        .backtest
+        .map(|it| Backtest::new(series, columns, it, "learn"));
+    let backtest = backtest.transpose()?;
     let library = settings.library.iter();
     let library = library.map(|text| formulas::from_user(source, text));
     let library = library.collect::<Result<Vec<_>>>()?;
@@ -61,83 +49,15 @@ pub async fn run(
     let truth = truth(&points.map(|point| point.time).collect::<Vec<_>>()).await?;
     context.report(Event::Replace("training".into(), training_table(&problem)));
 
-    let mut best = Candidate {
-        source: source.into(),
-        assumed_laws: Vec::new(),
-        ensemble: learning.train(&problem, "Training").await?,
-        problem,
-    };
-    if settings.phases.is_empty() {
-        learning.try_growing_noise(&mut best).await?;
-        learning.try_logarithms(&mut best).await?;
+    let best = learning.best_candidate(source, problem).await?;
+    let mut report = learning.conclude(best, library, truth.as_ref()).await?;
+    if let Some(backtest) = backtest {
+        learning.backtest(&backtest, source, &mut report).await?;
     }
-    learning.conclude(best, library, truth.as_ref()).await
+    Ok(report)
 }
 
 impl Learning<'_> {
-    fn problem(&self, source: &str, logs: bool) -> Result<TrainingProblem> {
-        let model = Model::parse_dated(source, self.series.calendar)?;
-        TrainingProblem::with_logs(model, self.series, self.solver, self.settings, logs)
-    }
-
-    async fn train(&self, problem: &TrainingProblem, label: &str) -> Result<Ensemble> {
-        let training = Training {
-            problem,
-            settings: self.settings,
-            seed: self.seed,
-        };
-        let ensemble = training.run(self.context);
-        self.context.stage("train", label, ensemble).await
-    }
-
-    async fn try_growing_noise(&self, best: &mut Candidate) -> Result<()> {
-        let laws = suspected_laws(&best.source, &best.problem, best.ensemble.best());
-        if laws.is_empty() || best.ensemble.is_stopped() {
-            return Ok(());
-        }
-        let mut source = format!("{}\n", best.source.trim_end());
-        for law in &laws {
-            source += &format!("{}\n{}\n", law.prior, law.observation);
-        }
-        let rival = self.problem(&source, false)?;
-        let label = "Training again, with other noise";
-        if self.challenge(best, rival, label).await {
-            best.source = source;
-            best.assumed_laws = laws.into_iter().map(|law| law.observation).collect();
-        }
-        Ok(())
-    }
-
-    async fn try_logarithms(&self, best: &mut Candidate) -> Result<()> {
-        if best.ensemble.is_stopped() || !best.ensemble.is_inadequate() {
-            return Ok(());
-        }
-        let rival = self.problem(&best.source, true)?;
-        if rival.has_logs() {
-            let label = "Training again, on logarithms";
-            self.challenge(best, rival, label).await;
-        }
-        Ok(())
-    }
-
-    /// Trains on a rival problem, which takes the place of the best if its evidence is much the stronger.
-    async fn challenge(&self, best: &mut Candidate, rival: TrainingProblem, label: &str) -> bool {
-        // The first fit's loss curve is replaced, not added to.
-        self.context
-            .report(Event::Replace("loss".into(), Table::new()));
-        match self.train(&rival, label).await {
-            Ok(ensemble) if ensemble.is_better_than(&best.ensemble) => {
-                best.problem = rival;
-                best.ensemble = ensemble;
-                true
-            }
-            _ => {
-                best.ensemble.members[0].stopped = self.context.pause().await.is_err();
-                false
-            }
-        }
-    }
-
     async fn conclude(
         &self,
         mut best: Candidate,
@@ -189,13 +109,15 @@ impl Learning<'_> {
             recovered,
             scores: &scores,
         };
-        Ok(Report {
+        let mut report = Report {
             headline: summary.headline(checks[0].passed),
             notes: summary.notes(),
             checks,
             tables: tables.into_iter().collect(),
             ..Report::default()
-        })
+        };
+        reports::add_reports(problem, ensemble, &mut report);
+        Ok(report)
     }
 
     /// Nothing if no formula can follow the data, or the search is stopped.

@@ -1,5 +1,6 @@
 //! The `[learn]` section of a study.
 
+use crate::analysis::{Holdout, backtest};
 use crate::error::{Error, Result};
 use crate::optim::Optimiser;
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,7 @@ pub struct Settings {
     pub train_until: Option<f64>,
     /// The end of the forecast.
     pub until: Option<f64>,
+    pub backtest: Option<backtest::Settings>,
     /// How many networks are trained, from different starts.
     pub ensemble: Option<u32>,
     /// Takes the place of the default trainer.
@@ -51,6 +53,7 @@ impl Default for Settings {
             train: 1.0,
             train_until: None,
             until: None,
+            backtest: None,
             ensemble: None,
             phases: Vec::new(),
             rate: DEFAULT_RATE,
@@ -67,20 +70,21 @@ impl Settings {
         self.phases.iter().map(|phase| u64::from(phase.steps)).sum()
     }
 
+    pub fn holdout(&self) -> Holdout {
+        Holdout {
+            share: self.train,
+            until: self.train_until,
+        }
+    }
+
     pub fn check(&self) -> Result<()> {
         let require = |holds: bool, message: &str| match holds {
             true => Ok(()),
             false => Err(Error::new(message)),
         };
         let is_rate = |rate: f64| rate > 0.0 && rate <= HIGHEST_RATE;
-        require(
-            self.train > 0.0 && self.train <= 1.0,
-            "`learn.train` must be above 0 and at most 1.",
-        )?;
-        require(
-            self.train_until.is_none_or(f64::is_finite),
-            "`learn.train_until` must be a finite time.",
-        )?;
+        self.holdout().check("learn")?;
+        self.backtest.map_or(Ok(()), |it| it.check("learn"))?;
         require(
             self.until.is_none_or(f64::is_finite),
             "`learn.until` must be a finite time.",

@@ -69,6 +69,7 @@ impl TrainingProblem {
             remembered: remembered(&model),
             scales: Vec::new(),
             hyperparameters: PLAIN,
+            has_draws: settings.backtest.is_some() || !model.reports.is_empty(),
             model,
             solver,
             meshes,

@@ -53,6 +53,15 @@ pub fn in_words(items: impl IntoIterator<Item = impl Into<String>>) -> String {
     }
 }
 
+/// A chance to the nearest percent, but never as a certainty.
+pub fn percent(chance: f64) -> String {
+    match (100.0 * chance).round() {
+        100.0 => "over 99%".into(),
+        0.0 => "under 1%".into(),
+        whole => format!("{whole}%"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

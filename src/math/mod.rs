@@ -18,7 +18,7 @@ mod stream;
 mod thinning;
 pub mod variates;
 
-pub use format::{count, in_words, rounded, significant, with_separators};
+pub use format::{count, in_words, percent, rounded, significant, with_separators};
 pub use held::held;
 pub use lattice::Lattice;
 pub use normals::{Exponentials, Normals};

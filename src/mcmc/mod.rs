@@ -5,6 +5,7 @@
 
 mod density;
 mod diagnose;
+mod evidence;
 mod gaussian;
 mod importance;
 mod metropolis;
@@ -13,6 +14,7 @@ mod mode;
 mod nuts;
 mod population;
 mod proposal;
+mod psis;
 mod quadratic;
 mod ridge;
 mod search;
@@ -24,6 +26,7 @@ mod weights;
 
 pub use density::{Density, LogDensity, Particle, differences};
 pub use diagnose::{Diagnosis, normal_quantile};
+pub use evidence::LogEvidence;
 pub use gaussian::Gaussian;
 pub use importance::Importance;
 pub use metropolis::Metropolis;
@@ -32,6 +35,7 @@ pub use mode::Mode;
 pub use nuts::{Logp, Nuts, NutsOptions, Transition};
 pub use population::Population;
 pub use proposal::{Acceptance, Proposal};
+pub use psis::LeaveOneOut;
 pub use ridge::count_separate;
 pub use search::{Search, SearchOptions};
 pub use split::SplitHamiltonian;

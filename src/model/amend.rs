@@ -1,6 +1,6 @@
 //! A model's text with some lines changed, as a scenario or a rival gives them.
 
-use super::syntax::{self, Form, Name, Occasion, Species, Statement, Token};
+use super::syntax::{self, Form, Kind, Name, Occasion, Species, Statement, Token};
 use crate::error::Result;
 use std::ops::Range;
 
@@ -11,7 +11,14 @@ pub struct Amended {
     pub replaced: Vec<String>,
     /// The names that only the new lines define.
     pub added: Vec<String>,
+    /// Each name whose new formula reads the old, as `k = k/2` does, and what the text now calls the old.
+    pub renamed: Vec<[String; 2]>,
+    /// The unknowns to which the new lines give a prior.
+    pub with_priors: Vec<String>,
 }
+
+/// Ends the name under which a replaced definition stays, for its successor to read.
+const FORMER: &str = "_as_it_is";
 
 /// Fails if either text has an error of syntax, which is placed in that text.
 pub fn amend(source: &str, lines: &str) -> Result<Amended> {
@@ -21,16 +28,30 @@ pub fn amend(source: &str, lines: &str) -> Result<Amended> {
     let mut appended = String::new();
     let mut replaced = Vec::new();
     let mut added = Vec::new();
+    let mut renamed = Vec::new();
+    let mut with_priors = Vec::new();
     for statement in syntax::parse(lines)? {
-        let line = &lines[statement.bytes.clone()];
+        let mut line = lines[statement.bytes.clone()].to_string();
         let mut place = None;
+        if matches!(statement.form, Form::Prior(..) | Form::StartPrior(..)) {
+            with_priors.extend(subjects(lines, &statement));
+        }
         for subject in subjects(lines, &statement) {
             match own_subjects.iter().position(|it| it.contains(&subject)) {
                 Some(index) => {
                     place = place.or(Some(index));
+                    if let Some(both) = beside_former(source, &own[index], lines, &statement) {
+                        line = both;
+                        renamed.push([subject.clone(), format!("{subject}{FORMER}")]);
+                    } else if own[index].is_reported
+                        && !statement.is_reported
+                        && matches!(statement.form, Form::Define(..))
+                    {
+                        line = format!("report {line}");
+                    }
                     replaced.push(subject);
                 }
-                None if names_a_value(&statement) => added.push(subject),
+                None if names_a_value(&statement) && !statement.is_reported => added.push(subject),
                 None => {}
             }
         }
@@ -44,7 +65,7 @@ pub fn amend(source: &str, lines: &str) -> Result<Amended> {
     for ((statement, subjects), successors) in own.iter().zip(&own_subjects).zip(successors).rev() {
         if subjects.iter().any(|subject| replaced.contains(subject)) {
             let remainder = remaining_inputs(statement, &replaced);
-            let parts: Vec<_> = remainder.as_deref().into_iter().chain(successors).collect();
+            let parts: Vec<_> = remainder.into_iter().chain(successors).collect();
             text.replace_range(statement.bytes.clone(), &parts.join("; "));
         }
     }
@@ -52,7 +73,80 @@ pub fn amend(source: &str, lines: &str) -> Result<Amended> {
         text: format!("{text}{appended}\n"),
         replaced,
         added,
+        renamed,
+        with_priors,
     })
+}
+
+/// If a new formula reads the name that it defines: the old statement under another name, and the new one reading that.
+fn beside_former(source: &str, old: &Statement, lines: &str, new: &Statement) -> Option<String> {
+    let (Form::Define(names, value), Some(old_name)) = (&new.form, defined_name(old)) else {
+        return None;
+    };
+    let mut ends = Vec::new();
+    value.walk(&mut |part| {
+        if matches!(&part.kind, Kind::Name(name) if *name == names[0].text) {
+            ends.push(part.bytes.end);
+        }
+    });
+    if ends.is_empty() {
+        return None;
+    }
+    ends.sort_unstable();
+    let mut line = lines[names[0].bytes.start..new.bytes.end].to_string();
+    for end in ends.into_iter().rev() {
+        line.insert_str(end - names[0].bytes.start, FORMER);
+    }
+    let name = &old_name.text;
+    let rest = &source[old_name.bytes.end..old.bytes.end];
+    let keyword = if old.is_reported || new.is_reported {
+        "report "
+    } else {
+        ""
+    };
+    Some(format!("{name}{FORMER}{rest}; {keyword}{line}"))
+}
+
+/// The one name to which a statement gives a formula or a prior.
+pub(super) fn defined_name(statement: &Statement) -> Option<&Name> {
+    match &statement.form {
+        Form::Define(names, _) if names.len() == 1 => names.first(),
+        Form::Prior(name, _) => Some(name),
+        _ => None,
+    }
+}
+
+/// The lines that amend `source` into a model that behaves as `edited` does. Nothing if a text has an error of syntax,
+/// or if the edit removes a line that acts, which no amendment can.
+pub fn difference(source: &str, edited: &str) -> Option<Vec<String>> {
+    let [old, new] = [source, edited].map(|text| syntax::parse(text).ok());
+    let (old, new) = (old?, new?);
+    let old_words: Vec<_> = old
+        .iter()
+        .map(|it| words(source, it.bytes.clone()))
+        .collect();
+    let new_words: Vec<_> = new
+        .iter()
+        .map(|it| words(edited, it.bytes.clone()))
+        .collect();
+    let new_subjects: Vec<_> = new.iter().flat_map(|it| subjects(edited, it)).collect();
+    let is_accounted_for = |(statement, words): (&Statement, &String)| {
+        new_words.contains(words)
+            || names_a_value(statement)
+            || statement.is_reported
+            || subjects(source, statement)
+                .iter()
+                .any(|it| new_subjects.contains(it))
+    };
+    let changed = new
+        .iter()
+        .zip(&new_words)
+        .filter(|(_, words)| !old_words.contains(words));
+    let lines = changed.map(|(statement, _)| edited[statement.bytes.clone()].to_string());
+    old.iter()
+        .zip(&old_words)
+        .all(is_accounted_for)
+        .then(|| lines.collect())
 }
 
 /// What a statement defines. Two statements with a subject in common cannot both stand.
@@ -89,7 +183,7 @@ fn subjects(source: &str, statement: &Statement) -> Vec<String> {
             let states = changes.iter().map(|(state, _)| &state.text[..]);
             vec![format!("{occasion} {}", Vec::from_iter(states).join(", "))]
         }
-        Form::Require(_) => Vec::new(),
+        Form::Require(_) | Form::Report(_) => Vec::new(),
     }
 }
 
@@ -173,10 +267,31 @@ mod tests {
                 "observe y ~ poisson(x)\n",
             ),
             ("a = 1", "", "a = 1\n"),
+            (
+                "k[site] ~ gamma(1, 1)",
+                "k = if(t < 4, k, k/2)",
+                "k_as_it_is[site] ~ gamma(1, 1); k = if(t < 4, k_as_it_is, k_as_it_is/2)\n",
+            ),
+            ("report a = 1", "a = 2", "report a = 2\n"),
         ];
         for (source, lines, expected) in cases {
             assert_eq!(amend(source, lines).unwrap().text, expected);
         }
+    }
+
+    #[test]
+    fn a_difference_has_the_changed_lines_unless_one_that_acts_is_gone() {
+        let source = "x' = -k*x; k = 1; at t = 1: x = 0";
+        let edited = "x' = -k * x # Decay.\nk = 2; at t = 1: x = 0; at t = 2: x = 1";
+        assert_eq!(
+            difference(source, edited).unwrap(),
+            ["k = 2", "at t = 2: x = 1"]
+        );
+        assert_eq!(
+            difference(source, "x' = -x; at t = 1: x = 0").unwrap(),
+            ["x' = -x"]
+        );
+        assert_eq!(difference(source, "x' = -k*x; k = 1"), None);
     }
 
     #[test]

@@ -39,6 +39,8 @@ pub enum Variable {
     Auxiliary(usize),
     /// What a state settles to. It is met only while a model is lowered.
     Settled(usize),
+    /// One of the model's measures of a whole run. Only a report reads it.
+    Measure(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -21,13 +21,14 @@ mod magnitude;
 mod operation;
 mod parse;
 mod parts;
+mod prune;
 mod reactions;
 mod replicates;
 pub mod syntax;
 mod tail;
 mod tape;
 
-pub use amend::{Amended, amend};
+pub use amend::{Amended, amend, difference};
 pub use centring::Scaled;
 pub use degree::Degree;
 pub use derivative::Partial;
@@ -38,13 +39,14 @@ pub use graph::{Graph, Node, Op, Variable};
 pub use landmarks::Landmark;
 pub use law::Law;
 pub use level_names::{foremost, walk_of, written_name};
-pub use lower::FUNCTIONS;
+pub use lower::{FUNCTIONS, STATISTICS};
 pub use operation::{Binary, Function, Unary};
 pub use parts::{
-    Constant, Cycles, Delay, Dynamics, Event, Factor, Indexed, Input, Kinetics, Lag, Map, Model,
-    Named, Network, Observation, Outcome, Over, Random, Reaction, Reactions, State, Steady, Timing,
-    Trigger, Walk,
+    Constant, Cycles, Delay, Dynamics, Event, Factor, Indexed, Input, Kinetics, Lag, Map, Measure,
+    Model, Named, Network, Observation, Outcome, Over, Random, Reaction, Reactions, State,
+    Statistic, Steady, Timing, Trigger, Walk,
 };
+pub use prune::{defined_names, pruned};
 pub use replicates::{Replicate, split_level};
 pub use tail::Tail;
 pub use tape::{Action, Instruction, Signature, Tape};

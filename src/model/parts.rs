@@ -36,6 +36,10 @@ pub struct Model {
     pub draws: Vec<Random>,
     /// Formulas of unknowns alone. Until [`Self::replicate`], they and the priors may read covariates too.
     pub reported: Vec<Named>,
+    /// What `report` lines ask for.
+    pub reports: Vec<Named>,
+    /// What each [`Variable::Measure`] is. Each comes after those that it reads.
+    pub measures: Vec<Measure>,
     pub constants: Vec<Constant>,
     pub inputs: Vec<Input>,
     pub events: Vec<Event>,
@@ -188,6 +192,24 @@ pub struct Named {
     pub name: String,
     pub place: Place,
     pub node: Node,
+}
+
+/// One number from a formula's whole course through a run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Measure {
+    pub statistic: Statistic,
+    /// Named by the text of its call.
+    pub formula: Named,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Statistic {
+    Peak,
+    PeakTime,
+    Trough,
+    Area,
+    /// Its value at this time.
+    At(f64),
 }
 
 /// A name or a start that is given as a plain number.

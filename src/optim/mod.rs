@@ -14,6 +14,6 @@ pub use bfgs::{INITIAL_VARIANCE, Maximum, maximise};
 pub use compass::compass_search;
 pub use descent::{Descent, Optimiser};
 pub use lbfgs::Point;
-pub use least_squares::Curvature;
+pub use least_squares::{Curvature, Factor};
 pub use levenberg::LevenbergMarquardt;
 pub use line::{add_scaled, difference};

@@ -274,6 +274,16 @@ impl Axis {
         }
     }
 
+    /// A vertical axis with a named row at each of the places 0, -1, -2 and so on.
+    pub(super) fn of_categories(categories: Vec<String>) -> Self {
+        Self {
+            bare: true,
+            range: Some([0.5 - categories.len() as f64, 0.5]),
+            categories,
+            ..Self::default()
+        }
+    }
+
     /// An axis of time, with the file's own header if it has one.
     pub(super) fn of_time(calendar: Option<Calendar>, header: &str) -> Self {
         let label = match (header, calendar) {

@@ -20,7 +20,7 @@ mod thin;
 
 pub use crate::appearance::FigureKind;
 pub use figure::{Arrangement, Axis, Figure, Mark, Panel, Point, Shape};
-pub use figures::{figures_of_preview, figures_of_result, record};
+pub use figures::{figures_of_preview, figures_of_result, figures_of_scenarios, record};
 pub use layout::{Frame, Layout};
 pub use quantities::Quantity;
 pub use renderer::Renderer;

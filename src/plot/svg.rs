@@ -10,6 +10,11 @@ const UNITS: f64 = 10.0;
 const FONT_SCALE: f64 = 1.24;
 
 impl Figure {
+    pub fn with_svg(self) -> (Self, String) {
+        let svg = self.to_svg();
+        (self, svg)
+    }
+
     pub fn to_svg(&self) -> String {
         let layout = self.saved_layout();
         let width = layout.width;

@@ -5,7 +5,8 @@
 use super::remedy::Remedy;
 use super::verdict::Verdict;
 use super::{
-    convergence, filter, learning, neural, pooling, posterior, predictive, runs, solver, step,
+    backtest, comparison, convergence, filter, learning, neural, pooling, posterior, predictive,
+    runs, solver, step,
 };
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +30,8 @@ pub enum Finding {
     Filter(filter::Filter),
     Reweighted(neural::Reweighted),
     Pooling(pooling::Pooling),
+    Backtest(backtest::Origins),
+    Comparison(comparison::Comparison),
 }
 
 impl Finding {
@@ -51,6 +54,8 @@ impl Finding {
             Self::Filter(finding) => finding,
             Self::Reweighted(finding) => finding,
             Self::Pooling(finding) => finding,
+            Self::Backtest(finding) => finding,
+            Self::Comparison(finding) => finding,
         }
     }
 }

@@ -3,7 +3,10 @@
 //! Programs read these types. A check's name, verdict and sentence all derive from its finding, and nothing reads them
 //! back.
 
+pub mod backtest;
+mod cell;
 mod check;
+pub mod comparison;
 pub mod convergence;
 mod edge;
 pub mod filter;
@@ -21,6 +24,7 @@ pub mod step;
 mod verdict;
 mod whole;
 
+pub use cell::cell;
 pub use check::{Check, Finding, StatedCheck};
 pub use kind::{Estimator, Inference, Kind, Method, Sampler, Simulation};
 pub use remedy::Remedy;

@@ -17,6 +17,8 @@ pub struct Report {
     pub kind: Kind,
     /// The result in a plain sentence, or why there is none to trust.
     pub headline: String,
+    /// The sentences that end the headline: one for each scenario, comparison, backtest or diagram that was asked for.
+    pub answers: Vec<String>,
     /// Sentences on how it was reached and what else matters in it.
     pub notes: Vec<String>,
     /// Sentences on how the data were read or made.
@@ -31,11 +33,31 @@ pub struct Report {
 impl Report {
     /// The headline for a reader who has the tables too.
     pub fn headline_above_tables(&self) -> String {
+        let sentences = [&[self.lead()], &self.answers[..]].concat();
+        sentences.join(" ")
+    }
+
+    /// The same without its answers.
+    pub fn lead(&self) -> String {
+        let lead = self
+            .answers
+            .iter()
+            .rev()
+            .fold(&self.headline[..], |headline, answer| {
+                headline.strip_suffix(answer).unwrap_or(headline).trim_end()
+            });
         match self.kind {
             Kind::Infer(Inference { unquoted, .. }) if unquoted > 0 => {
-                format!("{} The table has {unquoted} more.", self.headline)
+                format!("{lead} The table has {unquoted} more.")
             }
-            _ => self.headline.clone(),
+            _ => lead.into(),
+        }
+    }
+
+    /// Ends the headline with the answers, once they are all in.
+    pub fn conclude(&mut self) {
+        for answer in &self.answers {
+            self.headline += &format!(" {answer}");
         }
     }
 

@@ -3,6 +3,7 @@
 mod bank;
 mod batch;
 mod cycles;
+mod departure;
 mod design;
 mod detector;
 mod observer;
@@ -18,6 +19,7 @@ mod trace;
 
 pub use bank::{Bank, Run, Status};
 pub use batch::Batch;
+pub use departure::{Departures, Pairing};
 pub use design::{Design, nearest};
 pub use detector::{Cycle, cut_recording};
 pub use record::{Quota, Record};

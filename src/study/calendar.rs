@@ -5,9 +5,9 @@ use super::format::{Study, Verb};
 use super::observed::Observed;
 use crate::data::Origin;
 use crate::error::{Error, Result, Text};
+use crate::infer;
 use crate::model::Model;
 use crate::table::Calendar;
-use crate::{infer, learn};
 
 impl Study {
     /// `model` is the study's own, as it was parsed to find the data.
@@ -37,9 +37,22 @@ impl Study {
         if let Some(section) = &mut study.infer {
             self.dates
                 .fill(["infer", "until"], &mut section.until, calendar)?;
+            self.date_holdout(
+                "infer",
+                &mut section.train,
+                &mut section.train_until,
+                calendar,
+            )?;
         }
         if let Some(section) = &mut study.learn {
-            self.date_learning(section, calendar)?;
+            self.dates
+                .fill(["learn", "until"], &mut section.until, calendar)?;
+            self.date_holdout(
+                "learn",
+                &mut section.train,
+                &mut section.train_until,
+                calendar,
+            )?;
         }
         if model.walks.is_empty() {
             return Ok((study, model));
@@ -66,21 +79,22 @@ impl Study {
         [start, last.max(until.unwrap_or(last))]
     }
 
-    fn date_learning(
+    /// A date under `train` becomes the time under `train_until`.
+    fn date_holdout(
         &self,
-        section: &mut learn::Settings,
+        section: &str,
+        train: &mut f64,
+        until: &mut Option<f64>,
         calendar: Option<Calendar>,
     ) -> Result<()> {
-        if section.train_until.is_some() && section.train != 1.0 {
-            let error = Error::new("`[learn]` has both `train` and `train_until`.");
+        if until.is_some() && *train != 1.0 {
+            let error = Error::new(format!("`[{section}]` has both `train` and `train_until`."));
             return Err(error.hint("Keep one of them."));
         }
-        let dates = &self.dates;
-        dates.fill(["learn", "until"], &mut section.until, calendar)?;
-        dates.fill(["learn", "train_until"], &mut section.train_until, calendar)?;
-        if let [time] = dates.times("learn", "train", calendar)?[..] {
-            section.train = 1.0;
-            section.train_until = Some(time);
+        self.dates.fill([section, "train_until"], until, calendar)?;
+        if let [time] = self.dates.times(section, "train", calendar)?[..] {
+            *train = 1.0;
+            *until = Some(time);
         }
         Ok(())
     }

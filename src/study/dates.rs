@@ -7,9 +7,11 @@ use serde::Serialize;
 use toml_edit::{Array, Item, Table, Value};
 
 /// The sections and keys that take a time. The reader takes care of those that choose rows of a file.
-const KEYS: [[&str; 2]; 7] = [
+const KEYS: [[&str; 2]; 9] = [
     ["simulate", "until"],
     ["infer", "until"],
+    ["infer", "train"],
+    ["infer", "train_until"],
     ["learn", "until"],
     ["learn", "train"],
     ["learn", "train_until"],

@@ -106,6 +106,8 @@ pub struct SimulateSection {
     pub runs: Option<u32>,
     /// For some of the unknowns. The rest are at their prior medians.
     pub values: IndexMap<String, f64>,
+    /// A number of the model, and the range over which its equilibria are followed.
+    pub along: IndexMap<String, [f64; 2]>,
     /// The length of a run that neither `until` nor data decide, where it is held the same for several studies.
     #[serde(skip)]
     pub default_span: Option<f64>,

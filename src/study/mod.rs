@@ -1,5 +1,6 @@
 //! A study is one TOML text that holds everything that determines a result. This module reads it and runs it.
 
+mod along;
 pub mod archive;
 mod calendar;
 mod common_span;
@@ -24,7 +25,9 @@ mod sweep;
 pub mod tasks;
 mod times;
 mod values;
+mod variants;
 mod verbs;
+mod what_if;
 
 pub use dates::Dates;
 pub use deciding::deciding_text;
@@ -35,3 +38,4 @@ pub use preview::{Glimpse, Preview, Previewed};
 pub use run::Run;
 pub use sweep::VariedKey;
 pub use times::time_in_words;
+pub use what_if::WhatIf;

@@ -1,6 +1,6 @@
 //! Tasks that follow every edit, for a worker that keeps the study's files between them. A file may be 50 MB.
 
-use super::{Estimate, Files, Preview};
+use super::{Estimate, Files, Preview, WhatIf};
 use crate::error::{Error, Result};
 use crate::work::{Context, Task};
 use serde::{Deserialize, Serialize};
@@ -52,6 +52,14 @@ impl ReadsFiles for Preview {
 
 impl ReadsFiles for Estimate {
     const RESIDENT: &'static str = "resident estimate";
+
+    fn with_files(self, files: Files) -> Self {
+        Self { files, ..self }
+    }
+}
+
+impl ReadsFiles for WhatIf {
+    const RESIDENT: &'static str = "resident what if";
 
     fn with_files(self, files: Files) -> Self {
         Self { files, ..self }

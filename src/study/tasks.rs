@@ -40,6 +40,13 @@ const TASKS: &[(&str, Runner)] = tasks![
     crate::infer::RunTransported,
     crate::infer::RunFilters,
     crate::infer::TracePaths,
+    crate::infer::SmoothPaths,
+    crate::infer::RowTerms,
+    crate::infer::ForecastFromOrigin,
+    crate::learn::ForecastFromOrigin,
+    crate::simulate::Departures,
+    crate::continuation::Diagrams,
+    super::resident::Resident<super::WhatIf>,
 ];
 
 pub fn find(name: &str) -> Option<Runner> {

@@ -1,14 +1,17 @@
 //! One study without its sweep: its data are read and reviewed, and its verb is run.
 
+use super::along::Along;
 use super::format::{Files, Study, Verb};
 use super::observed::{self, Observed};
+use super::variants::Amender;
 use super::{review, simulation};
 use crate::error::{self, Choice, Error, Result};
+use crate::infer::Variants;
 use crate::math::{Seed, sd, significant, sorted};
 use crate::model::Model;
 use crate::report::{Kind, Report};
 use crate::table::{Calendar, add_dates};
-use crate::work::{Context, Event};
+use crate::work::{Context, Event, apart};
 
 /// A first guess at a column's noise, as a share of its sd.
 const NOISE_SHARE: f64 = 0.1;
@@ -31,10 +34,33 @@ impl Study {
             }
             observed => (observed?, None),
         };
-        let observed = observed.as_deref();
+        let shared = observed;
+        let observed = shared.as_deref();
         let (study, model) = self.on_calendar(model, observed)?;
         let context = &dating(context, observed.and_then(Observed::calendar));
-        let mut report = study.run_on(model, observed, all_checks, context).await?;
+        let along = Along::new(&study, &model, observed)?;
+        let variants = match &shared {
+            Some(observed) if study.verb() == Verb::Infer => {
+                let amender = Amender {
+                    study: &study,
+                    observed,
+                    files,
+                    context,
+                };
+                apart(amender.variants()).await?
+            }
+            _ => Variants::default(),
+        };
+        let mut report = study
+            .run_on(model, observed, &variants, all_checks, context)
+            .await?;
+        if let Some(along) = along {
+            let diagram = along.add_to(&mut report, context);
+            context
+                .stage("along", "Following equilibria", diagram)
+                .await?;
+        }
+        report.conclude();
         report.notes.extend(without_data);
         add_dates(&mut report.tables);
         Ok(report)
@@ -44,6 +70,7 @@ impl Study {
         &self,
         model: Model,
         observed: Option<&Observed>,
+        variants: &Variants,
         all_checks: bool,
         context: &Context,
     ) -> Result<Report> {
@@ -96,6 +123,7 @@ impl Study {
                     &simulator,
                     &observed.series,
                     &settings,
+                    variants,
                     seed,
                     all_checks,
                     context,

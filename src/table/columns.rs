@@ -62,13 +62,34 @@ impl Table {
         self.with_text(&name, names)
     }
 
+    /// Takes in the bands or values of formulas through time, from a table with the same rows. `group` stays last.
+    pub fn add_formulas(&mut self, table: Table, names: &[String]) {
+        let name = if self.text(".group").is_some() {
+            ".group"
+        } else {
+            "group"
+        };
+        let group = self
+            .groups()
+            .is_some()
+            .then(|| self.columns.shift_remove_entry(name))
+            .flatten();
+        let numbers = table
+            .columns
+            .into_iter()
+            .filter(|(_, it)| matches!(it, Column::Numbers(_)));
+        self.columns.extend(numbers.chain(group));
+        self.meta.formulas.retain(|name| !names.contains(name));
+        self.meta.formulas.extend_from_slice(names);
+    }
+
     /// Each row's replicate, if there are several.
     pub fn groups(&self) -> Option<&[String]> {
         self.text(".group").or(self.text("group"))
     }
 
     /// The name for a column of our own. It is led by a dot, which no name in a model is, if the model has taken it.
-    pub(super) fn free_name(&self, name: &str) -> String {
+    pub fn free_name(&self, name: &str) -> String {
         match self.columns.contains_key(name) {
             true => format!(".{name}"),
             false => name.into(),

@@ -12,8 +12,8 @@ pub struct Meta {
     pub titles: IndexMap<String, String>,
     /// The columns that hold a change under a state's name, and so are not that state.
     pub namesakes: Vec<String>,
-    /// The columns that hold a random walk, or a formula of walks.
-    pub walks: Vec<String>,
+    /// The columns that hold a formula through time, such as a random walk, and not a state.
+    pub formulas: Vec<String>,
 }
 
 impl Meta {

@@ -2,6 +2,7 @@
 
 mod adjoint;
 mod attach;
+mod bifurcations;
 mod cases;
 mod censoring;
 mod command_line;
@@ -16,6 +17,7 @@ mod edges;
 mod events;
 mod figures;
 mod following;
+mod forecasts;
 mod formats;
 mod hierarchies;
 mod infer;
@@ -42,9 +44,12 @@ mod pooling;
 mod previews;
 mod reactions;
 mod references;
+mod reports;
 mod resolution;
 mod reweighting;
+mod rivals;
 mod rows;
+mod scenarios;
 mod series;
 mod solver_check;
 mod solvers;

@@ -72,6 +72,16 @@ pub fn column<'a>(report: &'a Report, table: &str, name: &str) -> &'a [f64] {
         .expect("the table has this column")
 }
 
+/// A cell in the row of a table that has this `name`.
+#[track_caller]
+pub fn named(report: &Report, table: &str, name: &str, of: &str) -> f64 {
+    let names = report.tables[table]
+        .text("name")
+        .expect("the table has names");
+    let row = names.iter().position(|it| it == name);
+    column(report, table, of)[row.unwrap_or_else(|| panic!("`{name}` is not among {names:?}"))]
+}
+
 #[track_caller]
 pub fn assert_close(found: f64, expected: f64, relative: f64) {
     assert!(

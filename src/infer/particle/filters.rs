@@ -35,6 +35,7 @@ pub struct RunFilters {
     /// The index of the first point among all.
     first: usize,
     is_profiled: bool,
+    has_terms: bool,
 }
 
 impl Task for RunFilters {
@@ -44,6 +45,7 @@ impl Task for RunFilters {
     async fn run(self, context: &Context) -> Result<Self::Output> {
         let mut filter = Filter::new(&self.setup, &self.tuning);
         filter.is_profiled = self.is_profiled;
+        filter.has_terms = self.has_terms;
         let mut estimates = Vec::with_capacity(self.points.count);
         for (index, point) in self.points.iter().enumerate() {
             let seed = self.seed.item(self.first + index);
@@ -66,11 +68,13 @@ pub fn task_size(points: usize, work: f64, context: &Context) -> usize {
     points.div_ceil(tasks.clamp(1, most)).max(1)
 }
 
-async fn estimates(
+/// A run at each point, where a run costs about `work`.
+pub async fn estimates(
     setup: &Rc<Setup>,
     tuning: &Tuning,
     points: &[Vec<f64>],
     work: f64,
+    has_terms: bool,
     seed: Seed,
     context: &Context,
 ) -> Result<Vec<Estimate>> {
@@ -85,6 +89,7 @@ async fn estimates(
             seed,
             first: index * size,
             is_profiled: points.len() <= MOST_PROFILED_RUNS,
+            has_terms,
         });
     Ok(context.map(tasks).await?.concat())
 }
@@ -98,7 +103,7 @@ pub async fn log_likelihoods(
     seed: Seed,
     context: &Context,
 ) -> Result<Vec<f64>> {
-    let estimates = estimates(setup, tuning, points, work, seed, context).await?;
+    let estimates = estimates(setup, tuning, points, work, false, seed, context).await?;
     Ok(estimates.iter().map(|it| it.log_likelihood).collect())
 }
 
@@ -196,6 +201,7 @@ impl Density for Filters<'_> {
             &self.tuning,
             &points,
             self.work(),
+            false,
             self.seed,
             &context,
         )

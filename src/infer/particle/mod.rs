@@ -9,6 +9,6 @@ mod sampling;
 mod search;
 mod tuning;
 
-pub use filters::{Filters, RunFilters, log_likelihoods};
+pub use filters::{Filters, RunFilters, estimates, log_likelihoods};
 pub use paths::{TracePaths, Tuned, paths};
 pub use sampling::{Filtered, sample};

@@ -2,7 +2,6 @@
 
 use super::filters::task_size;
 use crate::error::Result;
-use crate::infer::draws::Draws;
 use crate::kernel::LANES;
 use crate::likelihood::particle::{Filter, Path, Setup, Tuning};
 use crate::math::Seed;
@@ -23,6 +22,7 @@ const MOST_RECORDED: usize = 8_000_000;
 const MOST_ARGUMENTS: usize = 3;
 
 /// A filter that suits the posterior.
+#[derive(Clone, Copy)]
 pub struct Tuned<'a> {
     pub setup: &'a Rc<Setup>,
     pub tuning: &'a Tuning,
@@ -44,14 +44,15 @@ pub struct TracePaths {
 
 impl Task for TracePaths {
     const NAME: &'static str = "trace";
-    type Output = Vec<Path>;
+    /// For each point.
+    type Output = Vec<Vec<Path>>;
 
     async fn run(self, context: &Context) -> Result<Self::Output> {
         let mut filter = Filter::recording(&self.setup, &self.tuning, &self.shown);
         let mut paths = Vec::new();
         for (index, point) in self.points.iter().enumerate() {
             let seed = self.seed.item(self.first + index);
-            paths.extend(
+            paths.push(
                 filter
                     .paths(point, self.paths_per_run, seed, context)
                     .await?,
@@ -61,15 +62,22 @@ impl Task for TracePaths {
     }
 }
 
-/// About `count` paths, with states at the `shown` times of each condition. A run that dies gives none.
+impl Tuned<'_> {
+    /// How many paths are worth taking from one run.
+    pub fn paths_per_run(&self) -> usize {
+        PATHS_PER_RUN[usize::from(self.work > COSTLY_WORK)]
+    }
+}
+
+/// So many paths at each point, with states at the `shown` times of each condition. A run that dies gives none.
 pub async fn paths(
     filtered: Tuned<'_>,
-    draws: &Draws,
+    points: &[Vec<f64>],
     shown: Vec<Vec<f64>>,
-    count: usize,
+    paths_per_run: usize,
     seed: Seed,
     context: &Context,
-) -> Result<Vec<Path>> {
+) -> Result<Vec<Vec<Path>>> {
     let problem = &filtered.setup.problem;
     let model = &problem.model;
     let recorded = problem
@@ -89,8 +97,6 @@ pub async fn paths(
             .min(most_particles),
         ..filtered.tuning.clone()
     };
-    let paths_per_run = PATHS_PER_RUN[usize::from(filtered.work > COSTLY_WORK)];
-    let points = draws.spaced(count.div_ceil(paths_per_run));
     let size = task_size(points.len(), filtered.work, context);
     let shown = Rc::new(shown);
     let tasks = points

@@ -156,6 +156,8 @@ struct System<'a> {
     width: usize,
     /// Those that have a value, in order.
     cells: Vec<Cell>,
+    /// Those that have none. They are measured anew, but tell the filter nothing.
+    blanks: Vec<Cell>,
 }
 
 struct Cell {
@@ -215,13 +217,12 @@ impl<'a> System<'a> {
         let states = linear.noisy.len();
         let records = measurements.records.duals::<0>(&[]);
         let mut cells = Vec::new();
+        let mut blanks = Vec::new();
         for (now, output) in plan.outputs.times.iter().enumerate() {
             for row in output.rows.clone() {
                 for (column, layout) in measurements.layouts.iter().enumerate() {
                     let place = row * linear.columns.len() + column;
-                    if plan.cells[place].is_nan() {
-                        continue;
-                    }
+                    let is_blank = plan.cells[place].is_nan();
                     let record = &records[row * measurements.records.width + layout.first..];
                     let mut cell = Cell {
                         place,
@@ -236,12 +237,14 @@ impl<'a> System<'a> {
                     };
                     for (term, &coefficient) in layout.terms.iter().zip(&record[2..]) {
                         let origin = term.lag.map_or(now, |lag| plan.outputs.origins(row)[lag]);
-                        let entry = plan.memory.block(origin, now) * states + term.state;
                         let place = plan.output_stops[origin] * states + term.state;
-                        cell.entries.push((entry, coefficient));
                         cell.places.push((place, coefficient.value));
+                        if !is_blank {
+                            let entry = plan.memory.block(origin, now) * states + term.state;
+                            cell.entries.push((entry, coefficient));
+                        }
                     }
-                    cells.push(cell);
+                    if is_blank { &mut blanks } else { &mut cells }.push(cell);
                 }
             }
         }
@@ -251,6 +254,7 @@ impl<'a> System<'a> {
             transitions: transitions.records.duals(&[]),
             width: transitions.records.width,
             cells,
+            blanks,
         }
     }
 
@@ -296,6 +300,9 @@ impl<'a> System<'a> {
                 if let Some((mean, estimate)) = forecasts {
                     predicted[cell.place] = cell.value(mean + sign * (simulated[index] - estimate));
                 }
+            }
+            for cell in &self.blanks {
+                smoothed[cell.place] = cell.value(cell.seen_in(&deviations) + noise(cell));
             }
             paths[side].smoothed.extend(smoothed);
             paths[side].predicted.extend(predicted);

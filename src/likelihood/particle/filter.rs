@@ -43,7 +43,9 @@ pub struct Filter<'a> {
     leg_work: u64,
     /// Whether estimates have their [`Estimate::profile`].
     pub is_profiled: bool,
-    /// For that, the random numbers that each block took in the leg.
+    /// Whether they have their [`Estimate::terms`].
+    pub has_terms: bool,
+    /// For a profile, the random numbers that each block took in the leg.
     numbers: Vec<Row>,
 }
 
@@ -62,6 +64,8 @@ pub struct Estimate {
     pub rows: usize,
     /// Of each of those, if it was asked for.
     pub profile: Vec<RowProfile>,
+    /// Likewise, each one's log density given the rows before it. The first of a time's rows with a value has all theirs.
+    pub terms: Vec<f64>,
 }
 
 /// What a filter is tuned by.
@@ -99,6 +103,7 @@ impl<'a> Filter<'a> {
             blocks: plans.iter().map(|plan| tuning.blocks(plan)).collect(),
             leg_work: LEG_WORK + mover.inversion_instructions() as u64 / INSTRUCTIONS_PER_WORK,
             is_profiled: false,
+            has_terms: false,
             numbers: Vec::new(),
             tuning,
             mover,
@@ -188,6 +193,7 @@ impl<'a> Filter<'a> {
         let has_jumps = self.setup.problem.model.dynamics() == Dynamics::Jumps;
         let mut pause_at = estimate.work + WORK_BETWEEN_PAUSES;
         let mut effective_before = (blocks_of_legs[0] * LANES) as f64;
+        let mut scored = estimate.log_likelihood;
         for (index, leg) in plan.legs.iter().enumerate() {
             let blocks = blocks_of_legs[index];
             let guiding = mover.aim(plan, leg);
@@ -257,6 +263,15 @@ impl<'a> Filter<'a> {
                 return Ok(false);
             };
             let particles = (blocks * LANES) as f64;
+            if self.has_terms {
+                estimate.terms.resize(estimate.rows, 0.0);
+                let has_value = |&row: &usize| plan.has_value(row);
+                if let Some(row) = leg.rows.clone().find(has_value) {
+                    let total = estimate.log_likelihood + weighing.log_total - libm::log(particles);
+                    estimate.terms[plan.first_row + row] =
+                        total - std::mem::replace(&mut scored, total);
+                }
+            }
             let is_uneven = effective <= RESAMPLING_SHARE * particles;
             let next = blocks_of_legs.get(index + 1).copied();
             if is_uneven || next != Some(blocks) || genealogy.is_some() {
@@ -288,6 +303,7 @@ impl Estimate {
         work: 0,
         rows: 0,
         profile: Vec::new(),
+        terms: Vec::new(),
     };
 }
 

@@ -83,6 +83,12 @@ impl Plan {
         &self.cells[row * self.columns..][..self.columns]
     }
 
+    /// Whether any of a row's cells is measured or censored.
+    pub fn has_value(&self, row: usize) -> bool {
+        let cells = self.condition.with_limits(row, self.cells(row));
+        cells.iter().any(|cell| !cell.is_nan())
+    }
+
     /// For how many of the latest output times a particle must remember its states, to give the rows' changes.
     pub fn remembered_times(&self) -> usize {
         match self.condition.origins.len() {

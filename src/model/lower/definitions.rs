@@ -8,6 +8,7 @@ use crate::model::{Constant, Named, Node, Random, Unary, Variable, expand};
 
 impl Lowering<'_> {
     pub(super) fn define(&mut self, statement: &Statement) -> Result<()> {
+        self.is_in_report = self.is_reported(statement);
         match &statement.form {
             Form::Define(names, value) => {
                 let nodes = self.formula(statement, names, value)?;
@@ -48,6 +49,7 @@ impl Lowering<'_> {
             Form::StepDraw(name, law) => self.step_draw(name, law)?,
             _ => unreachable!("only definitions are ordered"),
         }
+        self.is_in_report = false;
         self.check_size(statement)
     }
 

@@ -5,7 +5,7 @@ use super::names::start_key;
 use crate::error::{Error, Result};
 use crate::model::formula::operate;
 use crate::model::syntax::{Argument, Expr, Kind, Name, Operator, STEADY};
-use crate::model::{Binary, Family, Function, Graph, Node, Unary, Variable, expand};
+use crate::model::{Binary, Family, Function, Graph, Node, Statistic, Unary, Variable, expand};
 
 type Build = fn(&mut Graph, &[Node]) -> Node;
 
@@ -56,6 +56,14 @@ pub const FUNCTIONS: &[(&str, &[&str], Build)] = &[
     ("if", &["test", "a", "b"], |graph, x| {
         graph.select(x[0], x[1], x[2])
     }),
+];
+
+/// The functions of a whole run.
+pub const STATISTICS: [(&str, Statistic); 4] = [
+    ("peak", Statistic::Peak),
+    ("peak_time", Statistic::PeakTime),
+    ("trough", Statistic::Trough),
+    ("area", Statistic::Area),
 ];
 
 /// In a delay such as `atan(t - 1)`, a model's own name hides these functions, which its text may be older than.
@@ -190,6 +198,9 @@ impl Lowering<'_> {
         {
             return Ok(node);
         }
+        if let Some(node) = self.measure(call, name, arguments)? {
+            return Ok(node);
+        }
         match &name.text[..] {
             "noise" => {
                 return self
@@ -303,7 +314,9 @@ impl Lowering<'_> {
                     Some((_, None)) => error,
                     None => error.suggest(
                         text,
-                        names.chain(["noise", "nn", "cir", "ou", "random_walk", "cycles"]),
+                        names
+                            .chain(["noise", "nn", "cir", "ou", "random_walk", "cycles"])
+                            .chain(STATISTICS.map(|(name, _)| name)),
                     ),
                 }
             }

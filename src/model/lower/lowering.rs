@@ -3,7 +3,7 @@
 use crate::error::{Error, Place, Result, Text};
 use crate::math::with_separators;
 use crate::model::parts::MAX_UNKNOWNS;
-use crate::model::syntax::Statement;
+use crate::model::syntax::{Name, Statement};
 use crate::model::{Model, Node, Over, Variable};
 use crate::table::Calendar;
 use indexmap::IndexMap;
@@ -30,6 +30,10 @@ pub struct Lowering<'a> {
     pub declared: IndexMap<String, Declared<'a>>,
     /// Each call of `change` so far.
     pub changes: Vec<Change>,
+    /// The names that `report` lines ask for.
+    pub reported: Vec<&'a Name>,
+    /// Whether the definition in hand is of one of those.
+    pub is_in_report: bool,
 }
 
 pub struct Change {
@@ -60,6 +64,8 @@ impl<'a> Lowering<'a> {
             values: IndexMap::new(),
             declared: IndexMap::new(),
             changes: Vec::new(),
+            reported: Vec::new(),
+            is_in_report: false,
         }
     }
 
@@ -91,6 +97,7 @@ impl<'a> Lowering<'a> {
             (self.model.step_draws().len(), MAX_DRAWS, "draws"),
             (self.model.delays.len(), MAX_STATES, "delays"),
             (self.model.noises, MAX_DRAWS, "noises"),
+            (self.model.measures.len(), MAX_DRAWS, "measures of a run"),
             (self.model.graph.size(), MAX_NODES, "operations"),
         ];
         counts
@@ -127,6 +134,7 @@ pub fn is_momentary(variable: Variable) -> bool {
             | Variable::Delayed { .. }
             | Variable::StepDraw(_)
             | Variable::Settled(_)
+            | Variable::Measure(_)
     )
 }
 
@@ -136,7 +144,10 @@ pub fn is_known_at_start(variable: Variable) -> bool {
 
 /// Whether a rate or a map's step may read the variable.
 pub fn is_for_dynamics(variable: Variable) -> bool {
-    !matches!(variable, Variable::Previous { .. } | Variable::Settled(_))
+    !matches!(
+        variable,
+        Variable::Previous { .. } | Variable::Settled(_) | Variable::Measure(_)
+    )
 }
 
 /// Whether the variable is the same throughout a run.

@@ -13,10 +13,11 @@ mod maps;
 mod names;
 mod passes;
 mod reactions;
+mod reports;
 mod restrictions;
 mod steady;
 mod uses;
 mod walks;
 
-pub use expression::FUNCTIONS;
+pub use expression::{FUNCTIONS, STATISTICS};
 pub use passes::lower;

@@ -1,6 +1,7 @@
 //! Which names a model defines, and an order in which each definition follows those that it uses.
 
 use super::lowering::{Declared, Lowering};
+use super::reports::is_function;
 use crate::error::Result;
 use crate::model::syntax::{Expr, Form, Kind, Name, Occasion, Statement};
 use crate::model::{Input, State, Variable};
@@ -54,7 +55,16 @@ impl<'a> Lowering<'a> {
                         self.declare_input(name, *interpolated, plain)?;
                     }
                 }
-                Form::Require(_) | Form::Observe(..) | Form::ObserveFrom(..) | Form::At { .. } => {}
+                Form::Require(_)
+                | Form::Observe(..)
+                | Form::ObserveFrom(..)
+                | Form::At { .. }
+                | Form::Report(_) => {}
+            }
+            if let Form::Define(names, _) | Form::Report(names) = &statement.form
+                && statement.is_reported
+            {
+                self.reported.extend(names);
             }
             self.check_size(statement)?;
         }
@@ -213,13 +223,22 @@ impl<'a> Lowering<'a> {
 
     fn needs(&self, index: usize) -> Vec<usize> {
         let mut needs = Vec::new();
-        if let Some(expression) = definition(self.declared[index].statement) {
+        let statement = self.declared[index].statement;
+        if let Some(expression) = definition(statement) {
             expression.walk(&mut |part| match &part.kind {
                 Kind::Name(name) => needs.extend(self.declared.get_index_of(name)),
                 _ => {
                     let start = part.as_start().map(|state| start_key(&state.text));
                     let shifted = self.as_delay(part).map(|(name, _)| name.text.clone());
-                    let keys = start.into_iter().chain(shifted);
+                    let sampled = match &part.kind {
+                        Kind::Call(name, _) if self.is_reported(statement) => {
+                            Some(name.text.clone())
+                        }
+                        _ => None,
+                    };
+                    // A report may have the name of the function that it calls, as `peak = peak(I)` does.
+                    let sampled = sampled.filter(|name| !is_function(name));
+                    let keys = start.into_iter().chain(shifted).chain(sampled);
                     needs.extend(keys.filter_map(|key| self.declared.get_index_of(&key)));
                 }
             });

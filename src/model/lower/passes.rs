@@ -39,6 +39,7 @@ pub fn lower(
         lowering.check_size(statement)?;
     }
     lowering.reactions(statements)?;
+    lowering.reports()?;
     lowering.settle_delays(statements)?;
     lowering.check_steady()?;
     lowering.check_levels()?;

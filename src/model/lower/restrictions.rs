@@ -64,6 +64,13 @@ impl Lowering<'_> {
                     ),
                 )
             }
+            Variable::Measure(index) => (
+                format!(
+                    "`{}`, which is known only once a run has ended",
+                    model.measures[index].formula.name
+                ),
+                "It belongs in a `report` line.".into(),
+            ),
             Variable::Term(_) => ("a network".into(), "Networks belong in rates.".into()),
             Variable::Previous { .. } => {
                 ("`change`".into(), "It belongs in an `observe` line.".into())

@@ -13,7 +13,9 @@ impl Parser<'_> {
         while !self.is_done() {
             if !self.accept(Token::End) {
                 let start = self.look(0).1.start;
+                let is_reported = self.word(0) == "report" && self.look(1).0 == Token::Name;
                 let (form, factors) = match self.is_indexed() {
+                    _ if is_reported => (self.report()?, None),
                     true => self
                         .indexed()
                         .map(|(form, factors)| (form, Some(factors)))?,
@@ -22,6 +24,7 @@ impl Parser<'_> {
                 statements.push(Statement {
                     form,
                     factors,
+                    is_reported,
                     bytes: self.since(start),
                 });
                 self.end_of_statement()?;
@@ -75,6 +78,19 @@ impl Parser<'_> {
             "when" if self.is_test() => self.tested_event(),
             _ if matches!(self.peek(), Token::Open | Token::OpenList) => self.next(first),
             _ => self.leibniz(first),
+        }
+    }
+
+    fn report(&mut self) -> Result<Form> {
+        let hint = "Name what is reported, as in `report Rt` or `report top = peak(I)`.";
+        self.advance();
+        let names = self.list(|parser| parser.name(hint))?;
+        if names.len() == 1 && self.accept(Token::Equals) {
+            return Ok(Form::Define(names, self.expression()?));
+        }
+        match self.peek() {
+            Token::End => Ok(Form::Report(names)),
+            _ => Err(self.unexpected("`=` or the end of the line", hint)),
         }
     }
 

@@ -4,8 +4,8 @@ use crate::table::Date;
 use std::ops::Range;
 
 /// Words that open a statement. They are ordinary names anywhere else.
-pub const KEYWORDS: [&str; 7] = [
-    "require", "draw", "observe", "input", "at", "history", "when",
+pub const KEYWORDS: [&str; 8] = [
+    "require", "draw", "observe", "input", "at", "history", "when", "report",
 ];
 /// The words between `at` and its colon. They too are ordinary names anywhere else.
 pub const EVENT_WORDS: [&str; 4] = ["each", "every", "until", "after"];
@@ -23,6 +23,8 @@ pub struct Statement {
     pub form: Form,
     /// The data columns in `k[subject] ~ ...`.
     pub factors: Option<Vec<Name>>,
+    /// It opens with `report`.
+    pub is_reported: bool,
     pub bytes: Range<usize>,
 }
 
@@ -69,6 +71,8 @@ pub enum Form {
         occasion: Occasion,
         changes: Vec<(Name, Expr)>,
     },
+    /// `report a, b`. With a formula, `report a = ...` is a definition.
+    Report(Vec<Name>),
 }
 
 /// What sets an event off.

@@ -1,7 +1,7 @@
 //! The first rows of a table.
 
-use isocline::math::{count, significant, with_separators};
-use isocline::report::Report;
+use isocline::math::{count, with_separators};
+use isocline::report::{Report, cell};
 use isocline::table::{Column, Table};
 use leptos::prelude::*;
 use std::sync::Arc;
@@ -11,9 +11,6 @@ pub const MOST_COLUMNS: usize = 40;
 /// A table of a few named rows and several columns is `short`, and has a layout of its own on a phone.
 const MOST_SHORT_ROWS: usize = 12;
 const FEWEST_SHORT_COLUMNS: usize = 5;
-/// Times and counts are shown whole, and estimates to no more figures than they deserve.
-const EXACT_FIGURES: usize = 10;
-const ESTIMATE_FIGURES: usize = 4;
 
 #[component]
 pub fn TableView(
@@ -63,16 +60,4 @@ pub fn FoldedTable(report: Arc<Report>, name: String, starts_open: bool) -> impl
         </details>
     }
     .into_any()
-}
-
-fn cell(name: &str, column: &Column, row: usize) -> String {
-    match column {
-        Column::Text(values) => values[row].clone(),
-        Column::Numbers(values) => match values[row] {
-            value if value.is_nan() => "–".into(),
-            value if name == "rhat" => format!("{value:.3}"),
-            value if name == "time" || value.fract() == 0.0 => significant(value, EXACT_FIGURES),
-            value => significant(value, ESTIMATE_FIGURES),
-        },
-    }
 }

@@ -1,7 +1,7 @@
 //! Bands against time, over the data: a forecast, and predictions of what is observed.
 
 use super::curves::{
-    Gaps, MOST_POINTS, MOST_SERIES, against_time, clipped, formula_line, part_of_curve,
+    Gaps, MOST_SERIES, against_time, clipped, formula_line, part_of_band, part_of_curve,
 };
 use super::data::{labelled, part_over_time};
 use super::held_inputs;
@@ -76,11 +76,11 @@ pub fn forecast(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     ))
 }
 
-/// Each random walk, and each formula of walks.
+/// Each random walk, each formula of walks, and each report that varies in time.
 pub fn walks(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let table = filled(tables, "forecast")?;
     // A formula, such as R(t), is what a walk is there for.
-    let fits = table.meta.walks.iter().rev().map(|column| Fit {
+    let fits = table.meta.formulas.iter().rev().map(|column| Fit {
         name: column.clone(),
         column,
         table,
@@ -91,7 +91,7 @@ pub fn walks(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
         truth: filled(tables, "true_walks"),
     });
     let fits: Vec<_> = fits.collect();
-    let caption = "Each random walk, and each formula of walks, with its 95% band.";
+    let caption = "Each random walk, and each formula that varies in time, with its 95% band.";
     banded(
         FigureKind::Walks,
         "Changes over time",
@@ -106,7 +106,10 @@ pub fn predictive(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
     let caption = "What the fitted model expects to be observed. About 95% of the dots should lie in the band.";
     let title = "Predictions and data";
     let figure = banded(FigureKind::Predictive, title, caption, &fits, appearance)?;
-    Some(held_inputs::annotated(figure, tables))
+    Some(held_inputs::annotated(
+        with_training_cut(figure, tables),
+        tables,
+    ))
 }
 
 /// The columns of a table of what is expected at the data's rows.
@@ -212,20 +215,11 @@ impl Fit<'_> {
 
     /// The band and the line over some rows.
     fn fitted(&self, rows: Range<usize>, colour: Colour, label: &str) -> Vec<Mark> {
-        let band = self.band(rows.clone());
+        let band = part_of_band(self.table, self.column, rows.clone(), self.gaps);
         let band = band.map(|band| band.mark(colour).label("95% band"));
         let line = part_of_curve(self.table, self.column, rows, self.gaps);
         let line = line.map(|points| Shape::Line(points).mark(colour).label(label));
         band.into_iter().chain(line).collect()
-    }
-
-    fn band(&self, rows: Range<usize>) -> Option<Shape> {
-        let column = |name: &str| Some(&self.table.numbers(name)?[rows.clone()]);
-        let time = column("time")?;
-        let low = column(&format!("{}_low", self.column))?;
-        let high = column(&format!("{}_high", self.column))?;
-        let edges = spaced(time.len(), MOST_POINTS).map(|row| [time[row], low[row], high[row]]);
-        Some(Shape::Band(self.gaps.applied(edges.collect())))
     }
 
     /// Its column in another table: for one replicate, or else for all.

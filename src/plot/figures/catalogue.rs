@@ -2,7 +2,8 @@
 
 use super::naming::Naming;
 use super::{
-    bands, bank, calibration, levels, loss, phase, posterior, series, spread, sweep, terms,
+    backtest, bands, bank, branches, calibration, comparison, levels, loss, phase, posterior,
+    scenarios, series, spread, sweep, terms,
 };
 use crate::appearance::Appearance;
 use crate::plot::Figure;
@@ -24,6 +25,12 @@ const LEADING: &[Build] = &[
     bands::predictive,
     bands::walks,
     bands::forecast,
+    scenarios::bands,
+    |tables, _| backtest::forecasts(tables),
+    |tables, _| backtest::skill(tables),
+    |tables, _| comparison::scores(tables),
+    branches::diagram,
+    |tables, _| branches::regimes(tables),
     posterior::pairs,
     levels::intervals,
     terms::learned,
@@ -56,6 +63,11 @@ pub fn figures_of_result(tables: &Tables, appearance: &Appearance) -> Vec<Figure
 /// The same for a preview's tables, without the code of the other figures.
 pub fn figures_of_preview(tables: &Tables, appearance: &Appearance) -> Vec<Figure> {
     built(PREVIEWED, tables, appearance)
+}
+
+/// The same for a scenario beside a result.
+pub fn figures_of_scenarios(tables: &Tables, appearance: &Appearance) -> Vec<Figure> {
+    built(&[scenarios::bands], tables, appearance)
 }
 
 fn built(builders: &[Build], tables: &Tables, appearance: &Appearance) -> Vec<Figure> {

@@ -2,6 +2,7 @@
 
 use crate::math::envelope;
 use crate::plot::figure::TIME;
+use crate::plot::thin::spaced;
 use crate::plot::{Axis, Colour, Mark, Panel, Point, Shape};
 use crate::table::Table;
 use std::ops::Range;
@@ -59,6 +60,16 @@ pub fn part_of_curve(
     let time = &table.numbers("time")?[rows.clone()];
     let values = &table.numbers(name)?[rows];
     Some(gaps.applied(outline(time, values, MOST_POINTS)))
+}
+
+/// From a column's `_low` to its `_high`.
+pub fn part_of_band(table: &Table, name: &str, rows: Range<usize>, gaps: Gaps) -> Option<Shape> {
+    let column = |name: &str| Some(&table.numbers(name)?[rows.clone()]);
+    let time = column("time")?;
+    let low = column(&format!("{name}_low"))?;
+    let high = column(&format!("{name}_high"))?;
+    let edges = spaced(time.len(), MOST_POINTS).map(|row| [time[row], low[row], high[row]]);
+    Some(Shape::Band(gaps.applied(edges.collect())))
 }
 
 /// Dots that get smaller as they get more: from 3 pixels for 50 of them to about 1 for 500.

@@ -77,12 +77,7 @@ fn read(tables: &Tables) -> Option<IndexMap<&str, Vec<Level<'_>>>> {
 }
 
 fn by_name(name: &str, levels: &[Level]) -> Panel {
-    let rows = Axis {
-        bare: true,
-        categories: levels.iter().map(|level| level.name.into()).collect(),
-        range: Some([0.5 - levels.len() as f64, 0.5]),
-        ..Axis::default()
-    };
+    let rows = Axis::of_categories(levels.iter().map(|level| level.name.into()).collect());
     let levels: Vec<_> = levels.iter().collect();
     let marks = marks(&levels, |place, value| [value, -place]);
     Panel::new(Axis::new(name), rows, marks)

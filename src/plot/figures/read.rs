@@ -39,9 +39,9 @@ pub fn centres(table: &Table) -> impl Iterator<Item = (&str, &[f64])> {
     })
 }
 
-/// Those of them that are not random walks or their formulas.
+/// Those of them that are not formulas through time.
 pub fn states(table: &Table) -> impl Iterator<Item = (&str, &[f64])> {
-    centres(table).filter(|(name, _)| !table.meta.walks.iter().any(|walk| walk == name))
+    centres(table).filter(|(name, _)| !table.meta.formulas.iter().any(|walk| walk == name))
 }
 
 /// At most `most` evenly spaced rows of two columns.

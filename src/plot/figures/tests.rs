@@ -89,7 +89,7 @@ fn tables(name: &str, rows: usize, value: impl Fn(usize) -> f64) -> Tables {
     tables["forecast"] = tables["forecast"]
         .clone()
         .with_numbers("w", (0..rows).map(&value));
-    tables["forecast"].meta.walks = vec!["w".into()];
+    tables["forecast"].meta.formulas = vec!["w".into()];
     let levels =
         (0..rows.min(1500)).map(|row| format!("{}[{name}{row}]", ["k", "m"][row.min(3) / 3]));
     let levels = Table::new().with_text("name", levels);

@@ -7,7 +7,7 @@
 use super::contents::Link;
 use super::{comments, settings};
 use crate::error::{Error, Result};
-use crate::model::Model;
+use crate::model::{Model, syntax};
 use crate::study::Files;
 use crate::study::edit::{Draft, PARKED};
 use crate::study::examples::is_public_table;
@@ -174,7 +174,9 @@ impl Screen {
             };
             // A key can be a reading too, as in `{ 0 = 10.1, 1 = 6.0 }`.
             let is_named = settings::is_name(name)
-                && (scope == Scope::Variants || !name.starts_with(char::is_numeric));
+                && (scope == Scope::Variants
+                    || path.len() == 2 && is_amendment(&inner)
+                    || !name.starts_with(char::is_numeric));
             if !((is_named || path == ["data", "only"]) && self.item(&inner, inner_scope, item)) {
                 self.found.insert(match inner[..] {
                     ["data", "text"] => Private::Table,
@@ -222,6 +224,14 @@ impl Screen {
                 let screened = self.model(source.value());
                 replace(value, &screened);
                 true
+            }
+            (_, Value::String(lines)) if is_amendment(key) => {
+                let lines = lines.value().clone();
+                let screened = comments::screened(&lines, comments::in_model(&lines), |block| {
+                    self.comment(block)
+                });
+                replace(value, &screened);
+                syntax::parse(&lines).is_ok()
             }
             (["data", "text"], table) => table.as_str().is_some_and(is_public_table),
             (["data", "only", _], _) => {
@@ -273,6 +283,11 @@ impl Screen {
         let lines: Vec<_> = text.lines().map(|line| format!("{PARKED}{line}")).collect();
         Some(lines.join("\n"))
     }
+}
+
+/// Whether a key holds the lines of a scenario or a rival.
+fn is_amendment(key: &[&str]) -> bool {
+    matches!(key, ["infer", "scenarios" | "models", _])
 }
 
 /// Makes a value this text, and says whether it was anything else.

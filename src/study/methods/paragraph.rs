@@ -21,6 +21,29 @@ const RHAT: &str = "Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021). Ran
 const NETWORKS: &str = "Rackauckas and others (2020). Universal differential equations for scientific machine learning. arXiv:2001.04385.";
 const FORMULAS: &str = "Brunton, Proctor and Kutz (2016). Discovering governing equations from data by sparse \
                         identification of nonlinear dynamical systems. PNAS 113, 3932–3937.";
+/// A table, and a source of the method behind it.
+const TABLE_SOURCES: [(&str, &str); 4] = [
+    (
+        "comparison",
+        "Meng and Wong (1996). Simulating ratios of normalizing constants via a simple identity: a theoretical \
+                    exploration. Statistica Sinica 6, 831–860.",
+    ),
+    (
+        "comparison",
+        "Vehtari, Gelman and Gabry (2017). Practical Bayesian model evaluation using leave-one-out \
+                    cross-validation and WAIC. Statistics and Computing 27, 1413–1432.",
+    ),
+    (
+        "backtest",
+        "Gneiting and Raftery (2007). Strictly proper scoring rules, prediction, and estimation. Journal of the \
+                  American Statistical Association 102, 359–378.",
+    ),
+    (
+        "branches",
+        "Keller (1977). Numerical solution of bifurcation and nonlinear eigenvalue problems. In Applications of \
+                  Bifurcation Theory, Academic Press, 359–384.",
+    ),
+];
 
 /// Of how a file was read, it gives only what chose its rows.
 pub fn paragraph(study: &Draft, report: &Report) -> String {
@@ -57,6 +80,16 @@ pub fn paragraph(study: &Draft, report: &Report) -> String {
     sentences.extend(part("The data entered through", &is_observation));
     if let Ok(study) = Study::parse(&study.to_string()) {
         sentences.extend(rows::sentences(&study, &report.tables));
+        for (noun, variants) in study
+            .infer
+            .iter()
+            .flat_map(|it| [("scenario", &it.scenarios), ("rival", &it.models)])
+        {
+            sentences.extend(variants.iter().map(|(name, lines)| match lines.trim() {
+                "" => format!("The {noun} \"{name}\" was the model as it is."),
+                lines => format!("The {noun} \"{name}\" had {}.", lines.replace('\n', "; ")),
+            }));
+        }
         sentences.extend(model.reactions.as_ref().map(|_| kinetics(&study.solver)));
         let has_noise = model.dynamics() == Dynamics::Stochastic
             || study.solver.reactions == Kinetics::Diffusion;
@@ -74,7 +107,12 @@ pub fn paragraph(study: &Draft, report: &Report) -> String {
     sentences.push(format!("The result's digest is {}.", report.digest()));
     let text = sentences.join(" ").replace('`', "");
 
-    let sources = sources(report.kind);
+    let mut sources = sources(report.kind);
+    let used = TABLE_SOURCES
+        .iter()
+        .filter(|(table, _)| report.tables.contains_key(*table));
+    sources.extend(used.map(|(_, source)| source));
+    sources.sort_unstable();
     if sources.is_empty() {
         text
     } else {
@@ -105,7 +143,6 @@ fn integration(solver: &Settings) -> String {
     )
 }
 
-/// In alphabetical order.
 fn sources(kind: Kind) -> Vec<&'static str> {
     let mut sources = Vec::new();
     match kind {
@@ -132,7 +169,6 @@ fn sources(kind: Kind) -> Vec<&'static str> {
         }
         Kind::Preview | Kind::Simulate(_) | Kind::Sweep => {}
     }
-    sources.sort_unstable();
     sources
 }
 

@@ -134,9 +134,12 @@ fn selection(mapping: &Mapping, calendar: Option<Calendar>) -> Vec<String> {
 }
 
 fn holding_out(study: &Study, tables: &Tables, calendar: Option<Calendar>) -> Option<String> {
-    let settings = study.learn.as_ref()?;
+    let (section, holdout) = match (&study.learn, &study.infer) {
+        (Some(settings), _) => ("learn", settings.holdout()),
+        (None, settings) => ("infer", settings.as_ref()?.holdout()),
+    };
     // A date in place of the share leaves NaN there.
-    let is_by_time = settings.train.is_nan() || settings.train_until.is_some();
+    let is_by_time = holdout.share.is_nan() || holdout.until.is_some();
     let cut = tables
         .get("training")
         .and_then(|training| training.numbers("value")?.first().copied());
@@ -144,13 +147,13 @@ fn holding_out(study: &Study, tables: &Tables, calendar: Option<Calendar>) -> Op
     let percent = |share: f64| significant(100.0 * share, SHARE_FIGURES);
     if is_by_time {
         let given = [
-            study.dates.get("learn", "train"),
-            study.dates.get("learn", "train_until"),
+            study.dates.get(section, "train"),
+            study.dates.get(section, "train_until"),
         ]
         .concat();
         let end = match given.first() {
             Some(date) => date.to_string(),
-            None => moment(settings.train_until?, calendar),
+            None => moment(holdout.until?, calendar),
         };
         return Some(format!(
             "Training used the rows up to {end}, and any later ones were held out."
@@ -159,12 +162,12 @@ fn holding_out(study: &Study, tables: &Tables, calendar: Option<Calendar>) -> Op
     // The table gives the first replicate's last row alone.
     let last_row = cut.filter(|_| data.is_some_and(|data| data.groups().is_none()));
     let last_row = last_row.map(|time| format!(", up to {}", moment(time, calendar)));
-    (settings.train < 1.0).then(|| {
+    (holdout.share < 1.0).then(|| {
         format!(
             "Training used the first {}% of the time span{}, and the last {}% was held out.",
-            percent(settings.train),
+            percent(holdout.share),
             last_row.unwrap_or_default(),
-            percent(1.0 - settings.train)
+            percent(1.0 - holdout.share)
         )
     })
 }

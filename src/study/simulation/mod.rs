@@ -4,6 +4,7 @@ mod grid;
 mod named;
 mod one_run;
 mod replicates;
+mod reports;
 mod shown;
 mod span;
 mod spread;

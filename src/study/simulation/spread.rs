@@ -2,10 +2,12 @@
 
 use super::grid::failures;
 use super::span::on_times;
+use crate::analysis::{Grid, Reporter, Resolution};
 use crate::error::{Error, Result};
 use crate::math::{Seed, mean, quantile, sd, sorted, with_separators};
+use crate::problem::Points;
 use crate::report::{Finding, Report};
-use crate::simulate::{Bank, Simulator, Status};
+use crate::simulate::{Bank, Run, Simulator, Status};
 use crate::study::SimulateSection;
 use crate::table::Table;
 use crate::work::Context;
@@ -16,6 +18,11 @@ const ROWS: f64 = 200.0;
 const PATHS: usize = 5;
 /// The shares of the runs that lie below a band's edges.
 const EDGES: [f64; 2] = [0.025, 0.975];
+/// Random runs are never refined, so this only limits how many of a map's steps its reports look at.
+const SPREAD_RESOLUTION: Resolution = Resolution {
+    tolerance: 0.0,
+    most_rows: 5000,
+};
 
 /// Adds the tables `spread` and `paths`, and a check that every run finished.
 pub async fn add_spread(
@@ -44,9 +51,14 @@ pub async fn add_spread(
         _ => String::new(),
     };
     let simulator = on_times(simulator, section, ROWS)?;
-    let bank = simulator
-        .repeat(point, runs, seed.stage("runs"), context)
-        .await?;
+    let bank = match model.reports.is_empty() {
+        true => {
+            simulator
+                .repeat(point, runs, seed.stage("runs"), context)
+                .await?
+        }
+        false => with_reports(&simulator, point, runs, seed.stage("runs"), report, context).await?,
+    };
     report
         .checks
         .push(Finding::Runs(failures(&bank, &model)?).into());
@@ -57,6 +69,41 @@ pub async fn add_spread(
         with_separators(runs)
     ));
     Ok(())
+}
+
+/// Runs whose columns are the states and then the formulas through time. Their numbers go in the report.
+async fn with_reports(
+    shown: &Simulator,
+    point: &[f64],
+    runs: usize,
+    seed: Seed,
+    report: &mut Report,
+    context: &Context,
+) -> Result<Bank> {
+    let grid = Grid::new(shown, &[], &Points::default(), SPREAD_RESOLUTION, context).await?;
+    let fine = grid.applied_to(shown);
+    let model = fine.model();
+    Reporter::check(model, &fine.problem.conditions, None)?;
+    let mut reporter = Reporter::new(model, &fine.problem.conditions);
+    let all = fine.repeat(point, runs, seed, context).await?;
+    let mut bank = Bank {
+        unknowns: all.unknowns.clone(),
+        columns: [&all.columns[..], &reporter.curves].concat(),
+        times: shown.problem.times().collect(),
+        ..Bank::default()
+    };
+    let mut numbers = Vec::new();
+    for run in all.runs() {
+        let reading = reporter.read(point, run.rows);
+        let rows = grid.shown_rows([
+            (run.rows, all.columns.len()),
+            (&reading.curves, reporter.curves.len()),
+        ]);
+        bank.push(Run { rows: &rows, ..run });
+        numbers.push(reading.numbers);
+    }
+    reporter.add_numbers(&numbers, report);
+    Ok(bank)
 }
 
 /// Of the runs that finished.

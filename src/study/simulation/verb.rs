@@ -4,6 +4,7 @@ use super::grid::grid;
 use super::named::with_replicates;
 use super::one_run::changes;
 use super::replicates::{curves, each_run};
+use super::reports::add_reports;
 use super::span::{late_events, on_times};
 use super::spread::add_spread;
 use super::stateless::stateless_runs;
@@ -45,7 +46,11 @@ pub async fn run(
             let error = Error::new("`[simulate]` has both `runs` and `grid`.");
             return Err(error.hint("A grid has one run at each point, so keep one of them."));
         }
-        return grid(simulator, section, &prior.mesh(spacing)?, seed, context).await;
+        let has_reports = !simulator.model().reports.is_empty();
+        let mut report = grid(simulator, section, &prior.mesh(spacing)?, seed, context).await?;
+        let note = "A grid does not work out `report` lines. A sweep over `simulate.values` does.";
+        report.notes.extend(has_reports.then(|| note.into()));
+        return Ok(report);
     }
     let point = values::point(simulator.model(), &mut prior, &section.values)?;
     let mut report = match simulator.model().states.is_empty() {
@@ -81,6 +86,7 @@ pub async fn run(
         1 => ran,
         replicates => format!("{ran} in {}", count(replicates, "replicate")),
     };
+    add_reports(&simulator, &point, calendar, &mut report, context).await?;
     let at = values::describe(&prior.names, &point, &section.values);
     report.headline = format!("The model ran {ran}{at}.");
     // With timed data, the review of their rows tells of events after them.

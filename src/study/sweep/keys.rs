@@ -133,7 +133,7 @@ fn set_in_model(source: &str, key: &str, name: &str, value: &str) -> Result<Stri
             | Form::History(_, value)
             | Form::StepDraw(_, value)
             | Form::Draw(_, value) => (None, value),
-            Form::Require(_) | Form::Input { .. } | Form::At { .. } => continue,
+            Form::Require(_) | Form::Input { .. } | Form::At { .. } | Form::Report(_) => continue,
         };
         places.extend(own.map(|own| (own, expression.bytes.clone())));
         expression.walk(&mut |part| {

@@ -1,0 +1,85 @@
+//! A model's text without what has no bearing on its runs or its data.
+
+use super::amend::defined_name;
+use super::syntax::{self, Form, Statement, Token};
+use crate::error::Result;
+use indexmap::IndexSet;
+
+/// What is left of a text, and the names that it no longer defines.
+pub struct Pruned {
+    pub text: String,
+    pub dropped: Vec<String>,
+}
+
+/// Drops each unknown and formula that no equation, event or observation leads to, and the constraints and reports of
+/// those. With `keeps_reports`, a report leads to its names too.
+pub fn pruned(source: &str, keeps_reports: bool) -> Result<Pruned> {
+    let statements = syntax::parse(source)?;
+    let mentions = |statement: &Statement| -> Vec<&str> {
+        let line = &source[statement.bytes.clone()];
+        let names = syntax::tokens(line).filter(|(token, _)| *token == Token::Name);
+        names.map(|(_, bytes)| &line[bytes]).collect()
+    };
+    let is_root = |statement: &&Statement| match statement.form {
+        _ if statement.is_reported && keeps_reports => true,
+        Form::Require(_) | Form::Report(_) => false,
+        _ => defined_name(statement).is_none(),
+    };
+    let mut used: IndexSet<_> = statements
+        .iter()
+        .filter(is_root)
+        .flat_map(mentions)
+        .collect();
+    let definitions = statements
+        .iter()
+        .filter_map(|it| Some((&defined_name(it)?.text[..], it)));
+    let definitions: indexmap::IndexMap<_, _> = definitions.collect();
+    let mut next = 0;
+    while let Some(name) = used.get_index(next) {
+        let definition = definitions.get(name).copied();
+        used.extend(definition.into_iter().flat_map(mentions));
+        next += 1;
+    }
+    let dropped: IndexSet<_> = definitions
+        .keys()
+        .copied()
+        .filter(|name| !used.contains(name))
+        .collect();
+    let is_kept = |statement: &&Statement| match statement.form {
+        Form::Report(_) if !keeps_reports => false,
+        _ => !mentions(statement)
+            .iter()
+            .any(|name| dropped.contains(name)),
+    };
+    let lines = statements
+        .iter()
+        .filter(is_kept)
+        .map(|it| format!("{}\n", &source[it.bytes.clone()]));
+    Ok(Pruned {
+        text: lines.collect(),
+        dropped: dropped.into_iter().map(String::from).collect(),
+    })
+}
+
+/// The names to which a text gives a formula or a prior.
+pub fn defined_names(source: &str) -> Result<Vec<String>> {
+    let statements = syntax::parse(source)?;
+    Ok(statements
+        .iter()
+        .filter_map(|it| Some(defined_name(it)?.text.clone()))
+        .collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_nothing_leads_to_is_dropped_with_its_constraints() {
+        let source = "x' = -f; f = a*x; a ~ gamma(s, 1); s = 2; h ~ gamma(1, 1); require a < h; report g = a/h";
+        let left = pruned(source, false).unwrap();
+        assert_eq!(left.text, "x' = -f\nf = a*x\na ~ gamma(s, 1)\ns = 2\n");
+        assert_eq!(left.dropped, ["h", "g"]);
+        assert!(pruned(source, true).unwrap().dropped.is_empty());
+    }
+}
