@@ -6,7 +6,7 @@ WEB := --target wasm32-unknown-unknown --features web --bin page --bin poster --
 LINTERS := $(CACHE)/linters/bin
 BROWSER_TESTS := node --test --test-concurrency=2 --test-reporter=spec
 
-.PHONY: serve dist site release test test-engine test-crosscheck test-browser test-release crosscheck accuracy sbibm fuzz soak fixtures lint bench papers
+.PHONY: serve dist site release test test-engine test-crosscheck test-browser test-release test-interop crosscheck accuracy sbibm fuzz soak fixtures lint bench papers
 .NOTPARALLEL:
 
 serve: setup-site
@@ -35,6 +35,10 @@ test-browser: site setup-browsers
 
 test-release: release setup-browsers setup-publishers
 	SITE=dist $(BROWSER_TESTS) tests/release/*.test.js
+
+test-interop: setup-rust setup-node setup-interop
+	cargo test --locked --test engine --no-run
+	ISOCLINE=$(or $(CARGO_TARGET_DIR),target)/debug/isocline PATH=$(CACHE)/arviz/bin:$(CACHE)/r/bin:$$PATH $(BROWSER_TESTS) tests/interop/*.test.js
 
 # Generated studies against SciPy, on a fresh seed. SEED=7 COUNT=100 ONLY="posterior events" chooses which.
 # The command line is built with the tests: `cargo build` resolves other features, and would compile the engine again.

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing for each part that is named: rust, site, node, browsers, linters, crosscheck, peers,
-# publishers.
+# publishers, interop.
 # The Makefile calls it, with $CACHE set and $CACHE/toolchain/bin first on PATH. Only browsers go outside $CACHE.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -96,6 +96,14 @@ setup_publishers() {
   have quarto || [ -d "$CACHE/quarto" ] && return
   have micromamba || fail "This needs Quarto (https://quarto.org), or micromamba to install it."
   micromamba create --yes --quiet --prefix "$CACHE/quarto" --channel conda-forge quarto
+}
+
+# What reads our draws elsewhere.
+setup_interop() {
+  environment arviz tests/interop/requirements.txt
+  [ -d "$CACHE/r" ] || Rscript -e 'library(posterior); library(loo)' 2>/dev/null && return
+  have micromamba || fail "This needs R with the packages posterior and loo, or micromamba to install them."
+  micromamba create --yes --quiet --prefix "$CACHE/r" --channel conda-forge r-posterior r-loo
 }
 
 for part in "$@"; do

@@ -33,10 +33,19 @@ const FILTERS_PER_DRAW: f64 = 2.0;
 const JUMPS_PER_ROW: f64 = 100.0;
 const DRAW_SECONDS: f64 = 2e-8;
 const LONGEST_FILTER_SECONDS: f64 = 0.1;
+/// An origin of a backtest has fewer rows and draws than the fit, and costs about this share of it.
+const ORIGIN_SHARE: f64 = 0.3;
 
 /// A rough estimate of the seconds that one worker needs: for the work that other data could reuse, and for the rest.
 /// A study that would be refused needs none.
 pub fn seconds(simulator: &Simulator, series: &Series, settings: &Settings) -> [f64; 2] {
+    let [reusable, rest] = fit_seconds(simulator, series, settings);
+    let origins = settings.backtest.map_or(0.0, |it| f64::from(it.origins));
+    let fits = 1.0 + settings.models.len() as f64 + ORIGIN_SHARE * origins;
+    [reusable * fits, rest * fits]
+}
+
+fn fit_seconds(simulator: &Simulator, series: &Series, settings: &Settings) -> [f64; 2] {
     let model = simulator.model();
     let states = model.states.len() as f64;
     let row_seconds = match Route::choose(&simulator.problem, series, settings) {

@@ -72,5 +72,6 @@ pub fn seconds(problem: &TrainingProblem, settings: &Settings) -> f64 {
     } else {
         gradient * settings.phase_steps() as f64
     };
-    each * Plan::new(problem, settings).members as f64
+    let trainings = 1 + settings.backtest.map_or(0, |it| it.origins);
+    each * Plan::new(problem, settings).members as f64 * f64::from(trainings)
 }

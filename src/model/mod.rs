@@ -46,7 +46,7 @@ pub use parts::{
     Model, Named, Network, Observation, Outcome, Over, Random, Reaction, Reactions, State,
     Statistic, Steady, Timing, Trigger, Walk,
 };
-pub use prune::{defined_names, pruned};
+pub use prune::{defined_names, pruned, read_by_dynamics};
 pub use replicates::{Replicate, split_level};
 pub use tail::Tail;
 pub use tape::{Action, Instruction, Signature, Tape};

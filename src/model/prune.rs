@@ -3,7 +3,7 @@
 use super::amend::defined_name;
 use super::syntax::{self, Form, Statement, Token};
 use crate::error::Result;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 /// What is left of a text, and the names that it no longer defines.
 pub struct Pruned {
@@ -15,31 +15,14 @@ pub struct Pruned {
 /// those. With `keeps_reports`, a report leads to its names too.
 pub fn pruned(source: &str, keeps_reports: bool) -> Result<Pruned> {
     let statements = syntax::parse(source)?;
-    let mentions = |statement: &Statement| -> Vec<&str> {
-        let line = &source[statement.bytes.clone()];
-        let names = syntax::tokens(line).filter(|(token, _)| *token == Token::Name);
-        names.map(|(_, bytes)| &line[bytes]).collect()
-    };
+    let mentions = |statement: &Statement| mentions(source, statement);
     let is_root = |statement: &&Statement| match statement.form {
         _ if statement.is_reported && keeps_reports => true,
         Form::Require(_) | Form::Report(_) => false,
         _ => defined_name(statement).is_none(),
     };
-    let mut used: IndexSet<_> = statements
-        .iter()
-        .filter(is_root)
-        .flat_map(mentions)
-        .collect();
-    let definitions = statements
-        .iter()
-        .filter_map(|it| Some((&defined_name(it)?.text[..], it)));
-    let definitions: indexmap::IndexMap<_, _> = definitions.collect();
-    let mut next = 0;
-    while let Some(name) = used.get_index(next) {
-        let definition = definitions.get(name).copied();
-        used.extend(definition.into_iter().flat_map(mentions));
-        next += 1;
-    }
+    let definitions = definitions(statements.iter());
+    let used = reached(source, statements.iter().filter(is_root), &definitions);
     let dropped: IndexSet<_> = definitions
         .keys()
         .copied()
@@ -82,4 +65,55 @@ mod tests {
         assert_eq!(left.dropped, ["h", "g"]);
         assert!(pruned(source, true).unwrap().dropped.is_empty());
     }
+}
+
+/// The names that the rates, steps and events read, directly or through formulas.
+pub fn read_by_dynamics(source: &str) -> Result<Vec<String>> {
+    let statements = syntax::parse(source)?;
+    let is_root = |statement: &&Statement| {
+        use Form::{At, Next, Rate, Reaction, StepDraw};
+        matches!(
+            statement.form,
+            Rate(..) | Next { .. } | Reaction { .. } | At { .. } | StepDraw(..)
+        )
+    };
+    let formulas = statements
+        .iter()
+        .filter(|it| matches!(it.form, Form::Define(..)));
+    let names = reached(
+        source,
+        statements.iter().filter(is_root),
+        &definitions(formulas),
+    );
+    Ok(names.into_iter().map(String::from).collect())
+}
+
+fn mentions<'a>(source: &'a str, statement: &Statement) -> Vec<&'a str> {
+    let line = &source[statement.bytes.clone()];
+    let names = syntax::tokens(line).filter(|(token, _)| *token == Token::Name);
+    names.map(|(_, bytes)| &line[bytes]).collect()
+}
+
+fn definitions<'a>(
+    statements: impl Iterator<Item = &'a Statement>,
+) -> IndexMap<&'a str, &'a Statement> {
+    statements
+        .filter_map(|it| Some((&defined_name(it)?.text[..], it)))
+        .collect()
+}
+
+/// The names in `roots`, and in the definitions of all the names so found.
+fn reached<'a, 'b>(
+    source: &'a str,
+    roots: impl Iterator<Item = &'b Statement>,
+    definitions: &IndexMap<&str, &Statement>,
+) -> IndexSet<&'a str> {
+    let mut names: IndexSet<_> = roots.flat_map(|it| mentions(source, it)).collect();
+    let mut next = 0;
+    while let Some(name) = names.get_index(next) {
+        let definition = definitions.get(name).copied();
+        names.extend(definition.into_iter().flat_map(|it| mentions(source, it)));
+        next += 1;
+    }
+    names
 }

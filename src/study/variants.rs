@@ -1,5 +1,6 @@
 //! A study's scenarios and rivals: its model with their lines in it, made ready for the same data.
 
+use super::edit::variant::AS_IT_IS;
 use super::format::{Files, Study};
 use super::observed::{self, Observed};
 use super::review;
@@ -9,8 +10,6 @@ use crate::model::{self, Amended, Model};
 use crate::work::Context;
 use std::rc::Rc;
 
-/// What the model itself is called among rivals, if the study gives it no name.
-const AS_IT_IS: &str = "as it is";
 /// Stands in for the unknowns of a rival that has none left. Nothing reads it, so it changes no evidence.
 const IDLE_UNKNOWN: &str = "no_unknown ~ normal(0, 1)\n";
 

@@ -9,6 +9,7 @@ mod kalman;
 mod particle;
 #[path = "../engine/references.rs"]
 mod references;
+mod rivals;
 mod sbibm;
 #[path = "../engine/series.rs"]
 mod series;

@@ -130,7 +130,7 @@ fn run_command(line: &str, scripts: &str) -> Result<(), String> {
 
 #[test]
 fn every_snippet_works() {
-    let scripts = ["tests/browser", "tests/release"]
+    let scripts = ["tests/browser", "tests/release", "tests/interop"]
         .into_iter()
         .flat_map(|folder| files_in(folder, "js"));
     let scripts: String = scripts

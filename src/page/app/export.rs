@@ -6,8 +6,9 @@ use crate::parts::figure::SaveFigure;
 use crate::parts::forms::Copyable;
 use crate::saved::stages::SaveStages;
 use crate::state::Lab;
+use isocline::document::Handout;
 use isocline::math::with_separators;
-use isocline::plot;
+use isocline::plot::{self, Figure};
 use isocline::report::Report;
 use isocline::study::archive::{self, Pack};
 use isocline::study::export::Csv;
@@ -57,7 +58,7 @@ fn downloads(lab: Lab, report: Arc<Report>) -> AnyView {
     let methods = match lab.run.fresh() {
         Some(_) => {
             let text = methods::paragraph(&lab.document.draft.get().unwrap_or_default(), &report);
-            view! { <h3>"Methods"</h3><Copyable text label="Paragraph" /> }.into_any()
+            view! { <SaveReport lab report=report.clone() /><h3>"Methods"</h3><Copyable text label="Paragraph" /> }.into_any()
         }
         None => view! { <p class="problem">"These are from a run that was stopped, or of the study before its latest edits."</p> }.into_any(),
     };
@@ -68,6 +69,33 @@ fn downloads(lab: Lab, report: Arc<Report>) -> AnyView {
         <ul class="list">{tables.collect_view()}</ul>
         <h3>"Figures"</h3>
         <ul class="list">{figures.collect_view()}</ul>
+    }
+    .into_any()
+}
+
+#[component]
+fn SaveReport(lab: Lab, report: Arc<Report>) -> impl IntoView {
+    let save = move |_| {
+        let study = lab.document.contents().link();
+        let figures = plot::figures_of_result(&report.tables, &lab.preview.appearance.read());
+        let handout = Handout {
+            study: &study,
+            report: &report,
+            figures: &figures
+                .into_iter()
+                .map(Figure::with_svg)
+                .collect::<Vec<_>>(),
+            stamp: lab.run.stamp(),
+            address: &browser::address(),
+        };
+        let file = format!("{}.html", archive::file_stem(&study.text));
+        browser::download(&file, "text/html", handout.html().as_bytes());
+    };
+    view! {
+        <p class="row">
+            <button class="primary" data-saves="report" on:click=save>"Save the report"</button>
+            <span class="hint">"One HTML file, to read, print or hand in."</span>
+        </p>
     }
     .into_any()
 }

@@ -9,6 +9,7 @@ mod last_result;
 mod model;
 mod outputs;
 mod phases;
+mod questions;
 mod settings;
 mod share;
 mod shell;
@@ -19,5 +20,6 @@ mod sweep;
 mod tabs;
 mod thumbnail;
 mod views;
+mod what_if;
 
 pub use shell::start;

@@ -9,7 +9,7 @@ use crate::state::Lab;
 use isocline::error::Text;
 use leptos::prelude::*;
 
-const REFERENCE: [(&str, &str); 21] = [
+const REFERENCE: [(&str, &str); 22] = [
     (
         "x' = r*x*(1 - x/K)",
         "A state's rate. One statement a line, in any order; t is time, and # starts a comment.",
@@ -67,6 +67,10 @@ const REFERENCE: [(&str, &str); 21] = [
     ),
     ("when x > 9: x = 0", "An event that the states set off."),
     ("x(0) = steady", "A start at what the model settles to."),
+    (
+        "report top = peak(x)",
+        "A formula to output, with its interval. Also peak_time, trough, area, and x(30) for the value at a time.",
+    ),
 ];
 
 #[component]

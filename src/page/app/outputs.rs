@@ -3,6 +3,7 @@
 use super::last_result::LastResult;
 use super::tabs::{TabPanel, Tabs};
 use super::views::View;
+use super::what_if::{EditOffers, WhatIfView};
 use crate::parts::estimate::TimeEstimate;
 use crate::parts::explorer::Explorer;
 use crate::parts::figures::Figures;
@@ -10,7 +11,7 @@ use crate::parts::panel::Panel;
 use crate::parts::result::{Remarks, ResultToCheck, StaleNote, Summary};
 use crate::parts::table::FoldedTable;
 use crate::parts::verbs::{ProgressBar, Verbs};
-use crate::state::Lab;
+use crate::state::{Lab, WhatIf};
 use isocline::math::significant;
 use isocline::plot::{self, Figure};
 use leptos::prelude::*;
@@ -23,11 +24,15 @@ pub fn Outputs(lab: Lab) -> impl IntoView {
     let begun = Memo::new(move |_| lab.run.begun());
     let has_saved = Memo::new(move |_| !begun.get() && lab.document.last_result.read().is_some());
     let figures = Memo::new(move |_| placed_figures(lab));
+    let what_if = WhatIf::new(lab);
     let views = Memo::new(move |_| {
         let is_filled = |view: &View| {
             let has_figure = figures.read().iter().any(|(place, _)| place == view);
-            begun.get()
-                && (*view == View::Result || has_figure || !table_names(lab, *view).is_empty())
+            match view {
+                View::Result => begun.get(),
+                View::WhatIf => what_if.is_possible.get(),
+                _ => begun.get() && (has_figure || !table_names(lab, *view).is_empty()),
+            }
         };
         let of_run = View::OF_RUN.into_iter().filter(is_filled);
         [View::Explore]
@@ -48,6 +53,12 @@ pub fn Outputs(lab: Lab) -> impl IntoView {
             .find(is_there)
             .unwrap_or(View::Explore)
     });
+    let is_trying = Memo::new(move |_| shown.get() == View::WhatIf);
+    what_if.follow(is_trying);
+    let of_result = move || {
+        let views = views.get().into_iter();
+        views.filter(|view| ![View::Explore, View::WhatIf].contains(view))
+    };
     let body = NodeRef::<leptos::html::Div>::new();
     let choose = Callback::new(move |view| {
         chosen.set(view);
@@ -79,16 +90,20 @@ pub fn Outputs(lab: Lab) -> impl IntoView {
             <div class="run"><Verbs lab /><TimeEstimate lab /><ProgressBar lab /></div>
             <Tabs views shown on_choose=choose has_failed />
             <div class="body" node_ref=body>
+                <Show when=move || !is_trying.get()><EditOffers lab what_if /></Show>
+                <Show when=move || what_if.is_possible.get()>
+                    <TabPanel view=View::WhatIf shown><Show when=move || is_trying.get()><WhatIfView lab what_if /></Show></TabPanel>
+                </Show>
                 <TabPanel view=View::Explore shown><Explore lab /></TabPanel>
                 <Show when=move || has_saved.get()><TabPanel view=View::Saved shown><LastResult lab /></TabPanel></Show>
                 <Show when=move || begun.get()>
-                    <div class="stack" hidden=move || shown.get() == View::Explore>
+                    <div class="stack" hidden=move || shown.get() == View::Explore || is_trying.get()>
                         <StaleNote lab />
                         <Show when=move || has_failed.get() && shown.get() != View::Result>
                             <p class="problem">"A check failed, so these numbers may be wrong. The Result tab says why."</p>
                         </Show>
                         <div class="result" class:stale=lab.run.stale>
-                            <For each=move || views.get().into_iter().skip(1) key=|view| *view children=panel />
+                            <For each=of_result key=|view| *view children=panel />
                         </div>
                     </div>
                 </Show>
@@ -143,7 +158,8 @@ fn ResultView(lab: Lab, view: View, figures: Placed) -> impl IntoView {
             view! { <Summary lab /><Figures lab figures /><Remarks lab />{tables} }.into_any()
         }
         View::Tables => view! { {tables}<p class="hint">{footing}</p> }.into_any(),
-        _ => view! { {tables}<Figures lab figures /> }.into_any(),
+        _ if view.leads_with_tables() => view! { {tables}<Figures lab figures /> }.into_any(),
+        _ => view! { <Figures lab figures />{tables} }.into_any(),
     }
 }
 

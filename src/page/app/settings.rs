@@ -62,6 +62,13 @@ const COMMON: &[Setting] = &[
         "Over all chains.",
     ),
     (
+        "infer.train",
+        "Share to fit",
+        Kind::Time,
+        "1",
+        "Or the last date. The rest test the forecast.",
+    ),
+    (
         "infer.until",
         "Forecast until",
         Kind::Time,
@@ -115,6 +122,20 @@ const RARE: &[Setting] = &[
         Kind::Count,
         AUTOMATIC,
         "Later rounds simulate near the posterior.",
+    ),
+    (
+        "infer.paths",
+        "Paths to export",
+        Kind::Count,
+        "none",
+        "The runs of this many draws, as a table.",
+    ),
+    (
+        "infer.pointwise",
+        "Export each row's likelihood",
+        YES,
+        "No",
+        "For ArviZ, or R's loo.",
     ),
     ("infer.chains", "Chains", Kind::Count, "4", ""),
     (
@@ -255,7 +276,8 @@ pub fn Settings(lab: Lab) -> impl IntoView {
         <Section lab panel=Panel::Settings aside>
             <Show when=move || task.get() == "sweep"><super::sweep::Vary lab keys /></Show>
             <div class="fields">{fields(COMMON)}</div>
-            <details><summary>"More settings"</summary><div class="fields">{fields(RARE)}<Show when=move || inner.get() == "learn"><super::phases::Phases lab /></Show></div></details>
+            {move || view! { <super::questions::Questions lab verb=inner.get() /> }}
+            <details class="rare"><summary>"More settings"</summary><div class="fields">{fields(RARE)}<Show when=move || inner.get() == "learn"><super::phases::Phases lab /></Show></div></details>
         </Section>
     }
     .into_any()

@@ -1,6 +1,6 @@
 //! The views of a study's outputs, and which figures and tables each holds.
 //!
-//! A new one, such as scenarios, is a variant and its rows here. Its tab shows whenever it has something in it.
+//! A new one is a variant and its rows here. Its tab shows whenever it has something in it.
 
 use isocline::plot::{Figure, FigureKind};
 
@@ -15,17 +15,28 @@ pub enum View {
     Parameters,
     Terms,
     Forecast,
+    /// A scenario on trial, which needs no run of its own.
+    WhatIf,
+    Scenarios,
+    Backtest,
+    Rivals,
+    Bifurcations,
     Diagnostics,
     Tables,
 }
 
 impl View {
     /// Those that a run fills, in the order of their tabs.
-    pub const OF_RUN: [Self; 6] = [
+    pub const OF_RUN: [Self; 11] = [
         Self::Result,
         Self::Parameters,
         Self::Terms,
         Self::Forecast,
+        Self::Scenarios,
+        Self::Backtest,
+        Self::Rivals,
+        Self::Bifurcations,
+        Self::WhatIf,
         Self::Diagnostics,
         Self::Tables,
     ];
@@ -38,6 +49,11 @@ impl View {
             Self::Parameters => "Parameters",
             Self::Terms => "Terms",
             Self::Forecast => "Forecast",
+            Self::WhatIf => "What if",
+            Self::Scenarios => "Scenarios",
+            Self::Backtest => "Backtest",
+            Self::Rivals => "Rivals",
+            Self::Bifurcations => "Bifurcations",
             Self::Diagnostics => "Diagnostics",
             Self::Tables => "Tables",
         }
@@ -47,10 +63,19 @@ impl View {
         self.title().to_lowercase().replace(' ', "-")
     }
 
+    /// Its tables are short, and say more than its figures.
+    pub fn leads_with_tables(self) -> bool {
+        self == Self::Parameters
+    }
+
     /// Short tables that answer a view's question stand open in it. The rest are folded under `Tables`.
     pub fn of_table(name: &str) -> Self {
         match name {
-            "scores" | "sweep" => Self::Result,
+            "scores" | "sweep" | "reports" => Self::Result,
+            "scenarios" => Self::Scenarios,
+            "backtest" => Self::Backtest,
+            "comparison" | "rival_parameters" => Self::Rivals,
+            "bifurcations" => Self::Bifurcations,
             "parameters" | "fitted" => Self::Parameters,
             _ => Self::Tables,
         }
@@ -70,6 +95,10 @@ impl View {
             Grid | Runs if !has(Posterior) => Self::Result,
             Posterior | Levels | Marginals => Self::Parameters,
             Terms => Self::Terms,
+            Scenarios => Self::Scenarios,
+            Backtest | Skill => Self::Backtest,
+            Comparison => Self::Rivals,
+            Branches | Regimes => Self::Bifurcations,
             Traces | Calibration | Bank | Grid | Runs | Loss | CaseLosses | Cycles => {
                 Self::Diagnostics
             }

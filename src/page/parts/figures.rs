@@ -117,14 +117,18 @@ fn tracer(figure: Memo<Figure>, layout: Memo<Layout>) -> AnyView {
     view! { <div class="tracer" hidden=move || place.read().is_none() style:left=move || at(0) style:top=move || at(1) /> }.into_any()
 }
 
-/// A handle on the time at which training ends, when there is a network to train.
+/// A handle on the time at which training ends, under Learn, and under Infer once it holds rows out.
 fn training_cut(lab: Lab, figure: Memo<Figure>, layout: Memo<Layout>) -> AnyView {
+    let share_key = move || format!("{}.train", lab.document.task.get());
+    let time_key = move || format!("{}_until", share_key());
+    let trains = move || {
+        lab.document.task.get() == "learn"
+            || lab.document.has(&share_key())
+            || lab.document.has(&time_key())
+    };
     let span = Memo::new(move |_| {
         let tables = lab.preview.tables.read();
-        let time = tables
-            .get("data")?
-            .numbers("time")
-            .filter(|_| lab.document.task.get() == "learn")?;
+        let time = tables.get("data")?.numbers("time").filter(|_| trains())?;
         time.iter()
             .map(|&time| [time; 2])
             .reduce(|all, one| [all[0].min(one[0]), all[1].max(one[1])])
@@ -136,16 +140,14 @@ fn training_cut(lab: Lab, figure: Memo<Figure>, layout: Memo<Layout>) -> AnyView
     };
     // The time at which training ends, if the study gives that and not a share.
     let cut = move || {
-        let until = lab.document.number("learn.train_until");
-        until
-            .or(time_of("learn.train_until"))
-            .or(time_of("learn.train"))
+        let until = lab.document.number(&time_key());
+        until.or(time_of(&time_key())).or(time_of(&share_key()))
     };
     let share = move || {
         let by_time = cut()
             .zip(span.get())
             .map(|(cut, [first, last])| (cut - first) / (last - first));
-        let share = by_time.or(lab.document.number("learn.train"));
+        let share = by_time.or(lab.document.number(&share_key()));
         share.unwrap_or(1.0).clamp(0.0, 1.0)
     };
     // The left, top, width and height of the data's span, unless zoom has hidden an end of it.
@@ -167,9 +169,9 @@ fn training_cut(lab: Lab, figure: Memo<Figure>, layout: Memo<Layout>) -> AnyView
     let side = move |index: usize| area.get().map_or(0.0, |area| area[index]);
     let drag = move |event| {
         let share: f64 = event_target_value(&event).parse().unwrap_or(1.0);
-        lab.document.edit("learn.train", |draft| {
-            draft.remove("learn.train_until");
-            draft.set("learn.train", share);
+        lab.document.edit(&share_key(), |draft| {
+            draft.remove(&time_key());
+            draft.set(&share_key(), share);
         });
     };
     view! {

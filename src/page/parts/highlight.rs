@@ -1,7 +1,7 @@
 //! Which stretches of a text get which colour, and what a half-typed word could become.
 
 use isocline::model::syntax::{EVENT_WORDS, KEYWORDS, Operator, STEADY, Token, tokens};
-use isocline::model::{FUNCTIONS, Family};
+use isocline::model::{FUNCTIONS, Family, STATISTICS};
 use std::ops::Range;
 
 /// One letter matches too much to be worth completing.
@@ -93,6 +93,7 @@ pub fn functions() -> impl Iterator<Item = &'static str> {
         .iter()
         .map(|function| function.0)
         .chain(["change"])
+        .chain(STATISTICS.map(|(name, _)| name))
 }
 
 /// The model's own names first, then the language's. Where a distribution must come, only those.

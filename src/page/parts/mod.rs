@@ -16,6 +16,7 @@ pub mod highlight;
 pub mod panel;
 pub mod problem;
 pub mod result;
+pub mod slider;
 pub mod sliders;
 pub mod table;
 pub mod verbs;

@@ -62,8 +62,11 @@ pub fn Summary(lab: Lab) -> impl IntoView {
         };
         // A sweep's own headline says that it was stopped.
         let stopped = (partial && report.kind != Kind::Sweep).then_some("Stopped early. ");
+        let answers = report.answers.iter();
+        let answers = answers.map(|answer| view! { <p class="answer">{unbroken(answer)}</p> });
         let view = view! {
-            <p class="headline">{stopped}{unbroken(&report.headline_above_tables())}</p>
+            <p class="headline">{stopped}{unbroken(&report.lead())}</p>
+            {answers.collect_view()}
             {checks(lab, &report, verdict.as_ref())}
         };
         Some(view.into_any())

@@ -1,17 +1,8 @@
 //! A slider for each unknown, which moves only the preview, and for each constant, which rewrites it in the text.
 
+use super::slider::{Slide, Slider};
 use crate::state::{Lab, SliderState};
-use isocline::math::significant;
-use isocline::typeset;
 use leptos::prelude::*;
-
-/// A slider has at least this many steps, which is about one for each pixel or two.
-const FEWEST_STEPS: f64 = 100.0;
-/// A constant's slider reaches this multiple of its value, which then sits a little left of the middle.
-const CONSTANT_REACH: f64 = 2.5;
-/// Keeps every figure that a user would type, and hides the rounding of a product of steps.
-const EXACT_FIGURES: usize = 12;
-const UNKNOWN_FIGURES: usize = 4;
 
 #[component]
 pub fn Sliders(
@@ -42,7 +33,7 @@ pub fn Sliders(
             <div role="group" aria-label=about hidden=move || sliders.read().is_empty()>
                 <p class="hint">{about}</p>
                 <div class="sliders">
-                    <For each=move || sliders.get() key=Clone::clone children=move |(_, name)| view! { <Slider lab name unknown /> } />
+                    <For each=move || sliders.get() key=Clone::clone children=move |(_, name)| of_preview(lab, name, unknown) />
                 </div>
             </div>
         }
@@ -51,91 +42,24 @@ pub fn Sliders(
         .into_any()
 }
 
-#[component]
-fn Slider(lab: Lab, name: String, unknown: bool) -> impl IntoView {
-    let symbol = format!("<math>{}</math>", typeset::symbol(&name));
-    let name = StoredValue::new(name);
-    let slider = Memo::new(move |_| {
-        lab.preview
-            .sliders
-            .read()
+fn of_preview(lab: Lab, name: String, unknown: bool) -> AnyView {
+    let own = StoredValue::new(name.clone());
+    let state = Memo::new(move |_| {
+        let sliders = lab.preview.sliders.read();
+        sliders
             .iter()
-            .find(|slider| slider.name == *name.read_value())
+            .find(|slider| slider.name == *own.read_value())
             .cloned()
     });
-    let value = move || slider.read().as_ref().map_or(0.0, |slider| slider.value);
-    // A constant's range stays put while it is dragged, and is made afresh around a value that came any other way.
-    let dragged = StoredValue::new(f64::NAN);
-    let range = Memo::new(move |last: Option<&[f64; 2]>| {
-        match (slider.get().and_then(|slider| slider.prior), last) {
-            (Some(prior), _) => prior,
-            (None, Some(&last)) if value() == dragged.get_value() => last,
-            _ => around(value()),
+    let value = Signal::derive(move || state.get().map_or(0.0, |slider| slider.value));
+    let range = Signal::derive(move || state.get()?.prior);
+    let frozen = Signal::derive(move || lab.preview.model.read().is_err());
+    let on_slide = Callback::new(move |slide: Slide| {
+        lab.preview.set_value(&own.read_value(), slide.value);
+        // Beyond the slider's reach, the old span may show nothing of the run.
+        if !unknown && slide.is_beyond_reach {
+            lab.preview.free_span();
         }
     });
-    let step = move || {
-        range.with(|[low, high]| 10_f64.powf(((high - low) / FEWEST_STEPS).log10().floor()))
-    };
-    // The control counts whole steps, so that its values are round and its ends need no rounding.
-    let steps = move |value: f64| (value / step()).round();
-    let slide = move |event| {
-        let steps = event_target_value(&event).parse().unwrap_or(0.0);
-        let value = significant(steps * step(), EXACT_FIGURES)
-            .parse()
-            .unwrap_or(0.0);
-        dragged.set_value(value);
-        lab.preview.set_value(&name.read_value(), value);
-    };
-    let shown = move || {
-        significant(
-            value(),
-            if unknown {
-                UNKNOWN_FIGURES
-            } else {
-                EXACT_FIGURES
-            },
-        )
-    };
-    let enter = move |event| match event_target_value(&event)
-        .trim()
-        .replace('−', "-")
-        .parse::<f64>()
-    {
-        Ok(value) if value.is_finite() => {
-            let [low, high] = range.get_untracked();
-            lab.preview.set_value(&name.read_value(), value);
-            // Beyond the slider's reach, the old span may show nothing of the run.
-            if !unknown && !(low + untrack(step)..=high).contains(&value) {
-                lab.preview.free_span();
-            }
-        }
-        _ => event_target::<web_sys::HtmlInputElement>(&event).set_value(&untrack(shown)),
-    };
-    let control = NodeRef::<leptos::html::Input>::new();
-    // In this order, since a browser holds a value to the range that it has at the time.
-    Effect::new(move |_| {
-        let control = control.get()?;
-        let [low, high] = range.get();
-        control.set_min(&steps(low).to_string());
-        control.set_max(&steps(high).to_string());
-        control.set_value(&steps(value()).to_string());
-        Some(())
-    });
-    let frozen = move || lab.preview.model.read().is_err();
-    view! {
-        <div class="slider" class:unknown=unknown data-name=name.get_value()>
-            <span aria-hidden="true" inner_html=symbol />
-            <input type="range" node_ref=control aria-label=name.get_value() aria-valuetext=shown disabled=frozen on:input=slide />
-            <input type="text" aria-label=format!("Value of {}", name.read_value()) disabled=frozen prop:value=shown on:change=enter />
-        </div>
-    }
-    .into_any()
-}
-
-fn around(value: f64) -> [f64; 2] {
-    match CONSTANT_REACH * value {
-        0.0 => [-1.0, 1.0],
-        far if far > 0.0 => [0.0, far],
-        far => [far, -far],
-    }
+    view! { <Slider name value range unknown frozen on_slide /> }.into_any()
 }

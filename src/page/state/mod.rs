@@ -8,6 +8,7 @@ mod lab;
 mod notices;
 mod preview;
 mod run;
+mod what_if;
 
 pub use caching_worker::CachingWorker;
 pub use checks::Checking;
@@ -15,3 +16,4 @@ pub use document::{Contents, Document, Step};
 pub use lab::Lab;
 pub use preview::SliderState;
 pub use run::Outcome;
+pub use what_if::WhatIf;

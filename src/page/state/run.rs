@@ -160,6 +160,11 @@ impl Run {
         Draft::parse(&self.basis.read_untracked().as_ref()?.0).ok()
     }
 
+    /// Its text and files.
+    pub fn basis(self) -> Option<(String, Arc<Files>)> {
+        self.basis.get()
+    }
+
     /// The result, if there is one and it is whole and of the study as it stands.
     pub fn fresh(self) -> Option<Arc<Report>> {
         self.outcome

@@ -70,6 +70,25 @@ impl Draft {
         }
     }
 
+    /// Gives `section` a heading of its own, if it is not there yet.
+    pub fn add_section(&mut self, section: &str) {
+        if let Some((table, last)) = self.parent(section) {
+            table.entry(last.get()).or_insert(Item::Table(Table::new()));
+        }
+    }
+
+    /// Each key of a table, with its value.
+    pub fn entries(&self, section: &str) -> Vec<(String, Value)> {
+        let table = self.get(section);
+        let entries = table
+            .iter()
+            .filter_map(Value::as_inline_table)
+            .flat_map(InlineTable::iter);
+        entries
+            .map(|(name, value)| (name.into(), value.clone()))
+            .collect()
+    }
+
     pub fn remove(&mut self, key: &str) {
         // The comments above a section go with it, but sections that are set aside among them must not.
         let above = self

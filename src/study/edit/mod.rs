@@ -9,6 +9,7 @@ mod roles;
 mod scales;
 pub mod starter;
 pub mod typed;
+pub mod variant;
 
 pub use attach::{Attach, Attached};
 pub use draft::{Draft, description};
