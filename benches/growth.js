@@ -1,7 +1,7 @@
 // How time and memory grow with the size of a job. Ten times the size should cost at most twelve times as much.
 
 import { measured, mixing } from "./jobs.js";
-import { changed, community, cycles, ring, study } from "./studies.js";
+import { changed, community, cycles, example, ring, study } from "./studies.js";
 import { ours } from "./timing.js";
 
 /**
@@ -28,6 +28,13 @@ async function grow(job, what, sizes, write, repeats = 3) {
   };
 }
 
+/** @param {number} years */
+const census = (years) =>
+  example("great-tits").replace(
+    /text = """.*?"""/s,
+    `truth = { r = 0.7, K = 200, sigma = 0.27 }\nuntil = ${years}\nevery = 1`,
+  );
+
 const EPIDEMIC = changed(study("epidemic"), { until: 1000, every: 10 });
 
 /** @type {import("./jobs.js").Jobs} */
@@ -46,5 +53,7 @@ export const JOBS = {
     await grow("An exact posterior", "rows", [20, 2000], (rows) => ring(2, rows), 1),
     await grow("An exact posterior", "unknowns", [2, 20], (unknowns) => ring(unknowns, 20), 1),
     await grow("A neural posterior", "rows", [20, 2000], (rows) => cycles("m = 0.326, h = 0.248", rows), 1),
+    // Both a filter's particles and the length of its runs must grow with the rows.
+    { ...(await grow("A particle filter's posterior", "rows", [30, 300], census, 1)), most: 120 },
   ],
 };

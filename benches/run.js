@@ -7,12 +7,13 @@ import { JOBS as PAPERS } from "./jobs.js";
 import { JOBS as MODELS } from "./models.js";
 import { JOBS as PAGE } from "./page.js";
 import { JOBS as POSTERIORS } from "./posteriors.js";
+import { JOBS as QUESTIONS } from "./questions.js";
 import { CAN_PIN, finish } from "./timing.js";
 import { JOBS as WAYS } from "./ways.js";
 
 const { grid, ...others } = PAPERS;
 /** @type {import("./jobs.js").Jobs} */
-const JOBS = { grid, ...MODELS, ...others, ...POSTERIORS, ...FLOWS, ...WAYS, ...GROWTH, ...PAGE };
+const JOBS = { grid, ...MODELS, ...others, ...POSTERIORS, ...QUESTIONS, ...FLOWS, ...WAYS, ...GROWTH, ...PAGE };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(JOBS);
 const unknown = chosen.find((name) => !Object.hasOwn(JOBS, name));
 if (unknown) {

@@ -139,17 +139,55 @@ export function inTurn(study, counts, { cores = Math.max(...counts), before, rep
 export const ours = async (study, { workers = 1, ...options } = {}) => (await inTurn(study, [workers], options))[0];
 
 /**
- * Times the app on two cores, from a click on a verb to the frame that shows the result.
+ * Opens a study in the app, on two cores.
+ * @template T
  * @param {string} study
- * @param {string} verb
+ * @param {(page: import("puppeteer-core").Page) => Promise<T>} use
  */
-export function onPage(study, verb) {
+function inApp(study, use) {
   return withPage(2, async (page) => {
     const link = new URL(await page.evaluate((text) => isocline.link(text), study));
     link.search = "";
     await page.goto(link.href);
     await page.waitForSelector(".explore canvas[width]");
     await settled(page.browser());
+    return use(page);
+  });
+}
+
+/**
+ * After Infer, the milliseconds from each of 30 moves of a what-if's slider to the frame that shows its answer.
+ * @param {string} study
+ */
+export function whatIfMoves(study) {
+  return inApp(study, async (page) => {
+    await page.click("[data-verb=infer]");
+    await page.locator("[data-view=what-if]").click();
+    await page.waitForSelector(".what-if canvas[width]");
+    await settled(page.browser());
+    return page.$eval(".what-if .unknown input[type=range]", async (slider) => {
+      const answer = () => document.querySelector(".what-if .answer")?.textContent;
+      const times = [];
+      for (let move = 0; move < 30; move++) {
+        const [began, before] = [performance.now(), answer()];
+        slider.stepDown(2);
+        slider.dispatchEvent(new Event("input", { bubbles: true }));
+        do await new Promise(requestAnimationFrame);
+        while (answer() === before);
+        times.push(performance.now() - began);
+      }
+      return times;
+    });
+  });
+}
+
+/**
+ * Times the app on two cores, from a click on a verb to the frame that shows the result.
+ * @param {string} study
+ * @param {string} verb
+ */
+export function onPage(study, verb) {
+  return inApp(study, async (page) => {
     const seconds = await page.$eval(`button[data-verb=${verb}]`, async (button) => {
       const began = performance.now();
       button.click();

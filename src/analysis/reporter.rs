@@ -39,6 +39,8 @@ pub struct Reading {
     /// Row after row.
     pub curves: Vec<f64>,
     pub numbers: Vec<f64>,
+    /// For each replicate, each of the model's measures.
+    pub measures: Vec<f64>,
 }
 
 impl<'a> Reporter<'a> {
@@ -183,7 +185,12 @@ impl<'a> Reporter<'a> {
     }
 
     /// `states` has a row for each row of each condition.
-    pub fn read(&mut self, point: &[f64], mut states: &[f64]) -> Reading {
+    pub fn read(&mut self, point: &[f64], states: &[f64]) -> Reading {
+        self.read_given(point, states, &[])
+    }
+
+    /// With the `measures` of an earlier reading of the same run, from finer rows.
+    pub fn read_given(&mut self, point: &[f64], mut states: &[f64], measures: &[f64]) -> Reading {
         let model = self.model;
         let width = model.states.len();
         let unknowns = model.run_unknowns();
@@ -208,15 +215,17 @@ impl<'a> Reporter<'a> {
                 };
             condition.bind([point], &mut fixed);
             for (index, kernel) in self.measures.iter_mut().enumerate() {
-                values.clear();
-                along(kernel, &fixed, condition.rows(), &mut values);
-                let statistic = model.measures[index].statistic;
-                fixed[unknowns + index] = [measure(
-                    statistic,
-                    &condition.schedule.times,
-                    &values,
-                    self.between,
-                )];
+                let value = measures
+                    .get(reading.measures.len())
+                    .copied()
+                    .unwrap_or_else(|| {
+                        values.clear();
+                        along(kernel, &fixed, condition.rows(), &mut values);
+                        let statistic = model.measures[index].statistic;
+                        measure(statistic, &condition.schedule.times, &values, self.between)
+                    });
+                fixed[unknowns + index] = [value];
+                reading.measures.push(value);
             }
             along(
                 &mut self.curve_kernel,

@@ -49,12 +49,11 @@ fn roots(field: &mut Field, starts: Vec<Vec<f64>>, period: usize, rng: &mut Rng)
         if found.iter().any(is_same) {
             continue;
         }
-        // A root at zero may have no rates on its other side.
-        let mut start = nudged(&place, NUDGE, rng);
-        start
-            .iter_mut()
-            .zip(&place)
-            .for_each(|(own, root)| *own = root + (*own - root).abs());
+        // Upwards, since a root at zero may have no rates on its other side.
+        let mut start = place.clone();
+        for state in &mut start[..field.size()] {
+            *state += NUDGE * rng.random_range(0.5..1.0);
+        }
         if root(field, start, period).is_some_and(|it| is_same(&it)) {
             found.push(place);
         }

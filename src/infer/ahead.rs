@@ -3,13 +3,16 @@
 use super::draws::Draws;
 use super::horizon;
 use super::tracer::{RUNS, Tracer};
-use crate::analysis::{band, band_table};
+use crate::analysis::{band, band_table, interval_in_words};
 use crate::data::Series;
 use crate::error::Result;
-use crate::math::{count, with_separators};
+use crate::math::{count, in_words, significant, with_separators};
 use crate::problem::Condition;
 use crate::report::Report;
 use crate::table::Table;
+
+/// A sentence quotes the forecasts of no more columns than this.
+const HEADLINED: usize = 3;
 
 /// New data sets, with rows after the fitted ones.
 pub struct Ahead {
@@ -116,6 +119,7 @@ impl Ahead {
             "predictive",
             band_table(&self.conditions, &self.columns, &self.sets),
         );
+        report.answers.extend(self.sentence());
         if let Some(held_out) = &inference.held_out {
             let training = Table::new()
                 .with_text("name", ["until"])
@@ -127,5 +131,36 @@ impl Ahead {
                 count(inside.len(), "value")
             ));
         }
+    }
+
+    /// What is forecast for the last row, if there is one replicate and that row has no values.
+    fn sentence(&self) -> Option<String> {
+        let series = &self.series;
+        let row = series.rows() - 1;
+        let is_blank = |name: &String| {
+            series
+                .column(name)
+                .is_none_or(|values| values[row].is_nan())
+        };
+        if series.groups.len() > 1 || self.is_fitted[row] || !self.columns.iter().all(is_blank) {
+            return None;
+        }
+        let time = series.times.as_ref()?[row];
+        let moment = series
+            .calendar
+            .map_or(format!("t = {}", significant(time, 6)), |it| it.text(time));
+        let clause = |(column, name): (usize, &String)| {
+            let interval = band(&self.sets, row * self.columns.len() + column);
+            (!interval[1].is_nan()).then(|| format!("{name} is {}", interval_in_words(interval)))
+        };
+        let clauses: Vec<_> = self
+            .columns
+            .iter()
+            .enumerate()
+            .filter_map(clause)
+            .take(HEADLINED)
+            .collect();
+        (!clauses.is_empty())
+            .then(|| format!("In the forecast for {moment}, {}.", in_words(clauses)))
     }
 }

@@ -97,7 +97,7 @@ impl<'a> Questions<'a> {
             report.tables.insert("draw_paths".into(), table);
         }
         if inference.settings.pointwise {
-            let table = Pointwise::new(inference, fit).await?.table(fit);
+            let table = Pointwise::new(inference, fit, 0).await?.table(fit);
             report.tables.insert("log_likelihood".into(), table);
         }
         let scenarios = &self.variants.scenarios;

@@ -224,6 +224,7 @@ impl Baseline {
             let Reading {
                 curves,
                 mut numbers,
+                ..
             } = reporter.read(point, states);
             numbers.extend(ends.iter().map(|&(_, place)| states[place]));
             outcomes.numbers.push(numbers);

@@ -26,9 +26,12 @@ pub struct LeaveOneOut {
 }
 
 impl LeaveOneOut {
-    /// From the row's log likelihood at each draw. `efficiency` is the draws' effective share.
-    pub fn new(log_likelihoods: &[f64], efficiency: f64) -> Self {
-        let mut pairs: Vec<_> = log_likelihoods.iter().map(|&log| (-log, log)).collect();
+    /// From two estimates of the row's log likelihood at each draw. `efficiency` is the draws' effective share.
+    ///
+    /// The first gives the weight and the second is weighted. If they are noisy they must be independent, or the noise
+    /// lowers the score by its variance.
+    pub fn new(estimates: impl Iterator<Item = [f64; 2]>, efficiency: f64) -> Self {
+        let mut pairs: Vec<_> = estimates.map(|[first, second]| (-first, second)).collect();
         pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
         let (mut log_weights, logs): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
         let pareto_k = smooth(&mut log_weights, efficiency);
@@ -52,6 +55,9 @@ impl LeaveOneOut {
 /// Replaces the largest of some ascending log weights by the quantiles of a law fitted to them, and returns its shape.
 fn smooth(log_weights: &mut [f64], efficiency: f64) -> f64 {
     let count = log_weights.len();
+    if count <= SHORTEST_TAIL {
+        return f64::INFINITY;
+    }
     let largest = log_weights[count - 1];
     log_weights.iter_mut().for_each(|log| *log -= largest);
     let length = (TAIL_SHARE * count as f64).min(TAIL_ROOTS * (count as f64 / efficiency).sqrt());

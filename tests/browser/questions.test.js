@@ -2,15 +2,31 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { app, dialog, downloads, figure, picture, press, replace, reveal, studyText, text, until } from "./app.js";
-import { value, verb, view } from "./app.js";
+import {
+  app,
+  dialog,
+  downloads,
+  figure,
+  picture,
+  press,
+  replace,
+  reveal,
+  studyText,
+  text,
+  until,
+  value,
+  verb,
+  view,
+} from "./app.js";
 import { open, read } from "./harness.js";
 
 const AVERTED = read("examples/cases-averted.toml");
 const FITTED = AVERTED.slice(0, AVERTED.indexOf("[infer.scenarios]"));
 
 const says = (page, selector, pattern) =>
-  until(async () => (await page.$$eval(selector, (all) => all.map((it) => it.textContent))).find((it) => pattern.test(it)));
+  until(async () =>
+    (await page.$$eval(selector, (all) => all.map((it) => it.textContent))).find((it) => pattern.test(it)),
+  );
 
 async function enter(page, selector, typed) {
   const field = await reveal(page, selector);
@@ -68,7 +84,9 @@ test("an edit of a fitted model is shown beside the fit, and kept as a scenario 
 });
 
 test("the settings ask for a backtest, a rival and a diagram, and the report holds them all", async (t) => {
-  const study = read("examples/enrichment.toml").replace(/^along.*\n/m, "").replace("title = \"", "title = \"<i>");
+  const study = read("examples/enrichment.toml")
+    .replace(/^along.*\n/m, "")
+    .replace('title = "', 'title = "<i>');
   const page = await app(t, study);
   const save = await downloads(page);
   await (await reveal(page, "[name='infer.backtest']")).press("Space");

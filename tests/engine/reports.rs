@@ -39,7 +39,7 @@ fn one_run_is_measured_exactly_however_few_its_rows() {
     assert_close(
         column(&report, "trajectory", "share")[1],
         bateman(0.3, 5.0) / top,
-        1e-2,
+        1e-5,
     );
     assert!(
         report.headline.contains("top is 7.154"),

@@ -21,7 +21,10 @@ function cell(table, row, column) {
   return Number(rows[row][head.indexOf(column)]);
 }
 
-/** The last line of the output has r's mean, R-hat and effective size, then elpd, its error, and the worst k. */
+/**
+ * The last line of the output has r's mean, R-hat and effective size, then elpd, its error, and the worst k. No unknown
+ * affects the first row, so they give it no k.
+ */
 function assertAgrees(t, output) {
   const theirs = output.trim().split("\n").at(-1).trim().split(/\s+/).map(Number);
   const ours = [
@@ -43,7 +46,7 @@ function assertAgrees(t, output) {
 test("ArviZ", (t) => {
   const figures = `
 loo = az.loo(fit, pointwise=True)
-numbers = [fit.posterior.r.mean(), az.rhat(fit).r, az.ess(fit).r, loo.elpd_loo, loo.se, loo.pareto_k.max()]
+numbers = [fit.posterior.r.mean(), az.rhat(fit).r, az.ess(fit).r, loo.elpd_loo, loo.se, loo.pareto_k[1:].max()]
 print(*map(float, numbers))`;
   assertAgrees(t, execute("python", "-c", snippet("rivals", "In ArviZ") + figures));
 });
@@ -52,7 +55,7 @@ test("R's posterior and loo", (t) => {
   const figures = `
 r <- extract_variable_matrix(draws, "r")
 loo <- loo::loo(rows)
-cat("\\n", format(c(mean(r), rhat(r), ess_bulk(r), loo$estimates["elpd_loo", ], max(loo$diagnostics$pareto_k)), digits = 12))`;
+cat("\\n", format(c(mean(r), rhat(r), ess_bulk(r), loo$estimates["elpd_loo", ], max(loo$diagnostics$pareto_k[-1])), digits = 12))`;
   writeFileSync(join(folder, "load.R"), snippet("rivals", "In R") + figures);
   assertAgrees(t, execute("Rscript", "load.R"));
 });

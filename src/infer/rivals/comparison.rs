@@ -15,6 +15,7 @@ use crate::math::{count, in_words, significant};
 use crate::mcmc::log_sum_exp;
 use crate::model::Outcome;
 use crate::report::comparison::Comparison;
+use crate::report::convergence::Convergence;
 use crate::report::{Check, Finding, Report};
 use crate::table::Table;
 use crate::work::Event;
@@ -22,6 +23,9 @@ use indexmap::IndexSet;
 
 /// With a larger standard error, a weight could be out by a factor of e.
 const MOST_ERROR: f64 = 0.5;
+/// A rival whose chains fail with an R-hat under this agrees with itself, and is fitted again with so many times the draws.
+const NEARLY_MIXED: f64 = 1.02;
+const LONGER: u64 = 4;
 
 /// Refuses rivals whose likelihoods cannot be compared, before any is fitted.
 pub fn check(rivals: &[Variant], settings: &Settings) -> Result<()> {
@@ -133,18 +137,35 @@ async fn fit_rival(
         Event::Append(..) | Event::Replace(..) => {}
         other => outer.report(other),
     });
-    let mut own = Inference::new(
-        &rival.simulator,
-        &rival.series,
-        inference.settings,
-        inference.seed,
-        &context,
-    )?;
-    let (fit, failure) = side_fit(&mut own).await?;
+    let longer = Settings {
+        draws: LONGER * inference.settings.draws,
+        ..inference.settings.clone()
+    };
+    let with = |settings| {
+        Inference::new(
+            &rival.simulator,
+            &rival.series,
+            settings,
+            inference.seed,
+            &context,
+        )
+    };
+    let mut own = with(inference.settings)?;
+    let (mut fit, mut failure) = side_fit(&mut own).await?;
+    if failure.as_ref().is_some_and(lacks_only_draws)
+        && let Ok(again) = with(&longer)
+    {
+        own = again;
+        (fit, failure) = side_fit(&mut own).await?;
+    }
     let scores = context
         .stage("compare", "Comparing", Scores::new(&own, &fit))
         .await?;
     Ok((scores, estimates(&fit), failure))
+}
+
+fn lacks_only_draws(check: &Check) -> bool {
+    matches!(check.finding, Finding::Convergence(Convergence::Unmixed { rhat, .. }) if rhat < NEARLY_MIXED)
 }
 
 fn estimates(fit: &Fit) -> Table {

@@ -17,9 +17,9 @@ const POINTS_PER_TASK: usize = 250;
 /// At most this many terms are kept, which take 160 MB. Long data get fewer draws, but never fewer than so many.
 const MOST_TERMS: usize = 20_000_000;
 const FEWEST_DRAWS: usize = 100;
-/// A filter's noise lowers a score by its variance. So rows are scored with this many times the particles, at few draws.
+/// A filter's estimate of one row has a bias that falls with its particles. So rows get this many times them, at few draws.
 const SHARPENING: usize = 4;
-const FILTERED_DRAWS: usize = 1000;
+const FILTERED_DRAWS: usize = 600;
 
 /// Refuses a route without a likelihood that can be summed row by row. `subject` needs one.
 pub fn check_likelihood(route: Route, subject: &str) -> Result<()> {
@@ -89,7 +89,8 @@ pub struct Pointwise {
 }
 
 impl Pointwise {
-    pub async fn new(inference: &Inference<'_>, fit: &Fit) -> Result<Self> {
+    /// Under a filter, each `repeat` has noise of its own.
+    pub async fn new(inference: &Inference<'_>, fit: &Fit, repeat: usize) -> Result<Self> {
         let Inference {
             observed,
             context,
@@ -119,7 +120,7 @@ impl Pointwise {
                     &points,
                     work,
                     true,
-                    seed.stage("terms"),
+                    seed.stage("terms").item(repeat),
                     context,
                 );
                 runs.await?.into_iter().map(|it| it.terms).collect()

@@ -39,12 +39,23 @@ impl Scores {
             .iter()
             .map(|it| it.bulk);
         let efficiency = mean(&sizes.collect::<Vec<_>>()) / draws.count() as f64;
-        let pointwise = Pointwise::new(inference, fit).await?;
-        let score = |terms: &Vec<f64>| {
-            let finite: Vec<_> = terms.iter().copied().filter(|it| it.is_finite()).collect();
-            LeaveOneOut::new(&finite, efficiency)
+        let pointwise = Pointwise::new(inference, fit, 0).await?;
+        let repeated = match fit.basis {
+            Basis::Particle(_) => Some(Pointwise::new(inference, fit, 1).await?),
+            _ => None,
         };
-        let rows: Vec<_> = pointwise.rows.iter().map(score).collect();
+        let score = |(first, second): (&Vec<f64>, &Vec<f64>)| {
+            let pairs = first
+                .iter()
+                .zip(second)
+                .map(|(&first, &second)| [first, second]);
+            LeaveOneOut::new(
+                pairs.filter(|pair| pair.iter().all(|it| it.is_finite())),
+                efficiency,
+            )
+        };
+        let seconds = &repeated.as_ref().unwrap_or(&pointwise).rows;
+        let rows: Vec<_> = pointwise.rows.iter().zip(seconds).map(score).collect();
         let most_shape = LeaveOneOut::most_shape(pointwise.rows[0].len());
 
         let mut space = Space::new(inference.simulator.model());

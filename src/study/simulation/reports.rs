@@ -30,6 +30,7 @@ pub async fn add_reports(
     if model.reports.is_empty() {
         return Ok(());
     }
+    let mut measures: Option<Vec<f64>> = None;
     for name in RUNS {
         let Some(table) = report.tables.get_mut(name) else {
             continue;
@@ -39,7 +40,20 @@ pub async fn add_reports(
         let conditions = &shown.problem.conditions;
         Reporter::check(model, conditions, calendar)?;
         let mut reporter = Reporter::new(model, conditions);
-        let mut reading = reporter.read(point, &states_of(table, model, conditions));
+        let is_first = measures.is_none();
+        if is_first && !model.measures.is_empty() && !model.is_random() && model.draws.is_empty() {
+            let points = Points::repeat(point, 1);
+            let grid = Grid::new(&shown, &[], &points, RESOLUTION, context).await?;
+            let fine = grid.applied_to(&shown);
+            let states = fine.states_at(&points, Seed(0), context).await?;
+            measures = Some(
+                Reporter::new(model, &fine.problem.conditions)
+                    .read(point, &states[0])
+                    .measures,
+            );
+        }
+        let states = states_of(table, model, conditions);
+        let reading = reporter.read_given(point, &states, measures.as_deref().unwrap_or_default());
         let mut curves = Table::from_rows(&reporter.curves, &reading.curves);
         // Walks have a table of their own.
         curves
@@ -49,17 +63,10 @@ pub async fn add_reports(
             let names: Vec<_> = curves.names().map(String::from).collect();
             table.add_formulas(curves, &names);
         }
-        if report.tables.contains_key("reports") {
-            continue;
+        if !report.tables.contains_key("reports") {
+            reporter.add_numbers(&[reading.numbers], report);
         }
-        if !model.measures.is_empty() && !model.is_random() && model.draws.is_empty() {
-            let points = Points::repeat(point, 1);
-            let grid = Grid::new(&shown, &[], &points, RESOLUTION, context).await?;
-            let fine = grid.applied_to(&shown);
-            let states = fine.states_at(&points, Seed(0), context).await?;
-            reading = Reporter::new(model, &fine.problem.conditions).read(point, &states[0]);
-        }
-        reporter.add_numbers(&[reading.numbers], report);
+        measures = Some(reading.measures);
     }
     Ok(())
 }
