@@ -1,5 +1,6 @@
 //! A result as one HTML file to hand in. It has no script and fetches nothing, and all of a user's text stays text.
 
+use crate::math::count;
 use crate::model::syntax;
 use crate::plot::Figure;
 use crate::report::{Report, cell};
@@ -78,16 +79,7 @@ impl Handout<'_> {
                     escape(source.trim())
                 ),
             ),
-            (
-                "Data",
-                list(
-                    report
-                        .data_notes
-                        .iter()
-                        .map(|note| element("li", note))
-                        .collect(),
-                ),
-            ),
+            ("Data", self.data(&draft)),
             ("Figures", figures.collect()),
             ("Tables", tables.collect()),
             ("Methods", paragraphs(methods.lines().map(String::from))),
@@ -103,6 +95,21 @@ impl Handout<'_> {
              <title>{title}</title>\n<style>\n{}</style>\n<h1>{title}</h1>\n{body}</html>\n",
             include_str!("handout.css")
         )
+    }
+
+    fn data(&self, draft: &Draft) -> String {
+        let report = self.report;
+        let source = match (draft.string("data.file"), draft.has("data.text")) {
+            (Some(file), _) => format!("from the file {file}"),
+            (None, true) => "from a table in the study".into(),
+            (None, false) => "which were simulated".into(),
+        };
+        let size = report
+            .tables
+            .get("data")
+            .map(|data| format!("The study uses {}, {source}.", count(data.rows(), "row")));
+        let notes = report.data_notes.iter().map(|note| element("li", note));
+        paragraphs(size) + &list(notes.collect())
     }
 
     /// As any link does by default, it leaves the author's own data out.

@@ -151,7 +151,8 @@ impl Ahead {
             .map_or(format!("t = {}", significant(time, 6)), |it| it.text(time));
         let clause = |(column, name): (usize, &String)| {
             let interval = band(&self.sets, row * self.columns.len() + column);
-            (!interval[1].is_nan()).then(|| format!("{name} is {}", interval_in_words(interval)))
+            (interval[0] < interval[2])
+                .then(|| format!("{name} is {}", interval_in_words(interval)))
         };
         let clauses: Vec<_> = self
             .columns

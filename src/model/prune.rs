@@ -53,20 +53,6 @@ pub fn defined_names(source: &str) -> Result<Vec<String>> {
         .collect())
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn what_nothing_leads_to_is_dropped_with_its_constraints() {
-        let source = "x' = -f; f = a*x; a ~ gamma(s, 1); s = 2; h ~ gamma(1, 1); require a < h; report g = a/h";
-        let left = pruned(source, false).unwrap();
-        assert_eq!(left.text, "x' = -f\nf = a*x\na ~ gamma(s, 1)\ns = 2\n");
-        assert_eq!(left.dropped, ["h", "g"]);
-        assert!(pruned(source, true).unwrap().dropped.is_empty());
-    }
-}
-
 /// The names that the rates, steps and events read, directly or through formulas.
 pub fn read_by_dynamics(source: &str) -> Result<Vec<String>> {
     let statements = syntax::parse(source)?;
@@ -116,4 +102,18 @@ fn reached<'a, 'b>(
         next += 1;
     }
     names
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_nothing_leads_to_is_dropped_with_its_constraints() {
+        let source = "x' = -f; f = a*x; a ~ gamma(s, 1); s = 2; h ~ gamma(1, 1); require a < h; report g = a/h";
+        let left = pruned(source, false).unwrap();
+        assert_eq!(left.text, "x' = -f\nf = a*x\na ~ gamma(s, 1)\ns = 2\n");
+        assert_eq!(left.dropped, ["h", "g"]);
+        assert!(pruned(source, true).unwrap().dropped.is_empty());
+    }
 }

@@ -5,7 +5,6 @@ pub mod archive;
 mod calendar;
 mod common_span;
 mod dates;
-mod deciding;
 pub mod edit;
 mod estimate;
 pub mod examples;
@@ -30,7 +29,7 @@ mod verbs;
 mod what_if;
 
 pub use dates::Dates;
-pub use deciding::deciding_text;
+pub use edit::deciding_text;
 pub use edit::{inspect, starter};
 pub use estimate::{Estimate, Estimated};
 pub use format::{DataSection, Files, SimulateSection, Study, Verb};

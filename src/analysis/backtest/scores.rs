@@ -169,7 +169,7 @@ impl Backtest<'_> {
                     "at no horizon, and the {} does best 1 row ahead",
                     baselines::NAMES[winners.first()? - 1]
                 ),
-                (0, _) => format!("only {} rows ahead", in_words(later_wins)),
+                (0, _) => format!("{} rows ahead, but not 1 row ahead", in_words(later_wins)),
                 _ if won == winners.len() => format!(
                     "up to {} ahead, which is as far as it was tried",
                     count(won, "row")

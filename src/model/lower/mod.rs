@@ -7,6 +7,7 @@ mod definitions;
 mod delays;
 mod events;
 mod expression;
+mod functions;
 mod levels;
 mod lowering;
 mod maps;
@@ -19,5 +20,5 @@ mod steady;
 mod uses;
 mod walks;
 
-pub use expression::{FUNCTIONS, STATISTICS};
+pub use functions::{FUNCTIONS, STATISTICS};
 pub use passes::lower;

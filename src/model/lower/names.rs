@@ -1,7 +1,7 @@
 //! Which names a model defines, and an order in which each definition follows those that it uses.
 
+use super::functions::is_function;
 use super::lowering::{Declared, Lowering};
-use super::reports::is_function;
 use crate::error::Result;
 use crate::model::syntax::{Expr, Form, Kind, Name, Occasion, Statement};
 use crate::model::{Input, State, Variable};

@@ -1,15 +1,10 @@
 //! `report` lines, and the measures of a whole run that they may read.
 
-use super::expression::{FUNCTIONS, STATISTICS};
+use super::functions::{STATISTICS, is_function};
 use super::lowering::{Lowering, is_momentary};
 use crate::error::Result;
 use crate::model::syntax::{Argument, Expr, Form, Kind, Name, Statement};
 use crate::model::{Measure, Named, Node, Statistic, Variable};
-
-/// Whether a call of this name is never a formula's value at a time.
-pub fn is_function(name: &str) -> bool {
-    STATISTICS.iter().any(|it| it.0 == name) || FUNCTIONS.iter().any(|it| it.0 == name)
-}
 
 fn is_reportable(variable: Variable) -> bool {
     is_momentary(variable) || matches!(variable, Variable::Measure(_))

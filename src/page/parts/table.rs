@@ -21,7 +21,7 @@ pub fn TableView(
     let columns = || table.columns.iter().take(MOST_COLUMNS);
     let class = |column: &Column| matches!(column, Column::Text(_)).then_some("text");
     let head = columns()
-        .map(|(name, column)| view! { <th scope="col" class=class(column)>{name.clone()}</th> })
+        .map(|(name, column)| view! { <th scope="col" class=class(column)>{breakable(name)}</th> })
         .collect_view();
     let body = (0..table.rows().min(rows)).map(|row| {
         let cells = columns().map(
@@ -45,6 +45,14 @@ pub fn TableView(
         {more.map(|more| view! { <p class="hint">{more}</p> })}
     }
     .into_any()
+}
+
+/// A long name may wrap after each underscore.
+fn breakable(name: &str) -> impl IntoView + use<> {
+    let parts = name
+        .split_inclusive('_')
+        .map(|part| view! { {part.to_owned()}<wbr /> });
+    parts.collect_view()
 }
 
 /// One of a result's tables under its name. Its rows are made only once it has been opened.

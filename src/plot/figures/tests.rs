@@ -107,6 +107,49 @@ fn tables(name: &str, rows: usize, value: impl Fn(usize) -> f64) -> Tables {
         tables.insert(format!("case_{kind}"), cases);
     }
     let rows = rows.min(500);
+    let numbers = |columns: &[&str]| {
+        let with = |table: Table, column: &&str| table.with_numbers(column, (0..rows).map(&value));
+        columns.iter().fold(Table::new(), with)
+    };
+    let same = |text| vec![text; rows];
+    let mut scenarios = Table::new().with_text("scenario", vec![name; tables["forecast"].rows()]);
+    scenarios.columns.extend(tables["forecast"].columns.clone());
+    let answers = [
+        ("scenario_forecast", scenarios),
+        (
+            "backtest_forecasts",
+            numbers(&["origin", "time", "q2.5", "median", "q97.5"]).with_text("column", same(name)),
+        ),
+        (
+            "backtest",
+            numbers(&["horizon", "crps"])
+                .with_text("column", same(name))
+                .with_text("method", same("model")),
+        ),
+        (
+            "comparison",
+            numbers(&[
+                "log_evidence",
+                "log_evidence_se",
+                "elpd_difference",
+                "elpd_difference_se",
+            ])
+            .with_text("model", same(name)),
+        ),
+        (
+            "branches",
+            numbers(&[name, "y", "y_low", "y_high"])
+                .with_text("kind", same("equilibrium"))
+                .with_text("stability", same("stable"))
+                .with_numbers(".branch", vec![1.0; rows]),
+        ),
+        (
+            "bifurcations",
+            numbers(&["value", "low", "high"]).with_text("kind", same("fold")),
+        ),
+        ("regimes", numbers(&[name, "steady"])),
+    ];
+    tables.extend(answers.map(|(name, table)| (name.to_owned(), table)));
     let sweep = ["a.b.c", "a.b.d"]
         .into_iter()
         .zip([2, 6])

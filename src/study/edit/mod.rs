@@ -1,6 +1,7 @@
 //! Writing a study: changes to its text, a look at its file, and a first model for its data.
 
 mod attach;
+mod deciding;
 mod draft;
 pub mod inspect;
 mod parking;
@@ -12,5 +13,6 @@ pub mod typed;
 pub mod variant;
 
 pub use attach::{Attach, Attached};
+pub use deciding::deciding_text;
 pub use draft::{Draft, description};
 pub use parking::{PARKED, TASKS};

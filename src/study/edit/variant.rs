@@ -1,10 +1,10 @@
 //! Scenarios and rivals as the page makes them: from sliders, or from an edit of a model that has been fitted.
 
+use super::deciding::deciding_text;
 use super::draft::Draft;
 use crate::math::significant;
 use crate::model::syntax::{self, Form};
 use crate::model::{self, Model};
-use crate::study::deciding_text;
 use toml_edit::Key;
 
 /// What the model itself is called among rivals, if the study gives it no name.

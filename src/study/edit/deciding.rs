@@ -1,6 +1,6 @@
 //! The part of a study's text that decides its result.
 
-use super::edit::Draft;
+use super::draft::Draft;
 use crate::appearance;
 
 /// The study without its title and the appearance of its figures. Two texts that agree in this give the same numbers.
