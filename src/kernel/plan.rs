@@ -4,6 +4,7 @@
 //! Values that every lane shares are read from a packed table after the slots, which keeps many constants in the cache.
 
 use super::calls::Callee;
+use crate::math::sort_by;
 use crate::model::{Action, Function, Instruction, Tape};
 
 /// Engines limit a function's locals, and allocate registers badly when there are very many.
@@ -107,7 +108,7 @@ pub fn plan(tape: &Tape, lanes: usize) -> Vec<Part> {
         }
     }
     let mut outputs: Vec<_> = tape.outputs.iter().copied().zip(0..).collect();
-    outputs.sort_unstable();
+    sort_by(&mut outputs, Ord::cmp);
     let steps_of = |&instruction: &Instruction| {
         let slot = instruction.slot;
         // Storing an output at once frees its register.

@@ -3,6 +3,7 @@
 //! A node's operands always come before it, so every pass over the graph is a loop and none recurses.
 
 use super::{Binary, Function, Tail, Unary};
+use crate::math::sort_by;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
@@ -226,7 +227,7 @@ impl Graph {
                 pending.extend(self.op(node).operands());
             }
         }
-        found.sort_unstable();
+        sort_by(&mut found, Ord::cmp);
         found
     }
 
@@ -256,7 +257,7 @@ impl Graph {
             .into_iter()
             .filter_map(index)
             .collect();
-        unknowns.sort_unstable();
+        sort_by(&mut unknowns, Ord::cmp);
         unknowns
     }
 

@@ -5,7 +5,7 @@
 use super::parts::{EACH_REPLICATE, MAX_UNKNOWNS};
 use super::{Model, Named, Node, Random, Variable};
 use crate::error::{Error, Result};
-use crate::math::with_separators;
+use crate::math::{sort_by_key, with_separators};
 use indexmap::{IndexMap, IndexSet};
 
 /// A method that knows nothing of which unknowns belong together costs at least the square of their number.
@@ -81,7 +81,7 @@ impl Model {
         }
         self.replicate_constraints(replicates, &bindings);
         self.replicate_formulas(&scopes, replicates, &bindings);
-        copies.sort_by_key(|&(index, _)| index);
+        sort_by_key(&mut copies, |&(index, _)| index);
         self.unknowns = copies.into_iter().map(|(_, copy)| copy).collect();
         self.prior_order.extend(named..self.unknowns.len());
         self.copies = self.unknowns.len() - named;

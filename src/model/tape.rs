@@ -4,6 +4,7 @@
 //! values. Constants sit in slots too, so that the instructions do not change when a slider moves.
 
 use super::{Binary, Function, Graph, Node, Op, Tail, Unary, Variable};
+use crate::math::{sort_by, sort_by_key};
 
 /// Up to this many outputs are computed two at a time, and more are computed three at a time: see [`depth_first`].
 const MOST_IN_PAIRS: usize = 6;
@@ -141,14 +142,15 @@ impl Tape {
             }
             slots[node.index()] = tape.place(action, &mut turns, &mut is_uniform);
         }
-        tape.body
-            .sort_by_key(|instruction| turns[instruction.slot as usize]);
+        sort_by_key(&mut tape.body, |instruction| {
+            turns[instruction.slot as usize]
+        });
         let read = tape
             .body
             .iter()
             .flat_map(|instruction| instruction.action.operands());
         tape.uniform = read.filter(|&slot| is_uniform[slot as usize]).collect();
-        tape.uniform.sort_unstable();
+        sort_by(&mut tape.uniform, Ord::cmp);
         tape.uniform.dedup();
         tape.slots = turns.len();
         tape.outputs = outputs.iter().map(|node| slots[node.index()]).collect();

@@ -2,6 +2,7 @@
 
 use super::inputs;
 use crate::data::Series;
+use crate::math::sort_by;
 use crate::model::{Event, Model};
 use crate::solve::{Dose, Schedule, Side, Signal};
 use std::collections::BTreeMap;
@@ -52,7 +53,9 @@ pub fn read(model: &Model, series: &Series, group: usize, signals: &[Signal]) ->
         }
         doses.push(dose);
     }
-    doses.sort_by(|a, b| a.time.total_cmp(&b.time).then(a.line.cmp(&b.line)));
+    sort_by(&mut doses, |a, b| {
+        a.time.total_cmp(&b.time).then(a.line.cmp(&b.line))
+    });
     doses
 }
 

@@ -2,6 +2,7 @@
 
 use crate::data::{Exclusion, LeftOut, Series};
 use crate::error::{Error, Result};
+use crate::math::sort_by;
 use crate::model::{Dynamics, Model, Variable};
 use crate::solve::Signal;
 
@@ -27,7 +28,7 @@ pub(super) fn left_out(series: &Series, group: usize) -> &[LeftOut] {
 /// Each value that an input takes in one replicate, in order of time.
 pub fn input_values(series: &Series, group: usize, name: &str) -> Vec<InputValue> {
     let mut values = cells(series, group, name);
-    values.sort_by(|a, b| a.time.total_cmp(&b.time));
+    sort_by(&mut values, |a, b| a.time.total_cmp(&b.time));
     // Where a row that is left out repeats the time of one that is kept, the kept one is the word on it.
     values.dedup_by(|later, earlier| {
         later.time == earlier.time && later.is_left_out && !earlier.is_left_out

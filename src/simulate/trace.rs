@@ -1,6 +1,6 @@
 //! The states at each step that a solver took, which show what a run does between its rows.
 
-use crate::math::envelope;
+use crate::math::{envelope, sort_by};
 use serde::{Deserialize, Serialize};
 
 /// Past either, only the envelope of the steps is kept: 400,000 of them, or 32 MB.
@@ -73,7 +73,7 @@ impl Trace {
         let each = (room / self.width).clamp(1, POINTS_IN_AN_ENVELOPE);
         let envelopes = (1..self.width).flat_map(|place| envelope(&times, &column(place), each));
         let mut kept: Vec<_> = envelopes.collect();
-        kept.sort_unstable();
+        sort_by(&mut kept, Ord::cmp);
         kept.dedup();
         self.numbers = kept.iter().flat_map(|&at| points[at]).copied().collect();
         self.is_thinned = true;

@@ -3,6 +3,7 @@
 use super::occurrences::Pending;
 use super::{Cause, Failure, Schedule, with_sensitivities};
 use crate::kernel::Kernel;
+use crate::math::sort_by;
 use crate::model::{Model, Signature, Timing};
 
 /// A time within this share of a map's step after one is at it.
@@ -79,7 +80,7 @@ impl<const N: usize> MovingEvents<N> {
                 }
             }
         }
-        self.list.sort_by(|a, b| a.time.total_cmp(&b.time));
+        sort_by(&mut self.list, |a, b| a.time.total_cmp(&b.time));
         self.list.dedup_by(|later, earlier| earlier.absorb(later));
         failures
     }

@@ -1,6 +1,7 @@
 //! When a run starts, and every time at which it must stop: rows, events, changes of input and switches.
 
 use super::occurrences::{self, Dose, Occurrence, Pending};
+use crate::math::sort_by;
 use crate::model::Model;
 use serde::{Deserialize, Serialize};
 
@@ -114,7 +115,9 @@ impl Schedule {
         });
         let mut events: Vec<_> = snapped.collect();
         let turn = |it: &Occurrence| (it.line, it.event);
-        events.sort_by(|a, b| a.time.total_cmp(&b.time).then(turn(a).cmp(&turn(b))));
+        sort_by(&mut events, |a, b| {
+            a.time.total_cmp(&b.time).then(turn(a).cmp(&turn(b)))
+        });
         schedule.events = events;
         schedule
     }

@@ -22,6 +22,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     // Wasm has no alignment for position bits to exploit.
     let options = LzmaOptions {
         pb: 0,
+        lc: 4,
         dict_size: 1 << 21,
         ..LzmaOptions::with_preset(6)
     };

@@ -2,6 +2,7 @@
 
 use super::lowering::{Lowering, is_momentary};
 use crate::error::{Error, Result, Text};
+use crate::math::sort_by_key;
 use crate::model::syntax::{Expr, Form, Statement};
 use crate::model::{Model, Node};
 use crate::table::Calendar;
@@ -62,12 +63,10 @@ impl Lowering<'_> {
                     "Add `{name}(0) = 1`, or `{name}(0) ~ lognormal(0, 1)` if it is unknown."
                 )));
         }
-        self.model
-            .constants
-            .sort_by_key(|constant| constant.bytes.start);
-        self.model
-            .reported
-            .sort_by_key(|formula| (formula.place.line, formula.place.column));
+        sort_by_key(&mut self.model.constants, |constant| constant.bytes.start);
+        sort_by_key(&mut self.model.reported, |formula| {
+            (formula.place.line, formula.place.column)
+        });
         Ok(self.model)
     }
 }

@@ -9,6 +9,7 @@ use super::read::{equal_ranges, filled, one_run, quantities, timed};
 use super::replicates::Facets;
 use super::selection::Selection;
 use crate::appearance::{Appearance, FigureOptions};
+use crate::math::sort_by_key;
 use crate::plot::figure::{SHARED_SCALE, extent};
 use crate::plot::{Arrangement, Axis, Colour, Figure, FigureKind, Mark, Panel, Point, Shape};
 use crate::table::{Table, Tables};
@@ -57,7 +58,7 @@ pub fn trajectory(tables: &Tables, appearance: &Appearance) -> Option<Figure> {
             None => panels.push(own),
         }
     }
-    panels.sort_by_key(|panel| !panel.is_change);
+    sort_by_key(&mut panels, |panel| !panel.is_change);
     let panels = panels.into_iter().map(|panel| Panel {
         y: Axis::shared(panel.names),
         ..against_time("", panel.marks)
@@ -90,7 +91,7 @@ fn apart(all: &IndexMap<String, Series>, path: &Table, options: &FigureOptions) 
         })
     });
     let mut runs: Vec<_> = runs.collect();
-    runs.sort_by_key(|run| run.data.is_none());
+    sort_by_key(&mut runs, |run| run.data.is_none());
     let selection = Selection::new(runs.iter().map(|run| run.name), options, MOST_SERIES);
     runs.retain(|run| selection.place(run.name).is_some());
     let measured = runs.iter().filter(|run| run.data.is_some()).count();

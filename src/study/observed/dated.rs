@@ -9,7 +9,10 @@ use crate::table::{Calendar, Date};
 /// The section with times in place of its dates, and the calendar that they are on.
 pub fn with_times(section: &DataSection, dates: &Dates) -> Result<(DataSection, Option<Calendar>)> {
     let mut section = section.clone();
-    let start = section.mapping.start_date().map(Date);
+    let start = section
+        .mapping
+        .start_time()
+        .and_then(|word| Date::parse(&word.0));
     let listed = dates.get("data", "times").iter().copied();
     let origin = match section.mapping.origin {
         Some(Origin::Date(date)) => Some(date),

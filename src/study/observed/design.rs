@@ -3,7 +3,7 @@
 use super::course::Course;
 use crate::data::{Group, Series, Words};
 use crate::error::{Error, Result};
-use crate::math::with_separators;
+use crate::math::{sort_by, with_separators};
 use crate::model::Model;
 use crate::study::format::DataSection;
 use indexmap::{IndexMap, IndexSet};
@@ -168,7 +168,7 @@ fn merged<'a>(measured: &[f64], others: impl Iterator<Item = &'a f64>) -> Vec<(f
     let last = measured[measured.len() - 1];
     let mut rows: Vec<_> = measured.iter().map(|&time| (time, true)).collect();
     rows.extend(others.filter(|&&it| it < last).map(|&time| (time, false)));
-    rows.sort_by(|a, b| a.0.total_cmp(&b.0));
+    sort_by(&mut rows, |a, b| a.0.total_cmp(&b.0));
     rows.dedup_by(|later, earlier| !later.1 && later.0 == earlier.0);
     rows
 }

@@ -1,7 +1,7 @@
 //! The model and the values from which data are simulated.
 
 use crate::error::{Choice, Error, Result, Text};
-use crate::math::{Seed, in_words, significant};
+use crate::math::{Seed, in_words, significant, sort_by_key};
 use crate::model::{Model, split_level, written_name};
 use crate::problem::{Points, Prior};
 use crate::simulate::{Record, Simulator};
@@ -195,7 +195,7 @@ fn truth_table(model: &Model, fitted: &Model, prior: &mut Prior, point: &[f64]) 
         Some((written != name, sought.get_index_of(written)?))
     };
     let mut rows = Vec::from_iter(known.into_iter().filter(|(name, _)| place(name).is_some()));
-    rows.sort_by_key(|(name, _)| place(name));
+    sort_by_key(&mut rows, |(name, _)| place(name));
     let (names, values): (Vec<&String>, Vec<f64>) = rows.into_iter().unzip();
     Table::new()
         .with_text("name", names)

@@ -1,6 +1,6 @@
 //! Tables cut down to what a figure can show.
 
-use crate::math::envelope;
+use crate::math::{envelope, sort_by};
 use crate::table::Table;
 
 /// More rows than a figure can show.
@@ -30,7 +30,7 @@ pub fn shown(table: &Table, most: usize) -> Table {
             rows.extend(envelope(&times[..first], &values[..first], most));
         }
     }
-    rows.sort_unstable();
+    sort_by(&mut rows, Ord::cmp);
     rows.dedup();
     table.picked(&rows)
 }
