@@ -12,8 +12,9 @@ pub const INTERVAL: [(&str, f64); 3] = [("q2.5", 0.025), ("median", 0.5), ("q97.
 const RUNS_PER_FAILURE: usize = 40;
 /// An estimate is quoted to at least this many significant figures.
 const FEWEST_FIGURES: f64 = 3.0;
-/// Past this many, an interval's ends differ only by rounding.
-const MOST_FIGURES: f64 = 12.0;
+/// An interval that is narrower than this share of its median is one number, which is quoted to so many figures.
+const ROUNDING: f64 = 1e-9;
+const EXACT_FIGURES: usize = 5;
 
 /// The quantiles of [`INTERVAL`] at one place in the runs.
 pub fn band(runs: &[Vec<f64>], place: usize) -> [f64; 3] {
@@ -62,11 +63,11 @@ pub fn interval_table(table: Table, prefix: &str, intervals: &[[f64; 3]]) -> Tab
 
 /// The median and then the interval in brackets, with enough figures to tell their ends apart.
 pub fn interval_in_words([low, median, high]: [f64; 3]) -> String {
+    if high - low <= ROUNDING * median.abs() {
+        return significant(median, EXACT_FIGURES);
+    }
     let shared_figures = libm::log10(median.abs() / (high - low)).ceil();
-    let figures = match low < high {
-        true => (shared_figures + 1.0).clamp(FEWEST_FIGURES, MOST_FIGURES),
-        false => FEWEST_FIGURES,
-    };
+    let figures = (shared_figures + 1.0).max(FEWEST_FIGURES);
     let [low, median, high] = [low, median, high].map(|value| significant(value, figures as usize));
     format!("{median} ({low} to {high})")
 }

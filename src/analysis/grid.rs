@@ -6,11 +6,11 @@ use crate::math::{Seed, quantile, sorted};
 use crate::model::{Dynamics, Model, Statistic};
 use crate::problem::{Condition, Points};
 use crate::simulate::{Record, Simulator};
-use crate::solve::{Schedule, known_switches};
+use crate::solve::{Schedule, known_switches_of};
 use crate::work::Context;
 
-/// A row stands this share of the span before each jump or kink, to see the side that leads up to it.
-const JUST_BEFORE: f64 = 1e-7;
+/// A row stands this share of the span to each side of a jump or kink.
+const BESIDE: f64 = 1e-7;
 /// Past this many in a run, jumps and kinks are too close together to need rows of their own.
 const MOST_STOPS: usize = 2000;
 /// Each trial has this many times the rows of the one before.
@@ -186,7 +186,9 @@ fn landmarks(model: &Model, schedule: &Schedule) -> Vec<f64> {
     if model.measures.is_empty() {
         return Vec::new();
     }
-    let switches = known_switches(model);
+    let mut formulas = model.rates();
+    formulas.extend(model.measures.iter().map(|it| it.formula.node));
+    let switches = known_switches_of(model, &formulas);
     let next = |&time: &f64| Some(schedule.next_stop(time, &switches));
     let stops = std::iter::successors(next(&schedule.start), next);
     let mut stops: Vec<_> = stops
@@ -200,8 +202,10 @@ fn landmarks(model: &Model, schedule: &Schedule) -> Vec<f64> {
         Statistic::At(time) => Some(time),
         _ => None,
     });
-    let margin = JUST_BEFORE * schedule.span();
-    let sides = stops.into_iter().flat_map(|time| [time - margin, time]);
+    let margin = BESIDE * schedule.span();
+    let sides = stops
+        .into_iter()
+        .flat_map(|time| [time - margin, time, time + margin]);
     let times = sides.chain(named).map(|time| schedule.snapped(time));
     times
         .filter(|time| (schedule.start..=schedule.end()).contains(time))

@@ -16,9 +16,10 @@ pub struct Holdout {
 impl Holdout {
     pub fn check(self, section: &str) -> Result<()> {
         if !(self.share > 0.0 && self.share <= 1.0) {
-            return Err(Error::new(format!(
-                "`{section}.train` must be above 0 and at most 1."
-            )));
+            return Err(
+                Error::new(format!("`{section}.train` must be above 0 and at most 1."))
+                    .hint("It is a share of the data's span. For a time, write `train_until`."),
+            );
         }
         if self.until.is_some_and(|until| !until.is_finite()) {
             return Err(Error::new(format!(

@@ -4,17 +4,16 @@ use super::bands::{band, interval_in_words, interval_table};
 use super::statistics::{Between, measure};
 use crate::error::{Error, Result};
 use crate::kernel::Kernel;
-use crate::math::{in_words, significant};
-use crate::model::{Model, Named, Node, Signature, Statistic, Variable, split_level};
+use crate::math::{in_words, percent, significant};
+use crate::model::{Model, Named, Node, Op, Signature, Statistic, Variable, split_level};
 use crate::problem::Condition;
 use crate::report::Report;
 use crate::table::{Calendar, Table};
 
 /// A time this share of the span past a run's end is its end.
 const ROUNDING: f64 = 1e-9;
-/// A sentence quotes no more numbers than this, and one that has no interval to so many figures.
+/// A sentence quotes no more numbers than this.
 const HEADLINED: usize = 4;
-const EXACT_FIGURES: usize = 5;
 
 pub struct Reporter<'a> {
     model: &'a Model,
@@ -130,18 +129,38 @@ impl<'a> Reporter<'a> {
             _ => interval_table(table, "", &intervals),
         };
         report.tables.insert("reports".into(), table);
-        report.answers.push(Self::sentence(&names, &intervals));
+        let own = |run: &Vec<f64>| asked.iter().map(|&at| run[at]).collect();
+        let runs: Vec<_> = runs.iter().map(own).collect();
+        report
+            .answers
+            .push(Self::sentence(self.model, &names, &runs, "reports"));
     }
 
-    /// On the first few numbers.
-    pub fn sentence(names: &[String], intervals: &[[f64; 3]]) -> String {
-        let clause = |(name, &[low, median, high]): (&String, &[f64; 3])| match median {
-            _ if median.is_nan() => format!("{name} has no value"),
-            _ if low == high => format!("{name} is {}", significant(median, EXACT_FIGURES)),
-            _ => format!("{name} is {}", interval_in_words([low, median, high])),
+    /// On the first few of the numbers with these `names`, each of which has a value in each run. `table` has them all.
+    pub fn sentence(model: &Model, names: &[String], runs: &[Vec<f64>], table: &str) -> String {
+        let clause = |(place, name): (usize, &String)| {
+            let interval = band(runs, place);
+            let values = || runs.iter().map(|run| run[place]);
+            let held = values().filter(|&it| it == 1.0).count();
+            let is_test =
+                (1..runs.len()).contains(&held) && values().all(|it| it == 0.0 || it == 1.0);
+            match model.calendar.filter(|_| is_time(model, name)) {
+                _ if interval[1].is_nan() => format!("{name} has no value"),
+                Some(calendar) => format!("{name} is {}", dates_in_words(interval, calendar)),
+                _ if is_test => format!(
+                    "{name} is 1 with a chance of {}",
+                    percent(held as f64 / runs.len() as f64)
+                ),
+                _ => format!("{name} is {}", interval_in_words(interval)),
+            }
         };
-        let clauses = names.iter().zip(intervals).take(HEADLINED).map(clause);
-        format!("Of what the model reports, {}.", in_words(clauses))
+        let clauses = in_words(names.iter().enumerate().take(HEADLINED).map(clause));
+        match names.len().saturating_sub(HEADLINED) {
+            0 => format!("Of what the model reports, {clauses}."),
+            more => format!(
+                "Of what the model reports, {clauses}. The table `{table}` has {more} more."
+            ),
+        }
     }
 
     /// Refuses a report that needs a time which the runs lack.
@@ -244,6 +263,26 @@ impl<'a> Reporter<'a> {
                 .extend(of_each.take(if is_own { usize::MAX } else { 1 }));
         }
         reading
+    }
+}
+
+/// Whether a report is the time of a peak.
+fn is_time(model: &Model, name: &str) -> bool {
+    let report = model
+        .reports
+        .iter()
+        .find(|it| it.name == split_level(name).0);
+    report.is_some_and(|report| match model.graph.op(report.node) {
+        Op::Variable(Variable::Measure(at)) => model.measures[at].statistic == Statistic::PeakTime,
+        _ => false,
+    })
+}
+
+fn dates_in_words(interval: [f64; 3], calendar: Calendar) -> String {
+    let [low, median, high] = interval.map(|time| calendar.date(time).day());
+    match low == high {
+        true => median,
+        false => format!("{median} ({low} to {high})"),
     }
 }
 

@@ -5,6 +5,9 @@ use crate::model::Statistic;
 /// A peak is placed between its neighbours only if neither is more than this many times as far away as the other.
 /// A grid has a row just before each jump or kink, so no curve is drawn across one.
 const MOST_UNEVEN: f64 = 8.0;
+/// Nor unless the formula bends by at least this share as much at each neighbour, which it does not at a jump or a kink
+/// whose time was not known.
+const LEAST_BEND: f64 = 0.3;
 /// A time within this share of the span of a row is that row's.
 const ROUNDING: f64 = 1e-9;
 
@@ -73,11 +76,18 @@ fn extreme(sign: f64, times: &[f64], values: &[f64], between: Between) -> (f64, 
     if is_level || before.max(after) >= MOST_UNEVEN * before.min(after) {
         return on_row;
     }
+    let rise_to = |row: usize| (values[row] - values[row - 1]) / (times[row] - times[row - 1]);
+    let bend_at =
+        |row: usize| (rise_to(row + 1) - rise_to(row)) / (times[row + 1] - times[row - 1]);
+    let bend = bend_at(row);
+    let mut inner = [row - 1, row + 1]
+        .into_iter()
+        .filter(|it| (1..values.len() - 1).contains(it));
+    if inner.any(|neighbour| bend_at(neighbour) / bend < LEAST_BEND) {
+        return on_row;
+    }
     // The vertex of the parabola through the three rows.
-    let rise = (values[row] - values[row - 1]) / before;
-    let fall = (values[row + 1] - values[row]) / after;
-    let bend = (fall - rise) / (before + after);
-    let slope = rise + bend * before;
+    let slope = rise_to(row) + bend * before;
     let shift = -0.5 * slope / bend;
     (times[row] + shift, values[row] + 0.5 * slope * shift)
 }

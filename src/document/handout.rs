@@ -4,12 +4,14 @@ use crate::math::count;
 use crate::model::syntax;
 use crate::plot::Figure;
 use crate::report::{Report, cell};
+use crate::study::edit::variant::Role;
 use crate::study::edit::{Draft, description};
 use crate::study::link::{Include, Link, Stamp};
 use crate::study::methods;
 use crate::table::{Column, Table};
 use crate::typeset;
 use quick_xml::escape::escape;
+use toml_edit::Value;
 
 /// The tables that answer a question, in the order in which a reader needs them, each with its heading.
 const TABLES: [(&str, &str); 12] = [
@@ -51,11 +53,9 @@ impl Handout<'_> {
         let source = draft.string("model").unwrap_or_default();
         let equations = typeset::model(&syntax::parse(source).unwrap_or_default());
         let answers = std::iter::once(report.lead()).chain(report.answers.iter().cloned());
-        let figures = self.figures.iter().map(|(figure, svg)| {
-            format!(
-                "<figure>{svg}{}</figure>",
-                element("figcaption", &figure.caption)
-            )
+        let figures = self.figures.iter().zip(1..).map(|((figure, svg), number)| {
+            let caption = format!("Figure {number}. {}. {}", figure.title, figure.caption);
+            format!("<figure>{svg}{}</figure>", element("figcaption", &caption))
         });
         let tables = TABLES.iter().filter_map(|(name, heading)| {
             Some(element("h3", heading) + &table(report.tables.get(*name)?))
@@ -67,7 +67,7 @@ impl Handout<'_> {
                 element("", &check.message())
             ),
         });
-        let methods = methods::paragraph(&draft, report);
+        let methods = methods::without_findings(&draft, report);
         let sections = [
             ("Question", paragraphs(Some(description(text)))),
             ("Answer", paragraphs(answers)),
@@ -75,8 +75,9 @@ impl Handout<'_> {
             (
                 "Model",
                 format!(
-                    "<div class=\"equations\">{equations}</div><pre>{}</pre>",
-                    escape(source.trim())
+                    "<div class=\"equations\">{equations}</div><pre>{}</pre>{}",
+                    escape(source.trim()),
+                    variants(&draft)
                 ),
             ),
             ("Data", self.data(&draft)),
@@ -143,6 +144,26 @@ impl Handout<'_> {
         };
         format!("<p>{opening}{private}</p><p class=\"link\">{link}</p>")
     }
+}
+
+/// The lines of each scenario and rival.
+fn variants(draft: &Draft) -> String {
+    let of_role = |role: Role| {
+        let item = move |(name, lines): (String, Value)| {
+            let words = match lines.as_str().unwrap_or_default().trim() {
+                "" => "is the model as it is".into(),
+                lines => format!("has `{}`", lines.replace('\n', "; ")),
+            };
+            element("li", &format!("The {} \"{name}\" {words}.", role.noun()))
+        };
+        draft.entries(role.section()).into_iter().map(item)
+    };
+    list(
+        [Role::Scenario, Role::Rival]
+            .into_iter()
+            .flat_map(of_role)
+            .collect(),
+    )
 }
 
 /// Text within a tag, or within none. What stands between backticks is code.

@@ -6,9 +6,10 @@ use super::tracer::{RUNS, Tracer};
 use crate::analysis::{band, band_table, interval_in_words};
 use crate::data::Series;
 use crate::error::Result;
-use crate::math::{count, in_words, significant, with_separators};
+use crate::math::{in_words, significant};
 use crate::problem::Condition;
-use crate::report::Report;
+use crate::report::held_out::Coverage;
+use crate::report::{Finding, Report};
 use crate::table::Table;
 
 /// A sentence quotes the forecasts of no more columns than this.
@@ -125,11 +126,14 @@ impl Ahead {
                 .with_text("name", ["until"])
                 .with_numbers("value", [held_out.cut()]);
             inference.publish(report, "training", training);
-            report.answers.push(format!(
-                "The forecast's 95% bands hold {} of {} that the fit did not see.",
-                with_separators(inside.iter().filter(|&&it| it).count()),
-                count(inside.len(), "value")
-            ));
+        }
+        if !inside.is_empty() {
+            let finding = Coverage {
+                values: inside.len(),
+                inside: inside.iter().filter(|&&it| it).count(),
+            };
+            report.answers.push(finding.sentence());
+            report.checks.push(Finding::HeldOut(finding).into());
         }
     }
 

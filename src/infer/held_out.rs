@@ -24,10 +24,22 @@ impl HeldOut {
                 Error::new("`train` holds out the latest rows, but these rows have no times.");
             return Err(error.hint("Remove it from `[infer]`."));
         };
-        let cuts = series
-            .groups
-            .iter()
-            .map(|it| holdout.cut(times[it.rows.start], times[it.rows.end - 1]));
+        // Rows that give only future inputs are no part of the span.
+        let columns = problem.model.observed_columns();
+        let is_measured = |&row: &usize| {
+            columns
+                .iter()
+                .filter_map(|it| series.column(it))
+                .any(|values| !values[row].is_nan())
+        };
+        let cuts = series.groups.iter().map(|group| {
+            let last = group
+                .rows
+                .clone()
+                .rfind(is_measured)
+                .unwrap_or(group.rows.start);
+            holdout.cut(times[group.rows.start], times[last])
+        });
         let fitted = series.rows_until(&cuts.collect::<Vec<_>>());
         if fitted.iter().all(|&rows| rows == 0) {
             let error = Error::new("No row is left to fit, since training ends before the first.");

@@ -3,7 +3,7 @@
 use super::curves::join_forecast;
 use super::draws::Draws;
 use super::tracer::{RUNS, Tracer};
-use crate::analysis::{Grid, Reporter, Resolution, band, band_table};
+use crate::analysis::{Grid, Reporter, Resolution, band_table};
 use crate::error::{Error, Result};
 use crate::kernel::LANES;
 use crate::math::count;
@@ -104,8 +104,10 @@ fn add_numbers(
     chains: usize,
     report: &mut Report,
 ) {
-    let intervals: Vec<_> = (0..names.len()).map(|place| band(rows, place)).collect();
-    report.answers.push(Reporter::sentence(&names, &intervals));
+    let model = tracer.inference.simulator.model();
+    report
+        .answers
+        .push(Reporter::sentence(model, &names, rows, "parameters"));
     let numbers = Draws::named(names, 0, rows, chains);
     let mut parameters = report.tables["parameters"].clone();
     parameters.append(numbers.parameters(&numbers.diagnose()));

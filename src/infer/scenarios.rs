@@ -9,8 +9,8 @@ use crate::analysis::{
     Grid, Reading, Reporter, band, band_table, interval_in_words, interval_table,
 };
 use crate::error::{Error, Result};
-use crate::math::in_words;
-use crate::model::split_level;
+use crate::math::{count, in_words};
+use crate::model::{FORMER, split_level};
 use crate::report::Report;
 use crate::simulate::{Departures, Pairing, Simulator};
 use crate::table::Table;
@@ -21,6 +21,8 @@ const PAIRS_PER_TASK: usize = 50;
 /// A scenario's sentence quotes no more differences than this, and only so many scenarios have one.
 const HEADLINED: usize = 2;
 const MOST_SENTENCES: usize = 3;
+/// Two solves of the same equations may differ by this share.
+const SOLVER_NOISE: f64 = 1e-5;
 /// Leads the name of a column of differences from the model as it is.
 const DIFFERENCE: &str = "difference_";
 
@@ -41,6 +43,23 @@ struct Outcomes {
     names: Vec<String>,
     /// For each run, one for each of those.
     numbers: Vec<Vec<f64>>,
+}
+
+impl Outcomes {
+    fn has_paths_of(&self, other: &Self) -> bool {
+        let mut pairs = self
+            .paths
+            .iter()
+            .flatten()
+            .zip(other.paths.iter().flatten());
+        let largest = other
+            .paths
+            .iter()
+            .flatten()
+            .fold(0.0, |most, it| it.abs().max(most));
+        self.columns == other.columns
+            && pairs.all(|(own, other)| (own - other).abs() <= SOLVER_NOISE * largest)
+    }
 }
 
 /// Refuses a scenario that cannot be run beside the model.
@@ -145,6 +164,12 @@ impl Baseline {
                 .extend((index < MOST_SENTENCES).then_some(sentence));
             forecasts.append(self.forecast(&scenario.name, &outcomes, as_it_is));
         }
+        if let more @ 1.. = scenarios.len().saturating_sub(MOST_SENTENCES) {
+            report.answers.push(format!(
+                "The table `scenarios` has {}.",
+                count(more, "more scenario")
+            ));
+        }
         inference.publish(report, "scenarios", numbers);
         inference.publish(report, "scenario_forecast", forecasts);
         report.notes.push(match is_random {
@@ -219,7 +244,7 @@ impl Baseline {
                 .collect(),
             numbers: Vec::new(),
         };
-        let count = reporter.curves.len();
+        let curve_count = reporter.curves.len();
         for (point, states) in points.iter().zip(runs) {
             let Reading {
                 curves,
@@ -228,9 +253,10 @@ impl Baseline {
             } = reporter.read(point, states);
             numbers.extend(ends.iter().map(|&(_, place)| states[place]));
             outcomes.numbers.push(numbers);
-            outcomes
-                .paths
-                .push(self.grid.shown_rows([(states, width), (&curves, count)]));
+            outcomes.paths.push(
+                self.grid
+                    .shown_rows([(states, width), (&curves, curve_count)]),
+            );
         }
         outcomes
     }
@@ -276,6 +302,7 @@ impl Baseline {
             std::iter::repeat_n(name, bands.rows()),
         );
         table.columns.extend(bands.columns);
+        table.columns.retain(|name, _| !name.contains(FORMER));
         table
     }
 }
@@ -321,7 +348,9 @@ fn numbers_beside(
     let table = interval_table(interval_table(table, "", &values), DIFFERENCE, &differences);
 
     let mut changed: Vec<_> = (0..names.len())
-        .filter(|&at| differences[at].iter().any(|it| it.abs() > 0.0))
+        .filter(|&at| {
+            (0..3).any(|end| differences[at][end].abs() > SOLVER_NOISE * values[at][end].abs())
+        })
         .collect();
     changed.sort_by_key(|&at| !is_asked(names[at]));
     let clause = |&at: &usize| {
@@ -334,6 +363,11 @@ fn numbers_beside(
     let clauses = match changed[..] {
         [] if values.iter().flatten().any(|it| it.is_nan()) => {
             "too many runs failed to tell what changes".into()
+        }
+        [] if !scenario.is_as_it_is && outcomes.has_paths_of(as_it_is) => {
+            "no run changes at all. A line has no effect if it acts after the forecast's end, on an observation, or on a \
+             population's value, whose levels keep the values that were fitted"
+                .into()
         }
         [] => "no number in the table changes".into(),
         _ => in_words(changed.iter().take(HEADLINED).map(clause)),

@@ -1,6 +1,6 @@
 //! A model's text with some lines changed, as a scenario or a rival gives them.
 
-use super::syntax::{self, Form, Kind, Name, Occasion, Species, Statement, Token};
+use super::syntax::{self, Expr, Form, Kind, Name, Occasion, Species, Statement, Token};
 use crate::error::Result;
 use std::ops::Range;
 
@@ -18,10 +18,13 @@ pub struct Amended {
 }
 
 /// Ends the name under which a replaced definition stays, for its successor to read.
-const FORMER: &str = "_as_it_is";
+pub const FORMER: &str = "_as_it_is";
+/// Ends the name of a formula that stands for a column of the data, which must keep its own.
+const CHANGED: &str = "_changed";
 
 /// Fails if either text has an error of syntax, which is placed in that text.
 pub fn amend(source: &str, lines: &str) -> Result<Amended> {
+    let [source, lines] = &with_changed_inputs(source, lines)?;
     let own = syntax::parse(source)?;
     let own_subjects: Vec<_> = own.iter().map(|it| subjects(source, it)).collect();
     let mut successors = vec![Vec::new(); own.len()];
@@ -78,25 +81,78 @@ pub fn amend(source: &str, lines: &str) -> Result<Amended> {
     })
 }
 
+/// Both texts with each input that a new line derives from itself, as `dose = 2*dose` does, read under another name.
+fn with_changed_inputs(source: &str, lines: &str) -> Result<[String; 2]> {
+    let own = syntax::parse(source)?;
+    let new = syntax::parse(lines)?;
+    let declarations = |statement: &Statement| match &statement.form {
+        Form::Input { names, .. } => names.clone(),
+        Form::At {
+            occasion: Occasion::Each { column, .. },
+            ..
+        } => vec![column.clone()],
+        _ => Vec::new(),
+    };
+    let mut changed = Vec::new();
+    let mut originals = Vec::new();
+    for statement in &new {
+        let Form::Define(names, value) = &statement.form else {
+            continue;
+        };
+        let name = &names[0].text;
+        let readings = readings(value, name);
+        if !readings.is_empty() && own.iter().flat_map(declarations).any(|it| it.text == *name) {
+            changed.push(&name[..]);
+            originals.extend(readings);
+        }
+    }
+    let renamed = |text: &str, statements: &[Statement], kept: &[usize]| {
+        let declared: Vec<_> = statements
+            .iter()
+            .flat_map(declarations)
+            .map(|it| it.bytes.end)
+            .collect();
+        let names = syntax::tokens(text).filter(|(token, bytes)| {
+            *token == Token::Name && changed.contains(&&text[bytes.clone()])
+        });
+        let ends = names
+            .map(|(_, bytes)| bytes.end)
+            .filter(|end| !declared.contains(end) && !kept.contains(end));
+        with_suffixes(text, ends.collect(), CHANGED)
+    };
+    Ok([renamed(source, &own, &[]), renamed(lines, &new, &originals)])
+}
+
+/// Where each reading of a name in an expression ends.
+fn readings(value: &Expr, name: &str) -> Vec<usize> {
+    let mut ends = Vec::new();
+    value.walk(&mut |part| {
+        if matches!(&part.kind, Kind::Name(own) if own == name) {
+            ends.push(part.bytes.end);
+        }
+    });
+    ends
+}
+
+fn with_suffixes(text: &str, mut ends: Vec<usize>, suffix: &str) -> String {
+    let mut text = text.to_string();
+    ends.sort_unstable();
+    for end in ends.into_iter().rev() {
+        text.insert_str(end, suffix);
+    }
+    text
+}
+
 /// If a new formula reads the name that it defines: the old statement under another name, and the new one reading that.
 fn beside_former(source: &str, old: &Statement, lines: &str, new: &Statement) -> Option<String> {
     let (Form::Define(names, value), Some(old_name)) = (&new.form, defined_name(old)) else {
         return None;
     };
-    let mut ends = Vec::new();
-    value.walk(&mut |part| {
-        if matches!(&part.kind, Kind::Name(name) if *name == names[0].text) {
-            ends.push(part.bytes.end);
-        }
-    });
+    let ends = readings(value, &names[0].text);
     if ends.is_empty() {
         return None;
     }
-    ends.sort_unstable();
-    let mut line = lines[names[0].bytes.start..new.bytes.end].to_string();
-    for end in ends.into_iter().rev() {
-        line.insert_str(end - names[0].bytes.start, FORMER);
-    }
+    let line = &with_suffixes(&lines[..new.bytes.end], ends, FORMER)[names[0].bytes.start..];
     let name = &old_name.text;
     let rest = &source[old_name.bytes.end..old.bytes.end];
     let keyword = if old.is_reported || new.is_reported {
@@ -271,6 +327,11 @@ mod tests {
                 "k[site] ~ gamma(1, 1)",
                 "k = if(t < 4, k, k/2)",
                 "k_as_it_is[site] ~ gamma(1, 1); k = if(t < 4, k_as_it_is, k_as_it_is/2)\n",
+            ),
+            (
+                "at each D: x = x + D; input T; x' = T",
+                "D = 2*D; T = T + 2",
+                "at each D: x = x + D_changed; input T; x' = T_changed\nD_changed = 2*D\nT_changed = T + 2\n",
             ),
             ("report a = 1", "a = 2", "report a = 2\n"),
         ];

@@ -28,7 +28,7 @@ pub mod syntax;
 mod tail;
 mod tape;
 
-pub use amend::{Amended, amend, difference};
+pub use amend::{Amended, FORMER, amend, difference};
 pub use centring::Scaled;
 pub use degree::Degree;
 pub use derivative::Partial;

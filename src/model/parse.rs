@@ -44,6 +44,7 @@ impl Model {
         }
         Ok(Self {
             wording,
+            calendar,
             ..lower::lower(source, text, calendar, span, &statements, &[])?.0
         })
     }

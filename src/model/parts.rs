@@ -2,6 +2,7 @@
 
 use super::{Graph, Law, Node, Variable};
 use crate::error::Place;
+use crate::table::Calendar;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -50,6 +51,8 @@ pub struct Model {
     pub noises: usize,
     /// What each [`Variable::Previous`] looks back by.
     pub lags: Vec<Lag>,
+    /// What its times count from, if they are dates.
+    pub calendar: Option<Calendar>,
     /// Its first date, if it was parsed with no calendar. Such a model tells its names, but cannot be run.
     pub date_without_calendar: Option<Place>,
 }

@@ -78,6 +78,8 @@ pub struct Axis {
     pub bare: bool,
     /// Names for the places 0, -1, -2 and so on, down a bare vertical axis.
     pub categories: Vec<String>,
+    /// It counts something, so its ticks are whole numbers.
+    pub whole: bool,
     /// On a scale of colours: its middle is zero.
     pub signed: bool,
 }

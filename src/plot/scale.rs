@@ -31,6 +31,7 @@ pub struct Scale {
     low: f64,
     high: f64,
     log: bool,
+    whole: bool,
     calendar: Option<Calendar>,
 }
 
@@ -56,6 +57,7 @@ impl Scale {
             low: low - room,
             high: high + room,
             log: axis.log,
+            whole: axis.whole,
             calendar: axis.calendar,
         }
     }
@@ -126,6 +128,7 @@ impl Scale {
         };
         values
             .into_iter()
+            .filter(|value| !self.whole || (value - value.round()).abs() < 1e-6)
             .map(|value| (value, label(value).replace('-', "−")))
             .collect()
     }

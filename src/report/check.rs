@@ -5,8 +5,8 @@
 use super::remedy::Remedy;
 use super::verdict::Verdict;
 use super::{
-    backtest, comparison, convergence, filter, learning, neural, pooling, posterior, predictive,
-    runs, solver, step,
+    backtest, comparison, convergence, filter, held_out, learning, neural, pooling, posterior,
+    predictive, runs, solver, step,
 };
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +30,7 @@ pub enum Finding {
     Filter(filter::Filter),
     Reweighted(neural::Reweighted),
     Pooling(pooling::Pooling),
+    HeldOut(held_out::Coverage),
     Backtest(backtest::Origins),
     Comparison(comparison::Comparison),
 }
@@ -54,6 +55,7 @@ impl Finding {
             Self::Filter(finding) => finding,
             Self::Reweighted(finding) => finding,
             Self::Pooling(finding) => finding,
+            Self::HeldOut(finding) => finding,
             Self::Backtest(finding) => finding,
             Self::Comparison(finding) => finding,
         }

@@ -10,6 +10,7 @@ pub mod comparison;
 pub mod convergence;
 mod edge;
 pub mod filter;
+pub mod held_out;
 mod kind;
 pub mod learning;
 pub mod neural;

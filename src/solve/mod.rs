@@ -39,4 +39,4 @@ pub use schedule::{Clock, Schedule, Side, Signal, Switch};
 pub use sde::{Halving, Scheme, Sde, Stepping};
 pub use sensitivity::{augmented, sensitivity_seed, with_sensitivities};
 pub use settings::Settings;
-pub use switches::{Switches, known_switches};
+pub use switches::{Switches, known_switches, known_switches_of};

@@ -64,8 +64,13 @@ impl<const N: usize> Switches<N> {
 
 /// The switches whose times depend on no unknown.
 pub fn known_switches(model: &Model) -> Vec<Switch> {
+    known_switches_of(model, &model.rates())
+}
+
+/// The same, of any of its expressions.
+pub fn known_switches_of(model: &Model, roots: &[Node]) -> Vec<Switch> {
     let mut graph = model.graph.clone();
-    let landmarks = graph.landmarks(&model.rates());
+    let landmarks = graph.landmarks(roots);
     let known = landmarks.into_iter().filter_map(|landmark| {
         Some(Switch {
             time: graph.value(landmark.time)?,

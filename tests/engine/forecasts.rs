@@ -43,6 +43,17 @@ fn rows_that_are_held_out_change_no_draw() {
         fit(decay(10, 30.0), "train = 0.5").tables["draws"]
     );
     assert_eq!(held.tables["predictive"].rows(), 20);
+    let fails = |report: &Report| {
+        report
+            .failed_checks()
+            .any(|check| check.name() == "forecast")
+    };
+    assert!(fails(&spoiled) && !fails(&held));
+    let with_future = decay(11, 0.0).replace("\"\n", "\\n30,\\n40,\"\n");
+    assert_eq!(
+        held.tables["draws"],
+        fit(with_future, "train = 0.5").tables["draws"]
+    );
     assert!(
         held.headline.contains("hold 10 of 10 values"),
         "{}",
@@ -130,7 +141,9 @@ fn a_backtest_scores_the_baselines_by_hand_and_the_model_beats_them() {
     );
     assert_eq!(scores(&report, "model", "coverage"), [1.0, 1.0]);
     assert!(
-        report.headline.contains("for y up to 2 rows ahead"),
+        report
+            .headline
+            .contains("forecasts y best up to 2 rows ahead"),
         "{}",
         report.headline
     );
@@ -140,7 +153,7 @@ fn a_backtest_scores_the_baselines_by_hand_and_the_model_beats_them() {
     assert!(
         report
             .headline
-            .contains("at no horizon, and the last value does best"),
+            .contains("never forecasts y best, and the last value wins"),
         "{}",
         report.headline
     );

@@ -58,6 +58,49 @@ fn a_peak_and_a_trough_see_both_sides_of_an_event() {
 }
 
 #[test]
+fn a_switch_within_a_report_is_measured_on_its_own_side() {
+    let model = "x' = 1; x(0) = 0; report timed = peak(if(t < 10.3, x, 0)); report tested = peak(if(x < 10.3, x, 0))
+        report window = area(x*(5 < t < 5.01)); report corner = peak(min(x, 14.6 - x))";
+    let report = run(&study(model, "[simulate]\nuntil = 20"));
+    assert_close(value(&report, "timed"), 10.3, 1e-6);
+    assert_close(value(&report, "tested"), 10.3, 1e-3);
+    assert_close(value(&report, "window"), 0.05005, 1e-3);
+    assert_close(value(&report, "corner"), 7.3, 1e-3);
+}
+
+#[test]
+fn a_sweep_has_each_report_and_bifurcation() {
+    let model = "x' = x*(1 - x) - h*x - k*x; x(0) = 0.5; h = 0.1; k = 0; report harvest = h*x(100)";
+    let sections =
+        "[simulate]\nuntil = 100\nalong = { k = [0, 1] }\n[sweep.vary]\n\"model.h\" = [0.2, 0.5]";
+    let report = run(&study(model, sections));
+    for (name, expected) in [("harvest_value", [0.16, 0.25]), ("branch1_at", [0.8, 0.5])] {
+        assert!(
+            largest_error(
+                column(&report, "sweep", name)
+                    .iter()
+                    .zip(expected)
+                    .map(|(own, known)| own - known)
+            ) < 1e-6
+        );
+    }
+}
+
+#[test]
+fn a_peak_among_dates_has_a_date() {
+    let data = "[data]\ntext = \"date,x\\n2024-03-01,0\\n2024-03-11,5\"\n[simulate]";
+    let report = run(&study(
+        "x' = 4.5 - t; x(0) = 0; report day = peak_time(x)",
+        data,
+    ));
+    assert!(
+        report.headline.contains("day is 2024-03-05"),
+        "{}",
+        report.headline
+    );
+}
+
+#[test]
 fn a_map_is_measured_at_its_steps() {
     let model = "N(t + 1) = 2*N; N(0) = 1; report total = area(N); report third = N(3); report peak = peak(N)";
     let report = run(&study(model, "[simulate]\nuntil = 10"));

@@ -129,6 +129,20 @@ fn jumps_that_stop_keep_the_count_that_was_inferred() {
 }
 
 #[test]
+fn a_scenario_may_scale_the_doses_and_says_when_it_changes_no_run() {
+    let model = "x' = -k*x; x(0) = 0; at each AMT: x = x + AMT; k ~ lognormal(-2, 1); observe y ~ normal(x, 1); report left = x(4)";
+    let data = "[data]\nstart = 0\ntext = \"t,AMT,y\\n0,100,\\n1,,90\\n2,,82\\n4,,67\"";
+    let scenarios = "[infer.scenarios]\ndouble = \"AMT = 2*AMT\"\nlate = \"at t = 99: x = 0\"";
+    let report = run(&study(model, &format!("{data}\n{scenarios}")));
+    assert_close(of_scenario(&report, "double", "median"), 2.0 * 67.0, 0.01);
+    assert!(
+        report.headline.contains("\"late\", no run changes at all"),
+        "{}",
+        report.headline
+    );
+}
+
+#[test]
 fn a_what_if_gives_what_keeping_it_does() {
     let lines = "pace = 0.5";
     let kept = run(&study(

@@ -164,30 +164,34 @@ impl Backtest<'_> {
                 .filter(|&at| winners[at] == 0)
                 .map(|at| (at + 1).to_string())
                 .collect();
-            let verdict = match (won, &later_wins[..]) {
+            let rows = |rows: usize| count(rows, "row");
+            let best = format!("forecasts {name} best");
+            Some(match (won, &later_wins[..]) {
                 (0, []) => format!(
-                    "at no horizon, and the {} does best 1 row ahead",
+                    "never {best}, and the {} wins 1 row ahead",
                     baselines::NAMES[winners.first()? - 1]
                 ),
-                (0, _) => format!("{} rows ahead, but not 1 row ahead", in_words(later_wins)),
-                _ if won == winners.len() => format!(
-                    "up to {} ahead, which is as far as it was tried",
-                    count(won, "row")
-                ),
-                (_, []) => format!("up to {} ahead, and no further", count(won, "row")),
-                _ => format!(
-                    "up to {} ahead, and again at {}",
-                    count(won, "row"),
+                (0, _) => format!(
+                    "{best} {} rows ahead, but not 1 row ahead",
                     in_words(later_wins)
                 ),
-            };
-            Some(format!("for {name} {verdict}"))
+                _ if won == winners.len() => format!(
+                    "{best} up to {} ahead, which is as far as it was tried",
+                    rows(won)
+                ),
+                (_, []) => format!("{best} up to {} ahead, and no further", rows(won)),
+                _ => format!(
+                    "{best} up to {} ahead, and again at {}",
+                    rows(won),
+                    in_words(later_wins)
+                ),
+            })
         };
         let clauses: Vec<_> = self.columns.iter().enumerate().filter_map(clause).collect();
         format!(
-            "In a backtest from {}, the model beats the last value, the last cycle and the mean {}.",
+            "In a backtest from {} against the last value, the last cycle and the mean, the model {}.",
             count(origins, "origin"),
-            clauses.join("; ")
+            clauses.join("; it ")
         )
     }
 

@@ -8,7 +8,11 @@ const MOST_ORIGINS: u32 = 100;
 const MOST_HORIZON: u32 = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "a table, such as { origins = 6, horizon = 4 }"
+)]
 pub struct Settings {
     pub origins: u32,
     /// How many rows ahead each forecast goes.

@@ -241,7 +241,7 @@ fn notes(rivals: &[Variant], scored: &[Scored]) -> Vec<String> {
     notes.push(match (models().any(|it| it.is_random()), models().all(|it| it.is_random())) {
         (false, _) => "`elpd` scores each row given all the others, by Pareto-smoothed importance sampling.",
         (true, true) => "The dynamics are random, so `elpd` scores each row given the rows before it.",
-        (true, false) => "Where a rival's dynamics are random, `elpd` scores each row given the rows before it. Elsewhere it is given all the others.",
+        (true, false) => "Where a rival's dynamics are random, `elpd` scores each row given the rows before it. Elsewhere it is given all the others, which is easier. So compare those two kinds only by their evidence.",
     }.into());
     let unreliable = scored
         .iter()

@@ -26,6 +26,8 @@ pub struct Scores {
     pub evidence: LogEvidence,
     /// For each row that has a value.
     pub rows: Vec<LeaveOneOut>,
+    /// Each is given the rows before it, and not all the others.
+    pub is_sequential: bool,
     /// How many of those are not reliable.
     pub unreliable: usize,
     /// For each unknown with a prior of its own, how many times as wide that is as its posterior.
@@ -73,6 +75,7 @@ impl Scores {
         Ok(Self {
             unreliable: rows.iter().filter(|it| it.pareto_k > most_shape).count(),
             rows,
+            is_sequential: inference.simulator.model().is_random(),
             narrowings: draws.examined().into_iter().map(narrowing).collect(),
             evidence: evidence(inference, fit, &frees, &mut space).await?,
         })

@@ -89,8 +89,12 @@ fn wide_prior<'a>(best: &Scored, other: &'a Scored, margin: f64) -> Option<&'a s
     widest.map(|(name, _)| &name[..])
 }
 
-/// The difference of two models' elpd, and its standard error from their differences row by row.
+/// The difference of two models' elpd, and its standard error from their differences row by row. Scores of
+/// two kinds have none.
 pub fn elpd_difference(one: &Scored, other: &Scored) -> [f64; 2] {
+    if one.scores.is_sequential != other.scores.is_sequential {
+        return [f64::NAN; 2];
+    }
     let rows = one.scores.rows.iter().zip(&other.scores.rows);
     total(
         &rows

@@ -234,7 +234,8 @@ impl Lowering<'_> {
                 let names = FUNCTIONS
                     .iter()
                     .map(|function| function.0)
-                    .chain(["change"]);
+                    .chain(["change"])
+                    .chain(STATISTICS.map(|(name, _)| name));
                 let all = format!(
                     "The functions are {}.",
                     names.clone().collect::<Vec<_>>().join(", ")
@@ -247,9 +248,7 @@ impl Lowering<'_> {
                     Some((_, None)) => error,
                     None => error.suggest(
                         text,
-                        names
-                            .chain(["noise", "nn", "cir", "ou", "random_walk", "cycles"])
-                            .chain(STATISTICS.map(|(name, _)| name)),
+                        names.chain(["noise", "nn", "cir", "ou", "random_walk", "cycles"]),
                     ),
                 }
             }

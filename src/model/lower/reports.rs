@@ -6,6 +6,9 @@ use crate::error::Result;
 use crate::model::syntax::{Argument, Expr, Form, Kind, Name, Statement};
 use crate::model::{Measure, Named, Node, Statistic, Variable};
 
+/// Functions of two values, and the statistic that is meant by giving one only one.
+const MISTAKEN: [(&str, &str); 2] = [("max", "peak"), ("min", "trough")];
+
 fn is_reportable(variable: Variable) -> bool {
     is_momentary(variable) || matches!(variable, Variable::Measure(_))
 }
@@ -27,6 +30,15 @@ impl Lowering<'_> {
         arguments: &[Argument],
     ) -> Result<Option<Node>> {
         let known = STATISTICS.iter().find(|it| it.0 == name.text);
+        if let Some(&(_, meant)) = MISTAKEN.iter().find(|it| it.0 == name.text)
+            && self.is_in_report
+            && arguments.len() == 1
+        {
+            let error = self.error(&name.bytes, format!("`{}` compares two values.", name.text));
+            return Err(error
+                .hint(format!("To measure a whole run, write `{meant}`."))
+                .fix(meant));
+        }
         // Outside a report, a model's own `area` with a bracket after it is a product that lacks its `*`.
         let is_own = self.declared.contains_key(&name.text) && !self.is_in_report;
         let (statistic, node) = match known {

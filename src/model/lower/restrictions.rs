@@ -69,7 +69,8 @@ impl Lowering<'_> {
                     "`{}`, which is known only once a run has ended",
                     model.measures[index].formula.name
                 ),
-                "It belongs in a `report` line.".into(),
+                "It can stand only in a `report` line, and not as the time of another value."
+                    .into(),
             ),
             Variable::Term(_) => ("a network".into(), "Networks belong in rates.".into()),
             Variable::Previous { .. } => {

@@ -112,7 +112,10 @@ pub fn skill(tables: &Tables) -> Option<Figure> {
         }
         marks.push(Shape::Horizontal(0.0).mark(Colour::Faint));
         Panel::new(
-            Axis::new("rows ahead"),
+            Axis {
+                whole: true,
+                ..Axis::new("rows ahead")
+            },
             Axis::new(format!("CRPS of {column}")),
             marks,
         )

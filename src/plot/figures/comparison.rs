@@ -39,7 +39,7 @@ pub fn scores(tables: &Tables) -> Option<Figure> {
         ],
         ["elpd, from the best", "elpd", "elpd_difference_se"],
     ];
-    let caption = "Further right is better, and lines reach two standard errors. Evidence that is 3 lower is 20 times less.";
+    let caption = "Further right is better, and lines reach two standard errors. A log evidence that is 3 lower means 20 times less evidence.";
     Figure::new(
         FigureKind::Comparison,
         "Rival models",

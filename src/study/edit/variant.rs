@@ -105,7 +105,7 @@ impl Edit {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lever {
     pub name: String,
-    /// A constant's value. An unknown has none, and is multiplied instead.
+    /// A constant's value. An unknown or an input has none, and is multiplied instead.
     pub constant: Option<f64>,
 }
 
@@ -119,7 +119,9 @@ impl Lever {
         let levers = constants
             .chain(unknowns)
             .filter(|(name, _)| read.contains(name));
+        let inputs = model.inputs.iter().map(|it| (&it.name, None));
         levers
+            .chain(inputs)
             .map(|(name, constant)| Self {
                 name: name.clone(),
                 constant,

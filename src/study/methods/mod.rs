@@ -3,4 +3,4 @@
 mod paragraph;
 mod rows;
 
-pub use paragraph::paragraph;
+pub use paragraph::{paragraph, without_findings};

@@ -47,6 +47,23 @@ const TABLE_SOURCES: [(&str, &str); 4] = [
 
 /// Of how a file was read, it gives only what chose its rows.
 pub fn paragraph(study: &Draft, report: &Report) -> String {
+    let checks = report.checks.iter().map(|check| {
+        let lead = if check.passed { "" } else { "A check failed: " };
+        format!("{lead}{}", check.message())
+    });
+    ending_with(
+        study,
+        report,
+        checks.chain([report.headline.clone()]).collect(),
+    )
+}
+
+/// The same for a reader who has the checks and the answer already.
+pub fn without_findings(study: &Draft, report: &Report) -> String {
+    ending_with(study, report, Vec::new())
+}
+
+fn ending_with(study: &Draft, report: &Report, findings: Vec<String>) -> String {
     let source = study.string("model").unwrap_or_default();
     let model = Model::parse(source).unwrap_or_default();
     let statements = syntax::parse(source).unwrap_or_default();
@@ -99,11 +116,7 @@ pub fn paragraph(study: &Draft, report: &Report) -> String {
         }
     }
     sentences.extend(report.notes.iter().cloned());
-    for check in &report.checks {
-        let lead = if check.passed { "" } else { "A check failed: " };
-        sentences.push(format!("{lead}{}", check.message()));
-    }
-    sentences.push(report.headline.clone());
+    sentences.extend(findings);
     sentences.push(format!("The result's digest is {}.", report.digest()));
     let text = sentences.join(" ").replace('`', "");
 

@@ -1,5 +1,6 @@
 //! What a sweep keeps of each case: one row of measures, and small copies of the tables worth drawing.
 
+use super::answers;
 use crate::math::{mean, sd, sorted, visible_steps};
 use crate::model::foremost;
 use crate::report::{Check, Kind, Report, Simulation};
@@ -33,7 +34,10 @@ pub fn of(report: &Report, study: &Study) -> Table {
         Kind::Preview | Kind::Sweep => None,
     };
     let mut row = Table::new();
-    for (name, value) in measures.unwrap_or_default() {
+    for (name, value) in answers::of(tables)
+        .into_iter()
+        .chain(measures.unwrap_or_default())
+    {
         row = row.with_numbers(&name, [value]);
     }
     let fit = tables

@@ -3,6 +3,7 @@
 //! Cases run side by side and share one memo, so a stage that a change does not touch is computed once. A case that
 //! fails is marked, and the rest go on.
 
+mod answers;
 mod cases;
 mod form;
 mod idle;
