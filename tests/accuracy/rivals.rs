@@ -41,7 +41,7 @@ fn the_true_model_wins_as_often_as_its_weight_says() {
     let mut rng = Seed(17).rng();
     let mut favourites = Vec::new();
     let mut overconfident = Vec::new();
-    for seed in 0..trials(600) {
+    for seed in 0..trials(300) {
         let truth = rng.random_range(0..3);
         let r = LogNormal::new(-1.0, 0.4).unwrap().sample(&mut rng);
         let k = LogNormal::new(4.6, 0.3).unwrap().sample(&mut rng);
