@@ -10,7 +10,7 @@ use crate::work::Context;
 const VALUES: usize = 80;
 /// A run is watched for this many periods, and then for twice as long again and again, up to so many times in all.
 const FIRST_PERIODS: usize = 6;
-const WINDOWS: usize = 6;
+const WINDOWS: usize = 5;
 /// No whole number, so that successive periods are seen at other phases.
 const LOOKS_PER_PERIOD: f64 = 47.62;
 /// A run sets out this share of each scale from an equilibrium that repels.

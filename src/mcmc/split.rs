@@ -16,6 +16,11 @@ const ANGLES: Range<f64> = 1.35..1.9;
 const CAREFUL_SHARE: f64 = 0.15;
 /// An energy error beyond this is a divergence, as in Stan.
 const DIVERGENT_ERROR: f64 = 1000.0;
+/// A coordinate has a long tail if, this many sds out, the log density has fallen by less than this. A normal's falls by 8.
+const PROBE: f64 = 4.0;
+const LONG_TAIL_FALL: f64 = 4.5;
+/// Jumps are from Student's t with two degrees of freedom and this scale, which outlasts an exponential tail.
+const JUMP_SCALE: f64 = 1.2;
 
 pub struct SplitHamiltonian<'a> {
     density: Whitened<'a>,
@@ -84,6 +89,44 @@ impl<'a> SplitHamiltonian<'a> {
         (transition, chance)
     }
 
+    /// Those of the first `count` coordinates in which the density has a long tail, as the log of a spread does when the
+    /// spread could be zero. Trajectories seldom enter such a tail, and stick there when they do.
+    pub fn long_tails(&mut self, count: usize) -> Vec<usize> {
+        let centre = vec![0.0; self.here.white.len()];
+        let mut gradient = centre.clone();
+        let peak = self
+            .density
+            .evaluate(&centre, &mut gradient)
+            .unwrap_or(f64::NAN);
+        let is_long = |&coordinate: &usize| {
+            [-PROBE, PROBE].into_iter().any(|end| {
+                let mut white = centre.clone();
+                white[coordinate] = end;
+                let logp = self.density.evaluate(&white, &mut gradient);
+                logp.is_some_and(|logp| peak - logp < LONG_TAIL_FALL)
+            })
+        };
+        (0..count).filter(is_long).collect()
+    }
+
+    /// Metropolis and Hastings's step to a fresh value of one coordinate, from a law with heavy tails.
+    pub fn jump(&mut self, coordinate: usize, rng: &mut Rng) {
+        let log_proposal =
+            |white: f64| -1.5 * libm::log(2.0 + (white / JUMP_SCALE) * (white / JUMP_SCALE));
+        let share: f64 = rng.random();
+        let mut next = self.here.clone();
+        next.white[coordinate] =
+            JUMP_SCALE * (2.0 * share - 1.0) / (2.0 * share * (1.0 - share)).sqrt();
+        let Some(logp) = self.density.evaluate(&next.white, &mut next.gradient) else {
+            return;
+        };
+        next.logp = logp;
+        let weight = |state: &State| state.logp - log_proposal(state.white[coordinate]);
+        if libm::log(rng.random()) < weight(&next) - weight(&self.here) {
+            self.here = next;
+        }
+    }
+
     /// Nothing if it meets a point that is impossible.
     fn trajectory(&mut self, momentum: &mut [f64], step: f64, count: u32) -> Option<State> {
         let (sine, cosine) = libm::sincos(step);
@@ -112,4 +155,27 @@ impl State {
             *momentum += time * (slope * scale + white / scale);
         }
     }
+}
+
+#[test]
+fn jumps_give_a_long_tail_its_share() {
+    // The log of a half-normal spread, in the sds of its peak, and then a standard normal.
+    let unit = 0.5_f64.sqrt();
+    let mut logp = |at: &[f64], gradient: &mut [f64]| {
+        let square = libm::exp(2.0 * unit * at[0]);
+        gradient.copy_from_slice(&[unit * (1.0 - square), -at[1]]);
+        unit * at[0] - 0.5 * (square + at[1] * at[1])
+    };
+    let metric = Gaussian::standard(2);
+    let mut sampler = SplitHamiltonian::new(&mut logp, &metric, &[0.0; 2]).unwrap();
+    assert_eq!(sampler.long_tails(2), [0]);
+    let mut rng = crate::math::Seed(1).rng();
+    let draws = 40_000;
+    let mut is_small = || {
+        sampler.jump(0, &mut rng);
+        unit * sampler.advance(0.7, &mut rng).0.point[0] < libm::log(0.02)
+    };
+    let share = (0..draws).filter(|_| is_small()).count() as f64 / f64::from(draws);
+    // 2 Φ(0.02) - 1.
+    assert!((share / 0.015_957 - 1.0).abs() < 0.15, "{share}");
 }

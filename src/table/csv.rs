@@ -4,6 +4,9 @@ use super::censoring::Censoring;
 use super::columns::{Column, Table};
 use std::ops::Range;
 
+/// Room for a number with all its digits, so that a long text is seldom doubled to hold its last rows.
+const CELL_BYTES: usize = 21;
+
 impl Table {
     /// A censored cell is written with its sign, as `<0.5`, so that it reads back as what it is.
     pub fn to_csv(&self) -> String {
@@ -14,7 +17,7 @@ impl Table {
             .collect();
         let mut text = names.join(",") + "\n";
         let mut digits = zmij::Buffer::new();
-        text.reserve(16 * self.rows() * names.len());
+        text.reserve(CELL_BYTES * self.rows() * names.len());
         // Where each column's last cell stands in the text, since a bank repeats its unknowns on row after row.
         let mut cells: Vec<Range<usize>> = vec![0..0; names.len()];
         for row in 0..self.rows() {

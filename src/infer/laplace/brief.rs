@@ -17,7 +17,7 @@ const ADAPTATION_RATE: f64 = 1.5;
 /// A step this long makes one of every trajectory. One this short shows an approximation so poor that NUTS will do better.
 const LONGEST_STEP: f64 = 2.0;
 const SHORTEST_STEP: f64 = 0.2;
-/// So does a coordinate whose mean square is over this.
+/// So does a coordinate whose mean square is over this, unless it takes jumps.
 const MOST_SQUARE: f64 = 16.0;
 /// One with a long tail is given a wider scale, if its mean square is over this, which chance alone seldom gives.
 const USUAL_SQUARE: f64 = 1.4;
@@ -30,6 +30,8 @@ pub struct BriefRun {
     step: f64,
     /// For each white coordinate.
     scales: Vec<f64>,
+    /// The hyperparameters that have long tails. Each takes a jump before every trajectory.
+    long_tails: Vec<usize>,
     /// One transition in this many is a draw.
     pub thinning: usize,
     pub length: usize,
@@ -38,6 +40,7 @@ pub struct BriefRun {
 /// How to run such chains of this length, if they will serve.
 pub async fn pilot(
     mut sampler: SplitHamiltonian<'_>,
+    hyperparameters: usize,
     length: usize,
     rng: &mut Rng,
     context: &Context,
@@ -45,7 +48,9 @@ pub async fn pilot(
     let mut step = FIRST_STEP;
     let mut squares = vec![0.0; sampler.white().len()];
     let mut scales = vec![1.0; squares.len()];
+    let long_tails = sampler.long_tails(hyperparameters);
     for count in 1..=PILOT {
+        long_tails.iter().for_each(|&it| sampler.jump(it, rng));
         let (_, chance) = sampler.advance(step, rng);
         let change = ADAPTATION_RATE * (chance - TARGET_ACCEPTANCE) / (count as f64).sqrt();
         step = (step * libm::exp(change)).clamp(0.5 * SHORTEST_STEP, LONGEST_STEP);
@@ -57,7 +62,9 @@ pub async fn pilot(
             let scale = |square: &f64| (square / USUAL_SQUARE).max(1.0).sqrt();
             scales = squares.iter().map(scale).collect();
             sampler.set_scales(&scales);
-            if step < SHORTEST_STEP || squares.iter().any(|&square| square > MOST_SQUARE) {
+            let is_wild =
+                |(at, &square): (usize, &f64)| square > MOST_SQUARE && !long_tails.contains(&at);
+            if step < SHORTEST_STEP || squares.iter().enumerate().any(is_wild) {
                 return Ok(None);
             }
         }
@@ -65,6 +72,7 @@ pub async fn pilot(
     Ok(Some(BriefRun {
         step,
         scales,
+        long_tails,
         thinning: 1,
         length,
     }))
@@ -80,6 +88,7 @@ impl BriefRun {
         sampler.set_scales(&self.scales);
         let mut chain = Chain::default();
         for count in 1..=WARM_UP + self.length * self.thinning {
+            self.long_tails.iter().for_each(|&it| sampler.jump(it, rng));
             let (transition, _) = sampler.advance(self.step, rng);
             if let Some(kept) = count.checked_sub(WARM_UP).filter(|&kept| kept > 0) {
                 transition.count_in(&mut chain.transitions);

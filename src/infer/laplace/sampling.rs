@@ -244,7 +244,7 @@ async fn piloted(
     let start = scattered(&mut transport, marginal, optimum, rng);
     let mut logp = |at: &[f64], gradient: &mut [f64]| transport.logp_and_gradient(at, gradient);
     match SplitHamiltonian::new(&mut logp, marginal, &start) {
-        Some(sampler) => pilot(sampler, length, rng, context).await,
+        Some(sampler) => pilot(sampler, marginal.mean.len(), length, rng, context).await,
         None => Ok(None),
     }
 }

@@ -133,8 +133,8 @@ fn Along(lab: Lab, verb: &'static str) -> impl IntoView {
         entries.into_iter().next().map(|(name, _)| name)
     });
     let names = lab.document.last_good(move || {
-        lab.preview.model.get().ok()?;
-        let levers = Lever::all_of(&lab.document.model.read());
+        let model = lab.preview.model.get().ok()?;
+        let levers = Lever::all_of(&model, &lab.document.model.read());
         Some(
             levers
                 .into_iter()

@@ -5,6 +5,7 @@ use super::lab::Lab;
 use indexmap::IndexMap;
 use isocline::error::Result;
 use isocline::infer::RUNS;
+use isocline::model::Model;
 use isocline::plot::{self, Figure};
 use isocline::report::{Kind, Report};
 use isocline::study::edit::Draft;
@@ -70,7 +71,10 @@ impl WhatIf {
             (files == lab.document.files.get() && !edit.lines.is_empty()).then_some(edit)
         });
         let levers = Memo::new(move |_| match is_possible.get() {
-            true => Lever::all_of(&fitted_model(lab)),
+            true => {
+                let source = fitted_model(lab);
+                Lever::all_of(&Model::parse(&source).unwrap_or_default(), &source)
+            }
             false => Vec::new(),
         });
         let positions = RwSignal::new(IndexMap::<String, f64>::new());

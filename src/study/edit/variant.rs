@@ -110,10 +110,8 @@ pub struct Lever {
 }
 
 impl Lever {
-    pub fn all_of(source: &str) -> Vec<Self> {
-        let (Ok(model), Ok(read)) = (Model::parse(source), model::read_by_dynamics(source)) else {
-            return Vec::new();
-        };
+    pub fn all_of(model: &Model, source: &str) -> Vec<Self> {
+        let read = model::read_by_dynamics(source).unwrap_or_default();
         let constants = model.constants.iter().map(|it| (&it.name, Some(it.value)));
         let unknowns = model.unknowns.iter().map(|it| (&it.name, None));
         let levers = constants
@@ -162,7 +160,7 @@ mod tests {
 
     #[test]
     fn only_what_the_rates_read_has_a_lever() {
-        let levers = Lever::all_of(MODEL);
+        let levers = Lever::all_of(&Model::parse(MODEL).unwrap(), MODEL);
         let lines: Vec<_> = levers.iter().map(|it| it.line(0.5, "4").unwrap()).collect();
         assert_eq!(lines, ["c = if(t < 4, c, 0.5)", "k = if(t < 4, k, 0.5*k)"]);
         assert_eq!(levers[0].line(2.0, ""), None);
