@@ -22,6 +22,10 @@ use crate::simulate::Simulator;
 use crate::table::Table;
 use crate::work::Context;
 
+/// The prior's table is only for figures, so a model with many unknowns keeps fewer of its draws there.
+const MOST_PRIOR_NUMBERS: usize = 200_000;
+const FEWEST_PRIOR_ROWS: usize = 500;
+
 /// The posterior of the simulator's unknowns given `series`. Costly checks run only with `all_checks`.
 pub async fn run(
     simulator: &Simulator,
@@ -44,7 +48,12 @@ pub async fn run(
     let questions = Questions::new(&inference, route, simulator, series, variants)?;
     let mut report = Report::default();
     let prior = inference.prior()?;
-    inference.publish(&mut report, "prior", prior.add_to(Table::new()));
+    let shown = (MOST_PRIOR_NUMBERS / prior.quantities.len()).max(FEWEST_PRIOR_ROWS);
+    inference.publish(
+        &mut report,
+        "prior",
+        prior.add_to(Table::new()).thinned(shown),
+    );
 
     let mut fit = refined_fit(&mut inference, route, &mut report).await?;
     let weighing = weigh_learned(&inference, &mut fit, &mut report);

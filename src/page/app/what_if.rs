@@ -109,7 +109,7 @@ fn Sentence(what_if: WhatIf) -> impl IntoView {
     let has_failed = move || matches!(*what_if.answer.read(), Some(Err(_)));
     let words = move || match what_if.answer.get() {
         Some(Err(error)) => prose(&error.to_string()),
-        Some(Ok(report)) if !what_if.lines.read().is_empty() => prose(&report.answers.join(" ")),
+        Some(Ok(report)) if !report.answers.is_empty() => prose(&report.answers.join(" ")),
         _ => "Move a slider or add an event. The same draws are run again, with no new fit."
             .into_any(),
     };

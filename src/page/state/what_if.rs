@@ -157,7 +157,12 @@ impl WhatIf {
             worker.ask(task, files, move |answer| {
                 let current = self.fit.try_get_untracked().flatten();
                 if current.is_some_and(|current| Arc::ptr_eq(&current, &fit)) {
-                    self.answer.set(Some(answer.map(Arc::new)));
+                    let answer = answer.map(|mut report| {
+                        // With no lines, only its figure is wanted.
+                        report.answers.retain(|_| !lines.is_empty());
+                        Arc::new(report)
+                    });
+                    self.answer.set(Some(answer));
                 }
             });
         });
