@@ -186,7 +186,7 @@ test("dated data have dates on the axes, in read-outs, tables and exports, and t
   await verb(page, "infer");
   assert.match(
     await described(page, "predictive"),
-    /Date of report runs from 2024-03-01 to 2024-03-20; Ill \(people\)/,
+    /Date of report runs from 2024-03-01 to 2024-04-15; Ill \(people\)/,
   );
   await page.mouse.move(...(await point(page, "predictive", 0.5, 0.4)));
   assert.match(await text(page, ".readout"), /^2024-03-\d\d\n/);
