@@ -107,7 +107,7 @@ test("arrows move between the tabs, and a new run returns to its result", async 
   const page = await app(t, PACED);
   await verb(page, "infer");
   const tabs = await page.$$eval("[role=tab]", (tabs) => tabs.map((tab) => tab.dataset.view));
-  assert.deepEqual(tabs, ["explore", "result", "parameters", "forecast", "diagnostics", "tables"]);
+  assert.deepEqual(tabs, ["explore", "result", "parameters", "forecast", "what-if", "diagnostics", "tables"]);
   await page.focus("[data-view=result]");
   await page.keyboard.press("ArrowRight");
   await page.waitForSelector("[data-view=parameters][aria-selected=true]:focus");
